@@ -1,0 +1,98 @@
+"""What the user and item tables say, one row for each id, in sorted id order."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from competition.arrays import Bools, Floats
+from competition.fingerprint import fingerprint
+
+
+@dataclass(frozen=True)
+class Category:
+    """A column of labels. A row may hold several values, or none."""
+
+    values: pd.Index  # (values,) sorted text
+    members: sparse.csr_array  # (rows, values) float32 ones
+
+
+@dataclass(frozen=True)
+class Entities:
+    """Users or items. Every array has one entry for each id; NaN and "" mean unknown.
+
+    Times are days since 1970 on the competition's own calendar.
+    """
+
+    ids: pd.Index
+    listed: Bools  # the id has a row in a declared table
+    created: Floats
+    published: Floats
+    titles: pd.Index
+    categories: dict[str, Category] = field(default_factory=dict)
+    numbers: dict[str, Floats] = field(default_factory=dict)
+    text: dict[str, pd.Index] = field(default_factory=dict)  # as written, HTML included
+
+    @classmethod
+    def bare(cls, ids: pd.Index) -> Self:
+        """Ids of which nothing else is known."""
+        unknown = np.full(len(ids), np.nan)
+        titles = pd.Index([""] * len(ids), dtype="str")
+        return cls(ids, np.zeros(len(ids), bool), unknown, unknown, titles)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self)
+
+    def reindex(self, ids: pd.Index) -> Self:
+        """The same facts in the order of `ids`, with blank rows for the ids that are new."""
+        rows = self.ids.get_indexer(ids)
+        known = np.flatnonzero(rows >= 0)
+        pick = sparse.csr_array(
+            (np.ones(len(known), np.float32), (known, rows[known])), shape=(len(ids), len(self))
+        )
+
+        def numbers(column: Floats) -> Floats:
+            return np.append(column, np.nan)[rows]
+
+        def text(column: pd.Index) -> pd.Index:
+            return column.insert(len(column), "").take(rows)
+
+        return replace(
+            self,
+            ids=ids,
+            listed=np.append(self.listed, False)[rows],
+            created=numbers(self.created),
+            published=numbers(self.published),
+            titles=text(self.titles),
+            categories={
+                name: Category(category.values, (pick @ category.members).sorted_indices())
+                for name, category in self.categories.items()
+            },
+            numbers={name: numbers(column) for name, column in self.numbers.items()},
+            text={name: text(column) for name, column in self.text.items()},
+        )
+
+
+@dataclass(frozen=True)
+class Groups:
+    """A roll-up target: each group is one value of an item category."""
+
+    ids: pd.Index  # (groups,) sorted text
+    names: pd.Index  # (groups,) the category's value for each id
+    category: str
+
+    def members(self, items: Entities) -> sparse.csr_array:
+        """(items, groups) ones."""
+        category = items.categories[self.category]
+        columns = category.values.get_indexer(self.names)
+        used = np.flatnonzero(columns >= 0)
+        shape = len(category.values), len(self.ids)
+        ones = np.ones(len(used), np.float32)
+        return category.members @ sparse.csr_array((ones, (columns[used], used)), shape=shape)

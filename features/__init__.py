@@ -1,0 +1,1 @@
+"""Facts about users, items and their pairs, computed from a history."""

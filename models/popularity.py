@@ -1,0 +1,39 @@
+"""Popularity: the same list for everyone.
+
+score(item) = Σ over its buyers of 2^(-age / half-life), or their plain number for all time.
+The baseline to beat, and the list for users whom another model can't serve.
+"""
+
+import numpy as np
+from pydantic import PositiveFloat, PositiveInt
+
+from competition.arrays import Ints
+from competition.history import History
+from competition.options import Options
+from models.generator import SHELF, Generator
+from models.scores import DenseScores
+
+
+class Popularity(Generator):
+    name = "popularity"
+    serves_new_users = True
+    serves_new_items = True
+    fits_groups = True
+
+    class Settings(Options):
+        recent: bool = True
+        half_life: PositiveFloat = 1.0  # in windows
+        max_items: PositiveInt = SHELF
+
+    def learn(self, history: History) -> None:
+        purchases = history.bought
+        if self.settings.recent:
+            weights = history.recency(self.settings.half_life)
+            purchases = history.matrix(history.events, weights).minimum(1)
+        sales = np.bincount(purchases.indices, purchases.data, len(history.items))
+        order = np.argsort(-sales, kind="stable")
+        self.items = order[history.available[order]][: self.settings.max_items]
+        self.sales = sales[self.items].astype(np.float32)
+
+    def scores(self, users: Ints) -> DenseScores:
+        return DenseScores(self.items, np.broadcast_to(self.sales, (len(users), len(self.items))))

@@ -1,0 +1,64 @@
+"""Results go to standard output; progress and messages go to standard error."""
+
+import json
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+
+def print_json(result: object) -> None:
+    print(json.dumps(result, indent=2, ensure_ascii=False, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
+    """Floats get four decimals and None a blank. Text is never read as markup."""
+    table = Table(*map(Text, header), box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in rows:
+        table.add_row(*map(_cell, row))
+    if title:
+        print(title)
+    # A pipe has no width to fit, and a wrapped id is of no use to the program reading it.
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def _cell(value: object) -> Text:
+    if isinstance(value, float):
+        return Text(f"{value:.4f}", justify="right")
+    if isinstance(value, int):
+        return Text(f"{value:,}", justify="right")
+    text = "" if value is None else str(value)
+    return Text("".join(letter if letter.isprintable() else " " for letter in text))
+
+
+class _Progress(logging.Formatter):
+    def __init__(self) -> None:
+        super().__init__()
+        self.started = time.time()
+
+    def format(self, record: logging.LogRecord) -> str:
+        if record.levelno >= logging.WARNING:
+            return f"warning: {record.getMessage()}"
+        return f"[{record.created - self.started:5.1f}s] {record.getMessage()}"
+
+
+@contextmanager
+def show_progress() -> Iterator[None]:
+    """Print what every package logs to the `shortlist` logger."""
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Progress())
+    logger = logging.getLogger("shortlist")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
