@@ -135,7 +135,7 @@ class History:
         return order[self.available[order]].astype(np.int32)
 
     def best_sellers(self, limit: int, *, unsold: bool = False) -> Ints:
-        """Up to `limit` available items, by recent sales. With `unsold`, new items fill the rest."""
+        """Up to `limit` available items, by recent sales. With `unsold`, new ones come last."""
         order = self._by_recent_sales
         return (order if unsold else order[self.buyers[order] > 0])[:limit]
 

@@ -35,7 +35,7 @@ class Generator(ABC):
     history: History
 
     def __init__(self, settings: Any = None, *, seed: int = 0, store: Store | None = None) -> None:
-        self.settings = settings or self.Settings()
+        self.settings: Any = settings or self.Settings()
         self.seed = seed
         self.store = store or Store()
 

@@ -2,10 +2,13 @@
 
 import sys
 from collections.abc import Sequence
+from importlib import import_module
+from pkgutil import iter_modules
 
 from typer import Typer
 
 from competition.errors import InputError
+from shortlist import commands
 from shortlist.terminal import show_progress
 
 app = Typer(
@@ -16,6 +19,9 @@ app = Typer(
     rich_markup_mode=None,
 )
 app.callback()(lambda: None)
+for module in iter_modules(commands.__path__):
+    if command := getattr(import_module(f"shortlist.commands.{module.name}"), module.name, None):
+        app.command()(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
