@@ -1,0 +1,120 @@
+"""Estimated dates for purchases that come without any.
+
+People mostly sign up in order to buy, so the sign-up days of an item's new buyers trace its sales
+curve. Each purchase then gets one of three kinds of day, in proportion to how well the item sold
+on it: the buyer's sign-up day, the day of another of their purchases, or any day after sign-up.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from competition.arrays import Bools, Floats, Ints
+from competition.history import Window
+
+# Prior odds, against a visit of its own, that a purchase was made at sign-up or with another.
+SIGN_UP_ODDS = 4.0
+BASKET_ODDS = 1.0
+# A purchase may join the basket of this many of the buyer's purchases dated just before it.
+BASKET_REACH = 6
+# Sign-ups are spread over their neighbouring days by this mixture of (width in days, weight).
+SMOOTHING = ((0.5, 0.8), (3.0, 0.17), (15.0, 0.03))
+ROUNDS = 8
+
+
+@dataclass(frozen=True)
+class _Curves:
+    sales: Floats  # (items, days) each item's share of its sales by day
+    market: Floats  # (days,) the same over all items
+
+    def lift(self, item: Ints, day: Ints) -> Floats:
+        return self.sales[item, day] / self.market[day]
+
+    def remaining(self) -> Floats:
+        """(items, days) the share of sales from each day on."""
+        return np.cumsum(self.sales[:, ::-1], axis=1)[:, ::-1]
+
+
+def estimate_dates(
+    user: Ints, item: Ints, signed_up: Floats, created: Floats, span: Window, seed: int
+) -> Floats:
+    """(purchases,) a time inside `span`, after the user and the item came to be where it can.
+
+    With no creation time known, every day is as likely as any other.
+    """
+    rng = np.random.default_rng(seed)
+    days = int(span.days)
+
+    def day_of(time: Floats) -> Ints:
+        return np.clip(np.nan_to_num(time - span.start), 0, days - 1).astype(np.int32)
+
+    fresh = (signed_up >= span.start)[user]
+    first_day, on_sale = day_of(signed_up)[user], day_of(created)
+    if fresh.any():
+        curves = _fit_curves(item[fresh], first_day[fresh], on_sale, days)
+        day = _draw_days(user, item, first_day, fresh, curves, rng)
+    else:
+        day = rng.integers(on_sale[item], days)
+    # The time of day is unknown; the day's end is after any sign-up on it.
+    return span.start + day + 0.999
+
+
+def _fit_curves(item: Ints, sign_up_day: Ints, on_sale: Ints, days: int) -> _Curves:
+    """Expectation-maximisation over whether each new user's purchase was made at sign-up."""
+    selling = np.arange(days) >= on_sale[:, None]
+    market = np.bincount(sign_up_day, minlength=days) + 1.0
+    market /= market.sum()
+    cell = item.astype(np.int64) * days + sign_up_day
+    at_sign_up = selling.ravel()[cell].astype(float)
+    for _ in range(ROUNDS):
+        counts = np.bincount(cell, at_sign_up, selling.size).reshape(selling.shape)
+        sales = sum(weight * gaussian_filter1d(counts, width) for width, weight in SMOOTHING)
+        sales = (sales + market) * selling
+        curves = _Curves(sales / sales.sum(axis=1, keepdims=True), market)
+        now = SIGN_UP_ODDS * curves.lift(item, sign_up_day)
+        at_sign_up = now / (now + curves.remaining()[item, sign_up_day])
+    return curves
+
+
+def _draw_days(
+    user: Ints,
+    item: Ints,
+    first_day: Ints,
+    fresh: Bools,
+    curves: _Curves,
+    rng: np.random.Generator,
+) -> Ints:
+    """Date every user's first purchase, then every user's second, and so on."""
+    # The item with the sharpest curve goes first, and so sets the day of its basket.
+    sharpness = (curves.sales**2 / curves.market).sum(axis=1)
+    order = np.lexsort((item, -sharpness[item], user))
+    user, item, first_day, fresh = user[order], item[order], first_day[order], fresh[order]
+    turn = np.arange(len(user)) - np.searchsorted(user, user)
+    remaining = curves.remaining()
+    day = _draw_from(remaining, item, first_day, rng)
+
+    by_turn = np.split(np.argsort(turn, kind="stable"), np.cumsum(np.bincount(turn))[:-1])
+    for number, rows in enumerate(by_turn):
+        baskets = day[rows[:, None] - np.arange(1, min(number, BASKET_REACH) + 1)]
+        choices = np.column_stack([day[rows], first_day[rows], baskets])
+        odds = np.column_stack(
+            [
+                remaining[item[rows], first_day[rows]],
+                SIGN_UP_ODDS * fresh[rows] * curves.lift(item[rows], first_day[rows]),
+                BASKET_ODDS * curves.lift(item[rows, None], baskets),
+            ]
+        ).cumsum(axis=1)
+        chosen = (odds < rng.random((len(rows), 1)) * odds[:, -1:]).sum(axis=1)
+        day[rows] = choices[np.arange(len(rows)), chosen]
+    return day[np.argsort(order)]
+
+
+def _draw_from(remaining: Floats, item: Ints, first_day: Ints, rng: np.random.Generator) -> Ints:
+    """A day from each item's curve, no earlier than `first_day`."""
+    items, days = remaining.shape
+    # Laid end to end with a gap between them, all the curves are searched in one call.
+    ascending = (2.0 * np.arange(items)[:, None] - remaining).ravel()
+    target = 2.0 * item - remaining[item, first_day] * (1 - rng.random(len(item)))
+    found = np.searchsorted(ascending, target, side="right") - 1
+    return np.maximum(found - item.astype(np.int64) * days, first_day)
