@@ -1,0 +1,50 @@
+"""A synthetic competition in Hahow's layout, with the original files' quirks."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from competition.demo.calendar import DAY_ZERO
+from competition.demo.catalogue import draw_catalogue
+from competition.demo.market import simulate_market
+from competition.demo.pages import chapter_table, course_table
+from competition.demo.profiles import user_table
+from competition.demo.splits import split_tables
+from competition.errors import InputError
+
+
+def write_demo(
+    folder: Path, *, users: int = 4000, courses: int = 120, seed: int = 0
+) -> pd.DataFrame:
+    """Write the competition's files, and return the true purchases that they partly hide.
+
+    The columns are `user`, `item` and `time`, in days since 1970 on the Taipei calendar.
+    """
+    if users < 100 or courses < 10:
+        raise InputError(
+            f"{users} users and {courses} courses can't fill the splits. "
+            "Ask for at least 100 users and 10 courses."
+        )
+    rng = np.random.default_rng(seed)
+    catalogue = draw_catalogue(rng, courses)
+    market = simulate_market(rng, catalogue, users)
+    pages = course_table(rng, catalogue)
+    tables = {
+        "users": user_table(rng, market),
+        "courses": pages.sample(frac=1, random_state=rng),
+        "course_chapter_items": chapter_table(rng, catalogue),
+        **dict(split_tables(market, pages)),
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, table in tables.items():
+        table.to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")
+
+    purchases = market.purchases
+    return pd.DataFrame(
+        {
+            "user": market.user_ids[purchases["user"]],
+            "item": catalogue.ids[purchases["course"]],
+            "time": DAY_ZERO + purchases["day"],
+        }
+    )

@@ -1,0 +1,16 @@
+"""Lists inside a cell."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from competition.arrays import Ints
+
+
+def list_cells(rows: Ints, values: Ints, names: pd.Index, count: int, separator: str) -> pd.Index:
+    """`count` cells, each joining the names of its row's distinct values, in the order of `names`."""
+    rows, values = np.divmod(np.unique(rows.astype(np.int64) * len(names) + values), len(names))
+    offsets = np.searchsorted(rows, np.arange(count + 1))
+    lists = pa.ListArray.from_arrays(offsets, pa.array(names.tolist(), pa.string()).take(values))
+    return pd.Index(pc.binary_join(lists, separator), dtype="str")

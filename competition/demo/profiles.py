@@ -1,0 +1,59 @@
+"""users.csv: what users say of themselves, which mostly follows their tastes."""
+
+import numpy as np
+import pandas as pd
+
+from competition.arrays import Ints
+from competition.demo.cells import list_cells
+from competition.demo.market import Market
+from competition.demo.vocabulary import vocabulary
+
+MISSING = {"gender": 0.35, "occupation_titles": 0.78, "interests": 0.37, "recreation_names": 0.76}
+
+
+def user_table(rng: np.random.Generator, market: Market) -> pd.DataFrame:
+    subjects = vocabulary().subjects
+    loves = market.subjects
+    users = len(loves)
+
+    female = rng.random(users) < np.linspace(0.3, 0.85, len(subjects))[loves[:, 0]]
+    gender = np.where(rng.random(users) < 0.02, "other", np.where(female, "female", "male"))
+    interests = [[f"{subject.group}_{subject.name}"] for subject in subjects]
+    table = pd.DataFrame(
+        {
+            "user_id": market.user_ids,
+            "gender": gender,
+            "occupation_titles": _answers(rng, loves, [s.occupations for s in subjects], 0.1),
+            "interests": _answers(rng, loves, interests, 0.7, vocabulary().retired_interests),
+            "recreation_names": _answers(rng, loves, [s.recreations for s in subjects], 0.6),
+        }
+    )
+    # Whoever skips one question tends to skip the next.
+    reticence = np.where(rng.random((len(MISSING), users)) < 0.8, rng.random(users), np.nan)
+    for (column, share), draw in zip(MISSING.items(), reticence, strict=True):
+        table.loc[np.where(np.isnan(draw), rng.random(users), draw) < share, column] = ""
+    return table
+
+
+def _answers(
+    rng: np.random.Generator,
+    loves: Ints,
+    typical: list[list[str]],
+    talkative: float,
+    others: list[str] | None = None,
+) -> pd.Index:
+    """One answer typical of the first love; at the rate `talkative`, one of the second, and noise."""
+    users = np.arange(len(loves))
+    codes, names = pd.factorize(pd.Index(np.ravel(typical)))
+    names = names.append(pd.Index(others or [], dtype="str"))
+    choice = rng.integers(len(typical[0]), size=loves.shape)
+    first, second = codes.reshape(len(typical), -1)[loves, choice].T
+    first = np.where(rng.random(len(users)) < 0.9, first, rng.permutation(first))
+
+    adds_second = users[rng.random(len(users)) < talkative]
+    adds_noise = np.repeat(users, rng.poisson(talkative, len(users)))
+    rows = np.concatenate([users, adds_second, adds_noise])
+    noise = rng.integers(len(names), size=len(adds_noise))
+    return list_cells(
+        rows, np.concatenate([first, second[adds_second], noise]), names, len(users), ","
+    )
