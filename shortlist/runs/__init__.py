@@ -1,0 +1,1 @@
+"""The run history: what each run keeps, and where."""
