@@ -17,7 +17,7 @@ def object_ids(rng: np.random.Generator, created: Floats) -> pd.Index:
     """MongoDB ObjectIds: four bytes of Unix seconds, then eight random ones."""
     seconds = (DAY_ZERO + created) * 86_400 - _HOURS_AHEAD_OF_UTC * 3_600
     stamp = seconds.astype(">u4").view(np.uint8).reshape(-1, 4)
-    return pd.Index(hex_ids(np.hstack([stamp, random_bytes(rng, len(created), 8)])), dtype="str")
+    return hex_ids(np.hstack([stamp, random_bytes(rng, len(created), 8)]))
 
 
 def timestamps(days: Floats) -> pd.DatetimeIndex:

@@ -48,7 +48,7 @@ def draw_catalogue(rng: np.random.Generator, count: int) -> Catalogue:
     free = rng.permutation(count) < np.ceil(FREE_SHARE * count)
     price = np.where(free, 0, np.round(rng.lognormal(np.log(1_800), 0.5, count), -1)).astype(int)
     fame = rng.lognormal(0, 0.35, count)[teacher]
-    quality = fame * rng.lognormal(0, 0.3, count) * np.where(free, 2, 1)
+    quality = fame * rng.lognormal(0, 0.3, count) * np.where(free, 2.5, 1)
     return Catalogue(
         ids=object_ids(rng, created),
         group=groups[subject],

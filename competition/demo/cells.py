@@ -9,7 +9,7 @@ from competition.arrays import Ints
 
 
 def list_cells(rows: Ints, values: Ints, names: pd.Index, count: int, separator: str) -> pd.Index:
-    """`count` cells, each joining the names of its row's distinct values, in the order of `names`."""
+    """`count` cells, each joining its row's distinct values, in the order of `names`."""
     rows, values = np.divmod(np.unique(rows.astype(np.int64) * len(names) + values), len(names))
     offsets = np.searchsorted(rows, np.arange(count + 1))
     lists = pa.ListArray.from_arrays(offsets, pa.array(names.tolist(), pa.string()).take(values))

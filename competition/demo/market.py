@@ -51,7 +51,7 @@ def _purchases(rng: np.random.Generator, catalogue: Catalogue, favourites: Ints)
     day = Urns(catalogue.appeal).draw(rng, first)
     time = day + rng.random(len(day))
 
-    basket = np.repeat(np.arange(len(user)), rng.negative_binomial(0.7, 0.45, len(user)))
+    basket = np.repeat(np.arange(len(user)), rng.negative_binomial(0.9, 0.45, len(user)))
     others = Urns(appeal.reshape(-1, len(catalogue))).draw(
         rng, (habit[user] * DAYS + day)[basket], shelves.around(rng, first[basket], LOYALTY)
     )

@@ -29,9 +29,10 @@ def user_table(rng: np.random.Generator, market: Market) -> pd.DataFrame:
         }
     )
     # Whoever skips one question tends to skip the next.
-    reticence = np.where(rng.random((len(MISSING), users)) < 0.8, rng.random(users), np.nan)
-    for (column, share), draw in zip(MISSING.items(), reticence, strict=True):
-        table.loc[np.where(np.isnan(draw), rng.random(users), draw) < share, column] = ""
+    openness = rng.random(users)
+    for column, share in MISSING.items():
+        draw = np.where(rng.random(users) < 0.8, openness, rng.random(users))
+        table.loc[draw < share, column] = ""
     return table
 
 
@@ -42,7 +43,7 @@ def _answers(
     talkative: float,
     others: list[str] | None = None,
 ) -> pd.Index:
-    """One answer typical of the first love; at the rate `talkative`, one of the second, and noise."""
+    """An answer typical of the first love and, at the rate `talkative`, of the second and none."""
     users = np.arange(len(loves))
     codes, names = pd.factorize(pd.Index(np.ravel(typical)))
     names = names.append(pd.Index(others or [], dtype="str"))

@@ -1,6 +1,7 @@
 """Random hexadecimal ids, made without a loop."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from competition.arrays import Ints
@@ -10,7 +11,7 @@ def random_bytes(rng: np.random.Generator, count: int, width: int) -> Ints:
     return rng.integers(256, size=(count, width), dtype=np.uint8)
 
 
-def hex_ids(rows: Ints) -> pa.Array:
+def hex_ids(rows: Ints) -> pd.Index:
     """One id for each row of bytes."""
     digits = np.frombuffer(rows.tobytes().hex().encode(), f"S{2 * rows.shape[1]}")
-    return pa.array(digits, pa.large_binary()).cast(pa.large_string())
+    return pd.Index(pa.array(digits, pa.large_binary()).cast(pa.large_string()), dtype="str")
