@@ -36,6 +36,7 @@ class TrackRecord(BaseModel):
     kaggle: str | None = None
     model: str  # the one in `scores` whose predictions the files hold
     submission: bool  # whether <track>.csv was written
+    tuned: bool = False  # validation labels chose the weights, so the score is cross-validated
     validation_users: int = 0
     unserved_users: int = 0  # validation users who got popularity from a model run alone
     scores: dict[str, ModelScore] = Field(default_factory=dict)
@@ -43,6 +44,11 @@ class TrackRecord(BaseModel):
     weights: dict[str, dict[str, float]] = Field(default_factory=dict)  # audience, then member
     importance: dict[str, float] = Field(default_factory=dict)  # shares of the ranker's gain
     demand: list[Demand] = Field(default_factory=list)  # the items most forecast or most bought
+
+    @property
+    def score(self) -> ModelScore | None:
+        """That of the predictions in the files, or None if there was no validation."""
+        return self.scores.get(self.model)
 
 
 class RunRecord(BaseModel):
@@ -59,3 +65,11 @@ class RunRecord(BaseModel):
     versions: dict[str, str]
     seconds: dict[str, float]  # by step, and "total"
     tracks: dict[str, TrackRecord]
+
+    @property
+    def scores(self) -> dict[str, dict[str, float]]:
+        """{track: {model: MAP}}"""
+        return {
+            name: {model: score.map for model, score in track.scores.items()}
+            for name, track in self.tracks.items()
+        }

@@ -1,0 +1,159 @@
+"""A run's folder: written out of sight, published by one rename, and found again by name."""
+
+import errno
+import json
+import logging
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from uuid import uuid4
+
+from pydantic import ValidationError
+
+from competition.competition import Competition
+from competition.errors import InputError, suggest
+from competition.fingerprint import fingerprint
+from competition.load import load_competition
+from shortlist.runs.record import FORMAT, RunRecord, TrackRecord
+
+logger = logging.getLogger("shortlist")
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    path: Path
+    record: RunRecord
+
+    @property
+    def scores(self) -> dict[str, dict[str, float]]:
+        """{track: {model: MAP}}"""
+        return self.record.scores
+
+    def track(self, name: str) -> TrackRecord:
+        if name not in self.record.tracks:
+            hint = suggest(name, self.record.tracks)
+            raise InputError(f"run {self.id} has no track {name!r}. {hint}")
+        return self.record.tracks[name]
+
+    def submission(self, track: str) -> Path:
+        return self.path / f"{track}.csv"
+
+    def validation(self, track: str) -> Path:
+        return self.path / "validation" / f"{track}.csv"
+
+    def competition(self, data: Path | None = None, file: str | None = None) -> Competition:
+        """The data that the run was made from. Changed data is used only if `data` names it."""
+        source = data or self.record.data
+        if source is None:
+            raise InputError(f"run {self.id} was not made from a folder. Name one with --data.")
+        if data is None and not Path(source).exists():
+            raise InputError(
+                f"the data of run {self.id} is no longer at {source}. Say where it is with --data."
+            )
+        competition = load_competition(Path(source), file or self.record.competition_file)
+        if fingerprint(competition) != self.record.fingerprint:
+            change = f"the data in {source} is not what run {self.id} was made from"
+            if data is None:
+                raise InputError(f"{change}. Name the original with --data, or this to accept it.")
+            logger.warning(change)
+        return competition
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A hidden folder that takes `<track>.csv` and `validation/<track>.csv`."""
+
+    path: Path
+
+    def finish(self, record: RunRecord) -> Run:
+        scores = json.dumps(record.scores, indent=2, ensure_ascii=False)
+        for name, text in {
+            "run.json": record.model_dump_json(indent=2),
+            "scores.json": scores,
+        }.items():
+            with (self.path / name).open("w", encoding="utf-8") as file:
+                print(text, file=file, flush=True)
+                os.fsync(file.fileno())
+        while True:
+            path = self.path.with_name(f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"[:-3])
+            try:
+                # No rename replaces a folder with files in it, so an id has only one winner.
+                return Run(path.name, self.path.rename(path), record)
+            except OSError as error:
+                if error.errno not in (errno.EEXIST, errno.ENOTEMPTY):
+                    raise
+
+
+@contextmanager
+def new_run(out: Path) -> Iterator[Draft]:
+    """A draft, which is deleted on the way out unless it was finished."""
+    path = out / "runs" / f".draft-{uuid4().hex}"
+    try:
+        (path / "validation").mkdir(parents=True)
+        yield Draft(path)
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def open_run(path: Path) -> Run:
+    file = path / "run.json"
+    try:
+        fields = json.loads(file.read_bytes())
+        version = fields.get("format") if isinstance(fields, dict) else None
+        if isinstance(version, int) and version > FORMAT:
+            raise InputError(
+                f"{file} is in format {version}, and this Shortlist reads up to format {FORMAT}. "
+                "Upgrade Shortlist to open it."
+            )
+        return Run(path.resolve().name, path, RunRecord.model_validate(fields))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"]))
+        raise InputError(f"{file} is damaged: {key}: {problem['msg']}") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{file} can't be read: {error}") from None
+
+
+def list_runs(out: Path) -> list[Run]:
+    """Every run that can be opened, oldest first."""
+    runs = []
+    for path in _folders(out):
+        try:
+            runs.append(open_run(path))
+        except InputError as error:
+            logger.warning("skipping a run: %s", error)
+    return runs
+
+
+def find_run(out: Path, name: str) -> Run:
+    """The run with this id, or start of an id, or folder; or the `latest`."""
+    if name != "latest" and (Path(name) / "run.json").exists():
+        return open_run(Path(name))
+    folders = _folders(out)
+    if not folders:
+        raise InputError(
+            f"can't find {name!r}: {out / 'runs'} holds no runs. Make one with `track`, "
+            "or name another folder with --out."
+        )
+    if name == "latest":
+        return open_run(folders[-1])
+    matches = [path for path in folders if path.name == name]
+    matches = matches or [path for path in folders if path.name.startswith(name)]
+    if not matches:
+        raise InputError(f"there is no run {name!r} in {out / 'runs'}. `runs` lists them.")
+    if len(matches) > 1:
+        ids = ", ".join(path.name for path in matches[-3:])
+        raise InputError(
+            f"{len(matches)} runs start with {name!r}, such as {ids}. Give more of it."
+        )
+    return open_run(matches[0])
+
+
+def _folders(out: Path) -> list[Path]:
+    paths = (out / "runs").glob("[!.]*")
+    return sorted(path for path in paths if path.is_dir())
