@@ -1,11 +1,14 @@
 """The interface of every candidate generator."""
 
 from abc import ABC, abstractmethod
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from competition.arrays import Floats, Ints
+from competition.errors import InputError
 from competition.history import History
 from competition.options import Options
 from features.store import Store
@@ -31,6 +34,8 @@ class Generator(ABC):
     serves_new_items: ClassVar[bool] = False
     # Whether it is fitted on the groups themselves for a group track, rather than rolled up.
     fits_groups: ClassVar[bool] = False
+    # The modules of the neural extra that it imports.
+    neural_modules: ClassVar[tuple[str, ...]] = ()
 
     history: History
 
@@ -59,7 +64,24 @@ class Generator(ABC):
         words = {"text": "item text", "profiles": "user profiles", "repeats": "repeats = true"}
         return next((words[need] for need in cls.needs if not present[need]), None)
 
+    @classmethod
+    def files(cls, settings: Any) -> list[Path]:
+        """The files and folders outside the competition that it reads under `settings`."""
+        return []
+
+    @classmethod
+    def require(cls, settings: Any) -> None:
+        """Refuse, before any work, if a library or a file that it needs is missing."""
+        if not all(map(find_spec, cls.neural_modules)):
+            raise InputError(
+                f'{cls.name} needs the neural extra: run pip install ".[neural]" in the checkout.'
+            )
+        for path in cls.files(settings):
+            if not path.exists():
+                raise InputError(f"{path}: not found. Correct the path in {cls.name}'s settings.")
+
     def fit(self, history: History) -> Self:
+        self.require(self.settings)
         self.history = history
         self.learn(history)
         return self

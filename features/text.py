@@ -1,0 +1,128 @@
+"""Item text as words: HTML stripped, Chinese segmented, and weighted by TF-IDF."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from html.parser import HTMLParser
+from itertools import chain
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from opencc import OpenCC
+from scipy import sparse
+
+from competition.entities import Entities
+from features.matrices import unit_rows
+from features.store import Store
+
+_HAN = "\u3400-\u9fff\U00020000-\U0002ffff"
+# A run of Chinese, or a word in another script. The signs keep C++ and C# apart from C.
+_RUN = re.compile(rf"([{_HAN}]+)|([^\W_{_HAN}]+[+#]*)")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Weighted words for each row, which is an item unless said otherwise."""
+
+    words: pd.Index  # (words,) sorted text
+    weights: sparse.csr_array  # (rows, words) float32
+
+    @classmethod
+    def count(cls, documents: Sequence[Sequence[str]]) -> Self:
+        """How often each document holds each word."""
+        columns, words = pd.Index(list(chain(*documents)), dtype="str").factorize(sort=True)
+        rows = np.repeat(np.arange(len(documents)), [len(document) for document in documents])
+        ones = np.ones(len(rows), np.float32)
+        shape = len(documents), len(words)
+        return cls(words, sparse.csr_array((ones, (rows, columns)), shape=shape))
+
+    def of(self, row: int) -> list[str]:
+        """One row's words, the heaviest first."""
+        weights = self.weights[[row]]
+        return self.words[weights.indices[np.argsort(-weights.data, kind="stable")]].tolist()
+
+
+class _Prose(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.pieces: list[str] = []
+
+    def handle_data(self, data: str) -> None:
+        if self.cdata_elem not in ("script", "style"):
+            self.pieces.append(data)
+
+
+def strip_html(text: str) -> str:
+    """What a reader would see of `text`, on one line.
+
+    >>> strip_html("<p>Tea &amp; cake</p><img src='a.png'><p>1 < 2</p>")
+    'Tea & cake 1 < 2'
+    """
+    if "<" in text or "&" in text:
+        prose = _Prose()
+        # The parser raises on a malformed `<![`, and holds back a last word that has an `&`.
+        prose.feed(text.replace("<![", "<!") + " ")
+        prose.close()
+        text = " ".join(prose.pieces)
+    return " ".join(text.split())
+
+
+@cache
+def _converter() -> OpenCC:
+    return OpenCC("t2s")
+
+
+def simplified(text: str) -> str:
+    """`text` in Simplified Chinese, letter for letter."""
+    converted = _converter().convert(text)
+    return converted if len(converted) == len(text) else text
+
+
+def segment(text: str) -> list[str]:
+    """The words of plain text in lower case, without numbers and single characters.
+
+    >>> segment("投資理財基礎課：Python 101")
+    ['投資', '理財', '基礎課', 'python']
+    """
+    words = []
+    for chinese, other in _RUN.findall(unicodedata.normalize("NFKC", text).lower()):
+        words += _cut(chinese) if chinese else [other]
+    return [word for word in words if len(word) > 1 and not word.isdigit()]
+
+
+def _cut(chinese: str) -> list[str]:
+    # Loads its dictionary on import.
+    import rjieba
+
+    # The dictionary is Simplified, so that is what gets cut, and the original is sliced alike.
+    return [chinese[start:end] for _, start, end in rjieba.tokenize(simplified(chinese))]
+
+
+def plain_texts(items: Entities, columns: Iterable[str]) -> list[str]:
+    """Each item's text in `columns`, joined and without HTML."""
+    cells = [map(strip_html, items.text[name].tolist()) for name in columns]
+    return [" ".join(filter(None, row)) for row in zip([""] * len(items), *cells, strict=True)]
+
+
+def item_words(items: Entities, store: Store) -> list[list[str]]:
+    """The words of all of each item's text, in order."""
+    return store.fetch(
+        "words", items.fingerprint, lambda: list(map(segment, plain_texts(items, items.text)))
+    )
+
+
+def tfidf(items: Entities, store: Store) -> Terms:
+    """(1 + log count) × log((1 + items) / items with the word), in rows of unit length."""
+
+    def weigh() -> Terms:
+        counts = Terms.count(item_words(items, store))
+        weights = counts.weights
+        described = np.count_nonzero(np.diff(weights.indptr))
+        rarity = np.log((1 + described) / np.bincount(weights.indices))
+        weights.data = ((1 + np.log(weights.data)) * rarity[weights.indices]).astype(np.float32)
+        return Terms(counts.words, unit_rows(weights))
+
+    return store.fetch("tfidf", items.fingerprint, weigh)

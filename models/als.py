@@ -1,0 +1,87 @@
+"""Alternating least squares for implicit feedback (Hu, Koren and Volinsky, 2008).
+
+min Σ confidence(user, item) × (bought − x·y)² + λ(‖x‖² + ‖y‖²),  score = x·y × freshness(item)
+
+A purchase has confidence 1 + α × preference, and any other pair 1. Only the item factors are
+kept: a user's are solved for when asked, so users outside the training sample are served too.
+"""
+
+import numpy as np
+from pydantic import PositiveFloat, PositiveInt
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from competition.arrays import Floats, Ints
+from competition.history import History
+from features.vectors import dots
+from models.generator import Generator
+from models.preferences import FactorSettings, Preferences
+from models.scores import DenseScores
+
+_SOLVER_STEPS = 8
+
+
+class Als(Generator):
+    name = "als"
+
+    class Settings(FactorSettings):
+        alpha: PositiveFloat = 10.0
+        regularization: PositiveFloat = 100.0
+        iterations: PositiveInt = 8
+
+    def learn(self, history: History) -> None:
+        self.preferences, sample = Preferences.learn(history, self.settings, self.store)
+        self.freshness = sample.freshness()
+        factors = self._factorise(sample.bought @ self.preferences.implied)
+        # In this basis YᵀY + λI is the identity, which leaves each user an easy system.
+        gram = factors.T @ factors + self.settings.regularization * np.eye(factors.shape[1])
+        self.factors = np.linalg.solve(np.linalg.cholesky(gram), factors.T).T.copy()
+
+    def scores(self, users: Ints) -> DenseScores:
+        liked = self.preferences.of(self.history, users)
+        tastes = user_factors(self.settings.alpha * liked, self.factors)
+        values = dots(tastes, self.factors * self.freshness[:, None]).astype(np.float32)
+        values[np.diff(liked.indptr) == 0] = np.nan
+        return DenseScores(self.preferences.items, values)
+
+    def _factorise(self, liked: sparse.csr_array) -> Floats:
+        from implicit.cpu.als import AlternatingLeastSquares
+
+        if liked.nnz == 0:
+            return np.zeros((liked.shape[1], self.settings.factors))
+        data = 1 + self.settings.alpha * liked.data
+        confidence = sparse.csr_matrix((data, liked.indices, liked.indptr), liked.shape)
+        with threadpool_limits(1, "blas"):
+            model = AlternatingLeastSquares(
+                factors=self.settings.factors,
+                regularization=self.settings.regularization,
+                iterations=self.settings.iterations,
+                random_state=self.seed,
+            )
+            model.fit(confidence, show_progress=False)
+        return model.item_factors.astype(np.float64)
+
+
+def user_factors(extra: sparse.csr_array, factors: Floats) -> Floats:
+    """Solve (I + Yᵀ E Y) x = Yᵀ (1 + e) for every user at once, by conjugate gradients.
+
+    A row e of `extra` is a user's confidence above one, and Y is the rows of `factors` they bought.
+    """
+    lengths = np.diff(extra.indptr)
+    bought = factors[extra.indices]
+
+    def total(weights: Floats) -> Floats:
+        return sparse.csr_array((weights, extra.indices, extra.indptr), extra.shape) @ factors
+
+    def inner(left: Floats, right: Floats) -> Floats:
+        return np.einsum("ij,ij->i", left, right)
+
+    residual = direction = total(1 + extra.data.astype(np.float64))
+    solution, error = np.zeros_like(residual), inner(residual, residual)
+    for _ in range(_SOLVER_STEPS):
+        image = direction + total(extra.data * inner(bought, direction.repeat(lengths, axis=0)))
+        step = (error / np.maximum(inner(direction, image), 1e-300))[:, None]
+        solution, residual = solution + step * direction, residual - step * image
+        previous, error = error, inner(residual, residual)
+        direction = residual + (error / np.maximum(previous, 1e-300))[:, None] * direction
+    return solution

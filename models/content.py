@@ -1,0 +1,101 @@
+"""The content score: how near an item's words are to a user's, weighted by demand.
+
+score = sharpness × cos(user, item) + demand_weight × log demand(item)
+
+An item is the vectors of its keywords and of its categories' names. A user is the items they
+bought and the vectors of their stated interests. So neither needs a single purchase.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from competition.arrays import Floats, Ints
+from competition.entities import Entities
+from competition.history import History, Roles
+from competition.options import Options
+from features.text import Terms, segment
+from features.vectors import dots, unit_vectors
+from features.word_vectors import WordVectors, read_vectors, train_vectors
+from models.demand import in_demand
+from models.generator import SHELF, Generator
+from models.scores import DenseScores
+
+
+class ContentSettings(Options):
+    vectors: Path | None = None
+    size: int = Field(64, ge=1, le=1024)
+    keywords: PositiveInt = 30
+    category_weight: NonNegativeFloat = 1.0
+    interest_weight: NonNegativeFloat = 1.0
+    sharpness: PositiveFloat = 5.0
+    demand_weight: NonNegativeFloat = 1.0
+    max_items: PositiveInt = SHELF
+
+
+class ContentGenerator(Generator):
+    """A subclass says how an item's keywords are chosen."""
+
+    needs = ("text",)
+    serves_new_users = True
+    serves_new_items = True
+
+    @abstractmethod
+    def keywords(self, items: Entities, roles: Roles) -> Terms:
+        """Each item's keywords, with positive weights."""
+
+    @classmethod
+    def files(cls, settings: Any) -> list[Path]:
+        return [settings.vectors] if settings.vectors else []
+
+    def learn(self, history: History) -> None:
+        items, roles = history.items, history.roles
+        keywords = self.keywords(items, roles)
+        categories = [kind for name, kind in items.categories.items() if name != roles.creator]
+        labels = [_words_of(category.values) for category in categories]
+        stated = history.users.categories[roles.interests].values if roles.interests else []
+        interests = _words_of(stated)
+        vectors = self._word_vectors(items, [keywords, interests, *labels])
+
+        # Word vectors share a common direction, which would make all items look alike.
+        centre = unit_vectors(vectors.of(keywords.words)).sum(axis=0) / max(len(keywords.words), 1)
+        vectors = WordVectors(vectors.words, unit_vectors(vectors.vectors) - centre)
+
+        def embed(terms: Terms) -> Floats:
+            return unit_vectors(terms.weights @ vectors.of(terms.words))
+
+        described = embed(keywords)
+        labelled = np.zeros_like(described)
+        for category, names in zip(categories, labels, strict=True):
+            labelled += unit_vectors(category.members @ embed(names))
+        labelled = self.settings.category_weight * unit_vectors(labelled)
+        self.item_vectors = unit_vectors(described + labelled)
+        self.interest_vectors = embed(interests)
+        self.items, demand = in_demand(history, self.settings.max_items)
+        self.bias = self.settings.demand_weight * np.log(demand)
+
+    def scores(self, users: Ints) -> DenseScores:
+        tastes = unit_vectors(self.history.bought[users] @ self.item_vectors)
+        if field := self.history.roles.interests:
+            stated = self.history.users.categories[field].members[users]
+            tastes += self.settings.interest_weight * unit_vectors(stated @ self.interest_vectors)
+        values = dots(self.settings.sharpness * unit_vectors(tastes), self.item_vectors[self.items])
+        values += self.bias
+        values[~tastes.any(axis=1)] = np.nan
+        return DenseScores(self.items, values.astype(np.float32))
+
+    def _word_vectors(self, items: Entities, wanted: list[Terms]) -> WordVectors:
+        if self.settings.vectors is None:
+            return train_vectors(items, self.settings.size, self.seed, self.store)
+        words = reduce(pd.Index.union, (terms.words for terms in wanted))
+        return read_vectors(self.settings.vectors, words, self.store)
+
+
+def _words_of(names: Iterable[str]) -> Terms:
+    return Terms.count([segment(name) for name in names])

@@ -1,0 +1,22 @@
+"""A rough demand for every item, sold or not, for the models that can propose new ones."""
+
+import numpy as np
+
+from competition.arrays import Floats, Ints
+from competition.history import History
+
+
+def in_demand(history: History, limit: int) -> tuple[Ints, Floats]:
+    """Up to `limit` available items, the most wanted first, and their sales plus one.
+
+    A sale's weight halves with each window. An unsold item is given the mean sales of the items
+    that were in its place a window ago: on offer, with no sale yet.
+    """
+    events, window = history.events, history.window
+    sales = np.bincount(events.item, history.recency(1), len(history.items)).astype(np.float64)
+    waiting = history.available & ~(history.items.created >= window.start)
+    waiting[events.between(-np.inf, window.start - window.days).item] = False
+    sales[history.buyers == 0] = sales[waiting].sum() / max(waiting.sum(), 1)
+    order = np.argsort(-sales, kind="stable")
+    items = order[history.available[order]][:limit].astype(np.int32)
+    return items, sales[items] + 1

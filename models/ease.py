@@ -1,0 +1,40 @@
+"""EASE (Steck, 2019): a ridge regression of each item on all the others.
+
+B = argmin ‖XW − XB‖² + λ‖B‖² with a zero diagonal,  score(user, ·) = x B
+
+W scales each item by the recency of its sales. Strong where items are few, as it inverts an
+items × items matrix.
+"""
+
+import numpy as np
+from pydantic import PositiveFloat, PositiveInt
+
+from competition.arrays import Ints
+from competition.history import History
+from models.generator import Generator
+from models.sample import Sample, SampleSettings
+from models.scores import DenseScores
+
+
+class Ease(Generator):
+    name = "ease"
+
+    class Settings(SampleSettings):
+        regularization: PositiveFloat = 500.0
+        max_items: PositiveInt = 2000
+
+    def learn(self, history: History) -> None:
+        sample = Sample.of(history, self.settings)
+        gram = sample.gram()
+        gram[np.diag_indices_from(gram)] += self.settings.regularization
+        inverse = np.linalg.inv(gram)
+        weights = inverse / -np.diag(inverse)
+        np.fill_diagonal(weights, 0)
+        self.items = sample.items
+        self.weights = (weights * sample.freshness()).astype(np.float32)
+
+    def scores(self, users: Ints) -> DenseScores:
+        bought = self.history.bought[users][:, self.items]
+        values = bought @ self.weights
+        values[np.diff(bought.indptr) == 0] = np.nan
+        return DenseScores(self.items, values)

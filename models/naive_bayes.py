@@ -1,0 +1,68 @@
+"""Naive Bayes over user profiles: what people like this one buy. It needs no history.
+
+score = log p(item) + Σ over the user's fields of the mean over their values of log lift,
+lift = p(item | value) / p(item | the field is filled in)
+
+The lift is measured among those who filled the field in, so filling it in says nothing by itself.
+"""
+
+import numpy as np
+from pydantic import PositiveFloat, PositiveInt
+from scipy import sparse
+
+from competition.arrays import Floats, Ints
+from competition.history import History
+from features.matrices import row_shares
+from models.generator import Generator
+from models.profiles import ProfileSettings, profile_fields
+from models.sample import Sample
+from models.scores import DenseScores
+
+
+class NaiveBayes(Generator):
+    name = "naive-bayes"
+    needs = ("profiles",)
+    serves_new_users = True
+    fits_groups = True
+
+    class Settings(ProfileSettings):
+        prior: bool = True
+        smoothing: PositiveFloat = 500.0  # purchases lent to each value by the whole field
+        max_values: PositiveInt = 500  # for each field
+
+    def learn(self, history: History) -> None:
+        sample = Sample.of(history, self.settings)
+        self.items = sample.items
+        self.log_prior = np.log(_shares(sample.weights.sum(axis=0))).astype(np.float32)
+        self.values: dict[str, Ints] = {}
+        lifts = [np.zeros((0, len(self.items)))]
+        for name, members in profile_fields(history, self.settings).items():
+            members = members[sample.users]
+            holders = np.bincount(members.indices, minlength=members.shape[1])
+            common = np.argsort(-holders, kind="stable")[: self.settings.max_values]
+            self.values[name] = common[holders[common] > 0]
+            lifts.append(self._log_lift(members[:, self.values[name]], sample.weights))
+        self.log_lift = np.vstack(lifts).astype(np.float32)
+
+    def scores(self, users: Ints) -> DenseScores:
+        fields = profile_fields(self.history, self.settings)
+        shares = [row_shares(fields[name][users][:, kept]) for name, kept in self.values.items()]
+        profiles = sparse.hstack([sparse.csr_array((len(users), 0)), *shares], "csr", np.float32)
+        values = profiles @ self.log_lift
+        if self.settings.prior:
+            values += self.log_prior
+        values[np.diff(profiles.indptr) == 0] = np.nan
+        return DenseScores(self.items, values)
+
+    def _log_lift(self, members: sparse.csr_array, purchases: sparse.csr_array) -> Floats:
+        """(values, items) for one field."""
+        filled = np.diff(members.indptr) > 0
+        base = _shares(filled @ purchases)
+        counts = (members.T @ purchases).toarray() + self.settings.smoothing * base
+        return np.log(counts / counts.sum(axis=1, keepdims=True) / base)
+
+
+def _shares(sales: Floats) -> Floats:
+    """Each item's share of the sales, with one more sale spread evenly so that none is zero."""
+    sales = sales.astype(np.float64)
+    return (sales + 1 / max(len(sales), 1)) / (sales.sum() + 1)

@@ -1,0 +1,65 @@
+"""The preference matrix that ALS and BPR factorise."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveInt
+from scipy import sparse
+
+from competition.arrays import Floats, Ints
+from competition.errors import InputError
+from competition.history import History
+from features.store import Store
+from features.text import tfidf
+from models.demand import in_demand
+from models.nearest import nearest
+from models.sample import Sample, SampleSettings
+
+
+class FactorSettings(SampleSettings):
+    factors: int = Field(32, ge=1, le=1024)
+    weighting: Literal["plain", "probability"] = "plain"
+    content: NonNegativeFloat = 0.0
+    content_neighbours: PositiveInt = 5
+
+
+@dataclass(frozen=True)
+class Preferences:
+    """What a purchase says of its buyer's liking for that item and for those with similar text."""
+
+    items: Ints  # (items,)
+    implied: sparse.csr_array  # (items, items) the liking for each column that buying a row shows
+
+    @classmethod
+    def learn(cls, history: History, settings: FactorSettings, store: Store) -> tuple[Self, Sample]:
+        items = in_demand(history, settings.max_items)[0] if settings.content else None
+        sample = Sample.of(history, settings, items)
+        weights = np.ones(len(sample.items))
+        if settings.weighting == "probability":
+            # Scaled so that the average purchase still weighs one.
+            buyers = sample.bought.sum(axis=0, dtype=np.float64)
+            weights = buyers * buyers.sum() / max((buyers**2).sum(), 1)
+        implied = sparse.diags_array(weights, format="csr")
+        if settings.content:
+            similar = _similar_texts(history, sample.items, settings.content_neighbours, store)
+            implied = implied + settings.content * similar
+        return cls(sample.items, implied.astype(np.float32)), sample
+
+    def of(self, history: History, users: Ints) -> sparse.csr_array:
+        """(users, items) positive preferences."""
+        return (history.bought[users][:, self.items] @ self.implied).sorted_indices()
+
+
+def _similar_texts(history: History, items: Ints, n: int, store: Store) -> sparse.csr_array:
+    texts = tfidf(history.items, store).weights[items]
+    if texts.shape[1] == 0:
+        raise InputError("content: the items have no text. Declare [items] text, or set it to 0.")
+    by_word = texts.T.tocsr()
+
+    def cosines(rows: slice) -> Floats:
+        values = (texts[rows] @ by_word).toarray()
+        np.fill_diagonal(values[:, rows], 0)
+        return values
+
+    return nearest(cosines, (len(items),) * 2, n)

@@ -1,0 +1,62 @@
+"""The part of a history that a model trains on, so that a fit costs the same on any long log."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from pydantic import PositiveFloat, PositiveInt
+from scipy import sparse
+
+from competition.arrays import Floats, Ints
+from competition.history import History
+from competition.options import Options
+from models.generator import SHELF
+
+
+class SampleSettings(Options):
+    recent: bool = True
+    half_life: PositiveFloat = 1.0  # in windows
+    max_items: PositiveInt = SHELF
+    max_events: PositiveInt = 2_000_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The latest purchases of some items. Every user in it has at least one."""
+
+    users: Ints  # (users,) ascending
+    items: Ints  # (items,)
+    weights: sparse.csr_array  # (users, items) float32 in (0, 1]: the latest purchase's recency
+
+    @classmethod
+    def of(cls, history: History, settings: SampleSettings, items: Ints | None = None) -> Self:
+        """Over `items`, which are the best sellers unless given."""
+        if items is None:
+            items = history.best_sellers(settings.max_items)
+        half_life = settings.half_life if settings.recent else np.inf
+        weights = latest_purchases(history, half_life, settings.max_events)[:, items]
+        users = np.flatnonzero(np.diff(weights.indptr))
+        return cls(users, items, weights[users].sorted_indices())
+
+    @property
+    def bought(self) -> sparse.csr_array:
+        """(users, items) ones."""
+        return self.weights.sign()
+
+    def gram(self) -> Floats:
+        """(items, items) float64: how many users bought both."""
+        bought = self.bought
+        return (bought.T @ bought).toarray().astype(np.float64)
+
+    def freshness(self) -> Floats:
+        """(items,) the mean recency of each item's purchases, counting one more made now."""
+        return (self.weights.sum(axis=0) + 1) / (self.bought.sum(axis=0) + 1)
+
+
+def latest_purchases(history: History, half_life: float, limit: int) -> sparse.csr_array:
+    """(users, items) the recency of each pair's latest purchase, among the last `limit` events."""
+    events = history.events.take(slice(-limit, None))
+    pairs = events.user.astype(np.int64) * len(history.items) + events.item
+    _, from_end = np.unique(pairs[::-1], return_index=True)
+    latest = len(pairs) - 1 - from_end
+    return history.matrix(events.take(latest), history.recency(half_life)[-limit:][latest])
