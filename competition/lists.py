@@ -1,10 +1,16 @@
 """Users with a list of ids each: the shape of a submission and of its truth."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from competition.arrays import Ints
+from competition.arrays import NO_ITEM, Ints
+from competition.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -16,5 +22,75 @@ class IdLists:
     codes: Ints  # (entries,)
     ids: pd.Index  # distinct text, in any order
 
+    @classmethod
+    def from_lengths(cls, users: pd.Index, lengths: Ints, codes: Ints, ids: pd.Index) -> Self:
+        return cls(users, np.concatenate([[0], np.cumsum(lengths)]), codes, ids)
+
+    @classmethod
+    def from_top(cls, users: pd.Index, top: Ints, ids: pd.Index) -> Self:
+        """From (users, n) positions in `ids`, padded with NO_ITEM."""
+        filled = top != NO_ITEM
+        return cls.from_lengths(users, filled.sum(axis=1), top[filled], ids)
+
+    @classmethod
+    def from_dict(cls, lists: Mapping[Any, Iterable[Any]]) -> Self:
+        """From `{user: ids}`, with the ids in a list or, as in a file, split by spaces."""
+        users = pd.Index(list(map(str, lists)), dtype="str")
+        if users.has_duplicates:
+            raise InputError(f"user {users[users.duplicated()][0]!r} has two lists. Keep one.")
+        rows = [ids.split() if isinstance(ids, str) else list(ids) for ids in lists.values()]
+        codes, ids = pd.Index(list(map(str, chain.from_iterable(rows))), dtype="str").factorize()
+        return cls.from_lengths(users, np.fromiter(map(len, rows), np.int64), codes, ids)
+
+    def to_dict(self) -> dict[str, list[str]]:
+        entries = self.ids.to_numpy()[self.codes].tolist()
+        spans = zip(self.users, pairwise(self.offsets.tolist()), strict=True)
+        return {user: entries[start:end] for user, (start, end) in spans}
+
     def __len__(self) -> int:
         return len(self.users)
+
+    @property
+    def lengths(self) -> Ints:
+        """(users,)"""
+        return np.diff(self.offsets)
+
+    @property
+    def rows(self) -> Ints:
+        """(entries,) whose each entry is."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    def reindex(self, users: pd.Index, limit: int | None = None) -> Self:
+        """The lists of `users`, cut to `limit` ids. A user who isn't here gets an empty one."""
+        rows = self.users.get_indexer(users)
+        lengths = np.append(self.lengths, 0)[rows].clip(max=limit)
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
+        entries = np.repeat(self.offsets[rows] - offsets[:-1], lengths)
+        entries += np.arange(offsets[-1])
+        return replace(self, users=users, offsets=offsets, codes=self.codes[entries])
+
+    def top(self, users: pd.Index, ids: pd.Index, k: int) -> Ints:
+        """(users, k) positions in `ids`. NO_ITEM pads, and keeps the slot of an id not in `ids`."""
+        lists = self.reindex(users, k)
+        top = np.full((len(users), k), NO_ITEM, np.int32)
+        positions = ids.get_indexer(self.ids).astype(np.int32)
+        top[np.arange(k) < lists.lengths[:, None]] = positions[lists.codes]
+        return top
+
+    def matrix(self, users: pd.Index, ids: pd.Index) -> sparse.csr_array:
+        """(users, at least ids) float32 ones.
+
+        Ids that `ids` lacks get columns after its last, so a true item that no model knows
+        still counts against the score.
+        """
+        lists = self.reindex(users)
+        columns = ids.get_indexer(self.ids)
+        unknown = np.flatnonzero(columns < 0)
+        columns[unknown] = len(ids) + np.arange(len(unknown))
+        matrix = sparse.csr_array(
+            (np.ones(len(lists.codes), np.float32), columns[lists.codes], lists.offsets),
+            shape=(len(users), len(ids) + len(unknown)),
+        )
+        matrix.sum_duplicates()
+        matrix.data[:] = 1
+        return matrix

@@ -8,6 +8,7 @@ from pydantic import Field, PositiveInt
 from competition.options import Options
 
 MAX_K = 1000
+PART_COUNT = "parts"  # the item number that counts its parts
 
 Audience = Literal["seen", "unseen"]
 
@@ -18,6 +19,7 @@ class Layout(Options):
     separator: str | None = None
     encoding: str | None = None
     columns: list[str] | None = None
+    decimal: Literal[".", ","] | None = None
 
 
 class FileSpec(Layout):
@@ -103,6 +105,7 @@ class SplitsSpec(Options):
 
 class TrackSpec(Layout):
     users: str
+    header: tuple[str, str] | None = None
     k: int = Field(ge=1, le=MAX_K)
     repeats: bool = False
     skip_empty: bool = False
@@ -122,3 +125,9 @@ class Spec(Options):
     windows: WindowsSpec | None = None
     splits: SplitsSpec | None = None
     tracks: dict[str, TrackSpec] = Field(default_factory=dict)
+
+    @property
+    def required_files(self) -> list[str]:
+        tables = [self.events, self.users, self.items, *self.groups.values()]
+        samples = [track.users for track in self.tracks.values()]
+        return [table.file for table in tables if table] + samples

@@ -1,0 +1,104 @@
+"""Read every file that a competition declares, and make their ids agree."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import pandas as pd
+
+from competition.columns import Column
+from competition.competition import Competition, Track
+from competition.entities import Entities
+from competition.entity_tables import read_groups, read_sheet, to_entities, with_parts
+from competition.event_tables import EventsFile, log_of_lists
+from competition.folder import Sources
+from competition.ids import Spelling, among
+from competition.sheets import Sheet
+from competition.spec import PartsSpec, Spec, TableSpec
+from competition.track_files import read_sample, read_truth
+
+log = logging.getLogger("shortlist")
+
+
+@dataclass(frozen=True)
+class Register:
+    """The users or the items: what their table says, and how their ids are read elsewhere."""
+
+    entities: Entities
+    spelling: Spelling
+    complete_in: str | None = None  # the table that must list every id
+
+    @classmethod
+    def read(
+        cls,
+        sources: Sources,
+        spec: TableSpec | None,
+        timezone: str,
+        history: Column,
+        samples: Sequence[Column] = (),
+    ) -> Self:
+        if spec is None:
+            return cls(Entities.bare(pd.Index([], dtype="str")), Spelling.judge(samples, [history]))
+        sheet = read_sheet(sources, spec)
+        ids = sheet.ids(spec.id)
+        spelling = Spelling.judge([ids, *samples], [history])
+        entities = to_entities(sheet, spelling.read(ids), spec, timezone)
+        return cls(entities, spelling, ids.file if spec.complete else None)
+
+    def admit(self, column: Column) -> Column:
+        column = self.spelling.read_later(column)
+        if self.complete_in:
+            column.refuse(
+                ~among(column.values, self.entities.ids),
+                f"is unknown: {self.complete_in} doesn't list it. Correct it or add it there.",
+            )
+        return column
+
+
+def assemble(spec: Spec, sources: Sources) -> Competition:
+    # The small files come first, so that a slip in one is reported before the long read.
+    samples = {name: read_sample(sources, spec, track) for name, track in spec.tracks.items()}
+    groups, registers = {}, {}
+    for name, table in spec.groups.items():
+        groups[name], ids = read_groups(sources, table)
+        registers[name] = Register(
+            Entities.bare(groups[name].ids), Spelling.judge([ids], []), ids.file
+        )
+    events = EventsFile.read(sources, spec)
+    early_users, early_items = events.before_validation()
+    listed = [sample.users for sample in samples.values()]
+    users = Register.read(sources, spec.users, spec.timezone, early_users, listed)
+    items = Register.read(sources, spec.items, spec.timezone, early_items)
+    del early_users, early_items
+    if spec.items and spec.items.parts:
+        items = _add_parts(sources, items, spec.items.parts)
+
+    tracks, purchases = {}, []
+    for name, track in spec.tracks.items():
+        wanted = users.admit(samples[name].users)
+        wanted.refuse_repeats()
+        if truth := read_truth(sources, spec, track, samples[name].header):
+            truth = truth.mended(users.admit, registers.get(track.groups or "", items).admit)
+            if track.groups is None:
+                purchases.append(truth)
+        validation = truth.lists() if truth else None
+        tracks[name] = Track(name, track, samples[name].header, wanted.cells, validation)
+    return Competition(
+        spec,
+        events.log(users.admit(events.users), items.admit(events.items)),
+        log_of_lists(purchases) if spec.splits and purchases else None,
+        users.entities,
+        items.entities,
+        groups,
+        tracks,
+    )
+
+
+def _add_parts(sources: Sources, items: Register, spec: PartsSpec) -> Register:
+    if sources.find(spec.file) is None:
+        log.info("%s is absent: going on without it", spec.file)
+        return items
+    sheet = Sheet.read(sources, spec, [spec.id, *spec.text, *spec.numbers])
+    ids = items.spelling.read_later(sheet.ids(spec.id))
+    return replace(items, entities=with_parts(items.entities, sheet, ids, spec))

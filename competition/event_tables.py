@@ -1,0 +1,95 @@
+"""From the events file, or from lists of purchases, to a log."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from competition.arrays import Floats, Ints
+from competition.columns import Column
+from competition.competition import Log
+from competition.dates import parse_dates
+from competition.errors import InputError
+from competition.folder import Sources
+from competition.ids import require_ids
+from competition.list_files import ListFile
+from competition.sheets import Sheet
+from competition.spec import Spec
+
+
+@dataclass(frozen=True)
+class EventsFile:
+    """As read: ids are not yet matched with those of the other files."""
+
+    spec: Spec
+    sheet: Sheet
+    users: Column  # (rows,)
+    items: Column  # (events,)
+    rows: Ints | slice  # (events,) the row of each
+    time: Floats | None  # (events,)
+
+    @classmethod
+    def read(cls, sources: Sources, spec: Spec) -> Self:
+        events = spec.events
+        names = [events.user, events.item, events.time, events.rating]
+        sheet = Sheet.read(
+            sources, events, [*names, *events.numbers, *events.categories], events.list_separator
+        )
+        users, items = sheet.ids(events.user), sheet[events.item]
+        rows: Ints | slice = slice(None)
+        if events.list_separator:
+            items, lengths = items.split(events.list_separator)
+            rows = np.repeat(np.arange(len(users)), lengths)
+        if len(items) == 0:
+            raise InputError(f"{users.file}: has no events.")
+        time = None
+        if events.time:
+            column = sheet[events.time]
+            time = parse_dates(column, spec.timezone, events.time_unit, events.time_format)
+            time = _required(column, time)[rows]
+        return cls(spec, sheet, users, require_ids(items), rows, time)
+
+    def before_validation(self) -> tuple[Column, Column]:
+        """The users and items of the events that the validation pass may see."""
+        if self.spec.windows is None or self.time is None:
+            return self.users, self.items
+        early = self.time < np.floor(self.time.max()) + 1 - self.spec.windows.days
+        rows = early if isinstance(self.rows, slice) else self.rows[early]
+        return self.users.take(rows), self.items.take(early)
+
+    def log(self, users: Column, items: Column) -> Log:
+        """The log, given this file's users and items as they are to be spelled."""
+        events, sheet, rows = self.spec.events, self.sheet, self.rows
+        if events.list_separator:
+            users.refuse_repeats()
+        log = Log(
+            users.categorical()[rows],
+            items.categorical(),
+            self.time,
+            numbers={name: sheet.numbers(name)[rows] for name in events.numbers},
+            categories={name: sheet[name].categorical()[rows] for name in events.categories},
+        )
+        if events.list_separator:
+            log = replace(log, user=log.user.remove_unused_categories())
+        if events.rating:
+            ratings = _required(sheet[events.rating], sheet.numbers(events.rating))
+            log = replace(log, rating=ratings[rows])
+        return log
+
+
+def log_of_lists(files: Sequence[ListFile]) -> Log:
+    """Each pair of a user and an item in any of the files, once."""
+    users = [f.users.take(np.repeat(np.arange(len(f.users)), f.lengths)) for f in files]
+    user = union_categoricals([column.categorical() for column in users], sort_categories=True)
+    item = union_categoricals([f.entries.categorical() for f in files], sort_categories=True)
+    first = ~pd.DataFrame({"user": user.codes, "item": item.codes}).duplicated().to_numpy()
+    return Log(user[first], item[first])
+
+
+def _required(column: Column, values: Floats) -> Floats:
+    if (missing := np.isnan(values)).any():
+        raise column.error(int(missing.argmax()), "is missing. Fill it in or remove the row.")
+    return values

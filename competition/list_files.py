@@ -1,0 +1,64 @@
+"""Files with a list of ids for each user: submissions, samples and truths."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from competition.arrays import Ints
+from competition.columns import Column
+from competition.errors import InputError
+from competition.ids import require_ids
+from competition.lists import IdLists
+from competition.tables import Table
+
+
+@dataclass(frozen=True)
+class ListFile:
+    """As read: a user may still be repeated."""
+
+    users: Column  # (users,)
+    entries: Column  # (entries,)
+    lengths: Ints  # (users,)
+
+    @classmethod
+    def read(cls, table: Table, user: str, ids: str, separator: str = " ") -> Self:
+        columns = table.read([user, ids], separator)
+        entries, lengths = columns[ids].split(separator)
+        return cls(require_ids(columns[user]), require_ids(entries), lengths)
+
+    def mended(self, user: Callable[[Column], Column], entry: Callable[[Column], Column]) -> Self:
+        return replace(self, users=user(self.users), entries=entry(self.entries))
+
+    def lists(self) -> IdLists:
+        self.users.refuse_repeats()
+        entries = self.entries
+        return IdLists.from_lengths(self.users.cells, self.lengths, entries.codes, entries.values)
+
+
+def list_columns(
+    table: Table, users: Sequence[str], lists: Sequence[str], advice: str
+) -> tuple[str, str]:
+    """The names of the user column and the list column, given what each is likely to be called.
+
+    Otherwise users come first, and the lists are in the only other column.
+    """
+    names = [name.strip() for name in table.header]
+    # An unnamed column is a row number that pandas wrote.
+    free = [name for name in names if name and not name.startswith("Unnamed: ")]
+    if len(free) < 2:
+        raise InputError(
+            f"{table.name}: needs a column of users and one of ids, "
+            f"but its header is {','.join(names)[:80]!r}."
+        )
+
+    def claim(likely: Sequence[str]) -> str | None:
+        for at in map(table.position, likely):
+            if at is not None and names[at] in free:
+                return free.pop(free.index(names[at]))
+        return None
+
+    user, ids = claim(users), claim(lists)
+    user = user or free.pop(0)
+    if ids is None and len(free) > 1:
+        raise InputError(f"{table.name}: the ids could be in any of {', '.join(free)}. {advice}")
+    return user, ids or free[0]

@@ -1,0 +1,60 @@
+"""Load a competition from a folder, a zip or DataFrames."""
+
+from collections.abc import Mapping
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import Any, cast
+
+import pandas as pd
+
+from competition.assemble import assemble
+from competition.competition import Competition
+from competition.errors import InputError, suggest
+from competition.folder import Folder, Frames
+from competition.options import read_toml
+from competition.spec import Spec
+
+COMPETITION_FILE = "competition.toml"
+
+
+def load_competition(data: Path, competition: str | None = None) -> Competition:
+    """`competition` is a file or a preset's name. Without it, `data` shows which is meant."""
+    folder = Folder.at(Path(data))
+    spec = _found_spec(folder) if competition is None else _named_spec(str(competition))
+    return assemble(spec, folder)
+
+
+def competition_from_frames(
+    spec: Mapping[str, Any], frames: Mapping[str, pd.DataFrame]
+) -> Competition:
+    """`spec` holds a competition file's keys, and `frames` a table for each file that it names."""
+    return assemble(Spec.parse(spec, "the competition"), Frames(frames))
+
+
+def _presets() -> dict[str, Traversable]:
+    found = sorted((files("competition") / "presets").iterdir(), key=lambda file: file.name)
+    return {file.name.removesuffix(".toml"): file for file in found if file.name.endswith(".toml")}
+
+
+def _named_spec(name: str) -> Spec:
+    presets = _presets()
+    if not Path(name).is_file() and name not in presets:
+        raise InputError(f"{name!r} is neither a file nor a preset. {suggest(name, presets)}")
+    file = Path(name) if Path(name).is_file() else presets[name]
+    return Spec.parse(read_toml(file), name)
+
+
+def _found_spec(folder: Folder) -> Spec:
+    if file := folder.find(COMPETITION_FILE):
+        return Spec.parse(read_toml(cast(Traversable, file)), str(file))
+    specs = [Spec.parse(read_toml(file), name) for name, file in _presets().items()]
+    # The nearest preset is taken even if it lacks a file, so that the error names that file.
+    counts = [sum(folder.find(name) is not None for name in spec.required_files) for spec in specs]
+    if max(counts) < 2:
+        presets = "; ".join(f"{spec.name} starts from {spec.events.file}" for spec in specs)
+        raise InputError(
+            f"{folder.root}: has no {COMPETITION_FILE}, nor the files of a preset ({presets}). "
+            "Write one, or name it with --competition."
+        )
+    return specs[counts.index(max(counts))]

@@ -1,0 +1,40 @@
+"""Numbers as programs and spreadsheets write them."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from competition.arrays import Floats
+from competition.columns import Column, arrow
+
+MISSING = r"(?i)|-|\\N|#?n/?a|nan|nat|none|null"
+DECORATION = "^[A-Z]{0,2}\\$|[$€£¥元'’ \u00a0\u202f]"
+
+
+def parse_numbers(column: Column, decimal: str | None = None, semicolons: bool = False) -> Floats:
+    """(cells,) float64, NaN where missing. The whole column shows which mark is the decimal one.
+
+    Where it can't (`1,234`), the mark is a point, but in a file split by `semicolons` it is unknown.
+    """
+    missing = column.matches(MISSING)
+    text = column.values.str.replace(DECORATION, "", regex=True).str.replace("\u2212", "-")
+    readings = [_read(text, mark) for mark in decimal or ".,"]
+    faults = [~missing & ~np.isfinite(reading) for reading in readings]
+    column.refuse(
+        min(faults, key=np.count_nonzero), "isn't a number. Correct it or leave it empty."
+    )
+    sound = [reading for reading, bad in zip(readings, faults, strict=True) if not bad.any()]
+    if semicolons:
+        column.refuse(
+            ~missing & (sound[0] != sound[-1]),
+            'could have a decimal or a thousands mark. Set decimal = "." or "," for this file.',
+        )
+    return sound[0][column.codes]
+
+
+def _read(text: pd.Index, decimal: str) -> Floats:
+    thousands = "," if decimal == "." else "."
+    whole = rf"(\d+|[1-9]\d{{0,2}}(\{thousands}\d{{3}})+)"
+    fits = text.str.fullmatch(rf"[+-]?({whole}(\{decimal}\d*)?|\{decimal}\d+)([eE][+-]?\d+)?")
+    digits = text.str.replace(thousands, "").str.replace(decimal, ".").where(fits, "nan")
+    return arrow(digits).cast(pa.float64()).to_numpy()

@@ -1,0 +1,44 @@
+"""The columns that the competition file declares for one table, read and typed."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from competition.arrays import Floats
+from competition.columns import Column
+from competition.folder import Sources
+from competition.ids import require_ids
+from competition.numbers import parse_numbers
+from competition.spec import FileSpec
+from competition.tables import TextTable, open_table
+
+
+@dataclass(frozen=True)
+class Sheet:
+    columns: dict[str, Column]
+    decimal: str | None
+    semicolons: bool
+
+    @classmethod
+    def read(
+        cls,
+        sources: Sources,
+        spec: FileSpec,
+        names: Iterable[str | None],
+        list_separator: str | None = None,
+    ) -> Self:
+        if (source := sources.find(spec.file)) is None:
+            raise sources.missing(spec.file)
+        declared = [name for name in names if name is not None]
+        table = open_table(source, spec, declared)
+        semicolons = isinstance(table, TextTable) and table.dialect.separator == ";"
+        return cls(table.read(declared, list_separator or " "), spec.decimal, semicolons)
+
+    def __getitem__(self, name: str) -> Column:
+        return self.columns[name]
+
+    def ids(self, name: str) -> Column:
+        return require_ids(self[name])
+
+    def numbers(self, name: str) -> Floats:
+        return parse_numbers(self[name], self.decimal, self.semicolons)

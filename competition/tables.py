@@ -1,0 +1,150 @@
+"""The one table reader: delimited text, Parquet or a DataFrame in, columns of text out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import parquet
+
+from competition.arrays import Ints
+from competition.columns import Column, unify
+from competition.delimited import read_blocks
+from competition.dialect import plain, sniff
+from competition.errors import InputError, suggest
+from competition.files import DataFile
+from competition.spec import Layout
+
+# The numbers of some rows, and their cells in each chosen column.
+Block = tuple[Ints, list[pa.Array]]
+
+
+@dataclass(frozen=True)
+class Frame:
+    name: str
+    data: pd.DataFrame
+
+
+class Table(ABC):
+    """A table whose header is known. Its rows are read on request, a block at a time."""
+
+    name: str
+    header: list[str]  # as written
+
+    @abstractmethod
+    def _blocks(self, positions: list[int]) -> Iterator[Block]: ...
+
+    def position(self, name: str) -> int | None:
+        """Where a column is, whatever the case and spacing of its name."""
+        for spell in (str.strip, plain):
+            found = [at for at, cell in enumerate(self.header) if spell(cell) == spell(name)]
+            if len(found) > 1:
+                raise InputError(f"{self.name}: has two columns named {name!r}. Rename one.")
+            if found:
+                return found[0]
+        return None
+
+    def read(self, names: Iterable[str], list_separator: str = " ") -> dict[str, Column]:
+        """The named columns, without empty rows. A typed list is joined by `list_separator`."""
+        positions = {name: self._require(name) for name in names}
+        chosen = sorted(set(positions.values()))
+        numbers: list[Ints] = [np.zeros(0, np.int32)]
+        blocks: dict[int, list[pa.Array]] = {at: [] for at in chosen}
+        try:
+            for block_rows, arrays in self._blocks(chosen):
+                numbers.append(block_rows)
+                for at, array in zip(chosen, arrays, strict=True):
+                    blocks[at].append(_as_text(array, list_separator).dictionary_encode())
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
+            raise InputError(f"{self.name}: can't be read as a table: {error}") from None
+        rows = np.concatenate(numbers, dtype=np.int32)
+        columns = {}
+        for at in chosen:
+            column = Column(self.name, self.header[at].strip(), rows, *unify(blocks.pop(at)))
+            columns[at] = column.respell(column.values.str.strip())
+            pa.default_memory_pool().release_unused()
+        empty = np.logical_and.reduce([column.blank for column in columns.values()])
+        if empty.any():
+            columns = {at: column.take(~empty) for at, column in columns.items()}
+        return {name: columns[at] for name, at in positions.items()}
+
+    def _require(self, name: str) -> int:
+        if (at := self.position(name)) is None:
+            known = [cell.strip()[:40] for cell in self.header[:50]]
+            raise InputError(f"{self.name}: has no column {name!r}. {suggest(name, known)}")
+        return at
+
+
+class TextTable(Table):
+    def __init__(self, file: DataFile, layout: Layout, expected: Sequence[str]) -> None:
+        self.file = file
+        self.dialect = sniff(file, layout, expected)
+        self.name, self.header = str(file), self.dialect.header
+
+    def _blocks(self, positions: list[int]) -> Iterator[Block]:
+        return read_blocks(self.file, self.dialect, positions)
+
+
+class ParquetTable(Table):
+    def __init__(self, file: DataFile) -> None:
+        self.file, self.name = file, str(file)
+        try:
+            with file.open() as stream:
+                self.header = parquet.read_schema(stream).names
+        except pa.ArrowInvalid as error:
+            raise InputError(f"{file}: can't be read as Parquet: {error}") from None
+
+    def _blocks(self, positions: list[int]) -> Iterator[Block]:
+        names = [self.header[at] for at in positions]
+        row = 1
+        with self.file.open() as stream:
+            for batch in parquet.ParquetFile(stream).iter_batches(500_000, columns=names):
+                yield row + np.arange(len(batch)), [batch[name] for name in names]
+                row += len(batch)
+
+
+class FrameTable(Table):
+    def __init__(self, frame: Frame) -> None:
+        self.name, self.data = frame.name, frame.data
+        if any(name is not None and name not in self.data for name in self.data.index.names):
+            self.data = self.data.reset_index(allow_duplicates=True)
+        self.header = list(map(str, self.data.columns))
+
+    def _blocks(self, positions: list[int]) -> Iterator[Block]:
+        arrays = [_from_pandas(self.data.iloc[:, at]) for at in positions]
+        yield 1 + np.arange(len(self.data)), arrays
+
+
+def open_table(
+    source: DataFile | Frame, layout: Layout | None = None, expected: Sequence[str] = ()
+) -> Table:
+    """`expected` holds names that help to tell the header from titles above it."""
+    if isinstance(source, Frame):
+        return FrameTable(source)
+    file = source.unwrapped()
+    if ".parquet" in file.path.name.lower():
+        return ParquetTable(file)
+    return TextTable(file, layout or Layout(), expected)
+
+
+def _from_pandas(series: pd.Series) -> pa.Array:
+    try:
+        array = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # a column of mixed types
+        array = pa.array(series.astype("str"))
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _as_text(array: pa.Array, list_separator: str) -> pa.LargeStringArray:
+    text = pa.large_string()
+    if pa.types.is_list(array.type) or pa.types.is_large_list(array.type):
+        array = pc.binary_join(array.cast(pa.large_list(text)), pa.scalar(list_separator, text))
+    elif pa.types.is_floating(array.type):
+        # One missing value turns a column of whole ids into floats, which print as 1e+10.
+        whole = pc.and_(pc.equal(pc.floor(array), array), pc.less(pc.abs(array), 2.0**53))
+        digits = array.cast(pa.int64(), safe=False).cast(text)
+        array = pc.if_else(pc.is_nan(array), None, pc.if_else(whole, digits, array.cast(text)))
+    return array.cast(text).fill_null("")

@@ -1,0 +1,49 @@
+"""A track's two files: the sample submission, and the validation users' truth."""
+
+from dataclasses import dataclass
+
+from competition.columns import Column
+from competition.dialect import plain
+from competition.errors import InputError
+from competition.folder import Sources
+from competition.ids import require_ids
+from competition.list_files import ListFile, list_columns
+from competition.spec import Spec, TrackSpec
+from competition.tables import Table, open_table
+
+ADVICE = "Name the two columns in the track's `header`."
+
+
+@dataclass(frozen=True)
+class Sample:
+    header: tuple[str, str]
+    users: Column
+
+
+def read_sample(sources: Sources, spec: Spec, track: TrackSpec) -> Sample:
+    """Its lists are placeholders, and are not read."""
+    if (source := sources.find(track.users)) is None:
+        raise sources.missing(track.users)
+    table = open_table(source, track, track.header or [spec.events.user])
+    header = _columns(table, spec, track.header)
+    users = require_ids(table.read(header[:1])[header[0]])
+    if len(users) == 0:
+        raise InputError(f"{table.name}: lists no users.")
+    if track.header and list(map(plain, header)) == list(map(plain, track.header)):
+        header = track.header
+    return Sample(header, users)
+
+
+def read_truth(
+    sources: Sources, spec: Spec, track: TrackSpec, header: tuple[str, str]
+) -> ListFile | None:
+    if track.validation is None or (source := sources.find(track.validation)) is None:
+        return None
+    table = open_table(source, track, header)
+    return ListFile.read(table, *_columns(table, spec, header))
+
+
+def _columns(table: Table, spec: Spec, header: tuple[str, ...] | None) -> tuple[str, str]:
+    header = header or ()
+    users, lists = [*header[:1], spec.events.user], [*header[1:], "prediction", spec.events.item]
+    return list_columns(table, users, lists, ADVICE)

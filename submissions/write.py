@@ -1,0 +1,66 @@
+"""Write files whole or not at all, and submissions a block of users at a time."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+from uuid import uuid4
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from competition.arrays import Ints
+from competition.columns import arrow
+from competition.lists import IdLists
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[IO[bytes]]:
+    """A binary file that becomes `path` once the block ends well, and otherwise vanishes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class SubmissionWriter:
+    file: IO[bytes]
+    ids: pd.Index
+
+    def write(self, users: pd.Index, top: Ints) -> None:
+        """`top` is (users, n) positions in `ids`, best first, padded with NO_ITEM."""
+        lists = IdLists.from_top(users, top, self.ids)
+        entries = pa.LargeListArray.from_arrays(lists.offsets, arrow(self.ids).take(lists.codes))
+        joined = pc.binary_join(entries, pa.scalar(" ", pa.large_string()))
+        self.file.write(_lines(users, pd.Index(joined, dtype="str")))
+
+
+@contextmanager
+def open_submission(
+    path: Path, header: tuple[str, str], ids: pd.Index
+) -> Iterator[SubmissionWriter]:
+    with atomic(path) as file:
+        file.write(_lines(pd.Index(header[:1]), pd.Index(header[1:])))
+        yield SubmissionWriter(file, ids)
+
+
+def _lines(first: pd.Index, second: pd.Index) -> bytes:
+    return "".join((_quoted(first) + "," + _quoted(second) + "\n").tolist()).encode()
+
+
+def _quoted(cells: pd.Index) -> pd.Index:
+    cells = cells.astype("str")
+    special = cells.str.contains('[",\r\n]')
+    if not special.any():
+        return cells
+    return cells.where(~special, '"' + cells.str.replace('"', '""') + '"')
