@@ -43,12 +43,12 @@ def draw_catalogue(rng: np.random.Generator, count: int) -> Catalogue:
     # Evenly spaced launches give every window its new courses, however small the catalogue.
     age_rank = (rng.permutation(count) + rng.random(count)) / count
     created = np.interp(age_rank, [0, 0.1, 1 - NEW_SHARE, 1], [-2_100, -1_000, 0, DAYS - 10])
-    lead = np.minimum(rng.lognormal(np.log(MEDIAN_LEAD), 0.9, count), 300)
+    lead = np.minimum(rng.lognormal(np.log(MEDIAN_LEAD), 0.9, count), 200)
 
     free = rng.permutation(count) < np.ceil(FREE_SHARE * count)
     price = np.where(free, 0, np.round(rng.lognormal(np.log(1_800), 0.5, count), -1)).astype(int)
-    fame = rng.lognormal(0, 0.35, count)[teacher]
-    quality = fame * rng.lognormal(0, 0.3, count) * np.where(free, 2.5, 1)
+    fame = rng.lognormal(0, 0.3, count)[teacher]
+    quality = fame * rng.lognormal(0, 0.2, count) * np.where(free, 2, 1)
     return Catalogue(
         ids=object_ids(rng, created),
         group=groups[subject],
@@ -69,7 +69,7 @@ def _life_cycles(rng: np.random.Generator, created: Floats, lead: Floats) -> Flo
     says more of its demand than its id does.
     """
     day = np.arange(DAYS)
-    launch = np.minimum(np.ceil(created + lead * rng.uniform(0, 0.25, len(lead))), DAYS - 1)
+    launch = np.minimum(np.ceil(created + lead * rng.uniform(0.1, 0.3, len(lead))), DAYS - 1)
     on_sale = day - launch[:, None]
     released = day - np.ceil(created + lead)[:, None]
 
@@ -77,6 +77,6 @@ def _life_cycles(rng: np.random.Generator, created: Floats, lead: Floats) -> Flo
         return (age >= 0) * np.exp(-np.abs(age) / days)
 
     campaign = (on_sale >= 0) & (on_sale < rng.uniform(21, 42, (len(lead), 1)))
-    promotion = (lead[:, None] / MEDIAN_LEAD) ** 0.6
+    promotion = (lead[:, None] / MEDIAN_LEAD) ** 0.9
     tail = 0.6 * (on_sale >= 0) + fading(released, 300)
-    return promotion * (24 * fading(on_sale, 4) + 5 * campaign) + 8 * fading(released, 12) + tail
+    return promotion * (36 * fading(on_sale, 4) + 3 * campaign + 18 * fading(released, 9)) + tail

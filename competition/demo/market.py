@@ -29,7 +29,8 @@ class Market:
 
 
 def simulate_market(rng: np.random.Generator, catalogue: Catalogue, users: int) -> Market:
-    favourites = rng.integers(len(catalogue), size=(users, 2))
+    renown = np.sqrt(catalogue.appeal.sum(1))
+    favourites = rng.choice(len(catalogue), (users, 2), p=renown / renown.sum())
     purchases = _purchases(rng, catalogue, favourites)
     ids = object_ids(rng, _sign_ups(rng, purchases, users))
     return Market(ids, catalogue.subject[favourites], purchases)

@@ -24,7 +24,7 @@ def user_table(rng: np.random.Generator, market: Market) -> pd.DataFrame:
             "user_id": market.user_ids,
             "gender": gender,
             "occupation_titles": _answers(rng, loves, [s.occupations for s in subjects], 0.1),
-            "interests": _answers(rng, loves, interests, 0.7, vocabulary().retired_interests),
+            "interests": _answers(rng, loves, interests, 0.45, vocabulary().retired_interests),
             "recreation_names": _answers(rng, loves, [s.recreations for s in subjects], 0.6),
         }
     )
@@ -49,7 +49,7 @@ def _answers(
     names = names.append(pd.Index(others or [], dtype="str"))
     choice = rng.integers(len(typical[0]), size=loves.shape)
     first, second = codes.reshape(len(typical), -1)[loves, choice].T
-    first = np.where(rng.random(len(users)) < 0.9, first, rng.permutation(first))
+    first = np.where(rng.random(len(users)) < 0.95, first, rng.permutation(first))
 
     adds_second = users[rng.random(len(users)) < talkative]
     adds_noise = np.repeat(users, rng.poisson(talkative, len(users)))

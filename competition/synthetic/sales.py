@@ -37,7 +37,7 @@ def daily_sales(
     crowd = Urns(customers.activity[None])
     remembered = np.full((len(customers), REMEMBERED), NO_ITEM)
     dates = pd.date_range(end=LAST_DAY, periods=days)
-    traffic = rng.lognormal(0, 0.15, days) * np.where(dates.dayofweek == 5, 1.3, 1)
+    traffic = rng.lognormal(0, 0.15, days) * np.where(dates.day_of_week == 5, 1.3, 1)
 
     for day, lines in enumerate(rng.multinomial(events, traffic / traffic.sum())):
         only_row = np.zeros(lines, int)
