@@ -40,22 +40,22 @@ class Column:
         """(values,)"""
         return np.asarray(self.values.str.fullmatch(pattern))
 
-    def error(self, cell: int, problem: str) -> InputError:
+    def describe(self, cell: int, problem: str) -> str:
         value = self.values[self.codes[cell]]
         shown = repr(value if len(value) <= 80 else value[:77] + "...")
         subject = f"{self.name} {shown}" if value else self.name
-        return InputError(f"{self.file}, row {self.rows[cell]}: {subject} {problem}")
+        return f"{self.file}, row {self.rows[cell]}: {subject} {problem}"
 
     def refuse(self, bad: Bools, problem: str) -> None:
         """Raise an error for the first cell whose value is marked in `bad`, if any is."""
         if bad.any():
-            raise self.error(int(bad[self.codes].argmax()), problem)
+            raise InputError(self.describe(int(bad[self.codes].argmax()), problem))
 
     def refuse_repeats(self) -> None:
         if len(self.values) < len(self):
             cell = int(pd.Index(self.codes).duplicated().argmax())
             first = self.rows[(self.codes == self.codes[cell]).argmax()]
-            raise self.error(cell, f"is repeated from row {first}. Keep one row for each.")
+            raise InputError(self.describe(cell, f"is repeated from row {first}. Keep one row."))
 
     def take(self, cells: Ints | Bools) -> Self:
         codes = self.codes[cells]

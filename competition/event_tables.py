@@ -91,5 +91,6 @@ def log_of_lists(files: Sequence[ListFile]) -> Log:
 
 def _required(column: Column, values: Floats) -> Floats:
     if (missing := np.isnan(values)).any():
-        raise column.error(int(missing.argmax()), "is missing. Fill it in or remove the row.")
+        problem = "is missing. Fill it in or remove the row."
+        raise InputError(column.describe(int(missing.argmax()), problem))
     return values

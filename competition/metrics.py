@@ -28,6 +28,11 @@ class Score:
     empty: int  # users with an empty truth, who count as 0 unless skipped
 
 
+def require_k(k: int) -> None:
+    if not 1 <= k <= MAX_K:
+        raise InputError(f"k is {k}, but must be from 1 to the limit of {MAX_K}.")
+
+
 def average_precisions(top: Ints, truth: sparse.csr_array, k: int) -> Floats:
     """(users,) AP@k of the columns of `truth` that `top` lists; 0 for an empty truth."""
     top = top[:, :k]
@@ -47,8 +52,7 @@ def average_precisions(top: Ints, truth: sparse.csr_array, k: int) -> Floats:
 
 def score_lists(prediction: IdLists, truth: IdLists, k: int, skip_empty: bool = False) -> Score:
     """MAP@k over the truth's users, joined by id."""
-    if not 1 <= k <= MAX_K:
-        raise InputError(f"k is {k}, but must be from 1 to {MAX_K}.")
+    require_k(k)
     empty = truth.lengths == 0
     users = truth.users[~empty] if skip_empty else truth.users
     if len(users) == 0:

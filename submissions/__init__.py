@@ -1,0 +1,1 @@
+"""Write, read, check and upload Kaggle files."""

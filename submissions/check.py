@@ -1,0 +1,129 @@
+"""Would Kaggle accept a file, and does it waste slots?"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from competition.arrays import Bools
+from competition.columns import Column
+from competition.competition import Competition, Track
+from competition.errors import InputError
+from competition.files import DataFile
+from competition.ids import AS_TEXT, among, lost_zeros, mend_floats
+from competition.list_files import ListFile, list_columns
+from competition.splits import Split, validation_truth
+from competition.tables import Table, TextTable, open_table
+from submissions.slots import known_ids, owned_slots, repeated_slots
+
+
+@dataclass(frozen=True)
+class Findings:
+    errors: list[str] = field(default_factory=list)  # what Kaggle would refuse
+    warnings: list[str] = field(default_factory=list)  # what it would accept, at a cost
+
+
+def require_submittable(competition: Competition, track: Track) -> None:
+    """Refuse a track whose ids can't be told apart in a list that is split by spaces."""
+    ids = known_ids(competition, track)
+    if len(spaced := ids[ids.str.contains("[\\s\u00a0\u3000]")]):
+        raise InputError(
+            f"{track.name}: the {'group' if track.spec.groups else 'item'} id {spaced[0]!r} holds "
+            f"a space ({len(spaced):,} in all), but spaces separate the ids in a submission. "
+            "Replace the spaces in every file, or choose another id column."
+        )
+
+
+def check_submission(
+    path: Path, competition: Competition, track: Track, split: Split = "test"
+) -> Findings:
+    source, wanted = DataFile.at(Path(path)), _wanted_users(competition, track, split)
+    errors = []
+    try:
+        table = open_table(source, expected=track.header)
+        errors += _form_errors(table, track.header)
+        names = list_columns(table, track.header[:1], track.header[1:], "Keep one.")
+        file = ListFile.read(table, *names)
+    except InputError as error:
+        return Findings([*errors, str(error)])
+    errors += _user_errors(file.users, wanted)
+    return Findings(errors, _slot_warnings(file, competition, track, split))
+
+
+def _wanted_users(competition: Competition, track: Track, split: Split) -> pd.Index:
+    if split == "test":
+        return track.users
+    if (truth := validation_truth(competition, track)) is None:
+        raise InputError(f"{track.name}: has no validation users in this data to check against.")
+    return truth.users
+
+
+def _form_errors(table: Table, header: tuple[str, str]) -> list[str]:
+    problems = []
+    if tuple(table.header) != header:
+        found, wanted = ",".join(table.header)[:80], ",".join(header)
+        problems.append(f"the header is {found!r}, but must be exactly {wanted!r}.")
+    if isinstance(table, TextTable):
+        dialect = table.dialect
+        if dialect.separator != ",":
+            problems.append(f"cells are split by {dialect.separator!r}, but must be by commas.")
+        if dialect.encoding != "utf_8":
+            problems.append(f"the encoding is {dialect.encoding}, but must be UTF-8.")
+        if dialect.titles:
+            problems.append(f"the header is in row {dialect.titles + 1}, but must come first.")
+    return [f"{table.name}: {problem}" for problem in problems]
+
+
+def _user_errors(users: Column, wanted: pd.Index) -> list[str]:
+    repeated = pd.Index(users.codes).duplicated()
+    errors = _tally(users, repeated, "is repeated. Keep one row for each user.")
+    errors += _strangers(users, wanted, "isn't one of this track's users.")
+    if len(missing := wanted[~among(wanted, users.values)]):
+        errors.append(
+            f"{users.file}: {len(missing):,} of {len(wanted):,} users are missing, "
+            f"such as {missing[0]!r}."
+        )
+    return errors
+
+
+def _slot_warnings(
+    file: ListFile, competition: Competition, track: Track, split: Split
+) -> list[str]:
+    users, entries, k = file.users, file.entries, track.spec.k
+    warnings = [
+        *_strangers(entries, known_ids(competition, track), "is an unknown id, and wastes a slot."),
+        *_tally(entries, repeated_slots(file), "is repeated in its list, and wastes a slot."),
+        *_tally(users, file.lengths > k, f"has too long a list: only the first {k} ids count."),
+        *_tally(users, file.lengths == 0, "has an empty list."),
+    ]
+    if not track.spec.repeats:
+        owned = owned_slots(file, competition, track, split)
+        warnings += _tally(entries, owned, "is already owned by the user, and wastes a slot.")
+    return warnings
+
+
+def _strangers(column: Column, known: pd.Index, problem: str) -> list[str]:
+    """The values that `known` lacks, by their likely cause."""
+    strange = ~among(column.values, known)
+    if not strange.any():
+        return []
+    floats = strange[column.codes] & ~_unknown(mend_floats(column, known), known)
+    zeros = lost_zeros(column.values, known)[column.codes]
+    return [
+        *_tally(column, floats, f"was written as a decimal number. {AS_TEXT}"),
+        *_tally(column, zeros, f"lost its leading zeros. {AS_TEXT}"),
+        *_tally(column, strange[column.codes] & ~floats & ~zeros, problem),
+    ]
+
+
+def _unknown(column: Column, known: pd.Index) -> Bools:
+    return ~among(column.values, known)[column.codes]
+
+
+def _tally(column: Column, cells: Bools, problem: str) -> list[str]:
+    """One line for all the marked cells, or none."""
+    if not (count := np.count_nonzero(cells)):
+        return []
+    others = f" ({count - 1:,} more like it)" if count > 1 else ""
+    return [column.describe(int(cells.argmax()), problem) + others]

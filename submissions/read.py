@@ -1,0 +1,80 @@
+"""Read predictions and truths: a column of users, and one of ids split by spaces."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from competition.columns import Column
+from competition.errors import InputError, suggest
+from competition.files import DataFile
+from competition.ids import AS_TEXT, lost_zeros, mend_floats
+from competition.list_files import ListFile, list_columns
+from competition.lists import IdLists
+from competition.tables import Table, open_table
+
+log = logging.getLogger("shortlist")
+
+
+def read_lists(path: Path, column: str | None = None) -> IdLists:
+    """`column` names the ids' column, where there are several beside the users'."""
+    (table,) = _open([path], column)
+    return _read(table, column).lists()
+
+
+def read_pair(prediction: Path, truth: Path, column: str | None = None) -> tuple[IdLists, IdLists]:
+    """Both files, each helping to find the other's columns and to mend its ids."""
+    tables = _open([prediction, truth], column)
+    predicted, true = (
+        _read(table, column, other.header)
+        for table, other in zip(tables, reversed(tables), strict=True)
+    )
+    return _mended(predicted, true).lists(), _mended(true, predicted).lists()
+
+
+def looks_like_placeholders(truth: IdLists) -> bool:
+    """A sample submission gives every user the same list."""
+    lengths = truth.lengths
+    if len(truth) < 2 or lengths[0] == 0 or (lengths != lengths[0]).any():
+        return False
+    return bool((truth.codes.reshape(len(truth), -1) == truth.codes[: lengths[0]]).all())
+
+
+def _open(paths: list[Path], column: str | None) -> list[Table]:
+    expected = [column] if column else []
+    tables = [open_table(DataFile.at(Path(path)), expected=expected) for path in paths]
+    if column and all(table.position(column) is None for table in tables):
+        last = tables[-1]
+        raise InputError(f"{last.name}: has no column {column!r}. {suggest(column, last.header)}")
+    return tables
+
+
+def _read(table: Table, column: str | None, other_header: Sequence[str] = ()) -> ListFile:
+    shared = other_header[1:] if len(other_header) == 2 else []
+    likely = [column] if column else [*shared, "prediction"]
+    user, ids = list_columns(table, [], likely, "Choose one with --col.")
+    file = ListFile.read(table, user, ids)
+    if ids.split()[0] in file.entries.values:
+        raise InputError(
+            f"{table.name}: has no header: its first row, for {user!r}, holds ids. "
+            "Add a row that names the two columns."
+        )
+    return file
+
+
+def _mended(file: ListFile, other: ListFile) -> ListFile:
+    return file.mended(partial(_mend, known=other.users), partial(_mend, known=other.entries))
+
+
+def _mend(column: Column, known: Column) -> Column:
+    column = mend_floats(column, known.values)
+    lost = lost_zeros(column.values, known.values)
+    problem = f"lost the leading zeros that it has in {known.file}. {AS_TEXT}"
+    # A single `7` against `007` may well be another id. Several are no coincidence.
+    if np.count_nonzero(lost) > 1:
+        column.refuse(lost, problem)
+    elif lost.any():
+        log.warning("%s", column.describe(int(lost[column.codes].argmax()), f"may have {problem}"))
+    return column
