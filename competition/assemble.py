@@ -11,6 +11,7 @@ from competition.columns import Column
 from competition.competition import Competition, Track
 from competition.entities import Entities
 from competition.entity_tables import read_groups, read_sheet, to_entities, with_parts
+from competition.errors import InputError
 from competition.event_tables import EventsFile, log_of_lists
 from competition.folder import Sources
 from competition.ids import Spelling, among
@@ -73,6 +74,12 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
     del early_users, early_items
     if spec.items and spec.items.parts:
         items = _add_parts(sources, items, spec.items.parts)
+    for name, table in spec.groups.items():
+        if not groups[name].members(items.entities).nnz:
+            raise InputError(
+                f"{table.file}: no {table.name} is among the items' {table.category}. "
+                "Check both columns, and the files' encodings."
+            )
 
     tracks, purchases = {}, []
     for name, track in spec.tracks.items():

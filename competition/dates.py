@@ -1,5 +1,6 @@
 """Dates in any usual spelling, as days since 1970 on the competition's calendar."""
 
+import re
 import warnings
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from competition.arrays import Floats
 from competition.columns import Column
+from competition.errors import InputError
 from competition.numbers import MISSING
 
 SECONDS_PER_DAY = 86_400
@@ -14,6 +16,7 @@ LATEST = 84_000  # days: about the year 2200
 NUMBER = r"-?\d+(\.\d+)?"
 ZONED = r".*\d:\d\d(:\d\d([.,]\d+)?)? ?([AP]M )?(Z|UTC|GMT|(UTC|GMT)?[+-]\d\d?(:?\d\d)?)"
 YEAR_LAST = r"^(\d\d?)[/.-] ?(\d\d?)[/.-] ?(\d{4}|\d\d)\b"
+MONTH_PAST_12 = r"\d{4}[/.-](1[3-9]|[2-9]\d)[/.-].*"
 # Anything less, such as "March 3" or "10:30", would be completed from the clock.
 COMPLETE = (
     r"\d{8}.*|.*\d+[/.-] ?\d+[/.-] ?\d+.*|.*(\d+\D*[A-Za-z]{3}\D*|[A-Za-z]{3}\D*\d+[^\d:]+)\d+.*"
@@ -32,7 +35,10 @@ def parse_dates(
     """(cells,) float64, NaN where missing. A time that names no zone is taken as written."""
     missing = column.matches(MISSING)
     if time_format:
-        days = _days(column.values, time_format, timezone, "%z" in time_format.lower())
+        try:
+            days = _days(column.values, time_format, timezone, "%z" in time_format.lower())
+        except (ValueError, re.error) as error:
+            raise InputError(f"time_format = {time_format!r}: {error}") from None
         column.refuse(~missing & np.isnan(days), f"doesn't fit time_format = {time_format!r}.")
     elif unit and (numeric := column.matches(NUMBER)).any():
         column.refuse(~missing & ~numeric, f"isn't a plain number, as time_unit = {unit!r} says.")
@@ -58,6 +64,7 @@ def _spelled_days(column: Column, timezone: str) -> Floats:
         column.matches(NUMBER) & ~column.matches(r"(19|20)\d{6}"),
         'is a bare number. Set time_unit = "s" or "ms" for Unix time, or else time_format.',
     )
+    column.refuse(column.matches(MONTH_PAST_12), "isn't a date. Correct it, or set time_format.")
     text = column.values
     for pattern, spelling in RESPELLINGS.items():
         text = text.str.replace(pattern, spelling, regex=True)
@@ -85,6 +92,9 @@ def _month_first(column: Column) -> str:
         column.refuse(second > 12, f"has the month first, but other rows the day. {advice}")
     if not day_first and not month_first:
         column.refuse(first != second, f"could have the day or the month first. {advice}")
+    if day_first:
+        short_years = column.matches(r"\d\d[/-]\d\d?[/-]\d\d( .*)?")
+        column.refuse(short_years, f"could have the day or the year first. {advice}")
     return r"\2/\1/\3" if day_first else r"\1/\2/\3"
 
 

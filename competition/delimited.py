@@ -14,7 +14,7 @@ from competition.dialect import Dialect
 from competition.errors import InputError
 from competition.files import DataFile
 
-BLOCK_BYTES = 16 * 2**20
+BLOCK_BYTES = 8 * 2**20
 
 
 def read_blocks(

@@ -3,6 +3,7 @@
 import csv
 import io
 import logging
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ log = logging.getLogger("shortlist")
 HEAD_BYTES = 8 * 2**20
 HEAD_ROWS = 100
 SEPARATORS = ",\t;|"
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp950", "gb18030", "cp932", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp950", "gb18030", "cp1252"]
 
 csv.field_size_limit(max(csv.field_size_limit(), 2 * HEAD_BYTES))
 
@@ -68,7 +69,11 @@ def sniff(file: DataFile, layout: Layout, expected: Sequence[str]) -> Dialect:
 
 
 def _encoding(file: DataFile, head: bytes) -> str:
-    match = from_bytes(head, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+    matches = from_bytes(
+        head, threshold=math.inf, cp_isolation=ENCODINGS, preemptive_behaviour=False
+    )
+    # Matches are ranked by how much they look like prose, which ids and names don't.
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None:
         raise InputError(f"{file}: isn't text in a known encoding. Save it as CSV in UTF-8.")
     if not match.encoding.startswith("utf"):

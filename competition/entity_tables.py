@@ -105,7 +105,7 @@ def _joined(category: Category) -> pd.Index:
 
 
 def _sums(owners: Ints, values: Floats, size: int) -> Floats:
-    """NaN for an item with no value. Adding in sorted order keeps row order out of the last digit."""
+    """NaN for an item with no value. Sorting keeps the rows' order out of the last digit."""
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
     sums = np.bincount(owners[order], values[order], size)
     return np.where(np.bincount(owners[order], minlength=size) > 0, sums, np.nan)

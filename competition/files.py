@@ -1,4 +1,4 @@
-"""A data file's bytes, whether it is plain, gzipped or inside a zip. Nothing is unpacked to disk."""
+"""A data file's bytes, plain, gzipped or inside a zip. Nothing is unpacked to disk."""
 
 import gzip
 import zlib
@@ -14,9 +14,9 @@ from competition.errors import InputError
 
 # For each file that is read. H&M's largest is 3.5 GB.
 MAX_UNPACKED = 16 * 10**9
-# Tables pack 3 to 30 times; only filler packs hundreds of times. Small files are exempt.
-MAX_RATIO = 300
-SMALL = 256 * 10**6
+# No table packs this well, only filler. Small files are exempt.
+MAX_RATIO = 500
+SMALL = 64 * 10**6
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
@@ -70,6 +70,9 @@ class DataFile:
         if suffix != ".zip":
             return self
         members = self.members()
+        members = [
+            file for file in members if stem(file.path.name) == stem(self.path.name)
+        ] or members
         if len(members) != 1:
             raise InputError(f"{self}: holds {len(members)} files. Zip the one table alone.")
         return members[0]
@@ -93,6 +96,16 @@ class DataFile:
         return member
 
 
+def stem(name: str) -> str:
+    """What the forms of one table share: `train` for `Train.csv.gz` and `train.parquet`."""
+    name = name.lower()
+    for suffix in (".gz", ".zip", ".csv", ".tsv", ".parquet"):
+        name = name.removesuffix(suffix)
+    return name
+
+
 def is_clutter(name: str) -> bool:
-    """What macOS, editors and version control leave beside the data."""
-    return any(part.startswith((".", "__")) for part in PurePosixPath(name).parts)
+    """Pictures, and what macOS, editors and version control leave beside the data."""
+    if name.lower().endswith((".jpg", ".jpeg", ".png")):
+        return True
+    return any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(name).parts)

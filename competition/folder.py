@@ -1,21 +1,23 @@
 """Finding a named file in `--data`, wherever and in whatever form a copy has it."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Protocol, Self
 
 import pandas as pd
 
 from competition.errors import InputError, suggest
-from competition.files import DataFile, is_clutter
+from competition.files import DataFile, is_clutter, stem
 from competition.tables import Frame
+
+log = logging.getLogger("shortlist")
 
 MAX_DEPTH = 4
 MAX_FOLDERS = 5000
-WRAPPERS = (".gz", ".zip")
-FORMATS = (".csv", ".tsv", ".parquet")
 
 
 class Sources(Protocol):
@@ -37,7 +39,7 @@ class Frames:
 
 @dataclass(frozen=True)
 class Folder:
-    """A folder or a zip. Zips that lie in a folder are searched when the folder itself fails."""
+    """A folder or a zip. The zips inside it are searched only for what it lacks."""
 
     root: Path
     files: list[DataFile]
@@ -53,12 +55,15 @@ class Folder:
         return cls(root, DataFile.at(root).members())
 
     def find(self, name: str) -> DataFile | None:
-        """The file at exactly that path, or else the only one that could be meant."""
+        """The file at that path or its stand-in, or else the only one further down."""
         if (self.root / name).is_file():
             return DataFile.at(self.root / name)
-        found = _matches(name, self.files) or _matches(name, self._zipped())
-        exact = [file for file in found if file.path == PurePosixPath(self.root.as_posix(), name)]
-        if len(found := exact or found) > 1:
+        path = PurePosixPath(self.root.as_posix(), name)
+        found = _forms(name, self.files) or _forms(name, self._zipped)
+        found = [file for file in found if file.path.parent == path.parent] or found
+        if len({file.path.parent for file in found}) == 1:
+            found = [file for file in found if file.path.name == path.name] or found
+        if len(found) > 1:
             raise InputError(
                 f"{name} could be {found[0]} or {found[1]}. "
                 "Remove one, or point --data at the folder that you mean."
@@ -69,9 +74,16 @@ class Folder:
         names = sorted({file.path.name for file in self.files})[:30]
         return InputError(f"{self.root}: has no file {name}. {suggest(name, names)}")
 
+    @cached_property
     def _zipped(self) -> list[DataFile]:
-        zips = [file for file in self.files if file.path.suffix.lower() == ".zip"]
-        return [member for file in zips if self.root.is_dir() for member in file.members()]
+        members = []
+        for file in self.files:
+            if file.path.suffix.lower() == ".zip":
+                try:
+                    members += file.members()
+                except InputError as error:
+                    log.warning("%s", error)
+        return members
 
 
 def _walk(root: Path) -> Iterator[Path]:
@@ -80,27 +92,11 @@ def _walk(root: Path) -> Iterator[Path]:
             raise InputError(f"{root}: holds over {MAX_FOLDERS:,} folders. Name the data's own.")
         deepest = len(Path(folder).relative_to(root).parts) == MAX_DEPTH
         folders[:] = [] if deepest else sorted(name for name in folders if not is_clutter(name))
-        paths = (Path(folder, name) for name in sorted(names) if not _is_ignored(name))
+        paths = (Path(folder, name) for name in sorted(names) if not is_clutter(name))
         yield from filter(Path.is_file, paths)
 
 
-def _is_ignored(name: str) -> bool:
-    return name.lower().endswith((".jpg", ".jpeg", ".png")) or is_clutter(name)
-
-
-def _matches(name: str, files: list[DataFile]) -> list[DataFile]:
-    """Files of that name in any sub-folder or, if there is none, its stand-ins."""
-    name = "/" + PurePosixPath(name).as_posix().lower()
-    paths = [f"/{file.path}".lower() for file in files]
-    for spell in (str, _stem):
-        wanted = spell(name)
-        found = [f for f, path in zip(files, paths, strict=True) if spell(path).endswith(wanted)]
-        if found:
-            return found
-    return []
-
-
-def _stem(name: str) -> str:
-    for suffix in (*WRAPPERS, *FORMATS):
-        name = name.removesuffix(suffix)
-    return name
+def _forms(name: str, files: list[DataFile]) -> list[DataFile]:
+    """The files in any sub-folder that are `name`, or a stand-in for it."""
+    wanted = stem(f"/{PurePosixPath(name)}")
+    return [file for file in files if stem(f"/{file.path}").endswith(wanted)]

@@ -8,16 +8,20 @@ from competition.arrays import Floats
 from competition.columns import Column, arrow
 
 MISSING = r"(?i)|-|\\N|#?n/?a|nan|nat|none|null"
-DECORATION = "^[A-Z]{0,2}\\$|[$€£¥元'’ \u00a0\u202f]"
+DECORATION = r"^[A-Z]{1,2}\$|[$€£¥元'’ ]"
 
 
 def parse_numbers(column: Column, decimal: str | None = None, semicolons: bool = False) -> Floats:
     """(cells,) float64, NaN where missing. The whole column shows which mark is the decimal one.
 
-    Where it can't (`1,234`), the mark is a point, but in a file split by `semicolons` it is unknown.
+    Where it can't (`1,234`), that is the point, unless the file is split by `semicolons`.
     """
     missing = column.matches(MISSING)
-    text = column.values.str.replace(DECORATION, "", regex=True).str.replace("\u2212", "-")
+    text = (
+        column.values.str.normalize("NFKC")
+        .str.replace(DECORATION, "", regex=True)
+        .str.replace("\u2212", "-")
+    )
     readings = [_read(text, mark) for mark in decimal or ".,"]
     faults = [~missing & ~np.isfinite(reading) for reading in readings]
     column.refuse(
@@ -36,5 +40,6 @@ def _read(text: pd.Index, decimal: str) -> Floats:
     thousands = "," if decimal == "." else "."
     whole = rf"(\d+|[1-9]\d{{0,2}}(\{thousands}\d{{3}})+)"
     fits = text.str.fullmatch(rf"[+-]?({whole}(\{decimal}\d*)?|\{decimal}\d+)([eE][+-]?\d+)?")
+    fits &= text.str.isascii()
     digits = text.str.replace(thousands, "").str.replace(decimal, ".").where(fits, "nan")
     return arrow(digits).cast(pa.float64()).to_numpy()

@@ -17,6 +17,8 @@ from competition.tables import Table, open_table
 
 log = logging.getLogger("shortlist")
 
+USER_NAMES = ["user id", "customer id"]  # in any case and spacing
+
 
 def read_lists(path: Path, column: str | None = None) -> IdLists:
     """`column` names the ids' column, where there are several beside the users'."""
@@ -26,11 +28,9 @@ def read_lists(path: Path, column: str | None = None) -> IdLists:
 
 def read_pair(prediction: Path, truth: Path, column: str | None = None) -> tuple[IdLists, IdLists]:
     """Both files, each helping to find the other's columns and to mend its ids."""
-    tables = _open([prediction, truth], column)
-    predicted, true = (
-        _read(table, column, other.header)
-        for table, other in zip(tables, reversed(tables), strict=True)
-    )
+    ours, theirs = _open([prediction, truth], column)
+    predicted = _read(ours, column, theirs.header)
+    true = _read(theirs, column, ours.header if len(theirs.header) > 2 else [])
     return _mended(predicted, true).lists(), _mended(true, predicted).lists()
 
 
@@ -43,7 +43,7 @@ def looks_like_placeholders(truth: IdLists) -> bool:
 
 
 def _open(paths: list[Path], column: str | None) -> list[Table]:
-    expected = [column] if column else []
+    expected = [*USER_NAMES, column or "prediction"]
     tables = [open_table(DataFile.at(Path(path)), expected=expected) for path in paths]
     if column and all(table.position(column) is None for table in tables):
         last = tables[-1]
@@ -54,7 +54,7 @@ def _open(paths: list[Path], column: str | None) -> list[Table]:
 def _read(table: Table, column: str | None, other_header: Sequence[str] = ()) -> ListFile:
     shared = other_header[1:] if len(other_header) == 2 else []
     likely = [column] if column else [*shared, "prediction"]
-    user, ids = list_columns(table, [], likely, "Choose one with --col.")
+    user, ids = list_columns(table, USER_NAMES, likely, "Choose one with --col.")
     file = ListFile.read(table, user, ids)
     if ids.split()[0] in file.entries.values:
         raise InputError(

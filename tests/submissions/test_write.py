@@ -1,0 +1,24 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from submissions.read import read_lists
+from submissions.write import atomic, open_submission
+
+
+def test_blocks_are_written_as_csv_and_read_back(tmp_path):
+    path = tmp_path / "new" / "s.csv"
+    with open_submission(path, ("user", "ids"), pd.Index(["007", "a,b", 'c"'])) as submission:
+        submission.write(pd.Index(["NA", "x,y"]), np.array([[0, -1], [2, 1]]))
+        submission.write(pd.Index([], dtype="str"), np.zeros((0, 2), int))
+        submission.write(pd.Index(["z"]), np.array([[-1, -1]]))
+    assert path.read_bytes() == b'user,ids\nNA,007\n"x,y","c"" a,b"\nz,\n'
+    assert read_lists(path).to_dict() == {"NA": ["007"], "x,y": ['c"', "a,b"], "z": []}
+
+
+def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
+    (path := tmp_path / "s.csv").write_text("earlier")
+    with pytest.raises(KeyboardInterrupt), atomic(path) as file:  # noqa: PT012
+        file.write(b"half")
+        raise KeyboardInterrupt
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
