@@ -68,13 +68,13 @@ def _life_cycles(rng: np.random.Generator, created: Floats, lead: Floats) -> Flo
     A course that is long in the making launches later and is promoted harder, so its publish date
     says more of its demand than its id does.
     """
-    day = np.arange(DAYS)
+    day: Floats = np.arange(DAYS, dtype=np.float64)
     launch = np.minimum(np.ceil(created + lead * rng.uniform(0.1, 0.3, len(lead))), DAYS - 1)
     on_sale = day - launch[:, None]
     released = day - np.ceil(created + lead)[:, None]
 
     def fading(age: Floats, days: float) -> Floats:
-        return (age >= 0) * np.exp(-np.abs(age) / days)
+        return np.where(age >= 0, np.exp(-np.abs(age) / days), 0)
 
     campaign = (on_sale >= 0) & (on_sale < rng.uniform(21, 42, (len(lead), 1)))
     promotion = (lead[:, None] / MEDIAN_LEAD) ** 0.9

@@ -1,0 +1,95 @@
+"""How time and memory grow with the size of a synthetic competition.
+
+python benchmarks/growth.py hahow hahow-x10 score --data out/synthetic
+"""
+
+from collections.abc import Callable
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+import typer
+from measure import Cost, measure_shortlist
+from script import run_script
+
+from competition.demo import write_demo
+from competition.demo.cells import list_cells
+from competition.synthetic import write_shop
+from competition.synthetic.ids import hex_ids, random_bytes
+from shortlist.terminal import print_table
+
+
+class Case(StrEnum):
+    HAHOW = "hahow"
+    HAHOW_X10 = "hahow-x10"
+    H_AND_M_TENTH = "h-and-m-tenth"
+    H_AND_M = "h-and-m"
+    SCORE = "score"
+
+
+def write_lists(folder: Path, users: int = 1_000_000) -> None:
+    """50 predictions and up to 3 true items for each user, with ids as long as Hahow's."""
+    rng = np.random.default_rng(0)
+    user_ids, item_ids = (hex_ids(random_bytes(rng, count, 12)) for count in (users, 728))
+    for name, length in {"prediction": 50, "truth": 3}.items():
+        with (folder / f"{name}.csv").open("w", newline="") as file:
+            for number, block in enumerate(np.array_split(rng.permutation(users), 20)):
+                # Steps of at most 14 keep 50 of 728 items distinct.
+                items = rng.integers(1, 15, (len(block), length)).cumsum(1).ravel()
+                rows = np.repeat(np.arange(len(block)), length)
+                cells = list_cells(rows, items, item_ids, len(block), " ")
+                table = pd.DataFrame({"user": user_ids[block], "items": cells})
+                table.to_csv(file, index=False, header=number == 0)
+
+
+WRITERS: dict[Case, Callable[[Path], object]] = {
+    Case.HAHOW: partial(write_demo, users=130_000, courses=728),
+    Case.HAHOW_X10: partial(write_demo, users=1_300_000, courses=728),
+    Case.H_AND_M_TENTH: partial(write_shop, users=137_000, items=30_000, events=3_000_000),
+    Case.H_AND_M: partial(write_shop, users=1_370_000, items=105_000, events=31_000_000),
+    Case.SCORE: write_lists,
+}
+
+
+def data_for(case: Case, data: Path) -> Path:
+    """The case's folder, written if it is missing. It appears only once it is complete."""
+    folder = data / case
+    if not folder.exists():
+        typer.echo(f"writing {folder}", err=True)
+        data.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=data) as scratch:
+            draft = Path(scratch, case)
+            draft.mkdir()
+            WRITERS[case](draft)
+            draft.rename(folder)
+    return folder
+
+
+def run(case: Case, folder: Path) -> Cost:
+    if case is Case.SCORE:
+        files = "--prediction", folder / "prediction.csv", "--truth", folder / "truth.csv"
+        return measure_shortlist("score", *files)
+    with TemporaryDirectory(dir=folder.parent) as out:
+        return measure_shortlist("track", "all", "--data", folder, "--out", out)
+
+
+def main(
+    cases: Annotated[list[Case], typer.Argument(help="What to run, one after the other.")],
+    data: Annotated[Path, typer.Option(help="Keeps the data for reuse.")] = Path("out/synthetic"),
+) -> None:
+    """Time `track all` with an empty cache, or `score` on a million users."""
+    folders = {case: data_for(case, data) for case in cases}
+    costs = {case: run(case, folder) for case, folder in folders.items()}
+    rows = [(case, *cost.cells()) for case, cost in costs.items()]
+    print_table(["synthetic case", "seconds", "peak GB"], rows)
+    if Case.HAHOW in costs and Case.HAHOW_X10 in costs:
+        ratio = costs[Case.HAHOW_X10].seconds / costs[Case.HAHOW].seconds
+        print(f"Ten times the users took {ratio:.1f} times as long.")
+
+
+if __name__ == "__main__":
+    run_script(main)

@@ -1,0 +1,43 @@
+"""The wall time and peak memory of a command."""
+
+import json
+import resource
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    gigabytes: float  # the peak resident set of the command's largest process
+
+    def cells(self) -> tuple[str, str]:
+        return f"{self.seconds:.1f}", f"{self.gigabytes:.2f}"
+
+
+def measure(*command: str | Path) -> Cost:
+    """Run a command, showing its output on standard error. Stop the benchmark if it fails."""
+    # Linux starts a process's peak at its parent's, so a small go-between does the launching.
+    done = subprocess.run([sys.executable, __file__, *command], stdout=subprocess.PIPE, check=False)
+    if done.returncode:
+        sys.exit(f"Nothing was measured, as this failed: {' '.join(map(str, command))}")
+    return Cost(*json.loads(done.stdout))
+
+
+def measure_shortlist(*arguments: str | Path) -> Cost:
+    return measure(sys.executable, ROOT / "run.py", *arguments)
+
+
+if __name__ == "__main__":
+    started = time.perf_counter()
+    status = subprocess.run(sys.argv[1:], stdout=sys.stderr, check=False).returncode
+    seconds = time.perf_counter() - started
+    unit = 1 if sys.platform == "darwin" else 1024
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit
+    print(json.dumps([seconds, peak / 1e9]))
+    sys.exit(status)

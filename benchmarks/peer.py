@@ -1,0 +1,93 @@
+"""Shortlist beside RecTools on Hahow's seen course track: time, peak memory and MAP.
+
+python benchmarks/peer.py --data DIR
+
+RecTools pins older libraries than ours, so uv builds it an environment in .venv-rectools.
+"""
+
+import shutil
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import pandas as pd
+import typer
+from measure import ROOT, Cost, measure, measure_shortlist
+from script import run_script
+
+from competition.competition import Competition, Track
+from competition.errors import InputError
+from competition.load import load_competition
+from competition.metrics import score_lists
+from competition.passes import history_for
+from shortlist.terminal import print_table
+from submissions.read import read_lists
+
+TRACK = "seen-course"
+ENVIRONMENT = ROOT / ".venv-rectools"
+REQUIREMENTS = ["rectools==0.19.0", "lightgbm>=4.6,<5", "scikit-learn>=1.5,<2"]
+
+
+def rectools_python() -> Path:
+    if shutil.which("uv") is None:
+        raise InputError("uv builds RecTools' environment, but isn't installed: pip install uv")
+    python = ENVIRONMENT / "bin" / "python"
+    if not python.exists():
+        subprocess.run(["uv", "venv", "--quiet", "--python", "3.11", ENVIRONMENT], check=True)
+    install = ["uv", "pip", "install", "--quiet", "--compile-bytecode", *REQUIREMENTS]
+    subprocess.run([*install, "--python", python], check=True)
+    return python
+
+
+def run_rectools(
+    competition: Competition, track: Track, users: pd.Index, out: Path
+) -> tuple[Cost, Path]:
+    """RecTools needs dates, so it is given our estimates, at no cost to its time."""
+    history = history_for(competition, "validation", repeats=False, seed=0)
+    events_file, users_file, lists = (out / f"{name}.csv" for name in ("events", "users", "lists"))
+    events = {
+        "user_id": history.users.ids[history.events.user],
+        "item_id": history.items.ids[history.events.item],
+        "datetime": pd.to_datetime(history.events.time, unit="D").floor("s"),
+    }
+    pd.DataFrame(events).to_csv(events_file, index=False)
+    pd.DataFrame({"user_id": users}).to_csv(users_file, index=False)
+    recipe = Path(__file__).with_name("rectools_recipe.py")
+    days, k = f"{history.window.days:.0f}", str(track.spec.k)
+    return measure(rectools_python(), recipe, events_file, users_file, lists, days, k), lists
+
+
+def run_shortlist(arguments: str, data: Path, out: Path) -> tuple[Cost, Path]:
+    cost = measure_shortlist(*arguments.split(), "--data", data, "--out", out)
+    (lists,) = out.glob(f"runs/*/validation/{TRACK}.csv")
+    return cost, lists
+
+
+def main(data: Annotated[Path, typer.Option(help="A folder in Hahow's layout.")]) -> None:
+    """Run RecTools, then Shortlist twice with an empty cache, and score all with our scorer."""
+    competition = load_competition(data)
+    track = competition.track(TRACK)
+    if (truth := track.validation) is None:
+        raise InputError(f"{data}: there is nothing to score without {track.spec.validation}.")
+
+    with TemporaryDirectory() as scratch:
+        runs = {"RecTools 0.19.0": run_rectools(competition, track, truth.users, Path(scratch))}
+        for number, arguments in enumerate([f"track {TRACK} --validate-only", "track all"]):
+            runs[arguments] = run_shortlist(arguments, data, Path(scratch, str(number)))
+        peer, _ = runs["RecTools 0.19.0"]
+        rows = [
+            (
+                name,
+                score_lists(read_lists(lists), truth, track.spec.k).map,
+                *cost.cells(),
+                f"{cost.seconds / peer.seconds:.2f}",
+                f"{cost.gigabytes / peer.gigabytes:.2f}",
+            )
+            for name, (cost, lists) in runs.items()
+        ]
+    print_table(["run", f"{TRACK} MAP", "seconds", "peak GB", "time ratio", "memory ratio"], rows)
+
+
+if __name__ == "__main__":
+    run_script(main)
