@@ -1,0 +1,1 @@
+"""Exploring a data set: nearest items, rating prediction and descriptive statistics."""

@@ -1,0 +1,1 @@
+"""Predicting explicit ratings, and measuring the error on held-out ones."""

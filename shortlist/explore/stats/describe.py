@@ -1,0 +1,91 @@
+"""Every table that `stats` gives, in the order it gives them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from competition.competition import Competition
+from shortlist.explore.display import print_frame
+from shortlist.explore.interactions import Interactions
+from shortlist.explore.stats.itemsets import frequent_sets
+from shortlist.explore.stats.new_items import new_item_shares
+from shortlist.explore.stats.rated import item_ratings
+from shortlist.explore.stats.splits import list_lengths, missing_values, parts_of
+from shortlist.explore.stats.trials import Trials, hold_trials
+
+
+@dataclass(frozen=True)
+class Section:
+    key: str  # in the JSON
+    heading: str
+    table: pd.DataFrame
+
+    def show(self) -> None:
+        table = self.table.copy()
+        for column in table.columns.intersection(["ids", "titles"]):
+            table[column] = [" + ".join(names) if any(names) else "" for names in table[column]]
+        print_frame(table, self.heading)
+        print()
+
+
+def describe(competition: Competition, data: Interactions, *, n: int, seed: int) -> list[Section]:
+    """The sections that this data has anything for, with `n` rows in each top list."""
+    return [section for section in _sections(competition, data, n, seed) if len(section.table)]
+
+
+def _sections(competition: Competition, data: Interactions, n: int, seed: int) -> Iterator[Section]:
+    yield Section("sizes", f"Sizes of {competition.spec.events.file}", _sizes(competition, data))
+    parts = parts_of(competition)
+    yield Section("lists", "Users, and the lengths of their lists", list_lengths(parts))
+    for name, table in missing_values(competition, parts).items():
+        yield Section(f"missing_{name}", f"Share of {name} with a missing value", table)
+
+    support = "support is out of the users whose list is not empty"
+    sets = frequent_sets(data.bought, data.items.ids, data.items.titles, n)
+    yield Section("frequent_items", f"Most bought items, pairs and triples; {support}", sets)
+    for name, groups in competition.groups.items():
+        sets = frequent_sets(
+            (data.bought @ groups.members(data.items)).sign(), groups.ids, groups.names, n
+        )
+        yield Section(f"frequent_{name}", f"The same by {name}", sets)
+    shares = new_item_shares(competition, seed)
+    yield Section("new_items", "Share of purchases going to items never bought before", shares)
+
+    if len(data.rated):
+        yield Section("ratings", "Ratings", _ratings(data))
+        items = item_ratings(data)
+        yield Section("most_rated", "Most rated", items.nlargest(n, "ratings"))
+        yield Section("best_rated", "Best rated, by damped mean", items.nlargest(n, "damped_mean"))
+
+    trials = Trials.draw(data, seed)
+    closeness, scores = hold_trials(data, trials)
+    sample = f"{len(trials.user):,} users drawn with seed {seed}, each left out of the similarities"
+    yield Section("closeness", f"Two items of a user against a random item; {sample}", closeness)
+    yield Section("history_scores", "A withheld item against a random one; the same users", scores)
+
+
+def _sizes(competition: Competition, data: Interactions) -> pd.DataFrame:
+    users, items = data.shape
+    sizes: dict[str, object] = {
+        "events": len(competition.log),
+        "pairs": len(data.user),
+        "users": users,
+        "items": items,
+        "sparsity": 1 - len(data.user) / (users * items),
+        "listed_users": len(competition.users) or None,
+        "listed_items": len(competition.items) or None,
+    }
+    if (time := competition.log.time) is not None:
+        for name, day in ("first_day", time.min()), ("last_day", time.max()):
+            sizes[name] = str(np.datetime64(int(day // 1), "D"))
+    return pd.DataFrame([sizes])
+
+
+def _ratings(data: Interactions) -> pd.DataFrame:
+    rating = data.rating[data.rated]
+    spread = {"mean": rating.mean(), "variance": rating.var()}
+    return pd.DataFrame(
+        [{"ratings": len(rating), **spread, "min": rating.min(), "max": rating.max()}]
+    )

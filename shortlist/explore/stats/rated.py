@@ -1,0 +1,16 @@
+"""What the ratings say of each item."""
+
+import pandas as pd
+
+from shortlist.explore.interactions import Interactions
+from shortlist.explore.rating.baseline import offsets
+
+
+def item_ratings(data: Interactions) -> pd.DataFrame:
+    """One row for each rated item. Its damped mean is pulled towards the mean of all ratings."""
+    item, rating = data.item[data.rated], data.rating[data.rated]
+    table = pd.Series(rating).groupby(item).agg(ratings="size", mean="mean")
+    damped = rating.mean() + offsets(item, rating - rating.mean(), len(data.items))
+    table.insert(0, "item", data.items.ids[table.index])
+    table.insert(1, "title", data.items.titles[table.index])
+    return table.assign(damped_mean=damped[table.index])

@@ -1,0 +1,110 @@
+"""The splits side by side: who is in them, how long their lists are, and what is missing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from competition.arrays import Bools, Ints
+from competition.competition import Competition, Log
+from competition.entities import Entities
+from competition.splits import known_logs, validation_truth
+
+
+@dataclass(frozen=True)
+class Part:
+    """The users of one split, and what they bought if the files say."""
+
+    name: str
+    users: pd.Index
+    lengths: Ints | None = None  # (users,) distinct items, or groups, in each list
+    items: pd.Index | None = None  # the distinct items bought
+    log: Log | None = None
+
+
+def is_cut(competition: Competition) -> bool:
+    """Does the competition have a train split and a validation split?"""
+    spec = competition.spec
+    return bool(spec.splits or (spec.windows and competition.log.time is not None))
+
+
+def parts_of(competition: Competition) -> list[Part]:
+    """Train, or the whole log if it isn't cut, and then each track's validation and test."""
+    cut = is_cut(competition)
+    log = known_logs(competition, "validation")[0] if cut else competition.log
+    name, users, items = "train" if cut else "log", log.user.categories, log.item.categories
+    places = log.user.codes, log.item.codes
+    lists = sparse.csr_array((np.ones(len(log)), places), shape=(len(users), len(items)))
+    parts = [Part(name, users, np.diff(lists.indptr), items, log)]
+    for kind, groups in competition.groups.items():
+        rolled_up = lists @ groups.members(competition.items.reindex(items))
+        parts.append(Part(f"{name} by {kind}", users, np.diff(rolled_up.indptr)))
+    for track in competition.tracks.values():
+        if cut and (truth := validation_truth(competition, track)):
+            bought = None if track.spec.groups else truth.ids[np.unique(truth.codes)]
+            lengths = np.diff(truth.offsets)
+            parts.append(Part(f"{track.name} validation", truth.users, lengths, bought))
+        parts.append(Part(f"{track.name} test", track.users))
+    return parts
+
+
+def list_lengths(parts: list[Part]) -> pd.DataFrame:
+    rows = []
+    for part in parts:
+        seen = int((parts[0].users.get_indexer(part.users) >= 0).sum())
+        row = {"split": part.name, "users": len(part.users), "seen": seen}
+        if part.lengths is not None and len(part.lengths):
+            quantiles = np.quantile(part.lengths, [0.5, 0.9, 1], method="inverted_cdf").tolist()
+            row |= {"empty": int((part.lengths == 0).sum()), "mean": float(part.lengths.mean())}
+            row |= dict(zip(["median", "p90", "max"], quantiles, strict=True))
+        rows.append(row)
+    return pd.DataFrame(rows, dtype=object)
+
+
+def missing_values(competition: Competition, parts: list[Part]) -> dict[str, pd.DataFrame]:
+    """For users, items and events, the share of each split that has no value in each column."""
+    users, items = competition.users, competition.items
+    blanks = {
+        "users": {"table": _blank_cells(users)}
+        | {part.name: _blank_cells(users.reindex(part.users)) for part in _distinct(parts)},
+        "items": {"table": _blank_cells(items)}
+        | {p.name: _blank_cells(items.reindex(p.items)) for p in parts if p.items is not None},
+        "events": {
+            "log": _blank_events(competition, competition.log),
+            **{p.name: _blank_events(competition, p.log) for p in parts if p.log is not None},
+        },
+    }
+    return {
+        table: pd.DataFrame(
+            {"column": column}
+            | {split: pd.Series(cells[column]).mean() for split, cells in splits.items()}
+            for column in next(iter(splits.values()))
+        )
+        for table, splits in blanks.items()
+    }
+
+
+def _distinct(parts: list[Part]) -> Iterator[Part]:
+    """Without the parts whose users are those of an earlier one, as a roll-up track's are."""
+    earlier: list[pd.Index] = []
+    for part in parts:
+        users = part.users.sort_values()
+        if not any(users.equals(other) for other in earlier):
+            earlier.append(users)
+            yield part
+
+
+def _blank_cells(table: Entities) -> dict[str, Bools]:
+    return (
+        {name: np.diff(column.members.indptr) == 0 for name, column in table.categories.items()}
+        | {name: np.isnan(column) for name, column in table.numbers.items()}
+        | {name: column == "" for name, column in table.text.items()}
+    )
+
+
+def _blank_events(competition: Competition, log: Log) -> dict[str, Bools]:
+    rating = competition.spec.events.rating
+    columns = ({rating: log.rating} if rating else {}) | log.numbers | log.categories
+    return {name: pd.isna(column) for name, column in columns.items()}
