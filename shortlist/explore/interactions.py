@@ -11,7 +11,6 @@ from scipy import sparse
 from competition.arrays import Floats, Ints
 from competition.competition import Competition
 from competition.entities import Entities
-from competition.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,6 @@ class Interactions:
     @classmethod
     def of(cls, competition: Competition) -> Self:
         log = competition.log
-        if len(log) == 0:
-            raise InputError(f"{competition.spec.events.file} holds no events to explore.")
         users, items = log.user.remove_unused_categories(), log.item.remove_unused_categories()
         width = len(items.categories)
         keys = users.codes.astype(np.int64) * width + items.codes

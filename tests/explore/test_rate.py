@@ -155,3 +155,10 @@ def test_bad_input_gets_advice(cli, folder_of, ratings, arguments, advice):
     result = cli("rate", "--data", folder_of(events), *arguments)
     assert (result.status, result.out) == (2, "")
     assert advice in result.err
+
+
+@pytest.mark.filterwarnings("error")
+def test_four_equal_ratings_are_predicted_exactly(cli, folder_of):
+    folder = folder_of({"user": list("abcd"), "item": list("wxyz"), "rating": 0})
+    found = json.loads(cli("rate", "--data", folder, "--user", "a", "--item", "w", "--json").out)
+    assert list(found.values()) == [{"rmse": 0, "mse": 0, "prediction": 0}] * 4
