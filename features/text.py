@@ -87,7 +87,7 @@ def segment(text: str) -> list[str]:
     >>> segment("投資理財基礎課：Python 101")
     ['投資', '理財', '基礎課', 'python']
     """
-    words = []
+    words: list[str] = []
     for chinese, other in _RUN.findall(unicodedata.normalize("NFKC", text).lower()):
         words += _cut(chinese) if chinese else [other]
     return [word for word in words if len(word) > 1 and not word.isdigit()]

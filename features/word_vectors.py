@@ -14,7 +14,7 @@ from features.store import Store
 from features.text import item_words, simplified
 
 # A small text is read many times and a large one once, so training takes about as long on any.
-_WORDS_TO_READ = 1_500_000
+_WORDS_TO_READ = 750_000
 _MAX_EPOCHS = 50
 
 

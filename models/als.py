@@ -26,15 +26,17 @@ class Als(Generator):
 
     class Settings(FactorSettings):
         alpha: PositiveFloat = 10.0
-        regularization: PositiveFloat = 100.0
+        regularization: PositiveFloat = 2.0
         iterations: PositiveInt = 8
 
     def learn(self, history: History) -> None:
         self.preferences, sample = Preferences.learn(history, self.settings, self.store)
         self.freshness = sample.freshness()
-        factors = self._factorise(sample.bought @ self.preferences.implied)
+        # λ cuts off the singular values below it, and those grow as the root of the sales.
+        penalty = self.settings.regularization * np.sqrt(sample.bought.sum(axis=0).max(initial=1))
+        factors = self._factorise(sample.bought @ self.preferences.implied, float(penalty))
         # In this basis YᵀY + λI is the identity, which leaves each user an easy system.
-        gram = factors.T @ factors + self.settings.regularization * np.eye(factors.shape[1])
+        gram = factors.T @ factors + penalty * np.eye(factors.shape[1])
         self.factors = np.linalg.solve(np.linalg.cholesky(gram), factors.T).T.copy()
 
     def scores(self, users: Ints) -> DenseScores:
@@ -44,7 +46,7 @@ class Als(Generator):
         values[np.diff(liked.indptr) == 0] = np.nan
         return DenseScores(self.preferences.items, values)
 
-    def _factorise(self, liked: sparse.csr_array) -> Floats:
+    def _factorise(self, liked: sparse.csr_array, penalty: float) -> Floats:
         from implicit.cpu.als import AlternatingLeastSquares
 
         if liked.nnz == 0:
@@ -54,7 +56,7 @@ class Als(Generator):
         with threadpool_limits(1, "blas"):
             model = AlternatingLeastSquares(
                 factors=self.settings.factors,
-                regularization=self.settings.regularization,
+                regularization=penalty,
                 iterations=self.settings.iterations,
                 random_state=self.seed,
             )

@@ -34,7 +34,7 @@ class ContentSettings(Options):
     keywords: PositiveInt = 30
     category_weight: NonNegativeFloat = 1.0
     interest_weight: NonNegativeFloat = 1.0
-    sharpness: PositiveFloat = 5.0
+    sharpness: PositiveFloat = 4.0
     demand_weight: NonNegativeFloat = 1.0
     max_items: PositiveInt = SHELF
 

@@ -6,14 +6,19 @@ from competition.arrays import Floats, Ints
 from competition.history import History
 
 
-def in_demand(history: History, limit: int) -> tuple[Ints, Floats]:
-    """Up to `limit` available items, the most wanted first, and their sales plus one.
+def recent_sales(history: History) -> Floats:
+    """(items,) sales, with a weight that halves with each window of age."""
+    return np.bincount(history.events.item, history.recency(1), len(history.items)).astype(float)
 
-    A sale's weight halves with each window. An unsold item is given the mean sales of the items
-    that were in its place a window ago: on offer, with no sale yet.
+
+def in_demand(history: History, limit: int) -> tuple[Ints, Floats]:
+    """Up to `limit` available items, the most wanted first, and their recent sales plus one.
+
+    An unsold item is given the mean sales of those that were in its place a window ago: on offer,
+    with no sale yet.
     """
     events, window = history.events, history.window
-    sales = np.bincount(events.item, history.recency(1), len(history.items)).astype(np.float64)
+    sales = recent_sales(history)
     waiting = history.available & ~(history.items.created >= window.start)
     waiting[events.between(-np.inf, window.start - window.days).item] = False
     sales[history.buyers == 0] = sales[waiting].sum() / max(waiting.sum(), 1)

@@ -12,9 +12,8 @@ from scipy import sparse
 
 from competition.arrays import Floats, Ints
 from competition.history import History
-from features.matrices import row_shares
 from models.generator import Generator
-from models.profiles import ProfileSettings, profile_fields
+from models.profiles import ProfileSettings, common_values, profile_fields, profile_shares
 from models.sample import Sample
 from models.scores import DenseScores
 
@@ -35,19 +34,15 @@ class NaiveBayes(Generator):
         self.items = sample.items
         self.log_prior = np.log(_shares(sample.weights.sum(axis=0))).astype(np.float32)
         self.values: dict[str, Ints] = {}
-        lifts = [np.zeros((0, len(self.items)))]
+        lifts: list[Floats] = [np.zeros((0, len(self.items)))]
         for name, members in profile_fields(history, self.settings).items():
             members = members[sample.users]
-            holders = np.bincount(members.indices, minlength=members.shape[1])
-            common = np.argsort(-holders, kind="stable")[: self.settings.max_values]
-            self.values[name] = common[holders[common] > 0]
+            self.values[name] = common_values(members, self.settings.max_values)
             lifts.append(self._log_lift(members[:, self.values[name]], sample.weights))
         self.log_lift = np.vstack(lifts).astype(np.float32)
 
     def scores(self, users: Ints) -> DenseScores:
-        fields = profile_fields(self.history, self.settings)
-        shares = [row_shares(fields[name][users][:, kept]) for name, kept in self.values.items()]
-        profiles = sparse.hstack([sparse.csr_array((len(users), 0)), *shares], "csr", np.float32)
+        profiles = profile_shares(self.history, self.values, users)
         values = profiles @ self.log_lift
         if self.settings.prior:
             values += self.log_prior

@@ -1,10 +1,13 @@
 """The profile fields that a model is told to use."""
 
+import numpy as np
 from pydantic import Field
 from scipy import sparse
 
+from competition.arrays import Ints
 from competition.errors import InputError, suggest
 from competition.history import History
+from features.matrices import row_shares
 from models.sample import SampleSettings
 
 
@@ -19,3 +22,17 @@ def profile_fields(history: History, settings: ProfileSettings) -> dict[str, spa
         if name not in known:
             raise InputError(f"fields: users have no category {name!r}. {suggest(name, known)}")
     return {name: known[name].members for name in settings.fields or known}
+
+
+def common_values(members: sparse.csr_array, limit: int) -> Ints:
+    """Up to `limit` of the values that these rows hold, the most common first."""
+    holders = np.bincount(members.indices, minlength=members.shape[1])
+    order = np.argsort(-holders, kind="stable")[:limit]
+    return order[holders[order] > 0]
+
+
+def profile_shares(history: History, values: dict[str, Ints], users: Ints) -> sparse.csr_array:
+    """(users, values) the fields side by side, each summing to one if it is filled in."""
+    fields = history.users.categories
+    shares = [row_shares(fields[name].members[users][:, kept]) for name, kept in values.items()]
+    return sparse.hstack([sparse.csr_array((len(users), 0)), *shares], "csr", np.float32)

@@ -1,13 +1,17 @@
 """Repeat purchases: what the user has bought before, the often and lately bought first.
 
-score(user, item) = Σ over their purchases of it of 2^(-age / half-life)
+score(user, item) = Σ over their purchases of it of 2^(-age / half-life) × demand(item)^weight
+
+Demand orders the items of one basket, and sinks those that have gone out of season or stock.
 """
 
-from pydantic import PositiveFloat, PositiveInt
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from competition.arrays import Ints
 from competition.history import History
 from competition.options import Options
+from models.demand import recent_sales
 from models.generator import Generator
 from models.scores import SparseScores
 
@@ -17,13 +21,16 @@ class Repurchase(Generator):
     needs = ("repeats",)
 
     class Settings(Options):
-        half_life: PositiveFloat = 2.0  # in windows
+        half_life: PositiveFloat = 3.0  # in windows
+        demand_weight: float = Field(0.25, ge=0, le=2)
         max_events: PositiveInt = 20_000_000
 
     def learn(self, history: History) -> None:
         latest = slice(-self.settings.max_events, None)
-        recency = history.recency(self.settings.half_life)
-        self.weights = history.matrix(history.events.take(latest), recency[latest])
+        events = history.events.take(latest)
+        demand = np.power(recent_sales(history) + 1, self.settings.demand_weight)
+        weights = history.recency(self.settings.half_life)[latest] * demand[events.item]
+        self.weights = history.matrix(events, weights)
 
     def scores(self, users: Ints) -> SparseScores:
         return SparseScores(self.weights[users])

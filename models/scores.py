@@ -44,6 +44,26 @@ class DenseScores:
 
 
 @dataclass(frozen=True)
+class SharedScores:
+    """The same scores for every user."""
+
+    items: Ints  # (columns,) best first
+    values: Floats  # (columns,)
+    rows: int
+
+    def top(self, n: int, skip: sparse.csr_array | None = None) -> Ints:
+        skipped = 0 if skip is None else np.diff(skip.indptr).max(initial=0)
+        return self._dense(n + skipped).top(n, skip)
+
+    def at(self, rows: Ints, items: Ints) -> Floats:
+        return self._dense(len(self.items)).at(rows, items)
+
+    def _dense(self, width: int) -> DenseScores:
+        values = self.values[:width]
+        return DenseScores(self.items[:width], np.broadcast_to(values, (self.rows, len(values))))
+
+
+@dataclass(frozen=True)
 class SparseScores:
     """Positive scores for a few items of each user. Ties go to the lower item number."""
 

@@ -1,0 +1,82 @@
+"""A pretrained text encoder, by hub name or folder. Needs the neural extra."""
+
+import logging
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveInt
+
+from competition.arrays import Floats
+from competition.entities import Entities
+from competition.errors import InputError
+from competition.history import Roles
+from competition.options import Options
+from features.stamps import stamp
+from features.store import Store
+from features.text import plain_texts
+
+logger = logging.getLogger("shortlist")
+
+
+class EncoderSettings(Options):
+    encoder: str = Field("google-bert/bert-base-chinese", min_length=1)
+    max_tokens: int = Field(64, ge=8)
+    max_texts: PositiveInt = 20_000
+
+    @property
+    def folders(self) -> list[Path]:
+        """The encoder's folder, unless it comes from the hub, where a name is `owner/model`."""
+        path = Path(self.encoder)
+        local = path.exists() or self.encoder.startswith((".", "/")) or len(path.parts) > 2
+        return [path] if local else []
+
+    @property
+    def identity(self) -> object:
+        """All that its vectors depend on."""
+        return self.encoder, self.max_tokens, [stamp(folder) for folder in self.folders]
+
+    def encode_items(self, items: Entities, roles: Roles, store: Store) -> Floats:
+        """(items, size). Whom an item is for comes first, as only the start of a text is read."""
+        columns = sorted(items.text, key=lambda name: name != roles.audience)
+        rows, texts = pd.Index(plain_texts(items, columns)).factorize(sort=True)
+        if len(texts) > self.max_texts:
+            raise InputError(
+                f"{len(texts):,} item texts are more than max_texts, {self.max_texts:,}. "
+                "Raise that setting if you have a GPU or the time."
+            )
+        return self.encode(texts.tolist(), store)[rows]
+
+    def encode(self, texts: list[str], store: Store) -> Floats:
+        """(texts, size) mean-pooled vectors of unit length."""
+
+        def run() -> Floats:
+            logger.info("encoding %s texts with %s", f"{len(texts):,}", self.encoder)
+            model = _load(self.encoder, self.max_tokens, repr(self.identity))
+            vectors = model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
+            return np.asarray(vectors, np.float32)
+
+        return store.fetch("encoded", (self.identity, texts), run)
+
+
+@lru_cache(maxsize=1)
+def _load(name: str, max_tokens: int, _identity: str) -> Any:
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils import logging as transformers_logging
+
+    # Loading a plain BERT lists the weights of its training heads, which no encoder uses.
+    transformers_logging.set_verbosity_error()
+    transformers_logging.disable_progress_bar()
+
+    try:
+        # It takes a GPU if there is one.
+        model = SentenceTransformer(name)
+    except (OSError, ValueError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(
+            f"encoder {name!r} can't be loaded: {reason} Name a model on the hub or a folder."
+        ) from None
+    model.max_seq_length = min(max_tokens, model.max_seq_length or max_tokens)
+    return model

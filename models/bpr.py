@@ -1,0 +1,73 @@
+"""Bayesian personalized ranking (Rendle and others, 2009): a bought item should outscore another.
+
+max Σ log σ(x·y_bought − x·y_other),  score = x·y + log sales(item)
+
+implicit draws the other item in proportion to its purchases, so x·y learns only how much more
+than usual a user likes an item. Adding the log of its recent sales puts popularity back.
+"""
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from scipy import sparse
+
+from competition.arrays import Floats, Ints
+from competition.history import History
+from features.matrices import row_shares
+from features.vectors import dots
+from models.generator import Generator
+from models.preferences import FactorSettings, Preferences
+from models.scores import DenseScores
+
+
+class Bpr(Generator):
+    name = "bpr"
+
+    class Settings(FactorSettings):
+        learning_rate: PositiveFloat = Field(0.05, le=1)
+        regularization: NonNegativeFloat = Field(0.01, le=1)
+        iterations: PositiveInt = 40
+        demand_weight: NonNegativeFloat = 1.0
+
+    def learn(self, history: History) -> None:
+        self.preferences, sample = Preferences.learn(history, self.settings, self.store)
+        liked = (sample.bought @ self.preferences.implied).sorted_indices()
+        user_factors, self.factors = self._factorise(liked)
+        # A user is placed at the mean of their items' typical buyers. That steadies those with
+        # one purchase, and serves those outside the sample.
+        self.typical_buyers = row_shares(liked.T.tocsr()) @ user_factors
+        self.bias = self.settings.demand_weight * np.log1p(sample.weights.sum(axis=0))
+
+    def scores(self, users: Ints) -> DenseScores:
+        liked = self.preferences.of(self.history, users)
+        values = dots(row_shares(liked) @ self.typical_buyers, self.factors) + self.bias
+        values[np.diff(liked.indptr) == 0] = np.nan
+        return DenseScores(self.preferences.items, values.astype(np.float32))
+
+    def _factorise(self, liked: sparse.csr_array) -> tuple[Floats, Floats]:
+        from implicit.cpu.bpr import BayesianPersonalizedRanking
+
+        pairs = repeat_by_weight(liked, np.random.default_rng(self.seed))
+        if pairs.nnz == 0:
+            return np.zeros((liked.shape[0], 1)), np.zeros((liked.shape[1], 1))
+        model = BayesianPersonalizedRanking(
+            factors=self.settings.factors,
+            learning_rate=self.settings.learning_rate,
+            regularization=self.settings.regularization,
+            iterations=self.settings.iterations,
+            random_state=self.seed,
+            num_threads=1,  # More would make the result depend on timing.
+        )
+        model.fit(pairs, show_progress=False)
+        return model.user_factors, model.item_factors
+
+
+def repeat_by_weight(weights: sparse.csr_array, rng: np.random.Generator) -> sparse.csr_matrix:
+    """Each entry stored, on average, in proportion to its weight and once for the mean weight.
+
+    implicit's BPR ignores values and draws the stored entries uniformly.
+    """
+    expected = weights.data.astype(np.float64)
+    expected *= weights.nnz / max(expected.sum(), 1e-30)
+    copies = np.floor(expected + rng.random(weights.nnz)).astype(int)
+    indices, indptr = weights.indices.repeat(copies), np.append(0, copies.cumsum())[weights.indptr]
+    return sparse.csr_matrix((np.ones(len(indices), np.float32), indices, indptr), weights.shape)

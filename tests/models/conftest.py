@@ -1,0 +1,31 @@
+import pytest
+
+from features.store import Store
+from models.registry import GENERATORS
+
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+@pytest.fixture(scope="session")
+def fit():
+    """`fit("als", history, factors=4)`. Fits share one store, so each text is encoded once."""
+    shared = Store()
+
+    def fitted(name, history, /, *, seed=0, store=shared, **settings):
+        generator = GENERATORS[name]
+        if generator.neural_modules:
+            settings.setdefault("encoder", SMALL_ENCODER)
+        return generator(generator.Settings(**settings), seed=seed, store=store).fit(history)
+
+    return fitted
+
+
+@pytest.fixture(
+    params=[
+        pytest.param(name, marks=[pytest.mark.neural] if generator.neural_modules else [])
+        for name, generator in GENERATORS.items()
+    ]
+)
+def name(request):
+    """Every generator's name in turn."""
+    return request.param

@@ -1,0 +1,82 @@
+"""Small histories to fit generators on."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from competition.entities import Category, Entities
+from competition.history import Events, History, Roles, Window
+
+WINDOW = Window(100, 110)
+TOPICS = {
+    "guitar": ["guitar", "chord", "melody", "rhythm", "song", "scale"],
+    "python": ["python", "code", "function", "variable", "loop", "test"],
+    "baking": ["baking", "bread", "flour", "oven", "yeast", "cake"],
+}
+# In `market`: items nobody has bought, one not yet created, and two users who never bought.
+UNSOLD, FUTURE, NEWCOMER, STRANGER = [27, 28], 29, 80, 81
+
+
+def category(rows):
+    values = pd.Index(sorted({value for row in rows for value in row}), dtype="str")
+    members = np.array([values.isin(row) for row in rows], np.float32)
+    return Category(values, sparse.csr_array(members.reshape(len(rows), len(values))))
+
+
+def entities(count, categories=None, text=None, **facts):
+    return replace(
+        Entities.bare(pd.Index([f"{number:04}" for number in range(count)], dtype="str")),
+        listed=np.ones(count, bool),
+        categories={name: category(rows) for name, rows in (categories or {}).items()},
+        text={name: pd.Index(cells, dtype="str") for name, cells in (text or {}).items()},
+        **facts,
+    )
+
+
+def history_of(purchases, users, items, **more):
+    """From (user, item, time) triples."""
+    user, item, time = np.array(sorted(purchases, key=lambda row: row[2])).reshape(-1, 3).T
+    events = Events(user.astype(np.int32), item.astype(np.int32), time.astype(float))
+    return History(events, users, items, WINDOW, **more)
+
+
+def market(repeats=False):
+    """80 buyers, who mostly keep to one of three topics, and 30 items."""
+    rng = np.random.default_rng(0)
+    names = list(TOPICS)
+    purchases = [
+        (user, item, rng.uniform(70, 100))
+        for user in range(80)
+        for item in [*(3 * rng.integers(9, size=rng.integers(1, 6)) + user % 3), rng.integers(27)]
+    ]
+    topics = [names[item % 3] for item in range(30)]
+    items = entities(
+        30,
+        {"topic": [[topic] for topic in topics]},
+        {"about": [" ".join(rng.choice(TOPICS[topic], 8)) for topic in topics]},
+        numbers={"price": rng.choice([0, 10, 200, np.nan], 30)},
+        created=np.where(np.arange(30) == FUTURE, 120.0, 60.0),
+    )
+    profiles = {
+        "likes": [[names[user % 3], names[rng.integers(3)]] for user in range(81)] + [[]],
+        "job": [[f"job{rng.integers(4)}"] if user % 5 else [] for user in range(81)] + [[]],
+    }
+    roles = Roles(price="price", audience="about", interests="likes")
+    return history_of(purchases, entities(82, profiles), items, repeats=repeats, roles=roles)
+
+
+def shop(purchases, users, items, repeats=False):
+    """Everyone and everything is described alike, so only `purchases` tell them apart."""
+    people = entities(users, {"likes": [["guitar"]] * users})
+    things = entities(items, text={"about": ["guitar chord melody"] * items})
+    return history_of(purchases, people, things, repeats=repeats, roles=Roles(interests="likes"))
+
+
+def table(generator, users=None):
+    """(users, items) all of a fitted generator's scores."""
+    height, width = generator.history.shape
+    users = np.arange(height) if users is None else np.asarray(users)
+    scores = generator.score(users.repeat(width), np.tile(np.arange(width), len(users)))
+    return scores.reshape(len(users), width)

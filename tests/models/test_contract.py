@@ -1,0 +1,172 @@
+"""What every generator promises."""
+
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from competition.arrays import NO_ITEM
+from competition.entities import Entities
+from competition.errors import InputError
+from features.store import Store
+from models.registry import GENERATORS
+from tests.models.histories import FUTURE, NEWCOMER, STRANGER, UNSOLD, market, shop, table
+
+EVERYONE = np.arange(STRANGER + 1)
+
+
+@pytest.fixture
+def repeats(name):
+    return "repeats" in GENERATORS[name].needs
+
+
+@pytest.fixture
+def history(repeats):
+    return market(repeats)
+
+
+@pytest.fixture
+def generator(fit, name, history):
+    return fit(name, history)
+
+
+def listed(row):
+    return row[row != NO_ITEM].tolist()
+
+
+def test_proposals_are_the_best_scored_items_not_yet_owned(generator, history):
+    scores = table(generator)
+    if not history.repeats:
+        scores[history.bought.nonzero()] = np.nan
+    proposals = generator.propose(EVERYONE, 5)
+    assert (proposals[:NEWCOMER, 0] != NO_ITEM).all()
+    assert not np.isinf(scores).any()
+    for row, proposed in zip(scores, proposals, strict=True):
+        best = sorted(row[~np.isnan(row)], reverse=True)[:5]
+        items = listed(proposed)
+        assert row[items].tolist() == best
+        assert len(set(items)) == len(items)
+        assert (proposed[len(items) :] == NO_ITEM).all()
+
+
+def test_an_item_created_after_the_window_is_never_scored(generator):
+    assert np.isnan(table(generator)[:, FUTURE]).all()
+
+
+def test_it_serves_new_users_exactly_if_it_says_so(generator):
+    assert bool(listed(generator.propose(np.array([NEWCOMER]), 5))) == generator.serves_new_users
+
+
+def test_it_scores_unsold_items_exactly_if_it_says_so(generator):
+    assert np.isfinite(table(generator)[:, UNSOLD]).any() == generator.serves_new_items
+
+
+def test_a_user_of_whom_nothing_is_known_gets_a_list_only_from_models_with_a_prior(generator):
+    served = bool(listed(generator.propose(np.array([STRANGER]), 5)))
+    assert served == (generator.name in ("popularity", "two-tower"))
+
+
+def test_without_tables_it_names_what_it_lacks_or_works(fit, name):
+    full = market()
+    bare = replace(
+        full,
+        users=Entities.bare(full.users.ids),
+        items=Entities.bare(full.items.ids),
+        roles=type(full.roles)(),
+    )
+    assert GENERATORS[name].lacks(market(repeats=True)) is None
+    assert bool(GENERATORS[name].lacks(bare)) == bool(GENERATORS[name].needs)
+    if not GENERATORS[name].needs:
+        assert listed(fit(name, bare).propose(np.array([0]), 5))
+
+
+def test_an_empty_history_gives_lists_only_from_what_needs_no_sales(fit, name, history):
+    generator = fit(name, replace(history, events=history.events.take(slice(0))))
+    assert bool(listed(generator.propose(EVERYONE, 5))) == generator.serves_new_items
+
+
+def test_an_empty_block_gives_empty_results(generator):
+    nobody = np.zeros(0, np.int32)
+    assert generator.propose(nobody, 5).shape == (0, 5)
+    assert generator.score(nobody, nobody).shape == (0,)
+
+
+def test_three_items_give_at_most_three_ids_for_fifty_slots(fit, name, repeats):
+    purchases = [(0, 0, 90), (1, 0, 91), (1, 1, 92), (1, 2, 93), (2, 1, 94)]
+    proposed = fit(name, shop(purchases, 3, 3, repeats)).propose(np.array([0]), 50)
+    assert proposed.shape == (1, 50)
+    assert sorted(listed(proposed)) == ([0] if repeats else [1, 2])
+
+
+def test_owned_items_leave_no_filler_even_for_a_user_who_owns_all(fit, name):
+    purchases = [(0, 0, 90), (0, 1, 90), *((1, item, 95) for item in range(5)), (2, 4, 96)]
+    some, all_five = fit(name, shop(purchases, 3, 5)).propose(np.array([0, 1]), 5)
+    assert sorted(listed(some)) == ([] if name == "repurchase" else [2, 3, 4])
+    assert listed(all_five) == []
+
+
+def test_tied_items_come_in_the_order_of_their_ids(fit, name):
+    purchases = [(user, item, 95) for user in range(4) for item in range(6)]
+    generator = fit(name, shop(purchases, 4, 6, repeats=True))
+    scores = table(generator, [0])[0]
+    expected = sorted(range(6), key=lambda item: (-scores[item], item))
+    assert listed(generator.propose(np.array([0]), 6)) == expected
+
+
+def test_scores_do_not_depend_on_the_block(generator):
+    together = table(generator)
+    with ThreadPoolExecutor(2) as pool:
+        alone = np.vstack(list(pool.map(lambda user: table(generator, [user]), EVERYONE)))
+    assert_array_equal(alone, together)
+    backwards = generator.propose(EVERYONE[::-1], 5)
+    assert_array_equal(backwards[::-1], generator.propose(EVERYONE, 5))
+
+
+def test_a_second_fit_gives_the_same_scores(fit, name, history, generator):
+    assert_array_equal(table(fit(name, history, store=Store())), table(generator))
+
+
+def test_users_with_no_events_change_nobody_elses_scores(fit, name, history, generator):
+    ids = history.users.ids.append(pd.Index(["000", "0040a", "9"], dtype="str")).sort_values()
+    rows = ids.get_indexer(history.users.ids).astype(np.int32)
+    events = replace(history.events, user=rows[history.events.user])
+    wider = replace(history, users=history.users.reindex(ids), events=events)
+    assert_array_equal(table(fit(name, wider), rows), table(generator))
+
+
+def test_fitting_and_scoring_leave_the_history_as_it_was(generator, history):
+    table(generator)
+    fresh = market(history.repeats)
+    assert history.fingerprint == fresh.fingerprint
+    assert_array_equal(history.bought.toarray(), fresh.bought.toarray())
+
+
+def test_it_survives_pickling_without_its_training_library(generator):
+    pickled = pickle.dumps(generator)
+    assert_array_equal(table(pickle.loads(pickled)), table(generator))
+    assert not any(library in pickled for library in (b"torch", b"gensim", b"implicit"))
+
+
+def test_it_scores_no_more_items_than_its_cap(fit, name, history):
+    if "max_items" not in GENERATORS[name].Settings.model_fields:
+        pytest.skip("it scores only a user's own purchases")
+    scored = np.isfinite(table(fit(name, history, max_items=7))).any(axis=0)
+    assert 0 < scored.sum() <= 7
+
+
+def test_the_registry_imports_no_training_library():
+    code = "import sys, models.registry; print(*{'torch', 'gensim', 'implicit'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+@pytest.mark.parametrize(("name", "module"), [("keybert", "keybert"), ("two-tower", "torch")])
+def test_a_missing_extra_is_refused_with_the_install_command(name, module, monkeypatch):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(InputError, match=r'pip install "\.\[neural\]"'):
+        GENERATORS[name].require(GENERATORS[name].Settings())

@@ -1,0 +1,110 @@
+"""EASE, SVD, ALS and BPR against their definitions."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from competition.errors import InputError
+from features.store import Store
+from features.vectors import dots
+from models.als import user_factors
+from models.bpr import repeat_by_weight
+from models.preferences import FactorSettings, Preferences
+from tests.models.histories import NEWCOMER, UNSOLD, entities, history_of, market, table
+
+
+@pytest.fixture
+def bought():
+    """Buyers by sold items."""
+    return market().bought.toarray()[:NEWCOMER, :27].astype(float)
+
+
+def test_ease_is_a_ridge_regression_of_each_item_on_the_others(fit, bought):
+    expected = np.zeros_like(bought)
+    for item in range(27):
+        others = np.delete(bought, item, axis=1)
+        weights = np.linalg.solve(others.T @ others + 7 * np.eye(26), others.T @ bought[:, item])
+        expected[:, item] = others @ weights
+    generator = fit("ease", market(), regularization=7, recent=False)
+    assert_allclose(table(generator)[:NEWCOMER, :27], expected, atol=1e-5)
+
+
+def test_svd_is_the_best_low_rank_copy_of_the_scaled_matrix(fit, bought):
+    scale = np.sqrt(bought.sum(axis=0))
+    left, values, right = np.linalg.svd(bought / scale)
+    generator = fit("svd", market(), factors=4, recent=False)
+    expected = left[:, :4] * values[:4] @ right[:4] * scale
+    assert_allclose(table(generator)[:NEWCOMER, :27], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["ease", "svd", "als", "bpr", "item-knn", "user-knn"])
+def test_of_two_items_bought_alike_the_one_selling_now_comes_first(fit, name):
+    purchases = [(user, 0, 50) for user in range(21)]
+    purchases += [(user, item, time) for user in range(20) for item, time in [(1, 50), (2, 99)]]
+    history = history_of(purchases, entities(21), entities(3))
+    generator = fit(name, history, **({"factors": 1} if name == "svd" else {}))
+    assert generator.propose(np.array([20]), 2).tolist() == [[2, 1]]
+
+
+def test_a_users_als_factors_solve_their_weighted_least_squares(bought):
+    items = np.random.default_rng(0).normal(size=(27, 5))
+    whitened = items @ np.linalg.inv(np.linalg.cholesky(items.T @ items + 3 * np.eye(5))).T
+    scores = user_factors(sparse.csr_array(10 * bought), whitened) @ whitened.T
+    for row, found in zip(bought, scores, strict=True):
+        weighted = items.T * (1 + 10 * row)
+        user = np.linalg.solve(weighted @ items + 3 * np.eye(5), weighted @ row)
+        assert_allclose(found, items @ user, atol=1e-8)
+
+
+@pytest.mark.parametrize("name", ["als", "bpr"])
+def test_users_outside_the_training_sample_are_served(fit, name):
+    proposals = fit(name, market(), max_events=100).propose(np.arange(NEWCOMER), 3)
+    assert (proposals >= 0).all()
+
+
+@pytest.mark.parametrize("name", ["als", "bpr"])
+@pytest.mark.parametrize("change", [{"seed": 1}, {"weighting": "probability"}, {"content": 0.5}])
+def test_the_seed_and_the_preferences_reach_the_fit(fit, name, change):
+    plain, changed = (table(fit(name, market(), **more))[0, :27] for more in ({}, change))
+    assert np.isfinite(changed).all()
+    assert not np.allclose(plain, changed)
+
+
+def test_preferences_weigh_by_purchase_probability_and_spread_to_similar_texts():
+    items = entities(3, text={"about": ["red tea", "blue cup", "red tea"]})
+    history = history_of([(0, 0, 90), (1, 0, 90), (1, 1, 90)], entities(2), items)
+    settings = FactorSettings(weighting="probability", content=0.5)
+    preferences, _ = Preferences.learn(history, settings, Store())
+    liked = preferences.of(history, np.arange(2)).toarray()[:, np.argsort(preferences.items)]
+    # Two purchases of 1.2 and one of 0.6 average to one.
+    assert_allclose(liked, [[1.2, 0, 0.5], [1.2, 0.6, 0.5]], 1e-6)
+
+
+@pytest.mark.parametrize("name", ["als", "bpr"])
+def test_content_lets_factors_reach_unsold_items(fit, name):
+    scores = table(fit(name, market(), content=1, content_neighbours=9))[:NEWCOMER, UNSOLD]
+    first_topic, second_topic = scores[0::3].mean(axis=0), scores[1::3].mean(axis=0)
+    assert first_topic[0] > second_topic[0]
+    assert first_topic[1] < second_topic[1]
+
+
+def test_content_without_text_is_refused(fit):
+    with pytest.raises(InputError, match="no text"):
+        fit("als", replace(market(), items=entities(30)), content=1)
+
+
+def test_bpr_sees_a_pair_as_often_as_its_weight_says():
+    weights = sparse.csr_array(np.tile([1.0, 3.0], (4000, 1)))
+    pairs = repeat_by_weight(weights, np.random.default_rng(0))
+    assert_allclose(np.bincount(pairs.indices), [2000, 6000], rtol=0.05)
+
+
+def test_dot_products_are_accurate_and_do_not_depend_on_the_order_of_adding():
+    rng = np.random.default_rng(0)
+    left, right = rng.normal(size=(2, 40, 300)) * np.logspace(-6, 6, 40)[:, None]
+    lengths = np.outer(*np.linalg.norm([left, right], axis=2))
+    assert_allclose(dots(left, right) / lengths, left @ right.T / lengths, atol=1e-7)
+    assert_array_equal(dots(left[:, ::-1], right[:, ::-1]), dots(left, right))

@@ -1,0 +1,86 @@
+from math import exp, log
+
+import numpy as np
+import pytest
+
+from competition.errors import InputError
+from competition.history import Roles
+from features.encoder import EncoderSettings
+from features.store import Store
+from models.keybert import KeyBert
+from models.towers import in_batch_loss
+from tests.models.conftest import SMALL_ENCODER
+from tests.models.histories import TOPICS, entities, market
+
+pytestmark = pytest.mark.neural
+
+
+def keywords(texts, roles=None, **settings):
+    items = entities(len(texts["about"]), text=texts)
+    generator = KeyBert(KeyBert.Settings(encoder=SMALL_ENCODER, **settings))
+    terms = generator.keywords(items, roles or Roles())
+    return [terms.of(row) for row in range(len(items))]
+
+
+def test_chinese_keywords_are_words_not_clauses_or_markup():
+    [words] = keywords({"about": ["<div>投資理財基礎課，看懂財務報表</div>"]}, words_per_keyword=1)
+    assert "理財" in words
+    assert all(len(word) <= 4 and word != "div" for word in words)
+
+
+def test_a_short_text_gets_one_keyword_a_long_one_more_and_an_empty_one_none():
+    long = " ".join([word for words in TOPICS.values() for word in words] * 2)
+    assert list(map(len, keywords({"about": ["guitar chords", long, "", "<img>"]}))) == [1, 3, 0, 0]
+
+
+def test_diversity_passes_over_a_near_copy_of_the_first_keyword():
+    texts = {"about": ["guitar guitars guitarist bread"]}
+    assert "bread" not in keywords(texts, words_per_keyword=2, diversity=0)[0]
+    assert "bread" in keywords(texts, words_per_keyword=2, diversity=0.8)[0]
+
+
+def test_the_target_audience_is_first_in_line_for_keywords():
+    texts = {"about": ["bread cake"], "for": ["nurses"]}
+    assert keywords(texts, Roles(audience="for"), candidates=1) == [["nurses"]]
+    assert keywords(texts, candidates=1) == [["bread"]]
+
+
+def test_the_loss_corrects_columns_and_masks_a_users_other_items():
+    import torch
+
+    loss = in_batch_loss(
+        logits=torch.tensor([[1.0, 2.0, 9.0], [0.0, 1.0, 2.0]]),
+        targets=torch.tensor([0, 2]),
+        chances=torch.tensor([0.5, 0.25, 0.1]),
+        owned=torch.tensor([[True, False, True], [False, False, True]]),
+    )
+    first = exp(1) / 0.5 / (exp(1) / 0.5 + exp(2) / 0.25)
+    second = exp(2) / 0.1 / (exp(0) / 0.5 + exp(1) / 0.25 + exp(2) / 0.1)
+    assert loss.item() == pytest.approx(-(log(first) + log(second)) / 2)
+
+
+def test_items_have_256_dimensions(fit):
+    assert fit("two-tower", market()).item_vectors.shape == (29, 256)
+
+
+def test_a_folder_encodes_as_its_hub_name_does_and_an_edit_is_noticed(tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    SentenceTransformer(SMALL_ENCODER).save(str(tmp_path))
+    folder, store = EncoderSettings(encoder=str(tmp_path)), Store()
+    vectors = folder.encode(["tea"], store)
+    assert np.allclose(vectors, EncoderSettings(encoder=SMALL_ENCODER).encode(["tea"], store))
+    assert folder.encode(["tea"], store) is vectors
+    (tmp_path / "README.md").write_text("edited")
+    assert folder.encode(["tea"], store) is not vectors
+
+
+@pytest.mark.parametrize(("folder", "message"), [("gone", "not found"), ("", "can't be loaded")])
+def test_a_folder_without_an_encoder_is_refused(fit, tmp_path, folder, message):
+    with pytest.raises(InputError, match=message):
+        fit("two-tower", market(), encoder=str(tmp_path / folder))
+
+
+def test_more_texts_than_the_limit_are_refused(fit):
+    with pytest.raises(InputError, match="30 item texts are more than max_texts, 10"):
+        fit("two-tower", market(), max_texts=10)
