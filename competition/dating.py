@@ -13,20 +13,24 @@ from scipy.ndimage import gaussian_filter1d
 from competition.arrays import Bools, Floats, Ints
 from competition.history import Window
 
-# Prior odds, against a visit of its own, that a purchase was made at sign-up or with another.
-SIGN_UP_ODDS = 4.0
+# Prior odds that a purchase was made with a given other one, against on a visit of its own.
 BASKET_ODDS = 1.0
 # A purchase may join the basket of this many of the buyer's purchases dated just before it.
 BASKET_REACH = 6
 # Sign-ups are spread over their neighbouring days by this mixture of (width in days, weight).
 SMOOTHING = ((0.5, 0.8), (3.0, 0.17), (15.0, 0.03))
-ROUNDS = 8
+# An item created at most this many days before the span may not have been on sale at its start.
+LAUNCH_LAG = 90
+# A launch multiplies an item's sign-ups by about this much, and takes this log-likelihood to show.
+LAUNCH_RISE, LAUNCH_EVIDENCE = 2.5, 4.0
+ROUNDS = 10
 
 
 @dataclass(frozen=True)
 class _Curves:
     sales: Floats  # (items, days) each item's share of its sales by day
-    market: Floats  # (days,) the same over all items
+    market: Floats  # (days,) each day's share of the sign-ups
+    sign_up_odds: Floats  # (items,) that a new user bought it at sign-up rather than later
 
     def lift(self, item: Ints, day: Ints) -> Floats:
         return self.sales[item, day] / self.market[day]
@@ -52,7 +56,11 @@ def estimate_dates(
     fresh = (signed_up >= span.start)[user]
     first_day, on_sale = day_of(signed_up)[user], day_of(created)
     if fresh.any():
-        curves = _fit_curves(item[fresh], first_day[fresh], on_sale, days)
+        sign_ups = np.zeros((len(created), days))
+        np.add.at(sign_ups, (item[fresh], first_day[fresh]), 1)
+        old_buyers = np.bincount(item[~fresh], minlength=len(created))
+        young = created >= span.start - LAUNCH_LAG
+        curves = _fit_curves(sign_ups, old_buyers, on_sale, young)
         day = _draw_days(user, item, first_day, fresh, curves, rng)
     else:
         day = rng.integers(on_sale[item], days)
@@ -60,21 +68,35 @@ def estimate_dates(
     return span.start + day + 0.999
 
 
-def _fit_curves(item: Ints, sign_up_day: Ints, on_sale: Ints, days: int) -> _Curves:
-    """Expectation-maximisation over whether each new user's purchase was made at sign-up."""
-    selling = np.arange(days) >= on_sale[:, None]
-    market = np.bincount(sign_up_day, minlength=days) + 1.0
-    market /= market.sum()
-    cell = item.astype(np.int64) * days + sign_up_day
-    at_sign_up = selling.ravel()[cell].astype(float)
+def _fit_curves(sign_ups: Floats, old_buyers: Ints, on_sale: Ints, young: Bools) -> _Curves:
+    """Split (items, days) sign-ups of buyers into those who bought at once and who came back."""
+    day = np.arange(sign_ups.shape[1])
+    market = (sign_ups.sum(axis=0) + 1) / (sign_ups.sum() + len(day))
+    # Those who come back do so as older users do. Their number shows before an item's creation,
+    # when no sign-up can have been for it.
+    too_early = day < on_sale[:, None]
+    returning = (old_buyers + 1.0)[:, None] * market
+    returning *= (sign_ups[too_early].sum() + 1) / (returning[too_early].sum() + 4)
+    selling = day >= np.where(young, _launches(sign_ups, returning, on_sale), on_sale)[:, None]
+
+    at_once = sign_ups * selling
     for _ in range(ROUNDS):
-        counts = np.bincount(cell, at_sign_up, selling.size).reshape(selling.shape)
-        sales = sum(weight * gaussian_filter1d(counts, width) for width, weight in SMOOTHING)
+        sales = sum(weight * gaussian_filter1d(at_once, width) for width, weight in SMOOTHING)
         sales = (sales + market) * selling
-        curves = _Curves(sales / sales.sum(axis=1, keepdims=True), market)
-        now = SIGN_UP_ODDS * curves.lift(item, sign_up_day)
-        at_sign_up = now / (now + curves.remaining()[item, sign_up_day])
+        total = sales.sum(axis=1)
+        curves = _Curves(sales / total[:, None], market, total / returning.sum(axis=1))
+        at_once = sign_ups * sales / (sales + returning * curves.remaining())
     return curves
+
+
+def _launches(sign_ups: Floats, background: Floats, on_sale: Ints) -> Ints:
+    """(items,) the start of the first clear rise above the background, by Page's CUSUM test."""
+    day = np.arange(sign_ups.shape[1])
+    evidence = sign_ups * np.log(LAUNCH_RISE) - (LAUNCH_RISE - 1) * background
+    total = np.pad(np.cumsum(evidence * (day >= on_sale[:, None]), axis=1), [(0, 0), (1, 0)])
+    alarm = (total - np.minimum.accumulate(total, axis=1) > LAUNCH_EVIDENCE).argmax(axis=1)
+    lowest = np.where(day < alarm[:, None], total[:, :-1], np.inf).argmin(axis=1)
+    return np.maximum(lowest, on_sale)
 
 
 def _draw_days(
@@ -101,7 +123,7 @@ def _draw_days(
         odds = np.column_stack(
             [
                 remaining[item[rows], first_day[rows]],
-                SIGN_UP_ODDS * fresh[rows] * curves.lift(item[rows], first_day[rows]),
+                fresh[rows] * curves.sign_up_odds[item[rows]] * curves.lift(item[rows], first_day[rows]),
                 BASKET_ODDS * curves.lift(item[rows, None], baskets),
             ]
         ).cumsum(axis=1)

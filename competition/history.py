@@ -102,7 +102,12 @@ class History:
     @cached_property
     def seen(self) -> Bools:
         """(users,) who has bought anything."""
-        return np.diff(self.bought.indptr) > 0
+        return np.bincount(self.events.user, minlength=len(self.users)) > 0
+
+    @cached_property
+    def sold(self) -> Bools:
+        """(items,) what anyone has bought."""
+        return np.bincount(self.events.item, minlength=len(self.items)) > 0
 
     @cached_property
     def buyers(self) -> Ints:
@@ -112,7 +117,7 @@ class History:
     @cached_property
     def available(self) -> Bools:
         """(items,) what could be bought in the window, as far as the history can tell."""
-        return (self.buyers > 0) | (self.items.listed & ~(self.items.created >= self.window.end))
+        return self.sold | (self.items.listed & ~(self.items.created >= self.window.end))
 
     def audience(self, audience: Audience) -> Bools:
         return self.seen if audience == "seen" else ~self.seen
@@ -121,6 +126,11 @@ class History:
         """(users, items) float32 sums of `weights`, or counts, over `events`."""
         values = np.ones(len(events), np.float32) if weights is None else weights.astype(np.float32)
         return sparse.csr_array((values, (events.user, events.item)), shape=self.shape)
+
+    def latest(self, windows: float) -> Events:
+        """The events of the last `windows` window lengths in which there are any."""
+        end = np.floor(self.events.time[-1]) + 1 if len(self.events) else self.window.start
+        return self.events.between(end - windows * self.window.days, end)
 
     def recency(self, half_life: float) -> Floats:
         """(events,) a weight that halves with every `half_life` windows of age."""
@@ -137,7 +147,7 @@ class History:
     def best_sellers(self, limit: int, *, unsold: bool = False) -> Ints:
         """Up to `limit` available items, by recent sales. With `unsold`, new ones come last."""
         order = self._by_recent_sales
-        return (order if unsold else order[self.buyers[order] > 0])[:limit]
+        return (order if unsold else order[self.sold[order]])[:limit]
 
     def rewind(self, window: Window) -> Self:
         """The history as it stood at the start of an earlier window."""

@@ -10,9 +10,22 @@ def lookup(matrix: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:
     """(pairs,) float32 entries of `matrix`."""
     if len(rows) == 0:
         return np.zeros(0, np.float32)
+    if matrix.shape[0] * matrix.shape[1] < 16 * len(rows):
+        return matrix.toarray()[rows, columns].astype(np.float32, copy=False)
     # Sorted rows let scipy bisect them.
     matrix.sum_duplicates()
     return matrix[rows, columns].astype(np.float32, copy=False)
+
+
+def pair_dots(
+    left: sparse.csr_array | Floats, right: sparse.csr_array, rows: Ints, columns: Ints
+) -> Floats:
+    """(pairs,) entries of `left @ right.T`, for a `right` with few entries in a row."""
+    entries = right[columns]
+    pair = np.repeat(np.arange(len(columns)), np.diff(entries.indptr))
+    where = rows[pair], entries.indices
+    matched = left[where] if isinstance(left, np.ndarray) else lookup(left, *where)
+    return np.bincount(pair, matched * entries.data, len(columns))
 
 
 def scale_rows(matrix: sparse.csr_array, factors: Floats) -> sparse.csr_array:
