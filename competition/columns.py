@@ -11,8 +11,6 @@ import pyarrow.compute as pc
 from competition.arrays import Bools, Ints
 from competition.errors import InputError
 
-VALUES_PER_BLOCK = 50_000
-
 
 @dataclass(frozen=True)
 class Column:
@@ -23,6 +21,16 @@ class Column:
     rows: Ints  # (cells,) as a spreadsheet numbers them
     codes: Ints  # (cells,)
     values: pd.Index  # distinct text without outer spaces, all of it used; "" is an empty cell
+
+    @classmethod
+    def from_blocks(
+        cls, file: str, name: str, rows: Ints, blocks: list[pa.DictionaryArray]
+    ) -> Self:
+        """From blocks of cells that each have a dictionary of their own."""
+        kind = pa.dictionary(pa.int32(), pa.large_string())
+        whole = pa.chunked_array(blocks, kind).combine_chunks()
+        values = pd.Index(whole.dictionary, dtype="str")
+        return cls(file, name, rows, whole.indices.to_numpy(), values).respell(values.str.strip())
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -81,27 +89,9 @@ class Column:
 
     def split(self, separator: str) -> tuple[Self, Ints]:
         """The entries of all cells' lists, and (cells,) how many each cell has."""
-        values = arrow(self.values)
-        counts, blocks = [], []
-        for start in range(0, len(values) + 1, VALUES_PER_BLOCK):
-            block = values.slice(start, VALUES_PER_BLOCK)
-            if separator == " ":
-                lists = pc.ascii_split_whitespace(block)
-            else:
-                lists = pc.split_pattern(block, separator)
-            counts.append(lists.value_lengths().to_numpy())
-            blocks.append(lists.flatten().dictionary_encode())
-        codes, distinct = unify(blocks)
-        offsets = np.concatenate([[0], np.cumsum(np.concatenate(counts))])
-        lists = pa.LargeListArray.from_arrays(offsets, codes).take(self.codes)
-        lengths = lists.value_lengths().to_numpy()
+        entries, lengths = split_lists(arrow(self.cells), separator)
         rows = np.repeat(self.rows, lengths)
-        entries = replace(self, rows=rows, codes=lists.flatten().to_numpy(), values=distinct)
-        entries = entries.respell(distinct.str.strip())
-        if (blank := entries.blank).any():
-            cells = np.searchsorted(np.cumsum(lengths), np.flatnonzero(blank), side="right")
-            return entries.take(~blank), lengths - np.bincount(cells, minlength=len(self))
-        return entries, lengths
+        return self.from_blocks(self.file, self.name, rows, [entries]), lengths
 
 
 def arrow(text: pd.Index) -> pa.LargeStringArray:
@@ -109,8 +99,15 @@ def arrow(text: pd.Index) -> pa.LargeStringArray:
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
-def unify(blocks: list[pa.DictionaryArray]) -> tuple[Ints, pd.Index]:
-    """The codes and values of blocks that each came with a dictionary of their own."""
-    kind = pa.dictionary(pa.int32(), pa.large_string())
-    whole = pa.chunked_array(blocks, kind).combine_chunks()
-    return whole.indices.to_numpy(), pd.Index(whole.dictionary, dtype="str")
+def split_lists(cells: pa.Array, separator: str) -> tuple[pa.DictionaryArray, Ints]:
+    """The entries that aren't blank, and (cells,) how many each cell has."""
+    lists = (
+        pc.ascii_split_whitespace(cells) if separator == " " else pc.split_pattern(cells, separator)
+    )
+    entries, lengths = lists.flatten().dictionary_encode(), lists.value_lengths().to_numpy()
+    blank = pc.equal(pc.utf8_trim_whitespace(entries.dictionary), "")
+    if not blank.true_count:
+        return entries, lengths
+    kept = pc.invert(blank).take(entries.indices)
+    lengths = np.bincount(pc.list_parent_indices(lists).filter(kept), minlength=len(cells))
+    return lists.flatten().filter(kept).dictionary_encode(), lengths

@@ -1,9 +1,12 @@
-"""The rows of a text table, parsed by Arrow a block at a time."""
+"""The rows of a text table, parsed by Arrow a block at a time.
 
-import codecs
+Arrow's own streaming reader is not used: it reads ahead on a thread that outlives an error
+and then hangs the interpreter's exit.
+"""
+
 import io
+import re
 from collections.abc import Iterator
-from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -14,88 +17,114 @@ from competition.dialect import Dialect
 from competition.errors import InputError
 from competition.files import DataFile
 
-BLOCK_BYTES = 8 * 2**20
+BLOCK = 4 * 2**20  # characters
+MAX_ROW = 16_000_000
 
 
 def read_blocks(
     file: DataFile, dialect: Dialect, positions: list[int]
 ) -> Iterator[tuple[Ints, list[pa.Array]]]:
     """The numbers of each block's rows, and their cells in the columns at `positions`."""
-    names = [str(at) for at in range(len(dialect.header))]
-    misfits = _Misfits(file, dialect)
-    try:
-        with file.open() as stream:
-            batches = csv.open_csv(
-                _Utf8(file, stream, dialect.encoding),
-                csv.ReadOptions(column_names=names, block_size=BLOCK_BYTES, use_threads=False),
-                csv.ParseOptions(
-                    delimiter=dialect.separator,
-                    quote_char=dialect.quoted and '"',
-                    newlines_in_values=dialect.quoted,
-                    ignore_empty_lines=False,
-                    invalid_row_handler=misfits.judge,
-                ),
-                csv.ConvertOptions(
-                    include_columns=[names[at] for at in positions],
-                    column_types=dict.fromkeys(names, pa.large_string()),
-                ),
+    row = 1
+    for text, complete in _whole_rows(file, dialect):
+        table, misfits = _parse(text, dialect, positions)
+        rows = row + np.arange(len(table) + len(misfits))
+        if not complete:
+            raise InputError(
+                f"{file}, row {rows[-1]}: doesn't end, or not within the limit of {MAX_ROW:,} "
+                "characters. Look for a quote mark that is never closed."
             )
-            parsed = 0
-            for batch in batches:
-                rows = misfits.row_numbers(parsed + np.arange(len(batch)))
-                parsed += len(batch)
-                start = int(np.searchsorted(rows, dialect.first_row))
-                yield rows[start:], batch.slice(start).columns
+        for misfit in misfits:
+            _refuse_unless_harmless(file, dialect, row + misfit.number - 1, misfit)
+        row += len(rows)
+        rows = np.delete(rows, [misfit.number - 1 for misfit in misfits])
+        start = int(np.searchsorted(rows, dialect.first_row))
+        yield rows[start:], [column[start:].combine_chunks() for column in table.columns]
+
+
+def _whole_rows(file: DataFile, dialect: Dialect) -> Iterator[tuple[str, bool]]:
+    """Blocks of text, and whether each ends where a row does, outside quotes."""
+    # A quote mark opens a cell only at the cell's start. This stops at one that is left open.
+    inside = rf"[^{re.escape(dialect.separator)}\r\n\ufeff]"
+    closed = re.compile(rf'(?:[^"]++|(?<={inside})"|"(?:[^"]++|"")*+")*+')
+
+    def open_quote(text: str, start: int = 0) -> int | None:
+        match = closed.match(text, start) if dialect.quoted and '"' in text else None
+        return match.end() if match and match.end() < len(text) else None
+
+    size = 0
+    try:
+        with file.open() as data, io.TextIOWrapper(data, dialect.encoding, newline="") as stream:
+            while text := stream.read(BLOCK):
+                limit = len(text) + MAX_ROW
+                text += stream.readline(MAX_ROW)
+                at = open_quote(text)
+                while at is not None and (more := _to_next_quote(stream, limit - len(text))):
+                    text += more
+                    at = open_quote(text, at)
+                size += len(text)
+                file.check_size(size)
+                yield text, at is None and len(text) < limit
     except UnicodeError:
         raise InputError(
             f"{file}: isn't {dialect.encoding} all the way through. "
             "Save it as UTF-8, or set `encoding` in the competition file."
         ) from None
-    except pa.ArrowInvalid as error:
-        raise misfits.error or error from None
 
 
-class _Misfits:
-    """Rows with too few or too many cells. Titles and empty rows are skipped; others are errors."""
+def _to_next_quote(stream: io.TextIOBase, limit: int) -> str:
+    """Lines up to the first that could close a cell: doubled quote marks can't."""
+    lines = []
+    while limit > 0 and (line := stream.readline(limit)):
+        lines.append(line)
+        limit -= len(line)
+        if '"' in line.replace('""', ""):
+            break
+    return "".join(lines)
 
-    def __init__(self, file: DataFile, dialect: Dialect) -> None:
-        self.file, self.dialect = file, dialect
-        self.parsed_before: list[int] = []  # for each skipped row
-        self.error: InputError | None = None
 
-    def judge(self, row: csv.InvalidRow) -> str:
-        empty = not row.text.replace(self.dialect.separator, "").strip('"\x1a').strip()
-        if empty or row.number < self.dialect.first_row:
-            self.parsed_before.append(row.number - 1 - len(self.parsed_before))
-            return "skip"
-        self.error = InputError(
-            f"{self.file}, row {row.number}: has {row.actual_columns} cells where the header has "
+def _parse(
+    text: str, dialect: Dialect, positions: list[int]
+) -> tuple[pa.Table, list[csv.InvalidRow]]:
+    """The rows that have as many cells as the header, and the others."""
+    misfits = []
+
+    def set_aside(row: csv.InvalidRow) -> str:
+        misfits.append(row)
+        return "skip"
+
+    # A buffer of Arrow's own can be freed on any thread, even while Python exits.
+    buffer = pa.BufferOutputStream()
+    size = buffer.write(text.encode())
+    names = [str(at) for at in range(len(dialect.header))]
+    table = csv.read_csv(
+        buffer.getvalue(),
+        csv.ReadOptions(column_names=names, block_size=size + 1, use_threads=False),
+        csv.ParseOptions(
+            delimiter=dialect.separator,
+            quote_char=dialect.quoted and '"',
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        csv.ConvertOptions(
+            include_columns=[names[at] for at in positions],
+            column_types=dict.fromkeys(names, pa.large_string()),
+            check_utf8=False,
+        ),
+    )
+    return table, misfits
+
+
+def _refuse_unless_harmless(
+    file: DataFile, dialect: Dialect, number: int, row: csv.InvalidRow
+) -> None:
+    """Titles and empty rows may have any number of cells."""
+    if (
+        number >= dialect.first_row
+        and row.text.replace(dialect.separator, "").strip('"\x1a').strip()
+    ):
+        raise InputError(
+            f"{file}, row {number}: has {row.actual_columns} cells where the header has "
             f"{row.expected_columns}: {row.text[:60]!r}. Complete or remove the row, and put "
-            f"quotes round any cell that holds {self.dialect.separator!r}."
+            f"quotes round any cell that holds {dialect.separator!r}."
         )
-        return "error"
-
-    def row_numbers(self, parsed: Ints) -> Ints:
-        skipped = np.searchsorted(self.parsed_before, parsed, side="right")
-        return (parsed + skipped + 1).astype(np.int32)
-
-
-class _Utf8(io.RawIOBase):
-    """A stream as UTF-8, which stops at the size limit: a gzip doesn't declare its size."""
-
-    def __init__(self, file: DataFile, stream: IO[bytes], encoding: str) -> None:
-        self.file, self.stream = file, stream
-        self.decoder = codecs.getincrementaldecoder(encoding)()
-        self.is_utf8 = codecs.lookup(encoding).name == "utf-8"
-        self.size = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def read(self, size: int = BLOCK_BYTES) -> bytes:
-        # Recoding can triple the length.
-        data = self.stream.read(size if self.is_utf8 else size // 4)
-        self.size += len(data)
-        self.file.check_size(self.size)
-        text = self.decoder.decode(data, final=not data)
-        return data if self.is_utf8 else text.encode()

@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Self, cast
 from zipfile import BadZipFile, ZipFile, ZipInfo
@@ -32,7 +31,7 @@ class DataFile:
         if not path.is_file():
             problem = "is not a regular file" if path.exists() else "no such file"
             raise InputError(f"{path}: {problem}.")
-        return cls(PurePosixPath(path.as_posix()), path.stat().st_size, partial(path.open, "rb"))
+        return cls(PurePosixPath(path.as_posix()), path.stat().st_size, lambda: path.open("rb"))
 
     def __str__(self) -> str:
         return str(self.path)

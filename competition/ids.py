@@ -29,7 +29,8 @@ def require_ids(column: Column) -> Column:
     column.refuse(
         column.matches(r"\d[.,]\d+E\+\d\d"), f"was rounded as if it were a number. {AS_TEXT}"
     )
-    column.refuse(column.matches(r"(?s).*[\r\n].*"), "holds a line break. Look for a stray quote.")
+    broken = column.values.str.contains("\n", regex=False)
+    column.refuse(broken, "holds a line break. Look for a stray quote mark.")
     return column
 
 

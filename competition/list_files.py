@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from competition.arrays import Ints
-from competition.columns import Column
+from competition.columns import Column, split_lists
 from competition.errors import InputError
 from competition.ids import require_ids
 from competition.lists import IdLists
@@ -21,10 +23,19 @@ class ListFile:
     lengths: Ints  # (users,)
 
     @classmethod
-    def read(cls, table: Table, user: str, ids: str, separator: str = " ") -> Self:
-        columns = table.read([user, ids], separator)
-        entries, lengths = columns[ids].split(separator)
-        return cls(require_ids(columns[user]), require_ids(entries), lengths)
+    def read(cls, table: Table, user: str, ids: str) -> Self:
+        # Splitting each block as it comes means that the lists' text is never held whole.
+        blocks = [
+            (rows, users.dictionary_encode(), *split_lists(lists, " "))
+            for rows, (users, lists) in table.blocks([user, ids], " ")
+        ]
+        numbers, user_blocks, entry_blocks, counts = map(list, zip(*blocks, strict=True))
+        rows, lengths = np.concatenate(numbers), np.concatenate(counts)
+        users = Column.from_blocks(table.name, user, rows, user_blocks)
+        entries = Column.from_blocks(table.name, ids, np.repeat(rows, lengths), entry_blocks)
+        if (empty := users.blank & (lengths == 0)).any():
+            users, lengths = users.take(~empty), lengths[~empty]
+        return cls(require_ids(users), require_ids(entries), lengths)
 
     def mended(self, user: Callable[[Column], Column], entry: Callable[[Column], Column]) -> Self:
         return replace(self, users=user(self.users), entries=entry(self.entries))

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import parquet
 
 from competition.arrays import Ints
-from competition.columns import Column, unify
+from competition.columns import Column
 from competition.delimited import read_blocks
 from competition.dialect import plain, sniff
 from competition.errors import InputError, suggest
@@ -47,29 +47,32 @@ class Table(ABC):
                 return found[0]
         return None
 
-    def read(self, names: Iterable[str], list_separator: str = " ") -> dict[str, Column]:
-        """The named columns, without empty rows. A typed list is joined by `list_separator`."""
-        positions = {name: self._require(name) for name in names}
-        chosen = sorted(set(positions.values()))
-        numbers: list[Ints] = [np.zeros(0, np.int32)]
-        blocks: dict[int, list[pa.Array]] = {at: [] for at in chosen}
+    def blocks(self, names: Sequence[str], list_separator: str) -> Iterator[Block]:
+        """At least one block of the named columns, as text. Typed lists are joined."""
+        positions = list(map(self._require, names))
+        chosen = sorted(set(positions))
+        yield np.zeros(0, np.int32), [pa.array([], pa.large_string())] * len(names)
         try:
-            for block_rows, arrays in self._blocks(chosen):
-                numbers.append(block_rows)
-                for at, array in zip(chosen, arrays, strict=True):
-                    blocks[at].append(_as_text(array, list_separator).dictionary_encode())
+            for rows, arrays in self._blocks(chosen):
+                text = [_as_text(arrays[chosen.index(at)], list_separator) for at in positions]
+                yield rows.astype(np.int32), text
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
             raise InputError(f"{self.name}: can't be read as a table: {error}") from None
-        rows = np.concatenate(numbers, dtype=np.int32)
-        columns = {}
-        for at in chosen:
-            column = Column(self.name, self.header[at].strip(), rows, *unify(blocks.pop(at)))
-            columns[at] = column.respell(column.values.str.strip())
+
+    def read(self, names: Iterable[str], list_separator: str = " ") -> dict[str, Column]:
+        """The named columns, without the rows that are empty in all of them."""
+        numbers = []
+        encoded: dict[str, list[pa.Array]] = {name: [] for name in names}
+        for block_rows, arrays in self.blocks(list(encoded), list_separator):
+            numbers.append(block_rows)
+            for blocks, array in zip(encoded.values(), arrays, strict=True):
+                blocks.append(array.dictionary_encode())
+        rows, columns = np.concatenate(numbers), {}
+        for name in list(encoded):
+            columns[name] = Column.from_blocks(self.name, name, rows, encoded.pop(name))
             pa.default_memory_pool().release_unused()
         empty = np.logical_and.reduce([column.blank for column in columns.values()])
-        if empty.any():
-            columns = {at: column.take(~empty) for at, column in columns.items()}
-        return {name: columns[at] for name, at in positions.items()}
+        return {name: c.take(~empty) for name, c in columns.items()} if empty.any() else columns
 
     def _require(self, name: str) -> int:
         if (at := self.position(name)) is None:
@@ -101,7 +104,9 @@ class ParquetTable(Table):
         names = [self.header[at] for at in positions]
         row = 1
         with self.file.open() as stream:
-            for batch in parquet.ParquetFile(stream).iter_batches(500_000, columns=names):
+            # Arrow's threads must not be left holding a Python stream when an error ends the run.
+            reader = parquet.ParquetFile(stream, pre_buffer=False)
+            for batch in reader.iter_batches(500_000, columns=names, use_threads=False):
                 yield row + np.arange(len(batch)), [batch[name] for name in names]
                 row += len(batch)
 

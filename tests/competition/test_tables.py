@@ -1,7 +1,11 @@
+import csv
 import gzip
+import io
 
 import pandas as pd
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from competition import delimited, dialect, files
 from competition.errors import InputError
@@ -50,8 +54,30 @@ def test_what_a_spreadsheet_does_changes_no_cell(table, form):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "big5"])
 def test_a_file_longer_than_its_sample_and_a_block_is_read_whole(table, monkeypatch, encoding):
     monkeypatch.setattr(dialect, "HEAD_BYTES", 1024)
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 500)
+    monkeypatch.setattr(delimited, "BLOCK", 500)
     assert cells(table((CLEAN + CLEAN[8:] * 99).encode(encoding))) == CELLS * 100
+
+
+@settings(
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+@given(names=st.lists(st.text('a," \n課', max_size=8), max_size=8), block=st.integers(1, 20))
+def test_a_block_may_end_anywhere(table, monkeypatch, names, block):
+    monkeypatch.setattr(delimited, "BLOCK", block)
+    csv.writer(text := io.StringIO()).writerows([["id", "name"], *enumerate(names)])
+    expected = [[str(number), name.strip()] for number, name in enumerate(names)]
+    assert cells(table(text.getvalue() + 'x,12" mug\n')) == [*expected, ["x", '12" mug']]
+
+
+def test_a_quote_left_open_late_in_a_file_swallows_no_rows(table, monkeypatch):
+    monkeypatch.setattr(dialect, "HEAD_BYTES", 1024)
+    monkeypatch.setattr(delimited, "BLOCK", 500)
+    with pytest.raises(InputError, match="row 502: doesn't end"):
+        cells(table("id,name\n" + "1,a\n" * 500 + '2,"b\n' + "3,c\n" * 500))
 
 
 def test_valid_utf8_is_never_taken_for_another_encoding(table):
