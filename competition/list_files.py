@@ -1,6 +1,7 @@
 """Files with a list of ids for each user: submissions, samples and truths."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -24,11 +25,13 @@ class ListFile:
 
     @classmethod
     def read(cls, table: Table, user: str, ids: str) -> Self:
-        # Splitting each block as it comes means that the lists' text is never held whole.
-        blocks = [
-            (rows, users.dictionary_encode(), *split_lists(lists, " "))
-            for rows, (users, lists) in table.blocks([user, ids], " ")
-        ]
+        # Each block is split while the next is parsed, so the lists' text is never held whole.
+        with ThreadPoolExecutor(1) as splitter:
+            jobs = [
+                (rows, users.dictionary_encode(), splitter.submit(split_lists, lists, " "))
+                for rows, (users, lists) in table.blocks([user, ids], " ")
+            ]
+        blocks = [(rows, users, *job.result()) for rows, users, job in jobs]
         numbers, user_blocks, entry_blocks, counts = map(list, zip(*blocks, strict=True))
         rows, lengths = np.concatenate(numbers), np.concatenate(counts)
         users = Column.from_blocks(table.name, user, rows, user_blocks)
