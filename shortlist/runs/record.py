@@ -1,9 +1,12 @@
 """`run.json`: what was run, on what, and how it scored. docs/runs.md describes the format."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
+
+from competition.arrays import Floats
+from shortlist.intervals import interval
 
 FORMAT = 1
 
@@ -12,6 +15,11 @@ class ModelScore(BaseModel):
     map: float
     low: float  # a 95% interval over users
     high: float
+
+    @classmethod
+    def of(cls, per_user: Floats, seed: int) -> Self:
+        low, high = interval(per_user, seed)
+        return cls(map=float(per_user.mean()), low=low, high=high)
 
 
 class Recall(BaseModel):

@@ -1,0 +1,1 @@
+"""Fuse finished prediction files, from runs or from teammates, into a new run."""

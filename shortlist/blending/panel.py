@@ -1,0 +1,112 @@
+"""The members' lists for one split, made fit to fuse whoever wrote them."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from competition.arrays import NO_ITEM, Ints
+from competition.competition import Competition, Track
+from competition.errors import InputError
+from competition.ids import among
+from competition.lists import IdLists
+from competition.splits import Split
+from ensembles.blend import fill, fuse
+from shortlist.purchases import purchases_before
+from shortlist.runs.entries import for_other_users, require_validation
+from submissions.read import read_lists
+from submissions.slots import known_ids
+
+logger = logging.getLogger("shortlist")
+
+
+@dataclass(frozen=True)
+class Panel:
+    users: pd.Index  # (users,)
+    ids: pd.Index  # (ids,) sorted, so that ties fall the same way whatever the files' order
+    tops: list[Ints]  # for each member, (users, k) positions in `ids`
+    owned: sparse.csr_array | None  # (users, ids); None where repeats are allowed
+
+    @classmethod
+    def read(
+        cls,
+        files: Sequence[Path],
+        competition: Competition,
+        track: Track,
+        split: Split,
+        users: pd.Index,
+    ) -> Self:
+        ids = known_ids(competition, track).sort_values()
+        tops = []
+        for file in files:
+            lists = read_lists(file)
+            if split == "validation":
+                require_validation(file, lists, users, track)
+            _vet(file, lists, users, ids)
+            tops.append(lists.top(users, ids, track.spec.k))
+        owned = None
+        if not track.spec.repeats:
+            owned = purchases_before(competition, split, track.spec.groups).matrix(users, ids)
+        return cls(users, ids, tops, owned)
+
+    @property
+    def k(self) -> int:
+        return self.tops[0].shape[1]
+
+    def lists(self, rows: Ints) -> list[Ints]:
+        """Each member's lists for `rows`, closed up over the slots that can earn nothing."""
+        usable = (self._unowned(top[rows], rows) for top in self.tops)
+        return [fill(top, top[:, :0], self.k) for top in usable]
+
+    def fused(self, rows: Ints, weights: Sequence[float]) -> Ints:
+        """(rows, k) A short list is topped up from members of no weight, then from favourites."""
+        lists = self.lists(rows)
+        top = fuse(lists, weights, self.k)
+        if len(short := np.flatnonzero(top[:, -1] == NO_ITEM)):
+            anyone = fuse([member[short] for member in lists], [1.0] * len(lists), self.k)
+            favourites = self._unowned(np.tile(self._favourites, (len(short), 1)), rows[short])
+            top[short] = fill(top[short], np.hstack([anyone, favourites]), self.k)
+        return top
+
+    @cached_property
+    def _favourites(self) -> Ints:
+        """The ids that the members list most, with some to spare for those a user owns."""
+        counts = np.zeros(len(self.ids), np.int64)
+        for top in self.tops:
+            counts += np.bincount(top[top != NO_ITEM], minlength=len(self.ids))
+        order = np.argsort(-counts, kind="stable")[: 3 * self.k]
+        return order[counts[order] > 0].astype(np.int32)
+
+    def _unowned(self, top: Ints, rows: Ints) -> Ints:
+        if self.owned is None or top.size == 0:
+            return top
+        owned = self.owned[np.repeat(rows, top.shape[1]), top.ravel().clip(0)]
+        return np.where(owned.reshape(top.shape) != 0, NO_ITEM, top)
+
+
+def _vet(file: Path, lists: IdLists, users: pd.Index, ids: pd.Index) -> None:
+    """Refuse a file that is mostly about something else, and say what is dropped from the rest."""
+    strangers = ~among(lists.users, users)
+    missing = len(users) - int((~strangers).sum())
+    if for_other_users(len(users) - missing, len(lists), len(users)):
+        raise InputError(
+            f"{file}: lacks {missing:,} of the {len(users):,} users, and has others, such as "
+            f"{lists.users[strangers][0]!r}. Is it for another track, or for validation?"
+        )
+    if missing:
+        logger.warning(
+            "%s lacks %d of %d users, and has no say for them", file, missing, len(users)
+        )
+    unknown = ~among(lists.ids, ids)[lists.codes]
+    if count := int(unknown.sum()):
+        example = lists.ids[lists.codes[unknown.argmax()]]
+        problem = f"{file}: {count:,} of {len(unknown):,} ids are unknown, such as {example!r}"
+        if 2 * count > len(unknown):
+            raise InputError(f"{problem}. Is it for another track, or were its ids rewritten?")
+        logger.warning("%s, and are dropped", problem)

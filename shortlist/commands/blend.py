@@ -1,0 +1,64 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+from shortlist.commands.arguments import DEFAULT_OUT, CompetitionFile, Json, Out, Seed
+from shortlist.commands.run_arguments import OneTrack, RunData
+from shortlist.terminal import print_json, print_table
+
+
+def blend(
+    members: Annotated[
+        list[str],
+        Argument(help="Runs, or CSVs as SUBMISSION.csv or SUBMISSION.csv,VALIDATION.csv."),
+    ],
+    weights: Annotated[
+        str | None, Option(help="One for each member, as in 2,1. Searched if not given.")
+    ] = None,
+    track: OneTrack = None,
+    data: RunData = None,
+    competition: CompetitionFile = None,
+    note: Annotated[str, Option(help="A note to keep with the new run.")] = "",
+    seed: Seed = 0,
+    out: Out = DEFAULT_OUT,
+    as_json: Json = False,
+) -> None:
+    """Fuse runs or CSVs by weighted rank into a new run."""
+    from shortlist.blending.run import blend_entries
+    from shortlist.blending.weights import parse_weights
+    from shortlist.runs.entries import find_entry
+
+    run = blend_entries(
+        [find_entry(out, member) for member in members],
+        None if weights is None else parse_weights(weights, len(members)),
+        out=out,
+        track=track,
+        data=data,
+        competition_file=competition,
+        seed=seed,
+        note=note,
+    )
+    tracks = run.record.tracks
+    files = {name: str(run.submission(name)) for name in tracks if tracks[name].submission}
+    if as_json:
+        results = {
+            name: {
+                "map": record.score and record.score.map,
+                "tuned": record.tuned,
+                "weights": record.weights["all"],
+                "submission": files.get(name),
+            }
+            for name, record in tracks.items()
+        }
+        print_json({"id": run.id, "tracks": results})
+        return
+    for name, record in tracks.items():
+        scores = run.scores[name]
+        rows: list[tuple[object, ...]] = [
+            (member, weight, scores.get(member)) for member, weight in record.weights["all"].items()
+        ]
+        label = "blend (tuned, cross-validated)" if record.tuned else "blend"
+        rows.append((label, None, scores.get("blend")))
+        print_table(["member", "weight", f"MAP@{record.k}"], rows, name)
+        print()
+    print(f"Saved as run {run.id}." + " Files to upload:" * bool(files), *files.values(), sep="\n")

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from competition.errors import InputError
+from shortlist.commands.arguments import DEFAULT_OUT, Json, Out
+from shortlist.commands.run_arguments import RunData
+from shortlist.terminal import print_json
+
+
+def report(
+    run: Annotated[str, Argument(help="The run to describe.")] = "latest",
+    html: Annotated[Path | None, Option(help="Where to write, if not OUT/report.html.")] = None,
+    data: RunData = None,
+    out: Out = DEFAULT_OUT,
+    as_json: Json = False,
+) -> None:
+    """Write a run's report as one HTML page that opens offline."""
+    from shortlist.report.page import render_report
+    from shortlist.runs.folder import find_run, list_runs
+    from submissions.write import atomic
+
+    path = html or out / "report.html"
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--html is {path}, but must name a file that ends in .html.")
+    found = find_run(out, run)
+    page = render_report(found, list_runs(out), data)
+    with atomic(path) as file:
+        file.write(page.encode())
+    if as_json:
+        print_json({"id": found.id, "report": str(path)})
+    else:
+        print(path)

@@ -1,0 +1,11 @@
+"""The options of the commands that work on earlier runs."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+RunData = Annotated[
+    Path | None, Option("--data", help="The competition's data, if not where the run found it.")
+]
+OneTrack = Annotated[str | None, Option("--track", help="Only this track.")]

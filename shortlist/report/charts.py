@@ -1,0 +1,141 @@
+"""The report's charts. Each takes plain numbers and labels, and gives SVG."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from shortlist.report.canvas import BLUE, INK, MUTED, ORANGE, PALE_BLUE, canvas, chart, shorten
+from shortlist.runs.record import Demand, ModelScore
+from shortlist.runs.standings import Standing
+
+NAMED_ITEMS = 3
+
+
+@chart
+def intervals(scores: Mapping[str, ModelScore], axis: str, chosen: str) -> Axes:
+    axes = _rows(list(scores), [f"{score.map:.4f}" for score in scores.values()], axis, 0.6)
+    for row, (name, score) in enumerate(scores.items()):
+        colour = ORANGE if name == chosen else BLUE
+        axes.hlines(row, score.low, score.high, colour, linewidth=5, alpha=0.3)
+        axes.plot(score.map, row, "o", color=colour, markersize=5.5, clip_on=False)
+    axes.set_xlim(left=0)
+    return axes
+
+
+@chart
+def shares(values: Mapping[str, float], notes: Sequence[str], axis: str, chosen: str = "") -> Axes:
+    axes = _rows(list(values), notes, axis, 0.15 + 0.072 * max(map(len, notes)))
+    colours = [ORANGE if name == chosen else PALE_BLUE for name in values]
+    axes.barh(range(len(values)), list(values.values()), 0.62, color=colours)
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return axes
+
+
+@chart
+def demand(items: Sequence[Demand], titles: Sequence[str]) -> Axes:
+    """The items forecast worst are named."""
+    axes = canvas(3.3, 0.75, 0.15, top=0.3)
+    forecast, actual = np.array([(item.forecast, item.actual) for item in items]).T
+    new = np.array([item.new for item in items])
+    for rows, colour, label in (~new, BLUE, "known item"), (new, ORANGE, "new item"):
+        if rows.any():
+            axes.scatter(forecast[rows], actual[rows], 22, colour, alpha=0.7, lw=0, label=label)
+    top = 1.15 * max(forecast.max(), actual.max(), 0.01)
+    for row in np.argsort(-abs(forecast - actual), kind="stable")[:NAMED_ITEMS]:
+        side = -1 if forecast[row] > top / 3 else 1
+        axes.annotate(
+            shorten(titles[row], 24),
+            (forecast[row], actual[row]),
+            (6 * side, 0),
+            textcoords="offset points",
+            ha="left" if side > 0 else "right",
+            va="center",
+            fontsize=8,
+        )
+    axes.plot([0, top], [0, top], color=MUTED, linewidth=0.8, linestyle="--")
+    # Square roots spread out the many small sellers and, unlike logarithms, have room for zero.
+    roots = (lambda share: np.sqrt(np.maximum(share, 0)), np.square)
+    axes.set_xscale("function", functions=roots)
+    axes.set_yscale("function", functions=roots)
+    ticks = [tick for tick in (0, 0.002, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1) if tick <= top]
+    labels = [f"{100 * tick:g}%" for tick in ticks]
+    axes.set_xticks(ticks, labels)
+    axes.set_yticks(ticks, labels)
+    axes.set(xlim=(0, top), ylim=(0, top), xlabel="forecast share of users", ylabel="actual share")
+    _legend(axes)
+    return axes
+
+
+@chart
+def progress(runs: Sequence[Standing], axis: str, chosen: str) -> Axes:
+    """`runs` have scores, and are in order of time."""
+    axes = canvas(2.7, 0.75, 0.3, top=0.3)
+    days = date2num([run.started for run in runs])
+    scores = np.array([run.map for run in runs], float)
+    best = np.maximum.accumulate(scores)
+    axes.step(days, best, where="post", color=PALE_BLUE, label="best so far")
+    _plot_runs(axes, runs, list(days), list(scores), chosen)
+    margin = max(0.06 * np.ptp(days), 1 / 1440)
+    locator = AutoDateLocator(minticks=2, maxticks=6)
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    axes.set(xlim=(days[0] - margin, days[-1] + margin), xlabel="started (UTC)", ylabel=axis)
+    return axes
+
+
+@chart
+def leaderboard(runs: Sequence[Standing], axis: str, chosen: str) -> Axes:
+    """`runs` have both a local and a public score."""
+    axes = canvas(2.7, 0.75, 0.3, top=0.3)
+    local, public = np.array([(run.map, run.public_score) for run in runs], float).T
+    ends = min(*local, *public), max(*local, *public)
+    axes.plot(ends, ends, color=MUTED, linewidth=0.8, linestyle="--", label="equal")
+    _plot_runs(axes, runs, list(local), list(public), chosen)
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.set(xlabel=f"local {axis}", ylabel="public leaderboard")
+    return axes
+
+
+def _plot_runs(
+    axes: Axes, runs: Sequence[Standing], x: list[float], y: list[float], chosen: str
+) -> None:
+    points: dict[tuple[bool, bool], list[tuple[float, float]]] = {}
+    for run, *point in zip(runs, x, y, strict=True):
+        points.setdefault((run.id == chosen, run.tuned), []).append((point[0], point[1]))
+    for (is_chosen, tuned), group in sorted(points.items()):
+        colour = ORANGE if is_chosen else BLUE
+        label = ("this run" if is_chosen else "run") + " (tuned)" * tuned
+        face = "white" if tuned else colour
+        axes.plot(*zip(*group, strict=True), "o", color=colour, mfc=face, label=label)
+    axes.margins(0.12)
+    _legend(axes)
+
+
+def _rows(labels: Sequence[str], notes: Sequence[str], axis: str, right: float) -> Axes:
+    """A row for each label, with its note at the far end."""
+    axes = canvas(0.62 + 0.235 * len(labels), 1.75, right)
+    axes.set_yticks(range(len(labels)), [shorten(label, 25) for label in labels], color=INK)
+    axes.set(ylim=(len(labels) - 0.4, -0.6), xlabel=axis)
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.grid(False, axis="y")
+    for row, note in enumerate(notes):
+        edge = axes.get_yaxis_transform()
+        axes.annotate(note, (1, row), (6, 0), edge, "offset points", va="center")
+    return axes
+
+
+def _legend(axes: Axes) -> None:
+    axes.legend(
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=5,
+        borderpad=0,
+        borderaxespad=0.3,
+        handletextpad=0.3,
+        handlelength=1.4,
+        columnspacing=1.2,
+        fontsize=9,
+    )

@@ -1,0 +1,109 @@
+"""A track's part of the page. Whatever the run has no numbers for is left out."""
+
+import logging
+from dataclasses import dataclass, field
+
+from markupsafe import Markup
+
+from competition.competition import Competition
+from competition.errors import InputError
+from competition.lists import IdLists
+from competition.metrics import score_lists
+from competition.splits import validation_truth
+from shortlist.purchases import purchases_before
+from shortlist.report import charts
+from shortlist.report.samples import Sample, draw_samples, titles_of
+from shortlist.runs.folder import Run
+from shortlist.runs.record import ModelScore, TrackRecord
+from shortlist.runs.standings import Standing
+from shortlist.runs.uploads import public_score
+from shortlist.segments import segments
+from submissions.read import read_lists
+
+logger = logging.getLogger("shortlist")
+
+FEATURES_SHOWN = 12
+
+
+@dataclass
+class Section:
+    name: str
+    track: TrackRecord
+    public_score: float | None
+    charts: dict[str, Markup] = field(default_factory=dict)
+    samples: list[Sample] = field(default_factory=list)
+
+
+def build_section(
+    run: Run, name: str, peers: list[Standing], competition: Competition | None
+) -> Section:
+    """`peers` are the runs of the same track on the same data."""
+    track = run.track(name)
+    section = Section(name, track, public_score(run, name))
+    section.charts = _record_charts(track) | _history_charts(track, peers, run.id)
+    if track.demand:
+        ids = [point.item for point in track.demand]
+        titles = titles_of(competition, ids) if competition else ids
+        section.charts["demand"] = charts.demand(track.demand, titles)
+    if competition and (track.score or track.submission):
+        try:
+            predictions = read_lists(run.validation(name) if track.score else run.submission(name))
+        except InputError as error:
+            logger.warning("%s has no segments or samples: %s", name, error)
+        else:
+            _add_users(section, competition, predictions, run.record.seed)
+    return section
+
+
+def _record_charts(track: TrackRecord) -> dict[str, Markup]:
+    drawn = {}
+    if track.scores:
+        chosen = track.model + " (tuned)" * track.tuned
+        ranked = sorted(track.scores.items(), key=lambda pair: -pair[1].map)
+        scores = {chosen if model == track.model else model: score for model, score in ranked}
+        drawn["scores"] = charts.intervals(scores, f"MAP@{track.k}", chosen)
+    if track.recall:
+        sources = sorted(track.recall.items(), key=lambda pair: -pair[1].recall)
+        notes = [f"{r.recall:.0%} · {r.hit_rate:.0%} · {r.candidates:.0f}" for _, r in sources]
+        recall = {source: found.recall for source, found in sources}
+        drawn["recall"] = charts.shares(recall, notes, "recall", "pool")
+    if track.importance:
+        gains = dict(sorted(track.importance.items(), key=lambda pair: -pair[1])[:FEATURES_SHOWN])
+        notes = [f"{gain:.1%}" for gain in gains.values()]
+        drawn["importance"] = charts.shares(gains, notes, "share of the ranker's gain")
+    weights = {
+        member if len(track.weights) == 1 else f"{audience}: {member}": weight
+        for audience, members in track.weights.items()
+        for member, weight in members.items()
+        if weight > 0
+    }
+    if len(weights) > 1:
+        notes = [f"{weight:.0%}" for weight in weights.values()]
+        drawn["weights"] = charts.shares(weights, notes, "weight")
+    return drawn
+
+
+def _history_charts(track: TrackRecord, peers: list[Standing], chosen: str) -> dict[str, Markup]:
+    drawn, axis = {}, f"MAP@{track.k}"
+    scored = sorted((run for run in peers if run.map is not None), key=lambda run: run.started)
+    if scored:
+        drawn["progress"] = charts.progress(scored, axis, chosen)
+    if uploaded := [run for run in scored if run.public_score is not None]:
+        drawn["leaderboard"] = charts.leaderboard(uploaded, axis, chosen)
+    return drawn
+
+
+def _add_users(section: Section, competition: Competition, predictions: IdLists, seed: int) -> None:
+    """What needs the data as well as the record: scores by segment, and samples."""
+    track, k = competition.track(section.name), section.track.k
+    truth = validation_truth(competition, track) if section.track.score else None
+    past = purchases_before(competition, "test" if truth is None else "validation")
+    section.samples = draw_samples(competition, track.spec.groups, predictions, past, truth, seed)
+    if truth is not None and (parts := segments(truth, past, track)):
+        scores = {
+            f"{name} ({len(part):,})": ModelScore.of(
+                score_lists(predictions, part, k).per_user, seed
+            )
+            for name, part in parts.items()
+        }
+        section.charts["segments"] = charts.intervals(scores, f"MAP@{k}", "")

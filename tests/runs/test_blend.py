@@ -1,0 +1,126 @@
+import json
+
+import numpy as np
+import pytest
+
+from shortlist.runs.folder import find_run, list_runs
+from tests.runs.shop import TEST_USERS, VALIDATION_USERS, lists_in, write_lists
+
+
+@pytest.fixture
+def blended(shop, cli):
+    def blend(*arguments):
+        result = cli("blend", *arguments)
+        assert result.status == 0, result.err
+        return find_run(shop.out, "latest"), result
+
+    return blend
+
+
+@pytest.mark.parametrize(("weights", "expected"), [("1,1", "d c e"), ("9,1", "c d e")])
+def test_fuses_by_weighted_rank(shop, blended, weights, expected):
+    # At 1,1: d has 1/5 + 1/4, c 1/4 + 1/6. At 9,1: c has 9/4 + 1/6, d 9/5 + 1/4.
+    a, b = shop.run(test="c d e"), shop.run(test="d e c")
+    run, _ = blended(a.id, b.id, "--weights", weights)
+    assert lists_in(run.submission("next")) == dict.fromkeys(TEST_USERS, expected)
+    assert (run.record.kind, run.track("next").tuned) == ("blend", False)
+    assert run.scores["next"] == {a.id: 0.75, b.id: 0.75, "blend": 0.75}
+
+
+def test_a_search_favours_the_better_member_and_is_labelled_tuned_everywhere(shop, cli, blended):
+    poor, good = shop.run("c d e", "c d e"), shop.run("a c d", "new c d", test="e d c")
+    run, result = blended(poor.id, good.id)
+    assert run.track("next").weights == {"all": {poor.id: 0, good.id: 1}}
+    assert run.scores["next"]["blend"] == 1
+    assert set(lists_in(run.submission("next")).values()) == {"e d c"}
+    assert "tuned" in result.out
+    assert "blend (tuned)" in cli("runs").out
+    assert "B (tuned)" in cli("compare", poor.id, run.id).out
+    again, _ = blended(run.id, poor.id, "--weights", "1,1")
+    assert again.track("next").tuned
+
+
+def test_no_users_label_reaches_the_weights_of_their_own_list(shop, blended, tmp_path):
+    # Each member is right for half of the users, so one user's label could tip the balance.
+    members = [
+        f"{write_lists(tmp_path / f'{n}.csv', TEST_USERS, ids)},"
+        f"{write_lists(tmp_path / f'{n}-val.csv', VALIDATION_USERS, ids)}"
+        for n, ids in enumerate(["c d", "d c"])
+    ]
+    truth = write_lists(shop.data / "truth.csv", VALIDATION_USERS, "c", "d")
+    options = "--data", shop.data, "--track", "next"
+    even, _ = blended(*members, *options)
+    truth.write_text(truth.read_text().replace("u00,c", "u00,d"))
+    tipped, _ = blended(*members, *options)
+    assert tipped.track("next").weights != even.track("next").weights
+    lists = [lists_in(run.validation("next")) for run in (even, tipped)]
+    assert lists[0]["u00"] == lists[1]["u00"]
+    places = [lists[1][user].split().index(item) for user, item in lists_in(truth).items()]
+    assert tipped.scores["next"]["blend"] == pytest.approx(np.mean(1 / (np.array(places) + 1)))
+
+
+def test_a_teammates_file_loses_what_can_earn_nothing(shop, blended, tmp_path):
+    mate = write_lists(tmp_path / "mate.csv", TEST_USERS[:-1], "old ghost e")
+    run, result = blended(shop.run(test="c d e").id, mate, "--weights", "0,1")
+    lists = lists_in(run.submission("next"))
+    assert (lists["u20"], lists["u58"], lists["u59"]) == ("e c d", "old e c", "c d e")
+    assert "'ghost'" in result.err
+    assert "lacks 1 of 40 users" in result.err
+    assert run.track("next").score is None
+
+
+def test_a_user_whom_no_member_lists_gets_the_favourites_they_do_not_own(shop, blended, tmp_path):
+    a = write_lists(tmp_path / "a.csv", TEST_USERS[1:], "old c d")
+    b = write_lists(tmp_path / "b.csv", TEST_USERS[1:], "old d e")
+    run, _ = blended(a, b, "--weights", "1,1", "--data", shop.data, "--track", "next")
+    assert lists_in(run.submission("next"))["u20"] == "d c e"
+
+
+def test_a_file_is_paired_with_its_namesake_in_a_validation_folder(shop, blended, tmp_path):
+    mate = write_lists(tmp_path / "mate" / "mine.csv", TEST_USERS, "e")
+    write_lists(tmp_path / "mate" / "validation" / "mine.csv", VALIDATION_USERS, "a", "new")
+    run, _ = blended(shop.run().id, mate)
+    assert run.scores["next"][str(mate)] == 1
+
+
+def test_the_block_size_changes_nothing(shop, blended, monkeypatch):
+    members = shop.run("a c", "d", test="old c").id, shop.run("d a", "new", test="e").id
+    whole, _ = blended(*members)
+    monkeypatch.setattr("shortlist.blending.run.BLOCK_SLOTS", 20)
+    pieces, _ = blended(*members)
+    assert lists_in(whole.submission("next")) == lists_in(pieces.submission("next"))
+    assert lists_in(whole.validation("next")) == lists_in(pieces.validation("next"))
+
+
+def test_runs_that_only_validated_give_a_blend_with_no_submission(shop, cli):
+    result = cli("blend", shop.run(test=None).id, shop.run().id, "--json")
+    track = json.loads(result.out)["tracks"]["next"]
+    assert (track["map"], track["submission"]) == (0.75, None)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("latest", "two or more"),
+        ("latest latest", "two or more different"),
+        ("latest test.csv", "no validation predictions for test.csv"),
+        ("latest test.csv --weights 1", "1 numbers for 2 members"),
+        ("latest test.csv --weights 1,x", "must be numbers"),
+        ("latest test.csv --weights 2,-1", "none below 0"),
+        ("latest test.csv --weights 0,0", "at least one above"),
+        ("latest test.csv --weights 1,nan", "finite"),
+        ("latest val.csv,test.csv", "looks like a submission"),
+        ("latest test.csv,gone.csv", "gone.csv"),
+        ("latest val.csv --weights 1,1", "or for validation?"),
+        ("latest alien.csv --weights 1,1", "ids are unknown"),
+    ],
+)
+def test_bad_input_is_refused_and_leaves_no_run(shop, cli, tmp_path, arguments, message):
+    run = shop.run()
+    write_lists(tmp_path / "test.csv", TEST_USERS, "c")
+    write_lists(tmp_path / "val.csv", VALIDATION_USERS, "c")
+    write_lists(tmp_path / "alien.csv", TEST_USERS, "x y")
+    result = cli("blend", *arguments.split())
+    assert (result.status, message in result.err) == (2, True), result.err
+    assert list_runs(shop.out) == [run]
+    assert len(list((shop.out / "runs").iterdir())) == 1

@@ -1,0 +1,90 @@
+import json
+
+import pytest
+
+from tests.runs.shop import TEST_USERS, VALIDATION_USERS, write_lists
+
+
+def compared(cli, *arguments):
+    result = cli("compare", *arguments, "--json")
+    assert result.status == 0, result.err
+    (track,) = json.loads(result.out)["tracks"]
+    return track
+
+
+def test_finds_the_difference_and_where_it_comes_from(shop, cli):
+    a, b = shop.run("a c d", "c d e"), shop.run("c a d", "new c d")
+    result = compared(cli, a.id, b.id)
+    # Even users fall from 1 to 1/2, and odd users rise from 0 to 1.
+    overall = result["overall"]
+    assert (overall["a"], overall["b"], overall["difference"]) == (0.5, 0.75, 0.25)
+    # A resample holds 14 to 26 odd users 95 times in 100, and one more adds 0.0375.
+    assert (overall["low"], overall["high"]) == pytest.approx((0.025, 0.475), abs=0.04)
+    assert {
+        n: (s["users"], s["difference"], s["verdict"]) for n, s in result["segments"].items()
+    } == {
+        "history of 1": (20, -0.5, "A is better"),
+        "history of 2 to 4": (20, 1, "B is better"),
+        "known items": (20, -0.5, "A is better"),
+        "new items": (20, 1, "B is better"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("even", "odd", "verdict"),
+    [
+        ("a c d", "new c d", "B is better"),
+        ("c d e", "c d e", "A is better"),
+        ("c d e", "new c d", "no clear difference"),
+        ("a d e", "d e c", "no difference"),
+    ],
+)
+def test_gives_a_plain_verdict(shop, cli, even, odd, verdict):
+    a, b = shop.run("a c d", "c d e"), shop.run(even, odd)
+    assert f"next, MAP@3: {verdict}\n" in cli("compare", a.id, b.id).out
+
+
+def test_a_handful_of_users_gives_no_verdict(shop, cli, tmp_path):
+    truth, a = (write_lists(tmp_path / f"{n}.csv", VALIDATION_USERS[:3], n) for n in "ca")
+    assert compared(cli, a, truth, "--truth", truth)["overall"]["verdict"].startswith("too few")
+
+
+def test_plain_files_are_joined_by_user_against_the_data_or_a_truth(shop, cli, tmp_path):
+    a = write_lists(tmp_path / "a.csv", VALIDATION_USERS, "c a", "c d")
+    b = write_lists(tmp_path / "b.csv", VALIDATION_USERS[::-1], "a", "c d new")
+    for labels in ["--data", shop.data, "--track", "next"], ["--truth", shop.data / "truth.csv"]:
+        overall = compared(cli, a, b, *labels)["overall"]
+        assert (overall["a"], overall["b"]) == pytest.approx((1 / 4, 2 / 3))
+    assert "--data and --track, or --truth" in cli("compare", a, b).err
+    assert "--track" in cli("compare", a, b, "--data", shop.data).err
+
+
+def test_a_run_lends_its_data_to_a_plain_file_whose_missing_users_score_0(shop, cli, tmp_path):
+    partial = write_lists(tmp_path / "partial.csv", VALIDATION_USERS[:30], "a", "new")
+    run = shop.run()
+    assert compared(cli, run.id, partial)["overall"]["b"] == 0.75
+    assert "lacks 10 validation users" in cli("compare", run.id, partial).err
+
+
+def test_a_submission_is_refused_in_place_of_validation_predictions(shop, cli, tmp_path):
+    run = shop.run()
+    mate = write_lists(tmp_path / "mate.csv", TEST_USERS, "a")
+    others = write_lists(tmp_path / "others.csv", TEST_USERS[15:], "a")
+    for file in run.submission("next"), mate, others:
+        result = cli("compare", run.id, file)
+        assert (result.status, "a submission" in result.err) == (2, True)
+    assert compared(cli, run.id, run.validation("next"))["overall"]["difference"] == 0
+
+
+def test_runs_on_different_data_are_compared_only_on_data_that_is_named(shop, cli):
+    a, b = shop.run(), shop.run(fingerprint="other")
+    assert cli("compare", a.id, b.id).status == 2
+    named = cli("compare", a.id, b.id, "--data", shop.data)
+    assert (named.status, "different data" in named.err) == (0, True)
+
+
+def test_says_what_is_missing(shop, cli):
+    a, unscored = shop.run(), shop.run(score=None)
+    assert "no validation predictions" in cli("compare", a.id, unscored.id).err
+    assert "gone.csv: no such file" in cli("compare", a.id, "gone.csv").err
+    assert "not a track of every run" in cli("compare", a.id, a.id, "--track", "last").err

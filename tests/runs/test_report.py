@@ -1,0 +1,103 @@
+import os
+import shutil
+import subprocess
+from html.parser import HTMLParser
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+from shortlist.runs.record import Demand, Recall
+from tests.runs.shop import TITLES
+
+RICH = {
+    "recall": {"pool": Recall(recall=0.9, hit_rate=0.8, candidates=5)},
+    "importance": {"<b>price</b>": 0.75, "age": 0.25},
+    "demand": [
+        Demand(item=item, forecast=0.0, actual=0.5, new=item == "new")
+        for item in ("old", "b", "new")
+    ],
+}
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.links, self.texts = [], [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if name.endswith(("href", "src"))]
+
+    def handle_data(self, text):
+        self.texts.append(text.strip())
+
+
+@pytest.fixture
+def report(cli):
+    def write(*arguments):
+        result = cli("report", *arguments)
+        assert result.status == 0, result.err
+        return Page(Path(result.out.strip()).read_text(encoding="utf-8"))
+
+    return write
+
+
+@pytest.fixture
+def chromium(tmp_path):
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("no chromium on PATH")
+    return [
+        program,
+        *["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"],
+        *["--disable-background-networking", "--disable-component-update", "--no-proxy-server"],
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        f"--user-data-dir={tmp_path / 'profile'}",
+        *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
+    ]
+
+
+def test_a_browser_shows_every_title_as_text_and_needs_nothing_else(shop, report, chromium):
+    shop.run(track=RICH, note="<script>alert(1)</script>")
+    report()
+    command = [*chromium, "--dump-dom", (shop.out / "report.html").as_uri()]
+    page = Page(subprocess.check_output(command, encoding="utf-8", timeout=120))
+    assert {TITLES["old"], TITLES["a"], TITLES["c"], "<script>alert(1)</script>"} <= {*page.texts}
+    assert {"<b>price</b>", TITLES["b"]} <= {*page.texts}
+    assert not {"script", "img", "b", "link"} & {*page.tags}
+    assert page.tags.count("svg") == page.tags.count("figure") == 6
+    assert all(link.startswith("#") for link in page.links)
+
+
+def test_shows_the_facts_and_segments_of_the_data(shop, report):
+    shop.run("a c d", "c new d")
+    texts = [text for text in report().texts if text]
+    after = dict(pairwise(texts))
+    assert (after["Buyers"], after["Items"], after["Distinct purchases"]) == ("40", "7", "120")
+    assert after["Validation purchases of new items"] == "50%"
+    assert after["Test"] == "2024-08-01 to 2024-08-31"
+    assert {"new items (20)", "history of 1 (20)", "1.0000", "0.5000"} <= {*texts}
+
+
+def test_a_searched_blend_is_labelled_tuned(shop, cli, report):
+    cli("blend", shop.run().id, shop.run().id)
+    assert {"tuned", "blend (tuned)", "this run (tuned)"} <= {*report().texts}
+
+
+def test_a_run_without_validation_shows_its_submission_and_no_score(shop, report):
+    shop.run(score=None, test="c e")
+    page = report()
+    assert {"no validation labels", TITLES["c"], TITLES["e"]} <= {*page.texts}
+    assert "svg" not in page.tags
+
+
+def test_a_run_without_its_data_shows_its_record_and_leaderboard_score(report, tmp_path):
+    page = report("--out", Path(__file__).parent / "format-1", "--html", tmp_path / "old.html")
+    assert {"Leaderboard against local score", "blend · Kaggle 0.6250", "0.7500"} <= {*page.texts}
+    assert "Sample recommendations" not in page.texts
+
+
+def test_never_overwrites_a_file_of_another_kind(shop, cli):
+    assert cli("report", "--html", shop.run().path / "run.json").status == 2
