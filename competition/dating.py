@@ -123,7 +123,9 @@ def _draw_days(
         odds = np.column_stack(
             [
                 remaining[item[rows], first_day[rows]],
-                fresh[rows] * curves.sign_up_odds[item[rows]] * curves.lift(item[rows], first_day[rows]),
+                fresh[rows]
+                * curves.sign_up_odds[item[rows]]
+                * curves.lift(item[rows], first_day[rows]),
                 BASKET_ODDS * curves.lift(item[rows, None], baskets),
             ]
         ).cumsum(axis=1)

@@ -16,6 +16,7 @@ MAX_DAYS = 3660
 PART_COUNT = "parts"  # the item number that counts its parts
 
 Audience = Literal["seen", "unseen"]
+AUDIENCES: tuple[Audience, ...] = "seen", "unseen"
 Text = Annotated[str, Field(min_length=1)]
 
 

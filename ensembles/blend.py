@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveInt
 from scipy import sparse
 
 from competition.arrays import NO_ITEM, Floats, Ints
 from competition.metrics import average_precisions
+from competition.options import Options
 from models.scores import top_pairs
 
 OFFSET = 4
@@ -24,6 +26,11 @@ STEPS = 0.5, 0.25, 0.1
 def place_values(n: int) -> Floats:
     """(n,) what each place in a list is worth."""
     return 1 / (OFFSET + np.arange(n))
+
+
+class BlendSettings(Options):
+    weights: dict[str, NonNegativeFloat] = Field(default_factory=dict)  # learned if there are none
+    users: PositiveInt = 3000  # of the last inner window, to learn them on
 
 
 @dataclass(frozen=True)
@@ -56,16 +63,24 @@ class _Votes:
 def fuse(lists: Sequence[Ints], weights: Sequence[float], k: int) -> Ints:
     """(users, k) from each member's (users, any width) list."""
     used = np.flatnonzero(weights)
+    if len(used) == 0:
+        return np.full((len(lists[0]), k), NO_ITEM, np.int32)
     return _Votes.count([lists[m] for m in used]).top(np.asarray(weights, float)[used], k)
 
 
 def fill(first: Ints, rest: Ints, k: int) -> Ints:
     """(users, k) `first` as it is, then what else `rest` lists."""
-    listed = np.hstack([first, rest])
+    filled = np.full((len(first), k), NO_ITEM, np.int32)
+    filled[:, : first.shape[1]] = first[:, :k]
+    ordered = np.sort(filled, axis=1)
+    short = (ordered[:, 0] == NO_ITEM) | (np.diff(ordered, axis=1) == 0).any(axis=1)
+    listed = np.hstack([first[short], rest[short]])
     rows, columns = np.nonzero(listed != NO_ITEM)
     _, firsts = np.unique(rows << 32 | listed[rows, columns], return_index=True)
     rows, columns = rows[firsts], columns[firsts]
-    return top_pairs(rows, listed[rows, columns], -columns.astype(np.float32), len(listed), k)
+    order = -columns.astype(np.float32)
+    filled[short] = top_pairs(rows, listed[rows, columns], order, len(listed), k)
+    return filled
 
 
 def search_weights(

@@ -1,13 +1,14 @@
 """Results of stages on disk, keyed by their inputs and by the code that computed them."""
 
 import hashlib
-import io
 import logging
 import pickle
-from collections.abc import Callable
-from contextlib import suppress
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from io import BufferedRandom
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar, cast
 
 from competition.fingerprint import fingerprint
 from competition.history import History
@@ -16,6 +17,8 @@ from shortlist.provenance import code_fingerprint
 from submissions.write import atomic
 
 T = TypeVar("T")
+
+CHECKSUM = hashlib.sha256().digest_size
 
 logger = logging.getLogger("shortlist")
 
@@ -34,40 +37,71 @@ class Cache(Store):
         self, stage: str, inputs: object, build: Callable[[], T], history: History | None = None
     ) -> T:
         """Like `fetch`, but not held in memory. The result's `history` is linked, not stored."""
-        path = self.folder / stage / fingerprint(code_fingerprint(), inputs)
-        with suppress(OSError):
-            entry = memoryview(path.read_bytes())
-            if entry[:32] == hashlib.sha256(entry[32:]).digest():
-                return _Loader(entry[32:], history).load()
-            logger.warning("rebuilding a damaged cache entry of %s", stage)
+        path = self._path(stage, inputs)
+        with suppress(OSError), _open_intact(path) as entry:
+            return _Loader(entry, history).load()
         result = build()
-        payload = _Saver(history).dumps(result)
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with atomic(path) as file:
-                file.write(hashlib.sha256(payload).digest())
-                file.write(payload)
-        except OSError as error:
-            logger.warning("going on without caching %s: %s", stage, error)
+        _write(path, lambda entry: _Saver(entry, history).dump(result))
         return result
+
+    def keep_file(self, inputs: object, file: Path, facts: object) -> None:
+        """Store a copy of `file`, and some facts about it."""
+
+        def write(entry: IO[bytes]) -> None:
+            pickle.dump(facts, entry)
+            with file.open("rb") as source:
+                shutil.copyfileobj(source, entry)
+
+        _write(self._path("files", inputs), write)
+
+    def restore_file(self, inputs: object, file: Path) -> Any | None:
+        """Put a kept copy at `file` and give its facts, or None if there is none."""
+        with suppress(OSError), _open_intact(self._path("files", inputs)) as entry:
+            facts = pickle.load(entry)
+            with atomic(file) as copy:
+                shutil.copyfileobj(entry, copy)
+            return facts
+        return None
+
+    def _path(self, stage: str, inputs: object) -> Path:
+        return self.folder / stage / fingerprint(code_fingerprint(), inputs)
+
+
+@contextmanager
+def _open_intact(path: Path) -> Iterator[IO[bytes]]:
+    with path.open("rb") as entry:
+        if entry.read(CHECKSUM) != hashlib.file_digest(entry, "sha256").digest():
+            logger.warning("rebuilding the damaged cache entry %s", path)
+            raise OSError(f"{path} is damaged")
+        entry.seek(CHECKSUM)
+        yield entry
+
+
+def _write(path: Path, write: Callable[[IO[bytes]], None]) -> None:
+    try:
+        with atomic(path) as entry:
+            entry.seek(CHECKSUM)
+            write(entry)
+            entry.seek(CHECKSUM)
+            checksum = hashlib.file_digest(cast(BufferedRandom, entry), "sha256").digest()
+            entry.seek(0)
+            entry.write(checksum)
+    except OSError as error:
+        logger.warning("going on without caching: %s", error)
 
 
 class _Saver(pickle.Pickler):
-    def __init__(self, history: History | None) -> None:
-        self.history, self.buffer = history, io.BytesIO()
-        super().__init__(self.buffer, pickle.HIGHEST_PROTOCOL)
+    def __init__(self, entry: IO[bytes], history: History | None) -> None:
+        super().__init__(entry, pickle.HIGHEST_PROTOCOL)
+        self.history = history
 
     def persistent_id(self, value: object) -> str | None:
         return "history" if value is self.history and value is not None else None
 
-    def dumps(self, result: object) -> memoryview:
-        self.dump(result)
-        return self.buffer.getbuffer()
-
 
 class _Loader(pickle.Unpickler):
-    def __init__(self, payload: memoryview, history: History | None) -> None:
-        super().__init__(io.BytesIO(payload))
+    def __init__(self, entry: IO[bytes], history: History | None) -> None:
+        super().__init__(entry)
         self.history = history
 
     def persistent_load(self, _: Any) -> History | None:

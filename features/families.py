@@ -1,0 +1,26 @@
+"""Every built-in family of ranker features, by name."""
+
+from features.activity import Activity, Trends
+from features.affinity import Affinity
+from features.feature import Feature
+from features.habits import Habits
+from features.lifts import CoPurchase, Segments
+from features.likeness import Interests, Text
+from features.repeats import Repeats
+from features.timing import Timing
+
+FAMILIES: dict[str, type[Feature]] = {
+    family.name: family
+    for family in (
+        Activity,
+        Trends,
+        Timing,
+        Affinity,
+        Habits,
+        Repeats,
+        CoPurchase,
+        Segments,
+        Interests,
+        Text,
+    )
+}

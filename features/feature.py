@@ -1,0 +1,58 @@
+"""The interface of every family of ranker features."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Self, TypeAlias
+
+from competition.arrays import Floats, Ints
+from competition.history import History
+from features.store import Store
+
+Columns: TypeAlias = dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The (user, item) pairs of a block of users."""
+
+    users: Ints  # (rows,) the block
+    row: Ints  # (pairs,) ascending positions in `users`
+    item: Ints  # (pairs,)
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    @cached_property
+    def user(self) -> Ints:
+        """(pairs,)"""
+        return self.users[self.row]
+
+
+class Feature(ABC):
+    """Learns from a history, then describes pairs.
+
+    A subclass sets `name`, writes `columns` and may write `learn`. Which columns it gives may
+    depend on the tables but not on the events, so that every window has the same ones.
+    """
+
+    name: ClassVar[str]
+    # Whether it has anything to say of a user with no purchases.
+    serves_new_users: ClassVar[bool] = True
+
+    history: History
+
+    def __init__(self, store: Store | None = None) -> None:
+        self.store = store or Store()
+
+    def fit(self, history: History) -> Self:
+        self.history = history
+        self.learn(history)
+        return self
+
+    def learn(self, history: History) -> None:  # noqa: B027
+        """Work out whatever the blocks share."""
+
+    @abstractmethod
+    def columns(self, pairs: Pairs) -> Columns:
+        """(pairs,) numbers by name; NaN where unknown."""

@@ -1,0 +1,34 @@
+"""What `track` prints about a finished run."""
+
+from shortlist.runs.folder import Run
+from shortlist.terminal import print_json, print_table
+
+
+def print_summary(run: Run, as_json: bool = False) -> None:
+    tracks = run.record.tracks
+    files = {name: str(run.submission(name)) for name, track in tracks.items() if track.submission}
+    if as_json:
+        print_json({"run": run.id, "folder": str(run.path), "scores": run.scores, "files": files})
+        return
+    recall = {
+        name: {source: found.recall for source, found in track.recall.items()}
+        for name, track in tracks.items()
+    }
+    _print_by_track("source", recall, "Share of validation purchases among the candidates")
+    depths = ", ".join(map(str, sorted({track.k for track in tracks.values()})))
+    _print_by_track("model", run.scores, f"MAP@{depths} on the validation users")
+    for name, track in tracks.items():
+        if track.unserved_users:
+            print(f"{name}: {track.unserved_users:,} validation users got popularity instead.")
+    print(f"Run {run.id} is in {run.path}")
+    if files:
+        print("Files to upload:", *files.values(), sep="\n  ")
+
+
+def _print_by_track(kind: str, figures: dict[str, dict[str, float]], title: str) -> None:
+    figures = {track: column for track, column in figures.items() if column}
+    longest_first = sorted(figures.values(), key=len, reverse=True)
+    if names := dict.fromkeys(name for column in longest_first for name in column):
+        rows = ([name, *(column.get(name) for column in figures.values())] for name in names)
+        print_table([kind, *figures], rows, title)
+        print()

@@ -1,0 +1,153 @@
+"""A run: validate, then submit, then keep it all in the run history."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from competition.competition import Competition, Track
+from competition.errors import InputError
+from competition.fingerprint import fingerprint
+from competition.splits import Split, validation_truth, window_of
+from shortlist.cache import Cache
+from shortlist.passes import blank_record, items_repeat, submit, validate
+from shortlist.prediction import Request
+from shortlist.provenance import versions
+from shortlist.recipe import Recipe
+from shortlist.runs.folder import Run, new_run
+from shortlist.runs.record import RunRecord, TrackRecord
+from shortlist.training import Trainer
+from shortlist.workers import Workers
+from submissions.check import check_submission, require_submittable
+
+logger = logging.getLogger("shortlist")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a competition was loaded from, so that later commands can load it again."""
+
+    data: str | None = None
+    competition_file: str | None = None
+
+    @classmethod
+    def of(cls, data: Path, file: str | None) -> "Origin":
+        is_file = file is not None and Path(file).is_file()
+        return cls(str(data.resolve()), str(Path(file or "").resolve()) if is_file else file)
+
+
+NOWHERE = Origin()
+
+
+def run_tracks(
+    competition: Competition,
+    names: Sequence[str],
+    recipe: Recipe,
+    out: Path,
+    *,
+    validate_only: bool = False,
+    note: str = "",
+    origin: Origin = NOWHERE,
+    workers: Workers | None = None,
+) -> Run:
+    tracks = choose_tracks(competition, names)
+    trainer = Trainer(competition, recipe, Cache(out / "cache"), workers)
+    data, started, clock = fingerprint(competition), datetime.now(UTC), time.monotonic()
+    # Blocks run side by side, and threads that wait for a busy core only slow them.
+    with new_run(out) as draft, threadpool_limits(1, "blas"):
+        requests = _validation_requests(competition, tracks, draft.path, validate_only)
+        scored = _run_pass(trainer, data, "validation", requests)
+        seconds = {"validation": time.monotonic() - clock}
+        if not validate_only:
+            requests = [Request(t, t.users, draft.path / f"{t.name}.csv") for t in tracks]
+            _run_pass(trainer, data, "test", requests)
+            seconds["submission"] = time.monotonic() - clock - seconds["validation"]
+        records = {
+            track.name: scored.get(track.name) or blank_record(trainer, track) for track in tracks
+        }
+        for record in records.values():
+            record.submission = not validate_only
+        return draft.finish(
+            RunRecord(
+                started=started,
+                note=note,
+                competition=competition.spec.name,
+                data=origin.data,
+                competition_file=origin.competition_file,
+                fingerprint=data,
+                seed=recipe.seed,
+                settings=recipe.settings.as_dict(),
+                versions=versions(),
+                seconds=seconds | {"total": time.monotonic() - clock},
+                tracks=records,
+            )
+        )
+
+
+def choose_tracks(competition: Competition, names: Sequence[str]) -> list[Track]:
+    if not competition.tracks:
+        raise InputError(f"{competition.spec.name} has no track. Add a [tracks.NAME] table.")
+    chosen = competition.tracks if "all" in names else dict.fromkeys(names)
+    tracks = [competition.track(name) for name in chosen]
+    for track in tracks:
+        require_submittable(competition, track)
+    return tracks
+
+
+def _validation_requests(
+    competition: Competition, tracks: Sequence[Track], folder: Path, required: bool
+) -> list[Request]:
+    requests, window = [], window_of(competition, "validation")
+    for track in tracks:
+        if truth := validation_truth(competition, track):
+            path = folder / "validation" / f"{track.name}.csv"
+            requests.append(Request(track, truth.users.sort_values(), path))
+            continue
+        cause = (
+            "the data has no validation file for it"
+            if competition.spec.splits
+            else f"the log needs purchases before {window}, and some by its users on those days"
+        )
+        if required:
+            raise InputError(f"{track.name} can't be validated: {cause}.")
+        logger.warning("%s gets no score: %s", track.name, cause)
+    return requests
+
+
+def _run_pass(
+    trainer: Trainer, data: str, split: Split, requests: Sequence[Request]
+) -> dict[str, TrackRecord]:
+    """Write and check each request's file, unless the cache has it."""
+    competition, recipe, cache = trainer.competition, trainer.recipe, trainer.cache
+    records, batches = {}, dict[bool, list[Request]]()
+    keys = {r.track.name: (data, recipe.key(), split, r.track.name) for r in requests}
+    for request in requests:
+        name = request.track.name
+        if recipe.cacheable and (kept := cache.restore_file(keys[name], request.path)):
+            logger.info("%s: %s pass found in the cache", name, split)
+            records[name] = kept
+        else:
+            batches.setdefault(items_repeat(competition, request.track), []).append(request)
+    for batch in batches.values():
+        results = list((validate if split == "validation" else submit)(trainer, batch))
+        trainer.forget()
+        for request, record in zip(batch, results, strict=True):
+            _check(competition, request, split)
+            records[request.track.name] = record
+            if recipe.cacheable:
+                cache.keep_file(keys[request.track.name], request.path, record)
+    return records
+
+
+def _check(competition: Competition, request: Request, split: Split) -> None:
+    findings = check_submission(request.path, competition, request.track, split)
+    for warning in findings.warnings:
+        logger.warning("%s", warning)
+    if findings.errors:
+        raise InputError(
+            f"Kaggle would refuse the file for {request.track.name}: {findings.errors[0]}"
+        )

@@ -1,0 +1,41 @@
+"""Blocks of users, and the threads that work through them."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Protocol, TypeVar
+
+from competition.arrays import Ints
+
+Block = TypeVar("Block")
+Result = TypeVar("Result")
+
+# Fixed, because negatives are sampled by block, and a result must not depend on the machine.
+BLOCK_USERS = 512
+# Python's own share of the work leaves nothing to gain from more.
+MAX_THREADS = 8
+
+
+def blocks_of(users: Ints) -> list[Ints]:
+    return [users[start : start + BLOCK_USERS] for start in range(0, len(users), BLOCK_USERS)]
+
+
+class Workers(Protocol):
+    def map(self, task: Callable[[Block], Result], blocks: Iterable[Block]) -> Iterator[Result]:
+        """Results in the order of `blocks`, of which only a few are held at a time."""
+
+
+class Threads:
+    """NumPy, SciPy and LightGBM release the interpreter's lock, so threads fill the cores."""
+
+    def map(self, task: Callable[[Block], Result], blocks: Iterable[Block]) -> Iterator[Result]:
+        threads = min(os.cpu_count() or 1, MAX_THREADS)
+        pending: deque[Future[Result]] = deque()
+        with ThreadPoolExecutor(threads) as executor:
+            for block in blocks:
+                pending.append(executor.submit(task, block))
+                if len(pending) > 2 * threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
