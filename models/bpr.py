@@ -11,6 +11,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy import sparse
 
 from competition.arrays import Floats, Ints
+from competition.errors import InputError
 from competition.history import History
 from features.matrices import row_shares
 from features.vectors import dots
@@ -45,6 +46,7 @@ class Bpr(Generator):
 
     def _factorise(self, liked: sparse.csr_array) -> tuple[Floats, Floats]:
         from implicit.cpu.bpr import BayesianPersonalizedRanking
+        from implicit.recommender_base import ModelFitError
 
         pairs = repeat_by_weight(liked, np.random.default_rng(self.seed))
         if pairs.nnz == 0:
@@ -57,7 +59,10 @@ class Bpr(Generator):
             random_state=self.seed,
             num_threads=1,  # More would make the result depend on timing.
         )
-        model.fit(pairs, show_progress=False)
+        try:
+            model.fit(pairs, show_progress=False)
+        except ModelFitError:
+            raise InputError("bpr's training diverged. Lower bpr.learning_rate.") from None
         return model.user_factors, model.item_factors
 
 

@@ -92,3 +92,8 @@ def test_an_unsold_item_is_expected_to_sell_as_the_last_ones_did():
     items, demand = in_demand(history, 10)
     # Items 1 and 2 were waiting a window ago, and sold 12 × ½ between them.
     assert dict(zip(items, demand - 1, strict=True)) == {1: 6, 2: 3, 3: 3, 0: 1}
+
+
+def test_text_without_a_single_word_serves_nobody(fit, history):
+    history = replace(history, items=entities(4, text={"about": ["1", "<img>", "", "?"]}))
+    assert np.isnan(table(fit("word2vec", history))).all()

@@ -96,6 +96,11 @@ def test_content_without_text_is_refused(fit):
         fit("als", replace(market(), items=entities(30)), content=1)
 
 
+def test_a_learning_rate_that_diverges_is_refused(fit):
+    with pytest.raises(InputError, match=r"Lower bpr\.learning_rate"):
+        fit("bpr", market(), learning_rate=1, regularization=0, iterations=500)
+
+
 def test_bpr_sees_a_pair_as_often_as_its_weight_says():
     weights = sparse.csr_array(np.tile([1.0, 3.0], (4000, 1)))
     pairs = repeat_by_weight(weights, np.random.default_rng(0))

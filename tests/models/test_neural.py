@@ -34,9 +34,10 @@ def test_a_short_text_gets_one_keyword_a_long_one_more_and_an_empty_one_none():
 
 
 def test_diversity_passes_over_a_near_copy_of_the_first_keyword():
-    texts = {"about": ["guitar guitars guitarist bread"]}
-    assert "bread" not in keywords(texts, words_per_keyword=2, diversity=0)[0]
-    assert "bread" in keywords(texts, words_per_keyword=2, diversity=0.8)[0]
+    # The encoder stops before the last word, which leaves that word far from the text.
+    texts = {"about": ["guitar guitars guitarist guitar guitars guitarist guitar bread"]}
+    assert "bread" not in keywords(texts, max_tokens=8, words_per_keyword=4, diversity=0)[0]
+    assert "bread" in keywords(texts, max_tokens=8, words_per_keyword=4, diversity=0.8)[0]
 
 
 def test_the_target_audience_is_first_in_line_for_keywords():
