@@ -49,7 +49,8 @@ def test_purchases_beat_popularity(fit, fold, name):
 )
 def test_profiles_beat_popularity_for_unseen_users(fit, fold, name):
     users = fold.buyers("unseen")
-    users = users[fold.history.users.categories["interests"].members[users].sum(axis=1) > 0]
+    interests = fold.history.users.categories[fold.history.roles.interests]
+    users = users[interests.members[users].sum(axis=1) > 0]
     baseline = mean_reciprocal_rank(fit, "popularity", fold.history, users, fold.labels)
     assert mean_reciprocal_rank(fit, name, fold.history, users, fold.labels) > 1.3 * baseline
 
