@@ -73,7 +73,7 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
     items = Register.read(sources, spec.items, spec.timezone, early_items)
     del early_users, early_items
     if spec.items and spec.items.parts:
-        items = _add_parts(sources, items, spec.items.parts)
+        items = _add_parts(sources, items, spec.items.parts, spec.timezone)
     for name, table in spec.groups.items():
         if not groups[name].members(items.entities).nnz:
             raise InputError(
@@ -102,10 +102,10 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
     )
 
 
-def _add_parts(sources: Sources, items: Register, spec: PartsSpec) -> Register:
+def _add_parts(sources: Sources, items: Register, spec: PartsSpec, timezone: str) -> Register:
     if sources.find(spec.file) is None:
         log.info("%s is absent: going on without it", spec.file)
         return items
-    sheet = Sheet.read(sources, spec, [spec.id, *spec.text, *spec.numbers])
+    sheet = Sheet.read(sources, spec, [spec.id, spec.objectid, *spec.text, *spec.numbers])
     ids = items.spelling.read_later(sheet.ids(spec.id))
-    return replace(items, entities=with_parts(items.entities, sheet, ids, spec))
+    return replace(items, entities=with_parts(items.entities, sheet, ids, spec, timezone))

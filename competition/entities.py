@@ -30,18 +30,18 @@ class Entities:
     ids: pd.Index
     listed: Bools  # the id has a row in a declared table
     created: Floats
-    published: Floats
     titles: pd.Index
     categories: dict[str, Category] = field(default_factory=dict)
     numbers: dict[str, Floats] = field(default_factory=dict)
     text: dict[str, pd.Index] = field(default_factory=dict)  # as written, HTML included
+    dates: dict[str, Floats] = field(default_factory=dict)  # milestones, such as "published"
 
     @classmethod
     def bare(cls, ids: pd.Index) -> Self:
         """Ids of which nothing else is known."""
         unknown = np.full(len(ids), np.nan)
         titles = pd.Index([""] * len(ids), dtype="str")
-        return cls(ids, np.zeros(len(ids), bool), unknown, unknown, titles)
+        return cls(ids, np.zeros(len(ids), bool), unknown, titles)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -69,7 +69,6 @@ class Entities:
             ids=ids,
             listed=np.append(self.listed, False)[rows],
             created=numbers(self.created),
-            published=numbers(self.published),
             titles=text(self.titles),
             categories={
                 name: Category(category.values, (pick @ category.members).sorted_indices())
@@ -77,6 +76,7 @@ class Entities:
             },
             numbers={name: numbers(column) for name, column in self.numbers.items()},
             text={name: text(column) for name, column in self.text.items()},
+            dates={name: numbers(column) for name, column in self.dates.items()},
         )
 
 

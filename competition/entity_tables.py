@@ -44,11 +44,11 @@ def to_entities(sheet: Sheet, ids: Column, spec: TableSpec, timezone: str) -> En
         entities = replace(entities, titles=sheet[spec.title].cells[order])
     if isinstance(spec, ItemsSpec) and spec.published:
         days = parse_dates(sheet[spec.published], timezone, time_format=spec.time_format)
-        entities = replace(entities, published=days[order])
+        entities = replace(entities, dates={"published": days[order]})
     return entities
 
 
-def with_parts(items: Entities, sheet: Sheet, ids: Column, spec: PartsSpec) -> Entities:
+def with_parts(items: Entities, sheet: Sheet, ids: Column, spec: PartsSpec, timezone: str) -> Entities:
     """Parts of items that the item table doesn't list are left out."""
     owners = items.ids.get_indexer(ids.values)[ids.codes]
     known = owners >= 0
@@ -58,7 +58,12 @@ def with_parts(items: Entities, sheet: Sheet, ids: Column, spec: PartsSpec) -> E
     }
     numbers = {name: _sums(owners, sheet.numbers(name)[known], len(items)) for name in spec.numbers}
     numbers[PART_COUNT] = np.bincount(owners, minlength=len(items)).astype(float)
-    return replace(items, text=items.text | text, numbers=items.numbers | numbers)
+    dates = dict(items.dates)
+    if spec.objectid:
+        created = pd.Series(_objectid_days(sheet[spec.objectid].cells[known], timezone))
+        span = created.groupby(owners).agg(["min", "max"]).reindex(range(len(items)))
+        dates |= {"first_part": span["min"].to_numpy(), "last_part": span["max"].to_numpy()}
+    return replace(items, text=items.text | text, numbers=items.numbers | numbers, dates=dates)
 
 
 def read_groups(sources: Sources, spec: GroupsSpec) -> tuple[Groups, Column]:

@@ -127,6 +127,7 @@ class PartsSpec(FileSpec):
     """A table with several rows for an item, such as a course's chapters."""
 
     id: str
+    objectid: str | None = None
     text: list[str] = Field(default_factory=list)
     numbers: list[str] = Field(default_factory=list)
 

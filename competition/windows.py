@@ -39,18 +39,16 @@ def fold_before(history: History, days: float) -> Fold:
     return Fold(history.rewind(window), history.events.between(window.start, window.end))
 
 
-def last_folds(history: History, n: int, per_window: int = 1) -> list[Fold]:
-    """Up to `n` inner windows, latest first, `per_window` of them starting in a window's length.
+def last_folds(history: History, n: int, stride: float | None = None) -> list[Fold]:
+    """Up to `n` inner windows, latest first, `stride` days apart or else end to end.
 
     One counts if it holds a purchase and has at least half a window of history before it.
     """
     if len(history.events) == 0:
         return []
-    days, first = history.window.days, np.floor(history.events.time[0])
-    # A gap between the history and its window, as when validation files are absent, is skipped.
-    gap = history.window.start - np.floor(history.events.time[-1]) - 1
-    lags = gap + days + np.unique(np.round(np.arange(n) * days / per_window))
-    folds = [
-        fold_before(history, lag) for lag in lags if history.window.start - lag - first >= days / 2
-    ]
-    return [fold for fold in folds if len(fold.future)]
+    window, (first, last) = history.window, np.floor(history.events.time[[0, -1]])
+    # A gap of a window or more, as when the validation files are absent, is stepped over.
+    latest = window.days * (1 + (window.start - last - 1) // window.days)
+    lags = latest + np.round(np.arange(n) * (stride or window.days))
+    lags = lags[window.start - lags - first >= window.days / 2]
+    return [fold for lag in lags.tolist() if len((fold := fold_before(history, lag)).future)]

@@ -1,32 +1,38 @@
 """The demand forecast: what share of a window's buyers will buy each item.
 
-forecast(item) = recent share of sales × exp(trees(life cycle, trend, price, creator's record))
+forecast(item) = its recent sales × exp(weights · its outlook: trend, life cycle, price, creator)
 
-A few small trees learn the correction from earlier windows. They are kept too weak to tell one
-item from another, and so can speak for an item that has never sold.
+The weights are a ridge-penalised Tweedie regression on earlier windows. A few hundred items are
+too few for trees, which learn to recognise them; this model can't, and so it can also speak for
+an item that has never sold.
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat
 
 from competition.arrays import Floats, Ints
 from competition.history import History
 from competition.options import Options
-from competition.spec import Audience
+from competition.spec import AUDIENCES, Audience
 from competition.windows import Fold, last_folds
-from ensembles.trees import as_matrix, corrections, grow
-from features.outlook import Outlook, outlook
+from ensembles.trees import as_matrix
+from features.outlook import outlook
+
+# Windows to learn from start a sixth of their length apart, or a week if that is more.
+STRIDE, MIN_STRIDE_DAYS = 1 / 6, 7
+# Each lends at most this many items: the most promising half, and a random half.
+MAX_ITEMS = 2000
+# Variance ∝ mean^POWER. Above Poisson's 1, a single surprise hit doesn't decide the weights.
+POWER = 1.5
+NEWTON_STEPS = 15
 
 
 class DemandSettings(Options):
-    windows: NonNegativeInt = 16  # overlapping ones to learn from
-    per_window: PositiveInt = 6  # how many of them start within one window's length
-    trees: PositiveInt = 120
-    leaves: int = 6
-    learning_rate: PositiveFloat = 0.04
-    extra: dict = {}
+    windows: NonNegativeInt = 16  # overlapping ones to learn from; with 0, recent sales alone
+    l2: PositiveFloat = 200.0
 
 
 @dataclass(frozen=True)
@@ -37,61 +43,70 @@ class Sales:
     eligible: Ints  # (items,) the window's buyers who could have been given the item
 
     @classmethod
-    def of(cls, fold: Fold, audience: Audience) -> "Sales":
+    def of(cls, fold: Fold, audience: Audience) -> Self:
         users, items = fold.buyers(audience), len(fold.history.items)
-        eligible = np.full(items, len(users))
+        eligible = len(users) * fold.history.available
         if not fold.history.repeats:
             eligible -= np.bincount(fold.history.bought[users].indices, minlength=items)
         return cls(np.bincount(fold.labels[users].indices, minlength=items), eligible)
 
+    def scaled(self, demand: Floats) -> Floats:
+        """(items,) purchase rates in proportion to `demand` that add up to these sales."""
+        return demand * self.buyers.sum() / max(demand @ self.eligible, 1e-9)
+
     def rates(self, forecast: Floats) -> Floats:
-        """(items,) true purchase rates, drawn towards `forecast` where sales are few."""
-        forecast = forecast * self.buyers.sum() / max(forecast @ self.eligible, 1e-9)
-        return forecast * (self.buyers + 1) / (forecast * self.eligible + 1)
+        """(items,) the true purchase rates, drawn towards `forecast` where sales are few."""
+        forecast = self.scaled(forecast)
+        return forecast * (self.buyers + 10) / (forecast * self.eligible + 10)
 
 
 def forecast_demand(
-    history: History, settings: DemandSettings, seed: int, store=None
+    history: History, settings: DemandSettings, seed: int
 ) -> dict[Audience, Floats]:
     """(items,) purchase rates for each audience; 0 for an item that isn't available."""
-    audiences: tuple[Audience, ...] = "seen", "unseen"
-    now = outlook(history)
-    matrices, labels, offsets = [], [], []
-    for fold in last_folds(history, settings.windows, settings.per_window):
+    rng, now = np.random.default_rng(seed), outlook(history)
+    stride = max(STRIDE * history.window.days, MIN_STRIDE_DAYS)
+    lessons: dict[Audience, list[Floats]] = {audience: [] for audience in AUDIENCES}
+    latest: dict[Audience, Sales] = {}
+    folds = last_folds(history, settings.windows, stride)
+    while folds:
+        fold = folds.pop(0)
         then = outlook(fold.history)
-        for number, audience in enumerate(audiences):
-            sales = Sales.of(fold, audience)
-            rows = np.flatnonzero(fold.history.available & (sales.eligible > 0))
-            matrices.append(_matrix(then, number)[rows])
-            labels.append(sales.buyers[rows])
-            scale = sales.buyers.sum() / max((then.base * sales.eligible)[rows].sum(), 1e-9)
-            offsets.append(np.log(then.base[rows] * sales.eligible[rows] * scale))
-    rates = {audience: now.base.copy() for audience in audiences}
-    if sum(map(np.sum, labels)):
-        parameters = {
-            "objective": "poisson",
-            "num_iterations": settings.trees,
-            "num_leaves": settings.leaves,
-            "learning_rate": settings.learning_rate,
-            "min_data_in_leaf": 60,
-            "feature_fraction": 0.6,
-            "max_bin": 63,
-            "extra_trees": True,
-            "poisson_max_delta_step": 0.3,
-            "max_delta_step": 3,
-        } | settings.extra
-        trees = grow(
-            [np.concatenate(matrices)],
-            np.concatenate(labels),
-            np.concatenate(offsets),
-            parameters,
-            seed,
-        )
-        for number, audience in enumerate(audiences):
-            rates[audience] *= np.exp(corrections(trees, _matrix(now, number)))
-    return {a: r * history.available / (r * history.available).sum() * 2 for a, r in rates.items()}
+        items = _some_items(then.base, fold.history, rng)
+        terms = as_matrix({name: term[items] for name, term in then.terms.items()}, len(items))
+        for audience in AUDIENCES:
+            if (sales := Sales.of(fold, audience)).buyers.any():
+                latest.setdefault(audience, sales)
+                expected = sales.scaled(then.base) * sales.eligible
+                lessons[audience].append(
+                    np.column_stack([sales.buyers[items], expected[items], terms])
+                )
+
+    terms, forecasts = as_matrix(now.terms, len(history.items)), {}
+    for audience, rows in lessons.items():
+        demand = now.base * history.available
+        basket = 1.0
+        if rows:
+            table, sales = np.vstack(rows), latest[audience]
+            demand *= np.exp(terms @ _regress(table[:, 2:], table[:, 0], table[:, 1], settings.l2))
+            basket = sales.buyers.sum() / max(sales.eligible.max(), 1)
+        forecasts[audience] = basket * demand / max(demand.sum(), 1e-9)
+    return forecasts
 
 
-def _matrix(outlook: Outlook, audience: int) -> Floats:
-    rows = len(outlook.base)
-    return as_matrix(outlook.columns | {"audience": np.full(rows, audience)}, rows)
+def _some_items(base: Floats, history: History, rng: np.random.Generator) -> Ints:
+    items = np.flatnonzero(history.available)
+    items = items[np.argsort(-base[items], kind="stable")]
+    half = MAX_ITEMS // 2
+    return np.concatenate([items[:half], rng.permutation(items[half:])[:half]])
+
+
+def _regress(terms: Floats, sales: Floats, expected: Floats, l2: float) -> Floats:
+    """Weights for which sales ≈ expected × exp(terms · weights), by Fisher scoring."""
+    weights = np.zeros(terms.shape[1])
+    for _ in range(NEWTON_STEPS):
+        mean = expected * np.exp(terms @ weights) + 1e-9
+        slope = terms.T @ ((sales - mean) * mean ** (1 - POWER)) - l2 * weights
+        curvature = (terms.T * mean ** (2 - POWER)) @ terms + l2 * np.eye(len(weights))
+        weights += np.clip(np.linalg.solve(curvature, slope), -0.5, 0.5)
+    return weights

@@ -5,8 +5,11 @@ import numpy as np
 from competition.arrays import Floats
 from competition.history import History
 
-# Estimated dates put a few purchases too early, so a launch is not dated by the very first.
-LAUNCH_QUANTILE = 0.05
+# Sales older than this many windows say nothing more of an item's state.
+LOOKBACK = 8
+# A launch is dated by this share of an item's sales, not by a stray first one.
+LAUNCH_QUANTILE = 0.02
+LAUNCH_STEPS = 256
 
 
 def sales_shares(history: History, windows: float) -> Floats:
@@ -16,23 +19,26 @@ def sales_shares(history: History, windows: float) -> Floats:
 
 
 def launches(history: History) -> Floats:
-    """(items,) when each item began to sell in earnest; NaN if it hasn't."""
-    events, items = history.events, len(history.items)
+    """(items,) when each began to sell; -inf if that was long ago, and NaN if it hasn't."""
+    events, items = history.latest(LOOKBACK), len(history.items)
     if len(events) == 0:
         return np.full(items, np.nan)
     first = np.floor(events.time[0])
-    # Spans of whole days, few enough that the table stays small for a log of years.
-    step = np.ceil((events.time[-1] - first + 1) / 256)
+    days = events.time[-1] - first
+    step = np.ceil((days + 1) / LAUNCH_STEPS)
     span = ((events.time - first) // step).astype(np.int64)
     sales = np.bincount(span * items + events.item, minlength=(span[-1] + 1) * items)
     so_far = sales.reshape(-1, items).cumsum(axis=0)
-    launched = (so_far > LAUNCH_QUANTILE * so_far[-1]).argmax(axis=0)
-    return np.where(history.sold, first + launched * step, np.nan)
+    launched = first + step * (so_far > LAUNCH_QUANTILE * so_far[-1]).argmax(axis=0)
+
+    # An item that seldom sells has its first sale late by chance, and is no newer for that.
+    established = (launched - first) * so_far[-1] < 5 * days + LAUNCH_QUANTILE * days * so_far[-1]
+    established &= ~(history.items.created > first - history.window.days)
+    return np.select([~history.sold, established], [np.nan, -np.inf], launched)
 
 
 def prices(history: History) -> Floats:
     """(items,) a missing price is the median one, so that being missing says nothing."""
-    assert history.roles.price
-    price = history.items.numbers[history.roles.price]
+    price = history.items.numbers.get(history.roles.price or "", np.ones(len(history.items)))
     known = ~np.isnan(price)
-    return np.where(known, price, np.median(price[known]) if known.any() else 0)
+    return np.where(known, price, np.median(price[known]) if known.any() else 1)

@@ -37,9 +37,11 @@ class Timing(Feature):
             "sign_up_rush": self.rush[pairs.user],
             "item_age": start - items.created[pairs.item],
             "item_age_at_sign_up": visit - items.created[pairs.item],
-            "days_from_launch_to_sign_up": signed_up - self.launch[pairs.item],
-            "days_from_publication_to_sign_up": visit - items.published[pairs.item],
+            "days_from_launch_to_sign_up": np.minimum(signed_up - self.launch[pairs.item], 1e4),
             "draws_sign_ups": self.draws_sign_ups[pairs.item],
+        } | {
+            f"days_from_{name}_to_sign_up": visit - day[pairs.item]
+            for name, day in items.dates.items()
         }
 
 

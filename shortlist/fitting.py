@@ -44,7 +44,7 @@ class Parts:
         settings, seed = self.recipe.settings.demand, self.recipe.seed
         inputs = self.history.fingerprint, settings, seed
         return self.cache.recall(
-            "demand", inputs, lambda: forecast_demand(self.history, settings, seed, self.cache)
+            "demand", inputs, lambda: forecast_demand(self.history, settings, seed)
         )
 
     def pool(self, audience: Audience, depth: int) -> Pool:
