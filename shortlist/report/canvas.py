@@ -56,8 +56,8 @@ def chart(draw: Callable[P, Axes]) -> Callable[P, Markup]:
         buffer = io.StringIO()
         with style.context(["default", STYLE]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-            figure = draw(*arguments, **keywords).get_figure(root=True)
-            assert figure is not None
+            figure = draw(*arguments, **keywords).figure
+            assert isinstance(figure, Figure)
             unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
             figure.savefig(buffer, format="svg", metadata=unsigned, transparent=True)
         document = buffer.getvalue()

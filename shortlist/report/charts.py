@@ -5,18 +5,23 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
+from rich.cells import cell_len
 
 from shortlist.report.canvas import BLUE, INK, MUTED, ORANGE, PALE_BLUE, canvas, chart, shorten
 from shortlist.runs.record import Demand, ModelScore
 from shortlist.runs.standings import Standing
 
-NAMED_ITEMS = 3
+NAMED_ITEMS = 2
+ROUND_SHARES = 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1
+LETTER = 0.078  # inches, in the widest of the usual fonts
 
 
 @chart
-def intervals(scores: Mapping[str, ModelScore], axis: str, chosen: str) -> Axes:
-    axes = _rows(list(scores), [f"{score.map:.4f}" for score in scores.values()], axis, 0.6)
+def intervals(
+    scores: Mapping[str, ModelScore], notes: Sequence[str], axis: str, chosen: str = ""
+) -> Axes:
+    axes = _rows(list(scores), notes, axis)
     for row, (name, score) in enumerate(scores.items()):
         colour = ORANGE if name == chosen else BLUE
         axes.hlines(row, score.low, score.high, colour, linewidth=5, alpha=0.3)
@@ -27,10 +32,10 @@ def intervals(scores: Mapping[str, ModelScore], axis: str, chosen: str) -> Axes:
 
 @chart
 def shares(values: Mapping[str, float], notes: Sequence[str], axis: str, chosen: str = "") -> Axes:
-    axes = _rows(list(values), notes, axis, 0.15 + 0.072 * max(map(len, notes)))
+    axes = _rows(list(values), notes, axis)
     colours = [ORANGE if name == chosen else PALE_BLUE for name in values]
     axes.barh(range(len(values)), list(values.values()), 0.62, color=colours)
-    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.xaxis.set_major_formatter(lambda share, _: _percent(share))
     return axes
 
 
@@ -42,26 +47,36 @@ def demand(items: Sequence[Demand], titles: Sequence[str]) -> Axes:
     new = np.array([item.new for item in items])
     for rows, colour, label in (~new, BLUE, "known item"), (new, ORANGE, "new item"):
         if rows.any():
-            axes.scatter(forecast[rows], actual[rows], 22, colour, alpha=0.7, lw=0, label=label)
+            axes.scatter(
+                forecast[rows],
+                actual[rows],
+                22,
+                colour,
+                alpha=0.7,
+                lw=0,
+                label=label,
+                clip_on=False,
+            )
     top = 1.15 * max(forecast.max(), actual.max(), 0.01)
     for row in np.argsort(-abs(forecast - actual), kind="stable")[:NAMED_ITEMS]:
         side = -1 if forecast[row] > top / 3 else 1
         axes.annotate(
-            shorten(titles[row], 24),
+            shorten(titles[row], 20),
             (forecast[row], actual[row]),
             (6 * side, 0),
             textcoords="offset points",
             ha="left" if side > 0 else "right",
             va="center",
             fontsize=8,
+            bbox={"color": "white", "alpha": 0.75, "pad": 0.5},
         )
     axes.plot([0, top], [0, top], color=MUTED, linewidth=0.8, linestyle="--")
     # Square roots spread out the many small sellers and, unlike logarithms, have room for zero.
     roots = (lambda share: np.sqrt(np.maximum(share, 0)), np.square)
     axes.set_xscale("function", functions=roots)
     axes.set_yscale("function", functions=roots)
-    ticks = [tick for tick in (0, 0.002, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1) if tick <= top]
-    labels = [f"{100 * tick:g}%" for tick in ticks]
+    ticks = [0, *(tick for tick in ROUND_SHARES if top / 30 <= tick <= top)]
+    labels = list(map(_percent, ticks))
     axes.set_xticks(ticks, labels)
     axes.set_yticks(ticks, labels)
     axes.set(xlim=(0, top), ylim=(0, top), xlabel="forecast share of users", ylabel="actual share")
@@ -72,7 +87,7 @@ def demand(items: Sequence[Demand], titles: Sequence[str]) -> Axes:
 @chart
 def progress(runs: Sequence[Standing], axis: str, chosen: str) -> Axes:
     """`runs` have scores, and are in order of time."""
-    axes = canvas(2.7, 0.75, 0.3, top=0.3)
+    axes = canvas(2.4, 0.85, 0.3, top=0.3)
     days = date2num([run.started for run in runs])
     scores = np.array([run.map for run in runs], float)
     best = np.maximum.accumulate(scores)
@@ -89,7 +104,7 @@ def progress(runs: Sequence[Standing], axis: str, chosen: str) -> Axes:
 @chart
 def leaderboard(runs: Sequence[Standing], axis: str, chosen: str) -> Axes:
     """`runs` have both a local and a public score."""
-    axes = canvas(2.7, 0.75, 0.3, top=0.3)
+    axes = canvas(2.4, 0.85, 0.3, top=0.3)
     local, public = np.array([(run.map, run.public_score) for run in runs], float).T
     ends = min(*local, *public), max(*local, *public)
     axes.plot(ends, ends, color=MUTED, linewidth=0.8, linestyle="--", label="equal")
@@ -114,10 +129,13 @@ def _plot_runs(
     _legend(axes)
 
 
-def _rows(labels: Sequence[str], notes: Sequence[str], axis: str, right: float) -> Axes:
+def _rows(labels: Sequence[str], notes: Sequence[str], axis: str) -> Axes:
     """A row for each label, with its note at the far end."""
-    axes = canvas(0.62 + 0.235 * len(labels), 1.75, right)
-    axes.set_yticks(range(len(labels)), [shorten(label, 25) for label in labels], color=INK)
+    labels = [shorten(label, 32) for label in labels]
+    left, right = (0.2 + LETTER * max(map(cell_len, side)) for side in (labels, notes))
+    axes = canvas(0.62 + 0.235 * len(labels), left, right)
+    axes.set_yticks(range(len(labels)), labels, color=INK)
+    axes.tick_params(axis="y", pad=7)
     axes.set(ylim=(len(labels) - 0.4, -0.6), xlabel=axis)
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.grid(False, axis="y")
@@ -125,6 +143,10 @@ def _rows(labels: Sequence[str], notes: Sequence[str], axis: str, right: float) 
         edge = axes.get_yaxis_transform()
         axes.annotate(note, (1, row), (6, 0), edge, "offset points", va="center")
     return axes
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:g}%"
 
 
 def _legend(axes: Axes) -> None:

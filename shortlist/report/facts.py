@@ -4,22 +4,24 @@ import numpy as np
 
 from competition.competition import Competition
 from competition.ids import among
-from competition.splits import window_of
+from competition.splits import known_logs, window_of
 from shortlist.purchases import purchases_before
 
 
 def key_facts(competition: Competition) -> dict[str, str]:
-    past, whole = purchases_before(competition, "validation"), purchases_before(competition, "test")
-    items = competition.items.ids.append(whole.ids).unique()
+    bought, logs = purchases_before(competition, "test"), known_logs(competition, "test")
+    (before,) = known_logs(competition, "validation")
+    purchases = sum(map(len, logs))
     facts = {
-        "Buyers": f"{len(whole):,}",
-        "Items": f"{len(items):,}",
-        "Distinct purchases": f"{len(whole.codes):,}",
-        "Median history": f"{np.median(whole.lengths):g}",
+        "Buyers": f"{len(bought):,}",
+        "Items": f"{competition.items.ids.append(bought.ids).nunique():,}",
+        "Purchases": f"{purchases:,}",
+        "Median history": f"{np.median(bought.lengths):g}",
     }
-    if later := len(whole.codes) - len(past.codes):
-        new = ~among(whole.ids, past.ids)[whole.codes]
-        facts["Validation purchases of new items"] = f"{new.sum() / later:.0%}"
+    if validation := purchases - len(before):
+        known = before.item.remove_unused_categories().categories
+        new = sum((~among(log.item.categories, known))[log.item.codes].sum() for log in logs)
+        facts["New-item purchases"] = f"{new / validation:.0%} of validation"
     facts["Validation"] = str(window_of(competition, "validation"))
     facts["Test"] = str(window_of(competition, "test"))
     return facts

@@ -33,7 +33,7 @@ def render_report(run: Run, history: Sequence[Run], data: Path | None = None) ->
         if board.fingerprint == record.fingerprint
     }
     loader = PackageLoader("shortlist.report", "")
-    environment = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment = Environment(loader=loader, autoescape=True)
     return environment.get_template("page.html").render(
         run=run,
         record=record,

@@ -1,6 +1,6 @@
 """A few users' histories and recommendations, by title."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,7 @@ SHOWN = 5
 
 @dataclass(frozen=True)
 class Shelf:
-    titles: list[tuple[str, bool]]  # each with whether it is a hit
+    titles: list[tuple[str, int | None]]  # a hit comes with its place among the recommendations
     more: int  # how many aren't shown
 
 
@@ -47,22 +47,21 @@ def draw_samples(
 ) -> list[Sample]:
     """Users are drawn blind to their hits, so the samples flatter nothing."""
 
-    def shelf(ids: list[str], groups: str | None, hits: Collection[str] = ()) -> Shelf:
+    def shelf(ids: list[str], groups: str | None, hits: Mapping[str, int]) -> Shelf:
         shown = ids[:SHOWN]
-        marks = [id_ in hits for id_ in shown]
-        titles = list(zip(titles_of(competition, shown, groups), marks, strict=True))
+        titles = list(zip(titles_of(competition, shown, groups), map(hits.get, shown), strict=True))
         return Shelf(titles, len(ids) - len(shown))
 
     rows = np.random.default_rng(seed).permutation(len(predictions))[:USERS]
     users = predictions.users[rows]
     histories = past.reindex(users).to_dict()
     futures = {} if truth is None else truth.reindex(users).to_dict()
-    return [
-        Sample(
-            user,
-            shelf(histories[user], None),
-            shelf(listed, groups, futures.get(user, [])),
-            shelf(futures.get(user, []), groups, listed),
+    samples = []
+    for user, listed in predictions.reindex(users).to_dict().items():
+        bought = list(dict.fromkeys(futures.get(user, [])))
+        hits = {id_: listed.index(id_) + 1 for id_ in bought if id_ in listed}
+        history = shelf(histories[user], None, {})
+        samples.append(
+            Sample(user, history, shelf(listed, groups, hits), shelf(bought, groups, hits))
         )
-        for user, listed in predictions.reindex(users).to_dict().items()
-    ]
+    return samples

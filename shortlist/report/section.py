@@ -59,9 +59,12 @@ def _record_charts(track: TrackRecord) -> dict[str, Markup]:
     drawn = {}
     if track.scores:
         chosen = track.model + " (tuned)" * track.tuned
-        ranked = sorted(track.scores.items(), key=lambda pair: -pair[1].map)
+        ranked = sorted(
+            track.scores.items(), key=lambda pair: (-pair[1].map, pair[0] != track.model)
+        )
         scores = {chosen if model == track.model else model: score for model, score in ranked}
-        drawn["scores"] = charts.intervals(scores, f"MAP@{track.k}", chosen)
+        notes = [f"{score.map:.4f}" for score in scores.values()]
+        drawn["scores"] = charts.intervals(scores, notes, f"MAP@{track.k}", chosen)
     if track.recall:
         sources = sorted(track.recall.items(), key=lambda pair: -pair[1].recall)
         notes = [f"{r.recall:.0%} · {r.hit_rate:.0%} · {r.candidates:.0f}" for _, r in sources]
@@ -101,9 +104,8 @@ def _add_users(section: Section, competition: Competition, predictions: IdLists,
     section.samples = draw_samples(competition, track.spec.groups, predictions, past, truth, seed)
     if truth is not None and (parts := segments(truth, past, track)):
         scores = {
-            f"{name} ({len(part):,})": ModelScore.of(
-                score_lists(predictions, part, k).per_user, seed
-            )
+            name: ModelScore.of(score_lists(predictions, part, k).per_user, seed)
             for name, part in parts.items()
         }
-        section.charts["segments"] = charts.intervals(scores, f"MAP@{k}", "")
+        notes = [f"{scores[name].map:.4f} · {len(part):,}" for name, part in parts.items()]
+        section.charts["segments"] = charts.intervals(scores, notes, f"MAP@{k}")

@@ -59,7 +59,9 @@ class Run:
         if fingerprint(competition) != self.record.fingerprint:
             change = f"the data in {source} is not what run {self.id} was made from"
             if data is None:
-                raise InputError(f"{change}. Name the original with --data, or this to accept it.")
+                raise InputError(
+                    f"{change}. Give --data, with the original or with this folder to accept it."
+                )
             logger.warning(change)
         return competition
 

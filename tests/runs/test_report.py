@@ -75,10 +75,10 @@ def test_shows_the_facts_and_segments_of_the_data(shop, report):
     shop.run("a c d", "c new d")
     texts = [text for text in report().texts if text]
     after = dict(pairwise(texts))
-    assert (after["Buyers"], after["Items"], after["Distinct purchases"]) == ("40", "7", "120")
-    assert after["Validation purchases of new items"] == "50%"
+    assert (after["Buyers"], after["Items"], after["Purchases"]) == ("40", "7", "120")
+    assert after["New-item purchases"] == "50% of validation"
     assert after["Test"] == "2024-08-01 to 2024-08-31"
-    assert {"new items (20)", "history of 1 (20)", "1.0000", "0.5000"} <= {*texts}
+    assert {"new items", "history of 1", "1.0000 · 20", "0.5000 · 20"} <= {*texts}
 
 
 def test_a_searched_blend_is_labelled_tuned(shop, cli, report):
