@@ -1,9 +1,12 @@
 """`track`: score tracks on the validation window, and write the files to upload."""
 
-from typing import Annotated
+from contextlib import AbstractContextManager, nullcontext
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from competition.errors import InputError
 from shortlist.commands.arguments import (
     DEFAULT_OUT,
     CompetitionFile,
@@ -14,6 +17,9 @@ from shortlist.commands.arguments import (
     Seed,
     SettingsFile,
 )
+
+if TYPE_CHECKING:
+    from shortlist.workers import Workers
 
 
 def track(
@@ -27,6 +33,12 @@ def track(
     settings_file: SettingsFile = None,
     overrides: Overrides = None,
     note: Annotated[str, Option(help="Shown beside the run by `runs`.")] = "",
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Spread the users over N local Dask processes.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Use a running Dask cluster that you trust.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Score tracks on the validation users, and write their submissions."""
@@ -36,14 +48,33 @@ def track(
     from shortlist.summary import print_summary
     from shortlist.track import Origin, run_tracks
 
+    cluster = _cluster(workers, scheduler)
     recipe = Recipe(read_settings(settings_file, overrides or []), seed, model)
-    run = run_tracks(
-        load_competition(data, competition),
-        names,
-        recipe,
-        out,
-        validate_only=validate_only,
-        note=note,
-        origin=Origin.of(data, competition),
-    )
+    with cluster as chosen:
+        run = run_tracks(
+            load_competition(data, competition),
+            names,
+            recipe,
+            out,
+            validate_only=validate_only,
+            note=note,
+            origin=Origin.of(data, competition),
+            workers=chosen,
+        )
     print_summary(run, as_json)
+
+
+def _cluster(
+    workers: int | None, scheduler: str | None
+) -> "AbstractContextManager[Workers | None]":
+    if workers is None and scheduler is None:
+        return nullcontext()
+    if workers is not None and scheduler is not None:
+        raise InputError("--workers starts a cluster, and --scheduler joins one. Keep one of them.")
+    if find_spec("distributed") is None:
+        raise InputError(
+            'Dask is in the cluster extra: run pip install ".[cluster]" in the checkout.'
+        )
+    from shortlist.cluster import join_cluster, start_cluster
+
+    return join_cluster(scheduler or "") if workers is None else start_cluster(workers)
