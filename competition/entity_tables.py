@@ -48,7 +48,9 @@ def to_entities(sheet: Sheet, ids: Column, spec: TableSpec, timezone: str) -> En
     return entities
 
 
-def with_parts(items: Entities, sheet: Sheet, ids: Column, spec: PartsSpec, timezone: str) -> Entities:
+def with_parts(
+    items: Entities, sheet: Sheet, ids: Column, spec: PartsSpec, timezone: str
+) -> Entities:
     """Parts of items that the item table doesn't list are left out."""
     owners = items.ids.get_indexer(ids.values)[ids.codes]
     known = owners >= 0

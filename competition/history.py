@@ -100,6 +100,11 @@ class History:
         return bought
 
     @cached_property
+    def taste(self) -> sparse.csr_array:
+        """(users, items) purchases, weighted to halve with every four windows of age."""
+        return self.matrix(self.events, self.recency(4))
+
+    @cached_property
     def seen(self) -> Bools:
         """(users,) who has bought anything."""
         return np.bincount(self.events.user, minlength=len(self.users)) > 0

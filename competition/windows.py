@@ -1,5 +1,6 @@
 """Inner windows: stretches of a history to learn from, each with the history before it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -39,16 +40,17 @@ def fold_before(history: History, days: float) -> Fold:
     return Fold(history.rewind(window), history.events.between(window.start, window.end))
 
 
-def last_folds(history: History, n: int, stride: float | None = None) -> list[Fold]:
+def last_folds(history: History, n: int, stride: float | None = None) -> Iterator[Fold]:
     """Up to `n` inner windows, latest first, `stride` days apart or else end to end.
 
     One counts if it holds a purchase and has at least half a window of history before it.
     """
     if len(history.events) == 0:
-        return []
+        return
     window, (first, last) = history.window, np.floor(history.events.time[[0, -1]])
     # A gap of a window or more, as when the validation files are absent, is stepped over.
     latest = window.days * (1 + (window.start - last - 1) // window.days)
     lags = latest + np.round(np.arange(n) * (stride or window.days))
-    lags = lags[window.start - lags - first >= window.days / 2]
-    return [fold for lag in lags.tolist() if len((fold := fold_before(history, lag)).future)]
+    for lag in lags[window.start - lags - first >= window.days / 2].tolist():
+        if len((fold := fold_before(history, lag)).future):
+            yield fold

@@ -89,7 +89,8 @@ def search_weights(
     """Weights that sum to 1 and raise MAP@k on `truth`, (users, items), as far as is credible.
 
     The search starts from member `start` alone, or from the best one, and takes only steps that
-    gain more than their standard error over the users.
+    gain more than twice their standard error. Users who bought the same item count as one draw,
+    because which items happened to sell is the luck that won't hold in the next window.
     """
     votes, members = _Votes.count(lists), np.eye(len(lists))
 
@@ -98,12 +99,13 @@ def search_weights(
 
     if start is None:
         start = int(np.argmax([average_precisions(top, truth, k).sum() for top in lists]))
+    draw = np.append(truth.indices, 0)[truth.indptr[:-1]]
     weights = members[start]
     best = precisions(weights)
     for step in STEPS:
         for member in members:
             trial = (1 - step) * weights + step * member
             gains = precisions(trial) - best
-            if gains.sum() > np.sqrt(np.square(gains).sum()):
+            if gains.sum() > 2 * np.linalg.norm(np.bincount(draw, gains)):
                 weights, best = trial, best + gains
     return [round(float(weight), 4) for weight in weights]

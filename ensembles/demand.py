@@ -18,7 +18,7 @@ from competition.history import History
 from competition.options import Options
 from competition.spec import AUDIENCES, Audience
 from competition.windows import Fold, last_folds
-from ensembles.trees import as_matrix
+from features.feature import as_matrix
 from features.outlook import outlook
 
 # Windows to learn from start a sixth of their length apart, or a week if that is more.
@@ -68,9 +68,7 @@ def forecast_demand(
     stride = max(STRIDE * history.window.days, MIN_STRIDE_DAYS)
     lessons: dict[Audience, list[Floats]] = {audience: [] for audience in AUDIENCES}
     latest: dict[Audience, Sales] = {}
-    folds = last_folds(history, settings.windows, stride)
-    while folds:
-        fold = folds.pop(0)
+    for fold in last_folds(history, settings.windows, stride):
         then = outlook(fold.history)
         items = _some_items(then.base, fold.history, rng)
         terms = as_matrix({name: term[items] for name, term in then.terms.items()}, len(items))

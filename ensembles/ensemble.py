@@ -3,15 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from competition.arrays import Floats, Ints
 from ensembles.blend import fuse
 from ensembles.pool import Candidates, Pool
 from ensembles.ranker import Ranker
-from ensembles.rollup import roll_up_probabilities
 from ensembles.target import Lists, Target
-from models.scores import DenseScores, top_pairs
+from models.scores import top_pairs
 
 RANKER, BLEND = "ranker", "blend"
 
@@ -43,7 +40,7 @@ class Ensemble:
             lists = self._members(target, candidates, probabilities)
             blend = fuse([*lists.values()], [weights.get(name, 0) for name in lists], target.k)
             shown = (lists if every_model else {}) | {BLEND: blend}
-            proposals = candidates.proposals if every_model and target.members is None else {}
+            proposals = candidates.proposals if every_model and target.roll_up is None else {}
             answers.append(Lists(target.filled(shown, users), proposals))
         return answers
 
@@ -51,11 +48,10 @@ class Ensemble:
         self, target: Target, candidates: Candidates, probabilities: Floats
     ) -> dict[str, Ints]:
         pairs = candidates.pairs
-        if target.members is None:
+        if target.roll_up is None:
             ranked = top_pairs(pairs.row, pairs.item, probabilities, len(pairs.users), target.k)
         else:
-            expected = roll_up_probabilities(pairs, probabilities, self.pool.demand, target.members)
-            ranked = target.top(DenseScores(np.arange(expected.shape[1]), expected), pairs.users)
+            ranked = target.top(target.roll_up.probabilities(pairs, probabilities), pairs.users)
         return {
             name: target.answer(name, items[:, : target.depth], pairs.users)
             for name, items in candidates.proposals.items()

@@ -19,7 +19,7 @@ DEMAND = "demand"
 
 class PoolSettings(Options):
     by_source: PositiveInt = 50
-    by_demand: PositiveInt = 100
+    by_demand: PositiveInt = 80
 
     def at_least(self, n: int) -> "PoolSettings":
         return PoolSettings(by_source=max(self.by_source, n), by_demand=max(self.by_demand, n))
@@ -28,6 +28,7 @@ class PoolSettings(Options):
 @dataclass(frozen=True)
 class Candidates:
     pairs: Pairs
+    places: Ints  # (pairs,) the best that any source gives each, from 0
     proposals: dict[str, Ints]  # (rows, n) by source
     scores: dict[str, Scores]  # by source
 
@@ -54,28 +55,24 @@ class Pool:
         sizes = dict.fromkeys(scores, self.settings.by_source) | {DEMAND: self.settings.by_demand}
         scores[DEMAND] = SharedScores(self._by_demand, self.demand[self._by_demand], len(users))
         proposals = {name: scores[name].top(n, owned) for name, n in sizes.items()}
-        pairs = Pairs(users, *distinct_pairs(np.hstack(list(proposals.values()))))
-        return Candidates(pairs, proposals, scores)
+        rows, items, places = union(list(proposals.values()))
+        return Candidates(Pairs(users, rows, items), places, proposals, scores)
 
     def describe(self, candidates: Candidates, pairs: Pairs) -> Columns:
         """The features of `pairs`, which are some or all of the candidates."""
         columns: Columns = {}
         for feature in self.features:
             columns |= feature.columns(pairs)
-        rows = np.arange(len(pairs.users))
         for source in self.sources:
-            scores = candidates.scores[source.name]
-            top = candidates.proposals[source.name][:, 0]
-            score = scores.at(pairs.row, pairs.item)
-            best = np.abs(scores.at(rows, np.maximum(top, 0))) + 1e-9
-            columns[f"{source.name}_score"] = score
-            columns[f"{source.name}_relative"] = score / best[pairs.row]
-        columns["demand"] = np.log(self.demand[pairs.item] + 1e-9)
+            columns[source.name] = candidates.scores[source.name].at(pairs.row, pairs.item)
+        columns[DEMAND] = np.log(self.demand[pairs.item] + 1e-9)
         return columns
 
 
-def distinct_pairs(lists: Ints) -> tuple[Ints, Ints]:
-    """The rows and items that (rows, n) `lists` holds, each pair once and in ascending order."""
-    ordered = np.sort(lists, axis=1)
-    rows, columns = np.nonzero(np.diff(ordered, axis=1, prepend=NO_ITEM))
-    return rows, ordered[rows, columns]
+def union(lists: Sequence[Ints]) -> tuple[Ints, Ints, Ints]:
+    """The row, item and best place of each pair that some (rows, n) list holds, in that order."""
+    keys = np.hstack([top.astype(np.int64) << 32 | np.arange(top.shape[1]) for top in lists])
+    keys.sort(axis=1)
+    rows, columns = np.nonzero(np.diff(keys >> 32, axis=1, prepend=NO_ITEM))
+    keys = keys[rows, columns]
+    return rows, (keys >> 32).astype(np.int32), keys.astype(np.int32)

@@ -12,30 +12,30 @@ from typing import Self
 
 import numpy as np
 from lightgbm import Booster
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt
 from scipy import sparse
 from scipy.special import expit, logit
 
 from competition.arrays import Floats, Ints
 from competition.options import Options
+from competition.spec import Audience
 from ensembles.demand import Sales
 from ensembles.pool import Pool
-from ensembles.trees import as_matrix, corrections, grow
-from features.feature import Columns, Pairs
+from ensembles.trees import corrections, grow
+from features.feature import Columns, Pairs, as_matrix
 from features.matrices import lookup
 
 
 class RankerSettings(Options):
-    windows: PositiveInt = 6  # at most this many to learn from,
-    total_users: PositiveInt = 12_000  # and no more once they have given this many buyers
-    users: PositiveInt = 6000  # sampled from each window's buyers
-    negatives: PositiveInt = 25  # kept for each user, on average
-    trees: PositiveInt = 120
-    leaves: int = Field(24, ge=2, le=4096)
-    learning_rate: PositiveFloat = 0.1
+    windows: PositiveInt = 6  # at most this many to learn from, the latest first,
+    positives: PositiveInt = 27_000  # until they give this many purchases, a third at most each
+    negatives: PositiveInt = 7  # kept for each positive
+    trees: PositiveInt = 80
+    leaves: int = Field(16, ge=2, le=4096)
+    learning_rate: float = Field(0.15, gt=0, le=1)
     min_leaf: PositiveInt = 100
-    feature_fraction: float = Field(0.6, gt=0, le=1)
-    l2: NonNegativeFloat = 20.0
+    feature_fraction: float = Field(0.4, gt=0, le=1)
+    l2: NonNegativeFloat = 100.0
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,10 @@ class Examples:
     matrix: Floats  # (rows, features)
     labels: Floats  # (rows,)
     offsets: Floats  # (rows,)
+
+    @property
+    def positives(self) -> int:
+        return int(self.labels.sum())
 
 
 @dataclass(frozen=True)
@@ -62,13 +66,15 @@ class Sampler:
         candidates = self.pool.gather(users)
         pairs = candidates.pairs
         labels = lookup(self.labels[users], pairs.row, pairs.item)
-        rate = min(1, self.negatives * len(users) / max(len(pairs), 1))
+        # The top of the list decides the score, so that is where negatives are kept most often.
+        hardness = (4.0 + candidates.places) ** -0.5
+        rate = np.minimum(1, self.negatives * (labels.sum() + 1) * hardness / hardness.sum())
         draws = np.random.default_rng([self.seed, users[0]]).random(len(pairs))
         kept = (labels > 0) | (draws < rate)
         pairs = Pairs(users, pairs.row[kept], pairs.item[kept])
         columns = self.pool.describe(candidates, pairs)
         # Dropping negatives raises the odds by 1 / rate, which the trees must not learn.
-        offsets = _log_odds(self.sales.rates(self.pool.demand))[pairs.item] - np.log(rate)
+        offsets = _log_odds(self.sales.rates(self.pool.demand))[pairs.item] - np.log(rate[kept])
         return Examples(list(columns), as_matrix(columns, len(pairs)), labels[kept], offsets)
 
 
@@ -80,9 +86,11 @@ class Ranker:
     names: Sequence[str] = ()
 
     @classmethod
-    def fit(cls, examples: Sequence[Examples], settings: RankerSettings, seed: int) -> Self:
+    def fit(
+        cls, examples: Sequence[Examples], audience: Audience, settings: RankerSettings, seed: int
+    ) -> Self:
         examples = [block for block in examples if len(block.labels)]
-        if not any(block.labels.any() for block in examples):
+        if not any(block.positives for block in examples):
             return cls()
         parameters = {
             "objective": "binary",
@@ -92,6 +100,8 @@ class Ranker:
             "min_data_in_leaf": settings.min_leaf,
             "feature_fraction": settings.feature_fraction,
             "lambda_l2": settings.l2,
+            # Little is known of unseen users, and trees that choose their cuts learn the items.
+            "extra_trees": audience == "unseen",
         }
         labels = np.concatenate([block.labels for block in examples])
         offsets = np.concatenate([block.offsets for block in examples])

@@ -1,30 +1,45 @@
 """From items to their groups: a user buys in a group by buying any of its items."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 from scipy import sparse
 
 from competition.arrays import NO_ITEM, Floats, Ints
+from competition.history import History
 from ensembles.blend import place_values
 from features.feature import Pairs
+from features.matrices import scale_rows
 from models.scores import SparseScores
 
-
-def roll_up_probabilities(
-    pairs: Pairs, probabilities: Floats, demand: Floats, members: sparse.csr_array
-) -> Floats:
-    """(rows, groups) expected purchases in each group.
-
-    Items outside the candidates count at half their demand, as no source thought them a match.
-    """
-    rest = demand / 2
-    shape = len(pairs.users), members.shape[0]
-    surplus = sparse.csr_array((probabilities - rest[pairs.item], (pairs.row, pairs.item)), shape)
-    return (surplus @ members).toarray() + members.T @ rest
+# Above 1, one likely item outweighs many unlikely ones with the same sum.
+SHARPNESS = 1.25
+# AP divides by the number of true groups, so an item in n groups is worth n^-SPREAD to each.
+SPREAD = 0.25
 
 
-def roll_up_list(top: Ints, members: sparse.csr_array) -> SparseScores:
-    """Scores of groups from a list of items, for models whose scores aren't probabilities."""
-    rows, places = np.nonzero(top != NO_ITEM)
-    values = place_values(top.shape[1])[places]
-    listed = sparse.csr_array((values, (rows, top[rows, places])), (len(top), members.shape[0]))
-    return SparseScores(listed @ members)
+@dataclass(frozen=True)
+class RollUp:
+    members: sparse.csr_array  # (items, groups) ones
+    worth: sparse.csr_array  # (items, groups) what a purchase of the item adds to the group
+
+    @classmethod
+    def of(cls, history: History, members: sparse.csr_array) -> Self:
+        # Items bought together, as in a series, make their group true only once.
+        purchases = history.matrix(history.latest(2)).sign() @ members
+        distinct = (purchases.sign().sum(axis=0) + 20) / (purchases.sum(axis=0) + 25)
+        worth = scale_rows(members, np.maximum(members.sum(axis=1), 1) ** -SPREAD)
+        return cls(members, worth.multiply(distinct).tocsr())
+
+    def probabilities(self, pairs: Pairs, probabilities: Floats) -> SparseScores:
+        return self._sum(pairs.row, pairs.item, probabilities**SHARPNESS, len(pairs.users))
+
+    def places(self, top: Ints) -> SparseScores:
+        """For a model whose scores aren't probabilities, from its (users, n) list."""
+        rows, places = np.nonzero(top != NO_ITEM)
+        return self._sum(rows, top[rows, places], place_values(top.shape[1])[places], len(top))
+
+    def _sum(self, rows: Ints, items: Ints, values: Floats, users: int) -> SparseScores:
+        by_item = sparse.csr_array((values, (rows, items)), (users, self.worth.shape[0]))
+        return SparseScores(by_item @ self.worth)

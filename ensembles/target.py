@@ -8,7 +8,7 @@ from scipy import sparse
 
 from competition.arrays import Ints
 from ensembles.blend import fill
-from ensembles.rollup import roll_up_list
+from ensembles.rollup import RollUp
 from models.generator import Generator
 from models.scores import Scores
 
@@ -23,13 +23,13 @@ class Target:
 
     k: int
     baseline: Generator  # popularity of the target's own ids, which fills short lists
-    members: sparse.csr_array | None = None  # (items, groups), if the ids are groups
+    roll_up: RollUp | None = None  # if the ids are groups
     direct: Mapping[str, Generator] = field(default_factory=dict)  # fitted on the groups
 
     @property
     def depth(self) -> int:
         """How many items a model must propose."""
-        return self.k if self.members is None else ROLL_UP_DEPTH
+        return self.k if self.roll_up is None else ROLL_UP_DEPTH
 
     def top(self, scores: Scores, users: Ints) -> Ints:
         history = self.baseline.history
@@ -37,15 +37,15 @@ class Target:
 
     def truth(self, purchases: sparse.csr_array) -> sparse.csr_array:
         """(users, ids) from (users, items)."""
-        return purchases if self.members is None else purchases @ self.members
+        return purchases if self.roll_up is None else purchases @ self.roll_up.members
 
     def answer(self, model: str, items: Ints, users: Ints) -> Ints:
         """(users, k) a model's list, given the items that it proposes."""
-        if self.members is None:
+        if self.roll_up is None:
             return items[:, : self.k]
         if model in self.direct:
             return self.direct[model].propose(users, self.k)
-        return self.top(roll_up_list(items, self.members), users)
+        return self.top(self.roll_up.places(items), users)
 
     def filled(self, lists: Mapping[str, Ints], users: Ints) -> dict[str, Ints]:
         popular = self.baseline.propose(users, self.k)

@@ -7,15 +7,18 @@ import lightgbm
 import numpy as np
 
 from competition.arrays import Floats
-from features.feature import Columns
 
-
-def as_matrix(columns: Columns, rows: int) -> Floats:
-    """(rows, columns) float32."""
-    matrix = np.empty((len(columns), rows), np.float32)
-    for position, column in enumerate(columns.values()):
-        matrix[position] = column
-    return np.ascontiguousarray(matrix.T)
+FIXED = {
+    "deterministic": True,
+    "force_col_wise": True,
+    # Threads that share a busy core wait on each other, which can make a fit fifty times slower.
+    "num_threads": 1,
+    "max_bin": 63,
+    "bin_construct_sample_cnt": 20_000,
+    # Without this, data too small for any split is an error rather than no correction.
+    "feature_pre_filter": False,
+    "verbosity": -1,
+}
 
 
 def grow(
@@ -26,20 +29,8 @@ def grow(
     seed: int,
 ) -> lightgbm.Booster:
     """Trees whose raw scores are corrections to `offsets`."""
-    fixed = {
-        "deterministic": True,
-        "force_row_wise": True,
-        "verbosity": -1,
-        "max_bin": 63,
-        "seed": seed,
-    }
-    # Without this, data too small for any split is an error rather than no correction.
-    fixed["feature_pre_filter"] = False
-    # Threads that share a busy core wait on each other, and made a fit fifty times slower.
-    fixed["num_threads"] = 1
-    return lightgbm.train(
-        {**parameters, **fixed}, lightgbm.Dataset([*matrices], labels, init_score=offsets)
-    )
+    rows = lightgbm.Dataset([*matrices], labels, init_score=offsets)
+    return lightgbm.train({**parameters, **FIXED, "seed": seed}, rows)
 
 
 def corrections(trees: lightgbm.Booster, matrix: Floats) -> Floats:

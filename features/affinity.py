@@ -7,8 +7,6 @@ from competition.history import History
 from features.feature import Columns, Feature, Pairs
 from features.matrices import pair_dots, row_shares
 
-HALF_LIFE = 4.0  # windows
-
 
 class Affinity(Feature):
     name = "affinity"
@@ -16,7 +14,6 @@ class Affinity(Feature):
 
     def learn(self, history: History) -> None:
         events = history.events
-        self.taste = row_shares(history.matrix(events, history.recency(HALF_LIFE)))
         self.members = {name: column.members for name, column in history.items.categories.items()}
         # An event's category, such as its sales channel, describes both its user and its item.
         self.habits = {}
@@ -29,7 +26,7 @@ class Affinity(Feature):
             ]
 
     def columns(self, pairs: Pairs) -> Columns:
-        taste = self.taste[pairs.users]
+        taste = row_shares(self.history.taste[pairs.users])
         sides = {name: (taste @ members, members) for name, members in self.members.items()}
         sides |= {name: (users[pairs.users], items) for name, (users, items) in self.habits.items()}
         return {

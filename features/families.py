@@ -2,11 +2,13 @@
 
 from features.activity import Activity, Trends
 from features.affinity import Affinity
+from features.co_purchase import CoPurchase
 from features.feature import Feature
 from features.habits import Habits
-from features.lifts import CoPurchase, Segments
-from features.likeness import Interests, Text
+from features.interests import Interests
+from features.likeness import Likeness
 from features.repeats import Repeats
+from features.segments import Segments
 from features.timing import Timing
 
 FAMILIES: dict[str, type[Feature]] = {
@@ -21,6 +23,6 @@ FAMILIES: dict[str, type[Feature]] = {
         CoPurchase,
         Segments,
         Interests,
-        Text,
+        Likeness,
     )
 }

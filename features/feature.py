@@ -5,11 +5,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self, TypeAlias
 
+import numpy as np
+
 from competition.arrays import Floats, Ints
 from competition.history import History
 from features.store import Store
 
 Columns: TypeAlias = dict[str, Floats]
+
+
+def as_matrix(columns: Columns, rows: int) -> Floats:
+    """(rows, columns) float32."""
+    matrix = np.empty((len(columns), rows), np.float32)
+    for position, column in enumerate(columns.values()):
+        matrix[position] = column
+    return np.ascontiguousarray(matrix.T)
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,11 @@ class Feature(ABC):
 
     def __init__(self, store: Store | None = None) -> None:
         self.store = store or Store()
+
+    @classmethod
+    def applies(cls, history: History) -> bool:
+        """Whether the competition has the columns that it is built from."""
+        return True
 
     def fit(self, history: History) -> Self:
         self.history = history

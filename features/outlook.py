@@ -41,8 +41,6 @@ def outlook(history: History) -> Outlook:
         "constant": np.ones(len(items)),
         "price": _standard(np.log1p(np.abs(price)), ~free),
         "creator": _creator_record(history, levels[LOOKBACK], since_launch) * ~free,
-        # A free item has no campaign to wait for, so one that isn't out yet is being held back.
-        "held_back": free & (items.created < window.start),
     }
     for name, day in milestones.items():
         age = (window.start - day) / window.days
@@ -56,7 +54,10 @@ def outlook(history: History) -> Outlook:
 
     # Until it sells, an item is taken for an average one among the free, or among the paid.
     peers = np.bincount(free, level * sold, 2) + 1, np.bincount(free, sold, 2) + 1
-    base = np.where(sold, level, np.divide(*peers)[free.astype(int)])
+    paid_level, free_level = np.divide(*peers)
+    # A free item has no campaign to wait for, so one that isn't out yet is being held back.
+    free_launch = free & ~(items.created < window.start)
+    base = np.select([sold, free_launch], [level, free_level], paid_level)
     terms = {f"sold_{name}": term * sold for name, term in selling.items()}
     return Outlook(base, terms | {f"unsold_{name}": term * ~sold for name, term in coming.items()})
 

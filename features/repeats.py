@@ -10,9 +10,11 @@ class Repeats(Feature):
     name = "repeats"
     serves_new_users = False
 
+    @classmethod
+    def applies(cls, history: History) -> bool:
+        return history.repeats
+
     def learn(self, history: History) -> None:
-        if not history.repeats:
-            return
         events = history.events
         self.order = np.argsort(events.user, kind="stable").astype(np.int32)
         self.starts = np.append(0, np.bincount(events.user, minlength=len(history.users)).cumsum())
@@ -20,8 +22,6 @@ class Repeats(Feature):
         self.repeat_rate = (lines - history.buyers + 1) / (lines + 10)
 
     def columns(self, pairs: Pairs) -> Columns:
-        if not self.history.repeats:
-            return {}
         window, items = self.history.window, len(self.history.items)
         sizes = self.starts[pairs.users + 1] - self.starts[pairs.users]
         row = np.repeat(np.arange(len(pairs.users)), sizes)

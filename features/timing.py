@@ -11,11 +11,12 @@ from features.life_cycle import launches
 class Timing(Feature):
     name = "timing"
 
+    @classmethod
+    def applies(cls, history: History) -> bool:
+        return not np.isnan(history.users.created).all()
+
     def learn(self, history: History) -> None:
         users, events, items = history.users, history.events, len(history.items)
-        self.known = not np.isnan(users.created).all()
-        if not self.known:
-            return
         self.launch = launches(history)
         on_sign_up = events.time - users.created[events.user] < 1
         sales = np.bincount(events.item, minlength=items)
@@ -26,8 +27,6 @@ class Timing(Feature):
         self.rush = _rush(users.created)
 
     def columns(self, pairs: Pairs) -> Columns:
-        if not self.known:
-            return {}
         items, start = self.history.items, self.history.window.start
         signed_up = self.history.users.created[pairs.user]
         # When the user will buy is known only for those who sign up in the window.

@@ -10,6 +10,7 @@ from competition.history import History
 from competition.spec import Audience
 from ensembles.demand import forecast_demand
 from ensembles.pool import Pool
+from ensembles.rollup import RollUp
 from ensembles.target import BASELINE, Target
 from features.feature import Feature
 from models.generator import Generator
@@ -49,7 +50,11 @@ class Parts:
 
     def pool(self, audience: Audience, depth: int) -> Pool:
         """With at least `depth` candidates from each source."""
-        kinds = [kind for kind in self.recipe.features if _serves(kind, audience)]
+        kinds = [
+            kind
+            for kind in self.recipe.features
+            if _serves(kind, audience) and kind.applies(self.history)
+        ]
         for kind in kinds:
             if kind.name not in self._features:
                 self._features[kind.name] = kind(self.cache).fit(self.history)
@@ -72,8 +77,8 @@ class Parts:
             for kind in kinds
             if kind.fits_groups and not kind.lacks(self.history)
         }
-        members = groups.members(self.history.items)
-        return Target(track.spec.k, self._fit(BASELINE, history), members, direct)
+        roll_up = RollUp.of(self.history, groups.members(self.history.items))
+        return Target(track.spec.k, self._fit(BASELINE, history), roll_up, direct)
 
     def _fit(self, name: str, history: History) -> Generator:
         recipe, kind = self.recipe, self.recipe.generators[name]

@@ -9,7 +9,7 @@ from competition.arrays import Bools, Floats
 from competition.competition import Track
 from competition.lists import IdLists
 from competition.metrics import average_precisions
-from ensembles.pool import distinct_pairs
+from ensembles.pool import union
 from ensembles.target import BASELINE
 from features.matrices import lookup
 from shortlist.intervals import interval
@@ -37,9 +37,9 @@ class Scorecard:
         for model, top in lists.by_model.items():
             self.precisions[model][answer.positions] = average_precisions(top, truth, self.k)
         self.unserved += lists.unserved
-        pool = {POOL: np.hstack(list(lists.proposals.values()))} if lists.proposals else {}
-        for source, proposed in (lists.proposals | pool).items():
-            rows, items = distinct_pairs(proposed)
+        pool = {POOL: list(lists.proposals.values())} if lists.proposals else {}
+        for source, tops in ({name: [top] for name, top in lists.proposals.items()} | pool).items():
+            rows, items, _ = union(tops)
             hits = rows[lookup(truth, rows, items) > 0]
             self.coverage[source] += len(hits), len(np.unique(hits)), len(rows)
 

@@ -85,35 +85,34 @@ class Trainer:
 
         def fit() -> Ranker:
             examples: list[Examples] = []
-            folds, users = last_folds(history, settings.windows), 0
-            while folds and users < settings.total_users:
-                fold = folds.pop(0)
-                buyers = self._sample(fold.buyers(audience), settings.users)
-                examples += self._examples(fold, audience, buyers) if len(buyers) else []
-                users += len(buyers)
-            rows = sum(len(block.labels) for block in examples)
-            logger.info(
-                "%s: training the %s ranker on %s rows", history.window, audience, f"{rows:,}"
-            )
-            return Ranker.fit(examples, settings, self.recipe.seed)
+            for fold in last_folds(history, settings.windows):
+                examples += self._examples(fold, audience)
+                if sum(block.positives for block in examples) >= settings.positives:
+                    break
+            rows = f"{sum(len(block.labels) for block in examples):,}"
+            logger.info("%s: training the %s ranker on %s rows", history.window, audience, rows)
+            return Ranker.fit(examples, audience, settings, self.recipe.seed)
 
         return self._stage("rankers", (history.fingerprint, audience, settings), fit)
 
-    def _examples(self, fold: Fold, audience: Audience, users: Ints) -> list[Examples]:
-        negatives = self.recipe.settings.ranker.negatives
+    def _examples(self, fold: Fold, audience: Audience) -> list[Examples]:
+        settings, seed = self.recipe.settings.ranker, self.recipe.seed
 
         def collect() -> list[Examples]:
-            logger.info(
-                "%s: candidates for %s %s users", fold.history.window, f"{len(users):,}", audience
-            )
+            if len(users := self._shuffled(fold.buyers(audience))) == 0:
+                return []
+            logger.info("%s: candidates for %s users", fold.history.window, audience)
             pool = self.parts(fold.history).pool(audience, self.depth)
-            sampler = Sampler(
-                pool, fold.labels, Sales.of(fold, audience), negatives, self.recipe.seed
-            )
-            return list(self.workers.map(sampler, blocks_of(users)))
+            sampler = Sampler(pool, fold.labels, Sales.of(fold, audience), settings.negatives, seed)
+            examples, positives = [], 0
+            for block in self.workers.map(sampler, blocks_of(users)):
+                examples.append(block)
+                if (positives := positives + block.positives) >= settings.positives / 3:
+                    break
+            return examples
 
-        inputs = fold.history.fingerprint, fold.future, audience, users, negatives
-        return self._stage("examples", inputs, collect)
+        sampling = audience, settings.positives, settings.negatives
+        return self._stage("examples", (fold.history.fingerprint, fold.future, sampling), collect)
 
     def _weights(
         self, history: History, audience: Audience, tracks: Sequence[Track]
@@ -121,8 +120,10 @@ class Trainer:
         settings = self.recipe.settings
         if settings.blend.weights:
             return {track.name: settings.blend.weights for track in tracks}
-        fold = next(iter(last_folds(history, 1)), None)
-        users = self._sample(fold.buyers(audience), settings.blend.users) if fold else []
+        fold = next(last_folds(history, 1), None)
+        users = (
+            self._shuffled(fold.buyers(audience))[: settings.blend.users] if fold else np.arange(0)
+        )
         if fold is None or len(users) == 0 or self._ranker(fold.history, audience).trees is None:
             return dict.fromkeys((track.name for track in tracks), self._fixed(history, audience))
 
@@ -155,8 +156,8 @@ class Trainer:
         )
         return dict.fromkeys(members, 1 / len(members))
 
-    def _sample(self, users: Ints, n: int) -> Ints:
-        return np.sort(np.random.default_rng(self.recipe.seed).permutation(users)[:n])
+    def _shuffled(self, users: Ints) -> Ints:
+        return np.random.default_rng(self.recipe.seed).permutation(users)
 
     def _stage(self, name: str, inputs: object, build: Callable[[], T]) -> T:
         fetch = self.cache.recall if self.recipe.cacheable else self._memory.fetch

@@ -38,7 +38,7 @@ def new_item_shares(competition: Competition, seed: int) -> pd.DataFrame:
 def _windows(competition: Competition, seed: int) -> Iterator[Stretch]:
     history = history_for(competition, "validation", repeats=True, seed=seed)
     note = " (estimated dates)" if competition.log.time is None else ""
-    for fold in reversed(last_folds(history, INNER_WINDOWS)):
+    for fold in reversed([*last_folds(history, INNER_WINDOWS)]):
         yield f"{fold.history.window}{note}", fold.labels.indices, fold.history.buyers == 0
     sold = known_logs(competition, "validation")[0].item.categories
     for track in competition.tracks.values():

@@ -1,0 +1,36 @@
+"""The share of a user's stated interests that name one of the item's categories."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from competition.history import History
+from features.feature import Columns, Feature, Pairs
+from features.matrices import pair_dots, row_shares
+
+
+class Interests(Feature):
+    name = "interests"
+
+    @classmethod
+    def applies(cls, history: History) -> bool:
+        return history.roles.interests is not None
+
+    def learn(self, history: History) -> None:
+        self.stated = history.users.categories[str(history.roles.interests)]
+        # An interest may be a path, as `art_sketch` names both `art` and `sketch`.
+        parts = pd.Series(self.stated.values).str.split("_").explode()
+        self.matches = {}
+        for name, category in history.items.categories.items():
+            value = category.values.get_indexer(parts)
+            if (named := value >= 0).any():
+                links = np.ones(named.sum(), np.float32), (parts.index[named], value[named])
+                names = sparse.csr_array(links, (len(self.stated.values), len(category.values)))
+                self.matches[name] = names, row_shares(category.members)
+
+    def columns(self, pairs: Pairs) -> Columns:
+        stated = row_shares(self.stated.members[pairs.users])
+        return {
+            f"interest_in_{name}": pair_dots(stated @ names, members, pairs.row, pairs.item)
+            for name, (names, members) in self.matches.items()
+        }
