@@ -1,12 +1,14 @@
 """A competition as read from its files: ids are still text, and nothing is cut yet."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import pandas as pd
 
 from competition.arrays import Floats
 from competition.entities import Entities, Groups
 from competition.errors import InputError, suggest
+from competition.fingerprint import fingerprint
 from competition.lists import IdLists
 from competition.spec import Spec, TrackSpec
 
@@ -44,6 +46,23 @@ class Competition:
     items: Entities
     groups: dict[str, Groups]
     tracks: dict[str, Track]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Names the data in stored runs, so it must stay the same from release to release."""
+        logs = filter(None, [self.log, self.validation_log])
+        return fingerprint(
+            [
+                (log.user, log.item, log.time, log.rating, log.numbers, log.categories)
+                for log in logs
+            ],
+            [
+                (table.ids, table.titles, table.categories, table.numbers, table.text, table.dates)
+                for table in (self.users, self.items)
+            ],
+            {name: (track.users, track.validation) for name, track in self.tracks.items()},
+            (self.spec.windows, self.spec.splits),
+        )
 
     def track(self, name: str) -> Track:
         if name not in self.tracks:

@@ -12,6 +12,7 @@ from competition.competition import Competition, Log
 from competition.dating import estimate_dates
 from competition.entities import Entities
 from competition.history import Events, History, Roles
+from competition.spec import Spec
 from competition.splits import Split, known_logs, span_window, window_of
 
 logger = logging.getLogger("shortlist")
@@ -38,13 +39,14 @@ def history_for(competition: Competition, split: Split, *, repeats: bool, seed: 
     events = Events(
         np.concatenate(user), np.concatenate(item), np.concatenate(time), *_extras(logs)
     )
-    roles = Roles(
-        price=spec.items and spec.items.price,
-        creator=spec.items and spec.items.creator,
-        audience=spec.items and spec.items.audience,
-        interests=spec.users and spec.users.interests,
-    )
-    return History(_in_order(events, len(items)), users, items, window, repeats, roles)
+    return History(_in_order(events, len(items)), users, items, window, repeats, _roles(spec))
+
+
+def _roles(spec: Spec) -> Roles:
+    interests = spec.users.interests if spec.users else None
+    if spec.items is None:
+        return Roles(interests=interests)
+    return Roles(spec.items.price, spec.items.creator, spec.items.audience, interests)
 
 
 def _union(indexes: Iterable[pd.Index]) -> pd.Index:

@@ -62,8 +62,8 @@ class _Votes:
 
 def fuse(lists: Sequence[Ints], weights: Sequence[float], k: int) -> Ints:
     """(users, k) from each member's (users, any width) list."""
-    used = np.flatnonzero(weights)
-    if len(used) == 0:
+    used = np.flatnonzero(weights).tolist()
+    if not used:
         return np.full((len(lists[0]), k), NO_ITEM, np.int32)
     return _Votes.count([lists[m] for m in used]).top(np.asarray(weights, float)[used], k)
 

@@ -31,10 +31,10 @@ class RankerSettings(Options):
     positives: PositiveInt = 27_000  # until they give this many purchases, a third at most each
     negatives: PositiveInt = 7  # kept for each positive
     trees: PositiveInt = 80
-    leaves: int = Field(16, ge=2, le=4096)
-    learning_rate: float = Field(0.15, gt=0, le=1)
+    leaves: int = Field(default=16, ge=2, le=4096)
+    learning_rate: float = Field(default=0.15, gt=0, le=1)
     min_leaf: PositiveInt = 100
-    feature_fraction: float = Field(0.4, gt=0, le=1)
+    feature_fraction: float = Field(default=0.4, gt=0, le=1)
     l2: NonNegativeFloat = 100.0
 
 

@@ -66,5 +66,8 @@ class Lists:
 class Recommender(Protocol):
     """Answers targets, named by their tracks, for the users of one audience."""
 
+    @property
+    def targets(self) -> Mapping[str, Target]: ...
+
     def recommend(self, users: Ints, tracks: Sequence[str], *, every_model: bool) -> list[Lists]:
         """Without `every_model`, only the final list is sure to be there."""

@@ -25,7 +25,7 @@ def pair_dots(
     pair = np.repeat(np.arange(len(columns)), np.diff(entries.indptr))
     where = rows[pair], entries.indices
     matched = left[where] if isinstance(left, np.ndarray) else lookup(left, *where)
-    return np.bincount(pair, matched * entries.data, len(columns))
+    return np.bincount(pair, matched * entries.data, len(columns)).astype(np.float32)
 
 
 def scale_rows(matrix: sparse.csr_array, factors: Floats) -> sparse.csr_array:

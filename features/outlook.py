@@ -22,44 +22,56 @@ class Outlook:
 
 
 def outlook(history: History) -> Outlook:
-    items, sold, window = history.items, history.sold, history.window
-    levels = {span: sales_shares(history, span) * history.available.sum() for span in SPANS}
+    sold, on_offer = history.sold, history.available.sum()
+    levels = {span: sales_shares(history, span) * on_offer for span in SPANS}
     level = np.mean(list(levels.values()), axis=0) + 0.05
-    price, launch = prices(history), launches(history)
-    free = price == 0
-    since_launch = (window.start - launch) / window.days
-    milestones = {"created": items.created} | items.dates
-
-    selling = {
-        f"trend_{span}": np.log((own + 0.1) / (level + 0.05)) for span, own in levels.items()
-    }
-    selling |= {f"early_{name}": term * (since_launch < 0.75) for name, term in selling.items()}
-    selling |= {"level": np.log(level), "free": free, "newcomers": _newcomers(history)}
-    selling |= _curve("launch", since_launch, SINCE_LAUNCH)
-
-    coming = {
-        "constant": np.ones(len(items)),
-        "price": _standard(np.log1p(np.abs(price)), ~free),
-        "creator": _creator_record(history, levels[LOOKBACK], since_launch) * ~free,
-    }
-    for name, day in milestones.items():
-        age = (window.start - day) / window.days
-        coming |= _curve(name, age, SINCE_MILESTONE)
-        if name != "created":
-            selling |= _curve(name, age, SINCE_MILESTONE[1:-2], beyond=0)
-            making = np.log1p(np.clip(day - items.created, 0, 3 * window.days))
-            coming[f"making_{name}"] = _standard(
-                making, ~np.isnan(making) & ~free & (items.created > window.start - 6 * window.days)
-            )
+    terms = {f"sold_{name}": term * sold for name, term in _selling(history, level, levels).items()}
+    terms |= {f"unsold_{name}": term * ~sold for name, term in _coming(history, levels).items()}
 
     # Until it sells, an item is taken for an average one among the free, or among the paid.
+    free = prices(history) == 0
     peers = np.bincount(free, level * sold, 2) + 1, np.bincount(free, sold, 2) + 1
     paid_level, free_level = np.divide(*peers)
     # A free item has no campaign to wait for, so one that isn't out yet is being held back.
-    free_launch = free & ~(items.created < window.start)
-    base = np.select([sold, free_launch], [level, free_level], paid_level)
-    terms = {f"sold_{name}": term * sold for name, term in selling.items()}
-    return Outlook(base, terms | {f"unsold_{name}": term * ~sold for name, term in coming.items()})
+    free_launch = free & ~(history.items.created < history.window.start)
+    return Outlook(np.select([sold, free_launch], [level, free_level], paid_level), terms)
+
+
+def _selling(history: History, level: Floats, levels: dict[float, Floats]) -> Columns:
+    """For an item that has sold: its trend, and how far its campaign has run."""
+    since_launch = _windows_since(launches(history), history)
+    terms = {f"trend_{span}": np.log((own + 0.1) / (level + 0.05)) for span, own in levels.items()}
+    terms |= {f"early_{name}": term * (since_launch < 0.75) for name, term in terms.items()}
+    terms["level"] = np.log(level)
+    terms["free"] = (prices(history) == 0).astype(float)
+    terms["newcomers"] = _newcomers(history)
+    terms |= _curve("launch", since_launch, SINCE_LAUNCH)
+    for name, day in history.items.dates.items():
+        terms |= _curve(name, _windows_since(day, history), SINCE_MILESTONE[1:-2], beyond=0)
+    return terms
+
+
+def _coming(history: History, levels: dict[float, Floats]) -> Columns:
+    """For an item that hasn't: when it is likely to launch, and how big it looks."""
+    items, price = history.items, prices(history)
+    paid, age = price != 0, _windows_since(items.created, history)
+    terms = {
+        "constant": np.ones(len(items)),
+        "price": _standard(np.log1p(np.abs(price)), paid),
+        "creator": _creator_record(history, levels[LOOKBACK]) * paid,
+        **_curve("created", age, SINCE_MILESTONE),
+    }
+    for name, day in items.dates.items():
+        terms |= _curve(name, _windows_since(day, history), SINCE_MILESTONE)
+        # How long an item was in the making hints at the size of the production.
+        making = np.log1p(np.clip(day - items.created, 0, 3 * history.window.days))
+        peers = paid & ~np.isnan(making) & (age < SINCE_MILESTONE[-1])
+        terms[f"making_{name}"] = _standard(making, peers)
+    return terms
+
+
+def _windows_since(times: Floats, history: History) -> Floats:
+    return (history.window.start - times) / history.window.days
 
 
 def _curve(name: str, x: Floats, knots: tuple[float, ...], beyond: float | None = None) -> Columns:
@@ -78,7 +90,7 @@ def _standard(values: Floats, among: Bools) -> Floats:
     return np.where(among, np.clip(scores, -2, 2), 0)
 
 
-def _creator_record(history: History, level: Floats, since_launch: Floats) -> Floats:
+def _creator_record(history: History, level: Floats) -> Floats:
     """(items,) how well the creator's items have sold, against the typical item."""
     if history.roles.creator is None or not history.sold.any():
         return np.zeros(len(level))

@@ -1,7 +1,6 @@
 """The interface of every candidate generator."""
 
 from abc import ABC, abstractmethod
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from competition.arrays import Floats, Ints
 from competition.errors import InputError
+from competition.extras import require_extra
 from competition.history import History
 from competition.options import Options
 from features.store import Store
@@ -72,10 +72,7 @@ class Generator(ABC):
     @classmethod
     def require(cls, settings: Any) -> None:
         """Refuse, before any work, if a library or a file that it needs is missing."""
-        if not all(map(find_spec, cls.neural_modules)):
-            raise InputError(
-                f'{cls.name} needs the neural extra: run pip install ".[neural]" in the checkout.'
-            )
+        require_extra("neural", *cls.neural_modules, by=cls.name)
         for path in cls.files(settings):
             if not path.exists():
                 raise InputError(f"{path}: not found. Correct the path in {cls.name}'s settings.")

@@ -2,13 +2,25 @@
 
 import sys
 from collections.abc import Sequence
-from importlib import import_module
-from pkgutil import iter_modules
 
 from typer import Typer
 
 from competition.errors import InputError
-from shortlist import commands
+from shortlist.commands.blend import blend
+from shortlist.commands.check import check
+from shortlist.commands.compare import compare
+from shortlist.commands.demo import demo
+from shortlist.commands.explain import explain
+from shortlist.commands.keywords import keywords
+from shortlist.commands.rate import rate
+from shortlist.commands.report import report
+from shortlist.commands.runs import runs
+from shortlist.commands.score import score
+from shortlist.commands.similar import similar
+from shortlist.commands.stats import stats
+from shortlist.commands.track import track
+from shortlist.commands.tune import tune
+from shortlist.commands.upload import upload
 from shortlist.terminal import show_progress
 
 app = Typer(
@@ -18,10 +30,12 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.callback()(lambda: None)
-for module in iter_modules(commands.__path__):
-    if command := getattr(import_module(f"shortlist.commands.{module.name}"), module.name, None):
-        app.command()(command)
+for command in (
+    *(demo, track, score, check),
+    *(runs, compare, blend, explain, report, tune, upload),
+    *(stats, similar, rate, keywords),
+):
+    app.command()(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -7,7 +7,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-PACKAGES = "shortlist", "submissions", "ensembles", "models", "features", "competition"
+from shortlist import PACKAGES
 
 # Those whose version can change a result.
 LIBRARIES = (

@@ -1,5 +1,6 @@
 """Settings: the defaults, then a TOML file, then `--set`, with every key and name checked."""
 
+import json
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -18,6 +19,7 @@ from features.families import FAMILIES
 from features.feature import Feature
 from models.generator import Generator
 from models.registry import GENERATORS
+from submissions.write import atomic
 
 DEFAULT_SOURCES = ["ease", "repurchase"]
 DEFAULT_FEATURES = [name for name in FAMILIES if name != "trends"]
@@ -85,6 +87,28 @@ def read_settings(file: Path | None, overrides: Iterable[str]) -> Settings:
         values = _merge(values, {key.strip(): _value(text.strip())})
         origins.append("--set")
     return parse_settings(values, " or ".join(dict.fromkeys(origins)))
+
+
+def write_settings(settings: Settings, file: Path) -> None:
+    """A TOML file of those that differ from the defaults."""
+    changes = _dotted(settings.as_dict()).items()
+    defaults = _dotted(parse_settings({}).as_dict())
+    # JSON's numbers, strings, booleans and lists are TOML's too.
+    lines = [
+        f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
+        for key, value in changes
+        if value != defaults.get(key)
+    ]
+    with atomic(file) as stream:
+        stream.write("".join(lines).encode())
+
+
+def _dotted(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        nested = isinstance(value, Mapping)
+        flat |= _dotted(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+    return flat
 
 
 def _field(generator: str) -> str:

@@ -51,6 +51,18 @@ class _Progress(logging.Formatter):
 
 
 @contextmanager
+def quietly() -> Iterator[None]:
+    """Hold back the progress of a step that is repeated many times."""
+    logger = logging.getLogger("shortlist")
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+@contextmanager
 def show_progress() -> Iterator[None]:
     """Print what every package logs to the `shortlist` logger."""
     handler = logging.StreamHandler(sys.stderr)

@@ -13,13 +13,13 @@ from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
-from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from threading import Thread
 from typing import Any, Literal, TypeVar
 
 from competition.errors import InputError
+from competition.extras import require_extra
 
 T = TypeVar("T")
 Status = Literal["pending", "complete", "error"]
@@ -55,8 +55,7 @@ class Submission:
 
 class Kaggle:
     def __init__(self, slug: str) -> None:
-        if find_spec("kaggle") is None:
-            raise InputError("upload needs the kaggle extra: pip install 'shortlist[kaggle]'")
+        require_extra("kaggle", "kaggle", by="upload")
         self.slug = slug
         self._api: Any = None
         # The import itself signs in, which may use the network.

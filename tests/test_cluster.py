@@ -18,8 +18,8 @@ from threadpoolctl import threadpool_info
 
 from competition.demo import write_demo
 from competition.errors import InputError
-from shortlist import cluster, workers
-from shortlist.cluster import join_cluster, start_cluster
+from shortlist.parallel import cluster, workers
+from shortlist.parallel.cluster import join_cluster, start_cluster
 
 TRACKS = "seen-course", "seen-subgroup"
 SMALL = "ranker.trees=5", "ranker.min_leaf=5", "ranker.windows=1"

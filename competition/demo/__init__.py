@@ -1,5 +1,7 @@
 """A synthetic competition in Hahow's layout, with the original files' quirks."""
 
+import re
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -48,3 +50,10 @@ def write_demo(
             "time": DAY_ZERO + purchases["day"],
         }
     )
+
+
+def write_competition_file(folder: Path) -> None:
+    """Hahow's preset under another name and without its slugs, so no demo file goes to Kaggle."""
+    preset = (files("competition") / "presets" / "hahow.toml").read_text(encoding="utf-8")
+    renamed = preset.replace('name = "hahow"', 'name = "demo"')
+    (folder / "competition.toml").write_text(re.sub(r"kaggle = .*\n", "", renamed), "utf-8")

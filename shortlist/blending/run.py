@@ -11,7 +11,6 @@ import numpy as np
 from competition.arrays import Ints
 from competition.competition import Competition, Track
 from competition.errors import InputError
-from competition.fingerprint import fingerprint
 from competition.lists import IdLists
 from competition.metrics import score_lists
 from competition.splits import validation_truth
@@ -64,7 +63,7 @@ def blend_entries(
             competition=competition.spec.name,
             data=source,
             competition_file=competition_file,
-            fingerprint=fingerprint(competition),
+            fingerprint=competition.fingerprint,
             seed=seed,
             settings={"members": names, "weights": weights},
             versions=versions(),

@@ -12,7 +12,7 @@ logger = logging.getLogger("shortlist")
 
 def demo(out: Out = DEFAULT_OUT, as_json: Json = False) -> None:
     """Make a small synthetic competition in Hahow's layout, and run all of it."""
-    from competition.demo import write_demo
+    from competition.demo import write_competition_file, write_demo
 
     data = out / "demo-data"
     if data.exists():
@@ -21,6 +21,7 @@ def demo(out: Out = DEFAULT_OUT, as_json: Json = False) -> None:
         out.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=out, prefix=".") as draft:
             write_demo(Path(draft, "data"))
+            write_competition_file(Path(draft, "data"))
             Path(draft, "data").rename(data)
         logger.info("wrote a synthetic competition to %s", data)
     track(["all"], data, out=out, note="demo on synthetic data", as_json=as_json)

@@ -1,12 +1,12 @@
 """`track`: score tracks on the validation window, and write the files to upload."""
 
 from contextlib import AbstractContextManager, nullcontext
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from competition.errors import InputError
+from competition.extras import require_extra
 from shortlist.commands.arguments import (
     DEFAULT_OUT,
     CompetitionFile,
@@ -19,7 +19,7 @@ from shortlist.commands.arguments import (
 )
 
 if TYPE_CHECKING:
-    from shortlist.workers import Workers
+    from shortlist.parallel.workers import Workers
 
 
 def track(
@@ -43,10 +43,10 @@ def track(
 ) -> None:
     """Score tracks on the validation users, and write their submissions."""
     from competition.load import load_competition
-    from shortlist.recipe import Recipe
+    from shortlist.pipeline.recipe import Recipe
+    from shortlist.pipeline.track import Origin, run_tracks
     from shortlist.settings import read_settings
     from shortlist.summary import print_summary
-    from shortlist.track import Origin, run_tracks
 
     cluster = _cluster(workers, scheduler)
     recipe = Recipe(read_settings(settings_file, overrides or []), seed, model)
@@ -71,10 +71,7 @@ def _cluster(
         return nullcontext()
     if workers is not None and scheduler is not None:
         raise InputError("--workers starts a cluster, and --scheduler joins one. Keep one of them.")
-    if find_spec("distributed") is None:
-        raise InputError(
-            'Dask is in the cluster extra: run pip install ".[cluster]" in the checkout.'
-        )
-    from shortlist.cluster import join_cluster, start_cluster
+    require_extra("cluster", "distributed", by="running on Dask")
+    from shortlist.parallel.cluster import join_cluster, start_cluster
 
     return join_cluster(scheduler or "") if workers is None else start_cluster(workers)

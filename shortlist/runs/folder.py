@@ -16,7 +16,6 @@ from pydantic import ValidationError
 
 from competition.competition import Competition
 from competition.errors import InputError, suggest
-from competition.fingerprint import fingerprint
 from competition.load import load_competition
 from shortlist.runs.record import FORMAT, RunRecord, TrackRecord
 
@@ -56,7 +55,7 @@ class Run:
                 f"the data of run {self.id} is no longer at {source}. Say where it is with --data."
             )
         competition = load_competition(Path(source), file or self.record.competition_file)
-        if fingerprint(competition) != self.record.fingerprint:
+        if competition.fingerprint != self.record.fingerprint:
             change = f"the data in {source} is not what run {self.id} was made from"
             if data is None:
                 raise InputError(

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from competition.fingerprint import fingerprint
 from competition.load import load_competition
 from shortlist.runs.folder import new_run
 from shortlist.runs.record import ModelScore, RunRecord, TrackRecord
@@ -78,7 +77,7 @@ class Shop:
             "started": datetime.now(UTC),
             "competition": "shop",
             "data": str(self.data),
-            "fingerprint": fingerprint(load_competition(self.data)),
+            "fingerprint": load_competition(self.data).fingerprint,
             "seed": 0,
             "settings": {"als": {"factors": 8}},
             "versions": {},

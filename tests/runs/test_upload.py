@@ -157,7 +157,8 @@ def test_without_credentials_says_how_to_sign_in(shop, cli, kaggle, monkeypatch)
 def test_without_the_extra_says_how_to_install_it(shop, cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "kaggle", None)
     result = cli("upload", shop.run().id, "--yes")
-    assert result.err == "error: upload needs the kaggle extra: pip install 'shortlist[kaggle]'\n"
+    assert (result.status, result.err.count("\n")) == (2, 1)
+    assert 'pip install ".[kaggle]"' in result.err
 
 
 def test_a_file_that_kaggle_would_refuse_is_never_sent(shop, cli, kaggle):

@@ -16,8 +16,8 @@ from competition.competition import Competition, Track
 from competition.history import History
 from competition.spec import AUDIENCES, Audience
 from ensembles.target import Lists, Recommender
-from shortlist.training import Trainer
-from shortlist.workers import blocks_of
+from shortlist.parallel.workers import blocks_of
+from shortlist.pipeline.training import Trainer
 from submissions.write import open_submission
 
 PROGRESS_SECONDS = 15

@@ -13,7 +13,7 @@ from ensembles.pool import union
 from ensembles.target import BASELINE
 from features.matrices import lookup
 from shortlist.intervals import interval
-from shortlist.prediction import Answer
+from shortlist.pipeline.prediction import Answer
 from shortlist.runs.record import Demand, ModelScore, Recall
 
 POOL = "pool"

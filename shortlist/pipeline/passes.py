@@ -14,10 +14,10 @@ from competition.spec import Audience
 from competition.splits import Split, validation_truth
 from ensembles.ensemble import Ensemble
 from ensembles.target import Recommender
-from shortlist.prediction import Predictor, Request, item_ids, predict, train
+from shortlist.pipeline.prediction import Predictor, Request, item_ids, predict, train
+from shortlist.pipeline.scorecard import Scorecard
+from shortlist.pipeline.training import Trainer
 from shortlist.runs.record import TrackRecord
-from shortlist.scorecard import Scorecard
-from shortlist.training import Trainer
 
 logger = logging.getLogger("shortlist")
 

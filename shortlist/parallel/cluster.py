@@ -18,9 +18,9 @@ from distributed.utils import silence_logging_cmgr
 from distributed.versions import VersionMismatchWarning
 
 from competition.errors import InputError
-from shortlist import remote
+from shortlist.parallel import remote
+from shortlist.parallel.workers import Block, Result
 from shortlist.provenance import code_fingerprint
-from shortlist.workers import Block, Result
 
 LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 5

@@ -16,7 +16,7 @@ from features.feature import Feature
 from models.generator import Generator
 from models.registry import GENERATORS
 from shortlist.cache import Cache
-from shortlist.recipe import Recipe
+from shortlist.pipeline.recipe import Recipe
 
 logger = logging.getLogger("shortlist")
 

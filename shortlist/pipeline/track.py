@@ -11,17 +11,16 @@ from threadpoolctl import threadpool_limits
 
 from competition.competition import Competition, Track
 from competition.errors import InputError
-from competition.fingerprint import fingerprint
 from competition.splits import Split, validation_truth, window_of
 from shortlist.cache import Cache
-from shortlist.passes import blank_record, items_repeat, submit, validate
-from shortlist.prediction import Request
+from shortlist.parallel.workers import Workers
+from shortlist.pipeline.passes import blank_record, items_repeat, submit, validate
+from shortlist.pipeline.prediction import Request
+from shortlist.pipeline.recipe import Recipe
+from shortlist.pipeline.training import Trainer
 from shortlist.provenance import versions
-from shortlist.recipe import Recipe
 from shortlist.runs.folder import Run, new_run
 from shortlist.runs.record import RunRecord, TrackRecord
-from shortlist.training import Trainer
-from shortlist.workers import Workers
 from submissions.check import check_submission, require_submittable
 
 logger = logging.getLogger("shortlist")
@@ -56,15 +55,15 @@ def run_tracks(
 ) -> Run:
     tracks = choose_tracks(competition, names)
     trainer = Trainer(competition, recipe, Cache(out / "cache"), workers)
-    data, started, clock = fingerprint(competition), datetime.now(UTC), time.monotonic()
+    started, clock = datetime.now(UTC), time.monotonic()
     # Blocks run side by side, and threads that wait for a busy core only slow them.
     with new_run(out) as draft, threadpool_limits(1, "blas"):
         requests = _validation_requests(competition, tracks, draft.path, validate_only)
-        scored = _run_pass(trainer, data, "validation", requests)
+        scored = _run_pass(trainer, "validation", requests)
         seconds = {"validation": time.monotonic() - clock}
         if not validate_only:
             requests = [Request(t, t.users, draft.path / f"{t.name}.csv") for t in tracks]
-            _run_pass(trainer, data, "test", requests)
+            _run_pass(trainer, "test", requests)
             seconds["submission"] = time.monotonic() - clock - seconds["validation"]
         records = {
             track.name: scored.get(track.name) or blank_record(trainer, track) for track in tracks
@@ -78,7 +77,7 @@ def run_tracks(
                 competition=competition.spec.name,
                 data=origin.data,
                 competition_file=origin.competition_file,
-                fingerprint=data,
+                fingerprint=competition.fingerprint,
                 seed=recipe.seed,
                 settings=recipe.settings.as_dict(),
                 versions=versions(),
@@ -119,12 +118,15 @@ def _validation_requests(
 
 
 def _run_pass(
-    trainer: Trainer, data: str, split: Split, requests: Sequence[Request]
+    trainer: Trainer, split: Split, requests: Sequence[Request]
 ) -> dict[str, TrackRecord]:
     """Write and check each request's file, unless the cache has it."""
     competition, recipe, cache = trainer.competition, trainer.recipe, trainer.cache
     records, batches = {}, dict[bool, list[Request]]()
-    keys = {r.track.name: (data, recipe.key(), split, r.track.name) for r in requests}
+    data = competition.fingerprint, competition.spec, competition.groups
+    keys = {
+        r.track.name: (data, recipe.key(), split, r.track.name, r.track.header) for r in requests
+    }
     for request in requests:
         name = request.track.name
         if recipe.cacheable and (kept := cache.restore_file(keys[name], request.path)):

@@ -24,9 +24,9 @@ from ensembles.solo import Solo
 from ensembles.target import BASELINE, ROLL_UP_DEPTH, Recommender
 from features.store import Store
 from shortlist.cache import Cache
-from shortlist.fitting import Parts
-from shortlist.recipe import Recipe
-from shortlist.workers import Threads, Workers, blocks_of
+from shortlist.parallel.workers import Threads, Workers, blocks_of
+from shortlist.pipeline.fitting import Parts
+from shortlist.pipeline.recipe import Recipe
 
 T = TypeVar("T")
 Weights = dict[str, float]

@@ -1,0 +1,94 @@
+"""The Python API. docs/python.md describes it, and `shortlist` exports its names."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from competition.competition import Competition
+from competition.errors import InputError
+from competition.lists import IdLists
+from competition.load import competition_from_frames, load_competition
+from competition.metrics import score_lists
+from competition.options import Options
+from ensembles.ensemble import BLEND, RANKER
+from features.families import FAMILIES
+from features.feature import Feature
+from models.generator import Generator
+from models.registry import GENERATORS
+from models.scores import DenseScores, SparseScores
+from shortlist.pipeline.recipe import Recipe
+from shortlist.pipeline.track import run_tracks
+from shortlist.runs.folder import Run
+from shortlist.settings import Settings, parse_settings
+from submissions.read import read_lists, read_pair
+
+__all__ = [
+    "DenseScores",
+    "Feature",
+    "Generator",
+    "InputError",
+    "Options",
+    "SparseScores",
+    "from_frames",
+    "load",
+    "run",
+    "score",
+]
+
+File: TypeAlias = str | PathLike[str]
+Lists: TypeAlias = File | Mapping[Any, Iterable[Any]]
+
+
+def load(data: File, competition: File | None = None) -> Competition:
+    """A competition from its folder or zip. `competition` is a file or a preset's name."""
+    return load_competition(Path(data), None if competition is None else str(competition))
+
+
+def from_frames(spec: Mapping[str, Any], frames: Mapping[str, pd.DataFrame]) -> Competition:
+    """A competition from a competition file's keys, and a DataFrame for each file they name."""
+    return competition_from_frames(spec, frames)
+
+
+def run(
+    competition: Competition,
+    tracks: str | Sequence[str] = "all",
+    *,
+    out: File = "out",
+    model: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    generators: Sequence[type[Generator]] = (),
+    features: Sequence[type[Feature]] = (),
+    seed: int = 0,
+    validate_only: bool = False,
+    note: str = "",
+) -> Run:
+    """Run tracks as the `track` command does. `generators` and `features` join the defaults."""
+    _require_new(generators, Generator, {*GENERATORS, *Settings.model_fields, RANKER, BLEND})
+    _require_new(features, Feature, {*FAMILIES})
+    parsed = parse_settings(settings or {}, "settings", generators, features)
+    recipe = Recipe(parsed, seed, model, generators, features)
+    names = [tracks] if isinstance(tracks, str) else tracks
+    return run_tracks(competition, names, recipe, Path(out), validate_only=validate_only, note=note)
+
+
+def score(prediction: Lists, truth: Lists, k: int = 50, *, skip_empty: bool = False) -> float:
+    """MAP@k. Each side is a file, or a mapping from a user to their ids."""
+    if isinstance(prediction, Mapping) or isinstance(truth, Mapping):
+        return score_lists(_lists(prediction), _lists(truth), k, skip_empty).map
+    return score_lists(*read_pair(Path(prediction), Path(truth)), k, skip_empty).map
+
+
+def _lists(lists: Lists) -> IdLists:
+    return IdLists.from_dict(lists) if isinstance(lists, Mapping) else read_lists(Path(lists))
+
+
+def _require_new(kinds: Sequence[Any], base: type, taken: set[str]) -> None:
+    for kind in kinds:
+        if not (isinstance(kind, type) and issubclass(kind, base) and hasattr(kind, "name")):
+            raise InputError(f"{kind!r} must be a subclass of {base.__name__} that sets `name`.")
+        if kind.name in taken or "." in kind.name:
+            raise InputError(f"the name {kind.name!r} is taken or has a dot. Choose another.")
+        taken.add(kind.name)

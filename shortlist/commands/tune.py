@@ -1,0 +1,55 @@
+"""`tune`: search a model's settings on inner windows, and write the best to a settings file."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from competition.extras import require_extra
+from shortlist.commands.arguments import (
+    DEFAULT_OUT,
+    CompetitionFile,
+    Data,
+    Json,
+    Out,
+    Overrides,
+    Seed,
+    SettingsFile,
+)
+from shortlist.terminal import print_json, print_table
+
+
+def tune(
+    model: Annotated[str, Argument(help="A generator's name, `ranker` or `demand`.")],
+    data: Data,
+    competition: CompetitionFile = None,
+    out: Out = DEFAULT_OUT,
+    track: Annotated[str | None, Option(help="By default, the first.")] = None,
+    seconds: Annotated[float, Option(min=0, help="The time budget.")] = 300,
+    trials: Annotated[int | None, Option(min=1, help="Stop after this many more.")] = None,
+    seed: Seed = 0,
+    settings_file: SettingsFile = None,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Search a model's settings on inner windows. Run it again to go on searching."""
+    require_extra("tune", "optuna", by="tune")
+    from competition.load import load_competition
+    from shortlist.pipeline.recipe import Recipe
+    from shortlist.pipeline.track import choose_tracks
+    from shortlist.settings import read_settings, write_settings
+    from shortlist.tuning.search import search
+
+    start = Recipe(read_settings(settings_file, overrides or []), seed)
+    loaded = load_competition(data, competition)
+    chosen = choose_tracks(loaded, [track or "all"])[0]
+    tuned = search(loaded, chosen, model, start, out / "tuning", seconds, trials)
+    file = tuned.journal.with_suffix(".toml")
+    write_settings(tuned.settings, file)
+    scores = {"start": tuned.start_map, "best": tuned.best_map}
+    if as_json:
+        print_json({"map": scores, "trials": tuned.trials, "best": tuned.best, "file": str(file)})
+        return
+    title = f"MAP of {model} on inner windows of {chosen.name}, after {tuned.trials} trials"
+    print_table(["settings", "MAP"], scores.items(), title)
+    print("The best was chosen on these windows, so confirm it with `track --settings`:")
+    print(file)

@@ -1,0 +1,1 @@
+"""The run of a track. `track` is the place to start reading."""
