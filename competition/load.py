@@ -8,11 +8,11 @@ from typing import Any, cast
 
 import pandas as pd
 
-from competition.assemble import assemble
 from competition.competition import Competition
 from competition.errors import InputError, suggest
-from competition.folder import Folder, Frames
 from competition.options import read_toml
+from competition.reading.assemble import assemble
+from competition.reading.folder import Folder, Frames
 from competition.spec import Spec
 
 COMPETITION_FILE = "competition.toml"

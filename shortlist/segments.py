@@ -6,8 +6,8 @@ import numpy as np
 
 from competition.arrays import Bools
 from competition.competition import Track
-from competition.ids import among
 from competition.lists import IdLists
+from competition.reading.ids import among
 
 # Where each band of history lengths starts.
 BANDS = 0, 1, 2, 5, 20, 100, np.inf

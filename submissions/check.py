@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from competition.arrays import Bools
-from competition.columns import Column
 from competition.competition import Competition, Track
 from competition.errors import InputError
-from competition.files import DataFile
-from competition.ids import AS_TEXT, among, lost_zeros, mend_floats
-from competition.list_files import ListFile, list_columns
+from competition.reading.columns import Column
+from competition.reading.files import DataFile
+from competition.reading.ids import AS_TEXT, among, lost_zeros, mend_floats
+from competition.reading.list_files import ListFile, list_columns
+from competition.reading.tables import Table, TextTable, open_table
 from competition.splits import Split, validation_truth
-from competition.tables import Table, TextTable, open_table
 from submissions.slots import known_ids, owned_slots, repeated_slots
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from competition.columns import Column
 from competition.errors import InputError, suggest
-from competition.files import DataFile
-from competition.ids import AS_TEXT, lost_zeros, mend_floats
-from competition.list_files import ListFile, list_columns
 from competition.lists import IdLists
-from competition.tables import Table, open_table
+from competition.reading.columns import Column
+from competition.reading.files import DataFile
+from competition.reading.ids import AS_TEXT, lost_zeros, mend_floats
+from competition.reading.list_files import ListFile, list_columns
+from competition.reading.tables import Table, open_table
 
 log = logging.getLogger("shortlist")
 

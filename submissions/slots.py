@@ -6,7 +6,7 @@ from scipy import sparse
 
 from competition.arrays import Bools, Ints
 from competition.competition import Competition, Track
-from competition.list_files import ListFile
+from competition.reading.list_files import ListFile
 from competition.splits import Split, known_logs
 
 

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from competition.arrays import Ints
-from competition.columns import arrow
 from competition.lists import IdLists
+from competition.reading.columns import arrow
 
 
 @contextmanager

@@ -14,8 +14,8 @@ from scipy import sparse
 from competition.arrays import NO_ITEM, Ints
 from competition.competition import Competition, Track
 from competition.errors import InputError
-from competition.ids import among
 from competition.lists import IdLists
+from competition.reading.ids import among
 from competition.splits import Split
 from ensembles.blend import fill, fuse
 from shortlist.purchases import purchases_before

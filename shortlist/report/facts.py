@@ -3,7 +3,7 @@
 import numpy as np
 
 from competition.competition import Competition
-from competition.ids import among
+from competition.reading.ids import among
 from competition.splits import known_logs, window_of
 from shortlist.purchases import purchases_before
 

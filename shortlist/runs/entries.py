@@ -9,9 +9,9 @@ import pandas as pd
 
 from competition.competition import Competition, Track
 from competition.errors import InputError
-from competition.ids import among
 from competition.lists import IdLists
 from competition.load import load_competition
+from competition.reading.ids import among
 from shortlist.runs.folder import Run, find_run, open_run
 from submissions.check import check_submission
 

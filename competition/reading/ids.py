@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from competition.arrays import Bools
-from competition.columns import Column, arrow
+from competition.reading.columns import Column, arrow
 
 FLOAT = r"-?\d+[.,]0+"
 PADDED = r"0\d+"

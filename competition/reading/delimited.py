@@ -13,9 +13,9 @@ import pyarrow as pa
 from pyarrow import csv
 
 from competition.arrays import Ints
-from competition.dialect import Dialect
 from competition.errors import InputError
-from competition.files import DataFile
+from competition.reading.dialect import Dialect
+from competition.reading.files import DataFile
 
 BLOCK = 4 * 2**20  # characters
 MAX_ROW = 16_000_000

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 
 from competition.arrays import Floats
-from competition.columns import Column, arrow
+from competition.reading.columns import Column, arrow
 
 MISSING = r"(?i)|-|\\N|#?n/?a|nan|nat|none|null"
 DECORATION = r"^[A-Z]{1,2}\$|[$€£¥元'’ ]"

@@ -12,7 +12,7 @@ from itertools import islice
 from charset_normalizer import from_bytes
 
 from competition.errors import InputError
-from competition.files import DataFile
+from competition.reading.files import DataFile
 from competition.spec import Layout
 
 log = logging.getLogger("shortlist")

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Self
 
 from competition.arrays import Floats
-from competition.columns import Column
-from competition.folder import Sources
-from competition.ids import require_ids
-from competition.numbers import parse_numbers
+from competition.reading.columns import Column
+from competition.reading.folder import Sources
+from competition.reading.ids import require_ids
+from competition.reading.numbers import parse_numbers
+from competition.reading.tables import TextTable, open_table
 from competition.spec import FileSpec
-from competition.tables import TextTable, open_table
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from pyarrow import parquet
 
 from competition.arrays import Ints
-from competition.columns import Column
-from competition.delimited import read_blocks
-from competition.dialect import plain, sniff
 from competition.errors import InputError, suggest
-from competition.files import DataFile
+from competition.reading.columns import Column
+from competition.reading.delimited import read_blocks
+from competition.reading.dialect import plain, sniff
+from competition.reading.files import DataFile
 from competition.spec import Layout
 
 # The numbers of some rows, and their cells in each chosen column.

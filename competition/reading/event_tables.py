@@ -9,14 +9,14 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from competition.arrays import Floats, Ints
-from competition.columns import Column
 from competition.competition import Log
-from competition.dates import parse_dates
 from competition.errors import InputError
-from competition.folder import Sources
-from competition.ids import require_ids
-from competition.list_files import ListFile
-from competition.sheets import Sheet
+from competition.reading.columns import Column
+from competition.reading.dates import parse_dates
+from competition.reading.folder import Sources
+from competition.reading.ids import require_ids
+from competition.reading.list_files import ListFile
+from competition.reading.sheets import Sheet
 from competition.spec import Spec
 
 

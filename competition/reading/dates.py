@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from competition.arrays import Floats
-from competition.columns import Column
 from competition.errors import InputError
-from competition.numbers import MISSING
+from competition.reading.columns import Column
+from competition.reading.numbers import MISSING
 
 SECONDS_PER_DAY = 86_400
 LATEST = 84_000  # days: about the year 2200

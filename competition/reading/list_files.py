@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 
 from competition.arrays import Ints
-from competition.columns import Column, split_lists
 from competition.errors import InputError
-from competition.ids import require_ids
 from competition.lists import IdLists
-from competition.tables import Table
+from competition.reading.columns import Column, split_lists
+from competition.reading.ids import require_ids
+from competition.reading.tables import Table
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from typing import Protocol, Self
 import pandas as pd
 
 from competition.errors import InputError, suggest
-from competition.files import DataFile, is_clutter, stem
-from competition.tables import Frame
+from competition.reading.files import DataFile, is_clutter, stem
+from competition.reading.tables import Frame
 
 log = logging.getLogger("shortlist")
 

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from competition.arrays import Floats, Ints
-from competition.columns import Column, arrow
-from competition.dates import days_from_seconds, parse_dates
 from competition.entities import Category, Entities, Groups
-from competition.folder import Sources
-from competition.sheets import Sheet
+from competition.reading.columns import Column, arrow
+from competition.reading.dates import days_from_seconds, parse_dates
+from competition.reading.folder import Sources
+from competition.reading.sheets import Sheet
 from competition.spec import PART_COUNT, GroupsSpec, ItemsSpec, PartsSpec, TableSpec
 
 

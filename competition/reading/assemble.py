@@ -7,17 +7,17 @@ from typing import Self
 
 import pandas as pd
 
-from competition.columns import Column
 from competition.competition import Competition, Track
 from competition.entities import Entities
-from competition.entity_tables import read_groups, read_sheet, to_entities, with_parts
 from competition.errors import InputError
-from competition.event_tables import EventsFile, log_of_lists
-from competition.folder import Sources
-from competition.ids import Spelling, among
-from competition.sheets import Sheet
+from competition.reading.columns import Column
+from competition.reading.entity_tables import read_groups, read_sheet, to_entities, with_parts
+from competition.reading.event_tables import EventsFile, log_of_lists
+from competition.reading.folder import Sources
+from competition.reading.ids import Spelling, among
+from competition.reading.sheets import Sheet
+from competition.reading.track_files import read_sample, read_truth
 from competition.spec import PartsSpec, Spec, TableSpec
-from competition.track_files import read_sample, read_truth
 
 log = logging.getLogger("shortlist")
 

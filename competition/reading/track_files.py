@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from competition.columns import Column
-from competition.dialect import plain
 from competition.errors import InputError
-from competition.folder import Sources
-from competition.ids import require_ids
-from competition.list_files import ListFile, list_columns
+from competition.reading.columns import Column
+from competition.reading.dialect import plain
+from competition.reading.folder import Sources
+from competition.reading.ids import require_ids
+from competition.reading.list_files import ListFile, list_columns
+from competition.reading.tables import Table, open_table
 from competition.spec import Spec, TrackSpec
-from competition.tables import Table, open_table
 
 ADVICE = "Name the two columns in the track's `header`."
 

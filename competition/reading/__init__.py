@@ -1,0 +1,1 @@
+"""From files as people have them to columns of text, and from those to a competition."""
