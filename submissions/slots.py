@@ -2,12 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from competition.arrays import Bools, Ints
 from competition.competition import Competition, Track
+from competition.purchases import purchases_before
 from competition.reading.list_files import ListFile
-from competition.splits import Split, known_logs
+from competition.splits import Split
 
 
 def known_ids(competition: Competition, track: Track) -> pd.Index:
@@ -29,19 +29,11 @@ def repeated_slots(file: ListFile) -> Bools:
 
 def owned_slots(file: ListFile, competition: Competition, track: Track, split: Split) -> Bools:
     """(entries,) those that the user had before the split."""
-    owned = np.zeros(len(file.entries), bool)
-    for log in known_logs(competition, split):
-        users, ids = log.user.categories, log.item.categories
-        pairs = np.ones(len(log), bool), (log.user.codes, log.item.codes)
-        bought = sparse.csr_array(pairs, shape=(len(users), len(ids)))
-        if track.spec.groups:
-            groups = competition.groups[track.spec.groups]
-            bought, ids = bought @ groups.members(competition.items.reindex(ids)), groups.ids
-        rows = users.get_indexer(file.users.values)[file.users.codes][_rows(file)]
-        columns = ids.get_indexer(file.entries.values)[file.entries.codes]
-        if (known := (rows >= 0) & (columns >= 0)).any():
-            owned[known] |= bought[rows[known], columns[known]] != 0
-    return owned
+    if len(file.entries) == 0:
+        return np.zeros(0, bool)
+    purchases = purchases_before(competition, split, track.spec.groups)
+    owned = purchases.matrix(file.users.values, file.entries.values)
+    return np.asarray(owned[file.users.codes[_rows(file)], file.entries.codes] != 0)
 
 
 def _rows(file: ListFile) -> Ints:

@@ -15,10 +15,10 @@ from competition.arrays import NO_ITEM, Ints
 from competition.competition import Competition, Track
 from competition.errors import InputError
 from competition.lists import IdLists
+from competition.purchases import purchases_before
 from competition.reading.ids import among
 from competition.splits import Split
 from ensembles.blend import fill, fuse
-from shortlist.purchases import purchases_before
 from shortlist.runs.entries import for_other_users, require_validation
 from submissions.read import read_lists
 from submissions.slots import known_ids

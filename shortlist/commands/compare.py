@@ -10,7 +10,7 @@ from shortlist.commands.run_arguments import OneTrack, RunData
 from shortlist.terminal import print_json, print_table
 
 if TYPE_CHECKING:
-    from shortlist.comparison import Comparison
+    from shortlist.comparing.comparison import Comparison
 
 Side = Annotated[str, Argument(help="A run, or a CSV of validation predictions.")]
 
@@ -31,7 +31,7 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Tell whether B beats A on validation, and where."""
-    from shortlist.comparison import compare_on_file, compare_on_track
+    from shortlist.comparing.comparison import compare_on_file, compare_on_track
     from shortlist.runs.entries import find_entry, shared_competition, shared_tracks
 
     entries = [find_entry(out, a), find_entry(out, b)]

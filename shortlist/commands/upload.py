@@ -25,7 +25,7 @@ def upload(
     """Check a submission, send it to Kaggle and record its public score."""
     from shortlist.runs import entries
     from shortlist.runs.folder import list_runs
-    from shortlist.uploading import Parcel, send_once
+    from shortlist.runs.sending import Parcel, send_once
 
     entry = entries.find_entry(out, source)
     name, *others = entries.shared_tracks([entry], track)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from competition.competition import Competition
+from competition.purchases import purchases_before
 from competition.reading.ids import among
 from competition.splits import known_logs, window_of
-from shortlist.purchases import purchases_before
 
 
 def key_facts(competition: Competition) -> dict[str, str]:

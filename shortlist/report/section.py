@@ -9,15 +9,15 @@ from competition.competition import Competition
 from competition.errors import InputError
 from competition.lists import IdLists
 from competition.metrics import score_lists
+from competition.purchases import purchases_before
 from competition.splits import validation_truth
-from shortlist.purchases import purchases_before
+from shortlist.comparing.segments import segments
 from shortlist.report import charts
 from shortlist.report.samples import Sample, draw_samples, titles_of
 from shortlist.runs.folder import Run
 from shortlist.runs.record import ModelScore, TrackRecord
 from shortlist.runs.standings import Standing
 from shortlist.runs.uploads import public_score
-from shortlist.segments import segments
 from submissions.read import read_lists
 
 logger = logging.getLogger("shortlist")

@@ -9,11 +9,11 @@ from competition.competition import Competition
 from competition.errors import InputError
 from competition.lists import IdLists
 from competition.metrics import Score, score_lists
+from competition.purchases import purchases_before
 from competition.splits import validation_truth
+from shortlist.comparing.segments import segments
 from shortlist.intervals import interval
-from shortlist.purchases import purchases_before
 from shortlist.runs.entries import Entry, require_validation
-from shortlist.segments import segments
 from submissions.read import looks_like_placeholders, read_lists, read_pair
 
 logger = logging.getLogger("shortlist")

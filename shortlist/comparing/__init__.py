@@ -1,0 +1,1 @@
+"""Comparing validation predictions: the verdict, and the segments that it comes from."""
