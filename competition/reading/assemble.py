@@ -17,7 +17,8 @@ from competition.reading.folder import Sources
 from competition.reading.ids import Spelling, among
 from competition.reading.sheets import Sheet
 from competition.reading.track_files import read_sample, read_truth
-from competition.spec import PartsSpec, Spec, TableSpec
+from competition.spec import Spec
+from competition.table_specs import PartsSpec, TableSpec
 
 log = logging.getLogger("shortlist")
 

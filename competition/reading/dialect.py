@@ -13,7 +13,7 @@ from charset_normalizer import from_bytes
 
 from competition.errors import InputError
 from competition.reading.files import DataFile
-from competition.spec import Layout
+from competition.table_specs import Layout
 
 log = logging.getLogger("shortlist")
 

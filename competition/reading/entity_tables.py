@@ -14,7 +14,7 @@ from competition.reading.columns import Column, arrow
 from competition.reading.dates import days_from_seconds, parse_dates
 from competition.reading.folder import Sources
 from competition.reading.sheets import Sheet
-from competition.spec import PART_COUNT, GroupsSpec, ItemsSpec, PartsSpec, TableSpec
+from competition.table_specs import PART_COUNT, GroupsSpec, ItemsSpec, PartsSpec, TableSpec
 
 
 def read_sheet(sources: Sources, spec: TableSpec) -> Sheet:

@@ -10,7 +10,7 @@ from competition.reading.folder import Sources
 from competition.reading.ids import require_ids
 from competition.reading.numbers import parse_numbers
 from competition.reading.tables import TextTable, open_table
-from competition.spec import FileSpec
+from competition.table_specs import FileSpec
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from competition.reading.columns import Column
 from competition.reading.delimited import read_blocks
 from competition.reading.dialect import plain, sniff
 from competition.reading.files import DataFile
-from competition.spec import Layout
+from competition.table_specs import Layout
 
 # The numbers of some rows, and their cells in each chosen column.
 Block = tuple[Ints, list[pa.Array]]

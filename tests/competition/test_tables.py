@@ -11,7 +11,7 @@ from competition.errors import InputError
 from competition.reading import delimited, dialect, files
 from competition.reading.files import DataFile
 from competition.reading.tables import Frame, open_table
-from competition.spec import Layout
+from competition.table_specs import Layout
 
 CLEAN = "id,name\n007,投資理財基礎課\n7,平面設計入門\n12e3,日常英文會話\nNA,看懂財務報表\n"
 CELLS = [row.split(",") for row in CLEAN.splitlines()[1:]]

@@ -1,0 +1,154 @@
+"""The competition file's tables: how each is written, and what its columns mean."""
+
+from collections.abc import Collection
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from competition.errors import suggest
+from competition.options import Options
+
+PART_COUNT = "parts"  # the item number that counts its parts
+
+Text = Annotated[str, Field(min_length=1)]
+
+
+def require(holds: object, problem: str) -> None:
+    if not holds:
+        raise ValueError(problem)
+
+
+def require_declared(key: str, name: str | None, where: str, declared: Collection[str]) -> None:
+    if name is not None and name not in declared:
+        raise ValueError(f"{key} = {name!r} isn't among {where}. {suggest(name, declared)}")
+
+
+class Layout(Options):
+    """How a file is written, where that can't be seen from the file."""
+
+    separator: Text | None = None
+    encoding: str | None = None
+    columns: list[str] | None = None
+    decimal: Literal[".", ","] | None = None
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, mark: str | None) -> str | None:
+        usable = mark is None or (len(mark) == 1 and mark.isascii() and mark not in '"\r\n\0')
+        require(usable, 'must be one ASCII character. Write a tab as "\\t", in double quotes.')
+        return mark
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(
+                f'{name!r} is no encoding. Try "utf-8", "big5" or "latin-1".'
+            ) from None
+        return name
+
+
+class FileSpec(Layout):
+    file: Text
+
+
+class EventsSpec(FileSpec):
+    user: str
+    item: str
+    list_separator: Text | None = None
+    time: str | None = None
+    time_unit: Literal["s", "ms"] | None = None
+    time_format: str | None = None
+    rating: str | None = None
+    numbers: list[str] = Field(default_factory=list)
+    categories: list[str] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require(self.user != self.item, "user and item name the same column.")
+        spelled = self.time_unit or self.time_format
+        require(self.time or not spelled, "time_unit and time_format need a time column.")
+        require(
+            not (self.time_unit and self.time_format), "set time_unit or time_format, not both."
+        )
+        return self
+
+
+class PrefixSpec(Options):
+    """A category made of the first part of another's values: `art_sketch` gives `art`."""
+
+    column: str
+    separator: Text
+
+
+class TableSpec(FileSpec):
+    id: str
+    id_time: Literal["objectid"] | None = None
+    complete: bool = False
+    categories: list[str] = Field(default_factory=list)
+    list_separator: Text | None = None
+    prefixes: dict[str, PrefixSpec] = Field(default_factory=dict)
+    numbers: list[str] = Field(default_factory=list)
+    text: list[str] = Field(default_factory=list)
+
+    @property
+    def all_categories(self) -> list[str]:
+        return [*self.categories, *self.prefixes]
+
+    @model_validator(mode="after")
+    def _prefixes_are_declared(self) -> Self:
+        for name, prefix in self.prefixes.items():
+            require_declared(
+                f"prefixes.{name}.column", prefix.column, "categories", self.categories
+            )
+            require(name not in self.categories, f"prefixes.{name} is a category already.")
+        return self
+
+
+class UsersSpec(TableSpec):
+    interests: str | None = None
+
+    @model_validator(mode="after")
+    def _roles_are_declared(self) -> Self:
+        require_declared("interests", self.interests, "categories", self.all_categories)
+        return self
+
+
+class PartsSpec(FileSpec):
+    """A table with several rows for an item, such as a course's chapters."""
+
+    id: str
+    objectid: str | None = None
+    text: list[str] = Field(default_factory=list)
+    numbers: list[str] = Field(default_factory=list)
+
+
+class ItemsSpec(TableSpec):
+    title: str | None = None
+    price: str | None = None
+    creator: str | None = None
+    audience: str | None = None
+    published: str | None = None
+    time_format: str | None = None
+    parts: PartsSpec | None = None
+
+    @model_validator(mode="after")
+    def _roles_are_declared(self) -> Self:
+        require_declared("price", self.price, "numbers", self.numbers)
+        require_declared("creator", self.creator, "categories", self.all_categories)
+        require_declared("audience", self.audience, "text", self.text)
+        if self.parts:
+            added = {*self.parts.text, *self.parts.numbers, PART_COUNT}
+            shared = sorted(added & {*self.text, *self.numbers})
+            require(not shared, f"the items and their parts both have {shared}. Drop one.")
+        return self
+
+
+class GroupsSpec(FileSpec):
+    """Groups of items that a track can ask for in place of the items themselves."""
+
+    id: str
+    name: str
+    category: str
