@@ -49,7 +49,10 @@ class EventsFile:
         if events.time:
             column = sheet[events.time]
             time = parse_dates(column, spec.timezone, events.time_unit, events.time_format)
-            time = _required(column, time)[rows]
+            if (missing := np.isnan(time)).any():
+                problem = "is missing. Fill it in or remove the row."
+                raise InputError(column.describe(int(missing.argmax()), problem))
+            time = time[rows]
         return cls(spec, sheet, users, require_ids(items), rows, time)
 
     def before_validation(self) -> tuple[Column, Column]:
@@ -69,14 +72,12 @@ class EventsFile:
             users.categorical()[rows],
             items.categorical(),
             self.time,
+            rating=sheet.numbers(events.rating)[rows] if events.rating else None,
             numbers={name: sheet.numbers(name)[rows] for name in events.numbers},
             categories={name: sheet[name].categorical()[rows] for name in events.categories},
         )
         if events.list_separator:
             log = replace(log, user=log.user.remove_unused_categories())
-        if events.rating:
-            ratings = _required(sheet[events.rating], sheet.numbers(events.rating))
-            log = replace(log, rating=ratings[rows])
         return log
 
 
@@ -87,10 +88,3 @@ def log_of_lists(files: Sequence[ListFile]) -> Log:
     item = union_categoricals([f.entries.categorical() for f in files], sort_categories=True)
     first = ~pd.DataFrame({"user": user.codes, "item": item.codes}).duplicated().to_numpy()
     return Log(user[first], item[first])
-
-
-def _required(column: Column, values: Floats) -> Floats:
-    if (missing := np.isnan(values)).any():
-        problem = "is missing. Fill it in or remove the row."
-        raise InputError(column.describe(int(missing.argmax()), problem))
-    return values

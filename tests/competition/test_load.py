@@ -200,6 +200,12 @@ def test_a_faulty_competition_file_is_refused_by_key(load, old, new, message):
         load(SPLITS | {"competition.toml": SPLITS["competition.toml"].replace(old, new)})
 
 
+def test_a_blank_rating_is_an_event_without_one(load):
+    spec = 'events = { file = "log.csv", user = "user", item = "item", rating = "stars" }'
+    log = load({"competition.toml": spec, "log.csv": "user,item,stars\nu,a,4\nu,b,\nv,a,0\n"}).log
+    np.testing.assert_array_equal(log.rating, [4, np.nan, 0])
+
+
 def test_ids_that_look_like_numbers_stay_apart(load):
     ids = ["007", "12e3", "7", "NA"]
     log = load(dated([f"{name},{name}" for name in ids], ["7,7"], sample="7")).log
