@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from competition.arrays import Bools
+from competition.arrays import Bools, Ints
 from competition.reading.columns import Column, arrow
 
 FLOAT = r"-?\d+[.,]0+"
@@ -22,6 +22,11 @@ def among(ids: pd.Index, known: pd.Index) -> Bools:
     if len(ids) == 0:
         return np.zeros(0, bool)
     return pc.is_in(arrow(ids), arrow(known)).to_numpy(zero_copy_only=False)
+
+
+def locate(ids: pd.Index, known: pd.Index) -> Ints:
+    """(ids,) their places in `known`, or -1: like `get_indexer`, which is slow for text."""
+    return pc.index_in(arrow(ids), arrow(known)).fill_null(-1).to_numpy()
 
 
 def require_ids(column: Column) -> Column:
