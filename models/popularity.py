@@ -11,7 +11,7 @@ from competition.arrays import Ints
 from competition.history import History
 from competition.options import Options
 from models.generator import SHELF, Generator
-from models.scores import DenseScores
+from models.scores import SharedScores
 
 
 class Popularity(Generator):
@@ -35,5 +35,5 @@ class Popularity(Generator):
         self.items = order[history.available[order]][: self.settings.max_items]
         self.sales = sales[self.items].astype(np.float32)
 
-    def scores(self, users: Ints) -> DenseScores:
-        return DenseScores(self.items, np.broadcast_to(self.sales, (len(users), len(self.items))))
+    def scores(self, users: Ints) -> SharedScores:
+        return SharedScores(self.items, self.sales, len(users))

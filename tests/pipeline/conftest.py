@@ -1,0 +1,45 @@
+import json
+import shutil
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from competition.demo import write_demo
+from tests.pipeline.logs import Made, draw_log, write_log
+
+QUICK = "ranker.trees=10", "ranker.min_leaf=10", "ranker.windows=2", "demand.windows=3"
+
+
+@pytest.fixture(scope="session")
+def demo_original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    write_demo(folder, users=1500, courses=70)
+    return folder
+
+
+@pytest.fixture
+def demo(demo_original, tmp_path):
+    """A synthetic folder in Hahow's layout that the test may change."""
+    return shutil.copytree(demo_original, tmp_path / "demo")
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return write_log(tmp_path / "shop", draw_log())
+
+
+@pytest.fixture
+def track(cli, tmp_path):
+    """Run `track` with small models, and by default with an empty cache."""
+    numbers = count()
+
+    def run(data, *options, names=("all",), out=None):
+        out = out or tmp_path / f"out{next(numbers)}"
+        quick = [word for setting in QUICK for word in ("--set", setting)]
+        outcome = cli("track", *names, "--data", data, "--out", out, "--json", *quick, *options)
+        assert outcome.status == 0, outcome.err
+        result = json.loads(outcome.out)
+        return Made(Path(result["folder"]), result["scores"], outcome.err)
+
+    return run

@@ -1,0 +1,76 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import shortlist
+from shortlist import api
+from tests.pipeline.logs import read_lists
+
+
+def constant_generator(item):
+    class Mine(shortlist.Generator):
+        name = "mine"
+        serves_new_users = True
+
+        def learn(self, history):
+            self.items = history.items.ids.get_indexer([item])
+
+        def scores(self, users):
+            return shortlist.DenseScores(self.items, np.ones((len(users), 1)))
+
+    return Mine
+
+
+def test_the_package_exports_the_api():
+    assert all(getattr(shortlist, name) is getattr(api, name) for name in api.__all__)
+
+
+def test_an_own_generator_is_never_served_stale(shop, tmp_path):
+    competition = shortlist.load(shop)
+    for item in ("007", "011"):
+        settings = {"blend.weights": {"mine": 1}, "ranker.windows": 1}
+        run = shortlist.run(
+            competition, out=tmp_path, generators=[constant_generator(item)], settings=settings
+        )
+        assert {items[0] for items in read_lists(run.submission("next")).values()} == {item}
+
+
+def test_an_own_feature_reaches_the_ranker(shop, tmp_path):
+    class SameKind(shortlist.Feature):
+        name = "same-kind"
+
+        def learn(self, history):
+            self.user = np.array([int(id_[1:] or 0) % 6 for id_ in history.users.ids])
+            self.item = history.items.ids.astype(int).to_numpy() % 6
+
+        def columns(self, pairs):
+            return {"my kind: [yes, no]": self.user[pairs.user] == self.item[pairs.item]}
+
+    settings = {"features": ["same-kind"], "sources": [], "ranker.feature_fraction": 1}
+    run = shortlist.run(shortlist.load(shop), out=tmp_path, features=[SameKind], settings=settings)
+    assert run.record.tracks["next"].importance["my kind: [yes, no]"] > 0.5
+
+
+def test_a_taken_name_is_refused(shop, tmp_path):
+    clash = type("Clash", (constant_generator("007"),), {"name": "als"})
+    with pytest.raises(shortlist.InputError, match="'als' is taken"):
+        shortlist.run(shortlist.load(shop), out=tmp_path, generators=[clash])
+
+
+def test_score_joins_a_mapping_with_a_file(tmp_path):
+    (tmp_path / "truth.csv").write_text("user,items\nb,3\na,1 2\n")
+    assert shortlist.score({"a": [1, 1, 2]}, tmp_path / "truth.csv") == pytest.approx(5 / 12)
+
+
+def test_a_users_own_models_file_is_named_as_the_cause(tmp_path):
+    (tmp_path / "models.py").write_text("")
+    command = [sys.executable, "-c", "import shortlist"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert "models.py hides Shortlist's own 'models' package" in result.stderr
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, shortlist.cli; print({'numpy', 'pandas', 'pydantic'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,0 +1,116 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ensembles.ranker import Ranker
+from models.generator import Generator
+from shortlist import PACKAGES
+from shortlist.runs.folder import list_runs
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "shared-out"
+
+
+@pytest.fixture
+def forbid_training(monkeypatch):
+    def forbid():
+        monkeypatch.setattr(Ranker, "fit", None)
+        monkeypatch.setattr(Generator, "fit", None)
+        monkeypatch.setattr("shortlist.pipeline.fitting.forecast_demand", None)
+
+    return forbid
+
+
+def test_an_unchanged_rerun_trains_nothing_and_is_a_run_of_its_own(
+    demo, track, out, forbid_training
+):
+    first = track(demo, out=out)
+    forbid_training()
+    second = track(demo, out=out)
+    assert second.path != first.path
+    assert (second.files(), second.scores) == (first.files(), first.scores)
+    assert "predicting" not in second.err
+
+
+def test_changing_the_blend_retrains_nothing(demo, track, out, forbid_training):
+    change = "--set", "blend.weights={ranker=1, demand=2}"
+    first, fresh = track(demo, out=out), track(demo, *change)
+    forbid_training()
+    assert track(demo, *change, out=out).files() == fresh.files() != first.files()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("--seed", "1"),
+        ("--set", "ease.regularization=1"),
+        ("--set", "ranker.leaves=3"),
+        ("--set", "demand.windows=0"),
+        ("--set", "features=affinity"),
+    ],
+)
+def test_a_changed_setting_is_never_served_from_the_cache(change, shop, track, out):
+    first = track(shop, out=out)
+    assert track(shop, *change, out=out).files() == track(shop, *change).files() != first.files()
+
+
+def test_changed_data_is_never_served_from_the_cache(shop, track, out):
+    first = track(shop, out=out)
+    log = shop / "log.csv"
+    log.write_text(log.read_text().replace(",001,", ",002,"))
+    assert track(shop, out=out).files() == track(shop).files() != first.files()
+
+
+def test_damaged_entries_are_rebuilt(shop, track, out):
+    first = track(shop, out=out)
+    for number, entry in enumerate((out / "cache").glob("*/*")):
+        data = entry.read_bytes()
+        entry.write_bytes(data[: len(data) // 2] if number % 2 else data[:-3] + b"xyz")
+    second = track(shop, out=out)
+    assert ("damaged" in second.err, second.files()) == (True, first.files())
+    assert "damaged" not in track(shop, out=out).err
+
+
+def test_a_cache_that_cannot_be_written_does_not_stop_the_run(shop, track, out):
+    out.mkdir()
+    (out / "cache").write_text("in the way")
+    assert track(shop, out=out).files() == track(shop).files()
+
+
+def test_an_edited_model_is_never_served_stale(shop, tmp_path, out):
+    copy = tmp_path / "checkout"
+    for package in PACKAGES:
+        shutil.copytree(ROOT / package, copy / package)
+    shutil.copy(ROOT / "run.py", copy)
+
+    def score():
+        arguments = "track", "all", "--data", shop, "--out", out, "--model", "popularity"
+        subprocess.run([sys.executable, copy / "run.py", *arguments], check=True)
+        return list_runs(out)[-1].scores["next"]["popularity"]
+
+    before, model = score(), copy / "models" / "popularity.py"
+    model.write_text(model.read_text().replace("self.sales = sales", "self.sales = -sales"))
+    assert score() != before
+
+
+def test_a_run_killed_part_way_leaves_the_history_whole(demo, track, cli, out):
+    first = track(demo, "--model", "popularity", out=out)
+    files = first.files()
+    command = [sys.executable, ROOT / "run.py", "track", "all", "--data", demo, "--out", out]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert any("test pass" in line for line in process.stderr)
+        os.kill(process.pid, signal.SIGKILL)
+    assert process.returncode == -signal.SIGKILL
+    assert list((out / "runs").glob(".draft-*/validation/*.csv"))
+    assert ([run.path for run in list_runs(out)], first.files()) == ([first.path], files)
+    assert cli("runs", "--out", out).err == ""
+    assert len(track(demo, out=out).files()) == 4

@@ -1,0 +1,54 @@
+import json
+
+import pandas as pd
+import pytest
+
+from tests.pipeline.logs import read_lists
+
+
+@pytest.fixture
+def explain(cli, tmp_path):
+    def run(*arguments):
+        outcome = cli("explain", *arguments, "--out", tmp_path / "out", "--json")
+        assert outcome.status == 0, outcome.err
+        return json.loads(outcome.out)
+
+    return run
+
+
+@pytest.mark.parametrize("name", ["seen-course", "seen-subgroup"])
+def test_explains_the_very_list_that_the_latest_run_wrote(name, demo, track, explain, tmp_path):
+    run = track(demo, "--seed", "3", out=tmp_path / "out")
+    user, listed = next(iter(run.lists(name).items()))
+    found = explain(user, "--track", name, "-n", "4")
+    assert [one["item"] for one in found["suggestions"]] == listed[:4]
+    assert all(one["sources"] and one["reasons"] for one in found["suggestions"])
+
+
+def test_shows_the_profile_and_the_history_before_the_split_by_title(
+    demo, track, explain, tmp_path
+):
+    track(demo, "--validate-only", out=tmp_path / "out")
+    users = pd.read_csv(demo / "users.csv", index_col=0).gender.dropna()
+    titles = pd.read_csv(demo / "courses.csv", index_col=0).course_name
+    user = next(user for user in read_lists(demo / "val_seen.csv") if user in users)
+    found = explain(user, "--split", "validation")
+    assert found["profile"]["gender"] == [users[user]]
+    bought = read_lists(demo / "train.csv")[user]
+    assert sorted(one["title"] for one in found["history"]) == sorted(titles[bought])
+
+
+def test_a_model_run_alone_is_the_only_source(shop, track, explain, tmp_path):
+    track(shop, "--model", "ease", out=tmp_path / "out")
+    sources = [one["sources"] for one in explain("u001", "-n", "2")["suggestions"]]
+    assert sources == [{"ease": 1}, {"ease": 2}]
+
+
+def test_works_from_the_data_alone_and_prints_a_table(shop, cli, tmp_path):
+    outcome = cli("explain", "u001", "--data", shop, "--out", tmp_path / "out")
+    assert (outcome.status, "repurchase #1" in outcome.out) == (0, True)
+
+
+def test_an_unknown_user_or_no_run_is_an_error(shop, cli, tmp_path):
+    assert "no user 'who'" in cli("explain", "who", "--data", shop, "--out", tmp_path).err
+    assert "holds no `track` run" in cli("explain", "u001", "--out", tmp_path).err

@@ -1,0 +1,174 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from competition.synthetic import write_shop
+from tests.pipeline.logs import draw_log, log_of, read_lists, write_log
+
+HAHOW = {
+    "seen-course": "seen",
+    "seen-subgroup": "seen_group",
+    "unseen-course": "unseen",
+    "unseen-subgroup": "unseen_group",
+}
+
+
+def mean_average_precision(predicted, truth, k):
+    def one(items, true):
+        hits = [place for place, item in enumerate(items[:k], 1) if item in true]
+        return sum(n / place for n, place in enumerate(hits, 1)) / max(min(len(true), k), 1)
+
+    return np.mean([one(predicted[user], set(true)) for user, true in truth.items()])
+
+
+def test_writes_four_files_like_the_samples_and_scores_them_as_kaggle_would(demo, track):
+    run = track(demo)
+    assert json.loads((run.path / "scores.json").read_text()) == run.scores
+    for name, stem in HAHOW.items():
+        sample, truth = demo / f"test_{stem}.csv", read_lists(demo / f"val_{stem}.csv")
+        assert run.files()[f"{name}.csv"].split(b"\n")[0] == sample.read_bytes().splitlines()[0]
+        assert list(run.lists(name)) == list(read_lists(sample))
+        scores = run.scores[name]
+        expected = mean_average_precision(run.lists(f"validation/{name}"), truth, 50)
+        assert scores["blend"] == pytest.approx(expected)
+        assert min(scores["blend"], scores["ranker"]) > 1.3 * scores["popularity"]
+
+
+def test_owned_courses_are_left_out_even_for_unseen_users_who_bought_in_validation(demo, track):
+    run, owned = track(demo), {}
+    for name in ("train", "val_seen", "val_unseen"):
+        for user, courses in read_lists(demo / f"{name}.csv").items():
+            owned.setdefault(user, set()).update(courses)
+    for name in ("seen-course", "unseen-course"):
+        lists = run.lists(name)
+        assert lists.keys() & owned.keys()
+        assert not any(owned.get(user, set()) & set(items) for user, items in lists.items())
+
+
+def test_owned_subgroups_may_be_recommended_again(demo, track):
+    owned = read_lists(demo / "train_group.csv")
+    lists = track(demo, names=["seen-subgroup"]).lists("validation/seen-subgroup")
+    assert np.mean([groups[0] in owned[user] for user, groups in lists.items()]) > 0.2
+
+
+def test_submissions_are_written_without_validation_files(demo, track, cli):
+    for path in demo.glob("val_*.csv"):
+        path.unlink()
+    run = track(demo)
+    assert (len(run.files()), run.files("validation")) == (4, {})
+    assert "seen-course gets no score" in run.err
+    refused = cli("track", "all", "--data", demo, "--out", run.path / "x", "--validate-only")
+    assert (refused.status, "no validation file" in refused.err) == (2, True)
+
+
+def test_ids_without_times_fall_back_to_a_random_holdout_and_say_so(demo, track):
+    users = pd.read_csv(demo / "users.csv").user_id
+    for path in demo.glob("*.csv"):
+        table = pd.read_csv(path, dtype=str, keep_default_na=False)
+        if "user_id" in table:
+            table.assign(user_id="u" + table.user_id).to_csv(path, index=False)
+    run = track(demo, "--validate-only", names=["seen-course"])
+    assert f"u{users[0]}" in (demo / "users.csv").read_text()
+    assert "hold out a random part" in run.err
+    assert run.scores["seen-course"]["blend"] > run.scores["seen-course"]["popularity"]
+
+
+def test_a_model_alone_counts_the_users_who_get_popularity(demo, track):
+    run = track(demo, "--model", "ease", "--validate-only")
+    record = json.loads((run.path / "run.json").read_text())["tracks"]
+    assert record["seen-course"]["unserved_users"] == 0
+    assert record["unseen-course"]["unserved_users"] == len(read_lists(demo / "val_unseen.csv"))
+    assert run.scores["unseen-course"]["ease"] == run.scores["unseen-course"]["popularity"]
+    assert run.scores["seen-subgroup"]["ease"] > run.scores["seen-subgroup"]["popularity"]
+
+
+def test_all_the_weight_on_one_source_gives_that_model_alone(demo, track):
+    blend = track(demo, "--set", "sources=als", "--set", "blend.weights.als=1")
+    assert blend.files() == track(demo, "--model", "als").files()
+
+
+def test_a_source_that_the_data_cannot_feed_is_skipped_but_refused_alone(shop, track, cli):
+    assert (
+        "skipping word2vec, which needs item text" in track(shop, "--set", "sources=word2vec").err
+    )
+    alone = cli("track", "next", "--data", shop, "--out", shop / "out", "--model", "word2vec")
+    assert (alone.status, "word2vec needs item text" in alone.err) == (2, True)
+
+
+def test_bad_input_leaves_earlier_runs_untouched(demo, track, cli, tmp_path):
+    out = tmp_path / "kept"
+    first = track(demo, "--model", "popularity", out=out)
+    files = first.files()
+    with (demo / "train.csv").open("a") as file:
+        file.write("nobody,nothing\n")
+    outcome = cli("track", "all", "--data", demo, "--out", out)
+    assert (outcome.status, "train.csv" in outcome.err, "nobody" in outcome.err) == (2, True, True)
+    assert (list((out / "runs").iterdir()), first.files()) == ([first.path], files)
+
+
+def test_a_misspelt_track_or_model_gets_the_nearest_name(shop, cli):
+    assert "Did you mean 'next'" in cli("track", "nxt", "--data", shop, "--out", shop).err
+    assert "Did you mean 'ease'" in cli("track", "all", "--data", shop, "--model", "eas").err
+
+
+def test_a_dated_log_is_scored_on_those_who_bought_in_its_last_days(shop, track):
+    log, run = draw_log(), track(shop)
+    truth = log[log.day >= "2024-02-20"].groupby("user").item.agg(set).to_dict()
+    expected = mean_average_precision(run.lists("validation/next"), truth, 5)
+    assert run.scores["next"]["blend"] == pytest.approx(expected)
+    assert expected > 1.5 * run.scores["next"]["popularity"]
+
+
+def test_the_h_and_m_preset_runs_on_synthetic_files_and_keeps_leading_zeros(tmp_path, track):
+    write_shop(tmp_path / "hm", users=600, items=200, events=12_000, days=70)
+    run = track(tmp_path / "hm")
+    lists = run.lists("purchases")
+    assert len(lists) == 600
+    assert {(len(items), len(items[0]), items[0][0]) for items in lists.values()} == {(12, 10, "0")}
+    assert run.scores["purchases"]["blend"] > run.scores["purchases"]["popularity"]
+
+
+def test_a_log_with_no_inner_window_is_blended_with_fixed_weights(tmp_path, track):
+    run = track(write_log(tmp_path / "short", draw_log(days=20)))
+    assert "equal weights" in run.err
+    assert run.scores["next"]["blend"] > run.scores["next"]["popularity"]
+
+
+def test_a_log_shorter_than_its_window_gets_a_submission_and_the_reason_for_no_score(
+    tmp_path, track
+):
+    run = track(write_log(tmp_path / "short", draw_log(days=6)))
+    assert "needs purchases before" in run.err
+    assert {len(items) for items in run.lists("next").values()} == {5}
+
+
+def test_inner_windows_with_no_purchases_are_passed_over(tmp_path, track):
+    log = draw_log()
+    run = track(write_log(tmp_path / "gap", log[~log.day.between("2024-02-05", "2024-02-19")]))
+    assert run.scores["next"]["blend"] > run.scores["next"]["popularity"]
+
+
+@pytest.mark.parametrize("options", [(), ("--model", "als"), ("--model", "popularity")])
+def test_lists_hold_only_what_is_left_to_recommend(options, tmp_path, track):
+    owns = {"two": ["007", "7"], "all": ["007", "7", "12e3", "NA", "z"], "one": ["z"]}
+    log = log_of((day, user, item) for user in owns for day, item in enumerate(owns[user], 1))
+    data = write_log(tmp_path / "tiny", log, users=[*owns, "new"], k=50, repeats=False)
+    lists = track(data, *options).lists("next")
+    assert sorted(lists["two"]) == ["12e3", "NA", "z"]
+    assert lists["all"] == []
+    assert sorted(lists["new"]) == sorted(owns["all"])
+
+
+def test_ties_do_not_follow_the_order_of_the_rows(tmp_path, track):
+    log = log_of((day, f"u{n}", f"i{n}") for n in range(8) for day in (1, 12, 25))
+    forward, backward = write_log(tmp_path / "a", log), write_log(tmp_path / "b", log[::-1])
+    assert track(forward).files() == track(backward).files()
+
+
+def test_an_item_id_with_a_space_is_refused_before_any_training(tmp_path, cli):
+    data = write_log(tmp_path / "spaced", draw_log().replace({"item": {"001": "0 1"}}))
+    outcome = cli("track", "all", "--data", data, "--out", tmp_path / "out")
+    assert (outcome.status, "'0 1' holds a space" in outcome.err) == (2, True)
+    assert not (tmp_path / "out").exists()
