@@ -1,0 +1,120 @@
+from datetime import date
+
+import pandas as pd
+import pytest
+
+from competition.history import Window
+from competition.load import competition_from_frames
+from competition.passes import history_for
+from competition.splits import validation_truth, window_of
+
+NEW_YEAR = 18_628  # 2021-01-01
+EARLY = [("ann", "tea", "01 09:00"), ("bob", "jam", "03 09:00"), ("ann", "jam", "07 23:59")]
+LATE = [
+    ("ann", "tea", "08 00:00"),
+    ("ann", "tea", "09 09:00"),
+    ("ann", "bun", "09 09:00"),
+    ("abe", "jam", "10 09:00"),
+]
+SPLITS = {
+    "train": {"start": date(2021, 1, 1), "end": date(2021, 1, 7)},
+    "validation": {"start": date(2021, 1, 8), "end": date(2021, 1, 10)},
+    "test": {"start": date(2021, 1, 11), "end": date(2021, 1, 14)},
+}
+
+
+def shop(events=EARLY + LATE, splits=None, **track):
+    rows = [(user, item, f"2021-01-{time}", item[0]) for user, item, time in events]
+    frames = {
+        "log.csv": pd.DataFrame(rows, columns=["user", "item", "time", "till"]),
+        "items.csv": pd.DataFrame({"item": ["tea", "jam"], "aisle": ["drink", "food"]}),
+        "aisles.csv": pd.DataFrame({"id": ["1", "2"], "name": ["drink", "food"]}),
+        "sample.csv": pd.DataFrame({"user": ["bob", "ann"], "items": "tea"}),
+        "truth.csv": pd.DataFrame({"user": ["abe"], "items": "bun tea"}),
+    }
+    columns = {"user": "user", "item": "item", "time": "time", "categories": ["till"]}
+    spec = {
+        "events": {"file": "log.csv", **columns},
+        "items": {"file": "items.csv", "id": "item", "categories": ["aisle"]},
+        "groups": {"a": {"file": "aisles.csv", "id": "id", "name": "name", "category": "aisle"}},
+        "tracks": {"next": {"users": "sample.csv", "k": 2, **track}},
+    }
+    cut = {"splits": splits} if splits else {"windows": {"days": 3}}
+    return competition_from_frames(spec | cut, frames)
+
+
+def known(competition, split):
+    return history_for(competition, split, repeats=True, seed=0)
+
+
+def pairs(history):
+    users, items = history.users.ids[history.events.user], history.items.ids[history.events.item]
+    return list(zip(users, items, strict=True))
+
+
+def truth(competition):
+    lists = validation_truth(competition, competition.track("next"))
+    return lists and lists.to_dict()
+
+
+def test_validation_is_the_logs_last_calendar_days_and_test_the_days_after():
+    assert window_of(shop(), "validation") == Window(NEW_YEAR + 7, NEW_YEAR + 10)
+    assert window_of(shop(), "test") == Window(NEW_YEAR + 10, NEW_YEAR + 13)
+
+
+def test_given_spans_include_their_last_day():
+    assert window_of(shop(EARLY, SPLITS), "test") == Window(NEW_YEAR + 10, NEW_YEAR + 14)
+
+
+def test_the_validation_pass_knows_no_event_or_id_of_its_window():
+    history = known(shop(), "validation")
+    assert pairs(history) == [("ann", "tea"), ("bob", "jam"), ("ann", "jam")]
+    assert history.users.ids.tolist() == ["ann", "bob", ""]
+    assert history.items.ids.tolist() == ["jam", "tea"]
+    assert history.user_rows(pd.Index(["bob", "abe"])).tolist() == [1, 2]
+    other = shop([*EARLY, ("al", "ale", "10 01:00")])
+    assert known(other, "validation").fingerprint == history.fingerprint
+
+
+@pytest.mark.parametrize("split", ["validation", "test"])
+def test_the_order_of_the_logs_rows_leaves_no_trace(split):
+    backwards = shop((EARLY + LATE)[::-1])
+    assert known(backwards, split).fingerprint == known(shop(), split).fingerprint
+
+
+def test_validation_files_join_the_history_of_the_submission_pass_alone():
+    competition = shop(EARLY, SPLITS, validation="truth.csv")
+    before, after = known(competition, "validation"), known(competition, "test")
+    assert pairs(before) == pairs(after)[:3] == [row[:2] for row in EARLY]
+    assert sorted(pairs(after)[3:]) == [("abe", "bun"), ("abe", "tea")]
+    assert len(after.events.between(NEW_YEAR + 7, NEW_YEAR + 10)) == 2
+    assert after.events.categories["till"][3:].tolist() == [-1, -1]
+
+
+@pytest.mark.parametrize(
+    ("track", "expected"),
+    [
+        ({}, {"abe": ["jam"], "ann": ["bun", "tea"]}),
+        ({"audience": "seen"}, {"ann": ["bun", "tea"]}),
+        ({"audience": "unseen"}, {"abe": ["jam"]}),
+        ({"groups": "a"}, {"abe": ["2"], "ann": ["1"]}),
+    ],
+)
+def test_the_truth_is_each_id_that_the_tracks_users_bought_in_the_window_once(track, expected):
+    assert truth(shop(**track)) == expected
+
+
+def test_there_is_no_truth_without_an_earlier_event_or_a_buyer_in_the_audience():
+    assert truth(shop(LATE)) is None
+    assert truth(shop(EARLY + LATE[-1:], audience="seen")) is None
+
+
+def test_a_competitions_fingerprint_stays_what_stored_runs_hold():
+    assert shop().fingerprint == "906dfb529f56314e38309341d936fab4"
+    given = shop(EARLY, SPLITS, validation="truth.csv")
+    assert given.fingerprint == "1c6683a6d2037c68e6bf919e172f8904"
+
+
+def test_the_fingerprint_follows_the_data_and_not_a_tracks_options():
+    assert shop(EARLY + LATE[1:]).fingerprint != shop().fingerprint
+    assert shop(kaggle="slug").fingerprint == shop().fingerprint

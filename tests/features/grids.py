@@ -1,0 +1,32 @@
+"""Features laid out as (users, items) tables."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from features.feature import Pairs
+from tests.models.histories import market
+
+
+def every_pair(family, history):
+    row, item = np.indices(history.shape).reshape(2, -1)
+    columns = family().fit(history).columns(Pairs(np.arange(len(history.users)), row, item))
+    return {name: column.reshape(history.shape) for name, column in columns.items()}
+
+
+def rich_market():
+    """With every kind of column that a family can use, and gaps in each."""
+    history, rng = market(repeats=True), np.random.default_rng(1)
+    count = len(history.events)
+    events = replace(
+        history.events,
+        numbers={"paid": rng.choice([-1, 2, 5, np.nan], count)},
+        categories={"channel": rng.integers(-1, 3, count)},
+    )
+    users = replace(
+        history.users,
+        created=np.append(rng.uniform(40, 110, 81), np.nan),
+        numbers={"height": np.append(rng.integers(150, 200, 81), np.nan)},
+    )
+    items = replace(history.items, dates={"published": rng.choice([65, 104, np.nan], 30)})
+    return replace(history, events=events, users=users, items=items)

@@ -1,0 +1,111 @@
+"""Features of what a user has bought, against plain loops."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from features.activity import Activity, Trends
+from features.affinity import Affinity
+from features.habits import Habits
+from features.likeness import SHARPNESS, Likeness
+from features.repeats import VISIT_DECAY, Repeats
+from features.store import Store
+from features.text import tfidf
+from tests.features.grids import every_pair, rich_market
+from tests.models.histories import entities, history_of
+
+
+def test_repeats_agree_with_counting_each_users_visits():
+    rng = np.random.default_rng(0)
+    log = [(rng.integers(5), rng.integers(6), rng.uniform(88, 100)) for _ in range(70)]
+    found = every_pair(Repeats, history_of(log, entities(6), entities(7), repeats=True))
+    for user, item in np.ndindex(6, 7):
+        visits = sorted({100 - int(t) for u, _, t in log if u == user})
+        lines = {(i, 100 - int(t)) for u, i, t in log if u == user}
+        ages = sorted(age for i, age in lines if i == item)
+        own = {name: column[user, item] for name, column in found.items()}
+        assert own["visits"] == len(visits)
+        repeated = len(lines) - len({i for i, _ in lines})
+        assert own["user_repeat_rate"] == pytest.approx(repeated / max(len(lines), 1))
+        if not ages:
+            assert np.isnan([own["times_bought"], own["days_since_bought"], own["overdue"]]).all()
+            continue
+        interval = np.diff(ages).mean() if len(ages) > 1 else np.nan
+        weights = [VISIT_DECAY**ago for ago in range(len(visits))]
+        expected = {
+            "times_bought": len(ages),
+            "days_since_bought": ages[0],
+            "visits_since_bought": visits.index(ages[0]),
+            "share_of_visits": len(ages) / (visits.index(ages[-1]) + 2),
+            "recent_times_bought": sum(0.5 ** (age / 20) for age in ages),
+            "recent_share": np.average(np.isin(visits, ages), weights=weights),
+            "days_between_purchases": interval,
+            "overdue": (ages[0] + 5) / interval,
+        }
+        assert {name: own[name] for name in expected} == pytest.approx(expected, nan_ok=True)
+
+
+def test_activity_counts_distinct_items_and_whole_idle_days():
+    log = [(0, 0, 80), (0, 0, 90), (0, 1, 90), (1, 1, 97.5)]
+    found = every_pair(Activity, history_of(log, entities(3), entities(2)))
+    assert_allclose(found["items_owned"][:, 0], [2, 1, 0])
+    assert_allclose(found["days_idle"][:, 0], [10, 2, np.nan])
+    assert_allclose(found["recent_purchases"][:, 0], [0.25 + 0.5 + 0.5, 0.5**0.25, 0])
+
+
+def test_trends_tell_a_rising_item_from_a_fading_one():
+    log = [(0, 0, 70), (0, 0, 70), (0, 0, 92), (0, 1, 99)]
+    found = every_pair(Trends, history_of(log, entities(1), entities(3)))
+    assert np.sign(found["short_trend"][0]).tolist() == [-1, 1, 0]
+    assert np.sign(found["long_trend"][0]).tolist() == [-1, 1, 0]
+    assert found["unsold"][0].tolist() == [0, 0, 1]
+
+
+def test_affinity_is_the_share_of_a_users_taste_in_the_items_category():
+    history = rich_market()
+    taste, topic = history.taste.toarray(), np.arange(30) % 3
+    expected = [[row[topic == t].sum() / (row.sum() or 1) for t in topic] for row in taste]
+    assert_allclose(every_pair(Affinity, history)["same_topic"], expected, atol=1e-6)
+
+
+def test_affinity_by_an_events_category_is_the_chance_that_user_and_item_share_it():
+    history = history_of([(0, 0, 1), (0, 0, 2), (0, 1, 3), (1, 1, 4)], entities(2), entities(2))
+    events = replace(history.events, categories={"channel": np.array([0, 1, 1, -1])})
+    found = every_pair(Affinity, replace(history, events=events))["same_channel"]
+    assert_allclose(found, [[1 / 3 * 1 / 2 + 2 / 3 * 1 / 2, 2 / 3], [0, 0]], rtol=1e-6)
+
+
+def test_habits_set_an_items_numbers_against_the_users_means():
+    history = rich_market()
+    events, found = history.events, every_pair(Habits, history)
+    price = history.items.numbers["price"]
+    price = np.nan_to_num(price, nan=np.nanmedian(price))
+    paid, height = events.numbers["paid"], history.users.numbers["height"]
+
+    def means(values, owners, count):
+        owned = [values[(owners == owner) & ~np.isnan(values)] for owner in range(count)]
+        return np.array([own.mean() if len(own) else np.nan for own in owned])
+
+    sides = {
+        "price": (means(price[events.item], events.user, 82), price),
+        "free": (means(1.0 * (price == 0)[events.item], events.user, 82), price == 0),
+        "paid": (means(paid, events.user, 82), means(paid, events.item, 30)),
+        "height": (height, means(height[events.user], events.item, 30)),
+    }
+    for name, (by_user, by_item) in sides.items():
+        assert_allclose(found[f"{name}_gap"], by_item - by_user[:, None], atol=1e-9)
+
+
+def test_likeness_is_the_mean_and_nearly_the_largest_cosine_to_other_owned_items():
+    history = rich_market()
+    found, words = every_pair(Likeness, history), tfidf(history.items, Store()).weights.toarray()
+    words /= np.linalg.norm(words, axis=1, keepdims=True)
+    for user, item in np.ndindex(82, 29):
+        owned = set(history.events.item[history.events.user == user])
+        cosines = [words[item] @ words[other] for other in owned - {item}]
+        mean, largest = sum(cosines) / max(len(owned), 1), max(cosines, default=0)
+        assert found["text_likeness"][user, item] == pytest.approx(mean, abs=1e-5)
+        ceiling = largest * len(cosines) ** (1 / SHARPNESS)
+        assert largest - 1e-5 <= found["nearest_text"][user, item] <= ceiling + 1e-5
