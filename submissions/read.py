@@ -11,8 +11,8 @@ from competition.errors import InputError, suggest
 from competition.lists import IdLists
 from competition.reading.columns import Column
 from competition.reading.files import DataFile
-from competition.reading.ids import AS_TEXT, lost_zeros, mend_floats
-from competition.reading.list_files import ListFile, list_columns
+from competition.reading.ids import AS_TEXT, among, lost_zeros, mend_floats
+from competition.reading.list_files import ListFile, list_columns, require_header
 from competition.reading.tables import Table, open_table
 
 log = logging.getLogger("shortlist")
@@ -42,6 +42,10 @@ def looks_like_placeholders(truth: IdLists) -> bool:
     return bool((truth.codes.reshape(len(truth), -1) == truth.codes[: lengths[0]]).all())
 
 
+def shares_no_id(prediction: IdLists, truth: IdLists) -> bool:
+    return not among(prediction.ids, truth.ids).any()
+
+
 def _open(paths: list[Path], column: str | None) -> list[Table]:
     expected = [*USER_NAMES, column or "prediction"]
     tables = [open_table(DataFile.at(Path(path)), expected=expected) for path in paths]
@@ -56,11 +60,7 @@ def _read(table: Table, column: str | None, other_header: Sequence[str] = ()) ->
     likely = [column] if column else [*shared, "prediction"]
     user, ids = list_columns(table, USER_NAMES, likely, "Choose one with --col.")
     file = ListFile.read(table, user, ids)
-    if ids.split()[0] in file.entries.values:
-        raise InputError(
-            f"{table.name}: has no header: its first row, for {user!r}, holds ids. "
-            "Add a row that names the two columns."
-        )
+    require_header(table.name, (user, ids), [file.entries])
     return file
 
 

@@ -11,10 +11,12 @@ from competition.competition import Competition, Track
 from competition.entities import Entities
 from competition.errors import InputError
 from competition.reading.columns import Column
+from competition.reading.dialect import plain
 from competition.reading.entity_tables import read_groups, read_sheet, to_entities, with_parts
 from competition.reading.event_tables import EventsFile, log_of_lists
 from competition.reading.folder import Sources
 from competition.reading.ids import Spelling, among
+from competition.reading.list_files import require_header
 from competition.reading.sheets import Sheet
 from competition.reading.track_files import read_sample, read_truth
 from competition.spec import Spec
@@ -84,14 +86,18 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
 
     tracks, purchases = {}, []
     for name, track in spec.tracks.items():
-        wanted = users.admit(samples[name].users)
+        sample, targets = samples[name], registers.get(track.groups or "", items)
+        known = [*users.spelling.witnesses, *targets.spelling.witnesses]
+        _require_named(spec, sample.users, sample.header[1], known)
+        wanted = users.admit(sample.users)
         wanted.refuse_repeats()
-        if truth := read_truth(sources, spec, track, samples[name].header):
-            truth = truth.mended(users.admit, registers.get(track.groups or "", items).admit)
+        if truth := read_truth(sources, spec, track, sample.header):
+            _require_named(spec, truth.users, truth.entries.name, known)
+            truth = truth.mended(users.admit, targets.admit)
             if track.groups is None:
                 purchases.append(truth)
         validation = truth.lists() if truth else None
-        tracks[name] = Track(name, track, samples[name].header, wanted.cells, validation)
+        tracks[name] = Track(name, track, sample.header, wanted.cells, validation)
     return Competition(
         spec,
         events.log(users.admit(events.users), items.admit(events.items)),
@@ -101,6 +107,12 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
         groups,
         tracks,
     )
+
+
+def _require_named(spec: Spec, users: Column, lists: str, known: Sequence[Column]) -> None:
+    """A track's columns are taken by position where their names are strange."""
+    if plain(users.name) != plain(spec.events.user):
+        require_header(users.file, (users.name, lists), known)
 
 
 def _add_parts(sources: Sources, items: Register, spec: PartsSpec, timezone: str) -> Register:

@@ -72,7 +72,9 @@ class Folder:
 
     def missing(self, name: str) -> InputError:
         names = sorted({file.path.name for file in self.files})[:30]
-        return InputError(f"{self.root}: has no file {name}. {suggest(name, names)}")
+        return InputError(
+            f"{self.root}: has no file {name}. It holds {', '.join(names) or 'none'}."
+        )
 
     @cached_property
     def _zipped(self) -> list[DataFile]:

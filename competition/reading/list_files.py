@@ -1,17 +1,18 @@
 """Files with a list of ids for each user: submissions, samples and truths."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from competition.arrays import Ints
 from competition.errors import InputError
 from competition.lists import IdLists
 from competition.reading.columns import Column, split_lists
-from competition.reading.ids import require_ids
+from competition.reading.ids import among, require_ids
 from competition.reading.tables import Table
 
 
@@ -47,6 +48,16 @@ class ListFile:
         self.users.refuse_repeats()
         entries = self.entries
         return IdLists.from_lengths(self.users.cells, self.lengths, entries.codes, entries.values)
+
+
+def require_header(file: str, header: tuple[str, str], known: Iterable[Column]) -> None:
+    """Refuse a first row that holds known ids: as a header, it would lose its user."""
+    words = pd.Index([header[0], header[1].split()[0]], dtype="str")
+    if any(among(column.values, words).any() for column in known):
+        raise InputError(
+            f"{file}: has no header: its first row, for {header[0]!r}, holds ids. "
+            "Add a row that names the two columns."
+        )
 
 
 def list_columns(

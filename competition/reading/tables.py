@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import parquet
 
 from competition.arrays import Ints
-from competition.errors import InputError, suggest
+from competition.errors import InputError
 from competition.reading.columns import Column
 from competition.reading.delimited import read_blocks
 from competition.reading.dialect import plain, sniff
@@ -76,8 +76,11 @@ class Table(ABC):
 
     def _require(self, name: str) -> int:
         if (at := self.position(name)) is None:
-            known = [cell.strip()[:40] for cell in self.header[:50]]
-            raise InputError(f"{self.name}: has no column {name!r}. {suggest(name, known)}")
+            found = ", ".join(cell.strip()[:40] for cell in self.header[:50])
+            raise InputError(
+                f"{self.name}: has no column {name!r}, only {found}. "
+                "Correct the name or, if the file has no header, set `columns`."
+            )
         return at
 
 

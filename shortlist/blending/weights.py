@@ -30,7 +30,7 @@ def parse_weights(text: str, members: int) -> list[float]:
     except ValueError:
         raise InputError(f"--weights is {text!r}, but must be numbers, as in 2,1.") from None
     if len(weights) != members:
-        raise InputError(f"--weights has {len(weights)} numbers for {members} members.")
+        raise InputError(f"--weights needs {members} numbers, one a member, not {len(weights)}.")
     if not (isfinite(total := sum(weights)) and min(weights) >= 0 and total > 0):
         raise InputError("--weights must be finite, none below 0 and at least one above.")
     return [weight / total for weight in weights]

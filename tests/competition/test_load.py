@@ -158,7 +158,7 @@ def test_a_zip_is_read_in_place_up_to_the_limit(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"train.csv": None}, "has no file train.csv"),
+        ({"train.csv": None}, "has no file train.csv. It holds competition.toml, items.csv"),
         ({"train.csv": None, "a/train.csv": TRAIN, "b/train.csv": TRAIN}, "could be .*a/train"),
         ({"competition.toml": None}, "has no competition.toml, nor the files of a preset"),
         ({"train.csv": "user,item\n"}, "train.csv: has no events"),
@@ -167,6 +167,8 @@ def test_a_zip_is_read_in_place_up_to_the_limit(tmp_path, monkeypatch):
         ({"train.csv": TRAIN + "z,b c\n"}, "train.csv, row 4: item 'c' is unknown"),
         ({"val.csv": "user,item\nu,c\n"}, "val.csv, row 2: item 'c' is unknown"),
         ({"val_topics.csv": "user,topic\nu,3\n"}, "row 2: topic '3' is unknown"),
+        ({"test.csv": "u,placeholder\nw,placeholder\n"}, "test.csv: has no header"),
+        ({"val.csv": "x,51 b\nu,51\n"}, "val.csv: has no header: its first row, for 'x'"),
         ({"test.csv": "user,item\nu,\nu,\n"}, "test.csv, row 3: user 'u' is repeated"),
         ({"items.csv": SPLITS["items.csv"] + "b,\n"}, "items.csv, row 5: item 'b' is repeated"),
         ({"items.csv": SPLITS["items.csv"].replace("51", "051")}, "'51' lost the leading zeros"),

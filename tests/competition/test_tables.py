@@ -123,7 +123,7 @@ def test_rows_are_numbered_as_in_a_spreadsheet(table):
     ("content", "message"),
     [
         ("", "t.csv: is empty"),
-        ("id,nmae\n1,a\n", "no column 'name'. Did you mean 'nmae'"),
+        ("id,nmae\n1,a\n", "no column 'name', only id, nmae"),
         ("id,name,name\n1,a,b\n", "two columns named 'name'"),
         ("id,name\n1,a\n\n2,b,c\n", "t.csv, row 4: has 3 cells"),
         ('id,name\n1,a\n2,"b\n3,c\n', "t.csv, row 3: a quote mark"),

@@ -104,7 +104,7 @@ def test_runs_that_only_validated_give_a_blend_with_no_submission(shop, cli):
         ("latest", "two or more"),
         ("latest latest", "two or more different"),
         ("latest test.csv", "no validation predictions for test.csv"),
-        ("latest test.csv --weights 1", "1 numbers for 2 members"),
+        ("latest test.csv --weights 1", "needs 2 numbers"),
         ("latest test.csv --weights 1,x", "must be numbers"),
         ("latest test.csv --weights 2,-1", "none below 0"),
         ("latest test.csv --weights 0,0", "at least one above"),

@@ -46,6 +46,10 @@ def test_a_truth_of_placeholders_gets_a_warning(score):
     assert "placeholders" in score(PREDICTION, "uid,bought\n1,51\n2,51\n").err
 
 
+def test_files_that_share_no_id_get_a_warning(score):
+    assert "of the same track?" in score(PREDICTION, "uid,bought\n1,a\n2,b\n").err
+
+
 @pytest.mark.parametrize(
     ("prediction", "truth", "options", "message"),
     [
