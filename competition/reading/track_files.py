@@ -1,6 +1,5 @@
 """A track's two files: the sample submission, and the validation users' truth."""
 
-import logging
 from dataclasses import dataclass
 
 from competition.errors import InputError
@@ -11,8 +10,6 @@ from competition.reading.ids import require_ids
 from competition.reading.list_files import ListFile, list_columns
 from competition.reading.tables import Table, open_table
 from competition.spec import Spec, TrackSpec
-
-log = logging.getLogger("shortlist")
 
 ADVICE = "Name the two columns in the track's `header`."
 
@@ -40,10 +37,7 @@ def read_sample(sources: Sources, spec: Spec, track: TrackSpec) -> Sample:
 def read_truth(
     sources: Sources, spec: Spec, track: TrackSpec, header: tuple[str, str]
 ) -> ListFile | None:
-    if track.validation is None:
-        return None
-    if (source := sources.find(track.validation)) is None:
-        log.info("%s is absent: its track will have no score", track.validation)
+    if track.validation is None or (source := sources.find(track.validation)) is None:
         return None
     table = open_table(source, track, header)
     return ListFile.read(table, *_columns(table, spec, header))
