@@ -18,9 +18,9 @@ from script import run_script
 
 from competition.competition import Competition, Track
 from competition.errors import InputError
+from competition.indexing import history_for
 from competition.load import load_competition
 from competition.metrics import score_lists
-from competition.passes import history_for
 from shortlist.terminal import print_table
 from submissions.read import read_lists
 

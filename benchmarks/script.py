@@ -5,7 +5,9 @@ from collections.abc import Callable
 
 import typer
 
+from competition.arrays import Floats
 from competition.errors import InputError
+from shortlist.intervals import interval
 
 
 def run_script(*commands: Callable[..., None]) -> None:
@@ -18,3 +20,11 @@ def run_script(*commands: Callable[..., None]) -> None:
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+
+
+def difference(before: Floats, after: Floats) -> str:
+    """The paired change in a mean with its 95% interval, or a dash if no user's score moved."""
+    if (before == after).all():
+        return "-"
+    low, high = interval(after - before)
+    return f"{(after - before).mean():+.4f} ({low:+.4f}, {high:+.4f})"

@@ -24,7 +24,8 @@ def _chunks(value: object) -> Iterator[bytes]:
     if value is None or isinstance(value, str | int | float):
         yield repr(value).encode()
     elif isinstance(value, BaseModel):
-        yield value.model_dump_json().encode()
+        # So that a key added by a later release leaves the fingerprint as it was.
+        yield value.model_dump_json(exclude_defaults=True).encode()
     elif isinstance(value, np.ndarray):
         yield f"{value.dtype}{value.shape}".encode()
         yield value.tobytes()

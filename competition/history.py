@@ -133,9 +133,9 @@ class History:
         return sparse.csr_array((values, (events.user, events.item)), shape=self.shape)
 
     def latest(self, windows: float) -> Events:
-        """The events of the last `windows` window lengths in which there are any."""
+        """The events of the last `windows` window lengths that have any, or of the last day."""
         end = np.floor(self.events.time[-1]) + 1 if len(self.events) else self.window.start
-        return self.events.between(end - windows * self.window.days, end)
+        return self.events.between(end - max(windows * self.window.days, 1), end)
 
     def recency(self, half_life: float) -> Floats:
         """(events,) a weight that halves with every `half_life` windows of age."""
@@ -144,15 +144,23 @@ class History:
         return np.exp2(-np.minimum(age, 60))
 
     @cached_property
-    def _by_recent_sales(self) -> Ints:
-        sales = np.bincount(self.events.item, self.recency(1), len(self.items))
-        order = np.argsort(-sales, kind="stable")
-        return order[self.available[order]].astype(np.int32)
+    def recent_sales(self) -> Floats:
+        """(items,) sales, with a weight that halves with each window of age."""
+        return np.bincount(self.events.item, self.recency(1), len(self.items)).astype(float)
+
+    def ranked(self, values: Floats) -> Ints:
+        """The available items by their (items,) `values`, the highest first."""
+        order = np.argsort(-values, kind="stable").astype(np.int32)
+        return order[self.available[order]]
 
     def best_sellers(self, limit: int, *, unsold: bool = False) -> Ints:
         """Up to `limit` available items, by recent sales. With `unsold`, new ones come last."""
-        order = self._by_recent_sales
+        order = self.ranked(self.recent_sales)
         return (order if unsold else order[self.sold[order]])[:limit]
+
+    def barred(self, users: Ints) -> sparse.csr_array | None:
+        """(users, items) what they can't be given because they own it."""
+        return None if self.repeats else self.bought[users]
 
     def rewind(self, window: Window) -> Self:
         """The history as it stood at the start of an earlier window."""

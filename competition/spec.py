@@ -35,6 +35,12 @@ class SpanSpec(Options):
     start: date
     end: date
 
+    @property
+    def days(self) -> tuple[float, float]:
+        """Its start and the day after its end, in days since 1970."""
+        epoch = date(1970, 1, 1)
+        return float((self.start - epoch).days), float((self.end - epoch).days + 1)
+
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         require(self.start <= self.end, f"ends on {self.end}, before its start on {self.start}.")

@@ -1,7 +1,6 @@
 """Where a competition is cut: what is known before each split, and the validation truth."""
 
 from dataclasses import replace
-from datetime import date
 from typing import Literal
 
 import numpy as np
@@ -12,27 +11,21 @@ from competition.competition import Competition, Log, Track
 from competition.errors import InputError
 from competition.history import Window
 from competition.lists import IdLists
-from competition.spec import SpanSpec
 
 Split = Literal["validation", "test"]
-
-
-def span_window(span: SpanSpec) -> Window:
-    epoch = date(1970, 1, 1)
-    return Window((span.start - epoch).days, (span.end - epoch).days + 1)
 
 
 def window_of(competition: Competition, split: Split) -> Window:
     spec, time = competition.spec, competition.log.time
     if spec.splits:
-        return span_window(getattr(spec.splits, split))
+        return Window(*getattr(spec.splits, split).days)
     if spec.windows is None or time is None:
         raise InputError(
             f"{spec.name}: a track needs [splits], or [windows] and a time column in [events]."
         )
     if len(time) == 0:
         raise InputError(f"{spec.events.file} holds no events, so there is nothing to learn from.")
-    end = int(np.floor(time.max())) + 1
+    end = float(np.floor(time.max())) + 1
     test = Window(end, end + spec.windows.days)
     return test if split == "test" else test.earlier(test.days)
 

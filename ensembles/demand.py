@@ -93,9 +93,7 @@ def forecast_demand(
 
 
 def _some_items(base: Floats, history: History, rng: np.random.Generator) -> Ints:
-    items = np.flatnonzero(history.available)
-    items = items[np.argsort(-base[items], kind="stable")]
-    half = MAX_ITEMS // 2
+    items, half = history.ranked(base), MAX_ITEMS // 2
     return np.concatenate([items[:half], rng.permutation(items[half:])[:half]])
 
 

@@ -51,7 +51,7 @@ class Ensemble:
         if target.roll_up is None:
             ranked = top_pairs(pairs.row, pairs.item, probabilities, len(pairs.users), target.k)
         else:
-            ranked = target.top(target.roll_up.probabilities(pairs, probabilities), pairs.users)
+            ranked = target.top(target.roll_up.of_probabilities(pairs, probabilities), pairs.users)
         return {
             name: target.answer(name, items[:, : target.depth], pairs.users)
             for name, items in candidates.proposals.items()

@@ -45,12 +45,11 @@ class Pool:
 
     @cached_property
     def _by_demand(self) -> Ints:
-        order = np.argsort(-self.demand, kind="stable")
-        return order[self.history.available[order]]
+        return self.history.ranked(self.demand)
 
     def gather(self, users: Ints) -> Candidates:
         """The union of each source's best items."""
-        owned = None if self.history.repeats else self.history.bought[users]
+        owned = self.history.barred(users)
         scores: dict[str, Scores] = {source.name: source.scores(users) for source in self.sources}
         sizes = dict.fromkeys(scores, self.settings.by_source) | {DEMAND: self.settings.by_demand}
         scores[DEMAND] = SharedScores(self._by_demand, self.demand[self._by_demand], len(users))
@@ -61,8 +60,11 @@ class Pool:
     def describe(self, candidates: Candidates, pairs: Pairs) -> Columns:
         """The features of `pairs`, which are some or all of the candidates."""
         columns: Columns = {}
+        taken = {DEMAND, *(source.name for source in self.sources)}
         for feature in self.features:
-            columns |= feature.columns(pairs)
+            for name, column in feature.columns(pairs).items():
+                columns[f"{feature.name}.{name}" if name in taken else name] = column
+                taken.add(name)
         for source in self.sources:
             columns[source.name] = candidates.scores[source.name].at(pairs.row, pairs.item)
         columns[DEMAND] = np.log(self.demand[pairs.item] + 1e-9)

@@ -26,16 +26,17 @@ class RollUp:
 
     @classmethod
     def of(cls, history: History, members: sparse.csr_array) -> Self:
-        # Items bought together, as in a series, make their group true only once.
+        # Items bought together, as in a series, make their group true only once. The added
+        # counts are a prior, for groups with few sales.
         purchases = history.matrix(history.latest(2)).sign() @ members
         distinct = (purchases.sign().sum(axis=0) + 20) / (purchases.sum(axis=0) + 25)
         worth = scale_rows(members, np.maximum(members.sum(axis=1), 1) ** -SPREAD)
         return cls(members, worth.multiply(distinct).tocsr())
 
-    def probabilities(self, pairs: Pairs, probabilities: Floats) -> SparseScores:
+    def of_probabilities(self, pairs: Pairs, probabilities: Floats) -> SparseScores:
         return self._sum(pairs.row, pairs.item, probabilities**SHARPNESS, len(pairs.users))
 
-    def places(self, top: Ints) -> SparseScores:
+    def of_places(self, top: Ints) -> SparseScores:
         """For a model whose scores aren't probabilities, from its (users, n) list."""
         rows, places = np.nonzero(top != NO_ITEM)
         return self._sum(rows, top[rows, places], place_values(top.shape[1])[places], len(top))

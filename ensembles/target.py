@@ -32,8 +32,7 @@ class Target:
         return self.k if self.roll_up is None else ROLL_UP_DEPTH
 
     def top(self, scores: Scores, users: Ints) -> Ints:
-        history = self.baseline.history
-        return scores.top(self.k, None if history.repeats else history.bought[users])
+        return scores.top(self.k, self.baseline.history.barred(users))
 
     def truth(self, purchases: sparse.csr_array) -> sparse.csr_array:
         """(users, ids) from (users, items)."""
@@ -45,7 +44,7 @@ class Target:
             return items[:, : self.k]
         if model in self.direct:
             return self.direct[model].propose(users, self.k)
-        return self.top(self.roll_up.places(items), users)
+        return self.top(self.roll_up.of_places(items), users)
 
     def filled(self, lists: Mapping[str, Ints], users: Ints) -> dict[str, Ints]:
         popular = self.baseline.propose(users, self.k)

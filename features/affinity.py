@@ -20,7 +20,7 @@ class Affinity(Feature):
         for name, value in events.categories.items():
             known = events.take(value >= 0)
             ones, width = np.ones(len(known), np.float32), value.max(initial=0) + 1
-            self.habits[name] = [
+            self.habits[f"event_{name}"] = [
                 row_shares(sparse.csr_array((ones, (rows, known.categories[name])), (size, width)))
                 for rows, size in zip((known.user, known.item), history.shape, strict=True)
             ]

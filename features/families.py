@@ -1,6 +1,5 @@
 """Every built-in family of ranker features, by name."""
 
-from features.activity import Activity, Trends
 from features.affinity import Affinity
 from features.co_purchase import CoPurchase
 from features.feature import Feature
@@ -10,11 +9,11 @@ from features.likeness import Likeness
 from features.repeats import Repeats
 from features.segments import Segments
 from features.timing import Timing
+from features.trends import Trends
 
 FAMILIES: dict[str, type[Feature]] = {
     family.name: family
     for family in (
-        Activity,
         Trends,
         Timing,
         Affinity,

@@ -15,26 +15,29 @@ class Habits(Feature):
         events, (users, items) = history.events, history.shape
         numbers = dict(history.items.numbers)
         if history.roles.price:
-            numbers = {history.roles.price: prices(history)}
+            numbers[history.roles.price] = prices(history)
             numbers["free"] = (numbers[history.roles.price] == 0).astype(float)
         self.sides = {
-            name: (_means(events.user, column[events.item], users), column)
+            f"item_{name}": (_means(events.user, column[events.item], users), column)
             for name, column in numbers.items()
         }
         self.sides |= {
-            name: (_means(events.user, column, users), _means(events.item, column, items))
+            f"event_{name}": (
+                _means(events.user, column, users),
+                _means(events.item, column, items),
+            )
             for name, column in events.numbers.items()
         }
         # A user's number, such as their age, is set against that of the item's buyers.
         self.sides |= {
-            name: (column, _means(events.item, column[events.user], items))
+            f"buyers_{name}": (column, _means(events.item, column[events.user], items))
             for name, column in history.users.numbers.items()
         }
 
     def columns(self, pairs: Pairs) -> Columns:
         columns = {}
         for name, (by_user, by_item) in self.sides.items():
-            columns[f"item_{name}"] = by_item[pairs.item]
+            columns[name] = by_item[pairs.item]
             columns[f"{name}_gap"] = by_item[pairs.item] - by_user[pairs.user]
         return columns
 

@@ -1,4 +1,7 @@
-"""The share of a user's stated interests that name one of the item's categories."""
+"""The share of a user's stated interests that name one of the item's categories.
+
+An item with several values in a category gets their mean.
+"""
 
 import numpy as np
 import pandas as pd
@@ -19,7 +22,9 @@ class Interests(Feature):
     def learn(self, history: History) -> None:
         self.stated = history.users.categories[str(history.roles.interests)]
         # An interest may be a path, as `art_sketch` names both `art` and `sketch`.
-        parts = pd.Series(self.stated.values).str.split("_").explode()
+        parts = pd.Series(
+            [sorted({path, *path.split("_")}) for path in self.stated.values]
+        ).explode()
         self.matches = {}
         for name, category in history.items.categories.items():
             value = category.values.get_indexer(parts)

@@ -31,7 +31,8 @@ def launches(history: History) -> Floats:
     so_far = sales.reshape(-1, items).cumsum(axis=0)
     launched = first + step * (so_far > LAUNCH_QUANTILE * so_far[-1]).argmax(axis=0)
 
-    # An item that seldom sells has its first sale late by chance, and is no newer for that.
+    # An item that seldom sells has its first sale late by chance, and is no newer for that:
+    # a launch counts only if, at the item's usual pace, five more sales would have come before it.
     established = (launched - first) * so_far[-1] < 5 * days + LAUNCH_QUANTILE * days * so_far[-1]
     established &= ~(history.items.created > first - history.window.days)
     return np.select([~history.sold, established], [np.nan, -np.inf], launched)

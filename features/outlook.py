@@ -109,4 +109,5 @@ def _newcomers(history: History) -> Floats:
     is_first = recent.time < first[recent.user] + 1
     typical = (is_first.sum() + 1) / (len(recent) + 2)
     firsts, sales = np.bincount(recent.item, is_first, items), np.bincount(recent.item, None, items)
+    # Scaled to the spread of the other terms, as one penalty serves them all.
     return 3 * np.log((firsts + 20 * typical) / ((sales + 20) * typical))

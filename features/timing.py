@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from competition.arrays import Floats
 from competition.history import History
 from features.feature import Columns, Feature, Pairs
 from features.life_cycle import launches
@@ -24,7 +23,6 @@ class Timing(Feature):
         self.draws_sign_ups = (np.bincount(events.item, on_sign_up, items) + 20 * typical) / (
             (sales + 20) * max(typical, 1e-6)
         )
-        self.rush = _rush(users.created)
 
     def columns(self, pairs: Pairs) -> Columns:
         items, start = self.history.items, self.history.window.start
@@ -33,7 +31,6 @@ class Timing(Feature):
         visit = np.where(signed_up >= start, signed_up, np.nan)
         return {
             "sign_up_day": signed_up - start,
-            "sign_up_rush": self.rush[pairs.user],
             "item_age": start - items.created[pairs.item],
             "item_age_at_sign_up": visit - items.created[pairs.item],
             "days_from_launch_to_sign_up": np.minimum(signed_up - self.launch[pairs.item], 1e4),
@@ -42,14 +39,3 @@ class Timing(Feature):
             f"days_from_{name}_to_sign_up": visit - day[pairs.item]
             for name, day in items.dates.items()
         }
-
-
-def _rush(created: Floats) -> Floats:
-    """(users,) sign-ups on the user's day, against the daily mean of the four weeks before."""
-    known = ~np.isnan(created)
-    day = (created[known] - np.floor(created[known].min())).astype(np.int64)
-    counts = np.bincount(day)
-    usual = np.convolve(counts, np.ones(28) / 28)[: len(counts)]
-    rush = np.full(len(created), np.nan)
-    rush[known] = ((counts + 5) / (usual + 5))[day]
-    return rush

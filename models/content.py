@@ -23,8 +23,8 @@ from competition.options import Options
 from features.text import Terms, segment
 from features.vectors import dots, unit_vectors
 from features.word_vectors import WordVectors, read_vectors, train_vectors
-from models.demand import in_demand
 from models.generator import SHELF, Generator
+from models.rough_demand import in_demand
 from models.scores import DenseScores
 
 

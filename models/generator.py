@@ -85,8 +85,7 @@ class Generator(ABC):
 
     def propose(self, users: Ints, n: int) -> Ints:
         """(users, n) the best items first, padded with -1; owned ones only if they can repeat."""
-        owned = None if self.history.repeats else self.history.bought[users]
-        return self.scores(users).top(n, owned)
+        return self.scores(users).top(n, self.history.barred(users))
 
     def score(self, users: Ints, items: Ints) -> Floats:
         """(pairs,) the score of `items[p]` for `users[p]`, or NaN where it has no opinion."""

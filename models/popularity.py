@@ -30,9 +30,8 @@ class Popularity(Generator):
         if self.settings.recent:
             weights = history.recency(self.settings.half_life)
             purchases = history.matrix(history.events, weights).minimum(1)
-        sales = np.bincount(purchases.indices, purchases.data, len(history.items))
-        order = np.argsort(-sales, kind="stable")
-        self.items = order[history.available[order]][: self.settings.max_items]
+        sales = np.bincount(purchases.indices, purchases.data, len(history.items)).astype(float)
+        self.items = history.ranked(sales)[: self.settings.max_items]
         self.sales = sales[self.items].astype(np.float32)
 
     def scores(self, users: Ints) -> SharedScores:

@@ -12,8 +12,8 @@ from competition.errors import InputError
 from competition.history import History
 from features.store import Store
 from features.text import tfidf
-from models.demand import in_demand
 from models.nearest import nearest
+from models.rough_demand import in_demand
 from models.sample import Sample, SampleSettings
 
 

@@ -11,7 +11,6 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from competition.arrays import Ints
 from competition.history import History
 from competition.options import Options
-from models.demand import recent_sales
 from models.generator import Generator
 from models.scores import SparseScores
 
@@ -28,7 +27,7 @@ class Repurchase(Generator):
     def learn(self, history: History) -> None:
         latest = slice(-self.settings.max_events, None)
         events = history.events.take(latest)
-        demand = np.power(recent_sales(history) + 1, self.settings.demand_weight)
+        demand = np.power(history.recent_sales + 1, self.settings.demand_weight)
         weights = history.recency(self.settings.half_life)[latest] * demand[events.item]
         self.weights = history.matrix(events, weights)
 

@@ -19,9 +19,9 @@ from competition.history import History
 from features.encoder import EncoderSettings
 from features.matrices import unit_rows
 from features.vectors import dots, unit_vectors
-from models.demand import in_demand
 from models.generator import Generator
 from models.profiles import ProfileSettings, common_values, profile_fields, profile_shares
+from models.rough_demand import in_demand
 from models.sample import Sample
 from models.scores import DenseScores
 from models.towers import TowerSettings, train_towers

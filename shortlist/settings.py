@@ -22,7 +22,6 @@ from models.registry import GENERATORS
 from submissions.write import atomic
 
 DEFAULT_SOURCES = ["ease", "repurchase"]
-DEFAULT_FEATURES = [name for name in FAMILIES if name != "trends"]
 
 
 class Settings(Options):
@@ -56,17 +55,17 @@ def parse_settings(
     """Keys may be dotted. The user's own `generators` and `features` join the defaults."""
     own = [generator.name for generator in generators]
     known = GENERATORS | {generator.name: generator for generator in generators}
-    own_features = [feature.name for feature in features]
+    families = [*FAMILIES, *(feature.name for feature in features)]
     tables: dict[str, Any] = {
         _field(name): (generator.Settings, Field({}, alias=name, validate_default=True))
         for name, generator in known.items()
     }
     model = create_model("Settings", __base__=Settings, **tables)
-    defaults = {"sources": DEFAULT_SOURCES + own, "features": DEFAULT_FEATURES + own_features}
+    defaults = {"sources": DEFAULT_SOURCES + own, "features": families}
     settings = model.parse(_merge(defaults, values), origin)
 
     _require_known(settings.sources, known, f"{origin}: sources")
-    _require_known(settings.features, [*FAMILIES, *own_features], f"{origin}: features")
+    _require_known(settings.features, families, f"{origin}: features")
     weights = settings.blend.weights
     if unused := [name for name in weights if name in known and name not in settings.sources]:
         raise InputError(f"{origin}: blend.weights: add {unused[0]!r} to `sources` to blend it.")

@@ -52,6 +52,9 @@ class EventsFile:
             if (missing := np.isnan(time)).any():
                 problem = "is missing. Fill it in or remove the row."
                 raise InputError(column.describe(int(missing.argmax()), problem))
+            if spec.splits and (late := time >= spec.splits.validation.days[0]).any():
+                problem = "is past the train split. Remove such rows, or use [windows]."
+                raise InputError(column.describe(int(late.argmax()), problem))
             time = time[rows]
         return cls(spec, sheet, users, require_ids(items), rows, time)
 

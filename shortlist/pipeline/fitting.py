@@ -12,7 +12,9 @@ from ensembles.demand import forecast_demand
 from ensembles.pool import Pool
 from ensembles.rollup import RollUp
 from ensembles.target import BASELINE, Target
+from features.families import FAMILIES
 from features.feature import Feature
+from features.store import Store
 from models.generator import Generator
 from models.registry import GENERATORS
 from shortlist.cache import Cache
@@ -57,7 +59,9 @@ class Parts:
         ]
         for kind in kinds:
             if kind.name not in self._features:
-                self._features[kind.name] = kind(self.cache).fit(self.history)
+                self._features[kind.name] = kind(self._store(kind.name in FAMILIES)).fit(
+                    self.history
+                )
         return Pool(
             self.history,
             self.demand[audience],
@@ -80,11 +84,16 @@ class Parts:
         roll_up = RollUp.of(self.history, groups.members(self.history.items))
         return Target(track.spec.k, self._fit(BASELINE, history), roll_up, direct)
 
+    def _store(self, built_in: bool) -> Store:
+        """The cache knows only our own code, so a user's gets a store that is soon forgotten."""
+        return self.cache if built_in else Store()
+
     def _fit(self, name: str, history: History) -> Generator:
         recipe, kind = self.recipe, self.recipe.generators[name]
 
         def fit() -> Generator:
-            return kind(recipe.settings.of(name), seed=recipe.seed, store=self.cache).fit(history)
+            store = self._store(name in GENERATORS)
+            return kind(recipe.settings.of(name), seed=recipe.seed, store=store).fit(history)
 
         if name not in GENERATORS:
             return fit()

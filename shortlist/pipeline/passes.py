@@ -9,7 +9,7 @@ import numpy as np
 from competition.competition import Competition, Track
 from competition.errors import InputError
 from competition.history import History
-from competition.passes import history_for
+from competition.indexing import history_for
 from competition.spec import Audience
 from competition.splits import Split, validation_truth
 from ensembles.ensemble import Ensemble

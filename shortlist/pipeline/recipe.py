@@ -22,6 +22,8 @@ class Recipe:
     own_features: Sequence[type[Feature]] = ()
 
     def __post_init__(self) -> None:
+        if not 0 <= self.seed < 2**31:
+            raise InputError(f"the seed is {self.seed}, but must be from 0 to {2**31 - 1}.")
         if self.model is not None and self.model not in self.generators:
             hint = suggest(self.model, self.generators)
             raise InputError(f"there is no model {self.model!r}. {hint}")

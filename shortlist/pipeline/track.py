@@ -10,7 +10,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from competition.competition import Competition, Track
-from competition.errors import InputError
+from competition.errors import InputError, suggest
 from competition.splits import Split, validation_truth, window_of
 from shortlist.cache import Cache
 from shortlist.parallel.workers import Workers
@@ -90,6 +90,8 @@ def run_tracks(
 def choose_tracks(competition: Competition, names: Sequence[str]) -> list[Track]:
     if not competition.tracks:
         raise InputError(f"{competition.spec.name} has no track. Add a [tracks.NAME] table.")
+    if not names:
+        raise InputError(f"no track is named. {suggest('', [*competition.tracks, 'all'])}")
     chosen = competition.tracks if "all" in names else dict.fromkeys(names)
     tracks = [competition.track(name) for name in chosen]
     for track in tracks:
@@ -107,7 +109,7 @@ def _validation_requests(
             requests.append(Request(track, truth.users.sort_values(), path))
             continue
         cause = (
-            "the data has no validation file for it"
+            "the data has no validation file for it, or one with no users"
             if competition.spec.splits
             else f"the log needs purchases before {window}, and some by its users on those days"
         )

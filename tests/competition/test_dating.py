@@ -5,9 +5,8 @@ import pytest
 from competition.dating import estimate_dates
 from competition.demo import write_demo
 from competition.history import Window
+from competition.indexing import history_for
 from competition.load import load_competition
-from competition.passes import history_for
-from competition.splits import span_window
 
 SPAN = Window(1000, 1060)
 
@@ -59,7 +58,7 @@ def test_estimates_beat_random_days_after_sign_up_on_the_demos_hidden_dates(tmp_
     truth = write_demo(tmp_path, users=2000, courses=40)
     competition = load_competition(tmp_path, None)
     history = history_for(competition, "validation", repeats=False, seed=0)
-    events, span = history.events, span_window(competition.spec.splits.train)
+    events, span = history.events, Window(*competition.spec.splits.train.days)
     pairs = {"user": history.users.ids[events.user], "item": history.items.ids[events.item]}
     true = pd.DataFrame(pairs).merge(truth, how="left")["time"].to_numpy()
 

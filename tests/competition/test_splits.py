@@ -3,10 +3,12 @@ from datetime import date
 import pandas as pd
 import pytest
 
+from competition.errors import InputError
 from competition.history import Window
+from competition.indexing import history_for
 from competition.load import competition_from_frames
-from competition.passes import history_for
 from competition.splits import validation_truth, window_of
+from competition.windows import last_folds
 
 NEW_YEAR = 18_628  # 2021-01-01
 EARLY = [("ann", "tea", "01 09:00"), ("bob", "jam", "03 09:00"), ("ann", "jam", "07 23:59")]
@@ -118,3 +120,14 @@ def test_a_competitions_fingerprint_stays_what_stored_runs_hold():
 def test_the_fingerprint_follows_the_data_and_not_a_tracks_options():
     assert shop(EARLY + LATE[1:]).fingerprint != shop().fingerprint
     assert shop(kaggle="slug").fingerprint == shop().fingerprint
+
+
+def test_a_dated_log_that_runs_into_a_given_validation_span_is_refused():
+    with pytest.raises(InputError, match="past the train split"):
+        shop(EARLY + LATE, SPLITS, validation="truth.csv")
+
+
+def test_the_last_inner_window_of_the_submission_pass_is_the_validation_pass():
+    competition = shop([*EARLY, ("bob", "tea", "10 09:00")])
+    (fold,) = last_folds(known(competition, "test"), 1)
+    assert fold.history.fingerprint == known(competition, "validation").fingerprint

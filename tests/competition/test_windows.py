@@ -68,3 +68,7 @@ def test_an_item_is_available_once_sold_or_listed_and_created_before_the_windows
 
 def test_recency_halves_with_each_half_life():
     assert history([(0, 0, 60), (0, 0, 80)]).recency(2).tolist() == [0.25, 0.5]
+
+
+def test_a_span_shorter_than_a_day_holds_the_last_days_purchases():
+    assert len(history([(0, 0, day) for day in range(100)]).latest(0.01)) == 1

@@ -30,7 +30,7 @@ def test_a_purchase_counts_for_each_of_its_items_groups():
 def test_a_groups_score_adds_up_its_items_chances():
     chances = np.array([0.1, 0.2, 0.3, 0.4, 0.9])
     pairs = Pairs(np.arange(2), np.zeros(5, int), np.arange(5))
-    found = rolled([])[1].probabilities(pairs, chances).values.toarray()
+    found = rolled([])[1].of_probabilities(pairs, chances).values.toarray()
     a, b, both, c, _ = chances**SHARPNESS
     art, code = a + b + both / 2**SPREAD, c + both / 2**SPREAD
     assert_allclose(found / found.sum(), np.array([[art, code, 0], [0] * 3]) / (art + code), 1e-6)

@@ -63,12 +63,10 @@ def test_timing_counts_days_from_the_items_milestones_to_a_sign_up_in_the_window
     assert_allclose(found["days_from_launch_to_sign_up"][:, 1], [-60, 24, np.nan])
 
 
-def test_timing_notices_a_rush_of_sign_ups_and_the_item_that_drew_them():
+def test_timing_notices_the_item_that_draws_sign_ups():
     created = np.r_[np.arange(60.0), np.full(40, 59.5)]
     log = [(user, 0, 90) for user in range(60)] + [(user, 1, 59.6) for user in range(60, 100)]
     found = every_pair(Timing, history_of(log, entities(100, created=created), entities(3)))
-    assert found["sign_up_rush"][40, 0] == pytest.approx(1)
-    assert found["sign_up_rush"][99, 0] > 4
     usual, drawing, unsold = found["draws_sign_ups"][0]
     assert usual < unsold == pytest.approx(1)
     assert drawing > 1

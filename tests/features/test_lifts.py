@@ -68,3 +68,7 @@ def test_interests_are_shared_among_those_stated_and_the_items_categories():
 
 def test_an_interest_that_is_a_path_names_each_of_its_parts():
     assert interests([["art_sketch"]], [["art"], ["sketch"], ["food"]]) == [[1, 1, 0]]
+
+
+def test_an_interest_with_an_underscore_names_the_category_of_that_name():
+    assert interests([["sci_fi"], ["drama"]], [["sci_fi"], ["drama"]]) == [[1, 0], [0, 1]]

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from features.activity import Activity, Trends
 from features.affinity import Affinity
 from features.habits import Habits
 from features.likeness import SHARPNESS, Likeness
 from features.repeats import VISIT_DECAY, Repeats
 from features.store import Store
 from features.text import tfidf
+from features.trends import Trends
 from tests.features.grids import every_pair, rich_market
 from tests.models.histories import entities, history_of
 
@@ -47,14 +47,6 @@ def test_repeats_agree_with_counting_each_users_visits():
         assert {name: own[name] for name in expected} == pytest.approx(expected, nan_ok=True)
 
 
-def test_activity_counts_distinct_items_and_whole_idle_days():
-    log = [(0, 0, 80), (0, 0, 90), (0, 1, 90), (1, 1, 97.5)]
-    found = every_pair(Activity, history_of(log, entities(3), entities(2)))
-    assert_allclose(found["items_owned"][:, 0], [2, 1, 0])
-    assert_allclose(found["days_idle"][:, 0], [10, 2, np.nan])
-    assert_allclose(found["recent_purchases"][:, 0], [0.25 + 0.5 + 0.5, 0.5**0.25, 0])
-
-
 def test_trends_tell_a_rising_item_from_a_fading_one():
     log = [(0, 0, 70), (0, 0, 70), (0, 0, 92), (0, 1, 99)]
     found = every_pair(Trends, history_of(log, entities(1), entities(3)))
@@ -73,7 +65,7 @@ def test_affinity_is_the_share_of_a_users_taste_in_the_items_category():
 def test_affinity_by_an_events_category_is_the_chance_that_user_and_item_share_it():
     history = history_of([(0, 0, 1), (0, 0, 2), (0, 1, 3), (1, 1, 4)], entities(2), entities(2))
     events = replace(history.events, categories={"channel": np.array([0, 1, 1, -1])})
-    found = every_pair(Affinity, replace(history, events=events))["same_channel"]
+    found = every_pair(Affinity, replace(history, events=events))["same_event_channel"]
     assert_allclose(found, [[1 / 3 * 1 / 2 + 2 / 3 * 1 / 2, 2 / 3], [0, 0]], rtol=1e-6)
 
 
@@ -89,10 +81,10 @@ def test_habits_set_an_items_numbers_against_the_users_means():
         return np.array([own.mean() if len(own) else np.nan for own in owned])
 
     sides = {
-        "price": (means(price[events.item], events.user, 82), price),
-        "free": (means(1.0 * (price == 0)[events.item], events.user, 82), price == 0),
-        "paid": (means(paid, events.user, 82), means(paid, events.item, 30)),
-        "height": (height, means(height[events.user], events.item, 30)),
+        "item_price": (means(price[events.item], events.user, 82), price),
+        "item_free": (means(1.0 * (price == 0)[events.item], events.user, 82), price == 0),
+        "event_paid": (means(paid, events.user, 82), means(paid, events.item, 30)),
+        "buyers_height": (height, means(height[events.user], events.item, 30)),
     }
     for name, (by_user, by_item) in sides.items():
         assert_allclose(found[f"{name}_gap"], by_item - by_user[:, None], atol=1e-9)

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 from competition.errors import InputError
 from competition.history import Roles
-from models.demand import in_demand
+from models.rough_demand import in_demand
 from models.word2vec import Word2Vec
 from tests.models.histories import entities, history_of, table
 

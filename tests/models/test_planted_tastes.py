@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from competition.demo import write_demo
+from competition.indexing import history_for
 from competition.load import load_competition
-from competition.passes import history_for
 from competition.windows import fold_before
 from models.scores import best_columns
 from tests.models.histories import table

@@ -15,7 +15,7 @@ def constant_generator(item):
         serves_new_users = True
 
         def learn(self, history):
-            self.items = history.items.ids.get_indexer([item])
+            self.items = self.store.fetch("mine", (), lambda: history.items.ids.get_indexer([item]))
 
         def scores(self, users):
             return shortlist.DenseScores(self.items, np.ones((len(users), 1)))
@@ -57,6 +57,12 @@ def test_a_taken_name_is_refused(shop, tmp_path):
     clash = type("Clash", (constant_generator("007"),), {"name": "als"})
     with pytest.raises(shortlist.InputError, match="'als' is taken"):
         shortlist.run(shortlist.load(shop), out=tmp_path, generators=[clash])
+
+
+@pytest.mark.parametrize("arguments", [{"seed": -1}, {"tracks": []}])
+def test_a_bad_argument_is_refused(arguments, shop, tmp_path):
+    with pytest.raises(shortlist.InputError, match=r"seed is -1|no track is named"):
+        shortlist.run(shortlist.load(shop), out=tmp_path, **arguments)
 
 
 def test_score_joins_a_mapping_with_a_file(tmp_path):

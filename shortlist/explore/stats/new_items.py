@@ -10,7 +10,7 @@ import pandas as pd
 
 from competition.arrays import Bools, Ints
 from competition.competition import Competition
-from competition.passes import history_for
+from competition.indexing import history_for
 from competition.splits import known_logs, validation_truth
 from competition.windows import last_folds
 from shortlist.explore.stats.splits import is_cut

@@ -11,9 +11,9 @@ from competition.arrays import Floats, Ints
 from competition.competition import Competition, Log
 from competition.dating import estimate_dates
 from competition.entities import Entities
-from competition.history import Events, History, Roles
+from competition.history import Events, History, Roles, Window
 from competition.spec import Spec
-from competition.splits import Split, known_logs, span_window, window_of
+from competition.splits import Split, known_logs, window_of
 
 logger = logging.getLogger("shortlist")
 
@@ -68,7 +68,7 @@ def _estimated(
 ) -> Floats:
     splits = competition.spec.splits
     assert splits, "window_of has refused an undated log without splits"
-    span = span_window((splits.train, splits.validation)[number])
+    span = Window(*(splits.train, splits.validation)[number].days)
     if number == 0 and not (users.created[user] >= span.start).any():
         logger.warning(
             "the purchases have no dates and the user ids give none, "

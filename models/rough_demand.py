@@ -6,11 +6,6 @@ from competition.arrays import Floats, Ints
 from competition.history import History
 
 
-def recent_sales(history: History) -> Floats:
-    """(items,) sales, with a weight that halves with each window of age."""
-    return np.bincount(history.events.item, history.recency(1), len(history.items)).astype(float)
-
-
 def in_demand(history: History, limit: int) -> tuple[Ints, Floats]:
     """Up to `limit` available items, the most wanted first, and their recent sales plus one.
 
@@ -18,10 +13,9 @@ def in_demand(history: History, limit: int) -> tuple[Ints, Floats]:
     with no sale yet.
     """
     events, window = history.events, history.window
-    sales = recent_sales(history)
+    sales = history.recent_sales.copy()
     waiting = history.available & ~(history.items.created >= window.start)
     waiting[events.between(-np.inf, window.start - window.days).item] = False
     sales[history.buyers == 0] = sales[waiting].sum() / max(waiting.sum(), 1)
-    order = np.argsort(-sales, kind="stable")
-    items = order[history.available[order]][:limit].astype(np.int32)
+    items = history.ranked(sales)[:limit]
     return items, sales[items] + 1

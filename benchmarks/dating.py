@@ -1,0 +1,41 @@
+"""Estimated purchase dates against the hidden true ones of a synthetic competition.
+
+python benchmarks/dating.py
+"""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from script import run_script
+
+from competition.demo import write_demo
+from competition.indexing import history_for
+from competition.load import load_competition
+from shortlist.terminal import print_table
+
+
+def main(users: int = 130_000, courses: int = 728) -> None:
+    """Compare the estimate with dates drawn evenly over the train span."""
+    with TemporaryDirectory() as folder:
+        truth = write_demo(Path(folder), users=users, courses=courses)
+        history = history_for(load_competition(Path(folder)), "validation", repeats=False, seed=0)
+    events, window = history.events, history.window
+    pairs = history.users.ids[events.user], history.items.ids[events.item]
+    true = truth.set_index(["user", "item"]).time.loc[list(zip(*pairs, strict=True))].to_numpy()
+    even = np.random.default_rng(0).uniform(true.min(), window.start, len(true))
+
+    def sales(times: np.ndarray) -> np.ndarray:
+        """Each course's purchases in each of the four windows before the cut."""
+        windows_ago = ((window.start - times) // window.days).astype(int)
+        return np.bincount(4 * events.item + windows_ago, minlength=4 * len(history.items))
+
+    rows = [
+        (name, np.median(abs(times - true)), abs(sales(times) - sales(true)).sum() / 2 / len(true))
+        for name, times in {"estimated": events.time, "even": even}.items()
+    ]
+    print_table(["dates", "median error in days", "share of sales in the wrong window"], rows)
+
+
+if __name__ == "__main__":
+    run_script(main)
