@@ -32,7 +32,7 @@ NEWTON_STEPS = 15
 
 class DemandSettings(Options):
     windows: NonNegativeInt = 16  # overlapping ones to learn from; with 0, recent sales alone
-    l2: PositiveFloat = 200.0
+    l2: PositiveFloat = 120.0
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,8 @@ DEMAND = "demand"
 
 
 class PoolSettings(Options):
-    by_source: PositiveInt = 50
-    by_demand: PositiveInt = 80
-
-    def at_least(self, n: int) -> "PoolSettings":
-        return PoolSettings(by_source=max(self.by_source, n), by_demand=max(self.by_demand, n))
+    by_source: PositiveInt = 50  # candidates from each, or k if that is more
+    demand_multiple: PositiveInt = 3  # the forecast proposes this many times k
 
 
 @dataclass(frozen=True)
@@ -42,6 +39,7 @@ class Pool:
     sources: Sequence[Generator]
     features: Sequence[Feature]
     settings: PoolSettings
+    k: int
 
     @cached_property
     def _by_demand(self) -> Ints:
@@ -51,7 +49,8 @@ class Pool:
         """The union of each source's best items."""
         owned = self.history.barred(users)
         scores: dict[str, Scores] = {source.name: source.scores(users) for source in self.sources}
-        sizes = dict.fromkeys(scores, self.settings.by_source) | {DEMAND: self.settings.by_demand}
+        sizes = dict.fromkeys(scores, max(self.settings.by_source, self.k))
+        sizes[DEMAND] = self.settings.demand_multiple * self.k
         scores[DEMAND] = SharedScores(self._by_demand, self.demand[self._by_demand], len(users))
         proposals = {name: scores[name].top(n, owned) for name, n in sizes.items()}
         rows, items, places = union(list(proposals.values()))

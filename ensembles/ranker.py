@@ -34,8 +34,8 @@ class RankerSettings(Options):
     leaves: int = Field(default=16, ge=2, le=4096)
     learning_rate: float = Field(default=0.15, gt=0, le=1)
     min_leaf: PositiveInt = 100
-    feature_fraction: float = Field(default=0.4, gt=0, le=1)
-    l2: NonNegativeFloat = 100.0
+    feature_fraction: float = Field(default=0.6, gt=0, le=1)
+    l2: NonNegativeFloat = 50.0
 
 
 @dataclass(frozen=True)

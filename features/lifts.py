@@ -15,7 +15,7 @@ from competition.arrays import Floats
 from competition.entities import Entities
 from competition.history import History
 from features.feature import Columns, Pairs
-from features.matrices import pair_dots, row_shares, scale_rows
+from features.matrices import row_shares, scale_rows
 from features.shelf import WIDTH, Shelf
 
 STRENGTH = 3.0  # the s above
@@ -27,24 +27,24 @@ MAX_EVENTS = 2_000_000
 @dataclass(frozen=True)
 class Lifts:
     shelf: Shelf
-    kinds: sparse.csr_array  # (items, category values) each item's shares
-    of_items: Floats  # (traits, shelf)
-    of_kinds: Floats  # (traits, category values)
+    tables: dict[str, Floats]  # (traits, shelf) of the items, and of their categories
 
     @classmethod
     def of(cls, counts: sparse.csr_array, shelf: Shelf, kinds: sparse.csr_array) -> Self:
-        """From (traits, items) purchases."""
-        tables = counts[:, shelf.items], counts @ kinds.sign()
-        return cls(shelf, kinds, *(_log_lift(table.toarray()) for table in tables))
+        """From (traits, items) purchases, and `item_kinds`."""
+        tables = {"lift": _log_lift(counts[:, shelf.items].toarray())}
+        if kinds.shape[1]:
+            of_kinds = _log_lift((counts @ kinds.sign()).toarray())
+            tables["category_lift"] = np.ascontiguousarray(of_kinds @ kinds[shelf.items].T)
+        return cls(shelf, tables)
 
-    def columns(self, name: str, traits: sparse.csr_array, pairs: Pairs) -> Columns:
+    def columns(self, prefix: str, traits: sparse.csr_array, pairs: Pairs) -> Columns:
         """The mean lift over each user's (rows, traits); 0 for a user with none."""
         traits = row_shares(traits)
-        columns = {f"{name}_lift": self.shelf.at(traits @ self.of_items, pairs)}
-        if self.kinds.shape[1]:
-            by_kind = pair_dots(traits @ self.of_kinds, self.kinds, pairs.row, pairs.item)
-            columns[f"{name}_category_lift"] = by_kind
-        return columns
+        return {
+            f"{prefix}_{name}": self.shelf.at(traits @ table, pairs)
+            for name, table in self.tables.items()
+        }
 
 
 def item_kinds(items: Entities) -> sparse.csr_array:

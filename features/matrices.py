@@ -17,14 +17,11 @@ def lookup(matrix: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:
     return matrix[rows, columns].astype(np.float32, copy=False)
 
 
-def pair_dots(
-    left: sparse.csr_array | Floats, right: sparse.csr_array, rows: Ints, columns: Ints
-) -> Floats:
+def pair_dots(left: sparse.csr_array, right: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:
     """(pairs,) entries of `left @ right.T`, for a `right` with few entries in a row."""
     entries = right[columns]
     pair = np.repeat(np.arange(len(columns)), np.diff(entries.indptr))
-    where = rows[pair], entries.indices
-    matched = left[where] if isinstance(left, np.ndarray) else lookup(left, *where)
+    matched = lookup(left, rows[pair], entries.indices)
     return np.bincount(pair, matched * entries.data, len(columns)).astype(np.float32)
 
 

@@ -27,4 +27,4 @@ class Shelf:
     def at(self, table: Floats, pairs: Pairs) -> Floats:
         """(pairs,) entries of a (rows, columns) table; 0 for items off the shelf."""
         columns = self.column[pairs.item]
-        return np.where(columns < 0, 0, table[pairs.row, columns])
+        return np.where(columns < 0, 0, table.take(pairs.row * table.shape[1] + columns))

@@ -37,12 +37,16 @@ class Cache(Store):
         self, stage: str, inputs: object, build: Callable[[], T], history: History | None = None
     ) -> T:
         """Like `fetch`, but not held in memory. The result's `history` is linked, not stored."""
-        path = self._path(stage, inputs)
-        with suppress(OSError), _open_intact(path) as entry:
-            return _Loader(entry, history).load()
-        result = build()
-        _write(path, lambda entry: _Saver(entry, history).dump(result))
+        if (result := self.peek(stage, inputs, history)) is None:
+            result = build()
+            _write(self._path(stage, inputs), lambda entry: _Saver(entry, history).dump(result))
         return result
+
+    def peek(self, stage: str, inputs: object, history: History | None = None) -> Any | None:
+        """The stored result, or None if there is none."""
+        with suppress(OSError), _open_intact(self._path(stage, inputs)) as entry:
+            return _Loader(entry, history).load()
+        return None
 
     def keep_file(self, inputs: object, file: Path, facts: object) -> None:
         """Store a copy of `file`, and some facts about it."""
@@ -72,6 +76,7 @@ def _open_intact(path: Path) -> Iterator[IO[bytes]]:
     with path.open("rb") as entry:
         if entry.read(CHECKSUM) != hashlib.file_digest(entry, "sha256").digest():
             logger.warning("rebuilding the damaged cache entry %s", path)
+            path.unlink()
             raise OSError(f"{path} is damaged")
         entry.seek(CHECKSUM)
         yield entry

@@ -1,7 +1,6 @@
 """Blocks of users on a Dask cluster: one started on this machine, or one that is running."""
 
 import logging
-import os
 import pickle
 import warnings
 from collections import deque
@@ -19,7 +18,7 @@ from distributed.versions import VersionMismatchWarning
 
 from competition.errors import InputError
 from shortlist.parallel import remote
-from shortlist.parallel.workers import Block, Result
+from shortlist.parallel.workers import Block, Result, cores
 from shortlist.provenance import code_fingerprint
 
 LOOPBACK = "127.0.0.1"
@@ -37,7 +36,7 @@ cloudpickle.register_pickle_by_value(remote)
 @contextmanager
 def start_cluster(workers: int) -> Iterator["Cluster"]:
     """Worker processes of one thread each, which only this machine can reach."""
-    most = WORKERS_PER_CORE * (os.cpu_count() or 1)
+    most = WORKERS_PER_CORE * cores()
     if not 1 <= workers <= most:
         raise InputError(f"--workers {workers}: choose 1 to {most}. One for each core is enough.")
     with (

@@ -1,6 +1,7 @@
 """Blocks of users, and the threads that work through them."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,6 +18,11 @@ BLOCK_USERS = 512
 MAX_THREADS = 8
 
 
+def cores() -> int:
+    """Those that this process may use, where the system can say."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def blocks_of(users: Ints) -> list[Ints]:
     return [users[start : start + BLOCK_USERS] for start in range(0, len(users), BLOCK_USERS)]
 
@@ -30,7 +36,7 @@ class Threads:
     """NumPy, SciPy and LightGBM release the interpreter's lock, so threads fill the cores."""
 
     def map(self, task: Callable[[Block], Result], blocks: Iterable[Block]) -> Iterator[Result]:
-        threads = min(os.cpu_count() or 1, MAX_THREADS)
+        threads = min(cores(), MAX_THREADS)
         pending: deque[Future[Result]] = deque()
         with ThreadPoolExecutor(threads) as executor:
             for block in blocks:

@@ -67,7 +67,8 @@ class Parts:
             self.demand[audience],
             [self.generator(name) for name in self.sources(audience)],
             [self._features[kind.name] for kind in kinds],
-            self.recipe.settings.pool.at_least(depth),
+            self.recipe.settings.pool,
+            depth,
         )
 
     def target(self, competition: Competition, track: Track) -> Target:

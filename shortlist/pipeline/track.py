@@ -138,7 +138,7 @@ def _run_pass(
             batches.setdefault(items_repeat(competition, request.track), []).append(request)
     for batch in batches.values():
         results = list((validate if split == "validation" else submit)(trainer, batch))
-        trainer.forget()
+        trainer.release_parts()
         for request, record in zip(batch, results, strict=True):
             _check(competition, request, split)
             records[request.track.name] = record

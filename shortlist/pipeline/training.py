@@ -6,6 +6,8 @@ one window earlier, so the two passes of a run ask for many of the same stages, 
 
 import logging
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -21,7 +23,7 @@ from ensembles.ensemble import RANKER, Ensemble
 from ensembles.pool import DEMAND
 from ensembles.ranker import Examples, Ranker, Sampler
 from ensembles.solo import Solo
-from ensembles.target import BASELINE, ROLL_UP_DEPTH, Recommender
+from ensembles.target import BASELINE, ROLL_UP_DEPTH, Recommender, Target
 from features.store import Store
 from shortlist.cache import Cache
 from shortlist.parallel.workers import Threads, Workers, blocks_of
@@ -29,7 +31,7 @@ from shortlist.pipeline.fitting import Parts
 from shortlist.pipeline.recipe import Recipe
 
 T = TypeVar("T")
-Weights = dict[str, float]
+Weights = dict[str, dict[str, float]]  # by track, then member
 
 logger = logging.getLogger("shortlist")
 
@@ -45,19 +47,16 @@ class Trainer:
         self.depth = max(ROLL_UP_DEPTH if spec.groups else spec.k for spec in specs)
         self._memory = Store()
         self._parts: Parts | None = None
+        self._rankers: dict[tuple[str, Audience], Future[Ranker]] = {}
+        self._background = ThreadPoolExecutor(2)
 
     def recommender(
         self, history: History, audience: Audience, tracks: Sequence[Track]
     ) -> Recommender:
-        if self.recipe.model is None:
-            return self.ensemble(history, audience, tracks)
-        parts = self.parts(history)
-        targets = {track.name: parts.target(self.competition, track) for track in tracks}
-        return Solo(parts.generator(self.recipe.model), targets)
-
-    def ensemble(self, history: History, audience: Audience, tracks: Sequence[Track]) -> Ensemble:
-        weights = self._weights(history, audience, tracks)
-        return self._assemble(history, audience, tracks, weights)
+        if self.recipe.model:
+            generator = self.parts(history).generator(self.recipe.model)
+            return Solo(generator, self._targets(history, tracks))
+        return self._ensemble(history, audience, tracks, self._weights(history, audience, tracks))
 
     def parts(self, history: History) -> Parts:
         """Only the last history's parts are held: on a large log they take gigabytes."""
@@ -65,41 +64,48 @@ class Trainer:
             self._parts = Parts(history, self.recipe, self.cache)
         return self._parts
 
-    def forget(self) -> None:
+    def release_parts(self) -> None:
         self._parts = None
 
-    def _assemble(
-        self,
-        history: History,
-        audience: Audience,
-        tracks: Sequence[Track],
-        weights: dict[str, Weights],
+    def _targets(self, history: History, tracks: Sequence[Track]) -> dict[str, Target]:
+        return {track.name: self.parts(history).target(self.competition, track) for track in tracks}
+
+    def _ensemble(
+        self, history: History, audience: Audience, tracks: Sequence[Track], weights: Weights
     ) -> Ensemble:
         ranker = self._ranker(history, audience)
-        parts = self.parts(history)
-        targets = {track.name: parts.target(self.competition, track) for track in tracks}
-        return Ensemble(parts.pool(audience, self.depth), ranker, targets, weights)
+        pool = self.parts(history).pool(audience, self.depth)
+        return Ensemble(pool, ranker.result(), self._targets(history, tracks), weights)
 
-    def _ranker(self, history: History, audience: Audience) -> Ranker:
-        settings = self.recipe.settings.ranker
+    def _ranker(self, history: History, audience: Audience) -> Future[Ranker]:
+        """Trees grow on one core, so they do it in the background."""
+        settings, key = self.recipe.settings.ranker, (history.fingerprint, audience)
+        if key not in self._rankers:
+            inputs = key, settings
+            kept = self.recipe.cacheable and self.cache.peek("rankers", self._with_pool(inputs))
+            examples = [] if kept else self._training_set(history, audience)
 
-        def fit() -> Ranker:
-            examples: list[Examples] = []
-            for fold in last_folds(history, settings.windows):
-                examples += self._examples(fold, audience)
-                if sum(block.positives for block in examples) >= settings.positives:
-                    break
-            rows = f"{sum(len(block.labels) for block in examples):,}"
-            logger.info("%s: training the %s ranker on %s rows", history.window, audience, rows)
-            return Ranker.fit(examples, audience, settings, self.recipe.seed)
+            def fit() -> Ranker:
+                return kept or Ranker.fit(examples, audience, settings, self.recipe.seed)
 
-        return self._stage("rankers", (history.fingerprint, audience, settings), fit)
+            self._rankers[key] = self._background.submit(self._stage, "rankers", inputs, fit)
+        return self._rankers[key]
+
+    def _training_set(self, history: History, audience: Audience) -> list[Examples]:
+        settings, examples = self.recipe.settings.ranker, list[Examples]()
+        for fold in last_folds(history, settings.windows):
+            examples += self._examples(fold, audience)
+            if sum(block.positives for block in examples) >= settings.positives:
+                break
+        rows = f"{sum(len(block.labels) for block in examples):,}"
+        logger.info("%s: training the %s ranker on %s rows", history.window, audience, rows)
+        return examples
 
     def _examples(self, fold: Fold, audience: Audience) -> list[Examples]:
         settings, seed = self.recipe.settings.ranker, self.recipe.seed
 
         def collect() -> list[Examples]:
-            if len(users := self._shuffled(fold.buyers(audience))) == 0:
+            if len(users := self._buyers(fold, audience)) == 0:
                 return []
             logger.info("%s: candidates for %s users", fold.history.window, audience)
             pool = self.parts(fold.history).pool(audience, self.depth)
@@ -114,38 +120,43 @@ class Trainer:
         sampling = audience, settings.positives, settings.negatives
         return self._stage("examples", (fold.history.fingerprint, fold.future, sampling), collect)
 
-    def _weights(
-        self, history: History, audience: Audience, tracks: Sequence[Track]
-    ) -> dict[str, Weights]:
-        settings = self.recipe.settings
+    def _weights(self, history: History, audience: Audience, tracks: Sequence[Track]) -> Weights:
+        settings, names = self.recipe.settings, [track.name for track in tracks]
         if settings.blend.weights:
-            return {track.name: settings.blend.weights for track in tracks}
+            return dict.fromkeys(names, settings.blend.weights)
         fold = next(last_folds(history, 1), None)
-        users = (
-            self._shuffled(fold.buyers(audience))[: settings.blend.users] if fold else np.arange(0)
-        )
-        if fold is None or len(users) == 0 or self._ranker(fold.history, audience).trees is None:
-            return dict.fromkeys((track.name for track in tracks), self._fixed(history, audience))
+        if fold is None or len(users := self._buyers(fold, audience)[: settings.blend.users]) == 0:
+            return dict.fromkeys(names, self._fixed_weights(history, audience))
+        held_out = self._ranker(fold.history, audience)
+        self._ranker(history, audience)  # to grow meanwhile
+        if held_out.result().trees is None:
+            return dict.fromkeys(names, self._fixed_weights(history, audience))
 
-        def search() -> dict[str, Weights]:
+        @cache
+        def predictions() -> list[dict[str, dict[str, Ints]]]:
             logger.info("%s: learning the %s blend", fold.history.window, audience)
-            held_out = self._assemble(fold.history, audience, tracks, {})
-            blocks = list(self.workers.map(held_out.members, blocks_of(users)))
-            weights = {}
-            for name, target in held_out.targets.items():
-                members = list(blocks[0][name])
-                lists = [np.vstack([block[name][member] for block in blocks]) for member in members]
-                truth = target.truth(fold.labels[users])
-                found = search_weights(lists, truth, target.k, start=members.index(RANKER))
-                weights[name] = dict(zip(members, found, strict=True))
-            return weights
+            ensemble = self._ensemble(fold.history, audience, tracks, {})
+            return list(self.workers.map(ensemble.members, blocks_of(users)))
 
-        asked = [(track.name, track.spec) for track in tracks], self.competition.groups
-        inputs = history.fingerprint, audience, asked, settings.ranker, settings.of(BASELINE), users
-        return self._stage("weights", inputs, search)
+        def search(track: Track) -> dict[str, float]:
+            blocks = predictions()
+            members = list(blocks[0][track.name])
+            lists = [np.vstack([block[track.name][name] for block in blocks]) for name in members]
+            target = self.parts(fold.history).target(self.competition, track)
+            truth = target.truth(fold.labels[users])
+            found = search_weights(lists, truth, target.k, start=members.index(RANKER))
+            return dict(zip(members, found, strict=True))
 
-    def _fixed(self, history: History, audience: Audience) -> Weights:
-        if self._ranker(history, audience).trees is None:
+        inputs = history.fingerprint, users, settings.ranker, settings.of(BASELINE)
+        return {
+            track.name: self._stage(
+                "weights", (inputs, track.spec, self.competition.groups), partial(search, track)
+            )
+            for track in tracks
+        }
+
+    def _fixed_weights(self, history: History, audience: Audience) -> dict[str, float]:
+        if self._ranker(history, audience).result().trees is None:
             members = [DEMAND, *self.parts(history).sources(audience)]
             lesson, outcome = "the ranker", "the sources are blended with equal weights"
         else:
@@ -156,9 +167,13 @@ class Trainer:
         )
         return dict.fromkeys(members, 1 / len(members))
 
-    def _shuffled(self, users: Ints) -> Ints:
-        return np.random.default_rng(self.recipe.seed).permutation(users)
+    def _buyers(self, fold: Fold, audience: Audience) -> Ints:
+        """In a seeded random order, so that the first few are a sample."""
+        return np.random.default_rng(self.recipe.seed).permutation(fold.buyers(audience))
 
     def _stage(self, name: str, inputs: object, build: Callable[[], T]) -> T:
         fetch = self.cache.recall if self.recipe.cacheable else self._memory.fetch
-        return fetch(name, (inputs, self.recipe.pool_key(), self.depth), build)
+        return fetch(name, self._with_pool(inputs), build)
+
+    def _with_pool(self, inputs: object) -> object:
+        return inputs, self.recipe.pool_key(), self.depth

@@ -22,8 +22,8 @@ class Taste(Feature):
         return {"likes": LIKES[pairs.user, pairs.item].astype(float)}
 
 
-def pool_of(history, demand=DEMAND, **settings):
-    return Pool(history, demand, [], [Taste().fit(history)], PoolSettings(**settings))
+def pool_of(history, demand=DEMAND, k=80):
+    return Pool(history, demand, [], [Taste().fit(history)], PoolSettings(demand_multiple=1), k)
 
 
 def trained(negatives):
@@ -75,5 +75,5 @@ def test_with_nothing_to_learn_from_it_gives_the_forecast():
 def test_the_pool_leaves_out_owned_and_unavailable_items():
     items = entities(4, created=np.array([0, 0, 0, 200.0]))
     history = history_of([(0, 0, 1), (0, 1, 1), (0, 2, 1), (1, 2, 1)], entities(3), items)
-    pairs = pool_of(history, np.array([0.1, 0.2, 0.3, 0.4]), by_demand=2).gather(np.arange(3)).pairs
+    pairs = pool_of(history, np.array([0.1, 0.2, 0.3, 0.4]), k=2).gather(np.arange(3)).pairs
     assert list(zip(pairs.user, pairs.item, strict=True)) == [(1, 0), (1, 1), (2, 1), (2, 2)]
