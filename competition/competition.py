@@ -1,5 +1,6 @@
 """A competition as read from its files: ids are still text, and nothing is cut yet."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -38,6 +39,14 @@ class Track:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Where a competition was loaded from, so that a later command can load it again."""
+
+    data: str | None = None  # an absolute path; None for DataFrames
+    competition_file: str | None = None  # an absolute path or a preset, if one was named
+
+
+@dataclass(frozen=True)
 class Competition:
     spec: Spec
     log: Log  # the whole log or, with given splits, the train split
@@ -46,6 +55,7 @@ class Competition:
     items: Entities
     groups: dict[str, Groups]
     tracks: dict[str, Track]
+    origin: Origin = field(default_factory=Origin)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -60,7 +70,10 @@ class Competition:
                 (table.ids, table.titles, table.categories, table.numbers, table.text, table.dates)
                 for table in (self.users, self.items)
             ],
-            {name: (track.users, track.validation) for name, track in self.tracks.items()},
+            {
+                name: (t.users, t.validation, t.spec.k, t.spec.skip_empty, t.spec.audience)
+                for name, t in self.tracks.items()
+            },
             (self.spec.windows, self.spec.splits),
         )
 
@@ -70,3 +83,12 @@ class Competition:
                 f"{self.spec.name} has no track {name!r}. {suggest(name, self.tracks)}"
             )
         return self.tracks[name]
+
+    def titles(self, ids: Sequence[str], groups: str | None = None) -> list[str]:
+        """Of items, or of `groups`. An id stands for itself where it has no title."""
+        if groups:
+            known, titles = self.groups[groups].ids, self.groups[groups].names
+        else:
+            known, titles = self.items.ids, self.items.titles
+        rows = known.get_indexer(pd.Index(ids, dtype="str"))
+        return [(row >= 0 and titles[row]) or id_ for id_, row in zip(ids, rows, strict=True)]

@@ -35,10 +35,10 @@ class IdLists:
     @classmethod
     def from_dict(cls, lists: Mapping[Any, Iterable[Any]]) -> Self:
         """From `{user: ids}`, with the ids in a list or, as in a file, split by spaces."""
-        users = pd.Index(list(map(str, lists)), dtype="str")
+        users = pd.Index([str(user) for user, _ in lists.items()], dtype="str")
         if users.has_duplicates:
             raise InputError(f"user {users[users.duplicated()][0]!r} has two lists. Keep one.")
-        rows = [ids.split() if isinstance(ids, str) else list(ids) for ids in lists.values()]
+        rows = [ids.split() if isinstance(ids, str) else list(ids) for _, ids in lists.items()]
         codes, ids = pd.Index(list(map(str, chain.from_iterable(rows))), dtype="str").factorize()
         return cls.from_lengths(users, np.fromiter(map(len, rows), np.int64), codes, ids)
 

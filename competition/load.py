@@ -1,6 +1,8 @@
 """Load a competition from a folder, a zip or DataFrames."""
 
+import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -8,7 +10,7 @@ from typing import Any, cast
 
 import pandas as pd
 
-from competition.competition import Competition
+from competition.competition import Competition, Origin
 from competition.errors import InputError, suggest
 from competition.options import read_toml
 from competition.reading.assemble import assemble
@@ -17,12 +19,16 @@ from competition.spec import Spec
 
 COMPETITION_FILE = "competition.toml"
 
+log = logging.getLogger("shortlist")
+
 
 def load_competition(data: Path, competition: str | None = None) -> Competition:
     """`competition` is a file or a preset's name. Without it, `data` shows which is meant."""
     folder = Folder.at(Path(data))
-    spec = _found_spec(folder) if competition is None else _named_spec(str(competition))
-    return assemble(spec, folder)
+    spec = _found_spec(folder) if competition is None else _named_spec(competition)
+    if competition and Path(competition).is_file():
+        competition = str(Path(competition).resolve())
+    return replace(assemble(spec, folder), origin=Origin(str(folder.root.resolve()), competition))
 
 
 def competition_from_frames(
@@ -47,6 +53,8 @@ def _named_spec(name: str) -> Spec:
 
 def _found_spec(folder: Folder) -> Spec:
     if file := folder.find(COMPETITION_FILE):
+        if Path(file.path.parent) != folder.root:
+            log.info("using %s", file)
         return Spec.parse(read_toml(cast(Traversable, file)), str(file))
     specs = [Spec.parse(read_toml(file), name) for name, file in _presets().items()]
     # The nearest preset is taken even if it lacks a file, so that the error names that file.

@@ -1,5 +1,6 @@
 """The competition file: its tables, where time is cut, and the tracks to predict."""
 
+import math
 import re
 from datetime import date
 from typing import Literal, Self
@@ -27,6 +28,10 @@ AUDIENCES: tuple[Audience, ...] = "seen", "unseen"
 
 class WindowsSpec(Options):
     days: int = Field(ge=1, le=MAX_DAYS)
+
+    def validation_start(self, last_event: float) -> float:
+        """The cut that no model of the validation pass sees past, in days since 1970."""
+        return math.floor(last_event) + 1.0 - self.days
 
 
 class SpanSpec(Options):

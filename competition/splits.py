@@ -25,9 +25,8 @@ def window_of(competition: Competition, split: Split) -> Window:
         )
     if len(time) == 0:
         raise InputError(f"{spec.events.file} holds no events, so there is nothing to learn from.")
-    end = float(np.floor(time.max())) + 1
-    test = Window(end, end + spec.windows.days)
-    return test if split == "test" else test.earlier(test.days)
+    start = spec.windows.validation_start(time.max()) + spec.windows.days * (split == "test")
+    return Window(start, start + spec.windows.days)
 
 
 def known_logs(competition: Competition, split: Split) -> list[Log]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from pydantic import NonNegativeInt, PositiveFloat
+from pydantic import Field, NonNegativeInt
 
 from competition.arrays import Floats, Ints
 from competition.history import History
@@ -32,7 +32,7 @@ NEWTON_STEPS = 15
 
 class DemandSettings(Options):
     windows: NonNegativeInt = 16  # overlapping ones to learn from; with 0, recent sales alone
-    l2: PositiveFloat = 120.0
+    l2: float = Field(default=120.0, ge=0.001)
 
 
 @dataclass(frozen=True)

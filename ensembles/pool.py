@@ -39,7 +39,7 @@ class Pool:
     sources: Sequence[Generator]
     features: Sequence[Feature]
     settings: PoolSettings
-    k: int
+    k: int  # the longest list of items that any track needs
 
     @cached_property
     def _by_demand(self) -> Ints:

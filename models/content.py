@@ -23,7 +23,7 @@ from competition.options import Options
 from features.text import Terms, segment
 from features.vectors import dots, unit_vectors
 from features.word_vectors import WordVectors, read_vectors, train_vectors
-from models.generator import SHELF, Generator
+from models.generator import MAX_ITEMS, Generator
 from models.rough_demand import in_demand
 from models.scores import DenseScores
 
@@ -36,7 +36,7 @@ class ContentSettings(Options):
     interest_weight: NonNegativeFloat = 1.0
     sharpness: PositiveFloat = 4.0
     demand_weight: NonNegativeFloat = 1.0
-    max_items: PositiveInt = SHELF
+    max_items: PositiveInt = MAX_ITEMS
 
 
 class ContentGenerator(Generator):

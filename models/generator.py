@@ -17,7 +17,7 @@ from models.scores import Scores
 Need = Literal["text", "profiles", "repeats"]
 
 # Dense models score at most this many items by default, so a block's scores stay small.
-SHELF = 4000
+MAX_ITEMS = 4000
 
 
 class Generator(ABC):

@@ -10,7 +10,7 @@ from pydantic import PositiveFloat, PositiveInt
 from competition.arrays import Ints
 from competition.history import History
 from competition.options import Options
-from models.generator import SHELF, Generator
+from models.generator import MAX_ITEMS, Generator
 from models.scores import SharedScores
 
 
@@ -23,7 +23,7 @@ class Popularity(Generator):
     class Settings(Options):
         recent: bool = True
         half_life: PositiveFloat = 1.0  # in windows
-        max_items: PositiveInt = SHELF
+        max_items: PositiveInt = MAX_ITEMS
 
     def learn(self, history: History) -> None:
         purchases = history.bought

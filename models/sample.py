@@ -10,13 +10,13 @@ from scipy import sparse
 from competition.arrays import Floats, Ints
 from competition.history import History
 from competition.options import Options
-from models.generator import SHELF
+from models.generator import MAX_ITEMS
 
 
 class SampleSettings(Options):
     recent: bool = True
     half_life: PositiveFloat = 1.0  # in windows
-    max_items: PositiveInt = SHELF
+    max_items: PositiveInt = MAX_ITEMS
     max_events: PositiveInt = 2_000_000
 
 

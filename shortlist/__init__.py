@@ -9,10 +9,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from shortlist.provenance import PACKAGES, ROOT
+
 if TYPE_CHECKING:
     from shortlist.api import *  # noqa: F403
 
-PACKAGES = "shortlist", "submissions", "ensembles", "models", "features", "competition"
 _API = "DenseScores Feature Generator InputError Options SparseScores from_frames load run score"
 
 
@@ -24,10 +25,9 @@ def __getattr__(name: str) -> Any:
 
 def _refuse_shadows() -> None:
     """Our packages have plain names, which a user's own `models.py` would win over."""
-    root = Path(__file__).resolve().parent.parent
     for name in PACKAGES:
         found = find_spec(name)
-        if found and Path(found.origin or "").resolve().parent != root / name:
+        if found and Path(found.origin or "").resolve().parent != ROOT / name:
             raise ImportError(
                 f"{found.origin or name} hides Shortlist's own {name!r} package. "
                 "Rename it, or run from another folder."

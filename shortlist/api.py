@@ -75,14 +75,18 @@ def run(
 
 
 def score(prediction: Lists, truth: Lists, k: int = 50, *, skip_empty: bool = False) -> float:
-    """MAP@k. Each side is a file, or a mapping from a user to their ids."""
-    if isinstance(prediction, Mapping) or isinstance(truth, Mapping):
-        return score_lists(_lists(prediction), _lists(truth), k, skip_empty).map
-    return score_lists(*read_pair(Path(prediction), Path(truth)), k, skip_empty).map
+    """MAP@k. Each side is a file, or a mapping or Series from a user to their ids."""
+    if isinstance(prediction, str | PathLike) and isinstance(truth, str | PathLike):
+        return score_lists(*read_pair(Path(prediction), Path(truth)), k, skip_empty).map
+    return score_lists(_lists(prediction), _lists(truth), k, skip_empty).map
 
 
 def _lists(lists: Lists) -> IdLists:
-    return IdLists.from_dict(lists) if isinstance(lists, Mapping) else read_lists(Path(lists))
+    if isinstance(lists, str | PathLike):
+        return read_lists(Path(lists))
+    if isinstance(lists, Mapping | pd.Series):
+        return IdLists.from_dict(lists)
+    raise InputError(f"a {type(lists).__name__} can't be scored. Give a file, mapping or Series.")
 
 
 def _require_new(kinds: Sequence[Any], base: type, taken: set[str]) -> None:

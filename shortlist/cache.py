@@ -9,12 +9,13 @@ from contextlib import contextmanager, suppress
 from io import BufferedRandom
 from pathlib import Path
 from typing import IO, Any, TypeVar, cast
+from uuid import uuid4
 
+from competition.atomic import atomic
 from competition.fingerprint import fingerprint
 from competition.history import History
 from features.store import Store
-from shortlist.provenance import code_fingerprint
-from submissions.write import atomic
+from shortlist.provenance import code_fingerprint, edited_since_import
 
 T = TypeVar("T")
 
@@ -28,7 +29,10 @@ class Cache(Store):
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        self.folder = folder
+        self.folder, self.code = folder, code_fingerprint()
+        if edited_since_import():
+            logger.warning("Shortlist was edited after its import: restart Python to use the cache")
+            self.code = uuid4().hex
 
     def fetch(self, stage: str, inputs: object, build: Callable[[], T]) -> T:
         return super().fetch(stage, inputs, lambda: self.recall(stage, inputs, build))
@@ -68,7 +72,7 @@ class Cache(Store):
         return None
 
     def _path(self, stage: str, inputs: object) -> Path:
-        return self.folder / stage / fingerprint(code_fingerprint(), inputs)
+        return self.folder / stage / fingerprint(self.code, inputs)
 
 
 @contextmanager

@@ -18,7 +18,6 @@ from ensembles.target import BASELINE
 from shortlist.pipeline.passes import pass_history
 from shortlist.pipeline.prediction import item_ids
 from shortlist.pipeline.training import Trainer
-from shortlist.report.samples import titles_of
 
 REASONS = 3
 
@@ -76,7 +75,7 @@ def explain_user(trainer: Trainer, user: str, track: Track, split: Split, n: int
     top = lists.by_model[trainer.recipe.final][0, :n]
     top = top[top != NO_ITEM]
     ids = item_ids(competition, history, track)[top].tolist()
-    titles = titles_of(competition, ids, track.spec.groups)
+    titles = competition.titles(ids, track.spec.groups)
 
     if isinstance(recommender, Ensemble):
         details: list[tuple[Any, ...]] = _details(competition, recommender, track, users, top)
@@ -103,7 +102,7 @@ def _details(
     items = candidates.pairs.item
     if roll_up:
         members = ensemble.members(users)[track.name]
-        titles = titles_of(competition, pool.history.items.ids[items].tolist())
+        titles = competition.titles(pool.history.items.ids[items].tolist())
         shares = roll_up.members[items].toarray().T * probabilities
         return [
             (_places(members, group), None, None, _strongest(titles, shares[group]))
@@ -146,4 +145,4 @@ def _purchases(competition: Competition, history: History, row: int) -> list[Pur
     events = history.events.take(np.flatnonzero(history.events.user == row)[::-1])
     ids = history.items.ids[events.item].tolist()
     days = np.floor(events.time).astype("datetime64[D]").astype(str).tolist()
-    return list(map(Purchase, ids, titles_of(competition, ids), days))
+    return list(map(Purchase, ids, competition.titles(ids), days))

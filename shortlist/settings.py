@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import Field, create_model, field_validator
 
+from competition.atomic import atomic
 from competition.errors import InputError, suggest
 from competition.options import Options, read_toml
 from ensembles.blend import BlendSettings
@@ -19,7 +20,6 @@ from features.families import FAMILIES
 from features.feature import Feature
 from models.generator import Generator
 from models.registry import GENERATORS
-from submissions.write import atomic
 
 DEFAULT_SOURCES = ["ease", "repurchase"]
 

@@ -1,5 +1,7 @@
 """Would Kaggle accept a file, and does it waste slots?"""
 
+import logging
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +18,8 @@ from competition.reading.list_files import ListFile, list_columns
 from competition.reading.tables import Table, TextTable, open_table
 from competition.splits import Split, validation_truth
 from submissions.slots import known_ids, owned_slots, repeated_slots
+
+log = logging.getLogger("shortlist")
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,22 @@ def check_submission(
         return Findings([*errors, str(error)])
     errors += _user_errors(file.users, wanted)
     return Findings(errors, _slot_warnings(file, competition, track, split))
+
+
+def require_acceptable(
+    path: Path, competition: Competition, track: Track, split: Split = "test"
+) -> None:
+    """Refuse what Kaggle would, and warn of wasted slots."""
+    findings = check_submission(path, competition, track, split)
+    # The folder may be a draft, which is gone by the time that the message is read.
+    errors, warnings = (
+        [line.removeprefix(f"{path.parent}{os.sep}") for line in lines]
+        for lines in (findings.errors, findings.warnings)
+    )
+    if errors:
+        raise InputError("\n  ".join(["Kaggle would refuse the file:", *errors]))
+    for warning in warnings:
+        log.warning("%s", warning)
 
 
 def _wanted_users(competition: Competition, track: Track, split: Split) -> pd.Index:

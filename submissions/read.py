@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from competition.errors import InputError, suggest
 from competition.lists import IdLists
@@ -31,7 +32,18 @@ def read_pair(prediction: Path, truth: Path, column: str | None = None) -> tuple
     ours, theirs = _open([prediction, truth], column)
     predicted = _read(ours, column, theirs.header)
     true = _read(theirs, column, ours.header if len(theirs.header) > 2 else [])
-    return _mended(predicted, true).lists(), _mended(true, predicted).lists()
+    require_header(ours.name, (predicted.users.name, predicted.entries.name), [true.users])
+    require_header(theirs.name, (true.users.name, true.entries.name), [predicted.users])
+    return (
+        _mended(predicted, true.users.values, true.entries.values, theirs.name),
+        _mended(true, predicted.users.values, predicted.entries.values, ours.name),
+    )
+
+
+def read_against(path: Path, users: pd.Index, ids: pd.Index) -> IdLists:
+    """A file for a track whose own `users` and `ids` show how to mend what was rewritten."""
+    (table,) = _open([path], None)
+    return _mended(_read(table, None), users, ids, "the competition's files")
 
 
 def looks_like_placeholders(truth: IdLists) -> bool:
@@ -64,14 +76,14 @@ def _read(table: Table, column: str | None, other_header: Sequence[str] = ()) ->
     return file
 
 
-def _mended(file: ListFile, other: ListFile) -> ListFile:
-    return file.mended(partial(_mend, known=other.users), partial(_mend, known=other.entries))
+def _mended(file: ListFile, users: pd.Index, ids: pd.Index, source: str) -> IdLists:
+    return file.mended(partial(_mend, users, source), partial(_mend, ids, source)).lists()
 
 
-def _mend(column: Column, known: Column) -> Column:
-    column = mend_floats(column, known.values)
-    lost = lost_zeros(column.values, known.values)
-    problem = f"lost the leading zeros that it has in {known.file}. {AS_TEXT}"
+def _mend(known: pd.Index, source: str, column: Column) -> Column:
+    column = mend_floats(column, known)
+    lost = lost_zeros(column.values, known)
+    problem = f"lost the leading zeros that it has in {source}. {AS_TEXT}"
     # A single `7` against `007` may well be another id. Several are no coincidence.
     if np.count_nonzero(lost) > 1:
         column.refuse(lost, problem)

@@ -17,7 +17,10 @@ from competition.reading.folder import Sources
 from competition.reading.ids import require_ids
 from competition.reading.list_files import ListFile
 from competition.reading.sheets import Sheet
-from competition.spec import Spec
+from competition.spec import Spec, WindowsSpec
+
+# After a gap, a last window with less than this share of the usual one's rows is taken for a slip.
+STRAY_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,8 @@ class EventsFile:
             if spec.splits and (late := time >= spec.splits.validation.days[0]).any():
                 problem = "is past the train split. Remove such rows, or use [windows]."
                 raise InputError(column.describe(int(late.argmax()), problem))
+            if spec.windows:
+                _refuse_stray_dates(column, time, spec.windows)
             time = time[rows]
         return cls(spec, sheet, users, require_ids(items), rows, time)
 
@@ -62,14 +67,14 @@ class EventsFile:
         """The users and items of the events that the validation pass may see."""
         if self.spec.windows is None or self.time is None:
             return self.users, self.items
-        early = self.time < np.floor(self.time.max()) + 1 - self.spec.windows.days
+        early = self.time < self.spec.windows.validation_start(self.time.max())
         rows = early if isinstance(self.rows, slice) else self.rows[early]
         return self.users.take(rows), self.items.take(early)
 
     def log(self, users: Column, items: Column) -> Log:
         """The log, given this file's users and items as they are to be spelled."""
         events, sheet, rows = self.spec.events, self.sheet, self.rows
-        if events.list_separator:
+        if events.list_separator and self.time is None:
             users.refuse_repeats()
         log = Log(
             users.categorical()[rows],
@@ -82,6 +87,21 @@ class EventsFile:
         if events.list_separator:
             log = replace(log, user=log.user.remove_unused_categories())
         return log
+
+
+def _refuse_stray_dates(column: Column, time: Floats, windows: WindowsSpec) -> None:
+    """The last date places every window, so one mistyped year would leave them all but empty."""
+    start = windows.validation_start(time.max())
+    late = time >= start
+    if late.all() or (gap := start - time[~late].max()) <= windows.days:
+        return
+    usual = np.count_nonzero(~late) / len(np.unique(time[~late] // windows.days))
+    if (count := np.count_nonzero(late)) < STRAY_SHARE * usual:
+        problem = (
+            f"is over {int(gap):,} days after the rest of the log, and would leave the validation "
+            f"window only {count:,} of its rows. Correct it or remove the row."
+        )
+        raise InputError(column.describe(int(late.argmax()), problem))
 
 
 def log_of_lists(files: Sequence[ListFile]) -> Log:

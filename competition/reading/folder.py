@@ -18,6 +18,8 @@ log = logging.getLogger("shortlist")
 
 MAX_DEPTH = 4
 MAX_FOLDERS = 5000
+# The demo's files have Hahow's names, and must not pass for those of a folder that it was run in.
+DEMO_FOLDER = "demo-data"
 
 
 class Sources(Protocol):
@@ -93,7 +95,8 @@ def _walk(root: Path) -> Iterator[Path]:
         if count == MAX_FOLDERS:
             raise InputError(f"{root}: holds over {MAX_FOLDERS:,} folders. Name the data's own.")
         deepest = len(Path(folder).relative_to(root).parts) == MAX_DEPTH
-        folders[:] = [] if deepest else sorted(name for name in folders if not is_clutter(name))
+        wanted = (name for name in folders if name != DEMO_FOLDER and not is_clutter(name))
+        folders[:] = [] if deepest else sorted(wanted)
         paths = (Path(folder, name) for name in sorted(names) if not is_clutter(name))
         yield from filter(Path.is_file, paths)
 

@@ -19,8 +19,8 @@ from competition.purchases import purchases_before
 from competition.reading.ids import among
 from competition.splits import Split
 from ensembles.blend import fill, fuse
-from shortlist.runs.entries import for_other_users, require_validation
-from submissions.read import read_lists
+from shortlist.runs.vetting import for_other_users, require_known_ids, require_validation
+from submissions.read import read_against
 from submissions.slots import known_ids
 
 logger = logging.getLogger("shortlist")
@@ -45,10 +45,11 @@ class Panel:
         ids = known_ids(competition, track).sort_values()
         tops = []
         for file in files:
-            lists = read_lists(file)
+            lists = read_against(file, users, ids)
             if split == "validation":
                 require_validation(file, lists, users, track)
-            _vet(file, lists, users, ids)
+            _require_users(file, lists, users)
+            require_known_ids(file, lists, ids)
             tops.append(lists.top(users, ids, track.spec.k))
         owned = None
         if not track.spec.repeats:
@@ -90,8 +91,8 @@ class Panel:
         return np.where(owned.reshape(top.shape) != 0, NO_ITEM, top)
 
 
-def _vet(file: Path, lists: IdLists, users: pd.Index, ids: pd.Index) -> None:
-    """Refuse a file that is mostly about something else, and say what is dropped from the rest."""
+def _require_users(file: Path, lists: IdLists, users: pd.Index) -> None:
+    """Refuse a file that is mostly about other users, and warn of one that lacks some."""
     strangers = ~among(lists.users, users)
     missing = len(users) - int((~strangers).sum())
     if for_other_users(len(users) - missing, len(lists), len(users)):
@@ -103,10 +104,3 @@ def _vet(file: Path, lists: IdLists, users: pd.Index, ids: pd.Index) -> None:
         logger.warning(
             "%s lacks %d of %d users, and has no say for them", file, missing, len(users)
         )
-    unknown = ~among(lists.ids, ids)[lists.codes]
-    if count := int(unknown.sum()):
-        example = lists.ids[lists.codes[unknown.argmax()]]
-        problem = f"{file}: {count:,} of {len(unknown):,} ids are unknown, such as {example!r}"
-        if 2 * count > len(unknown):
-            raise InputError(f"{problem}. Is it for another track, or were its ids rewritten?")
-        logger.warning("%s, and are dropped", problem)

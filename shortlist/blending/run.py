@@ -14,12 +14,14 @@ from competition.errors import InputError
 from competition.lists import IdLists
 from competition.metrics import score_lists
 from competition.splits import validation_truth
+from ensembles.ensemble import BLEND
 from shortlist.blending.panel import Panel
 from shortlist.blending.weights import search
 from shortlist.provenance import versions
-from shortlist.runs.entries import Entry, require_acceptable, shared_competition, shared_tracks
+from shortlist.runs.entries import Entry, shared_competition, shared_tracks
 from shortlist.runs.folder import Run, new_run
 from shortlist.runs.record import ModelScore, RunRecord, TrackRecord
+from submissions.check import require_acceptable
 from submissions.write import open_submission
 
 logger = logging.getLogger("shortlist")
@@ -45,11 +47,6 @@ def blend_entries(
         raise InputError(f"a blend needs two or more different members, not: {' '.join(names)}")
     tracks = shared_tracks(members, track)
     competition = shared_competition(members, data, competition_file)
-    source = str(data.resolve()) if data else None
-    if competition_file and Path(competition_file).is_file():
-        competition_file = str(Path(competition_file).resolve())
-    if first := next((member.run.record for member in members if member.run), None):
-        source, competition_file = source or first.data, competition_file or first.competition_file
 
     with new_run(out) as draft:
         records = {
@@ -61,8 +58,8 @@ def blend_entries(
             started=started,
             note=note,
             competition=competition.spec.name,
-            data=source,
-            competition_file=competition_file,
+            data=competition.origin.data,
+            competition_file=competition.origin.competition_file,
             fingerprint=competition.fingerprint,
             seed=seed,
             settings={"members": names, "weights": weights},
@@ -89,7 +86,7 @@ def _blend_track(
     record = TrackRecord(
         k=track.spec.k,
         kaggle=track.spec.kaggle,
-        model="blend",
+        model=BLEND,
         submission=len(submissions) == len(members),
     )
 
@@ -103,7 +100,7 @@ def _blend_track(
             parts = [(np.arange(len(truth)), weights)]
         top = _write(folder / "validation" / f"{name}.csv", track, panel, parts)
         names = [member.name for member in members]
-        for model, lists in zip([*names, "blend"], [*panel.tops, top], strict=True):
+        for model, lists in zip([*names, BLEND], [*panel.tops, top], strict=True):
             predicted = IdLists.from_top(panel.users, lists, panel.ids)
             score = score_lists(predicted, truth, track.spec.k, track.spec.skip_empty)
             record.scores[model] = ModelScore.of(score.per_user, seed)

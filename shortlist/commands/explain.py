@@ -1,19 +1,16 @@
 """`explain`: one user's profile, history and list, with the reasons for each item."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from competition.errors import InputError
 from shortlist.commands.arguments import DEFAULT_OUT, CompetitionFile, Json, Out
 from shortlist.commands.run_arguments import RunData
 from shortlist.terminal import print_json, print_table
 
 if TYPE_CHECKING:
     from shortlist.explanation import Explanation
-    from shortlist.pipeline.training import Trainer
 
 HISTORY_SHOWN = 15
 
@@ -33,42 +30,16 @@ def explain(
 ) -> None:
     """Show a user's history and top items, with the sources and features behind each."""
     from shortlist.explanation import explain_user, place_of
+    from shortlist.pipeline.replay import trainer_for
     from shortlist.pipeline.track import choose_tracks
 
-    trainer = _trainer(run, data, competition, out)
+    trainer = trainer_for(run, data, competition, out)
     tracks = choose_tracks(trainer.competition, [track or "all"])
     found = explain_user(trainer, user, *place_of(trainer.competition, user, tracks, split), n)
     if as_json:
         print_json(asdict(found))
     else:
         _print(found)
-
-
-def _trainer(name: str | None, data: Path | None, file: str | None, out: Path) -> "Trainer":
-    """With a run's recipe or, for data that has had no run, with the default one."""
-    from competition.load import load_competition
-    from shortlist.cache import Cache
-    from shortlist.pipeline.recipe import Recipe
-    from shortlist.pipeline.training import Trainer
-    from shortlist.runs.folder import find_run, list_runs
-    from shortlist.settings import parse_settings
-
-    loaded = load_competition(data, file) if data and not name else None
-    runs = [find_run(out, name)] if name else list_runs(out)
-    runs = [run for run in runs if run.record.kind == "track"]
-    if loaded:
-        runs = [run for run in runs if run.record.fingerprint == loaded.fingerprint]
-    if runs:
-        record = runs[-1].record
-        model = next(iter(record.tracks.values())).model
-        settings = parse_settings(record.settings, f"run {runs[-1].id}")
-        recipe = Recipe(settings, record.seed, None if model == "blend" else model)
-        return Trainer(loaded or runs[-1].competition(data, file), recipe, Cache(out / "cache"))
-    if loaded:
-        return Trainer(loaded, Recipe(parse_settings({})), Cache(out / "cache"))
-    if name:
-        raise InputError(f"run {name} is a blend of files. Explain one of its members instead.")
-    raise InputError(f"{out} holds no `track` run. Make one, or name the data with --data.")
 
 
 def _print(found: "Explanation") -> None:

@@ -17,9 +17,9 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write a run's report as one HTML page that opens offline."""
+    from competition.atomic import atomic
     from shortlist.report.page import render_report
     from shortlist.runs.folder import find_run, list_runs
-    from submissions.write import atomic
 
     path = html or out / "report.html"
     if path.suffix.lower() not in (".html", ".htm"):

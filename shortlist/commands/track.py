@@ -44,7 +44,7 @@ def track(
     """Score tracks on the validation users, and write their submissions."""
     from competition.load import load_competition
     from shortlist.pipeline.recipe import Recipe
-    from shortlist.pipeline.track import Origin, run_tracks
+    from shortlist.pipeline.track import run_tracks
     from shortlist.settings import read_settings
     from shortlist.summary import print_summary
 
@@ -58,7 +58,6 @@ def track(
             out,
             validate_only=validate_only,
             note=note,
-            origin=Origin.of(data, competition),
             workers=chosen,
         )
     print_summary(run, as_json)

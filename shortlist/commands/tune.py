@@ -51,5 +51,6 @@ def tune(
         return
     title = f"MAP of {model} on inner windows of {chosen.name}, after {tuned.trials} trials"
     print_table(["settings", "MAP"], scores.items(), title)
-    print("The best was chosen on these windows, so confirm it with `track --settings`:")
-    print(file)
+    alone = f" --model {model}" if model in start.generators else ""
+    print("The best was chosen on these windows, so confirm it by giving `track` these options:")
+    print(f"--settings {file}{alone}")

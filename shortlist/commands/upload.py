@@ -26,6 +26,7 @@ def upload(
     from shortlist.runs import entries
     from shortlist.runs.folder import list_runs
     from shortlist.runs.sending import Parcel, send_once
+    from submissions.check import require_acceptable
 
     entry = entries.find_entry(out, source)
     name, *others = entries.shared_tracks([entry], track)
@@ -40,7 +41,7 @@ def upload(
         raise InputError(
             f"track {name} has no `kaggle` slug. Give the competition's with --kaggle."
         )
-    entries.require_acceptable(file, loaded, loaded.track(name))
+    require_acceptable(file, loaded, loaded.track(name))
 
     def ask(allowance: str) -> None:
         echo(allowance, err=True)

@@ -13,8 +13,10 @@ from competition.purchases import purchases_before
 from competition.splits import validation_truth
 from shortlist.comparing.segments import segments
 from shortlist.intervals import interval
-from shortlist.runs.entries import Entry, require_validation
-from submissions.read import looks_like_placeholders, read_lists, read_pair
+from shortlist.runs.entries import Entry
+from shortlist.runs.vetting import require_known_ids, require_validation
+from submissions.read import looks_like_placeholders, read_against, read_pair, shares_no_id
+from submissions.slots import known_ids
 
 logger = logging.getLogger("shortlist")
 
@@ -63,11 +65,13 @@ def compare_on_track(
     if (truth := validation_truth(competition, track)) is None:
         raise InputError(f"{name} has no validation labels in this data to compare on.")
     files = [_validation_file(entry, name) for entry in entries]
-    a, b = predictions = [read_lists(file) for file in files]
+    ids = known_ids(competition, track)
+    a, b = predictions = [read_against(file, truth.users, ids) for file in files]
     k = k or track.spec.k
     scores = []
     for file, lists in zip(files, predictions, strict=True):
         require_validation(file, lists, truth.users, track)
+        require_known_ids(file, lists, ids)
         scores.append(_score(file, lists, truth, k, track.spec.skip_empty))
     parts = segments(truth, purchases_before(competition, "validation"), track)
     by_segment = {
@@ -88,6 +92,8 @@ def compare_on_file(
         file = _validation_file(entry, track or "")
         lists, truth = read_pair(file, truth_file)
         require_validation(file, lists, truth.users)
+        if shares_no_id(lists, truth):
+            logger.warning("no id in %s is in %s: are they of the same track?", file, truth_file)
         scores.append(_score(file, lists, truth, k, skip_empty))
     if looks_like_placeholders(truth):
         logger.warning("every user in %s has the same list, so these are no labels", truth_file)

@@ -81,8 +81,9 @@ def pass_history(trainer: Trainer, track: Track, split: Split) -> History:
     logger.info("%s: %s pass, from %s events", history.window, split, f"{len(history.events):,}")
     for name in recipe.sources:
         if lack := recipe.generators[name].lacks(history):
-            if recipe.model:
-                raise InputError(f"{name} needs {lack}, which {track.name} doesn't have.")
+            if recipe.model or recipe.settings.blend.weights.get(name):
+                owner = f"the item log behind {track.name}" if track.spec.groups else track.name
+                raise InputError(f"{name} needs {lack}, which {owner} doesn't have.")
             logger.info("skipping %s, which needs %s", name, lack)
     return history
 

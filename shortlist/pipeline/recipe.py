@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from competition.errors import InputError, suggest
 from ensembles.ensemble import BLEND
+from ensembles.target import BASELINE
 from features.families import FAMILIES
 from features.feature import Feature
 from features.stamps import stamp
@@ -52,6 +53,14 @@ class Recipe:
     def cacheable(self) -> bool:
         """We can't tell when the user's own code, or anything that it calls, has changed."""
         return not (self.own_generators or self.own_features)
+
+    def idle_generators(self) -> list[str]:
+        """Those whose settings were changed, though they won't run."""
+        return [
+            name
+            for name, kind in self.generators.items()
+            if name not in (BASELINE, *self.sources) and self.settings.of(name) != kind.Settings()
+        ]
 
     def generator_key(self, name: str) -> object:
         settings = self.settings.of(name)

@@ -1,4 +1,4 @@
-"""The scorer of the validation pass: the only part of a run that reads its labels."""
+"""The scorer of the validation pass: the only part of a run that uses its labels."""
 
 from collections import defaultdict
 
@@ -14,9 +14,8 @@ from ensembles.target import BASELINE
 from features.matrices import lookup
 from shortlist.intervals import interval
 from shortlist.pipeline.prediction import Answer
-from shortlist.runs.record import Demand, ModelScore, Recall
+from shortlist.runs.record import POOL, Demand, ModelScore, Recall
 
-POOL = "pool"
 DEMAND_ITEMS = 40
 
 

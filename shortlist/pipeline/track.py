@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -21,25 +20,9 @@ from shortlist.pipeline.training import Trainer
 from shortlist.provenance import versions
 from shortlist.runs.folder import Run, new_run
 from shortlist.runs.record import RunRecord, TrackRecord
-from submissions.check import check_submission, require_submittable
+from submissions.check import require_acceptable, require_submittable
 
 logger = logging.getLogger("shortlist")
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where a competition was loaded from, so that later commands can load it again."""
-
-    data: str | None = None
-    competition_file: str | None = None
-
-    @classmethod
-    def of(cls, data: Path, file: str | None) -> "Origin":
-        is_file = file is not None and Path(file).is_file()
-        return cls(str(data.resolve()), str(Path(file or "").resolve()) if is_file else file)
-
-
-NOWHERE = Origin()
 
 
 def run_tracks(
@@ -50,10 +33,11 @@ def run_tracks(
     *,
     validate_only: bool = False,
     note: str = "",
-    origin: Origin = NOWHERE,
     workers: Workers | None = None,
 ) -> Run:
     tracks = choose_tracks(competition, names)
+    for name in recipe.idle_generators():
+        logger.warning("%s's settings do nothing until `--model` or `sources` names it", name)
     trainer = Trainer(competition, recipe, Cache(out / "cache"), workers)
     started, clock = datetime.now(UTC), time.monotonic()
     # Blocks run side by side, and threads that wait for a busy core only slow them.
@@ -62,7 +46,9 @@ def run_tracks(
         scored = _run_pass(trainer, "validation", requests)
         seconds = {"validation": time.monotonic() - clock}
         if not validate_only:
-            requests = [Request(t, t.users, draft.path / f"{t.name}.csv") for t in tracks]
+            requests = [
+                Request(track, track.users, draft.path / f"{track.name}.csv") for track in tracks
+            ]
             _run_pass(trainer, "test", requests)
             seconds["submission"] = time.monotonic() - clock - seconds["validation"]
         records = {
@@ -75,8 +61,8 @@ def run_tracks(
                 started=started,
                 note=note,
                 competition=competition.spec.name,
-                data=origin.data,
-                competition_file=origin.competition_file,
+                data=competition.origin.data,
+                competition_file=competition.origin.competition_file,
                 fingerprint=competition.fingerprint,
                 seed=recipe.seed,
                 settings=recipe.settings.as_dict(),
@@ -126,9 +112,8 @@ def _run_pass(
     competition, recipe, cache = trainer.competition, trainer.recipe, trainer.cache
     records, batches = {}, dict[bool, list[Request]]()
     data = competition.fingerprint, competition.spec, competition.groups
-    keys = {
-        r.track.name: (data, recipe.key(), split, r.track.name, r.track.header) for r in requests
-    }
+    tracks = [request.track for request in requests]
+    keys = {track.name: (data, recipe.key(), split, track.name, track.header) for track in tracks}
     for request in requests:
         name = request.track.name
         if recipe.cacheable and (kept := cache.restore_file(keys[name], request.path)):
@@ -140,18 +125,8 @@ def _run_pass(
         results = list((validate if split == "validation" else submit)(trainer, batch))
         trainer.release_parts()
         for request, record in zip(batch, results, strict=True):
-            _check(competition, request, split)
+            require_acceptable(request.path, competition, request.track, split)
             records[request.track.name] = record
             if recipe.cacheable:
                 cache.keep_file(keys[request.track.name], request.path, record)
     return records
-
-
-def _check(competition: Competition, request: Request, split: Split) -> None:
-    findings = check_submission(request.path, competition, request.track, split)
-    for warning in findings.warnings:
-        logger.warning("%s", warning)
-    if findings.errors:
-        raise InputError(
-            f"Kaggle would refuse the file for {request.track.name}: {findings.errors[0]}"
-        )

@@ -1,10 +1,9 @@
 """A few users' histories and recommendations, by title."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from competition.competition import Competition
 from competition.lists import IdLists
@@ -14,7 +13,7 @@ SHOWN = 5
 
 
 @dataclass(frozen=True)
-class Shelf:
+class Excerpt:
     titles: list[tuple[str, int | None]]  # a hit comes with its place among the recommendations
     more: int  # how many aren't shown
 
@@ -22,19 +21,9 @@ class Shelf:
 @dataclass(frozen=True)
 class Sample:
     user: str
-    history: Shelf
-    recommended: Shelf
-    bought: Shelf
-
-
-def titles_of(competition: Competition, ids: Sequence[str], groups: str | None = None) -> list[str]:
-    """An id stands for itself where it has no title."""
-    if groups:
-        known, titles = competition.groups[groups].ids, competition.groups[groups].names
-    else:
-        known, titles = competition.items.ids, competition.items.titles
-    rows = known.get_indexer(pd.Index(ids, dtype="str"))
-    return [(row >= 0 and titles[row]) or id_ for id_, row in zip(ids, rows, strict=True)]
+    history: Excerpt
+    recommended: Excerpt
+    bought: Excerpt
 
 
 def draw_samples(
@@ -47,10 +36,10 @@ def draw_samples(
 ) -> list[Sample]:
     """Users are drawn blind to their hits, so the samples flatter nothing."""
 
-    def shelf(ids: list[str], groups: str | None, hits: Mapping[str, int]) -> Shelf:
+    def excerpt(ids: list[str], groups: str | None, hits: Mapping[str, int]) -> Excerpt:
         shown = ids[:SHOWN]
-        titles = list(zip(titles_of(competition, shown, groups), map(hits.get, shown), strict=True))
-        return Shelf(titles, len(ids) - len(shown))
+        titles = list(zip(competition.titles(shown, groups), map(hits.get, shown), strict=True))
+        return Excerpt(titles, len(ids) - len(shown))
 
     rows = np.random.default_rng(seed).permutation(len(predictions))[:USERS]
     users = predictions.users[rows]
@@ -60,8 +49,8 @@ def draw_samples(
     for user, listed in predictions.reindex(users).to_dict().items():
         bought = list(dict.fromkeys(futures.get(user, [])))
         hits = {id_: listed.index(id_) + 1 for id_ in bought if id_ in listed}
-        history = shelf(histories[user], None, {})
+        history = excerpt(histories[user], None, {})
         samples.append(
-            Sample(user, history, shelf(listed, groups, hits), shelf(bought, groups, hits))
+            Sample(user, history, excerpt(listed, groups, hits), excerpt(bought, groups, hits))
         )
     return samples

@@ -13,9 +13,9 @@ from competition.purchases import purchases_before
 from competition.splits import validation_truth
 from shortlist.comparing.segments import segments
 from shortlist.report import charts
-from shortlist.report.samples import Sample, draw_samples, titles_of
+from shortlist.report.samples import Sample, draw_samples
 from shortlist.runs.folder import Run
-from shortlist.runs.record import ModelScore, TrackRecord
+from shortlist.runs.record import POOL, ModelScore, TrackRecord
 from shortlist.runs.standings import Standing
 from shortlist.runs.uploads import public_score
 from submissions.read import read_lists
@@ -43,7 +43,7 @@ def build_section(
     section.charts = _record_charts(track) | _history_charts(track, peers, run.id)
     if track.demand:
         ids = [point.item for point in track.demand]
-        titles = titles_of(competition, ids) if competition else ids
+        titles = competition.titles(ids) if competition else ids
         section.charts["demand"] = charts.demand(track.demand, titles)
     if competition and (track.score or track.submission):
         try:
@@ -69,7 +69,7 @@ def _record_charts(track: TrackRecord) -> dict[str, Markup]:
         sources = sorted(track.recall.items(), key=lambda pair: -pair[1].recall)
         notes = [f"{r.recall:.0%} · {r.hit_rate:.0%} · {r.candidates:.0f}" for _, r in sources]
         recall = {source: found.recall for source, found in sources}
-        drawn["recall"] = charts.shares(recall, notes, "recall", "pool")
+        drawn["recall"] = charts.shares(recall, notes, "recall", POOL)
     if track.importance:
         gains = dict(sorted(track.importance.items(), key=lambda pair: -pair[1])[:FEATURES_SHOWN])
         notes = [f"{gain:.1%}" for gain in gains.values()]

@@ -5,15 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
-
-from competition.competition import Competition, Track
+from competition.competition import Competition
 from competition.errors import InputError
-from competition.lists import IdLists
 from competition.load import load_competition
-from competition.reading.ids import among
 from shortlist.runs.folder import Run, find_run, open_run
-from submissions.check import check_submission
 
 logger = logging.getLogger("shortlist")
 
@@ -102,41 +97,3 @@ def shared_competition(
                 raise InputError(f"{difference}. To go on, name the data to use with --data.")
             logger.warning(difference)
     return runs[0].competition(data, file)
-
-
-def for_other_users(shared: int, listed: int, wanted: int) -> bool:
-    """A file may be cut short, or list spare users. One that does both is of another split."""
-    return shared < 0.9 * min(listed, wanted)
-
-
-def require_validation(
-    file: Path, lists: IdLists, users: pd.Index, track: Track | None = None
-) -> None:
-    """Refuse a submission given in place of predictions for the validation `users`.
-
-    It is for other users, or was made by a model that had seen the validation labels.
-    """
-    shared = int(among(users, lists.users).sum())
-    if shared == len(users) == len(lists):
-        return
-    advice = "Give the validation predictions, which a run keeps in its validation/ folder."
-    if for_other_users(shared, len(lists), len(users)):
-        raise InputError(
-            f"{file}: has only {shared:,} of the {len(users):,} validation users, "
-            f"so it looks like a submission, or another track's file. {advice}"
-        )
-    test_users = track and len(lists) == len(track.users) and among(track.users, lists.users).all()
-    if test_users and file.absolute().parent.name != "validation":
-        raise InputError(
-            f"{file}: lists exactly the test users, so it looks like a submission. {advice} "
-            "If that is what this file holds, move it into a folder of that name."
-        )
-
-
-def require_acceptable(file: Path, competition: Competition, track: Track) -> None:
-    """Refuse what Kaggle would, and warn of wasted slots."""
-    findings = check_submission(file, competition, track)
-    if findings.errors:
-        raise InputError("\n  ".join(["Kaggle would refuse the file:", *findings.errors]))
-    for warning in findings.warnings:
-        logger.warning("%s", warning)

@@ -1,7 +1,7 @@
 """A run's note. One set later goes in `note.txt`, so that `run.json` is never rewritten."""
 
+from competition.atomic import atomic
 from shortlist.runs.folder import Run
-from submissions.write import atomic
 
 
 def set_note(run: Run, note: str) -> None:

@@ -51,6 +51,10 @@ DATED = """
 """
 
 
+def content(competition):
+    return fingerprint(replace(competition, origin=None))
+
+
 @pytest.fixture
 def load(tmp_path_factory):
     def write_and_load(files):
@@ -114,7 +118,7 @@ def test_the_order_of_a_tables_rows_changes_nothing(load):
     tables = frames(SPLITS)
     names = ["items.csv", "parts.csv", "topics.csv"]
     turned = {name: tables[name][::-1].to_csv(index=False) for name in names}
-    assert fingerprint(load(SPLITS | turned)) == fingerprint(load(SPLITS))
+    assert content(load(SPLITS | turned)) == content(load(SPLITS))
 
 
 def test_optional_files_may_be_absent(load):
@@ -138,12 +142,12 @@ COPIES = {
 
 @pytest.mark.parametrize("copy", COPIES)
 def test_files_are_found_in_any_usual_copy(load, copy):
-    assert fingerprint(load(COPIES[copy])) == fingerprint(load(SPLITS))
+    assert content(load(COPIES[copy])) == content(load(SPLITS))
 
 
 def test_frames_give_the_same_competition_as_files(load):
     made = competition_from_frames(tomllib.loads(SPLITS["competition.toml"]), frames(SPLITS))
-    assert fingerprint(made) == fingerprint(load(SPLITS))
+    assert content(made) == content(load(SPLITS))
 
 
 def test_a_zip_is_read_in_place_up_to_the_limit(tmp_path, monkeypatch):

@@ -112,7 +112,7 @@ def test_there_is_no_truth_without_an_earlier_event_or_a_buyer_in_the_audience()
 
 
 def test_a_competitions_fingerprint_stays_what_stored_runs_hold():
-    assert shop().fingerprint == "906dfb529f56314e38309341d936fab4"
+    assert shop().fingerprint == "505c9cf1a012c88bdd8b2106e4a54f4f"
     given = shop(EARLY, SPLITS, validation="truth.csv")
     assert given.fingerprint == "1c6683a6d2037c68e6bf919e172f8904"
 

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import shortlist
@@ -68,6 +69,21 @@ def test_a_bad_argument_is_refused(arguments, shop, tmp_path):
 def test_score_joins_a_mapping_with_a_file(tmp_path):
     (tmp_path / "truth.csv").write_text("user,items\nb,3\na,1 2\n")
     assert shortlist.score({"a": [1, 1, 2]}, tmp_path / "truth.csv") == pytest.approx(5 / 12)
+
+
+def test_score_takes_a_series_and_refuses_a_frame():
+    lists = pd.Series({"a": [2, 1], "b": [3]})
+    assert shortlist.score(lists, {"a": [1], "b": [3]}) == 0.75
+    with pytest.raises(shortlist.InputError, match="a DataFrame can't be scored"):
+        shortlist.score(lists.to_frame(), lists)
+
+
+def test_commands_find_the_data_of_a_run_made_in_python(shop, cli, tmp_path):
+    shortlist.run(shortlist.load(shop), out=tmp_path, model="popularity")
+    assert cli("explain", "u001", "--out", tmp_path).status == 0
+    mine = {"generators": [constant_generator("007")], "model": "mine"}
+    shortlist.run(shortlist.load(shop), out=tmp_path, **mine)
+    assert "used your own 'mine'" in cli("explain", "u001", "--out", tmp_path).err
 
 
 def test_a_users_own_models_file_is_named_as_the_cause(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 
 from ensembles.ranker import Ranker
 from models.generator import Generator
-from shortlist import PACKAGES
+from shortlist.provenance import PACKAGES
 from shortlist.runs.folder import list_runs
 
 ROOT = Path(__file__).parents[2]
@@ -90,16 +90,19 @@ def test_an_edited_model_is_never_served_stale(shop, tmp_path, out):
     copy = tmp_path / "checkout"
     for package in PACKAGES:
         shutil.copytree(ROOT / package, copy / package)
-    shutil.copy(ROOT / "run.py", copy)
+    edit = (
+        "import pathlib; model = pathlib.Path('models/popularity.py'); "
+        "model.write_text(model.read_text().replace('self.sales = sales', 'self.sales = -sales'))"
+    )
 
-    def score():
-        arguments = "track", "all", "--data", shop, "--out", out, "--model", "popularity"
-        subprocess.run([sys.executable, copy / "run.py", *arguments], check=True)
+    def score(after_import="pass"):
+        code = f"from shortlist import load, run; {after_import}; "
+        code += f"run(load({str(shop)!r}), out={str(out)!r}, model='popularity')"
+        subprocess.run([sys.executable, "-c", code], cwd=copy, check=True)
         return list_runs(out)[-1].scores["next"]["popularity"]
 
-    before, model = score(), copy / "models" / "popularity.py"
-    model.write_text(model.read_text().replace("self.sales = sales", "self.sales = -sales"))
-    assert score() != before
+    # The second process still runs the old code, and must not store that under the new.
+    assert score() == score(edit) != score()
 
 
 def test_a_run_killed_part_way_leaves_the_history_whole(demo, track, cli, out):

@@ -172,3 +172,48 @@ def test_an_item_id_with_a_space_is_refused_before_any_training(tmp_path, cli):
     outcome = cli("track", "all", "--data", data, "--out", tmp_path / "out")
     assert (outcome.status, "'0 1' holds a space" in outcome.err) == (2, True)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_mistyped_year_is_named_before_it_moves_every_window(cli, tmp_path):
+    log = draw_log()
+    log.loc[7, "day"] = "2042-01-05"
+    outcome = cli("track", "all", "--data", write_log(tmp_path / "shop", log), "--out", tmp_path)
+    assert outcome.status == 2
+    assert "row 9" in outcome.err
+    assert "only 1 of its rows" in outcome.err
+
+
+def test_a_dated_log_of_baskets_gives_what_a_row_for_each_item_does(track, tmp_path):
+    log = draw_log().assign(paid=1)
+    baskets = log.groupby(["day", "user", "paid", "channel"]).item.agg(" ".join).reset_index()
+    spec = write_log(tmp_path / "baskets", baskets) / "competition.toml"
+    spec.write_text(spec.read_text().replace("[events]", '[events]\nlist_separator = " "'))
+    assert track(spec.parent).files() == track(write_log(tmp_path / "rows", log)).files()
+
+
+def test_the_demo_is_never_taken_for_the_data_of_the_folder_it_was_run_in(demo, cli, tmp_path):
+    (tmp_path / "mine" / "out").mkdir(parents=True)
+    demo.rename(tmp_path / "mine" / "out" / "demo-data")
+    outcome = cli("track", "all", "--data", tmp_path / "mine", "--out", tmp_path / "out")
+    assert (outcome.status, "has no competition.toml" in outcome.err) == (2, True)
+
+
+def test_a_weight_for_a_source_that_cannot_run_is_refused(cli, tmp_path):
+    data = write_log(tmp_path / "shop", draw_log(), repeats=False)
+    options = "--data", data, "--out", tmp_path, "--set", "blend.weights.repurchase=1"
+    outcome = cli("track", "all", *options)
+    assert (outcome.status, "repurchase needs repeats = true" in outcome.err) == (2, True)
+
+
+def test_settings_for_a_generator_that_does_not_run_are_pointed_out(shop, track):
+    options = "--set", "svd.factors=4", "--validate-only", "--model"
+    assert "svd's settings do nothing" in track(shop, *options, "popularity").err
+    assert "do nothing" not in track(shop, *options, "svd").err
+
+
+def test_runs_with_another_k_are_not_ranked_together(track, cli, tmp_path):
+    for k in (2, 20):
+        data = write_log(tmp_path / f"k{k}", draw_log(), k=k)
+        track(data, "--model", "popularity", out=tmp_path / "out")
+    rows = json.loads(cli("runs", "--out", tmp_path / "out", "--json").out)
+    assert [row["k"] for row in rows] == [2, 20]

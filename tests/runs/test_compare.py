@@ -88,3 +88,9 @@ def test_says_what_is_missing(shop, cli):
     assert "no validation predictions" in cli("compare", a.id, unscored.id).err
     assert "gone.csv: no such file" in cli("compare", a.id, "gone.csv").err
     assert "not a track of every run" in cli("compare", a.id, a.id, "--track", "last").err
+
+
+def test_a_file_of_another_tracks_ids_gets_no_verdict(shop, cli, tmp_path):
+    groups = write_lists(tmp_path / "groups.csv", VALIDATION_USERS, "51 59 71")
+    outcome = cli("compare", shop.run().id, groups)
+    assert (outcome.status, "ids are unknown, such as '51'" in outcome.err) == (2, True)

@@ -66,3 +66,8 @@ def test_bad_input_is_refused_with_its_cause(score, prediction, truth, options, 
     outcome = score(prediction, truth, *options)
     assert (outcome.status, outcome.out) == (2, "")
     assert message in outcome.err
+
+
+def test_a_first_row_that_names_a_user_is_not_taken_for_a_header(score):
+    outcome = score("2,99\n1,51 52\n", TRUTH)
+    assert (outcome.status, "has no header" in outcome.err) == (2, True)

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from submissions.read import read_lists
-from submissions.write import atomic, open_submission
+from competition.atomic import atomic
+from submissions.read import read_against, read_lists
+from submissions.write import open_submission
 
 
 def test_blocks_are_written_as_csv_and_read_back(tmp_path):
@@ -22,3 +23,9 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
         file.write(b"half")
         raise KeyboardInterrupt
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_ids_that_became_decimals_are_mended_against_the_tracks_own(tmp_path):
+    (path := tmp_path / "s.csv").write_text("user,ids\n7.0,51.0 52\n")
+    lists = read_against(path, pd.Index(["7"]), pd.Index(["51", "52"]))
+    assert lists.to_dict() == {"7": ["51", "52"]}

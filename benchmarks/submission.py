@@ -1,0 +1,60 @@
+"""A check on the submission pass, which has no score: what do its files recommend?
+
+python benchmarks/submission.py [RUN] [--out DIR]
+
+The top slots should go to unsold items about as often as purchases did in earlier windows.
+"""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+from script import run_script
+
+from competition.arrays import NO_ITEM
+from competition.competition import Competition, Track
+from competition.indexing import history_for
+from competition.windows import last_folds
+from shortlist.runs.folder import Run, find_run
+from shortlist.terminal import print_table
+from submissions.read import read_lists
+
+TOP, WINDOWS, SHOWN = 10, 3, 10
+
+
+def describe(run: Run, competition: Competition, track: Track) -> None:
+    history = history_for(competition, "test", repeats=track.spec.repeats, seed=run.record.seed)
+    items = history.items
+    top = read_lists(run.submission(track.name)).top(track.users, items.ids, TOP)
+
+    shares = []
+    for fold in reversed([*last_folds(history, WINDOWS)]):
+        bought = fold.labels[fold.buyers(track.spec.audience)].indices
+        shares.append((f"purchases, {fold.history.window}", 1 - fold.history.sold[bought].mean()))
+    for n in (3, TOP):
+        listed = top[:, :n][top[:, :n] != NO_ITEM]
+        shares.append((f"top {n} slots, {history.window}", 1 - history.sold[listed].mean()))
+    print_table([track.name, "share to unsold items"], shares)
+
+    reach = np.bincount(listed, minlength=len(items)) / len(track.users)
+    names = competition.titles(items.ids.tolist())
+    rows = (
+        (names[item], reach[item], history.buyers[item])
+        for item in np.argsort(-reach, kind="stable")[:SHOWN]
+    )
+    print_table(["item", f"share of lists with it in the top {TOP}", "buyers so far"], rows, " ")
+    print()
+
+
+def main(run: Annotated[str, typer.Argument()] = "latest", out: Path = Path("out")) -> None:
+    """For each track of items in a run."""
+    found = find_run(out, run)
+    competition = found.competition()
+    for name, record in found.record.tracks.items():
+        if record.submission and (track := competition.track(name)).spec.groups is None:
+            describe(found, competition, track)
+
+
+if __name__ == "__main__":
+    run_script(main)

@@ -1,0 +1,44 @@
+"""The models of an earlier run, made again from its record or found in the cache."""
+
+from pathlib import Path
+
+from competition.errors import InputError
+from competition.load import load_competition
+from ensembles.ensemble import BLEND
+from features.families import FAMILIES
+from models.registry import GENERATORS
+from shortlist.cache import Cache
+from shortlist.pipeline.recipe import Recipe
+from shortlist.pipeline.training import Trainer
+from shortlist.runs.folder import Run, find_run, list_runs
+from shortlist.settings import parse_settings
+
+
+def trainer_for(name: str | None, data: Path | None, file: str | None, out: Path) -> Trainer:
+    """With the named or latest run's recipe or, for data that has had no run, the default one."""
+    cache = Cache(out / "cache")
+    loaded = load_competition(data, file) if data and not name else None
+    runs = [find_run(out, name)] if name else list_runs(out)
+    runs = [run for run in runs if run.record.kind == "track"]
+    if loaded:
+        runs = [run for run in runs if run.record.fingerprint == loaded.fingerprint]
+    if runs:
+        return Trainer(loaded or runs[-1].competition(data, file), _recipe(runs[-1]), cache)
+    if loaded:
+        return Trainer(loaded, Recipe(parse_settings({})), cache)
+    if name:
+        raise InputError(f"run {name} is a blend of files. Explain one of its members instead.")
+    raise InputError(f"{out} holds no `track` run. Make one, or name the data with --data.")
+
+
+def _recipe(run: Run) -> Recipe:
+    record = run.record
+    used = {*record.settings["sources"], *record.settings["features"]}
+    if own := sorted(used - {*GENERATORS, *FAMILIES}):
+        raise InputError(
+            f"run {run.id} used your own {own[0]!r} from Python, which a command can't load. "
+            "Name another with --run."
+        )
+    model = next(iter(record.tracks.values())).model
+    settings = parse_settings(record.settings, f"run {run.id}")
+    return Recipe(settings, record.seed, None if model == BLEND else model)
