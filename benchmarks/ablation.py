@@ -35,7 +35,7 @@ def variants() -> dict[str, dict[str, Any]]:
     }
 
 
-def column(data: Path, name: str, cache: Cache) -> list[str]:
+def column(data: Path, name: str, changes: list[dict[str, Any]], cache: Cache) -> list[str]:
     competition = load_competition(data)
     track = competition.track(name)
 
@@ -45,17 +45,22 @@ def column(data: Path, name: str, cache: Cache) -> list[str]:
 
     folds = inner_folds(pass_history(trainer({}), track, "validation"), track)
     default = inner_precisions(trainer({}), folds, track)
-    changed = (inner_precisions(trainer(change), folds, track) for change in variants().values())
+    changed = (inner_precisions(trainer(change), folds, track) for change in changes)
     return [f"{default.mean():.4f}", *(difference(default, other) for other in changed)]
 
 
-def main(cases: Annotated[list[str], typer.Argument(metavar="DATA:TRACK...")]) -> None:
+def main(
+    cases: Annotated[list[str], typer.Argument(metavar="DATA:TRACK...")],
+    only: Annotated[str, typer.Option(help="Run the recipes whose names hold this.")] = "",
+) -> None:
     """Leave each default out, and add each of the others, one at a time."""
     places = [case.rpartition(":")[::2] for case in cases]
+    recipes = {name: change for name, change in variants().items() if only in name}
     with TemporaryDirectory() as scratch, quietly():
-        columns = [column(Path(data), track, Cache(Path(scratch))) for data, track in places]
+        cache = Cache(Path(scratch))
+        columns = [column(Path(data), track, [*recipes.values()], cache) for data, track in places]
     header = ["recipe", *(f"{Path(data).name} {track}" for data, track in places)]
-    print_table(header, zip(["defaults", *variants()], *columns, strict=True))
+    print_table(header, zip(["defaults", *recipes], *columns, strict=True))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 import gzip
 import io
 import tomllib
+from dataclasses import replace
 from zipfile import ZipFile
 
 import numpy as np

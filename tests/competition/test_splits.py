@@ -114,11 +114,12 @@ def test_there_is_no_truth_without_an_earlier_event_or_a_buyer_in_the_audience()
 def test_a_competitions_fingerprint_stays_what_stored_runs_hold():
     assert shop().fingerprint == "505c9cf1a012c88bdd8b2106e4a54f4f"
     given = shop(EARLY, SPLITS, validation="truth.csv")
-    assert given.fingerprint == "1c6683a6d2037c68e6bf919e172f8904"
+    assert given.fingerprint == "8d683453d090cd64d1568351bc295181"
 
 
-def test_the_fingerprint_follows_the_data_and_not_a_tracks_options():
+def test_the_fingerprint_follows_the_data_and_the_metric_but_not_the_slug():
     assert shop(EARLY + LATE[1:]).fingerprint != shop().fingerprint
+    assert shop(skip_empty=True).fingerprint != shop().fingerprint
     assert shop(kaggle="slug").fingerprint == shop().fingerprint
 
 
