@@ -30,7 +30,7 @@ def place_values(n: int) -> Floats:
 
 class BlendSettings(Options):
     weights: dict[str, NonNegativeFloat] = Field(default_factory=dict)  # learned if there are none
-    users: PositiveInt = 3000  # of the last inner window, to learn them on
+    users: PositiveInt = 2000  # of the last inner window, to learn them on
 
 
 @dataclass(frozen=True)

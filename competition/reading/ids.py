@@ -41,7 +41,9 @@ def require_ids(column: Column) -> Column:
 
 def lost_zeros(ids: pd.Index, known: pd.Index) -> Bools:
     """(ids,) those like `7` where `known` has `007` alone, and `ids` hasn't."""
-    padded = known[known.str.fullmatch(PADDED)]
+    # The pattern is slow, and most ids fail it at their first character.
+    padded = known[known.str.startswith("0")]
+    padded = padded[padded.str.fullmatch(PADDED)]
     bare = _without_zeros(padded[~among(padded, ids)])
     bare = bare[~among(bare, known)]
     return among(ids, bare) if len(bare) else np.zeros(len(ids), bool)
