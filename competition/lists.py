@@ -33,13 +33,13 @@ class IdLists:
         return cls.from_lengths(users, filled.sum(axis=1), top[filled], ids)
 
     @classmethod
-    def from_dict(cls, lists: Mapping[Any, Iterable[Any]]) -> Self:
+    def from_dict(cls, lists: Mapping[Any, Any]) -> Self:
         """From `{user: ids}`, with the ids in a list or, as in a file, split by spaces."""
-        users = pd.Index([str(user) for user, _ in lists.items()], dtype="str")
+        users = pd.Index([_text(user) for user, _ in lists.items()], dtype="str")
         if users.has_duplicates:
             raise InputError(f"user {users[users.duplicated()][0]!r} has two lists. Keep one.")
-        rows = [ids.split() if isinstance(ids, str) else list(ids) for _, ids in lists.items()]
-        codes, ids = pd.Index(list(map(str, chain.from_iterable(rows))), dtype="str").factorize()
+        rows = [_listed(ids) for _, ids in lists.items()]
+        codes, ids = pd.Index([*chain.from_iterable(rows)], dtype="str").factorize()
         return cls.from_lengths(users, np.fromiter(map(len, rows), np.int64), codes, ids)
 
     def to_dict(self) -> dict[str, list[str]]:
@@ -94,3 +94,14 @@ class IdLists:
         matrix.sum_duplicates()
         matrix.data[:] = 1
         return matrix
+
+
+def _listed(ids: Any) -> list[str]:
+    if isinstance(ids, str):
+        return ids.split()
+    return [_text(one) for one in (ids if isinstance(ids, Iterable) else [ids]) if not pd.isna(one)]
+
+
+def _text(one: Any) -> str:
+    """pandas turns a column of whole numbers into floats if one is missing."""
+    return str(int(one) if isinstance(one, float | np.floating) and one.is_integer() else one)

@@ -32,8 +32,8 @@ class Score:
 
 
 def require_k(k: int) -> None:
-    if not 1 <= k <= MAX_K:
-        raise InputError(f"k is {k}, but must be from 1 to the limit of {MAX_K}.")
+    if k not in range(1, MAX_K + 1):
+        raise InputError(f"k is {k!r}, but must be from 1 to the limit of {MAX_K}.")
 
 
 def average_precisions(top: Ints, truth: sparse.csr_array, k: int) -> Floats:

@@ -66,6 +66,8 @@ def run(
     note: str = "",
 ) -> Run:
     """Run tracks as the `track` command does. `generators` and `features` join the defaults."""
+    if not isinstance(competition, Competition):
+        raise InputError("`run` takes a competition. Make one with `load` or `from_frames`.")
     _require_new(generators, Generator, {*GENERATORS, *Settings.model_fields, RANKER, BLEND})
     _require_new(features, Feature, {*FAMILIES})
     parsed = parse_settings(settings or {}, "settings", generators, features)

@@ -20,8 +20,9 @@ def print_json(result: object) -> None:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
     """Floats get four decimals and None a blank. Text is never read as markup."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for name in header:
-        table.add_column(Text(name), overflow="fold")
+    for number, name in enumerate(header):
+        # A run's id must stay whole, to be copied.
+        table.add_column(Text(name), overflow="fold", no_wrap=(number, name) == (0, "run"))
     for row in rows:
         table.add_row(*map(_cell, row))
     if title:

@@ -19,6 +19,7 @@ from competition.reading.tables import Table, open_table
 log = logging.getLogger("shortlist")
 
 USER_NAMES = ["user id", "customer id"]  # in any case and spacing
+JOINS = "[,;'\\[\\]\u00a0\u3000]"  # what people and programs put round ids in place of a space
 
 
 def read_lists(path: Path, column: str | None = None) -> IdLists:
@@ -82,6 +83,10 @@ def _mended(file: ListFile, users: pd.Index, ids: pd.Index, source: str) -> IdLi
 
 def _mend(known: pd.Index, source: str, column: Column) -> Column:
     column = mend_floats(column, known)
+    if column.values.str.contains(JOINS).any():
+        first = column.values.str.replace(rf"^(?:{JOINS})+|(?:{JOINS}).*$", "", regex=True)
+        joined = among(first, known) & ~among(column.values, known)
+        column.refuse(joined, "isn't one id. Split ids by plain spaces.")
     lost = lost_zeros(column.values, known)
     problem = f"lost the leading zeros that it has in {source}. {AS_TEXT}"
     # A single `7` against `007` may well be another id. Several are no coincidence.

@@ -33,6 +33,7 @@ def test_the_tutorial_goes_from_the_demo_to_a_checked_file(cli):
         outcome = cli(*(word.replace("FIRST", runs[0]) if runs else word for word in words))
         assert outcome.status == 0, outcome.err
         outputs[words[0]] = outcome.out
+    assert "blend.weights.ease=1" in outputs["runs"]
     assert "A is better" in outputs["compare"]
     assert Path("out/report.html").exists()
     assert list(outputs)[-1] == "check"

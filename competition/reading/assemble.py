@@ -98,7 +98,7 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
                 purchases.append(truth)
         validation = truth.lists() if truth else None
         tracks[name] = Track(name, track, sample.header, wanted.cells, validation)
-    return Competition(
+    competition = Competition(
         spec,
         events.log(users.admit(events.users), items.admit(events.items)),
         log_of_lists(purchases) if spec.splits and purchases else None,
@@ -107,6 +107,32 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
         groups,
         tracks,
     )
+    _require_shared_ids(competition)
+    return competition
+
+
+def _require_shared_ids(competition: Competition) -> None:
+    """A file that shares no id with the events would quietly count for nothing."""
+    spec, events = competition.spec, competition.log
+    users, items = events.user.categories, events.item.categories
+    advice = "Check the id columns that the competition names, and how each file writes its ids."
+
+    def require(file: str, ids: pd.Index, known: pd.Index, more: str = "") -> None:
+        if len(ids) and not among(known, ids).any():
+            raise InputError(
+                f"{file}: none of its ids, such as {ids[0]!r}, is among those of "
+                f"{spec.events.file}, such as {known[0]!r}. {advice}{more}"
+            )
+
+    tracks = list(competition.tracks.values())
+    if spec.users:
+        require(spec.users.file, competition.users.ids, users.append([t.users for t in tracks]))
+    # One track among others, or a handful of users, may well be all new.
+    if len(tracks) == 1 and tracks[0].spec.audience != "unseen" and len(tracks[0].users) >= 10:
+        unless = ' If all these users are new, give the track audience = "unseen".'
+        require(tracks[0].spec.users, tracks[0].users, users.append(competition.users.ids), unless)
+    if spec.items:
+        require(spec.items.file, competition.items.ids, items)
 
 
 def _require_named(spec: Spec, users: Column, lists: str, known: Sequence[Column]) -> None:

@@ -74,8 +74,9 @@ class Folder:
 
     def missing(self, name: str) -> InputError:
         names = sorted({file.path.name for file in self.files})[:30]
+        advice = " Save Excel files as CSV." * any(".xls" in name.lower() for name in names)
         return InputError(
-            f"{self.root}: has no file {name}. It holds {', '.join(names) or 'none'}."
+            f"{self.root}: has no file {name}. It holds {', '.join(names) or 'none'}.{advice}"
         )
 
     @cached_property

@@ -34,6 +34,9 @@ def require_ids(column: Column) -> Column:
     column.refuse(
         column.matches(r"\d[.,]\d+E\+\d\d"), f"was rounded as if it were a number. {AS_TEXT}"
     )
+    column.refuse(
+        column.matches(r"\d{1,3}(,\d{3})+"), f"has commas, as if it were a number. {AS_TEXT}"
+    )
     broken = column.values.str.contains("\n", regex=False)
     column.refuse(broken, "holds a line break. Look for a stray quote mark.")
     return column
@@ -41,9 +44,7 @@ def require_ids(column: Column) -> Column:
 
 def lost_zeros(ids: pd.Index, known: pd.Index) -> Bools:
     """(ids,) those like `7` where `known` has `007` alone, and `ids` hasn't."""
-    # The pattern is slow, and most ids fail it at their first character.
-    padded = known[known.str.startswith("0")]
-    padded = padded[padded.str.fullmatch(PADDED)]
+    padded = _padded(known)
     bare = _without_zeros(padded[~among(padded, ids)])
     bare = bare[~among(bare, known)]
     return among(ids, bare) if len(bare) else np.zeros(len(ids), bool)
@@ -64,6 +65,7 @@ class Spelling:
     """How one kind of id is read across a competition's files."""
 
     witnesses: Sequence[Column]
+    listings: int  # the first so many witnesses list each id once
     drop_decimals: bool
 
     @classmethod
@@ -78,7 +80,7 @@ class Spelling:
         apart = any(among(ids, c.values).any() for ids, c in zip(wholes, listings, strict=False))
         if drop_decimals := twins and not apart:
             witnesses = [c.respell(_without_decimals(c.values)) for c in witnesses]
-        spelling = cls(witnesses, drop_decimals)
+        spelling = cls(witnesses, len(listings), drop_decimals)
         for suspect, witness in permutations(witnesses, 2):
             spelling._refuse_lost_zeros(suspect, witness)
         return spelling
@@ -96,6 +98,8 @@ class Spelling:
             column = mend_floats(column, first.append(others))
         for witness in self.witnesses:
             self._refuse_lost_zeros(column, witness)
+        for listing in self.witnesses[: self.listings]:
+            _refuse_both_spellings(column, listing)
         return column
 
     def _refuse_lost_zeros(self, suspect: Column, witness: Column) -> None:
@@ -103,9 +107,25 @@ class Spelling:
         if lost.any():
             for other in self.witnesses:
                 # A file that has both `7` and `007` shows that they are two ids.
-                twins = _without_zeros(other.values[other.matches(PADDED)])
+                twins = _without_zeros(_padded(other.values))
                 lost &= ~among(suspect.values, twins[among(twins, other.values)])
             suspect.refuse(lost, f"lost the leading zeros that it has in {witness.file}. {AS_TEXT}")
+
+
+def _refuse_both_spellings(column: Column, listing: Column) -> None:
+    """As when two exports are joined, and only one of them has lost its zeros."""
+    bare = _without_zeros(_padded(listing.values))
+    if len(bare) == 0 or among(bare, listing.values).any():
+        return
+    # One `7` beside a listed `007` may well be another id. Several are no coincidence.
+    if np.count_nonzero(lost := among(column.values, bare)) > 2:
+        column.refuse(lost, f"lost the leading zeros that it has in {listing.file}. {AS_TEXT}")
+
+
+def _padded(ids: pd.Index) -> pd.Index:
+    # The pattern is slow, and most ids fail it at their first character.
+    ids = ids[ids.str.startswith("0")]
+    return ids[ids.str.fullmatch(PADDED)]
 
 
 def _without_decimals(ids: pd.Index) -> pd.Index:

@@ -21,6 +21,9 @@ from shortlist.provenance import versions
 from shortlist.runs.folder import Run, new_run
 from shortlist.runs.record import RunRecord, TrackRecord
 from submissions.check import require_acceptable, require_submittable
+from submissions.read import looks_like_placeholders
+
+MAX_ALIKE = 50  # more validation users than this never all buy the same
 
 logger = logging.getLogger("shortlist")
 
@@ -91,6 +94,11 @@ def _validation_requests(
     requests, window = [], window_of(competition, "validation")
     for track in tracks:
         if truth := validation_truth(competition, track):
+            if track.validation and len(truth) > MAX_ALIKE and looks_like_placeholders(truth):
+                raise InputError(
+                    f"{track.spec.validation}: every user has the same list, as in a sample "
+                    "submission. Put the real labels there, or remove the file."
+                )
             path = folder / "validation" / f"{track.name}.csv"
             requests.append(Request(track, truth.users.sort_values(), path))
             continue

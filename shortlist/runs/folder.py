@@ -93,6 +93,8 @@ class Draft:
 @contextmanager
 def new_run(out: Path) -> Iterator[Draft]:
     """A draft, which is deleted on the way out unless it was finished."""
+    if out.is_file():
+        raise InputError(f"{out} is a file. Name a folder for the runs.")
     path = out / "runs" / f".draft-{uuid4().hex}"
     try:
         (path / "validation").mkdir(parents=True)

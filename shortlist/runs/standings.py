@@ -1,10 +1,11 @@
 """Runs ranked against those that they can be compared with: the same data, the same track."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 from shortlist.runs.folder import Run
@@ -82,13 +83,12 @@ def _standing(run: Run, name: str, usual: Mapping[str, str]) -> Standing:
 
 
 def _usual_settings(runs: Sequence[Run]) -> dict[str, str]:
-    """Each setting's commonest value, and among equals the earliest."""
-    values: dict[str, Counter[str]] = defaultdict(Counter)
-    for run in runs:
-        if run.record.kind == "track":
-            for key, value in _settings(run):
-                values[key][value] += 1
-    return {key: counts.most_common(1)[0][0] for key, counts in values.items()}
+    """Each setting's commonest value, being absent included, and among equals the earliest."""
+    tables = [dict(_settings(run)) for run in runs if run.record.kind == "track"]
+    return {
+        key: Counter(table.get(key, "") for table in tables).most_common(1)[0][0]
+        for key in set(chain(*tables))
+    }
 
 
 def _settings(run: Run) -> Iterator[tuple[str, str]]:

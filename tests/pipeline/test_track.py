@@ -217,3 +217,35 @@ def test_runs_with_another_k_are_not_ranked_together(track, cli, tmp_path):
         track(data, "--model", "popularity", out=tmp_path / "out")
     rows = json.loads(cli("runs", "--out", tmp_path / "out", "--json").out)
     assert [row["k"] for row in rows] == [2, 20]
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (
+            {"users": [f"x{n:03}" for n in range(1, 20)]},
+            "sample.csv: none of its ids, such as 'x001'",
+        ),
+        ({"users": ["u001", "12,346"]}, "has commas, as if it were a number"),
+        ({"items": ["p1", "p2"]}, "items.csv: none of its ids, such as 'p1'"),
+    ],
+)
+def test_a_file_whose_ids_are_written_another_way_is_refused(files, message, cli, tmp_path):
+    data = write_log(tmp_path / "shop", draw_log(), **files)
+    outcome = cli("track", "all", "--data", data, "--out", tmp_path)
+    assert (outcome.status, message in outcome.err) == (2, True)
+
+
+def test_zeros_lost_in_part_of_the_log_are_named(cli, tmp_path):
+    log = draw_log()
+    items = sorted(set(log.item))
+    log.loc[2000:, "item"] = log.item[2000:].astype(int).astype(str)
+    data = write_log(tmp_path / "shop", log, items=items)
+    outcome = cli("track", "all", "--data", data, "--out", tmp_path)
+    assert (outcome.status, "lost the leading zeros" in outcome.err) == (2, True)
+
+
+def test_a_samples_placeholders_are_not_taken_for_validation_labels(demo, cli, tmp_path):
+    (demo / "val_seen.csv").write_bytes((demo / "test_seen.csv").read_bytes())
+    outcome = cli("track", "all", "--data", demo, "--out", tmp_path)
+    assert (outcome.status, "every user has the same list" in outcome.err) == (2, True)
