@@ -20,8 +20,9 @@ from competition.arrays import Floats, Ints
 from competition.options import Options
 from competition.spec import Audience
 from ensembles.demand import Sales
+from ensembles.forest import MAX_LEAVES, Forest
 from ensembles.pool import Pool
-from ensembles.trees import corrections, grow
+from ensembles.trees import grow
 from features.feature import Columns, Pairs, as_matrix
 from features.matrices import lookup
 
@@ -31,7 +32,7 @@ class RankerSettings(Options):
     positives: PositiveInt = 27_000  # until they give this many purchases, a third at most each
     negatives: PositiveInt = 7  # kept for each positive
     trees: PositiveInt = 80
-    leaves: int = Field(default=16, ge=2, le=4096)
+    leaves: int = Field(default=16, ge=2, le=MAX_LEAVES)
     learning_rate: float = Field(default=0.15, gt=0, le=1)
     min_leaf: PositiveInt = 100
     feature_fraction: float = Field(default=0.6, gt=0, le=1)
@@ -84,6 +85,7 @@ class Ranker:
 
     trees: Booster | None = None
     names: Sequence[str] = ()
+    forest: Forest | None = None  # the same trees
 
     @classmethod
     def fit(
@@ -106,11 +108,11 @@ class Ranker:
         labels = np.concatenate([block.labels for block in examples])
         offsets = np.concatenate([block.offsets for block in examples])
         trees = grow([block.matrix for block in examples], labels, offsets, parameters, seed)
-        return cls(trees, examples[0].names)
+        return cls(trees, examples[0].names, Forest.of(trees))
 
     def probabilities(self, columns: Columns, demand: Floats) -> Floats:
         """(pairs,) from each pair's features and its item's demand."""
-        lift = corrections(self.trees, self._matrix(columns, len(demand))) if self.trees else 0
+        lift = self.forest.predict(self._matrix(columns, len(demand)).T) if self.forest else 0
         return expit(_log_odds(demand) + lift)
 
     def contributions(self, columns: Columns, pairs: int) -> Columns:

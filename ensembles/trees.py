@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import lightgbm
-import numpy as np
 
 from competition.arrays import Floats
 
@@ -31,10 +30,3 @@ def grow(
     """Trees whose raw scores are corrections to `offsets`."""
     rows = lightgbm.Dataset([*matrices], labels, init_score=offsets)
     return lightgbm.train({**parameters, **FIXED, "seed": seed}, rows)
-
-
-def corrections(trees: lightgbm.Booster, matrix: Floats) -> Floats:
-    if len(matrix) == 0:
-        return np.zeros(0)
-    # Blocks already run side by side.
-    return np.asarray(trees.predict(matrix, raw_score=True, num_threads=1))

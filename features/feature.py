@@ -15,11 +15,11 @@ Columns: TypeAlias = dict[str, Floats]
 
 
 def as_matrix(columns: Columns, rows: int) -> Floats:
-    """(rows, columns) float32."""
+    """(rows, columns) float32, stored a column at a time."""
     matrix = np.empty((len(columns), rows), np.float32)
     for position, column in enumerate(columns.values()):
         matrix[position] = column
-    return np.ascontiguousarray(matrix.T)
+    return matrix.T
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,75 @@
+"""LightGBM's trees, evaluated a column at a time.
+
+LightGBM walks each row down each tree, and mispredicts a branch at about every other node. Small
+trees are several times faster, to the same bits, if every node is tested on all the rows at once.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from lightgbm import Booster
+from numpy.typing import NDArray
+
+from competition.arrays import Floats
+
+MAX_LEAVES = 256  # so that a byte can number them
+
+Node: TypeAlias = "_Split | np.uint8"  # a leaf is its number
+
+
+@dataclass(frozen=True)
+class _Split:
+    feature: int
+    test: np.ufunc  # a comparison with the threshold, which NaN fails
+    threshold: np.float32
+    passed: Node
+    failed: Node
+
+
+@dataclass(frozen=True)
+class Forest:
+    trees: list[tuple[Node, Floats]]  # a root, and the (leaves,) values
+
+    @classmethod
+    def of(cls, booster: Booster) -> Self:
+        trees = []
+        for tree in booster.dump_model()["tree_info"]:
+            values = np.zeros(tree["num_leaves"])
+            trees.append((_parse(tree["tree_structure"], values), values))
+        return cls(trees)
+
+    def predict(self, columns: Floats) -> Floats:
+        """(rows,) raw scores, from (features, rows) float32."""
+        scores = np.zeros(columns.shape[1])
+        for root, values in self.trees:
+            scores += values.take(_leaves(root, columns))
+        return scores
+
+
+def _parse(node: dict[str, Any], values: Floats) -> Node:
+    if "leaf_value" in node:
+        values[leaf := node.get("leaf_index", 0)] = node["leaf_value"]
+        return np.uint8(leaf)
+    left, right = _parse(node["left_child"], values), _parse(node["right_child"], values)
+    # Rounded down, a float32 threshold divides float32 values as the float64 one does.
+    exact = min(node["threshold"], float(np.finfo(np.float32).max))
+    threshold = np.float32(exact)
+    if float(threshold) > exact:
+        threshold = np.nextafter(threshold, np.float32(-np.inf))
+    # A feature that had no NaN in training takes one for 0.
+    if node["default_left"] if node["missing_type"] == "NaN" else exact >= 0:
+        return _Split(node["split_feature"], np.greater, threshold, right, left)
+    return _Split(node["split_feature"], np.less_equal, threshold, left, right)
+
+
+def _leaves(node: Node, columns: Floats) -> NDArray[np.uint8] | np.uint8:
+    """(rows,) the leaf that each row would reach from `node`."""
+    if not isinstance(node, _Split):
+        return node
+    passed, failed = _leaves(node.passed, columns), _leaves(node.failed, columns)
+    # `np.where` branches on each row; this picks the same without.
+    leaves = node.test(columns[node.feature], node.threshold).view(np.uint8)
+    leaves *= passed ^ failed
+    leaves ^= failed
+    return leaves

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from ensembles.forest import MAX_LEAVES, Forest
+from ensembles.trees import grow
+
+
+def draw(rng, rows):
+    """Smooth, whole, rare, sometimes missing, and mostly missing columns."""
+    matrix = rng.normal(size=(rows, 5)).astype(np.float32)
+    matrix[:, 1] = matrix[:, 1].round()
+    matrix[:, 2] *= rng.random(rows) < 0.1
+    matrix[rng.random((rows, 5)) < [0, 0, 0, 0.3, 0.8]] = np.nan
+    return matrix
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"num_leaves": 16},
+        {"num_leaves": 16, "extra_trees": True},
+        {"num_leaves": MAX_LEAVES, "min_data_in_leaf": 1},
+        {"min_data_in_leaf": 10_000},
+    ],
+)
+def test_gives_what_lightgbm_does_to_the_last_bit(parameters):
+    rng = np.random.default_rng(0)
+    train = draw(rng, 3000)
+    labels = np.nan_to_num(train, nan=1).sum(axis=1) + rng.normal(size=3000) > 1
+    parameters = {"objective": "binary", "num_iterations": 20, **parameters}
+    booster = grow([train], labels.astype(float), np.zeros(3000), parameters, seed=0)
+
+    test = draw(rng, 2000)
+    test[rng.random(test.shape) < 0.05] = np.nan
+    test[:2] = [[np.inf], [-np.inf]]
+    # Rows that sit on each threshold, where rounding to float32 could change the side.
+    thresholds = booster.trees_to_dataframe().threshold.dropna().to_numpy(float).clip(-1e30, 1e30)
+    thresholds = thresholds[abs(thresholds) > 1e-30]  # LightGBM reads 1e-35 as 0
+    test = np.vstack([test, np.repeat(thresholds[:, None], 5, axis=1).astype(np.float32)])
+    expected = booster.predict(test, raw_score=True)
+    assert test[Forest.of(booster).predict(test.T) != expected].tolist() == []
