@@ -63,7 +63,7 @@ class IdLists:
     def reindex(self, users: pd.Index, limit: int | None = None) -> Self:
         """The lists of `users`, cut to `limit` ids. A user who isn't here gets an empty one."""
         rows = self.users.get_indexer(users)
-        lengths = np.append(self.lengths, 0)[rows].clip(max=limit)
+        lengths = np.pad(self.lengths, (0, 1))[rows].clip(max=limit)
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         entries = np.repeat(self.offsets[rows] - offsets[:-1], lengths)
         entries += np.arange(offsets[-1])

@@ -99,7 +99,7 @@ def search_weights(
 
     if start is None:
         start = int(np.argmax([average_precisions(top, truth, k).sum() for top in lists]))
-    draw = np.append(truth.indices, 0)[truth.indptr[:-1]]
+    draw = np.pad(truth.indices, (0, 1))[truth.indptr[:-1]]
     weights = members[start]
     best = precisions(weights)
     for step in STEPS:

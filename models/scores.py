@@ -31,7 +31,7 @@ class DenseScores:
         values = self.values.astype(np.float32)
         if skip is not None:
             values[skip[:, self.items].nonzero()] = np.nan
-        return np.append(self.items, NO_ITEM).astype(np.int32)[best_columns(values, n)]
+        return np.append(self.items, [NO_ITEM]).astype(np.int32)[best_columns(values, n)]
 
     def at(self, rows: Ints, items: Ints) -> Floats:
         column_of = np.full(max(self.items.max(initial=0), items.max(initial=0)) + 1, -1)

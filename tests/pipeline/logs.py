@@ -60,7 +60,7 @@ def draw_log(days=60, users=150, items=60, events=4000, seed=0):
     item = kind + 6 * (items // 6 * rng.random(events) ** 2).astype(int)
     return pd.DataFrame(
         {
-            "day": (np.datetime64("2024-01-01") + day).astype(str),
+            "day": (np.datetime64("2024-01-01") + day.astype("timedelta64[D]")).astype(str),
             "user": [f"u{number:03}" for number in user],
             "item": [f"{number:03}" for number in item],
             "paid": item + 1.5,
