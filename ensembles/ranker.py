@@ -8,6 +8,7 @@ item and learn only the lift. In prediction, the forecast takes its place.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -85,7 +86,6 @@ class Ranker:
 
     trees: Booster | None = None
     names: Sequence[str] = ()
-    forest: Forest | None = None  # the same trees
 
     @classmethod
     def fit(
@@ -108,11 +108,11 @@ class Ranker:
         labels = np.concatenate([block.labels for block in examples])
         offsets = np.concatenate([block.offsets for block in examples])
         trees = grow([block.matrix for block in examples], labels, offsets, parameters, seed)
-        return cls(trees, examples[0].names, Forest.of(trees))
+        return cls(trees, examples[0].names)
 
     def probabilities(self, columns: Columns, demand: Floats) -> Floats:
         """(pairs,) from each pair's features and its item's demand."""
-        lift = self.forest.predict(self._matrix(columns, len(demand)).T) if self.forest else 0
+        lift = self._forest.predict(self._matrix(columns, len(demand)).T) if self._forest else 0
         return expit(_log_odds(demand) + lift)
 
     def contributions(self, columns: Columns, pairs: int) -> Columns:
@@ -126,6 +126,10 @@ class Ranker:
         """How much of the training loss each feature removed."""
         gains = self.trees.feature_importance("gain").tolist() if self.trees else []
         return dict(zip(self.names, gains, strict=True))
+
+    @cached_property
+    def _forest(self) -> Forest | None:
+        return Forest.of(self.trees) if self.trees else None
 
     def _matrix(self, columns: Columns, pairs: int) -> Floats:
         return as_matrix({name: columns[name] for name in self.names}, pairs)

@@ -5,7 +5,7 @@ lift(trait, item) = log((purchases by such users + s) / (as many as chance would
 The lift of an item's categories is known even for an item that nobody has bought.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -60,8 +60,8 @@ def commonest(members: sparse.csr_array) -> sparse.csr_array:
 
 def recent_purchases(history: History) -> sparse.csr_array:
     """(users, items) by recency, and damped so that a few heavy buyers don't speak for all."""
-    latest = slice(-MAX_EVENTS, None)
-    bought = history.matrix(history.events.take(latest), history.recency(HALF_LIFE)[latest])
+    latest = replace(history, events=history.events.take(slice(-MAX_EVENTS, None)))
+    bought = latest.matrix(latest.events, latest.recency(HALF_LIFE))
     return scale_rows(bought.minimum(1), np.maximum(np.diff(bought.indptr), 1) ** -0.5)
 
 

@@ -10,7 +10,7 @@ from pydantic import Field, create_model, field_validator
 
 from competition.atomic import atomic
 from competition.errors import InputError, suggest
-from competition.options import Options, read_toml
+from competition.options import Options, dotted, read_toml
 from ensembles.blend import BlendSettings
 from ensembles.demand import DemandSettings
 from ensembles.ensemble import RANKER
@@ -90,8 +90,8 @@ def read_settings(file: Path | None, overrides: Iterable[str]) -> Settings:
 
 def write_settings(settings: Settings, file: Path) -> None:
     """A TOML file of those that differ from the defaults."""
-    changes = _dotted(settings.as_dict()).items()
-    defaults = _dotted(parse_settings({}).as_dict())
+    changes = dotted(settings.as_dict()).items()
+    defaults = dotted(parse_settings({}).as_dict())
     # JSON's numbers, strings, booleans and lists are TOML's too.
     lines = [
         f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
@@ -100,14 +100,6 @@ def write_settings(settings: Settings, file: Path) -> None:
     ]
     with atomic(file) as stream:
         stream.write("".join(lines).encode())
-
-
-def _dotted(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in table.items():
-        nested = isinstance(value, Mapping)
-        flat |= _dotted(value, f"{prefix}{key}.") if nested else {prefix + key: value}
-    return flat
 
 
 def _field(generator: str) -> str:
@@ -124,8 +116,8 @@ def _value(text: str) -> Any:
 
 def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(base)
-    for dotted, value in changes.items():
-        key, dot, rest = dotted.partition(".")
+    for path, value in changes.items():
+        key, dot, rest = path.partition(".")
         if dot or isinstance(value, Mapping):
             table = merged[key] if isinstance(merged.get(key), Mapping) else {}
             merged[key] = _merge(table, {rest: value} if dot else value)

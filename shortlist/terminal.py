@@ -17,12 +17,20 @@ def print_json(result: object) -> None:
     print(json.dumps(result, indent=2, ensure_ascii=False, allow_nan=False))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
-    """Floats get four decimals and None a blank. Text is never read as markup."""
+def print_table(
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    title: str = "",
+    *,
+    unbroken: str | None = None,
+) -> None:
+    """Floats get four decimals and None a blank. Text is never read as markup.
+
+    The column named by `unbroken` is never wrapped, so that its ids can be copied.
+    """
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for number, name in enumerate(header):
-        # A run's id must stay whole, to be copied.
-        table.add_column(Text(name), overflow="fold", no_wrap=(number, name) == (0, "run"))
+    for name in header:
+        table.add_column(Text(name), overflow="fold", no_wrap=name == unbroken)
     for row in rows:
         table.add_row(*map(_cell, row))
     if title:

@@ -55,8 +55,9 @@ def looks_like_placeholders(truth: IdLists) -> bool:
     return bool((truth.codes.reshape(len(truth), -1) == truth.codes[: lengths[0]]).all())
 
 
-def shares_no_id(prediction: IdLists, truth: IdLists) -> bool:
-    return not among(prediction.ids, truth.ids).any()
+def warn_if_unrelated(file: Path, lists: IdLists, truth_file: Path, truth: IdLists) -> None:
+    if not among(lists.ids, truth.ids).any():
+        log.warning("no id in %s is in %s: are they of the same track?", file, truth_file)
 
 
 def _open(paths: list[Path], column: str | None) -> list[Table]:

@@ -17,7 +17,6 @@ from competition.splits import validation_truth
 from ensembles.ensemble import BLEND
 from shortlist.blending.panel import Panel
 from shortlist.blending.weights import search
-from shortlist.provenance import versions
 from shortlist.runs.entries import Entry, shared_competition, shared_tracks
 from shortlist.runs.folder import Run, new_run
 from shortlist.runs.record import ModelScore, RunRecord, TrackRecord
@@ -53,17 +52,13 @@ def blend_entries(
             name: _blend_track(draft.path, members, weights, competition, name, seed)
             for name in tracks
         }
-        record = RunRecord(
+        record = RunRecord.of(
+            competition,
             kind="blend",
             started=started,
             note=note,
-            competition=competition.spec.name,
-            data=competition.origin.data,
-            competition_file=competition.origin.competition_file,
-            fingerprint=competition.fingerprint,
             seed=seed,
             settings={"members": names, "weights": weights},
-            versions=versions(),
             seconds={"total": time.perf_counter() - clock},
             tracks=records,
         )

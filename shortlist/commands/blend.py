@@ -58,7 +58,7 @@ def blend(
             (member, weight, scores.get(member)) for member, weight in record.weights["all"].items()
         ]
         label = "blend (tuned, cross-validated)" if record.tuned else "blend"
-        rows.append((label, None, scores.get("blend")))
+        rows.append((label, None, scores.get(record.model)))
         print_table(["member", "weight", f"MAP@{record.k}"], rows, name)
         print()
     print(f"Saved as run {run.id}." + " Files to upload:" * bool(files), *files.values(), sep="\n")

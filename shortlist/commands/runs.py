@@ -77,5 +77,6 @@ def _print_board(board: "Board") -> None:
     # Empty columns would only squeeze the others on a narrow terminal.
     used = [c for c in range(len(header)) if any(row[c] not in (None, "") for row in rows)]
     title = f"{board.track} on {board.competition} (data {board.fingerprint[:8]})"
-    print_table([header[c] for c in used], [[row[c] for c in used] for row in rows], title)
+    cells = [[row[c] for c in used] for row in rows]
+    print_table([header[c] for c in used], cells, title, unbroken="run")
     print()

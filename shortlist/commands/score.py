@@ -22,7 +22,7 @@ def score(
 ) -> None:
     """MAP@k of a prediction file, joined with the truth by user id."""
     from competition.metrics import require_k, score_lists
-    from submissions.read import looks_like_placeholders, read_pair, shares_no_id
+    from submissions.read import looks_like_placeholders, read_pair, warn_if_unrelated
 
     require_k(k)
     predicted, true = read_pair(prediction, truth, column)
@@ -30,8 +30,7 @@ def score(
     log = logging.getLogger("shortlist")
     if looks_like_placeholders(true):
         log.warning("%s: every user has the same list, so these look like placeholders", truth)
-    if shares_no_id(predicted, true):
-        log.warning("no id in %s is in %s: are they of the same track?", prediction, truth)
+    warn_if_unrelated(prediction, predicted, truth, true)
     counts = {
         "of the truth's users are missing from the prediction, and count as 0": result.missing,
         "predicted users aren't in the truth, and are ignored": result.extra,

@@ -15,7 +15,7 @@ from shortlist.comparing.segments import segments
 from shortlist.intervals import interval
 from shortlist.runs.entries import Entry
 from shortlist.runs.vetting import require_known_ids, require_validation
-from submissions.read import looks_like_placeholders, read_against, read_pair, shares_no_id
+from submissions.read import looks_like_placeholders, read_against, read_pair, warn_if_unrelated
 from submissions.slots import known_ids
 
 logger = logging.getLogger("shortlist")
@@ -92,8 +92,7 @@ def compare_on_file(
         file = _validation_file(entry, track or "")
         lists, truth = read_pair(file, truth_file)
         require_validation(file, lists, truth.users)
-        if shares_no_id(lists, truth):
-            logger.warning("no id in %s is in %s: are they of the same track?", file, truth_file)
+        warn_if_unrelated(file, lists, truth_file, truth)
         scores.append(_score(file, lists, truth, k, skip_empty))
     if looks_like_placeholders(truth):
         logger.warning("every user in %s has the same list, so these are no labels", truth_file)

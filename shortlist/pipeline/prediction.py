@@ -27,7 +27,7 @@ logger = logging.getLogger("shortlist")
 
 @dataclass(frozen=True)
 class Request:
-    """A file to write. It says whom to predict for, and nothing of what they bought."""
+    """A file to write, and whom to predict for. No model is handed one, as its track has labels."""
 
     track: Track
     users: pd.Index

@@ -58,8 +58,9 @@ class Recipe:
         """Those whose settings were changed, though they won't run."""
         return [
             name
-            for name, kind in self.generators.items()
-            if name not in (BASELINE, *self.sources) and self.settings.of(name) != kind.Settings()
+            for name in self.generators
+            if name not in (BASELINE, *self.sources)
+            and self.settings.of(name).model_dump(exclude_defaults=True)
         ]
 
     def generator_key(self, name: str) -> object:

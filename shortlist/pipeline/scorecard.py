@@ -12,7 +12,6 @@ from competition.metrics import average_precisions
 from ensembles.pool import union
 from ensembles.target import BASELINE
 from features.matrices import lookup
-from shortlist.intervals import interval
 from shortlist.pipeline.prediction import Answer
 from shortlist.runs.record import POOL, Demand, ModelScore, Recall
 
@@ -47,8 +46,7 @@ class Scorecard:
         for model, own in self.precisions.items():
             # A source that serves only seen users leaves the others to popularity.
             values = np.where(np.isnan(own), self.precisions[BASELINE], own)[self.scored]
-            low, high = interval(values)
-            scores[model] = ModelScore(map=values.sum() / max(len(values), 1), low=low, high=high)
+            scores[model] = ModelScore.of(values)
         return scores
 
     def recall(self) -> dict[str, Recall]:

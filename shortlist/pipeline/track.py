@@ -17,7 +17,6 @@ from shortlist.pipeline.passes import blank_record, items_repeat, submit, valida
 from shortlist.pipeline.prediction import Request
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.training import Trainer
-from shortlist.provenance import versions
 from shortlist.runs.folder import Run, new_run
 from shortlist.runs.record import RunRecord, TrackRecord
 from submissions.check import require_acceptable, require_submittable
@@ -60,16 +59,12 @@ def run_tracks(
         for record in records.values():
             record.submission = not validate_only
         return draft.finish(
-            RunRecord(
+            RunRecord.of(
+                competition,
                 started=started,
                 note=note,
-                competition=competition.spec.name,
-                data=competition.origin.data,
-                competition_file=competition.origin.competition_file,
-                fingerprint=competition.fingerprint,
                 seed=recipe.seed,
                 settings=recipe.settings.as_dict(),
-                versions=versions(),
                 seconds=seconds | {"total": time.monotonic() - clock},
                 tracks=records,
             )

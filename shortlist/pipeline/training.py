@@ -82,13 +82,14 @@ class Trainer:
         settings, key = self.recipe.settings.ranker, (history.fingerprint, audience)
         if key not in self._rankers:
             inputs = key, settings
-            kept = self.recipe.cacheable and self.cache.peek("rankers", self._with_pool(inputs))
-            examples = [] if kept else self._training_set(history, audience)
-
-            def fit() -> Ranker:
-                return kept or Ranker.fit(examples, audience, settings, self.recipe.seed)
-
-            self._rankers[key] = self._background.submit(self._stage, "rankers", inputs, fit)
+            if self.recipe.cacheable and (
+                kept := self.cache.peek("rankers", self._with_pool(inputs))
+            ):
+                self._rankers[key] = self._background.submit(lambda: kept)
+            else:
+                examples = self._training_set(history, audience)
+                fit = partial(Ranker.fit, examples, audience, settings, self.recipe.seed)
+                self._rankers[key] = self._background.submit(self._stage, "rankers", inputs, fit)
         return self._rankers[key]
 
     def _training_set(self, history: History, audience: Audience) -> list[Examples]:

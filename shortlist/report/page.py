@@ -41,7 +41,7 @@ def render_report(run: Run, history: Sequence[Run], data: Path | None = None) ->
         facts=competition and key_facts(competition),
         sections=[build_section(run, name, peers[name], competition) for name in record.tracks],
         details={
-            "Settings": dict(flatten(record.settings)),
+            "Settings": flatten(record.settings),
             "Seconds": {step: f"{seconds:.1f}" for step, seconds in record.seconds.items()},
             "Versions": record.versions,
         },

@@ -6,7 +6,9 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field
 
 from competition.arrays import Floats
+from competition.competition import Competition
 from shortlist.intervals import interval
+from shortlist.provenance import versions
 
 FORMAT = 1
 POOL = "pool"  # in `recall`, all the sources together
@@ -18,9 +20,9 @@ class ModelScore(BaseModel):
     high: float
 
     @classmethod
-    def of(cls, per_user: Floats, seed: int) -> Self:
+    def of(cls, per_user: Floats, seed: int = 0) -> Self:
         low, high = interval(per_user, seed)
-        return cls(map=float(per_user.mean()), low=low, high=high)
+        return cls(map=per_user.sum() / max(len(per_user), 1), low=low, high=high)
 
 
 class Recall(BaseModel):
@@ -74,6 +76,18 @@ class RunRecord(BaseModel):
     versions: dict[str, str]
     seconds: dict[str, float]  # by step, and "total"
     tracks: dict[str, TrackRecord]
+
+    @classmethod
+    def of(cls, competition: Competition, **fields: Any) -> Self:
+        """With what is known of the data and the libraries filled in."""
+        return cls(
+            competition=competition.spec.name,
+            data=competition.origin.data,
+            competition_file=competition.origin.competition_file,
+            fingerprint=competition.fingerprint,
+            versions=versions(),
+            **fields,
+        )
 
     @property
     def scores(self) -> dict[str, dict[str, float]]:

@@ -2,12 +2,13 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 from typing import Any
 
+from competition.options import dotted
 from shortlist.runs.folder import Run
 from shortlist.runs.notes import read_note
 from shortlist.runs.uploads import public_score
@@ -64,7 +65,7 @@ def _standing(run: Run, name: str, usual: Mapping[str, str]) -> Standing:
         shares = track.weights.get("all", {})
         changes = [f"{member}={share:.2g}" for member, share in shares.items()]
     else:
-        changes = [f"{key}={value}" for key, value in _settings(run) if usual[key] != value]
+        changes = [f"{key}={value}" for key, value in _settings(run).items() if usual[key] != value]
     score = track.score
     return Standing(
         id=run.id,
@@ -84,21 +85,20 @@ def _standing(run: Run, name: str, usual: Mapping[str, str]) -> Standing:
 
 def _usual_settings(runs: Sequence[Run]) -> dict[str, str]:
     """Each setting's commonest value, being absent included, and among equals the earliest."""
-    tables = [dict(_settings(run)) for run in runs if run.record.kind == "track"]
+    tables = [_settings(run) for run in runs if run.record.kind == "track"]
     return {
         key: Counter(table.get(key, "") for table in tables).most_common(1)[0][0]
         for key in set(chain(*tables))
     }
 
 
-def _settings(run: Run) -> Iterator[tuple[str, str]]:
+def _settings(run: Run) -> dict[str, str]:
     return flatten({"seed": run.record.seed, **run.record.settings})
 
 
-def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def flatten(settings: Mapping[str, Any]) -> dict[str, str]:
     """Dotted keys, each with its value as JSON."""
-    for key, value in settings.items():
-        if isinstance(value, Mapping) and value:
-            yield from flatten(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return {
+        key: json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        for key, value in dotted(settings).items()
+    }
