@@ -12,9 +12,9 @@ from typing import Annotated, Any
 import typer
 from script import difference, run_script
 
-from competition.load import load_competition
-from features.families import FAMILIES
 from shortlist.cache import Cache
+from shortlist.competition.load import load_competition
+from shortlist.features.families import FAMILIES
 from shortlist.pipeline.inner import inner_folds, inner_precisions
 from shortlist.pipeline.passes import pass_history
 from shortlist.pipeline.recipe import Recipe

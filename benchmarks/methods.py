@@ -14,10 +14,10 @@ import typer
 from measure import measure_shortlist
 from script import run_script
 
-from competition.errors import InputError
-from competition.indexing import history_for
-from competition.load import load_competition
-from models.registry import GENERATORS
+from shortlist.competition.errors import InputError
+from shortlist.competition.indexing import history_for
+from shortlist.competition.load import load_competition
+from shortlist.models.registry import GENERATORS
 from shortlist.runs.folder import find_run
 from shortlist.terminal import print_table
 

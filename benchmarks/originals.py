@@ -16,12 +16,12 @@ import typer
 from script import difference, run_script
 
 import shortlist
-from competition.arrays import Floats
-from competition.competition import Competition
-from competition.entities import Category
-from competition.metrics import score_lists
+from shortlist.competition.arrays import Floats
+from shortlist.competition.competition import Competition
+from shortlist.competition.entities import Category
+from shortlist.competition.metrics.scoring import score_lists
+from shortlist.submissions.read import read_lists
 from shortlist.terminal import print_table, quietly
-from submissions.read import read_lists
 
 
 def without_profiles(competition: Competition) -> Competition:
@@ -45,7 +45,7 @@ def without_publish_dates(competition: Competition) -> Competition:
 def precisions(competition: Competition, out: str) -> dict[str, Floats]:
     run = shortlist.run(competition, out=out, validate_only=True)
     return {
-        name: score_lists(read_lists(run.validation(name)), track.validation, track.spec.k).per_user
+        name: score_lists(read_lists(run.validation(name)), track.validation, track.metric).per_user
         for name, track in competition.tracks.items()
         if track.validation
     }

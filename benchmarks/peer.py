@@ -16,13 +16,13 @@ import typer
 from measure import ROOT, Cost, measure, measure_shortlist
 from script import run_script
 
-from competition.competition import Competition, Track
-from competition.errors import InputError
-from competition.indexing import history_for
-from competition.load import load_competition
-from competition.metrics import score_lists
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.errors import InputError
+from shortlist.competition.indexing import history_for
+from shortlist.competition.load import load_competition
+from shortlist.competition.metrics.scoring import score_lists
+from shortlist.submissions.read import read_lists
 from shortlist.terminal import print_table
-from submissions.read import read_lists
 
 TRACK = "seen-course"
 ENVIRONMENT = ROOT / ".venv-rectools"
@@ -79,7 +79,7 @@ def main(data: Annotated[Path, typer.Option(help="A folder in Hahow's layout.")]
         rows = [
             (
                 name,
-                score_lists(read_lists(lists), truth, track.spec.k).map,
+                score_lists(read_lists(lists), truth, track.metric).value,
                 *cost.cells(),
                 f"{cost.seconds / peer.seconds:.2f}",
                 f"{cost.gigabytes / peer.gigabytes:.2f}",

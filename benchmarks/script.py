@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import typer
 
-from competition.arrays import Floats
-from competition.errors import InputError
+from shortlist.competition.arrays import Floats
+from shortlist.competition.errors import InputError
 from shortlist.intervals import interval
 
 

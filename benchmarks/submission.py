@@ -12,13 +12,13 @@ import numpy as np
 import typer
 from script import run_script
 
-from competition.arrays import NO_ITEM
-from competition.competition import Competition, Track
-from competition.indexing import history_for
-from competition.windows import last_folds
+from shortlist.competition.arrays import NO_ITEM
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.indexing import history_for
+from shortlist.competition.windows import last_folds
 from shortlist.runs.folder import Run, find_run
+from shortlist.submissions.read import read_lists
 from shortlist.terminal import print_table
-from submissions.read import read_lists
 
 TOP, WINDOWS, SHOWN = 10, 3, 10
 

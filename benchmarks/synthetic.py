@@ -8,9 +8,9 @@ from pathlib import Path
 
 from script import run_script
 
-from competition.demo import write_demo
-from competition.errors import InputError
-from competition.synthetic import write_shop
+from shortlist.competition.demo import write_demo
+from shortlist.competition.errors import InputError
+from shortlist.competition.synthetic import write_shop
 
 
 def hahow(folder: Path, users: int = 130_000, courses: int = 728, seed: int = 0) -> None:

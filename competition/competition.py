@@ -6,12 +6,15 @@ from functools import cached_property
 
 import pandas as pd
 
-from competition.arrays import Floats
-from competition.entities import Entities, Groups
-from competition.errors import InputError, suggest
-from competition.fingerprint import fingerprint
-from competition.lists import IdLists
-from competition.spec import Spec, TrackSpec
+from shortlist.competition.arrays import Floats
+from shortlist.competition.entities import Entities, Groups
+from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.fingerprint import fingerprint
+from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.metric import Metric
+from shortlist.competition.metrics.registry import METRICS
+from shortlist.competition.row_ids import split_row_ids
+from shortlist.competition.spec import Spec, Split, TrackSpec
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Log:
     rating: Floats | None = None
     numbers: dict[str, Floats] = field(default_factory=dict)
     categories: dict[str, pd.Categorical] = field(default_factory=dict)
+    order: Floats | None = None  # orders a user's events; equal numbers are one basket
+    kind: pd.Categorical | None = None  # such as click or order
 
     def __len__(self) -> int:
         return len(self.user)
@@ -34,8 +39,26 @@ class Track:
     name: str
     spec: TrackSpec
     header: tuple[str, str]
-    users: pd.Index  # whom the submission must list, in the sample's order
+    users: pd.Index  # the rows that the submission must have, in the sample's order
     validation: IdLists | None = None  # the truth in the track's own validation file
+    candidates: IdLists | None = None  # by row, the only items that it may list
+    # Where the rows are coming baskets: whose each is, and its known values of `Log.numbers`.
+    owners: pd.Index | None = None
+    context: dict[str, Floats] = field(default_factory=dict)
+    own_metric: type[Metric] | None = None  # from Python, in place of the one that `spec` names
+
+    @property
+    def metric(self) -> Metric:
+        weights = {kind: target.weight for kind, target in self.spec.targets.items()}
+        return (self.own_metric or METRICS[self.spec.metric])(self.spec.k, weights)
+
+    def users_of(self, rows: pd.Index, split: Split) -> pd.Index:
+        """The user behind each row's id. Validation rows name users in place of baskets."""
+        if self.spec.targets:
+            return split_row_ids(rows, self.spec.targets)[0]
+        if self.owners is not None and split == "test":
+            return self.owners[self.users.get_indexer(rows)]
+        return rows
 
 
 @dataclass(frozen=True)
@@ -56,11 +79,12 @@ class Competition:
     groups: dict[str, Groups]
     tracks: dict[str, Track]
     origin: Origin = field(default_factory=Origin)
+    openings: Log | None = None  # with a session holdout, the test sessions' first events
 
     @cached_property
     def fingerprint(self) -> str:
         """Names the data in stored runs, so it must stay the same from release to release."""
-        logs = filter(None, [self.log, self.validation_log])
+        logs = list(filter(None, [self.log, self.validation_log, self.openings]))
         return fingerprint(
             [
                 (log.user, log.item, log.time, log.rating, log.numbers, log.categories)
@@ -71,11 +95,28 @@ class Competition:
                 for table in (self.users, self.items)
             ],
             {
-                name: (t.users, t.validation, t.spec.k, t.spec.skip_empty, t.spec.audience)
+                name: (t.users, t.validation, t.spec.k, bool(t.spec.skip_empty), t.spec.audience)
                 for name, t in self.tracks.items()
             },
             (self.spec.windows, self.spec.splits),
+            *self._optional_parts(logs),
         )
+
+    def _optional_parts(self, logs: list[Log]) -> list[object]:
+        """What is in the fingerprint only where it is used, so that other data keeps its name."""
+        parts: dict[object, object] = {"holdout": self.spec.holdout}
+        for number, log in enumerate(logs):
+            parts |= {(number, "order"): log.order, (number, "kind"): log.kind}
+        for name, track in self.tracks.items():
+            rules = {"targets", "only_repeats", "none"}
+            parts |= {
+                (name, "metric"): None if track.metric.name == "map" else track.metric.name,
+                (name, "rules"): track.spec.model_dump(include=rules, exclude_defaults=True)
+                or None,
+                (name, "candidates"): track.candidates,
+                (name, "baskets"): None if track.owners is None else (track.owners, track.context),
+            }
+        return [(key, part) for key, part in parts.items() if part is not None]
 
     def track(self, name: str) -> Track:
         if name not in self.tracks:

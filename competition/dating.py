@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from competition.arrays import Bools, Floats, Ints
-from competition.history import Window
+from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.history import Window
 
 # Prior odds that a purchase was made with a given other one, against on a visit of its own.
 BASKET_ODDS = 1.0

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from competition.arrays import Bools, Floats
-from competition.fingerprint import fingerprint
+from shortlist.competition.arrays import Bools, Floats
+from shortlist.competition.fingerprint import fingerprint
 
 
 @dataclass(frozen=True)

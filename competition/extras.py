@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from competition.errors import InputError
+from shortlist.competition.errors import InputError
 
 
 def require_extra(extra: str, *modules: str, by: str) -> None:

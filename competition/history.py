@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from competition.arrays import Bools, Floats, Ints
-from competition.entities import Entities, Groups
-from competition.fingerprint import fingerprint
-from competition.spec import Audience
+from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.entities import Entities, Groups
+from shortlist.competition.fingerprint import fingerprint
+from shortlist.competition.spec import Audience
 
 
 @dataclass(frozen=True)

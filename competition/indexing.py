@@ -7,13 +7,13 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from competition.arrays import Floats, Ints
-from competition.competition import Competition, Log
-from competition.dating import estimate_dates
-from competition.entities import Entities
-from competition.history import Events, History, Roles, Window
-from competition.spec import Spec
-from competition.splits import Split, known_logs, window_of
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.competition import Competition, Log
+from shortlist.competition.dating import estimate_dates
+from shortlist.competition.entities import Entities
+from shortlist.competition.history import Events, History, Roles, Window
+from shortlist.competition.spec import Spec, Split
+from shortlist.competition.splits import known_logs, window_of
 
 logger = logging.getLogger("shortlist")
 

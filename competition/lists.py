@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from competition.arrays import NO_ITEM, Ints
-from competition.errors import InputError
+from shortlist.competition.arrays import NO_ITEM, Ints
+from shortlist.competition.errors import InputError
 
 
 @dataclass(frozen=True)

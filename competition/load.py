@@ -10,12 +10,12 @@ from typing import Any, cast
 
 import pandas as pd
 
-from competition.competition import Competition, Origin
-from competition.errors import InputError, suggest
-from competition.options import read_toml
-from competition.reading.assemble import assemble
-from competition.reading.folder import Folder, Frames
-from competition.spec import Spec
+from shortlist.competition.competition import Competition, Origin
+from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.options import read_toml
+from shortlist.competition.reading.assemble import assemble
+from shortlist.competition.reading.folder import Folder, Frames
+from shortlist.competition.spec import Spec
 
 COMPETITION_FILE = "competition.toml"
 
@@ -39,7 +39,9 @@ def competition_from_frames(
 
 
 def _presets() -> dict[str, Traversable]:
-    found = sorted((files("competition") / "presets").iterdir(), key=lambda file: file.name)
+    found = sorted(
+        (files("shortlist.competition") / "presets").iterdir(), key=lambda file: file.name
+    )
     return {file.name.removesuffix(".toml"): file for file in found if file.name.endswith(".toml")}
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from competition.errors import InputError, suggest
+from shortlist.competition.errors import InputError, suggest
 
 
 class Options(BaseModel):

@@ -4,9 +4,10 @@ import numpy as np
 from pandas.api.types import union_categoricals
 from scipy import sparse
 
-from competition.competition import Competition
-from competition.lists import IdLists
-from competition.splits import Split, known_logs
+from shortlist.competition.competition import Competition
+from shortlist.competition.lists import IdLists
+from shortlist.competition.spec import Split
+from shortlist.competition.splits import known_logs
 
 
 def purchases_before(competition: Competition, split: Split, groups: str | None = None) -> IdLists:

@@ -3,13 +3,16 @@
 import math
 import re
 from datetime import date
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, field_validator, model_validator
 
-from competition.options import Options
-from competition.table_specs import (
+from shortlist.competition.errors import suggest
+from shortlist.competition.metrics.metric import MAX_K
+from shortlist.competition.metrics.registry import METRICS
+from shortlist.competition.options import Options
+from shortlist.competition.table_specs import (
     EventsSpec,
     GroupsSpec,
     ItemsSpec,
@@ -19,9 +22,9 @@ from competition.table_specs import (
     require_declared,
 )
 
-MAX_K = 1000
 MAX_DAYS = 3660
 
+Split = Literal["validation", "test"]
 Audience = Literal["seen", "unseen"]
 AUDIENCES: tuple[Audience, ...] = "seen", "unseen"
 
@@ -64,16 +67,74 @@ class SplitsSpec(Options):
         return self
 
 
+class HoldoutSpec(Options):
+    """What the competition hid, where that isn't a span of time."""
+
+    take: Literal["last", "random", "session"]
+    share: float | None = Field(default=None, gt=0, lt=1)
+    test: str | None = None  # the file of the test sessions' opening events
+    hide: Literal["next", "rest"] = "next"
+    learn_from_test: bool = False
+
+    @model_validator(mode="after")
+    def _keys_fit(self) -> Self:
+        owners = {"share": "random"} | dict.fromkeys(["test", "hide", "learn_from_test"], "session")
+        for key, take in owners.items():
+            fits = key not in self.model_fields_set or take == self.take
+            require(fits, f'`{key}` goes with take = "{take}", not with take = "{self.take}".')
+        require(self.share or self.take != "random", 'take = "random" needs `share`, such as 0.2.')
+        require(
+            self.test or self.take != "session",
+            'take = "session" needs `test`, the file of the test sessions\' opening events.',
+        )
+        return self
+
+
+class TargetSpec(Options):
+    """A kind of event that is predicted and scored on its own, in the rows `USER_KIND`."""
+
+    weight: float = Field(default=1.0, gt=0)
+    only_next: bool = False  # the truth is the first hidden event of this kind, not all of them
+
+
 class TrackSpec(Layout):
     users: str
     header: tuple[str, str] | None = None
     k: int = Field(ge=1, le=MAX_K)
-    repeats: bool = False
-    skip_empty: bool = False
+    metric: str = "map"
+    repeats: bool | None = None  # None follows the history
+    skip_empty: bool | None = None
+    candidates: str | None = None  # a file of the only items that each user may be given
+    targets: dict[str, TargetSpec] = Field(default_factory=dict)  # by kind of event
+    rows: Literal["users", "baskets"] = "users"  # what the sample's ids name
+    only_repeats: bool = False  # only items that the user already has can be true
+    none: str | None = None  # the id that stands for an empty truth, and counts as an item
     kaggle: str | None = None
     validation: str | None = None
     audience: Audience | None = None
     groups: str | None = None
+
+    @field_validator("metric")
+    @classmethod
+    def _known_metric(cls, name: str) -> str:
+        require(name.lower() in METRICS, f"there is no metric {name!r}. {suggest(name, METRICS)}")
+        return name.lower()
+
+    @model_validator(mode="after")
+    def _keys_fit(self) -> Self:
+        for key in ("candidates", "targets", "only_repeats", "none"):
+            clash = self.groups and getattr(self, key)
+            require(not clash, f"`{key}` is about items, so it can't go with `groups`.")
+        require(
+            not (self.only_repeats and self.repeats is False),
+            "only_repeats = true and repeats = false leave nothing to list. Remove one.",
+        )
+        require(not (self.only_repeats and self.candidates), "set `only_repeats` or `candidates`.")
+        require(
+            not (self.targets and self.rows == "baskets"),
+            'a row can\'t name both a target and a basket: remove `targets` or rows = "baskets".',
+        )
+        return self
 
 
 class Spec(Options):
@@ -85,7 +146,9 @@ class Spec(Options):
     groups: dict[str, GroupsSpec] = Field(default_factory=dict)
     windows: WindowsSpec | None = None
     splits: SplitsSpec | None = None
+    holdout: HoldoutSpec | None = None
     tracks: dict[str, TrackSpec] = Field(default_factory=dict)
+    settings: dict[str, Any] = Field(default_factory=dict)  # come before the user's own
 
     @property
     def required_files(self) -> list[str]:
@@ -104,11 +167,7 @@ class Spec(Options):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        require(not (self.windows and self.splits), "set [windows] or [splits], not both.")
-        require(self.events.time or not self.windows, "[windows] needs `time` in [events].")
-        require(
-            self.windows or self.splits or not self.tracks, "tracks need [windows] or [splits]."
-        )
+        self._require_one_holdout()
         categories = self.items.all_categories if self.items else []
         for name, groups in self.groups.items():
             key = f"groups.{name}.category"
@@ -123,4 +182,43 @@ class Spec(Options):
             require(
                 self.splits or not track.validation, f"tracks.{name}.validation needs [splits]."
             )
+            self._require_track_fits(f"tracks.{name}", track)
         return self
+
+    def _require_one_holdout(self) -> None:
+        cuts = [f"[{key}]" for key in ("windows", "splits", "holdout") if getattr(self, key)]
+        require(len(cuts) < 2, f"set {' or '.join(cuts[:2])}, not both.")
+        require(cuts or not self.tracks, "tracks need [windows], [splits] or [holdout].")
+        require(self.events.time or not self.windows, "[windows] needs `time` in [events].")
+        require(
+            self.events.time or not (self.splits and self.events.order),
+            "[splits] can't cut by events.order. Give `time` too, or use [holdout].",
+        )
+        if self.holdout and self.holdout.take != "random":
+            require(
+                self.events.order or self.events.time,
+                f'holdout.take = "{self.holdout.take}" needs `order` or `time` in [events].',
+            )
+
+    def _require_track_fits(self, key: str, track: TrackSpec) -> None:
+        take = self.holdout.take if self.holdout else None
+        require(self.events.kind or not track.targets, f"{key}.targets needs `kind` in [events].")
+        for option in ("targets", "only_repeats"):
+            require(
+                not (self.splits and getattr(track, option)),
+                f"{key}.{option} can't go with [splits], whose validation files hold plain lists.",
+            )
+        require(
+            take == "last" or track.rows == "users",
+            f'{key}.rows = "baskets" needs holdout.take = "last".',
+        )
+        require(
+            take != "random" or track.groups or not (track.repeats or track.only_repeats),
+            f'{key} asks for repeats, but holdout.take = "random" hides only pairs that the '
+            "history lacks. Remove `repeats` and `only_repeats`.",
+        )
+        require(
+            take not in ("last", "session") or track.audience != "unseen",
+            f'{key}.audience = "unseen" can\'t go with holdout.take = "{take}", '
+            "which leaves every user a history.",
+        )

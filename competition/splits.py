@@ -1,18 +1,16 @@
 """Where a competition is cut: what is known before each split, and the validation truth."""
 
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from competition.arrays import Bools, Ints
-from competition.competition import Competition, Log, Track
-from competition.errors import InputError
-from competition.history import Window
-from competition.lists import IdLists
-
-Split = Literal["validation", "test"]
+from shortlist.competition.arrays import Bools, Ints
+from shortlist.competition.competition import Competition, Log, Track
+from shortlist.competition.errors import InputError
+from shortlist.competition.history import Window
+from shortlist.competition.lists import IdLists
+from shortlist.competition.spec import Split
 
 
 def window_of(competition: Competition, split: Split) -> Window:
@@ -85,6 +83,8 @@ def _select(log: Log, rows: Bools) -> Log:
         item=labels(log.item),
         time=None if log.time is None else log.time[rows],
         rating=None if log.rating is None else log.rating[rows],
+        order=None if log.order is None else log.order[rows],
+        kind=None if log.kind is None else labels(log.kind),
         numbers={name: column[rows] for name, column in log.numbers.items()},
         categories={name: labels(column) for name, column in log.categories.items()},
     )

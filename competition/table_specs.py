@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from competition.errors import suggest
-from competition.options import Options
+from shortlist.competition.errors import suggest
+from shortlist.competition.options import Options
 
 PART_COUNT = "parts"  # the item number that counts its parts
 
@@ -61,6 +61,8 @@ class EventsSpec(FileSpec):
     time: str | None = None
     time_unit: Literal["s", "ms"] | None = None
     time_format: str | None = None
+    order: str | None = None
+    kind: str | None = None
     rating: str | None = None
     numbers: list[str] = Field(default_factory=list)
     categories: list[str] = Field(default_factory=list)
@@ -86,6 +88,8 @@ class PrefixSpec(Options):
 class TableSpec(FileSpec):
     id: str
     id_time: Literal["objectid"] | None = None
+    created: str | None = None
+    time_format: str | None = None
     complete: bool = False
     categories: list[str] = Field(default_factory=list)
     list_separator: Text | None = None
@@ -98,7 +102,8 @@ class TableSpec(FileSpec):
         return [*self.categories, *self.prefixes]
 
     @model_validator(mode="after")
-    def _prefixes_are_declared(self) -> Self:
+    def _keys_fit(self) -> Self:
+        require(not (self.created and self.id_time), "set `created` or `id_time`, not both.")
         for name, prefix in self.prefixes.items():
             require_declared(
                 f"prefixes.{name}.column", prefix.column, "categories", self.categories
@@ -131,7 +136,6 @@ class ItemsSpec(TableSpec):
     creator: str | None = None
     audience: str | None = None
     published: str | None = None
-    time_format: str | None = None
     parts: PartsSpec | None = None
 
     @model_validator(mode="after")

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from competition.arrays import Ints
-from competition.history import Events, History
-from competition.spec import Audience
+from shortlist.competition.arrays import Ints
+from shortlist.competition.history import Events, History
+from shortlist.competition.spec import Audience
 
 
 @dataclass(frozen=True)

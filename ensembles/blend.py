@@ -13,10 +13,10 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from scipy import sparse
 
-from competition.arrays import NO_ITEM, Floats, Ints
-from competition.metrics import average_precisions
-from competition.options import Options
-from models.scores import top_pairs
+from shortlist.competition.arrays import NO_ITEM, Floats, Ints
+from shortlist.competition.metrics.metric import Metric
+from shortlist.competition.options import Options
+from shortlist.models.scores import top_pairs
 
 OFFSET = 4
 # The search moves this share of the weight to one member at a time.
@@ -84,7 +84,7 @@ def fill(first: Ints, rest: Ints, k: int) -> Ints:
 
 
 def search_weights(
-    lists: Sequence[Ints], truth: sparse.csr_array, k: int, start: int | None = None
+    lists: Sequence[Ints], truth: sparse.csr_array, metric: Metric, start: int | None = None
 ) -> list[float]:
     """Weights that sum to 1 and raise MAP@k on `truth`, (users, items), as far as is credible.
 
@@ -95,10 +95,10 @@ def search_weights(
     votes, members = _Votes.count(lists), np.eye(len(lists))
 
     def precisions(weights: Floats) -> Floats:
-        return average_precisions(votes.top(weights, k), truth, k)
+        return metric.of_top(votes.top(weights, metric.k), truth)
 
     if start is None:
-        start = int(np.argmax([average_precisions(top, truth, k).sum() for top in lists]))
+        start = int(np.argmax([metric.of_top(top, truth).sum() for top in lists]))
     draw = np.pad(truth.indices, (0, 1))[truth.indptr[:-1]]
     weights = members[start]
     best = precisions(weights)

@@ -13,13 +13,13 @@ from typing import Self
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from competition.arrays import Floats, Ints
-from competition.history import History
-from competition.options import Options
-from competition.spec import AUDIENCES, Audience
-from competition.windows import Fold, last_folds
-from features.feature import as_matrix
-from features.outlook import outlook
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.history import History
+from shortlist.competition.options import Options
+from shortlist.competition.spec import AUDIENCES, Audience
+from shortlist.competition.windows import Fold, last_folds
+from shortlist.features.feature import as_matrix
+from shortlist.features.outlook import outlook
 
 # Windows to learn from start a sixth of their length apart, or a week if that is more.
 STRIDE, MIN_STRIDE_DAYS = 1 / 6, 7

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from competition.arrays import Floats, Ints
-from ensembles.blend import fuse
-from ensembles.pool import Candidates, Pool
-from ensembles.ranker import Ranker
-from ensembles.target import Lists, Target
-from models.scores import top_pairs
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.ensembles.blend import fuse
+from shortlist.ensembles.pool import Candidates, Pool
+from shortlist.ensembles.ranker import Ranker
+from shortlist.ensembles.target import Lists, Target
+from shortlist.models.scores import top_pairs
 
 RANKER, BLEND = "ranker", "blend"
 

@@ -11,7 +11,7 @@ import numpy as np
 from lightgbm import Booster
 from numpy.typing import NDArray
 
-from competition.arrays import Floats
+from shortlist.competition.arrays import Floats
 
 MAX_LEAVES = 256  # so that a byte can number them
 

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 from pydantic import PositiveInt
 
-from competition.arrays import NO_ITEM, Floats, Ints
-from competition.history import History
-from competition.options import Options
-from features.feature import Columns, Feature, Pairs
-from models.generator import Generator
-from models.scores import Scores, SharedScores
+from shortlist.competition.arrays import NO_ITEM, Floats, Ints
+from shortlist.competition.history import History
+from shortlist.competition.options import Options
+from shortlist.features.feature import Columns, Feature, Pairs
+from shortlist.models.generator import Generator
+from shortlist.models.scores import Scores, SharedScores
 
 DEMAND = "demand"
 

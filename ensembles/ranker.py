@@ -17,15 +17,15 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from scipy import sparse
 from scipy.special import expit, logit
 
-from competition.arrays import Floats, Ints
-from competition.options import Options
-from competition.spec import Audience
-from ensembles.demand import Sales
-from ensembles.forest import MAX_LEAVES, Forest
-from ensembles.pool import Pool
-from ensembles.trees import grow
-from features.feature import Columns, Pairs, as_matrix
-from features.matrices import lookup
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.options import Options
+from shortlist.competition.spec import Audience
+from shortlist.ensembles.demand import Sales
+from shortlist.ensembles.forest import MAX_LEAVES, Forest
+from shortlist.ensembles.pool import Pool
+from shortlist.ensembles.trees import grow
+from shortlist.features.feature import Columns, Pairs, as_matrix
+from shortlist.features.matrices import lookup
 
 
 class RankerSettings(Options):

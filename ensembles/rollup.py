@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from competition.arrays import NO_ITEM, Floats, Ints
-from competition.history import History
-from ensembles.blend import place_values
-from features.feature import Pairs
-from features.matrices import scale_rows
-from models.scores import SparseScores
+from shortlist.competition.arrays import NO_ITEM, Floats, Ints
+from shortlist.competition.history import History
+from shortlist.ensembles.blend import place_values
+from shortlist.features.feature import Pairs
+from shortlist.features.matrices import scale_rows
+from shortlist.models.scores import SparseScores
 
 # Above 1, one likely item outweighs many unlikely ones with the same sum.
 SHARPNESS = 1.25

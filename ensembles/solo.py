@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from competition.arrays import NO_ITEM, Ints
-from ensembles.target import Lists, Target
-from models.generator import Generator
+from shortlist.competition.arrays import NO_ITEM, Ints
+from shortlist.ensembles.target import Lists, Target
+from shortlist.models.generator import Generator
 
 
 @dataclass(frozen=True)

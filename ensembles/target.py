@@ -6,11 +6,11 @@ from typing import Protocol
 
 from scipy import sparse
 
-from competition.arrays import Ints
-from ensembles.blend import fill
-from ensembles.rollup import RollUp
-from models.generator import Generator
-from models.scores import Scores
+from shortlist.competition.arrays import Ints
+from shortlist.ensembles.blend import fill
+from shortlist.ensembles.rollup import RollUp
+from shortlist.models.generator import Generator
+from shortlist.models.scores import Scores
 
 BASELINE = "popularity"
 # How far down a model's list of items is rolled up to groups.

@@ -5,7 +5,7 @@ from typing import Any
 
 import lightgbm
 
-from competition.arrays import Floats
+from shortlist.competition.arrays import Floats
 
 FIXED = {
     "deterministic": True,

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from competition.history import History
-from features.feature import Columns, Feature, Pairs
-from features.matrices import pair_dots, row_shares
+from shortlist.competition.history import History
+from shortlist.features.feature import Columns, Feature, Pairs
+from shortlist.features.matrices import pair_dots, row_shares
 
 
 class Affinity(Feature):

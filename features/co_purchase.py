@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import sparse
 
-from competition.history import History
-from features.feature import Columns, Feature, Pairs
-from features.lifts import Lifts, item_kinds, recent_purchases
-from features.matrices import lookup
-from features.shelf import Shelf
+from shortlist.competition.history import History
+from shortlist.features.feature import Columns, Feature, Pairs
+from shortlist.features.lifts import Lifts, item_kinds, recent_purchases
+from shortlist.features.matrices import lookup
+from shortlist.features.shelf import Shelf
 
 
 class CoPurchase(Feature):

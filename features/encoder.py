@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt
 
-from competition.arrays import Floats
-from competition.entities import Entities
-from competition.errors import InputError
-from competition.history import Roles
-from competition.options import Options
-from features.stamps import stamp
-from features.store import Store
-from features.text import plain_texts
+from shortlist.competition.arrays import Floats
+from shortlist.competition.entities import Entities
+from shortlist.competition.errors import InputError
+from shortlist.competition.history import Roles
+from shortlist.competition.options import Options
+from shortlist.features.stamps import stamp
+from shortlist.features.store import Store
+from shortlist.features.text import plain_texts
 
 logger = logging.getLogger("shortlist")
 

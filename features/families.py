@@ -1,15 +1,15 @@
 """Every built-in family of ranker features, by name."""
 
-from features.affinity import Affinity
-from features.co_purchase import CoPurchase
-from features.feature import Feature
-from features.habits import Habits
-from features.interests import Interests
-from features.likeness import Likeness
-from features.repeats import Repeats
-from features.segments import Segments
-from features.timing import Timing
-from features.trends import Trends
+from shortlist.features.affinity import Affinity
+from shortlist.features.co_purchase import CoPurchase
+from shortlist.features.feature import Feature
+from shortlist.features.habits import Habits
+from shortlist.features.interests import Interests
+from shortlist.features.likeness import Likeness
+from shortlist.features.repeats import Repeats
+from shortlist.features.segments import Segments
+from shortlist.features.timing import Timing
+from shortlist.features.trends import Trends
 
 FAMILIES: dict[str, type[Feature]] = {
     family.name: family

@@ -7,9 +7,9 @@ from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from competition.arrays import Floats, Ints
-from competition.history import History
-from features.store import Store
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.history import History
+from shortlist.features.store import Store
 
 Columns: TypeAlias = dict[str, Floats]
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from competition.arrays import Floats, Ints
-from competition.history import History
-from features.feature import Columns, Feature, Pairs
-from features.life_cycle import prices
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.history import History
+from shortlist.features.feature import Columns, Feature, Pairs
+from shortlist.features.life_cycle import prices
 
 
 class Habits(Feature):

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from competition.history import History
-from features.feature import Columns, Feature, Pairs
-from features.matrices import pair_dots, row_shares
+from shortlist.competition.history import History
+from shortlist.features.feature import Columns, Feature, Pairs
+from shortlist.features.matrices import pair_dots, row_shares
 
 
 class Interests(Feature):

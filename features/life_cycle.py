@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from competition.arrays import Floats
-from competition.history import History
+from shortlist.competition.arrays import Floats
+from shortlist.competition.history import History
 
 # Sales older than this many windows say nothing more of an item's state.
 LOOKBACK = 8

@@ -11,12 +11,12 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from competition.arrays import Floats
-from competition.entities import Entities
-from competition.history import History
-from features.feature import Columns, Pairs
-from features.matrices import row_shares, scale_rows
-from features.shelf import WIDTH, Shelf
+from shortlist.competition.arrays import Floats
+from shortlist.competition.entities import Entities
+from shortlist.competition.history import History
+from shortlist.features.feature import Columns, Pairs
+from shortlist.features.matrices import row_shares, scale_rows
+from shortlist.features.shelf import WIDTH, Shelf
 
 STRENGTH = 3.0  # the s above
 HALF_LIFE = 4.0  # windows

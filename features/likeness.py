@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from competition.history import History
-from features.feature import Columns, Feature, Pairs
-from features.matrices import row_shares
-from features.shelf import Shelf
-from features.text import tfidf
+from shortlist.competition.history import History
+from shortlist.features.feature import Columns, Feature, Pairs
+from shortlist.features.matrices import row_shares
+from shortlist.features.shelf import Shelf
+from shortlist.features.text import tfidf
 
 # The sum of cosines to this power is close to the largest one, and is a matrix product.
 SHARPNESS = 6

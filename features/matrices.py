@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Floats, Ints
 
 
 def lookup(matrix: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from competition.arrays import Bools, Floats
-from competition.history import History
-from features.feature import Columns
-from features.life_cycle import LOOKBACK, launches, prices, sales_shares
+from shortlist.competition.arrays import Bools, Floats
+from shortlist.competition.history import History
+from shortlist.features.feature import Columns
+from shortlist.features.life_cycle import LOOKBACK, launches, prices, sales_shares
 
 # All of these are in window lengths.
 SPANS = 1 / 8, 1 / 4, 1 / 2, 1, LOOKBACK

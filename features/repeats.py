@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from competition.arrays import Bools, Floats, Ints
-from competition.history import History
-from features.feature import Columns, Feature, Pairs
+from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.history import History
+from shortlist.features.feature import Columns, Feature, Pairs
 
 VISIT_DECAY = 0.8
 

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from competition.arrays import Floats
-from competition.history import History
-from features.feature import Columns, Feature, Pairs
-from features.lifts import Lifts, commonest, item_kinds, recent_purchases
-from features.shelf import Shelf
+from shortlist.competition.arrays import Floats
+from shortlist.competition.history import History
+from shortlist.features.feature import Columns, Feature, Pairs
+from shortlist.features.lifts import Lifts, commonest, item_kinds, recent_purchases
+from shortlist.features.shelf import Shelf
 
 
 class Segments(Feature):

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from competition.arrays import Floats, Ints
-from competition.history import History
-from features.feature import Pairs
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.history import History
+from shortlist.features.feature import Pairs
 
 WIDTH = 2000
 

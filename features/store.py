@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from competition.fingerprint import fingerprint
+from shortlist.competition.fingerprint import fingerprint
 
 T = TypeVar("T")
 

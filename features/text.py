@@ -14,9 +14,9 @@ import pandas as pd
 from opencc import OpenCC
 from scipy import sparse
 
-from competition.entities import Entities
-from features.matrices import unit_rows
-from features.store import Store
+from shortlist.competition.entities import Entities
+from shortlist.features.matrices import unit_rows
+from shortlist.features.store import Store
 
 _HAN = "\u3400-\u9fff\U00020000-\U0002ffff"
 # A run of Chinese, or a word in another script. The signs keep C++ and C# apart from C.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from competition.history import History
-from features.feature import Columns, Feature, Pairs
-from features.life_cycle import sales_shares
+from shortlist.competition.history import History
+from shortlist.features.feature import Columns, Feature, Pairs
+from shortlist.features.life_cycle import sales_shares
 
 
 class Trends(Feature):

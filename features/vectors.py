@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from competition.arrays import Floats
+from shortlist.competition.arrays import Floats
 
 
 def unit_vectors(vectors: Floats) -> Floats:

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from competition.arrays import Floats
-from competition.entities import Entities
-from competition.errors import InputError
-from features.stamps import stamp
-from features.store import Store
-from features.text import item_words, simplified
+from shortlist.competition.arrays import Floats
+from shortlist.competition.entities import Entities
+from shortlist.competition.errors import InputError
+from shortlist.features.stamps import stamp
+from shortlist.features.store import Store
+from shortlist.features.text import item_words, simplified
 
 # A small text is read many times and a large one once, so training takes about as long on any.
 _WORDS_TO_READ = 750_000

@@ -11,12 +11,12 @@ from pydantic import PositiveFloat, PositiveInt
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from competition.arrays import Floats, Ints
-from competition.history import History
-from features.vectors import dots
-from models.generator import Generator
-from models.preferences import FactorSettings, Preferences
-from models.scores import DenseScores
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.history import History
+from shortlist.features.vectors import dots
+from shortlist.models.generator import Generator
+from shortlist.models.preferences import FactorSettings, Preferences
+from shortlist.models.scores import DenseScores
 
 _SOLVER_STEPS = 8
 

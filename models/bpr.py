@@ -10,14 +10,14 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy import sparse
 
-from competition.arrays import Floats, Ints
-from competition.errors import InputError
-from competition.history import History
-from features.matrices import row_shares
-from features.vectors import dots
-from models.generator import Generator
-from models.preferences import FactorSettings, Preferences
-from models.scores import DenseScores
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.errors import InputError
+from shortlist.competition.history import History
+from shortlist.features.matrices import row_shares
+from shortlist.features.vectors import dots
+from shortlist.models.generator import Generator
+from shortlist.models.preferences import FactorSettings, Preferences
+from shortlist.models.scores import DenseScores
 
 
 class Bpr(Generator):

@@ -16,16 +16,16 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from competition.arrays import Floats, Ints
-from competition.entities import Entities
-from competition.history import History, Roles
-from competition.options import Options
-from features.text import Terms, segment
-from features.vectors import dots, unit_vectors
-from features.word_vectors import WordVectors, read_vectors, train_vectors
-from models.generator import MAX_ITEMS, Generator
-from models.rough_demand import in_demand
-from models.scores import DenseScores
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.entities import Entities
+from shortlist.competition.history import History, Roles
+from shortlist.competition.options import Options
+from shortlist.features.text import Terms, segment
+from shortlist.features.vectors import dots, unit_vectors
+from shortlist.features.word_vectors import WordVectors, read_vectors, train_vectors
+from shortlist.models.generator import MAX_ITEMS, Generator
+from shortlist.models.rough_demand import in_demand
+from shortlist.models.scores import DenseScores
 
 
 class ContentSettings(Options):

@@ -9,11 +9,11 @@ items × items matrix.
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
-from competition.arrays import Ints
-from competition.history import History
-from models.generator import Generator
-from models.sample import Sample, SampleSettings
-from models.scores import DenseScores
+from shortlist.competition.arrays import Ints
+from shortlist.competition.history import History
+from shortlist.models.generator import Generator
+from shortlist.models.sample import Sample, SampleSettings
+from shortlist.models.scores import DenseScores
 
 
 class Ease(Generator):

@@ -6,13 +6,13 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from competition.arrays import Floats, Ints
-from competition.errors import InputError
-from competition.extras import require_extra
-from competition.history import History
-from competition.options import Options
-from features.store import Store
-from models.scores import Scores
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.errors import InputError
+from shortlist.competition.extras import require_extra
+from shortlist.competition.history import History
+from shortlist.competition.options import Options
+from shortlist.features.store import Store
+from shortlist.models.scores import Scores
 
 Need = Literal["text", "profiles", "repeats"]
 

@@ -12,12 +12,12 @@ import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy import sparse
 
-from competition.arrays import Floats, Ints
-from competition.history import History
-from models.generator import Generator
-from models.nearest import heaviest, nearest, overlap
-from models.sample import Sample, SampleSettings, latest_purchases
-from models.scores import SparseScores
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.history import History
+from shortlist.models.generator import Generator
+from shortlist.models.nearest import heaviest, nearest, overlap
+from shortlist.models.sample import Sample, SampleSettings, latest_purchases
+from shortlist.models.scores import SparseScores
 
 
 class ItemKnn(Generator):

@@ -11,12 +11,12 @@ import numpy as np
 from pydantic import Field, PositiveInt
 from scipy import sparse
 
-from competition.entities import Entities
-from competition.history import Roles
-from features.encoder import EncoderSettings
-from features.text import Terms, item_words, segment, strip_html, tfidf
-from models.content import ContentGenerator, ContentSettings
-from models.nearest import heaviest
+from shortlist.competition.entities import Entities
+from shortlist.competition.history import Roles
+from shortlist.features.encoder import EncoderSettings
+from shortlist.features.text import Terms, item_words, segment, strip_html, tfidf
+from shortlist.models.content import ContentGenerator, ContentSettings
+from shortlist.models.nearest import heaviest
 
 
 class KeyBert(ContentGenerator):

@@ -10,12 +10,12 @@ import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 from scipy import sparse
 
-from competition.arrays import Floats, Ints
-from competition.history import History
-from models.generator import Generator
-from models.profiles import ProfileSettings, common_values, profile_fields, profile_shares
-from models.sample import Sample
-from models.scores import DenseScores
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.history import History
+from shortlist.models.generator import Generator
+from shortlist.models.profiles import ProfileSettings, common_values, profile_fields, profile_shares
+from shortlist.models.sample import Sample
+from shortlist.models.scores import DenseScores
 
 
 class NaiveBayes(Generator):

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from competition.arrays import Floats
-from models.scores import best_columns, pair_ranks
+from shortlist.competition.arrays import Floats
+from shortlist.models.scores import best_columns, pair_ranks
 
 _CHUNK_CELLS = 2_000_000
 

@@ -7,11 +7,11 @@ The baseline to beat, and the list for users whom another model can't serve.
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
-from competition.arrays import Ints
-from competition.history import History
-from competition.options import Options
-from models.generator import MAX_ITEMS, Generator
-from models.scores import SharedScores
+from shortlist.competition.arrays import Ints
+from shortlist.competition.history import History
+from shortlist.competition.options import Options
+from shortlist.models.generator import MAX_ITEMS, Generator
+from shortlist.models.scores import SharedScores
 
 
 class Popularity(Generator):

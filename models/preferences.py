@@ -7,14 +7,14 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from scipy import sparse
 
-from competition.arrays import Floats, Ints
-from competition.errors import InputError
-from competition.history import History
-from features.store import Store
-from features.text import tfidf
-from models.nearest import nearest
-from models.rough_demand import in_demand
-from models.sample import Sample, SampleSettings
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.errors import InputError
+from shortlist.competition.history import History
+from shortlist.features.store import Store
+from shortlist.features.text import tfidf
+from shortlist.models.nearest import nearest
+from shortlist.models.rough_demand import in_demand
+from shortlist.models.sample import Sample, SampleSettings
 
 
 class FactorSettings(SampleSettings):

@@ -4,11 +4,11 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from competition.arrays import Ints
-from competition.errors import InputError, suggest
-from competition.history import History
-from features.matrices import row_shares
-from models.sample import SampleSettings
+from shortlist.competition.arrays import Ints
+from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.history import History
+from shortlist.features.matrices import row_shares
+from shortlist.models.sample import SampleSettings
 
 
 class ProfileSettings(SampleSettings):

@@ -8,11 +8,11 @@ Demand orders the items of one basket, and sinks those that have gone out of sea
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from competition.arrays import Ints
-from competition.history import History
-from competition.options import Options
-from models.generator import Generator
-from models.scores import SparseScores
+from shortlist.competition.arrays import Ints
+from shortlist.competition.history import History
+from shortlist.competition.options import Options
+from shortlist.models.generator import Generator
+from shortlist.models.scores import SparseScores
 
 
 class Repurchase(Generator):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from competition.arrays import Floats, Ints
-from competition.history import History
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.history import History
 
 
 def in_demand(history: History, limit: int) -> tuple[Ints, Floats]:

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 from scipy import sparse
 
-from competition.arrays import Floats, Ints
-from competition.history import History
-from competition.options import Options
-from models.generator import MAX_ITEMS
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.history import History
+from shortlist.competition.options import Options
+from shortlist.models.generator import MAX_ITEMS
 
 
 class SampleSettings(Options):

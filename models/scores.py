@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
-from competition.arrays import NO_ITEM, Floats, Ints
-from features.matrices import lookup
+from shortlist.competition.arrays import NO_ITEM, Floats, Ints
+from shortlist.features.matrices import lookup
 
 
 class Scores(Protocol):

@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import PositiveInt
 from scipy import linalg
 
-from competition.arrays import Ints
-from competition.history import History
-from features.vectors import dots
-from models.generator import Generator
-from models.sample import Sample, SampleSettings
-from models.scores import DenseScores
+from shortlist.competition.arrays import Ints
+from shortlist.competition.history import History
+from shortlist.features.vectors import dots
+from shortlist.models.generator import Generator
+from shortlist.models.sample import Sample, SampleSettings
+from shortlist.models.scores import DenseScores
 
 
 class Svd(Generator):

@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 from scipy import sparse
 
-from competition.arrays import Floats
-from competition.options import Options
-from features.vectors import dots, unit_vectors
+from shortlist.competition.arrays import Floats
+from shortlist.competition.options import Options
+from shortlist.features.vectors import dots, unit_vectors
 
 if TYPE_CHECKING:
     from torch import Tensor

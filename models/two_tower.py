@@ -14,17 +14,17 @@ import pandas as pd
 from pydantic import PositiveInt
 from scipy import sparse
 
-from competition.arrays import Ints
-from competition.history import History
-from features.encoder import EncoderSettings
-from features.matrices import unit_rows
-from features.vectors import dots, unit_vectors
-from models.generator import Generator
-from models.profiles import ProfileSettings, common_values, profile_fields, profile_shares
-from models.rough_demand import in_demand
-from models.sample import Sample
-from models.scores import DenseScores
-from models.towers import TowerSettings, train_towers
+from shortlist.competition.arrays import Ints
+from shortlist.competition.history import History
+from shortlist.features.encoder import EncoderSettings
+from shortlist.features.matrices import unit_rows
+from shortlist.features.vectors import dots, unit_vectors
+from shortlist.models.generator import Generator
+from shortlist.models.profiles import ProfileSettings, common_values, profile_fields, profile_shares
+from shortlist.models.rough_demand import in_demand
+from shortlist.models.sample import Sample
+from shortlist.models.scores import DenseScores
+from shortlist.models.towers import TowerSettings, train_towers
 
 
 class TwoTower(Generator):

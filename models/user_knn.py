@@ -12,14 +12,14 @@ import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
 from scipy import sparse
 
-from competition.arrays import Floats, Ints
-from competition.history import History
-from features.matrices import scale_rows
-from models.generator import Generator
-from models.nearest import nearest, overlap
-from models.profiles import ProfileSettings, profile_fields
-from models.sample import Sample
-from models.scores import DenseScores
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.history import History
+from shortlist.features.matrices import scale_rows
+from shortlist.models.generator import Generator
+from shortlist.models.nearest import nearest, overlap
+from shortlist.models.profiles import ProfileSettings, profile_fields
+from shortlist.models.sample import Sample
+from shortlist.models.scores import DenseScores
 
 
 class UserKnn(Generator):

@@ -1,10 +1,10 @@
 """The content score, with each item's heaviest words by TF-IDF as its keywords."""
 
-from competition.entities import Entities
-from competition.history import Roles
-from features.text import Terms, tfidf
-from models.content import ContentGenerator, ContentSettings
-from models.nearest import heaviest
+from shortlist.competition.entities import Entities
+from shortlist.competition.history import Roles
+from shortlist.features.text import Terms, tfidf
+from shortlist.models.content import ContentGenerator, ContentSettings
+from shortlist.models.nearest import heaviest
 
 
 class Word2Vec(ContentGenerator):

@@ -5,33 +5,34 @@ that the command line starts quickly.
 """
 
 from importlib import import_module
-from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shortlist.provenance import PACKAGES, ROOT
+from shortlist.provenance import SOURCE_FOLDERS
 
 if TYPE_CHECKING:
     from shortlist.api import *  # noqa: F403
 
-_API = "DenseScores Feature Generator InputError Options SparseScores from_frames load run score"
+__all__ = [  # noqa: F405
+    "DenseScores",
+    "Feature",
+    "Generator",
+    "InputError",
+    "Options",
+    "SparseScores",
+    "from_frames",
+    "load",
+    "run",
+    "score",
+]
+
+__path__ = [str(folder) for folder in SOURCE_FOLDERS]
 
 
 def __getattr__(name: str) -> Any:
-    if name in _API.split():
+    if name in __all__:
         return getattr(import_module("shortlist.api"), name)
     raise AttributeError(f"module 'shortlist' has no attribute {name!r}")
 
 
-def _refuse_shadows() -> None:
-    """Our packages have plain names, which a user's own `models.py` would win over."""
-    for name in PACKAGES:
-        found = find_spec(name)
-        if found and Path(found.origin or "").resolve().parent != ROOT / name:
-            raise ImportError(
-                f"{found.origin or name} hides Shortlist's own {name!r} package. "
-                "Rename it, or run from another folder."
-            )
-
-
-_refuse_shadows()
+def __dir__() -> list[str]:
+    return __all__

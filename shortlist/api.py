@@ -7,23 +7,24 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from competition.competition import Competition
-from competition.errors import InputError
-from competition.lists import IdLists
-from competition.load import competition_from_frames, load_competition
-from competition.metrics import score_lists
-from competition.options import Options
-from ensembles.ensemble import BLEND, RANKER
-from features.families import FAMILIES
-from features.feature import Feature
-from models.generator import Generator
-from models.registry import GENERATORS
-from models.scores import DenseScores, SparseScores
+from shortlist.competition.competition import Competition
+from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
+from shortlist.competition.load import competition_from_frames, load_competition
+from shortlist.competition.metrics.average_precision import AveragePrecision
+from shortlist.competition.metrics.scoring import score_lists
+from shortlist.competition.options import Options
+from shortlist.ensembles.ensemble import BLEND, RANKER
+from shortlist.features.families import FAMILIES
+from shortlist.features.feature import Feature
+from shortlist.models.generator import Generator
+from shortlist.models.registry import GENERATORS
+from shortlist.models.scores import DenseScores, SparseScores
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.track import run_tracks
 from shortlist.runs.folder import Run
 from shortlist.settings import Settings, parse_settings
-from submissions.read import read_lists, read_pair
+from shortlist.submissions.read import read_lists, read_pair
 
 __all__ = [
     "DenseScores",
@@ -79,8 +80,10 @@ def run(
 def score(prediction: Lists, truth: Lists, k: int = 50, *, skip_empty: bool = False) -> float:
     """MAP@k. Each side is a file, or a mapping or Series from a user to their ids."""
     if isinstance(prediction, str | PathLike) and isinstance(truth, str | PathLike):
-        return score_lists(*read_pair(Path(prediction), Path(truth)), k, skip_empty).map
-    return score_lists(_lists(prediction), _lists(truth), k, skip_empty).map
+        return score_lists(
+            *read_pair(Path(prediction), Path(truth)), AveragePrecision(k), skip_empty
+        ).value
+    return score_lists(_lists(prediction), _lists(truth), AveragePrecision(k), skip_empty).value
 
 
 def _lists(lists: Lists) -> IdLists:

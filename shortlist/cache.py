@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import IO, Any, TypeVar, cast
 from uuid import uuid4
 
-from competition.atomic import atomic
-from competition.fingerprint import fingerprint
-from competition.history import History
-from features.store import Store
+from shortlist.competition.atomic import atomic
+from shortlist.competition.fingerprint import fingerprint
+from shortlist.competition.history import History
+from shortlist.features.store import Store
 from shortlist.provenance import code_fingerprint, edited_since_import
 
 T = TypeVar("T")

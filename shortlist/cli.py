@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from typer import Typer
 
-from competition.errors import InputError
 from shortlist.commands.blend import blend
 from shortlist.commands.check import check
 from shortlist.commands.compare import compare
@@ -21,6 +20,7 @@ from shortlist.commands.stats import stats
 from shortlist.commands.track import track
 from shortlist.commands.tune import tune
 from shortlist.commands.upload import upload
+from shortlist.competition.errors import InputError
 from shortlist.terminal import show_progress
 
 app = Typer(

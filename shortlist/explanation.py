@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from competition.arrays import NO_ITEM, Floats, Ints
-from competition.competition import Competition, Track
-from competition.entities import Entities
-from competition.errors import InputError
-from competition.history import History
-from competition.spec import Audience
-from competition.splits import Split, validation_truth
-from ensembles.ensemble import Ensemble
-from ensembles.target import BASELINE
+from shortlist.competition.arrays import NO_ITEM, Floats, Ints
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.entities import Entities
+from shortlist.competition.errors import InputError
+from shortlist.competition.history import History
+from shortlist.competition.spec import Audience, Split
+from shortlist.competition.splits import validation_truth
+from shortlist.ensembles.ensemble import Ensemble
+from shortlist.ensembles.target import BASELINE
 from shortlist.pipeline.passes import pass_history
 from shortlist.pipeline.prediction import item_ids
 from shortlist.pipeline.training import Trainer

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from competition.arrays import Floats
+from shortlist.competition.arrays import Floats
 
 RESAMPLES = 2000
 BINS = 32

@@ -7,19 +7,24 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-PACKAGES = "shortlist", "submissions", "ensembles", "models", "features", "competition"
+PACKAGE = Path(__file__).resolve().parent
+# A checkout keeps these beside the package, which links to them. A wheel holds them inside it.
+LAYERS = "submissions", "ensembles", "models", "features", "competition"
+# Git on Windows checks a link out as a plain file, so there the layers are taken from beside it.
+SOURCE_FOLDERS = [PACKAGE] if (PACKAGE / LAYERS[0]).is_dir() else [PACKAGE, PACKAGE.parent]
 # Those whose version can change a result.
 LIBRARIES = (
     *("shortlist", "numpy", "scipy", "pandas", "pyarrow", "lightgbm", "implicit", "gensim"),
-    *("rjieba", "opencc", "torch", "sentence-transformers", "transformers", "keybert"),
+    *("sparse-dot-topn", "catboost", "rjieba", "opencc"),
+    *("torch", "sentence-transformers", "transformers", "keybert"),
 )
 
 
 def _source_on_disk() -> str:
     digest = hashlib.sha256()
-    for package in PACKAGES:
-        for path in sorted((ROOT / package).rglob("*.py")):
+    own = (path for path in sorted(PACKAGE.iterdir()) if path.name not in LAYERS)
+    for top in [*own, *(SOURCE_FOLDERS[-1] / layer for layer in LAYERS)]:
+        for path in [top] if top.suffix == ".py" else sorted(top.rglob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()
 

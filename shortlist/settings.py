@@ -8,18 +8,18 @@ from typing import Any
 
 from pydantic import Field, create_model, field_validator
 
-from competition.atomic import atomic
-from competition.errors import InputError, suggest
-from competition.options import Options, dotted, read_toml
-from ensembles.blend import BlendSettings
-from ensembles.demand import DemandSettings
-from ensembles.ensemble import RANKER
-from ensembles.pool import DEMAND, PoolSettings
-from ensembles.ranker import RankerSettings
-from features.families import FAMILIES
-from features.feature import Feature
-from models.generator import Generator
-from models.registry import GENERATORS
+from shortlist.competition.atomic import atomic
+from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.options import Options, dotted, read_toml
+from shortlist.ensembles.blend import BlendSettings
+from shortlist.ensembles.demand import DemandSettings
+from shortlist.ensembles.ensemble import RANKER
+from shortlist.ensembles.pool import DEMAND, PoolSettings
+from shortlist.ensembles.ranker import RankerSettings
+from shortlist.features.families import FAMILIES
+from shortlist.features.feature import Feature
+from shortlist.models.generator import Generator
+from shortlist.models.registry import GENERATORS
 
 DEFAULT_SOURCES = ["ease", "repurchase"]
 

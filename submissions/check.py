@@ -8,16 +8,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from competition.arrays import Bools
-from competition.competition import Competition, Track
-from competition.errors import InputError
-from competition.reading.columns import Column
-from competition.reading.files import DataFile
-from competition.reading.ids import AS_TEXT, among, lost_zeros, mend_floats
-from competition.reading.list_files import ListFile, list_columns
-from competition.reading.tables import Table, TextTable, open_table
-from competition.splits import Split, validation_truth
-from submissions.slots import known_ids, owned_slots, repeated_slots
+from shortlist.competition.arrays import Bools
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.files import DataFile
+from shortlist.competition.reading.ids import AS_TEXT, among, lost_zeros, mend_floats
+from shortlist.competition.reading.list_files import ListFile, list_columns
+from shortlist.competition.reading.tables import Table, TextTable, open_table
+from shortlist.competition.spec import Split
+from shortlist.competition.splits import validation_truth
+from shortlist.submissions.slots import known_ids, owned_slots, repeated_slots
 
 log = logging.getLogger("shortlist")
 

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from competition.errors import InputError, suggest
-from competition.lists import IdLists
-from competition.reading.columns import Column
-from competition.reading.files import DataFile
-from competition.reading.ids import AS_TEXT, among, lost_zeros, mend_floats
-from competition.reading.list_files import ListFile, list_columns, require_header
-from competition.reading.tables import Table, open_table
+from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.lists import IdLists
+from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.files import DataFile
+from shortlist.competition.reading.ids import AS_TEXT, among, lost_zeros, mend_floats
+from shortlist.competition.reading.list_files import ListFile, list_columns, require_header
+from shortlist.competition.reading.tables import Table, open_table
 
 log = logging.getLogger("shortlist")
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from competition.arrays import Bools, Ints
-from competition.competition import Competition, Track
-from competition.purchases import purchases_before
-from competition.reading.list_files import ListFile
-from competition.splits import Split
+from shortlist.competition.arrays import Bools, Ints
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.purchases import purchases_before
+from shortlist.competition.reading.list_files import ListFile
+from shortlist.competition.spec import Split
 
 
 def known_ids(competition: Competition, track: Track) -> pd.Index:

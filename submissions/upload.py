@@ -18,8 +18,8 @@ from pathlib import Path
 from threading import Thread
 from typing import Any, Literal, TypeVar
 
-from competition.errors import InputError
-from competition.extras import require_extra
+from shortlist.competition.errors import InputError
+from shortlist.competition.extras import require_extra
 
 T = TypeVar("T")
 Status = Literal["pending", "complete", "error"]

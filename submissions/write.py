@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from competition.arrays import Ints
-from competition.atomic import atomic
-from competition.lists import IdLists
-from competition.reading.columns import arrow
+from shortlist.competition.arrays import Ints
+from shortlist.competition.atomic import atomic
+from shortlist.competition.lists import IdLists
+from shortlist.competition.reading.columns import arrow
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from competition.demo.calendar import DAY_ZERO
-from competition.demo.catalogue import draw_catalogue
-from competition.demo.market import simulate_market
-from competition.demo.pages import chapter_table, course_table
-from competition.demo.profiles import user_table
-from competition.demo.splits import split_tables
-from competition.errors import InputError
+from shortlist.competition.demo.calendar import DAY_ZERO
+from shortlist.competition.demo.catalogue import draw_catalogue
+from shortlist.competition.demo.market import simulate_market
+from shortlist.competition.demo.pages import chapter_table, course_table
+from shortlist.competition.demo.profiles import user_table
+from shortlist.competition.demo.splits import split_tables
+from shortlist.competition.errors import InputError
 
 
 def write_demo(
@@ -54,6 +54,6 @@ def write_demo(
 
 def write_competition_file(folder: Path) -> None:
     """Hahow's preset under another name and without its slugs, so no demo file goes to Kaggle."""
-    preset = (files("competition") / "presets" / "hahow.toml").read_text(encoding="utf-8")
+    preset = (files("shortlist.competition") / "presets" / "hahow.toml").read_text(encoding="utf-8")
     renamed = preset.replace('name = "hahow"', 'name = "demo"')
     (folder / "competition.toml").write_text(re.sub(r"kaggle = .*\n", "", renamed), "utf-8")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from competition.arrays import Floats, Ints
-from competition.demo.calendar import DAYS, object_ids
-from competition.demo.vocabulary import vocabulary
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.demo.calendar import DAYS, object_ids
+from shortlist.competition.demo.vocabulary import vocabulary
 
 NEW_SHARE = 0.45  # of courses, created during the year
 FREE_SHARE = 0.04

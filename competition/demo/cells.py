@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from competition.arrays import Ints
+from shortlist.competition.arrays import Ints
 
 
 def list_cells(rows: Ints, values: Ints, names: pd.Index, count: int, separator: str) -> pd.Index:

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from competition.arrays import Floats, Ints
-from competition.demo.calendar import DAYS, TEST_START, VALIDATION_START, object_ids
-from competition.demo.catalogue import Catalogue
-from competition.synthetic.shelves import Shelves, Urns
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.demo.calendar import DAYS, TEST_START, VALIDATION_START, object_ids
+from shortlist.competition.demo.catalogue import Catalogue
+from shortlist.competition.synthetic.shelves import Shelves, Urns
 
 BUYER_SHARE = 0.65
 THRIFTY_SHARE = 0.25

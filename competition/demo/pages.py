@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from competition.demo.calendar import object_ids, timestamps
-from competition.demo.catalogue import Catalogue
-from competition.demo.vocabulary import Subject, vocabulary
+from shortlist.competition.demo.calendar import object_ids, timestamps
+from shortlist.competition.demo.catalogue import Catalogue
+from shortlist.competition.demo.vocabulary import Subject, vocabulary
 
 _PROSE = ["will_learn", "required_tools", "recommended_background", "target_group"]
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from competition.arrays import Ints
-from competition.demo.cells import list_cells
-from competition.demo.market import Market
-from competition.demo.vocabulary import vocabulary
+from shortlist.competition.arrays import Ints
+from shortlist.competition.demo.cells import list_cells
+from shortlist.competition.demo.market import Market
+from shortlist.competition.demo.vocabulary import vocabulary
 
 MISSING = {"gender": 0.35, "occupation_titles": 0.78, "interests": 0.37, "recreation_names": 0.76}
 

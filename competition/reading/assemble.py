@@ -7,20 +7,25 @@ from typing import Self
 
 import pandas as pd
 
-from competition.competition import Competition, Track
-from competition.entities import Entities
-from competition.errors import InputError
-from competition.reading.columns import Column
-from competition.reading.dialect import plain
-from competition.reading.entity_tables import read_groups, read_sheet, to_entities, with_parts
-from competition.reading.event_tables import EventsFile, log_of_lists
-from competition.reading.folder import Sources
-from competition.reading.ids import Spelling, among
-from competition.reading.list_files import require_header
-from competition.reading.sheets import Sheet
-from competition.reading.track_files import read_sample, read_truth
-from competition.spec import Spec
-from competition.table_specs import PartsSpec, TableSpec
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.entities import Entities
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.dialect import plain
+from shortlist.competition.reading.entity_tables import (
+    read_groups,
+    read_sheet,
+    to_entities,
+    with_parts,
+)
+from shortlist.competition.reading.event_tables import EventsFile, log_of_lists
+from shortlist.competition.reading.folder import Sources
+from shortlist.competition.reading.ids import Spelling, among
+from shortlist.competition.reading.list_files import require_header
+from shortlist.competition.reading.sheets import Sheet
+from shortlist.competition.reading.track_files import read_candidates, read_sample, read_truth
+from shortlist.competition.spec import Spec
+from shortlist.competition.table_specs import PartsSpec, TableSpec
 
 log = logging.getLogger("shortlist")
 
@@ -97,7 +102,13 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
             if track.groups is None:
                 purchases.append(truth)
         validation = truth.lists() if truth else None
-        tracks[name] = Track(name, track, sample.header, wanted.cells, validation)
+        given = read_candidates(sources, spec, track, sample.header)
+        candidates = given.mended(users.admit, items.admit).lists() if given else None
+        tracks[name] = Track(name, track, sample.header, wanted.cells, validation, candidates)
+    openings = None
+    if spec.holdout and spec.holdout.test:
+        test = EventsFile.read(sources, spec, spec.holdout.test)
+        openings = test.log(users.admit(test.users), items.admit(test.items))
     competition = Competition(
         spec,
         events.log(users.admit(events.users), items.admit(events.items)),
@@ -106,6 +117,7 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
         items.entities,
         groups,
         tracks,
+        openings=openings,
     )
     _require_shared_ids(competition)
     return competition
@@ -115,6 +127,8 @@ def _require_shared_ids(competition: Competition) -> None:
     """A file that shares no id with the events would quietly count for nothing."""
     spec, events = competition.spec, competition.log
     users, items = events.user.categories, events.item.categories
+    if competition.openings:
+        users = users.append(competition.openings.user.categories)
     advice = "Check the id columns that the competition names, and how each file writes its ids."
 
     def require(file: str, ids: pd.Index, known: pd.Index, more: str = "") -> None:

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from competition.arrays import Bools, Ints
-from competition.errors import InputError
+from shortlist.competition.arrays import Bools, Ints
+from shortlist.competition.errors import InputError
 
 
 @dataclass(frozen=True)

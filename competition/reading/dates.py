@@ -6,10 +6,10 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from competition.arrays import Floats
-from competition.errors import InputError
-from competition.reading.columns import Column
-from competition.reading.numbers import MISSING
+from shortlist.competition.arrays import Floats
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.numbers import MISSING
 
 SECONDS_PER_DAY = 86_400
 LATEST = 84_000  # days: about the year 2200

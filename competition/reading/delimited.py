@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from competition.arrays import Ints
-from competition.errors import InputError
-from competition.reading.dialect import Dialect
-from competition.reading.files import DataFile
+from shortlist.competition.arrays import Ints
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading.dialect import Dialect
+from shortlist.competition.reading.files import DataFile
 
 BLOCK = 4 * 2**20  # characters
 MAX_ROW = 16_000_000

@@ -11,9 +11,9 @@ from itertools import islice
 
 from charset_normalizer import from_bytes
 
-from competition.errors import InputError
-from competition.reading.files import DataFile
-from competition.table_specs import Layout
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading.files import DataFile
+from shortlist.competition.table_specs import Layout
 
 log = logging.getLogger("shortlist")
 

@@ -8,18 +8,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from competition.arrays import Floats, Ints
-from competition.entities import Category, Entities, Groups
-from competition.reading.columns import Column, arrow
-from competition.reading.dates import days_from_seconds, parse_dates
-from competition.reading.folder import Sources
-from competition.reading.sheets import Sheet
-from competition.table_specs import PART_COUNT, GroupsSpec, ItemsSpec, PartsSpec, TableSpec
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.entities import Category, Entities, Groups
+from shortlist.competition.reading.columns import Column, arrow
+from shortlist.competition.reading.dates import days_from_seconds, parse_dates
+from shortlist.competition.reading.folder import Sources
+from shortlist.competition.reading.sheets import Sheet
+from shortlist.competition.table_specs import (
+    PART_COUNT,
+    GroupsSpec,
+    ItemsSpec,
+    PartsSpec,
+    TableSpec,
+)
 
 
 def read_sheet(sources: Sources, spec: TableSpec) -> Sheet:
     extras = [spec.title, spec.published] if isinstance(spec, ItemsSpec) else []
-    names = [spec.id, *spec.categories, *spec.numbers, *spec.text, *extras]
+    names = [spec.id, spec.created, *spec.categories, *spec.numbers, *spec.text, *extras]
     return Sheet.read(sources, spec, names, spec.list_separator)
 
 
@@ -40,6 +46,9 @@ def to_entities(sheet: Sheet, ids: Column, spec: TableSpec, timezone: str) -> En
     )
     if spec.id_time:
         entities = replace(entities, created=_objectid_days(entities.ids, timezone))
+    if spec.created:
+        days = parse_dates(sheet[spec.created], timezone, time_format=spec.time_format)
+        entities = replace(entities, created=days[order])
     if isinstance(spec, ItemsSpec) and spec.title:
         entities = replace(entities, titles=sheet[spec.title].cells[order])
     if isinstance(spec, ItemsSpec) and spec.published:

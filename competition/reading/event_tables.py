@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from competition.arrays import Floats, Ints
-from competition.competition import Log
-from competition.errors import InputError
-from competition.reading.columns import Column
-from competition.reading.dates import parse_dates
-from competition.reading.folder import Sources
-from competition.reading.ids import require_ids
-from competition.reading.list_files import ListFile
-from competition.reading.sheets import Sheet
-from competition.spec import Spec, WindowsSpec
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.competition import Log
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.dates import parse_dates
+from shortlist.competition.reading.folder import Sources
+from shortlist.competition.reading.ids import require_ids
+from shortlist.competition.reading.list_files import ListFile
+from shortlist.competition.reading.sheets import Sheet
+from shortlist.competition.spec import Spec, WindowsSpec
 
 # After a gap, a last window with less than this share of the usual one's rows is taken for a slip.
 STRAY_SHARE = 0.02
@@ -35,9 +35,10 @@ class EventsFile:
     time: Floats | None  # (events,)
 
     @classmethod
-    def read(cls, sources: Sources, spec: Spec) -> Self:
-        events = spec.events
-        names = [events.user, events.item, events.time, events.rating]
+    def read(cls, sources: Sources, spec: Spec, file: str | None = None) -> Self:
+        """`file` is another with the same columns, to read in place of the events' own."""
+        events = spec.events.model_copy(update={"file": file or spec.events.file})
+        names = [events.user, events.item, events.time, events.order, events.kind, events.rating]
         sheet = Sheet.read(
             sources, events, [*names, *events.numbers, *events.categories], events.list_separator
         )
@@ -74,7 +75,7 @@ class EventsFile:
     def log(self, users: Column, items: Column) -> Log:
         """The log, given this file's users and items as they are to be spelled."""
         events, sheet, rows = self.spec.events, self.sheet, self.rows
-        if events.list_separator and self.time is None:
+        if events.list_separator and self.time is None and not (events.order or events.kind):
             users.refuse_repeats()
         log = Log(
             users.categorical()[rows],
@@ -83,10 +84,18 @@ class EventsFile:
             rating=sheet.numbers(events.rating)[rows] if events.rating else None,
             numbers={name: sheet.numbers(name)[rows] for name in events.numbers},
             categories={name: sheet[name].categorical()[rows] for name in events.categories},
+            order=self._order(events.order)[rows] if events.order else None,
+            kind=sheet.ids(events.kind).categorical()[rows] if events.kind else None,
         )
         if events.list_separator:
             log = replace(log, user=log.user.remove_unused_categories())
         return log
+
+    def _order(self, name: str) -> Floats:
+        if (missing := np.isnan(order := self.sheet.numbers(name))).any():
+            problem = "is missing. Fill it in or remove the row."
+            raise InputError(self.sheet[name].describe(int(missing.argmax()), problem))
+        return order
 
 
 def _refuse_stray_dates(column: Column, time: Floats, windows: WindowsSpec) -> None:

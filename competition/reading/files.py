@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Self, cast
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
-from competition.errors import InputError
+from shortlist.competition.errors import InputError
 
 # For each file that is read. H&M's largest is 3.5 GB.
 MAX_UNPACKED = 16 * 10**9

@@ -10,9 +10,9 @@ from typing import Protocol, Self
 
 import pandas as pd
 
-from competition.errors import InputError, suggest
-from competition.reading.files import DataFile, is_clutter, stem
-from competition.reading.tables import Frame
+from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.reading.files import DataFile, is_clutter, stem
+from shortlist.competition.reading.tables import Frame
 
 log = logging.getLogger("shortlist")
 

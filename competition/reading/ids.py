@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from competition.arrays import Bools, Ints
-from competition.reading.columns import Column, arrow
+from shortlist.competition.arrays import Bools, Ints
+from shortlist.competition.reading.columns import Column, arrow
 
 FLOAT = r"-?\d+[.,]0+"
 PADDED = r"0\d+"

@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from competition.arrays import Ints
-from competition.errors import InputError
-from competition.lists import IdLists
-from competition.reading.columns import Column, split_lists
-from competition.reading.ids import among, require_ids
-from competition.reading.tables import Table
+from shortlist.competition.arrays import Ints
+from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
+from shortlist.competition.reading.columns import Column, split_lists
+from shortlist.competition.reading.ids import among, require_ids
+from shortlist.competition.reading.tables import Table
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from competition.arrays import Floats
-from competition.reading.columns import Column, arrow
+from shortlist.competition.arrays import Floats
+from shortlist.competition.reading.columns import Column, arrow
 
 MISSING = r"(?i)|-|\\N|#?n/?a|nan|nat|none|null"
 DECORATION = r"^[A-Z]{1,2}\$|[$€£¥元'’ ]"

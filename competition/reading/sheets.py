@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from competition.arrays import Floats
-from competition.reading.columns import Column
-from competition.reading.folder import Sources
-from competition.reading.ids import require_ids
-from competition.reading.numbers import parse_numbers
-from competition.reading.tables import TextTable, open_table
-from competition.table_specs import FileSpec
+from shortlist.competition.arrays import Floats
+from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.folder import Sources
+from shortlist.competition.reading.ids import require_ids
+from shortlist.competition.reading.numbers import parse_numbers
+from shortlist.competition.reading.tables import TextTable, open_table
+from shortlist.competition.table_specs import FileSpec
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
-from competition.arrays import Ints
-from competition.errors import InputError
-from competition.reading.columns import Column
-from competition.reading.delimited import read_blocks
-from competition.reading.dialect import plain, sniff
-from competition.reading.files import DataFile
-from competition.table_specs import Layout
+from shortlist.competition.arrays import Ints
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.delimited import read_blocks
+from shortlist.competition.reading.dialect import plain, sniff
+from shortlist.competition.reading.files import DataFile
+from shortlist.competition.table_specs import Layout
 
 # The numbers of some rows, and their cells in each chosen column.
 Block = tuple[Ints, list[pa.Array]]

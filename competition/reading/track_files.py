@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from competition.errors import InputError
-from competition.reading.columns import Column
-from competition.reading.dialect import plain
-from competition.reading.folder import Sources
-from competition.reading.ids import require_ids
-from competition.reading.list_files import ListFile, list_columns
-from competition.reading.tables import Table, open_table
-from competition.spec import Spec, TrackSpec
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.dialect import plain
+from shortlist.competition.reading.folder import Sources
+from shortlist.competition.reading.ids import require_ids
+from shortlist.competition.reading.list_files import ListFile, list_columns
+from shortlist.competition.reading.tables import Table, open_table
+from shortlist.competition.spec import Spec, TrackSpec
 
 ADVICE = "Name the two columns in the track's `header`."
 
@@ -39,6 +39,17 @@ def read_truth(
 ) -> ListFile | None:
     if track.validation is None or (source := sources.find(track.validation)) is None:
         return None
+    table = open_table(source, track, header)
+    return ListFile.read(table, *_columns(table, spec, header))
+
+
+def read_candidates(
+    sources: Sources, spec: Spec, track: TrackSpec, header: tuple[str, str]
+) -> ListFile | None:
+    if track.candidates is None:
+        return None
+    if (source := sources.find(track.candidates)) is None:
+        raise sources.missing(track.candidates)
     table = open_table(source, track, header)
     return ListFile.read(table, *_columns(table, spec, header))
 

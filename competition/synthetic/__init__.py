@@ -7,10 +7,10 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from competition.errors import InputError
-from competition.synthetic.articles import article_table, draw_articles
-from competition.synthetic.customers import customer_table, draw_customers
-from competition.synthetic.sales import daily_sales
+from shortlist.competition.errors import InputError
+from shortlist.competition.synthetic.articles import article_table, draw_articles
+from shortlist.competition.synthetic.customers import customer_table, draw_customers
+from shortlist.competition.synthetic.sales import daily_sales
 
 
 def write_shop(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Floats, Ints
 
 _GARMENTS = ["Dress", "Trousers", "Sweater", "Shirt", "Jacket", "Skirt", "Socks", "Shorts", "Hat"]
 _COLOURS = ["Black", "White", "Blue", "Beige", "Grey", "Green", "Red", "Pink", "Yellow"]

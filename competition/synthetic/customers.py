@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from competition.arrays import Bools, Floats, Ints
-from competition.synthetic.articles import Articles
-from competition.synthetic.ids import hex_ids, random_bytes
+from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.synthetic.articles import Articles
+from shortlist.competition.synthetic.ids import hex_ids, random_bytes
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from competition.arrays import Ints
+from shortlist.competition.arrays import Ints
 
 
 def random_bytes(rng: np.random.Generator, count: int, width: int) -> Ints:

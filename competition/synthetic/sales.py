@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from competition.arrays import NO_ITEM, Floats, Ints
-from competition.synthetic.articles import Articles
-from competition.synthetic.customers import Customers
-from competition.synthetic.shelves import Shelves, Urns
+from shortlist.competition.arrays import NO_ITEM, Floats, Ints
+from shortlist.competition.synthetic.articles import Articles
+from shortlist.competition.synthetic.customers import Customers
+from shortlist.competition.synthetic.shelves import Shelves, Urns
 
 LAST_DAY = "2020-09-22"
 MEAN_BASKET = 3.2

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Floats, Ints
 
 
 class Urns:

@@ -11,17 +11,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from competition.arrays import NO_ITEM, Ints
-from competition.competition import Competition, Track
-from competition.errors import InputError
-from competition.lists import IdLists
-from competition.purchases import purchases_before
-from competition.reading.ids import among
-from competition.splits import Split
-from ensembles.blend import fill, fuse
+from shortlist.competition.arrays import NO_ITEM, Ints
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
+from shortlist.competition.purchases import purchases_before
+from shortlist.competition.reading.ids import among
+from shortlist.competition.spec import Split
+from shortlist.ensembles.blend import fill, fuse
 from shortlist.runs.vetting import for_other_users, require_known_ids, require_validation
-from submissions.read import read_against
-from submissions.slots import known_ids
+from shortlist.submissions.read import read_against
+from shortlist.submissions.slots import known_ids
 
 logger = logging.getLogger("shortlist")
 

@@ -8,20 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
-from competition.arrays import Ints
-from competition.competition import Competition, Track
-from competition.errors import InputError
-from competition.lists import IdLists
-from competition.metrics import score_lists
-from competition.splits import validation_truth
-from ensembles.ensemble import BLEND
 from shortlist.blending.panel import Panel
 from shortlist.blending.weights import search
+from shortlist.competition.arrays import Ints
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.scoring import score_lists
+from shortlist.competition.splits import validation_truth
+from shortlist.ensembles.ensemble import BLEND
 from shortlist.runs.entries import Entry, shared_competition, shared_tracks
 from shortlist.runs.folder import Run, new_run
 from shortlist.runs.record import ModelScore, RunRecord, TrackRecord
-from submissions.check import require_acceptable
-from submissions.write import open_submission
+from shortlist.submissions.check import require_acceptable
+from shortlist.submissions.write import open_submission
 
 logger = logging.getLogger("shortlist")
 
@@ -80,6 +80,7 @@ def _blend_track(
     submissions = [file for member in members if (file := member.submission(name))]
     record = TrackRecord(
         k=track.spec.k,
+        metric=track.metric.name,
         kaggle=track.spec.kaggle,
         model=BLEND,
         submission=len(submissions) == len(members),
@@ -89,7 +90,7 @@ def _blend_track(
         panel = Panel.read(validations, competition, track, "validation", truth.users)
         record.tuned = weights is None or any(member.tuned(name) for member in members)
         if weights is None:
-            found = search(panel, truth, seed)
+            found = search(panel, truth, track.metric, seed)
             weights, parts = found.weights, found.held_out
         else:
             parts = [(np.arange(len(truth)), weights)]
@@ -97,7 +98,7 @@ def _blend_track(
         names = [member.name for member in members]
         for model, lists in zip([*names, BLEND], [*panel.tops, top], strict=True):
             predicted = IdLists.from_top(panel.users, lists, panel.ids)
-            score = score_lists(predicted, truth, track.spec.k, track.spec.skip_empty)
+            score = score_lists(predicted, truth, track.metric, track.spec.skip_empty)
             record.scores[model] = ModelScore.of(score.per_user, seed)
         record.validation_users = len(score.users)
     elif weights is None or not record.submission:

@@ -6,11 +6,12 @@ from math import isfinite
 
 import numpy as np
 
-from competition.arrays import Ints
-from competition.errors import InputError
-from competition.lists import IdLists
-from ensembles.blend import search_weights
 from shortlist.blending.panel import Panel
+from shortlist.competition.arrays import Ints
+from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.metric import Metric
+from shortlist.ensembles.blend import search_weights
 
 FOLDS = 5
 # A search looks at no more users than fill this many slots of a member's lists.
@@ -36,7 +37,7 @@ def parse_weights(text: str, members: int) -> list[float]:
     return [weight / total for weight in weights]
 
 
-def search(panel: Panel, truth: IdLists, seed: int) -> Search:
+def search(panel: Panel, truth: IdLists, metric: Metric, seed: int) -> Search:
     """Cross-validate over users, so that no user's labels choose the weights of their own list."""
     if len(panel.users) < FOLDS:
         raise InputError(f"a search needs at least {FOLDS} validation users. Give --weights.")
@@ -48,6 +49,6 @@ def search(panel: Panel, truth: IdLists, seed: int) -> Search:
 
     def without(number: int | None) -> list[float]:
         rows = np.flatnonzero(fold[: len(sample)] != number)
-        return search_weights([top[rows] for top in lists], labels[rows], panel.k)
+        return search_weights([top[rows] for top in lists], labels[rows], metric)
 
     return Search(without(None), [(order[fold == n], without(n)) for n in range(FOLDS)])

@@ -19,8 +19,8 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Say whether Kaggle would accept a file, and whether it wastes slots."""
-    from competition.load import load_competition
-    from submissions.check import check_submission
+    from shortlist.competition.load import load_competition
+    from shortlist.submissions.check import check_submission
 
     loaded = load_competition(data, competition)
     findings = check_submission(file, loaded, loaded.track(track), split)

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from competition.errors import InputError
 from shortlist.commands.arguments import DEFAULT_OUT, CompetitionFile, Json, Out, Seed
 from shortlist.commands.run_arguments import OneTrack, RunData
+from shortlist.competition.errors import InputError
 from shortlist.terminal import print_json, print_table
 
 if TYPE_CHECKING:

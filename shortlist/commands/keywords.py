@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from competition.errors import InputError
 from shortlist.commands.arguments import (
     DEFAULT_OUT,
     CompetitionFile,
@@ -15,6 +14,7 @@ from shortlist.commands.arguments import (
     Overrides,
     SettingsFile,
 )
+from shortlist.competition.errors import InputError
 from shortlist.terminal import print_json, print_table
 
 
@@ -36,11 +36,11 @@ def keywords(
     as_json: Json = False,
 ) -> None:
     """Show the keywords chosen for each item, the weightiest first."""
-    from competition.history import Roles
-    from competition.load import load_competition
-    from models.keybert import KeyBert
-    from models.word2vec import Word2Vec
     from shortlist.cache import Cache
+    from shortlist.competition.history import Roles
+    from shortlist.competition.load import load_competition
+    from shortlist.models.keybert import KeyBert
+    from shortlist.models.word2vec import Word2Vec
     from shortlist.settings import read_settings
 
     method = KeyBert if model is KeywordModel.KEYBERT else Word2Vec

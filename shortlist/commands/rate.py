@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from competition.errors import InputError
 from shortlist.commands.arguments import CompetitionFile, Data, Json, Seed
+from shortlist.competition.errors import InputError
 from shortlist.explore.choices import RatingModel
 from shortlist.terminal import print_json, print_table
 
@@ -25,7 +25,7 @@ def rate(
     as_json: Json = False,
 ) -> None:
     """Measure rating predictions on a held-out quarter of the ratings."""
-    from competition.load import load_competition
+    from shortlist.competition.load import load_competition
     from shortlist.explore.interactions import Interactions
     from shortlist.explore.names import find_item, find_user, label
     from shortlist.explore.rating.evaluate import held_out_error, predict_one, ratings_of

@@ -3,9 +3,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from competition.errors import InputError
 from shortlist.commands.arguments import DEFAULT_OUT, Json, Out
 from shortlist.commands.run_arguments import RunData
+from shortlist.competition.errors import InputError
 from shortlist.terminal import print_json
 
 
@@ -17,7 +17,7 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write a run's report as one HTML page that opens offline."""
-    from competition.atomic import atomic
+    from shortlist.competition.atomic import atomic
     from shortlist.report.page import render_report
     from shortlist.runs.folder import find_run, list_runs
 

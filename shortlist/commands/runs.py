@@ -3,9 +3,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from competition.errors import InputError, suggest
 from shortlist.commands.arguments import DEFAULT_OUT, Json, Out
 from shortlist.commands.run_arguments import OneTrack
+from shortlist.competition.errors import InputError, suggest
 from shortlist.terminal import print_json, print_table
 
 if TYPE_CHECKING:

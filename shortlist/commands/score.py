@@ -21,12 +21,13 @@ def score(
     as_json: Json = False,
 ) -> None:
     """MAP@k of a prediction file, joined with the truth by user id."""
-    from competition.metrics import require_k, score_lists
-    from submissions.read import looks_like_placeholders, read_pair, warn_if_unrelated
+    from shortlist.competition.metrics.average_precision import AveragePrecision
+    from shortlist.competition.metrics.scoring import score_lists
+    from shortlist.submissions.read import looks_like_placeholders, read_pair, warn_if_unrelated
 
-    require_k(k)
+    metric = AveragePrecision(k)
     predicted, true = read_pair(prediction, truth, column)
-    result = score_lists(predicted, true, k, skip_empty)
+    result = score_lists(predicted, true, metric, skip_empty)
     log = logging.getLogger("shortlist")
     if looks_like_placeholders(true):
         log.warning("%s: every user has the same list, so these look like placeholders", truth)
@@ -43,6 +44,6 @@ def score(
             log.warning("%s %s", f"{count:,}", words)
     if as_json:
         users = {"missing": result.missing, "extra": result.extra, "empty": result.empty}
-        print_json({"map": result.map, "k": k, "users": len(result.users), **users})
+        print_json({"map": result.value, "k": k, "users": len(result.users), **users})
     else:
-        print(f"MAP@{k} over {len(result.users):,} users\n{result.map:.10f}")
+        print(f"MAP@{k} over {len(result.users):,} users\n{result.value:.10f}")

@@ -22,7 +22,7 @@ def similar(
     as_json: Json = False,
 ) -> None:
     """List the items most like ITEM, by who bought or rated them."""
-    from competition.load import load_competition
+    from shortlist.competition.load import load_competition
     from shortlist.explore.display import print_frame, records
     from shortlist.explore.interactions import Interactions
     from shortlist.explore.names import find_item, label

@@ -23,7 +23,7 @@ def stats(
     as_json: Json = False,
 ) -> None:
     """Describe the data: sizes, gaps, best sellers, and what similarities can tell."""
-    from competition.load import load_competition
+    from shortlist.competition.load import load_competition
     from shortlist.explore.display import records
     from shortlist.explore.interactions import Interactions
     from shortlist.explore.stats.describe import describe

@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from competition.errors import InputError
-from competition.extras import require_extra
 from shortlist.commands.arguments import (
     DEFAULT_OUT,
     CompetitionFile,
@@ -17,6 +15,8 @@ from shortlist.commands.arguments import (
     Seed,
     SettingsFile,
 )
+from shortlist.competition.errors import InputError
+from shortlist.competition.extras import require_extra
 
 if TYPE_CHECKING:
     from shortlist.parallel.workers import Workers
@@ -42,7 +42,7 @@ def track(
     as_json: Json = False,
 ) -> None:
     """Score tracks on the validation users, and write their submissions."""
-    from competition.load import load_competition
+    from shortlist.competition.load import load_competition
     from shortlist.pipeline.recipe import Recipe
     from shortlist.pipeline.track import run_tracks
     from shortlist.settings import read_settings

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from competition.extras import require_extra
 from shortlist.commands.arguments import (
     DEFAULT_OUT,
     CompetitionFile,
@@ -15,6 +14,7 @@ from shortlist.commands.arguments import (
     Seed,
     SettingsFile,
 )
+from shortlist.competition.extras import require_extra
 from shortlist.terminal import print_json, print_table
 
 
@@ -33,7 +33,7 @@ def tune(
 ) -> None:
     """Search a model's settings on inner windows. Run it again to go on searching."""
     require_extra("tune", "optuna", by="tune")
-    from competition.load import load_competition
+    from shortlist.competition.load import load_competition
     from shortlist.pipeline.recipe import Recipe
     from shortlist.pipeline.track import choose_tracks
     from shortlist.settings import read_settings, write_settings

@@ -2,9 +2,9 @@ from typing import Annotated
 
 from typer import Argument, Option, confirm, echo
 
-from competition.errors import InputError
 from shortlist.commands.arguments import DEFAULT_OUT, CompetitionFile, Json, Out
 from shortlist.commands.run_arguments import OneTrack, RunData
+from shortlist.competition.errors import InputError
 from shortlist.terminal import print_json
 
 
@@ -26,7 +26,7 @@ def upload(
     from shortlist.runs import entries
     from shortlist.runs.folder import list_runs
     from shortlist.runs.sending import Parcel, send_once
-    from submissions.check import require_acceptable
+    from shortlist.submissions.check import require_acceptable
 
     entry = entries.find_entry(out, source)
     name, *others = entries.shared_tracks([entry], track)

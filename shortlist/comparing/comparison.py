@@ -5,18 +5,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from competition.competition import Competition
-from competition.errors import InputError
-from competition.lists import IdLists
-from competition.metrics import Score, score_lists
-from competition.purchases import purchases_before
-from competition.splits import validation_truth
 from shortlist.comparing.segments import segments
+from shortlist.competition.competition import Competition
+from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.average_precision import AveragePrecision
+from shortlist.competition.metrics.scoring import Score, score_lists
+from shortlist.competition.purchases import purchases_before
+from shortlist.competition.splits import validation_truth
 from shortlist.intervals import interval
 from shortlist.runs.entries import Entry
 from shortlist.runs.vetting import require_known_ids, require_validation
-from submissions.read import looks_like_placeholders, read_against, read_pair, warn_if_unrelated
-from submissions.slots import known_ids
+from shortlist.submissions.read import (
+    looks_like_placeholders,
+    read_against,
+    read_pair,
+    warn_if_unrelated,
+)
+from shortlist.submissions.slots import known_ids
 
 logger = logging.getLogger("shortlist")
 
@@ -55,7 +61,7 @@ def difference(a: Score, b: Score, seed: int) -> Difference:
         verdict = "too few users to tell"
     else:
         verdict = "B is better" if low > 0 else "A is better" if high < 0 else "no clear difference"
-    return Difference(len(gains), a.map, b.map, b.map - a.map, low, high, verdict)
+    return Difference(len(gains), a.value, b.value, b.value - a.value, low, high, verdict)
 
 
 def compare_on_track(
@@ -75,7 +81,11 @@ def compare_on_track(
         scores.append(_score(file, lists, truth, k, track.spec.skip_empty))
     parts = segments(truth, purchases_before(competition, "validation"), track)
     by_segment = {
-        segment: difference(score_lists(a, part, k), score_lists(b, part, k), seed)
+        segment: difference(
+            score_lists(a, part, AveragePrecision(k)),
+            score_lists(b, part, AveragePrecision(k)),
+            seed,
+        )
         for segment, part in parts.items()
     }
     return Comparison(
@@ -113,8 +123,8 @@ def _validation_file(entry: Entry, track: str) -> Path:
     return file
 
 
-def _score(file: Path, lists: IdLists, truth: IdLists, k: int, skip_empty: bool) -> Score:
-    score = score_lists(lists, truth, k, skip_empty)
+def _score(file: Path, lists: IdLists, truth: IdLists, k: int, skip_empty: bool | None) -> Score:
+    score = score_lists(lists, truth, AveragePrecision(k), skip_empty)
     if score.missing:
         logger.warning("%s lacks %d validation users, who score 0", file, score.missing)
     return score

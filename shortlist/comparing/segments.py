@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from competition.arrays import Bools
-from competition.competition import Track
-from competition.lists import IdLists
-from competition.reading.ids import among
+from shortlist.competition.arrays import Bools
+from shortlist.competition.competition import Track
+from shortlist.competition.lists import IdLists
+from shortlist.competition.reading.ids import among
 
 # Where each band of history lengths starts.
 BANDS = 0, 1, 2, 5, 20, 100, np.inf

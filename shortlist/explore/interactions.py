@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from competition.arrays import Floats, Ints
-from competition.competition import Competition
-from competition.entities import Entities
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.competition import Competition
+from shortlist.competition.entities import Entities
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
-from competition.arrays import Ints
-from competition.competition import Competition
-from competition.entities import Entities
-from competition.errors import InputError
+from shortlist.competition.arrays import Ints
+from shortlist.competition.competition import Competition
+from shortlist.competition.entities import Entities
+from shortlist.competition.errors import InputError
 from shortlist.explore.interactions import Interactions
 
 SUGGESTIONS = 5

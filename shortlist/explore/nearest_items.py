@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from competition.errors import InputError
+from shortlist.competition.errors import InputError
 from shortlist.explore.choices import Measure
 from shortlist.explore.interactions import Interactions
 from shortlist.explore.similarity import PairSums, measures_for

@@ -16,7 +16,7 @@ from distributed.comm.core import CommClosedError
 from distributed.utils import silence_logging_cmgr
 from distributed.versions import VersionMismatchWarning
 
-from competition.errors import InputError
+from shortlist.competition.errors import InputError
 from shortlist.parallel import remote
 from shortlist.parallel.workers import Block, Result, cores
 from shortlist.provenance import code_fingerprint

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol, TypeVar
 
-from competition.arrays import Ints
+from shortlist.competition.arrays import Ints
 
 Block = TypeVar("Block")
 Result = TypeVar("Result")

@@ -4,20 +4,20 @@ import logging
 from dataclasses import replace
 from functools import cached_property
 
-from competition.arrays import Floats
-from competition.competition import Competition, Track
-from competition.history import History
-from competition.spec import Audience
-from ensembles.demand import forecast_demand
-from ensembles.pool import Pool
-from ensembles.rollup import RollUp
-from ensembles.target import BASELINE, Target
-from features.families import FAMILIES
-from features.feature import Feature
-from features.store import Store
-from models.generator import Generator
-from models.registry import GENERATORS
 from shortlist.cache import Cache
+from shortlist.competition.arrays import Floats
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.history import History
+from shortlist.competition.spec import Audience
+from shortlist.ensembles.demand import forecast_demand
+from shortlist.ensembles.pool import Pool
+from shortlist.ensembles.rollup import RollUp
+from shortlist.ensembles.target import BASELINE, Target
+from shortlist.features.families import FAMILIES
+from shortlist.features.feature import Feature
+from shortlist.features.store import Store
+from shortlist.models.generator import Generator
+from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.recipe import Recipe
 
 logger = logging.getLogger("shortlist")
@@ -75,7 +75,7 @@ class Parts:
         if track.spec.groups is None:
             return Target(track.spec.k, self.generator(BASELINE))
         groups = competition.groups[track.spec.groups]
-        history = replace(self.history.rolled_up(groups), repeats=track.spec.repeats)
+        history = replace(self.history.rolled_up(groups), repeats=bool(track.spec.repeats))
         kinds = (self.recipe.generators[name] for name in self.recipe.sources)
         direct = {
             kind.name: self._fit(kind.name, history)

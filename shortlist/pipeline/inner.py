@@ -4,13 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from competition.arrays import Floats
-from competition.competition import Track
-from competition.errors import InputError
-from competition.history import History
-from competition.metrics import average_precisions
-from competition.spec import AUDIENCES
-from competition.windows import Fold, last_folds
+from shortlist.competition.arrays import Floats
+from shortlist.competition.competition import Track
+from shortlist.competition.errors import InputError
+from shortlist.competition.history import History
+from shortlist.competition.spec import AUDIENCES
+from shortlist.competition.windows import Fold, last_folds
 from shortlist.parallel.workers import blocks_of
 from shortlist.pipeline.training import Trainer
 
@@ -41,5 +40,5 @@ def inner_precisions(trainer: Trainer, folds: list[Fold], track: Track) -> Float
             for users, (lists,) in zip(blocks, trainer.workers.map(task, blocks), strict=True):
                 truth = recommender.targets[track.name].truth(fold.labels[users])
                 top = lists.by_model[trainer.recipe.final]
-                precisions.append(average_precisions(top, truth, track.spec.k))
+                precisions.append(track.metric.of_top(top, truth))
     return np.concatenate(precisions)

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from competition.competition import Competition, Track
-from competition.errors import InputError
-from competition.history import History
-from competition.indexing import history_for
-from competition.spec import Audience
-from competition.splits import Split, validation_truth
-from ensembles.ensemble import Ensemble
-from ensembles.target import Recommender
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.errors import InputError
+from shortlist.competition.history import History
+from shortlist.competition.indexing import history_for
+from shortlist.competition.spec import Audience, Split
+from shortlist.competition.splits import validation_truth
+from shortlist.ensembles.ensemble import Ensemble
+from shortlist.ensembles.target import Recommender
 from shortlist.pipeline.prediction import Predictor, Request, item_ids, predict, train
 from shortlist.pipeline.scorecard import Scorecard
 from shortlist.pipeline.training import Trainer
@@ -63,13 +63,19 @@ def submit(trainer: Trainer, requests: Sequence[Request]) -> Iterator[TrackRecor
 
 def blank_record(trainer: Trainer, track: Track) -> TrackRecord:
     spec = track.spec
-    return TrackRecord(k=spec.k, kaggle=spec.kaggle, model=trainer.recipe.final, submission=False)
+    return TrackRecord(
+        k=spec.k,
+        metric=spec.metric,
+        kaggle=spec.kaggle,
+        model=trainer.recipe.final,
+        submission=False,
+    )
 
 
 def items_repeat(competition: Competition, track: Track) -> bool:
     """A group track's own `repeats` is about groups, so it follows the item tracks."""
     if track.spec.groups is None:
-        return track.spec.repeats
+        return bool(track.spec.repeats)
     specs = [other.spec for other in competition.tracks.values() if other.spec.groups is None]
     return any(spec.repeats for spec in specs or [track.spec])
 

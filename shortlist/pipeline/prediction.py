@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from competition.arrays import Ints
-from competition.competition import Competition, Track
-from competition.history import History
-from competition.spec import AUDIENCES, Audience
-from ensembles.target import Lists, Recommender
+from shortlist.competition.arrays import Ints
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.history import History
+from shortlist.competition.spec import AUDIENCES, Audience
+from shortlist.ensembles.target import Lists, Recommender
 from shortlist.parallel.workers import blocks_of
 from shortlist.pipeline.training import Trainer
-from submissions.write import open_submission
+from shortlist.submissions.write import open_submission
 
 PROGRESS_SECONDS = 15
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from competition.errors import InputError, suggest
-from ensembles.ensemble import BLEND
-from ensembles.target import BASELINE
-from features.families import FAMILIES
-from features.feature import Feature
-from features.stamps import stamp
-from models.generator import Generator
-from models.registry import GENERATORS
+from shortlist.competition.errors import InputError, suggest
+from shortlist.ensembles.ensemble import BLEND
+from shortlist.ensembles.target import BASELINE
+from shortlist.features.families import FAMILIES
+from shortlist.features.feature import Feature
+from shortlist.features.stamps import stamp
+from shortlist.models.generator import Generator
+from shortlist.models.registry import GENERATORS
 from shortlist.settings import Settings
 
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from competition.errors import InputError
-from competition.load import load_competition
-from ensembles.ensemble import BLEND
-from features.families import FAMILIES
-from models.registry import GENERATORS
 from shortlist.cache import Cache
+from shortlist.competition.errors import InputError
+from shortlist.competition.load import load_competition
+from shortlist.ensembles.ensemble import BLEND
+from shortlist.features.families import FAMILIES
+from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.training import Trainer
 from shortlist.runs.folder import Run, find_run, list_runs

@@ -5,13 +5,12 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from competition.arrays import Bools, Floats
-from competition.competition import Track
-from competition.lists import IdLists
-from competition.metrics import average_precisions
-from ensembles.pool import union
-from ensembles.target import BASELINE
-from features.matrices import lookup
+from shortlist.competition.arrays import Bools, Floats
+from shortlist.competition.competition import Track
+from shortlist.competition.lists import IdLists
+from shortlist.ensembles.pool import union
+from shortlist.ensembles.target import BASELINE
+from shortlist.features.matrices import lookup
 from shortlist.pipeline.prediction import Answer
 from shortlist.runs.record import POOL, Demand, ModelScore, Recall
 
@@ -22,7 +21,7 @@ class Scorecard:
     """Takes a track's answers block by block."""
 
     def __init__(self, track: Track, truth: IdLists, users: pd.Index, ids: pd.Index) -> None:
-        self.k, self.ids = track.spec.k, ids
+        self.metric, self.ids = track.metric, ids
         self.truth = truth.matrix(users, ids)
         self.scored = (np.diff(self.truth.indptr) > 0) | (not track.spec.skip_empty)
         self.precisions: dict[str, Floats] = defaultdict(lambda: np.full(len(users), np.nan))
@@ -33,7 +32,7 @@ class Scorecard:
     def add(self, answer: Answer) -> None:
         truth, lists = self.truth[answer.positions], answer.lists
         for model, top in lists.by_model.items():
-            self.precisions[model][answer.positions] = average_precisions(top, truth, self.k)
+            self.precisions[model][answer.positions] = self.metric.of_top(top, truth)
         self.unserved += lists.unserved
         pool = {POOL: list(lists.proposals.values())} if lists.proposals else {}
         for source, tops in ({name: [top] for name, top in lists.proposals.items()} | pool).items():

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from competition.competition import Competition, Track
-from competition.errors import InputError, suggest
-from competition.splits import Split, validation_truth, window_of
 from shortlist.cache import Cache
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.spec import Split
+from shortlist.competition.splits import validation_truth, window_of
 from shortlist.parallel.workers import Workers
 from shortlist.pipeline.passes import blank_record, items_repeat, submit, validate
 from shortlist.pipeline.prediction import Request
@@ -19,8 +20,8 @@ from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.training import Trainer
 from shortlist.runs.folder import Run, new_run
 from shortlist.runs.record import RunRecord, TrackRecord
-from submissions.check import require_acceptable, require_submittable
-from submissions.read import looks_like_placeholders
+from shortlist.submissions.check import require_acceptable, require_submittable
+from shortlist.submissions.read import looks_like_placeholders
 
 MAX_ALIKE = 50  # more validation users than this never all buy the same
 

@@ -12,20 +12,20 @@ from typing import TypeVar
 
 import numpy as np
 
-from competition.arrays import Ints
-from competition.competition import Competition, Track
-from competition.history import History
-from competition.spec import Audience
-from competition.windows import Fold, last_folds
-from ensembles.blend import search_weights
-from ensembles.demand import Sales
-from ensembles.ensemble import RANKER, Ensemble
-from ensembles.pool import DEMAND
-from ensembles.ranker import Examples, Ranker, Sampler
-from ensembles.solo import Solo
-from ensembles.target import BASELINE, ROLL_UP_DEPTH, Recommender, Target
-from features.store import Store
 from shortlist.cache import Cache
+from shortlist.competition.arrays import Ints
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.history import History
+from shortlist.competition.spec import Audience
+from shortlist.competition.windows import Fold, last_folds
+from shortlist.ensembles.blend import search_weights
+from shortlist.ensembles.demand import Sales
+from shortlist.ensembles.ensemble import RANKER, Ensemble
+from shortlist.ensembles.pool import DEMAND
+from shortlist.ensembles.ranker import Examples, Ranker, Sampler
+from shortlist.ensembles.solo import Solo
+from shortlist.ensembles.target import BASELINE, ROLL_UP_DEPTH, Recommender, Target
+from shortlist.features.store import Store
 from shortlist.parallel.workers import Threads, Workers, blocks_of
 from shortlist.pipeline.fitting import Parts
 from shortlist.pipeline.recipe import Recipe
@@ -145,7 +145,7 @@ class Trainer:
             lists = [np.vstack([block[track.name][name] for block in blocks]) for name in members]
             target = self.parts(fold.history).target(self.competition, track)
             truth = target.truth(fold.labels[users])
-            found = search_weights(lists, truth, target.k, start=members.index(RANKER))
+            found = search_weights(lists, truth, track.metric, start=members.index(RANKER))
             return dict(zip(members, found, strict=True))
 
         inputs = history.fingerprint, users, settings.ranker, settings.of(BASELINE)

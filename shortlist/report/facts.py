@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from competition.competition import Competition
-from competition.purchases import purchases_before
-from competition.reading.ids import among
-from competition.splits import known_logs, window_of
+from shortlist.competition.competition import Competition
+from shortlist.competition.purchases import purchases_before
+from shortlist.competition.reading.ids import among
+from shortlist.competition.splits import known_logs, window_of
 
 
 def key_facts(competition: Competition) -> dict[str, str]:

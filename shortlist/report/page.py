@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
-from competition.errors import InputError
+from shortlist.competition.errors import InputError
 from shortlist.report.facts import key_facts
 from shortlist.report.section import build_section
 from shortlist.runs.folder import Run

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from competition.competition import Competition
-from competition.lists import IdLists
+from shortlist.competition.competition import Competition
+from shortlist.competition.lists import IdLists
 
 USERS = 3
 SHOWN = 5

@@ -5,20 +5,21 @@ from dataclasses import dataclass, field
 
 from markupsafe import Markup
 
-from competition.competition import Competition
-from competition.errors import InputError
-from competition.lists import IdLists
-from competition.metrics import score_lists
-from competition.purchases import purchases_before
-from competition.splits import validation_truth
 from shortlist.comparing.segments import segments
+from shortlist.competition.competition import Competition
+from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.average_precision import AveragePrecision
+from shortlist.competition.metrics.scoring import score_lists
+from shortlist.competition.purchases import purchases_before
+from shortlist.competition.splits import validation_truth
 from shortlist.report import charts
 from shortlist.report.samples import Sample, draw_samples
 from shortlist.runs.folder import Run
 from shortlist.runs.record import POOL, ModelScore, TrackRecord
 from shortlist.runs.standings import Standing
 from shortlist.runs.uploads import public_score
-from submissions.read import read_lists
+from shortlist.submissions.read import read_lists
 
 logger = logging.getLogger("shortlist")
 
@@ -104,7 +105,7 @@ def _add_users(section: Section, competition: Competition, predictions: IdLists,
     section.samples = draw_samples(competition, track.spec.groups, predictions, past, truth, seed)
     if truth is not None and (parts := segments(truth, past, track)):
         scores = {
-            name: ModelScore.of(score_lists(predictions, part, k).per_user, seed)
+            name: ModelScore.of(score_lists(predictions, part, AveragePrecision(k)).per_user, seed)
             for name, part in parts.items()
         }
         notes = [f"{scores[name].map:.4f} · {len(part):,}" for name, part in parts.items()]

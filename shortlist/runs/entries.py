@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from competition.competition import Competition
-from competition.errors import InputError
-from competition.load import load_competition
+from shortlist.competition.competition import Competition
+from shortlist.competition.errors import InputError
+from shortlist.competition.load import load_competition
 from shortlist.runs.folder import Run, find_run, open_run
 
 logger = logging.getLogger("shortlist")

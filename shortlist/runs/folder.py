@@ -14,9 +14,9 @@ from uuid import uuid4
 
 from pydantic import ValidationError
 
-from competition.competition import Competition
-from competition.errors import InputError, suggest
-from competition.load import load_competition
+from shortlist.competition.competition import Competition
+from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.load import load_competition
 from shortlist.runs.record import FORMAT, RunRecord, TrackRecord
 
 logger = logging.getLogger("shortlist")

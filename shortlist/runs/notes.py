@@ -1,6 +1,6 @@
 """A run's note. One set later goes in `note.txt`, so that `run.json` is never rewritten."""
 
-from competition.atomic import atomic
+from shortlist.competition.atomic import atomic
 from shortlist.runs.folder import Run
 
 

@@ -5,8 +5,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from competition.arrays import Floats
-from competition.competition import Competition
+from shortlist.competition.arrays import Floats
+from shortlist.competition.competition import Competition
 from shortlist.intervals import interval
 from shortlist.provenance import versions
 
@@ -44,6 +44,7 @@ class Demand(BaseModel):
 
 class TrackRecord(BaseModel):
     k: int
+    metric: str = "map"
     kaggle: str | None = None
     model: str  # the one in `scores` whose predictions the files hold
     submission: bool  # whether <track>.csv was written

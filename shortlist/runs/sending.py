@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
-from competition.errors import InputError
+from shortlist.competition.errors import InputError
 from shortlist.runs.folder import Run
 from shortlist.runs.uploads import Upload, read_uploads, save_upload
-from submissions.upload import Kaggle, KaggleError, Submission
+from shortlist.submissions.upload import Kaggle, KaggleError, Submission
 
 logger = logging.getLogger("shortlist")
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import chain
 from typing import Any
 
-from competition.options import dotted
+from shortlist.competition.options import dotted
 from shortlist.runs.folder import Run
 from shortlist.runs.notes import read_note
 from shortlist.runs.uploads import public_score

@@ -5,9 +5,9 @@ from datetime import datetime
 
 from pydantic import BaseModel, FiniteFloat
 
-from competition.atomic import atomic
+from shortlist.competition.atomic import atomic
 from shortlist.runs.folder import Run
-from submissions.upload import Status
+from shortlist.submissions.upload import Status
 
 logger = logging.getLogger("shortlist")
 

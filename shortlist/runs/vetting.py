@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from competition.competition import Track
-from competition.errors import InputError
-from competition.lists import IdLists
-from competition.reading.ids import among
+from shortlist.competition.competition import Track
+from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
+from shortlist.competition.reading.ids import among
 
 logger = logging.getLogger("shortlist")
 

@@ -11,12 +11,12 @@ import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import TrialState
 
-from competition.competition import Competition, Track
-from competition.errors import InputError, suggest
-from competition.fingerprint import fingerprint
-from ensembles.ensemble import RANKER
-from models.registry import GENERATORS
 from shortlist.cache import Cache
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.fingerprint import fingerprint
+from shortlist.ensembles.ensemble import RANKER
+from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.inner import inner_folds, inner_precisions
 from shortlist.pipeline.passes import pass_history
 from shortlist.pipeline.recipe import Recipe

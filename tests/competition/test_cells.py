@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from competition.errors import InputError
-from competition.reading.dates import parse_dates
-from competition.reading.numbers import parse_numbers
-from competition.reading.tables import Frame, open_table
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading.dates import parse_dates
+from shortlist.competition.reading.numbers import parse_numbers
+from shortlist.competition.reading.tables import Frame, open_table
 
 MOMENTS = [datetime(2021, 3, 14, 18, 30), datetime(2021, 4, 2, 6)]
 DAYS = [(moment - datetime(1970, 1, 1)) / timedelta(days=1) for moment in MOMENTS]

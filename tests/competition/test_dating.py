@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from competition.dating import estimate_dates
-from competition.demo import write_demo
-from competition.history import Window
-from competition.indexing import history_for
-from competition.load import load_competition
+from shortlist.competition.dating import estimate_dates
+from shortlist.competition.demo import write_demo
+from shortlist.competition.history import Window
+from shortlist.competition.indexing import history_for
+from shortlist.competition.load import load_competition
 
 SPAN = Window(1000, 1060)
 

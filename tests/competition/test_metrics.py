@@ -5,17 +5,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from competition import metrics
-from competition.errors import InputError
-from competition.lists import IdLists
-from competition.metrics import average_precisions, score_lists
+from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics import scoring
+from shortlist.competition.metrics.average_precision import AveragePrecision
+from shortlist.competition.metrics.scoring import score_lists
 
 ITEMS = st.sampled_from("abcdefgh")
 USERS = st.tuples(st.lists(ITEMS, max_size=10), st.lists(ITEMS, min_size=1, unique=True))
 
 
 def score(prediction, truth, k=50, **options):
-    return score_lists(IdLists.from_dict(prediction), IdLists.from_dict(truth), k, **options)
+    return score_lists(
+        IdLists.from_dict(prediction), IdLists.from_dict(truth), AveragePrecision(k), **options
+    )
 
 
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
@@ -24,7 +27,7 @@ def test_map_agrees_with_ml_metrics_whatever_the_row_order(users, k):
     ml_metrics = pytest.importorskip("ml_metrics")
     predictions, truths = zip(*users, strict=True)
     result = score(dict(reversed(list(enumerate(predictions)))), dict(enumerate(truths)), k)
-    assert result.map == pytest.approx(ml_metrics.mapk(truths, predictions, k))
+    assert result.value == pytest.approx(ml_metrics.mapk(truths, predictions, k))
 
 
 @pytest.mark.parametrize(
@@ -39,26 +42,26 @@ def test_map_agrees_with_ml_metrics_whatever_the_row_order(users, k):
     ],
 )
 def test_small_cases_match_a_hand_calculation(prediction, truth, expected):
-    assert score({"u": prediction}, {"u": truth}).map == pytest.approx(expected)
+    assert score({"u": prediction}, {"u": truth}).value == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("skip_empty", "expected"), [(False, 1 / 3), (True, 1 / 2)])
 def test_missing_extra_and_empty_users_are_counted(skip_empty, expected):
     prediction = {"right": "a", "empty": "a", "extra": "a"}
     result = score(prediction, {"right": "a", "empty": "", "missing": "a"}, skip_empty=skip_empty)
-    assert (result.map, result.missing, result.extra, result.empty) == (expected, 1, 1, 1)
+    assert (result.value, result.missing, result.extra, result.empty) == (expected, 1, 1, 1)
 
 
 def test_users_keep_their_scores_across_blocks(monkeypatch):
-    monkeypatch.setattr(metrics, "SLOTS_PER_BLOCK", 4)
+    monkeypatch.setattr(scoring, "SLOTS_PER_BLOCK", 4)
     result = score({1: "a b", 2: "b a", 3: "b", 5: "a"}, dict.fromkeys([5, 4, 3, 2, 1], "a"))
     assert result.per_user.tolist() == [1, 0, 0, 0.5, 1]
 
 
 def test_padding_earns_nothing_even_where_the_last_item_is_true():
     truth = sparse.csr_array(np.array([[0, 1, 1.0], [0, 0, 0]]))
-    assert average_precisions(np.array([[-1, 1], [0, -1]]), truth, 5).tolist() == [0.25, 0]
-    assert average_precisions(np.zeros((2, 0), int), truth, 5).tolist() == [0, 0]
+    assert AveragePrecision(5).of_top(np.array([[-1, 1], [0, -1]]), truth).tolist() == [0.25, 0]
+    assert AveragePrecision(5).of_top(np.zeros((2, 0), int), truth).tolist() == [0, 0]
 
 
 @pytest.mark.parametrize(("truth", "k"), [({"u": "a"}, 0), ({"u": "a"}, 1001), ({}, 5)])

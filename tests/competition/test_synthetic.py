@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from competition.errors import InputError
-from competition.synthetic import write_shop
-from competition.synthetic.shelves import Shelves, Urns
+from shortlist.competition.errors import InputError
+from shortlist.competition.synthetic import write_shop
+from shortlist.competition.synthetic.shelves import Shelves, Urns
 
 
 @pytest.fixture(scope="module")

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from competition.errors import InputError
-from competition.reading import delimited, dialect, files
-from competition.reading.files import DataFile
-from competition.reading.tables import Frame, open_table
-from competition.table_specs import Layout
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading import delimited, dialect, files
+from shortlist.competition.reading.files import DataFile
+from shortlist.competition.reading.tables import Frame, open_table
+from shortlist.competition.table_specs import Layout
 
 CLEAN = "id,name\n007,投資理財基礎課\n7,平面設計入門\n12e3,日常英文會話\nNA,看懂財務報表\n"
 CELLS = [row.split(",") for row in CLEAN.splitlines()[1:]]

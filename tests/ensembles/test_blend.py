@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from ensembles.blend import OFFSET, fill, fuse, search_weights
-from ensembles.pool import union
+from shortlist.competition.metrics.average_precision import AveragePrecision
+from shortlist.ensembles.blend import OFFSET, fill, fuse, search_weights
+from shortlist.ensembles.pool import union
 
 
 def random_lists(seed, *widths):
@@ -58,15 +59,19 @@ def ones_at(items):
 def test_the_search_gives_weight_to_the_member_that_is_right_about_many_items(start):
     bought = np.arange(100)
     wrong, right = np.tile([250, 251], (100, 1)), np.column_stack([bought, bought + 100])
-    weights = search_weights([wrong, right], ones_at(bought), 2, start)
+    weights = search_weights([wrong, right], ones_at(bought), AveragePrecision(2), start)
     assert sum(weights) == pytest.approx(1, abs=1e-3)
     assert fuse([wrong, right], weights, 2)[:, 0].tolist() == bought.tolist()
 
 
 def test_the_search_does_not_chase_one_lucky_item():
     usual, lucky = np.tile([1, 2], (100, 1)), np.tile([0, 3], (100, 1))
-    assert search_weights([usual, lucky], ones_at(np.zeros(100, int)), 2, start=0) == [1, 0]
+    assert search_weights(
+        [usual, lucky], ones_at(np.zeros(100, int)), AveragePrecision(2), start=0
+    ) == [1, 0]
 
 
 def test_the_search_stays_at_its_start_when_nobody_bought():
-    assert search_weights(random_lists(3, 2, 2), sparse.csr_array((40, 9)), 2, start=1) == [0, 1]
+    assert search_weights(
+        random_lists(3, 2, 2), sparse.csr_array((40, 9)), AveragePrecision(2), start=1
+    ) == [0, 1]

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from competition.windows import fold_before
-from ensembles.demand import DemandSettings, Sales, forecast_demand
+from shortlist.competition.windows import fold_before
+from shortlist.ensembles.demand import DemandSettings, Sales, forecast_demand
 from tests.models.histories import FUTURE, UNSOLD, entities, history_of, market
 
 

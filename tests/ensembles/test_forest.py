@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from ensembles.forest import MAX_LEAVES, Forest
-from ensembles.trees import grow
+from shortlist.ensembles.forest import MAX_LEAVES, Forest
+from shortlist.ensembles.trees import grow
 
 
 def draw(rng, rows):

@@ -3,10 +3,10 @@ import pytest
 from scipy import sparse
 from scipy.special import expit, logit
 
-from ensembles.demand import Sales
-from ensembles.pool import Pool, PoolSettings
-from ensembles.ranker import Ranker, RankerSettings, Sampler
-from features.feature import Feature
+from shortlist.ensembles.demand import Sales
+from shortlist.ensembles.pool import Pool, PoolSettings
+from shortlist.ensembles.ranker import Ranker, RankerSettings, Sampler
+from shortlist.features.feature import Feature
 from tests.models.histories import entities, history_of
 
 USERS, ITEMS = 6000, 40

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from competition.entities import Groups
-from ensembles.rollup import SHARPNESS, SPREAD, RollUp
-from ensembles.target import Target
-from features.feature import Pairs
-from models.popularity import Popularity
+from shortlist.competition.entities import Groups
+from shortlist.ensembles.rollup import SHARPNESS, SPREAD, RollUp
+from shortlist.ensembles.target import Target
+from shortlist.features.feature import Pairs
+from shortlist.models.popularity import Popularity
 from tests.models.histories import entities, history_of
 
 ITEMS = entities(5, {"topic": [["art"], ["art"], ["art", "code"], ["code"], []]})

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from competition.load import load_competition
+from shortlist.competition.load import load_competition
 from shortlist.explore.interactions import Interactions
 
 

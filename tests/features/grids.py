@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from features.feature import Pairs
+from shortlist.features.feature import Pairs
 from tests.models.histories import market
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from competition.history import Roles, Window
-from features.families import FAMILIES
-from features.feature import Pairs
+from shortlist.competition.history import Roles, Window
+from shortlist.features.families import FAMILIES
+from shortlist.features.feature import Pairs
 from tests.features.grids import every_pair, rich_market
 from tests.models.histories import entities, history_of
 

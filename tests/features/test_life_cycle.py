@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from competition.history import Roles, Window
-from features.life_cycle import launches, prices, sales_shares
-from features.outlook import outlook
-from features.timing import Timing
+from shortlist.competition.history import Roles, Window
+from shortlist.features.life_cycle import launches, prices, sales_shares
+from shortlist.features.outlook import outlook
+from shortlist.features.timing import Timing
 from tests.features.grids import every_pair, rich_market
 from tests.models.histories import entities, history_of
 

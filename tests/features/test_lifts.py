@@ -1,11 +1,11 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from competition.history import Roles
-from features.co_purchase import CoPurchase
-from features.interests import Interests
-from features.lifts import HALF_LIFE, STRENGTH
-from features.segments import Segments
+from shortlist.competition.history import Roles
+from shortlist.features.co_purchase import CoPurchase
+from shortlist.features.interests import Interests
+from shortlist.features.lifts import HALF_LIFE, STRENGTH
+from shortlist.features.segments import Segments
 from tests.features.grids import every_pair, rich_market
 from tests.models.histories import entities, history_of
 

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from features.affinity import Affinity
-from features.habits import Habits
-from features.likeness import SHARPNESS, Likeness
-from features.repeats import VISIT_DECAY, Repeats
-from features.store import Store
-from features.text import tfidf
-from features.trends import Trends
+from shortlist.features.affinity import Affinity
+from shortlist.features.habits import Habits
+from shortlist.features.likeness import SHARPNESS, Likeness
+from shortlist.features.repeats import VISIT_DECAY, Repeats
+from shortlist.features.store import Store
+from shortlist.features.text import tfidf
+from shortlist.features.trends import Trends
 from tests.features.grids import every_pair, rich_market
 from tests.models.histories import entities, history_of
 

@@ -1,7 +1,7 @@
 import pytest
 
-from features.store import Store
-from models.registry import GENERATORS
+from shortlist.features.store import Store
+from shortlist.models.registry import GENERATORS
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 

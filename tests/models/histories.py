@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from competition.entities import Category, Entities
-from competition.history import Events, History, Roles, Window
+from shortlist.competition.entities import Category, Entities
+from shortlist.competition.history import Events, History, Roles, Window
 
 WINDOW = Window(100, 110)
 TOPICS = {

@@ -8,10 +8,10 @@ import pytest
 from gensim.models import KeyedVectors
 from numpy.testing import assert_allclose
 
-from competition.errors import InputError
-from competition.history import Roles
-from models.rough_demand import in_demand
-from models.word2vec import Word2Vec
+from shortlist.competition.errors import InputError
+from shortlist.competition.history import Roles
+from shortlist.models.rough_demand import in_demand
+from shortlist.models.word2vec import Word2Vec
 from tests.models.histories import entities, history_of, table
 
 # They sum to zero, so centring leaves them as they are.

@@ -11,11 +11,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from competition.arrays import NO_ITEM
-from competition.entities import Entities
-from competition.errors import InputError
-from features.store import Store
-from models.registry import GENERATORS
+from shortlist.competition.arrays import NO_ITEM
+from shortlist.competition.entities import Entities
+from shortlist.competition.errors import InputError
+from shortlist.features.store import Store
+from shortlist.models.registry import GENERATORS
 from tests.models.histories import FUTURE, NEWCOMER, STRANGER, UNSOLD, market, shop, table
 
 EVERYONE = np.arange(STRANGER + 1)

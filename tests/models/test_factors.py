@@ -7,12 +7,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from competition.errors import InputError
-from features.store import Store
-from features.vectors import dots
-from models.als import user_factors
-from models.bpr import repeat_by_weight
-from models.preferences import FactorSettings, Preferences
+from shortlist.competition.errors import InputError
+from shortlist.features.store import Store
+from shortlist.features.vectors import dots
+from shortlist.models.als import user_factors
+from shortlist.models.bpr import repeat_by_weight
+from shortlist.models.preferences import FactorSettings, Preferences
 from tests.models.histories import NEWCOMER, UNSOLD, entities, history_of, market, table
 
 

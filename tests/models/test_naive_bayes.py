@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from competition.entities import Groups
+from shortlist.competition.entities import Groups
 from tests.models.histories import NEWCOMER, entities, history_of, market, table
 
 

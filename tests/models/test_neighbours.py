@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial import distance
 
-from competition.errors import InputError
-from models import nearest
+from shortlist.competition.errors import InputError
+from shortlist.models import nearest
 from tests.models.histories import entities, history_of, market, shop, table
 
 MEASURES = {

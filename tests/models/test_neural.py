@@ -3,12 +3,12 @@ from math import exp, log
 import numpy as np
 import pytest
 
-from competition.errors import InputError
-from competition.history import Roles
-from features.encoder import EncoderSettings
-from features.store import Store
-from models.keybert import KeyBert
-from models.towers import in_batch_loss
+from shortlist.competition.errors import InputError
+from shortlist.competition.history import Roles
+from shortlist.features.encoder import EncoderSettings
+from shortlist.features.store import Store
+from shortlist.models.keybert import KeyBert
+from shortlist.models.towers import in_batch_loss
 from tests.models.conftest import SMALL_ENCODER
 from tests.models.histories import TOPICS, entities, market
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from competition.demo import write_demo
-from competition.indexing import history_for
-from competition.load import load_competition
-from competition.windows import fold_before
-from models.scores import best_columns
+from shortlist.competition.demo import write_demo
+from shortlist.competition.indexing import history_for
+from shortlist.competition.load import load_competition
+from shortlist.competition.windows import fold_before
+from shortlist.models.scores import best_columns
 from tests.models.histories import table
 
 neural = pytest.mark.neural

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from models.scores import (
+from shortlist.models.scores import (
     DenseScores,
     SharedScores,
     SparseScores,

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from features import text
-from features.store import Store
-from features.text import segment, strip_html, tfidf
+from shortlist.features import text
+from shortlist.features.store import Store
+from shortlist.features.text import segment, strip_html, tfidf
 from tests.models.histories import entities
 
 

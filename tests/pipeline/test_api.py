@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import shortlist
+import shortlist.api
 from shortlist import api
 from tests.pipeline.logs import read_lists
 
@@ -91,11 +92,16 @@ def test_commands_find_the_data_of_a_run_made_in_python(shop, cli, tmp_path):
     assert "used your own 'mine'" in cli("explain", "u001", "--out", tmp_path).err
 
 
-def test_a_users_own_models_file_is_named_as_the_cause(tmp_path):
-    (tmp_path / "models.py").write_text("")
-    command = [sys.executable, "-c", "import shortlist"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert "models.py hides Shortlist's own 'models' package" in result.stderr
+def test_a_users_own_modules_and_ours_keep_out_of_each_others_way(tmp_path):
+    (tmp_path / "features.py").write_text("MINE = 1")
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models" / "net.py").write_text("MINE = 2")
+    code = "import shortlist; shortlist.run; import features, models.net; print(models.net.MINE)"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path).strip() == b"2"
+
+
+def test_the_package_lists_the_whole_api():
+    assert dir(shortlist) == sorted(shortlist.__all__) == sorted(shortlist.api.__all__)
 
 
 def test_help_loads_no_heavy_library():

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from ensembles.ranker import Ranker
-from models.generator import Generator
-from shortlist.provenance import PACKAGES
+from shortlist.ensembles.ranker import Ranker
+from shortlist.models.generator import Generator
 from shortlist.runs.folder import list_runs
 
 ROOT = Path(__file__).parents[2]
@@ -88,10 +87,9 @@ def test_a_cache_that_cannot_be_written_does_not_stop_the_run(shop, track, out):
 
 def test_an_edited_model_is_never_served_stale(shop, tmp_path, out):
     copy = tmp_path / "checkout"
-    for package in PACKAGES:
-        shutil.copytree(ROOT / package, copy / package)
+    shutil.copytree(ROOT / "shortlist", copy / "shortlist")
     edit = (
-        "import pathlib; model = pathlib.Path('models/popularity.py'); "
+        "import pathlib; model = pathlib.Path('shortlist/models/popularity.py'); "
         "model.write_text(model.read_text().replace('self.sales = sales', 'self.sales = -sales'))"
     )
 

@@ -1,6 +1,6 @@
 import pytest
 
-from competition.errors import InputError
+from shortlist.competition.errors import InputError
 from shortlist.settings import read_settings, write_settings
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from models.registry import GENERATORS
+from shortlist.models.registry import GENERATORS
 from shortlist.settings import parse_settings
 from shortlist.tuning.spaces import SPACES
 from tests.pipeline.logs import draw_log, write_log

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from competition.load import load_competition
+from shortlist.competition.load import load_competition
 from shortlist.runs.folder import new_run
 from shortlist.runs.record import ModelScore, RunRecord, TrackRecord
 

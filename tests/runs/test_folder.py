@@ -8,7 +8,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from competition.errors import InputError
+from shortlist.competition.errors import InputError
 from shortlist.runs import folder
 from shortlist.runs.folder import find_run, list_runs, new_run
 from shortlist.runs.notes import read_note

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from shortlist.runs.uploads import read_uploads
-from submissions.upload import Kaggle, KaggleError
+from shortlist.submissions.upload import Kaggle, KaggleError
 from tests.runs.mock_kaggle import HANG, MockKaggle
 from tests.runs.shop import TEST_USERS, write_lists
 
@@ -38,7 +38,7 @@ def kaggle(tmp_path, monkeypatch):
     # The client reads its home folder as it is imported.
     for name in [name for name in sys.modules if name.partition(".")[0] == "kaggle"]:
         del sys.modules[name]
-    monkeypatch.setattr("submissions.upload.POLL_SECONDS", 0.01)
+    monkeypatch.setattr("shortlist.submissions.upload.POLL_SECONDS", 0.01)
 
     threading.Thread(target=server.serve_forever, args=[0.01]).start()
     yield server
@@ -127,7 +127,7 @@ def test_a_failure_is_reported_as_one(shop, cli, kaggle, call, fault, message):
 def test_a_call_that_is_never_answered_times_out(kaggle, monkeypatch):
     client = Kaggle("shop-contest")
     kaggle.faults["GetSubmissionLimits"] = HANG
-    monkeypatch.setattr("submissions.upload.CALL_SECONDS", 0.1)
+    monkeypatch.setattr("shortlist.submissions.upload.CALL_SECONDS", 0.1)
     with pytest.raises(KaggleError, match="no answer"):
         client.uploads_left()
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from competition.errors import InputError
-from competition.load import load_competition
-from submissions.check import require_submittable
+from shortlist.competition.errors import InputError
+from shortlist.competition.load import load_competition
+from shortlist.submissions.check import require_submittable
 
 GOOD = "user,items\n2,01 03\n1,02 51\n"
 

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from competition.atomic import atomic
-from submissions.read import read_against, read_lists
-from submissions.write import open_submission
+from shortlist.competition.atomic import atomic
+from shortlist.submissions.read import read_against, read_lists
+from shortlist.submissions.write import open_submission
 
 
 def test_blocks_are_written_as_csv_and_read_back(tmp_path):

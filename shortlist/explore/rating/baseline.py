@@ -5,7 +5,7 @@ baseline(u, i) = mean + offset(u) + offset(i)
 
 import numpy as np
 
-from competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Floats, Ints
 from shortlist.explore.rating.ratings import Predictor, Ratings
 
 # An offset counts this many made-up ratings of no deviation, so one or two real ones say little.

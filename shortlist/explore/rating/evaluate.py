@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from competition.competition import Competition
-from competition.errors import InputError
+from shortlist.competition.competition import Competition
+from shortlist.competition.errors import InputError
 from shortlist.explore.choices import RatingModel
 from shortlist.explore.interactions import Interactions
 from shortlist.explore.rating.baseline import fit_baseline

@@ -8,7 +8,7 @@ Unlike a true SVD it has no term for a pair without a rating, so it never reads 
 
 import numpy as np
 
-from competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Floats, Ints
 from shortlist.explore.rating.ratings import Predictor, Ratings
 
 FACTORS = 10

@@ -11,10 +11,10 @@ import logging
 import numpy as np
 from scipy import sparse
 
-from competition.arrays import Floats, Ints
-from features.matrices import unit_rows
-from models.nearest import heaviest
+from shortlist.competition.arrays import Floats, Ints
 from shortlist.explore.rating.ratings import Predictor, Ratings
+from shortlist.features.matrices import unit_rows
+from shortlist.models.nearest import heaviest
 
 logger = logging.getLogger("shortlist")
 

@@ -7,7 +7,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from competition.arrays import Bools, Floats, Ints
+from shortlist.competition.arrays import Bools, Floats, Ints
 
 # Takes (pairs,) users and items, and gives (pairs,) ratings.
 Predictor: TypeAlias = Callable[[Ints, Ints], Floats]

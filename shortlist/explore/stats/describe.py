@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from competition.competition import Competition
+from shortlist.competition.competition import Competition
 from shortlist.explore.display import print_frame
 from shortlist.explore.interactions import Interactions
 from shortlist.explore.stats.itemsets import frequent_sets

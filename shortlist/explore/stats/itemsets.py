@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from competition.arrays import Ints
+from shortlist.competition.arrays import Ints
 
 # Pairs and triples are sought among this many of the most bought items.
 SEARCHED = 500

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from competition.arrays import Bools, Ints
-from competition.competition import Competition
-from competition.indexing import history_for
-from competition.splits import known_logs, validation_truth
-from competition.windows import last_folds
+from shortlist.competition.arrays import Bools, Ints
+from shortlist.competition.competition import Competition
+from shortlist.competition.indexing import history_for
+from shortlist.competition.splits import known_logs, validation_truth
+from shortlist.competition.windows import last_folds
 from shortlist.explore.stats.splits import is_cut
 
 INNER_WINDOWS = 3

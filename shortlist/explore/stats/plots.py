@@ -10,8 +10,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
-from competition.arrays import Floats, Ints
-from competition.competition import Log
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.competition import Log
 from shortlist.explore.interactions import Interactions
 from shortlist.explore.stats.rated import item_ratings
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from competition.arrays import Bools, Ints
-from competition.competition import Competition, Log
-from competition.entities import Entities
-from competition.splits import known_logs, validation_truth
+from shortlist.competition.arrays import Bools, Ints
+from shortlist.competition.competition import Competition, Log
+from shortlist.competition.entities import Entities
+from shortlist.competition.splits import known_logs, validation_truth
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Floats, Ints
 from shortlist.explore.interactions import Interactions
 from shortlist.explore.similarity import PairSums, measures_for
 

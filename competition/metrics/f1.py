@@ -1,0 +1,12 @@
+"""F1 = 2 × hits / (listed + true items). A longer list can score less."""
+
+from shortlist.competition.arrays import Floats
+from shortlist.competition.metrics.metric import Hits, Metric
+
+
+class F1(Metric):
+    name = "f1"
+    title = "F1"
+
+    def worth(self, hits: Hits) -> Floats:
+        return 2 * hits.total() / (hits.listed + hits.true).clip(1)

@@ -1,0 +1,89 @@
+"""The interface of every metric."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from shortlist.competition.arrays import NO_ITEM, Floats, Ints
+from shortlist.competition.errors import InputError
+from shortlist.competition.row_ids import split_row_ids
+
+MAX_K = 1000
+
+
+@dataclass(frozen=True)
+class Hits:
+    """Where some users' lists, cut at k, name a true item. A repeated id earns nothing."""
+
+    row: Ints  # (hits,) whose each is, ascending
+    place: Ints  # (hits,) counted from 1, and ascending within a row
+    true: Ints  # (users,) how many true items each has
+    listed: Ints  # (users,) how many slots each list fills
+
+    @classmethod
+    def find(cls, rows: Ints, slots: Ints, items: Ints, truth: sparse.csr_array) -> Self:
+        """From the user, slot and item of each entry, sorted by user and slot."""
+        users, width = truth.shape
+        truth = truth != 0  # one sorted entry for each pair, which lets scipy bisect
+        hits = np.flatnonzero(truth[rows, items]) if len(rows) else np.zeros(0, int)
+        _, firsts = np.unique(rows[hits].astype(np.int64) * width + items[hits], return_index=True)
+        hits = hits[np.sort(firsts)]
+        listed = np.bincount(rows, minlength=users)
+        return cls(rows[hits], slots[hits] + 1, np.diff(truth.indptr), listed)
+
+    @property
+    def number(self) -> Ints:
+        """(hits,) 1 for a user's first hit, 2 for their second, and so on."""
+        return np.arange(1, len(self.row) + 1) - np.searchsorted(self.row, self.row)
+
+    def total(self, values: Floats | None = None) -> Floats:
+        """(users,) the sum of (hits,) `values`, or else the number of hits."""
+        return np.bincount(self.row, values, len(self.true)).astype(float)
+
+
+class Metric(ABC):
+    """What each user's list is worth, and how users are pooled into one score.
+
+    A subclass sets `name` and `title`, and writes `worth`. The score is the mean over users of
+    `worth` × `shares`, so every metric can be resampled and compared user by user.
+    """
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+
+    def __init__(self, k: int, targets: Mapping[str, float] | None = None) -> None:
+        """`targets` weighs the kinds of row, on a track that has several."""
+        if k not in range(1, MAX_K + 1):
+            raise InputError(f"k is {k!r}, but must be from 1 to the limit of {MAX_K}.")
+        self.k, self.targets = k, dict(targets or {})
+
+    def __str__(self) -> str:
+        return f"{self.title}@{self.k}"
+
+    @abstractmethod
+    def worth(self, hits: Hits) -> Floats:
+        """(users,) from 0 to 1, and 0 for an empty truth."""
+
+    def weight(self, true: Ints) -> Floats:
+        """(users,) how much each counts, given their number of true items."""
+        return np.ones(len(true))
+
+    def shares(self, rows: pd.Index, true: Ints) -> Floats:
+        """(users,) the weights, scaled to a mean of 1 with each target at its given share."""
+        weights, given = self.weight(true), np.array([*self.targets.values()] or [1.0])
+        target = split_row_ids(rows, self.targets)[1] if self.targets else np.zeros(len(rows), int)
+        if (target < 0).any():
+            endings = ", ".join(f"_{kind}" for kind in self.targets)
+            raise InputError(f"the row {rows[target < 0][0]!r} ends in none of {endings}.")
+        totals = np.maximum(np.bincount(target, weights, len(given)), 1e-30)
+        return len(rows) * weights * (given / given.sum() / totals)[target]
+
+    def of_top(self, top: Ints, truth: sparse.csr_array) -> Floats:
+        """(users,) the worth of (users, n) columns of `truth`, padded with NO_ITEM."""
+        rows, slots = np.nonzero(top[:, : self.k] != NO_ITEM)
+        return self.worth(Hits.find(rows, slots, top[rows, slots], truth))
