@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from script import run_script
 
-from shortlist.competition.demo import write_demo
 from shortlist.competition.indexing import history_for
 from shortlist.competition.load import load_competition
+from shortlist.competition.simulated.hahow import write_demo
 from shortlist.terminal import print_table
 
 

@@ -16,10 +16,10 @@ import typer
 from measure import Cost, measure_shortlist
 from script import run_script
 
-from shortlist.competition.demo import write_demo
-from shortlist.competition.demo.cells import list_cells
-from shortlist.competition.synthetic import write_shop
-from shortlist.competition.synthetic.ids import hex_ids, random_bytes
+from shortlist.competition.simulated.cells import list_cells
+from shortlist.competition.simulated.h_and_m import write_shop
+from shortlist.competition.simulated.hahow import write_demo
+from shortlist.competition.simulated.ids import hex_ids, random_bytes
 from shortlist.terminal import print_table
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from script import run_script
 
-from shortlist.competition.demo import write_demo
 from shortlist.competition.errors import InputError
-from shortlist.competition.synthetic import write_shop
+from shortlist.competition.simulated.h_and_m import write_shop
+from shortlist.competition.simulated.hahow import write_demo
 
 
 def hahow(folder: Path, users: int = 130_000, courses: int = 728, seed: int = 0) -> None:

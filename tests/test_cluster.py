@@ -16,8 +16,8 @@ import pytest
 from distributed import Client, WorkerPlugin
 from threadpoolctl import threadpool_info
 
-from shortlist.competition.demo import write_demo
 from shortlist.competition.errors import InputError
+from shortlist.competition.simulated.hahow import write_demo
 from shortlist.parallel import cluster, workers
 from shortlist.parallel.cluster import join_cluster, start_cluster
 

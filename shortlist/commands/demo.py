@@ -12,8 +12,8 @@ logger = logging.getLogger("shortlist")
 
 def demo(out: Out = DEFAULT_OUT, as_json: Json = False) -> None:
     """Make a small synthetic competition in Hahow's layout, and run all of it."""
-    from shortlist.competition.demo import write_competition_file, write_demo
     from shortlist.competition.reading.folder import DEMO_FOLDER
+    from shortlist.competition.simulated.hahow import write_competition_file, write_demo
 
     data = out / DEMO_FOLDER
     if data.exists():

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 from shortlist.competition.dating import estimate_dates
-from shortlist.competition.demo import write_demo
 from shortlist.competition.history import Window
 from shortlist.competition.indexing import history_for
 from shortlist.competition.load import load_competition
+from shortlist.competition.simulated.hahow import write_demo
 
 SPAN = Window(1000, 1060)
 

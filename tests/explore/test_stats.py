@@ -8,7 +8,7 @@ import pytest
 from matplotlib.image import imread
 from scipy import sparse
 
-from shortlist.competition.demo import write_demo
+from shortlist.competition.simulated.hahow import write_demo
 from shortlist.explore.stats.itemsets import frequent_sets
 
 

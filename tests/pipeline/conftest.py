@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from shortlist.competition.demo import write_demo
+from shortlist.competition.simulated.hahow import write_demo
 from tests.pipeline.logs import Made, draw_log, write_log
 
 QUICK = "ranker.trees=10", "ranker.min_leaf=10", "ranker.windows=2", "demand.windows=3"

@@ -13,4 +13,4 @@ def list_cells(rows: Ints, values: Ints, names: pd.Index, count: int, separator:
     rows, values = np.divmod(np.unique(rows.astype(np.int64) * len(names) + values), len(names))
     offsets = np.searchsorted(rows, np.arange(count + 1))
     lists = pa.ListArray.from_arrays(offsets, pa.array(names.tolist(), pa.string()).take(values))
-    return pd.Index(pc.binary_join(lists, separator), dtype="str")
+    return pd.Index(pc.binary_join(lists, separator).to_pandas())

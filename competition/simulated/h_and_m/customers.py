@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Bools, Floats, Ints
-from shortlist.competition.synthetic.articles import Articles
-from shortlist.competition.synthetic.ids import hex_ids, random_bytes
+from shortlist.competition.simulated.h_and_m.articles import Articles
+from shortlist.competition.simulated.ids import hex_ids, random_bytes
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy.stats import spearmanr
 
-from shortlist.competition.demo import write_demo
 from shortlist.competition.errors import InputError
+from shortlist.competition.simulated.hahow import write_demo
 
 LABELLED = ["train", "val_seen", "val_unseen"]
 SPLITS = [*LABELLED, "test_seen", "test_unseen"]

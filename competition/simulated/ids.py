@@ -14,4 +14,4 @@ def random_bytes(rng: np.random.Generator, count: int, width: int) -> Ints:
 def hex_ids(rows: Ints) -> pd.Index:
     """One id for each row of bytes."""
     digits = np.frombuffer(rows.tobytes().hex().encode(), f"S{2 * rows.shape[1]}")
-    return pd.Index(pa.array(digits, pa.large_binary()).cast(pa.large_string()), dtype="str")
+    return pd.Index(pa.array(digits, pa.large_binary()).cast(pa.large_string()).to_pandas())

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from shortlist.competition.errors import InputError
-from shortlist.competition.synthetic import write_shop
-from shortlist.competition.synthetic.shelves import Shelves, Urns
+from shortlist.competition.simulated.h_and_m import write_shop
+from shortlist.competition.simulated.shelves import Shelves, Urns
 
 
 @pytest.fixture(scope="module")

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.demo.calendar import object_ids, timestamps
-from shortlist.competition.demo.catalogue import Catalogue
-from shortlist.competition.demo.vocabulary import Subject, vocabulary
+from shortlist.competition.simulated.hahow.calendar import object_ids, timestamps
+from shortlist.competition.simulated.hahow.catalogue import Catalogue
+from shortlist.competition.simulated.hahow.vocabulary import Subject, vocabulary
 
 _PROSE = ["will_learn", "required_tools", "recommended_background", "target_group"]
 

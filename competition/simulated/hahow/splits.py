@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.demo.calendar import TEST_START, VALIDATION_START
-from shortlist.competition.demo.cells import list_cells
-from shortlist.competition.demo.market import Market
-from shortlist.competition.demo.vocabulary import vocabulary
+from shortlist.competition.simulated.cells import list_cells
+from shortlist.competition.simulated.hahow.calendar import TEST_START, VALIDATION_START
+from shortlist.competition.simulated.hahow.market import Market
+from shortlist.competition.simulated.hahow.vocabulary import vocabulary
 
 
 def split_tables(market: Market, courses: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:

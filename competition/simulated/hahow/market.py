@@ -11,9 +11,14 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.demo.calendar import DAYS, TEST_START, VALIDATION_START, object_ids
-from shortlist.competition.demo.catalogue import Catalogue
-from shortlist.competition.synthetic.shelves import Shelves, Urns
+from shortlist.competition.simulated.hahow.calendar import (
+    DAYS,
+    TEST_START,
+    VALIDATION_START,
+    object_ids,
+)
+from shortlist.competition.simulated.hahow.catalogue import Catalogue
+from shortlist.competition.simulated.shelves import Shelves, Urns
 
 BUYER_SHARE = 0.65
 THRIFTY_SHARE = 0.25

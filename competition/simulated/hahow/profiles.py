@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Ints
-from shortlist.competition.demo.cells import list_cells
-from shortlist.competition.demo.market import Market
-from shortlist.competition.demo.vocabulary import vocabulary
+from shortlist.competition.simulated.cells import list_cells
+from shortlist.competition.simulated.hahow.market import Market
+from shortlist.competition.simulated.hahow.vocabulary import vocabulary
 
 MISSING = {"gender": 0.35, "occupation_titles": 0.78, "interests": 0.37, "recreation_names": 0.76}
 

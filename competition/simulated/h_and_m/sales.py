@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import NO_ITEM, Floats, Ints
-from shortlist.competition.synthetic.articles import Articles
-from shortlist.competition.synthetic.customers import Customers
-from shortlist.competition.synthetic.shelves import Shelves, Urns
+from shortlist.competition.simulated.h_and_m.articles import Articles
+from shortlist.competition.simulated.h_and_m.customers import Customers
+from shortlist.competition.simulated.shelves import Shelves, Urns
 
 LAST_DAY = "2020-09-22"
 MEAN_BASKET = 3.2

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.demo.calendar import DAYS, object_ids
-from shortlist.competition.demo.vocabulary import vocabulary
+from shortlist.competition.simulated.hahow.calendar import DAYS, object_ids
+from shortlist.competition.simulated.hahow.vocabulary import vocabulary
 
 NEW_SHARE = 0.45  # of courses, created during the year
 FREE_SHARE = 0.04

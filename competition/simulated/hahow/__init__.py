@@ -7,13 +7,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.demo.calendar import DAY_ZERO
-from shortlist.competition.demo.catalogue import draw_catalogue
-from shortlist.competition.demo.market import simulate_market
-from shortlist.competition.demo.pages import chapter_table, course_table
-from shortlist.competition.demo.profiles import user_table
-from shortlist.competition.demo.splits import split_tables
-from shortlist.competition.errors import InputError
+from shortlist.competition.simulated.files import require_at_least, write_tables
+from shortlist.competition.simulated.hahow.calendar import DAY_ZERO
+from shortlist.competition.simulated.hahow.catalogue import draw_catalogue
+from shortlist.competition.simulated.hahow.market import simulate_market
+from shortlist.competition.simulated.hahow.pages import chapter_table, course_table
+from shortlist.competition.simulated.hahow.profiles import user_table
+from shortlist.competition.simulated.hahow.splits import split_tables
+
+# Any fewer leave some of the splits empty.
+FEWEST_USERS = 100
+FEWEST_COURSES = 10
 
 
 def write_demo(
@@ -23,11 +27,8 @@ def write_demo(
 
     The columns are `user`, `item` and `time`, in days since 1970 on the Taipei calendar.
     """
-    if users < 100 or courses < 10:
-        raise InputError(
-            f"{users} users and {courses} courses can't fill the splits. "
-            "Ask for at least 100 users and 10 courses."
-        )
+    require_at_least(FEWEST_USERS, users=users)
+    require_at_least(FEWEST_COURSES, courses=courses)
     rng = np.random.default_rng(seed)
     catalogue = draw_catalogue(rng, courses)
     market = simulate_market(rng, catalogue, users)
@@ -38,9 +39,7 @@ def write_demo(
         "course_chapter_items": chapter_table(rng, catalogue),
         **dict(split_tables(market, pages)),
     }
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, table in tables.items():
-        table.to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")
+    write_tables(folder, tables)
 
     purchases = market.purchases
     return pd.DataFrame(

@@ -1,0 +1,1 @@
+"""Seeded synthetic competitions with planted structure, for the demo, tests and benchmarks."""
