@@ -53,7 +53,7 @@ def main(data: Annotated[Path, typer.Option()], track: str = "seen-course") -> N
             arguments = "track", track, "--validate-only", "--data", data, "--out", out
             cost = measure_shortlist(*arguments, *options.split())
             score = find_run(Path(out), "latest").track(track).score
-        rows.append([name, score and score.map, *cost.cells()])
+        rows.append([name, score and score.value, *cost.cells()])
     print_table(["method", f"{track} MAP", "seconds", "peak GB"], rows)
 
 

@@ -99,7 +99,7 @@ def _blend_track(
         for model, lists in zip([*names, BLEND], [*panel.tops, top], strict=True):
             predicted = IdLists.from_top(panel.users, lists, panel.ids)
             score = score_lists(predicted, truth, track.metric, track.spec.skip_empty)
-            record.scores[model] = ModelScore.of(score.per_user, seed)
+            record.scores[model] = ModelScore.of(score.per_user)
         record.validation_users = len(score.users)
     elif weights is None or not record.submission:
         raise InputError(_no_validation(members, name, record.submission))

@@ -54,7 +54,7 @@ class Comparison:
 
 def difference(a: Score, b: Score, seed: int) -> Difference:
     gains = b.per_user - a.per_user
-    low, high = interval(gains, seed)
+    low, high = interval(gains)
     if not gains.any():
         verdict = "no difference"
     elif len(gains) < FEWEST_USERS:

@@ -25,7 +25,7 @@ def intervals(
     for row, (name, score) in enumerate(scores.items()):
         colour = ORANGE if name == chosen else BLUE
         axes.hlines(row, score.low, score.high, colour, linewidth=5, alpha=0.3)
-        axes.plot(score.map, row, "o", color=colour, markersize=5.5, clip_on=False)
+        axes.plot(score.value, row, "o", color=colour, markersize=5.5, clip_on=False)
     axes.set_xlim(left=0)
     return axes
 

@@ -61,11 +61,11 @@ def _record_charts(track: TrackRecord) -> dict[str, Markup]:
     if track.scores:
         chosen = track.model + " (tuned)" * track.tuned
         ranked = sorted(
-            track.scores.items(), key=lambda pair: (-pair[1].map, pair[0] != track.model)
+            track.scores.items(), key=lambda pair: (-pair[1].value, pair[0] != track.model)
         )
         scores = {chosen if model == track.model else model: score for model, score in ranked}
-        notes = [f"{score.map:.4f}" for score in scores.values()]
-        drawn["scores"] = charts.intervals(scores, notes, f"MAP@{track.k}", chosen)
+        notes = [f"{score.value:.4f}" for score in scores.values()]
+        drawn["scores"] = charts.intervals(scores, notes, track.metric_label, chosen)
     if track.recall:
         sources = sorted(track.recall.items(), key=lambda pair: -pair[1].recall)
         notes = [f"{r.recall:.0%} · {r.hit_rate:.0%} · {r.candidates:.0f}" for _, r in sources]
@@ -88,7 +88,7 @@ def _record_charts(track: TrackRecord) -> dict[str, Markup]:
 
 
 def _history_charts(track: TrackRecord, peers: list[Standing], chosen: str) -> dict[str, Markup]:
-    drawn, axis = {}, f"MAP@{track.k}"
+    drawn, axis = {}, track.metric_label
     scored = sorted((run for run in peers if run.map is not None), key=lambda run: run.started)
     if scored:
         drawn["progress"] = charts.progress(scored, axis, chosen)
@@ -105,8 +105,8 @@ def _add_users(section: Section, competition: Competition, predictions: IdLists,
     section.samples = draw_samples(competition, track.spec.groups, predictions, past, truth, seed)
     if truth is not None and (parts := segments(truth, past, track)):
         scores = {
-            name: ModelScore.of(score_lists(predictions, part, AveragePrecision(k)).per_user, seed)
+            name: ModelScore.of(score_lists(predictions, part, AveragePrecision(k)).per_user)
             for name, part in parts.items()
         }
-        notes = [f"{scores[name].map:.4f} · {len(part):,}" for name, part in parts.items()]
+        notes = [f"{scores[name].value:.4f} · {len(part):,}" for name, part in parts.items()]
         section.charts["segments"] = charts.intervals(scores, notes, f"MAP@{k}")

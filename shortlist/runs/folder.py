@@ -30,7 +30,7 @@ class Run:
 
     @property
     def scores(self) -> dict[str, dict[str, float]]:
-        """{track: {model: MAP}}"""
+        """{track: {model: score in the track's metric}}"""
         return self.record.scores
 
     def track(self, name: str) -> TrackRecord:
@@ -42,8 +42,9 @@ class Run:
     def submission(self, track: str) -> Path:
         return self.path / f"{track}.csv"
 
-    def validation(self, track: str) -> Path:
-        return self.path / "validation" / f"{track}.csv"
+    def validation(self, track: str, fold: int = 0) -> Path:
+        """The predictions for the validation fold, or for an earlier fold of a backtest."""
+        return _fold_file(self.path, track, fold)
 
     def competition(self, data: Path | None = None, file: str | None = None) -> Competition:
         """The data that the run was made from. Changed data is used only if `data` names it."""
@@ -70,6 +71,12 @@ class Draft:
     """A hidden folder that takes `<track>.csv` and `validation/<track>.csv`."""
 
     path: Path
+
+    def validation(self, track: str, fold: int = 0) -> Path:
+        """Where to write a fold's predictions. Its folder is made."""
+        file = _fold_file(self.path, track, fold)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        return file
 
     def finish(self, record: RunRecord) -> Run:
         scores = json.dumps(record.scores, indent=2, ensure_ascii=False)
@@ -155,6 +162,11 @@ def find_run(out: Path, name: str) -> Run:
             f"{len(matches)} runs start with {name!r}, such as {ids}. Give more of it."
         )
     return open_run(matches[0])
+
+
+def _fold_file(run: Path, track: str, fold: int) -> Path:
+    folder = run / "folds" / str(fold) if fold else run / "validation"
+    return folder / f"{track}.csv"
 
 
 def _folders(out: Path) -> list[Path]:

@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field, model_validator
 
 from shortlist.competition.arrays import Floats
 from shortlist.competition.competition import Competition
+from shortlist.competition.metrics.registry import METRICS
 from shortlist.intervals import interval
 from shortlist.provenance import versions
 
@@ -15,14 +16,25 @@ POOL = "pool"  # in `recall`, all the sources together
 
 
 class ModelScore(BaseModel):
-    map: float
-    low: float  # a 95% interval over users
+    """A score in the track's metric, with a 95% interval over users."""
+
+    value: float = Field(validation_alias=AliasChoices("value", "map"))
+    low: float
     high: float
+    map: float | None = None  # `value` again if the metric is MAP; a RunRecord fills it in
 
     @classmethod
-    def of(cls, per_user: Floats, seed: int = 0) -> Self:
-        low, high = interval(per_user, seed)
-        return cls(map=per_user.sum() / max(len(per_user), 1), low=low, high=high)
+    def of(cls, per_user: Floats) -> Self:
+        low, high = interval(per_user)
+        return cls(value=per_user.sum() / max(len(per_user), 1), low=low, high=high)
+
+
+class FoldScore(BaseModel):
+    """How the models scored on one fold of a backtest."""
+
+    name: str  # such as "2011-10-14 to 2011-11-10", or "fold 2" without a calendar
+    users: int
+    scores: dict[str, ModelScore]  # by model
 
 
 class Recall(BaseModel):
@@ -56,6 +68,16 @@ class TrackRecord(BaseModel):
     weights: dict[str, dict[str, float]] = Field(default_factory=dict)  # audience, then member
     importance: dict[str, float] = Field(default_factory=dict)  # shares of the ranker's gain
     demand: list[Demand] = Field(default_factory=list)  # the items most forecast or most bought
+    # Of a backtest, latest first. The first is the validation fold, which `scores` describes.
+    folds: list[FoldScore] = Field(default_factory=list)
+    repeats: bool | None = None  # whether a list could hold what its user already had
+    leaks: list[str] = Field(default_factory=list)  # features that all but give the labels away
+
+    @property
+    def metric_label(self) -> str:
+        """Such as "NDCG@10". A user's own metric goes by its name."""
+        title = METRICS[self.metric].title if self.metric in METRICS else self.metric
+        return f"{title}@{self.k}"
 
     @property
     def score(self) -> ModelScore | None:
@@ -65,7 +87,7 @@ class TrackRecord(BaseModel):
 
 class RunRecord(BaseModel):
     format: int = FORMAT
-    kind: Literal["track", "blend"] = "track"
+    kind: Literal["track", "blend", "backtest"] = "track"
     started: datetime
     note: str = ""
     competition: str  # its name
@@ -77,6 +99,14 @@ class RunRecord(BaseModel):
     versions: dict[str, str]
     seconds: dict[str, float]  # by step, and "total"
     tracks: dict[str, TrackRecord]
+
+    @model_validator(mode="after")
+    def _fill_in_map(self) -> Self:
+        for track in self.tracks.values():
+            for scores in [track.scores, *(fold.scores for fold in track.folds)]:
+                for score in scores.values():
+                    score.map = score.value if track.metric == "map" else None
+        return self
 
     @classmethod
     def of(cls, competition: Competition, **fields: Any) -> Self:
@@ -92,8 +122,8 @@ class RunRecord(BaseModel):
 
     @property
     def scores(self) -> dict[str, dict[str, float]]:
-        """{track: {model: MAP}}"""
+        """{track: {model: score in the track's metric}}"""
         return {
-            name: {model: score.map for model, score in track.scores.items()}
+            name: {model: score.value for model, score in track.scores.items()}
             for name, track in self.tracks.items()
         }

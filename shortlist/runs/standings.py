@@ -71,7 +71,7 @@ def _standing(run: Run, name: str, usual: Mapping[str, str]) -> Standing:
         id=run.id,
         started=run.record.started,
         model=track.model,
-        map=score.map if score else None,
+        map=score.value if score else None,
         low=score.low if score else None,
         high=score.high if score else None,
         tuned=track.tuned,
@@ -85,7 +85,7 @@ def _standing(run: Run, name: str, usual: Mapping[str, str]) -> Standing:
 
 def _usual_settings(runs: Sequence[Run]) -> dict[str, str]:
     """Each setting's commonest value, being absent included, and among equals the earliest."""
-    tables = [_settings(run) for run in runs if run.record.kind == "track"]
+    tables = [_settings(run) for run in runs if run.record.kind != "blend"]
     return {
         key: Counter(table.get(key, "") for table in tables).most_common(1)[0][0]
         for key in set(chain(*tables))

@@ -51,6 +51,10 @@ def write_lists(path, users, even, odd=None):
     return path
 
 
+def recorded(score):
+    return ModelScore(value=score, low=score - 0.1, high=score + 0.1)
+
+
 def lists_in(path):
     return dict(line.split(",") for line in Path(path).read_text().splitlines()[1:])
 
@@ -71,7 +75,7 @@ class Shop:
 
     def run(self, even="a c d", odd="c new d", *, score=0.75, test="c d e", track=(), **fields):
         """`score` is recorded as given. None, for it or for `test`, leaves that pass out."""
-        scores = {"als": ModelScore(map=score, low=score - 0.1, high=score + 0.1)} if score else {}
+        scores = {"als": recorded(score)} if score else {}
         basics = {"k": K, "model": "als", "submission": bool(test), "scores": scores}
         record = {
             "started": datetime.now(UTC),

@@ -1,0 +1,36 @@
+import json
+
+from shortlist.runs.folder import find_run, new_run
+from shortlist.runs.record import FoldScore
+from tests.runs.shop import recorded
+
+
+def stored_score(run):
+    return json.loads((run.path / "run.json").read_text())["tracks"]["next"]["scores"]["als"]
+
+
+def test_a_map_is_stored_under_both_names(shop):
+    run = shop.run(score=0.5)
+    assert (stored_score(run)["value"], stored_score(run)["map"]) == (0.5, 0.5)
+    assert run.track("next").score.map == 0.5
+
+
+def test_an_ndcg_is_never_called_a_map(shop):
+    run = shop.run(score=0.5, track={"metric": "ndcg"})
+    assert (stored_score(run)["value"], stored_score(run)["map"]) == (0.5, None)
+    track = find_run(shop.out, "latest").track("next")
+    assert (track.score.value, track.score.map, track.metric_label) == (0.5, None, "NDCG@3")
+
+
+def test_a_backtest_keeps_each_folds_scores_and_predictions(shop):
+    folds = [FoldScore(name=f"fold {n}", users=40, scores={"als": recorded(n / 4)}) for n in (1, 2)]
+    record = shop.run(kind="backtest", track={"folds": folds}).record
+    with new_run(shop.out) as draft:
+        for fold in 0, 1:
+            draft.validation("next", fold).write_text(f"predictions {fold}")
+        draft.finish(record)
+    run = find_run(shop.out, "latest")
+    assert [fold.scores["als"].value for fold in run.track("next").folds] == [0.25, 0.5]
+    assert (run.path / "validation" / "next.csv").read_text() == "predictions 0"
+    assert (run.path / "folds" / "1" / "next.csv").read_text() == "predictions 1"
+    assert run.validation("next", 1).read_text() == "predictions 1"
