@@ -15,6 +15,7 @@ from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.row_ids import split_row_ids
 from shortlist.competition.spec import Spec, Split, TrackSpec
+from shortlist.competition.text import text_index
 
 
 @dataclass(frozen=True)
@@ -131,5 +132,5 @@ class Competition:
             known, titles = self.groups[groups].ids, self.groups[groups].names
         else:
             known, titles = self.items.ids, self.items.titles
-        rows = known.get_indexer(pd.Index(ids, dtype="str"))
+        rows = known.get_indexer(text_index(ids))
         return [(row >= 0 and titles[row]) or id_ for id_, row in zip(ids, rows, strict=True)]

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats
 from shortlist.competition.fingerprint import fingerprint
+from shortlist.competition.text import text_index
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Entities:
     def bare(cls, ids: pd.Index) -> Self:
         """Ids of which nothing else is known."""
         unknown = np.full(len(ids), np.nan)
-        titles = pd.Index([""] * len(ids), dtype="str")
+        titles = text_index([""] * len(ids))
         return cls(ids, np.zeros(len(ids), bool), unknown, titles)
 
     def __len__(self) -> int:

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import NO_ITEM, Ints
 from shortlist.competition.errors import InputError
+from shortlist.competition.text import text_index
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,11 @@ class IdLists:
     @classmethod
     def from_dict(cls, lists: Mapping[Any, Any]) -> Self:
         """From `{user: ids}`, with the ids in a list or, as in a file, split by spaces."""
-        users = pd.Index([_text(user) for user, _ in lists.items()], dtype="str")
+        users = text_index([_text(user) for user, _ in lists.items()])
         if users.has_duplicates:
             raise InputError(f"user {users[users.duplicated()][0]!r} has two lists. Keep one.")
         rows = [_listed(ids) for _, ids in lists.items()]
-        codes, ids = pd.Index([*chain.from_iterable(rows)], dtype="str").factorize()
+        codes, ids = text_index([*chain.from_iterable(rows)]).factorize()
         return cls.from_lengths(users, np.fromiter(map(len, rows), np.int64), codes, ids)
 
     def to_dict(self) -> dict[str, list[str]]:
@@ -63,7 +64,9 @@ class IdLists:
     def reindex(self, users: pd.Index, limit: int | None = None) -> Self:
         """The lists of `users`, cut to `limit` ids. A user who isn't here gets an empty one."""
         rows = self.users.get_indexer(users)
-        lengths = np.pad(self.lengths, (0, 1))[rows].clip(max=limit)
+        lengths = np.pad(self.lengths, (0, 1))[rows]
+        if limit is not None:
+            lengths = np.minimum(lengths, limit)
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         entries = np.repeat(self.offsets[rows] - offsets[:-1], lengths)
         entries += np.arange(offsets[-1])

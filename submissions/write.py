@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from shortlist.competition.arrays import Ints
 from shortlist.competition.atomic import atomic
 from shortlist.competition.lists import IdLists
-from shortlist.competition.reading.columns import arrow
+from shortlist.competition.text import arrow, text_index
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class SubmissionWriter:
         lists = IdLists.from_top(users, top, self.ids)
         entries = pa.LargeListArray.from_arrays(lists.offsets, arrow(self.ids).take(lists.codes))
         joined = pc.binary_join(entries, pa.scalar(" ", pa.large_string()))
-        self.file.write(_lines(users, pd.Index(joined, dtype="str")))
+        self.file.write(_lines(users, text_index(joined)))
 
 
 @contextmanager
@@ -43,7 +43,7 @@ def _lines(first: pd.Index, second: pd.Index) -> bytes:
 
 
 def _quoted(cells: pd.Index) -> pd.Index:
-    cells = cells.astype("str")
+    cells = text_index(cells)
     special = cells.str.contains('[",\r\n]')
     if not special.any():
         return cells

@@ -26,6 +26,7 @@ from shortlist.competition.reading.sheets import Sheet
 from shortlist.competition.reading.track_files import read_candidates, read_sample, read_truth
 from shortlist.competition.spec import Spec
 from shortlist.competition.table_specs import PartsSpec, TableSpec
+from shortlist.competition.text import text_index
 
 log = logging.getLogger("shortlist")
 
@@ -48,7 +49,7 @@ class Register:
         samples: Sequence[Column] = (),
     ) -> Self:
         if spec is None:
-            return cls(Entities.bare(pd.Index([], dtype="str")), Spelling.judge(samples, [history]))
+            return cls(Entities.bare(text_index()), Spelling.judge(samples, [history]))
         sheet = read_sheet(sources, spec)
         ids = sheet.ids(spec.id)
         spelling = Spelling.judge([ids, *samples], [history])

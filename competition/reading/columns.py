@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.errors import InputError
+from shortlist.competition.text import arrow, fullmatch, text_index
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Column:
         """From blocks of cells that each have a dictionary of their own."""
         kind = pa.dictionary(pa.int32(), pa.large_string())
         whole = pa.chunked_array(blocks, kind).combine_chunks()
-        values = pd.Index(whole.dictionary, dtype="str")
+        values = text_index(whole.dictionary)
         return cls(file, name, rows, whole.indices.to_numpy(), values).respell(values.str.strip())
 
     def __len__(self) -> int:
@@ -46,7 +47,7 @@ class Column:
 
     def matches(self, pattern: str) -> Bools:
         """(values,)"""
-        return np.asarray(self.values.str.fullmatch(pattern))
+        return fullmatch(self.values, pattern)
 
     def describe(self, cell: int, problem: str) -> str:
         value = self.values[self.codes[cell]]
@@ -92,11 +93,6 @@ class Column:
         entries, lengths = split_lists(arrow(self.cells), separator)
         rows = np.repeat(self.rows, lengths)
         return self.from_blocks(self.file, self.name, rows, [entries]), lengths
-
-
-def arrow(text: pd.Index) -> pa.LargeStringArray:
-    array = pa.array(text, pa.large_string())
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
 def split_lists(cells: pa.Array, separator: str) -> tuple[pa.DictionaryArray, Ints]:

@@ -10,6 +10,7 @@ from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.numbers import MISSING
+from shortlist.competition.text import fullmatch
 
 SECONDS_PER_DAY = 86_400
 LATEST = 84_000  # days: about the year 2200
@@ -70,7 +71,7 @@ def _spelled_days(column: Column, timezone: str) -> Floats:
         text = text.str.replace(pattern, spelling, regex=True)
     text = text.str.strip().str.replace(YEAR_LAST, _month_first(column), regex=True)
     days = np.full(len(text), np.nan)
-    complete, zoned = text.str.fullmatch(COMPLETE), text.str.fullmatch(ZONED)
+    complete, zoned = fullmatch(text, COMPLETE), fullmatch(text, ZONED)
     # Only the last of these goes value by value.
     for spelling in ("ISO8601", "%m/%d/%Y", "%m/%d/%Y %H:%M", "%m/%d/%Y %H:%M:%S", "mixed"):
         for has_zone in (False, True):

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.entities import Category, Entities, Groups
-from shortlist.competition.reading.columns import Column, arrow
+from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.dates import days_from_seconds, parse_dates
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.sheets import Sheet
@@ -21,6 +21,7 @@ from shortlist.competition.table_specs import (
     PartsSpec,
     TableSpec,
 )
+from shortlist.competition.text import arrow, fullmatch, text_index
 
 
 def read_sheet(sources: Sources, spec: TableSpec) -> Sheet:
@@ -109,7 +110,7 @@ def _pairs(owners: Ints, codes: Ints, size: int, values: pd.Index) -> Category:
 
 def _prefixes(category: Category, separator: str) -> Category:
     first_parts = pc.list_element(pc.split_pattern(arrow(category.values), separator), 0)
-    codes, values = pd.Index(first_parts, dtype="str").str.strip().factorize(sort=True)
+    codes, values = text_index(first_parts).str.strip().factorize(sort=True)
     pairs = category.members.tocoo()
     return _pairs(pairs.row, codes[pairs.col], pairs.shape[0], values)
 
@@ -117,7 +118,7 @@ def _prefixes(category: Category, separator: str) -> Category:
 def _joined(category: Category) -> pd.Index:
     members = category.members
     lists = pa.LargeListArray.from_arrays(members.indptr, arrow(category.values[members.indices]))
-    return pd.Index(pc.binary_join(lists, pa.scalar("\n", pa.large_string())), dtype="str")
+    return text_index(pc.binary_join(lists, pa.scalar("\n", pa.large_string())))
 
 
 def _sums(owners: Ints, values: Floats, size: int) -> Floats:
@@ -128,7 +129,7 @@ def _sums(owners: Ints, values: Floats, size: int) -> Floats:
 
 
 def _objectid_days(ids: pd.Index, timezone: str) -> Floats:
-    valid = ids.str.fullmatch("[0-9a-fA-F]{24}")
+    valid = fullmatch(ids, "[0-9a-fA-F]{24}")
     seconds = np.full(len(ids), np.nan)
     seconds[valid] = np.frombuffer(bytes.fromhex("".join(ids[valid].str[:8].tolist())), ">u4")
     return days_from_seconds(seconds, timezone)

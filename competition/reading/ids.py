@@ -10,7 +10,8 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from shortlist.competition.arrays import Bools, Ints
-from shortlist.competition.reading.columns import Column, arrow
+from shortlist.competition.reading.columns import Column
+from shortlist.competition.text import arrow, fullmatch
 
 FLOAT = r"-?\d+[.,]0+"
 PADDED = r"0\d+"
@@ -125,7 +126,7 @@ def _refuse_both_spellings(column: Column, listing: Column) -> None:
 def _padded(ids: pd.Index) -> pd.Index:
     # The pattern is slow, and most ids fail it at their first character.
     ids = ids[ids.str.startswith("0")]
-    return ids[ids.str.fullmatch(PADDED)]
+    return ids[fullmatch(ids, PADDED)]
 
 
 def _without_decimals(ids: pd.Index) -> pd.Index:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError
@@ -14,6 +13,7 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column, split_lists
 from shortlist.competition.reading.ids import among, require_ids
 from shortlist.competition.reading.tables import Table
+from shortlist.competition.text import text_index
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class ListFile:
 
 def require_header(file: str, header: tuple[str, str], known: Iterable[Column]) -> None:
     """Refuse a first row that holds known ids: as a header, it would lose its user."""
-    words = pd.Index([header[0], header[1].split()[0]], dtype="str")
+    words = text_index([header[0], header[1].split()[0]])
     if any(among(column.values, words).any() for column in known):
         raise InputError(
             f"{file}: has no header: its first row, for {header[0]!r}, holds ids. "

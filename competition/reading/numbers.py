@@ -5,7 +5,8 @@ import pandas as pd
 import pyarrow as pa
 
 from shortlist.competition.arrays import Floats
-from shortlist.competition.reading.columns import Column, arrow
+from shortlist.competition.reading.columns import Column
+from shortlist.competition.text import arrow, fullmatch
 
 MISSING = r"(?i)|-|\\N|#?n/?a|nan|nat|none|null"
 DECORATION = r"^[A-Z]{1,2}\$|[$€£¥元'’ ]"
@@ -39,7 +40,6 @@ def parse_numbers(column: Column, decimal: str | None = None, semicolons: bool =
 def _read(text: pd.Index, decimal: str) -> Floats:
     thousands = "," if decimal == "." else "."
     whole = rf"(\d+|[1-9]\d{{0,2}}(\{thousands}\d{{3}})+)"
-    fits = text.str.fullmatch(rf"[+-]?({whole}(\{decimal}\d*)?|\{decimal}\d+)([eE][+-]?\d+)?")
-    fits &= text.str.isascii()
+    fits = fullmatch(text, rf"[+-]?({whole}(\{decimal}\d*)?|\{decimal}\d+)([eE][+-]?\d+)?")
     digits = text.str.replace(thousands, "").str.replace(decimal, ".").where(fits, "nan")
     return arrow(digits).cast(pa.float64()).to_numpy()

@@ -17,6 +17,7 @@ from shortlist.competition.reading.delimited import read_blocks
 from shortlist.competition.reading.dialect import plain, sniff
 from shortlist.competition.reading.files import DataFile
 from shortlist.competition.table_specs import Layout
+from shortlist.competition.text import TEXT
 
 # The numbers of some rows, and their cells in each chosen column.
 Block = tuple[Ints, list[pa.Array]]
@@ -142,7 +143,7 @@ def _from_pandas(series: pd.Series) -> pa.Array:
     try:
         array = pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # a column of mixed types
-        array = pa.array(series.astype("str"))
+        array = pa.array(series.astype(TEXT))
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 

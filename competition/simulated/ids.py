@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 
 from shortlist.competition.arrays import Ints
+from shortlist.competition.text import text_index
 
 
 def random_bytes(rng: np.random.Generator, count: int, width: int) -> Ints:
@@ -14,4 +15,4 @@ def random_bytes(rng: np.random.Generator, count: int, width: int) -> Ints:
 def hex_ids(rows: Ints) -> pd.Index:
     """One id for each row of bytes."""
     digits = np.frombuffer(rows.tobytes().hex().encode(), f"S{2 * rows.shape[1]}")
-    return pd.Index(pa.array(digits, pa.large_binary()).cast(pa.large_string()).to_pandas())
+    return text_index(pa.array(digits, pa.binary()).cast(pa.large_string()))

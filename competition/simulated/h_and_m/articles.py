@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.text import text_index
 
 _GARMENTS = ["Dress", "Trousers", "Sweater", "Shirt", "Jacket", "Skirt", "Socks", "Shorts", "Hat"]
 _COLOURS = ["Black", "White", "Blue", "Beige", "Grey", "Green", "Red", "Pink", "Yellow"]
@@ -48,7 +49,7 @@ def draw_articles(rng: np.random.Generator, count: int, days: int) -> Articles:
     # A staple in each department leaves none of them empty on any day.
     staple = (np.diff(department, prepend=-1) > 0) | (rng.random(count) < 0.01)
     return Articles(
-        ids=pd.Index(number).astype("str").str.zfill(10),
+        ids=text_index(number).str.zfill(10),
         section=department // 4,
         department=department,
         product=product,
@@ -64,7 +65,7 @@ def article_table(rng: np.random.Generator, articles: Articles) -> pd.DataFrame:
         return pd.Index(rng.choice(words, len(articles))[articles.product])
 
     def numbered(label: str, numbers: Ints) -> pd.Index:
-        return f"{label} " + pd.Index(numbers + 1).astype("str")
+        return f"{label} " + text_index(numbers + 1)
 
     kind = articles.department % len(_GARMENTS)
     garment = pd.Index(_GARMENTS)[kind]

@@ -7,6 +7,7 @@ from shortlist.competition.arrays import Ints
 from shortlist.competition.simulated.cells import list_cells
 from shortlist.competition.simulated.hahow.market import Market
 from shortlist.competition.simulated.hahow.vocabulary import vocabulary
+from shortlist.competition.text import text_index
 
 MISSING = {"gender": 0.35, "occupation_titles": 0.78, "interests": 0.37, "recreation_names": 0.76}
 
@@ -46,7 +47,7 @@ def _answers(
     """An answer typical of the first love and, at the rate `talkative`, of the second and none."""
     users = np.arange(len(loves))
     codes, names = pd.factorize(pd.Index(np.ravel(typical)))
-    names = names.append(pd.Index(others or [], dtype="str"))
+    names = names.append(text_index(others or []))
     choice = rng.integers(len(typical[0]), size=loves.shape)
     first, second = codes.reshape(len(typical), -1)[loves, choice].T
     first = np.where(rng.random(len(users)) < 0.95, first, rng.permutation(first))
