@@ -68,6 +68,7 @@ class Origin:
 
     data: str | None = None  # an absolute path; None for DataFrames
     competition_file: str | None = None  # an absolute path or a preset, if one was named
+    encoding: str | None = None  # as `--encoding` gave it
 
 
 @dataclass(frozen=True)

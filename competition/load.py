@@ -22,13 +22,16 @@ COMPETITION_FILE = "competition.toml"
 log = logging.getLogger("shortlist")
 
 
-def load_competition(data: Path, competition: str | None = None) -> Competition:
+def load_competition(
+    data: Path, competition: str | None = None, encoding: str | None = None
+) -> Competition:
     """`competition` is a file or a preset's name. Without it, `data` shows which is meant."""
-    folder = Folder.at(Path(data))
+    folder = Folder.at(Path(data), encoding)
     spec = _found_spec(folder) if competition is None else _named_spec(competition)
     if competition and Path(competition).is_file():
         competition = str(Path(competition).resolve())
-    return replace(assemble(spec, folder), origin=Origin(str(folder.root.resolve()), competition))
+    origin = Origin(str(folder.root.resolve()), competition, encoding)
+    return replace(assemble(spec, folder), origin=origin)
 
 
 def competition_from_frames(

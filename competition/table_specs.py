@@ -23,6 +23,14 @@ def require_declared(key: str, name: str | None, where: str, declared: Collectio
         raise ValueError(f"{key} = {name!r} isn't among {where}. {suggest(name, declared)}")
 
 
+def encoding_problem(name: str) -> str | None:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        return f'{name!r} is no encoding. Try "cp1252", "big5", "gb18030" or "shift_jis".'
+    return None
+
+
 class Layout(Options):
     """How a file is written, where that can't be seen from the file."""
 
@@ -41,12 +49,8 @@ class Layout(Options):
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
-        try:
-            "a".encode(name or "utf-8")
-        except LookupError:
-            raise ValueError(
-                f'{name!r} is no encoding. Try "utf-8", "big5" or "latin-1".'
-            ) from None
+        if name is not None and (problem := encoding_problem(name)):
+            raise ValueError(problem)
         return name
 
 

@@ -43,9 +43,9 @@ File: TypeAlias = str | PathLike[str]
 Lists: TypeAlias = File | Mapping[Any, Iterable[Any]]
 
 
-def load(data: File, competition: File | None = None) -> Competition:
+def load(data: File, competition: File | None = None, encoding: str | None = None) -> Competition:
     """A competition from its folder or zip. `competition` is a file or a preset's name."""
-    return load_competition(Path(data), None if competition is None else str(competition))
+    return load_competition(Path(data), None if competition is None else str(competition), encoding)
 
 
 def from_frames(spec: Mapping[str, Any], frames: Mapping[str, pd.DataFrame]) -> Competition:
@@ -77,18 +77,29 @@ def run(
     return run_tracks(competition, names, recipe, Path(out), validate_only=validate_only, note=note)
 
 
-def score(prediction: Lists, truth: Lists, k: int = 50, *, skip_empty: bool = False) -> float:
+def score(
+    prediction: Lists,
+    truth: Lists,
+    k: int = 50,
+    *,
+    skip_empty: bool = False,
+    encoding: str | None = None,
+) -> float:
     """MAP@k. Each side is a file, or a mapping or Series from a user to their ids."""
     if isinstance(prediction, str | PathLike) and isinstance(truth, str | PathLike):
         return score_lists(
-            *read_pair(Path(prediction), Path(truth)), AveragePrecision(k), skip_empty
+            *read_pair(Path(prediction), Path(truth), encoding=encoding),
+            AveragePrecision(k),
+            skip_empty,
         ).value
-    return score_lists(_lists(prediction), _lists(truth), AveragePrecision(k), skip_empty).value
+    return score_lists(
+        _lists(prediction, encoding), _lists(truth, encoding), AveragePrecision(k), skip_empty
+    ).value
 
 
-def _lists(lists: Lists) -> IdLists:
+def _lists(lists: Lists, encoding: str | None) -> IdLists:
     if isinstance(lists, str | PathLike):
-        return read_lists(Path(lists))
+        return read_lists(Path(lists), encoding=encoding)
     if isinstance(lists, Mapping | pd.Series):
         return IdLists.from_dict(lists)
     raise InputError(f"a {type(lists).__name__} can't be scored. Give a file, mapping or Series.")

@@ -22,15 +22,17 @@ USER_NAMES = ["user id", "customer id"]  # in any case and spacing
 JOINS = "[,;'\\[\\]\u00a0\u3000]"  # what people and programs put round ids in place of a space
 
 
-def read_lists(path: Path, column: str | None = None) -> IdLists:
+def read_lists(path: Path, column: str | None = None, encoding: str | None = None) -> IdLists:
     """`column` names the ids' column, where there are several beside the users'."""
-    (table,) = _open([path], column)
+    (table,) = _open([path], column, encoding)
     return _read(table, column).lists()
 
 
-def read_pair(prediction: Path, truth: Path, column: str | None = None) -> tuple[IdLists, IdLists]:
+def read_pair(
+    prediction: Path, truth: Path, column: str | None = None, encoding: str | None = None
+) -> tuple[IdLists, IdLists]:
     """Both files, each helping to find the other's columns and to mend its ids."""
-    ours, theirs = _open([prediction, truth], column)
+    ours, theirs = _open([prediction, truth], column, encoding)
     predicted = _read(ours, column, theirs.header)
     true = _read(theirs, column, ours.header if len(theirs.header) > 2 else [])
     require_header(ours.name, (predicted.users.name, predicted.entries.name), [true.users])
@@ -41,9 +43,11 @@ def read_pair(prediction: Path, truth: Path, column: str | None = None) -> tuple
     )
 
 
-def read_against(path: Path, users: pd.Index, ids: pd.Index) -> IdLists:
+def read_against(
+    path: Path, users: pd.Index, ids: pd.Index, encoding: str | None = None
+) -> IdLists:
     """A file for a track whose own `users` and `ids` show how to mend what was rewritten."""
-    (table,) = _open([path], None)
+    (table,) = _open([path], None, encoding)
     return _mended(_read(table, None), users, ids, "the competition's files")
 
 
@@ -60,9 +64,11 @@ def warn_if_unrelated(file: Path, lists: IdLists, truth_file: Path, truth: IdLis
         log.warning("no id in %s is in %s: are they of the same track?", file, truth_file)
 
 
-def _open(paths: list[Path], column: str | None) -> list[Table]:
+def _open(paths: list[Path], column: str | None, encoding: str | None) -> list[Table]:
     expected = [*USER_NAMES, column or "prediction"]
-    tables = [open_table(DataFile.at(Path(path)), expected=expected) for path in paths]
+    tables = [
+        open_table(DataFile.at(Path(path)).encoded(encoding), expected=expected) for path in paths
+    ]
     if column and all(table.position(column) is None for table in tables):
         last = tables[-1]
         raise InputError(f"{last.name}: has no column {column!r}. {suggest(column, last.header)}")

@@ -51,7 +51,7 @@ def sniff(file: DataFile, layout: Layout, expected: Sequence[str]) -> Dialect:
             # End on a whole character: a line's end, which in UTF-16 takes a second byte.
             head += stream.readline(HEAD_BYTES)
             head += b"\0" * (len(head) % 2)
-    encoding = layout.encoding or _encoding(file, head)
+    encoding = layout.encoding or file.encoding or _encoding(file, head)
     text = head.decode(encoding, errors="replace").removeprefix("\ufeff")
     if not text.strip():
         raise InputError(f"{file}: is empty.")

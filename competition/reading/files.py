@@ -4,12 +4,13 @@ import gzip
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO, Self, cast
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from shortlist.competition.errors import InputError
+from shortlist.competition.table_specs import encoding_problem
 
 # For each file that is read. H&M's largest is 3.5 GB.
 MAX_UNPACKED = 16 * 10**9
@@ -25,6 +26,7 @@ class DataFile:
     path: PurePosixPath  # as messages name it; a zip counts as a folder
     size: int  # packed bytes
     opener: Opener
+    encoding: str | None = None  # of its text, if the user named one
 
     @classmethod
     def at(cls, path: Path) -> Self:
@@ -35,6 +37,16 @@ class DataFile:
 
     def __str__(self) -> str:
         return str(self.path)
+
+    def encoded(self, encodings: str | None) -> Self:
+        """With its own of `encodings`: one `NAME` for all files, or `FILE=NAME,FILE=NAME`."""
+        by_file = {}
+        for entry in encodings.split(",") if encodings else []:
+            file, _, name = entry.rpartition("=")
+            if problem := encoding_problem(name):
+                raise InputError(f"--encoding: {problem}")
+            by_file[stem(Path(file.strip()).name)] = name
+        return replace(self, encoding=by_file.get(stem(self.path.name), by_file.get("")))
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -65,7 +77,7 @@ class DataFile:
         """The table itself, if this is a gzip or a zip of one."""
         suffix = self.path.suffix.lower()
         if suffix == ".gz":
-            return DataFile(self.path, self.size, self._gunzip)
+            return replace(self, opener=self._gunzip)
         if suffix != ".zip":
             return self
         members = self.members()
@@ -91,7 +103,7 @@ class DataFile:
                 yield stream
 
         name = entry.filename.replace("\\", "/").lstrip("/")
-        member = DataFile(self.path / name, entry.compress_size, opener)
+        member = DataFile(self.path / name, entry.compress_size, opener, self.encoding)
         return member
 
 

@@ -45,21 +45,22 @@ class Folder:
 
     root: Path
     files: list[DataFile]
+    encoding: str | None = None  # as `--encoding` gives it
 
     @classmethod
-    def at(cls, root: Path) -> Self:
+    def at(cls, root: Path, encoding: str | None = None) -> Self:
         if root.is_dir():
-            return cls(root, list(map(DataFile.at, _walk(root))))
+            return cls(root, list(map(DataFile.at, _walk(root))), encoding)
         if not root.exists():
             raise InputError(f"{root}: no such folder or zip.")
         if root.suffix.lower() != ".zip":
             raise InputError(f"{root}: is a file. Give the folder or zip that holds the data.")
-        return cls(root, DataFile.at(root).members())
+        return cls(root, DataFile.at(root).members(), encoding)
 
     def find(self, name: str) -> DataFile | None:
         """The file at that path or its stand-in, or else the only one further down."""
         if (self.root / name).is_file():
-            return DataFile.at(self.root / name)
+            return DataFile.at(self.root / name).encoded(self.encoding)
         path = PurePosixPath(self.root.as_posix(), name)
         found = _forms(name, self.files) or _forms(name, self._zipped)
         found = [file for file in found if file.path.parent == path.parent] or found
@@ -70,7 +71,7 @@ class Folder:
                 f"{name} could be {found[0]} or {found[1]}. "
                 "Remove one, or point --data at the folder that you mean."
             )
-        return found[0] if found else None
+        return found[0].encoded(self.encoding) if found else None
 
     def missing(self, name: str) -> InputError:
         names = sorted({file.path.name for file in self.files})[:30]

@@ -36,6 +36,7 @@ def blend_entries(
     track: str | None,
     data: Path | None,
     competition_file: str | None,
+    encoding: str | None = None,
     seed: int,
     note: str,
 ) -> Run:
@@ -45,7 +46,7 @@ def blend_entries(
     if len(members) < 2 or len(set(names)) < len(names):
         raise InputError(f"a blend needs two or more different members, not: {' '.join(names)}")
     tracks = shared_tracks(members, track)
-    competition = shared_competition(members, data, competition_file)
+    competition = shared_competition(members, data, competition_file, encoding)
 
     with new_run(out) as draft:
         records = {

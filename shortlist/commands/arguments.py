@@ -9,6 +9,10 @@ Data = Annotated[Path, Option("--data", help="The competition's folder or zip.")
 CompetitionFile = Annotated[
     str | None, Option("--competition", help="A competition file or the name of a preset.")
 ]
+Encoding = Annotated[
+    str | None,
+    Option("--encoding", help="The files' encoding, if not UTF-8: NAME, or FILE=NAME,FILE=NAME."),
+]
 Out = Annotated[Path, Option("--out", help="The folder that holds the runs and the cache.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, Option("--seed", min=0, max=2**31 - 1, help="Seeds every random choice.")]

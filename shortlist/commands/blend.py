@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from shortlist.commands.arguments import DEFAULT_OUT, CompetitionFile, Json, Out, Seed
+from shortlist.commands.arguments import DEFAULT_OUT, CompetitionFile, Encoding, Json, Out, Seed
 from shortlist.commands.run_arguments import OneTrack, RunData
 from shortlist.terminal import print_json, print_table
 
@@ -18,6 +18,7 @@ def blend(
     track: OneTrack = None,
     data: RunData = None,
     competition: CompetitionFile = None,
+    encoding: Encoding = None,
     note: Annotated[str, Option(help="A note to keep with the new run.")] = "",
     seed: Seed = 0,
     out: Out = DEFAULT_OUT,
@@ -35,6 +36,7 @@ def blend(
         track=track,
         data=data,
         competition_file=competition,
+        encoding=encoding,
         seed=seed,
         note=note,
     )

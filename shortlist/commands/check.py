@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
-from shortlist.commands.arguments import CompetitionFile, Data, Json
+from shortlist.commands.arguments import CompetitionFile, Data, Encoding, Json
 from shortlist.terminal import print_json
 
 
@@ -16,13 +16,14 @@ def check(
         Literal["test", "validation"], Option(help="Whose predictions the file holds.")
     ] = "test",
     competition: CompetitionFile = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Say whether Kaggle would accept a file, and whether it wastes slots."""
     from shortlist.competition.load import load_competition
     from shortlist.submissions.check import check_submission
 
-    loaded = load_competition(data, competition)
+    loaded = load_competition(data, competition, encoding)
     findings = check_submission(file, loaded, loaded.track(track), split)
     if as_json:
         print_json({"ok": not findings.errors, **asdict(findings)})

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from shortlist.commands.arguments import DEFAULT_OUT, CompetitionFile, Json, Out, Seed
+from shortlist.commands.arguments import DEFAULT_OUT, CompetitionFile, Encoding, Json, Out, Seed
 from shortlist.commands.run_arguments import OneTrack, RunData
 from shortlist.competition.errors import InputError
 from shortlist.terminal import print_json, print_table
@@ -21,6 +21,7 @@ def compare(
     track: OneTrack = None,
     data: RunData = None,
     competition: CompetitionFile = None,
+    encoding: Encoding = None,
     truth: Annotated[Path | None, Option(help="A CSV of labels, in place of the data.")] = None,
     k: Annotated[int | None, Option("-k", min=1, help="The track's, or else 50.")] = None,
     skip_empty: Annotated[
@@ -44,7 +45,7 @@ def compare(
         raise InputError("to compare plain CSVs, give --data and --track, or --truth.")
     if truth is None:
         names = shared_tracks(entries, track)
-        loaded = shared_competition(entries, data, competition)
+        loaded = shared_competition(entries, data, competition, encoding)
         results = [compare_on_track(entries, loaded, name, k, seed) for name in names]
     else:
         if run:
@@ -52,7 +53,7 @@ def compare(
             if others:
                 raise InputError("--truth holds one track's labels. Name it with --track.")
             k = k or run.track(track).k
-        results = [compare_on_file(entries, truth, track, k or 50, skip_empty, seed)]
+        results = [compare_on_file(entries, truth, track, k or 50, skip_empty, seed, encoding)]
 
     if as_json:
         tracks = [asdict(result) for result in results]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from shortlist.commands.arguments import DEFAULT_OUT, CompetitionFile, Json, Out
+from shortlist.commands.arguments import DEFAULT_OUT, CompetitionFile, Encoding, Json, Out
 from shortlist.commands.run_arguments import RunData
 from shortlist.terminal import print_json, print_table
 
@@ -22,6 +22,7 @@ def explain(
     ] = None,
     data: RunData = None,
     competition: CompetitionFile = None,
+    encoding: Encoding = None,
     out: Out = DEFAULT_OUT,
     track: Annotated[str | None, Option(help="By default, the first that lists the user.")] = None,
     split: Annotated[Literal["validation", "test"] | None, Option(help="Which pass.")] = None,
@@ -33,7 +34,7 @@ def explain(
     from shortlist.pipeline.replay import trainer_for
     from shortlist.pipeline.track import choose_tracks
 
-    trainer = trainer_for(run, data, competition, out)
+    trainer = trainer_for(run, data, competition, out, encoding)
     tracks = choose_tracks(trainer.competition, [track or "all"])
     found = explain_user(trainer, user, *place_of(trainer.competition, user, tracks, split), n)
     if as_json:

@@ -9,6 +9,7 @@ from shortlist.commands.arguments import (
     DEFAULT_OUT,
     CompetitionFile,
     Data,
+    Encoding,
     Json,
     Out,
     Overrides,
@@ -29,6 +30,7 @@ def keywords(
         list[str] | None, Argument(metavar="[ITEM]...", help="Item ids; all if none is given.")
     ] = None,
     competition: CompetitionFile = None,
+    encoding: Encoding = None,
     model: Annotated[KeywordModel, Option(help="Whose keywords.")] = KeywordModel.WORD2VEC,
     out: Out = DEFAULT_OUT,
     settings_file: SettingsFile = None,
@@ -46,7 +48,7 @@ def keywords(
     method = KeyBert if model is KeywordModel.KEYBERT else Word2Vec
     settings = read_settings(settings_file, overrides or ()).of(method.name)
     method.require(settings)
-    loaded = load_competition(data, competition)
+    loaded = load_competition(data, competition, encoding)
     items, table = loaded.items, loaded.spec.items
     if table is None or not items.text:
         raise InputError(f"{loaded.spec.name} has no item text. Declare it as text under [items].")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from shortlist.commands.arguments import CompetitionFile, Data, Json, Seed
+from shortlist.commands.arguments import CompetitionFile, Data, Encoding, Json, Seed
 from shortlist.competition.errors import InputError
 from shortlist.explore.choices import RatingModel
 from shortlist.terminal import print_json, print_table
@@ -16,6 +16,7 @@ logger = logging.getLogger("shortlist")
 def rate(
     data: Data,
     competition: CompetitionFile = None,
+    encoding: Encoding = None,
     model: Annotated[
         list[RatingModel] | None, Option(help="Only this model; may be repeated.")
     ] = None,
@@ -32,7 +33,7 @@ def rate(
 
     if (user is None) != (item is None):
         raise InputError("a prediction needs both --user and --item.")
-    loaded = load_competition(data, competition)
+    loaded = load_competition(data, competition, encoding)
     pairs = Interactions.of(loaded)
     ratings = ratings_of(loaded, pairs)
     title, asked = f"Error on a held-out quarter of {len(ratings):,} ratings", None

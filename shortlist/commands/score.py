@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from shortlist.commands.arguments import Json
+from shortlist.commands.arguments import Encoding, Json
 from shortlist.terminal import print_json
 
 
@@ -18,6 +18,7 @@ def score(
     skip_empty: Annotated[
         bool, Option("--skip-empty", help="Leave out users whose truth is empty.")
     ] = False,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """MAP@k of a prediction file, joined with the truth by user id."""
@@ -26,7 +27,7 @@ def score(
     from shortlist.submissions.read import looks_like_placeholders, read_pair, warn_if_unrelated
 
     metric = AveragePrecision(k)
-    predicted, true = read_pair(prediction, truth, column)
+    predicted, true = read_pair(prediction, truth, column, encoding)
     result = score_lists(predicted, true, metric, skip_empty)
     log = logging.getLogger("shortlist")
     if looks_like_placeholders(true):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from shortlist.commands.arguments import CompetitionFile, Data, Json
+from shortlist.commands.arguments import CompetitionFile, Data, Encoding, Json
 from shortlist.explore.choices import Measure
 from shortlist.terminal import print_json
 
@@ -16,6 +16,7 @@ def similar(
     item: Annotated[str, Argument(help="An item's id or title.")],
     data: Data,
     competition: CompetitionFile = None,
+    encoding: Encoding = None,
     measure: Annotated[Measure, Option(help="How to compare two items.")] = Measure.JACCARD,
     min_users: Annotated[int, Option(min=0, help="Drop items with fewer users than this.")] = 1,
     n: Annotated[int, Option("-n", min=1, help="How many items to list.")] = 10,
@@ -28,7 +29,7 @@ def similar(
     from shortlist.explore.names import find_item, label
     from shortlist.explore.nearest_items import nearest_items
 
-    loaded = load_competition(data, competition)
+    loaded = load_competition(data, competition, encoding)
     pairs = Interactions.of(loaded)
     row = find_item(loaded, pairs, item)
     nearest = nearest_items(pairs, row, measure, min_users=min_users, n=n)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from shortlist.commands.arguments import CompetitionFile, Data, Json, Seed
+from shortlist.commands.arguments import CompetitionFile, Data, Encoding, Json, Seed
 from shortlist.terminal import print_json
 
 logger = logging.getLogger("shortlist")
@@ -15,6 +15,7 @@ logger = logging.getLogger("shortlist")
 def stats(
     data: Data,
     competition: CompetitionFile = None,
+    encoding: Encoding = None,
     n: Annotated[int, Option("-n", min=1, max=1000, help="The length of each top list.")] = 10,
     plots: Annotated[
         Path | None, Option(file_okay=False, help="Also draw PNG plots into this folder.")
@@ -28,7 +29,7 @@ def stats(
     from shortlist.explore.interactions import Interactions
     from shortlist.explore.stats.describe import describe
 
-    loaded = load_competition(data, competition)
+    loaded = load_competition(data, competition, encoding)
     pairs = Interactions.of(loaded)
     if plots:
         from shortlist.explore.stats.plots import write_plots

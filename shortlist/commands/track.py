@@ -9,6 +9,7 @@ from shortlist.commands.arguments import (
     DEFAULT_OUT,
     CompetitionFile,
     Data,
+    Encoding,
     Json,
     Out,
     Overrides,
@@ -26,6 +27,7 @@ def track(
     names: Annotated[list[str], Argument(metavar="NAME...", help="Tracks, or `all`.")],
     data: Data,
     competition: CompetitionFile = None,
+    encoding: Encoding = None,
     out: Out = DEFAULT_OUT,
     model: Annotated[str | None, Option(help="One method alone, in place of the ensemble.")] = None,
     validate_only: Annotated[bool, Option("--validate-only", help="Write no submission.")] = False,
@@ -52,7 +54,7 @@ def track(
     recipe = Recipe(read_settings(settings_file, overrides or []), seed, model)
     with cluster as chosen:
         run = run_tracks(
-            load_competition(data, competition),
+            load_competition(data, competition, encoding),
             names,
             recipe,
             out,

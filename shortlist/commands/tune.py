@@ -8,6 +8,7 @@ from shortlist.commands.arguments import (
     DEFAULT_OUT,
     CompetitionFile,
     Data,
+    Encoding,
     Json,
     Out,
     Overrides,
@@ -22,6 +23,7 @@ def tune(
     model: Annotated[str, Argument(help="A generator's name, `ranker` or `demand`.")],
     data: Data,
     competition: CompetitionFile = None,
+    encoding: Encoding = None,
     out: Out = DEFAULT_OUT,
     track: Annotated[str | None, Option(help="By default, the first.")] = None,
     seconds: Annotated[float, Option(min=0, help="The time budget.")] = 300,
@@ -40,7 +42,7 @@ def tune(
     from shortlist.tuning.search import search
 
     start = Recipe(read_settings(settings_file, overrides or []), seed)
-    loaded = load_competition(data, competition)
+    loaded = load_competition(data, competition, encoding)
     chosen = choose_tracks(loaded, [track or "all"])[0]
     tuned = search(loaded, chosen, model, start, out / "tuning", seconds, trials)
     file = tuned.journal.with_suffix(".toml")

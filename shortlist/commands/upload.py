@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Argument, Option, confirm, echo
 
-from shortlist.commands.arguments import DEFAULT_OUT, CompetitionFile, Json, Out
+from shortlist.commands.arguments import DEFAULT_OUT, CompetitionFile, Encoding, Json, Out
 from shortlist.commands.run_arguments import OneTrack, RunData
 from shortlist.competition.errors import InputError
 from shortlist.terminal import print_json
@@ -19,6 +19,7 @@ def upload(
     ] = None,
     data: RunData = None,
     competition: CompetitionFile = None,
+    encoding: Encoding = None,
     out: Out = DEFAULT_OUT,
     as_json: Json = False,
 ) -> None:
@@ -36,7 +37,7 @@ def upload(
         raise InputError(f"run {entry.name} has no submission for {name}: it only validated.")
     if entry.run and file.absolute() == entry.run.validation(name):
         raise InputError(f"{file} holds validation predictions. Upload the run, {entry.name}.")
-    loaded = entries.shared_competition([entry], data, competition)
+    loaded = entries.shared_competition([entry], data, competition, encoding)
     if not (slug := kaggle or loaded.track(name).spec.kaggle):
         raise InputError(
             f"track {name} has no `kaggle` slug. Give the competition's with --kaggle."

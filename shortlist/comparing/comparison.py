@@ -94,13 +94,19 @@ def compare_on_track(
 
 
 def compare_on_file(
-    entries: list[Entry], truth_file: Path, track: str | None, k: int, skip_empty: bool, seed: int
+    entries: list[Entry],
+    truth_file: Path,
+    track: str | None,
+    k: int,
+    skip_empty: bool,
+    seed: int,
+    encoding: str | None = None,
 ) -> Comparison:
     """A truth file alone tells nothing of histories, so there are no segments."""
     scores = []
     for entry in entries:
         file = _validation_file(entry, track or "")
-        lists, truth = read_pair(file, truth_file)
+        lists, truth = read_pair(file, truth_file, encoding=encoding)
         require_validation(file, lists, truth.users)
         warn_if_unrelated(file, lists, truth_file, truth)
         scores.append(_score(file, lists, truth, k, skip_empty))

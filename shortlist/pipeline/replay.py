@@ -14,16 +14,20 @@ from shortlist.runs.folder import Run, find_run, list_runs
 from shortlist.settings import parse_settings
 
 
-def trainer_for(name: str | None, data: Path | None, file: str | None, out: Path) -> Trainer:
+def trainer_for(
+    name: str | None, data: Path | None, file: str | None, out: Path, encoding: str | None = None
+) -> Trainer:
     """With the named or latest run's recipe or, for data that has had no run, the default one."""
     cache = Cache(out / "cache")
-    loaded = load_competition(data, file) if data and not name else None
+    loaded = load_competition(data, file, encoding) if data and not name else None
     runs = [find_run(out, name)] if name else list_runs(out)
     runs = [run for run in runs if run.record.kind == "track"]
     if loaded:
         runs = [run for run in runs if run.record.fingerprint == loaded.fingerprint]
     if runs:
-        return Trainer(loaded or runs[-1].competition(data, file), _recipe(runs[-1]), cache)
+        return Trainer(
+            loaded or runs[-1].competition(data, file, encoding), _recipe(runs[-1]), cache
+        )
     if loaded:
         return Trainer(loaded, Recipe(parse_settings({})), cache)
     if name:

@@ -82,18 +82,18 @@ def shared_tracks(entries: Sequence[Entry], track: str | None) -> list[str]:
 
 
 def shared_competition(
-    entries: Sequence[Entry], data: Path | None, file: str | None
+    entries: Sequence[Entry], data: Path | None, file: str | None, encoding: str | None = None
 ) -> Competition:
     """The data of the first run, unless `data` names it. Other runs must be of the same."""
     runs = [entry.run for entry in entries if entry.run]
     if not runs:
         if data is None:
             raise InputError("a plain CSV doesn't say which data it is for. Name it with --data.")
-        return load_competition(data, file)
+        return load_competition(data, file, encoding)
     for other in runs[1:]:
         if other.record.fingerprint != runs[0].record.fingerprint:
             difference = f"runs {runs[0].id} and {other.id} were made from different data"
             if data is None:
                 raise InputError(f"{difference}. To go on, name the data to use with --data.")
             logger.warning(difference)
-    return runs[0].competition(data, file)
+    return runs[0].competition(data, file, encoding)

@@ -46,7 +46,9 @@ class Run:
         """The predictions for the validation fold, or for an earlier fold of a backtest."""
         return _fold_file(self.path, track, fold)
 
-    def competition(self, data: Path | None = None, file: str | None = None) -> Competition:
+    def competition(
+        self, data: Path | None = None, file: str | None = None, encoding: str | None = None
+    ) -> Competition:
         """The data that the run was made from. Changed data is used only if `data` names it."""
         source = data or self.record.data
         if source is None:
@@ -55,7 +57,9 @@ class Run:
             raise InputError(
                 f"the data of run {self.id} is no longer at {source}. Say where it is with --data."
             )
-        competition = load_competition(Path(source), file or self.record.competition_file)
+        competition = load_competition(
+            Path(source), file or self.record.competition_file, encoding or self.record.encoding
+        )
         if competition.fingerprint != self.record.fingerprint:
             change = f"the data in {source} is not what run {self.id} was made from"
             if data is None:

@@ -93,6 +93,7 @@ class RunRecord(BaseModel):
     competition: str  # its name
     data: str | None  # the absolute --data path; None for DataFrames
     competition_file: str | None = None  # --competition: a preset's name or an absolute path
+    encoding: str | None = None  # --encoding
     fingerprint: str  # of the loaded Competition
     seed: int
     settings: dict[str, Any]
@@ -115,6 +116,7 @@ class RunRecord(BaseModel):
             competition=competition.spec.name,
             data=competition.origin.data,
             competition_file=competition.origin.competition_file,
+            encoding=competition.origin.encoding,
             fingerprint=competition.fingerprint,
             versions=versions(),
             **fields,
