@@ -1,6 +1,7 @@
 """How time and memory grow with the size of a synthetic competition.
 
 python benchmarks/growth.py hahow hahow-x10 score --data out/synthetic
+python benchmarks/growth.py last last-x10 otto-tenth instacart flat
 """
 
 from collections.abc import Callable
@@ -20,6 +21,14 @@ from shortlist.competition.simulated.cells import list_cells
 from shortlist.competition.simulated.h_and_m import write_shop
 from shortlist.competition.simulated.hahow import write_demo
 from shortlist.competition.simulated.ids import hex_ids, random_bytes
+from shortlist.competition.simulated.instacart import write_instacart
+from shortlist.competition.simulated.otto import write_otto
+from shortlist.competition.simulated.plain import (
+    write_flat,
+    write_last,
+    write_random,
+    write_sessions,
+)
 from shortlist.terminal import print_table
 
 
@@ -28,16 +37,34 @@ class Case(StrEnum):
     HAHOW_X10 = "hahow-x10"
     H_AND_M_TENTH = "h-and-m-tenth"
     H_AND_M = "h-and-m"
+    OTTO_TENTH = "otto-tenth"
+    OTTO = "otto"
+    INSTACART = "instacart"
+    FLAT = "flat"
+    WINDOWS = "windows"
+    WINDOWS_X10 = "windows-x10"
+    LAST = "last"
+    LAST_X10 = "last-x10"
+    RANDOM = "random"
+    RANDOM_X10 = "random-x10"
+    SESSION = "session"
+    SESSION_X10 = "session-x10"
     SCORE = "score"
+
+
+TENFOLD = "-x10"  # ends the name of a case that has ten times the events of another
+COURSES = 728  # as many as Hahow has
+ID_BYTES = 12
+BLOCKS = 20
 
 
 def write_lists(folder: Path, users: int = 1_000_000) -> None:
     """50 predictions and up to 3 true items for each user, with ids as long as Hahow's."""
     rng = np.random.default_rng(0)
-    user_ids, item_ids = (hex_ids(random_bytes(rng, count, 12)) for count in (users, 728))
+    user_ids, item_ids = (hex_ids(random_bytes(rng, count, ID_BYTES)) for count in (users, COURSES))
     for name, length in {"prediction": 50, "truth": 3}.items():
         with (folder / f"{name}.csv").open("w", newline="") as file:
-            for number, block in enumerate(np.array_split(rng.permutation(users), 20)):
+            for number, block in enumerate(np.array_split(rng.permutation(users), BLOCKS)):
                 # Steps of at most 14 keep 50 of 728 items distinct.
                 items = rng.integers(1, 15, (len(block), length)).cumsum(1).ravel()
                 rows = np.repeat(np.arange(len(block)), length)
@@ -47,10 +74,24 @@ def write_lists(folder: Path, users: int = 1_000_000) -> None:
 
 
 WRITERS: dict[Case, Callable[[Path], object]] = {
-    Case.HAHOW: partial(write_demo, users=130_000, courses=728),
-    Case.HAHOW_X10: partial(write_demo, users=1_300_000, courses=728),
+    Case.HAHOW: partial(write_demo, users=130_000, courses=COURSES),
+    Case.HAHOW_X10: partial(write_demo, users=1_300_000, courses=COURSES),
     Case.H_AND_M_TENTH: partial(write_shop, users=137_000, items=30_000, events=3_000_000),
     Case.H_AND_M: partial(write_shop, users=1_370_000, items=105_000, events=31_000_000),
+    Case.OTTO_TENTH: partial(write_otto, sessions=1_300_000, items=600_000, events=22_000_000),
+    Case.OTTO: partial(write_otto, sessions=13_000_000, items=1_800_000, events=217_000_000),
+    Case.INSTACART: partial(
+        write_instacart, users=206_000, items=50_000, lines=35_000_000, test_orders=75_000
+    ),
+    Case.FLAT: partial(write_flat, users=300_000, items=500_000, events=3_000_000),
+    Case.WINDOWS: partial(write_flat, users=10_000, items=5_000, events=100_000),
+    Case.WINDOWS_X10: partial(write_flat, users=100_000, items=50_000, events=1_000_000),
+    Case.LAST: partial(write_last, events=100_000),
+    Case.LAST_X10: partial(write_last, events=1_000_000),
+    Case.RANDOM: partial(write_random, events=100_000),
+    Case.RANDOM_X10: partial(write_random, events=1_000_000),
+    Case.SESSION: partial(write_sessions, events=100_000),
+    Case.SESSION_X10: partial(write_sessions, events=1_000_000),
     Case.SCORE: write_lists,
 }
 
@@ -86,9 +127,11 @@ def main(
     costs = {case: run(case, folder) for case, folder in folders.items()}
     rows = [(case, *cost.cells()) for case, cost in costs.items()]
     print_table(["synthetic case", "seconds", "peak GB"], rows)
-    if Case.HAHOW in costs and Case.HAHOW_X10 in costs:
-        ratio = costs[Case.HAHOW_X10].seconds / costs[Case.HAHOW].seconds
-        print(f"Ten times the users took {ratio:.1f} times as long.")
+    seconds = {case.value: cost.seconds for case, cost in costs.items()}
+    for name in seconds:
+        if name + TENFOLD in seconds:
+            ratio = seconds[name + TENFOLD] / seconds[name]
+            print(f"{name}: ten times the events took {ratio:.1f} times as long.")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 python benchmarks/synthetic.py hahow OUT --users 130000 --courses 728
 python benchmarks/synthetic.py h-and-m OUT --users 137000 --items 30000 --events 3000000
+python benchmarks/synthetic.py otto OUT --sessions 130000 --items 100000 --events 2200000
+python benchmarks/synthetic.py session OUT --events 1000000
 """
 
 from pathlib import Path
@@ -11,6 +13,14 @@ from script import run_script
 from shortlist.competition.errors import InputError
 from shortlist.competition.simulated.h_and_m import write_shop
 from shortlist.competition.simulated.hahow import write_demo
+from shortlist.competition.simulated.instacart import write_instacart
+from shortlist.competition.simulated.otto import write_otto
+from shortlist.competition.simulated.plain import (
+    write_flat,
+    write_last,
+    write_random,
+    write_sessions,
+)
 
 
 def hahow(folder: Path, users: int = 130_000, courses: int = 728, seed: int = 0) -> None:
@@ -32,6 +42,59 @@ def h_and_m(
     write_shop(folder, users=users, items=items, events=events, days=days, seed=seed)
 
 
+def otto(
+    folder: Path,
+    sessions: int = 130_000,
+    items: int = 100_000,
+    events: int = 2_200_000,
+    seed: int = 0,
+) -> None:
+    """Sessions of clicks, carts and orders, in OTTO's layout."""
+    _require_empty(folder)
+    write_otto(folder, sessions=sessions, items=items, events=events, seed=seed)
+
+
+def instacart(
+    folder: Path,
+    users: int = 20_600,
+    items: int = 50_000,
+    lines: int = 3_500_000,
+    test_orders: int = 7_500,
+    seed: int = 0,
+) -> None:
+    """Grocery orders and their lines, in Instacart's layout."""
+    _require_empty(folder)
+    write_instacart(
+        folder, users=users, items=items, lines=lines, test_orders=test_orders, seed=seed
+    )
+
+
+def flat(
+    folder: Path, users: int = 30_000, items: int = 50_000, events: int = 300_000, seed: int = 0
+) -> None:
+    """A dated log over a catalogue with no best sellers."""
+    _require_empty(folder)
+    write_flat(folder, users=users, items=items, events=events, seed=seed)
+
+
+def last(folder: Path, events: int = 100_000, seed: int = 0) -> None:
+    """Ordered events, of which each user's next is hidden."""
+    _require_empty(folder)
+    write_last(folder, events=events, seed=seed)
+
+
+def random(folder: Path, events: int = 100_000, seed: int = 0) -> None:
+    """Pairs in no order, of which a random fifth is hidden."""
+    _require_empty(folder)
+    write_random(folder, events=events, seed=seed)
+
+
+def session(folder: Path, events: int = 100_000, seed: int = 0) -> None:
+    """Whole sessions, and the openings of new ones."""
+    _require_empty(folder)
+    write_sessions(folder, events=events, seed=seed)
+
+
 def _require_empty(folder: Path) -> None:
     # The synthetic files have the real ones' names, and would overwrite them.
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
@@ -39,4 +102,4 @@ def _require_empty(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_script(hahow, h_and_m)
+    run_script(hahow, h_and_m, otto, instacart, flat, last, random, session)

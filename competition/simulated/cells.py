@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shortlist.competition.arrays import Ints
+from shortlist.competition.text import text_index
 
 
 def list_cells(rows: Ints, values: Ints, names: pd.Index, count: int, separator: str) -> pd.Index:
@@ -13,4 +14,4 @@ def list_cells(rows: Ints, values: Ints, names: pd.Index, count: int, separator:
     rows, values = np.divmod(np.unique(rows.astype(np.int64) * len(names) + values), len(names))
     offsets = np.searchsorted(rows, np.arange(count + 1))
     lists = pa.ListArray.from_arrays(offsets, pa.array(names.tolist(), pa.string()).take(values))
-    return pd.Index(pc.binary_join(lists, separator).to_pandas())
+    return text_index(pc.binary_join(lists, separator))

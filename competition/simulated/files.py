@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -10,15 +10,16 @@ from pyarrow import csv
 
 from shortlist.competition.errors import InputError
 
-Columns = Mapping[str, Any]  # arrays of one length, by name
+Columns: TypeAlias = Mapping[str, Any] | pd.DataFrame  # arrays of one length, by name
 
 
 def require_at_least(least: int, **counts: int) -> None:
     for name, count in counts.items():
         if count < least:
+            noun = name.replace("_", " ")
             raise InputError(
-                f"This synthetic competition can't have {count} {name}. "
-                f"Ask for at least {least} {name}."
+                f"This synthetic competition can't have {count} {noun}. "
+                f"Ask for at least {least} {noun}."
             )
 
 
@@ -42,4 +43,4 @@ def append_block(path: Path, block: Columns) -> None:
         if file.tell() == 0:
             file.write(",".join(block).encode() + b"\n")  # pyarrow would quote the header
         unquoted = csv.WriteOptions(include_header=False, quoting_style="none")
-        csv.write_csv(pa.table(block), file, unquoted)
+        csv.write_csv(pa.table(dict(block.items())), file, unquoted)
