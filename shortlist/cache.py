@@ -1,25 +1,30 @@
 """Results of stages on disk, keyed by their inputs and by the code that computed them."""
 
-import hashlib
 import logging
+import os
 import pickle
 import shutil
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from io import BufferedRandom
 from pathlib import Path
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, TypeVar
+from urllib.parse import quote
 from uuid import uuid4
 
 from shortlist.competition.atomic import atomic
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.history import History
+from shortlist.drafts import clear_dead_drafts, new_draft
+from shortlist.eviction import SizeLimit
 from shortlist.features.store import Store
 from shortlist.provenance import code_fingerprint, edited_since_import
 
 T = TypeVar("T")
 
-CHECKSUM = hashlib.sha256().digest_size
+CHECKSUM_BYTES = 4
+READ_BYTES = 1 << 20
+DRAFT = ".{}.tmp"
 
 logger = logging.getLogger("shortlist")
 
@@ -33,6 +38,8 @@ class Cache(Store):
         if edited_since_import():
             logger.warning("Shortlist was edited after its import: restart Python to use the cache")
             self.code = uuid4().hex
+        clear_dead_drafts(folder, f"*/{DRAFT}")
+        self._limit, self._warned = SizeLimit(folder), False
 
     def fetch(self, stage: str, inputs: object, build: Callable[[], T]) -> T:
         return super().fetch(stage, inputs, lambda: self.recall(stage, inputs, build))
@@ -43,7 +50,8 @@ class Cache(Store):
         """Like `fetch`, but not held in memory. The result's `history` is linked, not stored."""
         if (result := self.peek(stage, inputs, history)) is None:
             result = build()
-            _write(self._path(stage, inputs), lambda entry: _Saver(entry, history).dump(result))
+            path = self._path(stage, inputs)
+            self._write(path, lambda entry: _Saver(entry, history).dump(result))
         return result
 
     def peek(self, stage: str, inputs: object, history: History | None = None) -> Any | None:
@@ -55,12 +63,12 @@ class Cache(Store):
     def keep_file(self, inputs: object, file: Path, facts: object) -> None:
         """Store a copy of `file`, and some facts about it."""
 
-        def write(entry: IO[bytes]) -> None:
+        def write(entry: _EntryWriter) -> None:
             pickle.dump(facts, entry)
             with file.open("rb") as source:
                 shutil.copyfileobj(source, entry)
 
-        _write(self._path("files", inputs), write)
+        self._write(self._path("files", inputs), write)
 
     def restore_file(self, inputs: object, file: Path) -> Any | None:
         """Put a kept copy at `file` and give its facts, or None if there is none."""
@@ -72,35 +80,67 @@ class Cache(Store):
         return None
 
     def _path(self, stage: str, inputs: object) -> Path:
-        return self.folder / stage / fingerprint(self.code, inputs)
+        return self.folder / quote(stage, safe="") / fingerprint(self.code, inputs)
+
+    def _write(self, path: Path, write: Callable[["_EntryWriter"], None]) -> None:
+        """With no fsync: an entry that a power cut damages fails its checksum."""
+        try:
+            with new_draft(path.parent, DRAFT) as draft:
+                with draft.open("xb") as file:
+                    entry = _EntryWriter(file, self._limit.largest_entry)
+                    write(entry)
+                    entry.finish()
+                draft.replace(path)
+            self._limit.add(entry.size)
+        except _TooLarge:
+            logger.debug("%s is too large for the cache", path)
+        except OSError as error:
+            if not self._warned:
+                self._warned = True
+                logger.warning("going on without caching: %s", error)
+
+
+class _TooLarge(Exception):
+    pass
+
+
+class _EntryWriter:
+    """Works out the checksum on the way, and stops as soon as the entry is too large to keep."""
+
+    def __init__(self, file: IO[bytes], largest: float) -> None:
+        self.file, self.largest = file, largest
+        self.size, self.checksum = file.seek(CHECKSUM_BYTES), 0
+
+    def write(self, data: bytes) -> None:
+        self.size += memoryview(data).nbytes
+        if self.size > self.largest:
+            raise _TooLarge
+        self.checksum = zlib.crc32(data, self.checksum)
+        self.file.write(data)
+
+    def finish(self) -> None:
+        self.file.seek(0)
+        self.file.write(self.checksum.to_bytes(CHECKSUM_BYTES))
 
 
 @contextmanager
 def _open_intact(path: Path) -> Iterator[IO[bytes]]:
     with path.open("rb") as entry:
-        if entry.read(CHECKSUM) != hashlib.file_digest(entry, "sha256").digest():
+        stored, checksum = entry.read(CHECKSUM_BYTES), 0
+        while chunk := entry.read(READ_BYTES):
+            checksum = zlib.crc32(chunk, checksum)
+        if stored != checksum.to_bytes(CHECKSUM_BYTES):
             logger.warning("rebuilding the damaged cache entry %s", path)
             path.unlink()
             raise OSError(f"{path} is damaged")
-        entry.seek(CHECKSUM)
+        with suppress(OSError):
+            os.utime(path)  # eviction goes by this time
+        entry.seek(CHECKSUM_BYTES)
         yield entry
 
 
-def _write(path: Path, write: Callable[[IO[bytes]], None]) -> None:
-    try:
-        with atomic(path) as entry:
-            entry.seek(CHECKSUM)
-            write(entry)
-            entry.seek(CHECKSUM)
-            checksum = hashlib.file_digest(cast(BufferedRandom, entry), "sha256").digest()
-            entry.seek(0)
-            entry.write(checksum)
-    except OSError as error:
-        logger.warning("going on without caching: %s", error)
-
-
 class _Saver(pickle.Pickler):
-    def __init__(self, entry: IO[bytes], history: History | None) -> None:
+    def __init__(self, entry: _EntryWriter, history: History | None) -> None:
         super().__init__(entry, pickle.HIGHEST_PROTOCOL)
         self.history = history
 

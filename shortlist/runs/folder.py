@@ -3,21 +3,24 @@
 import errno
 import json
 import logging
-import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
-from uuid import uuid4
 
 from pydantic import ValidationError
 
+from shortlist.competition.atomic import atomic, on_full_disk, with_room
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.load import load_competition
+from shortlist.drafts import clear_dead_drafts, new_draft
+from shortlist.eviction import give_way
 from shortlist.runs.record import FORMAT, RunRecord, TrackRecord
+
+DRAFT = ".draft-{}"
 
 logger = logging.getLogger("shortlist")
 
@@ -83,19 +86,13 @@ class Draft:
         return file
 
     def finish(self, record: RunRecord) -> Run:
-        scores = json.dumps(record.scores, indent=2, ensure_ascii=False)
-        for name, text in {
-            "run.json": record.model_dump_json(indent=2),
-            "scores.json": scores,
-        }.items():
-            with (self.path / name).open("w", encoding="utf-8") as file:
-                print(text, file=file, flush=True)
-                os.fsync(file.fileno())
+        _write_json(self.path / "run.json", record.model_dump(mode="json"))
+        _write_json(self.path / "scores.json", record.scores)
         while True:
             path = self.path.with_name(f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"[:-3])
             try:
                 # No rename replaces a folder with files in it, so an id has only one winner.
-                return Run(path.name, self.path.rename(path), record)
+                return Run(path.name, with_room(partial(self.path.rename, path)), record)
             except OSError as error:
                 if error.errno not in (errno.EEXIST, errno.ENOTEMPTY):
                     raise
@@ -103,15 +100,16 @@ class Draft:
 
 @contextmanager
 def new_run(out: Path) -> Iterator[Draft]:
-    """A draft, which is deleted on the way out unless it was finished."""
+    """A draft, which is deleted on the way out unless it was finished.
+
+    While it is open, the cache in `out` is evicted for any file that finds the disk full.
+    """
     if out.is_file():
         raise InputError(f"{out} is a file. Name a folder for the runs.")
-    path = out / "runs" / f".draft-{uuid4().hex}"
-    try:
-        (path / "validation").mkdir(parents=True)
+    clear_dead_drafts(out / "runs", DRAFT)
+    with on_full_disk(partial(give_way, out / "cache")), new_draft(out / "runs", DRAFT) as path:
+        with_room(lambda: (path / "validation").mkdir(parents=True))
         yield Draft(path)
-    finally:
-        shutil.rmtree(path, ignore_errors=True)
 
 
 def open_run(path: Path) -> Run:
@@ -176,3 +174,10 @@ def _fold_file(run: Path, track: str, fold: int) -> Path:
 def _folders(out: Path) -> list[Path]:
     paths = (out / "runs").glob("[!.]*")
     return sorted(path for path in paths if path.is_dir())
+
+
+def _write_json(path: Path, value: object) -> None:
+    text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+    with atomic(path) as file:
+        # A byte of a path that isn't UTF-8 becomes a JSON escape, which reads back as that byte.
+        file.write(text.encode(errors="backslashreplace"))

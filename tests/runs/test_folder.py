@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -64,9 +65,27 @@ with new_run(Path(sys.argv[1])) as draft:
     draft.finish(find_run(Path(sys.argv[1]), "latest").record)
 """
     assert subprocess.run([sys.executable, "-c", script, shop.out], cwd=ROOT).returncode == 9
-    assert len(list((shop.out / "runs").iterdir())) == 2
+    assert len(list((shop.out / "runs").glob(".draft-*/run.json"))) == 1
     assert list_runs(shop.out) == [earlier] == [find_run(shop.out, "latest")]
     assert not caplog.text
+    later = shop.run()
+    assert sorted((shop.out / "runs").iterdir()) == [earlier.path, later.path]
+
+
+def test_a_new_run_leaves_the_draft_of_a_live_one_however_old(shop):
+    with new_run(shop.out) as live:
+        os.utime(live.path, (0, 0))
+        other = shop.run()
+        assert live.finish(other.record) in list_runs(shop.out)
+
+
+def test_a_draft_with_no_lock_is_cleared_only_once_it_is_old(shop):
+    old, recent = (shop.out / "runs" / f".draft-{digit * 32}" for digit in "01")
+    for draft in old, recent:
+        draft.mkdir(parents=True)
+    os.utime(old, (0, 0))
+    shop.run()
+    assert (old.exists(), recent.exists()) == (False, True)
 
 
 @pytest.mark.parametrize(
