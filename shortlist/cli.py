@@ -21,6 +21,7 @@ from shortlist.commands.track import track
 from shortlist.commands.tune import tune
 from shortlist.commands.upload import upload
 from shortlist.competition.errors import InputError
+from shortlist.streams import plain_streams
 from shortlist.terminal import show_progress
 
 app = Typer(
@@ -39,9 +40,9 @@ for command in (
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    try:
-        with show_progress():
+    with plain_streams(), show_progress():
+        try:
             app(arguments, prog_name="shortlist")
-    except (InputError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        except (InputError, OSError) as error:
+            print(f"error: {error}", file=sys.stderr)
+            sys.exit(2)

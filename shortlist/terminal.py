@@ -12,6 +12,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from shortlist.streams import one_line
+
 
 def print_json(result: object) -> None:
     print(json.dumps(result, indent=2, ensure_ascii=False, allow_nan=False))
@@ -30,13 +32,14 @@ def print_table(
     """
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in header:
-        table.add_column(Text(name), overflow="fold", no_wrap=name == unbroken)
+        table.add_column(Text(one_line(name)), overflow="fold", no_wrap=name == unbroken)
     for row in rows:
         table.add_row(*map(_cell, row))
     if title:
-        print(title)
+        print(one_line(title))
     # A pipe has no width to fit, and a wrapped id is of no use to the program reading it.
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    width = None if sys.stdout.isatty() else 10_000
+    Console(width=width, color_system=None).print(table)
 
 
 def _cell(value: object) -> Text:
@@ -44,11 +47,10 @@ def _cell(value: object) -> Text:
         return Text(f"{value:.4f}", justify="right")
     if isinstance(value, int):
         return Text(f"{value:,}", justify="right")
-    text = "" if value is None else str(value)
-    return Text("".join(letter if letter.isprintable() else " " for letter in text))
+    return Text("" if value is None else one_line(str(value)))
 
 
-class _Progress(logging.Formatter):
+class _LogLine(logging.Formatter):
     def __init__(self) -> None:
         super().__init__()
         self.started = time.time()
@@ -75,7 +77,7 @@ def quietly() -> Iterator[None]:
 def show_progress() -> Iterator[None]:
     """Print what every package logs to the `shortlist` logger."""
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_Progress())
+    handler.setFormatter(_LogLine())
     logger = logging.getLogger("shortlist")
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
