@@ -7,6 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from shortlist.competition.arrays import Floats
+from shortlist.competition.captions import list_categories
 from shortlist.competition.entities import Entities, Groups
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.fingerprint import fingerprint
@@ -128,10 +129,16 @@ class Competition:
         return self.tracks[name]
 
     def titles(self, ids: Sequence[str], groups: str | None = None) -> list[str]:
-        """Of items, or of `groups`. An id stands for itself where it has no title."""
+        """Of items, or of `groups`. Without a title, an item is its id and its categories."""
         if groups:
             known, titles = self.groups[groups].ids, self.groups[groups].names
         else:
             known, titles = self.items.ids, self.items.titles
-        rows = known.get_indexer(text_index(ids))
-        return [(row >= 0 and titles[row]) or id_ for id_, row in zip(ids, rows, strict=True)]
+
+        def title(id_: str, row: int) -> str:
+            if row >= 0 and titles[row]:
+                return titles[row]
+            categories = "" if row < 0 or groups else list_categories(self.items, row)
+            return f"{id_} ({categories})" if categories else id_
+
+        return list(map(title, ids, known.get_indexer(text_index(ids))))

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.competition import Competition
+from shortlist.competition.competition import Competition, Log
 from shortlist.competition.entities import Entities
 
 
@@ -22,7 +22,7 @@ class Interactions:
     user: Ints  # (pairs,)
     item: Ints  # (pairs,)
     rating: Floats  # (pairs,) the latest one given; NaN if there is none
-    time: Floats | None  # (pairs,) of the latest event
+    position: Floats | None  # (pairs,) of the latest event among its user's; None without order
 
     @classmethod
     def of(cls, competition: Competition) -> Self:
@@ -31,22 +31,14 @@ class Interactions:
         width = len(items.categories)
         keys = users.codes.astype(np.int64) * width + items.codes
         pairs, pair = np.unique(keys, return_inverse=True)
-        time = np.zeros(len(log)) if log.time is None else log.time
-        rating = np.full(len(pairs), np.nan)
-        if log.rating is not None:
-            rated = np.flatnonzero(~np.isnan(log.rating))
-            last = rated[time[rated] == _latest(pair[rated], time[rated], len(pairs))[pair[rated]]]
-            # Ratings that time can't put in order are averaged, so the file's order has no say.
-            counts = np.bincount(pair[last], minlength=len(pairs))
-            totals = np.bincount(pair[last], log.rating[last], len(pairs))
-            np.divide(totals, counts, out=rating, where=counts > 0)
+        position = positions(log)
         return cls(
             users.categories,
             competition.items.reindex(items.categories),
             user=pairs // width,
             item=pairs % width,
-            rating=rating,
-            time=None if log.time is None else _latest(pair, time, len(pairs)),
+            rating=_latest_ratings(log, pair, len(pairs)),
+            position=None if position is None else _latest(pair, position, len(pairs)),
         )
 
     @property
@@ -73,7 +65,26 @@ class Interactions:
         return sparse.csr_array((values, (self.user, self.item)), shape=self.shape)
 
 
-def _latest(pair: Ints, time: Floats, pairs: int) -> Floats:
+def positions(log: Log) -> Floats | None:
+    """(events,) what puts a user's events in order: the order column, or else the time."""
+    return log.time if log.order is None else log.order
+
+
+def _latest_ratings(log: Log, pair: Ints, pairs: int) -> Floats:
+    """Ratings that can't be put in order are averaged, so the order of the rows has no say."""
+    ratings = np.full(pairs, np.nan)
+    if log.rating is None:
+        return ratings
+    rated, position = ~np.isnan(log.rating), positions(log)
+    pair, rating = pair[rated], log.rating[rated]
+    if position is not None:
+        is_latest = position[rated] == _latest(pair, position[rated], pairs)[pair]
+        pair, rating = pair[is_latest], rating[is_latest]
+    counts = np.bincount(pair, minlength=pairs)
+    return np.divide(np.bincount(pair, rating, pairs), counts, out=ratings, where=counts > 0)
+
+
+def _latest(pair: Ints, position: Floats, pairs: int) -> Floats:
     latest = np.full(pairs, -np.inf)
-    np.maximum.at(latest, pair, time)
+    np.maximum.at(latest, pair, position)
     return latest

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Ints
+from shortlist.competition.captions import list_categories
 from shortlist.competition.competition import Competition
 from shortlist.competition.entities import Entities
 from shortlist.competition.errors import InputError
@@ -38,9 +39,10 @@ def find_item(competition: Competition, data: Interactions, name: str) -> int:
             f"{len(named)} items have the title {name!r}. Give an id: {_listing(items, named)}."
         )
     if len(named) == 0:
-        near = _near(titles, title)
-        advice = f"Give an id from column {events.item!r} of {events.file}."
-        advice = f"Did you mean {_listing(items, near)}?" if len(near) else advice
+        if len(near := _near(titles, title)):
+            advice = f"Did you mean {_listing(items, near)}?"
+        else:
+            advice = f"Give an id from column {events.item!r} of {events.file}."
         raise InputError(f"no item has the id or title {name!r}. {advice}")
     if (found := items.ids[named[0]]) not in data.items.ids:
         raise InputError(
@@ -50,9 +52,9 @@ def find_item(competition: Competition, data: Interactions, name: str) -> int:
 
 
 def label(items: Entities, row: int) -> str:
-    """The id, with the title if there is one."""
-    title = items.titles[row]
-    return f"{items.ids[row]} ({title!r})" if title else items.ids[row]
+    """The id, with the title if there is one, or else with the categories."""
+    caption = repr(items.titles[row]) if items.titles[row] else list_categories(items, row)
+    return f"{items.ids[row]} ({caption})" if caption else items.ids[row]
 
 
 def _near(titles: pd.Index, title: str) -> Ints:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from shortlist.competition.captions import captions
 from shortlist.competition.errors import InputError
 from shortlist.explore.choices import Measure
 from shortlist.explore.interactions import Interactions
@@ -26,7 +27,6 @@ def nearest_items(
     table = pd.DataFrame(
         {
             "item": data.items.ids,
-            "title": data.items.titles,
             "similarity": sums.similarity(measure),
             "users": data.buyers,
             "shared": sums.shared(measure),
@@ -34,4 +34,6 @@ def nearest_items(
     )
     listed = (others != item) & (table["shared"] > 0) & (table["users"] >= min_users)
     ranked = table[listed].dropna().sort_values(["similarity", "shared"], ascending=False)
-    return ranked.head(n)
+    nearest = ranked.head(n)
+    nearest.insert(1, "title", captions(data.items, nearest["item"].tolist()))
+    return nearest

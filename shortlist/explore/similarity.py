@@ -22,6 +22,7 @@ from shortlist.models.nearest import overlap
 _CHUNK_CELLS = 4_000_000
 # For each user, a spread of this part of the largest squared rating may be rounding error.
 _ROUNDING = 1e-12
+_DECIMALS = 12  # of a similarity
 
 # What is summed over a user's entry for an item. Without ratings, every purchase is a rating of 1.
 _HAS, _RATED, _VALUE, _SQUARE = "has", "rated", "value", "square"
@@ -88,7 +89,7 @@ class PairSums:
             means = (item[_VALUE] / np.maximum(item[_RATED], 1) for item in (left, right))
             values = self._correlation(*means)
         # Values that are equal on paper must tie, whatever order their sums were taken in.
-        return np.round(np.clip(values, -1, 1), 12)
+        return np.round(np.clip(values, -1, 1), _DECIMALS)
 
     def _correlation(self, centre_x: Floats, centre_y: Floats) -> Floats:
         both = self.both

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from shortlist.competition.load import load_competition
 from shortlist.explore import similarity
 from shortlist.explore.choices import Measure
 from shortlist.explore.similarity import PairSums
@@ -108,3 +109,19 @@ def test_a_question_without_an_answer_gets_advice(cli, folder_of, arguments, adv
     result = cli("similar", *arguments, "--data", folder_of(BASKETS, TITLES))
     assert (result.status, result.out) == (2, "")
     assert advice in result.err
+
+
+def test_an_order_column_says_which_rating_is_the_latest(interactions_of):
+    events = {"user": "a", "item": "x", "rating": [2, 5, 4], "order": [3, 10, 1]}
+    assert interactions_of(events).rating.tolist() == [5]
+
+
+def test_an_item_without_a_title_is_shown_by_its_categories(cli, folder_of):
+    items = '[items]\nfile = "items.csv"\nid = "id"\ntitle = "title"\nlist_separator = "|"\n'
+    folder = folder_of(BASKETS, more=items + 'categories = ["brand", "tags"]')
+    (folder / "items.csv").write_text("id,title,brand,tags\nx,,Acme,b|a\ny,,,d|c|b|a\nz,Amp,Acme,")
+    shown = cli("similar", "x", "--data", folder).out
+    assert "Nearest to x (brand: Acme; tags: a, b)" in shown
+    assert "tags: a, b, c, …" in shown
+    titles = load_competition(folder).titles(["x", "z", "w"])
+    assert titles == ["x (brand: Acme; tags: a, b)", "Amp", "w"]

@@ -28,7 +28,7 @@ def test_frequent_sets_are_those_found_by_counting_every_set(seed, n):
     rng = np.random.default_rng(seed)
     table = rng.random((80, 12)) < rng.random(12) * rng.random((80, 1))
     ids = pd.Index(list("abcdefghijkl"))
-    found = frequent_sets(sparse.csr_array(table), ids, ids, n)
+    found = frequent_sets(sparse.csr_array(table), ids, n)
     for size in 1, 2, 3:
         counts = Counter(group for row in table for group in combinations(ids[row], size))
         ours = found[found["ids"].map(len) == size]
@@ -106,7 +106,7 @@ def test_blank_cells_of_the_events_are_counted(cli, folder_of):
 
 def test_a_single_event_can_be_described(cli, folder_of):
     found = described(cli, folder_of({"user": ["a"], "item": ["x"], "time": ["2020-01-01"]}))
-    assert list(found) == ["sizes", "lists", "frequent_items"]
+    assert list(found) == ["sizes", "steps", "lists", "frequent_items"]
 
 
 @pytest.mark.parametrize(
@@ -120,3 +120,38 @@ def test_plots_of_ratings_are_drawn_only_if_there_are_any(cli, folder_of, events
     for file in files:
         red, _, blue, _ = imread(file).T
         assert (blue > red + 0.1).any(), "the data is the only thing drawn in blue"
+
+
+def test_kinds_and_baskets_are_counted(cli, folder_of):
+    kinds = ["click", "click", "buy", "click", "click"]
+    events = {"user": list("aaaab"), "item": list("xyxzw"), "order": [1, 1, 2, 2, 7], "kind": kinds}
+    found = described(cli, folder_of(events))
+    assert found["kinds"] == [
+        {"kind": "click", "events": 4, "share": 0.8, "users": 2, "items": 4},
+        {"kind": "buy", "events": 1, "share": 0.2, "users": 1, "items": 1},
+    ]
+    assert found["steps"] == [
+        {"steps": 3, "steps_per_user": 1.5, "events_per_step": 5 / 3, "repeat_share": 0.2}
+    ]
+    assert "recency" in {row["score"] for row in found["history_scores"]}
+
+
+def test_test_openings_are_set_beside_whole_sessions(cli, folder_of):
+    events = {"user": list("aaabb"), "item": list("xyzxy"), "order": [1, 2, 3, 1, 2]}
+    folder = folder_of(events, more='[holdout]\ntake = "session"\ntest = "test.csv"')
+    (folder / "test.csv").write_text("user,item,order\nc,x,1\nd,x,1\nd,w,2\ne,y,1\n")
+    rows = described(cli, folder)["openings"]
+    assert [(row["sessions"], row["median"], row["max"], row["new_share"]) for row in rows] == [
+        (2, 2, 3, 0),
+        (3, 1, 2, 0.25),
+    ]
+
+
+def test_given_candidates_are_described(cli, folder_of):
+    track = '[tracks.t]\nusers = "given.csv"\nk = 2\ncandidates = "given.csv"'
+    holdout = '[holdout]\ntake = "random"\nshare = 0.5\n'
+    folder = folder_of({"user": list("aab"), "item": list("xyz")}, more=holdout + track)
+    (folder / "given.csv").write_text("user,items\na,x z w\nq,x w\n")
+    (row,) = described(cli, folder)["candidates"]
+    assert (row["rows"], row["items"], row["mean"]) == (2, 3, 2.5)
+    assert (row["new_share"], row["owned_share"]) == (0.4, 0.2)

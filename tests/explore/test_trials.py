@@ -62,3 +62,32 @@ def test_random_lists_score_as_chance_and_planted_tastes_far_above(interactions_
 
     np.testing.assert_allclose(aucs(1), 0.5, atol=0.06)
     assert aucs(20).min() > 0.9
+
+
+def popularity_auc(data):
+    scores = hold_trials(data, Trials.draw(data, seed=0))[1]
+    return scores.set_index("score")["auc"]["popularity"]
+
+
+@pytest.mark.parametrize("buyers", [1, 2, 5])
+def test_popularity_scores_as_chance_where_all_items_sell_equally(interactions_of, buyers):
+    events = {"user": np.arange(200 * buyers) // 2, "item": np.arange(200 * buyers) % 200}
+    assert popularity_auc(interactions_of(events)) == 0.5
+
+
+@pytest.mark.parametrize("items", [400, 3000, 30_000])
+def test_popularity_scores_as_chance_where_items_are_bought_at_random(interactions_of, items):
+    item = np.random.default_rng(0).integers(items, size=6000)
+    data = interactions_of({"user": np.arange(6000) // 2, "item": item})
+    assert popularity_auc(data) == pytest.approx(0.5, abs=0.025)
+
+
+def test_popularity_scores_well_where_there_are_best_sellers(interactions_of):
+    item = np.random.default_rng(0).zipf(1.5, 6000)
+    assert popularity_auc(interactions_of({"user": np.arange(6000) // 3, "item": item})) > 0.85
+
+
+def test_an_order_column_says_which_item_is_the_latest(interactions_of):
+    events = {"user": list("aaabcd"), "item": list("134025"), "order": [3, 1, 2, 1, 1, 1]}
+    trials = Trials.draw(interactions_of(events), seed=0)
+    assert (*trials.withheld, *trials.item) == (1, 4, 3)

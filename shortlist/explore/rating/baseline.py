@@ -6,14 +6,14 @@ baseline(u, i) = mean + offset(u) + offset(i)
 import numpy as np
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.explore.rating.ratings import Predictor, Ratings
+from shortlist.explore.rating.ratings import RatingPredictor, Ratings
 
 # An offset counts this many made-up ratings of no deviation, so one or two real ones say little.
 DAMPING = 10
 ROUNDS = 10
 
 
-def fit_baseline(train: Ratings) -> Predictor:
+def fit_baseline(train: Ratings) -> RatingPredictor:
     mean, (users, items) = train.value.mean(), train.shape
     user_offset: Floats = np.zeros(users)
     for _ in range(ROUNDS):

@@ -9,7 +9,7 @@ Unlike a true SVD it has no term for a pair without a rating, so it never reads 
 import numpy as np
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.explore.rating.ratings import Predictor, Ratings
+from shortlist.explore.rating.ratings import RatingPredictor, Ratings
 
 FACTORS = 10
 SWEEPS = 10
@@ -17,32 +17,32 @@ SWEEPS = 10
 PENALTIES = (16, 8, 4, 2)
 
 
-def fit_svd(deviations: Ratings, seed: int) -> Predictor:
+def fit_svd(deviations: Ratings, seed: int) -> RatingPredictor:
     """With the penalty that does best on a quarter of these same training ratings."""
     inner, check = deviations.split(seed)
 
     def error(penalty: float) -> float:
-        return np.square(check.less(factorise(inner, penalty, seed)).value).sum()
+        return np.square(check.minus(factorise(inner, penalty, seed)).value).sum()
 
     return factorise(deviations, min(PENALTIES, key=error), seed)
 
 
-def factorise(deviations: Ratings, penalty: float, seed: int) -> Predictor:
+def factorise(deviations: Ratings, penalty: float, seed: int) -> RatingPredictor:
     """Coordinate descent: each factor in turn is fitted to what the others leave."""
     (users, items), scale = deviations.shape, deviations.value.std() or 1.0
-    left = deviations.matrix() / scale
-    rated = left.copy()
+    residual = deviations.matrix() / scale
+    rated = residual.copy()
     rated.data[:] = 1
-    per_user = np.diff(left.indptr)
+    per_user = np.diff(residual.indptr)
     user_penalty, item_penalty = (penalty * _weights(rated.sum(axis=axis)) for axis in (1, 0))
     p = np.zeros((FACTORS, users))
     q = np.random.default_rng(seed).normal(size=(FACTORS, items))
     for _ in range(SWEEPS):
         for p_k, q_k in zip(p, q, strict=True):
-            left.data += np.repeat(p_k, per_user) * q_k[left.indices]
-            p_k[:] = left @ q_k / (user_penalty + rated @ q_k**2)
-            q_k[:] = p_k @ left / (item_penalty + p_k**2 @ rated)
-            left.data -= np.repeat(p_k, per_user) * q_k[left.indices]
+            residual.data += np.repeat(p_k, per_user) * q_k[residual.indices]
+            p_k[:] = residual @ q_k / (user_penalty + rated @ q_k**2)
+            q_k[:] = p_k @ residual / (item_penalty + p_k**2 @ rated)
+            residual.data -= np.repeat(p_k, per_user) * q_k[residual.indices]
 
     def predict(user: Ints, item: Ints) -> Floats:
         return scale * np.einsum("kn,kn->n", p[:, user], q[:, item])

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.explore.rating.ratings import Predictor, Ratings
+from shortlist.explore.rating.ratings import RatingPredictor, Ratings
 from shortlist.features.matrices import unit_rows
 from shortlist.models.nearest import heaviest
 
@@ -26,16 +26,16 @@ POOL = 5_000
 _CHUNK_CELLS = 2_000_000
 
 
-def fit_user_knn(deviations: Ratings) -> Predictor:
+def fit_user_knn(deviations: Ratings) -> RatingPredictor:
     return _fit(deviations.matrix(), "users")
 
 
-def fit_item_knn(deviations: Ratings) -> Predictor:
+def fit_item_knn(deviations: Ratings) -> RatingPredictor:
     predict = _fit(deviations.matrix().T.tocsr(), "items")
     return lambda user, item: predict(item, user)
 
 
-def _fit(matrix: sparse.csr_array, noun: str) -> Predictor:
+def _fit(matrix: sparse.csr_array, noun: str) -> RatingPredictor:
     counts = np.diff(matrix.indptr)
     if np.count_nonzero(counts) > POOL:
         logger.info("neighbours are drawn from the %s %s with the most ratings", f"{POOL:,}", noun)
@@ -46,7 +46,7 @@ def _fit(matrix: sparse.csr_array, noun: str) -> Predictor:
     def predict_chunk(rows: Ints, columns: Ints) -> Floats:
         distinct, place = np.unique(rows, return_inverse=True)
         similarity = (directions[distinct] @ pool_directions).toarray()
-        cast = votes[columns]
+        cast = votes[columns]  # (pairs, pool) the deviations of those who rated each column
         voters = cast.tocoo()
         alike = np.maximum(similarity[place[voters.row], voters.col], 0)
         weights = sparse.csr_array((alike, cast.indices, cast.indptr), cast.shape, copy=True)
@@ -55,6 +55,7 @@ def _fit(matrix: sparse.csr_array, noun: str) -> Predictor:
         return weights.multiply(cast).sum(axis=1) / (DAMPING + weights.sum(axis=1))
 
     def predict(rows: Ints, columns: Ints) -> Floats:
+        # A chunk's memory is one dense line for each distinct row, and each pair's votes.
         order = np.argsort(rows, kind="stable")
         opens_row = np.diff(rows[order], prepend=-1) > 0
         cells = np.cumsum(opens_row * len(pool) + np.diff(votes.indptr)[columns[order]])

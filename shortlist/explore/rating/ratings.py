@@ -9,8 +9,10 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 
+ONE_HELD_OUT_IN = 4
+
 # Takes (pairs,) users and items, and gives (pairs,) ratings.
-Predictor: TypeAlias = Callable[[Ints, Ints], Floats]
+RatingPredictor: TypeAlias = Callable[[Ints, Ints], Floats]
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,10 @@ class Ratings:
 
     def split(self, seed: int) -> tuple[Self, Self]:
         """Three quarters to learn from, and the held-out quarter."""
-        held_out = np.random.default_rng(seed).permutation(len(self)) < len(self) // 4
+        held_out = np.random.default_rng(seed).permutation(len(self)) < len(self) // ONE_HELD_OUT_IN
         return self.take(~held_out), self.take(held_out)
 
-    def less(self, predict: Predictor) -> Self:
+    def minus(self, predict: RatingPredictor) -> Self:
         """What `predict` leaves unexplained."""
         return replace(self, value=self.value - predict(self.user, self.item))
 

@@ -6,12 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from shortlist.competition.captions import captions
 from shortlist.competition.competition import Competition
 from shortlist.explore.display import print_frame
 from shortlist.explore.interactions import Interactions
+from shortlist.explore.stats.events import (
+    given_candidates,
+    kinds_of_event,
+    opening_lengths,
+    steps_and_repeats,
+)
 from shortlist.explore.stats.itemsets import frequent_sets
 from shortlist.explore.stats.new_items import new_item_shares
-from shortlist.explore.stats.rated import item_ratings
+from shortlist.explore.stats.rated import top_rated
 from shortlist.explore.stats.splits import list_lengths, missing_values, parts_of
 from shortlist.explore.stats.trials import Trials, hold_trials
 
@@ -37,27 +44,32 @@ def describe(competition: Competition, data: Interactions, *, n: int, seed: int)
 
 def _sections(competition: Competition, data: Interactions, n: int, seed: int) -> Iterator[Section]:
     yield Section("sizes", f"Sizes of {competition.spec.events.file}", _sizes(competition, data))
+    yield Section("kinds", "Kinds of event", kinds_of_event(competition.log))
+    steps = steps_and_repeats(competition.log)
+    yield Section("steps", "Steps: a user's events at one time or position are one", steps)
+    openings = opening_lengths(competition)
+    yield Section("openings", "Events in each session, and in each test opening", openings)
+    yield Section("candidates", "Given candidates", given_candidates(competition, data))
     parts = parts_of(competition)
     yield Section("lists", "Users, and the lengths of their lists", list_lengths(parts))
     for name, table in missing_values(competition, parts).items():
         yield Section(f"missing_{name}", f"Share of {name} with a missing value", table)
 
     support = "support is out of the users whose list is not empty"
-    sets = frequent_sets(data.bought, data.items.ids, data.items.titles, n)
+    sets = frequent_sets(data.bought, data.items.ids, n)
+    sets.insert(1, "titles", [captions(data.items, ids) for ids in sets["ids"]])
     yield Section("frequent_items", f"Most bought items, pairs and triples; {support}", sets)
     for name, groups in competition.groups.items():
-        sets = frequent_sets(
-            (data.bought @ groups.members(data.items)).sign(), groups.ids, groups.names, n
-        )
+        sets = frequent_sets((data.bought @ groups.members(data.items)).sign(), groups.ids, n)
+        sets.insert(1, "titles", [competition.titles(ids, name) for ids in sets["ids"]])
         yield Section(f"frequent_{name}", f"The same by {name}", sets)
     shares = new_item_shares(competition, seed)
     yield Section("new_items", "Share of purchases going to items never bought before", shares)
 
     if len(data.rated):
         yield Section("ratings", "Ratings", _ratings(data))
-        items = item_ratings(data)
-        yield Section("most_rated", "Most rated", items.nlargest(n, "ratings"))
-        yield Section("best_rated", "Best rated, by damped mean", items.nlargest(n, "damped_mean"))
+        yield Section("most_rated", "Most rated", top_rated(data, "ratings", n))
+        yield Section("best_rated", "Best rated, by damped mean", top_rated(data, "damped_mean", n))
 
     trials = Trials.draw(data, seed)
     closeness, scores = hold_trials(data, trials)

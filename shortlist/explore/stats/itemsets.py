@@ -15,7 +15,7 @@ SEARCHED = 500
 Found = list[tuple[tuple[int, ...], int]]  # sets of columns with their counts, highest first
 
 
-def frequent_sets(lists: sparse.csr_array, ids: pd.Index, titles: pd.Index, n: int) -> pd.DataFrame:
+def frequent_sets(lists: sparse.csr_array, ids: pd.Index, n: int) -> pd.DataFrame:
     """The top `n` of each size in (users, items) ones. A pair or triple needs two users.
 
     Support is the share of the users whose list is not empty.
@@ -27,8 +27,8 @@ def frequent_sets(lists: sparse.csr_array, ids: pd.Index, titles: pd.Index, n: i
     rows = []
     for ranks, count in singles + _pairs_and_triples(lists[:, ranked[:SEARCHED]], n):
         items = np.sort(ranked[list(ranks)])
-        rows.append((list(ids[items]), list(titles[items]), count, count / users))
-    return pd.DataFrame(rows, columns=["ids", "titles", "users", "support"])
+        rows.append((list(ids[items]), count, count / users))
+    return pd.DataFrame(rows, columns=["ids", "users", "support"])
 
 
 def _pairs_and_triples(lists: sparse.csr_array, n: int) -> Found:
@@ -39,9 +39,11 @@ def _pairs_and_triples(lists: sparse.csr_array, n: int) -> Found:
     triples: Found = []
 
     def to_beat(found: Found) -> int:
+        """The count that a new set must pass to get on the list."""
         return found[-1][1] if len(found) == n else 1
 
     def best(found: Found, sets: Ints, counts: Ints, rarest: int) -> Found:
+        """The top `n` of `found` and of `sets`, each of which is joined by the column `rarest`."""
         top = np.argsort(-counts, kind="stable")[:n]
         new = [((*sets[row], rarest), int(counts[row])) for row in top if counts[row] > 1]
         return nlargest(n, found + new, key=itemgetter(1))

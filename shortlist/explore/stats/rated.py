@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from shortlist.competition.captions import captions
 from shortlist.explore.interactions import Interactions
 from shortlist.explore.rating.baseline import offsets
 
@@ -12,5 +13,11 @@ def item_ratings(data: Interactions) -> pd.DataFrame:
     table = pd.Series(rating).groupby(item).agg(ratings="size", mean="mean")
     damped = rating.mean() + offsets(item, rating - rating.mean(), len(data.items))
     table.insert(0, "item", data.items.ids[table.index])
-    table.insert(1, "title", data.items.titles[table.index])
     return table.assign(damped_mean=damped[table.index])
+
+
+def top_rated(data: Interactions, by: str, n: int) -> pd.DataFrame:
+    """The `n` rows of `item_ratings` that are highest in the column `by`, with titles."""
+    top = item_ratings(data).nlargest(n, by)
+    top.insert(1, "title", captions(data.items, top["item"].tolist()))
+    return top

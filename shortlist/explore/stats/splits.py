@@ -11,6 +11,7 @@ from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.competition import Competition, Log
 from shortlist.competition.entities import Entities
 from shortlist.competition.splits import known_logs, validation_truth
+from shortlist.explore.stats.events import summarise_lengths
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,7 @@ def list_lengths(parts: list[Part]) -> pd.DataFrame:
         seen = int((parts[0].users.get_indexer(part.users) >= 0).sum())
         row = {"split": part.name, "users": len(part.users), "seen": seen}
         if part.lengths is not None and len(part.lengths):
-            quantiles = np.quantile(part.lengths, [0.5, 0.9, 1], method="inverted_cdf").tolist()
-            row |= {"empty": int((part.lengths == 0).sum()), "mean": float(part.lengths.mean())}
-            row |= dict(zip(["median", "p90", "max"], quantiles, strict=True))
+            row |= {"empty": int((part.lengths == 0).sum()), **summarise_lengths(part.lengths)}
         rows.append(row)
     return pd.DataFrame(rows, dtype=object)
 
