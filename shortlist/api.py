@@ -11,7 +11,7 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.load import competition_from_frames, load_competition
-from shortlist.competition.metrics.average_precision import AveragePrecision
+from shortlist.competition.metrics.registry import choose_metric
 from shortlist.competition.metrics.scoring import score_lists
 from shortlist.competition.options import Options
 from shortlist.ensembles.ensemble import BLEND, RANKER
@@ -80,21 +80,19 @@ def run(
 def score(
     prediction: Lists,
     truth: Lists,
-    k: int = 50,
+    k: int | None = None,
     *,
+    metric: str = "map",
     skip_empty: bool = False,
     encoding: str | None = None,
 ) -> float:
-    """MAP@k. Each side is a file, or a mapping or Series from a user to their ids."""
+    """MAP@50 by default. Each side is a file, or a mapping or Series from a user to their ids."""
+    chosen = choose_metric(metric, k)
     if isinstance(prediction, str | PathLike) and isinstance(truth, str | PathLike):
-        return score_lists(
-            *read_pair(Path(prediction), Path(truth), encoding=encoding),
-            AveragePrecision(k),
-            skip_empty,
-        ).value
-    return score_lists(
-        _lists(prediction, encoding), _lists(truth, encoding), AveragePrecision(k), skip_empty
-    ).value
+        predicted, true = read_pair(Path(prediction), Path(truth), encoding=encoding)
+    else:
+        predicted, true = _lists(prediction, encoding), _lists(truth, encoding)
+    return score_lists(predicted, true, chosen, skip_empty).value
 
 
 def _lists(lists: Lists, encoding: str | None) -> IdLists:

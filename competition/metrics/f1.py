@@ -7,6 +7,7 @@ from shortlist.competition.metrics.metric import Hits, Metric
 class F1(Metric):
     name = "f1"
     title = "F1"
+    any_length = True
 
     def worth(self, hits: Hits) -> Floats:
         return 2 * hits.total() / (hits.listed + hits.true).clip(1)

@@ -22,6 +22,7 @@ class Hits:
 
     row: Ints  # (hits,) whose each is, ascending
     place: Ints  # (hits,) counted from 1, and ascending within a row
+    item: Ints  # (hits,) a column of the truth
     true: Ints  # (users,) how many true items each has
     listed: Ints  # (users,) how many slots each list fills
 
@@ -34,7 +35,7 @@ class Hits:
         _, firsts = np.unique(rows[hits].astype(np.int64) * width + items[hits], return_index=True)
         hits = hits[np.sort(firsts)]
         listed = np.bincount(rows, minlength=users)
-        return cls(rows[hits], slots[hits] + 1, np.diff(truth.indptr), listed)
+        return cls(rows[hits], slots[hits] + 1, items[hits], np.diff(truth.indptr), listed)
 
     @property
     def number(self) -> Ints:
@@ -55,6 +56,8 @@ class Metric(ABC):
 
     name: ClassVar[str]
     title: ClassVar[str]
+    # Whether a wrong item costs something, so that a list must stop early and is never padded.
+    any_length: ClassVar[bool] = False
 
     def __init__(self, k: int, targets: Mapping[str, float] | None = None) -> None:
         """`targets` weighs the kinds of row, on a track that has several."""
@@ -80,8 +83,12 @@ class Metric(ABC):
         if (target < 0).any():
             endings = ", ".join(f"_{kind}" for kind in self.targets)
             raise InputError(f"the row {rows[target < 0][0]!r} ends in none of {endings}.")
-        totals = np.maximum(np.bincount(target, weights, len(given)), 1e-30)
-        return len(rows) * weights * (given / given.sum() / totals)[target]
+        totals = np.bincount(target, weights, len(given))
+        if not totals.any():
+            return np.zeros(len(rows))
+        # A target with nothing to find, as in a segment of the users, leaves its share to the rest.
+        scale = np.divide(given, totals, out=np.zeros(len(given)), where=totals > 0)
+        return len(rows) * weights * scale[target] / given[totals > 0].sum()
 
     def of_top(self, top: Ints, truth: sparse.csr_array) -> Floats:
         """(users,) the worth of (users, n) columns of `truth`, padded with NO_ITEM."""

@@ -1,9 +1,10 @@
 """Every built-in metric, by name. A new one is a file and a line here."""
 
+from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.metrics.average_precision import AveragePrecision
 from shortlist.competition.metrics.f1 import F1
 from shortlist.competition.metrics.hit_rate import HitRate
-from shortlist.competition.metrics.metric import Metric
+from shortlist.competition.metrics.metric import MAX_K, Metric
 from shortlist.competition.metrics.ndcg import Ndcg
 from shortlist.competition.metrics.pooled_recall import PooledRecall
 from shortlist.competition.metrics.recall import Recall
@@ -13,3 +14,22 @@ METRICS: dict[str, type[Metric]] = {
     metric.name: metric
     for metric in (AveragePrecision, Ndcg, Recall, HitRate, ReciprocalRank, F1, PooledRecall)
 }
+
+DEFAULT_K = 50
+
+
+def choose_metric(name: str | None, k: int | None, usual: Metric | None = None) -> Metric:
+    """The metric that a user asked for. What they left open is as in `usual`, or else MAP@50.
+
+    With no `usual` and no `k`, lists of any length are taken whole.
+    """
+    if name is None:
+        kind = type(usual) if usual else AveragePrecision
+    elif name.lower() in METRICS:
+        kind = METRICS[name.lower()]
+    else:
+        raise InputError(f"there is no metric {name!r}. {suggest(name, METRICS)}")
+    if usual:
+        return kind(usual.k if k is None else k, usual.targets)
+    default_k = MAX_K if kind.any_length else DEFAULT_K
+    return kind(default_k if k is None else k)

@@ -21,6 +21,7 @@ class Score:
     value: float
     users: pd.Index  # (users,) who was scored, in the truth's order
     per_user: Floats  # (users,) whose mean is `value`
+    per_item: pd.Series  # by predicted id, the part of `value` that its hits earned
     missing: int  # scored users with no prediction, who count as 0
     extra: int  # predicted users who aren't in the truth, and are ignored
     empty: int  # users with an empty truth, who count as 0 unless skipped
@@ -37,7 +38,9 @@ def score_lists(
     relevant = truth.matrix(truth.users, prediction.ids)
     # Users who aren't in the truth are at -1, a spare place at the end.
     places = locate(prediction.users, truth.users)
-    worth = np.full(len(truth) + 1, np.nan)
+    worth, shares = np.zeros((2, len(truth) + 1))
+    shares[:-1][scored] = metric.shares(truth.users[scored], np.diff(relevant.indptr)[scored])
+    earned = np.zeros(len(prediction.ids))
     for start, end in _blocks(prediction.offsets):
         offsets = prediction.offsets[start : end + 1]
         rows = np.repeat(np.arange(end - start, dtype=np.int32), np.diff(offsets))
@@ -45,18 +48,24 @@ def score_lists(
         items, block = prediction.codes[offsets[0] : offsets[-1]], places[start:end]
         kept = slots < metric.k
         hits = Hits.find(rows[kept], slots[kept], items[kept], relevant[block])
-        worth[block] = metric.worth(hits)
-    worth = worth[:-1][scored]
-    shares = metric.shares(truth.users[scored], np.diff(relevant.indptr)[scored])
-    per_user = np.nan_to_num(worth) * shares
+        worth[block] = metric.worth(hits) * shares[block]
+        earned += np.bincount(hits.item, _split_among_hits(worth[block], hits), len(earned))
+    per_user = worth[:-1][scored]
     return Score(
         float(per_user.mean()),
         truth.users[scored],
         per_user,
-        missing=int(np.isnan(worth).sum()),
+        pd.Series(earned / len(per_user), prediction.ids),
+        missing=len(per_user) - int(scored[places[places >= 0]].sum()),
         extra=int((places < 0).sum()),
         empty=int(empty.sum()),
     )
+
+
+def _split_among_hits(worth: Floats, hits: Hits) -> Floats:
+    """(hits,) each user's (users,) worth, shared out in proportion to 1 / place."""
+    part = 1 / hits.place
+    return worth[hits.row] * part / hits.total(part)[hits.row]
 
 
 def _blocks(offsets: Ints) -> Iterator[tuple[int, int]]:

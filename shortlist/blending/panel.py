@@ -13,14 +13,11 @@ from scipy import sparse
 
 from shortlist.competition.arrays import NO_ITEM, Ints
 from shortlist.competition.competition import Competition, Track
-from shortlist.competition.errors import InputError
-from shortlist.competition.lists import IdLists
 from shortlist.competition.purchases import purchases_before
 from shortlist.competition.reading.ids import among
 from shortlist.competition.spec import Split
 from shortlist.ensembles.blend import fill, fuse
-from shortlist.runs.vetting import for_other_users, require_known_ids, require_validation
-from shortlist.submissions.read import read_against
+from shortlist.runs.vetting import read_submission, read_validation
 from shortlist.submissions.slots import known_ids
 
 logger = logging.getLogger("shortlist")
@@ -45,11 +42,14 @@ class Panel:
         ids = known_ids(competition, track).sort_values()
         tops = []
         for file in files:
-            lists = read_against(file, users, ids)
             if split == "validation":
-                require_validation(file, lists, users, track)
-            _require_users(file, lists, users)
-            require_known_ids(file, lists, ids)
+                lists = read_validation(file, competition, track, users)
+            else:
+                lists = read_submission(file, competition, track)
+            if missing := int((~among(users, lists.users)).sum()):
+                logger.warning(
+                    "%s lacks %d of %d users, and has no say for them", file, missing, len(users)
+                )
             tops.append(lists.top(users, ids, track.spec.k))
         owned = None
         if not track.spec.repeats:
@@ -89,18 +89,3 @@ class Panel:
             return top
         owned = self.owned[np.repeat(rows, top.shape[1]), top.ravel().clip(0)]
         return np.where(owned.reshape(top.shape) != 0, NO_ITEM, top)
-
-
-def _require_users(file: Path, lists: IdLists, users: pd.Index) -> None:
-    """Refuse a file that is mostly about other users, and warn of one that lacks some."""
-    strangers = ~among(lists.users, users)
-    missing = len(users) - int((~strangers).sum())
-    if for_other_users(len(users) - missing, len(lists), len(users)):
-        raise InputError(
-            f"{file}: lacks {missing:,} of the {len(users):,} users, and has others, such as "
-            f"{lists.users[strangers][0]!r}. Is it for another track, or for validation?"
-        )
-    if missing:
-        logger.warning(
-            "%s lacks %d of %d users, and has no say for them", file, missing, len(users)
-        )

@@ -19,13 +19,15 @@ def report(
     """Write a run's report as one HTML page that opens offline."""
     from shortlist.competition.atomic import atomic
     from shortlist.report.page import render_report
+    from shortlist.runs.entries import as_entry, named_competition
     from shortlist.runs.folder import find_run, list_runs
 
     path = html or out / "report.html"
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html is {path}, but must name a file that ends in .html.")
     found = find_run(out, run)
-    page = render_report(found, list_runs(out), data)
+    loaded = named_competition([as_entry(found)], data, None, None) if data else None
+    page = render_report(found, list_runs(out), loaded)
     with atomic(path) as file:
         file.write(page.encode())
     if as_json:

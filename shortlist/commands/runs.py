@@ -47,36 +47,50 @@ def runs(
 
 def _rows(board: "Board") -> list[dict[str, object]]:
     shared = {key: value for key, value in vars(board).items() if key != "runs"}
-    return [asdict(row) | {"started": row.started.isoformat()} | shared for row in board.runs]
+    return [
+        asdict(row) | {"started": row.started.isoformat(), board.metric: row.value} | shared
+        for row in board.runs
+    ]
 
 
 def _print_board(board: "Board") -> None:
-    header = (
-        "run",
-        "model",
-        f"MAP@{board.k}",
-        "95% interval",
-        "Kaggle",
-        "file",
-        "differs in",
-        "note",
-    )
+    from shortlist.runs.record import leak_warning
+
     rows = [
-        (
-            row.id,
-            row.model + " (tuned)" * row.tuned,
-            row.map,
-            None if row.map is None else f"{row.low:.4f} to {row.high:.4f}",
-            row.public_score,
-            "yes" if row.submission else "no",
-            " ".join(row.changes),
-            row.note,
-        )
+        {
+            "run": row.id,
+            "model": row.model + " (tuned)" * row.tuned + " (leaks)" * bool(row.leaks),
+            board.metric_label: row.value,
+            "95% interval": None if row.value is None else f"{row.low:.4f} to {row.high:.4f}",
+            "Kaggle": row.public_score,
+            "file": "yes" if row.submission else "no",
+            "differs in": " ".join(row.changes),
+            "note": row.note,
+        }
         for row in board.runs
     ]
     # Empty columns would only squeeze the others on a narrow terminal.
-    used = [c for c in range(len(header)) if any(row[c] not in (None, "") for row in rows)]
-    title = f"{board.track} on {board.competition} (data {board.fingerprint[:8]})"
-    cells = [[row[c] for c in used] for row in rows]
-    print_table([header[c] for c in used], cells, title, unbroken="run")
+    header = [name for name in rows[0] if any(row[name] not in (None, "") for row in rows)]
+    users = f", {board.users:,} validation users" if board.users else ""
+    title = f"{board.track} on {board.competition} (data {board.fingerprint[:8]}{users})"
+    print_table(header, [[row[name] for name in header] for row in rows], title, unbroken="run")
+    for row in board.runs:
+        if row.leaks:
+            print(f"{row.id}: {leak_warning(row.leaks)}")
+    print()
+    _print_backtests(board)
+
+
+def _print_backtests(board: "Board") -> None:
+    """A column for each backtest, and a row for each fold."""
+    backtests = {row.id: row.backtest for row in board.runs if row.backtest}
+    if not backtests:
+        return
+    names = dict.fromkeys(name for backtest in backtests.values() for name in backtest.folds)
+    rows = [
+        [name, *(backtest.folds.get(name) for backtest in backtests.values())] for name in names
+    ]
+    rows.append(["mean", *(backtest.mean for backtest in backtests.values())])
+    rows.append(["standard deviation", *(backtest.spread for backtest in backtests.values())])
+    print_table(["fold", *backtests], rows, f"Backtests of {board.track}, {board.metric_label}")
     print()

@@ -1,50 +1,104 @@
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from shortlist.commands.arguments import Encoding, Json
+from shortlist.commands.arguments import CompetitionFile, Encoding, Json
+from shortlist.commands.run_arguments import MetricName
+from shortlist.competition.errors import InputError
 from shortlist.terminal import print_json
+
+if TYPE_CHECKING:
+    from shortlist.competition.competition import Competition, Track
+    from shortlist.competition.lists import IdLists
+    from shortlist.competition.metrics.scoring import Score
+
+logger = logging.getLogger("shortlist")
 
 
 def score(
-    prediction: Annotated[Path, Option(help="A file of users and their predicted ids.")],
-    truth: Annotated[Path, Option(help="A file of users and their true ids.")],
+    prediction: Annotated[Path, Option(help="Users and their lists, or user,item,score rows.")],
+    truth: Annotated[
+        Path | None, Option(help="Users and their true ids, if not the track's validation labels.")
+    ] = None,
+    metric: MetricName = None,
+    k: Annotated[
+        int | None, Option("-k", "--k", help="How many ids count: the track's k, or else 50.")
+    ] = None,
+    data: Annotated[
+        Path | None, Option(help="A competition, whose track gives the metric and k.")
+    ] = None,
+    track: Annotated[str | None, Option(help="Which track of --data, if it has several.")] = None,
+    competition: CompetitionFile = None,
     column: Annotated[
         str | None, Option("--col", help="The column of ids, where a file has several.")
     ] = None,
-    k: Annotated[int, Option("-k", "--k", help="How many ids of each list count.")] = 50,
     skip_empty: Annotated[
         bool, Option("--skip-empty", help="Leave out users whose truth is empty.")
     ] = False,
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """MAP@k of a prediction file, joined with the truth by user id."""
-    from shortlist.competition.metrics.average_precision import AveragePrecision
+    """Score a prediction file against the truth, by MAP@50 unless told otherwise."""
+    from shortlist.competition.load import load_competition
+    from shortlist.competition.metrics.registry import choose_metric
     from shortlist.competition.metrics.scoring import score_lists
+    from shortlist.runs.vetting import read_validation, required_truth
+
+    if data is None:
+        if truth is None or track or competition:
+            raise InputError("give --truth, or --data for a track's metric and validation labels.")
+        chosen = choose_metric(metric, k)
+        predicted, true = _read_files(prediction, truth, column, encoding)
+    else:
+        loaded = load_competition(data, competition, encoding)
+        own = _choose_track(loaded, track)
+        chosen = choose_metric(metric, k, own.metric)
+        skip_empty = skip_empty or bool(own.spec.skip_empty)
+        if truth is not None:
+            predicted, true = _read_files(prediction, truth, column, encoding)
+        elif column is None:
+            true = required_truth(loaded, own)
+            predicted = read_validation(prediction, loaded, own, true.users)
+        else:
+            raise InputError("--col goes with --truth. Keep one column of ids in the prediction.")
+
+    result = score_lists(predicted, true, chosen, skip_empty)
+    _warn_of_users(result, skip_empty)
+    if as_json:
+        named = {"metric": chosen.name, "value": result.value, chosen.name: result.value}
+        users = {"missing": result.missing, "extra": result.extra, "empty": result.empty}
+        print_json({**named, "k": chosen.k, "users": len(result.users), **users})
+    else:
+        print(f"{chosen} over {len(result.users):,} users\n{result.value:.10f}")
+
+
+def _choose_track(competition: "Competition", name: str | None) -> "Track":
+    if name is None and len(competition.tracks) != 1:
+        raise InputError(f"name a track with --track: {', '.join(competition.tracks) or 'none'}.")
+    return competition.track(name or next(iter(competition.tracks)))
+
+
+def _read_files(
+    prediction: Path, truth: Path, column: str | None, encoding: str | None
+) -> tuple["IdLists", "IdLists"]:
     from shortlist.submissions.read import looks_like_placeholders, read_pair, warn_if_unrelated
 
-    metric = AveragePrecision(k)
     predicted, true = read_pair(prediction, truth, column, encoding)
-    result = score_lists(predicted, true, metric, skip_empty)
-    log = logging.getLogger("shortlist")
     if looks_like_placeholders(true):
-        log.warning("%s: every user has the same list, so these look like placeholders", truth)
+        logger.warning("%s: every user has the same list, so these look like placeholders", truth)
     warn_if_unrelated(prediction, predicted, truth, true)
+    return predicted, true
+
+
+def _warn_of_users(result: "Score", skip_empty: bool) -> None:
+    empty_users = "are skipped" if skip_empty else "count as 0"
     counts = {
         "of the truth's users are missing from the prediction, and count as 0": result.missing,
         "predicted users aren't in the truth, and are ignored": result.extra,
-        f"users have an empty truth, and {'are skipped' if skip_empty else 'count as 0'}": (
-            result.empty
-        ),
+        f"users have an empty truth, and {empty_users}": result.empty,
     }
     for words, count in counts.items():
         if count:
-            log.warning("%s %s", f"{count:,}", words)
-    if as_json:
-        users = {"missing": result.missing, "extra": result.extra, "empty": result.empty}
-        print_json({"map": result.value, "k": k, "users": len(result.users), **users})
-    else:
-        print(f"MAP@{k} over {len(result.users):,} users\n{result.value:.10f}")
+            logger.warning("%s %s", f"{count:,}", words)

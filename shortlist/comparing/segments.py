@@ -4,34 +4,47 @@ from itertools import pairwise
 
 import numpy as np
 
-from shortlist.competition.arrays import Bools
-from shortlist.competition.competition import Track
+from shortlist.competition.arrays import Bools, Ints
+from shortlist.competition.competition import Competition, Track
 from shortlist.competition.lists import IdLists
+from shortlist.competition.purchases import purchases_before
 from shortlist.competition.reading.ids import among
+from shortlist.competition.row_ids import split_row_ids
 
 # Where each band of history lengths starts.
 BANDS = 0, 1, 2, 5, 20, 100, np.inf
 
 
-def segments(truth: IdLists, past: IdLists, track: Track) -> dict[str, IdLists]:
-    """A truth for each segment. `past` holds the items that each user had bought before."""
+def segments(competition: Competition, track: Track, truth: IdLists) -> dict[str, IdLists]:
+    """The part of the validation `truth` that belongs to each segment."""
     if track.spec.skip_empty:
-        truth = truth.reindex(truth.users[truth.lengths > 0])
-    cuts = [_by_history(truth, past), {} if track.spec.groups else _by_novelty(truth, past)]
+        truth = _keep_rows(truth, truth.lengths > 0)
+    past = purchases_before(competition, "validation")
+    history_lengths = past.reindex(track.users_of(truth.users, "validation")).lengths
+    cuts = [_by_target(truth, track), _by_history(truth, history_lengths)]
+    # Dropping some of a user's true items would turn right answers into wrong ones under F1.
+    if not (track.spec.groups or track.metric.any_length):
+        cuts.append(_by_novelty(truth, past))
     filled = [{name: part for name, part in cut.items() if len(part)} for cut in cuts]
     # A cut that leaves one part would only repeat the whole.
     return {name: part for cut in filled if len(cut) > 1 for name, part in cut.items()}
 
 
-def _by_history(truth: IdLists, past: IdLists) -> dict[str, IdLists]:
-    lengths = past.reindex(truth.users).lengths
+def _by_target(truth: IdLists, track: Track) -> dict[str, IdLists]:
+    if not (kinds := track.spec.targets):
+        return {}
+    _, positions = split_row_ids(truth.users, kinds)
+    return {kind: _keep_rows(truth, positions == n) for n, kind in enumerate(kinds)}
+
+
+def _by_history(truth: IdLists, lengths: Ints) -> dict[str, IdLists]:
     return {
-        _band(low, high): truth.reindex(truth.users[(low <= lengths) & (lengths < high)])
+        _band_name(low, high): _keep_rows(truth, (low <= lengths) & (lengths < high))
         for low, high in pairwise(BANDS)
     }
 
 
-def _band(low: float, high: float) -> str:
+def _band_name(low: float, high: float) -> str:
     if high == np.inf:
         return f"history of {low} or more"
     if high == low + 1:
@@ -41,10 +54,14 @@ def _band(low: float, high: float) -> str:
 
 def _by_novelty(truth: IdLists, past: IdLists) -> dict[str, IdLists]:
     known = among(truth.ids, past.ids)[truth.codes]
-    return {"known items": _keep(truth, known), "new items": _keep(truth, ~known)}
+    return {"known items": _keep_entries(truth, known), "new items": _keep_entries(truth, ~known)}
 
 
-def _keep(truth: IdLists, entries: Bools) -> IdLists:
+def _keep_rows(truth: IdLists, rows: Bools) -> IdLists:
+    return truth.reindex(truth.users[rows])
+
+
+def _keep_entries(truth: IdLists, entries: Bools) -> IdLists:
     """Those entries, and the users who have one."""
     lengths = np.bincount(truth.rows[entries], minlength=len(truth))
     left = lengths > 0

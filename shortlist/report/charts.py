@@ -89,7 +89,7 @@ def progress(runs: Sequence[Standing], axis: str, chosen: str) -> Axes:
     """`runs` have scores, and are in order of time."""
     axes = canvas(2.4, 0.85, 0.3, top=0.3)
     days = date2num([run.started for run in runs])
-    scores = np.array([run.map for run in runs], float)
+    scores = np.array([run.value for run in runs], float)
     best = np.maximum.accumulate(scores)
     axes.step(days, best, where="post", color=PALE_BLUE, label="best so far")
     _plot_runs(axes, runs, list(days), list(scores), chosen)
@@ -105,7 +105,7 @@ def progress(runs: Sequence[Standing], axis: str, chosen: str) -> Axes:
 def leaderboard(runs: Sequence[Standing], axis: str, chosen: str) -> Axes:
     """`runs` have both a local and a public score."""
     axes = canvas(2.4, 0.85, 0.3, top=0.3)
-    local, public = np.array([(run.map, run.public_score) for run in runs], float).T
+    local, public = np.array([(run.value, run.public_score) for run in runs], float).T
     ends = min(*local, *public), max(*local, *public)
     axes.plot(ends, ends, color=MUTED, linewidth=0.8, linestyle="--", label="equal")
     _plot_runs(axes, runs, list(local), list(public), chosen)

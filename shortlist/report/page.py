@@ -2,35 +2,42 @@
 
 import logging
 from collections.abc import Sequence
-from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
+from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
+from shortlist.competition.options import dotted
 from shortlist.report.facts import key_facts
 from shortlist.report.section import build_section
+from shortlist.runs.changes import as_text
+from shortlist.runs.entries import as_entry, competition_for
 from shortlist.runs.folder import Run
 from shortlist.runs.notes import read_note
-from shortlist.runs.standings import flatten, rank_runs
+from shortlist.runs.record import leak_warning
+from shortlist.runs.standings import rank_runs
 
 logger = logging.getLogger("shortlist")
 
 
-def render_report(run: Run, history: Sequence[Run], data: Path | None = None) -> str:
-    """A run outlives its data, so without that the page shows what the record holds."""
+def render_report(
+    run: Run, history: Sequence[Run] = (), competition: Competition | None = None
+) -> str:
+    """The page of `run`, set against the other runs in `history`.
+
+    Without `competition`, the data is loaded from where the run found it. A run outlives its
+    data, so if that fails, the page shows what the record holds.
+    """
     record = run.record
     try:
-        competition = run.competition(data)
+        competition = competition_for([as_entry(run)], competition)
     except InputError as error:
-        if data is not None:
-            raise
         logger.warning("leaving out what needs the data: %s", error)
-        competition = None
     others = [other for other in history if other.id != run.id]
     peers = {
         board.track: board.runs
         for board in rank_runs([*others, run])
-        if board.fingerprint == record.fingerprint
+        if any(standing.id == run.id for standing in board.runs)
     }
     loader = PackageLoader("shortlist.report", "")
     environment = Environment(loader=loader, autoescape=True)
@@ -38,10 +45,11 @@ def render_report(run: Run, history: Sequence[Run], data: Path | None = None) ->
         run=run,
         record=record,
         note=read_note(run),
+        leak_warning=leak_warning,
         facts=competition and key_facts(competition),
         sections=[build_section(run, name, peers[name], competition) for name in record.tracks],
         details={
-            "Settings": flatten(record.settings),
+            "Settings": {key: as_text(value) for key, value in dotted(record.settings).items()},
             "Seconds": {step: f"{seconds:.1f}" for step, seconds in record.seconds.items()},
             "Versions": record.versions,
         },

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.competition.competition import Competition
+from shortlist.competition.competition import Competition, Track
 from shortlist.competition.lists import IdLists
+from shortlist.competition.purchases import purchases_before
+from shortlist.competition.spec import Split
 
 USERS = 3
 SHOWN = 5
@@ -23,34 +25,33 @@ class Sample:
     user: str
     history: Excerpt
     recommended: Excerpt
-    bought: Excerpt
+    truth: Excerpt
 
 
 def draw_samples(
-    competition: Competition,
-    groups: str | None,
-    predictions: IdLists,
-    past: IdLists,
-    truth: IdLists | None,
-    seed: int,
+    competition: Competition, track: Track, predictions: IdLists, truth: IdLists | None, seed: int
 ) -> list[Sample]:
-    """Users are drawn blind to their hits, so the samples flatter nothing."""
+    """Of validation users, or of test users if there is no `truth`.
+
+    Users are drawn blind to their hits, so the samples flatter nothing.
+    """
 
     def excerpt(ids: list[str], groups: str | None, hits: Mapping[str, int]) -> Excerpt:
         shown = ids[:SHOWN]
         titles = list(zip(competition.titles(shown, groups), map(hits.get, shown), strict=True))
         return Excerpt(titles, len(ids) - len(shown))
 
-    rows = np.random.default_rng(seed).permutation(len(predictions))[:USERS]
-    users = predictions.users[rows]
-    histories = past.reindex(users).to_dict()
-    futures = {} if truth is None else truth.reindex(users).to_dict()
-    samples = []
-    for user, listed in predictions.reindex(users).to_dict().items():
-        bought = list(dict.fromkeys(futures.get(user, [])))
-        hits = {id_: listed.index(id_) + 1 for id_ in bought if id_ in listed}
+    split: Split = "test" if truth is None else "validation"
+    rows = predictions.users[np.random.default_rng(seed).permutation(len(predictions))[:USERS]]
+    users = track.users_of(rows, split)
+    histories = purchases_before(competition, split).reindex(users).to_dict()
+    futures = {} if truth is None else truth.reindex(rows).to_dict()
+    samples, groups = [], track.spec.groups
+    for user, (row, listed) in zip(users, predictions.reindex(rows).to_dict().items(), strict=True):
+        hidden = list(dict.fromkeys(futures.get(row, [])))
+        hits = {id_: listed.index(id_) + 1 for id_ in hidden if id_ in listed}
         history = excerpt(histories[user], None, {})
         samples.append(
-            Sample(user, history, excerpt(listed, groups, hits), excerpt(bought, groups, hits))
+            Sample(row, history, excerpt(listed, groups, hits), excerpt(hidden, groups, hits))
         )
     return samples

@@ -9,9 +9,7 @@ from shortlist.comparing.segments import segments
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
-from shortlist.competition.metrics.average_precision import AveragePrecision
 from shortlist.competition.metrics.scoring import score_lists
-from shortlist.competition.purchases import purchases_before
 from shortlist.competition.splits import validation_truth
 from shortlist.report import charts
 from shortlist.report.samples import Sample, draw_samples
@@ -38,7 +36,7 @@ class Section:
 def build_section(
     run: Run, name: str, peers: list[Standing], competition: Competition | None
 ) -> Section:
-    """`peers` are the runs of the same track on the same data."""
+    """`peers` are the runs that this one can be compared with."""
     track = run.track(name)
     section = Section(name, track, public_score(run, name))
     section.charts = _record_charts(track) | _history_charts(track, peers, run.id)
@@ -66,6 +64,11 @@ def _record_charts(track: TrackRecord) -> dict[str, Markup]:
         scores = {chosen if model == track.model else model: score for model, score in ranked}
         notes = [f"{score.value:.4f}" for score in scores.values()]
         drawn["scores"] = charts.intervals(scores, notes, track.metric_label, chosen)
+    if track.backtest:
+        scored = [fold for fold in reversed(track.folds) if track.model in fold.scores]
+        folds = {fold.name: fold.scores[track.model] for fold in scored}
+        notes = [f"{folds[fold.name].value:.4f} · {fold.users:,}" for fold in scored]
+        drawn["folds"] = charts.intervals(folds, notes, track.metric_label)
     if track.recall:
         sources = sorted(track.recall.items(), key=lambda pair: -pair[1].recall)
         notes = [f"{r.recall:.0%} · {r.hit_rate:.0%} · {r.candidates:.0f}" for _, r in sources]
@@ -89,7 +92,9 @@ def _record_charts(track: TrackRecord) -> dict[str, Markup]:
 
 def _history_charts(track: TrackRecord, peers: list[Standing], chosen: str) -> dict[str, Markup]:
     drawn, axis = {}, track.metric_label
-    scored = sorted((run for run in peers if run.map is not None), key=lambda run: run.started)
+    # Another run that leaks would pass for the best so far.
+    shown = [run for run in peers if run.id == chosen or not run.leaks]
+    scored = sorted((run for run in shown if run.value is not None), key=lambda run: run.started)
     if scored:
         drawn["progress"] = charts.progress(scored, axis, chosen)
     if uploaded := [run for run in scored if run.public_score is not None]:
@@ -99,14 +104,13 @@ def _history_charts(track: TrackRecord, peers: list[Standing], chosen: str) -> d
 
 def _add_users(section: Section, competition: Competition, predictions: IdLists, seed: int) -> None:
     """What needs the data as well as the record: scores by segment, and samples."""
-    track, k = competition.track(section.name), section.track.k
+    track = competition.track(section.name)
     truth = validation_truth(competition, track) if section.track.score else None
-    past = purchases_before(competition, "test" if truth is None else "validation")
-    section.samples = draw_samples(competition, track.spec.groups, predictions, past, truth, seed)
-    if truth is not None and (parts := segments(truth, past, track)):
+    section.samples = draw_samples(competition, track, predictions, truth, seed)
+    if truth is not None and (parts := segments(competition, track, truth)):
         scores = {
-            name: ModelScore.of(score_lists(predictions, part, AveragePrecision(k)).per_user)
+            name: ModelScore.of(score_lists(predictions, part, track.metric).per_user)
             for name, part in parts.items()
         }
         notes = [f"{scores[name].value:.4f} · {len(part):,}" for name, part in parts.items()]
-        section.charts["segments"] = charts.intervals(scores, notes, f"MAP@{k}")
+        section.charts["segments"] = charts.intervals(scores, notes, str(track.metric))

@@ -34,13 +34,20 @@ class Entry:
             return self.file
         return self.run.submission(track) if self.run.track(track).submission else None
 
-    def validation(self, track: str) -> Path | None:
+    def validation(self, track: str, fold: int = 0) -> Path | None:
         if self.run is None:
             return self.paired
-        return self.run.validation(track) if self.run.track(track).score else None
+        return self.run.validation(track, fold) if self.run.track(track).score else None
 
     def tuned(self, track: str) -> bool:
         return self.run is not None and self.run.track(track).tuned
+
+    def leaks(self, track: str) -> list[str]:
+        return self.run.track(track).leaks if self.run else []
+
+
+def as_entry(source: Run | Entry) -> Entry:
+    return source if isinstance(source, Entry) else Entry(source.id, source)
 
 
 def find_entry(out: Path, name: str) -> Entry:
@@ -97,3 +104,24 @@ def shared_competition(
                 raise InputError(f"{difference}. To go on, name the data to use with --data.")
             logger.warning(difference)
     return runs[0].competition(data, file, encoding)
+
+
+def named_competition(
+    entries: Sequence[Entry], data: Path | None, file: str | None, encoding: str | None
+) -> Competition:
+    """What a command's options name. Whatever they leave open is as in the first run."""
+    runs = [entry.run for entry in entries if entry.run]
+    if data is None or not runs:
+        return shared_competition(entries, data, file, encoding)
+    first = runs[0].record
+    return load_competition(data, file or first.competition_file, encoding or first.encoding)
+
+
+def competition_for(entries: Sequence[Entry], given: Competition | None) -> Competition:
+    """The `given` data, with a warning for each run of other data, or else the runs' own."""
+    if given is None:
+        return shared_competition(entries, None, None)
+    for entry in entries:
+        if entry.run and entry.run.record.fingerprint != given.fingerprint:
+            logger.warning("run %s was made from different data than is used here", entry.name)
+    return given

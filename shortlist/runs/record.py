@@ -1,12 +1,14 @@
 """`run.json`: what was run, on what, and how it scored. docs/runs.md describes the format."""
 
+from dataclasses import dataclass
 from datetime import datetime
+from statistics import fmean, stdev
 from typing import Any, Literal, Self
 
 from pydantic import AliasChoices, BaseModel, Field, model_validator
 
 from shortlist.competition.arrays import Floats
-from shortlist.competition.competition import Competition
+from shortlist.competition.competition import Competition, Track
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.intervals import interval
 from shortlist.provenance import versions
@@ -37,6 +39,23 @@ class FoldScore(BaseModel):
     scores: dict[str, ModelScore]  # by model
 
 
+@dataclass(frozen=True)
+class Backtest:
+    """One model's scores over the folds."""
+
+    folds: dict[str, float]  # by name, latest first
+    mean: float
+    spread: float | None  # their standard deviation; None of a single fold
+
+    @classmethod
+    def of(cls, folds: dict[str, float]) -> Self:
+        values = list(folds.values())
+        return cls(folds, fmean(values), stdev(values) if len(values) > 1 else None)
+
+    def __str__(self) -> str:
+        return f"{self.mean:.4f}" + ("" if self.spread is None else f" ± {self.spread:.4f}")
+
+
 class Recall(BaseModel):
     """How one source's candidates, or the whole pool's, cover the validation purchases."""
 
@@ -57,6 +76,7 @@ class Demand(BaseModel):
 class TrackRecord(BaseModel):
     k: int
     metric: str = "map"
+    targets: dict[str, float] = Field(default_factory=dict)  # the weight of each kind of row
     kaggle: str | None = None
     model: str  # the one in `scores` whose predictions the files hold
     submission: bool  # whether <track>.csv was written
@@ -73,6 +93,18 @@ class TrackRecord(BaseModel):
     repeats: bool | None = None  # whether a list could hold what its user already had
     leaks: list[str] = Field(default_factory=list)  # features that all but give the labels away
 
+    @classmethod
+    def of(cls, track: Track, **fields: Any) -> Self:
+        """With what is known of the track filled in."""
+        metric = track.metric
+        return cls(
+            k=metric.k,
+            metric=metric.name,
+            targets=metric.targets,
+            kaggle=track.spec.kaggle,
+            **fields,
+        )
+
     @property
     def metric_label(self) -> str:
         """Such as "NDCG@10". A user's own metric goes by its name."""
@@ -83,6 +115,16 @@ class TrackRecord(BaseModel):
     def score(self) -> ModelScore | None:
         """That of the predictions in the files, or None if there was no validation."""
         return self.scores.get(self.model)
+
+    @property
+    def backtest(self) -> Backtest | None:
+        """How the model of the files did on each fold, or None if this is no backtest."""
+        values = {
+            fold.name: fold.scores[self.model].value
+            for fold in self.folds
+            if self.model in fold.scores
+        }
+        return Backtest.of(values) if values else None
 
 
 class RunRecord(BaseModel):
@@ -129,3 +171,10 @@ class RunRecord(BaseModel):
             name: {model: score.value for model, score in track.scores.items()}
             for name, track in self.tracks.items()
         }
+
+
+def leak_warning(features: list[str]) -> str:
+    return (
+        f"Leakage: {', '.join(map(repr, features))} all but gives the labels away, so the score "
+        "is too high. Compute it from the fold's history alone."
+    )

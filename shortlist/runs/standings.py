@@ -1,16 +1,13 @@
-"""Runs ranked against those that they can be compared with: the same data, the same track."""
+"""Runs ranked against those that they can be compared with."""
 
-import json
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain
-from typing import Any
 
-from shortlist.competition.options import dotted
+from shortlist.runs.changes import changed_settings
 from shortlist.runs.folder import Run
 from shortlist.runs.notes import read_note
+from shortlist.runs.record import Backtest
 from shortlist.runs.uploads import public_score
 
 
@@ -19,10 +16,12 @@ class Standing:
     id: str
     started: datetime
     model: str
-    map: float | None  # None without validation
+    value: float | None  # on the validation fold; None without validation
     low: float | None
     high: float | None
+    backtest: Backtest | None
     tuned: bool
+    leaks: list[str]
     public_score: float | None
     submission: str | None  # the file to upload
     seconds: float | None
@@ -32,73 +31,81 @@ class Standing:
 
 @dataclass(frozen=True)
 class Board:
+    """Runs of one track on the same data, scored by the same metric on the same users."""
+
     competition: str
     fingerprint: str
     track: str
+    metric: str
+    metric_label: str  # such as "NDCG@10"
     k: int
-    runs: list[Standing]  # best first
+    users: int  # how many were scored
+    runs: list[Standing]  # best first; then those that leak, and those without a score
 
 
 def rank_runs(runs: Sequence[Run]) -> list[Board]:
-    """One board for each track of each version of the data. The latest run's come last."""
+    """From runs in order of time. The boards of the latest run's data come last."""
     by_data: dict[str, list[Run]] = {}
     for run in runs:
         by_data[run.record.fingerprint] = [*by_data.pop(run.record.fingerprint, []), run]
     return [
-        _board([run for run in peers if track in run.record.tracks], track)
+        _board(comparable, track)
         for peers in by_data.values()
         for track in sorted({track for run in peers for track in run.record.tracks})
+        for comparable in _scored_alike([run for run in peers if track in run.record.tracks], track)
     ]
 
 
-def _board(runs: Sequence[Run], track: str) -> Board:
-    usual = _usual_settings(runs)
-    standings = [_standing(run, track, usual) for run in runs]
-    standings.sort(key=lambda row: (row.map is not None, row.map, row.id), reverse=True)
-    record = runs[0].record
-    return Board(record.competition, record.fingerprint, track, record.tracks[track].k, standings)
+def _scored_alike(runs: Sequence[Run], name: str) -> list[list[Run]]:
+    """Group runs by their metric and their users. One without a score joins the latest group."""
+    tracks = [run.track(name) for run in runs]
+    latest_users = {track.metric_label: track.validation_users for track in tracks if track.score}
+    groups: dict[tuple[str, int], list[Run]] = {}
+    for run, track in zip(runs, tracks, strict=True):
+        users = track.validation_users if track.score else latest_users.get(track.metric_label, 0)
+        groups.setdefault((track.metric_label, users), []).append(run)
+    return list(groups.values())
 
 
-def _standing(run: Run, name: str, usual: Mapping[str, str]) -> Standing:
-    track = run.record.tracks[name]
-    if run.record.kind == "blend":
-        shares = track.weights.get("all", {})
-        changes = [f"{member}={share:.2g}" for member, share in shares.items()]
-    else:
-        changes = [f"{key}={value}" for key, value in _settings(run).items() if usual[key] != value]
+def _board(runs: Sequence[Run], name: str) -> Board:
+    changes = changed_settings([run for run in runs if run.record.kind != "blend"])
+    standings = [_standing(run, name, changes.get(run.id)) for run in runs]
+    standings.sort(
+        key=lambda row: (row.value is not None, not row.leaks, row.value, row.id), reverse=True
+    )
+    record, track = runs[0].record, runs[0].track(name)
+    return Board(
+        competition=record.competition,
+        fingerprint=record.fingerprint,
+        track=name,
+        metric=track.metric,
+        metric_label=track.metric_label,
+        k=track.k,
+        users=max(run.track(name).validation_users for run in runs),
+        runs=standings,
+    )
+
+
+def _standing(run: Run, name: str, changes: list[str] | None) -> Standing:
+    track = run.track(name)
+    if changes is None:
+        changes = [
+            f"{member}={share:.2g}" for member, share in track.weights.get("all", {}).items()
+        ]
     score = track.score
     return Standing(
         id=run.id,
         started=run.record.started,
         model=track.model,
-        map=score.value if score else None,
+        value=score.value if score else None,
         low=score.low if score else None,
         high=score.high if score else None,
+        backtest=track.backtest,
         tuned=track.tuned,
+        leaks=track.leaks,
         public_score=public_score(run, name),
         submission=str(run.submission(name)) if track.submission else None,
         seconds=run.record.seconds.get("total"),
         changes=changes,
         note=read_note(run),
     )
-
-
-def _usual_settings(runs: Sequence[Run]) -> dict[str, str]:
-    """Each setting's commonest value, being absent included, and among equals the earliest."""
-    tables = [_settings(run) for run in runs if run.record.kind != "blend"]
-    return {
-        key: Counter(table.get(key, "") for table in tables).most_common(1)[0][0]
-        for key in set(chain(*tables))
-    }
-
-
-def _settings(run: Run) -> dict[str, str]:
-    return flatten({"seed": run.record.seed, **run.record.settings})
-
-
-def flatten(settings: Mapping[str, Any]) -> dict[str, str]:
-    """Dotted keys, each with its value as JSON."""
-    return {
-        key: json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-        for key, value in dotted(settings).items()
-    }

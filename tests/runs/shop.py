@@ -4,13 +4,14 @@ Users u00 to u39 all validate. The even ones own `old`, and go on to buy `a`. Th
 `old`, `a` and `b`, and go on to buy `new`, which nobody had bought. u20 to u59 are the test users.
 """
 
+import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from shortlist.competition.load import load_competition
 from shortlist.runs.folder import new_run
-from shortlist.runs.record import ModelScore, RunRecord, TrackRecord
+from shortlist.runs.record import FoldScore, ModelScore, RunRecord, TrackRecord
 
 K = 3
 VALIDATION_USERS = [f"u{n:02}" for n in range(40)]
@@ -55,6 +56,13 @@ def recorded(score):
     return ModelScore(value=score, low=score - 0.1, high=score + 0.1)
 
 
+def folds(**scores):
+    return [
+        FoldScore(name=name, users=40, scores={"als": recorded(score)})
+        for name, score in scores.items()
+    ]
+
+
 def lists_in(path):
     return dict(line.split(",") for line in Path(path).read_text().splitlines()[1:])
 
@@ -64,29 +72,33 @@ class Shop:
     data: Path
     out: Path
 
-    def write(self):
+    def write(self, **track):
+        """`track` holds further keys of the track."""
         write_lists(self.data / "train.csv", VALIDATION_USERS, "old", "old a b")
         write_lists(self.data / "truth.csv", VALIDATION_USERS, "a", "new")
         write_lists(self.data / "sample.csv", TEST_USERS, "c")
         titles = "".join(f"{item},{title}\n" for item, title in TITLES.items())
         (self.data / "items.csv").write_text("item,title\n" + titles, encoding="utf-8")
-        (self.data / "competition.toml").write_text(SPEC)
+        keys = "".join(f"{key} = {json.dumps(value)}\n" for key, value in track.items())
+        (self.data / "competition.toml").write_text(SPEC + keys)
         return self
 
     def run(self, even="a c d", odd="c new d", *, score=0.75, test="c d e", track=(), **fields):
         """`score` is recorded as given. None, for it or for `test`, leaves that pass out."""
         scores = {"als": recorded(score)} if score else {}
-        basics = {"k": K, "model": "als", "submission": bool(test), "scores": scores}
+        competition = load_competition(self.data)
+        basics = {"model": "als", "submission": bool(test), "scores": scores}
+        described = TrackRecord.of(competition.track("next"), **basics)
         record = {
             "started": datetime.now(UTC),
             "competition": "shop",
             "data": str(self.data),
-            "fingerprint": load_competition(self.data).fingerprint,
+            "fingerprint": competition.fingerprint,
             "seed": 0,
             "settings": {"als": {"factors": 8}},
             "versions": {},
             "seconds": {"total": 1.0},
-            "tracks": {"next": TrackRecord(**basics | dict(track))},
+            "tracks": {"next": TrackRecord(**dict(described) | dict(track))},
         }
         with new_run(self.out) as draft:
             if test:

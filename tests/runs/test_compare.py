@@ -1,7 +1,11 @@
 import json
+import math
 
 import pytest
 
+from shortlist.comparing.comparison import compare_runs
+from shortlist.competition.errors import InputError
+from shortlist.competition.load import load_competition
 from tests.runs.shop import TEST_USERS, VALIDATION_USERS, write_lists
 
 
@@ -18,8 +22,10 @@ def test_finds_the_difference_and_where_it_comes_from(shop, cli):
     # Even users fall from 1 to 1/2, and odd users rise from 0 to 1.
     overall = result["overall"]
     assert (overall["a"], overall["b"], overall["difference"]) == (0.5, 0.75, 0.25)
-    # A resample holds 14 to 26 odd users 95 times in 100, and one more adds 0.0375.
-    assert (overall["low"], overall["high"]) == pytest.approx((0.025, 0.475), abs=0.04)
+    # Every user's change is 0.75 from the mean, and Student's t for 40 users is 2.0227.
+    assert overall["user_error"] == pytest.approx(0.75 / 39**0.5)
+    margin = 2.0227 * math.hypot(overall["user_error"], overall["seed_error"])
+    assert (overall["low"], overall["high"]) == pytest.approx((0.25 - margin, 0.25 + margin), 1e-2)
     assert {
         n: (s["users"], s["difference"], s["verdict"]) for n, s in result["segments"].items()
     } == {
@@ -94,3 +100,55 @@ def test_a_file_of_another_tracks_ids_gets_no_verdict(shop, cli, tmp_path):
     groups = write_lists(tmp_path / "groups.csv", VALIDATION_USERS, "51 59 71")
     outcome = cli("compare", shop.run().id, groups)
     assert (outcome.status, "ids are unknown, such as '51'" in outcome.err) == (2, True)
+
+
+def test_the_tracks_metric_is_used_unless_another_is_named(shop, cli):
+    shop.write(metric="recall")
+    a, b = shop.run("c d a", "c d e"), shop.run("c a d", "c d new")
+    truth = "--truth", shop.data / "truth.csv"
+    for labels in (), truth:
+        result = compared(cli, a.id, b.id, *labels)
+        assert (result["metric"], result["overall"]["a"], result["overall"]["b"]) == (
+            "recall",
+            0.5,
+            1,
+        )
+        overall = compared(cli, a.id, b.id, *labels, "--metric", "mrr")["overall"]
+        assert (overall["a"], overall["b"]) == pytest.approx((1 / 6, 5 / 12))
+    assert "next, recall@3:" in cli("compare", a.id, b.id).out
+    assert "Did you mean 'ndcg'?" in cli("compare", a.id, b.id, "--metric", "ndgc").err
+
+
+def test_several_seeds_a_side_are_averaged(shop, cli):
+    a = [shop.run("a", "c", seed=0).id, shop.run("c a", "c", seed=1).id]
+    b = [shop.run("a", "new", seed=0).id, shop.run("a", "c new", seed=1).id]
+    overall = compared(cli, *a, "vs", *b)["overall"]
+    assert (overall["a"], overall["b"]) == (0.375, 0.875)
+
+
+def test_a_side_may_not_count_one_seed_twice(shop, cli):
+    a, twin, b = shop.run().id, shop.run().id, shop.run(seed=1).id
+    assert "have the same seed" in cli("compare", a, twin, "vs", b).err
+    assert "on one side twice" in cli("compare", a, a, "vs", b).err
+    assert "A1 A2 vs B1 B2" in cli("compare", a, twin, b).err
+    assert "each side" in cli("compare", a, "vs").err
+
+
+def test_says_what_would_tell_only_where_it_cannot(shop, cli):
+    a = shop.run("a c d", "c d e").id
+    assert "`backtest` both" in cli("compare", a, shop.run("c d e", "new c d").id).out
+    assert compared(cli, a, shop.run("a c d", "new c d").id)["advice"] is None
+
+
+def test_a_run_that_leaks_does_not_win_in_silence(shop, cli):
+    a, b = shop.run("c", "c"), shop.run("a", "new", track={"leaks": ["my count"]})
+    assert "B: Leakage: 'my count'" in cli("compare", a.id, b.id).out
+    assert compared(cli, a.id, b.id)["leaks"] == {"B": ["my count"]}
+
+
+def test_runs_made_from_dataframes_are_compared_on_the_competition_given(shop):
+    a, b = shop.run("a", "c", data=None), shop.run("a", "new", data=None)
+    (result,) = compare_runs(a, b, load_competition(shop.data))
+    assert result.overall.difference == 0.5
+    with pytest.raises(InputError, match="not made from a folder"):
+        compare_runs(a, b)

@@ -1,8 +1,7 @@
 import json
 
 from shortlist.runs.folder import find_run, new_run
-from shortlist.runs.record import FoldScore
-from tests.runs.shop import recorded
+from tests.runs.shop import folds
 
 
 def stored_score(run):
@@ -23,8 +22,7 @@ def test_an_ndcg_is_never_called_a_map(shop):
 
 
 def test_a_backtest_keeps_each_folds_scores_and_predictions(shop):
-    folds = [FoldScore(name=f"fold {n}", users=40, scores={"als": recorded(n / 4)}) for n in (1, 2)]
-    record = shop.run(kind="backtest", track={"folds": folds}).record
+    record = shop.run(kind="backtest", track={"folds": folds(July=0.25, June=0.5)}).record
     with new_run(shop.out) as draft:
         for fold in 0, 1:
             draft.validation("next", fold).write_text(f"predictions {fold}")

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from shortlist.competition.load import load_competition
+from shortlist.report.page import render_report
 from shortlist.runs.record import Demand, Recall
-from tests.runs.shop import TITLES
+from tests.runs.shop import TITLES, folds
 
 RICH = {
     "recall": {"pool": Recall(recall=0.9, hit_rate=0.8, candidates=5)},
@@ -101,3 +103,26 @@ def test_a_run_without_its_data_shows_its_record_and_leaderboard_score(report, t
 
 def test_never_overwrites_a_file_of_another_kind(shop, cli):
     assert cli("report", "--html", shop.run().path / "run.json").status == 2
+
+
+def test_names_the_tracks_own_metric(shop, report):
+    shop.write(metric="recall").run("a c d", "c new d")
+    texts = report().texts
+    assert "MAP" not in " ".join(texts)
+    assert "recall@3" in texts
+    assert texts.count("1.0000 · 20") == 4
+
+
+def test_a_backtest_shows_its_folds_with_their_mean_and_spread(shop, report):
+    shop.run(kind="backtest", track={"folds": folds(July=0.75, June=0.5, May=0.25)})
+    assert {"May", "0.2500 · 40", "0.5000 ± 0.2500 over 3 folds"} <= {*report().texts}
+
+
+def test_a_run_that_leaks_is_flagged(shop, report):
+    shop.run(track={"leaks": ["my count"]})
+    assert "Leakage: 'my count'" in " ".join(report().texts)
+
+
+def test_a_run_made_from_dataframes_uses_the_competition_given(shop):
+    page = render_report(shop.run(data=None), competition=load_competition(shop.data))
+    assert "Sample recommendations" in Page(page).texts

@@ -1,5 +1,7 @@
 import json
 
+from tests.runs.shop import folds
+
 
 def test_lists_the_best_first_and_the_unscored_last(shop, cli):
     middle, unscored, best, worst = (shop.run(score=score) for score in (0.5, None, 0.7, 0.2))
@@ -53,3 +55,51 @@ def test_a_damaged_upload_does_not_hide_its_run(shop, cli):
     result = cli("runs")
     assert run.id in result.out
     assert "1.json" in result.err
+
+
+def changes(cli):
+    return [row["changes"] for row in json.loads(cli("runs", "--json").out)]
+
+
+def test_a_list_shows_only_what_it_adds_and_drops(shop, cli):
+    for score, features in (0.2, "a b c"), (0.3, "a b c mine"), (0.4, "a c x y"):
+        shop.run(score=score, settings={"features": features.split()})
+    assert changes(cli) == [["features+=x,y", "features-=b"], ["features+=mine"], []]
+
+
+def test_settings_that_older_runs_lack_are_no_difference(shop, cli):
+    old = {"ranker": {"trees": 5}, "blend": {"weights": {}}}
+    new = old | {"ranker": {"trees": 5, "objective": "binary"}, "graph": {"hops": 2}}
+    weighted = new | {"graph": {"hops": 3}, "blend": {"weights": {"ease": 1}}}
+    for score, settings in enumerate([old, old, old, new, weighted], 1):
+        shop.run(score=score / 10, settings=settings)
+    assert changes(cli) == [["blend.weights.ease=1", "graph.hops=3"], [], [], [], []]
+
+
+def test_other_metrics_and_other_users_get_tables_of_their_own(shop, cli):
+    shop.run(track={"validation_users": 40})
+    shop.run(track={"validation_users": 30})
+    shop.run(track={"validation_users": 40, "metric": "ndcg"})
+    shop.run(score=None)
+    rows = json.loads(cli("runs", "--json").out)
+    boards = [(row["metric"], row["users"]) for row in rows]
+    assert boards == [("map", 40), ("map", 30), ("map", 30), ("ndcg", 40)]
+    assert (rows[-1]["value"], rows[-1]["ndcg"], "map" in rows[-1]) == (0.75, 0.75, False)
+    tables = cli("runs").out.strip().split("\n\n")
+    assert ["MAP@3" in table for table in tables] == [True, True, False]
+
+
+def test_a_run_that_leaks_is_flagged_and_listed_below_the_honest_ones(shop, cli):
+    leaky, honest = shop.run(score=0.8, track={"leaks": ["my count"]}), shop.run(score=0.2)
+    out = cli("runs").out
+    assert out.index(honest.id) < out.index(leaky.id)
+    assert f"{leaky.id}: Leakage: 'my count'" in out
+
+
+def test_a_backtest_shows_its_folds_with_their_mean_and_spread(shop, cli):
+    shop.run(kind="backtest", track={"folds": folds(July=0.75, June=0.5, May=0.25)})
+    lines = [" ".join(line.split()) for line in cli("runs").out.strip().splitlines()]
+    assert lines[-5:] == [
+        *["July 0.7500", "June 0.5000", "May 0.2500"],
+        *["mean 0.5000", "standard deviation 0.2500"],
+    ]

@@ -38,7 +38,14 @@ def test_the_last_line_is_the_score_however_the_files_are_written(
 def test_users_who_cant_be_scored_are_reported(score):
     outcome = score(PREDICTION + "9,51\n", TRUTH + "3,51\n4,\n", "-k", 1, "--skip-empty", "--json")
     counts = {"users": 3, "missing": 1, "extra": 1, "empty": 1}
-    assert json.loads(outcome.out) == {"map": pytest.approx(1 / 3), "k": 1, **counts}
+    third = pytest.approx(1 / 3)
+    assert json.loads(outcome.out) == {
+        "metric": "map",
+        "value": third,
+        "map": third,
+        "k": 1,
+        **counts,
+    }
     assert outcome.err.count("warning") == 3
 
 

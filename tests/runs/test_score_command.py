@@ -1,0 +1,40 @@
+import json
+
+import pytest
+
+import shortlist
+from tests.runs.shop import TEST_USERS, VALIDATION_USERS, write_lists
+
+
+def scored(cli, *arguments):
+    result = cli("score", *arguments, "--json")
+    assert result.status == 0, result.err
+    return json.loads(result.out)
+
+
+def test_any_metric_scores_any_file_under_its_own_name(shop, cli, tmp_path):
+    file = write_lists(tmp_path / "p.csv", VALIDATION_USERS, "c d a", "c")
+    files = "--prediction", file, "--truth", shop.data / "truth.csv"
+    result = scored(cli, *files, "--metric", "NDCG")
+    assert (result["value"], result["ndcg"], "map" in result) == (0.25, 0.25, False)
+    assert cli("score", *files, "--metric", "hit", "-k", 2).out.startswith("hit rate@2 over 40")
+    assert shortlist.score(file, shop.data / "truth.csv", metric="recall") == 0.5
+
+
+def test_f1_takes_a_long_list_whole():
+    assert shortlist.score({"u": range(80)}, {"u": range(40)}, metric="f1") == pytest.approx(2 / 3)
+
+
+def test_a_track_gives_its_metric_its_k_and_its_labels(shop, cli, tmp_path):
+    shop.write(metric="mrr")
+    file = write_lists(tmp_path / "p.csv", VALIDATION_USERS, "c a", "c d e new")
+    options = "--prediction", file, "--data", shop.data
+    assert scored(cli, *options)["mrr"] == 0.25
+    assert scored(cli, *options, "-k", 4)["mrr"] == 0.375
+    assert scored(cli, *options, "--truth", file, "--metric", "recall")["recall"] == 0.875
+
+
+def test_a_submission_is_not_scored_on_the_validation_labels(shop, cli, tmp_path):
+    file = write_lists(tmp_path / "p.csv", TEST_USERS, "a")
+    assert "looks like a submission" in cli("score", "--prediction", file, "--data", shop.data).err
+    assert "give --truth, or --data" in cli("score", "--prediction", file).err
