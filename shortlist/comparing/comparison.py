@@ -9,6 +9,7 @@ from typing import TypeAlias
 from shortlist.comparing.luck import (
     GROUP_SWING,
     ITEM_SWING,
+    SEGMENT_FACTOR,
     Difference,
     difference,
     mean_difference,
@@ -121,9 +122,12 @@ def _compare_track(
             whole = _score(file, lists, truth, metric, track.spec.skip_empty)
             return [whole, *(score_lists(lists, part, metric) for part in parts.values())]
 
-        a, b = (zip(*map(scores, side), strict=True) for side in sides)
-        whole, *by_segment = (difference(*pair, swing) for pair in zip(a, b, strict=True))
-        return whole, dict(zip(parts, by_segment, strict=True))
+        (a, *a_parts), (b, *b_parts) = (zip(*map(scores, side), strict=True) for side in sides)
+        by_segment = {
+            name: difference(a_part, b_part, SEGMENT_FACTOR * swing)
+            for name, a_part, b_part in zip(parts, a_parts, b_parts, strict=True)
+        }
+        return difference(a, b, swing), by_segment
 
     overall, by_segment = compare_fold(0)
     folds = {

@@ -24,6 +24,8 @@ from shortlist.intervals import CONFIDENCE
 ITEM_SWING = 0.15
 # A group sums many items, so seeds move it far less.
 GROUP_SWING = 0.05
+# A segment may hold only items that a seed moves together, such as the new ones.
+SEGMENT_FACTOR = 2
 # With fewer runs than this on both sides together, their spread is too rough to stand alone.
 FEWEST_RUNS = 6
 FEWEST_USERS = 10
@@ -133,12 +135,8 @@ def _estimated_seed_error(a: Sequence[Score], b: Sequence[Score], swing: float) 
     sides = [pd.concat([run.per_item for run in side], axis=1).sum(axis=1) for side in (a, b)]
     earned = pd.concat(sides, axis=1).fillna(0).to_numpy() / [len(a), len(b)]
     level, change = earned.mean(axis=1), earned[:, 1] - earned[:, 0]
-    if not level.any():
-        return 0.0
-    # A gain that all the items share alike is evidence, and only the rest can be luck.
-    uneven = change - level * change.sum() / level.sum()
     averaging = np.sqrt((1 / len(a) + 1 / len(b)) / 2)
-    return float(np.linalg.norm(np.minimum(abs(uneven), swing * averaging * level)))
+    return float(np.linalg.norm(np.minimum(abs(change), swing * averaging * level)))
 
 
 def _combined_freedom(*errors: tuple[float, int]) -> float:
