@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import optuna
+from filelock import FileLock
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import TrialState
 
@@ -88,7 +89,12 @@ def search(
 def _open_study(journal: Path, seed: int) -> optuna.Study:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     journal.parent.mkdir(parents=True, exist_ok=True)
-    storage = JournalStorage(JournalFileBackend(str(journal)))
+    # Optuna's own locks outlive a killed search. The system releases this one.
+    lock: Any = FileLock(journal.with_suffix(".lock"))
+    with lock, journal.open("a+b") as file:
+        # A last line that a kill cut short would spoil the next one.
+        file.truncate(journal.read_bytes().rfind(b"\n") + 1)
+    storage = JournalStorage(JournalFileBackend(str(journal), lock))
     study = optuna.create_study(
         storage=storage, study_name="tune", direction="maximize", load_if_exists=True
     )
