@@ -24,6 +24,11 @@ def one_line(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
+def valid_text(text: str) -> str:
+    """With `?` for each byte of an argument that wasn't UTF-8, which no file could hold."""
+    return text.encode(errors="replace").decode()
+
+
 @contextmanager
 def plain_streams() -> Iterator[None]:
     """Whatever is printed, by any code, goes through a `_PlainStream`."""

@@ -1,45 +1,29 @@
-"""One competition on Kaggle, through the official client.
+"""A team's submissions to one competition on Kaggle."""
 
-That client sets no time-outs, prints to standard output, exits when it has no credentials and
-returns quietly from a failed transfer. Here each of those is a `KaggleError`.
-"""
-
-import io
 import math
-import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
+from http import HTTPStatus
 from itertools import count
 from pathlib import Path
-from threading import Thread
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
-from shortlist.competition.errors import InputError
-from shortlist.competition.extras import require_extra
+from shortlist.submissions.kaggle_client import (
+    JOIN,
+    Client,
+    KaggleError,
+    Unavailable,
+    poll,
+    with_retries,
+)
 
-T = TypeVar("T")
 Status = Literal["pending", "complete", "error"]
 
-CALL_SECONDS = 60.0
-POLL_SECONDS = 5.0
 # A transfer slower than this, in bytes a second, is taken to have stalled.
 SLOWEST_LINE = 50_000
 PAGE_SIZE = 20
-
-SIGN_IN = "Run `kaggle auth login`, or set KAGGLE_API_TOKEN, or KAGGLE_USERNAME and KAGGLE_KEY."
-HINTS = {
-    401: SIGN_IN,
-    403: "Join the competition and accept its rules on kaggle.com.",
-    404: "Check the competition's slug.",
-}
-
-
-class KaggleError(InputError):
-    """Kaggle refused, or couldn't be reached. The message holds no credential."""
 
 
 @dataclass(frozen=True)
@@ -50,108 +34,101 @@ class Submission:
     status: Status = "pending"
     description: str = ""
     public_score: float | None = None
+    private_score: float | None = None  # shown once the competition has ended
     error: str = ""
 
 
 class Kaggle:
     def __init__(self, slug: str) -> None:
-        require_extra("kaggle", "kaggle", by="upload")
-        self.slug = slug
-        self._api: Any = None
-        # The import itself signs in, which may use the network.
-        self._api = self._call("signing in", lambda: import_module("kaggle").KaggleApi())
-        self._call("signing in", self._api.authenticate)
+        self.slug, self._client = slug, Client(slug, by="upload")
 
     def uploads_left(self) -> int:
-        ask = partial(self._api.competition_get_submission_limits, self.slug)
-        return self._call("asking for the uploads left", ask).num_allowed_now
+        """How many are left today. If there is none, the reason is raised."""
+        ask = partial(self._client.api.competition_get_submission_limits, self.slug)
+        limits = with_retries(lambda: self._client.call("asking for the uploads left", ask))
+        if limits.num_allowed_now > 0:
+            return limits.num_allowed_now
+        if limits.limited_by_total:
+            reason = f"your team has used all {limits.num_total} that the whole competition allows."
+        elif limits.num_today:
+            reason = f"your team has used today's {limits.num_today}. More come at midnight UTC."
+        elif limits.num_total:
+            reason = "your team has used none today, so it seems to be closed to submissions."
+        else:
+            reason = f"you seem not to have joined it, or it is closed. {JOIN.format(self.slug)}"
+        raise KaggleError(f"nothing was sent, because {self.slug} allows no upload: {reason}")
 
-    def submissions(self) -> Iterator[Submission]:
-        """The team's uploads, latest first."""
+    def tagged(self, tag: str) -> list[Submission]:
+        """The submissions whose description holds `tag`, latest first."""
+        return with_retries(lambda: [row for row in self._listing() if tag in row.description])
+
+    def send(self, file: Path, description: str) -> Submission:
+        """Raises `Unavailable` only where Kaggle may have taken the file all the same."""
+        client = self._client
+        submit = partial(
+            client.api.competition_submit, str(file), description, self.slug, quiet=True
+        )
+        try:
+            answer = client.call("sending the file", submit, file.stat().st_size / SLOWEST_LINE)
+        except Unavailable as error:
+            too_early = error.status and error.response.url.endswith("StartSubmissionUpload")
+            if too_early or error.status == HTTPStatus.TOO_MANY_REQUESTS:
+                raise KaggleError(f"{error} Nothing was sent.") from None
+            raise
+        # The client returns quietly from a failed transfer.
+        if not answer.ref:
+            raise KaggleError(f"Kaggle did not take {file}: {client.quote(answer.message)}")
+        return Submission(answer.ref, description=description)
+
+    def arrival(self, tag: str, after: int, seconds: float) -> Submission | None:
+        """The submission with `tag` and a ref above `after`, if it is listed in time."""
+
+        def look() -> Submission | None:
+            return self._first(lambda row: tag in row.description and row.ref > after)
+
+        return poll(look, lambda found: found is not None, seconds)
+
+    def wait(self, sent: Submission, seconds: float) -> Submission:
+        """The submission once it is scored or rejected, or as it stands when time is up."""
+
+        def look() -> Submission:
+            return self._first(lambda row: row.ref == sent.ref) or sent
+
+        return poll(look, lambda row: row.status != "pending", seconds)
+
+    def _first(self, wanted: Callable[[Submission], bool]) -> Submission | None:
+        return next(filter(wanted, self._listing()), None)
+
+    def _listing(self) -> Iterator[Submission]:
+        """The team's submissions, latest first."""
         seen: set[int] = set()
         for number in count(1):
             ask = partial(
-                self._api.competition_submissions,
+                self._client.api.competition_submissions,
                 self.slug,
                 page_number=number,
                 page_size=PAGE_SIZE,
             )
-            page = self._call("listing the uploads", ask) or []
+            page = self._client.call("listing the uploads", ask) or []
             fresh = [self._submission(row) for row in page if row.ref not in seen]
             yield from fresh
             if len(page) < PAGE_SIZE or not fresh:
                 return
             seen.update(submission.ref for submission in fresh)
 
-    def send(self, file: Path, description: str) -> Submission:
-        submit = partial(
-            self._api.competition_submit, str(file), description, self.slug, quiet=True
-        )
-        answer = self._call("sending the file", submit, file.stat().st_size / SLOWEST_LINE)
-        if not answer.ref:
-            raise KaggleError(f"Kaggle did not take {file}: {self._clean(answer.message)}")
-        return Submission(answer.ref, description=description)
-
-    def wait(self, sent: Submission, seconds: float) -> Submission:
-        """The submission once it is scored or rejected, or as it stands when time is up."""
-        deadline = time.monotonic() + seconds
-        while True:
-            sent = next((row for row in self.submissions() if row.ref == sent.ref), sent)
-            left = deadline - time.monotonic()
-            if sent.status != "pending" or left <= 0:
-                return sent
-            time.sleep(min(POLL_SECONDS, left))
-
     def _submission(self, row: Any) -> Submission:
-        score = None
-        with suppress(ValueError):
-            score = float(row.public_score) if math.isfinite(float(row.public_score)) else None
-        status, error = row.status.name.lower(), self._clean(row.error_description)
-        return Submission(row.ref, status, row.description, score, error)
-
-    def _call(self, doing: str, function: Callable[[], T], extra_seconds: float = 0) -> T:
-        seconds = CALL_SECONDS + extra_seconds
-        try:
-            with redirect_stdout(io.StringIO()):
-                return _within(seconds, function)
-        except TimeoutError:
-            raise KaggleError(f"Kaggle gave no answer in {seconds:.0f} s while {doing}.") from None
-        except SystemExit:
-            raise KaggleError(f"found no valid Kaggle credentials. {SIGN_IN}") from None
-        except Exception as error:
-            raise KaggleError(f"{self.slug}: {doing} failed: {self._reason(error)}") from None
-
-    def _reason(self, error: Exception) -> str:
-        response = getattr(error, "response", None)
-        if response is None:
-            # The text of such an error can quote a header or a signed address.
-            return f"{type(error).__name__}. Check the connection, and try again."
-        hint = HINTS.get(response.status_code, "")
-        return (
-            f"Kaggle answered {response.status_code}: {self._clean(response.text)} {hint}".strip()
+        return Submission(
+            ref=row.ref,
+            status=row.status.name.lower(),
+            description=row.description,
+            public_score=_score(row.public_score),
+            private_score=_score(row.private_score),
+            error=self._client.quote(row.error_description),
         )
 
-    def _clean(self, text: str) -> str:
-        """Kaggle's words on one short line, less any credential that they quote."""
-        from kagglesdk.kaggle_env import get_access_token_from_env
 
-        config = self._api.config_values if self._api else {}
-        for secret in filter(
-            None, [*map(config.get, ("key", "token")), get_access_token_from_env()[0]]
-        ):
-            text = text.replace(secret, "***")
-        return "".join(filter(str.isprintable, " ".join(text.split())))[:500]
-
-
-def _within(seconds: float, function: Callable[[], T]) -> T:
-    """Run in a daemon thread, because a pool's thread that hangs would keep the program alive."""
-    future: Future[T] = Future()
-
-    def work() -> None:
-        try:
-            future.set_result(function())
-        except BaseException as error:
-            future.set_exception(error)
-
-    Thread(target=work, name="kaggle", daemon=True).start()
-    return future.result(seconds)
+def _score(text: str) -> float | None:
+    with suppress(ValueError):
+        if math.isfinite(score := float(text)):
+            return score
+    return None

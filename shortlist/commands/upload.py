@@ -17,15 +17,17 @@ def upload(
     kaggle: Annotated[
         str | None, Option(help="The competition's slug, if not the track's.")
     ] = None,
+    retry_rejected: Annotated[
+        bool, Option("--retry-rejected", help="Send a file again that Kaggle rejected.")
+    ] = False,
     data: RunData = None,
     competition: CompetitionFile = None,
     encoding: Encoding = None,
     out: Out = DEFAULT_OUT,
     as_json: Json = False,
 ) -> None:
-    """Check a submission, send it to Kaggle and record its public score."""
+    """Check a submission, send it to Kaggle and record its score."""
     from shortlist.runs import entries
-    from shortlist.runs.folder import list_runs
     from shortlist.runs.sending import Parcel, send_once
     from shortlist.submissions.check import require_acceptable
 
@@ -50,10 +52,14 @@ def upload(
             confirm(f"Spend one on {file}?", abort=True, err=True)
 
     description = message or (f"run {entry.name}" if entry.run else file.name)
-    sent = send_once(Parcel(file, name, slug, entry.run), list_runs(out), description, timeout, ask)
+    parcel = Parcel(file, name, slug, entry.run)
+    sent = send_once(parcel, out, description, timeout, ask, retry_rejected=retry_rejected)
     if as_json:
         print_json(sent.model_dump(mode="json"))
-    elif sent.public_score is None:
+        return
+    if sent.public_score is None:
         print(f"Kaggle accepted submission {sent.ref}, and shows no public score.")
     else:
         print(f"Public score of submission {sent.ref}: {sent.public_score:g}")
+    if sent.private_score is not None:
+        print(f"Private score: {sent.private_score:g}")

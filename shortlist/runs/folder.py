@@ -19,6 +19,7 @@ from shortlist.competition.load import load_competition
 from shortlist.drafts import clear_dead_drafts, new_draft
 from shortlist.eviction import give_way
 from shortlist.runs.record import FORMAT, RunRecord, TrackRecord
+from shortlist.streams import valid_text
 
 DRAFT = ".draft-{}"
 
@@ -86,6 +87,7 @@ class Draft:
         return file
 
     def finish(self, record: RunRecord) -> Run:
+        record = record.model_copy(update={"note": valid_text(record.note)})
         _write_json(self.path / "run.json", record.model_dump(mode="json"))
         _write_json(self.path / "scores.json", record.scores)
         while True:

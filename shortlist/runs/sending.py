@@ -2,16 +2,26 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
+from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError
-from shortlist.runs.folder import Run
+from shortlist.competition.fingerprint import fingerprint
+from shortlist.runs.folder import Run, list_runs
 from shortlist.runs.uploads import Upload, read_uploads, save_upload
-from shortlist.submissions.upload import Kaggle, KaggleError, Submission
+from shortlist.streams import valid_text
+from shortlist.submissions.kaggle_client import KaggleError, Unavailable
+from shortlist.submissions.upload import Kaggle, Submission
+
+# A file that Kaggle has not listed for this long never arrived.
+ARRIVAL_SECONDS = 60.0
 
 logger = logging.getLogger("shortlist")
 
@@ -49,6 +59,7 @@ class Parcel:
             ref=submission.ref,
             status=submission.status,
             public_score=submission.public_score,
+            private_score=submission.private_score,
             error=submission.error,
             checked=datetime.now(UTC),
         )
@@ -59,49 +70,123 @@ class Parcel:
 
 def send_once(
     parcel: Parcel,
-    history: Sequence[Run],
+    out: Path,
     message: str,
     seconds: float,
     confirm: Callable[[str], object],
+    *,
+    retry_rejected: bool = False,
 ) -> Upload:
-    """`confirm` is told how many uploads are left, and stops the upload by raising."""
-    own = parcel.sent_in([parcel.run] if parcel.run else [])
-    known = own or parcel.sent_in(history)
+    """Send the file unless Kaggle has it, and wait up to `seconds` for its score.
+
+    `confirm` is told how many uploads are left, and stops the upload by raising.
+    """
+    known = parcel.sent_in([parcel.run] if parcel.run else []) or parcel.sent_in(list_runs(out))
     if known and known.status == "complete":
-        raise _already_sent(parcel, known.ref, known.public_score)
+        scored = "" if known.public_score is None else f", and scored {known.public_score:g}"
+        raise InputError(
+            f"a file with the same content as {parcel.file} was already sent "
+            f"as submission {known.ref}{scored}. Nothing was sent."
+        )
     kaggle = Kaggle(parcel.slug)
-    if own:
-        logger.info("already sent as submission %d, so only its score is asked for", own.ref)
-        return _await_score(parcel, kaggle, Submission(own.ref), seconds)
-    for earlier in kaggle.submissions():
-        if parcel.tag in earlier.description and earlier.status != "error":
-            parcel.record(earlier)
-            raise _already_sent(parcel, earlier.ref, earlier.public_score)
-
-    if (left := kaggle.uploads_left()) < 1:
-        raise KaggleError(f"{parcel.slug} allows no more uploads today. Nothing was sent.")
-    confirm(f"Uploads left today for {parcel.slug}: {left}.")
-    sent = kaggle.send(parcel.file, f"{message} {parcel.tag}")
-    logger.info("sent as submission %d; waiting for the score", sent.ref)
-    parcel.record(sent)
-    return _await_score(parcel, kaggle, sent, seconds)
-
-
-def _await_score(parcel: Parcel, kaggle: Kaggle, sent: Submission, seconds: float) -> Upload:
-    upload = parcel.record(kaggle.wait(sent, seconds))
+    with _only_sender(parcel, out) as attempt:
+        sent = Submission(known.ref) if known else _find_attempt(parcel, kaggle, attempt)
+        earlier = [] if sent else kaggle.tagged(parcel.tag)
+        if sent := sent or _standing(earlier, retry_rejected):
+            logger.info("already sent as submission %d, so only its score is asked for", sent.ref)
+        else:
+            confirm(f"Uploads left today for {parcel.slug}: {kaggle.uploads_left()}.")
+            attempt.begin(after=max((submission.ref for submission in earlier), default=0))
+            sent = _send(parcel, kaggle, attempt, message, seconds)
+            logger.info("sent as submission %d; waiting for the score", sent.ref)
+        upload = _await_outcome(parcel, kaggle, sent, seconds)
+        attempt.end()
     if upload.status == "error":
-        raise KaggleError(f"Kaggle rejected submission {upload.ref}: {upload.error}")
-    if upload.status == "pending":
         raise KaggleError(
-            f"submission {upload.ref} was sent, but has no score after {seconds:g} s. "
-            "Run the same command later to fetch it: nothing is sent twice."
+            f"Kaggle rejected submission {upload.ref}: {upload.error} "
+            "(If the fault was not the file's, --retry-rejected sends it once more.)"
         )
     return upload
 
 
-def _already_sent(parcel: Parcel, ref: int, score: float | None) -> InputError:
-    scored = "" if score is None else f", and scored {score:g}"
-    return InputError(
-        f"a file with the same content as {parcel.file} was already sent "
-        f"as submission {ref}{scored}. Nothing was sent."
-    )
+@dataclass(frozen=True)
+class _Attempt:
+    """A file that exists from just before sending until the outcome is known.
+
+    It tells a later command to wait for a submission that Kaggle may not list yet.
+    """
+
+    path: Path
+
+    def begin(self, after: int) -> None:
+        """`after` is the ref of the last submission of the same content before this one, or 0."""
+        with atomic(self.path) as file:
+            file.write(b"%d" % after)
+
+    @property
+    def after(self) -> int:
+        return int(self.path.read_bytes())
+
+    def end(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _only_sender(parcel: Parcel, out: Path) -> Iterator[_Attempt]:
+    path = out / "sending" / fingerprint(parcel.slug, parcel.sha256)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(path.with_suffix(".lock"), timeout=0):
+            yield _Attempt(path)
+    except Timeout:
+        raise InputError(
+            f"another command is uploading the content of {parcel.file}. Nothing was sent."
+        ) from None
+
+
+def _find_attempt(parcel: Parcel, kaggle: Kaggle, attempt: _Attempt) -> Submission | None:
+    """What became of an earlier command's attempt, if there was one and it arrived."""
+    if not attempt.path.exists():
+        return None
+    logger.info("looking for an earlier attempt, for up to %g s", ARRIVAL_SECONDS)
+    return kaggle.arrival(parcel.tag, attempt.after, ARRIVAL_SECONDS)
+
+
+def _standing(earlier: Sequence[Submission], retry_rejected: bool) -> Submission | None:
+    """The earlier submission that makes sending needless. One not rejected comes first."""
+    accepted = [submission for submission in earlier if submission.status != "error"]
+    return next(iter(accepted if retry_rejected else accepted or earlier), None)
+
+
+def _send(
+    parcel: Parcel, kaggle: Kaggle, attempt: _Attempt, message: str, seconds: float
+) -> Submission:
+    try:
+        return kaggle.send(parcel.file, f"{valid_text(message)} {parcel.tag}")
+    except Unavailable as error:
+        logger.warning("%s Looking whether the file arrived all the same.", error)
+        with suppress(KaggleError):
+            if sent := kaggle.arrival(parcel.tag, attempt.after, min(seconds, ARRIVAL_SECONDS)):
+                return sent
+        raise KaggleError(
+            f"it is not known whether Kaggle took {parcel.file}. "
+            "Run the same command later: it sends the file only if it never arrived."
+        ) from None
+    except KaggleError:
+        attempt.end()
+        raise
+
+
+def _await_outcome(parcel: Parcel, kaggle: Kaggle, sent: Submission, seconds: float) -> Upload:
+    upload, problem = parcel.record(sent), f"has no score after {seconds:g} s."
+    if upload.status == "pending":
+        try:
+            upload = parcel.record(kaggle.wait(sent, seconds))
+        except KaggleError as error:
+            problem = f"its score is not known. {error}"
+    if upload.status == "pending":
+        raise KaggleError(
+            f"submission {upload.ref} was sent, but {problem} "
+            "Run the same command later to fetch it: nothing is sent twice."
+        )
+    return upload

@@ -1,6 +1,7 @@
 """What Kaggle said of a run's files. Each upload is a file of its own beside `run.json`."""
 
 import logging
+from collections.abc import Iterable
 from datetime import datetime
 
 from pydantic import BaseModel, FiniteFloat
@@ -19,6 +20,7 @@ class Upload(BaseModel):
     ref: int  # Kaggle's number for it
     status: Status
     public_score: FiniteFloat | None = None
+    private_score: FiniteFloat | None = None
     error: str = ""
     checked: datetime  # when the status was known to hold
 
@@ -40,5 +42,13 @@ def read_uploads(run: Run) -> list[Upload]:
 
 
 def public_score(run: Run, track: str) -> float | None:
-    scores = [upload.public_score for upload in read_uploads(run) if upload.track == track]
-    return next((score for score in reversed(scores) if score is not None), None)
+    return _latest(upload.public_score for upload in read_uploads(run) if upload.track == track)
+
+
+def private_score(run: Run, track: str) -> float | None:
+    """Kaggle gives it only for a competition that has ended."""
+    return _latest(upload.private_score for upload in read_uploads(run) if upload.track == track)
+
+
+def _latest(scores: Iterable[float | None]) -> float | None:
+    return next((score for score in reversed(list(scores)) if score is not None), None)

@@ -1,10 +1,12 @@
-"""The calls of Kaggle's API that an upload makes, served on 127.0.0.1."""
+"""The calls of Kaggle's API that `upload` and `fetch` make, served on 127.0.0.1."""
 
 import json
+from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event
 
 HANG = "hang"
+KEY = "made-up-key-0123456789"
 
 
 class MockKaggle(ThreadingHTTPServer):
@@ -12,8 +14,13 @@ class MockKaggle(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.closing = Event()
-        self.left = 3
-        self.faults = {}  # by call: a status with its body, or HANG
+        self.limits = {"numAllowedNow": 3}
+        self.faults = {}  # by call: a status with its body and any headers, or HANG
+        self.script = defaultdict(list)  # by call: a fault, or None, for each of the next ones
+        self.lost_answers = {}  # by call: the fault that is answered after doing the work
+        self.unlisted_polls = 0  # listings that lack a new submission
+        self.archives = {}  # by slug; the rules of any other competition are not accepted
+        self.cut_downloads = 0  # downloads that break off half way
         self.outcome = {"status": "COMPLETE", "publicScore": "0.12345"}
         self.pending_polls = 1
         self.submissions, self.files, self.calls = [], [], []
@@ -27,7 +34,7 @@ class MockKaggle(ThreadingHTTPServer):
             case "IntrospectToken":
                 return {"active": True, "username": "nobody"}
             case "GetSubmissionLimits":
-                return {"numAllowedNow": self.left}
+                return self.limits
             case "StartSubmissionUpload":
                 return {"token": "blob", "createUrl": f"{self.url}/file"}
             case "CreateSubmission":
@@ -36,6 +43,9 @@ class MockKaggle(ThreadingHTTPServer):
                 self.submissions.insert(0, row | {"status": "PENDING"})
                 return {"ref": ref, "message": "Successfully submitted"}
             case "ListSubmissions":
+                if self.unlisted_polls and any(s["status"] == "PENDING" for s in self.submissions):
+                    self.unlisted_polls -= 1
+                    return {"submissions": self.submissions[1:]}
                 if self.submissions and self.submissions[0]["status"] == "PENDING":
                     self.pending_polls -= 1
                     if self.pending_polls < 0:
@@ -49,19 +59,35 @@ class _Handler(BaseHTTPRequestHandler):
         call = self.path.rpartition("/")[2]
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self.server.calls.append(call)
-        fault = self.server.faults.get(call)
+        script = self.server.script[call]
+        fault = script.pop(0) if script else self.server.faults.get(call)
         if fault == HANG:
             self.server.closing.wait()
             return
-        status, answer = fault or (200, self.server.answer(call, body))
-        content = json.dumps(answer).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(content)))
-        self.end_headers()
-        self.wfile.write(content)
+        if call == "DownloadDataFiles" and not fault:
+            if (slug := json.loads(body)["competitionName"]) in self.server.archives:
+                self.reply(302, b"", {"Location": f"{self.server.url}/{slug}.zip?signed"})
+                return
+            fault = 403, {"message": "Permission denied"}
+        answer = fault or (200, self.server.answer(call, body))
+        status, content, *headers = self.server.lost_answers.get(call, answer)
+        headers = dict(*headers) | {"Content-Type": "application/json"}
+        self.reply(status, json.dumps(content).encode(), headers)
 
     do_PUT = do_POST
+
+    def do_GET(self):
+        archive = self.server.archives[self.path[1:].partition(".")[0]]
+        self.server.cut_downloads -= 1
+        sent = archive[: len(archive) // 2] if self.server.cut_downloads >= 0 else archive
+        self.reply(200, sent, {"Content-Length": len(archive)})
+
+    def reply(self, status, content, headers):
+        self.send_response(status)
+        for name, value in ({"Content-Length": len(content)} | headers).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(content)
 
     def log_message(self, *_):
         pass

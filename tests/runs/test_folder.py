@@ -13,7 +13,7 @@ from shortlist.competition.errors import InputError
 from shortlist.runs import folder
 from shortlist.runs.folder import find_run, list_runs, new_run
 from shortlist.runs.notes import read_note
-from shortlist.runs.uploads import public_score
+from shortlist.runs.uploads import private_score, public_score
 
 ROOT = Path(__file__).parents[2]
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -32,6 +32,7 @@ def test_a_folder_in_format_1_still_opens():
     assert run.scores == {"next": {"popularity": 0.5, "blend": 0.75}}
     assert (run.record.seed, run.record.settings["als"]) == (7, {"factors": 8})
     assert (read_note(run), public_score(run, "next")) == ("kept for the format", 0.625)
+    assert private_score(run, "next") is None
 
 
 def test_runs_that_finish_in_the_same_instant_get_ids_of_their_own(shop, monkeypatch):

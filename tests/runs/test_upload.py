@@ -1,53 +1,28 @@
 import io
 import json
-import os
-import socket
 import sys
-import threading
+import time
 
 import pytest
 
-from shortlist.runs.uploads import read_uploads
-from shortlist.submissions.upload import Kaggle, KaggleError
-from tests.runs.mock_kaggle import HANG, MockKaggle
+from shortlist.runs.uploads import private_score, read_uploads
+from shortlist.submissions.kaggle_client import KaggleError
+from shortlist.submissions.upload import Kaggle
+from tests.runs.mock_kaggle import HANG, KEY
 from tests.runs.shop import TEST_USERS, write_lists
 
-KEY = "made-up-key-0123456789"
+pytestmark = pytest.mark.usefixtures("kaggle")
+
+REJECTED = {"status": "ERROR", "errorDescription": "Scoring is down"}
 
 
-@pytest.fixture(autouse=True)
-def kaggle(tmp_path, monkeypatch):
-    """The real client, with a home and credentials of its own, able to reach the mock alone."""
-    server = MockKaggle()
-    for name in list(os.environ):
-        if name.upper().startswith(("KAGGLE", "XDG_", "NETRC")) or name.upper().endswith("_PROXY"):
-            monkeypatch.delenv(name)
-    home = dict.fromkeys(["HOME", "USERPROFILE"], str(tmp_path / "home"))
-    for name, value in {"KAGGLE_USERNAME": "nobody", "KAGGLE_KEY": KEY, **home}.items():
-        monkeypatch.setenv(name, value)
-
-    def resolve(host, port, *_):
-        if (host, port) != server.server_address:
-            pytest.fail(f"the client asked for {host}:{port}")
-        return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", server.server_address)]
-
-    monkeypatch.setattr(socket, "getaddrinfo", resolve)
-    endpoints = pytest.importorskip("kagglesdk.kaggle_env")._env_to_endpoint
-    # Never put back, so that nothing later in this process can find the real address.
-    endpoints.update(dict.fromkeys(endpoints, server.url))
-    # The client reads its home folder as it is imported.
-    for name in [name for name in sys.modules if name.partition(".")[0] == "kaggle"]:
-        del sys.modules[name]
-    monkeypatch.setattr("shortlist.submissions.upload.POLL_SECONDS", 0.01)
-
-    threading.Thread(target=server.serve_forever, args=[0.01]).start()
-    yield server
-    server.closing.set()
-    server.shutdown()
-    server.server_close()
-    for thread in threading.enumerate():
-        if thread.name == "kaggle":
-            thread.join()
+@pytest.fixture(params=["run", "plain CSV"])
+def upload(request, shop, cli, tmp_path):
+    """The same command each time that it is called."""
+    plain = write_lists(tmp_path / "plain.csv", TEST_USERS, "c d e")
+    source = shop.run().id if request.param == "run" else plain
+    command = "upload", source, "--data", shop.data, "--track", "next", "--yes"
+    return lambda *options: cli(*command, *options)
 
 
 def test_sends_the_file_and_records_its_score_on_the_run(shop, cli, kaggle):
@@ -82,32 +57,115 @@ def test_a_file_sent_long_ago_from_elsewhere_is_recognised(shop, cli, kaggle, tm
     kaggle.submissions[:0] = [{"ref": 500 + n, "status": "COMPLETE"} for n in range(45)]
     run = shop.run(test="c d e")
     result = cli("upload", run.id, "--yes")
-    assert (result.status, len(kaggle.files)) == (2, 1)
+    assert (result.status, len(kaggle.files)) == (0, 1)
     assert [upload.public_score for upload in read_uploads(run)] == [0.12345]
 
 
-def test_a_score_that_comes_late_is_fetched_without_sending_again(shop, cli, kaggle):
+def test_a_late_submission_keeps_its_private_score(shop, cli, kaggle):
+    kaggle.outcome["privateScore"] = "0.11"
     run = shop.run()
-    result = cli("upload", run.id, "--yes", "--timeout", 0)
+    assert cli("upload", run.id, "--yes").out.endswith("Private score: 0.11\n")
+    assert private_score(run, "next") == 0.11
+
+
+@pytest.mark.parametrize("unlisted_polls", [0, 3])
+def test_a_score_that_comes_late_is_fetched_without_sending_again(upload, kaggle, unlisted_polls):
+    kaggle.unlisted_polls = unlisted_polls
+    result = upload("--timeout", 0)
     assert (result.status, "no score after 0 s" in result.err) == (2, True)
-    assert [upload.status for upload in read_uploads(run)] == ["pending"]
-    assert json.loads(cli("upload", run.id, "--json").out)["public_score"] == 0.12345
+    assert json.loads(upload("--json").out)["public_score"] == 0.12345
     assert len(kaggle.files) == 1
 
 
-def test_a_rejected_submission_fails_with_its_reason_and_may_be_sent_again(shop, cli, kaggle):
-    kaggle.outcome = {"status": "ERROR", "errorDescription": "Scoring is down"}
-    run = shop.run()
-    for _ in range(2):
-        result = cli("upload", run.id, "--yes")
+def test_a_rejected_file_is_sent_again_only_on_request(upload, kaggle):
+    scored, kaggle.outcome = kaggle.outcome, REJECTED
+    upload("--timeout", 0)
+    for result in upload(), upload():
         assert (result.status, "Scoring is down" in result.err) == (2, True)
-    assert [upload.status for upload in read_uploads(run)] == ["error", "error"]
+    assert len(kaggle.files) == 1
+    kaggle.outcome = scored
+    assert upload("--retry-rejected").out == "Public score of submission 101: 0.12345\n"
+    upload("--retry-rejected")
+    assert len(kaggle.files) == 2
+
+
+def test_a_file_accepted_with_a_504_gets_its_score(upload, kaggle):
+    kaggle.lost_answers["CreateSubmission"], kaggle.unlisted_polls = (504, {}), 2
+    assert upload().out == "Public score of submission 100: 0.12345\n"
+    assert len(kaggle.files) == 1
+
+
+def test_a_file_accepted_with_a_504_is_not_sent_again_while_it_is_unlisted(upload, kaggle):
+    kaggle.lost_answers["CreateSubmission"], kaggle.unlisted_polls = (504, {}), 4
+    assert "not known whether Kaggle took" in upload("--timeout", 0).err
+    assert (upload().status, len(kaggle.files)) == (0, 1)
+
+
+def test_a_file_lost_with_a_504_is_sent_by_the_next_command(upload, kaggle):
+    kaggle.script["CreateSubmission"] = [(504, {})]
+    assert [upload("--timeout", 0).status, upload().status] == [2, 0]
+    assert len(kaggle.submissions) == 1
+
+
+def test_an_old_rejection_is_not_taken_for_the_outcome_of_a_retry(upload, kaggle):
+    scored, kaggle.outcome = kaggle.outcome, REJECTED
+    upload()
+    kaggle.outcome, kaggle.lost_answers["CreateSubmission"] = scored, (504, {})
+    kaggle.unlisted_polls = 3
+    assert upload("--retry-rejected").out == "Public score of submission 101: 0.12345\n"
+
+
+def test_a_second_command_sends_nothing_while_the_first_is_at_work(upload, kaggle, monkeypatch):
+    def uploads_left(_):
+        assert "another command is uploading" in upload().err
+        return 1
+
+    monkeypatch.setattr(Kaggle, "uploads_left", uploads_left)
+    assert (upload().status, len(kaggle.files)) == (0, 1)
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_kaggle_is_asked_again(upload, kaggle, status):
+    kaggle.script["ListSubmissions"] = [(status, {}), None, (status, {}), None, (status, {})]
+    kaggle.script["GetSubmissionLimits"] = [(status, {})]
+    assert (upload().status, len(kaggle.files)) == (0, 1)
+
+
+def test_the_pause_that_kaggle_asks_for_is_kept(upload, kaggle, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    kaggle.script["ListSubmissions"] = [None, (429, {}, {"Retry-After": 42})]
+    assert (upload().status, pauses[0]) == (0, 42)
+
+
+def test_a_wait_that_fails_says_that_the_file_was_sent(upload, kaggle):
+    kaggle.script["ListSubmissions"] = [None, (503, {})]
+    assert "submission 100 was sent, but its score is not known" in upload("--timeout", 0).err
+
+
+@pytest.mark.parametrize(
+    ("limits", "reason"),
+    [
+        ({}, "not to have joined"),
+        ({"numToday": 5, "numTotal": 9}, "used today's 5"),
+        ({"numToday": 1, "numTotal": 9, "limitedByTotal": True}, "all 9 that the whole"),
+        ({"numTotal": 9}, "closed to submissions"),
+    ],
+)
+def test_says_why_no_upload_is_allowed(shop, cli, kaggle, limits, reason):
+    kaggle.limits = limits
+    result = cli("upload", shop.run().id, "--yes")
+    assert (result.status, reason in result.err, kaggle.files) == (2, True, [])
+
+
+def test_a_stray_byte_in_the_message_is_sent_as_a_question_mark(upload, kaggle):
+    upload("--message", "caf\udce9")
+    assert kaggle.submissions[0]["description"].startswith("caf? [sha256 ")
 
 
 @pytest.mark.parametrize(
     ("call", "fault", "message"),
     [
-        ("GetSubmissionLimits", (200, {}), "no more uploads today"),
         ("ListSubmissions", (401, {}), "KAGGLE_API_TOKEN"),
         ("ListSubmissions", (403, {}), "accept its rules"),
         ("StartSubmissionUpload", (500, {}), "answered 500"),
@@ -127,7 +185,8 @@ def test_a_failure_is_reported_as_one(shop, cli, kaggle, call, fault, message):
 def test_a_call_that_is_never_answered_times_out(kaggle, monkeypatch):
     client = Kaggle("shop-contest")
     kaggle.faults["GetSubmissionLimits"] = HANG
-    monkeypatch.setattr("shortlist.submissions.upload.CALL_SECONDS", 0.1)
+    monkeypatch.setattr("shortlist.submissions.kaggle_client.CALL_SECONDS", 0.1)
+    monkeypatch.setattr("shortlist.submissions.kaggle_client.RETRY_SECONDS", 0)
     with pytest.raises(KaggleError, match="no answer"):
         client.uploads_left()
 

@@ -1,0 +1,151 @@
+"""Calls to Kaggle through the official client.
+
+That client sets no time-outs, prints to standard output, exits when it has no credentials and
+quotes them in its errors. Here each failure is a `KaggleError` that is safe to show.
+"""
+
+import io
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import redirect_stdout
+from http import HTTPStatus
+from importlib import import_module
+from threading import Thread
+from typing import Any, TypeVar
+
+from shortlist.competition.errors import InputError
+from shortlist.competition.extras import require_extra
+
+T = TypeVar("T")
+
+CALL_SECONDS = 60.0
+POLL_SECONDS = 5.0
+# How long a question is repeated while Kaggle is busy or out of reach.
+RETRY_SECONDS = 20.0
+LONGEST_QUOTE = 500
+
+SIGN_IN = "Run `kaggle auth login`, or set KAGGLE_API_TOKEN, or KAGGLE_USERNAME and KAGGLE_KEY."
+JOIN = "Join the competition and accept its rules at https://www.kaggle.com/competitions/{}/rules"
+
+logger = logging.getLogger("shortlist")
+
+
+class KaggleError(InputError):
+    """Kaggle refused, or couldn't be reached. The message holds no credential."""
+
+    def __init__(self, message: str, response: Any = None) -> None:
+        super().__init__(message)
+        self.response = response
+        self.status: int | None = None if response is None else response.status_code
+
+
+class Unavailable(KaggleError):
+    """Kaggle was busy, broken or silent. The same call may work later, or have taken effect."""
+
+    @property
+    def retry_after(self) -> int:
+        """The seconds that Kaggle asked us to wait."""
+        text = "" if self.response is None else self.response.headers.get("Retry-After", "")
+        return int(text) if text.isdecimal() else 0
+
+
+class Client:
+    """Signed in, and asking about one competition."""
+
+    def __init__(self, slug: str, by: str) -> None:
+        require_extra("kaggle", "kaggle", "six", by=by)
+        self.slug = slug
+        self.api: Any = None
+        # The import itself signs in, which may use the network.
+        self.api = self.call("signing in", lambda: import_module("kaggle").KaggleApi())
+        with_retries(lambda: self.call("signing in", self.api.authenticate))
+
+    def call(
+        self,
+        doing: str,
+        function: Callable[[], T],
+        extra_seconds: float = 0,
+        advancing: Callable[[], bool] = lambda: False,
+    ) -> T:
+        """Each time that its time is up, a call gets as much again if it is `advancing`."""
+        seconds = CALL_SECONDS + extra_seconds
+        try:
+            with redirect_stdout(io.StringIO()):
+                return _within(seconds, function, advancing)
+        except TimeoutError:
+            raise Unavailable(f"Kaggle gave no answer in {seconds:.0f} s while {doing}.") from None
+        except SystemExit:
+            raise KaggleError(f"found no valid Kaggle credentials. {SIGN_IN}") from None
+        except Exception as error:
+            raise self._failure(f"{self.slug}: {doing} failed", error) from None
+
+    def quote(self, text: str) -> str:
+        """Kaggle's words on one short line, less any credential that they quote."""
+        from kagglesdk.kaggle_env import get_access_token_from_env
+
+        config = self.api.config_values if self.api else {}
+        for secret in filter(
+            None, [*map(config.get, ("key", "token")), get_access_token_from_env()[0]]
+        ):
+            text = text.replace(secret, "***")
+        return "".join(filter(str.isprintable, " ".join(text.split())))[:LONGEST_QUOTE]
+
+    def _failure(self, failed: str, error: Exception) -> KaggleError:
+        response = getattr(error, "response", None)
+        if response is None:
+            if isinstance(error, OSError) and error.strerror:
+                return Unavailable(f"{failed}: {self.quote(error.strerror)}.")
+            # The text of such an error can quote a header or a signed address.
+            name = type(error).__name__
+            return Unavailable(f"{failed}: {name}. Check the connection, and try again.")
+        status = response.status_code
+        hints = {
+            HTTPStatus.UNAUTHORIZED: SIGN_IN,
+            HTTPStatus.FORBIDDEN: JOIN.format(self.slug),
+            HTTPStatus.NOT_FOUND: "Check the competition's slug.",
+        }
+        answer = f"Kaggle answered {status}: {self.quote(response.text)} {hints.get(status, '')}"
+        busy = status == HTTPStatus.TOO_MANY_REQUESTS or status >= HTTPStatus.INTERNAL_SERVER_ERROR
+        return (Unavailable if busy else KaggleError)(f"{failed}: {answer.strip()}", response)
+
+
+def with_retries(ask: Callable[[], T]) -> T:
+    """Only for a call that does no harm when it is repeated."""
+    return poll(ask, lambda _: True, RETRY_SECONDS)
+
+
+def poll(ask: Callable[[], T], final: Callable[[T], bool], seconds: float) -> T:
+    """The first answer that is final, or the last one. Only a last `Unavailable` is raised."""
+    deadline = time.monotonic() + seconds
+    while True:
+        retry_after = 0
+        try:
+            answer = ask()
+            if final(answer) or time.monotonic() >= deadline:
+                return answer
+        except Unavailable as error:
+            retry_after = error.retry_after
+            if time.monotonic() + retry_after >= deadline:
+                raise
+            logger.info("trying again after this: %s", error)
+        time.sleep(max(retry_after, min(POLL_SECONDS, deadline - time.monotonic())))
+
+
+def _within(seconds: float, function: Callable[[], T], advancing: Callable[[], bool]) -> T:
+    """Run in a daemon thread, because a pool's thread that hangs would keep the program alive."""
+    future: Future[T] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(error)
+
+    thread = Thread(target=work, name="kaggle", daemon=True)
+    thread.start()
+    thread.join(seconds)
+    while thread.is_alive() and advancing():
+        thread.join(seconds)
+    return future.result(timeout=0)
