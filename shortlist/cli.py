@@ -17,6 +17,7 @@ from shortlist.commands.runs import runs
 from shortlist.commands.score import score
 from shortlist.commands.similar import similar
 from shortlist.commands.stats import stats
+from shortlist.commands.submit import submit
 from shortlist.commands.track import track
 from shortlist.commands.tune import tune
 from shortlist.commands.upload import upload
@@ -32,7 +33,7 @@ app = Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(demo, track, score, check),
+    *(demo, track, score, check, submit),
     *(runs, compare, blend, explain, report, tune, upload),
     *(stats, similar, rate, keywords),
 ):

@@ -11,6 +11,7 @@ import pandas as pd
 from shortlist.competition.arrays import Bools
 from shortlist.competition.competition import Competition, Track
 from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.files import DataFile
 from shortlist.competition.reading.ids import AS_TEXT, among, lost_zeros, mend_floats
@@ -18,7 +19,7 @@ from shortlist.competition.reading.list_files import ListFile, list_columns
 from shortlist.competition.reading.tables import Table, TextTable, open_table
 from shortlist.competition.spec import Split
 from shortlist.competition.splits import validation_truth
-from shortlist.submissions.slots import known_ids, owned_slots, repeated_slots
+from shortlist.submissions.slots import ListRules, known_ids, repeated_slots
 
 log = logging.getLogger("shortlist")
 
@@ -53,7 +54,8 @@ def check_submission(
     except InputError as error:
         return Findings([*errors, str(error)])
     errors += _user_errors(file.users, wanted)
-    return Findings(errors, _slot_warnings(file, competition, track, split))
+    slots = _slot_findings(file, ListRules(competition, track, split))
+    return Findings(errors + slots.errors, slots.warnings)
 
 
 def require_acceptable(
@@ -108,20 +110,25 @@ def _user_errors(users: Column, wanted: pd.Index) -> list[str]:
     return errors
 
 
-def _slot_warnings(
-    file: ListFile, competition: Competition, track: Track, split: Split
-) -> list[str]:
-    users, entries, k = file.users, file.entries, track.spec.k
-    warnings = [
-        *_strangers(entries, known_ids(competition, track), "is an unknown id, and wastes a slot."),
-        *_tally(entries, repeated_slots(file), "is repeated in its list, and wastes a slot."),
-        *_tally(users, file.lengths > k, f"has too long a list: only the first {k} ids count."),
-        *_tally(users, file.lengths == 0, "has an empty list."),
-    ]
-    if not track.spec.repeats:
-        owned = owned_slots(file, competition, track, split)
-        warnings += _tally(entries, owned, "is already owned by the user, and wastes a slot.")
-    return warnings
+def _slot_findings(file: ListFile, rules: ListRules) -> Findings:
+    users, entries, track = file.users, file.entries, rules.track
+    lists = IdLists.from_lengths(users.cells, file.lengths, entries.codes, entries.values)
+    known, k = known_ids(rules.competition, track), track.spec.k
+    nothing = f" To predict nothing, write {track.spec.none}." if track.spec.none else ""
+    wasted = {
+        "is repeated in its list": repeated_slots(lists),
+        "is already owned by the user": rules.already_owned(lists),
+        "is new to the user on a track of repeats": rules.not_owned(lists),
+    }
+    warnings = _strangers(entries, known, "is an unknown id, and wastes a slot.")
+    for problem, slots in wasted.items():
+        warnings += _tally(entries, slots, f"{problem}, and wastes a slot.")
+    warnings += _tally(
+        users, file.lengths > k, f"has too long a list: only the first {k} ids count."
+    )
+    warnings += _tally(users, file.lengths == 0, f"has an empty list.{nothing}")
+    errors = _tally(entries, rules.not_offered(lists), "isn't among its user's candidates.")
+    return Findings(errors, warnings)
 
 
 def _strangers(column: Column, known: pd.Index, problem: str) -> list[str]:

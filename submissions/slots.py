@@ -1,40 +1,95 @@
 """Which slots of a submission can't earn anything."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Bools, Ints
+from shortlist.competition.arrays import Bools
 from shortlist.competition.competition import Competition, Track
+from shortlist.competition.lists import IdLists
 from shortlist.competition.purchases import purchases_before
-from shortlist.competition.reading.list_files import ListFile
 from shortlist.competition.spec import Split
+from shortlist.competition.text import text_index
 
 
 def known_ids(competition: Competition, track: Track) -> pd.Index:
     """Every id that the track's lists could hold."""
     if track.spec.groups:
         return competition.groups[track.spec.groups].ids
-    logs = filter(None, [competition.log, competition.validation_log])
-    return competition.items.ids.append([log.item.categories for log in logs]).unique()
+    logs = filter(None, [competition.log, competition.validation_log, competition.openings])
+    others = [log.item.categories for log in logs]
+    if track.candidates is not None:
+        others.append(track.candidates.ids)
+    if track.spec.none:
+        others.append(text_index([track.spec.none]))
+    return competition.items.ids.append(others).unique()
 
 
-def repeated_slots(file: ListFile) -> Bools:
+def repeated_slots(lists: IdLists) -> Bools:
     """(entries,) those that come earlier in the same list."""
-    pairs = _rows(file) * len(file.entries.values) + file.entries.codes
+    pairs = lists.rows.astype(np.int64) * len(lists.ids) + lists.codes
     order = np.argsort(pairs, kind="stable")
     repeated = np.zeros(len(pairs), bool)
     repeated[order[1:][np.diff(pairs[order]) == 0]] = True
     return repeated
 
 
-def owned_slots(file: ListFile, competition: Competition, track: Track, split: Split) -> Bools:
-    """(entries,) those that the user had before the split."""
-    if len(file.entries) == 0:
+@dataclass(frozen=True)
+class ListRules:
+    """What a row may list in one split. Each rule marks the (entries,) that break it."""
+
+    competition: Competition
+    track: Track
+    split: Split
+
+    def not_offered(self, lists: IdLists) -> Bools:
+        """Items that aren't among the row's given candidates."""
+        if self._candidates is None:
+            return np.zeros(len(lists.codes), bool)
+        return ~_found_in(self._candidates, lists.users, lists) & self._is_item(lists)
+
+    def already_owned(self, lists: IdLists) -> Bools:
+        """Items that the user has, on a track without repeats."""
+        if self.track.spec.repeats or self.track.spec.only_repeats:
+            return np.zeros(len(lists.codes), bool)
+        return _found_in(self._owned, self._users(lists.users), lists)
+
+    def not_owned(self, lists: IdLists) -> Bools:
+        """Items that the user doesn't have, on a track that scores only repeats."""
+        if not self.track.spec.only_repeats:
+            return np.zeros(len(lists.codes), bool)
+        return ~_found_in(self._owned, self._users(lists.users), lists) & self._is_item(lists)
+
+    def broken(self, lists: IdLists) -> Bools:
+        return self.not_offered(lists) | self.already_owned(lists) | self.not_owned(lists)
+
+    def choices(self, rows: pd.Index) -> IdLists | None:
+        """The only items that each row may list, or None if the whole catalogue is open."""
+        if self.track.spec.only_repeats:
+            owned = self._owned.reindex(self._users(rows))
+            return IdLists(rows, owned.offsets, owned.codes, owned.ids)
+        return None if self._candidates is None else self._candidates.reindex(rows)
+
+    @cached_property
+    def _candidates(self) -> IdLists | None:
+        return self.track.candidates if self.split == "test" else None
+
+    @cached_property
+    def _owned(self) -> IdLists:
+        return purchases_before(self.competition, self.split, self.track.spec.groups)
+
+    def _users(self, rows: pd.Index) -> pd.Index:
+        return self.track.users_of(rows, self.split)
+
+    def _is_item(self, lists: IdLists) -> Bools:
+        """(entries,) all but the id that stands for an empty truth."""
+        return ~lists.ids.isin([self.track.spec.none])[lists.codes]
+
+
+def _found_in(table: IdLists, keys: pd.Index, lists: IdLists) -> Bools:
+    """(entries,) those of `lists` that `table` holds under their row's key."""
+    if len(lists.codes) == 0:
         return np.zeros(0, bool)
-    purchases = purchases_before(competition, split, track.spec.groups)
-    owned = purchases.matrix(file.users.values, file.entries.values)
-    return np.asarray(owned[file.users.codes[_rows(file)], file.entries.codes] != 0)
-
-
-def _rows(file: ListFile) -> Ints:
-    return np.repeat(np.arange(len(file.lengths)), file.lengths)
+    return np.asarray(table.matrix(keys, lists.ids)[lists.rows, lists.codes] != 0)

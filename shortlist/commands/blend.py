@@ -24,19 +24,19 @@ def blend(
     out: Out = DEFAULT_OUT,
     as_json: Json = False,
 ) -> None:
-    """Fuse runs or CSVs by weighted rank into a new run."""
-    from shortlist.blending.run import blend_entries
+    """Fuse runs, submissions or tables of scores into a new run."""
+    from shortlist.blending.run import blend_runs
     from shortlist.blending.weights import parse_weights
-    from shortlist.runs.entries import find_entry
+    from shortlist.runs.entries import find_entry, named_competition
+    from shortlist.runs.record import leak_warning
 
-    run = blend_entries(
-        [find_entry(out, member) for member in members],
-        None if weights is None else parse_weights(weights, len(members)),
+    entries = [find_entry(out, member) for member in members]
+    run = blend_runs(
+        entries,
+        named_competition(entries, data, competition, encoding),
         out=out,
+        weights=None if weights is None else parse_weights(weights),
         track=track,
-        data=data,
-        competition_file=competition,
-        encoding=encoding,
         seed=seed,
         note=note,
     )
@@ -45,7 +45,9 @@ def blend(
     if as_json:
         results = {
             name: {
-                "map": record.score and record.score.map,
+                "metric": record.metric,
+                **dict.fromkeys(["value", record.metric], record.score and record.score.value),
+                "leaks": record.leaks,
                 "tuned": record.tuned,
                 "weights": record.weights["all"],
                 "submission": files.get(name),
@@ -61,6 +63,8 @@ def blend(
         ]
         label = "blend (tuned, cross-validated)" if record.tuned else "blend"
         rows.append((label, None, scores.get(record.model)))
-        print_table(["member", "weight", f"MAP@{record.k}"], rows, name)
+        print_table(["member", "weight", record.metric_label], rows, name)
+        if record.leaks:
+            print(leak_warning(record.leaks))
         print()
     print(f"Saved as run {run.id}." + " Files to upload:" * bool(files), *files.values(), sep="\n")

@@ -5,13 +5,14 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option
 
 from shortlist.commands.arguments import CompetitionFile, Data, Encoding, Json
+from shortlist.commands.run_arguments import DataTrack, choose_track
 from shortlist.terminal import print_json
 
 
 def check(
     file: Annotated[Path, Argument(help="The submission.")],
     data: Data,
-    track: Annotated[str, Option(help="The track that the file is for.")],
+    track: DataTrack = None,
     split: Annotated[
         Literal["test", "validation"], Option(help="Whose predictions the file holds.")
     ] = "test",
@@ -24,7 +25,7 @@ def check(
     from shortlist.submissions.check import check_submission
 
     loaded = load_competition(data, competition, encoding)
-    findings = check_submission(file, loaded, loaded.track(track), split)
+    findings = check_submission(file, loaded, choose_track(loaded, track), split)
     if as_json:
         print_json({"ok": not findings.errors, **asdict(findings)})
     else:

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from shortlist.commands.arguments import CompetitionFile, Encoding, Json
-from shortlist.commands.run_arguments import MetricName
+from shortlist.commands.run_arguments import DataTrack, MetricName, choose_track
 from shortlist.competition.errors import InputError
 from shortlist.terminal import print_json
 
 if TYPE_CHECKING:
-    from shortlist.competition.competition import Competition, Track
     from shortlist.competition.lists import IdLists
     from shortlist.competition.metrics.scoring import Score
 
@@ -29,7 +28,7 @@ def score(
     data: Annotated[
         Path | None, Option(help="A competition, whose track gives the metric and k.")
     ] = None,
-    track: Annotated[str | None, Option(help="Which track of --data, if it has several.")] = None,
+    track: DataTrack = None,
     competition: CompetitionFile = None,
     column: Annotated[
         str | None, Option("--col", help="The column of ids, where a file has several.")
@@ -53,7 +52,7 @@ def score(
         predicted, true = _read_files(prediction, truth, column, encoding)
     else:
         loaded = load_competition(data, competition, encoding)
-        own = _choose_track(loaded, track)
+        own = choose_track(loaded, track)
         chosen = choose_metric(metric, k, own.metric)
         skip_empty = skip_empty or bool(own.spec.skip_empty)
         if truth is not None:
@@ -72,12 +71,6 @@ def score(
         print_json({**named, "k": chosen.k, "users": len(result.users), **users})
     else:
         print(f"{chosen} over {len(result.users):,} users\n{result.value:.10f}")
-
-
-def _choose_track(competition: "Competition", name: str | None) -> "Track":
-    if name is None and len(competition.tracks) != 1:
-        raise InputError(f"name a track with --track: {', '.join(competition.tracks) or 'none'}.")
-    return competition.track(name or next(iter(competition.tracks)))
 
 
 def _read_files(
