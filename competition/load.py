@@ -41,6 +41,10 @@ def competition_from_frames(
     return assemble(Spec.parse(spec, "the competition"), Frames(frames))
 
 
+def preset_specs() -> dict[str, Spec]:
+    return {name: Spec.parse(read_toml(file), name) for name, file in _presets().items()}
+
+
 def _presets() -> dict[str, Traversable]:
     found = sorted(
         (files("shortlist.competition") / "presets").iterdir(), key=lambda file: file.name
@@ -61,7 +65,7 @@ def _found_spec(folder: Folder) -> Spec:
         if Path(file.path.parent) != folder.root:
             log.info("using %s", file)
         return Spec.parse(read_toml(cast(Traversable, file)), str(file))
-    specs = [Spec.parse(read_toml(file), name) for name, file in _presets().items()]
+    specs = list(preset_specs().values())
     # The nearest preset is taken even if it lacks a file, so that the error names that file.
     counts = [sum(folder.find(name) is not None for name in spec.required_files) for spec in specs]
     if max(counts) < 2:

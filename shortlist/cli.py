@@ -10,6 +10,7 @@ from shortlist.commands.check import check
 from shortlist.commands.compare import compare
 from shortlist.commands.demo import demo
 from shortlist.commands.explain import explain
+from shortlist.commands.fetch import fetch
 from shortlist.commands.keywords import keywords
 from shortlist.commands.rate import rate
 from shortlist.commands.report import report
@@ -33,7 +34,7 @@ app = Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(demo, track, score, check, submit),
+    *(demo, fetch, track, score, check, submit),
     *(runs, compare, blend, explain, report, tune, upload),
     *(stats, similar, rate, keywords),
 ):
