@@ -1,0 +1,75 @@
+"""Does `compare` tell a seed's luck from a real gain?
+
+python benchmarks/seed_luck.py HAHOW
+
+It validates one track with several seeds, and keeps those runs in --out for the next time. No pair
+of them should get a winner. Each is then made worse by blending in popularity, and the original
+runs should beat the worse runs of other seeds.
+"""
+
+from collections import Counter
+from itertools import combinations, permutations
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+
+from script import run_script
+
+import shortlist
+from shortlist.blending.run import blend_runs
+from shortlist.comparing.comparison import compare_runs
+from shortlist.runs.folder import Run, list_runs
+from shortlist.terminal import print_table
+
+
+def main(
+    data: Path,
+    track: str = "seen-course",
+    seeds: int = 6,
+    popularity: float = 0.3,
+    out: Path = Path("out/seed-luck"),
+) -> None:
+    """--popularity is its weight in the worse runs."""
+    competition = shortlist.load(data)
+
+    def validated(note: str, seed: int, model: str | None = None) -> Run:
+        for run in list_runs(out):
+            same_data = run.record.fingerprint == competition.fingerprint
+            if same_data and run.record.note == note and track in run.record.tracks:
+                return run
+        return shortlist.run(
+            competition, track, out=out, model=model, seed=seed, validate_only=True, note=note
+        )
+
+    def tally(name: str, pairs: list[tuple[Run, Run]]) -> list[object]:
+        found = [compare_runs(a, b, competition, track=track)[0].overall for a, b in pairs]
+        gaps, verdicts = (
+            [abs(one.difference) for one in found],
+            Counter(one.verdict for one in found),
+        )
+        winners = verdicts["A is better"], verdicts["B is better"]
+        return [name, len(pairs), min(gaps), fmean(gaps), max(gaps), *winners]
+
+    runs = [validated(f"seed {seed}", seed) for seed in range(seeds)]
+    baseline, weights = validated("popularity", 0, "popularity"), [1 - popularity, popularity]
+    with TemporaryDirectory() as scratch:
+        worse = [
+            blend_runs(
+                [run, baseline], competition, out=Path(scratch), weights=weights, track=track
+            )
+            for run in runs
+        ]
+        rows = [
+            tally("two seeds", list(combinations(runs, 2))),
+            tally("A is worse, same seed", list(zip(worse, runs, strict=True))),
+            tally(
+                "A is worse, another seed",
+                [(worse[a], runs[b]) for a, b in permutations(range(seeds), 2)],
+            ),
+        ]
+    header = "pairs of", "pairs", "least gap", "mean gap", "largest gap", "A wins", "B wins"
+    print_table(header, rows)
+
+
+if __name__ == "__main__":
+    run_script(main)
