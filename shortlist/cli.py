@@ -26,6 +26,8 @@ from shortlist.competition.errors import InputError
 from shortlist.streams import plain_streams
 from shortlist.terminal import show_progress
 
+QUOTED_LETTERS = 30  # on each side of a stray byte
+
 app = Typer(
     help="From a Kaggle recommendation competition's folder to upload-ready CSVs.",
     no_args_is_help=True,
@@ -47,4 +49,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
             app(arguments, prog_name="shortlist")
         except (InputError, OSError) as error:
             print(f"error: {error}", file=sys.stderr)
+            sys.exit(2)
+        except UnicodeEncodeError as error:
+            # A path may hold any bytes, so an argument can't be refused until it is used as text.
+            text = error.object[max(error.start - QUOTED_LETTERS, 0) : error.end + QUOTED_LETTERS]
+            print(f"error: {text!r} holds a byte that isn't UTF-8. Type it again.", file=sys.stderr)
             sys.exit(2)

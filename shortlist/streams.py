@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO, cast
 
+from shortlist.competition.errors import InputError
+
 # All control characters but tab and newline, and the marks that reorder a line's text.
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # Windows reports a closed pipe as EINVAL.
@@ -27,6 +29,13 @@ def one_line(text: str) -> str:
 def valid_text(text: str) -> str:
     """With `?` for each byte of an argument that wasn't UTF-8, which no file could hold."""
     return text.encode(errors="replace").decode()
+
+
+def require_utf8(argument: str) -> str:
+    """For an argument that must be kept exactly, in a file that can hold only text."""
+    if valid_text(argument) != argument:
+        raise InputError(f"{argument!r} holds a byte that isn't UTF-8. Type it again.")
+    return argument
 
 
 @contextmanager

@@ -66,3 +66,13 @@ def test_stray_bytes_in_a_note_and_in_paths_cost_no_run(shop, cli):
     (run,) = list_runs(out)
     assert (run.record.note, run.competition().spec.name) == ("caf?", "shop")
     assert cli("report", "latest", "--out", out).status == 0
+
+
+def test_a_stray_byte_in_an_id_is_named_as_the_cause(shop, cli):
+    result = cli("similar", "caf\udce9", "--data", shop.data)
+    assert (result.status, "'caf\\udce9'" in result.err) == (2, True)
+
+
+def test_a_stray_byte_in_a_setting_is_refused_before_any_work(shop, cli):
+    result = cli("track", "all", "--data", shop.data, "--set", "word2vec.vectors=\udce9.txt")
+    assert (result.status, "isn't UTF-8" in result.err, shop.out.exists()) == (2, True, False)

@@ -29,7 +29,7 @@ def report(
     loaded = named_competition([as_entry(found)], data, None, None) if data else None
     page = render_report(found, list_runs(out), loaded)
     with atomic(path) as file:
-        file.write(page.encode())
+        file.write(page.encode(errors="replace"))
     if as_json:
         print_json({"id": found.id, "report": str(path)})
     else:
