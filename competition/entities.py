@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from shortlist.competition.arrays import Bools, Floats
+from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.text import text_index
 
@@ -19,6 +19,16 @@ class Category:
 
     values: pd.Index  # (values,) sorted text
     members: sparse.csr_array  # (rows, values) float32 ones
+
+    @classmethod
+    def of(cls, owners: Ints, labels: pd.Categorical, rows: int) -> Self:
+        """From the row that each label belongs to. Missing labels are left out."""
+        given = labels.codes >= 0
+        pairs = owners[given].astype(np.int32), labels.codes[given].astype(np.int32)
+        shape = rows, len(labels.categories)
+        members = sparse.csr_array((np.ones(len(pairs[0]), np.float32), pairs), shape)
+        members.data[:] = 1
+        return cls(labels.categories, members)
 
 
 @dataclass(frozen=True)

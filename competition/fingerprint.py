@@ -10,6 +10,9 @@ import pyarrow as pa
 from pydantic import BaseModel
 from scipy import sparse
 
+# Marks a dataclass's field that counts only where it is set, so that older data keeps its hash.
+OPTIONAL = {"optional": True}
+
 
 def fingerprint(*values: object) -> str:
     digest = hashlib.sha256()
@@ -19,7 +22,7 @@ def fingerprint(*values: object) -> str:
     return digest.hexdigest()[:32]
 
 
-def _chunks(value: object) -> Iterator[bytes]:
+def _chunks(value: object) -> Iterator[bytes | memoryview]:
     yield type(value).__name__.encode()
     if value is None or isinstance(value, str | int | float):
         yield repr(value).encode()
@@ -28,7 +31,7 @@ def _chunks(value: object) -> Iterator[bytes]:
         yield value.model_dump_json(exclude_defaults=True).encode()
     elif isinstance(value, np.ndarray):
         yield f"{value.dtype}{value.shape}".encode()
-        yield value.tobytes()
+        yield np.ascontiguousarray(value).ravel().view(np.uint8).data
     elif isinstance(value, pd.Index | pa.Array):
         yield repr(value.tolist()).encode()
     else:
@@ -44,7 +47,8 @@ def _parts(value: object) -> list[object]:
     if isinstance(value, sparse.csr_array):
         return [value.shape, value.indptr, value.indices, value.data]
     if is_dataclass(value):
-        return [getattr(value, field.name) for field in fields(value)]
+        parts = [(getattr(value, field.name), field.metadata) for field in fields(value)]
+        return [part for part, marks in parts if part is not None or marks != OPTIONAL]
     if isinstance(value, Mapping):
         return list(value.items())
     if isinstance(value, list | tuple):

@@ -1,7 +1,7 @@
 """Users with a list of ids each: the shape of a submission and of its truth."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 from typing import Any, Self
 
@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from shortlist.competition.arrays import NO_ITEM, Ints
+from shortlist.competition.arrays import NO_ITEM, Floats, Ints
 from shortlist.competition.errors import InputError
+from shortlist.competition.fingerprint import OPTIONAL
 from shortlist.competition.text import text_index
 
 
@@ -22,6 +23,7 @@ class IdLists:
     offsets: Ints  # (users + 1,)
     codes: Ints  # (entries,)
     ids: pd.Index  # distinct text, in any order
+    scores: Floats | None = field(default=None, metadata=OPTIONAL)  # (entries,) where given
 
     @classmethod
     def from_lengths(cls, users: pd.Index, lengths: Ints, codes: Ints, ids: pd.Index) -> Self:
@@ -70,7 +72,8 @@ class IdLists:
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         entries = np.repeat(self.offsets[rows] - offsets[:-1], lengths)
         entries += np.arange(offsets[-1])
-        return replace(self, users=users, offsets=offsets, codes=self.codes[entries])
+        scores = None if self.scores is None else self.scores[entries]
+        return replace(self, users=users, offsets=offsets, codes=self.codes[entries], scores=scores)
 
     def top(self, users: pd.Index, ids: pd.Index, k: int) -> Ints:
         """(users, k) positions in `ids`. NO_ITEM pads, and keeps the slot of an id not in `ids`."""

@@ -6,9 +6,8 @@ from dataclasses import replace
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
+from statistics import fmean
 from typing import Any, cast
-
-import pandas as pd
 
 from shortlist.competition.competition import Competition, Origin
 from shortlist.competition.errors import InputError, suggest
@@ -34,9 +33,7 @@ def load_competition(
     return replace(assemble(spec, folder), origin=origin)
 
 
-def competition_from_frames(
-    spec: Mapping[str, Any], frames: Mapping[str, pd.DataFrame]
-) -> Competition:
+def competition_from_frames(spec: Mapping[str, Any], frames: Mapping[str, Any]) -> Competition:
     """`spec` holds a competition file's keys, and `frames` a table for each file that it names."""
     return assemble(Spec.parse(spec, "the competition"), Frames(frames))
 
@@ -66,12 +63,12 @@ def _found_spec(folder: Folder) -> Spec:
             log.info("using %s", file)
         return Spec.parse(read_toml(cast(Traversable, file)), str(file))
     specs = list(preset_specs().values())
-    # The nearest preset is taken even if it lacks a file, so that the error names that file.
-    counts = [sum(folder.find(name) is not None for name in spec.required_files) for spec in specs]
-    if max(counts) < 2:
-        presets = "; ".join(f"{spec.name} starts from {spec.events.file}" for spec in specs)
+    # A preset is taken even if it lacks a file, so that the error names that file.
+    shares = [fmean(folder.find(name) is not None for name in s.required_files) for s in specs]
+    if max(shares) <= 0.5:
         raise InputError(
-            f"{folder.root}: has no {COMPETITION_FILE}, nor the files of a preset ({presets}). "
-            "Write one, or name it with --competition."
+            f"{folder.root}: has no {COMPETITION_FILE}, nor the files of a preset "
+            f"({', '.join(spec.name for spec in specs)}). Draft one with "
+            f"`shortlist init --data {folder.root}`, or name one with --competition."
         )
-    return specs[counts.index(max(counts))]
+    return specs[shares.index(max(shares))]

@@ -152,9 +152,14 @@ class Spec(Options):
 
     @property
     def required_files(self) -> list[str]:
-        tables = [self.events, self.users, self.items, *self.groups.values()]
-        samples = [track.users for track in self.tracks.values()]
-        return [table.file for table in tables if table] + samples
+        tables = [table for table in (self.events, self.users, self.items) if table]
+        return [
+            *(file for table in tables for file in table.files),
+            *(join.file for table in tables for join in table.joins),
+            *(groups.file for groups in self.groups.values()),
+            *([self.holdout.test] if self.holdout and self.holdout.test else []),
+            *(track.users for track in self.tracks.values()),
+        ]
 
     @field_validator("timezone")
     @classmethod

@@ -9,8 +9,10 @@ from shortlist.competition.errors import suggest
 from shortlist.competition.options import Options
 
 PART_COUNT = "parts"  # the item number that counts its parts
+POSITION = "position"  # the column that `nested` adds: an event's place in its list
 
 Text = Annotated[str, Field(min_length=1)]
+TimeUnit = Literal["s", "ms", "us", "ns", "days", "weeks"]
 
 
 def require(holds: object, problem: str) -> None:
@@ -43,7 +45,10 @@ class Layout(Options):
     @classmethod
     def _one_character(cls, mark: str | None) -> str | None:
         usable = mark is None or (len(mark) == 1 and mark.isascii() and mark not in '"\r\n\0')
-        require(usable, 'must be one ASCII character. Write a tab as "\\t", in double quotes.')
+        require(
+            usable or mark == "::",
+            'must be one ASCII character, or "::". Write a tab as "\\t", in double quotes.',
+        )
         return mark
 
     @field_validator("encoding")
@@ -58,21 +63,42 @@ class FileSpec(Layout):
     file: Text
 
 
-class EventsSpec(FileSpec):
+class JoinSpec(FileSpec):
+    """A table to look up the columns in that the main one lacks, such as an order's user."""
+
+    on: str
+    id: str | None = None  # what this file calls `on`, if something else
+
+
+class EventsSpec(Layout):
+    file: Text | Annotated[list[Text], Field(min_length=1)]
     user: str
     item: str
+    nested: str | None = None  # in JSON Lines, the field that holds each line's list of events
+    joins: list[JoinSpec] = Field(default_factory=list)
     list_separator: Text | None = None
     time: str | None = None
-    time_unit: Literal["s", "ms"] | None = None
+    time_unit: TimeUnit | None = None
     time_format: str | None = None
     order: str | None = None
     kind: str | None = None
     rating: str | None = None
+    quantity: str | None = None  # rows of 0 or less are returns, and are left out
     numbers: list[str] = Field(default_factory=list)
     categories: list[str] = Field(default_factory=list)
 
+    @property
+    def files(self) -> list[str]:
+        return [self.file] if isinstance(self.file, str) else self.file
+
+    @property
+    def source(self) -> str:
+        """The files, as a message names them."""
+        return " and ".join(self.files)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        require(len(set(self.files)) == len(self.files), "`file` names the same file twice.")
         require(self.user != self.item, "user and item name the same column.")
         spelled = self.time_unit or self.time_format
         require(self.time or not spelled, "time_unit and time_format need a time column.")
@@ -89,8 +115,20 @@ class PrefixSpec(Options):
     separator: Text
 
 
-class TableSpec(FileSpec):
+class FeaturesSpec(FileSpec):
+    """A table in long form: a row for each id and feature."""
+
     id: str
+    feature: str
+    value: str | None = None
+    name: Text | None = None  # of the category or numbers that it gives; by default the file's
+
+
+class TableSpec(Layout):
+    file: Text | None = None  # may be left out where there are `features`
+    id: str | None = None
+    joins: list[JoinSpec] = Field(default_factory=list)
+    features: list[FeaturesSpec] = Field(default_factory=list)
     id_time: Literal["objectid"] | None = None
     created: str | None = None
     time_format: str | None = None
@@ -105,8 +143,16 @@ class TableSpec(FileSpec):
     def all_categories(self) -> list[str]:
         return [*self.categories, *self.prefixes]
 
+    @property
+    def files(self) -> list[str]:
+        return [*filter(None, [self.file]), *(table.file for table in self.features)]
+
     @model_validator(mode="after")
     def _keys_fit(self) -> Self:
+        require(self.files, "needs `file` and `id`, or `features`.")
+        require(self.id or not self.file, "needs `id`, the file's column of ids.")
+        given = self.model_dump(exclude_defaults=True).keys() - {"features", "complete", "parts"}
+        require(self.file or not given, f"`{min(given, default='')}` needs `file`.")
         require(not (self.created and self.id_time), "set `created` or `id_time`, not both.")
         for name, prefix in self.prefixes.items():
             require_declared(

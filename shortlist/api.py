@@ -9,7 +9,6 @@ import pandas as pd
 
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
-from shortlist.competition.lists import IdLists
 from shortlist.competition.load import competition_from_frames, load_competition
 from shortlist.competition.metrics.registry import choose_metric
 from shortlist.competition.metrics.scoring import score_lists
@@ -24,7 +23,7 @@ from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.track import run_tracks
 from shortlist.runs.folder import Run
 from shortlist.settings import Settings, parse_settings
-from shortlist.submissions.read import read_lists, read_pair
+from shortlist.submissions.read import read_pair, warn_if_unrelated
 
 __all__ = [
     "DenseScores",
@@ -86,21 +85,11 @@ def score(
     skip_empty: bool = False,
     encoding: str | None = None,
 ) -> float:
-    """MAP@50 by default. Each side is a file, or a mapping or Series from a user to their ids."""
+    """MAP@50 by default. Each side is a file, a table, or a mapping from a user to their ids."""
     chosen = choose_metric(metric, k)
-    if isinstance(prediction, str | PathLike) and isinstance(truth, str | PathLike):
-        predicted, true = read_pair(Path(prediction), Path(truth), encoding=encoding)
-    else:
-        predicted, true = _lists(prediction, encoding), _lists(truth, encoding)
+    predicted, true = read_pair(prediction, truth, encoding=encoding)
+    warn_if_unrelated("the prediction", predicted, "the truth", true)
     return score_lists(predicted, true, chosen, skip_empty).value
-
-
-def _lists(lists: Lists, encoding: str | None) -> IdLists:
-    if isinstance(lists, str | PathLike):
-        return read_lists(Path(lists), encoding=encoding)
-    if isinstance(lists, Mapping | pd.Series):
-        return IdLists.from_dict(lists)
-    raise InputError(f"a {type(lists).__name__} can't be scored. Give a file, mapping or Series.")
 
 
 def _require_new(kinds: Sequence[Any], base: type, taken: set[str]) -> None:

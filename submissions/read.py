@@ -1,54 +1,90 @@
-"""Read predictions and truths: a column of users, and one of ids split by spaces."""
+"""Read predictions and truths: from files, tables or mappings, with a row for each user or id."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+from os import PathLike
 from pathlib import Path
+from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.dialect import plain
 from shortlist.competition.reading.files import DataFile
-from shortlist.competition.reading.ids import AS_TEXT, among, lost_zeros, mend_floats
-from shortlist.competition.reading.list_files import ListFile, list_columns, require_header
-from shortlist.competition.reading.tables import Table, open_table
+from shortlist.competition.reading.forms.long_lists import gathered, ordering_column, relevant
+from shortlist.competition.reading.ids import among, mend
+from shortlist.competition.reading.list_files import (
+    ListFile,
+    list_columns,
+    named_columns,
+    require_header,
+)
+from shortlist.competition.reading.tables import Frame, Table, is_frame, open_table
+from shortlist.submissions.mappings import as_frame
 
 log = logging.getLogger("shortlist")
 
-USER_NAMES = ["user id", "customer id"]  # in any case and spacing
-JOINS = "[,;'\\[\\]\u00a0\u3000]"  # what people and programs put round ids in place of a space
+# A path, a mapping or Series from each user to their ids, or a table of pandas, Polars or Arrow.
+Source: TypeAlias = Any
+
+# In any case and spacing.
+USER_NAMES = ["user id", "customer id", "user", "customer", "session type", "session", "order id"]
+LIST_NAMES = ["prediction", "items", "item list", "labels", "products"]
+ITEM_NAMES = ["item id", "item", "product id", "article id", "aid"]
+JOINS = (
+    "[,;|'\"()\\[\\]{}\u00a0\u3000]"  # what people and programs put round ids in place of a space
+)
+CHOOSE_COLUMN = "Choose one with --col or, for a column of scores, name it `score`."
+KEEP_COLUMN = "Name the column of ids `prediction` or, with a row for each id, `item`."
 
 
-def read_lists(path: Path, column: str | None = None, encoding: str | None = None) -> IdLists:
-    """`column` names the ids' column, where there are several beside the users'."""
-    (table,) = _open([path], column, encoding)
-    return _read(table, column).lists()
+def read_lists(source: Source, column: str | None = None, encoding: str | None = None) -> IdLists:
+    """`column` names the ids' column, where there are several beside the users'.
+
+    A table with a row for each user and id is ordered by its scores, which the result keeps, or
+    else by its ranks, or else as it stands.
+    """
+    table = _open(source, "the prediction", column, encoding)
+    _require_column(column, [table])
+    return _read(table, [column] if column else [], CHOOSE_COLUMN).lists()
 
 
 def read_pair(
-    prediction: Path, truth: Path, column: str | None = None, encoding: str | None = None
+    prediction: Source, truth: Source, column: str | None = None, encoding: str | None = None
 ) -> tuple[IdLists, IdLists]:
-    """Both files, each helping to find the other's columns and to mend its ids."""
-    ours, theirs = _open([prediction, truth], column, encoding)
-    predicted = _read(ours, column, theirs.header)
-    true = _read(theirs, column, ours.header if len(theirs.header) > 2 else [])
-    require_header(ours.name, (predicted.users.name, predicted.entries.name), [true.users])
-    require_header(theirs.name, (true.users.name, true.entries.name), [predicted.users])
-    return (
-        _mended(predicted, true.users.values, true.entries.values, theirs.name),
-        _mended(true, predicted.users.values, predicted.entries.values, ours.name),
-    )
+    """Both, each helping to find the other's columns and to mend its ids."""
+    ours = _open(prediction, "the prediction", column, encoding)
+    theirs = _open(truth, "the truth", column, encoding, is_truth=True)
+    _require_column(column, [ours, theirs])
+
+    def read(table: Table, other: Table) -> ListFile:
+        shared = named_columns(other)[1:] if len(named_columns(other)) == 2 else []
+        hints = shared if len(named_columns(table)) > 2 else []
+        return _read(table, [column] if column else hints, CHOOSE_COLUMN)
+
+    predicted, true = read(ours, theirs), read(theirs, ours)
+    if _crossed(predicted, true):
+        # Users' ids hold no spaces, so the side where they seem to has its columns swapped.
+        if predicted.users.values.str.contains(" ").any() or (true.lengths > 1).any():
+            predicted = _read(ours, [predicted.users.name], users=[predicted.entries.name])
+        else:
+            true = _read(theirs, [true.users.name], users=[true.entries.name])
+    require_header(predicted.users, predicted.entries.name, [true.users])
+    require_header(true.users, true.entries.name, [predicted.users])
+    true = _mended(relevant(true), predicted.users.values, predicted.entries.values, ours.name)
+    predicted = _mended(predicted, true.users.values, true.entries.values, theirs.name)
+    return predicted.lists(), true.lists()
 
 
 def read_against(
-    path: Path, users: pd.Index, ids: pd.Index, encoding: str | None = None
+    source: Source, users: pd.Index, ids: pd.Index, encoding: str | None = None
 ) -> IdLists:
-    """A file for a track whose own `users` and `ids` show how to mend what was rewritten."""
-    (table,) = _open([path], None, encoding)
-    return _mended(_read(table, None), users, ids, "the competition's files")
+    """For a track whose own `users` and `ids` show how to mend what was rewritten."""
+    file = _read(_open(source, "the prediction", None, encoding))
+    return _mended(file, users, ids, "the competition's files").lists()
 
 
 def looks_like_placeholders(truth: IdLists) -> bool:
@@ -59,46 +95,67 @@ def looks_like_placeholders(truth: IdLists) -> bool:
     return bool((truth.codes.reshape(len(truth), -1) == truth.codes[: lengths[0]]).all())
 
 
-def warn_if_unrelated(file: Path, lists: IdLists, truth_file: Path, truth: IdLists) -> None:
+def warn_if_unrelated(
+    file: Path | str, lists: IdLists, truth_file: Path | str, truth: IdLists
+) -> None:
     if not among(lists.ids, truth.ids).any():
         log.warning("no id in %s is in %s: are they of the same track?", file, truth_file)
 
 
-def _open(paths: list[Path], column: str | None, encoding: str | None) -> list[Table]:
-    expected = [*USER_NAMES, column or "prediction"]
-    tables = [
-        open_table(DataFile.at(Path(path)).encoded(encoding), expected=expected) for path in paths
-    ]
+def _open(
+    source: Source, name: str, column: str | None, encoding: str | None, is_truth: bool = False
+) -> Table:
+    """`name` is what messages call a source that is no file."""
+    if isinstance(source, str | PathLike):
+        file = DataFile.at(Path(source)).encoded(encoding)
+        return open_table(file, expected=[*USER_NAMES, column or "prediction"])
+    if isinstance(source, Mapping | pd.Series):
+        return open_table(as_frame(source, name, is_truth))
+    if is_frame(source):
+        return open_table(Frame(name, source))
+    raise InputError(
+        f"a {type(source).__name__} can't be scored. Give a file, a mapping, a Series or a table."
+    )
+
+
+def _require_column(column: str | None, tables: list[Table]) -> None:
     if column and all(table.position(column) is None for table in tables):
         last = tables[-1]
         raise InputError(f"{last.name}: has no column {column!r}. {suggest(column, last.header)}")
-    return tables
 
 
-def _read(table: Table, column: str | None, other_header: Sequence[str] = ()) -> ListFile:
-    shared = other_header[1:] if len(other_header) == 2 else []
-    likely = [column] if column else [*shared, "prediction"]
-    user, ids = list_columns(table, USER_NAMES, likely, "Choose one with --col.")
-    file = ListFile.read(table, user, ids)
-    require_header(table.name, (user, ids), [file.entries])
-    return file
+def _read(
+    table: Table,
+    lists: Sequence[str] = (),
+    advice: str = KEEP_COLUMN,
+    users: Sequence[str] = USER_NAMES,
+) -> ListFile:
+    ordering = ordering_column(table)
+    likely = [*lists, *(ITEM_NAMES if ordering else []), *LIST_NAMES]
+    user, ids = list_columns(table, users, likely, advice, ordering)
+    file = ListFile.read(table, user, ids, printed=True)
+    require_header(file.users, ids, [file.entries])
+    return gathered(file, table, ordering if plain(ids) != ordering else None)
 
 
-def _mended(file: ListFile, users: pd.Index, ids: pd.Index, source: str) -> IdLists:
-    return file.mended(partial(_mend, users, source), partial(_mend, ids, source)).lists()
+def _crossed(predicted: ListFile, true: ListFile) -> bool:
+    """Whether one side's users were taken from the column that holds the other's lists."""
+    if plain(predicted.users.name) == plain(true.entries.name) != plain(true.users.name):
+        return True
+    if among(predicted.users.values, true.users.values).any():
+        return False
+    pairs = (predicted.entries, true.users), (true.entries, predicted.users)
+    return any(len(ids) and among(ids.values, users.values).all() for ids, users in pairs)
+
+
+def _mended(file: ListFile, users: pd.Index, ids: pd.Index, source: str) -> ListFile:
+    return file.mended(partial(_mend, users, source), partial(_mend, ids, source))
 
 
 def _mend(known: pd.Index, source: str, column: Column) -> Column:
-    column = mend_floats(column, known)
+    column = mend(column, known, source)
     if column.values.str.contains(JOINS).any():
         first = column.values.str.replace(rf"^(?:{JOINS})+|(?:{JOINS}).*$", "", regex=True)
         joined = among(first, known) & ~among(column.values, known)
         column.refuse(joined, "isn't one id. Split ids by plain spaces.")
-    lost = lost_zeros(column.values, known)
-    problem = f"lost the leading zeros that it has in {source}. {AS_TEXT}"
-    # A single `7` against `007` may well be another id. Several are no coincidence.
-    if np.count_nonzero(lost) > 1:
-        column.refuse(lost, problem)
-    elif lost.any():
-        log.warning("%s", column.describe(int(lost[column.codes].argmax()), f"may have {problem}"))
     return column

@@ -5,25 +5,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-import pandas as pd
-
-from shortlist.competition.competition import Competition, Track
+from shortlist.competition.competition import Competition, Log, Track
 from shortlist.competition.entities import Entities
-from shortlist.competition.errors import InputError
+from shortlist.competition.reading.agreement import require_agreement, require_unfilled
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.dialect import plain
 from shortlist.competition.reading.entity_tables import (
+    read_entities,
     read_groups,
-    read_sheet,
     to_entities,
     with_parts,
 )
-from shortlist.competition.reading.event_tables import EventsFile, log_of_lists
+from shortlist.competition.reading.event_tables import (
+    EventsFile,
+    chained,
+    log_of_lists,
+    validation_start,
+)
 from shortlist.competition.reading.folder import Sources
-from shortlist.competition.reading.ids import Spelling, among
-from shortlist.competition.reading.list_files import require_header
-from shortlist.competition.reading.sheets import Sheet
-from shortlist.competition.reading.track_files import read_candidates, read_sample, read_truth
+from shortlist.competition.reading.forms.features import FeaturesFile
+from shortlist.competition.reading.forms.joins import read_sheet
+from shortlist.competition.reading.forms.long_lists import relevant
+from shortlist.competition.reading.ids import Spelling, among, mend
+from shortlist.competition.reading.list_files import ListFile, require_header
+from shortlist.competition.reading.track_files import Sample, read_lists, read_sample
 from shortlist.competition.spec import Spec
 from shortlist.competition.table_specs import PartsSpec, TableSpec
 from shortlist.competition.text import text_index
@@ -32,8 +37,8 @@ log = logging.getLogger("shortlist")
 
 
 @dataclass(frozen=True)
-class Register:
-    """The users or the items: what their table says, and how their ids are read elsewhere."""
+class Catalogue:
+    """The users or the items: what their tables say, and how their ids are read elsewhere."""
 
     entities: Entities
     spelling: Spelling
@@ -45,19 +50,29 @@ class Register:
         sources: Sources,
         spec: TableSpec | None,
         timezone: str,
-        history: Column,
+        history: Sequence[Column],
         samples: Sequence[Column] = (),
     ) -> Self:
+        entities = Entities.bare(text_index())
         if spec is None:
-            return cls(Entities.bare(text_index()), Spelling.judge(samples, [history]))
-        sheet = read_sheet(sources, spec)
-        ids = sheet.ids(spec.id)
-        spelling = Spelling.judge([ids, *samples], [history])
-        entities = to_entities(sheet, spelling.read(ids), spec, timezone)
-        return cls(entities, spelling, ids.file if spec.complete else None)
+            return cls(entities, Spelling.learn([*samples, *history], samples))
+        tables = []
+        if spec.file and spec.id:
+            sheet = read_entities(sources, spec, spec.file, spec.id)
+            tables.append(sheet.ids(spec.id))
+        features = [FeaturesFile.read(sources, table) for table in spec.features]
+        references = [*samples, *history, *tables, *(file.ids for file in features)]
+        spelling = Spelling.learn(references, [*samples, *tables])
+        if tables:
+            entities = to_entities(sheet, spelling.read(tables[0]), spec, timezone)
+        for file in features:
+            entities = file.added_to(entities, spelling.read(file.ids))
+        complete_in = (tables or [features[0].ids])[0].file if spec.complete else None
+        return cls(entities, spelling, complete_in)
 
-    def admit(self, column: Column) -> Column:
-        column = self.spelling.read_later(column)
+    def match(self, column: Column) -> Column:
+        """With its ids spelled as they are in the other files."""
+        column = self.spelling.read(column)
         if self.complete_in:
             column.refuse(
                 ~among(column.values, self.entities.ids),
@@ -69,97 +84,94 @@ class Register:
 def assemble(spec: Spec, sources: Sources) -> Competition:
     # The small files come first, so that a slip in one is reported before the long read.
     samples = {name: read_sample(sources, spec, track) for name, track in spec.tracks.items()}
-    groups, registers = {}, {}
+    groups, group_ids = {}, {}
     for name, table in spec.groups.items():
         groups[name], ids = read_groups(sources, table)
-        registers[name] = Register(
-            Entities.bare(groups[name].ids), Spelling.judge([ids], []), ids.file
-        )
-    events = EventsFile.read(sources, spec)
-    early_users, early_items = events.before_validation()
+        group_ids[name] = Catalogue(Entities.bare(ids.values), Spelling([ids], False), ids.file)
+    test_file = spec.holdout.test if spec.holdout else None
+    tests = [EventsFile.read(sources, spec, test_file)] if test_file else []
+    events = [EventsFile.read(sources, spec, file) for file in spec.events.files]
+
+    cut = validation_start(events, spec)
+    early_users, early_items = zip(*(file.before(cut) for file in events + tests), strict=True)
     listed = [sample.users for sample in samples.values()]
-    users = Register.read(sources, spec.users, spec.timezone, early_users, listed)
-    items = Register.read(sources, spec.items, spec.timezone, early_items)
-    del early_users, early_items
+    users = Catalogue.read(sources, spec.users, spec.timezone, early_users, listed)
+    items = Catalogue.read(sources, spec.items, spec.timezone, early_items)
     if spec.items and spec.items.parts:
         items = _add_parts(sources, items, spec.items.parts, spec.timezone)
-    for name, table in spec.groups.items():
-        if not groups[name].members(items.entities).nnz:
-            raise InputError(
-                f"{table.file}: no {table.name} is among the items' {table.category}. "
-                "Check both columns, and the files' encodings."
-            )
 
     tracks, purchases = {}, []
-    for name, track in spec.tracks.items():
-        sample, targets = samples[name], registers.get(track.groups or "", items)
-        known = [*users.spelling.witnesses, *targets.spelling.witnesses]
-        _require_named(spec, sample.users, sample.header[1], known)
-        wanted = users.admit(sample.users)
-        wanted.refuse_repeats()
-        if truth := read_truth(sources, spec, track, sample.header):
-            _require_named(spec, truth.users, truth.entries.name, known)
-            truth = truth.mended(users.admit, targets.admit)
-            if track.groups is None:
-                purchases.append(truth)
-        validation = truth.lists() if truth else None
-        given = read_candidates(sources, spec, track, sample.header)
-        candidates = given.mended(users.admit, items.admit).lists() if given else None
-        tracks[name] = Track(name, track, sample.header, wanted.cells, validation, candidates)
-    openings = None
-    if spec.holdout and spec.holdout.test:
-        test = EventsFile.read(sources, spec, spec.holdout.test)
-        openings = test.log(users.admit(test.users), items.admit(test.items))
+    for name, sample in samples.items():
+        if sample.baskets:
+            require_unfilled(sample.rows, [file.keys[sample.baskets.key] for file in events])
+        targets = group_ids.get(spec.tracks[name].groups or "", items)
+        tracks[name], truth = _track(sources, spec, name, sample, users, targets)
+        if truth and targets is items:
+            purchases.append(truth)
+
+    def log_of(files: list[EventsFile]) -> Log:
+        return chained([f.log(users.match(f.users), items.match(f.items)) for f in files])
+
     competition = Competition(
         spec,
-        events.log(users.admit(events.users), items.admit(events.items)),
-        log_of_lists(purchases) if spec.splits and purchases else None,
+        log_of(events),
+        log_of_lists(purchases) if purchases else None,
         users.entities,
         items.entities,
         groups,
         tracks,
-        openings=openings,
+        openings=log_of(tests) if tests else None,
     )
-    _require_shared_ids(competition)
+    require_agreement(competition)
     return competition
 
 
-def _require_shared_ids(competition: Competition) -> None:
-    """A file that shares no id with the events would quietly count for nothing."""
-    spec, events = competition.spec, competition.log
-    users, items = events.user.categories, events.item.categories
-    if competition.openings:
-        users = users.append(competition.openings.user.categories)
-    advice = "Check the id columns that the competition names, and how each file writes its ids."
+def _track(
+    sources: Sources, spec: Spec, name: str, sample: Sample, users: Catalogue, targets: Catalogue
+) -> tuple[Track, ListFile | None]:
+    """The track, and the truth in its validation file."""
+    track = spec.tracks[name]
 
-    def require(file: str, ids: pd.Index, known: pd.Index, more: str = "") -> None:
-        if len(ids) and not among(known, ids).any():
-            raise InputError(
-                f"{file}: none of its ids, such as {ids[0]!r}, is among those of "
-                f"{spec.events.file}, such as {known[0]!r}. {advice}{more}"
-            )
+    def require_named(column: Column, lists: str) -> None:
+        """A track's columns are taken by position where their names are strange."""
+        if plain(column.name) != plain(spec.events.user):
+            known = [*users.spelling.references, *targets.spelling.references]
+            require_header(column, lists, known)
 
-    tracks = list(competition.tracks.values())
-    if spec.users:
-        require(spec.users.file, competition.users.ids, users.append([t.users for t in tracks]))
-    # One track among others, or a handful of users, may well be all new.
-    if len(tracks) == 1 and tracks[0].spec.audience != "unseen" and len(tracks[0].users) >= 10:
-        unless = ' If all these users are new, give the track audience = "unseen".'
-        require(tracks[0].spec.users, tracks[0].users, users.append(competition.users.ids), unless)
-    if spec.items:
-        require(spec.items.file, competition.items.ids, items)
+    def read(file: str) -> ListFile:
+        lists = read_lists(sources, spec, track, file, sample.header)
+        require_named(lists.users, lists.entries.name)
+        return lists.mended(match_rows, targets.match)
+
+    def match_rows(rows: Column) -> Column:
+        if sample.rows is sample.users:
+            return users.match(rows)
+        return mend(rows, sample.rows.values, sample.rows.file)
+
+    require_named(sample.rows, sample.header[1])
+    owners, rows = users.match(sample.users), match_rows(sample.rows)
+    rows.refuse_repeats()
+    made = Track(name, track, sample.header, rows.cells)
+    if sample.baskets:
+        made = replace(made, owners=owners.cells, context=sample.baskets.context)
+    if track.candidates:
+        given = replace(read(track.candidates), scores=None).lists()
+        rows.refuse(
+            ~among(rows.values, given.users[given.lengths > 0]),
+            f"has no candidates in {track.candidates}. Add them there, or remove the row.",
+        )
+        made = replace(made, candidates=given)
+    if track.validation and sources.find(track.validation):
+        truth = relevant(read(track.validation))
+        return replace(made, validation=truth.lists()), truth
+    return made, None
 
 
-def _require_named(spec: Spec, users: Column, lists: str, known: Sequence[Column]) -> None:
-    """A track's columns are taken by position where their names are strange."""
-    if plain(users.name) != plain(spec.events.user):
-        require_header(users.file, (users.name, lists), known)
-
-
-def _add_parts(sources: Sources, items: Register, spec: PartsSpec, timezone: str) -> Register:
+def _add_parts(sources: Sources, items: Catalogue, spec: PartsSpec, timezone: str) -> Catalogue:
     if sources.find(spec.file) is None:
         log.info("%s is absent: going on without it", spec.file)
         return items
-    sheet = Sheet.read(sources, spec, [spec.id, spec.objectid, *spec.text, *spec.numbers])
-    ids = items.spelling.read_later(sheet.ids(spec.id))
+    text = [spec.objectid, *spec.text]
+    sheet = read_sheet(sources, spec.file, spec, [spec.id], text, spec.numbers)
+    ids = items.spelling.read(sheet.ids(spec.id))
     return replace(items, entities=with_parts(items.entities, sheet, ids, spec, timezone))

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.errors import InputError
+from shortlist.competition.reading.list_cells import TYPED, ListError, split_lists
 from shortlist.competition.text import arrow, fullmatch, text_index
 
 
@@ -50,7 +50,7 @@ class Column:
         return fullmatch(self.values, pattern)
 
     def describe(self, cell: int, problem: str) -> str:
-        value = self.values[self.codes[cell]]
+        value = self.values[self.codes[cell]].replace(TYPED, " ").strip()
         shown = repr(value if len(value) <= 80 else value[:77] + "...")
         subject = f"{self.name} {shown}" if value else self.name
         return f"{self.file}, row {self.rows[cell]}: {subject} {problem}"
@@ -60,11 +60,13 @@ class Column:
         if bad.any():
             raise InputError(self.describe(int(bad[self.codes].argmax()), problem))
 
-    def refuse_repeats(self) -> None:
+    def refuse_repeats(self, problem: str | None = None) -> None:
         if len(self.values) < len(self):
             cell = int(pd.Index(self.codes).duplicated().argmax())
             first = self.rows[(self.codes == self.codes[cell]).argmax()]
-            raise InputError(self.describe(cell, f"is repeated from row {first}. Keep one row."))
+            raise InputError(
+                self.describe(cell, problem or f"is repeated from row {first}. Keep one row.")
+            )
 
     def take(self, cells: Ints | Bools) -> Self:
         codes = self.codes[cells]
@@ -88,22 +90,15 @@ class Column:
         ranks[order] = np.arange(len(order))
         return pd.Categorical.from_codes(ranks[self.codes], self.values[order], validate=False)
 
-    def split(self, separator: str) -> tuple[Self, Ints]:
+    def joined(self, separator: str | None = None) -> Self:
+        """With each typed list as plain text."""
+        return self.respell(self.values.str.lstrip(TYPED).str.replace(TYPED, separator or " "))
+
+    def split(self, separator: str | None) -> tuple[Self, Ints]:
         """The entries of all cells' lists, and (cells,) how many each cell has."""
-        entries, lengths = split_lists(arrow(self.cells), separator)
+        try:
+            entries, lengths = split_lists(arrow(self.cells), separator)
+        except ListError as error:
+            raise InputError(self.describe(error.cell, error.problem)) from None
         rows = np.repeat(self.rows, lengths)
         return self.from_blocks(self.file, self.name, rows, [entries]), lengths
-
-
-def split_lists(cells: pa.Array, separator: str) -> tuple[pa.DictionaryArray, Ints]:
-    """The entries that aren't blank, and (cells,) how many each cell has."""
-    lists = (
-        pc.ascii_split_whitespace(cells) if separator == " " else pc.split_pattern(cells, separator)
-    )
-    entries, lengths = lists.flatten().dictionary_encode(), lists.value_lengths().to_numpy()
-    blank = pc.equal(pc.utf8_trim_whitespace(entries.dictionary), "")
-    if not blank.true_count:
-        return entries, lengths
-    kept = pc.invert(blank).take(entries.indices)
-    lengths = np.bincount(pc.list_parent_indices(lists).filter(kept), minlength=len(cells))
-    return lists.flatten().filter(kept).dictionary_encode(), lengths

@@ -5,17 +5,29 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.numbers import MISSING
-from shortlist.competition.text import fullmatch
+from shortlist.competition.reading.sheets import Sheet
+from shortlist.competition.text import arrow, fullmatch, text_index
 
-SECONDS_PER_DAY = 86_400
+SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "days": 86_400, "weeks": 604_800}
+UNITS = '"s" or "ms" for Unix time, or "days" or "weeks" for day or week numbers'
+NO_DATE = "isn't a date. Correct it, or set time_format."
+BLOCK = 4_000_000  # times, so that a long log isn't copied whole at each step
 LATEST = 84_000  # days: about the year 2200
-NUMBER = r"-?\d+(\.\d+)?"
-ZONED = r".*\d:\d\d(:\d\d([.,]\d+)?)? ?([AP]M )?(Z|UTC|GMT|(UTC|GMT)?[+-]\d\d?(:?\d\d)?)"
+NUMBER = r"-?\d+(\.\d+)?([eE]\+\d+)?"
+ZONE_NAME = r"[A-Z]{2,4}T"  # such as CST, which is both Chicago's and Shanghai's
+# After a clock time or as a word of its own, and with any name that only repeats it.
+ZONE = (
+    r"(?P<before>\d[:T]\d+(?:[.,]\d+)?(?: ?[AaPp][Mm])?|^|\s)\s?\(?"
+    r"(?:(?:(?:UTC|GMT) ?)?(?P<sign>[+-])(?P<h>\d\d?)(?::?(?P<m>\d\d))?|(?i:UTC|GMT|Z))\)?"
+    rf"(?: UTC| {ZONE_NAME}| \(.*\)|\[.*\])?(?:,?\s|$)"
+)
 YEAR_LAST = r"^(\d\d?)[/.-] ?(\d\d?)[/.-] ?(\d{4}|\d\d)\b"
 MONTH_PAST_12 = r"\d{4}[/.-](1[3-9]|[2-9]\d)[/.-].*"
 # Anything less, such as "March 3" or "10:30", would be completed from the clock.
@@ -30,54 +42,88 @@ RESPELLINGS = {
 }
 
 
-def parse_dates(
-    column: Column, timezone: str, unit: str | None = None, time_format: str | None = None
+def read_days(
+    sheet: Sheet, name: str, timezone: str, unit: str | None = None, time_format: str | None = None
 ) -> Floats:
-    """(cells,) float64, NaN where missing. A time that names no zone is taken as written."""
-    missing = column.matches(MISSING)
+    """(rows,) float64, NaN where missing. A time that names no zone is taken as written."""
+    if unit is None or (name in sheet.columns and not sheet[name].matches(NUMBER).any()):
+        return parse_dates(sheet[name], timezone, time_format)
+    numbers, seconds = sheet.numbers(name), SECONDS[unit]
+    latest = LATEST * SECONDS["days"] / seconds
+    problem = f"is centuries away with time_unit = {unit!r}. Check the unit."
+    sheet.refuse(name, (numbers > latest) | (numbers < -latest), problem)
+    if seconds > 1:
+        return numbers.astype(float) * (seconds / SECONDS["days"])
+    days = np.empty(len(numbers))
+    for start in range(0, len(days), BLOCK):
+        block = numbers[start : start + BLOCK].astype(float)
+        days[start : start + BLOCK] = days_from_seconds(block * seconds, timezone)
+    return days
+
+
+def parse_dates(column: Column, timezone: str, time_format: str | None = None) -> Floats:
+    """(cells,) from text."""
     if time_format:
-        try:
-            days = _days(column.values, time_format, timezone, "%z" in time_format.lower())
-        except (ValueError, re.error) as error:
-            raise InputError(f"time_format = {time_format!r}: {error}") from None
-        column.refuse(~missing & np.isnan(days), f"doesn't fit time_format = {time_format!r}.")
-    elif unit and (numeric := column.matches(NUMBER)).any():
-        column.refuse(~missing & ~numeric, f"isn't a plain number, as time_unit = {unit!r} says.")
-        seconds = column.values.where(numeric).astype(float).to_numpy() / {"s": 1, "ms": 1e3}[unit]
-        column.refuse(
-            np.abs(seconds) > LATEST * SECONDS_PER_DAY,
-            f"is centuries away with time_unit = {unit!r}. Check the unit.",
-        )
-        days = days_from_seconds(seconds, timezone)
+        days = _formatted_days(column.values, time_format, timezone)
+        problem = f"doesn't fit time_format = {time_format!r}."
     else:
-        days = _spelled_days(column, timezone)
-        column.refuse(~missing & np.isnan(days), "isn't a date. Correct it, or set time_format.")
+        days, problem = _spelled_days(column, timezone), NO_DATE
+    column.refuse(~column.matches(MISSING) & np.isnan(days), problem)
     return days[column.codes]
 
 
 def days_from_seconds(seconds: Floats, timezone: str) -> Floats:
     """From Unix time."""
-    return _wall_clock(pd.to_datetime(np.round(seconds * 1e3), unit="ms", utc=True), timezone)
+    times = pd.DatetimeIndex(np.round(seconds * 1e3).astype("datetime64[ms]"), tz="UTC")
+    return _wall_clock(times, timezone)
+
+
+def _formatted_days(text: pd.Index, time_format: str, timezone: str) -> Floats:
+    offsets, spelling = _split_zones(text)[1], time_format
+    if re.search("%[zZ]", spelling):
+        offsets[:] = 0
+    if re.search("%[UVW]", spelling) and not re.search("%[aAuw]", spelling):
+        text += " 0" if "%U" in spelling else " 1"  # the week's first day
+        spelling = (spelling.replace("%Y", "%G") if "%V" in spelling else spelling) + " %w"
+    try:
+        return _days(text, spelling, offsets, timezone)
+    except (ValueError, re.error) as error:
+        raise InputError(f"time_format = {time_format!r}: {error}") from None
 
 
 def _spelled_days(column: Column, timezone: str) -> Floats:
     column.refuse(
         column.matches(NUMBER) & ~column.matches(r"(19|20)\d{6}"),
-        'is a bare number. Set time_unit = "s" or "ms" for Unix time, or else time_format.',
+        f"is a bare number. Set time_unit, {UNITS}, or else time_format.",
     )
-    column.refuse(column.matches(MONTH_PAST_12), "isn't a date. Correct it, or set time_format.")
+    column.refuse(column.matches(MONTH_PAST_12), NO_DATE)
     text = column.values
     for pattern, spelling in RESPELLINGS.items():
         text = text.str.replace(pattern, spelling, regex=True)
+    text, offsets = _split_zones(text)
+    column.refuse(
+        fullmatch(text.str.replace("OCT|SAT|SEPT", "", regex=True), rf".*\b{ZONE_NAME}\b.*"),
+        "names its zone by letters that can mean several. Write the offset, such as -0600.",
+    )
     text = text.str.strip().str.replace(YEAR_LAST, _month_first(column), regex=True)
-    days = np.full(len(text), np.nan)
-    complete, zoned = fullmatch(text, COMPLETE), fullmatch(text, ZONED)
+    days, complete = np.full(len(text), np.nan), fullmatch(text, COMPLETE)
     # Only the last of these goes value by value.
     for spelling in ("ISO8601", "%m/%d/%Y", "%m/%d/%Y %H:%M", "%m/%d/%Y %H:%M:%S", "mixed"):
-        for has_zone in (False, True):
-            todo = np.isnan(days) & complete & (zoned == has_zone)
-            days[todo] = _days(text[todo], spelling, timezone, has_zone)
+        todo = np.isnan(days) & complete
+        days[todo] = _days(text[todo], spelling, offsets[todo], timezone)
     return days
+
+
+def _split_zones(text: pd.Index) -> tuple[pd.Index, Floats]:
+    """The text without its zones, and each one's minutes ahead of UTC: NaN where it has none."""
+    found = pc.extract_regex(arrow(text), ZONE)
+    sign, hours, minutes = (
+        text_index(pc.struct_field(found, part).fill_null("")) for part in ("sign", "h", "m")
+    )
+    ahead = arrow("0" + hours + minutes.str.replace("^$", "00", regex=True)).cast(pa.int32())
+    whole, rest = np.divmod(ahead.to_numpy(), 100)
+    offsets = np.where(found.is_valid(), np.where(sign == "-", -1, 1) * (60 * whole + rest), np.nan)
+    return text_index(pc.replace_substring_regex(arrow(text), ZONE, r"\1 ")), offsets
 
 
 def _month_first(column: Column) -> str:
@@ -99,10 +145,11 @@ def _month_first(column: Column) -> str:
     return r"\2/\1/\3" if day_first else r"\1/\2/\3"
 
 
-def _days(text: pd.Index, spelling: str, timezone: str, zoned: bool) -> Floats:
+def _days(text: pd.Index, spelling: str, offsets: Floats, timezone: str) -> Floats:
     with warnings.catch_warnings(action="ignore"):
         times = pd.to_datetime(text, format=spelling, errors="coerce", utc=True)
-    return _wall_clock(times, timezone if zoned else "UTC")
+    zoned = _wall_clock(times - np.nan_to_num(offsets).astype("timedelta64[m]"), timezone)
+    return np.where(np.isnan(offsets), _wall_clock(times, "UTC"), zoned)
 
 
 def _wall_clock(times: pd.DatetimeIndex, timezone: str) -> Floats:

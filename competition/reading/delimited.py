@@ -14,7 +14,7 @@ from pyarrow import csv
 
 from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError
-from shortlist.competition.reading.dialect import Dialect
+from shortlist.competition.reading.dialect import COLONS, Dialect, require_decoded
 from shortlist.competition.reading.files import DataFile
 
 BLOCK = 4 * 2**20  # characters
@@ -27,6 +27,7 @@ def read_blocks(
     """The numbers of each block's rows, and their cells in the columns at `positions`."""
     row = 1
     for text, complete in _whole_rows(file, dialect):
+        require_decoded(file, text, dialect.separator, row)
         table, misfits = _parse(text, dialect, positions)
         rows = row + np.arange(len(table) + len(misfits))
         if not complete:
@@ -53,23 +54,17 @@ def _whole_rows(file: DataFile, dialect: Dialect) -> Iterator[tuple[str, bool]]:
         return match.end() if match and match.end() < len(text) else None
 
     size = 0
-    try:
-        with file.open() as data, io.TextIOWrapper(data, dialect.encoding, newline="") as stream:
-            while text := stream.read(BLOCK):
-                limit = len(text) + MAX_ROW
-                text += stream.readline(MAX_ROW)
-                at = open_quote(text)
-                while at is not None and (more := _to_next_quote(stream, limit - len(text))):
-                    text += more
-                    at = open_quote(text, at)
-                size += len(text)
-                file.check_size(size)
-                yield text, at is None and len(text) < limit
-    except UnicodeError:
-        raise InputError(
-            f"{file}: isn't {dialect.encoding} all the way through. "
-            "Save it as UTF-8, or set `encoding` in the competition file."
-        ) from None
+    with file.open_text() as stream:
+        while text := stream.read(BLOCK):
+            limit = len(text) + MAX_ROW
+            text += stream.readline(MAX_ROW)
+            at = open_quote(text)
+            while at is not None and (more := _to_next_quote(stream, limit - len(text))):
+                text += more
+                at = open_quote(text, at)
+            size += len(text)
+            file.check_size(size)
+            yield text, at is None and len(text) < limit
 
 
 def _to_next_quote(stream: io.TextIOBase, limit: int) -> str:
@@ -93,6 +88,9 @@ def _parse(
         misfits.append(row)
         return "skip"
 
+    separator = dialect.separator
+    if separator == COLONS:  # Arrow splits by one character only.
+        text, separator = text.replace(COLONS, "\x1f"), "\x1f"
     # A buffer of Arrow's own can be freed on any thread, even while Python exits.
     buffer = pa.BufferOutputStream()
     size = buffer.write(text.encode())
@@ -101,7 +99,7 @@ def _parse(
         buffer.getvalue(),
         csv.ReadOptions(column_names=names, block_size=size + 1, use_threads=False),
         csv.ParseOptions(
-            delimiter=dialect.separator,
+            delimiter=separator,
             quote_char=dialect.quoted and '"',
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,

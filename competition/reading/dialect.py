@@ -1,28 +1,23 @@
-"""How a text table is written, judged from its start: encoding, separator, header and quotes."""
+"""How a text table is written, judged from its start: separator, header and quotes."""
 
+import codecs
 import csv
 import io
-import logging
-import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from charset_normalizer import from_bytes
-
 from shortlist.competition.errors import InputError
-from shortlist.competition.reading.files import DataFile
+from shortlist.competition.reading.files import UNDECODABLE, DataFile
 from shortlist.competition.table_specs import Layout
 
-log = logging.getLogger("shortlist")
-
-HEAD_BYTES = 8 * 2**20
+HEAD = 8 * 2**20  # characters
 HEAD_ROWS = 100
-SEPARATORS = ",\t;|"
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp950", "gb18030", "cp1252"]
+COLONS = "::"  # as in MovieLens
+SEPARATORS = [",", "\t", ";", "|", COLONS]
 
-csv.field_size_limit(max(csv.field_size_limit(), 2 * HEAD_BYTES))
+csv.field_size_limit(max(csv.field_size_limit(), 2 * HEAD))
 
 Rows = list[list[str]]
 
@@ -44,56 +39,46 @@ def plain(name: str) -> str:
 
 def sniff(file: DataFile, layout: Layout, expected: Sequence[str]) -> Dialect:
     """`expected` holds names that the header is likely to have."""
-    with file.open() as stream:
-        head = stream.read(HEAD_BYTES)
-        whole = len(head) < HEAD_BYTES
-        if not whole:
-            # End on a whole character: a line's end, which in UTF-16 takes a second byte.
-            head += stream.readline(HEAD_BYTES)
-            head += b"\0" * (len(head) % 2)
-    encoding = layout.encoding or file.encoding or _encoding(file, head)
-    text = head.decode(encoding, errors="replace").removeprefix("\ufeff")
+    with file.open_text() as stream:
+        text = stream.read(HEAD)
+        whole = len(text) < HEAD
+        text = (text + stream.readline(HEAD)).removeprefix("\ufeff")
+        encoding = codecs.lookup(stream.encoding).name.replace("-", "_").removesuffix("_sig")
     if not text.strip():
         raise InputError(f"{file}: is empty.")
+    if "\0" in text[:HEAD_ROWS]:  # as in UTF-16 without its mark
+        raise file.undecodable(1)
     names = set(map(plain, layout.columns or expected))
-    splits = {mark: _first_rows(text, mark) for mark in layout.separator or SEPARATORS}
+    marks = [layout.separator] if layout.separator else SEPARATORS
+    splits = {mark: list(islice(split_rows(text[: HEAD // 16], mark), HEAD_ROWS)) for mark in marks}
     separator = max(splits, key=lambda mark: _fit(splits[mark], names))
+    require_decoded(file, text, separator)
     rows = splits[separator]
     at = _header_row(rows, names)
     header, first_row = rows[at], at + 2
     if layout.columns:
         has_header = list(map(plain, header)) == list(map(plain, layout.columns))
         header, at, first_row = layout.columns, at * has_header, first_row if has_header else 1
-    quoted = _uses_quotes(file, text, separator, whole)
+    quoted = separator != COLONS and _uses_quotes(file, text, separator, whole)
     return Dialect(encoding, separator, quoted, header, at, first_row)
 
 
-def _encoding(file: DataFile, head: bytes) -> str:
-    matches = from_bytes(
-        head, threshold=math.inf, cp_isolation=ENCODINGS, preemptive_behaviour=False
-    )
-    # Matches are ranked by how much they look like prose, which ids and names don't.
-    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-    if match is None:
-        raise InputError(f"{file}: isn't text in a known encoding. Save it as CSV in UTF-8.")
-    if not match.encoding.startswith("utf"):
-        log.info("%s: read as %s; set `encoding` if that is wrong", file, match.encoding)
-    return match.encoding
+def split_rows(text: str, separator: str) -> Iterator[list[str]]:
+    lines = io.StringIO(text, newline="")
+    if separator == COLONS:
+        return (line.rstrip("\r\n").split(COLONS) for line in lines)
+    return csv.reader(lines, delimiter=separator)
 
 
-def _first_rows(text: str, separator: str) -> Rows:
-    lines = io.StringIO(text[: HEAD_BYTES // 16], newline="")
-    return list(islice(csv.reader(lines, delimiter=separator), HEAD_ROWS))
+def require_decoded(file: DataFile, text: str, separator: str, first_row: int = 1) -> None:
+    if (at := text.find(UNDECODABLE)) >= 0:
+        raise file.undecodable(
+            first_row - 1 + sum(1 for _ in split_rows(text[: at + 1], separator))
+        )
 
 
 def _filled(row: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
-
-
-def _usual_width(rows: Rows) -> tuple[int, int]:
-    """The most common number of cells past one, and how many rows have it."""
-    widths = Counter(len(row) for row in rows if len(row) > 1 and _filled(row))
-    return max(widths.items(), key=lambda width: width[1], default=(1, 0))
 
 
 def _named(row: list[str], names: set[str]) -> int:
@@ -101,7 +86,9 @@ def _named(row: list[str], names: set[str]) -> int:
 
 
 def _fit(rows: Rows, names: set[str]) -> tuple[int, int]:
-    return max(_named(row, names) for row in rows), _usual_width(rows)[1]
+    """The most expected names in any row, and the most rows that have one width past 1."""
+    widths = Counter(len(row) for row in rows if len(row) > 1 and _filled(row))
+    return max(_named(row, names) for row in rows), max(widths.values(), default=0)
 
 
 def _header_row(rows: Rows, names: set[str]) -> int:

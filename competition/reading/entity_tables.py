@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.entities import Category, Entities, Groups
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.dates import days_from_seconds, parse_dates
 from shortlist.competition.reading.folder import Sources
+from shortlist.competition.reading.forms.joins import read_sheet
+from shortlist.competition.reading.list_cells import holds_lists
 from shortlist.competition.reading.sheets import Sheet
 from shortlist.competition.table_specs import (
     PART_COUNT,
@@ -24,15 +25,25 @@ from shortlist.competition.table_specs import (
 from shortlist.competition.text import arrow, fullmatch, text_index
 
 
-def read_sheet(sources: Sources, spec: TableSpec) -> Sheet:
+def read_entities(sources: Sources, spec: TableSpec, file: str, id_column: str) -> Sheet:
+    """Rows that say the same count once, so a log that repeats each title will do."""
     extras = [spec.title, spec.published] if isinstance(spec, ItemsSpec) else []
-    names = [spec.id, spec.created, *spec.categories, *spec.numbers, *spec.text, *extras]
-    return Sheet.read(sources, spec, names, spec.list_separator)
+    names = [spec.created, *spec.categories, *spec.numbers, *spec.text, *extras]
+    sheet = read_sheet(sources, file, spec, [id_column], names, joins=spec.joins)
+    codes = pd.DataFrame({name: column.codes for name, column in sheet.columns.items()})
+    return sheet.take(~codes.duplicated().to_numpy())
 
 
 def to_entities(sheet: Sheet, ids: Column, spec: TableSpec, timezone: str) -> Entities:
     ids.refuse_repeats()
     order = ids.cells.argsort()
+
+    def text(name: str) -> pd.Index:
+        return sheet[name].joined(spec.list_separator).cells[order]
+
+    def days(name: str) -> Floats:
+        return parse_dates(sheet[name], timezone, spec.time_format)[order]
+
     categories = {
         name: _category(sheet[name].take(order), spec.list_separator) for name in spec.categories
     }
@@ -43,18 +54,16 @@ def to_entities(sheet: Sheet, ids: Column, spec: TableSpec, timezone: str) -> En
         listed=np.ones(len(ids), bool),
         categories=categories,
         numbers={name: sheet.numbers(name)[order] for name in spec.numbers},
-        text={name: sheet[name].cells[order] for name in spec.text},
+        text={name: text(name) for name in spec.text},
     )
     if spec.id_time:
         entities = replace(entities, created=_objectid_days(entities.ids, timezone))
     if spec.created:
-        days = parse_dates(sheet[spec.created], timezone, time_format=spec.time_format)
-        entities = replace(entities, created=days[order])
+        entities = replace(entities, created=days(spec.created))
     if isinstance(spec, ItemsSpec) and spec.title:
-        entities = replace(entities, titles=sheet[spec.title].cells[order])
+        entities = replace(entities, titles=text(spec.title))
     if isinstance(spec, ItemsSpec) and spec.published:
-        days = parse_dates(sheet[spec.published], timezone, time_format=spec.time_format)
-        entities = replace(entities, dates={"published": days[order]})
+        entities = replace(entities, dates={"published": days(spec.published)})
     return entities
 
 
@@ -63,16 +72,16 @@ def with_parts(
 ) -> Entities:
     """Parts of items that the item table doesn't list are left out."""
     owners = items.ids.get_indexer(ids.values)[ids.codes]
-    known = owners >= 0
-    owners = owners[known]
+    owners, sheet = owners[owners >= 0], sheet.take(owners >= 0)
     text = {
-        name: _joined(_members(owners, sheet[name].take(known), len(items))) for name in spec.text
+        name: _joined(Category.of(owners, sheet[name].joined().categorical(), len(items)))
+        for name in spec.text
     }
-    numbers = {name: _sums(owners, sheet.numbers(name)[known], len(items)) for name in spec.numbers}
+    numbers = {name: _sums(owners, sheet.numbers(name), len(items)) for name in spec.numbers}
     numbers[PART_COUNT] = np.bincount(owners, minlength=len(items)).astype(float)
     dates = dict(items.dates)
     if spec.objectid:
-        created = pd.Series(_objectid_days(sheet[spec.objectid].cells[known], timezone))
+        created = pd.Series(_objectid_days(sheet[spec.objectid].cells, timezone))
         span = created.groupby(owners).agg(["min", "max"]).reindex(range(len(items)))
         dates |= {"first_part": span["min"].to_numpy(), "last_part": span["max"].to_numpy()}
     return replace(items, text=items.text | text, numbers=items.numbers | numbers, dates=dates)
@@ -80,7 +89,7 @@ def with_parts(
 
 def read_groups(sources: Sources, spec: GroupsSpec) -> tuple[Groups, Column]:
     """The groups, and the column of their ids."""
-    sheet = Sheet.read(sources, spec, [spec.id, spec.name])
+    sheet = read_sheet(sources, spec.file, spec, [spec.id], [spec.name])
     ids = sheet.ids(spec.id)
     ids.refuse_repeats()
     order = ids.cells.argsort()
@@ -88,31 +97,18 @@ def read_groups(sources: Sources, spec: GroupsSpec) -> tuple[Groups, Column]:
 
 
 def _category(column: Column, separator: str | None) -> Category:
-    owners = np.arange(len(column))
-    if separator is None:
-        return _members(owners, column, len(column))
-    entries, lengths = column.split(separator)
-    return _members(np.repeat(owners, lengths), entries, len(column))
-
-
-def _members(owners: Ints, labels: Column, size: int) -> Category:
-    values = labels.categorical()
-    given = values.codes >= 0
-    return _pairs(owners[given], values.codes[given], size, values.categories)
-
-
-def _pairs(owners: Ints, codes: Ints, size: int, values: pd.Index) -> Category:
-    pairs = owners.astype(np.int32), codes.astype(np.int32)
-    members = sparse.csr_array((np.ones(len(owners), np.float32), pairs), (size, len(values)))
-    members.data[:] = 1
-    return Category(values, members)
+    owners, rows = np.arange(len(column)), len(column)
+    if separator or holds_lists(column.values):
+        column, lengths = column.split(separator)
+        owners = np.repeat(owners, lengths)
+    return Category.of(owners, column.categorical(), rows)
 
 
 def _prefixes(category: Category, separator: str) -> Category:
     first_parts = pc.list_element(pc.split_pattern(arrow(category.values), separator), 0)
-    codes, values = text_index(first_parts).str.strip().factorize(sort=True)
     pairs = category.members.tocoo()
-    return _pairs(pairs.row, codes[pairs.col], pairs.shape[0], values)
+    labels = pd.Categorical(text_index(first_parts).str.strip())[pairs.col]
+    return Category.of(pairs.row, labels, pairs.shape[0])
 
 
 def _joined(category: Category) -> pd.Index:

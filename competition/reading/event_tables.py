@@ -1,8 +1,8 @@
-"""From the events file, or from lists of purchases, to a log."""
+"""From the events' files, or from lists of purchases, to a log."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,111 +12,149 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.competition import Log
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.dates import parse_dates
+from shortlist.competition.reading.dates import UNITS, read_days
 from shortlist.competition.reading.folder import Sources
+from shortlist.competition.reading.forms.joins import narrowed, read_sheet
 from shortlist.competition.reading.ids import require_ids
+from shortlist.competition.reading.list_cells import holds_lists
 from shortlist.competition.reading.list_files import ListFile
 from shortlist.competition.reading.sheets import Sheet
-from shortlist.competition.spec import Spec, WindowsSpec
+from shortlist.competition.spec import Spec
 
-# After a gap, a last window with less than this share of the usual one's rows is taken for a slip.
-STRAY_SHARE = 0.02
+MISSING = "is missing. Fill it in or remove the row."
+# A log has ended where its rows fall at once to less than this share of their usual rate.
+STRAY_SHARE = 0.1
+WEEK, YEAR = 7, 365  # days
 
 
 @dataclass(frozen=True)
 class EventsFile:
     """As read: ids are not yet matched with those of the other files."""
 
-    spec: Spec
-    sheet: Sheet
     users: Column  # (rows,)
     items: Column  # (events,)
     rows: Ints | slice  # (events,) the row of each
-    time: Floats | None  # (events,)
+    details: Log  # all but its users and items
+    keys: dict[str, pd.Index]  # the values of each column that a table is joined on
 
     @classmethod
-    def read(cls, sources: Sources, spec: Spec, file: str | None = None) -> Self:
-        """`file` is another with the same columns, to read in place of the events' own."""
-        events = spec.events.model_copy(update={"file": file or spec.events.file})
-        names = [events.user, events.item, events.time, events.order, events.kind, events.rating]
-        sheet = Sheet.read(
-            sources, events, [*names, *events.numbers, *events.categories], events.list_separator
-        )
+    def read(cls, sources: Sources, spec: Spec, file: str) -> Self:
+        events = spec.events
+        ids = [events.user, events.item]
+        text = [events.kind, *events.categories, None if events.time_unit else events.time]
+        numbers = [events.time, events.order, events.rating, events.quantity, *events.numbers]
+        sheet = read_sheet(sources, file, events, ids, text, numbers, events.joins)
+        if events.quantity:
+            sheet = sheet.take(~(sheet.numbers(events.quantity) <= 0))
         users, items = sheet.ids(events.user), sheet[events.item]
         rows: Ints | slice = slice(None)
-        if events.list_separator:
+        if events.list_separator or holds_lists(items.values):
             items, lengths = items.split(events.list_separator)
             rows = np.repeat(np.arange(len(users)), lengths)
+            if not (events.time or events.order or events.kind or events.joins):
+                users.refuse_repeats()
         if len(items) == 0:
-            raise InputError(f"{users.file}: has no events.")
-        time = None
-        if events.time:
-            column = sheet[events.time]
-            time = parse_dates(column, spec.timezone, events.time_unit, events.time_format)
-            if (missing := np.isnan(time)).any():
-                problem = "is missing. Fill it in or remove the row."
-                raise InputError(column.describe(int(missing.argmax()), problem))
-            if spec.splits and (late := time >= spec.splits.validation.days[0]).any():
-                problem = "is past the train split. Remove such rows, or use [windows]."
-                raise InputError(column.describe(int(late.argmax()), problem))
-            if spec.windows:
-                _refuse_stray_dates(column, time, spec.windows)
-            time = time[rows]
-        return cls(spec, sheet, users, require_ids(items), rows, time)
+            raise InputError(f"{sheet.file}: has no events.")
+        details = Log(
+            pd.Categorical([]),
+            pd.Categorical([]),
+            order=_order(sheet, events.order)[rows] if events.order else None,
+            time=_time(sheet, events.time, spec)[rows] if events.time else None,
+            rating=sheet.numbers(events.rating)[rows] if events.rating else None,
+            numbers={name: sheet.numbers(name)[rows] for name in events.numbers},
+            categories={n: sheet[n].joined().categorical()[rows] for n in events.categories},
+            kind=sheet.ids(events.kind).categorical()[rows] if events.kind else None,
+        )
+        keys = {join.on: sheet[join.on].values for join in events.joins}
+        return cls(users, require_ids(items), rows, details, keys)
 
-    def before_validation(self) -> tuple[Column, Column]:
-        """The users and items of the events that the validation pass may see."""
-        if self.spec.windows is None or self.time is None:
+    def before(self, cut: float | None) -> tuple[Column, Column]:
+        """The users and items of the events before `cut`, if there is one."""
+        if cut is None or self.details.time is None:
             return self.users, self.items
-        early = self.time < self.spec.windows.validation_start(self.time.max())
+        early = self.details.time < cut
         rows = early if isinstance(self.rows, slice) else self.rows[early]
         return self.users.take(rows), self.items.take(early)
 
     def log(self, users: Column, items: Column) -> Log:
         """The log, given this file's users and items as they are to be spelled."""
-        events, sheet, rows = self.spec.events, self.sheet, self.rows
-        if events.list_separator and self.time is None and not (events.order or events.kind):
-            users.refuse_repeats()
-        log = Log(
-            users.categorical()[rows],
-            items.categorical(),
-            self.time,
-            rating=sheet.numbers(events.rating)[rows] if events.rating else None,
-            numbers={name: sheet.numbers(name)[rows] for name in events.numbers},
-            categories={name: sheet[name].categorical()[rows] for name in events.categories},
-            order=self._order(events.order)[rows] if events.order else None,
-            kind=sheet.ids(events.kind).categorical()[rows] if events.kind else None,
+        user = users.categorical()
+        if not isinstance(self.rows, slice):
+            user = user[self.rows].remove_unused_categories()
+        return replace(self.details, user=user, item=items.categorical())
+
+
+def _order(sheet: Sheet, name: str) -> Floats:
+    sheet.refuse(name, np.isnan(order := sheet.numbers(name)), MISSING)
+    return narrowed(order)
+
+
+def _time(sheet: Sheet, name: str, spec: Spec) -> Floats:
+    unit = spec.events.time_unit
+    time = read_days(sheet, name, spec.timezone, unit, spec.events.time_format)
+    sheet.refuse(name, np.isnan(time), MISSING)
+    if spec.splits:
+        problem = "is past the train split. Remove such rows, or use [windows]."
+        sheet.refuse(name, time >= spec.splits.validation.days[0], problem)
+    # Day numbers taken for seconds all fall on one day, and seconds taken for less a few days on.
+    first, last = time.min(), time.max()
+    squeezed = last < 1 or (unit != "s" and last < YEAR and first > last / 2)
+    if unit in ("s", "ms", "us", "ns") and squeezed and first > -1:
+        raise InputError(
+            f"{sheet.file}: time_unit = {unit!r} puts every {name} near {_date(last)}. Check the "
+            f"unit: it is {UNITS}. For numbers that only order the events, use `order`."
         )
-        if events.list_separator:
-            log = replace(log, user=log.user.remove_unused_categories())
-        return log
-
-    def _order(self, name: str) -> Floats:
-        if (missing := np.isnan(order := self.sheet.numbers(name))).any():
-            problem = "is missing. Fill it in or remove the row."
-            raise InputError(self.sheet[name].describe(int(missing.argmax()), problem))
-        return order
+    return time
 
 
-def _refuse_stray_dates(column: Column, time: Floats, windows: WindowsSpec) -> None:
-    """The last date places every window, so one mistyped year would leave them all but empty."""
-    start = windows.validation_start(time.max())
-    late = time >= start
-    if late.all() or (gap := start - time[~late].max()) <= windows.days:
-        return
-    usual = np.count_nonzero(~late) / len(np.unique(time[~late] // windows.days))
-    if (count := np.count_nonzero(late)) < STRAY_SHARE * usual:
-        problem = (
-            f"is over {int(gap):,} days after the rest of the log, and would leave the validation "
-            f"window only {count:,} of its rows. Correct it or remove the row."
+def validation_start(files: Sequence[EventsFile], spec: Spec) -> float | None:
+    """With [windows]. The last date places them all, so a few stray rows there are refused."""
+    if spec.windows is None:
+        return None
+    times = [file.details.time for file in files if file.details.time is not None]
+    days, counts = np.unique(np.floor(np.concatenate(times)), return_counts=True)
+    window, lookback = spec.windows.days, max(spec.windows.days, WEEK)
+    so_far = np.cumsum(np.append(0, counts))
+    recent = so_far[1:] - so_far[np.searchsorted(days, days - lookback, "right")]
+    left, after = days[-1] - days, so_far[-1] - so_far[1:]
+    expected = recent / lookback * np.minimum(left, window)
+    if (ended := (2 * left >= window) & (after < STRAY_SHARE * expected)).any():
+        end = int(ended.argmax())
+        strays = [
+            file.items.rows[time >= days[end] + 1] for file, time in zip(files, times, strict=True)
+        ]
+        file, rows = next((f, np.unique(r)) for f, r in zip(files, strays, strict=True) if len(r))
+        named = ", ".join(map(str, rows[:5])) + " and more" * (len(rows) > 5)
+        raise InputError(
+            f"{file.items.file}, row {named}: the log all but ends on {_date(days[end])}. From "
+            f"then to {_date(days[-1])} it has only {after[end]:,} of its rows, which would leave "
+            "the validation window too few users. Correct or remove these rows."
         )
-        raise InputError(column.describe(int(late.argmax()), problem))
+    return spec.windows.validation_start(days[-1])
+
+
+def _date(days: float) -> np.datetime64:
+    return np.datetime64(int(days), "D")
+
+
+def chained(parts: Sequence[Any]) -> Any:
+    """Logs, or the same field of each, one after another."""
+    first = parts[0]
+    if len(parts) == 1 or first is None:
+        return first
+    if isinstance(first, Log):
+        return Log(*(chained([getattr(log, f.name) for log in parts]) for f in fields(Log)))
+    if isinstance(first, dict):
+        return {name: chained([part[name] for part in parts]) for name in first}
+    if isinstance(first, pd.Categorical):
+        return union_categoricals(parts, sort_categories=True)
+    return np.concatenate(parts)
 
 
 def log_of_lists(files: Sequence[ListFile]) -> Log:
     """Each pair of a user and an item in any of the files, once."""
     users = [f.users.take(np.repeat(np.arange(len(f.users)), f.lengths)) for f in files]
-    user = union_categoricals([column.categorical() for column in users], sort_categories=True)
-    item = union_categoricals([f.entries.categorical() for f in files], sort_categories=True)
+    user = chained([column.categorical() for column in users])
+    item = chained([f.entries.categorical() for f in files])
     first = ~pd.DataFrame({"user": user.codes, "item": item.codes}).duplicated().to_numpy()
     return Log(user[first], item[first])

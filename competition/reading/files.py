@@ -1,8 +1,11 @@
 """A data file's bytes, plain, gzipped or inside a zip. Nothing is unpacked to disk."""
 
+import codecs
 import gzip
+import io
+import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -18,6 +21,12 @@ MAX_UNPACKED = 16 * 10**9
 MAX_RATIO = 500
 SMALL = 64 * 10**6
 
+# Stands for bytes that don't fit the encoding. No text can hold it, so its row can be named.
+UNDECODABLE = "\udcff"
+codecs.register_error(
+    "shortlist.mark", lambda error: (UNDECODABLE, cast(UnicodeDecodeError, error).end)
+)
+
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
@@ -27,13 +36,22 @@ class DataFile:
     size: int  # packed bytes
     opener: Opener
     encoding: str | None = None  # of its text, if the user named one
+    parts: tuple["DataFile", ...] = ()  # the files of a Parquet table that is a folder
 
     @classmethod
     def at(cls, path: Path) -> Self:
+        if path.is_dir() and (files := sorted(filter(Path.is_file, path.rglob("*.parquet")))):
+            return cls.of_parts(PurePosixPath(path.as_posix()), map(cls.at, files))
         if not path.is_file():
             problem = "is not a regular file" if path.exists() else "no such file"
             raise InputError(f"{path}: {problem}.")
         return cls(PurePosixPath(path.as_posix()), path.stat().st_size, lambda: path.open("rb"))
+
+    @classmethod
+    def of_parts(cls, folder: PurePosixPath, files: Iterable["DataFile"]) -> Self:
+        """Without the drafts and checksums that Spark leaves among the parts."""
+        parts = tuple(f for f in files if not re.search(r"/[_.]", str(f).removeprefix(str(folder))))
+        return cls(folder, sum(part.size for part in parts), io.BytesIO, parts=parts)
 
     def __str__(self) -> str:
         return str(self.path)
@@ -55,6 +73,25 @@ class DataFile:
                 yield stream
         except (BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError) as error:
             raise InputError(f"{self}: can't be unpacked ({error}). Download it again.") from None
+
+    @contextmanager
+    def open_text(self) -> Iterator[io.TextIOWrapper]:
+        """In the encoding that was named, or else UTF-16 if it has that mark, or else UTF-8."""
+        with self.open() as data:
+            marked = data.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        encoding = self.encoding or ("utf_16" if marked else "utf_8")
+        with self.open() as data:
+            try:
+                yield io.TextIOWrapper(data, encoding, "shortlist.mark", newline="")
+            except UnicodeError:
+                raise self.undecodable(1) from None
+
+    def undecodable(self, row: int) -> InputError:
+        return InputError(
+            f"{self}, row {row}: isn't text in {self.encoding or 'UTF-8'}. Save the file as UTF-8, "
+            f"or name its encoding, such as cp1252, big5, gb18030 or shift_jis: set `encoding` "
+            f"for it in the competition file, or give --encoding {self.path.name}=NAME."
+        )
 
     def read_text(self, encoding: str) -> str:
         with self.open() as stream:

@@ -2,17 +2,18 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Protocol, Self
-
-import pandas as pd
+from typing import Any, Self
 
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.reading.files import DataFile, is_clutter, stem
-from shortlist.competition.reading.tables import Frame
+from shortlist.competition.reading.tables import Frame, Table, open_table
+from shortlist.competition.table_specs import Layout
 
 log = logging.getLogger("shortlist")
 
@@ -22,15 +23,22 @@ MAX_FOLDERS = 5000
 DEMO_FOLDER = "demo-data"
 
 
-class Sources(Protocol):
+class Sources(ABC):
+    @abstractmethod
     def find(self, name: str) -> DataFile | Frame | None: ...
 
+    @abstractmethod
     def missing(self, name: str) -> InputError: ...
+
+    def table(self, name: str, layout: Layout, expected: Sequence[str]) -> Table:
+        if (source := self.find(name)) is None:
+            raise self.missing(name)
+        return open_table(source, layout, expected)
 
 
 @dataclass(frozen=True)
-class Frames:
-    frames: Mapping[str, pd.DataFrame]
+class Frames(Sources):
+    frames: Mapping[str, Any]
 
     def find(self, name: str) -> Frame | None:
         return Frame(name, self.frames[name]) if name in self.frames else None
@@ -40,7 +48,7 @@ class Frames:
 
 
 @dataclass(frozen=True)
-class Folder:
+class Folder(Sources):
     """A folder or a zip. The zips inside it are searched only for what it lacks."""
 
     root: Path
@@ -55,11 +63,11 @@ class Folder:
             raise InputError(f"{root}: no such folder or zip.")
         if root.suffix.lower() != ".zip":
             raise InputError(f"{root}: is a file. Give the folder or zip that holds the data.")
-        return cls(root, DataFile.at(root).members(), encoding)
+        return cls(root, _members(DataFile.at(root)), encoding)
 
     def find(self, name: str) -> DataFile | None:
         """The file at that path or its stand-in, or else the only one further down."""
-        if (self.root / name).is_file():
+        if (self.root / name).is_file() or any((self.root / name).glob("*.parquet")):
             return DataFile.at(self.root / name).encoded(self.encoding)
         path = PurePosixPath(self.root.as_posix(), name)
         found = _forms(name, self.files) or _forms(name, self._zipped)
@@ -86,7 +94,7 @@ class Folder:
         for file in self.files:
             if file.path.suffix.lower() == ".zip":
                 try:
-                    members += file.members()
+                    members += _members(file)
                 except InputError as error:
                     log.warning("%s", error)
         return members
@@ -99,8 +107,24 @@ def _walk(root: Path) -> Iterator[Path]:
         deepest = len(Path(folder).relative_to(root).parts) == MAX_DEPTH
         wanted = (name for name in folders if name != DEMO_FOLDER and not is_clutter(name))
         folders[:] = [] if deepest else sorted(wanted)
+        for name in [name for name in folders if name.lower().endswith(".parquet")]:
+            folders.remove(name)
+            if any(Path(folder, name).rglob("*.parquet")):
+                yield Path(folder, name)
         paths = (Path(folder, name) for name in sorted(names) if not is_clutter(name))
         yield from filter(Path.is_file, paths)
+
+
+def _members(archive: DataFile) -> list[DataFile]:
+    """A zip's files, with the parts in each Parquet folder as one."""
+    files, parts = [], defaultdict(list)
+    for file in archive.members():
+        inside = file.path.parents[: -len(archive.path.parents) - 1]
+        if folder := next((up for up in inside if up.suffix == ".parquet"), None):
+            parts[folder].append(file)
+        else:
+            files.append(file)
+    return files + [DataFile.of_parts(*table) for table in parts.items()]
 
 
 def _forms(name: str, files: list[DataFile]) -> list[DataFile]:

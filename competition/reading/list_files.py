@@ -6,14 +6,18 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 
-from shortlist.competition.arrays import Ints
+from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
-from shortlist.competition.reading.columns import Column, split_lists
+from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.ids import among, require_ids
+from shortlist.competition.reading.list_cells import ListError, split_lists
 from shortlist.competition.reading.tables import Table
 from shortlist.competition.text import text_index
+
+NUMBERED = r"[0-9a-f-]{16,}|\d+"  # the part that tells one id from the next
 
 
 @dataclass(frozen=True)
@@ -23,14 +27,24 @@ class ListFile:
     users: Column  # (users,)
     entries: Column  # (entries,)
     lengths: Ints  # (users,)
+    scores: Floats | None = None  # (entries,)
 
     @classmethod
-    def read(cls, table: Table, user: str, ids: str) -> Self:
+    def read(cls, table: Table, user: str, ids: str, printed: bool = False) -> Self:
+        """With `printed`, a cell such as `[10, 20]` is the list that it shows."""
+
+        def split(rows: Ints, cells: pa.Array) -> tuple[pa.DictionaryArray, Ints]:
+            try:
+                return split_lists(table.text(ids, cells), " ", printed)
+            except ListError as error:
+                place = f"{table.name}, row {rows[error.cell]}"
+                raise InputError(f"{place}: {ids} {error.problem}") from None
+
         # Each block is split while the next is parsed, so the lists' text is never held whole.
         with ThreadPoolExecutor(1) as splitter:
             jobs = [
-                (rows, users.dictionary_encode(), splitter.submit(split_lists, lists, " "))
-                for rows, (users, lists) in table.blocks([user, ids], " ")
+                (rows, table.encoded(user, users), splitter.submit(split, rows, lists))
+                for rows, (users, lists) in table.blocks([user, ids])
             ]
         blocks = [(rows, users, *job.result()) for rows, users, job in jobs]
         numbers, user_blocks, entry_blocks, counts = map(list, zip(*blocks, strict=True))
@@ -47,29 +61,37 @@ class ListFile:
     def lists(self) -> IdLists:
         self.users.refuse_repeats()
         entries = self.entries
-        return IdLists.from_lengths(self.users.cells, self.lengths, entries.codes, entries.values)
+        lists = IdLists.from_lengths(self.users.cells, self.lengths, entries.codes, entries.values)
+        return replace(lists, scores=self.scores)
 
 
-def require_header(file: str, header: tuple[str, str], known: Iterable[Column]) -> None:
-    """Refuse a first row that holds known ids: as a header, it would lose its user."""
-    words = text_index([header[0], header[1].split()[0]])
-    if any(among(column.values, words).any() for column in known):
+def require_header(users: Column, lists: str, known: Iterable[Column]) -> None:
+    """Refuse a first row that holds ids: as a header, it would lose its user."""
+    words = text_index([users.name, *lists.split()[:1]])
+    shapes = text_index([users.name, *users.values[:100]]).str.replace(NUMBERED, "9", regex=True)
+    like_the_rest = "9" in shapes[0] and shapes[0] in shapes[1:]
+    if like_the_rest or any(among(column.values, words).any() for column in known):
         raise InputError(
-            f"{file}: has no header: its first row, for {header[0]!r}, holds ids. "
-            "Add a row that names the two columns."
+            f"{users.file}: has no header: its first row, for {users.name!r}, holds ids. "
+            "Add a row that names the columns."
         )
 
 
+def named_columns(table: Table) -> list[str]:
+    """An unnamed column is a row number that pandas wrote."""
+    names = map(str.strip, table.header)
+    return [name for name in names if name and not name.startswith(("Unnamed: ", "__index_level_"))]
+
+
 def list_columns(
-    table: Table, users: Sequence[str], lists: Sequence[str], advice: str
+    table: Table, users: Sequence[str], lists: Sequence[str], advice: str, other: str | None = None
 ) -> tuple[str, str]:
     """The names of the user column and the list column, given what each is likely to be called.
 
-    Otherwise users come first, and the lists are in the only other column.
+    Otherwise users come first, and the lists are in the only other column but `other`.
     """
     names = [name.strip() for name in table.header]
-    # An unnamed column is a row number that pandas wrote.
-    free = [name for name in names if name and not name.startswith("Unnamed: ")]
+    free = named_columns(table)
     if len(free) < 2:
         raise InputError(
             f"{table.name}: needs a column of users and one of ids, "
@@ -83,6 +105,8 @@ def list_columns(
         return None
 
     user, ids = claim(users), claim(lists)
+    if other and len(free) > (user is None) + (ids is None):
+        claim([other])
     user = user or free.pop(0)
     if ids is None and len(free) > 1:
         raise InputError(f"{table.name}: the ids could be in any of {', '.join(free)}. {advice}")

@@ -1,5 +1,7 @@
 """Numbers as programs and spreadsheets write them."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -17,6 +19,10 @@ def parse_numbers(column: Column, decimal: str | None = None, semicolons: bool =
 
     Where it can't (`1,234`), that is the point, unless the file is split by `semicolons`.
     """
+    if not semicolons and decimal != ",":
+        with suppress(pa.ArrowInvalid):
+            if np.isfinite(numbers := arrow(column.values).cast(pa.float64()).to_numpy()).all():
+                return numbers[column.codes]
     missing = column.matches(MISSING)
     text = (
         column.values.str.normalize("NFKC")

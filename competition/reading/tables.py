@@ -1,23 +1,25 @@
-"""The one table reader: delimited text, Parquet or a DataFrame in, columns of text out."""
+"""The one table reader: delimited text, JSON Lines, Parquet or a DataFrame in, a sheet out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import parquet
 
 from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError
+from shortlist.competition.reading import delimited, parquet
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.delimited import read_blocks
 from shortlist.competition.reading.dialect import plain, sniff
 from shortlist.competition.reading.files import DataFile
-from shortlist.competition.table_specs import Layout
-from shortlist.competition.text import TEXT
+from shortlist.competition.reading.forms.json_lines import JsonLines, is_json
+from shortlist.competition.reading.sheets import Sheet
+from shortlist.competition.reading.typed import TEXT, as_text, from_pandas
+from shortlist.competition.table_specs import EventsSpec, Layout
 
 # The numbers of some rows, and their cells in each chosen column.
 Block = tuple[Ints, list[pa.Array]]
@@ -26,7 +28,11 @@ Block = tuple[Ints, list[pa.Array]]
 @dataclass(frozen=True)
 class Frame:
     name: str
-    data: pd.DataFrame
+    data: Any  # a table of pandas, Polars or Arrow
+
+
+def is_frame(data: object) -> bool:
+    return hasattr(data, "columns") and hasattr(data, "__arrow_c_stream__")
 
 
 class Table(ABC):
@@ -48,82 +54,127 @@ class Table(ABC):
                 return found[0]
         return None
 
-    def blocks(self, names: Sequence[str], list_separator: str) -> Iterator[Block]:
-        """At least one block of the named columns, as text. Typed lists are joined."""
+    def blocks(self, names: Sequence[str]) -> Iterator[Block]:
+        """At least one block of the named columns, with the types that the table gives them."""
         positions = list(map(self._require, names))
         chosen = sorted(set(positions))
-        yield np.zeros(0, np.int32), [pa.array([], pa.large_string())] * len(names)
-        try:
+        yield np.zeros(0, np.int32), [pa.array([], TEXT)] * len(names)
+        with readable(self.name):
             for rows, arrays in self._blocks(chosen):
-                text = [_as_text(arrays[chosen.index(at)], list_separator) for at in positions]
-                yield rows.astype(np.int32), text
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
-            raise InputError(f"{self.name}: can't be read as a table: {error}") from None
+                yield rows.astype(np.int32), [arrays[chosen.index(at)] for at in positions]
 
-    def read(self, names: Iterable[str], list_separator: str = " ") -> dict[str, Column]:
-        """The named columns, without the rows that are empty in all of them."""
-        numbers = []
-        encoded: dict[str, list[pa.Array]] = {name: [] for name in names}
-        for block_rows, arrays in self.blocks(list(encoded), list_separator):
-            numbers.append(block_rows)
-            for blocks, array in zip(encoded.values(), arrays, strict=True):
-                blocks.append(array.dictionary_encode())
-        rows, columns = np.concatenate(numbers), {}
-        for name in list(encoded):
-            columns[name] = Column.from_blocks(self.name, name, rows, encoded.pop(name))
+    def text(self, name: str, array: pa.Array) -> pa.LargeStringArray:
+        try:
+            return as_text(array)
+        except pa.ArrowException:
+            raise InputError(
+                f"{self.name}: the column {name!r} holds cells of type {array.type} that can't be "
+                "read. Give it text in UTF-8, numbers or dates, or plain lists of ids."
+            ) from None
+
+    def read(self, names: Iterable[str], numbers: Collection[str] = ()) -> Sheet:
+        """The named columns, without the rows that are empty in all of them.
+
+        Those in `numbers` are kept from becoming text, if the table has them as numbers.
+        """
+        row_blocks = []
+        cells: dict[str, list[pa.Array]] = {name: [] for name in names}
+        for block_rows, arrays in self.blocks(list(cells)):
+            row_blocks.append(block_rows)
+            for name, array in zip(cells, arrays, strict=True):
+                typed = name in numbers and _is_numeric(array)
+                cells[name].append(array if typed else self.encoded(name, array))
+        sheet = Sheet(self.name, np.concatenate(row_blocks), {}, {})
+        del row_blocks
+        empty = np.ones(len(sheet), bool)
+        for name in list(cells):
+            blocks = cells.pop(name)
+            if len(sheet) and all(_is_numeric(block) for block in blocks if len(block)):
+                parts = [block.to_numpy(zero_copy_only=False) for block in blocks if len(block)]
+                sheet.typed[name] = np.concatenate(parts, dtype=np.float64)
+                sheet.refuse(name, np.isinf(sheet.typed[name]), "is infinite. Correct it.")
+                empty &= np.isnan(sheet.typed[name])
+                del parts
+            else:
+                blocks = [self.encoded(name, b) if _is_numeric(b) else b for b in blocks]
+                sheet.columns[name] = Column.from_blocks(self.name, name, sheet.rows, blocks)
+                empty &= sheet[name].blank
+            del blocks
             pa.default_memory_pool().release_unused()
-        empty = np.logical_and.reduce([column.blank for column in columns.values()])
-        return {name: c.take(~empty) for name, c in columns.items()} if empty.any() else columns
+        return sheet.take(~empty)
+
+    def encoded(self, name: str, array: pa.Array) -> pa.DictionaryArray:
+        if pa.types.is_integer(array.type):
+            distinct = array.dictionary_encode(null_encoding="encode")
+            return pa.DictionaryArray.from_arrays(distinct.indices, as_text(distinct.dictionary))
+        return self.text(name, array).dictionary_encode()
 
     def _require(self, name: str) -> int:
         if (at := self.position(name)) is None:
             found = ", ".join(cell.strip()[:40] for cell in self.header[:50])
-            raise InputError(
-                f"{self.name}: has no column {name!r}, only {found}. "
-                "Correct the name or, if the file has no header, set `columns`."
-            )
+            raise InputError(f"{self.name}: has no column {name!r}, only {found}. {self._advice}")
         return at
+
+    _advice = "Correct the name."
 
 
 class TextTable(Table):
+    _advice = "Correct the name or, if the file has no header, set `columns`."
+
     def __init__(self, file: DataFile, layout: Layout, expected: Sequence[str]) -> None:
         self.file = file
         self.dialect = sniff(file, layout, expected)
         self.name, self.header = str(file), self.dialect.header
 
+    def read(self, names: Iterable[str], numbers: Collection[str] = ()) -> Sheet:
+        return replace(super().read(names), semicolons=self.dialect.separator == ";")
+
     def _blocks(self, positions: list[int]) -> Iterator[Block]:
-        return read_blocks(self.file, self.dialect, positions)
+        return delimited.read_blocks(self.file, self.dialect, positions)
 
 
 class ParquetTable(Table):
     def __init__(self, file: DataFile) -> None:
         self.file, self.name = file, str(file)
-        try:
-            with file.open() as stream:
-                self.header = parquet.read_schema(stream).names
-        except pa.ArrowInvalid as error:
-            raise InputError(f"{file}: can't be read as Parquet: {error}") from None
+        with readable(self.name):
+            self.header = parquet.read_header(file)
 
     def _blocks(self, positions: list[int]) -> Iterator[Block]:
-        names = [self.header[at] for at in positions]
         row = 1
-        with self.file.open() as stream:
-            # Arrow's threads must not be left holding a Python stream when an error ends the run.
-            reader = parquet.ParquetFile(stream, pre_buffer=False)
-            for batch in reader.iter_batches(500_000, columns=names, use_threads=False):
-                yield row + np.arange(len(batch)), [batch[name] for name in names]
-                row += len(batch)
+        for arrays in parquet.read_blocks(self.file, [self.header[at] for at in positions]):
+            yield row + np.arange(len(arrays[0])), arrays
+            row += len(arrays[0])
+
+
+class JsonTable(Table):
+    _advice = "Correct the name or, if each line holds a list of events, set `nested`."
+
+    def __init__(self, file: DataFile, nested: str | None) -> None:
+        self.lines = JsonLines.open(file, nested)
+        self.name, self.header = str(file), self.lines.header
+
+    def _blocks(self, positions: list[int]) -> Iterator[Block]:
+        return self.lines.blocks([self.header[at] for at in positions])
 
 
 class FrameTable(Table):
     def __init__(self, frame: Frame) -> None:
         self.name, self.data = frame.name, frame.data
-        if any(name is not None and name not in self.data for name in self.data.index.names):
+        if not is_frame(self.data):
+            kind = type(self.data).__name__
+            raise InputError(f"{self.name}: is a {kind}. Give a table of pandas, Polars or Arrow.")
+        if not isinstance(self.data, pd.DataFrame):
+            # Polars' own export avoids the view types, which older Arrow can do little with.
+            self.data = pa.table(getattr(self.data, "to_arrow", lambda: self.data)())
+        elif any(name is not None and name not in self.data for name in self.data.index.names):
             self.data = self.data.reset_index(allow_duplicates=True)
-        self.header = list(map(str, self.data.columns))
+        self.header = list(map(str, getattr(self.data, "column_names", self.data.columns)))
 
     def _blocks(self, positions: list[int]) -> Iterator[Block]:
-        arrays = [_from_pandas(self.data.iloc[:, at]) for at in positions]
+        if isinstance(self.data, pa.Table):
+            arrays = [self.data.column(at).combine_chunks() for at in positions]
+        else:
+            arrays = [from_pandas(self.data.iloc[:, at]) for at in positions]
         yield 1 + np.arange(len(self.data)), arrays
 
 
@@ -133,27 +184,24 @@ def open_table(
     """`expected` holds names that help to tell the header from titles above it."""
     if isinstance(source, Frame):
         return FrameTable(source)
-    file = source.unwrapped()
-    if ".parquet" in file.path.name.lower():
+    layout, file = layout or Layout(), source.unwrapped()
+    file = replace(file, encoding=layout.encoding or file.encoding)
+    nested = layout.nested if isinstance(layout, EventsSpec) else None
+    if file.parts or ".parquet" in file.path.name.lower():
         return ParquetTable(file)
-    return TextTable(file, layout or Layout(), expected)
+    if nested or is_json(file):
+        return JsonTable(file, nested)
+    return TextTable(file, layout, expected)
 
 
-def _from_pandas(series: pd.Series) -> pa.Array:
+@contextmanager
+def readable(name: str) -> Iterator[None]:
     try:
-        array = pa.array(series, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # a column of mixed types
-        array = pa.array(series.astype(TEXT))
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{name}: can't be read as a table: {error}") from None
 
 
-def _as_text(array: pa.Array, list_separator: str) -> pa.LargeStringArray:
-    text = pa.large_string()
-    if pa.types.is_list(array.type) or pa.types.is_large_list(array.type):
-        array = pc.binary_join(array.cast(pa.large_list(text)), pa.scalar(list_separator, text))
-    elif pa.types.is_floating(array.type):
-        # One missing value turns a column of whole ids into floats, which print as 1e+10.
-        whole = pc.and_(pc.equal(pc.floor(array), array), pc.less(pc.abs(array), 2.0**53))
-        digits = array.cast(pa.int64(), safe=False).cast(text)
-        array = pc.if_else(pc.is_nan(array), None, pc.if_else(whole, digits, array.cast(text)))
-    return array.cast(text).fill_null("")
+def _is_numeric(array: pa.Array) -> bool:
+    """A narrower float is left to become text, so that its 0.1 is the same as a CSV's."""
+    return pa.types.is_integer(array.type) or pa.types.is_float64(array.type)

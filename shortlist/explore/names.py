@@ -20,7 +20,8 @@ def find_user(competition: Competition, data: Interactions, name: str) -> int:
     if name not in data.users:
         events = competition.spec.events
         raise InputError(
-            f"{events.file} has no event of user {name!r}. Give an id from column {events.user!r}."
+            f"{events.source} has no event of user {name!r}. "
+            f"Give an id from column {events.user!r}."
         )
     return data.users.get_loc(name)
 
@@ -42,11 +43,11 @@ def find_item(competition: Competition, data: Interactions, name: str) -> int:
         if len(near := _near(titles, title)):
             advice = f"Did you mean {_listing(items, near)}?"
         else:
-            advice = f"Give an id from column {events.item!r} of {events.file}."
+            advice = f"Give an id from column {events.item!r} of {events.source}."
         raise InputError(f"no item has the id or title {name!r}. {advice}")
     if (found := items.ids[named[0]]) not in data.items.ids:
         raise InputError(
-            f"{label(items, named[0])} has no event in {events.file}. Choose an item that has."
+            f"{label(items, named[0])} has no event in {events.source}. Choose an item that has."
         )
     return data.items.ids.get_loc(found)
 

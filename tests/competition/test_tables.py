@@ -19,7 +19,9 @@ CELLS = [row.split(",") for row in CLEAN.splitlines()[1:]]
 
 def cells(table):
     columns = table.read(["id", "name"])
-    return [list(row) for row in zip(columns["id"].cells, columns["name"].cells, strict=True)]
+    return [
+        list(row) for row in zip(columns["id"].cells, columns["name"].joined().cells, strict=True)
+    ]
 
 
 @pytest.fixture
@@ -36,7 +38,7 @@ FORMS = {
     "byte-order mark": "\ufeff" + CLEAN,
     "crlf": CLEAN.replace("\n", "\r\n"),
     "semicolons": "sep=;\n" + CLEAN.replace(",", ";"),
-    "big5": CLEAN.encode("big5"),
+    "double colons": CLEAN.replace(",", "::"),
     "utf-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
     "header case": CLEAN.replace("id,name", "ID,Name"),
     "stray spaces": CLEAN.replace(",", " , "),
@@ -53,9 +55,10 @@ def test_what_a_spreadsheet_does_changes_no_cell(table, form):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "big5"])
 def test_a_file_longer_than_its_sample_and_a_block_is_read_whole(table, monkeypatch, encoding):
-    monkeypatch.setattr(dialect, "HEAD_BYTES", 1024)
+    monkeypatch.setattr(dialect, "HEAD", 1024)
     monkeypatch.setattr(delimited, "BLOCK", 500)
-    assert cells(table((CLEAN + CLEAN[8:] * 99).encode(encoding))) == CELLS * 100
+    named = None if encoding in ("utf-8", "utf-16") else encoding
+    assert cells(table((CLEAN + CLEAN[8:] * 99).encode(encoding), encoding=named)) == CELLS * 100
 
 
 @settings(
@@ -74,7 +77,7 @@ def test_a_block_may_end_anywhere(table, monkeypatch, names, block):
 
 
 def test_a_quote_left_open_late_in_a_file_swallows_no_rows(table, monkeypatch):
-    monkeypatch.setattr(dialect, "HEAD_BYTES", 1024)
+    monkeypatch.setattr(dialect, "HEAD", 1024)
     monkeypatch.setattr(delimited, "BLOCK", 500)
     with pytest.raises(InputError, match="row 502: doesn't end"):
         cells(table("id,name\n" + "1,a\n" * 500 + '2,"b\n' + "3,c\n" * 500))
@@ -134,9 +137,29 @@ def test_a_broken_table_is_refused_with_its_cause(table, content, message):
         cells(table(content))
 
 
-def test_a_wrong_encoding_is_refused(table):
-    with pytest.raises(InputError, match="set `encoding`"):
-        cells(table(CLEAN.encode("big5"), encoding="utf-8"))
+@pytest.mark.parametrize(
+    ("name", "encoding", "row"),
+    [
+        ("投資", "big5", 3),
+        ("投资", "gb18030", 3),
+        ("りんご", "shift_jis", 3),
+        ("чай", "cp1251", 3),
+        ("café", "cp1252", 3),
+        ("tea", "utf-16-le", 1),
+    ],
+)
+def test_another_encoding_is_never_guessed_but_can_be_named(table, name, encoding, row):
+    content = f'id,name\n1,"a\nb"\n2,{name}\n'.encode(encoding)
+    with pytest.raises(InputError, match=f"row {row}: isn't text in UTF-8.*`encoding`.*--encoding"):
+        cells(table(content))
+    assert cells(table(content, encoding=encoding))[1] == ["2", name]
+
+
+def test_one_bad_byte_far_into_a_file_is_refused_by_its_row(table, monkeypatch):
+    monkeypatch.setattr(dialect, "HEAD", 1024)
+    monkeypatch.setattr(delimited, "BLOCK", 500)
+    with pytest.raises(InputError, match="row 502: isn't text in UTF-8"):
+        cells(table(("id,name\n" + "1,é\n" * 500).encode() + b"2,\xe9\n3,c\n"))
 
 
 def test_a_gzip_that_is_cut_short_or_too_large_is_refused(table, monkeypatch):

@@ -72,11 +72,11 @@ def test_score_joins_a_mapping_with_a_file(tmp_path):
     assert shortlist.score({"a": [1, 1, 2]}, tmp_path / "truth.csv") == pytest.approx(5 / 12)
 
 
-def test_score_takes_a_series_and_refuses_a_frame():
+def test_score_takes_a_series_and_refuses_a_list():
     lists = pd.Series({"a": [2, 1], "b": [3]})
     assert shortlist.score(lists, {"a": [1], "b": [3]}) == 0.75
-    with pytest.raises(shortlist.InputError, match="a DataFrame can't be scored"):
-        shortlist.score(lists.to_frame(), lists)
+    with pytest.raises(shortlist.InputError, match="a list can't be scored"):
+        shortlist.score(lists.tolist(), lists)
 
 
 def test_score_reads_ids_as_pandas_gives_them():

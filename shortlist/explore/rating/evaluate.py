@@ -16,12 +16,12 @@ def ratings_of(competition: Competition, data: Interactions) -> Ratings:
     events, rated = competition.spec.events, data.rated
     if events.rating is None:
         raise InputError(
-            f"{events.file}: no column is declared to hold ratings. "
+            f"{events.source}: no column is declared to hold ratings. "
             'Add rating = "COLUMN" to [events] in the competition file.'
         )
     if len(rated) < ONE_HELD_OUT_IN:
         raise InputError(
-            f"{events.file}: column {events.rating!r} rates {len(rated)} pairs of user and item. "
+            f"{events.source}: column {events.rating!r} rates {len(rated)} pairs of user and item. "
             f"Holding out a quarter takes at least {ONE_HELD_OUT_IN}."
         )
     return Ratings(data.user[rated], data.item[rated], data.rating[rated], data.shape)

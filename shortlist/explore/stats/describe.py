@@ -43,7 +43,7 @@ def describe(competition: Competition, data: Interactions, *, n: int, seed: int)
 
 
 def _sections(competition: Competition, data: Interactions, n: int, seed: int) -> Iterator[Section]:
-    yield Section("sizes", f"Sizes of {competition.spec.events.file}", _sizes(competition, data))
+    yield Section("sizes", f"Sizes of {competition.spec.events.source}", _sizes(competition, data))
     yield Section("kinds", "Kinds of event", kinds_of_event(competition.log))
     steps = steps_and_repeats(competition.log)
     yield Section("steps", "Steps: a user's events at one time or position are one", steps)

@@ -1,0 +1,87 @@
+"""Files that are each sound, but don't fit together, would quietly count for nothing."""
+
+import logging
+
+import pandas as pd
+
+from shortlist.competition.competition import Competition, Log, Track
+from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.ids import among
+
+log = logging.getLogger("shortlist")
+
+FEW_USERS = 10  # who may well all be new
+
+
+def require_agreement(competition: Competition) -> None:
+    spec, tracks = competition.spec, list(competition.tracks.values())
+    logs = list(filter(None, [competition.log, competition.openings]))
+    users = logs[0].user.categories.append([other.user.categories for other in logs[1:]])
+    items = competition.log.item.categories
+    wanted = [track.users_of(track.users, "test") for track in tracks]
+
+    def require_shared(file: str, ids: pd.Index, known: pd.Index, more: str = "") -> None:
+        if len(ids) and not among(known, ids).any():
+            raise InputError(
+                f"{file}: none of its ids, such as {ids[0]!r}, is among those of "
+                f"{spec.events.source}, such as {known[0]!r}. Check the id columns that the "
+                f"competition names, and how each file writes its ids.{more}"
+            )
+
+    for name, table in spec.groups.items():
+        if not competition.groups[name].members(competition.items).nnz:
+            raise InputError(
+                f"{table.file}: no {table.name} is among the items' {table.category}. "
+                "Check both columns, and the files' encodings."
+            )
+    if spec.users:
+        require_shared(spec.users.files[0], competition.users.ids, users.append(wanted))
+    # One track among others may be of new users alone.
+    if len(tracks) == 1 and tracks[0].spec.audience != "unseen" and len(wanted[0]) >= FEW_USERS:
+        unless = ' If all these users are new, give the track audience = "unseen".'
+        require_shared(tracks[0].spec.users, wanted[0], users.append(competition.users.ids), unless)
+    if spec.items:
+        require_shared(spec.items.files[0], competition.items.ids, items)
+    if competition.openings and spec.holdout and spec.holdout.test:
+        require_shared(spec.holdout.test, competition.openings.item.categories, items)
+        _require_new_sessions(competition.log, competition.openings, spec.holdout.test, tracks)
+    for track in tracks:
+        if track.candidates and track.spec.candidates:
+            known = items.append(competition.items.ids)
+            require_shared(track.spec.candidates, track.candidates.ids, known)
+        _require_meaningful_keys(track, competition.log)
+
+
+def require_unfilled(baskets: Column, filled: list[pd.Index]) -> None:
+    for keys in filled:
+        problem = "has lines among the events, so there is nothing to predict. Remove one of them."
+        baskets.refuse(among(baskets.values, keys), problem)
+
+
+def _require_new_sessions(events: Log, openings: Log, file: str, tracks: list[Track]) -> None:
+    sessions = openings.user.categories
+    if len(shared := events.user.categories[among(events.user.categories, sessions)]):
+        raise InputError(
+            f"{file}: {len(shared):,} of its sessions, such as {shared[0]!r}, are also among the "
+            "training events. Give test sessions ids of their own or, if these are the same users "
+            'going on, list both files in events.file and use take = "last".'
+        )
+    for track in tracks:
+        users = track.users_of(track.users, "test").unique()
+        if len(absent := users[~among(users, sessions)]):
+            problem = f"{len(absent):,} of its sessions, such as {absent[0]!r}, aren't in {file}"
+            if len(absent) == len(users):
+                raise InputError(f"{track.spec.users}: all {problem}. Check both id columns.")
+            log.warning("%s: %s", track.spec.users, problem)
+
+
+def _require_meaningful_keys(track: Track, events: Log) -> None:
+    kinds = [] if events.kind is None else events.kind.categories.tolist()
+    for kind in track.spec.targets:
+        if kind not in kinds:
+            raise InputError(
+                f"tracks.{track.name}.targets: no event is of kind {kind!r}. {suggest(kind, kinds)}"
+            )
+    if track.spec.none is not None and track.spec.none in events.item.categories:
+        raise InputError(f"tracks.{track.name}.none = {track.spec.none!r} is also an item's id.")

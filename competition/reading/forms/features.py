@@ -1,0 +1,111 @@
+"""Features of users or items in long form: a row for each id and feature, with its value."""
+
+import logging
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import Self
+
+import numpy as np
+
+from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.entities import Category, Entities
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.files import stem
+from shortlist.competition.reading.folder import Sources
+from shortlist.competition.reading.forms.joins import read_sheet
+from shortlist.competition.reading.ids import among, locate
+from shortlist.competition.reading.numbers import MISSING
+from shortlist.competition.reading.sheets import FIGURE, Sheet
+from shortlist.competition.table_specs import FeaturesSpec
+
+log = logging.getLogger("shortlist")
+
+# Of one file. More are weights of words or tags, and each would be a mostly empty column.
+MAX_COLUMNS = 100
+NUMBER = rf"{FIGURE}|-?[\d.]+[eE][+-]?\d+|(?:{MISSING})"
+
+
+@dataclass(frozen=True)
+class FeaturesFile:
+    spec: FeaturesSpec
+    sheet: Sheet
+
+    @classmethod
+    def read(cls, sources: Sources, spec: FeaturesSpec) -> Self:
+        return cls(
+            spec, read_sheet(sources, spec.file, spec, [spec.id, spec.feature], [spec.value])
+        )
+
+    @property
+    def ids(self) -> Column:
+        return self.sheet.ids(self.spec.id)
+
+    def added_to(self, entities: Entities, ids: Column) -> Entities:
+        """`ids` are this file's, as they are to be spelled."""
+        new = ids.values[~among(ids.values, entities.ids)]
+        entities = entities.reindex(entities.ids.append(new).sort_values())
+        owners = locate(ids.values, entities.ids)[ids.codes]
+        categories, numbers = self._columns(owners, len(entities))
+        for name in [*categories, *numbers]:
+            if name in entities.categories or name in entities.numbers:
+                raise InputError(
+                    f"{self.sheet.file}: its feature {name!r} has the name of another. "
+                    "Give this file a `name` of its own."
+                )
+        return replace(
+            entities,
+            listed=np.ones(len(entities), bool),
+            categories=entities.categories | categories,
+            numbers=entities.numbers | numbers,
+        )
+
+    def _columns(self, owners: Ints, size: int) -> tuple[dict[str, Category], dict[str, Floats]]:
+        """Features whose values are all ones make one category. Each other is a column."""
+        name = self.spec.name or stem(PurePosixPath(self.spec.file).name)
+        features = self.sheet.ids(self.spec.feature)
+        values, worded = self._values(features)
+
+        def features_where(rows: Bools) -> Bools:
+            return np.bincount(features.codes[rows], minlength=len(features.values)) > 0
+
+        given = ~np.isnan(values)
+        apart = features_where(worded) | features_where(given & (values != 0) & (values != 1))
+        if apart.sum() > MAX_COLUMNS:
+            advice = f"has over {MAX_COLUMNS} features whose values aren't all ones"
+            if worded.any():
+                raise InputError(f"{self.sheet.file}: {advice}. Leave `value` out, or drop some.")
+            log.info("%s: %s, so each counts as present or absent", self.sheet.file, advice)
+            apart[:] = False
+
+        categories, numbers = {}, {}
+        if (tags := ~apart[features.codes] & given & (values != 0)).any():
+            categories[name] = Category.of(owners[tags], features.take(tags).categorical(), size)
+        for code in features.values.argsort():
+            if not apart[code]:
+                continue
+            column = name if len(apart) == 1 else f"{name}_{features.values[code]}"
+            rows = features.codes == code
+            if worded[rows].any():
+                labels = self.sheet[self.spec.value or ""].take(rows).categorical()
+                categories[column] = Category.of(owners[rows], labels, size)
+            else:
+                numbers[column] = self._one_each(owners, values, rows & given, size)
+        return categories, numbers
+
+    def _values(self, features: Column) -> tuple[Floats, Bools]:
+        """(rows,) the numbers, and whether a row's feature has words for values instead."""
+        if self.spec.value is None:
+            return np.ones(len(features)), np.zeros(len(features), bool)
+        cells = self.sheet[self.spec.value]
+        worded = np.isin(features.codes, features.codes[~cells.matches(NUMBER)[cells.codes]])
+        values = np.full(len(cells), np.nan)
+        values[~worded] = self.sheet.take(~worded).numbers(self.spec.value)
+        return values, worded
+
+    def _one_each(self, owners: Ints, values: Floats, rows: Bools, size: int) -> Floats:
+        numbers = np.full(size, np.nan)
+        numbers[owners[rows]] = values[rows]
+        problem = "has two values for one feature. Keep one."
+        self.sheet.refuse(self.spec.id, rows & (numbers[owners] != values), problem)
+        return numbers

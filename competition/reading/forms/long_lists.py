@@ -1,0 +1,72 @@
+"""Lists in long form: a row for each user and id, perhaps with its score or rank."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading.list_files import ListFile, named_columns
+from shortlist.competition.reading.tables import Table
+
+SCORES = ["score", "probability", "proba", "prob", "relevance", "rating", "label", "weight"]
+RANKS = ["rank", "position", "place"]
+
+
+def ordering_column(table: Table) -> str | None:
+    """The name of a column of scores or else of ranks, where users and ids have their own."""
+    if len(named_columns(table)) < 3:
+        return None
+    return next((name for name in SCORES + RANKS if table.position(name) is not None), None)
+
+
+def gathered(file: ListFile, table: Table, ordering: str | None = None) -> ListFile:
+    """With one row for each user, if `file` is in long form. Ties keep the file's order."""
+    if (file.lengths > 1).any() or not (ordering or len(file.users.values) < len(file.users)):
+        return file
+    owners = np.repeat(file.users.codes, file.lengths)
+    scores = None
+    if ordering:
+        numbers = _numbers(table, ordering, file.entries.rows)
+        scores = numbers if ordering in SCORES else None
+        order = np.lexsort((numbers if scores is None else -scores, owners))
+        _refuse_repeated_pairs(file, owners)
+    else:
+        order = np.argsort(owners, kind="stable")
+    return replace(
+        file,
+        users=file.users.take(np.unique(file.users.codes, return_index=True)[1]),
+        entries=file.entries.take(order),
+        lengths=np.bincount(owners, minlength=len(file.users.values)),
+        scores=None if scores is None else scores[order],
+    )
+
+
+def relevant(truth: ListFile) -> ListFile:
+    """In a truth, a score is a relevance, and an id that has none isn't true."""
+    if truth.scores is None:
+        return truth
+    kept = truth.scores > 0
+    owners = np.repeat(np.arange(len(truth.lengths)), truth.lengths)[kept]
+    lengths = np.bincount(owners, minlength=len(truth.lengths))
+    return ListFile(truth.users, truth.entries.take(kept), lengths)
+
+
+def _numbers(table: Table, name: str, rows: Ints) -> Floats:
+    sheet = table.read([name], [name])
+    places = pd.Index(sheet.rows).get_indexer(rows)
+    numbers = np.append(sheet.numbers(name), np.nan)[places]
+    if (missing := np.isnan(numbers)).any():
+        row = rows[missing.argmax()]
+        raise InputError(
+            f"{table.name}, row {row}: {name} is missing. Fill it in or remove the row."
+        )
+    return numbers
+
+
+def _refuse_repeated_pairs(file: ListFile, owners: Ints) -> None:
+    pairs = owners.astype(np.int64) * len(file.entries.values) + file.entries.codes
+    if (repeated := pd.Index(pairs).duplicated()).any():
+        problem = "is there twice for one user. Keep one row."
+        raise InputError(file.entries.describe(int(repeated.argmax()), problem))

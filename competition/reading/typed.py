@@ -1,0 +1,67 @@
+"""Typed cells, from Parquet, JSON or a DataFrame, as the text that a CSV would hold."""
+
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+import pandas as pd
+import pandas.core.arrays.arrow.extension_types  # So that Arrow knows pandas' periods.
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shortlist.competition.reading.list_cells import TYPED
+
+TEXT = pa.large_string()
+
+
+def from_pandas(series: pd.Series) -> pa.Array:
+    try:
+        array = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # a column of mixed types
+        array = pa.array(series.map(cell_text, na_action="ignore"), TEXT, from_pandas=True)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def cell_text(cell: Any) -> str:
+    """A float too large to hold every whole number gets an exponent, which no id may have."""
+    if isinstance(cell, list | tuple | np.ndarray):
+        return TYPED + TYPED.join(map(cell_text, cell))
+    if isinstance(cell, float | np.floating) and cell.is_integer():
+        exact = np.spacing(np.abs(cell)) <= 1
+        return str(int(cell)) if exact else np.format_float_scientific(float(cell), trim="0")
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    return "" if pd.isna(cell) is True else str(cell)
+
+
+def as_text(array: pa.Array) -> pa.LargeStringArray:
+    kind = array.type
+    if pa.types.is_dictionary(kind):
+        return as_text(array.dictionary).take(array.indices).fill_null("")
+    if isinstance(kind, pa.BaseExtensionType):
+        periods = kind.extension_name == "pandas.period"
+        return as_text(pa.array(array.to_pandas().dt.start_time) if periods else array.storage)
+    if isinstance(array, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
+        if pa.types.is_nested(kind.value_type):
+            raise pa.ArrowTypeError("its lists hold more than ids")
+        offsets = np.append(0, np.cumsum(array.value_lengths().fill_null(0)))
+        lists = pa.LargeListArray.from_arrays(offsets, as_text(array.flatten()))
+        mark = pa.scalar(TYPED, TEXT)
+        joined = pc.binary_join_element_wise(pa.scalar("", TEXT), pc.binary_join(lists, mark), mark)
+        return pc.if_else(pc.equal(joined, mark), "", joined)
+    if kind == pa.binary(16):
+        array = pa.array([cell and str(UUID(bytes=cell)) for cell in array.to_pylist()], TEXT)
+    if pa.types.is_floating(kind):
+        return _floats_as_text(array.to_numpy(zero_copy_only=False))
+    return array.cast(TEXT).fill_null("")
+
+
+def _floats_as_text(floats: np.ndarray) -> pa.LargeStringArray:
+    """One missing value turns a column of whole ids into floats, which must print as ids again."""
+    codes, distinct = pd.factorize(floats.view(f"i{floats.itemsize}"))
+    distinct = distinct.view(floats.dtype)
+    widened = distinct.astype(np.promote_types(floats.dtype, np.float32))
+    text = pa.array(widened, from_pandas=True).cast(TEXT).fill_null("")
+    whole = np.floor(distinct) == distinct
+    digits = pa.array(map(cell_text, distinct[whole]), TEXT)
+    return pc.replace_with_mask(text, whole, digits).take(codes)

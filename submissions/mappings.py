@@ -1,0 +1,59 @@
+"""Predictions and truths that are given in Python as `{user: ids}`, as the table they stand for."""
+
+from collections.abc import ItemsView, Iterable, KeysView, Mapping, Set
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading.list_cells import TYPED
+from shortlist.competition.reading.tables import Frame
+from shortlist.competition.reading.typed import cell_text
+from shortlist.competition.text import text_index
+
+
+def as_frame(lists: Mapping[Any, Any] | pd.Series, name: str, is_truth: bool) -> Frame:
+    """Each user has ids, as a list or as in a file, or `(id, score)` pairs, or `{id: score}`."""
+    if isinstance(lists, pd.Series) and lists.index.nlevels == 2:
+        return Frame(name, lists.rename_axis(["user", "item"]).rename("score").reset_index())
+    users, cells = [], []
+    for user, ids in lists.items():
+        try:
+            cells.append(_cell(ids, is_truth))
+        except ValueError as error:
+            raise InputError(f"{name}, user {user!r}: {error}") from None
+        users.append(cell_text(user))
+    return Frame(name, pd.DataFrame({"user": text_index(users), "items": text_index(cells)}))
+
+
+def _cell(ids: Any, is_truth: bool) -> str:
+    if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
+        return _id(ids)
+    if isinstance(ids, Set) and not isinstance(ids, KeysView | ItemsView) and not is_truth:
+        raise ValueError("a set has no order. Give a list, with the best id first.")
+    if isinstance(ids, tuple) and len(ids) == 2 and all(isinstance(a, np.ndarray) for a in ids):
+        ids = zip(*ids, strict=True)  # (ids, scores), as the `implicit` library recommends
+    entries = list(ids.items() if isinstance(ids, Mapping) else ids)
+    if any(isinstance(entry, tuple | list | np.ndarray) for entry in entries):
+        entries = _by_score(entries, is_truth)
+    return TYPED + TYPED.join(map(_id, entries))
+
+
+def _by_score(pairs: list[Any], is_truth: bool) -> list[Any]:
+    """The ids, best first. In a truth a score is a relevance, and 0 is no true id."""
+    for pair in pairs:
+        is_pair = isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2
+        if not (is_pair and isinstance(pair[1], Real | np.bool_) and not pd.isna(pair[1])):
+            raise ValueError(f"{pair!r} isn't an id with its score.")
+    ordered = sorted(pairs, key=lambda pair: -float(pair[1]))
+    return [one for one, score in ordered if score > 0 or not is_truth]
+
+
+def _id(one: Any) -> str:
+    if isinstance(one, Iterable) and not isinstance(one, str | bytes):
+        raise ValueError(f"{one!r} isn't an id. Give ids, (id, score) pairs or {{id: score}}.")
+    if isinstance(one, float | np.floating) and not (one.is_integer() or np.isnan(one)):
+        raise ValueError(f"{one!r} isn't an id. Where ids have scores, put each id first.")
+    return cell_text(one)
