@@ -15,7 +15,7 @@ from shortlist.competition.text import fullmatch
 # Stands before each entry of a typed list that has become text.
 TYPED = "\0"
 OPENING = r"""\s*(['"\d(\[{-]|np\.)"""
-PRINTED = rf"(?s)\[[^\[\]]*\]|(array\()?\[{OPENING}.*[\])]|\({OPENING}.*,.*\)|\{{{OPENING}.*\}}"
+PRINTED = rf"(?s)\[[^\[\]]*\]|\[{OPENING}.*\]|array\(\[.*\)|\(({OPENING}.*,.*)?\)|\{{{OPENING}.*\}}"
 WRAPPING = re.compile(r"^(array\()?.|\](,\s*dtype=.*)?\)$|.$", re.DOTALL)
 ENTRY = re.compile(
     r"""[\s,]*(?:np\.\w+\()?"""

@@ -56,21 +56,6 @@ def content(competition):
     return fingerprint(replace(competition, origin=None))
 
 
-@pytest.fixture
-def load(tmp_path_factory):
-    def write_and_load(files):
-        folder = tmp_path_factory.mktemp("data")
-        for name, content in files.items():
-            if content is not None:
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).write_bytes(
-                    content.encode() if isinstance(content, str) else content
-                )
-        return load_competition(folder)
-
-    return write_and_load
-
-
 def dated(history, window, sample="u"):
     rows = [f"{pair},2021-01-01" for pair in history] + [f"{pair},2021-01-02" for pair in window]
     log = "\n".join(["user,item,day", *rows])
