@@ -14,11 +14,13 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.files import DataFile
+from shortlist.competition.reading.forms.long_lists import gathered, ordering_column
 from shortlist.competition.reading.ids import AS_TEXT, among, lost_zeros, mend_floats
 from shortlist.competition.reading.list_files import ListFile, list_columns
 from shortlist.competition.reading.tables import Table, TextTable, open_table
 from shortlist.competition.spec import Split
 from shortlist.competition.splits import validation_truth
+from shortlist.submissions.read import ITEM_NAMES, USER_NAMES
 from shortlist.submissions.slots import ListRules, known_ids, repeated_slots
 
 log = logging.getLogger("shortlist")
@@ -26,7 +28,7 @@ log = logging.getLogger("shortlist")
 
 @dataclass(frozen=True)
 class Findings:
-    errors: list[str] = field(default_factory=list)  # what Kaggle would refuse
+    errors: list[str] = field(default_factory=list)  # what Kaggle would refuse, or the rules forbid
     warnings: list[str] = field(default_factory=list)  # what it would accept, at a cost
 
 
@@ -48,14 +50,24 @@ def check_submission(
     errors = []
     try:
         table = open_table(source, expected=track.header)
-        errors += _form_errors(table, track.header)
-        names = list_columns(table, track.header[:1], track.header[1:], "Keep one.")
-        file = ListFile.read(table, *names)
+        file = _read_long_form(table, track)
+        is_long = file is not None
+        if file is None:
+            errors += _form_errors(table, track.header)
+            names = list_columns(table, track.header[:1], track.header[1:], "Keep one.")
+            file = ListFile.read(table, *names)
+        elif split == "test":
+            errors.append(
+                f"{table.name}: has a row for each user and item, but Kaggle wants a list for "
+                "each user. `submit` turns it into that."
+            )
     except InputError as error:
         return Findings([*errors, str(error)])
     errors += _user_errors(file.users, wanted)
     slots = _slot_findings(file, ListRules(competition, track, split))
-    return Findings(errors + slots.errors, slots.warnings)
+    # A table of scores is meant to hold more items than a list has room for.
+    too_long = [] if is_long else _too_long(file, track.spec.k)
+    return Findings(errors + slots.errors, slots.warnings + too_long)
 
 
 def require_acceptable(
@@ -80,6 +92,16 @@ def _wanted_users(competition: Competition, track: Track, split: Split) -> pd.In
     if (truth := validation_truth(competition, track)) is None:
         raise InputError(f"{track.name}: has no validation users in this data to check against.")
     return truth.users
+
+
+def _read_long_form(table: Table, track: Track) -> ListFile | None:
+    """The lists in a table of user, item and score or rank; None if it is no such table."""
+    if (ordering := ordering_column(table)) is None:
+        return None
+    user, item = track.header
+    names = list_columns(table, [user, *USER_NAMES], [*ITEM_NAMES, item], "Keep one.", ordering)
+    rows = ListFile.read(table, *names)
+    return None if (rows.lengths > 1).any() else gathered(rows, table, ordering)
 
 
 def _form_errors(table: Table, header: tuple[str, str]) -> list[str]:
@@ -113,7 +135,7 @@ def _user_errors(users: Column, wanted: pd.Index) -> list[str]:
 def _slot_findings(file: ListFile, rules: ListRules) -> Findings:
     users, entries, track = file.users, file.entries, rules.track
     lists = IdLists.from_lengths(users.cells, file.lengths, entries.codes, entries.values)
-    known, k = known_ids(rules.competition, track), track.spec.k
+    known = known_ids(rules.competition, track)
     nothing = f" To predict nothing, write {track.spec.none}." if track.spec.none else ""
     wasted = {
         "is repeated in its list": repeated_slots(lists),
@@ -123,12 +145,14 @@ def _slot_findings(file: ListFile, rules: ListRules) -> Findings:
     warnings = _strangers(entries, known, "is an unknown id, and wastes a slot.")
     for problem, slots in wasted.items():
         warnings += _tally(entries, slots, f"{problem}, and wastes a slot.")
-    warnings += _tally(
-        users, file.lengths > k, f"has too long a list: only the first {k} ids count."
-    )
     warnings += _tally(users, file.lengths == 0, f"has an empty list.{nothing}")
     errors = _tally(entries, rules.not_offered(lists), "isn't among its user's candidates.")
     return Findings(errors, warnings)
+
+
+def _too_long(file: ListFile, k: int) -> list[str]:
+    problem = f"has too long a list: only the first {k} ids count."
+    return _tally(file.users, file.lengths > k, problem)
 
 
 def _strangers(column: Column, known: pd.Index, problem: str) -> list[str]:

@@ -63,6 +63,12 @@ def score(
         else:
             raise InputError("--col goes with --truth. Keep one column of ids in the prediction.")
 
+    if chosen.any_length and predicted.scores is not None:
+        logger.warning(
+            "every row of %s counts as listed, whatever its score. "
+            "`submit` cuts each list at its best length",
+            prediction,
+        )
     result = score_lists(predicted, true, chosen, skip_empty)
     _warn_of_users(result, skip_empty)
     if as_json:

@@ -92,3 +92,32 @@ def test_an_item_id_with_a_space_cant_be_submitted(data):
     competition = load_competition(data)
     with pytest.raises(InputError, match="'BANK CHARGES' holds a space"):
         require_submittable(competition, competition.track("next"))
+
+
+def test_a_table_of_scores_is_checked_as_the_lists_it_stands_for(check):
+    table = "user,item,score\n1,02,0.5\n2,01,0.1\n2,03,0.2\n2,51,0.3\n1,99,0.4\n"
+    status, (error,), (warning,) = check(table)
+    assert (status, "`submit` turns it" in error) == (1, True)
+    assert "row 6: item '99' is an unknown id" in warning
+    assert check("user,item,score\n1,03,0.5\n", "--split", "validation") == (0, [], [])
+
+
+def add_to_track(data, keys):
+    file = data / "competition.toml"
+    file.write_text(file.read_text().replace("k = 2", f"k = 2, {keys}"))
+
+
+def test_an_item_outside_its_users_candidates_is_an_error(check, data):
+    add_to_track(data, 'candidates = "offered.csv"')
+    (data / "offered.csv").write_text("user,items\n1,02 51 77\n2,01 03\n")
+    assert check(GOOD.replace("51", "77")) == (0, [], [])
+    status, (error,), _ = check(GOOD.replace("01 03", "01 51"))
+    assert (status, "row 2: items '51' isn't among its user's candidates" in error) == (1, True)
+
+
+def test_on_a_track_of_repeats_only_owned_items_and_none_can_score(check, data):
+    add_to_track(data, 'metric = "f1", only_repeats = true, none = "None"')
+    assert check("user,items\n1,01 None\n2,None\n") == (0, [], [])
+    _, _, (new, empty) = check("user,items\n1,01 02\n2,\n")
+    assert "'02' is new to the user" in new
+    assert "To predict nothing, write None" in empty
