@@ -131,6 +131,7 @@ class TableSpec(Layout):
     features: list[FeaturesSpec] = Field(default_factory=list)
     id_time: Literal["objectid"] | None = None
     created: str | None = None
+    time_unit: TimeUnit | None = None
     time_format: str | None = None
     complete: bool = False
     categories: list[str] = Field(default_factory=list)

@@ -49,7 +49,7 @@ def read_lists(source: Source, column: str | None = None, encoding: str | None =
     """
     table = _open(source, "the prediction", column, encoding)
     _require_column(column, [table])
-    return _read(table, [column] if column else [], CHOOSE_COLUMN).lists()
+    return _read(table, column, advice=CHOOSE_COLUMN).lists()
 
 
 def read_pair(
@@ -63,15 +63,15 @@ def read_pair(
     def read(table: Table, other: Table) -> ListFile:
         shared = named_columns(other)[1:] if len(named_columns(other)) == 2 else []
         hints = shared if len(named_columns(table)) > 2 else []
-        return _read(table, [column] if column else hints, CHOOSE_COLUMN)
+        return _read(table, column, hints, CHOOSE_COLUMN)
 
     predicted, true = read(ours, theirs), read(theirs, ours)
     if _crossed(predicted, true):
         # Users' ids hold no spaces, so the side where they seem to has its columns swapped.
         if predicted.users.values.str.contains(" ").any() or (true.lengths > 1).any():
-            predicted = _read(ours, [predicted.users.name], users=[predicted.entries.name])
+            predicted = _read(ours, predicted.users.name, users=[predicted.entries.name])
         else:
-            true = _read(theirs, [true.users.name], users=[true.entries.name])
+            true = _read(theirs, true.users.name, users=[true.entries.name])
     require_header(predicted.users, predicted.entries.name, [true.users])
     require_header(true.users, true.entries.name, [predicted.users])
     true = _mended(relevant(true), predicted.users.values, predicted.entries.values, ours.name)
@@ -98,7 +98,9 @@ def looks_like_placeholders(truth: IdLists) -> bool:
 def warn_if_unrelated(
     file: Path | str, lists: IdLists, truth_file: Path | str, truth: IdLists
 ) -> None:
-    if not among(lists.ids, truth.ids).any():
+    if not among(lists.users, truth.users).any():
+        log.warning("no user in %s is in %s: are they of the same split?", file, truth_file)
+    elif not among(lists.ids, truth.ids).any():
         log.warning("no id in %s is in %s: are they of the same track?", file, truth_file)
 
 
@@ -126,16 +128,19 @@ def _require_column(column: str | None, tables: list[Table]) -> None:
 
 def _read(
     table: Table,
-    lists: Sequence[str] = (),
+    column: str | None = None,
+    hints: Sequence[str] = (),
     advice: str = KEEP_COLUMN,
     users: Sequence[str] = USER_NAMES,
 ) -> ListFile:
-    ordering = ordering_column(table)
-    likely = [*lists, *(ITEM_NAMES if ordering else []), *LIST_NAMES]
+    """The ids are in `column`, or else in one that `hints` or their usual names point to."""
+    if (ordering := ordering_column(table)) == plain(column or ""):
+        ordering = None
+    likely = [*filter(None, [column]), *hints, *(ITEM_NAMES if ordering else []), *LIST_NAMES]
     user, ids = list_columns(table, users, likely, advice, ordering)
     file = ListFile.read(table, user, ids, printed=True)
     require_header(file.users, ids, [file.entries])
-    return gathered(file, table, ordering if plain(ids) != ordering else None)
+    return gathered(file, table, ordering)
 
 
 def _crossed(predicted: ListFile, true: ListFile) -> bool:

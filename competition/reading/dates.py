@@ -47,7 +47,7 @@ def read_days(
 ) -> Floats:
     """(rows,) float64, NaN where missing. A time that names no zone is taken as written."""
     if unit is None or (name in sheet.columns and not sheet[name].matches(NUMBER).any()):
-        return parse_dates(sheet[name], timezone, time_format)
+        return _text_days(sheet[name], timezone, time_format)
     numbers, seconds = sheet.numbers(name), SECONDS[unit]
     latest = LATEST * SECONDS["days"] / seconds
     problem = f"is centuries away with time_unit = {unit!r}. Check the unit."
@@ -61,8 +61,7 @@ def read_days(
     return days
 
 
-def parse_dates(column: Column, timezone: str, time_format: str | None = None) -> Floats:
-    """(cells,) from text."""
+def _text_days(column: Column, timezone: str, time_format: str | None = None) -> Floats:
     if time_format:
         days = _formatted_days(column.values, time_format, timezone)
         problem = f"doesn't fit time_format = {time_format!r}."

@@ -46,7 +46,7 @@ def sniff(file: DataFile, layout: Layout, expected: Sequence[str]) -> Dialect:
         encoding = codecs.lookup(stream.encoding).name.replace("-", "_").removesuffix("_sig")
     if not text.strip():
         raise InputError(f"{file}: is empty.")
-    if "\0" in text[:HEAD_ROWS]:  # as in UTF-16 without its mark
+    if "\0" in text[:2]:  # as in UTF-16 without its mark
         raise file.undecodable(1)
     names = set(map(plain, layout.columns or expected))
     marks = [layout.separator] if layout.separator else SEPARATORS

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.entities import Category, Entities, Groups
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.dates import days_from_seconds, parse_dates
+from shortlist.competition.reading.dates import days_from_seconds, read_days
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.joins import read_sheet
 from shortlist.competition.reading.list_cells import holds_lists
@@ -42,7 +42,7 @@ def to_entities(sheet: Sheet, ids: Column, spec: TableSpec, timezone: str) -> En
         return sheet[name].joined(spec.list_separator).cells[order]
 
     def days(name: str) -> Floats:
-        return parse_dates(sheet[name], timezone, spec.time_format)[order]
+        return read_days(sheet, name, timezone, spec.time_unit, spec.time_format)[order]
 
     categories = {
         name: _category(sheet[name].take(order), spec.list_separator) for name in spec.categories

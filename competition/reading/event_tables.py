@@ -112,7 +112,8 @@ def validation_start(files: Sequence[EventsFile], spec: Spec) -> float | None:
     if spec.windows is None:
         return None
     times = [file.details.time for file in files if file.details.time is not None]
-    days, counts = np.unique(np.floor(np.concatenate(times)), return_counts=True)
+    daily = pd.Series(np.floor(chained(times))).value_counts().sort_index()
+    days, counts = daily.index.to_numpy(), daily.to_numpy()
     window, lookback = spec.windows.days, max(spec.windows.days, WEEK)
     so_far = np.cumsum(np.append(0, counts))
     recent = so_far[1:] - so_far[np.searchsorted(days, days - lookback, "right")]

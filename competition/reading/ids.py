@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product, starmap
 from typing import Self
 
 import numpy as np
@@ -17,11 +16,13 @@ from shortlist.competition.text import arrow, fullmatch, text_index
 
 FLOAT = r"-?\d+[.,]0+"
 EXPONENT = r"-?\d([.,]\d+)?[eE]\+\d+|-?\d[.,]\d+[eE]\d+"  # but `12e3` may be hexadecimal
+LIST = rf"""(?s){TYPED}.*|\[\s*['"\d].*\]"""
 ASCII = "[[:ascii:]]*"
 EXCEL_DIGITS = 15
 EVIDENCE_BITS = 30  # ids are taken for rounded if chance would fit them once in 2**30 times
 CHANCE_PAIRS = 2  # so many pairs like `7` and `007` in one file may be a coincidence
 AS_TEXT = "Export the file again with this column as text."
+GROUPED = f"has thousands marks, as if it were a number. {AS_TEXT}"
 
 
 def among(ids: pd.Index, known: pd.Index) -> Bools:
@@ -42,10 +43,8 @@ def require_ids(column: Column) -> Column:
         column.matches(EXPONENT) | _rounded(column.values),
         f"was rounded, by a spreadsheet or a float too narrow for it. {AS_TEXT}",
     )
-    column.refuse(
-        column.matches(r"\d{1,3}(,\d{3})+"), f"has commas, as if it were a number. {AS_TEXT}"
-    )
-    column.refuse(column.matches(f"(?s){TYPED}.*"), "is a list, where one id is needed.")
+    column.refuse(column.matches("\\d{1,3}([,\u00a0\u202f]\\d{3})+"), GROUPED)
+    column.refuse(column.matches(LIST), "is a list, where one id is needed.")
     column.refuse(column.matches("(?s).*\n.*"), "holds a line break. Look for a stray quote mark.")
     return column
 
@@ -112,6 +111,9 @@ def mend(column: Column, known: pd.Index, source: str) -> Column:
     """With its ids spelled as in `known`, which come from `source`."""
     column = mend_accents(mend_floats(column, known), known)
     _refuse_lost_zeros(column, known, source)
+    if (points := column.matches(r"\d{1,3}(\.\d{3})+")).any():
+        digits = column.values.str.replace(".", "")
+        column.refuse(points & among(digits, known) & ~among(column.values, known), GROUPED)
     return column
 
 
@@ -129,13 +131,10 @@ class Spelling:
         No later event is a reference, so none can change how an earlier one is read. `listings`
         name each id once, so one that has both `51` and `51.0` shows them to be two ids.
         """
-
-        def both(floats: Column, wholes: Column) -> bool:
-            decimals = floats.values[floats.matches(FLOAT)]
-            return bool(among(_without_decimals(decimals), wholes.values).any())
-
-        drop = any(starmap(both, product(references, repeat=2)))
-        if drop := drop and not any(both(listing, listing) for listing in listings):
+        drop = any(
+            among(ids, c.values).any() for ids in map(_wholes, references) for c in references
+        )
+        if drop := drop and not any(among(_wholes(c), c.values).any() for c in listings):
             references = [c.respell(_without_decimals(c.values)) for c in references]
         return cls(references, drop)
 
@@ -162,6 +161,11 @@ def _unpadded(ids: pd.Index) -> pd.Index:
     # The pattern is slow, and most ids fail it at their first character.
     ids = ids[ids.str.startswith("0")]
     return ids[fullmatch(ids, r"0\d+")].str.replace(r"^0+(\d)", r"\1", regex=True)
+
+
+def _wholes(column: Column) -> pd.Index:
+    """Its ids like `51.0`, as `51`."""
+    return _without_decimals(column.values[column.matches(FLOAT)])
 
 
 def _without_decimals(ids: pd.Index) -> pd.Index:

@@ -104,9 +104,8 @@ def list_columns(
                 return free.pop(free.index(names[at]))
         return None
 
+    claim([other] if other else [])
     user, ids = claim(users), claim(lists)
-    if other and len(free) > (user is None) + (ids is None):
-        claim([other])
     user = user or free.pop(0)
     if ids is None and len(free) > 1:
         raise InputError(f"{table.name}: the ids could be in any of {', '.join(free)}. {advice}")

@@ -271,6 +271,13 @@ def test_many_weighted_features_count_as_present_or_absent(load, monkeypatch):
     )
 
 
-def test_two_values_of_one_feature_are_refused(load):
-    with pytest.raises(InputError, match="row 'a' has two values"):
-        load(with_features("a,x,2\na,x,3\n"))
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("a,x,2\na,x,3\n", "row 'a' has two values"),
+        ("a,x,2\nb,x,3\nc,x,#DIV/0!\n", "row 4: data '#DIV/0!' isn't a number"),
+    ],
+)
+def test_a_faulty_value_of_a_feature_is_refused(load, rows, message):
+    with pytest.raises(InputError, match=message):
+        load(with_features(rows))

@@ -289,3 +289,10 @@ def test_a_run_loads_its_data_again_in_the_encoding_that_it_was_given(cli, tmp_p
     assert cli("track", "all", *options, "--encoding", "big5").status == 0
     (run,) = list_runs(tmp_path / "out")
     assert "茶" in run.competition().log.item.categories
+
+
+@pytest.mark.parametrize(("cell", "keys"), [("1970-01-03", ""), ("172800", 'time_unit = "s"')])
+def test_an_items_creation_is_a_date_or_unix_time_and_may_be_unknown(load, cell, keys):
+    tables = {"log.csv": "user,item\nu,a\n", "items.csv": f"item,added\nb,\na,{cell}\n"}
+    items = load({"competition.toml": f'{ITEMS}created = "added"\n{keys}'} | tables).items
+    np.testing.assert_array_equal(items.created, [2, np.nan])

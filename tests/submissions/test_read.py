@@ -40,6 +40,8 @@ def test_a_long_table_is_ordered_by_its_scores_and_keeps_them(file, convert):
         "user,item\n1,10\n2,30\n1,20\n",
         "Score,movie,user_id\n1,20,1\n2,10,1\n0,30,2\n",
         "user,item,rank,score\n1,20,2,0.1\n1,10,1,0.2\n2,30,1,0.3\n",
+        "user,item,prediction\n1,20,0.5\n1,10,1.0\n2,30,2.25\n",
+        "user,item,prediction\n1,7,10 20\n2,7,30\n",
         "user,prediction,score\n1,10 20,0.5\n2,30,0.1\n",
         'user,prediction\n1,"[np.int64(10), np.int64(20)]"\n2,[np.int64(30)]\n',
         "user,prediction\n1,[ 10  20]\n2,[30]\n",
@@ -92,6 +94,7 @@ def test_a_perfect_prediction_scores_one_however_it_is_given(prediction, truth):
     ("prediction", "truth", "message"),
     [
         (TRUTH, {1: ["010", "020"], 2: ["030"]}, "lost the leading zeros"),
+        ({"12.340": [10]}, {12340: [10]}, "has thousands marks"),
         ({1: "10,20", 2: "30"}, TRUTH, "Split ids by plain spaces"),
         ({1: {10, 20}}, TRUTH, "user 1: a set has no order"),
         ({1: [(0.9, 10)]}, TRUTH, "put each id first"),

@@ -14,16 +14,17 @@ from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.files import stem
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.joins import read_sheet
-from shortlist.competition.reading.ids import among, locate
+from shortlist.competition.reading.ids import among, locate, mend_accents
 from shortlist.competition.reading.numbers import MISSING
 from shortlist.competition.reading.sheets import FIGURE, Sheet
 from shortlist.competition.table_specs import FeaturesSpec
+from shortlist.competition.text import text_index
 
 log = logging.getLogger("shortlist")
 
 # Of one file. More are weights of words or tags, and each would be a mostly empty column.
 MAX_COLUMNS = 100
-NUMBER = rf"{FIGURE}|-?[\d.]+[eE][+-]?\d+|(?:{MISSING})"
+NUMBER = rf"{FIGURE}|-?[\d.]+[eE][+-]?\d+"
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class FeaturesFile:
     def _columns(self, owners: Ints, size: int) -> tuple[dict[str, Category], dict[str, Floats]]:
         """Features whose values are all ones make one category. Each other is a column."""
         name = self.spec.name or stem(PurePosixPath(self.spec.file).name)
-        features = self.sheet.ids(self.spec.feature)
+        features = mend_accents(self.sheet.ids(self.spec.feature), text_index())
         values, worded = self._values(features)
 
         def features_where(rows: Bools) -> Bools:
@@ -98,7 +99,10 @@ class FeaturesFile:
         if self.spec.value is None:
             return np.ones(len(features)), np.zeros(len(features), bool)
         cells = self.sheet[self.spec.value]
-        worded = np.isin(features.codes, features.codes[~cells.matches(NUMBER)[cells.codes]])
+        numeric = cells.matches(NUMBER) & ~(missing := cells.matches(MISSING))
+        # A few words among a feature's numbers are slips, to be refused as such.
+        votes = np.where(numeric, -1, ~missing)[cells.codes]
+        worded = (np.bincount(features.codes, votes) > 0)[features.codes]
         values = np.full(len(cells), np.nan)
         values[~worded] = self.sheet.take(~worded).numbers(self.spec.value)
         return values, worded

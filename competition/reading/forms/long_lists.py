@@ -9,8 +9,10 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.list_files import ListFile, named_columns
 from shortlist.competition.reading.tables import Table
+from shortlist.competition.text import fullmatch, text_index
 
 SCORES = ["score", "probability", "proba", "prob", "relevance", "rating", "label", "weight"]
+PREDICTION = "prediction"  # a submission's list of ids, but to Spark a score
 RANKS = ["rank", "position", "place"]
 
 
@@ -18,6 +20,8 @@ def ordering_column(table: Table) -> str | None:
     """The name of a column of scores or else of ranks, where users and ids have their own."""
     if len(named_columns(table)) < 3:
         return None
+    if table.position(PREDICTION) is not None and _holds_fractions(table, PREDICTION):
+        return PREDICTION
     return next((name for name in SCORES + RANKS if table.position(name) is not None), None)
 
 
@@ -29,7 +33,7 @@ def gathered(file: ListFile, table: Table, ordering: str | None = None) -> ListF
     scores = None
     if ordering:
         numbers = _numbers(table, ordering, file.entries.rows)
-        scores = numbers if ordering in SCORES else None
+        scores = None if ordering in RANKS else numbers
         order = np.lexsort((numbers if scores is None else -scores, owners))
         _refuse_repeated_pairs(file, owners)
     else:
@@ -51,6 +55,15 @@ def relevant(truth: ListFile) -> ListFile:
     owners = np.repeat(np.arange(len(truth.lengths)), truth.lengths)[kept]
     lengths = np.bincount(owners, minlength=len(truth.lengths))
     return ListFile(truth.users, truth.entries.take(kept), lengths)
+
+
+def _holds_fractions(table: Table, name: str) -> bool:
+    """Judged from the table's start."""
+    for rows, (cells,) in table.blocks([name]):
+        if len(rows):
+            text = text_index(table.text(name, cells[:100]))
+            return bool(fullmatch(text, r"-?\d*\.\d*[1-9]\d*([eE]-\d+)?").any())
+    return False
 
 
 def _numbers(table: Table, name: str, rows: Ints) -> Floats:
