@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -17,6 +18,9 @@ from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.row_ids import split_row_ids
 from shortlist.competition.spec import Spec, Split, TrackSpec
 from shortlist.competition.text import text_index
+
+if TYPE_CHECKING:
+    from shortlist.competition.holdouts.holdout import Holdout
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,17 @@ class Competition:
     tracks: dict[str, Track]
     origin: Origin = field(default_factory=Origin)
     openings: Log | None = None  # with a session holdout, the test sessions' first events
+    own_holdout: "type[Holdout] | None" = None  # from Python, in place of the one in `spec`
+
+    @cached_property
+    def holdouts(self) -> "dict[str | None, Holdout]":
+        """Those made so far, with their folds. `holdout_of` fills it."""
+        return {}
+
+    @cached_property
+    def facts(self) -> dict[str, bool]:
+        """What has been judged from the history so far."""
+        return {}
 
     @cached_property
     def fingerprint(self) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from shortlist.competition.arrays import Bools, Floats, Ints
-from shortlist.competition.history import Window
+from shortlist.competition.clocks import Window
 
 # Prior odds that a purchase was made with a given other one, against on a visit of its own.
 BASKET_ODDS = 1.0
@@ -41,13 +41,14 @@ class _Curves:
 
 
 def estimate_dates(
-    user: Ints, item: Ints, signed_up: Floats, created: Floats, span: Window, seed: int
+    user: Ints, item: Ints, signed_up: Floats, created: Floats, span: Window
 ) -> Floats:
     """(purchases,) a time inside `span`, after the user and the item came to be where it can.
 
     With no creation time known, every day is as likely as any other.
     """
-    rng = np.random.default_rng(seed)
+    # Every run gets the same dates, so that all are judged on the same inner windows.
+    rng = np.random.default_rng(0)
     days = int(span.days)
 
     def day_of(time: Floats) -> Ints:

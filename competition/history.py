@@ -1,4 +1,4 @@
-"""All that a model may see: the events before a cut, the tables, and the window to predict."""
+"""All that a model may see: the known events, the tables, and what "now" means."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,54 +9,23 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.clocks import Clock, NoOrder, Steps, Window
 from shortlist.competition.entities import Entities, Groups
+from shortlist.competition.errors import InputError
+from shortlist.competition.events import Events, Sequences
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.spec import Audience
 
-
-@dataclass(frozen=True)
-class Window:
-    """The half-open span [start, end), in days since 1970."""
-
-    start: float
-    end: float
-
-    @property
-    def days(self) -> float:
-        return self.end - self.start
-
-    def earlier(self, days: float) -> "Window":
-        return Window(self.start - days, self.end - days)
-
-    def __str__(self) -> str:
-        first, last = (np.datetime64(int(day), "D") for day in (self.start, self.end - 1))
-        return f"{first} to {last}"
-
-
-@dataclass(frozen=True)
-class Events:
-    """One entry for each event, sorted by time, so a span of time is a slice."""
-
-    user: Ints
-    item: Ints
-    time: Floats
-    numbers: dict[str, Floats] = field(default_factory=dict)
-    categories: dict[str, Ints] = field(default_factory=dict)  # value numbers; -1 if missing
-
-    def __len__(self) -> int:
-        return len(self.user)
-
-    def take(self, rows: slice | Ints | Bools) -> "Events":
-        return Events(
-            self.user[rows],
-            self.item[rows],
-            self.time[rows],
-            {name: column[rows] for name, column in self.numbers.items()},
-            {name: column[rows] for name, column in self.categories.items()},
-        )
-
-    def between(self, start: float, end: float) -> "Events":
-        return self.take(slice(*np.searchsorted(self.time, [start, end])))
+# In windows or steps: how soon a purchase says only half as much of its buyer's taste.
+TASTE_HALF_LIFE = 4
+# A user is described by at most this many of their latest events.
+PROFILE_EVENTS = 1000
+# This many halvings keep the oldest events above zero in float32.
+MAX_HALVINGS = 60
+# A user is set apart from the crowd by this many times the events of a user at this quantile.
+OUTLIER_FACTOR, OUTLIER_QUANTILE = 10, 0.95
+# The rarest kind of event weighs at most this many of the commonest.
+MAX_KIND_WEIGHT = 6
 
 
 @dataclass(frozen=True)
@@ -79,18 +48,61 @@ class History:
     events: Events
     users: Entities
     items: Entities
-    window: Window
+    clock: Clock
     repeats: bool = False  # may a user be given an item that they already have?
     roles: Roles = field(default_factory=Roles)
+    kinds: tuple[str, ...] = ()  # of events, such as click and order
+    openings: int = 0  # the last so many events open the sessions to predict for
+    private_openings: bool = True  # they describe their own session, and no model learns from them
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.users), len(self.items)
 
+    @property
+    def has_calendar(self) -> bool:
+        return isinstance(self.clock, Window)
+
+    @property
+    def ordered(self) -> bool:
+        """Whether what is to be predicted comes after each user's known events."""
+        return not isinstance(self.clock, NoOrder)
+
+    @property
+    def window(self) -> Window:
+        if not isinstance(self.clock, Window):
+            raise InputError("this competition hides no span of time, so it has no `window`.")
+        return self.clock
+
     @cached_property
     def fingerprint(self) -> str:
         tables = self.users.fingerprint, self.items.fingerprint
-        return fingerprint(self.events, tables, self.window, self.repeats, self.roles)
+        rules = self.clock, self.repeats, self.roles, self.kinds
+        return fingerprint(self.events, tables, rules, self.openings, self.private_openings)
+
+    @property
+    def learnable(self) -> "History":
+        """What models are fitted on: all but the private openings."""
+        return self._without_openings if self.openings and self.private_openings else self
+
+    @cached_property
+    def _without_openings(self) -> "History":
+        return replace(self, events=self.events.take(slice(-self.openings)), openings=0)
+
+    def with_repeats(self, repeats: bool) -> "History":
+        """Always the same object, so that what is cached on it is shared."""
+        return self if repeats == self.repeats else self._with_other_repeats
+
+    @cached_property
+    def _with_other_repeats(self) -> "History":
+        return replace(self, repeats=not self.repeats)
+
+    def release(self) -> None:
+        """Free the cached arrays, which take gigabytes on a large log. They return on use."""
+        for name in ("bought", "sequences", "_without_openings"):
+            vars(self).pop(name, None)
+
+    # What is known of each user.
 
     @cached_property
     def bought(self) -> sparse.csr_array:
@@ -100,82 +112,163 @@ class History:
         return bought
 
     @cached_property
-    def taste(self) -> sparse.csr_array:
-        """(users, items) purchases, weighted to halve with every four windows of age."""
-        return self.matrix(self.events, self.recency(4))
-
-    @cached_property
     def seen(self) -> Bools:
-        """(users,) who has bought anything."""
+        """(users,) who has any event."""
         return np.bincount(self.events.user, minlength=len(self.users)) > 0
 
     @cached_property
-    def sold(self) -> Bools:
-        """(items,) what anyone has bought."""
-        return np.bincount(self.events.item, minlength=len(self.items)) > 0
+    def sequences(self) -> Sequences:
+        """On a calendar a step is a day. Without an order, all of a user's events are one step."""
+        events, moments = self.events, []
+        if self.has_calendar:
+            moments = [np.floor(events.time).astype(np.float32)]
+        elif self.ordered:
+            moments = [events.time] * events.dated + (
+                [] if events.order is None else [events.order]
+            )
+        return Sequences.of(events.user, moments, len(self.users))
 
-    @cached_property
-    def buyers(self) -> Ints:
-        """(items,) how many users have bought each."""
-        return np.bincount(self.bought.indices, minlength=len(self.items))
-
-    @cached_property
-    def available(self) -> Bools:
-        """(items,) what could be bought in the window, as far as the history can tell."""
-        return self.sold | (self.items.listed & ~(self.items.created >= self.window.end))
+    def profiles(
+        self, users: Ints, half_life: float = TASTE_HALF_LIFE, limit: int | None = PROFILE_EVENTS
+    ) -> sparse.csr_array:
+        """(users, items) their latest events, summed with weights that halve every `half_life`."""
+        rows, events, steps_ago = self.sequences.block(users, limit)
+        weights = self._decay(self.events.time[events], steps_ago, half_life)
+        weights = (weights * self.emphasis(events)).astype(np.float32)
+        shape = len(users), len(self.items)
+        return sparse.csr_array((weights, (rows, self.events.item[events])), shape=shape)
 
     def audience(self, audience: Audience) -> Bools:
         return self.seen if audience == "seen" else ~self.seen
 
-    def matrix(self, events: Events, weights: Floats | None = None) -> sparse.csr_array:
-        """(users, items) float32 sums of `weights`, or counts, over `events`."""
-        values = np.ones(len(events), np.float32) if weights is None else weights.astype(np.float32)
-        return sparse.csr_array((values, (events.user, events.item)), shape=self.shape)
+    def barred(self, users: Ints) -> sparse.csr_array | None:
+        """(users, items) what they can't be given because they own it."""
+        return None if self.repeats else self.bought[users]
 
-    def latest(self, windows: float) -> Events:
-        """The events of the last `windows` window lengths that have any, or of the last day."""
-        end = np.floor(self.events.time[-1]) + 1 if len(self.events) else self.window.start
-        return self.events.between(end - max(windows * self.window.days, 1), end)
+    def user_rows(self, ids: pd.Index) -> Ints:
+        """The row of each id. Ids that no table or event names share the last, blank row."""
+        return (self.users.ids.get_indexer(ids) % len(self.users)).astype(np.int32)
 
-    def recency(self, half_life: float) -> Floats:
-        """(events,) a weight that halves with every `half_life` windows of age."""
-        age = (self.window.start - self.events.time) / (half_life * self.window.days)
-        # The floor keeps the oldest events above zero in float32.
-        return np.exp2(-np.minimum(age, 60))
+    # What is known of each item. Private openings never count.
+
+    @cached_property
+    def sold(self) -> Bools:
+        """(items,) what anyone has bought."""
+        return np.bincount(self.learnable.events.item, minlength=len(self.items)) > 0
+
+    @cached_property
+    def buyers(self) -> Ints:
+        """(items,) how many users have bought each."""
+        return np.bincount(self.learnable.bought.indices, minlength=len(self.items))
+
+    @cached_property
+    def available(self) -> Bools:
+        """(items,) what could be bought next, as far as the history can tell."""
+        too_late = self.items.created >= (self.window.end if self.has_calendar else np.inf)
+        return self.sold | (self.items.listed & ~too_late)
+
+    @cached_property
+    def crowd(self) -> Bools:
+        """(users,) all but those who are far more active than the rest, in all or on one item.
+
+        What such a user does, a bot's above all, describes that user and says nothing of the rest.
+        """
+        counts = self.matrix(self.events)
+        most_of_one = np.zeros(len(self.users))
+        most_of_one[self.seen] = np.maximum.reduceat(counts.data, counts.indptr[:-1][self.seen])
+        return ~outliers(counts.sum(axis=1)) & ~outliers(most_of_one)
+
+    def sales(self, events: Events, weights: Floats | Bools | float = 1.0) -> Floats:
+        """(items,) sums of `weights`, or counts, over the crowd's `events`."""
+        counted = weights * self.crowd[events.user]
+        return np.bincount(events.item, counted, len(self.items)).astype(float)
+
+    @cached_property
+    def kind_weights(self) -> Floats:
+        """(kinds,) a rarer kind, such as an order among clicks, says more: by the root of that."""
+        kind = self.learnable.events.kind
+        counts = np.bincount([] if kind is None else kind[kind >= 0], minlength=len(self.kinds))
+        return np.sqrt(counts.max(initial=1) / counts.clip(1)).clip(max=MAX_KIND_WEIGHT)
+
+    def emphasis(self, events: Ints) -> Floats | float:
+        """The weight of the kind of each of these events."""
+        kind = self.events.kind
+        return 1.0 if kind is None else np.append(self.kind_weights, 1)[kind[events]]
 
     @cached_property
     def recent_sales(self) -> Floats:
-        """(items,) sales, with a weight that halves with each window of age."""
-        return np.bincount(self.events.item, self.recency(1), len(self.items)).astype(float)
+        """(items,) sales, with a weight that halves with each window of age on a calendar."""
+        known = self.learnable
+        return known.sales(known.events, known.freshness(1))
 
     def ranked(self, values: Floats) -> Ints:
         """The available items by their (items,) `values`, the highest first."""
         order = np.argsort(-values, kind="stable").astype(np.int32)
         return order[self.available[order]]
 
-    def best_sellers(self, limit: int, *, unsold: bool = False) -> Ints:
+    def best_sellers(self, limit: int | None = None, *, unsold: bool = False) -> Ints:
         """Up to `limit` available items, by recent sales. With `unsold`, new ones come last."""
         order = self.ranked(self.recent_sales)
         return (order if unsold else order[self.sold[order]])[:limit]
 
-    def barred(self, users: Ints) -> sparse.csr_array | None:
-        """(users, items) what they can't be given because they own it."""
-        return None if self.repeats else self.bought[users]
+    # Weights and spans of time.
+
+    def matrix(self, events: Events, weights: Floats | None = None) -> sparse.csr_array:
+        """(users, items) float32 sums of `weights`, or counts, over `events`."""
+        values = np.ones(len(events), np.float32) if weights is None else weights.astype(np.float32)
+        return sparse.csr_array((values, (events.user, events.item)), shape=self.shape)
+
+    def recency(self, half_life: float) -> Floats:
+        """(events,) how much each says of its own user now.
+
+        The weight halves every `half_life` windows or, without a calendar, steps. Without an
+        order it is 1.
+        """
+        stepwise = isinstance(self.clock, Steps)
+        steps_ago = self.sequences.by_event() if stepwise else np.zeros(len(self.events), np.int8)
+        return self._decay(self.events.time, steps_ago, half_life)
+
+    def freshness(self, half_life: float, events: Ints | slice = slice(None)) -> Floats:
+        """(events,) how much each says of the market now. Only a calendar can tell."""
+        time = self.events.time[events]
+        return self._decay(time, np.zeros(len(time), np.int8), half_life)
+
+    def _decay(self, time: Floats, steps_ago: Ints, half_life: float) -> Floats:
+        age = (self.window.start - time) / self.window.days if self.has_calendar else steps_ago
+        return np.exp2(-np.minimum(age / half_life, MAX_HALVINGS))
+
+    def latest(self, windows: float) -> Events:
+        """The events of the last `windows` window lengths that have any, or of the last day.
+
+        Without a calendar, that is all of them.
+        """
+        if not self.has_calendar:
+            return self.events
+        end = np.floor(self.events.time[-1]) + 1 if len(self.events) else self.window.start
+        return self.events.between(end - max(windows * self.window.days, 1), end)
 
     def rewind(self, window: Window) -> Self:
         """The history as it stood at the start of an earlier window."""
-        return replace(self, events=self.events.between(-np.inf, window.start), window=window)
+        return replace(self, events=self.events.between(-np.inf, window.start), clock=window)
 
-    def rolled_up(self, groups: Groups) -> "History":
-        """The same history with groups for items: a purchase counts for each of its groups."""
+    def rolled_up(self, groups: Groups, *, repeats: bool) -> Self:
+        """The same history with groups for items: an event counts for each of its item's groups."""
         members = groups.members(self.items)[self.events.item].sorted_indices().tocoo()
         events = replace(self.events.take(members.row), item=members.col.astype(np.int32))
-        items = replace(
-            Entities.bare(groups.ids), listed=np.ones(len(groups.ids), bool), titles=groups.names
+        listed = np.ones(len(groups.ids), bool)
+        return replace(
+            self,
+            events=events,
+            items=replace(Entities.bare(groups.ids), listed=listed, titles=groups.names),
+            repeats=repeats,
+            roles=Roles(interests=self.roles.interests),
+            openings=int(np.count_nonzero(members.row >= len(self.events) - self.openings)),
         )
-        roles = Roles(interests=self.roles.interests)
-        return History(events, self.users, items, self.window, repeats=True, roles=roles)
 
-    def user_rows(self, ids: pd.Index) -> Ints:
-        """The row of each id. Ids that no table or event names share the last, blank row."""
-        return (self.users.ids.get_indexer(ids) % len(self.users)).astype(np.int32)
+
+def outliers(counts: Floats | Ints) -> Bools:
+    """Which counts are far above those of the others that aren't 0."""
+    if not counts.any():
+        return np.zeros(len(counts), bool)
+    usual = np.quantile(counts[counts > 0], OUTLIER_QUANTILE, method="lower")
+    return counts > OUTLIER_FACTOR * usual

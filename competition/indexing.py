@@ -1,45 +1,120 @@
-"""The history of a pass: the one place where text ids become row numbers."""
+"""From logs to a history: the one place where text ids become row numbers."""
 
-import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.clocks import Clock
 from shortlist.competition.competition import Competition, Log
-from shortlist.competition.dating import estimate_dates
-from shortlist.competition.entities import Entities
-from shortlist.competition.history import Events, History, Roles, Window
-from shortlist.competition.spec import Spec, Split
-from shortlist.competition.splits import known_logs, window_of
-
-logger = logging.getLogger("shortlist")
+from shortlist.competition.events import Events, changes
+from shortlist.competition.history import History, Roles
+from shortlist.competition.reading.ids import locate
+from shortlist.competition.spec import Spec
+from shortlist.competition.text import text_index
 
 
-def history_for(competition: Competition, split: Split, *, repeats: bool, seed: int) -> History:
-    """All that is known before `split`, in an order that no file's row order affects."""
-    spec, window = competition.spec, window_of(competition, split)
-    logs = known_logs(competition, split)
+def index_logs(
+    competition: Competition, logs: Sequence[Log], clock: Clock, offered: pd.Index | None = None
+) -> History:
+    """The logs one after another, each in an order that no file's row order affects.
+
+    `offered` holds given candidates. With them, every item is known to exist from the start.
+    """
     user_ids = _union([competition.users.ids, *(log.user.categories for log in logs)])
-    item_ids = _union([competition.items.ids, *(log.item.categories for log in logs)])
+    item_ids = _union([competition.items.ids, offered, *(log.item.categories for log in logs)])
     # No id is empty, so the blank last row can stand for every user of whom nothing is known.
     users = competition.users.reindex(user_ids.insert(len(user_ids), ""))
     items = competition.items.reindex(item_ids)
+    if offered is not None:
+        items = replace(items, listed=np.ones(len(items), bool))
+    kinds = _union(log.kind.categories for log in logs if log.kind is not None)
+    parts = [in_order(_events(log, logs[0], user_ids, item_ids, kinds)) for log in logs]
+    roles = _roles(competition.spec)
+    return History(joined(parts), users, items, clock, roles=roles, kinds=tuple(kinds))
 
-    user = [_rows(log.user, user_ids) for log in logs]
-    item = [_rows(log.item, item_ids) for log in logs]
-    time = [
-        _estimated(competition, number, user[number], item[number], users, items, seed)
-        if log.time is None
-        else log.time
-        for number, log in enumerate(logs)
-    ]
-    events = Events(
-        np.concatenate(user), np.concatenate(item), np.concatenate(time), *_extras(logs)
+
+def in_order(events: Events) -> Events:
+    """By time, then user, then order. Whatever else the events hold breaks the ties."""
+    keys = [events.time if events.dated else None, events.user, events.order, events.item]
+    keys += [events.kind, events.rating, *events.categories.values(), *events.numbers.values()]
+    return events.take(_sorting_order([key for key in keys if key is not None]))
+
+
+def joined(parts: Sequence[Events]) -> Events:
+    """Events with the same columns, one lot after another."""
+    if len(parts) == 1:
+        return parts[0]
+
+    def column(pick: Callable[[Events], Ints | Floats | None]) -> Any:
+        return None if pick(parts[0]) is None else np.concatenate([*map(pick, parts)])
+
+    return Events(
+        column(lambda part: part.user),
+        column(lambda part: part.item),
+        column(lambda part: part.time),
+        {name: np.concatenate([p.numbers[name] for p in parts]) for name in parts[0].numbers},
+        {name: np.concatenate([p.categories[name] for p in parts]) for name in parts[0].categories},
+        column(lambda part: part.order),
+        column(lambda part: part.kind),
+        column(lambda part: part.rating),
     )
-    return History(_in_order(events, len(items)), users, items, window, repeats, _roles(spec))
+
+
+def _sorting_order(keys: Sequence[Ints | Floats]) -> Ints:
+    """As `np.lexsort` with the first key leading, but later keys sort only what is still tied."""
+    order = np.argsort(keys[0], kind="stable")
+    begins_run = changes(keys[0][order])
+    for key in keys[1:]:
+        tied = np.flatnonzero(~begins_run | ~np.append(begins_run[1:], True))
+        values = np.nan_to_num(key[order[tied]], nan=np.inf)
+        if (~begins_run[tied][1:] & (values[1:] < values[:-1])).any():
+            within = np.lexsort((values, np.cumsum(begins_run[tied])))
+            order[tied], values = order[tied][within], values[within]
+        begins_run[tied] |= changes(values)
+    return order
+
+
+def _events(log: Log, first: Log, users: pd.Index, items: pd.Index, kinds: pd.Index) -> Events:
+    """With the columns of the `first` log. Validation files hold only ids, so they lack those."""
+
+    def numbers(column: Floats | None) -> Floats:
+        return (
+            np.full(len(log), np.nan, np.float32) if column is None else column.astype(np.float32)
+        )
+
+    def codes(column: pd.Categorical | None, values: pd.Index) -> Ints:
+        narrow = np.min_scalar_type(-len(values) - 1)
+        return np.full(len(log), -1, narrow) if column is None else _rows(column, values, narrow)
+
+    return Events(
+        _rows(log.user, users, np.int32),
+        _rows(log.item, items, np.int32),
+        numbers(None) if log.time is None else log.time,
+        {name: numbers(log.numbers.get(name)) for name in first.numbers},
+        {
+            name: codes(log.categories.get(name), c.categories)
+            for name, c in first.categories.items()
+        },
+        order=None if first.order is None else (numbers(None) if log.order is None else log.order),
+        kind=None if first.kind is None else codes(log.kind, kinds),
+        rating=None if first.rating is None else numbers(log.rating),
+    )
+
+
+def _rows(column: pd.Categorical, ids: pd.Index, dtype: DTypeLike) -> Ints:
+    """(events,) positions in `ids`; -1 for a missing or unknown value."""
+    return np.append(locate(column.categories, ids), -1).astype(dtype)[column.codes]
+
+
+def _union(indexes: Iterable[pd.Index | None]) -> pd.Index:
+    given = [index for index in indexes if index is not None and len(index)]
+    return reduce(pd.Index.append, given).unique().sort_values() if given else text_index([])
 
 
 def _roles(spec: Spec) -> Roles:
@@ -47,54 +122,3 @@ def _roles(spec: Spec) -> Roles:
     if spec.items is None:
         return Roles(interests=interests)
     return Roles(spec.items.price, spec.items.creator, spec.items.audience, interests)
-
-
-def _union(indexes: Iterable[pd.Index]) -> pd.Index:
-    return reduce(pd.Index.append, indexes).astype("str").unique().sort_values()
-
-
-def _rows(column: pd.Categorical, ids: pd.Index) -> Ints:
-    return ids.get_indexer(column.categories).astype(np.int32)[column.codes]
-
-
-def _estimated(
-    competition: Competition,
-    number: int,
-    user: Ints,
-    item: Ints,
-    users: Entities,
-    items: Entities,
-    seed: int,
-) -> Floats:
-    splits = competition.spec.splits
-    assert splits, "window_of has refused an undated log without splits"
-    span = Window(*(splits.train, splits.validation)[number].days)
-    if number == 0 and not (users.created[user] >= span.start).any():
-        logger.warning(
-            "the purchases have no dates and the user ids give none, "
-            "so inner windows hold out a random part of each user's list"
-        )
-    order = np.lexsort((item, user))
-    time = np.empty(len(user))
-    time[order] = estimate_dates(user[order], item[order], users.created, items.created, span, seed)
-    return time
-
-
-def _extras(logs: list[Log]) -> tuple[dict[str, Floats], dict[str, Ints]]:
-    """The first log's other columns. Validation files hold only ids, so theirs are missing."""
-    more = 0, sum(len(log) for log in logs[1:])
-    numbers = {
-        name: np.pad(column.astype(np.float32), more, constant_values=np.nan)
-        for name, column in logs[0].numbers.items()
-    }
-    categories = {
-        name: np.pad(column.codes, more, constant_values=-1)
-        for name, column in logs[0].categories.items()
-    }
-    return numbers, categories
-
-
-def _in_order(events: Events, items: int) -> Events:
-    pair = events.user.astype(np.int64) * items + events.item
-    keys = *events.numbers.values(), *events.categories.values(), pair, events.time
-    return events.take(np.lexsort(keys))

@@ -1,90 +1,148 @@
-"""Where a competition is cut: what is known before each split, and the validation truth."""
+"""A track's two splits: what is known before each, whom it asks for, and the validation truth."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from shortlist.competition.arrays import Bools, Ints
-from shortlist.competition.competition import Competition, Log, Track
+from shortlist.competition.competition import Competition, Track
 from shortlist.competition.errors import InputError
-from shortlist.competition.history import Window
+from shortlist.competition.history import History
+from shortlist.competition.holdouts.holdout import Fold
+from shortlist.competition.holdouts.registry import holdout_of
+from shortlist.competition.labels import hidden_items, rehearsed_candidates
 from shortlist.competition.lists import IdLists
+from shortlist.competition.reading.ids import among
 from shortlist.competition.spec import Split
+from shortlist.competition.task import ROLL_UP_DEPTH, Task
+
+# Items are taken to repeat if this share of the validation pass's latest steps are repeats.
+REPEAT_SHARE = 0.02
+# Validation is on the test's own users only if this many of them have a hidden event.
+FEWEST_OWN_USERS = 100
 
 
-def window_of(competition: Competition, split: Split) -> Window:
-    spec, time = competition.spec, competition.log.time
-    if spec.splits:
-        return Window(*getattr(spec.splits, split).days)
-    if spec.windows is None or time is None:
-        raise InputError(
-            f"{spec.name}: a track needs [splits], or [windows] and a time column in [events]."
-        )
-    if len(time) == 0:
-        raise InputError(f"{spec.events.file} holds no events, so there is nothing to learn from.")
-    start = spec.windows.validation_start(time.max()) + spec.windows.days * (split == "test")
-    return Window(start, start + spec.windows.days)
+def history_before(competition: Competition, split: Split, track: Track | None = None) -> History:
+    """If no fold can be cut, nothing is known before validation."""
+    holdout = holdout_of(competition, track)
+    if split == "test":
+        return holdout.history
+    if fold := holdout.fold(0):
+        return fold.history
+    return replace(holdout.history, events=holdout.history.events.take(slice(0)), openings=0)
 
 
-def known_logs(competition: Competition, split: Split) -> list[Log]:
-    """The events from before `split`. Given splits stay apart, as each has its own span."""
-    log = competition.log
-    if competition.spec.splits:
-        later = competition.validation_log if split == "test" else None
-        return [log] if later is None else [log, later]
-    return [log if split == "test" else _select(log, ~_in_validation(competition))]
+def describe_split(competition: Competition, split: Split) -> str:
+    """Such as "2011-10-14 to 2011-11-10", or "each user's last step"."""
+    holdout = holdout_of(competition)
+    if split == "test":
+        return holdout.test_name
+    return fold.name if (fold := holdout.fold(0)) else "nothing, as the log is too short"
 
 
-def validation_truth(competition: Competition, track: Track) -> IdLists | None:
-    """What the track's validation users bought, or None if the competition doesn't say."""
-    if competition.spec.splits:
-        return track.validation
-    log, inside = competition.log, _in_validation(competition)
-    if inside.all():
-        return None
-    if track.spec.audience:
-        seen = np.bincount(log.user.codes[~inside], minlength=len(log.user.categories)) > 0
-        inside &= seen[log.user.codes] == (track.spec.audience == "seen")
-    if not inside.any():
-        return None
-    users, items = log.user[inside].remove_unused_categories(), log.item[inside]
-    truth = _pairs(users.categories, users.codes, items.codes, items.categories)
-    if track.spec.groups is None:
-        return truth
-    groups = competition.groups[track.spec.groups]
-    members = groups.members(competition.items.reindex(truth.ids))
-    rows, codes = (truth.matrix(truth.users, truth.ids) @ members).nonzero()
-    return _pairs(truth.users, rows, codes, groups.ids)
-
-
-def _in_validation(competition: Competition) -> Bools:
-    start = window_of(competition, "validation").start
-    return np.asarray(competition.log.time) >= start
-
-
-def _pairs(users: pd.Index, rows: Ints, codes: Ints, ids: pd.Index) -> IdLists:
-    rows, codes = np.divmod(np.unique(rows.astype(np.int64) * len(ids) + codes), len(ids))
-    return IdLists(users, np.searchsorted(rows, np.arange(len(users) + 1)), codes, ids)
-
-
-def _select(log: Log, rows: Bools) -> Log:
-    """Some of the events, with no trace of the ids and values that only the others hold."""
-
-    def labels(column: pd.Categorical) -> pd.Categorical:
-        codes = column.codes[rows]
-        used = np.bincount(codes[codes >= 0], minlength=len(column.categories)) > 0
-        renumbered = np.append(np.cumsum(used) - 1, -1).astype(codes.dtype)
-        return pd.Categorical.from_codes(renumbered[codes], column.categories[used])
-
-    return replace(
-        log,
-        user=labels(log.user),
-        item=labels(log.item),
-        time=None if log.time is None else log.time[rows],
-        rating=None if log.rating is None else log.rating[rows],
-        order=None if log.order is None else log.order[rows],
-        kind=None if log.kind is None else labels(log.kind),
-        numbers={name: column[rows] for name, column in log.numbers.items()},
-        categories={name: labels(column) for name, column in log.categories.items()},
+def task_of(competition: Competition, track: Track) -> Task:
+    spec = track.spec
+    if spec.groups:
+        return Task(ROLL_UP_DEPTH, _items_repeat(competition))
+    return Task(
+        spec.k,
+        track_repeats(competition, track),
+        spec.only_repeats,
+        spec.targets,
+        tuple(track.context),
+        track.candidates,
+        calibrated=track.metric.any_length,
     )
+
+
+def track_repeats(competition: Competition, track: Track) -> bool:
+    """May a list hold what its user already has? Unless the track says, the history does."""
+    if track.spec.repeats is not None:
+        return track.spec.repeats
+    if track.spec.groups:
+        history = _rehearsal(competition)
+        rolled_up = history.rolled_up(competition.groups[track.spec.groups], repeats=True)
+        return not history.ordered or _repeat_share(rolled_up) >= REPEAT_SHARE
+    return track.spec.only_repeats or _items_repeat(competition)
+
+
+def validation_truth(competition: Competition, track: Track, fold: int = 0) -> IdLists | None:
+    """The true lists of the track's users in a fold, or None if the competition doesn't say."""
+    if fold == 0 and competition.spec.splits:
+        return track.validation
+    if (cut := holdout_of(competition, track).fold(fold)) is None:
+        return None
+    truth = hidden_items(cut, task_of(competition, track))
+    truth = truth.reindex(_validation_rows(competition, track, cut, truth.users))
+    if len(truth.codes) == 0:
+        return None
+    if track.spec.groups:
+        groups = competition.groups[track.spec.groups]
+        members = groups.members(competition.items.reindex(truth.ids))
+        truth = _lists(truth.users, truth.matrix(truth.users, truth.ids) @ members, groups.ids)
+        # A user whose items are in no group has nothing to find.
+        scored = (truth.lengths > 0) | (track.spec.skip_empty is False)
+        truth = truth.reindex(truth.users[scored])
+    return _with_none(truth, track.spec.none) if track.spec.none else truth
+
+
+def allowed_items(competition: Competition, track: Track, split: Split) -> IdLists | None:
+    """By row, the only items that a list may hold; None if the track gives no candidates."""
+    if track.candidates is None or split == "test":
+        return track.candidates
+    fold, truth = holdout_of(competition, track).fold(0), validation_truth(competition, track)
+    if fold is None or truth is None:
+        raise InputError(f"{track.name} has no validation users in this data.")
+    return rehearsed_candidates(fold, task_of(competition, track), truth.users.sort_values())
+
+
+def _validation_rows(
+    competition: Competition, track: Track, fold: Fold, rows: pd.Index
+) -> pd.Index:
+    """Those of the `rows` with hidden events that are like the test's, in the order of ids."""
+    spec, test_users = track.spec, track.users_of(track.users, "test")
+    if holdout_of(competition, track).keeps_users:
+        own = rows[among(track.users_of(rows, "validation"), test_users)]
+        rows = own if len(own) >= FEWEST_OWN_USERS else rows
+    if spec.skip_empty is False and competition.spec.windows:
+        rows = rows.append(track.users).unique()
+    if spec.audience:
+        users = fold.history.user_rows(track.users_of(rows, "validation"))
+        rows = rows[fold.history.audience(spec.audience)[users]]
+    return rows.sort_values()
+
+
+def _rehearsal(competition: Competition) -> History:
+    """The history that rules are judged from: no validation label may decide one."""
+    holdout = holdout_of(competition)
+    return fold.history if (fold := holdout.fold(0)) else holdout.history
+
+
+def _items_repeat(competition: Competition) -> bool:
+    if "repeats" not in competition.facts:
+        competition.facts["repeats"] = _repeat_share(_rehearsal(competition)) >= REPEAT_SHARE
+    return competition.facts["repeats"]
+
+
+def _repeat_share(history: History) -> float:
+    """Of returning users' latest steps, the mean share that is of items they had before."""
+    history = history.learnable
+    latest = history.sequences.by_event() == 0
+    now, before = (history.matrix(history.events.take(part)).sign() for part in (latest, ~latest))
+    returning = np.diff(before.indptr) > 0
+    if not returning.any():
+        return 0.0
+    return float(np.mean(now.multiply(before).sum(axis=1)[returning] / now.sum(axis=1)[returning]))
+
+
+def _lists(users: pd.Index, matrix: sparse.csr_array, ids: pd.Index) -> IdLists:
+    matrix = matrix.sorted_indices()
+    return IdLists(users, matrix.indptr, matrix.indices, ids)
+
+
+def _with_none(truth: IdLists, none: str) -> IdLists:
+    """With the id `none` as the one entry of each empty list."""
+    empty = sparse.csr_array((truth.lengths == 0)[:, None].astype(np.float32))
+    matrix = sparse.hstack([truth.matrix(truth.users, truth.ids), empty], format="csr")
+    return _lists(truth.users, matrix, truth.ids.insert(len(truth.ids), none))

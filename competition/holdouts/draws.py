@@ -1,0 +1,19 @@
+"""Random numbers that follow from ids alone, whatever else the log holds and in whatever order."""
+
+import numpy as np
+import pandas as pd
+
+from shortlist.competition.arrays import Floats, Ints
+
+
+def id_hashes(ids: pd.Index) -> Ints:
+    """(ids,) uint64, the same in every process."""
+    return pd.util.hash_array(ids.to_numpy(object), categorize=False)
+
+
+def uniform(number: int, *keys: Ints) -> Floats:
+    """For each combination of `keys`, a draw from (0, 1). Each fold `number` has its own draws."""
+    mixed = np.full(len(keys[0]), number + 1, np.uint64)
+    for key in keys:
+        mixed = pd.util.hash_array(pd.util.hash_array(mixed) ^ key.astype(np.uint64))
+    return ((mixed >> np.uint64(12)) + 0.5) / 2.0**52

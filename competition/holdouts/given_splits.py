@@ -1,0 +1,90 @@
+"""The competition gave a train file and validation files, each for a span of days.
+
+Inner folds are windows inside train, which needs dates. A log without any has them estimated if
+its user ids hold sign-up times. Otherwise it has no order, and inner folds hide a random share.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from shortlist.competition.clocks import Clock, NoOrder, Window
+from shortlist.competition.competition import Log
+from shortlist.competition.dating import estimate_dates
+from shortlist.competition.history import History
+from shortlist.competition.holdouts.holdout import Fold, Holdout
+from shortlist.competition.holdouts.random_share import cut_share
+from shortlist.competition.holdouts.time_windows import cut_window
+from shortlist.competition.indexing import in_order, index_logs, joined
+from shortlist.competition.spec import SplitsSpec
+
+
+class GivenSplits(Holdout):
+    max_folds = 6
+    keeps_users = False
+
+    @property
+    def splits(self) -> SplitsSpec:
+        assert self.competition.spec.splits
+        return self.competition.spec.splits
+
+    @cached_property
+    def clock(self) -> Clock:
+        dated = self.competition.log.time is not None or self._sign_ups_can_date()
+        return Window(*self.splits.test.days) if dated else NoOrder()
+
+    @property
+    def test_name(self) -> str:
+        return str(Window(*self.splits.test.days))
+
+    @cached_property
+    def history(self) -> History:
+        logs = [self.competition.log, self.competition.validation_log]
+        history = index_logs(self.competition, [*filter(None, logs)], self.clock, self.offered)
+        if not history.has_calendar:
+            return history
+        train, validation = self._parts(history)
+        parts = [
+            _dated(train, self.competition.log, Window(*self.splits.train.days)),
+            _dated(validation, None, Window(*self.splits.validation.days)),
+        ]
+        return replace(history, events=joined([part.events for part in parts]))
+
+    def cut(self, history: History, number: int) -> Fold | None:
+        window = Window(*self.splits.validation.days)
+        if number == 0:
+            train, validation = self._parts(history)
+            train = replace(train, clock=window) if train.has_calendar else train
+            return Fold.of(str(window), train, validation.events)
+        if not history.has_calendar:
+            share = window.days / (window.days + Window(*self.splits.train.days).days)
+            return cut_share(history, share, number)
+        # Inner windows end where train does, even if there is a gap before validation.
+        end = min(history.window.start, self.splits.train.days[1])
+        return cut_window(history, Window(end - window.days, end), inner=True)
+
+    def _parts(self, history: History) -> tuple[History, History]:
+        size = len(self.competition.log)
+        train, validation = history.events.take(slice(size)), history.events.take(slice(size, None))
+        return replace(history, events=train), replace(history, events=validation)
+
+    def _sign_ups_can_date(self) -> bool:
+        spec, users = self.competition.spec.users, self.competition.users
+        if spec is None or spec.id_time is None:
+            return False
+        buyers = users.reindex(self.competition.log.user.categories)
+        return bool((buyers.created >= self.splits.train.days[0]).any())
+
+
+def _dated(split: History, log: Log | None, span: Window) -> History:
+    """A split is dated from its own events alone, so that no later one affects it."""
+    if len(split.events) == 0 or (log is not None and log.time is not None):
+        return split
+    own = Fold.of("", split, split.events).history
+    user, item = own.events.user, own.events.item
+    order, time = np.lexsort((item, user)), np.empty(len(user))
+    time[order] = estimate_dates(
+        user[order], item[order], own.users.created, own.items.created, span
+    )
+    return replace(split, events=in_order(replace(split.events, time=time)))

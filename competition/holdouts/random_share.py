@@ -1,0 +1,39 @@
+"""The competition hid a random share of the pairs of a user and an item."""
+
+from dataclasses import replace
+
+from shortlist.competition.clocks import Clock, NoOrder
+from shortlist.competition.history import History
+from shortlist.competition.holdouts.draws import id_hashes, uniform
+from shortlist.competition.holdouts.holdout import Fold, Holdout
+
+
+class RandomShare(Holdout):
+    @property
+    def share(self) -> float:
+        spec = self.competition.spec.holdout
+        assert spec
+        assert spec.share
+        return spec.share
+
+    @property
+    def clock(self) -> Clock:
+        return NoOrder()
+
+    @property
+    def test_name(self) -> str:
+        return f"a hidden {self.share:.0%} of the pairs"
+
+    def cut(self, history: History, number: int) -> Fold | None:
+        return cut_share(history, self.share, number)
+
+
+def cut_share(history: History, share: float, number: int) -> Fold | None:
+    """All the events of one pair are hidden together, or none."""
+    events = history.events
+    users, items = id_hashes(history.users.ids), id_hashes(history.items.ids)
+    hidden = uniform(number, users[events.user], items[events.item]) < share
+    if hidden.all() or not hidden.any():
+        return None
+    name = f"a random {share:.0%} of the pairs" + f", draw {number + 1}" * bool(number)
+    return Fold.of(name, replace(history, events=events.take(~hidden)), events.take(hidden))
