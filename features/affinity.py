@@ -1,9 +1,12 @@
 """How much of a user's history shares each declared category with the item."""
 
+from typing import ClassVar
+
 import numpy as np
 from scipy import sparse
 
-from shortlist.competition.history import History
+from shortlist.competition.arrays import Ints
+from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.features.matrices import pair_dots, row_shares
 
@@ -11,25 +14,41 @@ from shortlist.features.matrices import pair_dots, row_shares
 class Affinity(Feature):
     name = "affinity"
     serves_new_users = False
+    meanings: ClassVar = {
+        "same_event_*": "how alike the user's events and the item's are in this category",
+        "same_*": "the share of the user's history that has the item's value of this category",
+    }
 
     def learn(self, history: History) -> None:
-        events = history.events
-        self.members = {name: column.members for name, column in history.items.categories.items()}
         # An event's category, such as its sales channel, describes both its user and its item.
-        self.habits = {}
-        for name, value in events.categories.items():
-            known = events.take(value >= 0)
-            ones, width = np.ones(len(known), np.float32), value.max(initial=0) + 1
-            self.habits[f"event_{name}"] = [
-                row_shares(sparse.csr_array((ones, (rows, known.categories[name])), (size, width)))
-                for rows, size in zip((known.user, known.item), history.shape, strict=True)
-            ]
+        events = history.events
+        self.item_habits = {
+            name: _shares(events.item, value, (len(history.items), value.max(initial=0) + 1))
+            for name, value in events.categories.items()
+        }
 
     def columns(self, pairs: Pairs) -> Columns:
-        taste = row_shares(self.history.taste[pairs.users])
-        sides = {name: (taste @ members, members) for name, members in self.members.items()}
-        sides |= {name: (users[pairs.users], items) for name, (users, items) in self.habits.items()}
+        history = self.history
+        taste = row_shares(history.profiles(pairs.users))
+        sides = {
+            name: (taste @ column.members, column.members)
+            for name, column in history.items.categories.items()
+        }
+        rows, own, _ = history.sequences.block(pairs.users, PROFILE_EVENTS)
+        for name, items in self.item_habits.items():
+            shape = len(pairs.users), items.shape[1]
+            sides[f"event_{name}"] = (
+                _shares(rows, history.events.categories[name][own], shape),
+                items,
+            )
         return {
             f"same_{name}": pair_dots(users, items, pairs.row, pairs.item)
             for name, (users, items) in sides.items()
         }
+
+
+def _shares(rows: Ints, values: Ints, shape: tuple[int, int]) -> sparse.csr_array:
+    """(rows, values) the share of each row's events that have each value."""
+    known = (values >= 0) & (values < shape[1])
+    ones = np.ones(np.count_nonzero(known), np.float32)
+    return row_shares(sparse.csr_array((ones, (rows[known], values[known])), shape))

@@ -1,26 +1,35 @@
-"""The lift of an item among those who bought what the user bought, lately above all."""
+"""The lift of an item among those who bought what the user bought, lately above all.
 
-import numpy as np
+It takes a table of all items by all items, so it is for small catalogues. In a large one, the
+sparse sources such as `rp3beta` tell the ranker what is bought together.
+"""
+
+from typing import ClassVar
+
 from scipy import sparse
 
 from shortlist.competition.history import History
 from shortlist.features.feature import Columns, Feature, Pairs
-from shortlist.features.lifts import Lifts, item_kinds, recent_purchases
-from shortlist.features.matrices import lookup
-from shortlist.features.shelf import Shelf
+from shortlist.features.lifts import MAX_TRAITS, Lifts, item_kinds, recent_purchases
 
 
 class CoPurchase(Feature):
     name = "co-purchase"
     serves_new_users = False
+    meanings: ClassVar = {
+        "co_purchase_lift": "how much more than others the buyers of the user's items buy the item",
+        "co_purchase_category_lift": "the same for the item's categories",
+    }
+
+    @classmethod
+    def applies(cls, history: History) -> bool:
+        return len(history.items) <= MAX_TRAITS
 
     def learn(self, history: History) -> None:
-        self.shelf, recent = Shelf.of(history), recent_purchases(history)
-        counts = recent[:, self.shelf.items].sign().T.tocsr() @ recent
-        itself = np.arange(len(self.shelf.items)), self.shelf.items
-        counts -= sparse.csr_array((lookup(counts, *itself), itself), shape=counts.shape)
-        self.lifts = Lifts.of(counts, self.shelf, item_kinds(history.items))
+        recent = recent_purchases(history)
+        counts = recent.sign().T.tocsr() @ recent
+        counts -= sparse.diags_array(counts.diagonal())
+        self.lifts = Lifts.of(counts, item_kinds(history.items))
 
     def columns(self, pairs: Pairs) -> Columns:
-        owned = self.history.taste[pairs.users][:, self.shelf.items]
-        return self.lifts.columns("co_purchase", owned, pairs)
+        return self.lifts.columns("co_purchase", self.history.profiles(pairs.users), pairs)

@@ -1,12 +1,16 @@
 """Every built-in family of ranker features, by name."""
 
+from shortlist.features.activity import Activity
 from shortlist.features.affinity import Affinity
 from shortlist.features.co_purchase import CoPurchase
 from shortlist.features.feature import Feature
 from shortlist.features.habits import Habits
 from shortlist.features.interests import Interests
 from shortlist.features.likeness import Likeness
+from shortlist.features.occasion import Occasion
+from shortlist.features.ratings import Ratings
 from shortlist.features.repeats import Repeats
+from shortlist.features.sales import ItemSales
 from shortlist.features.segments import Segments
 from shortlist.features.timing import Timing
 from shortlist.features.trends import Trends
@@ -14,6 +18,8 @@ from shortlist.features.trends import Trends
 FAMILIES: dict[str, type[Feature]] = {
     family.name: family
     for family in (
+        ItemSales,
+        Activity,
         Trends,
         Timing,
         Affinity,
@@ -23,5 +29,7 @@ FAMILIES: dict[str, type[Feature]] = {
         Segments,
         Interests,
         Likeness,
+        Ratings,
+        Occasion,
     )
 }

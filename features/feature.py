@@ -1,25 +1,39 @@
 """The interface of every family of ranker features."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.history import History
 from shortlist.features.store import Store
 
-Columns: TypeAlias = dict[str, Floats]
+Columns: TypeAlias = dict[str, NDArray[Any]]
+
+# Libraries differ on infinity, and some refuse it.
+LARGEST = 1e30
 
 
-def as_matrix(columns: Columns, rows: int) -> Floats:
-    """(rows, columns) float32, stored a column at a time."""
-    matrix = np.empty((len(columns), rows), np.float32)
-    for position, column in enumerate(columns.values()):
-        matrix[position] = column
-    return matrix.T
+def as_matrix(columns: Columns, rows: int, names: Sequence[str] | None = None) -> Floats:
+    """(rows, names) float32, stored a column at a time. Infinity becomes a large number."""
+    names = list(columns) if names is None else names
+    matrix = np.empty((len(names), rows), np.float32)
+    with np.errstate(over="ignore"):
+        for position, name in enumerate(names):
+            matrix[position] = columns.get(name, np.nan)
+    return matrix.clip(-LARGEST, LARGEST, out=matrix).T
+
+
+def facts_at(keys: Ints, facts: Columns, wanted: Ints) -> Columns:
+    """(wanted,) from facts about the ascending `keys`, with NaN for a key that isn't there."""
+    found = np.searchsorted(keys, wanted)
+    found[np.append(keys, -1)[found] != wanted] = len(keys)
+    return {name: np.append(fact, np.nan).astype(np.float32)[found] for name, fact in facts.items()}
 
 
 @dataclass(frozen=True)
@@ -29,6 +43,7 @@ class Pairs:
     users: Ints  # (rows,) the block
     row: Ints  # (pairs,) ascending positions in `users`
     item: Ints  # (pairs,)
+    context: dict[str, Floats] = field(default_factory=dict)  # (rows,) what is known of each query
 
     def __len__(self) -> int:
         return len(self.row)
@@ -38,15 +53,24 @@ class Pairs:
         """(pairs,)"""
         return self.users[self.row]
 
+    def keys(self, items: int) -> Ints:
+        """(pairs,) row × `items` + item."""
+        return self.row.astype(np.int64) * items + self.item
+
+    def take(self, pairs: Bools | Ints) -> Self:
+        return replace(self, row=self.row[pairs], item=self.item[pairs])
+
 
 class Feature(ABC):
     """Learns from a history, then describes pairs.
 
-    A subclass sets `name`, writes `columns` and may write `learn`. Which columns it gives may
-    depend on the tables but not on the events, so that every window has the same ones.
+    A subclass sets `name`, writes `columns` and may write `learn`. A column that some fold
+    lacks is unknown there.
     """
 
     name: ClassVar[str]
+    # A line for each column, by its name. A * in a name stands for a column of the competition.
+    meanings: ClassVar[dict[str, str]] = {}
     # Whether it has anything to say of a user with no purchases.
     serves_new_users: ClassVar[bool] = True
 
@@ -61,12 +85,16 @@ class Feature(ABC):
         return True
 
     def fit(self, history: History) -> Self:
+        self.history = history.learnable
+        self.learn(history.learnable)
         self.history = history
-        self.learn(history)
         return self
 
     def learn(self, history: History) -> None:  # noqa: B027
-        """Work out whatever the blocks share."""
+        """Work out whatever the blocks share.
+
+        `history` lacks the openings of test sessions, which `self.history` has in `columns`.
+        """
 
     @abstractmethod
     def columns(self, pairs: Pairs) -> Columns:

@@ -1,48 +1,56 @@
 """An item's numbers, such as its price, against those of what the user usually buys."""
 
-import numpy as np
+from typing import ClassVar
 
-from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.history import History
+from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.features.feature import Columns, Feature, Pairs
+from shortlist.features.groupwise import means
 from shortlist.features.life_cycle import prices
 
 
 class Habits(Feature):
     name = "habits"
+    meanings: ClassVar = {
+        "item_*_gap": "this number of the item's, less its mean over what the user has bought",
+        "event_*_gap": "this number's mean over the item's events, less that over the user's",
+        "buyers_*_gap": "this number's mean over the item's buyers, less the user's own",
+        "item_*": "a number from the item table",
+        "event_*": "this number's mean over the item's events",
+        "buyers_*": "this number's mean over the item's buyers",
+    }
 
     def learn(self, history: History) -> None:
-        events, (users, items) = history.events, history.shape
-        numbers = dict(history.items.numbers)
+        events, items = history.events, len(history.items)
+        self.item_numbers = dict(history.items.numbers)
         if history.roles.price:
-            numbers[history.roles.price] = prices(history)
-            numbers["free"] = (numbers[history.roles.price] == 0).astype(float)
-        self.sides = {
-            f"item_{name}": (_means(events.user, column[events.item], users), column)
-            for name, column in numbers.items()
+            self.item_numbers[history.roles.price] = prices(history)
+            self.item_numbers["free"] = (prices(history) == 0).astype(float)
+        self.event_means = {
+            name: means(events.item, column, items) for name, column in events.numbers.items()
         }
-        self.sides |= {
-            f"event_{name}": (
-                _means(events.user, column, users),
-                _means(events.item, column, items),
-            )
-            for name, column in events.numbers.items()
-        }
-        # A user's number, such as their age, is set against that of the item's buyers.
-        self.sides |= {
-            f"buyers_{name}": (column, _means(events.item, column[events.user], items))
+        self.buyer_means = {
+            name: means(events.item, column[events.user], items)
             for name, column in history.users.numbers.items()
         }
 
     def columns(self, pairs: Pairs) -> Columns:
+        history, height = self.history, len(pairs.users)
+        rows, own, _ = history.sequences.block(pairs.users, PROFILE_EVENTS)
+        events = history.events.take(own)
+        sides = {
+            f"item_{name}": (by_item, means(rows, by_item[events.item], height))
+            for name, by_item in self.item_numbers.items()
+        }
+        sides |= {
+            f"event_{name}": (by_item, means(rows, events.numbers[name], height))
+            for name, by_item in self.event_means.items()
+        }
+        sides |= {
+            f"buyers_{name}": (by_item, history.users.numbers[name][pairs.users])
+            for name, by_item in self.buyer_means.items()
+        }
         columns = {}
-        for name, (by_user, by_item) in self.sides.items():
+        for name, (by_item, by_row) in sides.items():
             columns[name] = by_item[pairs.item]
-            columns[f"{name}_gap"] = by_item[pairs.item] - by_user[pairs.user]
+            columns[f"{name}_gap"] = by_item[pairs.item] - by_row[pairs.row]
         return columns
-
-
-def _means(group: Ints, values: Floats, groups: int) -> Floats:
-    known = ~np.isnan(values)
-    counts = np.bincount(group, known, groups)
-    return np.bincount(group, np.where(known, values, 0), groups) / np.where(counts, counts, np.nan)

@@ -3,6 +3,8 @@
 An item with several values in a category gets their mean.
 """
 
+from typing import ClassVar
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -14,6 +16,9 @@ from shortlist.features.matrices import pair_dots, row_shares
 
 class Interests(Feature):
     name = "interests"
+    meanings: ClassVar = {
+        "interest_in_*": "the share of the user's stated interests that name this value of the item"
+    }
 
     @classmethod
     def applies(cls, history: History) -> bool:

@@ -9,13 +9,16 @@ from shortlist.competition.history import History
 LOOKBACK = 8
 # A launch is dated by this share of an item's sales, not by a stray first one.
 LAUNCH_QUANTILE = 0.02
-LAUNCH_STEPS = 256
+# Launches are dated to one of this many steps of time, or fewer if the table would be too large.
+LAUNCH_STEPS, LAUNCH_CELLS = 256, 2_000_000
+# A launch counts only if, at the item's usual pace, this many more sales would have come before.
+LAUNCH_EVIDENCE = 5
 
 
 def sales_shares(history: History, windows: float) -> Floats:
     """(items,) each item's share of the purchases in the last `windows` window lengths."""
-    recent = history.latest(windows)
-    return np.bincount(recent.item, minlength=len(history.items)) / max(len(recent), 1)
+    sales = history.sales(history.latest(windows))
+    return sales / max(sales.sum(), 1)
 
 
 def launches(history: History) -> Floats:
@@ -25,15 +28,16 @@ def launches(history: History) -> Floats:
         return np.full(items, np.nan)
     first = np.floor(events.time[0])
     days = events.time[-1] - first
-    step = np.ceil((days + 1) / LAUNCH_STEPS)
+    step = np.ceil((days + 1) / np.clip(LAUNCH_CELLS // items, LOOKBACK, LAUNCH_STEPS))
     span = ((events.time - first) // step).astype(np.int64)
-    sales = np.bincount(span * items + events.item, minlength=(span[-1] + 1) * items)
+    cells = span * items + events.item
+    sales = np.bincount(cells, history.crowd[events.user], (span[-1] + 1) * items)
     so_far = sales.reshape(-1, items).cumsum(axis=0)
     launched = first + step * (so_far > LAUNCH_QUANTILE * so_far[-1]).argmax(axis=0)
 
-    # An item that seldom sells has its first sale late by chance, and is no newer for that:
-    # a launch counts only if, at the item's usual pace, five more sales would have come before it.
-    established = (launched - first) * so_far[-1] < 5 * days + LAUNCH_QUANTILE * days * so_far[-1]
+    # An item that seldom sells has its first sale late by chance, and is no newer for that.
+    sales_before = so_far[-1] * (launched - first - LAUNCH_QUANTILE * days)
+    established = sales_before < LAUNCH_EVIDENCE * days
     established &= ~(history.items.created > first - history.window.days)
     return np.select([~history.sold, established], [np.nan, -np.inf], launched)
 

@@ -5,7 +5,7 @@ lift(trait, item) = log((purchases by such users + s) / (as many as chance would
 The lift of an item's categories is known even for an item that nobody has bought.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -15,34 +15,36 @@ from shortlist.competition.arrays import Floats
 from shortlist.competition.entities import Entities
 from shortlist.competition.history import History
 from shortlist.features.feature import Columns, Pairs
-from shortlist.features.matrices import row_shares, scale_rows
-from shortlist.features.shelf import WIDTH, Shelf
+from shortlist.features.matrices import row_shares, rows_of, scale_rows
 
 STRENGTH = 3.0  # the s above
 HALF_LIFE = 4.0  # windows
 # Lifts are counted over at most this many of the latest events.
 MAX_EVENTS = 2_000_000
+# A table of traits by items has at most this many rows, and this many cells.
+MAX_TRAITS, MAX_CELLS = 2000, 4_000_000
+# Up to this many items, a user's lifts for all of them are quicker than those for the candidates.
+FEW_ITEMS = 2000
 
 
 @dataclass(frozen=True)
 class Lifts:
-    shelf: Shelf
-    tables: dict[str, Floats]  # (traits, shelf) of the items, and of their categories
+    tables: dict[str, Floats]  # (traits, items) of the items, and of their categories
 
     @classmethod
-    def of(cls, counts: sparse.csr_array, shelf: Shelf, kinds: sparse.csr_array) -> Self:
+    def of(cls, counts: sparse.csr_array, kinds: sparse.csr_array) -> Self:
         """From (traits, items) purchases, and `item_kinds`."""
-        tables = {"lift": _log_lift(counts[:, shelf.items].toarray())}
+        tables = {"lift": _log_lift(counts.toarray())}
         if kinds.shape[1]:
             of_kinds = _log_lift((counts @ kinds.sign()).toarray())
-            tables["category_lift"] = np.ascontiguousarray(of_kinds @ kinds[shelf.items].T)
-        return cls(shelf, tables)
+            tables["category_lift"] = np.ascontiguousarray(of_kinds @ kinds.T)
+        return cls(tables)
 
     def columns(self, prefix: str, traits: sparse.csr_array, pairs: Pairs) -> Columns:
-        """The mean lift over each user's (rows, traits); 0 for a user with none."""
+        """The mean lift over each user's (rows, traits). Without a trait there is no lift, so 0."""
         traits = row_shares(traits)
         return {
-            f"{prefix}_{name}": self.shelf.at(traits @ table, pairs)
+            f"{prefix}_{name}": _mean_lifts(traits, table, pairs)
             for name, table in self.tables.items()
         }
 
@@ -51,18 +53,27 @@ def item_kinds(items: Entities) -> sparse.csr_array:
     """(items, values) shares, over the commonest values of all the categories."""
     members = [category.members for category in items.categories.values()]
     none = sparse.csr_array((len(items), 0), dtype=np.float32)
-    return row_shares(commonest(sparse.hstack([none, *members], format="csr")))
+    return row_shares(commonest(sparse.hstack([none, *members], format="csr"), MAX_TRAITS))
 
 
-def commonest(members: sparse.csr_array) -> sparse.csr_array:
-    return members[:, np.argsort(-members.sum(axis=0), kind="stable")[:WIDTH]]
+def commonest(members: sparse.csr_array, count: int) -> sparse.csr_array:
+    return members[:, np.argsort(-members.sum(axis=0), kind="stable")[:count]]
 
 
 def recent_purchases(history: History) -> sparse.csr_array:
     """(users, items) by recency, and damped so that a few heavy buyers don't speak for all."""
-    latest = replace(history, events=history.events.take(slice(-MAX_EVENTS, None)))
-    bought = latest.matrix(latest.events, latest.recency(HALF_LIFE))
-    return scale_rows(bought.minimum(1), np.maximum(np.diff(bought.indptr), 1) ** -0.5)
+    latest = slice(-MAX_EVENTS, None)
+    bought = history.matrix(history.events.take(latest), history.freshness(HALF_LIFE, latest))
+    return scale_rows(bought.minimum(1), history.crowd * np.diff(bought.indptr).clip(1) ** -0.5)
+
+
+def _mean_lifts(traits: sparse.csr_array, table: Floats, pairs: Pairs) -> Floats:
+    if table.shape[1] <= FEW_ITEMS:
+        return (traits @ table).take(pairs.row * table.shape[1] + pairs.item)
+    held = traits[pairs.row]
+    pair = rows_of(held)
+    lifts = held.data * table[held.indices, pairs.item[pair]]
+    return np.bincount(pair, lifts, len(pairs)).astype(np.float32)
 
 
 def _log_lift(counts: Floats) -> Floats:

@@ -1,35 +1,42 @@
 """How like an item's text is to that of the items a user has bought, by TF-IDF cosine."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from shortlist.competition.history import History
+from shortlist.features.descriptions import similar_texts
 from shortlist.features.feature import Columns, Feature, Pairs
-from shortlist.features.matrices import row_shares
-from shortlist.features.shelf import Shelf
-from shortlist.features.text import tfidf
+from shortlist.features.matrices import lookup, row_shares
 
 # The sum of cosines to this power is close to the largest one, and is a matrix product.
 SHARPNESS = 6
+# Of a user's latest events.
+MAX_EVENTS = 100
 
 
 class Likeness(Feature):
     name = "text"
     serves_new_users = False
+    meanings: ClassVar = {
+        "text_likeness": "the mean cosine of the item's text with those of the user's items",
+        "nearest_text": "about the highest cosine of the item's text with one of the user's items",
+    }
 
     @classmethod
     def applies(cls, history: History) -> bool:
         return bool(history.items.text)
 
     def learn(self, history: History) -> None:
-        self.shelf = Shelf.of(history)
-        words = tfidf(history.items, self.store).weights[self.shelf.items]
-        cosines = (words @ words.T).toarray()
-        np.fill_diagonal(cosines, 0)
-        self.cosines, self.sharpened = cosines, cosines**SHARPNESS
+        self.cosines = similar_texts(history.items, self.store)
+        self.sharpened = self.cosines.power(SHARPNESS)
 
     def columns(self, pairs: Pairs) -> Columns:
-        owned = self.history.bought[pairs.users][:, self.shelf.items]
+        """NaN for an item that is among the nearest texts of none of the user's."""
+        owned = self.history.profiles(pairs.users, limit=MAX_EVENTS).sign()
+        mean = lookup(row_shares(owned) @ self.cosines, pairs.row, pairs.item)
+        nearest = lookup(owned @ self.sharpened, pairs.row, pairs.item) ** (1 / SHARPNESS)
         return {
-            "text_likeness": self.shelf.at(row_shares(owned) @ self.cosines, pairs),
-            "nearest_text": self.shelf.at(owned @ self.sharpened, pairs) ** (1 / SHARPNESS),
+            "text_likeness": np.where(mean > 0, mean, np.nan),
+            "nearest_text": np.where(mean > 0, nearest, np.nan),
         }

@@ -5,28 +5,60 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
 
+# A matrix is made dense to be read if it has at most this many cells for each one that is wanted.
+DENSE_CELLS = 16
+
 
 def lookup(matrix: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:
     """(pairs,) float32 entries of `matrix`."""
+    height, width = matrix.shape
     if len(rows) == 0:
         return np.zeros(0, np.float32)
-    if matrix.shape[0] * matrix.shape[1] < 16 * len(rows):
+    if height * width < DENSE_CELLS * len(rows):
         return matrix.toarray()[rows, columns].astype(np.float32, copy=False)
-    # Sorted rows let scipy bisect them.
-    matrix.sum_duplicates()
+    if not matrix.has_sorted_indices:
+        keys = rows.astype(np.int64) * width + columns
+        if (keys[1:] > keys[:-1]).all():
+            return _scatter(matrix, keys, columns)
+        matrix = matrix.sorted_indices()
     return matrix[rows, columns].astype(np.float32, copy=False)
+
+
+def _scatter(matrix: sparse.csr_array, keys: Ints, columns: Ints) -> Floats:
+    """A product's rows come unsorted, and to sort them costs more than to place each entry."""
+    height, width = matrix.shape
+    if matrix.nnz > len(keys):
+        starts = np.searchsorted(keys, np.arange(height + 1) * width).astype(matrix.indptr.dtype)
+        wanted = np.ones(len(keys), matrix.dtype), columns.astype(starts.dtype), starts
+        matrix = matrix.multiply(sparse.csr_array(wanted, shape=matrix.shape))
+    found = rows_of(matrix).astype(np.int64) * width + matrix.indices
+    places = np.searchsorted(keys, found).clip(max=len(keys) - 1)
+    matched = keys[places] == found
+    values = np.zeros(len(keys), np.float32)
+    values[places[matched]] = matrix.data[matched]
+    return values
+
+
+def rows_of(matrix: sparse.csr_array) -> Ints:
+    """(entries,) the row of each."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
 
 
 def pair_dots(left: sparse.csr_array, right: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:
     """(pairs,) entries of `left @ right.T`, for a `right` with few entries in a row."""
     entries = right[columns]
-    pair = np.repeat(np.arange(len(columns)), np.diff(entries.indptr))
+    pair = rows_of(entries)
     matched = lookup(left, rows[pair], entries.indices)
     return np.bincount(pair, matched * entries.data, len(columns)).astype(np.float32)
 
 
 def scale_rows(matrix: sparse.csr_array, factors: Floats) -> sparse.csr_array:
     data = matrix.data * np.repeat(factors, np.diff(matrix.indptr)).astype(matrix.dtype)
+    return sparse.csr_array((data, matrix.indices.copy(), matrix.indptr.copy()), shape=matrix.shape)
+
+
+def scale_columns(matrix: sparse.csr_array, factors: Floats) -> sparse.csr_array:
+    data = matrix.data * factors[matrix.indices].astype(matrix.dtype)
     return sparse.csr_array((data, matrix.indices.copy(), matrix.indptr.copy()), shape=matrix.shape)
 
 

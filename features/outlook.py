@@ -13,6 +13,15 @@ from shortlist.features.life_cycle import LOOKBACK, launches, prices, sales_shar
 SPANS = 1 / 8, 1 / 4, 1 / 2, 1, LOOKBACK
 SINCE_LAUNCH = 0, 0.25, 0.5, 0.75, 1, 2, 6
 SINCE_MILESTONE = -3, -2, -1, -0.6, -0.25, 0.25, 1, 2.5, 6
+EARLY, LONGEST_MAKING = 0.75, 3
+
+# In sales of the average item: added to a level, and to a span's, so that none is zero.
+LEVEL_FLOOR, SPAN_FLOOR = 0.05, 0.1
+# Standard scores are cut here, so that one odd item doesn't decide a weight.
+MAX_STANDARD_SCORE = 2
+# An item's share of first purchases starts from this many typical sales, and is scaled to the
+# spread of the other terms, as one penalty serves them all.
+NEWCOMER_PRIOR, NEWCOMER_SCALE = 20, 3
 
 
 @dataclass(frozen=True)
@@ -21,15 +30,17 @@ class Outlook:
     terms: Columns  # (items,) each; 0 where a term doesn't apply
 
 
-def outlook(history: History) -> Outlook:
+def outlook(history: History, *, free_launches: bool, time_in_making: bool) -> Outlook:
+    """The two switches are explained with the forecast's settings."""
     sold, on_offer = history.sold, history.available.sum()
     levels = {span: sales_shares(history, span) * on_offer for span in SPANS}
-    level = np.mean(list(levels.values()), axis=0) + 0.05
+    level = np.mean(list(levels.values()), axis=0) + LEVEL_FLOOR
     terms = {f"sold_{name}": term * sold for name, term in _selling(history, level, levels).items()}
-    terms |= {f"unsold_{name}": term * ~sold for name, term in _coming(history, levels).items()}
+    coming = _coming(history, levels) | (_making(history) if time_in_making else {})
+    terms |= {f"unsold_{name}": term * ~sold for name, term in coming.items()}
 
     # Until it sells, an item is taken for an average one among the free, or among the paid.
-    free = prices(history) == 0
+    free = (prices(history) == 0) & free_launches
     peers = np.bincount(free, level * sold, 2) + 1, np.bincount(free, sold, 2) + 1
     paid_level, free_level = np.divide(*peers)
     # A free item has no campaign to wait for, so one that isn't out yet is being held back.
@@ -40,8 +51,11 @@ def outlook(history: History) -> Outlook:
 def _selling(history: History, level: Floats, levels: dict[float, Floats]) -> Columns:
     """For an item that has sold: its trend, and how far its campaign has run."""
     since_launch = _windows_since(launches(history), history)
-    terms = {f"trend_{span}": np.log((own + 0.1) / (level + 0.05)) for span, own in levels.items()}
-    terms |= {f"early_{name}": term * (since_launch < 0.75) for name, term in terms.items()}
+    terms = {
+        f"trend_{span}": np.log((own + SPAN_FLOOR) / (level + LEVEL_FLOOR))
+        for span, own in levels.items()
+    }
+    terms |= {f"early_{name}": term * (since_launch < EARLY) for name, term in terms.items()}
     terms["level"] = np.log(level)
     terms["free"] = (prices(history) == 0).astype(float)
     terms["newcomers"] = _newcomers(history)
@@ -63,10 +77,16 @@ def _coming(history: History, levels: dict[float, Floats]) -> Columns:
     }
     for name, day in items.dates.items():
         terms |= _curve(name, _windows_since(day, history), SINCE_MILESTONE)
-        # How long an item was in the making hints at the size of the production.
-        making = np.log1p(np.clip(day - items.created, 0, 3 * history.window.days))
-        peers = paid & ~np.isnan(making) & (age < SINCE_MILESTONE[-1])
-        terms[f"making_{name}"] = _standard(making, peers)
+    return terms
+
+
+def _making(history: History) -> Columns:
+    """How long an item was in the making hints at the size of the production."""
+    items, terms = history.items, {}
+    peers = (prices(history) != 0) & (_windows_since(items.created, history) < SINCE_MILESTONE[-1])
+    for name, day in items.dates.items():
+        making = np.log1p(np.clip(day - items.created, 0, LONGEST_MAKING * history.window.days))
+        terms[f"making_{name}"] = _standard(making, peers & ~np.isnan(making))
     return terms
 
 
@@ -87,7 +107,7 @@ def _standard(values: Floats, among: Bools) -> Floats:
     if not among.any():
         return np.zeros(len(values))
     scores = (values - values[among].mean()) / (values[among].std() + 1e-6)
-    return np.where(among, np.clip(scores, -2, 2), 0)
+    return np.where(among, np.clip(scores, -MAX_STANDARD_SCORE, MAX_STANDARD_SCORE), 0)
 
 
 def _creator_record(history: History, level: Floats) -> Floats:
@@ -95,19 +115,19 @@ def _creator_record(history: History, level: Floats) -> Floats:
     if history.roles.creator is None or not history.sold.any():
         return np.zeros(len(level))
     members, sold = history.items.categories[history.roles.creator].members, history.sold
-    record = np.log(level + 0.1)
+    record = np.log(level + SPAN_FLOOR)
     record = (record - record[sold].mean()) * sold
     return members @ (members.T @ record) / (members @ (members.T @ sold) + 1)
 
 
 def _newcomers(history: History) -> Floats:
     """(items,) how much more than others an item is a user's first purchase."""
-    recent, items = history.latest(2), len(history.items)
+    recent = history.latest(2)
     first = np.full(len(history.users), np.inf)
     events = history.latest(LOOKBACK)
     np.minimum.at(first, events.user, events.time)
     is_first = recent.time < first[recent.user] + 1
-    typical = (is_first.sum() + 1) / (len(recent) + 2)
-    firsts, sales = np.bincount(recent.item, is_first, items), np.bincount(recent.item, None, items)
-    # Scaled to the spread of the other terms, as one penalty serves them all.
-    return 3 * np.log((firsts + 20 * typical) / ((sales + 20) * typical))
+    firsts, sales = history.sales(recent, is_first), history.sales(recent)
+    typical = (firsts.sum() + 1) / (sales.sum() + 2)
+    share = (firsts + NEWCOMER_PRIOR * typical) / (sales + NEWCOMER_PRIOR)
+    return NEWCOMER_SCALE * np.log(share / typical)

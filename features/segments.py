@@ -1,4 +1,6 @@
-"""The lift of an item within a user's segments: each profile value, and each number's tenth."""
+"""The lift of an item within a user's segments: each profile value, word, and number's tenth."""
+
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -7,26 +9,42 @@ from scipy import sparse
 from shortlist.competition.arrays import Floats
 from shortlist.competition.history import History
 from shortlist.features.feature import Columns, Feature, Pairs
-from shortlist.features.lifts import Lifts, commonest, item_kinds, recent_purchases
-from shortlist.features.shelf import Shelf
+from shortlist.features.lifts import (
+    MAX_CELLS,
+    MAX_TRAITS,
+    Lifts,
+    commonest,
+    item_kinds,
+    recent_purchases,
+)
+from shortlist.features.text import tfidf
+
+# However large the catalogue, a column keeps this many of its commonest values.
+FEWEST_TRAITS = 20
 
 
 class Segments(Feature):
     name = "segments"
+    meanings: ClassVar = {
+        "*_category_lift": "how much more than others such users buy the item's categories",
+        "*_lift": "how much more than others the users who share this column's value buy the item",
+    }
 
     @classmethod
     def applies(cls, history: History) -> bool:
-        return bool(history.users.categories or history.users.numbers)
+        return bool(history.users.categories or history.users.numbers or history.users.text)
 
     def learn(self, history: History) -> None:
         users, recent = history.users, recent_purchases(history)
-        self.segments = {
-            name: commonest(column.members) for name, column in users.categories.items()
-        }
-        self.segments |= {name: _tenths(column) for name, column in users.numbers.items()}
-        shelf, kinds = Shelf.of(history), item_kinds(history.items)
+        count = np.clip(MAX_CELLS // max(len(history.items), 1), FEWEST_TRAITS, MAX_TRAITS)
+        traits = {name: column.members for name, column in users.categories.items()}
+        traits |= {name: _tenths(column) for name, column in users.numbers.items()}
+        if users.text:
+            traits["user_text"] = tfidf(users, self.store).weights.sign()
+        self.segments = {name: commonest(members, count) for name, members in traits.items()}
+        kinds = item_kinds(history.items)
         self.lifts = {
-            name: Lifts.of(members.T.tocsr() @ recent, shelf, kinds)
+            name: Lifts.of(members.T.tocsr() @ recent, kinds)
             for name, members in self.segments.items()
         }
 

@@ -1,17 +1,29 @@
 """Whether an item's share of sales is rising, over a quarter, one and four windows."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from shortlist.competition.history import History
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.features.life_cycle import sales_shares
+from shortlist.features.outlook import SPAN_FLOOR
 
 
 class Trends(Feature):
     name = "trends"
+    meanings: ClassVar = {
+        "short_trend": "the item's share of sales in the last quarter window, against the last one",
+        "long_trend": "the item's share of sales in the last window, against the last four",
+        "unsold": "whether nobody has bought the item yet",
+    }
+
+    @classmethod
+    def applies(cls, history: History) -> bool:
+        return history.has_calendar
 
     def learn(self, history: History) -> None:
-        floor = 0.1 / max(len(history.items), 1)
+        floor = SPAN_FLOOR / max(len(history.items), 1)
         short, middle, long = (sales_shares(history, span) + floor for span in (0.25, 1, 4))
         self.by_item = {
             "short_trend": np.log(short / middle),

@@ -13,16 +13,16 @@ from threadpoolctl import threadpool_limits
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History
-from shortlist.features.vectors import dots
 from shortlist.models.generator import Generator
 from shortlist.models.preferences import FactorSettings, Preferences
-from shortlist.models.scores import DenseScores
+from shortlist.models.scores import ItemVectors, VectorScores
 
 _SOLVER_STEPS = 8
 
 
 class Als(Generator):
     name = "als"
+    trust = 0.3
 
     class Settings(FactorSettings):
         alpha: PositiveFloat = 10.0
@@ -31,20 +31,23 @@ class Als(Generator):
 
     def learn(self, history: History) -> None:
         self.preferences, sample = Preferences.learn(history, self.settings, self.store)
-        self.freshness = sample.freshness()
         # λ cuts off the singular values below it, and those grow as the root of the sales.
         penalty = self.settings.regularization * np.sqrt(sample.bought.sum(axis=0).max(initial=1))
         factors = self._factorise(sample.bought @ self.preferences.implied, float(penalty))
         # In this basis YᵀY + λI is the identity, which leaves each user an easy system.
         gram = factors.T @ factors + penalty * np.eye(factors.shape[1])
-        self.factors = np.linalg.solve(np.linalg.cholesky(gram), factors.T).T.copy()
+        self.factors = np.linalg.solve(np.linalg.cholesky(gram), factors.T).T.astype(
+            np.float32, order="C"
+        )
+        fresh = self.factors * sample.freshness()[:, None]
+        self.items = ItemVectors.of(
+            sample.items, fresh, 0, len(history.items), self.settings.max_items
+        )
 
-    def scores(self, users: Ints) -> DenseScores:
-        liked = self.preferences.of(self.history, users)
+    def scores(self, users: Ints) -> VectorScores:
+        liked = self.preferences.of(self.history.bought[users])
         tastes = user_factors(self.settings.alpha * liked, self.factors)
-        values = dots(tastes, self.factors * self.freshness[:, None]).astype(np.float32)
-        values[np.diff(liked.indptr) == 0] = np.nan
-        return DenseScores(self.preferences.items, values)
+        return self.items.scores(tastes)
 
     def _factorise(self, liked: sparse.csr_array, penalty: float) -> Floats:
         from implicit.cpu.als import AlternatingLeastSquares
@@ -59,6 +62,7 @@ class Als(Generator):
                 regularization=penalty,
                 iterations=self.settings.iterations,
                 random_state=self.seed,
+                num_threads=1,  # Other models are fitted beside it.
             )
             model.fit(confidence, show_progress=False)
         return model.item_factors.astype(np.float64)
@@ -78,12 +82,12 @@ def user_factors(extra: sparse.csr_array, factors: Floats) -> Floats:
     def inner(left: Floats, right: Floats) -> Floats:
         return np.einsum("ij,ij->i", left, right)
 
-    residual = direction = total(1 + extra.data.astype(np.float64))
+    residual = direction = total(1 + extra.data)
     solution, error = np.zeros_like(residual), inner(residual, residual)
     for _ in range(_SOLVER_STEPS):
         image = direction + total(extra.data * inner(bought, direction.repeat(lengths, axis=0)))
-        step = (error / np.maximum(inner(direction, image), 1e-300))[:, None]
+        step = (error / np.maximum(inner(direction, image), 1e-30))[:, None]
         solution, residual = solution + step * direction, residual - step * image
         previous, error = error, inner(residual, residual)
-        direction = residual + (error / np.maximum(previous, 1e-300))[:, None] * direction
+        direction = residual + (error / np.maximum(previous, 1e-30))[:, None] * direction
     return solution

@@ -14,14 +14,15 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.features.matrices import row_shares
-from shortlist.features.vectors import dots
 from shortlist.models.generator import Generator
 from shortlist.models.preferences import FactorSettings, Preferences
-from shortlist.models.scores import DenseScores
+from shortlist.models.scores import ItemVectors, VectorScores
 
 
 class Bpr(Generator):
     name = "bpr"
+    viewed = ("last",)
+    trust = 0.3
 
     class Settings(FactorSettings):
         learning_rate: PositiveFloat = Field(0.05, le=1)
@@ -32,17 +33,21 @@ class Bpr(Generator):
     def learn(self, history: History) -> None:
         self.preferences, sample = Preferences.learn(history, self.settings, self.store)
         liked = (sample.bought @ self.preferences.implied).sorted_indices()
-        user_factors, self.factors = self._factorise(liked)
+        user_factors, factors = self._factorise(liked)
         # A user is placed at the mean of their items' typical buyers. That steadies those with
         # one purchase, and serves those outside the sample.
         self.typical_buyers = row_shares(liked.T.tocsr()) @ user_factors
-        self.bias = self.settings.demand_weight * np.log1p(sample.weights.sum(axis=0))
+        bias = self.settings.demand_weight * np.log1p(sample.weights.sum(axis=0))
+        self.items = ItemVectors.of(
+            sample.items, factors, bias, len(history.items), self.settings.max_items
+        )
 
-    def scores(self, users: Ints) -> DenseScores:
-        liked = self.preferences.of(self.history, users)
-        values = dots(row_shares(liked) @ self.typical_buyers, self.factors) + self.bias
-        values[np.diff(liked.indptr) == 0] = np.nan
-        return DenseScores(self.preferences.items, values.astype(np.float32))
+    def scores(self, users: Ints) -> VectorScores:
+        return self.scores_from(self.history.bought[users])
+
+    def scores_from(self, profiles: sparse.csr_array) -> VectorScores:
+        liked = self.preferences.of(profiles)
+        return self.items.scores(row_shares(liked) @ self.typical_buyers)
 
     def _factorise(self, liked: sparse.csr_array) -> tuple[Floats, Floats]:
         from implicit.cpu.bpr import BayesianPersonalizedRanking
@@ -50,7 +55,7 @@ class Bpr(Generator):
 
         pairs = repeat_by_weight(liked, np.random.default_rng(self.seed))
         if pairs.nnz == 0:
-            return np.zeros((liked.shape[0], 1)), np.zeros((liked.shape[1], 1))
+            return np.ones((liked.shape[0], 1)), np.zeros((liked.shape[1], 1))
         model = BayesianPersonalizedRanking(
             factors=self.settings.factors,
             learning_rate=self.settings.learning_rate,

@@ -20,12 +20,13 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.entities import Entities
 from shortlist.competition.history import History, Roles
 from shortlist.competition.options import Options
+from shortlist.features.stamps import stamp
 from shortlist.features.text import Terms, segment
-from shortlist.features.vectors import dots, unit_vectors
+from shortlist.features.vectors import unit_vectors
 from shortlist.features.word_vectors import WordVectors, read_vectors, train_vectors
 from shortlist.models.generator import MAX_ITEMS, Generator
 from shortlist.models.rough_demand import in_demand
-from shortlist.models.scores import DenseScores
+from shortlist.models.scores import ItemVectors, VectorScores
 
 
 class ContentSettings(Options):
@@ -45,6 +46,7 @@ class ContentGenerator(Generator):
     needs = ("text",)
     serves_new_users = True
     serves_new_items = True
+    trust = 0.2
 
     @abstractmethod
     def keywords(self, items: Entities, roles: Roles) -> Terms:
@@ -56,11 +58,34 @@ class ContentGenerator(Generator):
 
     def learn(self, history: History) -> None:
         items, roles = history.items, history.roles
+        stated = history.users.categories[roles.interests].values if roles.interests else None
+        files = [stamp(path) for path in self.files(self.settings)]
+        self.item_vectors, self.interest_vectors = self.store.fetch(
+            "content-vectors",
+            (self.name, self.settings, files, self.seed, items.fingerprint, roles, stated),
+            lambda: self._embed(items, roles, stated),
+        )
+        wanted, demand = in_demand(history)
+        bias = self.settings.demand_weight * np.log(demand)
+        self.items = ItemVectors.of(
+            wanted, self.item_vectors[wanted], bias, len(items), self.settings.max_items
+        )
+
+    def scores(self, users: Ints) -> VectorScores:
+        tastes = unit_vectors(self.history.bought[users] @ self.item_vectors)
+        if field := self.history.roles.interests:
+            stated = self.history.users.categories[field].members[users]
+            tastes += self.settings.interest_weight * unit_vectors(stated @ self.interest_vectors)
+        return self.items.scores(self.settings.sharpness * unit_vectors(tastes))
+
+    def _embed(
+        self, items: Entities, roles: Roles, stated: pd.Index | None
+    ) -> tuple[Floats, Floats]:
+        """The vectors of the items and of the stated interests, which no event affects."""
         keywords = self.keywords(items, roles)
         categories = [kind for name, kind in items.categories.items() if name != roles.creator]
         labels = [_words_of(category.values) for category in categories]
-        stated = history.users.categories[roles.interests].values if roles.interests else []
-        interests = _words_of(stated)
+        interests = _words_of([] if stated is None else stated)
         vectors = self._word_vectors(items, [keywords, interests, *labels])
 
         # Word vectors share a common direction, which would make all items look alike.
@@ -75,20 +100,7 @@ class ContentGenerator(Generator):
         for category, names in zip(categories, labels, strict=True):
             labelled += unit_vectors(category.members @ embed(names))
         labelled = self.settings.category_weight * unit_vectors(labelled)
-        self.item_vectors = unit_vectors(described + labelled)
-        self.interest_vectors = embed(interests)
-        self.items, demand = in_demand(history, self.settings.max_items)
-        self.bias = self.settings.demand_weight * np.log(demand)
-
-    def scores(self, users: Ints) -> DenseScores:
-        tastes = unit_vectors(self.history.bought[users] @ self.item_vectors)
-        if field := self.history.roles.interests:
-            stated = self.history.users.categories[field].members[users]
-            tastes += self.settings.interest_weight * unit_vectors(stated @ self.interest_vectors)
-        values = dots(self.settings.sharpness * unit_vectors(tastes), self.item_vectors[self.items])
-        values += self.bias
-        values[~tastes.any(axis=1)] = np.nan
-        return DenseScores(self.items, values.astype(np.float32))
+        return unit_vectors(described + labelled), embed(interests)
 
     def _word_vectors(self, items: Entities, wanted: list[Terms]) -> WordVectors:
         if self.settings.vectors is None:

@@ -18,13 +18,14 @@ from shortlist.models.scores import DenseScores
 
 class Ease(Generator):
     name = "ease"
+    trust = 0.5
 
     class Settings(SampleSettings):
         regularization: PositiveFloat = 500.0
         max_items: PositiveInt = 2000
 
     def learn(self, history: History) -> None:
-        sample = Sample.of(history, self.settings)
+        sample = Sample.of(history, self.settings, history.best_sellers(self.settings.max_items))
         gram = sample.gram()
         gram[np.diag_indices_from(gram)] += self.settings.regularization
         inverse = np.linalg.inv(gram)

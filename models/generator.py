@@ -4,19 +4,20 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
-import numpy as np
+from scipy import sparse
 
-from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.extras import require_extra
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
 from shortlist.features.store import Store
+from shortlist.features.views import View, Views
 from shortlist.models.scores import Scores
 
-Need = Literal["text", "profiles", "repeats"]
+Need = Literal["text", "descriptions", "profiles", "repeats", "order"]
 
-# Dense models score at most this many items by default, so a block's scores stay small.
+# Dense models propose from at most this many items by default, so a block's scores stay small.
 MAX_ITEMS = 4000
 
 
@@ -34,6 +35,10 @@ class Generator(ABC):
     serves_new_items: ClassVar[bool] = False
     # Whether it is fitted on the groups themselves for a group track, rather than rolled up.
     fits_groups: ClassVar[bool] = False
+    # How much a place in its list counts when the pool has to choose among all that is proposed.
+    trust: ClassVar[float] = 1.0
+    # The views of a user that `scores_from` scores for the ranker, beside the main score.
+    viewed: ClassVar[tuple[View, ...]] = ()
     # The modules of the neural extra that it imports.
     neural_modules: ClassVar[tuple[str, ...]] = ()
 
@@ -46,23 +51,36 @@ class Generator(ABC):
 
     @abstractmethod
     def learn(self, history: History) -> None:
-        """Fit on `history`, which may hold no events."""
+        """Fit on `history`, which may hold no events.
+
+        It lacks the openings of test sessions, which `self.history` has in `scores`.
+        """
 
     @abstractmethod
     def scores(self, users: Ints) -> Scores:
         """Scores of available items for a block of users; none for a user it can't serve."""
 
+    def scores_from(self, profiles: sparse.csr_array) -> Scores:
+        """Scores for (rows, items) weighted sets of items. Needed only if `viewed` names any."""
+        raise NotImplementedError
+
+    def aspects(self, views: Views) -> dict[str, Scores]:
+        """Further scores for the ranker, by name."""
+        return {view: self.scores_from(views[view]) for view in self.viewed if view in views}
+
     @classmethod
     def lacks(cls, history: History) -> str | None:
         """What this generator needs and the data doesn't have, in words."""
         profiles = history.users.categories.values()
+        text = any((column != "").any() for column in history.items.text.values())
         present = {
-            "text": any((column != "").any() for column in history.items.text.values()),
-            "profiles": any(category.members.nnz for category in profiles),
-            "repeats": history.repeats,
+            "text": (text, "item text"),
+            "descriptions": (text or bool(history.items.categories), "item text or categories"),
+            "profiles": (any(category.members.nnz for category in profiles), "user profiles"),
+            "repeats": (history.repeats, "repeats = true"),
+            "order": (history.ordered, "events in an order"),
         }
-        words = {"text": "item text", "profiles": "user profiles", "repeats": "repeats = true"}
-        return next((words[need] for need in cls.needs if not present[need]), None)
+        return next((present[need][1] for need in cls.needs if not present[need][0]), None)
 
     @classmethod
     def files(cls, settings: Any) -> list[Path]:
@@ -79,15 +97,11 @@ class Generator(ABC):
 
     def fit(self, history: History) -> Self:
         self.require(self.settings)
+        self.history = history.learnable
+        self.learn(history.learnable)
         self.history = history
-        self.learn(history)
         return self
 
     def propose(self, users: Ints, n: int) -> Ints:
         """(users, n) the best items first, padded with -1; owned ones only if they can repeat."""
-        return self.scores(users).top(n, self.history.barred(users))
-
-    def score(self, users: Ints, items: Ints) -> Floats:
-        """(pairs,) the score of `items[p]` for `users[p]`, or NaN where it has no opinion."""
-        block, rows = np.unique(users, return_inverse=True)
-        return self.scores(block).at(rows, items)
+        return self.scores(users).best(n, self.history.barred(users)).items

@@ -9,39 +9,42 @@ bought it, so the pairs that are forming now weigh most.
 from typing import Literal
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History
-from shortlist.models.generator import Generator
-from shortlist.models.nearest import heaviest, nearest, overlap
-from shortlist.models.sample import Sample, SampleSettings, latest_purchases
+from shortlist.features.nearest import heaviest, nearest_in_product, overlap
+from shortlist.models.item_to_item import ItemToItem, LinkSettings
+from shortlist.models.sample import Sample, SampleSettings
 from shortlist.models.scores import SparseScores
 
 
-class ItemKnn(Generator):
+class ItemKnn(ItemToItem):
     name = "item-knn"
+    viewed = ("last",)
 
-    class Settings(SampleSettings):
+    class Settings(LinkSettings, SampleSettings):
         measure: Literal["probability", "cosine", "jaccard", "pearson"] = "probability"
-        neighbours: PositiveInt = 100
         shrink: NonNegativeFloat = 10.0  # buyers: an item with this many has half its say
         history: Literal["all", "last", "recency"] = "recency"
         last: PositiveInt = 5
-        history_half_life: PositiveFloat = 4.0  # in windows
-        max_items: PositiveInt = 10_000
+        max_items: PositiveInt = 10_000_000
 
     def learn(self, history: History) -> None:
-        sample = Sample.of(history, self.settings)
+        sample = Sample.of(history, self.settings, history.best_sellers(self.settings.max_items))
         pairs = self._neighbours(sample).tocoo()
         places = sample.items[pairs.row], sample.items[pairs.col]
-        self.similarity = sparse.csr_array((pairs.data, places), (len(history.items),) * 2)
-        self.weights = self._history_weights(history)
+        self.links = sparse.csr_array((pairs.data, places), (len(history.items),) * 2)
 
     def scores(self, users: Ints) -> SparseScores:
-        weights = self.history.bought if self.weights is None else self.weights
-        return SparseScores(weights[users] @ self.similarity)
+        settings = self.settings
+        weights = self.history.profiles(users, settings.history_half_life)
+        if settings.history == "last":
+            weights = heaviest(weights, settings.last)
+        return self.scores_from(
+            weights.minimum(1) if settings.history == "recency" else weights.sign()
+        )
 
     def _neighbours(self, sample: Sample) -> sparse.csr_array:
         measure, users = self.settings.measure, len(sample.users)
@@ -50,30 +53,18 @@ class ItemKnn(Generator):
         sales = sample.weights.sum(axis=0, dtype=np.float64)
         squares = sample.weights.astype(np.float64).power(2).sum(axis=0)
 
-        def similarity(rows: slice) -> Floats:
-            both, own = (buyers_of[rows] @ sample.weights).toarray(), buyers[rows, None]
+        def similarity(rows: Ints, columns: Ints, both: Floats) -> Floats:
+            own = buyers[rows]
             if measure == "probability":
-                values = both / np.maximum(own, 1)
+                values = both / own
             elif measure == "pearson":
-                spread = (users * own - own**2) * (users * squares - sales**2)
-                values = (users * both - own * sales) / np.sqrt(
-                    np.where(spread > 0, spread, np.inf)
-                )
+                spread = (users * own - own**2) * (users * squares - sales**2)[columns]
+                covariance = users * both - own * sales[columns]
+                values = covariance / np.sqrt(np.where(spread > 0, spread, np.inf))
             else:
-                values = overlap(measure, both, own, squares if measure == "cosine" else sales)
-            np.fill_diagonal(values[:, rows], 0)
-            return values * own / np.maximum(own + self.settings.shrink, 1)
+                sizes = squares if measure == "cosine" else sales
+                values = overlap(measure, both, own, sizes[columns])
+            return values * own / (own + self.settings.shrink)
 
-        return nearest(similarity, (len(sample.items),) * 2, self.settings.neighbours)
-
-    def _history_weights(self, history: History) -> sparse.csr_array | None:
-        """(users, items) how much each purchase says of its buyer now; None if all say the same."""
-        if self.settings.history == "all":
-            return None
-        weights = latest_purchases(history, self.settings.history_half_life, _HISTORY_EVENTS)
-        if self.settings.history == "last":
-            return heaviest(weights, self.settings.last).sign()
-        return weights
-
-
-_HISTORY_EVENTS = 10_000_000
+        n = self.settings.neighbours
+        return nearest_in_product(buyers_of, sample.weights, n=n, rescore=similarity)

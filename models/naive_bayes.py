@@ -23,6 +23,7 @@ class NaiveBayes(Generator):
     needs = ("profiles",)
     serves_new_users = True
     fits_groups = True
+    trust = 0.2
 
     class Settings(ProfileSettings):
         prior: bool = True
@@ -30,7 +31,7 @@ class NaiveBayes(Generator):
         max_values: PositiveInt = 500  # for each field
 
     def learn(self, history: History) -> None:
-        sample = Sample.of(history, self.settings)
+        sample = Sample.of(history, self.settings, history.best_sellers(self.settings.max_items))
         self.items = sample.items
         self.log_prior = np.log(_shares(sample.weights.sum(axis=0))).astype(np.float32)
         self.values: dict[str, Ints] = {}

@@ -10,7 +10,7 @@ from pydantic import PositiveFloat, PositiveInt
 from shortlist.competition.arrays import Ints
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
-from shortlist.models.generator import MAX_ITEMS, Generator
+from shortlist.models.generator import Generator
 from shortlist.models.scores import SharedScores
 
 
@@ -23,14 +23,14 @@ class Popularity(Generator):
     class Settings(Options):
         recent: bool = True
         half_life: PositiveFloat = 1.0  # in windows
-        max_items: PositiveInt = MAX_ITEMS
+        max_items: PositiveInt | None = None
 
     def learn(self, history: History) -> None:
-        purchases = history.bought
-        if self.settings.recent:
-            weights = history.recency(self.settings.half_life)
-            purchases = history.matrix(history.events, weights).minimum(1)
-        sales = np.bincount(purchases.indices, purchases.data, len(history.items)).astype(float)
+        weights = history.freshness(self.settings.half_life if self.settings.recent else np.inf)
+        purchases = history.matrix(history.events, weights)
+        sales = np.bincount(
+            purchases.indices, purchases.data.clip(max=1), len(history.items)
+        ).astype(float)
         self.items = history.ranked(sales)[: self.settings.max_items]
         self.sales = sales[self.items].astype(np.float32)
 

@@ -7,12 +7,13 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from scipy import sparse
 
-from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
+from shortlist.features.descriptions import similar_texts
+from shortlist.features.nearest import heaviest
 from shortlist.features.store import Store
 from shortlist.features.text import tfidf
-from shortlist.models.nearest import nearest
 from shortlist.models.rough_demand import in_demand
 from shortlist.models.sample import Sample, SampleSettings
 
@@ -33,7 +34,7 @@ class Preferences:
 
     @classmethod
     def learn(cls, history: History, settings: FactorSettings, store: Store) -> tuple[Self, Sample]:
-        items = in_demand(history, settings.max_items)[0] if settings.content else None
+        items = in_demand(history)[0] if settings.content else None
         sample = Sample.of(history, settings, items)
         weights = np.ones(len(sample.items))
         if settings.weighting == "probability":
@@ -46,20 +47,12 @@ class Preferences:
             implied = implied + settings.content * similar
         return cls(sample.items, implied.astype(np.float32)), sample
 
-    def of(self, history: History, users: Ints) -> sparse.csr_array:
-        """(users, items) positive preferences."""
-        return (history.bought[users][:, self.items] @ self.implied).sorted_indices()
+    def of(self, purchases: sparse.csr_array) -> sparse.csr_array:
+        """Positive preferences for the model's items, from purchases of any."""
+        return (purchases[:, self.items] @ self.implied).sorted_indices()
 
 
 def _similar_texts(history: History, items: Ints, n: int, store: Store) -> sparse.csr_array:
-    texts = tfidf(history.items, store).weights[items]
-    if texts.shape[1] == 0:
+    if tfidf(history.items, store).weights.nnz == 0:
         raise InputError("content: the items have no text. Declare [items] text, or set it to 0.")
-    by_word = texts.T.tocsr()
-
-    def cosines(rows: slice) -> Floats:
-        values = (texts[rows] @ by_word).toarray()
-        np.fill_diagonal(values[:, rows], 0)
-        return values
-
-    return nearest(cosines, (len(items),) * 2, n)
+    return heaviest(similar_texts(history.items, store)[items][:, items], n)

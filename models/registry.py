@@ -1,15 +1,20 @@
 """Every built-in generator, by name. A new method is a file and a line here."""
 
 from shortlist.models.als import Als
+from shortlist.models.attributes import Attributes
 from shortlist.models.bpr import Bpr
+from shortlist.models.covisit import Covisit
 from shortlist.models.ease import Ease
 from shortlist.models.generator import Generator
+from shortlist.models.item2vec import Item2Vec
 from shortlist.models.item_knn import ItemKnn
 from shortlist.models.keybert import KeyBert
 from shortlist.models.naive_bayes import NaiveBayes
 from shortlist.models.popularity import Popularity
 from shortlist.models.repurchase import Repurchase
+from shortlist.models.rp3beta import Rp3beta
 from shortlist.models.svd import Svd
+from shortlist.models.two_hops import TwoHops
 from shortlist.models.two_tower import TwoTower
 from shortlist.models.user_knn import UserKnn
 from shortlist.models.word2vec import Word2Vec
@@ -22,6 +27,11 @@ GENERATORS: dict[str, type[Generator]] = {
         Bpr,
         NaiveBayes,
         Word2Vec,
+        Covisit,
+        Rp3beta,
+        TwoHops,
+        Item2Vec,
+        Attributes,
         ItemKnn,
         Ease,
         UserKnn,

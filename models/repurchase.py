@@ -11,6 +11,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from shortlist.competition.arrays import Ints
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
+from shortlist.features.matrices import scale_columns
 from shortlist.models.generator import Generator
 from shortlist.models.scores import SparseScores
 
@@ -18,18 +19,16 @@ from shortlist.models.scores import SparseScores
 class Repurchase(Generator):
     name = "repurchase"
     needs = ("repeats",)
+    trust = 3.0
 
     class Settings(Options):
-        half_life: PositiveFloat = 3.0  # in windows
+        half_life: PositiveFloat = 3.0  # in windows or steps
         demand_weight: float = Field(0.25, ge=0, le=2)
-        max_events: PositiveInt = 20_000_000
+        max_events: PositiveInt = 5000  # of each user
 
     def learn(self, history: History) -> None:
-        latest = slice(-self.settings.max_events, None)
-        events = history.events.take(latest)
-        demand = np.power(history.recent_sales + 1, self.settings.demand_weight)
-        weights = history.recency(self.settings.half_life)[latest] * demand[events.item]
-        self.weights = history.matrix(events, weights)
+        self.demand = np.power(history.recent_sales + 1, self.settings.demand_weight)
 
     def scores(self, users: Ints) -> SparseScores:
-        return SparseScores(self.weights[users])
+        own = self.history.profiles(users, self.settings.half_life, self.settings.max_events)
+        return SparseScores(scale_columns(own, self.demand))

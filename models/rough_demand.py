@@ -6,16 +6,17 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History
 
 
-def in_demand(history: History, limit: int) -> tuple[Ints, Floats]:
+def in_demand(history: History, limit: int | None = None) -> tuple[Ints, Floats]:
     """Up to `limit` available items, the most wanted first, and their recent sales plus one.
 
     An unsold item is given the mean sales of those that were in its place a window ago: on offer,
-    with no sale yet.
+    with no sale yet. Without a calendar, it is given that of the items with at most one buyer.
     """
-    events, window = history.events, history.window
-    sales = history.recent_sales.copy()
-    waiting = history.available & ~(history.items.created >= window.start)
-    waiting[events.between(-np.inf, window.start - window.days).item] = False
+    sales, waiting = history.recent_sales.copy(), history.available & (history.buyers <= 1)
+    if history.has_calendar:
+        window = history.window
+        waiting = history.available & ~(history.items.created >= window.start)
+        waiting[history.events.between(-np.inf, window.start - window.days).item] = False
     sales[history.buyers == 0] = sales[waiting].sum() / max(waiting.sum(), 1)
     items = history.ranked(sales)[:limit]
     return items, sales[items] + 1

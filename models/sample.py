@@ -8,9 +8,13 @@ from pydantic import PositiveFloat, PositiveInt
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.history import History
+from shortlist.competition.events import changes
+from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.competition.options import Options
 from shortlist.models.generator import MAX_ITEMS
+
+# Sparse models learn from this many of the latest events by default.
+SPARSE_EVENTS = 10_000_000
 
 
 class SampleSettings(Options):
@@ -30,9 +34,9 @@ class Sample:
 
     @classmethod
     def of(cls, history: History, settings: SampleSettings, items: Ints | None = None) -> Self:
-        """Over `items`, which are the best sellers unless given."""
+        """Over `items`, which unless given are all that have sold, the best sellers first."""
         if items is None:
-            items = history.best_sellers(settings.max_items)
+            items = history.best_sellers()
         half_life = settings.half_life if settings.recent else np.inf
         weights = latest_purchases(history, half_life, settings.max_events)[:, items]
         users = np.flatnonzero(np.diff(weights.indptr))
@@ -54,9 +58,16 @@ class Sample:
 
 
 def latest_purchases(history: History, half_life: float, limit: int) -> sparse.csr_array:
-    """(users, items) the recency of each pair's latest purchase, among the last `limit` events."""
-    events = history.events.take(slice(-limit, None))
-    pairs = events.user.astype(np.int64) * len(history.items) + events.item
-    _, from_end = np.unique(pairs[::-1], return_index=True)
-    latest = len(pairs) - 1 - from_end
-    return history.matrix(events.take(latest), history.recency(half_life)[-limit:][latest])
+    """(users, items) the freshness of the crowd's purchases among the last `limit` events.
+
+    A pair counts once, at its latest purchase, and a user only with their latest events.
+    """
+    events, sequences = history.events, history.sequences
+    entries = np.flatnonzero(sequences.event >= len(events) - limit)
+    user = events.user[own := sequences.event[entries]]
+    own = own[history.crowd[user] & (sequences.starts[user + 1] - entries <= PROFILE_EVENTS)]
+    # A stable sort by pair leaves each pair's latest event last.
+    own = own[np.argsort(events.user[own].astype(np.int64) << 32 | events.item[own], kind="stable")]
+    own = own[(changes(events.user[own][::-1]) | changes(events.item[own][::-1]))[::-1]]
+    weights = history.freshness(half_life, own).astype(np.float32)
+    return sparse.csr_array((weights, (events.user[own], events.item[own])), shape=history.shape)

@@ -1,42 +1,54 @@
 """A model's scores for a block of users, and the best items by them."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 
-from shortlist.competition.arrays import NO_ITEM, Floats, Ints
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.features.best import Best
+from shortlist.features.groupwise import places
 from shortlist.features.matrices import lookup
+from shortlist.features.vectors import rounded
+
+# Vectors are gathered for this many numbers at a time, which stay in the processor's cache.
+GATHERED = 100_000
+# All products are computed if there are at most this many for each that is wanted.
+TABLE_CELLS = 10
 
 
-class Scores(Protocol):
+class Scores(ABC):
     """Rows are the block's users. Higher is better, and NaN means no opinion."""
 
-    def top(self, n: int, skip: sparse.csr_array | None = None) -> Ints:
-        """(rows, n) the best items first, padded with NO_ITEM, without the pairs in `skip`."""
+    # Whether scores start from 0, so that two are compared by their ratio and not their difference.
+    positive: ClassVar[bool] = False
 
+    @abstractmethod
+    def best(self, n: int, skip: sparse.csr_array | None = None) -> Best:
+        """Each row's `n` best items, without the pairs in `skip`."""
+
+    @abstractmethod
     def at(self, rows: Ints, items: Ints) -> Floats:
         """(pairs,) float32 scores."""
 
 
 @dataclass(frozen=True)
-class DenseScores:
+class DenseScores(Scores):
     """Every user's scores for one shared list of items. Ties go to the earlier item in it."""
 
     items: Ints  # (columns,)
     values: Floats  # (rows, columns)
 
-    def top(self, n: int, skip: sparse.csr_array | None = None) -> Ints:
-        values = self.values.astype(np.float32)
-        if skip is not None:
-            values[skip[:, self.items].nonzero()] = np.nan
-        return np.append(self.items, [NO_ITEM]).astype(np.int32)[best_columns(values, n)]
+    def best(self, n: int, skip: sparse.csr_array | None = None) -> Best:
+        values = self.values.astype(np.float32, copy=False)
+        skipped = None if skip is None else skip[:, self.items]
+        return Best.of_table(values, n, skipped).renamed(self.items)
 
     def at(self, rows: Ints, items: Ints) -> Floats:
-        column_of = np.full(max(self.items.max(initial=0), items.max(initial=0)) + 1, -1)
-        column_of[self.items] = np.arange(len(self.items))
-        columns = column_of[items]
+        columns = _positions(items, self.items)
         scores = np.full(len(rows), np.nan, np.float32)
         scored = np.flatnonzero(columns >= 0)
         scores[scored] = self.values[rows[scored], columns[scored]]
@@ -44,83 +56,99 @@ class DenseScores:
 
 
 @dataclass(frozen=True)
-class SharedScores:
+class SharedScores(Scores):
     """The same scores for every user."""
 
     items: Ints  # (columns,) best first
     values: Floats  # (columns,)
     rows: int
 
-    def top(self, n: int, skip: sparse.csr_array | None = None) -> Ints:
-        skipped = 0 if skip is None else np.diff(skip.indptr).max(initial=0)
-        return self._dense(n + skipped).top(n, skip)
+    def best(self, n: int, skip: sparse.csr_array | None = None) -> Best:
+        skipped = np.zeros(self.rows, int) if skip is None else np.diff(skip.indptr)
+        rows = np.repeat(np.arange(self.rows), (n + skipped).clip(max=len(self.items)))
+        columns = places(rows)
+        values = self.values[columns].astype(np.float32)
+        if skip is not None:
+            values[lookup(skip, rows, self.items[columns]) != 0] = np.nan
+        return Best.of_pairs(rows, columns, values, self.rows, n).renamed(self.items)
 
     def at(self, rows: Ints, items: Ints) -> Floats:
-        return self._dense(len(self.items)).at(rows, items)
-
-    def _dense(self, width: int) -> DenseScores:
-        values = self.values[:width]
-        return DenseScores(self.items[:width], np.broadcast_to(values, (self.rows, len(values))))
+        return np.append(self.values, np.nan).astype(np.float32)[_positions(items, self.items)]
 
 
 @dataclass(frozen=True)
-class SparseScores:
+class SparseScores(Scores):
     """Positive scores for a few items of each user. Ties go to the lower item number."""
 
     values: sparse.csr_array  # (rows, items)
+    positive = True
 
-    def top(self, n: int, skip: sparse.csr_array | None = None) -> Ints:
-        values = self.values if skip is None else self.values - self.values.multiply(skip != 0)
-        pairs = values.sorted_indices().tocoo()
-        liked = pairs.data > 0
-        return top_pairs(pairs.row[liked], pairs.col[liked], pairs.data[liked], values.shape[0], n)
+    def best(self, n: int, skip: sparse.csr_array | None = None) -> Best:
+        return Best.of_matrix(self._matrix, n, skip)
 
     def at(self, rows: Ints, items: Ints) -> Floats:
-        scores = lookup(self.values, rows, items)
+        scores = lookup(self._matrix, rows, items)
         return np.where(scores > 0, scores, np.float32(np.nan))
 
-
-def best_columns(values: Floats, n: int) -> Ints:
-    """(rows, n) the columns of each row's highest values, best first, padded with -1."""
-    keys = _descending(values)
-    keys |= np.arange(values.shape[1], dtype=np.uint64)
-    if n < keys.shape[1]:
-        keys.partition(n, axis=1)
-    keys = np.sort(keys[:, :n], axis=1)
-    columns = np.full((len(values), n), -1, np.int32)
-    columns[:, : keys.shape[1]] = np.where(keys >> 32 == _LAST, -1, keys.astype(np.int32))
-    return columns
+    @cached_property
+    def _matrix(self) -> sparse.csr_array:
+        return sparse.csr_array(self.values, dtype=np.float32)
 
 
-def pair_ranks(rows: Ints, scores: Floats) -> Ints:
-    """Each pair's place within its row, from 0. `rows` ascends; ties keep their order."""
-    order = np.argsort(rows.astype(np.uint64) << 32 | _descending(scores) >> 32, kind="stable")
-    ranks = np.empty(len(rows), np.int32)
-    sizes = np.bincount(rows)
-    ranks[order] = np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return ranks
+@dataclass(frozen=True)
+class ItemVectors:
+    """A vector and a bias for every item, and the short list that proposals come from."""
+
+    vectors: Floats  # (items, size) float32
+    bias: Floats  # (items,) float32; NaN for an item that the model can't score
+    shortlist: Ints  # (proposed,)
+
+    @classmethod
+    def of(cls, items: Ints, vectors: Floats, bias: Floats | float, size: int, limit: int) -> Self:
+        """From the vectors of some `items` among `size`. The first `limit` can be proposed."""
+        all_vectors = np.zeros((size, vectors.shape[1]), np.float32)
+        all_bias = np.full(size, np.nan, np.float32)
+        all_vectors[items], all_bias[items] = rounded(vectors), bias
+        return cls(all_vectors, all_bias, items[:limit])
+
+    def scores(self, tastes: Floats) -> "VectorScores":
+        """From (rows, size) vectors of users. A vector of zeros gets no scores."""
+        served = np.abs(tastes).sum(axis=1) > 0
+        return VectorScores(np.where(served[:, None], rounded(tastes), np.float32(np.nan)), self)
 
 
-def top_pairs(rows: Ints, items: Ints, scores: Floats, height: int, n: int) -> Ints:
-    """(height, n) each row's best items, padded with NO_ITEM. `rows` ascends."""
-    ranks = pair_ranks(rows, scores)
-    kept = (ranks < n) & ~np.isnan(scores)
-    top = np.full((height, n), NO_ITEM, np.int32)
-    top[rows[kept], ranks[kept]] = items[kept]
-    return top
+@dataclass(frozen=True)
+class VectorScores(Scores):
+    """Dot products with a bias. Every item has a score, though only a short list is proposed."""
+
+    tastes: Floats  # (rows, size) float32
+    items: ItemVectors
+
+    def best(self, n: int, skip: sparse.csr_array | None = None) -> Best:
+        return self._shortlisted.best(n, skip)
+
+    def at(self, rows: Ints, items: Ints) -> Floats:
+        (catalogue, size), bias = self.items.vectors.shape, self.items.bias[items]
+        # A whole table is made at many times the speed of single products.
+        if len(self.tastes) * catalogue < TABLE_CELLS * len(rows):
+            return (self.tastes @ self.items.vectors.T).take(rows * catalogue + items) + bias
+        scores, step = np.empty(len(rows), np.float32), GATHERED // max(size, 1) + 1
+        for start in range(0, len(rows), step):
+            part = slice(start, start + step)
+            sides = self.tastes.take(rows[part], 0), self.items.vectors.take(items[part], 0)
+            scores[part] = np.einsum("ij,ij->i", *sides)
+        return scores + bias
+
+    @property
+    def _shortlisted(self) -> DenseScores:
+        shortlist = self.items.shortlist
+        values = self.tastes @ self.items.vectors[shortlist].T
+        values += self.items.bias[shortlist]
+        return DenseScores(shortlist, values)
 
 
-_LAST = 0xFFFFFFFF
-
-
-def _descending(values: Floats) -> Ints:
-    """Keys whose upper 32 bits sort as `-values` do, NaN last.
-
-    The lower bits are free for a tie-breaker, which makes a top n the same on every CPU.
-    """
-    bits = (values.astype(np.float32, copy=False) + np.float32(0)).view(np.int32)
-    bits ^= ~(bits >> 31) & 0x7FFFFFFF
-    bits[np.isnan(values)] = -1
-    keys = bits.view(np.uint32).astype(np.uint64)
-    keys <<= 32
-    return keys
+def _positions(items: Ints, among: Ints) -> Ints:
+    """Where each of `items` is in `among`, or -1."""
+    position = np.full(max(among.max(initial=0), items.max(initial=0)) + 1, -1, np.int32)
+    position[among] = np.arange(len(among))
+    return position[items]

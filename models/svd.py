@@ -1,41 +1,47 @@
 """Truncated SVD of the purchase matrix (after PureSVD; Cremonesi, Koren and Turrin, 2010).
 
-X / √buyers ≈ U Σ Vᵀ,  score(user, ·) = (x / √buyers) V Vᵀ × √buyers × freshness
+X / √(items of the user × buyers of the item) ≈ U Σ Vᵀ
+score(user, ·) = (x / √buyers) V Vᵀ × √buyers × freshness
 
-Without the division, each best seller would take a factor to itself.
+Without the division, each best seller would take a factor to itself. With it, this is the low-pass
+filter of GF-CF (Shen and others, 2021), which does what graph convolutions learn to do.
 """
 
 import numpy as np
-from pydantic import PositiveInt
-from scipy import linalg
+from pydantic import Field
+from scipy import sparse
 
 from shortlist.competition.arrays import Ints
 from shortlist.competition.history import History
-from shortlist.features.vectors import dots
+from shortlist.features.matrices import scale_columns, scale_rows
+from shortlist.features.vectors import leading_directions
 from shortlist.models.generator import Generator
 from shortlist.models.sample import Sample, SampleSettings
-from shortlist.models.scores import DenseScores
+from shortlist.models.scores import ItemVectors, VectorScores
 
 
 class Svd(Generator):
     name = "svd"
+    viewed = ("recent",)
+    trust = 0.3
 
     class Settings(SampleSettings):
-        factors: PositiveInt = 32
-        max_items: PositiveInt = 2000
+        factors: int = Field(32, ge=1, le=4096)
 
     def learn(self, history: History) -> None:
-        sample = Sample.of(history, self.settings)
-        gram, count = sample.gram(), len(sample.items)
-        scale = np.sqrt(np.maximum(np.diag(gram), 1))[:, None]
-        # V is the leading eigenvectors of XᵀX, which needs no random start.
-        leading = (max(count - self.settings.factors, 0), count - 1) if count else None
-        _, factors = linalg.eigh(gram / scale / scale.T, subset_by_index=leading)
-        self.items = sample.items
-        self.inward, self.outward = factors / scale, factors * scale * sample.freshness()[:, None]
+        sample, size = Sample.of(history, self.settings), len(history.items)
+        bought = sample.bought
+        roots = np.sqrt(bought.sum(axis=0).clip(1))
+        scaled = scale_columns(scale_rows(bought, bought.sum(axis=1) ** -0.5), 1 / roots)
+        _, directions = leading_directions(scaled, self.settings.factors, self.seed)
+        outward = directions * (roots * sample.freshness())[:, None]
+        self.items = ItemVectors.of(sample.items, outward, 0, size, self.settings.max_items)
+        self.inward = np.zeros_like(self.items.vectors)
+        self.inward[sample.items] = directions / roots[:, None]
 
-    def scores(self, users: Ints) -> DenseScores:
-        bought = self.history.bought[users][:, self.items]
-        values = dots(bought @ self.inward, self.outward)
-        values[np.diff(bought.indptr) == 0] = np.nan
-        return DenseScores(self.items, values.astype(np.float32))
+    def scores(self, users: Ints) -> VectorScores:
+        return self.scores_from(self.history.bought[users])
+
+    def scores_from(self, profiles: sparse.csr_array) -> VectorScores:
+        tastes = profiles @ self.inward
+        return self.items.scores(tastes)

@@ -15,8 +15,8 @@ from scipy import sparse
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History
 from shortlist.features.matrices import scale_rows
+from shortlist.features.nearest import nearest, overlap
 from shortlist.models.generator import Generator
-from shortlist.models.nearest import nearest, overlap
 from shortlist.models.profiles import ProfileSettings, profile_fields
 from shortlist.models.sample import Sample
 from shortlist.models.scores import DenseScores
@@ -34,7 +34,7 @@ class UserKnn(Generator):
         max_users: PositiveInt = 30_000
 
     def learn(self, history: History) -> None:
-        sample = Sample.of(history, self.settings)
+        sample = Sample.of(history, self.settings, history.best_sellers(self.settings.max_items))
         # The lately active come first, and so win ties.
         active = np.argsort(-sample.weights.sum(axis=1), kind="stable")[: self.settings.max_users]
         self.items, self.pool = sample.items, sample.users[active]

@@ -2,9 +2,9 @@
 
 from shortlist.competition.entities import Entities
 from shortlist.competition.history import Roles
+from shortlist.features.nearest import heaviest
 from shortlist.features.text import Terms, tfidf
 from shortlist.models.content import ContentGenerator, ContentSettings
-from shortlist.models.nearest import heaviest
 
 
 class Word2Vec(ContentGenerator):

@@ -1,0 +1,53 @@
+"""Which items are described alike, by their text or their categories, over the whole catalogue."""
+
+import numpy as np
+from scipy import sparse
+
+from shortlist.competition.entities import Entities
+from shortlist.features.matrices import rows_of, scale_columns, unit_rows
+from shortlist.features.nearest import CHUNK_CELLS, nearest_in_product
+from shortlist.features.store import Store
+from shortlist.features.text import tfidf
+
+# Neighbours are sought among items that share a term, the rarest terms first, up to this many
+# pairs for each item. So terms that most of a large catalogue has find no neighbours.
+PAIRS_PER_ITEM, FEWEST_PAIRS = 1000, 100_000_000
+# A catalogue up to this size keeps every pair, and a larger one so many neighbours of each item.
+SMALL_CATALOGUE, NEIGHBOURS = 1000, 50
+
+
+def similar_texts(items: Entities, store: Store) -> sparse.csr_array:
+    """(items, items) the TF-IDF cosines of each item's nearest texts."""
+    n = len(items) if len(items) <= SMALL_CATALOGUE else NEIGHBOURS
+    return store.fetch(
+        "similar-texts", items.fingerprint, lambda: nearest_cosines(tfidf(items, store).weights, n)
+    )
+
+
+def category_terms(items: Entities) -> sparse.csr_array:
+    """(items, values) over all the categories, a rarer value weighing more. Rows have length 1."""
+    none = sparse.csr_array((len(items), 0), dtype=np.float32)
+    members = sparse.hstack([none, *(c.members for c in items.categories.values())], format="csr")
+    rarity = np.log((1 + len(items)) / members.sum(axis=0).clip(1))
+    return unit_rows(scale_columns(members, rarity))
+
+
+def nearest_cosines(terms: sparse.csr_array, n: int) -> sparse.csr_array:
+    """(items, items) the `n` highest cosines in each row, from (items, terms) rows of length 1."""
+    holders = np.bincount(terms.indices, minlength=terms.shape[1]).astype(np.int64)
+    rarest_first = np.argsort(holders, kind="stable")
+    budget = max(PAIRS_PER_ITEM * terms.shape[0], FEWEST_PAIRS)
+    searched = np.sort(rarest_first[np.cumsum(holders[rarest_first] ** 2) <= budget])
+    rare = terms[:, searched]
+    cosines = nearest_in_product(rare, rare.T.tocsr(), n=n)
+    if len(searched) < terms.shape[1]:
+        _add_products(cosines, terms[:, np.sort(rarest_first[len(searched) :])])
+    return cosines
+
+
+def _add_products(cosines: sparse.csr_array, common: sparse.csr_array) -> None:
+    """Add what the common terms give to the pairs that the rare ones found."""
+    rows, step = rows_of(cosines), CHUNK_CELLS // (common.nnz // common.shape[0] + 1)
+    for start in range(0, cosines.nnz, step):
+        part = slice(start, start + step)
+        cosines.data[part] += common[rows[part]].multiply(common[cosines.indices[part]]).sum(axis=1)

@@ -1,0 +1,75 @@
+"""Each row's nearest columns, without ever holding a table of all rows by all columns."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.features.best import Best
+from shortlist.features.matrices import rows_of
+
+# About this many values are held at a time.
+CHUNK_CELLS = 2_000_000
+
+# New values for some entries, from their rows, their columns and their values so far.
+Rescore = Callable[[Ints, Ints, Floats], Floats]
+
+
+def nearest(
+    similarity: Callable[[slice], Floats], shape: tuple[int, int], n: int
+) -> sparse.csr_array:
+    """The `n` highest positive values in each row of a table that is made a few rows at a time."""
+    height, width = shape
+    step = max(CHUNK_CELLS // max(width, 1), 1)
+    chunks = [sparse.csr_array((0, width), dtype=np.float32)]
+    for start in range(0, height, step):
+        values = similarity(slice(start, min(start + step, height))).astype(np.float32, copy=False)
+        chunks.append(Best.of_table(np.where(values > 0, values, np.nan), n).matrix(width))
+    return sparse.vstack(chunks, format="csr")
+
+
+def nearest_in_product(
+    *factors: sparse.csr_array, n: int, rescore: Rescore | None = None
+) -> sparse.csr_array:
+    """The `n` highest positive values in each row of a square product, without its diagonal.
+
+    Time and memory follow the entries of the factors, however many rows there are.
+    """
+    first, *others = factors
+    work = np.ones(first.shape[0], np.float32)
+    for factor in reversed(factors):
+        work = factor.sign() @ work
+    cells = np.cumsum(np.minimum(work, first.shape[0]) + n, dtype=np.float64)
+    starts = np.flatnonzero(np.diff(cells // CHUNK_CELLS, prepend=-1))
+    chunks = [sparse.csr_array((0, first.shape[0]), dtype=np.float32)]
+    for start, end in pairwise([*starts, first.shape[0]]):
+        product = first[start:end]
+        for factor in others:
+            product = product @ factor
+        rows = rows_of(product) + start
+        if rescore:
+            product.data = rescore(rows, product.indices, product.data).astype(np.float32)
+        product.data[rows == product.indices] = 0
+        chunks.append(heaviest(product, n))
+    return sparse.vstack(chunks, format="csr")
+
+
+def heaviest(matrix: sparse.csr_array, n: int) -> sparse.csr_array:
+    """The `n` highest positive entries in each row. Ties go to the lower column."""
+    n = min(n, max(int(np.diff(matrix.indptr).max(initial=0)), 1))
+    step = CHUNK_CELLS // n + 1
+    if matrix.shape[0] > step:
+        chunks = [heaviest(matrix[at : at + step], n) for at in range(0, matrix.shape[0], step)]
+        return sparse.vstack(chunks, format="csr")
+    return Best.of_matrix(matrix, n).matrix(matrix.shape[1]).sorted_indices()
+
+
+def overlap(
+    measure: Literal["cosine", "jaccard"], both: Floats, left: Floats, right: Floats
+) -> Floats:
+    """The similarity of sets, from their sizes and what they share. Empty sets give 0."""
+    scale = np.sqrt(left * right) if measure == "cosine" else left + right - both
+    return both / np.maximum(scale, 1e-30)

@@ -1,0 +1,91 @@
+"""How well the item sells: in all, by kind of event, and over several spans of time or steps."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from shortlist.competition.arrays import Bools, Floats
+from shortlist.competition.history import History
+from shortlist.features.feature import Columns, Feature, Pairs
+from shortlist.features.groupwise import means
+from shortlist.features.life_cycle import sales_shares
+
+WINDOW_SPANS = 0.25, 1, 4
+# Where each user has a now of their own: days before it, and users' steps from their end.
+DAY_SPANS, STEP_SPANS = (1, 7, 30), (1, 3)
+# An item's shares start from this many typical events.
+PRIOR_EVENTS = 3
+# Room for any day, in a key that sorts by item and then by day.
+DAYS = 2.0**18
+
+
+class ItemSales(Feature):
+    name = "sales"
+    meanings: ClassVar = {
+        "buyers": "how many users have the item, against the average item",
+        "buyer_activity": "the mean log number of events of the item's buyers",
+        "sales_*_windows": "the item's sales in this span, against the average item's",
+        "sales_*_days": "the item's share of all events in this span before the user's last event",
+        "share_*_steps": "the share of the item's events that are this near their user's end",
+        "share_of_*": "the share of the item's events that are of this kind",
+        "days_since_*_sale": "days from the item's first or last sale to the window",
+    }
+
+    def learn(self, history: History) -> None:
+        events, items = history.events, len(history.items)
+        activity = np.log(history.sequences.lengths[events.user], dtype=np.float32)
+        self.by_item = {
+            # Relative, so that a fold and the fuller history after it are on one scale.
+            "buyers": history.buyers / max(history.buyers.mean(), 1e-9),
+            "buyer_activity": means(events.item, activity, items),
+        }
+        for number, kind in enumerate(history.kinds):
+            self.by_item[f"share_of_{kind}"] = _shares(history, np.asarray(events.kind == number))
+        self.days = self.sale_keys = None
+        if history.has_calendar:
+            self.by_item |= _on_calendar(history)
+        elif history.ordered:
+            steps_ago = history.sequences.by_event()
+            for span in STEP_SPANS:
+                self.by_item[f"share_{span}_steps"] = _shares(history, steps_ago < span)
+            if events.dated:
+                self.days = np.sort(events.time)
+                self.sale_keys = np.sort(events.item * DAYS + events.time)
+
+    def columns(self, pairs: Pairs) -> Columns:
+        columns = {name: column[pairs.item] for name, column in self.by_item.items()}
+        if self.days is None or self.sale_keys is None:
+            return columns
+        rows, own, _ = self.history.sequences.block(pairs.users, 1)
+        now = means(rows, self.history.events.time[own], len(pairs.users))
+        # A fold may know nothing from the last days before a session, so spans end where it does.
+        now = np.minimum(now, self.days[-1])
+        keys = pairs.item * DAYS + now[pairs.row]
+        order = np.argsort(keys)
+        until = np.searchsorted(self.sale_keys, keys[order], "right")
+        for span in DAY_SPANS:
+            sales = np.empty(len(pairs))
+            sales[order] = until - np.searchsorted(self.sale_keys, keys[order] - span)
+            everything = np.searchsorted(self.days, now, "right") - np.searchsorted(
+                self.days, now - span
+            )
+            columns[f"sales_{span}_days"] = sales / everything.clip(1)[pairs.row]
+        return columns
+
+
+def _on_calendar(history: History) -> Columns:
+    events, start = history.events, history.window.start
+    first, last = np.full((2, len(history.items)), np.nan)
+    np.fmin.at(first, events.item, events.time)
+    np.fmax.at(last, events.item, events.time)
+    return {
+        f"sales_{span}_windows": sales_shares(history, span) * history.sold.sum()
+        for span in WINDOW_SPANS
+    } | {"days_since_first_sale": start - first, "days_since_last_sale": start - last}
+
+
+def _shares(history: History, marked: Bools) -> Floats:
+    """(items,) the share of each one's events that are marked, against that of all events."""
+    sales, counts = history.sales(history.events), history.sales(history.events, marked)
+    typical = max(counts.sum() / max(sales.sum(), 1), 1e-9)
+    return (counts / typical + PRIOR_EVENTS) / (sales + PRIOR_EVENTS)

@@ -1,0 +1,47 @@
+"""Ways to see a user as a weighted set of items: by all of them, the recent ones or the last."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.history import History
+from shortlist.features.groupwise import means
+
+View: TypeAlias = Literal["all", "recent", "last", "previous", "liked"]
+Views: TypeAlias = dict[View, sparse.csr_array]
+
+MEANINGS: dict[View, str] = {
+    "all": "all the user's items alike",
+    "recent": "the user's recent items",
+    "last": "the user's last item or basket",
+    "previous": "the item or basket before the last",
+    "liked": "the items that the user rated above their own mean",
+}
+
+# Views hold at most this many of a user's latest events, which bounds the time for each user.
+MAX_EVENTS = 200
+# In the recent view, each step back keeps this much of the weight, for so many steps.
+RECENT_DECAY, RECENT_STEPS = 0.65, 8
+
+
+def views_of(history: History, users: Ints) -> Views:
+    """(users, items) for each view that the history can give."""
+    rows, own, steps_ago = history.sequences.block(users, MAX_EVENTS if history.ordered else None)
+    items = history.events.item[own]
+
+    def view(weights: Floats | Bools) -> sparse.csr_array:
+        used = np.flatnonzero(weights)
+        entries = weights[used].astype(np.float32), (rows[used], items[used])
+        return sparse.csr_array(entries, shape=(len(users), len(history.items)))
+
+    views: Views = {}
+    if history.ordered:
+        recent = RECENT_DECAY**steps_ago * (steps_ago < RECENT_STEPS) * history.emphasis(own)
+        views["all"], views["recent"] = view(np.ones(len(own))).sign(), view(recent)
+        views["last"], views["previous"] = view(steps_ago == 0), view(steps_ago == 1)
+    if history.events.rating is not None:
+        rating = history.events.rating[own]
+        views["liked"] = view(rating >= means(rows, rating, len(users))[rows])
+    return views

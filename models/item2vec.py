@@ -1,0 +1,72 @@
+"""Item vectors learned from the users' sequences, as word2vec learns words from sentences.
+
+Skip-gram implicitly factorises the matrix of pointwise mutual information (Levy and Goldberg,
+2014). This factorises its positive part outright, which takes seconds and repeats exactly.
+
+score(user, j) = cosine of j's vector with the weighted mean of the user's items' vectors
+"""
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+from scipy import sparse
+
+from shortlist.competition.arrays import Ints
+from shortlist.competition.history import History
+from shortlist.competition.options import Options
+from shortlist.features.matrices import rows_of
+from shortlist.features.nearest import nearest_in_product
+from shortlist.features.vectors import leading_directions, unit_vectors
+from shortlist.models.covisit import Baskets
+from shortlist.models.generator import MAX_ITEMS, Generator
+from shortlist.models.sample import SPARSE_EVENTS
+from shortlist.models.scores import ItemVectors, VectorScores
+
+# An item's context is so many steps either way, of which its commonest items are kept.
+REACH, CONTEXTS = 5, 50
+# As in word2vec, contexts are counted to this power, which favours the common ones.
+SMOOTHING = 0.75
+
+
+class Item2Vec(Generator):
+    name = "item2vec"
+    viewed = ("all", "last")
+    trust = 0.1
+
+    class Settings(Options):
+        factors: int = Field(64, ge=1, le=1024)
+        history_half_life: PositiveFloat = 2.0
+        max_items: PositiveInt = MAX_ITEMS
+        max_events: PositiveInt = SPARSE_EVENTS
+
+    def learn(self, history: History) -> None:
+        baskets = Baskets.of(history, np.inf, self.settings.max_events)
+        following = baskets.following(REACH, None)
+        context = following + following.T + sparse.eye_array(following.shape[0], dtype=np.float32)
+        counts = nearest_in_product(baskets.items.T.tocsr(), context, baskets.items, n=CONTEXTS)
+        information = _positive_information(counts + counts.T)
+        values, directions = leading_directions(information, self.settings.factors, self.seed)
+        # One more pass over each item's contexts steadies the vectors of rare items.
+        vectors = unit_vectors(information @ (directions / np.sqrt(values).astype(np.float32)))
+        items = history.best_sellers()
+        self.items = ItemVectors.of(items, vectors[items], 0, len(vectors), self.settings.max_items)
+
+    def scores(self, users: Ints) -> VectorScores:
+        return self.scores_from(self.history.profiles(users, self.settings.history_half_life))
+
+    def scores_from(self, profiles: sparse.csr_array) -> VectorScores:
+        tastes = unit_vectors(profiles @ self.items.vectors)
+        return self.items.scores(tastes)
+
+
+def _positive_information(counts: sparse.csr_array) -> sparse.csr_array:
+    """log(1 + count / as many as chance would give), with rows and columns scaled alike.
+
+    The scaling by degree keeps one dense cluster of items from taking all the directions.
+    """
+    totals = counts.sum(axis=1).clip(1e-9)
+    chance = totals**SMOOTHING / (totals**SMOOTHING).sum()
+    rows, columns = rows_of(counts), counts.indices
+    counts.data = np.log1p(counts.data / (totals[rows] * chance[columns])).astype(np.float32)
+    scale = counts.sum(axis=1).clip(1e-9) ** -0.5
+    counts.data *= scale[rows] * scale[columns]
+    return counts

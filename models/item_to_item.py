@@ -1,0 +1,33 @@
+"""What the generators share that link items to items.
+
+score(user, j) = Σ over the user's items i of weight(user, i) × link(i, j)
+"""
+
+from pydantic import PositiveFloat, PositiveInt
+from scipy import sparse
+
+from shortlist.competition.arrays import Ints
+from shortlist.competition.history import PROFILE_EVENTS
+from shortlist.competition.options import Options
+from shortlist.features.views import MAX_EVENTS
+from shortlist.models.generator import Generator
+from shortlist.models.scores import SparseScores
+
+
+class LinkSettings(Options):
+    neighbours: PositiveInt = 100  # links kept for each item
+    history_half_life: PositiveFloat = 4.0  # in windows or steps, for the user's own items
+
+
+class ItemToItem(Generator):
+    """A subclass's `learn` sets `links`, and `viewed` names the views to score for the ranker."""
+
+    links: sparse.csr_array  # (items, items)
+
+    def scores(self, users: Ints) -> SparseScores:
+        limit = MAX_EVENTS if self.history.ordered else PROFILE_EVENTS
+        profiles = self.history.profiles(users, self.settings.history_half_life, limit)
+        return self.scores_from(profiles)
+
+    def scores_from(self, profiles: sparse.csr_array) -> SparseScores:
+        return SparseScores(profiles @ self.links)
