@@ -11,14 +11,14 @@ from typing import Annotated, Any
 
 import typer
 from script import difference, run_script
+from shortlist.pipeline.inner import inner_folds, inner_precisions
+from shortlist.pipeline.training import Trainer
 
 from shortlist.cache import Cache
 from shortlist.competition.load import load_competition
 from shortlist.features.families import FAMILIES
-from shortlist.pipeline.inner import inner_folds, inner_precisions
 from shortlist.pipeline.passes import pass_history
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.training import Trainer
 from shortlist.settings import DEFAULT_SOURCES, parse_settings
 from shortlist.terminal import print_table, quietly
 

@@ -11,11 +11,11 @@ from typing import Annotated
 import numpy as np
 import typer
 from script import run_script
+from shortlist.competition.windows import last_folds
 
 from shortlist.competition.arrays import NO_ITEM
 from shortlist.competition.competition import Competition, Track
 from shortlist.competition.indexing import history_for
-from shortlist.competition.windows import last_folds
 from shortlist.runs.folder import Run, find_run
 from shortlist.submissions.read import read_lists
 from shortlist.terminal import print_table

@@ -1,8 +1,8 @@
-"""Weighted rank fusion.
+"""The blend: a weighted sum of what each member's list gives an item.
 
-score(user, item) = Σ over members of weight / (OFFSET + the item's place in the member's list)
-
-Only places count, so members need no common scale, and a teammate's CSV can be one.
+A member with scores gives its score, scaled so that its list runs from 1 down to 0 (CombSUM with
+min-max scaling). A member with only places, such as a teammate's CSV, gives 4 / (4 + place), which
+is weighted reciprocal rank fusion. An item that a member doesn't list gets nothing from it.
 """
 
 from collections.abc import Sequence
@@ -14,23 +14,59 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from scipy import sparse
 
 from shortlist.competition.arrays import NO_ITEM, Floats, Ints
+from shortlist.competition.events import changes
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.options import Options
-from shortlist.models.scores import top_pairs
+from shortlist.features.best import Best
 
 OFFSET = 4
-# The search moves this share of the weight to one member at a time.
-STEPS = 0.5, 0.25, 0.1
-
-
-def place_values(n: int) -> Floats:
-    """(n,) what each place in a list is worth."""
-    return 1 / (OFFSET + np.arange(n))
+# Beside its scores, a list's own order counts for this much, which breaks their ties.
+ORDER_SHARE = 0.001
+# The search moves this share of the weight to one member at a time, for at most so many moves.
+STEP, MAX_MOVES = 0.2, 6
+# A move must gain this many standard errors.
+EVIDENCE = 1.5
 
 
 class BlendSettings(Options):
     weights: dict[str, NonNegativeFloat] = Field(default_factory=dict)  # learned if there are none
-    users: PositiveInt = 2000  # of the last inner window, to learn them on
+    users: PositiveInt = 2000  # kept from the rankers, to learn the weights on
+
+
+def place_values(n: int) -> Floats:
+    """(n,) what each place in a list is worth."""
+    return (OFFSET / (OFFSET + np.arange(n))).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """One member's lists for some users, and what it gives each item in them."""
+
+    items: Ints  # (users, n) the best first, padded with NO_ITEM
+    values: Floats  # (users, n) above 0 and at most 1
+
+    @classmethod
+    def by_place(cls, top: Ints) -> Self:
+        return cls(top, np.broadcast_to(place_values(top.shape[1]), top.shape))
+
+    @classmethod
+    def by_score(cls, top: Ints, scores: Floats) -> Self:
+        scores = np.where(top == NO_ITEM, np.nan, scores)
+        above = scores - np.fmin.reduce(scores, axis=1, keepdims=True, initial=np.inf)
+        span = np.fmax.reduce(above, axis=1, keepdims=True, initial=0)
+        # A list whose scores are all the same is ranked by its places.
+        scaled = np.where(span > 0, above / np.where(span > 0, span, 1), place_values(top.shape[1]))
+        values = (1 - ORDER_SHARE) * np.nan_to_num(scaled) + ORDER_SHARE * place_values(
+            top.shape[1]
+        )
+        return cls(top, values.astype(np.float32))
+
+    @classmethod
+    def stacked(cls, blocks: Sequence["Ranking"]) -> Self:
+        return cls(np.vstack([b.items for b in blocks]), np.vstack([b.values for b in blocks]))
+
+    def take(self, rows: Ints) -> "Ranking":
+        return Ranking(self.items[rows], self.values[rows])
 
 
 @dataclass(frozen=True)
@@ -43,69 +79,106 @@ class _Votes:
     values: Floats  # (members, pairs)
 
     @classmethod
-    def count(cls, lists: Sequence[Ints]) -> Self:
-        listed = np.hstack(lists)
-        member = np.concatenate([np.full(top.shape[1], m) for m, top in enumerate(lists)])
-        value = np.concatenate([place_values(top.shape[1]) for top in lists])
-        rows, columns = np.nonzero(listed != NO_ITEM)
-        pairs, pair = np.unique(rows << 32 | listed[rows, columns], return_inverse=True)
-        values = np.zeros((len(lists), len(pairs)))
-        # An id that a list repeats counts at its best place.
-        np.maximum.at(values, (member[columns], pair), value[columns])
-        return cls(len(listed), pairs >> 32, pairs.astype(np.int32), values)
+    def count(cls, rankings: Sequence[Ranking]) -> Self:
+        member = np.concatenate([np.full(r.items.shape[1], m) for m, r in enumerate(rankings)])
+        rows, items, pair, columns = distinct_pairs(np.hstack([r.items for r in rankings]))
+        given = np.hstack([ranking.values for ranking in rankings])[rows[pair], columns]
+        values = np.zeros((len(rankings), len(rows)), np.float32)
+        # An id that a list repeats counts at its first place.
+        first = changes(pair) | changes(member[columns])
+        values[member[columns[first]], pair[first]] = given[first]
+        return cls(len(rankings[0].items), rows, items, values)
 
     def top(self, weights: Floats, k: int) -> Ints:
-        scores = (self.values * weights[:, None]).sum(axis=0)
-        scores[scores <= 0] = np.nan
-        return top_pairs(self.row, self.item, scores, self.users, k)
+        scores = np.zeros(len(self.row), np.float32)
+        for member in np.flatnonzero(weights):
+            scores += np.float32(weights[member]) * self.values[member]
+        listed = np.flatnonzero(scores)
+        return Best.of_pairs(
+            self.row[listed], self.item[listed], scores[listed], self.users, k
+        ).items
 
 
-def fuse(lists: Sequence[Ints], weights: Sequence[float], k: int) -> Ints:
-    """(users, k) from each member's (users, any width) list."""
+def distinct_pairs(listed: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """The row and item of each distinct pair in (rows, n) lists, ascending.
+
+    Then, for each entry of the lists in that same order, the number of its pair and its column.
+    """
+    keys = listed.astype(np.int64) << 32 | np.arange(listed.shape[1])
+    keys.sort(axis=1)
+    rows, places = np.nonzero(keys >= 0)
+    items, columns = (
+        (keys[rows, places] >> 32).astype(np.int32),
+        keys[rows, places].astype(np.int32),
+    )
+    first = changes(rows) | changes(items)
+    return rows[first], items[first], np.cumsum(first) - 1, columns
+
+
+def fuse(rankings: Sequence[Ranking], weights: Sequence[float], k: int) -> Ints:
+    """(users, k) the items with the highest weighted sums."""
     used = np.flatnonzero(weights).tolist()
     if not used:
-        return np.full((len(lists[0]), k), NO_ITEM, np.int32)
-    return _Votes.count([lists[m] for m in used]).top(np.asarray(weights, float)[used], k)
+        return np.full((len(rankings[0].items), k), NO_ITEM, np.int32)
+    shares = np.asarray(weights, float)[used] / np.sum(weights)
+    return _Votes.count([rankings[member] for member in used]).top(shares, k)
 
 
 def fill(first: Ints, rest: Ints, k: int) -> Ints:
-    """(users, k) `first` as it is, then what else `rest` lists."""
+    """(users, k) `first` without its gaps and repeats, then what else `rest` lists."""
     filled = np.full((len(first), k), NO_ITEM, np.int32)
     filled[:, : first.shape[1]] = first[:, :k]
     ordered = np.sort(filled, axis=1)
     short = (ordered[:, 0] == NO_ITEM) | (np.diff(ordered, axis=1) == 0).any(axis=1)
-    listed = np.hstack([first[short], rest[short]])
-    rows, columns = np.nonzero(listed != NO_ITEM)
-    _, firsts = np.unique(rows << 32 | listed[rows, columns], return_index=True)
-    rows, columns = rows[firsts], columns[firsts]
-    order = -columns.astype(np.float32)
-    filled[short] = top_pairs(rows, listed[rows, columns], order, len(listed), k)
+    if short.any():
+        both = Ranking.by_place(np.hstack([first[short], rest[short]]))
+        filled[short] = fuse([both], [1], k)
     return filled
 
 
 def search_weights(
-    lists: Sequence[Ints], truth: sparse.csr_array, metric: Metric, start: int | None = None
+    rankings: Sequence[Ranking],
+    truth: sparse.csr_array,
+    metric: Metric,
+    start: Sequence[float] | None = None,
+    shares: Floats | float = 1.0,
 ) -> list[float]:
-    """Weights that sum to 1 and raise MAP@k on `truth`, (users, items), as far as is credible.
+    """Weights that sum to 1 and raise the metric on `truth`, (users, items), as far as is credible.
 
-    The search starts from member `start` alone, or from the best one, and takes only steps that
-    gain more than twice their standard error. Users who bought the same item count as one draw,
-    because which items happened to sell is the luck that won't hold in the next window.
+    The search begins at `start`, or else at the best even blend of the few best members. It moves
+    to a member alone, or a step towards one, only for a clear gain. `shares` weighs the users.
     """
-    votes, members = _Votes.count(lists), np.eye(len(lists))
+    votes, members = _Votes.count(rankings), np.eye(len(rankings))
+    alone = [metric.of_top(ranking.items, truth) * shares for ranking in rankings]
 
-    def precisions(weights: Floats) -> Floats:
-        return metric.of_top(votes.top(weights, metric.k), truth)
+    def worth(weights: Floats) -> Floats:
+        return metric.of_top(votes.top(weights, metric.k), truth) * shares
 
     if start is None:
-        start = int(np.argmax([metric.of_top(top, truth).sum() for top in lists]))
-    draw = np.pad(truth.indices, (0, 1))[truth.indptr[:-1]]
-    weights = members[start]
-    best = precisions(weights)
-    for step in STEPS:
-        for member in members:
-            trial = (1 - step) * weights + step * member
-            gains = precisions(trial) - best
-            if gains.sum() > 2 * np.linalg.norm(np.bincount(draw, gains)):
-                weights, best = trial, best + gains
+        best_first = members[np.argsort([-values.sum() for values in alone], kind="stable")]
+        even = [best_first[:count].mean(axis=0) for count in range(1, len(rankings) + 1)]
+        weights = max(even, key=lambda weights: worth(weights).sum())
+    else:
+        weights = np.asarray(start) / np.sum(start)
+    current, hopeful = worth(weights), list(range(len(rankings)))
+    best = int(np.argmax([values.sum() for values in alone]))
+    if _is_clear(alone[best] - current, truth):
+        weights, current = members[best], alone[best]
+    for _ in range(MAX_MOVES):
+        trials = {m: (1 - STEP) * weights + STEP * members[m] for m in hopeful}
+        gains = {m: worth(trial) - current for m, trial in trials.items()}
+        if not (hopeful := [m for m in hopeful if _is_clear(gains[m], truth)]):
+            break
+        best = max(hopeful, key=lambda m: gains[m].sum())
+        weights, current = trials[best], current + gains[best]
     return [round(float(weight), 4) for weight in weights]
+
+
+def _is_clear(gains: Floats, truth: sparse.csr_array) -> bool:
+    """Whether the users' gains add up to more than luck would give.
+
+    Users who bought the same item are not independent evidence, so they are grouped by their first
+    true item. Which items happened to sell is the luck that won't hold in the next window.
+    """
+    first_items = np.append(truth.indices, 0)[truth.indptr[:-1]]
+    return bool(gains.sum() > EVIDENCE * np.linalg.norm(np.bincount(first_items, gains)))

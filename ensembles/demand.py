@@ -4,22 +4,24 @@ forecast(item) = its recent sales × exp(weights · its outlook: trend, life cyc
 
 The weights are a ridge-penalised Tweedie regression on earlier windows. A few hundred items are
 too few for trees, which learn to recognise them; this model can't, and so it can also speak for
-an item that has never sold.
+an item that has never sold. Without a calendar, demand is plain popularity.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from pydantic import Field, NonNegativeInt
+from scipy import sparse
+from scipy.special import logit
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.history import History
+from shortlist.competition.history import History, outliers
 from shortlist.competition.options import Options
 from shortlist.competition.spec import AUDIENCES, Audience
-from shortlist.competition.windows import Fold, last_folds
 from shortlist.features.feature import as_matrix
-from shortlist.features.outlook import outlook
+from shortlist.features.outlook import Outlook, outlook
 
 # Windows to learn from start a sixth of their length apart, or a week if that is more.
 STRIDE, MIN_STRIDE_DAYS = 1 / 6, 7
@@ -27,12 +29,20 @@ STRIDE, MIN_STRIDE_DAYS = 1 / 6, 7
 MAX_ITEMS = 2000
 # Variance ∝ mean^POWER. Above Poisson's 1, a single surprise hit doesn't decide the weights.
 POWER = 1.5
-NEWTON_STEPS = 15
+NEWTON_STEPS, LONGEST_STEP = 15, 0.5
+# An item's true rate in a window starts from this many sales at the forecast rate.
+PRIOR_SALES = 10
+# Rates are kept within these, so that their log-odds are finite.
+RATES = 1e-9, 0.9
 
 
 class DemandSettings(Options):
     windows: NonNegativeInt = 16  # overlapping ones to learn from; with 0, recent sales alone
     l2: float = Field(default=120.0, ge=0.001)
+    # A free item that is created in the window starts from the sales of other free items.
+    free_launches: bool = False
+    # The time from an unsold item's creation to its other dates hints at how big it will be.
+    time_in_making: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,12 +53,14 @@ class Sales:
     eligible: Ints  # (items,) the window's buyers who could have been given the item
 
     @classmethod
-    def of(cls, fold: Fold, audience: Audience) -> Self:
-        users, items = fold.buyers(audience), len(fold.history.items)
-        eligible = len(users) * fold.history.available
-        if not fold.history.repeats:
-            eligible -= np.bincount(fold.history.bought[users].indices, minlength=items)
-        return cls(np.bincount(fold.labels[users].indices, minlength=items), eligible)
+    def of(cls, history: History, users: Ints, labels: sparse.csr_array) -> Self:
+        """From the (users, items) purchases in the window after `history`."""
+        crowd = ~outliers(np.diff(labels.indptr))
+        users, labels, items = users[crowd], labels[crowd], len(history.items)
+        eligible = len(users) * history.available
+        if not history.repeats:
+            eligible -= np.bincount(history.bought[users].indices, minlength=items)
+        return cls(np.bincount(labels.indices, minlength=items), eligible)
 
     def scaled(self, demand: Floats) -> Floats:
         """(items,) purchase rates in proportion to `demand` that add up to these sales."""
@@ -57,23 +69,33 @@ class Sales:
     def rates(self, forecast: Floats) -> Floats:
         """(items,) the true purchase rates, drawn towards `forecast` where sales are few."""
         forecast = self.scaled(forecast)
-        return forecast * (self.buyers + 10) / (forecast * self.eligible + 10)
+        return forecast * (self.buyers + PRIOR_SALES) / (forecast * self.eligible + PRIOR_SALES)
 
 
 def forecast_demand(
     history: History, settings: DemandSettings, seed: int
 ) -> dict[Audience, Floats]:
     """(items,) purchase rates for each audience; 0 for an item that isn't available."""
-    rng, now = np.random.default_rng(seed), outlook(history)
-    stride = max(STRIDE * history.window.days, MIN_STRIDE_DAYS)
+    history = history.learnable
+    if not history.has_calendar:
+        popularity = (history.buyers + 1) * history.available
+        return dict.fromkeys(AUDIENCES, popularity / max(popularity.sum(), 1))
+
+    def outlook_of(history: History) -> Outlook:
+        return outlook(
+            history, free_launches=settings.free_launches, time_in_making=settings.time_in_making
+        )
+
+    rng, now = np.random.default_rng(seed), outlook_of(history)
     lessons: dict[Audience, list[Floats]] = {audience: [] for audience in AUDIENCES}
     latest: dict[Audience, Sales] = {}
-    for fold in last_folds(history, settings.windows, stride):
-        then = outlook(fold.history)
-        items = _some_items(then.base, fold.history, rng)
+    for past, bought in _past_windows(history, settings.windows):
+        then = outlook_of(past)
+        items = _some_items(then.base, past, rng)
         terms = as_matrix({name: term[items] for name, term in then.terms.items()}, len(items))
         for audience in AUDIENCES:
-            if (sales := Sales.of(fold, audience)).buyers.any():
+            users = np.flatnonzero((np.diff(bought.indptr) > 0) & past.audience(audience))
+            if (sales := Sales.of(past, users, bought[users])).buyers.any():
                 latest.setdefault(audience, sales)
                 expected = sales.scaled(then.base) * sales.eligible
                 lessons[audience].append(
@@ -92,6 +114,33 @@ def forecast_demand(
     return forecasts
 
 
+def log_odds(rates: Floats) -> Floats:
+    return logit(np.clip(rates, *RATES))
+
+
+def _past_windows(history: History, count: int) -> Iterator[tuple[History, sparse.csr_array]]:
+    """Overlapping windows, the latest first: the history before each, and its new purchases.
+
+    One counts if it has at least half a window of history before it.
+    """
+    if len(history.events) == 0:
+        return
+    window, (first, last) = history.window, np.floor(history.events.time[[0, -1]])
+    # A gap of a window or more, as when the validation files are absent, is stepped over.
+    latest = window.days * (1 + (window.start - last - 1) // window.days)
+    lags = latest + np.round(np.arange(count) * max(STRIDE * window.days, MIN_STRIDE_DAYS))
+    events = history.events
+    if not history.crowd.all():
+        events = events.take(history.crowd[events.user])
+    for lag in lags[window.start - lags - first >= window.days / 2].tolist():
+        then = window.earlier(lag)
+        past = replace(history, events=events.between(-np.inf, then.start), clock=then)
+        # Those outside the crowd are gone already, and to seek them again would take a sort.
+        vars(past)["crowd"] = history.crowd
+        bought = past.matrix(events.between(then.start, then.end)).sign()
+        yield past, bought if past.repeats else bought - bought.multiply(past.bought)
+
+
 def _some_items(base: Floats, history: History, rng: np.random.Generator) -> Ints:
     items, half = history.ranked(base), MAX_ITEMS // 2
     return np.concatenate([items[:half], rng.permutation(items[half:])[:half]])
@@ -104,5 +153,5 @@ def _regress(terms: Floats, sales: Floats, expected: Floats, l2: float) -> Float
         mean = expected * np.exp(terms @ weights) + 1e-9
         slope = terms.T @ ((sales - mean) * mean ** (1 - POWER)) - l2 * weights
         curvature = (terms.T * mean ** (2 - POWER)) @ terms + l2 * np.eye(len(weights))
-        weights += np.clip(np.linalg.solve(curvature, slope), -0.5, 0.5)
+        weights += np.clip(np.linalg.solve(curvature, slope), -LONGEST_STEP, LONGEST_STEP)
     return weights

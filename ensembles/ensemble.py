@@ -1,58 +1,106 @@
-"""The whole recipe for a block of users: candidates, ranker, roll-up, blend."""
+"""The fitted recipe for a block of queries: candidates, features, rankers, and each one's list."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from shortlist.competition.arrays import Floats, Ints
-from shortlist.ensembles.blend import fuse
-from shortlist.ensembles.pool import Candidates, Pool
-from shortlist.ensembles.ranker import Ranker
-from shortlist.ensembles.target import Lists, Target
-from shortlist.models.scores import top_pairs
+import numpy as np
+from scipy.special import expit
 
-RANKER, BLEND = "ranker", "blend"
+from shortlist.competition.arrays import NO_ITEM, Floats, Ints
+from shortlist.competition.task import Queries
+from shortlist.ensembles.blend import Ranking
+from shortlist.ensembles.cutoff import CutOff
+from shortlist.ensembles.pool import Candidates, Pool
+from shortlist.ensembles.rankers.ranker import Ranker
+from shortlist.ensembles.target import Members, Target
+from shortlist.features.best import Best
+from shortlist.features.feature import Columns, Feature, Pairs, as_matrix
+from shortlist.features.groupwise import places
+
+# The first of the rankers goes by this name among a run's models.
+RANKER, BLEND, POOL = "ranker", "blend", "pool"
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """A block's candidates, and what the rankers make of them."""
+
+    candidates: Candidates
+    scores: dict[str, Floats]  # (pairs,) by ranker
+    probabilities: Floats | None  # (pairs,) if some ranker gives them
 
 
 @dataclass(frozen=True)
 class Ensemble:
     pool: Pool
-    ranker: Ranker
+    features: Sequence[Feature]
+    rankers: Mapping[str, Ranker]  # none if there was no fold to learn from
     targets: Mapping[str, Target]
-    weights: Mapping[str, Mapping[str, float]]  # by track, then member
+    missed: float = 0.0  # how many of a query's true items the pool usually lacks
 
-    def rank(self, users: Ints) -> tuple[Candidates, Floats]:
-        """The candidates, and the probability that each is bought."""
-        candidates = self.pool.gather(users)
-        columns = self.pool.describe(candidates, candidates.pairs)
-        demand = self.pool.demand[candidates.pairs.item]
-        return candidates, self.ranker.probabilities(columns, demand)
+    def table(self, candidates: Candidates) -> Columns:
+        """Every feature of the candidates."""
+        families = {feature.name: feature.columns(candidates.pairs) for feature in self.features}
+        return joined_columns(self.pool.columns(candidates), families)
 
-    def members(self, users: Ints) -> dict[str, dict[str, Ints]]:
-        """By track, the list of each model that a blend could use."""
-        ranked = self.rank(users)
-        return {track: self._members(target, *ranked) for track, target in self.targets.items()}
+    def rank(self, queries: Queries) -> Ranked:
+        candidates = self.pool.gather(queries)
+        if not self.rankers:
+            return Ranked(candidates, {}, None)
+        pairs, names = candidates.pairs, next(iter(self.rankers.values())).names
+        matrix, prior = (
+            as_matrix(self.table(candidates), len(pairs), names),
+            self.pool.prior[pairs.item],
+        )
+        scores = {name: ranker.scores(matrix, prior) for name, ranker in self.rankers.items()}
+        odds = [scores[name] for name, ranker in self.rankers.items() if ranker.gives_odds]
+        return Ranked(candidates, scores, expit(np.mean(odds, axis=0)) if odds else None)
 
-    def recommend(self, users: Ints, tracks: Sequence[str], *, every_model: bool) -> list[Lists]:
-        candidates, probabilities = self.rank(users)
-        answers = []
-        for track in tracks:
-            target, weights = self.targets[track], self.weights[track]
-            lists = self._members(target, candidates, probabilities)
-            blend = fuse([*lists.values()], [weights.get(name, 0) for name in lists], target.k)
-            shown = (lists if every_model else {}) | {BLEND: blend}
-            proposals = candidates.proposals if every_model and target.roll_up is None else {}
-            answers.append(Lists(target.filled(shown, users), proposals))
-        return answers
+    def members(self, queries: Queries, tracks: list[str]) -> dict[str, Members]:
+        ranked = self.rank(queries)
+        return {track: self._members(self.targets[track], queries, ranked) for track in tracks}
 
-    def _members(
-        self, target: Target, candidates: Candidates, probabilities: Floats
-    ) -> dict[str, Ints]:
-        pairs = candidates.pairs
-        if target.roll_up is None:
-            ranked = top_pairs(pairs.row, pairs.item, probabilities, len(pairs.users), target.k)
-        else:
-            ranked = target.top(target.roll_up.of_probabilities(pairs, probabilities), pairs.users)
-        return {
-            name: target.answer(name, items[:, : target.depth], pairs.users)
-            for name, items in candidates.proposals.items()
-        } | {RANKER: ranked}
+    def importance(self) -> dict[str, float]:
+        """Each feature's share of the gain, averaged over the rankers that can tell."""
+        told = [(ranker, ranker.gains()) for ranker in self.rankers.values()]
+        shares = [gains / gains.sum() for _, gains in told if gains is not None and gains.any()]
+        return dict(zip(told[0][0].names, np.mean(shares, axis=0), strict=True)) if shares else {}
+
+    def _members(self, target: Target, queries: Queries, ranked: Ranked) -> Members:
+        pairs, proposals = ranked.candidates.pairs, ranked.candidates.proposals
+        rankings = {
+            name: target.ranking(name, best, pairs.users) for name, best in proposals.items()
+        }
+        for name, scores in ranked.scores.items():
+            rankings[name] = self._ranking(target, name, pairs, scores)
+        cut_off = target.usual_lengths(queries)
+        if cut_off and ranked.probabilities is not None and target.roll_up is None:
+            cut_off = CutOff.for_f1(
+                pairs, ranked.probabilities, target.k, self.missed, none=target.lists_none
+            )
+        proposed = {} if target.roll_up else _proposed(ranked.candidates)
+        return Members(rankings, target.popular(queries), cut_off, proposed)
+
+    def _ranking(self, target: Target, name: str, pairs: Pairs, scores: Floats) -> Ranking:
+        if target.roll_up and self.rankers[name].gives_odds:
+            groups = target.roll_up.of_probabilities(pairs, expit(scores))
+            return target.group_ranking(groups, pairs.users)
+        best = Best.of_pairs(pairs.row, pairs.item, scores, len(pairs.users), target.width)
+        return target.ranking(name, best, pairs.users)
+
+
+def joined_columns(sources: Columns, families: Mapping[str, Columns]) -> Columns:
+    """A column whose name is taken gets its family's name before it."""
+    columns = dict(sources)
+    for family, own in families.items():
+        for name, column in own.items():
+            columns[f"{family}.{name}" if name in columns else name] = column
+    return columns
+
+
+def _proposed(candidates: Candidates) -> dict[str, Ints]:
+    pairs = candidates.pairs
+    place = places(pairs.row)
+    pool = np.full((len(pairs.users), place.max(initial=0) + 1), NO_ITEM, np.int32)
+    pool[pairs.row, place] = pairs.item
+    return {name: best.items for name, best in candidates.proposals.items()} | {POOL: pool}

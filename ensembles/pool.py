@@ -1,79 +1,155 @@
-"""The candidate pool: what the sources propose for a block of users, and each pair's features."""
+"""The candidate pool: what the sources propose for a block of queries, and how they score it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from pydantic import PositiveInt
+from scipy import sparse
 
-from shortlist.competition.arrays import NO_ITEM, Floats, Ints
+from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
-from shortlist.features.feature import Columns, Feature, Pairs
+from shortlist.competition.task import Queries
+from shortlist.ensembles.blend import distinct_pairs
+from shortlist.ensembles.demand import log_odds
+from shortlist.features.best import Best
+from shortlist.features.feature import Columns, Pairs
+from shortlist.features.groupwise import maxima
+from shortlist.features.matrices import lookup, rows_of
+from shortlist.features.views import views_of
 from shortlist.models.generator import Generator
 from shortlist.models.scores import Scores, SharedScores
 
-DEMAND = "demand"
+DEMAND, VOTES = "demand", "votes"
+
+# A source gives an item trust / (this + its place) votes.
+VOTE_OFFSET = 10
+# The trust in the demand forecast and, without a calendar, in plain best sellers.
+FORECAST_TRUST, BEST_SELLER_TRUST = 1.0, 0.2
+# Unless `size` is set, a pool holds this many candidates, and two more for each slot of a list.
+BASE_SIZE = 120
+# Keeps the log of an unavailable item's demand finite.
+LEAST_DEMAND = 1e-9
+# Scores from these views grow with the number of items in them, so the ranker sees them relative.
+RELATIVE = "all", "liked", "forward_recent"
 
 
 class PoolSettings(Options):
-    by_source: PositiveInt = 50  # candidates from each, or k if that is more
+    by_source: PositiveInt = 70  # candidates from each, or k if that is more
     demand_multiple: PositiveInt = 3  # the forecast proposes this many times k
+    size: PositiveInt | None = None  # the most that are kept for a user
 
 
 @dataclass(frozen=True)
 class Candidates:
     pairs: Pairs
-    places: Ints  # (pairs,) the best that any source gives each, from 0
-    proposals: dict[str, Ints]  # (rows, n) by source
+    votes: Floats  # (pairs,) the sources' places for each, fused
+    proposals: dict[str, Best]  # by source
     scores: dict[str, Scores]  # by source
+
+    def take(self, pairs: Bools) -> Self:
+        return replace(self, pairs=self.pairs.take(pairs), votes=self.votes[pairs])
 
 
 @dataclass(frozen=True)
 class Pool:
-    """The sources and features of one history, for one audience."""
+    """The sources of one history, for one audience."""
 
     history: History
     demand: Floats  # (items,) the forecast, which is always a source
     sources: Sequence[Generator]
-    features: Sequence[Feature]
     settings: PoolSettings
-    k: int  # the longest list of items that any track needs
+    depth: int  # how many items a list needs
+
+    @property
+    def trust(self) -> dict[str, float]:
+        in_demand = FORECAST_TRUST if self.history.has_calendar else BEST_SELLER_TRUST
+        return {source.name: source.trust for source in self.sources} | {DEMAND: in_demand}
+
+    @cached_property
+    def prior(self) -> Floats:
+        """(items,) the log-odds that the rankers correct: the forecast's, if there is one."""
+        return log_odds(self.demand) if self.history.has_calendar else np.zeros(len(self.demand))
+
+    def gather(self, queries: Queries) -> Candidates:
+        """The items with the most votes from the sources, unless the queries give their own."""
+        users = queries.users
+        scores: dict[str, Scores] = {source.name: source.scores(users) for source in self.sources}
+        scores[DEMAND] = SharedScores(self._by_demand, self.demand[self._by_demand], len(users))
+        sizes = dict.fromkeys(scores, max(self.settings.by_source, self.depth))
+        sizes[DEMAND] = self.settings.demand_multiple * self.depth
+        proposals = {
+            name: propose(scores[name], n, queries, self.history) for name, n in sizes.items()
+        }
+
+        rows, items, votes = self._count_votes(proposals)
+        if queries.allowed is None:
+            size = max(self.settings.size or BASE_SIZE + 2 * self.depth, self.depth)
+            kept = Best.of_pairs(rows, items, votes, len(users), size).matrix(len(self.demand))
+            kept.sort_indices()
+            rows, items, votes = rows_of(kept), kept.indices, kept.data
+        else:
+            counted = sparse.csr_array((votes, (rows, items)), queries.allowed.shape)
+            rows, items = allowed_pairs(queries.allowed)
+            votes = lookup(counted, rows, items)
+        return Candidates(Pairs(users, rows, items, queries.context), votes, proposals, scores)
+
+    def columns(self, candidates: Candidates) -> Columns:
+        """Each source's score, its other aspects, and those against the best of the same query."""
+        pairs, columns = candidates.pairs, {}
+        asked = sparse.diags_array(
+            np.bincount(pairs.row, minlength=len(pairs.users)) > 0, dtype=np.float32
+        )
+        views = {name: asked @ view for name, view in views_of(self.history, pairs.users).items()}
+        for source in self.sources:
+            scores = candidates.scores[source.name]
+            columns[source.name] = values = scores.at(pairs.row, pairs.item)
+            columns[f"{source.name}_relative"] = _relative(values, pairs, scores.positive)
+            for aspect, scores in source.aspects(views).items():
+                values = scores.at(pairs.row, pairs.item)
+                columns[f"{source.name}_{aspect}"] = (
+                    _relative(values, pairs, True)
+                    if aspect in RELATIVE and scores.positive
+                    else values
+                )
+        columns[DEMAND] = np.log(self.demand[pairs.item] + LEAST_DEMAND)
+        return columns | {VOTES: candidates.votes}
 
     @cached_property
     def _by_demand(self) -> Ints:
         return self.history.ranked(self.demand)
 
-    def gather(self, users: Ints) -> Candidates:
-        """The union of each source's best items."""
-        owned = self.history.barred(users)
-        scores: dict[str, Scores] = {source.name: source.scores(users) for source in self.sources}
-        sizes = dict.fromkeys(scores, max(self.settings.by_source, self.k))
-        sizes[DEMAND] = self.settings.demand_multiple * self.k
-        scores[DEMAND] = SharedScores(self._by_demand, self.demand[self._by_demand], len(users))
-        proposals = {name: scores[name].top(n, owned) for name, n in sizes.items()}
-        rows, items, places = union(list(proposals.values()))
-        return Candidates(Pairs(users, rows, items), places, proposals, scores)
-
-    def describe(self, candidates: Candidates, pairs: Pairs) -> Columns:
-        """The features of `pairs`, which are some or all of the candidates."""
-        columns: Columns = {}
-        taken = {DEMAND, *(source.name for source in self.sources)}
-        for feature in self.features:
-            for name, column in feature.columns(pairs).items():
-                columns[f"{feature.name}.{name}" if name in taken else name] = column
-                taken.add(name)
-        for source in self.sources:
-            columns[source.name] = candidates.scores[source.name].at(pairs.row, pairs.item)
-        columns[DEMAND] = np.log(self.demand[pairs.item] + 1e-9)
-        return columns
+    def _count_votes(self, proposals: dict[str, Best]) -> tuple[Ints, Ints, Floats]:
+        trust = self.trust
+        by_column = np.concatenate(
+            [
+                trust[name] / (VOTE_OFFSET + np.arange(best.items.shape[1]))
+                for name, best in proposals.items()
+            ]
+        )
+        rows, items, pair, columns = distinct_pairs(
+            np.hstack([b.items for b in proposals.values()])
+        )
+        return rows, items, np.bincount(pair, by_column[columns], len(rows)).astype(np.float32)
 
 
-def union(lists: Sequence[Ints]) -> tuple[Ints, Ints, Ints]:
-    """The row, item and best place of each pair that some (rows, n) list holds, in that order."""
-    keys = np.hstack([top.astype(np.int64) << 32 | np.arange(top.shape[1]) for top in lists])
-    keys.sort(axis=1)
-    rows, columns = np.nonzero(np.diff(keys >> 32, axis=1, prepend=NO_ITEM))
-    keys = keys[rows, columns]
-    return rows, (keys >> 32).astype(np.int32), keys.astype(np.int32)
+def propose(scores: Scores, n: int, queries: Queries, history: History) -> Best:
+    """The best `n` items that each query may be given."""
+    if queries.allowed is None:
+        return scores.best(n, history.barred(queries.users))
+    rows, items = allowed_pairs(queries.allowed)
+    return Best.of_pairs(rows, items, scores.at(rows, items), len(queries), n)
+
+
+def allowed_pairs(allowed: sparse.csr_array) -> tuple[Ints, Ints]:
+    """The row and item of each, ascending."""
+    allowed = allowed if allowed.has_sorted_indices else allowed.sorted_indices()
+    return rows_of(allowed), allowed.indices
+
+
+def _relative(values: Floats, pairs: Pairs, positive: bool) -> Floats:
+    best = maxima(pairs.row, values, len(pairs.users))[pairs.row]
+    return values / best if positive else values - best

@@ -4,40 +4,51 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from pydantic import NonNegativeFloat, PositiveFloat
 from scipy import sparse
 
 from shortlist.competition.arrays import NO_ITEM, Floats, Ints
 from shortlist.competition.history import History
+from shortlist.competition.options import Options
+from shortlist.competition.task import ROLL_UP_DEPTH
 from shortlist.ensembles.blend import place_values
 from shortlist.features.feature import Pairs
 from shortlist.features.matrices import scale_rows
 from shortlist.models.scores import SparseScores
 
-# Above 1, one likely item outweighs many unlikely ones with the same sum.
-SHARPNESS = 1.25
-# AP divides by the number of true groups, so an item in n groups is worth n^-SPREAD to each.
-SPREAD = 0.25
+# A group's purchases start from this many, of which so many made it true.
+PRIOR_PURCHASES, PRIOR_DISTINCT = 25, 20
+
+
+class RollUpSettings(Options):
+    # Above 1, one likely item outweighs many unlikely ones with the same sum.
+    sharpness: PositiveFloat = 1.0
+    # MAP divides by the number of true groups, so an item in n groups is worth n^-spread to each.
+    spread: NonNegativeFloat = 0.0
 
 
 @dataclass(frozen=True)
 class RollUp:
     members: sparse.csr_array  # (items, groups) ones
     worth: sparse.csr_array  # (items, groups) what a purchase of the item adds to the group
+    sharpness: float
 
     @classmethod
-    def of(cls, history: History, members: sparse.csr_array) -> Self:
-        # Items bought together, as in a series, make their group true only once. The added
-        # counts are a prior, for groups with few sales.
-        purchases = history.matrix(history.latest(2)).sign() @ members
-        distinct = (purchases.sign().sum(axis=0) + 20) / (purchases.sum(axis=0) + 25)
-        worth = scale_rows(members, np.maximum(members.sum(axis=1), 1) ** -SPREAD)
-        return cls(members, worth.multiply(distinct).tocsr())
+    def of(cls, history: History, members: sparse.csr_array, settings: RollUpSettings) -> Self:
+        # Items bought together, as in a series, make their group true only once.
+        purchases = history.matrix(history.learnable.latest(2)).sign() @ members
+        distinct = (purchases.sign().sum(axis=0) + PRIOR_DISTINCT) / (
+            purchases.sum(axis=0) + PRIOR_PURCHASES
+        )
+        worth = scale_rows(members, np.maximum(members.sum(axis=1), 1) ** -settings.spread)
+        return cls(members, worth.multiply(distinct).tocsr(), settings.sharpness)
 
     def of_probabilities(self, pairs: Pairs, probabilities: Floats) -> SparseScores:
-        return self._sum(pairs.row, pairs.item, probabilities**SHARPNESS, len(pairs.users))
+        return self._sum(pairs.row, pairs.item, probabilities**self.sharpness, len(pairs.users))
 
     def of_places(self, top: Ints) -> SparseScores:
         """For a model whose scores aren't probabilities, from its (users, n) list."""
+        top = top[:, :ROLL_UP_DEPTH]
         rows, places = np.nonzero(top != NO_ITEM)
         return self._sum(rows, top[rows, places], place_values(top.shape[1])[places], len(top))
 

@@ -1,20 +1,36 @@
-"""What a track asks for, and the lists that answer it."""
+"""What a track asks for, and how the members' lists become its answer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
+import numpy as np
 from scipy import sparse
 
-from shortlist.competition.arrays import Ints
-from shortlist.ensembles.blend import fill
+from shortlist.competition.arrays import NO_ITEM, Ints
+from shortlist.competition.task import Queries
+from shortlist.ensembles.blend import Ranking, fill, fuse
+from shortlist.ensembles.cutoff import CutOff
+from shortlist.ensembles.pool import allowed_pairs
 from shortlist.ensembles.rollup import RollUp
+from shortlist.features.best import Best
 from shortlist.models.generator import Generator
 from shortlist.models.scores import Scores
 
 BASELINE = "popularity"
-# How far down a model's list of items is rolled up to groups.
-ROLL_UP_DEPTH = 50
+# A member's list is this much longer than k, so that the blend sees what it nearly listed.
+SPARE_PLACES = 15
+
+
+@dataclass(frozen=True)
+class Members:
+    """Each model's ranking for one block of a track's rows, before they are blended."""
+
+    rankings: dict[str, Ranking]
+    popular: Ints  # (rows, k) the baseline's list, which fills short ones
+    cut_off: CutOff | None = None
+    # For the validation report: by source, the (rows, items) candidates that it gave.
+    proposed: dict[str, Ints] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -22,44 +38,61 @@ class Target:
     """The best k items, or groups of items, after one history."""
 
     k: int
-    baseline: Generator  # popularity of the target's own ids, which fills short lists
+    baseline: Generator  # popularity of the target's own ids
     roll_up: RollUp | None = None  # if the ids are groups
     direct: Mapping[str, Generator] = field(default_factory=dict)  # fitted on the groups
+    cuts_lists: bool = False  # whether a shorter list can score more
+    lists_none: bool = False  # whether an id stands for "nothing"
 
     @property
-    def depth(self) -> int:
-        """How many items a model must propose."""
-        return self.k if self.roll_up is None else ROLL_UP_DEPTH
-
-    def top(self, scores: Scores, users: Ints) -> Ints:
-        return scores.top(self.k, self.baseline.history.barred(users))
+    def width(self) -> int:
+        return self.k + SPARE_PLACES
 
     def truth(self, purchases: sparse.csr_array) -> sparse.csr_array:
-        """(users, ids) from (users, items)."""
+        """(rows, ids) from (rows, items)."""
         return purchases if self.roll_up is None else purchases @ self.roll_up.members
 
-    def answer(self, model: str, items: Ints, users: Ints) -> Ints:
-        """(users, k) a model's list, given the items that it proposes."""
+    def ranking(self, model: str, items: Best, users: Ints) -> Ranking:
+        """A model's ranking of the target's ids, given its best items."""
         if self.roll_up is None:
-            return items[:, : self.k]
+            best = items.first(self.width)
+            return Ranking.by_score(best.items, best.scores)
         if model in self.direct:
-            return self.direct[model].propose(users, self.k)
-        return self.top(self.roll_up.of_places(items), users)
+            return self.group_ranking(self.direct[model].scores(users), users)
+        return self.group_ranking(self.roll_up.of_places(items.items), users)
 
-    def filled(self, lists: Mapping[str, Ints], users: Ints) -> dict[str, Ints]:
-        popular = self.baseline.propose(users, self.k)
-        return {BASELINE: popular} | {
-            name: fill(top, popular, self.k) for name, top in lists.items()
-        }
+    def group_ranking(self, scores: Scores, users: Ints) -> Ranking:
+        best = scores.best(self.width, self.baseline.history.barred(users))
+        return Ranking.by_score(best.items, best.scores)
 
+    def popular(self, queries: Queries) -> Ints:
+        if queries.allowed is None:
+            return self.baseline.propose(queries.users, self.k)
+        rows, items = allowed_pairs(queries.allowed)
+        sales = np.nan_to_num(self.baseline.scores(queries.users).at(rows, items))
+        return Best.of_pairs(rows, items, sales, len(queries), self.k).items
 
-@dataclass(frozen=True)
-class Lists:
-    """One block of users' answers to one target."""
+    def usual_lengths(self, queries: Queries) -> CutOff | None:
+        """Without probabilities, a list is as long as the user's last basket."""
+        if not self.cuts_lists:
+            return None
+        rows, _, steps_ago = self.baseline.history.sequences.block(queries.users)
+        lengths = np.bincount(rows[steps_ago == 0], minlength=len(queries))
+        return CutOff(np.where(lengths > 0, lengths, self.k), np.zeros(len(queries), bool))
 
-    by_model: dict[str, Ints]  # (users, k)
-    proposals: dict[str, Ints] = field(default_factory=dict)  # (users, n) candidates by source
-    unserved: int = 0  # users for whom a model run alone had nothing
+    def blend(self, members: Members, weights: Mapping[str, float]) -> Ints:
+        """(rows, k) the finished lists."""
+        shares = [weights.get(name, 0) for name in members.rankings]
+        return self.finish(fuse([*members.rankings.values()], shares, self.k), members)
+
+    def finish(self, top: Ints, members: Members) -> Ints:
+        """(rows, k) a model's lists, filled up and then cut."""
+        top = fill(top, members.popular, self.k)
+        none = len(self.baseline.history.items)
+        top = members.cut_off.apply(top, none) if members.cut_off else top
+        if self.lists_none:
+            top[top[:, 0] == NO_ITEM, 0] = none
+        return top
 
 
 class Recommender(Protocol):
@@ -68,5 +101,4 @@ class Recommender(Protocol):
     @property
     def targets(self) -> Mapping[str, Target]: ...
 
-    def recommend(self, users: Ints, tracks: Sequence[str], *, every_model: bool) -> list[Lists]:
-        """Without `every_model`, only the final list is sure to be there."""
+    def members(self, queries: Queries, tracks: list[str]) -> dict[str, Members]: ...

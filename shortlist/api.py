@@ -13,6 +13,7 @@ from shortlist.competition.load import competition_from_frames, load_competition
 from shortlist.competition.metrics.registry import choose_metric
 from shortlist.competition.metrics.scoring import score_lists
 from shortlist.competition.options import Options
+from shortlist.efforts import Effort
 from shortlist.ensembles.ensemble import BLEND, RANKER
 from shortlist.features.families import FAMILIES
 from shortlist.features.feature import Feature
@@ -22,7 +23,7 @@ from shortlist.models.scores import DenseScores, SparseScores
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.track import run_tracks
 from shortlist.runs.folder import Run
-from shortlist.settings import Settings, parse_settings
+from shortlist.settings import OwnCode, Settings, parse_settings
 from shortlist.submissions.read import read_pair, warn_if_unrelated
 
 __all__ = [
@@ -57,6 +58,7 @@ def run(
     tracks: str | Sequence[str] = "all",
     *,
     out: File = "out",
+    effort: Effort = "default",
     model: str | None = None,
     settings: Mapping[str, Any] | None = None,
     generators: Sequence[type[Generator]] = (),
@@ -70,8 +72,10 @@ def run(
         raise InputError("`run` takes a competition. Make one with `load` or `from_frames`.")
     _require_new(generators, Generator, {*GENERATORS, *Settings.model_fields, RANKER, BLEND})
     _require_new(features, Feature, {*FAMILIES})
-    parsed = parse_settings(settings or {}, "settings", generators, features)
-    recipe = Recipe(parsed, seed, model, generators, features)
+    own = OwnCode(generators, features)
+    recipe = Recipe(
+        parse_settings(settings or {}, "settings", competition.spec, effort, own), seed, model, own
+    )
     names = [tracks] if isinstance(tracks, str) else tracks
     return run_tracks(competition, names, recipe, Path(out), validate_only=validate_only, note=note)
 

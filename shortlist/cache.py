@@ -50,9 +50,13 @@ class Cache(Store):
         """Like `fetch`, but not held in memory. The result's `history` is linked, not stored."""
         if (result := self.peek(stage, inputs, history)) is None:
             result = build()
-            path = self._path(stage, inputs)
-            self._write(path, lambda entry: _Saver(entry, history).dump(result))
+            self.keep(stage, inputs, result, history)
         return result
+
+    def keep(
+        self, stage: str, inputs: object, result: object, history: History | None = None
+    ) -> None:
+        self._write(self._path(stage, inputs), lambda entry: _Saver(entry, history).dump(result))
 
     def peek(self, stage: str, inputs: object, history: History | None = None) -> Any | None:
         """The stored result, or None if there is none."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from typer import Typer
 
+from shortlist.commands.backtest import backtest
 from shortlist.commands.blend import blend
 from shortlist.commands.check import check
 from shortlist.commands.compare import compare
@@ -37,7 +38,7 @@ app = Typer(
 )
 for command in (
     *(demo, fetch, track, score, check, submit),
-    *(runs, compare, blend, explain, report, tune, upload),
+    *(runs, backtest, compare, blend, explain, report, tune, upload),
     *(stats, similar, rate, keywords),
 ):
     app.command()(command)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from shortlist.competition.arrays import NO_ITEM, Floats, Ints
 from shortlist.competition.competition import Competition, Track
@@ -13,11 +12,16 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.competition.spec import Audience, Split
 from shortlist.competition.splits import validation_truth
-from shortlist.ensembles.ensemble import Ensemble
-from shortlist.ensembles.target import BASELINE
-from shortlist.pipeline.passes import pass_history
+from shortlist.competition.task import Queries
+from shortlist.competition.text import text_index
+from shortlist.ensembles.ensemble import RANKER, Ensemble
+from shortlist.ensembles.target import BASELINE, Members
+from shortlist.features.feature import as_matrix
+from shortlist.pipeline.fitting import fit
+from shortlist.pipeline.idle import require_fed
+from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.prediction import item_ids
-from shortlist.pipeline.training import Trainer
+from shortlist.pipeline.stored import StoredStages
 
 REASONS = 3
 
@@ -26,7 +30,9 @@ REASONS = 3
 class Purchase:
     item: str
     title: str
-    day: str
+    day: str | None  # None in a log without times
+    steps_ago: int | None  # None without an order; the latest step is 0
+    kind: str | None
 
 
 @dataclass(frozen=True)
@@ -61,63 +67,96 @@ def place_of(
             listed = track if candidate == "test" else validation_truth(competition, track)
             if listed and user in listed.users:
                 return track, candidate
-    if user in competition.users.ids or user in competition.log.user.categories:
-        return tracks[0], splits[0]
+    known = user in competition.users.ids or user in competition.log.user.categories
+    track = tracks[0]
+    if track.spec.targets or track.owners is not None or track.candidates is not None:
+        raise InputError(
+            f"{track.name} has no row {user!r}. Give one like its sample's {track.users[0]!r}."
+        )
+    if known:
+        return track, splits[0]
     raise InputError(f"{competition.spec.name} has no user {user!r}. Give an id from its files.")
 
 
-def explain_user(trainer: Trainer, user: str, track: Track, split: Split, n: int) -> Explanation:
-    competition, history = trainer.competition, pass_history(trainer, track, split)
-    users = history.user_rows(pd.Index([user]))
+def explain_user(
+    stages: StoredStages, user: str, track: Track, split: Split, n: int
+) -> Explanation:
+    competition, final = stages.competition, stages.recipe.final
+    if split == "validation" and validation_truth(competition, track) is None:
+        raise InputError(f"{track.name} has no validation users in this data.")
+    now = Pass.of(competition, track, 0 if split == "validation" else None)
+    history, queries = now.history, _query(competition, now, track, user)
+    require_fed(stages.recipe, history, track)
+    users = queries.users
     audience: Audience = "seen" if history.seen[users[0]] else "unseen"
-    recommender = trainer.recommender(history, audience, [track])
-    (lists,) = recommender.recommend(users, [track.name], every_model=True)
-    top = lists.by_model[trainer.recipe.final][0, :n]
+    fitted = fit(stages, now, audience, [track])
+    recommender = fitted.recommender
+    members = recommender.members(queries, [track.name])[track.name]
+    top = recommender.targets[track.name].blend(members, fitted.weights[track.name])[0, :n]
     top = top[top != NO_ITEM]
     ids = item_ids(competition, history, track)[top].tolist()
     titles = competition.titles(ids, track.spec.groups)
 
     if isinstance(recommender, Ensemble):
-        details: list[tuple[Any, ...]] = _details(competition, recommender, track, users, top)
+        details = _details(competition, recommender, track, queries, members, top)
     else:
-        source = BASELINE if lists.unserved else trainer.recipe.final
-        details = [({source: place + 1},) for place in range(len(top))]
+        own = members.rankings[final].items[0]
+        details = [
+            ({final if item in own else BASELINE: place},) for place, item in enumerate(top, 1)
+        ]
     return Explanation(
         user,
         track.name,
-        str(history.window),
+        now.name,
         _profile(history.users, users[0]),
         _purchases(competition, history, users[0]),
-        competition.log.time is None,
+        competition.log.time is None and history.has_calendar,
         [Suggestion(i, title, *more) for i, title, more in zip(ids, titles, details, strict=True)],
     )
 
 
+def _query(competition: Competition, now: Pass, track: Track, row: str) -> Queries:
+    """Made-up candidates are drawn for all of a fold's rows together, so this one's are too."""
+    rows = text_index([row])
+    if now.fold is not None and track.candidates is not None:
+        rows = (truth := validation_truth(competition, track)) and truth.users.sort_values()
+    return now.queries(track, rows).take(rows.get_indexer([row]))
+
+
 def _details(
-    competition: Competition, ensemble: Ensemble, track: Track, users: Ints, top: Ints
+    competition: Competition,
+    ensemble: Ensemble,
+    track: Track,
+    queries: Queries,
+    members: Members,
+    top: Ints,
 ) -> list[tuple[Any, ...]]:
     """The rest of each item's or group's Suggestion."""
     pool, roll_up = ensemble.pool, ensemble.targets[track.name].roll_up
-    candidates, probabilities = ensemble.rank(users)
-    items = candidates.pairs.item
+    ranked = ensemble.rank(queries)
+    items, probabilities = ranked.candidates.pairs.item, ranked.probabilities
     if roll_up:
-        members = ensemble.members(users)[track.name]
+        lists = {name: ranking.items for name, ranking in members.rankings.items()}
         titles = competition.titles(pool.history.items.ids[items].tolist())
-        shares = roll_up.members[items].toarray().T * probabilities
-        return [
-            (_places(members, group), None, None, _strongest(titles, shares[group]))
-            for group in top
-        ]
+        likelihood = pool.demand[items] if probabilities is None else probabilities
+        shares = roll_up.members[items].toarray().T * likelihood
+        return [(_places(lists, g), None, None, _strongest(titles, shares[g])) for g in top]
 
-    moves = ensemble.ranker.contributions(pool.describe(candidates, candidates.pairs), len(items))
+    names, moves = [], None
+    if ensemble.rankers and len(items):
+        names = (ranker := ensemble.rankers[RANKER]).names
+        moves = ranker.contributions(
+            as_matrix(ensemble.table(ranked.candidates), len(items), names)
+        )
+    lists = {name: best.items for name, best in ranked.candidates.proposals.items()}
     details: list[tuple[Any, ...]] = []
     for item in top:
         if (pair := np.searchsorted(items, item)) == len(items) or items[pair] != item:
-            details.append(({},))
+            details.append((_places(lists, item),))
             continue
-        reasons = _strongest([*moves], np.array([move[pair] for move in moves.values()]))
-        rates = float(pool.demand[item]), float(probabilities[pair])
-        details.append((_places(candidates.proposals, item), *rates, reasons))
+        probability = None if probabilities is None else float(probabilities[pair])
+        reasons = None if moves is None else _strongest(names, moves[pair])
+        details.append((_places(lists, item), float(pool.demand[item]), probability, reasons))
     return details
 
 
@@ -142,7 +181,14 @@ def _profile(users: Entities, row: int) -> dict[str, list[str] | float]:
 
 
 def _purchases(competition: Competition, history: History, row: int) -> list[Purchase]:
-    events = history.events.take(np.flatnonzero(history.events.user == row)[::-1])
+    _, own, steps_ago = history.sequences.block(np.array([row]))
+    events, unknown = history.events.take(own), [None] * len(own)
     ids = history.items.ids[events.item].tolist()
-    days = np.floor(events.time).astype("datetime64[D]").astype(str).tolist()
-    return list(map(Purchase, ids, competition.titles(ids), days))
+    days = (
+        np.floor(events.time).astype("datetime64[D]").astype(str).tolist()
+        if events.dated
+        else unknown
+    )
+    steps = steps_ago.tolist() if history.ordered else unknown
+    kinds = unknown if events.kind is None else [[*history.kinds, None][k] for k in events.kind]
+    return list(map(Purchase, ids, competition.titles(ids), days, steps, kinds))[::-1]

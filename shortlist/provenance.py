@@ -15,7 +15,7 @@ SOURCE_FOLDERS = [PACKAGE] if (PACKAGE / LAYERS[0]).is_dir() else [PACKAGE, PACK
 # Those whose version can change a result.
 LIBRARIES = (
     *("shortlist", "numpy", "scipy", "pandas", "pyarrow", "lightgbm", "implicit", "gensim"),
-    *("sparse-dot-topn", "catboost", "rjieba", "opencc"),
+    *("catboost", "rjieba", "opencc"),
     *("torch", "sentence-transformers", "transformers", "keybert"),
 )
 

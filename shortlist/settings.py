@@ -1,27 +1,47 @@
-"""Settings: the defaults, then a TOML file, then `--set`, with every key and name checked."""
+"""Settings: the defaults, then the competition's, the effort's, a TOML file's and `--set`.
+
+Every key and name is checked.
+"""
 
 import json
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, create_model, field_validator
+from pydantic import Field, PrivateAttr, create_model, field_validator
 
 from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.options import Options, dotted, read_toml
+from shortlist.competition.spec import Spec
+from shortlist.efforts import DEFAULT_RANKERS, DEFAULT_SOURCES, EFFORTS, Effort
 from shortlist.ensembles.blend import BlendSettings
 from shortlist.ensembles.demand import DemandSettings
 from shortlist.ensembles.ensemble import RANKER
 from shortlist.ensembles.pool import DEMAND, PoolSettings
-from shortlist.ensembles.ranker import RankerSettings
+from shortlist.ensembles.rankers.ranker import Ranker, RankerSettings
+from shortlist.ensembles.rankers.registry import RANKERS
+from shortlist.ensembles.rollup import RollUpSettings
 from shortlist.features.families import FAMILIES
 from shortlist.features.feature import Feature
 from shortlist.models.generator import Generator
 from shortlist.models.registry import GENERATORS
 
-DEFAULT_SOURCES = ["ease", "repurchase"]
+
+@dataclass(frozen=True)
+class OwnCode:
+    """What the user brought from Python. Each joins the recipe, whatever else the settings name."""
+
+    generators: Sequence[type[Generator]] = ()
+    features: Sequence[type[Feature]] = ()
+    rankers: Sequence[type[Ranker]] = ()
+
+    @property
+    def names(self) -> set[str]:
+        kinds: list[Any] = [*self.generators, *self.features, *self.rankers]
+        return {kind.name for kind in kinds}
 
 
 class Settings(Options):
@@ -29,15 +49,24 @@ class Settings(Options):
 
     sources: list[str]
     features: list[str]
+    rankers: list[str] = Field(min_length=1)
     pool: PoolSettings = PoolSettings()
     demand: DemandSettings = DemandSettings()
     ranker: RankerSettings = RankerSettings()
     blend: BlendSettings = BlendSettings()
+    groups: RollUpSettings = RollUpSettings()
 
-    @field_validator("sources", "features", mode="before")
+    _asked: frozenset[str] = PrivateAttr(frozenset())
+
+    @field_validator("sources", "features", "rankers", mode="before")
     @classmethod
     def _split_at_commas(cls, names: Any) -> Any:
-        return names.replace(",", " ").split() if isinstance(names, str) else names
+        return _names(names)
+
+    @property
+    def asked(self) -> frozenset[str]:
+        """The top-level keys that the user set."""
+        return self._asked
 
     def of(self, generator: str) -> Options:
         return getattr(self, _field(generator))
@@ -49,33 +78,65 @@ class Settings(Options):
 def parse_settings(
     values: Mapping[str, Any],
     origin: str = "settings",
-    generators: Sequence[type[Generator]] = (),
-    features: Sequence[type[Feature]] = (),
+    competition: Spec | None = None,
+    effort: Effort = "default",
+    own: OwnCode | None = None,
 ) -> Settings:
-    """Keys may be dotted. The user's own `generators` and `features` join the defaults."""
-    own = [generator.name for generator in generators]
-    known = GENERATORS | {generator.name: generator for generator in generators}
-    families = [*FAMILIES, *(feature.name for feature in features)]
-    tables: dict[str, Any] = {
-        _field(name): (generator.Settings, Field({}, alias=name, validate_default=True))
-        for name, generator in known.items()
+    """The user's `values`, whose keys may be dotted, over all that comes before them."""
+    if effort not in EFFORTS:
+        raise InputError(f"there is no effort {effort!r}. {suggest(effort, EFFORTS)}")
+    own, asked = own or OwnCode(), _merge({}, values)
+    base = {"sources": DEFAULT_SOURCES, "features": [*FAMILIES], "rankers": DEFAULT_RANKERS}
+    if competition and competition.settings:
+        base = _merge(base, competition.settings)
+        _checked(base, f"{competition.name}: [settings]", own)
+    merged = _merge(_merge(base, EFFORTS[effort]), asked)
+    if own.rankers and "rankers" not in asked:
+        merged["rankers"] = []
+    joining: dict[str, Sequence[Any]] = {
+        "sources": own.generators,
+        "features": own.features,
+        "rankers": own.rankers,
     }
-    model = create_model("Settings", __base__=Settings, **tables)
-    defaults = {"sources": DEFAULT_SOURCES + own, "features": families}
-    settings = model.parse(_merge(defaults, values), origin)
-
-    _require_known(settings.sources, known, f"{origin}: sources")
-    _require_known(settings.features, families, f"{origin}: features")
-    weights = settings.blend.weights
-    if unused := [name for name in weights if name in known and name not in settings.sources]:
-        raise InputError(f"{origin}: blend.weights: add {unused[0]!r} to `sources` to blend it.")
-    _require_known([*weights], [RANKER, DEMAND, *settings.sources], f"{origin}: blend.weights")
-    if weights and not any(weights.values()):
-        raise InputError(f"{origin}: blend.weights: every weight is 0. Raise one.")
+    for key, kinds in joining.items():
+        if isinstance(names := _names(merged[key]), list):
+            merged[key] = [*names, *(kind.name for kind in kinds if kind.name not in names)]
+    settings = _checked(merged, origin, own)
+    settings._asked = frozenset(asked)
     return settings
 
 
-def read_settings(file: Path | None, overrides: Iterable[str]) -> Settings:
+def _checked(values: Mapping[str, Any], origin: str, own: OwnCode) -> Settings:
+    generators = GENERATORS | {kind.name: kind for kind in own.generators}
+    tables: dict[str, Any] = {
+        _field(name): (kind.Settings, Field({}, alias=name, validate_default=True))
+        for name, kind in generators.items()
+    }
+    settings = create_model("Settings", __base__=Settings, **tables).parse(values, origin)
+
+    families = [*FAMILIES, *(kind.name for kind in own.features)]
+    _require_known(settings.sources, generators, f"{origin}: sources")
+    _require_known(settings.features, families, f"{origin}: features")
+    _require_known(
+        settings.rankers, [*RANKERS, *(kind.name for kind in own.rankers)], f"{origin}: rankers"
+    )
+    weights, where = settings.blend.weights, f"{origin}: blend.weights"
+    if unused := [name for name in weights if name in generators and name not in settings.sources]:
+        raise InputError(f"{where}: add {unused[0]!r} to `sources` to blend it.")
+    if (first := settings.rankers[0]) in weights and first != RANKER:
+        raise InputError(f"{where}: the first of `rankers`, {first!r}, is called {RANKER!r} here.")
+    _require_known([*weights], [RANKER, *settings.rankers[1:], DEMAND, *settings.sources], where)
+    if weights and not any(weights.values()):
+        raise InputError(f"{where}: every weight is 0. Raise one.")
+    return settings
+
+
+def read_settings(
+    file: Path | None,
+    overrides: Iterable[str],
+    competition: Spec | None = None,
+    effort: Effort = "default",
+) -> Settings:
     """From a file, then from overrides such as `als.factors=32`."""
     values = _merge({}, read_toml(file)) if file else {}
     origins = [str(file)] if file else []
@@ -85,21 +146,25 @@ def read_settings(file: Path | None, overrides: Iterable[str]) -> Settings:
             raise InputError(f"--set {override}: write KEY=VALUE, such as als.factors=32.")
         values = _merge(values, {key.strip(): _value(text.strip())})
         origins.append("--set")
-    return parse_settings(values, " or ".join(dict.fromkeys(origins)))
+    return parse_settings(values, " or ".join(dict.fromkeys(origins)), competition, effort)
 
 
-def write_settings(settings: Settings, file: Path) -> None:
+def write_settings(settings: Settings, file: Path, competition: Spec | None = None) -> None:
     """A TOML file of those that differ from the defaults."""
     changes = dotted(settings.as_dict()).items()
-    defaults = dotted(parse_settings({}).as_dict())
+    defaults = dotted(parse_settings({}, competition=competition).as_dict())
     # JSON's numbers, strings, booleans and lists are TOML's too.
     lines = [
         f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
         for key, value in changes
-        if value != defaults.get(key)
+        if value not in (defaults.get(key), None)
     ]
     with atomic(file) as stream:
         stream.write("".join(lines).encode())
+
+
+def _names(names: Any) -> Any:
+    return names.replace(",", " ").split() if isinstance(names, str) else names
 
 
 def _field(generator: str) -> str:

@@ -11,6 +11,7 @@ from shortlist.competition.competition import Competition, Track
 from shortlist.competition.lists import IdLists
 from shortlist.competition.purchases import purchases_before
 from shortlist.competition.spec import Split
+from shortlist.competition.splits import allowed_items, track_repeats
 from shortlist.competition.text import text_index
 
 
@@ -52,7 +53,7 @@ class ListRules:
 
     def already_owned(self, lists: IdLists) -> Bools:
         """Items that the user has, on a track without repeats."""
-        if self.track.spec.repeats or self.track.spec.only_repeats:
+        if track_repeats(self.competition, self.track):
             return np.zeros(len(lists.codes), bool)
         return _found_in(self._owned, self._users(lists.users), lists)
 
@@ -74,7 +75,7 @@ class ListRules:
 
     @cached_property
     def _candidates(self) -> IdLists | None:
-        return self.track.candidates if self.split == "test" else None
+        return allowed_items(self.competition, self.track, self.split)
 
     @cached_property
     def _owned(self) -> IdLists:

@@ -12,7 +12,7 @@ from shortlist.competition.arrays import NO_ITEM, Bools, Ints
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.reading.ids import among
-from shortlist.ensembles.blend import fill, fuse
+from shortlist.ensembles.blend import Ranking, fill, fuse
 from shortlist.submissions.slots import ListRules, known_ids, repeated_slots
 
 # To top up a list of k, this many times k favourites are tried, as the user may own some.
@@ -40,9 +40,12 @@ class Panel:
     def lists(self, rows: Ints) -> list[Ints]:
         return [top[rows] for top in self.tops]
 
+    def rankings(self, rows: Ints) -> list[Ranking]:
+        return [Ranking.by_place(top) for top in self.lists(rows)]
+
     def fused(self, rows: Ints, weights: Sequence[float]) -> Ints:
         """(rows, k) A list is topped up to k, unless the metric lets it have any length."""
-        top = fuse(self.lists(rows), weights, self.metric.k)
+        top = fuse(self.rankings(rows), weights, self.metric.k)
         if self.metric.any_length:
             return self._cut(top, rows, weights)
         if len(short := np.flatnonzero(top[:, -1] == NO_ITEM)):
@@ -63,7 +66,7 @@ class Panel:
     def _reserves(self, rows: Ints) -> Ints:
         """(rows, any width) what members of no weight list, then what the members list most."""
         users, k = self.users[rows], self.metric.k
-        anyones = fuse(self.lists(rows), [1.0] * len(self.tops), k)
+        anyones = fuse(self.rankings(rows), [1.0] * len(self.tops), k)
         if (choices := self.rules.choices(users)) is None:
             favourites = np.argsort(-self._mentions, kind="stable")[: SPARE_FAVOURITES * k]
             favourites = favourites[self._mentions[favourites] > 0]

@@ -53,7 +53,7 @@ def search(panel: Panel, truth: IdLists, seed: int) -> Search:
         labels = truth.matrix(panel.users[rows], panel.ids)
         if panel.metric.any_length:
             return _best_of_a_few(panel, rows, labels)
-        return search_weights(panel.lists(rows), labels, panel.metric)
+        return search_weights(panel.rankings(rows), labels, panel.metric)
 
     held_out = [
         (np.flatnonzero(fold == number), best_for(sample[fold[sample] != number]))

@@ -31,12 +31,12 @@ def explain(
 ) -> None:
     """Show a user's history and top items, with the sources and features behind each."""
     from shortlist.explanation import explain_user, place_of
-    from shortlist.pipeline.replay import trainer_for
+    from shortlist.pipeline.replay import stages_for
     from shortlist.pipeline.track import choose_tracks
 
-    trainer = trainer_for(run, data, competition, out, encoding)
-    tracks = choose_tracks(trainer.competition, [track or "all"])
-    found = explain_user(trainer, user, *place_of(trainer.competition, user, tracks, split), n)
+    stages = stages_for(run, data, competition, out, encoding)
+    tracks = choose_tracks(stages.competition, [track or "all"])
+    found = explain_user(stages, user, *place_of(stages.competition, user, tracks, split), n)
     if as_json:
         print_json(asdict(found))
     else:
@@ -52,9 +52,16 @@ def _print(found: "Explanation") -> None:
 
     shown = found.history[:HISTORY_SHOWN]
     day = "estimated day" if found.dates_estimated else "day"
-    title = f"\nHistory: the latest {len(shown)} of {len(found.history):,} purchases"
+    title = f"\nHistory: {len(shown)} of {len(found.history):,} events, the latest first"
     if shown:
-        print_table([day, "title"], [(bought.day, bought.title) for bought in shown], title)
+        columns: dict[str, list[str | int | None]] = {
+            day: [bought.day for bought in shown],
+            "steps ago": [None if bought.day else bought.steps_ago for bought in shown],
+            "kind": [bought.kind for bought in shown],
+            "title": [bought.title for bought in shown],
+        }
+        columns = {name: cells for name, cells in columns.items() if set(cells) != {None}}
+        print_table([*columns], zip(*columns.values(), strict=True), title)
     else:
         print("\nHistory: none")
 

@@ -41,18 +41,27 @@ def tune(
     from shortlist.settings import read_settings, write_settings
     from shortlist.tuning.search import search
 
-    start = Recipe(read_settings(settings_file, overrides or []), seed)
     loaded = load_competition(data, competition, encoding)
+    start = Recipe(read_settings(settings_file, overrides or [], loaded.spec), seed)
     chosen = choose_tracks(loaded, [track or "all"])[0]
     tuned = search(loaded, chosen, model, start, out / "tuning", seconds, trials)
     file = tuned.journal.with_suffix(".toml")
-    write_settings(tuned.settings, file)
-    scores = {"start": tuned.start_map, "best": tuned.best_map}
+    write_settings(tuned.settings, file, loaded.spec)
+    scores = {"start": tuned.start_score, "best": tuned.best_score}
     if as_json:
-        print_json({"map": scores, "trials": tuned.trials, "best": tuned.best, "file": str(file)})
+        print_json(
+            {
+                chosen.metric.name: scores,
+                "trials": tuned.trials,
+                "best": tuned.best,
+                "file": str(file),
+            }
+        )
         return
-    title = f"MAP of {model} on inner windows of {chosen.name}, after {tuned.trials} trials"
-    print_table(["settings", "MAP"], scores.items(), title)
+    title = (
+        f"{chosen.metric} of {model} on inner folds of {chosen.name}, after {tuned.trials} trials"
+    )
+    print_table(["settings", str(chosen.metric)], scores.items(), title)
     alone = f" --model {model}" if model in start.generators else ""
     print("The best was chosen on these windows, so confirm it by giving `track` these options:")
     print(f"--settings {file}{alone}")

@@ -45,3 +45,8 @@ class Threads:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
+
+    def all(self, task: Callable[[Block], Result], values: Iterable[Block]) -> list[Result]:
+        """For a few tasks of very different lengths, none of which should wait for another."""
+        with ThreadPoolExecutor(min(cores(), MAX_THREADS)) as executor:
+            return list(executor.map(task, values))

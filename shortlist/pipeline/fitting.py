@@ -1,106 +1,78 @@
-"""The parts that are fitted on one history: generators, features and the demand forecast."""
+"""The recipe, from a history to a fitted ensemble.
 
-import logging
-from dataclasses import replace
-from functools import cached_property
+folds → generators → candidates → features → rankers → blend
 
-from shortlist.cache import Cache
-from shortlist.competition.arrays import Floats
-from shortlist.competition.competition import Competition, Track
+`stages` computes each step. It may keep results on disk, or spread the work over threads or a
+cluster, and nothing here knows of that.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from shortlist.competition.competition import Track
 from shortlist.competition.history import History
 from shortlist.competition.spec import Audience
-from shortlist.ensembles.demand import forecast_demand
-from shortlist.ensembles.pool import Pool
-from shortlist.ensembles.rollup import RollUp
-from shortlist.ensembles.target import BASELINE, Target
-from shortlist.features.families import FAMILIES
-from shortlist.features.feature import Feature
-from shortlist.features.store import Store
-from shortlist.models.generator import Generator
-from shortlist.models.registry import GENERATORS
-from shortlist.pipeline.recipe import Recipe
+from shortlist.ensembles.ensemble import Ensemble
+from shortlist.ensembles.examples import Examples
+from shortlist.ensembles.solo import Solo
+from shortlist.ensembles.target import Recommender
+from shortlist.pipeline.lessons import Lesson
+from shortlist.pipeline.passes import Pass
+from shortlist.pipeline.stages import Stages
 
-logger = logging.getLogger("shortlist")
+# On a calendar the rankers learn from at least this many windows, as each has its own best sellers.
+FEWEST_WINDOWS = 3
 
 
-class Parts:
-    """Each is fitted when first asked for, and shared by every track and audience."""
+@dataclass(frozen=True)
+class Fitted:
+    recommender: Recommender
+    weights: dict[str, dict[str, float]]  # the blend's, by track and then member
 
-    def __init__(self, history: History, recipe: Recipe, cache: Cache) -> None:
-        self.history, self.recipe, self.cache = history, recipe, cache
-        self._generators: dict[str, Generator] = {}
-        self._features: dict[str, Feature] = {}
 
-    def generator(self, name: str) -> Generator:
-        if name not in self._generators:
-            self._generators[name] = self._fit(name, self.history)
-        return self._generators[name]
+def fit(stages: Stages, now: Pass, audience: Audience, tracks: Sequence[Track]) -> Fitted:
+    """The recipe for one audience of some tracks that share their task."""
+    history, task = now.history, now.task
+    if model := stages.recipe.model:
+        alone = Solo(stages.generator(model, history), task.depth, stages.targets(history, tracks))
+        return Fitted(alone, {track.name: {model: 1.0} for track in tracks})
 
-    def sources(self, audience: Audience) -> list[str]:
-        kinds = (self.recipe.generators[name] for name in self.recipe.sources)
-        return [
-            kind.name for kind in kinds if _serves(kind, audience) and not kind.lacks(self.history)
-        ]
+    lessons = learn_from_folds(stages, now, audience)
+    examples = training_table(lessons)
+    rankers = stages.rankers(examples, task, audience)
 
-    @cached_property
-    def demand(self) -> dict[Audience, Floats]:
-        settings, seed = self.recipe.settings.demand, self.recipe.seed
-        inputs = self.history.fingerprint, settings, seed
-        return self.cache.recall(
-            "demand", inputs, lambda: forecast_demand(self.history, settings, seed)
+    def ensemble(history: History) -> Ensemble:
+        pool = stages.pool(history, task, audience)
+        features = stages.features(history, audience)
+        return Ensemble(pool, features, rankers, stages.targets(history, tracks), examples.missed)
+
+    if rankers and not stages.recipe.settings.blend.weights:
+        weights = stages.blend_weights(
+            lambda: ensemble(lessons[0].fold.history), lessons[0], examples, tracks
         )
-
-    def pool(self, audience: Audience, depth: int) -> Pool:
-        """With at least `depth` candidates from each source."""
-        kinds = [
-            kind
-            for kind in self.recipe.features
-            if _serves(kind, audience) and kind.applies(self.history)
-        ]
-        for kind in kinds:
-            if kind.name not in self._features:
-                self._features[kind.name] = kind(self._store(kind.name in FAMILIES)).fit(
-                    self.history
-                )
-        return Pool(
-            self.history,
-            self.demand[audience],
-            [self.generator(name) for name in self.sources(audience)],
-            [self._features[kind.name] for kind in kinds],
-            self.recipe.settings.pool,
-            depth,
-        )
-
-    def target(self, competition: Competition, track: Track) -> Target:
-        if track.spec.groups is None:
-            return Target(track.spec.k, self.generator(BASELINE))
-        groups = competition.groups[track.spec.groups]
-        history = replace(self.history.rolled_up(groups), repeats=bool(track.spec.repeats))
-        kinds = (self.recipe.generators[name] for name in self.recipe.sources)
-        direct = {
-            kind.name: self._fit(kind.name, history)
-            for kind in kinds
-            if kind.fits_groups and not kind.lacks(self.history)
-        }
-        roll_up = RollUp.of(self.history, groups.members(self.history.items))
-        return Target(track.spec.k, self._fit(BASELINE, history), roll_up, direct)
-
-    def _store(self, built_in: bool) -> Store:
-        """The cache knows only our own code, so a user's gets a store that is soon forgotten."""
-        return self.cache if built_in else Store()
-
-    def _fit(self, name: str, history: History) -> Generator:
-        recipe, kind = self.recipe, self.recipe.generators[name]
-
-        def fit() -> Generator:
-            store = self._store(name in GENERATORS)
-            return kind(recipe.settings.of(name), seed=recipe.seed, store=store).fit(history)
-
-        if name not in GENERATORS:
-            return fit()
-        inputs = recipe.generator_key(name), history.fingerprint
-        return self.cache.recall("generators", inputs, fit, history)
+        return Fitted(ensemble(history), weights)
+    final = ensemble(history)
+    return Fitted(
+        final, {track.name: stages.fixed_weights(final, now, audience) for track in tracks}
+    )
 
 
-def _serves(kind: type[Generator] | type[Feature], audience: Audience) -> bool:
-    return audience == "seen" or kind.serves_new_users
+def learn_from_folds(stages: Stages, now: Pass, audience: Audience) -> list[Lesson]:
+    """Labelled candidates with their features, from the latest folds until there are enough."""
+    settings, lessons = stages.recipe.settings.ranker, list[Lesson]()
+    from_each = settings.positives // (FEWEST_WINDOWS if now.history.has_calendar else 1)
+    for fold in islice(now.earlier_folds(), settings.windows or now.holdout.max_folds):
+        if lesson := stages.candidates(fold, now.task, audience, from_each):
+            lessons.append(stages.described(lesson))
+        if sum(lesson.positives for lesson in lessons) >= settings.positives:
+            break
+    return lessons
+
+
+def training_table(lessons: Sequence[Lesson]) -> Examples:
+    """All the lessons' rows, but for the queries of the latest that are kept for the blend."""
+    samples = [sample for lesson in lessons[1:] for sample in lesson.samples]
+    return Examples.of(
+        [*(lessons[0].samples[lessons[0].kept_blocks :] if lessons else []), *samples]
+    )

@@ -1,10 +1,10 @@
-"""One pass: train on a history, then stream every track's lists to its file."""
+"""One pass: fit the recipe, then stream each track's lists, a block of rows at a time."""
 
 import logging
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 from pathlib import Path
 
@@ -15,117 +15,169 @@ from shortlist.competition.arrays import Ints
 from shortlist.competition.competition import Competition, Track
 from shortlist.competition.history import History
 from shortlist.competition.spec import AUDIENCES, Audience
-from shortlist.ensembles.target import Lists, Recommender
-from shortlist.parallel.workers import blocks_of
-from shortlist.pipeline.training import Trainer
+from shortlist.competition.task import Queries
+from shortlist.ensembles.target import Members
+from shortlist.parallel.workers import Threads, blocks_of
+from shortlist.pipeline.fitting import Fitted, fit
+from shortlist.pipeline.idle import require_fed
+from shortlist.pipeline.passes import Pass
+from shortlist.pipeline.stored import StoredStages
 from shortlist.submissions.write import open_submission
 
-PROGRESS_SECONDS = 15
+# The members' lists of a track are cached, for other blend weights, up to this many rows × slots.
+MAX_CACHED_SLOTS = 3_000_000
 
 logger = logging.getLogger("shortlist")
 
 
 @dataclass(frozen=True)
 class Request:
-    """A file to write, and whom to predict for. No model is handed one, as its track has labels."""
+    """Whom to predict for, and where to write. No model is handed one, as its track has labels."""
 
     track: Track
-    users: pd.Index
-    path: Path
+    rows: pd.Index
+    path: Path | None = None
 
 
 @dataclass(frozen=True)
-class Block:
-    tracks: list[str]  # all of which list these same users
-    positions: Ints  # (users,) in the request
-    users: Ints  # (users,) rows of the history
+class Part:
+    """The members' lists for those rows of a block whose users are in one audience."""
+
+    audience: Audience
+    positions: Ints  # (rows,) in the request
+    members: Members
 
 
 @dataclass(frozen=True)
 class Answer:
-    """One track's lists for the users of a block who are in one audience."""
+    """A part, blended."""
 
     track: str
-    positions: Ints  # (users,) in the request
-    lists: Lists
+    part: Part
+    final: Ints  # (rows, k)
 
 
-@dataclass(frozen=True)
-class Predictor:
-    history: History
-    recommenders: Mapping[Audience, Recommender]
-    every_model: bool
+Block = dict[str, list[Part]]  # by track
 
-    def __call__(self, block: Block) -> list[Answer]:
-        answers = []
-        for audience, recommender in self.recommenders.items():
-            if (served := self.history.seen[block.users] == (audience == "seen")).any():
-                users, positions = block.users[served], block.positions[served]
-                lists = recommender.recommend(users, block.tracks, every_model=self.every_model)
-                answers += [
-                    Answer(t, positions, one) for t, one in zip(block.tracks, lists, strict=True)
-                ]
-        return answers
+
+class Prediction:
+    """Some requests whose tracks share a task, and so their rankers."""
+
+    def __init__(self, stages: StoredStages, now: Pass, requests: Sequence[Request]) -> None:
+        self.stages, self.now, self.requests = stages, now, requests
+        history = now.history
+        logger.info("%s: predicting from %s events", now.name, f"{len(history.events):,}")
+        require_fed(stages.recipe, history, requests[0].track)
+        self.queries = {r.track.name: now.queries(r.track, r.rows) for r in requests}
+        self.fitted: dict[Audience, Fitted] = {}
+        for audience in AUDIENCES:
+            wanted = history.audience(audience)
+            tracks = [r.track for r in requests if wanted[self.queries[r.track.name].users].any()]
+            if tracks:
+                self.fitted[audience] = fit(stages, now, audience, tracks)
+
+    def answers(self) -> Iterator[Answer]:
+        """Write each request's file, and pass on every answer as it comes."""
+        for requests in _with_same_rows(self.requests):
+            with ExitStack() as files:
+                writers = {
+                    request.track.name: files.enter_context(
+                        open_submission(request.path, request.track.header, self.ids(request.track))
+                    )
+                    for request in requests
+                    if request.path
+                }
+                for answers in Threads().map(self._blend, self._members(requests)):
+                    for name, writer in writers.items():
+                        own = [answer for answer in answers if answer.track == name]
+                        positions = np.concatenate([answer.part.positions for answer in own])
+                        top, order = (
+                            np.vstack([answer.final for answer in own]),
+                            np.argsort(positions),
+                        )
+                        writer.write(requests[0].rows[positions[order]], top[order])
+                    yield from answers
+
+    def ids(self, track: Track) -> pd.Index:
+        return item_ids(self.stages.competition, self.now.history, track)
+
+    def _blend(self, block: Block) -> list[Answer]:
+        return [
+            Answer(
+                name,
+                part,
+                fitted.recommender.targets[name].blend(part.members, fitted.weights[name]),
+            )
+            for name, parts in block.items()
+            for part in parts
+            for fitted in [self.fitted[part.audience]]
+        ]
+
+    def _members(self, requests: Sequence[Request]) -> Iterator[Block]:
+        """From the cache if they are few, so that other blend weights cost next to nothing."""
+        stages, rows = self.stages, requests[0].rows
+        slots = len(rows) * max(request.track.spec.k for request in requests)
+        if not stages.cacheable or slots > MAX_CACHED_SLOTS:
+            yield from self._computed(requests)
+            return
+        shared = data_key(stages.competition), stages.recipe.members_key(), self.now.fold, rows
+        keys = {request.track.name: (shared, request.track.name) for request in requests}
+        kept = {name: stages.cache.peek("members", key) or [] for name, key in keys.items()}
+        if all(kept.values()):
+            yield from (
+                dict(zip(kept, parts, strict=True)) for parts in zip(*kept.values(), strict=True)
+            )
+            return
+        blocks = []
+        for block in self._computed(requests):
+            blocks.append(block)
+            yield block
+        for name, key in keys.items():
+            stages.cache.keep("members", key, [block[name] for block in blocks])
+
+    def _computed(self, requests: Sequence[Request]) -> Iterator[Block]:
+        names = [request.track.name for request in requests]
+        queries = self.queries[names[0]]
+        logger.info("%s: lists for %s rows", ", ".join(names), f"{len(queries):,}")
+        blocks = [(rows, queries.take(rows)) for rows in blocks_of(np.arange(len(queries)))]
+        task = partial(_members, self.fitted, self.now.history, names, self.now.fold is not None)
+        return self.stages.over_blocks(task, blocks, "predicting")
 
 
 def item_ids(competition: Competition, history: History, track: Track) -> pd.Index:
     """What the numbers in a track's lists stand for."""
-    return competition.groups[track.spec.groups].ids if track.spec.groups else history.items.ids
+    if track.spec.groups:
+        return competition.groups[track.spec.groups].ids
+    ids = history.items.ids
+    return ids.insert(len(ids), track.spec.none) if track.spec.none else ids
 
 
-def train(
-    trainer: Trainer, history: History, requests: Sequence[Request]
-) -> dict[Audience, Recommender]:
-    """A recommender for each audience that the requests have users in."""
-    seen = [history.seen[history.user_rows(request.users)] for request in requests]
-    recommenders = {}
-    for audience in AUDIENCES:
-        wanted = [(flags == (audience == "seen")).any() for flags in seen]
-        if tracks := [request.track for request in compress(requests, wanted)]:
-            recommenders[audience] = trainer.recommender(history, audience, tracks)
-    return recommenders
+def data_key(competition: Competition) -> object:
+    titles = {name: track.header for name, track in competition.tracks.items()}
+    return competition.fingerprint, competition.spec, competition.groups, titles
 
 
-def predict(
-    trainer: Trainer, predictor: Predictor, requests: Sequence[Request]
-) -> Iterator[Answer]:
-    """Write each request's file, and pass on every answer as it comes."""
-    history, by_track = predictor.history, {request.track.name: request for request in requests}
-    blocks = _blocks(history, requests)
-    with ExitStack() as files:
-        writers = {
-            track.name: files.enter_context(
-                open_submission(path, track.header, item_ids(trainer.competition, history, track))
-            )
-            for track, path in ((request.track, request.path) for request in requests)
-        }
-        results = _with_progress(trainer.workers.map(predictor, blocks), blocks)
-        for block, answers in zip(blocks, results, strict=True):
-            for name in block.tracks:
-                own = [answer for answer in answers if answer.track == name]
-                top = np.vstack([answer.lists.by_model[trainer.recipe.final] for answer in own])
-                order = np.argsort(np.concatenate([answer.positions for answer in own]))
-                writers[name].write(by_track[name].users[block.positions], top[order])
-            yield from answers
+def _members(
+    fitted: Mapping[Audience, Fitted],
+    history: History,
+    tracks: list[str],
+    scored: bool,
+    block: tuple[Ints, Queries],
+) -> Block:
+    positions, queries = block
+    parts: Block = {track: [] for track in tracks}
+    for audience, model in fitted.items():
+        if len(rows := np.flatnonzero(history.seen[queries.users] == (audience == "seen"))):
+            for track, members in model.recommender.members(queries.take(rows), tracks).items():
+                members = members if scored else replace(members, proposed={})
+                parts[track].append(Part(audience, positions[rows], members))
+    return parts
 
 
-def _blocks(history: History, requests: Sequence[Request]) -> list[Block]:
-    """Tracks that list the same users share their blocks, and so their ranking."""
-    blocks, waiting = [], list(requests)
+def _with_same_rows(requests: Sequence[Request]) -> Iterator[list[Request]]:
+    """Tracks that ask for the same rows share their blocks, and so their ranking."""
+    waiting = list(requests)
     while waiting:
-        users = waiting[0].users
-        tracks = [request.track.name for request in waiting if request.users.equals(users)]
-        waiting = [request for request in waiting if request.track.name not in tracks]
-        rows = history.user_rows(users)
-        blocks += [Block(tracks, part, rows[part]) for part in blocks_of(np.arange(len(users)))]
-    return blocks
-
-
-def _with_progress(results: Iterator[list[Answer]], blocks: list[Block]) -> Iterator[list[Answer]]:
-    total, shown = sum(len(block.users) for block in blocks), time.monotonic()
-    logger.info("predicting for %s users", f"{total:,}")
-    for done, result in enumerate(results, 1):
-        yield result
-        if time.monotonic() - shown > PROGRESS_SECONDS:
-            shown = time.monotonic()
-            logger.info("%d%% predicted", 100 * done // len(blocks))
+        same = [request.rows.equals(waiting[0].rows) for request in waiting]
+        yield list(compress(waiting, same))
+        waiting = [request for request, taken in zip(waiting, same, strict=True) if not taken]

@@ -1,17 +1,23 @@
 """Everything but the data that decides a run's predictions."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from shortlist.competition.errors import InputError, suggest
-from shortlist.ensembles.ensemble import BLEND
-from shortlist.ensembles.target import BASELINE
+from shortlist.competition.history import History
+from shortlist.competition.spec import Audience
+from shortlist.competition.task import Task
+from shortlist.ensembles.ensemble import BLEND, RANKER
+from shortlist.ensembles.rankers.binary import Binary
+from shortlist.ensembles.rankers.ranker import Ranker
+from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.features.families import FAMILIES
 from shortlist.features.feature import Feature
 from shortlist.features.stamps import stamp
 from shortlist.models.generator import Generator
 from shortlist.models.registry import GENERATORS
-from shortlist.settings import Settings
+from shortlist.settings import OwnCode, Settings
+
+MAX_SEED = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -19,21 +25,30 @@ class Recipe:
     settings: Settings
     seed: int = 0
     model: str | None = None  # one generator alone, in place of the ensemble
-    own_generators: Sequence[type[Generator]] = ()
-    own_features: Sequence[type[Feature]] = ()
+    own: OwnCode = field(default_factory=OwnCode)
 
     def __post_init__(self) -> None:
-        if not 0 <= self.seed < 2**31:
-            raise InputError(f"the seed is {self.seed}, but must be from 0 to {2**31 - 1}.")
+        if not 0 <= self.seed <= MAX_SEED:
+            raise InputError(f"the seed is {self.seed}, but must be from 0 to {MAX_SEED}.")
         if self.model is not None and self.model not in self.generators:
             hint = suggest(self.model, self.generators)
             raise InputError(f"there is no model {self.model!r}. {hint}")
         for name in self.sources:
             self.generators[name].require(self.settings.of(name))
+        for name in [] if self.model else self.settings.rankers:
+            self.rankers[name].require()
 
     @property
     def generators(self) -> dict[str, type[Generator]]:
-        return GENERATORS | {generator.name: generator for generator in self.own_generators}
+        return GENERATORS | {kind.name: kind for kind in self.own.generators}
+
+    @property
+    def families(self) -> dict[str, type[Feature]]:
+        return FAMILIES | {kind.name: kind for kind in self.own.features}
+
+    @property
+    def rankers(self) -> dict[str, type[Ranker]]:
+        return RANKERS | {kind.name: kind for kind in self.own.rankers}
 
     @property
     def sources(self) -> list[str]:
@@ -44,34 +59,51 @@ class Recipe:
         """The model whose lists are submitted."""
         return self.model or BLEND
 
-    @property
-    def features(self) -> list[type[Feature]]:
-        families = FAMILIES | {feature.name: feature for feature in self.own_features}
-        return [families[name] for name in self.settings.features]
+    def sources_for(self, history: History, audience: Audience) -> list[str]:
+        """Those that the data can feed, and that have something to say of this audience."""
+        kinds = (self.generators[name] for name in self.sources)
+        return [kind.name for kind in kinds if _serves(kind, audience) and not kind.lacks(history)]
 
-    @property
-    def cacheable(self) -> bool:
-        """We can't tell when the user's own code, or anything that it calls, has changed."""
-        return not (self.own_generators or self.own_features)
+    def families_for(self, history: History, audience: Audience) -> list[str]:
+        kinds = (self.families[name] for name in self.settings.features)
+        return [kind.name for kind in kinds if _serves(kind, audience) and kind.applies(history)]
 
-    def idle_generators(self) -> list[str]:
-        """Those whose settings were changed, though they won't run."""
-        return [
-            name
-            for name in self.generators
-            if name not in (BASELINE, *self.sources)
-            and self.settings.of(name).model_dump(exclude_defaults=True)
-        ]
+    def rankers_for(self, task: Task) -> dict[str, type[Ranker]]:
+        """By their names as members of the blend. A task that needs probabilities gets them."""
+        first, *others = (self.rankers[name] for name in self.settings.rankers)
+        if task.calibrated and not any(kind.gives_odds for kind in (first, *others)):
+            others.append(Binary)
+        return {RANKER: first} | {kind.name: kind for kind in others}
+
+    def is_own(self, name: str) -> bool:
+        return name in self.own.names
+
+    # What each stage's result depends on.
 
     def generator_key(self, name: str) -> object:
         settings = self.settings.of(name)
         files = [stamp(path) for path in self.generators[name].files(settings)]
         return name, settings, files, self.seed
 
-    def pool_key(self) -> object:
-        settings = self.settings
+    def sampling_key(self, task: Task) -> object:
+        settings, ranker = self.settings, self.settings.ranker
         sources = [self.generator_key(name) for name in self.sources]
-        return sources, settings.features, settings.pool, settings.demand, self.seed
+        offsets = all(kind.takes_offsets for kind in self.rankers_for(task).values())
+        sampling = ranker.negatives, ranker.hardness, ranker.keep_misses, offsets
+        return sources, settings.pool, settings.demand, settings.blend.users, sampling, self.seed
+
+    def ranker_key(self) -> object:
+        return self.settings.ranker, self.seed
+
+    def members_key(self) -> object:
+        """All but the blend's weights."""
+        settings = self.settings.as_dict()
+        settings["blend"] = self.settings.blend.users
+        return self.model, settings, [self.generator_key(name) for name in self.sources], self.seed
 
     def key(self) -> object:
-        return self.model, self.settings, self.pool_key()
+        return self.members_key(), self.settings.blend.weights
+
+
+def _serves(kind: type[Generator] | type[Feature], audience: Audience) -> bool:
+    return audience == "seen" or kind.serves_new_users

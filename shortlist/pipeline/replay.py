@@ -6,30 +6,31 @@ from shortlist.cache import Cache
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
 from shortlist.ensembles.ensemble import BLEND
+from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.features.families import FAMILIES
 from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.training import Trainer
+from shortlist.pipeline.stored import StoredStages
 from shortlist.runs.folder import Run, find_run, list_runs
 from shortlist.settings import parse_settings
 
 
-def trainer_for(
+def stages_for(
     name: str | None, data: Path | None, file: str | None, out: Path, encoding: str | None = None
-) -> Trainer:
+) -> StoredStages:
     """With the named or latest run's recipe or, for data that has had no run, the default one."""
     cache = Cache(out / "cache")
     loaded = load_competition(data, file, encoding) if data and not name else None
     runs = [find_run(out, name)] if name else list_runs(out)
-    runs = [run for run in runs if run.record.kind == "track"]
+    runs = [run for run in runs if run.record.kind != "blend"]
     if loaded:
         runs = [run for run in runs if run.record.fingerprint == loaded.fingerprint]
     if runs:
-        return Trainer(
+        return StoredStages(
             loaded or runs[-1].competition(data, file, encoding), _recipe(runs[-1]), cache
         )
     if loaded:
-        return Trainer(loaded, Recipe(parse_settings({})), cache)
+        return StoredStages(loaded, Recipe(parse_settings({}, competition=loaded.spec)), cache)
     if name:
         raise InputError(f"run {name} is a blend of files. Explain one of its members instead.")
     raise InputError(f"{out} holds no `track` run. Make one, or name the data with --data.")
@@ -37,8 +38,12 @@ def trainer_for(
 
 def _recipe(run: Run) -> Recipe:
     record = run.record
-    used = {*record.settings["sources"], *record.settings["features"]}
-    if own := sorted(used - {*GENERATORS, *FAMILIES}):
+    used = {
+        *record.settings["sources"],
+        *record.settings["features"],
+        *record.settings.get("rankers", []),
+    }
+    if own := sorted(used - {*GENERATORS, *FAMILIES, *RANKERS}):
         raise InputError(
             f"run {run.id} used your own {own[0]!r} from Python, which a command can't load. "
             "Name another with --run."

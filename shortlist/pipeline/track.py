@@ -2,23 +2,29 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from shortlist.cache import Cache
+from shortlist.competition.arrays import NO_ITEM
 from shortlist.competition.competition import Competition, Track
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.spec import Split
-from shortlist.competition.splits import validation_truth, window_of
+from shortlist.competition.splits import track_repeats, validation_truth
 from shortlist.parallel.workers import Workers
-from shortlist.pipeline.passes import blank_record, items_repeat, submit, validate
-from shortlist.pipeline.prediction import Request
+from shortlist.pipeline.evaluation import blank_record, evaluate, sharing_a_task
+from shortlist.pipeline.idle import warn_of_idle_settings
+from shortlist.pipeline.passes import Pass
+from shortlist.pipeline.prediction import Prediction, Request, data_key
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.training import Trainer
-from shortlist.runs.folder import Run, new_run
+from shortlist.pipeline.stored import StoredStages
+from shortlist.runs.folder import Draft, Run, new_run
 from shortlist.runs.record import RunRecord, TrackRecord
 from shortlist.submissions.check import require_acceptable, require_submittable
 from shortlist.submissions.read import looks_like_placeholders
@@ -26,6 +32,42 @@ from shortlist.submissions.read import looks_like_placeholders
 MAX_ALIKE = 50  # more validation users than this never all buy the same
 
 logger = logging.getLogger("shortlist")
+
+
+class Running:
+    """A run in the making: its draft folder, its stages and its clock."""
+
+    def __init__(self, draft: Draft, stages: StoredStages, note: str) -> None:
+        self.draft, self.stages, self.note = draft, stages, note
+        self.started, self.clock = datetime.now(UTC), time.monotonic()
+        self.seconds: dict[str, float] = {}
+
+    def lap(self, step: str) -> None:
+        self.seconds[step] = time.monotonic() - self.clock - sum(self.seconds.values())
+
+    def finish(self, tracks: dict[str, TrackRecord], **fields: Any) -> Run:
+        recipe = self.stages.recipe
+        record = RunRecord.of(
+            self.stages.competition,
+            started=self.started,
+            note=self.note,
+            seed=recipe.seed,
+            settings=recipe.settings.as_dict(),
+            seconds=self.seconds | {"total": time.monotonic() - self.clock},
+            tracks=tracks,
+            **fields,
+        )
+        return self.draft.finish(record)
+
+
+@contextmanager
+def running(
+    competition: Competition, recipe: Recipe, out: Path, note: str, workers: Workers | None
+) -> Iterator[Running]:
+    warn_of_idle_settings(recipe)
+    # Blocks run side by side, and threads that wait for a busy core only slow them.
+    with new_run(out) as draft, threadpool_limits(1, "blas"):
+        yield Running(draft, StoredStages(competition, recipe, Cache(out / "cache"), workers), note)
 
 
 def run_tracks(
@@ -39,37 +81,16 @@ def run_tracks(
     workers: Workers | None = None,
 ) -> Run:
     tracks = choose_tracks(competition, names)
-    for name in recipe.idle_generators():
-        logger.warning("%s's settings do nothing until `--model` or `sources` names it", name)
-    trainer = Trainer(competition, recipe, Cache(out / "cache"), workers)
-    started, clock = datetime.now(UTC), time.monotonic()
-    # Blocks run side by side, and threads that wait for a busy core only slow them.
-    with new_run(out) as draft, threadpool_limits(1, "blas"):
-        requests = _validation_requests(competition, tracks, draft.path, validate_only)
-        scored = _run_pass(trainer, "validation", requests)
-        seconds = {"validation": time.monotonic() - clock}
+    with running(competition, recipe, out, note, workers) as run:
+        scored = [track for track in tracks if can_validate(competition, track, validate_only)]
+        records = _pass(run.stages, "validation", scored, run.draft.path / "validation")
+        run.lap("validation")
         if not validate_only:
-            requests = [
-                Request(track, track.users, draft.path / f"{track.name}.csv") for track in tracks
-            ]
-            _run_pass(trainer, "test", requests)
-            seconds["submission"] = time.monotonic() - clock - seconds["validation"]
-        records = {
-            track.name: scored.get(track.name) or blank_record(trainer, track) for track in tracks
-        }
+            records = _pass(run.stages, "test", tracks, run.draft.path) | records
+            run.lap("submission")
         for record in records.values():
             record.submission = not validate_only
-        return draft.finish(
-            RunRecord.of(
-                competition,
-                started=started,
-                note=note,
-                seed=recipe.seed,
-                settings=recipe.settings.as_dict(),
-                seconds=seconds | {"total": time.monotonic() - clock},
-                tracks=records,
-            )
-        )
+        return run.finish({track.name: records[track.name] for track in tracks})
 
 
 def choose_tracks(competition: Competition, names: Sequence[str]) -> list[Track]:
@@ -81,56 +102,73 @@ def choose_tracks(competition: Competition, names: Sequence[str]) -> list[Track]
     tracks = [competition.track(name) for name in chosen]
     for track in tracks:
         require_submittable(competition, track)
+        if track.spec.repeats is None and not track.spec.only_repeats:
+            _say_whether_items_repeat(competition, track)
     return tracks
 
 
-def _validation_requests(
-    competition: Competition, tracks: Sequence[Track], folder: Path, required: bool
-) -> list[Request]:
-    requests, window = [], window_of(competition, "validation")
-    for track in tracks:
-        if truth := validation_truth(competition, track):
-            if track.validation and len(truth) > MAX_ALIKE and looks_like_placeholders(truth):
-                raise InputError(
-                    f"{track.spec.validation}: every user has the same list, as in a sample "
-                    "submission. Put the real labels there, or remove the file."
-                )
-            path = folder / "validation" / f"{track.name}.csv"
-            requests.append(Request(track, truth.users.sort_values(), path))
-            continue
+def can_validate(competition: Competition, track: Track, required: bool) -> bool:
+    if truth := validation_truth(competition, track):
+        if track.validation and len(truth) > MAX_ALIKE and looks_like_placeholders(truth):
+            raise InputError(
+                f"{track.spec.validation}: every user has the same list, as in a sample "
+                "submission. Put the real labels there, or remove the file."
+            )
+        return True
+    cause = "the log is too short to hide a part of it as the competition did"
+    if competition.spec.splits:
+        cause = "the data has no validation file for it, or one with no users"
+    elif competition.spec.windows:
+        days = competition.spec.windows.days
         cause = (
-            "the data has no validation file for it, or one with no users"
-            if competition.spec.splits
-            else f"the log needs purchases before {window}, and some by its users on those days"
+            f"the log needs purchases before its last {days} days, and some by its users in them"
         )
-        if required:
-            raise InputError(f"{track.name} can't be validated: {cause}.")
-        logger.warning("%s gets no score: %s", track.name, cause)
-    return requests
+    if required:
+        raise InputError(f"{track.name} can't be validated: {cause}.")
+    logger.warning("%s gets no score: %s", track.name, cause)
+    return False
 
 
-def _run_pass(
-    trainer: Trainer, split: Split, requests: Sequence[Request]
+def _say_whether_items_repeat(competition: Competition, track: Track) -> None:
+    if track_repeats(competition, track):
+        logger.info("%s: users come back to what they have, so repeats = true", track.name)
+    else:
+        logger.info("%s: users seldom come back to what they have, so repeats = false", track.name)
+
+
+def _pass(
+    stages: StoredStages, split: Split, tracks: Sequence[Track], folder: Path
 ) -> dict[str, TrackRecord]:
-    """Write and check each request's file, unless the cache has it."""
-    competition, recipe, cache = trainer.competition, trainer.recipe, trainer.cache
-    records, batches = {}, dict[bool, list[Request]]()
-    data = competition.fingerprint, competition.spec, competition.groups
-    tracks = [request.track for request in requests]
-    keys = {track.name: (data, recipe.key(), split, track.name, track.header) for track in tracks}
-    for request in requests:
-        name = request.track.name
-        if recipe.cacheable and (kept := cache.restore_file(keys[name], request.path)):
-            logger.info("%s: %s pass found in the cache", name, split)
-            records[name] = kept
-        else:
-            batches.setdefault(items_repeat(competition, request.track), []).append(request)
-    for batch in batches.values():
-        results = list((validate if split == "validation" else submit)(trainer, batch))
-        trainer.release_parts()
-        for request, record in zip(batch, results, strict=True):
-            require_acceptable(request.path, competition, request.track, split)
-            records[request.track.name] = record
-            if recipe.cacheable:
-                cache.keep_file(keys[request.track.name], request.path, record)
+    """Write and check each track's file, unless the cache has it."""
+    competition, recipe, cache = stages.competition, stages.recipe, stages.cache
+    shared, records = (data_key(competition), recipe.key(), split), {}
+    for track in tracks if stages.cacheable else []:
+        if kept := cache.restore_file((shared, track.name), folder / f"{track.name}.csv"):
+            logger.info("%s: %s pass found in the cache", track.name, split)
+            records[track.name] = kept
+    missing = [track for track in tracks if track.name not in records]
+    if split == "test":
+        records |= _submit(stages, missing, folder)
+    else:
+        records |= {n: e.record for n, e in evaluate(stages, missing, folder=folder).items()}
+    for track in missing:
+        require_acceptable(file := folder / f"{track.name}.csv", competition, track, split)
+        if stages.cacheable:
+            cache.keep_file((shared, track.name), file, records[track.name])
     return records
+
+
+def _submit(stages: StoredStages, tracks: Sequence[Track], folder: Path) -> dict[str, TrackRecord]:
+    """Fit on all that is known, and predict the test's rows."""
+    model, unserved = stages.recipe.model, dict.fromkeys((track.name for track in tracks), 0)
+    for alike in sharing_a_task(stages.competition, tracks):
+        requests = [Request(track, track.users, folder / f"{track.name}.csv") for track in alike]
+        now = Pass.of(stages.competition, alike[0], None)
+        for answer in Prediction(stages, now, requests).answers():
+            if model:
+                firsts = answer.part.members.rankings[model].items[:, 0]
+                unserved[answer.track] += int(np.count_nonzero(firsts == NO_ITEM))
+    for name, count in unserved.items():
+        if count:
+            logger.info("%s: %s test users got popularity", name, f"{count:,}")
+    return {track.name: blank_record(stages, track) for track in tracks}

@@ -3,25 +3,24 @@
 import numpy as np
 
 from shortlist.competition.competition import Competition
-from shortlist.competition.purchases import purchases_before
+from shortlist.competition.holdouts.registry import holdout_of
 from shortlist.competition.reading.ids import among
-from shortlist.competition.splits import known_logs, window_of
+from shortlist.competition.splits import describe_split
 
 
 def key_facts(competition: Competition) -> dict[str, str]:
-    bought, logs = purchases_before(competition, "test"), known_logs(competition, "test")
-    (before,) = known_logs(competition, "validation")
-    purchases = sum(map(len, logs))
+    holdout = holdout_of(competition)
+    history = holdout.history
+    lengths = np.diff(history.bought.indptr)[history.seen]
     facts = {
-        "Buyers": f"{len(bought):,}",
-        "Items": f"{competition.items.ids.append(bought.ids).nunique():,}",
-        "Purchases": f"{purchases:,}",
-        "Median history": f"{np.median(bought.lengths):g}",
+        "Buyers": f"{len(lengths):,}",
+        "Items": f"{len(history.items):,}",
+        "Purchases": f"{len(history.events):,}",
+        "Median history": f"{np.median(lengths):g}",
     }
-    if validation := purchases - len(before):
-        known = before.item.remove_unused_categories().categories
-        new = sum((~among(log.item.categories, known))[log.item.codes].sum() for log in logs)
-        facts["New-item purchases"] = f"{new / validation:.0%} of validation"
-    facts["Validation"] = str(window_of(competition, "validation"))
-    facts["Test"] = str(window_of(competition, "test"))
+    if (fold := holdout.fold(0)) and len(fold.hidden):
+        known = among(fold.item_ids, fold.history.items.ids[fold.history.sold])
+        facts["New-item purchases"] = f"{1 - known[fold.hidden.item].mean():.0%} of validation"
+    facts["Validation"] = describe_split(competition, "validation")
+    facts["Test"] = describe_split(competition, "test")
     return facts

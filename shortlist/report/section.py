@@ -11,10 +11,11 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.scoring import score_lists
 from shortlist.competition.splits import validation_truth
+from shortlist.ensembles.ensemble import POOL
 from shortlist.report import charts
 from shortlist.report.samples import Sample, draw_samples
 from shortlist.runs.folder import Run
-from shortlist.runs.record import POOL, ModelScore, TrackRecord
+from shortlist.runs.record import ModelScore, TrackRecord
 from shortlist.runs.standings import Standing
 from shortlist.runs.uploads import public_score
 from shortlist.submissions.read import read_lists

@@ -14,7 +14,6 @@ from shortlist.intervals import interval
 from shortlist.provenance import versions
 
 FORMAT = 1
-POOL = "pool"  # in `recall`, all the sources together
 
 
 class ModelScore(BaseModel):
@@ -84,7 +83,7 @@ class TrackRecord(BaseModel):
     validation_users: int = 0
     unserved_users: int = 0  # validation users who got popularity from a model run alone
     scores: dict[str, ModelScore] = Field(default_factory=dict)
-    recall: dict[str, Recall] = Field(default_factory=dict)  # by source, and POOL
+    recall: dict[str, Recall] = Field(default_factory=dict)  # by source, and "pool" for all
     weights: dict[str, dict[str, float]] = Field(default_factory=dict)  # audience, then member
     importance: dict[str, float] = Field(default_factory=dict)  # shares of the ranker's gain
     demand: list[Demand] = Field(default_factory=list)  # the items most forecast or most bought

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import optuna
 from filelock import FileLock
 from optuna.storages.journal import JournalFileBackend, JournalStorage
@@ -16,16 +17,18 @@ from shortlist.cache import Cache
 from shortlist.competition.competition import Competition, Track
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.fingerprint import fingerprint
-from shortlist.ensembles.ensemble import RANKER
+from shortlist.competition.splits import history_before
 from shortlist.models.registry import GENERATORS
-from shortlist.pipeline.inner import inner_folds, inner_precisions
-from shortlist.pipeline.passes import pass_history
+from shortlist.pipeline.evaluation import evaluate
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.training import Trainer
+from shortlist.pipeline.stored import StoredStages
 from shortlist.provenance import code_fingerprint
 from shortlist.settings import Settings, parse_settings
 from shortlist.terminal import quietly
 from shortlist.tuning.spaces import SPACES
+
+INNER_FOLDS = 1, 2
+MOST_ROWS = 5000  # of each fold
 
 logger = logging.getLogger("shortlist")
 
@@ -34,8 +37,8 @@ logger = logging.getLogger("shortlist")
 class Tuned:
     settings: Settings  # the starting ones, with the best trial's changes
     best: dict[str, Any]
-    start_map: float
-    best_map: float
+    start_score: float
+    best_score: float
     trials: int  # earlier searches' included
     journal: Path
 
@@ -62,8 +65,7 @@ def search(
     # Most trials' stages are never wanted again, so they stay out of the real cache.
     with TemporaryDirectory() as scratch:
         cache = Cache(Path(scratch))
-        history = pass_history(Trainer(competition, start, cache), track, "validation")
-        folds = inner_folds(history, track)
+        history = history_before(competition, "validation", track)
         identity = history.fingerprint, track.spec, start.key(), code_fingerprint()
         journal = folder / f"{model}-{fingerprint(identity)[:12]}.journal"
         study = _open_study(journal, start.seed)
@@ -73,10 +75,11 @@ def search(
         last = None if trials is None else len(done) + trials
         while not done or (len(done) != last and time.monotonic() + slowest < deadline):
             began, trial = time.monotonic(), study.ask(SPACES[model] if done else None)
-            settings = parse_settings(changed(trial.params) | {"blend": {"weights": {RANKER: 1}}})
-            trainer = Trainer(competition, replace(start, settings=settings), cache)
+            settings = parse_settings(changed(trial.params))
             with quietly():
-                score = float(inner_precisions(trainer, folds, track).mean())
+                score = inner_score(
+                    StoredStages(competition, replace(start, settings=settings), cache), track
+                )
             done.append(study.tell(trial, score))
             slowest = max(slowest, time.monotonic() - began)
             logger.info("trial %d: %.4f (best %.4f)", len(done), score, study.best_value)
@@ -84,6 +87,17 @@ def search(
     return Tuned(
         parse_settings(changed(best)), best, done[0].values[0], study.best_value, len(done), journal
     )
+
+
+def inner_score(stages: StoredStages, track: Track) -> float:
+    """The recipe's score on the folds before the validation fold, which plays no part."""
+    folds = [evaluate(stages, [track], fold, most_rows=MOST_ROWS) for fold in INNER_FOLDS]
+    if not (values := [f[track.name].per_user[stages.recipe.final] for f in folds if f]):
+        raise InputError(
+            f"the log holds no inner fold with {track.name}'s users. "
+            "It is too short to cut one before the validation fold."
+        )
+    return float(np.concatenate(values).mean())
 
 
 def _open_study(journal: Path, seed: int) -> optuna.Study:

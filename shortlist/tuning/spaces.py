@@ -40,6 +40,22 @@ SPACES: dict[str, dict[str, BaseDistribution]] = {
         "shrink": _between(0.0, 100.0),
         "history_half_life": _between(0.5, 32.0),
     },
+    "covisit": {
+        "history_half_life": _between(0.3, 16.0),
+        "reach": _between(1, 20),
+        "backward": _between(0.0, 1.0),
+        "alpha": _between(0.0, 1.0),
+        "beta": _between(0.0, 0.8),
+    },
+    "rp3beta": {
+        "history_half_life": _between(0.3, 32.0),
+        "neighbours": _between(20, 500),
+        "alpha": _between(0.0, 1.5),
+        "beta": _between(0.0, 0.8),
+    },
+    "two-hops": {"history_half_life": _between(0.3, 32.0), "fan_out": _between(5, 100)},
+    "attributes": {"sharpness": _between(0.5, 8.0), "beta": _between(0.0, 1.0)},
+    "item2vec": {"history_half_life": _between(0.3, 32.0), "factors": _between(16, 256)},
     "user-knn": _RECENCY
     | {
         "measure": _one_of("cosine", "jaccard"),

@@ -2,13 +2,13 @@ from datetime import date
 
 import pandas as pd
 import pytest
+from shortlist.competition.windows import last_folds
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import Window
 from shortlist.competition.indexing import history_for
 from shortlist.competition.load import competition_from_frames
 from shortlist.competition.splits import validation_truth, window_of
-from shortlist.competition.windows import last_folds
 
 NEW_YEAR = 18_628  # 2021-01-01
 EARLY = [("ann", "tea", "01 09:00"), ("bob", "jam", "03 09:00"), ("ann", "jam", "07 23:59")]

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from shortlist.competition.windows import fold_before, last_folds
 
 from shortlist.competition.history import Window
-from shortlist.competition.windows import fold_before, last_folds
 from tests.models.histories import entities, history_of
 
 # The window to predict is [100, 110).

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-
 from shortlist.competition.windows import fold_before
+
 from shortlist.ensembles.demand import DemandSettings, Sales, forecast_demand
 from tests.models.histories import FUTURE, UNSOLD, entities, history_of, market
 

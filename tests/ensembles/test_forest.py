@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from shortlist.ensembles.forest import MAX_LEAVES, Forest
 from shortlist.ensembles.trees import grow
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.special import expit, logit
+from shortlist.ensembles.ranker import Ranker, RankerSettings, Sampler
 
 from shortlist.ensembles.demand import Sales
 from shortlist.ensembles.pool import Pool, PoolSettings
-from shortlist.ensembles.ranker import Ranker, RankerSettings, Sampler
 from shortlist.features.feature import Feature
 from tests.models.histories import entities, history_of
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from shortlist.competition.windows import fold_before
 
 from shortlist.competition.indexing import history_for
 from shortlist.competition.load import load_competition
 from shortlist.competition.simulated.hahow import write_demo
-from shortlist.competition.windows import fold_before
 from shortlist.models.scores import best_columns
 from tests.models.histories import table
 

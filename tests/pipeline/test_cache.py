@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from shortlist.ensembles.ranker import Ranker
+
 from shortlist.models.generator import Generator
 from shortlist.runs.folder import list_runs
 

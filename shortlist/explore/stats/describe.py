@@ -63,7 +63,7 @@ def _sections(competition: Competition, data: Interactions, n: int, seed: int) -
         sets = frequent_sets((data.bought @ groups.members(data.items)).sign(), groups.ids, n)
         sets.insert(1, "titles", [competition.titles(ids, name) for ids in sets["ids"]])
         yield Section(f"frequent_{name}", f"The same by {name}", sets)
-    shares = new_item_shares(competition, seed)
+    shares = new_item_shares(competition)
     yield Section("new_items", "Share of purchases going to items never bought before", shares)
 
     if len(data.rated):

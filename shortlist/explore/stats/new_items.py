@@ -4,25 +4,30 @@ That share is out of reach of any method that learns from purchases alone.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.competition import Competition
-from shortlist.competition.indexing import history_for
-from shortlist.competition.splits import known_logs, validation_truth
-from shortlist.competition.windows import last_folds
+from shortlist.competition.history import History
+from shortlist.competition.holdouts.registry import holdout_of
+from shortlist.competition.labels import hidden_items
+from shortlist.competition.lists import IdLists
+from shortlist.competition.reading.ids import among
+from shortlist.competition.splits import history_before, validation_truth
+from shortlist.competition.task import Task
 from shortlist.explore.stats.splits import is_cut
 
-INNER_WINDOWS = 3
+INNER_FOLDS = 3
 
 # A name, the item of each distinct pair of user and item in it, and which items are new.
 Stretch = tuple[str, Ints, Bools]
 
 
-def new_item_shares(competition: Competition, seed: int) -> pd.DataFrame:
-    stretches = _windows(competition, seed) if is_cut(competition) else _last_tenth(competition)
+def new_item_shares(competition: Competition) -> pd.DataFrame:
+    stretches = _folds(competition) if is_cut(competition) else _last_tenth(competition)
     return pd.DataFrame(
         {
             "window": name,
@@ -35,15 +40,20 @@ def new_item_shares(competition: Competition, seed: int) -> pd.DataFrame:
     )
 
 
-def _windows(competition: Competition, seed: int) -> Iterator[Stretch]:
-    history = history_for(competition, "validation", repeats=True, seed=seed)
-    note = " (estimated dates)" if competition.log.time is None else ""
-    for fold in reversed([*last_folds(history, INNER_WINDOWS)]):
-        yield f"{fold.history.window}{note}", fold.labels.indices, fold.history.buyers == 0
-    sold = known_logs(competition, "validation")[0].item.categories
+def _folds(competition: Competition) -> Iterator[Stretch]:
+    for fold in reversed([*islice(holdout_of(competition).folds(1), INNER_FOLDS)]):
+        estimated = competition.log.time is None and fold.history.has_calendar
+        hidden = hidden_items(fold, Task(depth=1, repeats=True))
+        yield fold.name + " (estimated dates)" * estimated, hidden.codes, _new(hidden, fold.history)
+    history = history_before(competition, "validation")
     for track in competition.tracks.values():
         if track.spec.groups is None and (truth := validation_truth(competition, track)):
-            yield f"{track.name} validation", truth.codes, ~truth.ids.isin(sold)
+            new = _new(truth, history) & (truth.ids != track.spec.none)
+            yield f"{track.name} validation", truth.codes, new
+
+
+def _new(truth: IdLists, history: History) -> Bools:
+    return ~among(truth.ids, history.items.ids[history.sold])
 
 
 def _last_tenth(competition: Competition) -> Iterator[Stretch]:

@@ -10,7 +10,8 @@ from scipy import sparse
 from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.competition import Competition, Log
 from shortlist.competition.entities import Entities
-from shortlist.competition.splits import known_logs, validation_truth
+from shortlist.competition.history import History
+from shortlist.competition.splits import history_before, validation_truth
 from shortlist.explore.stats.events import summarise_lengths
 
 
@@ -28,13 +29,13 @@ class Part:
 def is_cut(competition: Competition) -> bool:
     """Does the competition have a train split and a validation split?"""
     spec = competition.spec
-    return bool(spec.splits or (spec.windows and competition.log.time is not None))
+    return bool(spec.splits or spec.windows or spec.holdout)
 
 
 def parts_of(competition: Competition) -> list[Part]:
     """Train, or the whole log if it isn't cut, and then each track's validation and test."""
     cut = is_cut(competition)
-    log = known_logs(competition, "validation")[0] if cut else competition.log
+    log = _as_log(history_before(competition, "validation")) if cut else competition.log
     name, users, items = "train" if cut else "log", log.user.categories, log.item.categories
     places = log.user.codes, log.item.codes
     lists = sparse.csr_array((np.ones(len(log)), places), shape=(len(users), len(items)))
@@ -60,6 +61,21 @@ def list_lengths(parts: list[Part]) -> pd.DataFrame:
             row |= {"empty": int((part.lengths == 0).sum()), **summarise_lengths(part.lengths)}
         rows.append(row)
     return pd.DataFrame(rows, dtype=object)
+
+
+def _as_log(history: History) -> Log:
+    """By text id. Categories keep only which of their cells are filled."""
+    events = history.learnable.events
+    return Log(
+        pd.Categorical.from_codes(events.user, history.users.ids).remove_unused_categories(),
+        pd.Categorical.from_codes(events.item, history.items.ids).remove_unused_categories(),
+        rating=events.rating,
+        numbers=events.numbers,
+        categories={
+            name: pd.Categorical.from_codes(codes.clip(max=0), ["filled"])
+            for name, codes in events.categories.items()
+        },
+    )
 
 
 def missing_values(competition: Competition, parts: list[Part]) -> dict[str, pd.DataFrame]:

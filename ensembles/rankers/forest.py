@@ -5,17 +5,18 @@ trees are several times faster, to the same bits, if every node is tested on all
 """
 
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
-from lightgbm import Booster
 from numpy.typing import NDArray
 
 from shortlist.competition.arrays import Floats
 
-MAX_LEAVES = 256  # so that a byte can number them
+if TYPE_CHECKING:
+    from lightgbm import Booster
 
-Node: TypeAlias = "_Split | np.uint8"  # a leaf is its number
+
+Node: TypeAlias = "_Split | np.uint8"  # a leaf is its number, which is below MAX_LEAVES
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Forest:
     trees: list[tuple[Node, Floats]]  # a root, and the (leaves,) values
 
     @classmethod
-    def of(cls, booster: Booster) -> Self:
+    def of(cls, booster: "Booster") -> Self:
         trees = []
         for tree in booster.dump_model()["tree_info"]:
             values = np.zeros(tree["num_leaves"])
@@ -40,7 +41,7 @@ class Forest:
         return cls(trees)
 
     def predict(self, columns: Floats) -> Floats:
-        """(rows,) raw scores, from (features, rows) float32."""
+        """(rows,) raw scores, from (features, rows) float32 with no infinity."""
         scores = np.zeros(columns.shape[1])
         for root, values in self.trees:
             scores += values.take(_leaves(root, columns))

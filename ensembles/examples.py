@@ -1,0 +1,125 @@
+"""The rankers' training rows: a fold's candidates with their labels, and most negatives dropped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.fingerprint import fingerprint
+from shortlist.competition.task import Queries
+from shortlist.ensembles.pool import Pool
+from shortlist.features.feature import Columns, Pairs, as_matrix
+from shortlist.features.matrices import lookup
+
+# Lets a given candidate that no source proposed be kept too.
+LEAST_VOTES = 0.002
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The kept candidates of one block of a fold's queries."""
+
+    pairs: Pairs
+    labels: Floats  # (pairs,)
+    offsets: Floats  # (pairs,) log-odds that the trees needn't learn
+    columns: Columns
+    missed: int  # true items that were no candidates
+
+    @property
+    def positives(self) -> int:
+        return int(self.labels.sum())
+
+    def with_columns(self, columns: Columns) -> Self:
+        return replace(self, columns=columns)
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """Turns blocks of a fold's queries, with their (rows, items) labels, into samples."""
+
+    pool: Pool
+    prior: Floats  # (items,) the log-odds that each really had in this fold
+    negatives: int  # for each positive
+    hardness: float  # a negative is kept in proportion to its votes to this power
+    keep_misses: bool  # whether a query with no true candidate gives rows
+    seed: int
+
+    def __call__(self, block: tuple[Queries, sparse.csr_array]) -> Sample:
+        queries, truth = block
+        candidates = self.pool.gather(queries)
+        labels = lookup(truth, candidates.pairs.row, candidates.pairs.item)
+        if not self.keep_misses:
+            has_hit = (np.bincount(candidates.pairs.row, labels) > 0)[candidates.pairs.row]
+            candidates, labels = candidates.take(has_hit), labels[has_hit]
+        weights = (candidates.votes + LEAST_VOTES) ** self.hardness
+        wanted = self.negatives * (labels.sum() + 1)
+        rates = np.minimum(1, wanted * weights / max(weights.sum(), 1e-30))
+        draws = np.random.default_rng([self.seed, queries.users[0]]).random(len(labels))
+        kept = np.flatnonzero((labels > 0) | (draws < rates))
+        pairs = candidates.pairs.take(kept)
+        # Dropping negatives raises the odds by 1 / rate, which the trees must not learn.
+        offsets = self.prior[pairs.item] - np.log(rates[kept])
+        columns = {name: column[kept] for name, column in self.pool.columns(candidates).items()}
+        return Sample(pairs, labels[kept], offsets, columns, truth.nnz - int(labels.sum()))
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The training table. A query's rows are together."""
+
+    names: list[str]  # (features,)
+    matrix: Floats  # (rows, features)
+    labels: Floats  # (rows,)
+    offsets: Floats  # (rows,)
+    query: Ints  # (rows,) ascending
+    missed: float  # the mean number of a query's true items that were no candidates
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> Self:
+        """A column that some samples lack is unknown there."""
+        names = list(dict.fromkeys(name for sample in samples for name in sample.columns))
+        ends = np.cumsum([0, *(len(sample.labels) for sample in samples)])
+        firsts = np.cumsum([0, *(len(sample.pairs.users) for sample in samples)])
+        matrix = np.empty((ends[-1], len(names)), np.float32, order="F")
+        labels, offsets, query = np.empty((3, ends[-1]))
+        for number, sample in enumerate(samples):
+            rows = slice(ends[number], ends[number + 1])
+            matrix[rows] = as_matrix(sample.columns, len(sample.labels), names)
+            labels[rows], offsets[rows] = sample.labels, sample.offsets
+            query[rows] = firsts[number] + sample.pairs.row
+        missed = sum(sample.missed for sample in samples) / max(firsts[-1], 1)
+        return cls(names, matrix, labels, offsets, query.astype(np.int32), float(missed))
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def positives(self) -> int:
+        return int(self.labels.sum())
+
+    @property
+    def teaches(self) -> bool:
+        """Whether there are both positives and negatives to learn from."""
+        return 0 < self.positives < len(self)
+
+    @property
+    def sizes(self) -> Ints:
+        """(queries,) the number of rows of each that has any."""
+        return np.unique(self.query, return_counts=True)[1]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.names, self.matrix.T, self.labels, self.offsets, self.query)
+
+    def take(self, rows: Bools) -> Self:
+        return replace(
+            self,
+            matrix=self.matrix[rows],
+            labels=self.labels[rows],
+            offsets=self.offsets[rows],
+            query=self.query[rows],
+        )

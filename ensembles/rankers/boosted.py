@@ -1,0 +1,66 @@
+"""What the LightGBM rankers share: repeatable training, and reading the trees."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.ensembles.examples import Examples
+from shortlist.ensembles.rankers.forest import Forest
+from shortlist.ensembles.rankers.ranker import Ranker, Size
+
+if TYPE_CHECKING:
+    from lightgbm import Booster
+
+FIXED = {
+    "deterministic": True,
+    "force_col_wise": True,
+    # Threads that share a busy core wait on each other, which can make a fit fifty times slower.
+    "num_threads": 1,
+    "max_bin": 63,
+    "bin_construct_sample_cnt": 20_000,
+    # Without this, data too small for any split is an error rather than no correction.
+    "feature_pre_filter": False,
+    "verbosity": -1,
+}
+
+
+class Boosted(Ranker):
+    takes_offsets = True
+
+    booster: "Booster"
+
+    def grow(
+        self, examples: Examples, offsets: Floats, groups: Ints | None = None, **objective: Any
+    ) -> None:
+        """Trees whose raw scores are corrections to `offsets`."""
+        import lightgbm
+
+        size = Size.of(self.settings, examples)
+        parameters = {
+            "num_iterations": size.trees,
+            "num_leaves": size.leaves,
+            "learning_rate": size.learning_rate,
+            "min_data_in_leaf": size.min_leaf,
+            "feature_fraction": self.settings.feature_fraction,
+            "lambda_l2": self.settings.l2,
+            # Little is known of cold users, and trees that choose their cuts learn the items.
+            "extra_trees": self.cold,
+            "seed": self.seed,
+        }
+        rows = lightgbm.Dataset(examples.matrix, examples.labels, group=groups, init_score=offsets)
+        self.booster = lightgbm.train(parameters | FIXED | objective, rows)
+
+    def predict(self, matrix: Floats) -> Floats:
+        return self._forest.predict(matrix.T)
+
+    def contributions(self, matrix: Floats) -> Floats:
+        return np.asarray(self.booster.predict(matrix, pred_contrib=True))[:, :-1]
+
+    def gains(self) -> Floats:
+        return self.booster.feature_importance("gain")
+
+    @cached_property
+    def _forest(self) -> Forest:
+        return Forest.of(self.booster)

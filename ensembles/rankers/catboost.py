@@ -1,0 +1,51 @@
+"""CatBoost as a classifier. Its symmetric trees err differently from LightGBM's, and blend well."""
+
+import numpy as np
+
+from shortlist.competition.arrays import Floats
+from shortlist.competition.extras import require_extra
+from shortlist.ensembles.examples import Examples
+from shortlist.ensembles.rankers.ranker import Ranker, Size, intercept
+
+# A symmetric tree is weaker than a free one with as many leaves, so there are more, and deeper.
+TREES_FACTOR, EXTRA_DEPTH = 2, 1
+
+
+class CatBoost(Ranker):
+    name = "catboost"
+    takes_offsets = True
+    gives_odds = True
+
+    @classmethod
+    def require(cls) -> None:
+        require_extra("catboost", "catboost", by="the catboost ranker")
+
+    def learn(self, examples: Examples) -> None:
+        from catboost import CatBoostClassifier
+
+        size, self.intercept = Size.of(self.settings, examples), intercept(examples)
+        self.model = CatBoostClassifier(
+            iterations=TREES_FACTOR * size.trees,
+            depth=(size.leaves - 1).bit_length() + EXTRA_DEPTH,
+            learning_rate=size.learning_rate,
+            l2_leaf_reg=self.settings.l2,
+            rsm=self.settings.feature_fraction,
+            border_count=63,
+            leaf_estimation_iterations=1,
+            random_seed=self.seed,
+            thread_count=1,
+            allow_writing_files=False,
+            silent=True,
+        )
+        self.model.fit(examples.matrix, examples.labels, baseline=examples.offsets + self.intercept)
+
+    def predict(self, matrix: Floats) -> Floats:
+        return self.model.predict(matrix, "RawFormulaVal", thread_count=1) + self.intercept
+
+    def contributions(self, matrix: Floats) -> Floats:
+        from catboost import Pool
+
+        return self.model.get_feature_importance(Pool(matrix), "ShapValues")[:, :-1]
+
+    def gains(self) -> Floats:
+        return np.asarray(self.model.feature_importances_)

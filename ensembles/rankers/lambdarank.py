@@ -1,0 +1,28 @@
+"""LightGBM's lambdarank: learns the order within each user's candidates, the top above all."""
+
+import numpy as np
+
+from shortlist.ensembles.examples import Examples
+from shortlist.ensembles.rankers.boosted import Boosted
+from shortlist.features.groupwise import places
+
+# LightGBM refuses a larger group, so a query with more rows becomes several.
+MAX_GROUP = 10_000
+# Pairs are compared down to this many places past k, as LightGBM's documentation advises.
+SPARE_PLACES = 3
+
+
+class Lambdarank(Boosted):
+    name = "lambdarank"
+
+    def learn(self, examples: Examples) -> None:
+        starts = np.flatnonzero(places(examples.query) % MAX_GROUP == 0)
+        self.grow(
+            examples,
+            examples.offsets,
+            np.diff(starts, append=len(examples)),
+            objective="lambdarank",
+            lambdarank_truncation_level=self.k + SPARE_PLACES,
+            # Its gradients are scaled down for each query, so a leaf needs a lighter penalty.
+            lambda_l2=self.settings.l2 / 5,
+        )

@@ -1,0 +1,118 @@
+"""The interface of every ranker, and the settings that the built-in ones share."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveInt
+from scipy.optimize import brentq
+from scipy.special import expit
+
+from shortlist.competition.arrays import Floats
+from shortlist.competition.options import Options
+from shortlist.ensembles.examples import Examples
+
+MAX_LEAVES = 256
+# In log-odds.
+WIDEST_SHIFT = 60
+# Unless they are set, trees and leaves grow as the root of the positives, within these bounds.
+TREES_PER_ROOT, TREES = 1.0, (40, 400)
+LEAVES_PER_ROOT, LEAVES = 0.14, (6, 48)
+
+
+class RankerSettings(Options):
+    windows: PositiveInt | None = None  # at most this many folds to learn from, the latest first,
+    positives: PositiveInt = 40_000  # until they give this many true candidates
+    negatives: PositiveInt = 15  # kept for each positive
+    hardness: float = Field(default=0.5, ge=0, le=2)
+    keep_misses: bool = False
+    trees: PositiveInt | None = None
+    leaves: int | None = Field(default=None, ge=2, le=MAX_LEAVES)
+    learning_rate: float = Field(default=0.08, gt=0, le=1)
+    min_leaf: PositiveInt = 100
+    feature_fraction: float = Field(default=0.4, gt=0, le=1)
+    l2: NonNegativeFloat = 50.0
+    patience: float = Field(default=1.0, ge=0.1, le=20)  # more trees, which each learn less
+
+
+@dataclass(frozen=True)
+class Size:
+    trees: int
+    leaves: int
+    learning_rate: float
+    min_leaf: int
+
+    @classmethod
+    def of(cls, settings: RankerSettings, examples: Examples) -> Self:
+        root = np.sqrt(examples.positives)
+        trees = settings.trees or np.clip(TREES_PER_ROOT * root, *TREES)
+        leaves = settings.leaves or int(np.clip(LEAVES_PER_ROOT * root, *LEAVES))
+        return cls(
+            max(round(trees * settings.patience), 1),
+            leaves,
+            min(settings.learning_rate / settings.patience, 1),
+            # A handful of rows must still allow a split.
+            max(min(settings.min_leaf, len(examples) // leaves), 1),
+        )
+
+
+class Ranker(ABC):
+    """Learns from training rows, then scores rows with the same columns.
+
+    A subclass sets `name`, and writes `learn` and `predict`. One seed gives one result.
+    """
+
+    name: ClassVar[str]
+    # Whether it learns a correction to each row's offset. If any ranker doesn't, negatives are
+    # dropped evenly, so that the offsets can be ignored.
+    takes_offsets: ClassVar[bool] = False
+    # Whether its scores are calibrated log-odds.
+    gives_odds: ClassVar[bool] = False
+
+    names: list[str]
+
+    def __init__(
+        self, settings: RankerSettings | None = None, *, k: int, seed: int = 0, cold: bool = False
+    ) -> None:
+        """`k` is the length of the lists, and `cold` says that the users have no history."""
+        self.settings, self.k, self.seed, self.cold = settings or RankerSettings(), k, seed, cold
+
+    @classmethod  # noqa: B027
+    def require(cls) -> None:
+        """Refuse, before any work, if a library that it needs is missing."""
+
+    @abstractmethod
+    def learn(self, examples: Examples) -> None:
+        """Fit on rows that hold both positives and negatives."""
+
+    @abstractmethod
+    def predict(self, matrix: Floats) -> Floats:
+        """(rows,) scores, less any offset, from (rows, features) in which NaN is unknown."""
+
+    def contributions(self, matrix: Floats) -> Floats | None:
+        """(rows, features) how far each moved the score, if the ranker can tell."""
+        return None
+
+    def gains(self) -> Floats | None:
+        """(features,) how much the ranker leans on each, if it can tell."""
+        return None
+
+    def fit(self, examples: Examples) -> Self:
+        self.names = examples.names
+        self.learn(examples)
+        return self
+
+    def scores(self, matrix: Floats, prior: Floats) -> Floats:
+        if len(matrix) == 0:
+            return np.zeros(0)
+        return self.predict(matrix) + prior if self.takes_offsets else self.predict(matrix)
+
+
+def intercept(examples: Examples) -> float:
+    """What to add to every offset, so that the odds give as many positives as there are."""
+
+    def excess(shift: float) -> float:
+        return expit(examples.offsets + shift).sum() - examples.positives
+
+    return float(brentq(excess, -WIDEST_SHIFT, WIDEST_SHIFT, xtol=1e-3))

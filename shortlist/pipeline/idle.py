@@ -1,0 +1,45 @@
+"""Whatever the user asked for that a run won't use is refused or named, and never passed over."""
+
+import logging
+
+from shortlist.competition.competition import Track
+from shortlist.competition.errors import InputError
+from shortlist.competition.history import History
+from shortlist.ensembles.target import BASELINE
+from shortlist.pipeline.recipe import Recipe
+
+# The settings that only the ensemble reads.
+ENSEMBLE_KEYS = "sources", "features", "rankers", "pool", "demand", "ranker", "blend"
+
+logger = logging.getLogger("shortlist")
+
+
+def warn_of_idle_settings(recipe: Recipe) -> None:
+    asked = recipe.settings.asked
+    for name in sorted(asked & recipe.generators.keys() - {BASELINE, *recipe.sources}):
+        logger.warning("%s's settings do nothing until `--model` or `sources` names it", name)
+    if recipe.model:
+        unused = [*(key for key in ENSEMBLE_KEYS if key in asked), *sorted(recipe.own.names)]
+        if unused := [name for name in unused if name != recipe.model]:
+            logger.warning("%s runs alone, without %s", recipe.model, ", ".join(unused))
+
+
+def require_fed(recipe: Recipe, history: History, track: Track) -> None:
+    """Say what the data can't feed. That is an error for a model that must give lists."""
+    settings = recipe.settings
+    for name in recipe.sources:
+        if lack := recipe.generators[name].lacks(history):
+            if recipe.model or settings.blend.weights.get(name):
+                owner = f"the item log behind {track.name}" if track.spec.groups else track.name
+                raise InputError(f"{name} needs {lack}, which {owner} doesn't have.")
+            named = settings.asked & {"sources", name} or recipe.is_own(name)
+            level = logging.WARNING if named else logging.INFO
+            logger.log(level, "skipping %s, which needs %s", name, lack)
+    if recipe.model:
+        return
+    for name in settings.features:
+        named = "features" in settings.asked or recipe.is_own(name)
+        if named and not recipe.families[name].applies(history):
+            logger.warning("skipping the features %r, as this data has nothing for them", name)
+    if "demand" in settings.asked and not history.has_calendar:
+        logger.warning("the `demand` settings do nothing, as the forecast needs a calendar")

@@ -1,0 +1,148 @@
+"""The recipe's stages, wrapped with the cache, threads or Dask, and a bound on memory.
+
+A key holds everything that a stage's result depends on, and no more, so that a change of settings
+redoes only the stages that it affects. The user's own code is never in a key, as we can't tell
+when it has changed, so whatever depends on it is kept for this run alone.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from threading import Lock
+from typing import TypeVar
+
+from shortlist.cache import Cache
+from shortlist.competition.arrays import Floats
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.fingerprint import fingerprint
+from shortlist.competition.history import History
+from shortlist.competition.holdouts.holdout import Fold
+from shortlist.competition.spec import Audience
+from shortlist.competition.task import Task
+from shortlist.ensembles.ensemble import Ensemble
+from shortlist.ensembles.examples import Examples
+from shortlist.ensembles.rankers.ranker import Ranker
+from shortlist.ensembles.target import Target
+from shortlist.features.feature import Columns, Feature
+from shortlist.features.store import Store
+from shortlist.models.generator import Generator
+from shortlist.parallel.workers import Threads, Workers
+from shortlist.pipeline.lessons import Lesson
+from shortlist.pipeline.recipe import Recipe
+from shortlist.pipeline.stages import Stages
+from shortlist.progress import with_progress
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Models stay in memory for the latest histories, up to this many events in all, or for one.
+HELD_EVENTS = 5_000_000
+
+
+class StoredStages(Stages):
+    def __init__(
+        self, competition: Competition, recipe: Recipe, cache: Cache, workers: Workers | None = None
+    ) -> None:
+        super().__init__(competition, recipe)
+        self.cache, self.workers = cache, workers or Threads()
+        self._held: dict[str, tuple[History, Store]] = {}  # the latest used comes last
+        self._lock, self._this_run = Lock(), Store()
+
+    @property
+    def cacheable(self) -> bool:
+        """Whether finished lists can be kept: no code of the user's has a part in them."""
+        competition = self.competition
+        own_metrics = any(track.own_metric for track in competition.tracks.values())
+        return not (self.recipe.own.names or competition.own_holdout or own_metrics)
+
+    def each(self, task: Callable[[T], R], values: Iterable[T]) -> list[R]:
+        return Threads().all(task, values)
+
+    def over_blocks(self, task: Callable[[T], R], blocks: Sequence[T], doing: str) -> Iterator[R]:
+        return with_progress(self.workers.map(task, blocks), len(blocks), doing)
+
+    def store(self, name: str) -> Store:
+        return Store() if self.recipe.is_own(name) else self.cache
+
+    def generator(self, name: str, history: History) -> Generator:
+        fit = partial(super().generator, name, history)
+        return self._fitted("generators", name, self.recipe.generator_key(name), history, fit)
+
+    def feature(self, name: str, history: History) -> Feature:
+        return self._fitted(
+            "features", name, name, history, partial(super().feature, name, history)
+        )
+
+    def demand(self, history: History) -> dict[Audience, Floats]:
+        key = self.recipe.settings.demand, self.recipe.seed
+        return self._fitted("demand", "", key, history, partial(super().demand, history))
+
+    def _target(self, history: History, track: Track) -> Target:
+        make = partial(super()._target, history, track)
+        return self._memory(history).fetch("targets", track.name, make)
+
+    def candidates(self, fold: Fold, task: Task, audience: Audience, enough: int) -> Lesson | None:
+        def find() -> list[Lesson]:
+            lesson = super(StoredStages, self).candidates(fold, task, audience, enough)
+            return [replace(lesson, fold=None, task=None)] if lesson else []  # type: ignore[arg-type]
+
+        key = fold.fingerprint, task, audience, enough, self.recipe.sampling_key(task)
+        own = any(map(self.recipe.is_own, self.recipe.sources))
+        found = self._kept("candidates", key, find, own=own)
+        return replace(found[0], fold=fold, task=task) if found else None
+
+    def family_columns(self, lesson: Lesson, names: list[str]) -> dict[str, list[Columns]]:
+        """Each family has an entry of its own, so a new one is the only one that is computed."""
+        pairs = fingerprint(lesson.fold.history.fingerprint, [s.pairs for s in lesson.samples])
+        stored = [name for name in names if not self.recipe.is_own(name)]
+        found = {name: self.cache.peek("columns", (pairs, name)) for name in stored}
+        if missing := [name for name in names if found.get(name) is None]:
+            for name, columns in super().family_columns(lesson, missing).items():
+                found[name] = columns
+                if name in stored:
+                    self.cache.keep("columns", (pairs, name), columns)
+        return {name: found[name] or [] for name in names}
+
+    def ranker(self, kind: type[Ranker], examples: Examples, k: int, audience: Audience) -> Ranker:
+        key = kind.name, examples.fingerprint, k, audience, self.recipe.ranker_key()
+        fit = partial(super().ranker, kind, examples, k, audience)
+        return self._kept("rankers", key, fit, own=self.recipe.is_own(kind.name))
+
+    def blend_weights(
+        self,
+        make: Callable[[], Ensemble],
+        lesson: Lesson,
+        examples: Examples,
+        tracks: Sequence[Track],
+    ) -> dict[str, dict[str, float]]:
+        search = partial(super().blend_weights, make, lesson, examples, tracks)
+        if not self.cacheable:
+            return search()
+        shared = lesson.fold.fingerprint, examples.fingerprint, self.recipe.members_key()
+        keys = {t.name: (shared, t.spec, t.metric.name, self.competition.groups) for t in tracks}
+        found = {name: self.cache.peek("weights", key) for name, key in keys.items()}
+        if all(found.values()):
+            return {name: weights or {} for name, weights in found.items()}
+        searched = search()
+        for name, key in keys.items():
+            self.cache.keep("weights", key, searched[name])
+        return searched
+
+    def _kept(self, stage: str, key: object, build: Callable[[], T], *, own: bool) -> T:
+        return (self._this_run.fetch if own else self.cache.recall)(stage, key, build)
+
+    def _fitted(
+        self, stage: str, name: str, key: object, history: History, fit: Callable[[], T]
+    ) -> T:
+        if not self.recipe.is_own(name):
+            fit = partial(self.cache.recall, stage, (key, history.fingerprint), fit, history)
+        return self._memory(history).fetch(stage, name, fit)
+
+    def _memory(self, history: History) -> Store:
+        """What is fitted on a history takes gigabytes on a large log, so older ones are let go."""
+        with self._lock:
+            held = self._held
+            held[history.fingerprint] = held.pop(history.fingerprint, (history, Store()))
+            while len(held) > 1 and sum(len(h.events) for h, _ in held.values()) > HELD_EVENTS:
+                held.pop(next(iter(held)))[0].release()
+            return held[history.fingerprint][1]
