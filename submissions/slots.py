@@ -49,7 +49,7 @@ class ListRules:
         """Items that aren't among the row's given candidates."""
         if self._candidates is None:
             return np.zeros(len(lists.codes), bool)
-        return ~_found_in(self._candidates, lists.users, lists) & self._is_item(lists)
+        return ~_found_in(self._candidates, lists.users, lists) & self.is_item(lists)
 
     def already_owned(self, lists: IdLists) -> Bools:
         """Items that the user has, on a track without repeats."""
@@ -61,7 +61,7 @@ class ListRules:
         """Items that the user doesn't have, on a track that scores only repeats."""
         if not self.track.spec.only_repeats:
             return np.zeros(len(lists.codes), bool)
-        return ~_found_in(self._owned, self._users(lists.users), lists) & self._is_item(lists)
+        return ~_found_in(self._owned, self._users(lists.users), lists) & self.is_item(lists)
 
     def broken(self, lists: IdLists) -> Bools:
         return self.not_offered(lists) | self.already_owned(lists) | self.not_owned(lists)
@@ -84,7 +84,7 @@ class ListRules:
     def _users(self, rows: pd.Index) -> pd.Index:
         return self.track.users_of(rows, self.split)
 
-    def _is_item(self, lists: IdLists) -> Bools:
+    def is_item(self, lists: IdLists) -> Bools:
         """(entries,) all but the id that stands for an empty truth."""
         return ~lists.ids.isin([self.track.spec.none])[lists.codes]
 

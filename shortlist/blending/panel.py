@@ -1,19 +1,25 @@
-"""The members' lists for one split, made fit to fuse whoever wrote them."""
+"""A blend's members for one split, and the lists that they make together."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import NO_ITEM, Bools, Ints
+from shortlist.blending.member import Member, usable
+from shortlist.competition.arrays import NO_ITEM, Ints
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.reading.ids import among
 from shortlist.ensembles.blend import Ranking, fill, fuse
-from shortlist.submissions.slots import ListRules, known_ids, repeated_slots
+from shortlist.runs.vetting import read_submission, read_validation
+from shortlist.submissions.slots import ListRules, known_ids
+
+logger = logging.getLogger("shortlist")
 
 # To top up a list of k, this many times k favourites are tried, as the user may own some.
 SPARE_FAVOURITES = 3
@@ -24,24 +30,35 @@ class Panel:
     rules: ListRules
     users: pd.Index  # (users,) the ids of the rows
     ids: pd.Index  # (ids,) sorted, so that ties fall the same way whatever the files' order
-    tops: list[Ints]  # for each member, (users, k) positions in `ids`
+    members: list[Member]
 
     @classmethod
-    def of(cls, members: Sequence[IdLists], rules: ListRules, users: pd.Index) -> Self:
-        """Each member's lists are closed up over the slots that can earn nothing."""
-        ids, k = known_ids(rules.competition, rules.track).sort_values(), rules.track.spec.k
-        usable = (_usable(lists.reindex(users, k), rules, ids) for lists in members)
-        return cls(rules, users, ids, [lists.top(users, ids, k) for lists in usable])
+    def read(cls, files: Sequence[Path], rules: ListRules, users: pd.Index) -> Self:
+        competition, track = rules.competition, rules.track
+        ids, members = known_ids(competition, track).sort_values(), []
+        for file in files:
+            if rules.split == "validation":
+                lists = read_validation(file, competition, track, users)
+            else:
+                lists = read_submission(file, competition, track)
+            if missing := int((~among(users, lists.users)).sum()):
+                logger.warning(
+                    "%s lacks %d of %d users, and has no say for them", file, missing, len(users)
+                )
+            members.append(Member.of(file, lists, rules, users, ids))
+        return cls(rules, users, ids, members)
 
     @property
     def metric(self) -> Metric:
         return self.rules.track.metric
 
-    def lists(self, rows: Ints) -> list[Ints]:
-        return [top[rows] for top in self.tops]
+    @property
+    def widths(self) -> list[int]:
+        """How many slots each member has for a user."""
+        return [member.top.shape[1] for member in self.members]
 
     def rankings(self, rows: Ints) -> list[Ranking]:
-        return [Ranking.by_place(top) for top in self.lists(rows)]
+        return [member.ranking(rows) for member in self.members]
 
     def fused(self, rows: Ints, weights: Sequence[float]) -> Ints:
         """(rows, k) A list is topped up to k, unless the metric lets it have any length."""
@@ -54,41 +71,35 @@ class Panel:
 
     def _cut(self, top: Ints, rows: Ints, weights: Sequence[float]) -> Ints:
         """To the weighted mean length of the members' lists for the same row."""
-        lengths = np.array([(member != NO_ITEM).sum(axis=1) for member in self.lists(rows)])
-        say = np.array(weights)[:, None] * (lengths > 0)
-        total = say.sum(axis=0)
-        length = np.rint((say * lengths).sum(axis=0) / np.where(total > 0, total, 1))
+        lengths = np.array([(member.top[rows] != NO_ITEM).sum(axis=1) for member in self.members])
+        row_weights = np.array(weights)[:, None] * (lengths > 0)
+        total = row_weights.sum(axis=0)
+        length = np.rint((row_weights * lengths).sum(axis=0) / np.where(total > 0, total, 1))
         top = np.where(np.arange(top.shape[1]) < length[:, None], top, NO_ITEM)
         if none := self.rules.track.spec.none:
             top[length == 0, 0] = self.ids.get_loc(none)
         return top
 
     def _reserves(self, rows: Ints) -> Ints:
-        """(rows, any width) what members of no weight list, then what the members list most."""
+        """(rows, 2k) what members of no weight list, then what the members list most."""
         users, k = self.users[rows], self.metric.k
-        anyones = fuse(self.rankings(rows), [1.0] * len(self.tops), k)
+        listed = fuse(self.rankings(rows), [1.0] * len(self.members), k)
+        favourites = usable(self._favourites(users), self.rules, self.ids)
+        return np.hstack([listed, favourites.top(users, self.ids, k)])
+
+    def _favourites(self, users: pd.Index) -> IdLists:
+        """The items that each row can choose from, those that the members list most first."""
         if (choices := self.rules.choices(users)) is None:
-            favourites = np.argsort(-self._mentions, kind="stable")[: SPARE_FAVOURITES * k]
-            favourites = favourites[self._mentions[favourites] > 0]
-            choices = IdLists.from_top(users, np.tile(favourites, (len(rows), 1)), self.ids)
-        else:
-            items = self.ids.get_indexer(choices.ids)[choices.codes]
-            order = np.lexsort((items, -self._mentions[items], choices.rows))
-            choices = IdLists(users, choices.offsets, items[order], self.ids)
-        return np.hstack([anyones, _usable(choices, self.rules, self.ids).top(users, self.ids, k)])
+            best = np.argsort(-self._mentions, kind="stable")[: SPARE_FAVOURITES * self.metric.k]
+            best = best[self._mentions[best] > 0]
+            return IdLists.from_top(users, np.tile(best, (len(users), 1)), self.ids)
+        items = self.ids.get_indexer(choices.ids)[choices.codes]
+        order = np.lexsort((items, -self._mentions[items], choices.rows))
+        return IdLists(users, choices.offsets, items[order], self.ids)
 
     @cached_property
     def _mentions(self) -> Ints:
-        """(ids,) how many of the members' lists hold each."""
-        counts = [np.bincount(top[top != NO_ITEM], minlength=len(self.ids)) for top in self.tops]
+        """(ids,) how many of the members' lists hold each in their first k slots."""
+        tops = [member.top[:, : self.metric.k] for member in self.members]
+        counts = [np.bincount(top[top != NO_ITEM], minlength=len(self.ids)) for top in tops]
         return np.sum(counts, axis=0)
-
-
-def _usable(lists: IdLists, rules: ListRules, ids: pd.Index) -> IdLists:
-    known = among(lists.ids, ids)[lists.codes]
-    return _keep(lists, known & ~repeated_slots(lists) & ~rules.broken(lists))
-
-
-def _keep(lists: IdLists, entries: Bools) -> IdLists:
-    offsets = np.concatenate([[0], np.cumsum(entries)])[lists.offsets]
-    return replace(lists, offsets=offsets, codes=lists.codes[entries])

@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from shortlist.blending.panel import Panel
 from shortlist.blending.weights import as_shares, search
@@ -17,13 +16,11 @@ from shortlist.competition.competition import Competition, Track
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.scoring import Score, score_lists
-from shortlist.competition.reading.ids import among
-from shortlist.competition.spec import Split
-from shortlist.competition.splits import validation_truth
+from shortlist.competition.splits import track_repeats, validation_truth
+from shortlist.ensembles.ensemble import BLEND
 from shortlist.runs.entries import Entry, as_entry, competition_for, shared_tracks
 from shortlist.runs.folder import Draft, Run, new_run
 from shortlist.runs.record import ModelScore, RunRecord, TrackRecord
-from shortlist.runs.vetting import read_submission, read_validation
 from shortlist.submissions.check import require_acceptable, require_submittable
 from shortlist.submissions.slots import ListRules
 from shortlist.submissions.write import open_submission
@@ -31,8 +28,7 @@ from shortlist.submissions.write import open_submission
 logger = logging.getLogger("shortlist")
 
 BLOCK_SLOTS = 1_000_000
-# What the new run calls its model, when it comes from several members and from one.
-BLEND, OUTSIDE = "blend", "outside"
+OUTSIDE = "outside"  # what `submit` calls the model of its run
 
 
 def blend_runs(
@@ -114,6 +110,7 @@ class _TrackBlend:
             self.track,
             model=BLEND if len(members) > 1 else OUTSIDE,
             submission=len(submissions) == len(members),
+            repeats=track_repeats(self.competition, self.track),
         )
 
         truth = validation_truth(self.competition, self.track)
@@ -145,45 +142,34 @@ class _TrackBlend:
     ) -> list[float]:
         """Put the members' scores and the blend's in `record`, and return the weights."""
         track = self.track
+        panel = Panel.read(files, ListRules(self.competition, track, "validation"), truth.users)
 
-        def score(lists: IdLists) -> Score:
+        def score(top: Ints) -> Score:
+            lists = IdLists.from_top(panel.users, top, panel.ids)
             return score_lists(lists, truth, track.metric, track.spec.skip_empty)
 
-        read = [read_validation(file, self.competition, track, truth.users) for file in files]
-        panel = self._panel(files, read, "validation", truth.users)
         if weights is None:
             found = search(panel, truth, seed)
             weights, parts = found.weights, found.held_out
         else:
             parts = [(np.arange(len(truth)), weights)]
-        top = self._write(self.draft.validation(track.name), panel, parts)
-        for member, lists in zip(self.members, read, strict=True):
-            record.scores[member.name] = ModelScore.of(score(lists).per_user)
-        blended = score(IdLists.from_top(panel.users, top, panel.ids))
+        blended = score(self._write(self.draft.validation(track.name), panel, parts))
+        if len(files) > 1:
+            for entry, member in zip(self.members, panel.members, strict=True):
+                record.scores[entry.name] = ModelScore.of(score(member.top).per_user)
         record.scores[record.model] = ModelScore.of(blended.per_user)
         record.validation_users = len(blended.users)
         return weights
 
     def _submit(self, files: list[Path], weights: list[float]) -> None:
         users, path = self.track.users, self.draft.path / f"{self.track.name}.csv"
-        read = [read_submission(file, self.competition, self.track) for file in files]
-        panel = self._panel(files, read, "test", users)
+        panel = Panel.read(files, ListRules(self.competition, self.track, "test"), users)
         self._write(path, panel, [(np.arange(len(users)), weights)])
         require_acceptable(path, self.competition, self.track)
 
-    def _panel(
-        self, files: list[Path], read: list[IdLists], split: Split, users: pd.Index
-    ) -> Panel:
-        for file, lists in zip(files, read, strict=True):
-            if missing := int((~among(users, lists.users)).sum()):
-                logger.warning(
-                    "%s lacks %d of %d users, and has no say for them", file, missing, len(users)
-                )
-        return Panel.of(read, ListRules(self.competition, self.track, split), users)
-
     def _write(self, file: Path, panel: Panel, parts: Sequence[tuple[Ints, list[float]]]) -> Ints:
         """(users, k) Each part's rows are fused with its own weights."""
-        step = BLOCK_SLOTS // sum(top.shape[1] for top in panel.tops) + 1
+        step = BLOCK_SLOTS // sum(panel.widths) + 1
         top = np.empty((len(panel.users), panel.metric.k), np.int32)
         for rows, weights in parts:
             for block in np.split(rows, range(step, len(rows), step)):

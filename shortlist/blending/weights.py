@@ -47,13 +47,14 @@ def search(panel: Panel, truth: IdLists, seed: int) -> Search:
         raise InputError(f"a search needs at least {USER_FOLDS} validation users. Give --weights.")
     turn = np.random.default_rng(seed).permutation(len(names))[user]
     fold = turn % USER_FOLDS
-    sample = np.argsort(turn, kind="stable")[: SEARCH_SLOTS // panel.metric.k]
+    sample = np.argsort(turn, kind="stable")[: SEARCH_SLOTS // max(panel.widths)]
 
     def best_for(rows: Ints) -> list[float]:
         labels = truth.matrix(panel.users[rows], panel.ids)
         if panel.metric.any_length:
             return _best_of_a_few(panel, rows, labels)
-        return search_weights(panel.rankings(rows), labels, panel.metric)
+        shares = panel.metric.shares(panel.users[rows], np.diff(labels.indptr))
+        return search_weights(panel.rankings(rows), labels, panel.metric, shares=shares)
 
     held_out = [
         (np.flatnonzero(fold == number), best_for(sample[fold[sample] != number]))
@@ -67,7 +68,7 @@ def _best_of_a_few(panel: Panel, rows: Ints, labels: sparse.csr_array) -> list[f
 
     They are the even one, each member alone, and those halfway between.
     """
-    alone = np.eye(len(panel.tops))
+    alone = np.eye(len(panel.members))
     even = alone.mean(axis=0)
     trials: list[list[float]] = np.vstack([even, (even + alone) / 2, alone]).tolist()
     return max(

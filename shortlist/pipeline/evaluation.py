@@ -70,10 +70,8 @@ def sharing_a_task(competition: Competition, tracks: Sequence[Track]) -> Iterato
 
 
 def blank_record(stages: StoredStages, track: Track) -> TrackRecord:
-    return TrackRecord(
-        k=track.spec.k,
-        metric=track.metric.name,
-        kaggle=track.spec.kaggle,
+    return TrackRecord.of(
+        track,
         model=stages.recipe.final,
         submission=False,
         repeats=track_repeats(stages.competition, track),

@@ -57,7 +57,7 @@ def find_entry(out: Path, name: str) -> Entry:
     first, _, second = name.partition(",")
     if second and Path(first).is_file():
         return Entry(first, file=Path(first), paired=Path(second))
-    if name.lower().endswith(".csv"):
+    if name.lower().endswith((".csv", ".parquet")):
         raise InputError(f"{first}: no such file.")
     run = find_run(out, name)
     return Entry(run.id, run)

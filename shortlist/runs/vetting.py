@@ -20,7 +20,7 @@ LEAST_OVERLAP = 0.9
 
 
 def required_truth(competition: Competition, track: Track, fold: int = 0) -> IdLists:
-    if (truth := validation_truth(competition, track)) is None:
+    if (truth := validation_truth(competition, track, fold)) is None:
         raise InputError(f"{track.name} has no validation labels in this data to score against.")
     return truth
 

@@ -1,8 +1,11 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from shortlist.blending.run import blend_runs
+from shortlist.competition.load import load_competition
 from shortlist.runs.folder import find_run, list_runs
 from tests.runs.shop import TEST_USERS, VALIDATION_USERS, lists_in, write_lists
 
@@ -124,3 +127,112 @@ def test_bad_input_is_refused_and_leaves_no_run(shop, cli, tmp_path, arguments, 
     assert (result.status, message in result.err) == (2, True), result.err
     assert list_runs(shop.out) == [run]
     assert len(list((shop.out / "runs").iterdir())) == 1
+
+
+def write_scores(path, users, **scores):
+    """Every user gets the same scores."""
+    rows = [f"{user},{item},{score}\n" for user in users for item, score in scores.items()]
+    path.write_text("user,item,score\n" + "".join(rows))
+    return path
+
+
+def test_tables_of_scores_are_fused_by_score_whatever_their_scale(shop, blended, tmp_path):
+    # Scaled from 0 to 1, c has 1 + 0, d 0.9 + 0.9, e 0 + 1 and new 0.8 + 0.8. By place, the two
+    # firsts would have come before new.
+    a = write_scores(tmp_path / "a.csv", TEST_USERS, c=1, d=0.9, new=0.8, e=0)
+    b = write_scores(tmp_path / "b.csv", TEST_USERS, e=500, d=400, new=300, c=-500)
+    run, _ = blended(a, b, "--weights", "11,10", "--data", shop.data, "--track", "next")
+    assert lists_in(run.submission("next"))["u59"] == "d new c"
+
+
+def test_a_weaker_model_gets_weight_where_an_even_blend_gains(shop, blended, tmp_path):
+    # Both models see each user's true item through noise of their own.
+    random, users, items = np.random.default_rng(0), [f"v{n}" for n in range(1500)], 40
+    true = random.integers(items, size=len(users))
+    with (shop.data / "items.csv").open("a") as catalogue:
+        catalogue.writelines(f"i{n},\n" for n in range(items))
+    pd.DataFrame({"user": users, "items": [f"i{n}" for n in true]}).to_csv(
+        shop.data / "truth.csv", index=False
+    )
+    members = []
+    for name, signal in ("strong", 1.6), ("weak", 1.3):
+        scores = random.normal(size=(len(users), items)) + signal * np.eye(items)[true]
+        table = pd.DataFrame(scores, users, [f"i{n}" for n in range(items)]).stack()
+        table.rename_axis(["user", "item"]).rename("score").to_csv(tmp_path / f"{name}.csv")
+        test = write_scores(tmp_path / f"{name}-test.csv", TEST_USERS, i0=1, i1=2, i2=3)
+        members.append(f"{test},{tmp_path / f'{name}.csv'}")
+    run, _ = blended(*members, "--data", shop.data, "--track", "next")
+    strong, weak, blend = run.scores["next"].values()
+    assert weak < strong < blend - 0.05
+    assert min(run.track("next").weights["all"].values()) >= 0.25
+
+
+def test_submit_makes_a_scored_run_of_the_best_items_that_can_count(shop, cli, tmp_path):
+    test = write_scores(tmp_path / "test.csv", TEST_USERS, c=0.1, old=0.9, e=0.5, d=0.3)
+    validation = write_scores(tmp_path / "val.csv", VALIDATION_USERS, old=3, new=1, a=2)
+    result = json.loads(cli("submit", f"{test},{validation}", "--data", shop.data, "--json").out)
+    lists = lists_in(result["submission"])
+    # u20 owns `old` and u59 doesn't. Without what they own, every validation user's first is right.
+    assert (lists["u20"], lists["u59"], result["value"]) == ("e d c", "old e d", 1)
+    assert cli("check", result["submission"], "--data", shop.data).status == 0
+
+
+def test_the_tracks_metric_scores_a_blend(shop, cli):
+    shop.write(metric="recall")
+    result = cli("blend", shop.run("c a").id, shop.run("d a").id, "--weights", "1,1", "--json")
+    track = json.loads(result.out)["tracks"]["next"]
+    assert (track["metric"], track["value"], track["recall"]) == ("recall", 1, 1)
+    assert "map" not in track
+
+
+@pytest.mark.parametrize(("weights", "expected"), [("1,0", "c"), ("1,1", "c d"), ("1,9", "d c e")])
+def test_an_f1_list_is_as_long_as_the_members_mean_and_never_padded(
+    shop, blended, weights, expected
+):
+    shop.write(metric="f1")
+    run, _ = blended(shop.run(test="c").id, shop.run(test="d c e").id, "--weights", weights)
+    assert set(lists_in(run.submission("next")).values()) == {expected}
+
+
+def test_an_f1_search_prefers_the_member_that_stops_in_time(shop, blended):
+    shop.write(metric="f1")
+    long, short = shop.run("a c d", "new c d"), shop.run("a", "new")
+    assert blended(long.id, short.id)[0].scores["next"] == {long.id: 0.5, short.id: 1, "blend": 1}
+
+
+@pytest.mark.parametrize(
+    ("scores", "expected"), [({"c": 0.9, "d": 0.8, "e": 0.1}, "c d"), ({"c": 0.05}, "None")]
+)
+def test_probabilities_are_cut_where_the_expected_f1_is_highest(
+    shop, cli, tmp_path, scores, expected
+):
+    shop.write(metric="f1", none="None")
+    file = write_scores(tmp_path / "p.csv", TEST_USERS, **scores)
+    result = json.loads(cli("submit", file, "--data", shop.data, "--json").out)
+    assert set(lists_in(result["submission"]).values()) == {expected}
+    file = write_scores(tmp_path / "p.csv", TEST_USERS, c=4.2)
+    assert "give probabilities" in cli("submit", file, "--data", shop.data).err
+
+
+def test_a_blend_lists_only_given_candidates_and_tops_up_from_them(shop, blended, tmp_path):
+    write_lists(shop.data / "offered.csv", TEST_USERS, "new d", "c e new d")
+    shop.write(candidates="offered.csv")
+    a, b = (
+        write_lists(tmp_path / f"{n}.csv", TEST_USERS, ids) for n, ids in enumerate(["c", "c e"])
+    )
+    run, _ = blended(a, b, "--weights", "1,1", "--data", shop.data, "--track", "next")
+    lists = lists_in(run.submission("next"))
+    assert (lists["u20"], lists["u21"]) == ("d new", "c e d")
+
+
+def test_a_blend_leaks_if_a_member_with_weight_does(shop, blended):
+    members = shop.run().id, shop.run(track={"leaks": ["my count"]}).id
+    assert blended(*members, "--weights", "1,0")[0].track("next").leaks == []
+    run, result = blended(*members, "--weights", "1,1")
+    assert (run.track("next").leaks, "Leakage" in result.out) == (["my count"], True)
+
+
+def test_runs_made_from_dataframes_are_blended_on_the_competition_given(shop):
+    members = [shop.run("a", "c", data=None), shop.run("c", "new", data=None)]
+    run = blend_runs(members, load_competition(shop.data), out=shop.out, weights=[1, 0])
+    assert run.scores["next"]["blend"] == 0.75

@@ -77,8 +77,8 @@ def test_shows_the_facts_and_segments_of_the_data(shop, report):
     shop.run("a c d", "c new d")
     texts = [text for text in report().texts if text]
     after = dict(pairwise(texts))
-    assert (after["Buyers"], after["Items"], after["Purchases"]) == ("40", "7", "120")
-    assert after["New-item purchases"] == "50% of validation"
+    assert (after["Users with a history"], after["Items"], after["Events"]) == ("40", "7", "120")
+    assert after["New items"] == "50% of validation events"
     assert after["Test"] == "2024-08-01 to 2024-08-31"
     assert {"new items", "history of 1", "1.0000 · 20", "0.5000 · 20"} <= {*texts}
 
