@@ -12,6 +12,7 @@ from shortlist.commands.compare import compare
 from shortlist.commands.demo import demo
 from shortlist.commands.explain import explain
 from shortlist.commands.fetch import fetch
+from shortlist.commands.init import init
 from shortlist.commands.keywords import keywords
 from shortlist.commands.rate import rate
 from shortlist.commands.report import report
@@ -37,7 +38,7 @@ app = Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(demo, fetch, track, score, check, submit),
+    *(demo, fetch, init, track, score, check, submit),
     *(runs, backtest, compare, blend, explain, report, tune, upload),
     *(stats, similar, rate, keywords),
 ):

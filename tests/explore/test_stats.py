@@ -9,6 +9,9 @@ from matplotlib.image import imread
 from scipy import sparse
 
 from shortlist.competition.simulated.hahow import write_demo
+from shortlist.competition.simulated.instacart import write_instacart
+from shortlist.competition.simulated.otto import write_otto
+from shortlist.competition.simulated.plain import write_last, write_random, write_sessions
 from shortlist.explore.stats.itemsets import frequent_sets
 
 
@@ -155,3 +158,33 @@ def test_given_candidates_are_described(cli, folder_of):
     (row,) = described(cli, folder)["candidates"]
     assert (row["rows"], row["items"], row["mean"]) == (2, 3, 2.5)
     assert (row["new_share"], row["owned_share"]) == (0.4, 0.2)
+
+
+@pytest.mark.parametrize("write", [write_last, write_random, write_sessions])
+def test_every_holdout_is_described_and_has_similar_items(cli, tmp_path, write):
+    write(tmp_path, events=3000)
+    found = described(cli, tmp_path)
+    assert [row["split"] for row in found["lists"]] == ["train", "next validation", "next test"]
+    assert found["new_items"][-1]["window"] == "next validation"
+    best_seller = pd.read_csv(tmp_path / "events.csv")["item"].mode()[0]
+    assert len(json.loads(cli("similar", best_seller, "--data", tmp_path, "--json").out)) == 10
+
+
+def test_each_target_is_described_apart_and_a_session_counts_once(cli, tmp_path):
+    write_otto(tmp_path, sessions=400, items=200, events=6000)
+    rows = {row["split"]: row for row in described(cli, tmp_path)["lists"]}
+    assert rows["sessions test"]["users"] == 400 // 8
+    assert rows["sessions validation, clicks"]["max"] == 1
+    assert rows["sessions validation, carts"]["max"] > 1
+
+
+def test_an_order_without_reorders_is_an_empty_list_of_its_user(cli, tmp_path):
+    write_instacart(tmp_path, users=400, items=3000, lines=16_000, test_orders=20)
+    orders = pd.read_csv(tmp_path / "orders.csv")
+    lines = pd.concat(map(pd.read_csv, tmp_path.glob("order_products__*"))).merge(orders)
+    last = lines[lines.order_number == lines.groupby("user_id").order_number.transform("max")]
+    reorders = last.groupby("user_id").reordered.sum()
+    _, validation, test = described(cli, tmp_path)["lists"]
+    assert validation["empty"] == (reorders == 0).sum() > 0
+    assert validation["mean"] == pytest.approx(reorders.mean())
+    assert (test["users"], test["seen"]) == (20, 20)

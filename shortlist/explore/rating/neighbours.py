@@ -14,7 +14,7 @@ from scipy import sparse
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.explore.rating.ratings import RatingPredictor, Ratings
 from shortlist.features.matrices import unit_rows
-from shortlist.models.nearest import heaviest
+from shortlist.features.nearest import heaviest
 
 logger = logging.getLogger("shortlist")
 

@@ -16,11 +16,12 @@ from shortlist.competition.holdouts.registry import holdout_of
 from shortlist.competition.labels import hidden_items
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.ids import among
-from shortlist.competition.splits import history_before, validation_truth
+from shortlist.competition.splits import history_before
 from shortlist.competition.task import Task
-from shortlist.explore.stats.splits import is_cut
+from shortlist.explore.stats.splits import is_cut, true_lists
 
 INNER_FOLDS = 3
+EARLIER_SHARE = 0.9  # of a dated log that has no holdout
 
 # A name, the item of each distinct pair of user and item in it, and which items are new.
 Stretch = tuple[str, Ints, Bools]
@@ -47,9 +48,9 @@ def _folds(competition: Competition) -> Iterator[Stretch]:
         yield fold.name + " (estimated dates)" * estimated, hidden.codes, _new(hidden, fold.history)
     history = history_before(competition, "validation")
     for track in competition.tracks.values():
-        if track.spec.groups is None and (truth := validation_truth(competition, track)):
-            new = _new(truth, history) & (truth.ids != track.spec.none)
-            yield f"{track.name} validation", truth.codes, new
+        if track.spec.groups is None:
+            for name, truth in true_lists(competition, track).items():
+                yield name, truth.codes, _new(truth, history)
 
 
 def _new(truth: IdLists, history: History) -> Bools:
@@ -59,7 +60,7 @@ def _new(truth: IdLists, history: History) -> Bools:
 def _last_tenth(competition: Competition) -> Iterator[Stretch]:
     log = competition.log
     if log.time is not None:
-        late, items = log.time > np.quantile(log.time, 0.9), len(log.item.categories)
+        late, items = log.time > np.quantile(log.time, EARLIER_SHARE), len(log.item.categories)
         pairs = np.unique(log.user.codes[late].astype(np.int64) * items + log.item.codes[late])
         new = np.bincount(log.item.codes[~late], minlength=items) == 0
         yield "last tenth of the log", pairs % items, new

@@ -8,9 +8,11 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Ints
-from shortlist.competition.competition import Competition, Log
+from shortlist.competition.competition import Competition, Log, Track
 from shortlist.competition.entities import Entities
 from shortlist.competition.history import History
+from shortlist.competition.lists import IdLists
+from shortlist.competition.row_ids import split_row_ids
 from shortlist.competition.splits import history_before, validation_truth
 from shortlist.explore.stats.events import summarise_lengths
 
@@ -36,20 +38,43 @@ def parts_of(competition: Competition) -> list[Part]:
     """Train, or the whole log if it isn't cut, and then each track's validation and test."""
     cut = is_cut(competition)
     log = _as_log(history_before(competition, "validation")) if cut else competition.log
-    name, users, items = "train" if cut else "log", log.user.categories, log.item.categories
+    log_name = "train" if cut else "log"
+    users, items = log.user.categories, log.item.categories
     places = log.user.codes, log.item.codes
     lists = sparse.csr_array((np.ones(len(log)), places), shape=(len(users), len(items)))
-    parts = [Part(name, users, np.diff(lists.indptr), items, log)]
+    parts = [Part(log_name, users, np.diff(lists.indptr), items, log)]
     for kind, groups in competition.groups.items():
         rolled_up = lists @ groups.members(competition.items.reindex(items))
-        parts.append(Part(f"{name} by {kind}", users, np.diff(rolled_up.indptr)))
+        parts.append(Part(f"{log_name} by {kind}", users, np.diff(rolled_up.indptr)))
     for track in competition.tracks.values():
-        if cut and (truth := validation_truth(competition, track)):
+        for name, truth in true_lists(competition, track).items():
             bought = None if track.spec.groups else truth.ids[np.unique(truth.codes)]
-            lengths = np.diff(truth.offsets)
-            parts.append(Part(f"{track.name} validation", truth.users, lengths, bought))
-        parts.append(Part(f"{track.name} test", track.users))
+            parts.append(
+                Part(name, track.users_of(truth.users, "validation"), truth.lengths, bought)
+            )
+        parts.append(Part(f"{track.name} test", track.users_of(track.users, "test").unique()))
     return parts
+
+
+def true_lists(competition: Competition, track: Track) -> dict[str, IdLists]:
+    """The track's validation truth by name, with each of its targets apart.
+
+    The id that stands for an empty list is no item, and is taken out.
+    """
+    if (truth := validation_truth(competition, track)) is None:
+        return {}
+    if track.spec.none:
+        is_item = (truth.ids != track.spec.none)[truth.codes]
+        lengths = np.bincount(truth.rows[is_item], minlength=len(truth))
+        truth = IdLists.from_lengths(truth.users, lengths, truth.codes[is_item], truth.ids)
+    name = f"{track.name} validation"
+    if not track.spec.targets:
+        return {name: truth}
+    _, target = split_row_ids(truth.users, track.spec.targets)
+    return {
+        f"{name}, {kind}": truth.reindex(truth.users[target == number])
+        for number, kind in enumerate(track.spec.targets)
+    }
 
 
 def list_lengths(parts: list[Part]) -> pd.DataFrame:

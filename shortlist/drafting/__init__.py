@@ -1,0 +1,1 @@
+"""Drafting a competition file from what a folder holds, with the reason for each guess."""

@@ -1,0 +1,78 @@
+"""The `[tracks.NAME]` section: the users to predict for, and the rules of their lists."""
+
+import numpy as np
+import pandas as pd
+
+from shortlist.competition.arrays import Floats
+from shortlist.competition.metrics.metric import MAX_K
+from shortlist.competition.metrics.registry import METRICS
+from shortlist.drafting.document import Guess, Section
+from shortlist.drafting.events import Events
+from shortlist.drafting.log import LogTable
+from shortlist.drafting.survey import Table
+from shortlist.drafting.targets import Targets, UserLists
+
+HEADING = "[tracks.main]"
+USUAL_K = 10
+SHORTEST_TELLING_LIST = 3  # a shorter one in a sample only shows the form
+REPEAT_SHARE = 0.02
+
+
+def guess_track(
+    targets: Targets, log: LogTable, events: Events, holdout: Section, candidates: Table | None
+) -> Section:
+    asked, sample = targets.asked, targets.sample
+    keys = {"users": Guess(asked.table.file, targets.reason), **asked.table.layout}
+    if sample is None or not sample.table.has_header:
+        names = asked.rows.name if asked.table.has_header else "user_id", "prediction"
+        if asked.lists is None:
+            keys["header"] = Guess([*names], "The two column names of a submission.", True)
+        else:
+            keys["columns"] = Guess([*names], "The sample has no header. Name its columns.", True)
+    elif sample.lists and (
+        sample is not asked or sample.table.names != [sample.rows.name, sample.lists.name]
+    ):
+        keys["header"] = Guess([sample.rows.name, sample.lists.name], f"As in {sample.table.file}.")
+    keys["k"] = _list_length(sample)
+    keys["metric"] = Guess("map", f"No file names it. Choose from {', '.join(METRICS)}.", True)
+
+    take = holdout.keys["take"].value if "take" in holdout.keys else None
+    if events.position is not None:
+        keys["repeats"] = _repeats(events, events.position)
+    if asked.kinds and events.kind:
+        reason = "The sample has a row for each of these. Give each its `weight`."
+        keys["targets"] = Guess({kind: {} for kind in asked.kinds}, reason, from_rules=True)
+    if (join := log.table.join) and take == "last" and names_baskets(targets, log):
+        keys["rows"] = Guess("baskets", f"The sample's ids are those of {join.table.file}.")
+    elif take in (None, "random") and asked.users.share_in(events.user) == 0:
+        keys["audience"] = Guess("unseen", "None of these users is in the log.")
+    if candidates:
+        reason = "It has many items for each user. Remove it if any item may be listed."
+        keys["candidates"] = Guess(candidates.file, reason, from_rules=True)
+    return Section(HEADING, keys)
+
+
+def names_baskets(targets: Targets, log: LogTable) -> bool:
+    """Are the sample's rows coming orders, which have a user but no lines yet?"""
+    if (join := log.table.join) is None:
+        return False
+    rows = targets.asked.rows
+    return rows.share_in(join.table[join.on]) == 1 and rows.share_in(log.table[join.on]) == 0
+
+
+def _list_length(sample: UserLists | None) -> Guess:
+    if sample and SHORTEST_TELLING_LIST <= (length := sample.lengths[-1]) <= MAX_K:
+        return Guess(length, f"The sample's lists have {length} items.", from_rules=True)
+    return Guess(USUAL_K, "No sample shows the length of a list. This is a usual one.", True)
+
+
+def _repeats(events: Events, position: Floats) -> Guess:
+    """A second line for an item in one basket is no repeat."""
+    rows = np.arange(len(events.user))
+    if separator := events.item.list_separator:
+        rows = np.repeat(rows, events.item.column.split(separator)[1])
+    by_pair = [events.user.column.codes[rows], events.item.entries.column.codes]
+    first_had = pd.Series(position[rows]).groupby(by_pair).transform("min")
+    share = float((position[rows] > first_had).mean())
+    reason = f"{share:.1%} of the events are of an item that the user had before."
+    return Guess(share >= REPEAT_SHARE, reason)
