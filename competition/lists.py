@@ -10,7 +10,6 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.competition.arrays import NO_ITEM, Floats, Ints
-from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import OPTIONAL
 from shortlist.competition.text import text_index
 
@@ -36,14 +35,12 @@ class IdLists:
         return cls.from_lengths(users, filled.sum(axis=1), top[filled], ids)
 
     @classmethod
-    def from_dict(cls, lists: Mapping[Any, Any]) -> Self:
-        """From `{user: ids}`, with the ids in a list or, as in a file, split by spaces."""
-        users = text_index([_text(user) for user, _ in lists.items()])
-        if users.has_duplicates:
-            raise InputError(f"user {users[users.duplicated()][0]!r} has two lists. Keep one.")
-        rows = [_listed(ids) for _, ids in lists.items()]
-        codes, ids = text_index([*chain.from_iterable(rows)]).factorize()
-        return cls.from_lengths(users, np.fromiter(map(len, rows), np.int64), codes, ids)
+    def from_dict(cls, lists: Mapping[Any, Iterable[Any]]) -> Self:
+        """From `{user: ids}`, unchecked, with the ids in a list or split by spaces."""
+        rows = [ids.split() if isinstance(ids, str) else list(ids) for ids in lists.values()]
+        codes, ids = text_index(list(map(str, chain.from_iterable(rows)))).factorize()
+        lengths = np.fromiter(map(len, rows), np.int64)
+        return cls.from_lengths(text_index(list(map(str, lists))), lengths, codes, ids)
 
     def to_dict(self) -> dict[str, list[str]]:
         entries = self.ids.to_numpy()[self.codes].tolist()
@@ -100,14 +97,3 @@ class IdLists:
         matrix.sum_duplicates()
         matrix.data[:] = 1
         return matrix
-
-
-def _listed(ids: Any) -> list[str]:
-    if isinstance(ids, str):
-        return ids.split()
-    return [_text(one) for one in (ids if isinstance(ids, Iterable) else [ids]) if not pd.isna(one)]
-
-
-def _text(one: Any) -> str:
-    """pandas turns a column of whole numbers into floats if one is missing."""
-    return str(int(one) if isinstance(one, float | np.floating) and one.is_integer() else one)

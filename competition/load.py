@@ -9,6 +9,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, cast
 
+import pyarrow as pa
+
 from shortlist.competition.competition import Competition, Origin
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.options import read_toml
@@ -30,7 +32,9 @@ def load_competition(
     if competition and Path(competition).is_file():
         competition = str(Path(competition).resolve())
     origin = Origin(str(folder.root.resolve()), competition, encoding)
-    return replace(assemble(spec, folder), origin=origin)
+    loaded = replace(assemble(spec, folder), origin=origin)
+    pa.default_memory_pool().release_unused()  # Arrow would keep as much again as a long log takes.
+    return loaded
 
 
 def competition_from_frames(spec: Mapping[str, Any], frames: Mapping[str, Any]) -> Competition:
