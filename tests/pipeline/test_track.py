@@ -226,7 +226,7 @@ def test_runs_with_another_k_are_not_ranked_together(track, cli, tmp_path):
             {"users": [f"x{n:03}" for n in range(1, 20)]},
             "sample.csv: none of its ids, such as 'x001'",
         ),
-        ({"users": ["u001", "12,346"]}, "has commas, as if it were a number"),
+        ({"users": ["u001", "12,346"]}, "has thousands marks, as if it were a number"),
         ({"items": ["p1", "p2"]}, "items.csv: none of its ids, such as 'p1'"),
     ],
 )
