@@ -43,7 +43,7 @@ def guess_events(log: LogTable, files: EventFiles) -> Events:
         join = {"file": table.join.table.file, "on": table.join.on}
         layout = {key: guess.value for key, guess in table.join.table.layout.items()}
         keys["joins"] = Guess([{**join, **layout}], "It says whose each line of the log is.")
-    keys |= {"user": Guess(user.name, log.user.reason), "item": Guess(item.name, log.item.reason)}
+    keys |= {"user": Guess(user.name, log.user.reason), "item": Guess(item.name, _item_reason(log))}
     if item.list_separator:
         keys["list_separator"] = Guess(item.list_separator, "A row holds a list of items.")
 
@@ -70,7 +70,7 @@ def guess_events(log: LogTable, files: EventFiles) -> Events:
         order = claim("order", lambda one: _as_rising_number(one, user))
 
     features = [one for one in free if not _is_reference(one, user)]
-    numbers = [one for one in features if one.numbers is not None and not Hint.ID.fits(one.name)]
+    numbers = [one for one in features if one.numbers is not None and not one.is_code]
     labels = [one for one in features if one not in numbers and one.distinct <= MAX_CATEGORY_VALUES]
     if numbers:
         keys["numbers"] = Guess(_names(numbers), "The other columns of numbers.")
@@ -89,6 +89,12 @@ def _files(files: EventFiles) -> Guess:
         return Guess(first.file, f"Its {len(first):,} rows pair users with items.")
     reason = f"These pair users with items, in the same columns: {listing(first.names)}."
     return Guess(sorted(part.file for part in files.parts), reason)
+
+
+def _item_reason(log: LogTable) -> str:
+    spaced = log.item.field.entries.values.str.contains(" ", regex=False)
+    warning = f" {spaced.sum():,} hold a space, which a submission can't: replace those spaces."
+    return log.item.reason + warning * bool(spaced.any())
 
 
 def _event_times(dated: list[Times], user: Field, item: Field) -> Times | None:

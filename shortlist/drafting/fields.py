@@ -11,8 +11,10 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.list_cells import holds_lists
 from shortlist.competition.reading.numbers import parse_numbers
+from shortlist.drafting.hints import Hint
 
 MOST = 0.5  # a share above this is most
+FEW = 0.05
 LONGEST_ID = 100  # characters
 LIST_SEPARATORS = "|;, "
 WHOLE_NUMBER = r"-?\d+(\.0)?"
@@ -71,6 +73,12 @@ class Field:
     @cached_property
     def is_whole(self) -> bool:
         return self.share_matching(WHOLE_NUMBER) == 1
+
+    @property
+    def is_code(self) -> bool:
+        """Are its whole numbers labels, as those of a postcode or a brand are, and no amounts?"""
+        is_named = Hint.ID.fits(self.name) or Hint.LABELLED.fits(self.name)
+        return self.is_whole and (is_named or self.share_matching(r"0\d{2,}") > 0)
 
     @cached_property
     def is_prose(self) -> bool:

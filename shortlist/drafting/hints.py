@@ -3,21 +3,24 @@
 import re
 from enum import Enum
 
+# The points that a sign earns for a guess, by how seldom it misleads.
+WEAK, FAIR, STRONG = 0.5, 2.0, 4.0
+
 
 class Hint(Enum):
     """Each value is a pattern for one word of a name. A word may end in `s` or `id` as well."""
 
     USER = (
-        "user|u|usr|ucm|customer|cust|client|member|visitor|reviewer|buyer|shopper|account|person"
+        "user|uid|usr|ucm|customer|cust|client|member|visitor|reviewer|buyer|shopper|account|person"
         "|student|learner|player|reader|listener|playlist|session|profile|msno"
     )
     ITEM = (
-        "item|i|a|icm|product|prod|sku|asin|isbn|article|stock|stockcode|good|movie|film|book|song"
+        "item|iid|aid|icm|product|prod|sku|asin|isbn|article|stock|stockcode|good|movie|film|book|song"
         "|track|artist|course|game|anime|video|recipe|hotel|venue|business|poi|new|content|app|job"
     )
-    ID = "id|code|no|key|idx|zip|zipcode|postcode"
+    ID = "id|[a-z]{4,}id|code|no|key|idx|zip|zipcode|postcode"
     BASKET = "order|invoice|basket|transaction|receipt|visit|cart|session"
-    TIME = "time|timestamp|ts|date|datetime|dat|dt|day|week|at|when"
+    TIME = "t|time|timestamp|ts|date|datetime|dat|dt|day|week|at|when"
     DAY = "day"
     WEEK = "week"
     CYCLE = "dow|weekday|of|since|hour|month|spent|duration|played|watch|dwell"
@@ -26,7 +29,7 @@ class Hint(Enum):
     RATING = "rating|rate|score|star|overall|grade"
     QUANTITY = "quantity|qty|unit|count|cnt|play|playcount"
     LABEL = "label|target|clicked|click|purchased|bought|liked"
-    TITLE = "title|name|description|headline"
+    TITLE = "title|name|headline"
     PRICE = "price"
     LABELLED = "type|category|genre|group|class|brand|department|region|country|city|occupation"
     CREATED = "created|creation|release|released|launch|launched|signup|joined|registered|added"
@@ -40,11 +43,11 @@ class Hint(Enum):
     SAMPLE = "sample|submission|samplesubmission|submit|example"
     TARGETS = "target|test|predict|eval"
     CANDIDATES = "candidate|impression|negative|run"
+    VALIDATION = "val|valid|validation|dev"
     ANSWERS = "test|answer|solution|truth|label|qrel|holdout"
 
     def fits(self, name: str) -> bool:
         """`CustomerID`, `customer_no` and `customerid` all fit USER."""
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
         words = re.findall("[a-z]+", spaced)
-        # A single letter says something only in `uid` and the like.
-        return any(len(word) > 1 and re.fullmatch(f"({self.value})(s|id)?", word) for word in words)
+        return any(re.fullmatch(f"({self.value})(s|id)?", word) for word in words)

@@ -6,10 +6,9 @@ import pandas as pd
 from shortlist.competition.arrays import Floats
 from shortlist.drafting.document import Guess, Section
 from shortlist.drafting.events import Events
-from shortlist.drafting.log import LogTable
+from shortlist.drafting.log import LogTable, names_baskets
 from shortlist.drafting.survey import Table
 from shortlist.drafting.targets import Targets
-from shortlist.drafting.track import names_baskets
 
 USUAL_SHARE = 0.2
 USUAL_WINDOWS = 7, 28, 1  # days, the likeliest first
@@ -26,7 +25,7 @@ def guess_holdouts(
         return [_random()]
     if openings:
         return [_sessions(openings, several_kinds=bool(targets.asked.kinds))]
-    if names_baskets(targets, log):
+    if names_baskets(targets, log.table):
         return [_last("The sample's rows are orders that have no lines yet.")]
     if events.times is None:
         return [_last("The events have an order but no dates, so each user's next may be hidden.")]

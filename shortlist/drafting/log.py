@@ -11,16 +11,15 @@ from math import log10
 import numpy as np
 import pandas as pd
 
-from shortlist.drafting.fields import Field
-from shortlist.drafting.hints import Hint
+from shortlist.drafting.fields import FEW, MOST, Field
+from shortlist.drafting.hints import FAIR, STRONG, WEAK, Hint
 from shortlist.drafting.survey import Join, Table
 from shortlist.drafting.targets import Targets
 from shortlist.drafting.times import read_times
 
-# Points, by how seldom a sign misleads.
-WEAK, FAIR, STRONG = 0.5, 2.0, 4.0
 FEW_VALUES = 12  # as many as a scale of ratings has
-NEARLY_ALL = 0.95
+MANY_VALUES = 1_000  # more than this make a column no likelier to hold ids
+USER_COLUMNS_TRIED = 3
 
 
 @dataclass(frozen=True)
@@ -49,6 +48,7 @@ class LogTable:
     table: Table
     user: Choice
     item: Choice
+    explains_sample: bool  # the sample's rows are baskets of the table that this one joins
 
     @property
     def points(self) -> float:
@@ -58,6 +58,7 @@ class LogTable:
             + self.item.points
             + log10(len(self.item.field.entries))
             + FAIR * Hint.LOG.fits(name)
+            + STRONG * self.explains_sample
             - STRONG * (Hint.FEATURES.fits(name) or Hint.CANDIDATES.fits(name))
             - FAIR * Hint.ANSWERS.fits(name)
         )
@@ -70,14 +71,27 @@ def find_log(tables: list[Table], targets: Targets | None) -> LogTable | None:
     return max(options, key=lambda log: log.points, default=None)
 
 
+def names_baskets(targets: Targets, lines: Table) -> bool:
+    """Are the sample's rows coming orders, which have a user but no lines yet?"""
+    if (join := lines.join) is None:
+        return False
+    rows = targets.asked.rows
+    return rows.share_in(join.table[join.on]) == 1 and rows.share_in(lines[join.on]) == 0
+
+
 def counts_steps(field: Field, user: Field) -> bool:
     """Does it number each user's events or baskets 1, 2, 3 and so on?"""
     if not field.is_whole or field.numbers is None or field.distinct < 2:
         return False
+    # A scale of a few values has no gaps either, but a user takes each of them many times.
+    is_scale = field.distinct <= FEW_VALUES and field.pairs_with(user) < len(field)
+    if is_scale and not (Hint.ORDER.fits(field.name) or Hint.BASKET.fits(field.name)):
+        return False
     spans = pd.Series(field.numbers).groupby(user.column.codes).agg(["min", "max", "nunique"])
     spans = spans[spans["nunique"] > 1]
     gapless = spans["max"] - spans["min"] + 1 == spans["nunique"]
-    return len(spans) > 0 and bool(gapless.mean() > NEARLY_ALL)
+    starts_anew = spans["min"] == spans["min"].min()  # as the numbers of the rows don't
+    return len(spans) > 0 and bool(gapless.mean() > 1 - FEW and starts_anew.mean() > MOST)
 
 
 def _options(table: Table, tables: list[Table], targets: Targets | None) -> Iterator[LogTable]:
@@ -87,20 +101,22 @@ def _options(table: Table, tables: list[Table], targets: Targets | None) -> Iter
     shared = {one: list(_signs_of_ids(one)) for one in fields}
     users = {one: list(_signs_of_users(one, keys, targets)) for one in fields}
     items = {one: list(_signs_of_items(one.entries, keys, targets)) for one in fields}
-    likeliest = sorted(fields, key=lambda one: -Choice(one, shared[one] + users[one]).points)[:3]
+    likeliest = sorted(fields, key=lambda one: -Choice(one, shared[one] + users[one]).points)
+    explains_sample = targets is not None and names_baskets(targets, table)
     for user, item in permutations(fields, 2):
         repeats = user.distinct < len(user) or item.list_separator
-        if user in likeliest and repeats and not user.list_separator:
+        if user in likeliest[:USER_COLUMNS_TRIED] and repeats and not user.list_separator:
             first = Sign(WEAK * (fields.index(user) < fields.index(item)), "it is before the items")
             yield LogTable(
                 table,
                 Choice(user, [*shared[user], *users[user], first]),
                 Choice(item, [*shared[item], *items[item], *_signs_of_pair(user, item)]),
+                explains_sample,
             )
 
 
 def _signs_of_ids(field: Field) -> Iterator[Sign]:
-    yield Sign(WEAK * min(log10(field.entries.distinct), 3))
+    yield Sign(WEAK * log10(min(field.entries.distinct, MANY_VALUES)))
     yield Sign(-FAIR * (field.entries.distinct <= FEW_VALUES))
     yield Sign(-FAIR * field.entries.is_prose)
     yield Sign(-STRONG * (read_times(field) is not None))
@@ -118,7 +134,9 @@ def _signs_of_users(
         share = asked.share_in(field)
         words = f"{share:.0%} of the users in {file} are among them"
         yield Sign(FAIR * share + STRONG * asked.overlap(field), words)
-        yield Sign(FAIR * (asked.name == field.name and targets.asked.table.has_header))
+        yield Sign(
+            FAIR * (share > 0 and asked.name == field.name and targets.asked.table.has_header)
+        )
 
 
 def _signs_of_items(
@@ -165,11 +183,11 @@ def _with_baskets(lines: Table, tables: list[Table]) -> Iterator[Table]:
     if any(Hint.USER.fits(name) for name in lines.names) or not lines.has_header:
         return
     for baskets in tables:
-        has_users = any(Hint.USER.fits(name) for name in baskets.names)
-        for name in set(lines.names) & set(baskets.names):
-            key, own = baskets[name], lines[name]
-            rows = key.column.cells.get_indexer(own.column.values) if key.is_key else np.array([-1])
-            if has_users and baskets is not lines and rows.min() >= 0:
-                added = [one for one in baskets.fields if one.name not in lines.names]
-                looked_up = [Field(one.column.take(rows[own.column.codes])) for one in added]
-                yield replace(lines, fields=lines.fields + looked_up, join=Join(baskets, name))
+        if not any(Hint.USER.fits(name) for name in baskets.names):
+            continue
+        added = [one for one in baskets.fields if one.name not in lines.names]
+        for key in (one for one in baskets.others(*added) if one.is_key):
+            own = lines[key.name].column
+            if (rows := key.column.cells.get_indexer(own.values)).min() >= 0:
+                looked_up = [Field(one.column.take(rows[own.codes])) for one in added]
+                yield replace(lines, fields=lines.fields + looked_up, join=Join(baskets, key.name))

@@ -5,13 +5,11 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from shortlist.competition.arrays import Ints
-from shortlist.drafting.fields import MOST, Field
+from shortlist.drafting.fields import FEW, MOST, Field
 from shortlist.drafting.hints import Hint
 from shortlist.drafting.log import LogTable
 from shortlist.drafting.survey import Table
 from shortlist.drafting.targets import Targets
-
-FEW = 0.05
 
 
 @dataclass(frozen=True)
@@ -21,27 +19,28 @@ class EventFiles:
     left_out: dict[str, str] = field(default_factory=dict)  # by file, why
 
     @property
-    def names(self) -> list[str]:
-        tables = [
-            *self.parts,
-            self.openings,
-            *(part.join.table for part in self.parts if part.join),
-        ]
-        return [table.file for table in tables if table is not None]
+    def tables(self) -> list[Table]:
+        return [*self.parts, self.openings] if self.openings else self.parts
 
-    def users(self, user: Field) -> pd.Index:
+    @property
+    def names(self) -> list[str]:
+        return [table.file for table in self.tables]
+
+    def users(self, log: LogTable) -> pd.Index:
         """Those whom a submission could be for: the test sessions, or else everyone."""
-        tables = self.parts if self.openings is None else [self.openings]
-        first, *others = [one[user.name].values for one in tables if user.name in one.names] or [
-            user.values
-        ]
-        return first.append(others).unique()
+        user = log.user.field
+        if self.openings:
+            return self.openings[user.name].values
+        others = [part[user.name].values for part in self.parts if user.name in part.names]
+        return user.values.append(others).unique()
 
 
 def sort_event_files(log: LogTable, tables: list[Table], targets: Targets | None) -> EventFiles:
     alike = [log.table, *(table for table in tables if _is_alike(table, log))]
     alike.sort(key=lambda table: (Hint.ANSWERS.fits(table.stem), -len(table)))
     user, item = log.user.field.name, log.item.field.name
+    if user not in alike[0].names:
+        alike.sort(key=lambda table: table is not log.table)
     parts, openings, left_out = alike[:1], None, {}
     for table in alike[1:]:
         if user not in table.names:  # its users come from the log's join

@@ -58,6 +58,10 @@ class Table:
     def has_header(self) -> bool:
         return "columns" not in self.layout
 
+    @property
+    def files(self) -> list[str]:
+        return [self.file, self.join.table.file] if self.join else [self.file]
+
     def __getitem__(self, name: str) -> Field:
         return self.fields[self.names.index(name)]
 

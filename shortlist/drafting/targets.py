@@ -8,11 +8,12 @@ import pandas as pd
 
 from shortlist.competition.reading.columns import Column
 from shortlist.drafting.fields import MOST, Field
-from shortlist.drafting.hints import Hint
+from shortlist.drafting.hints import FAIR, STRONG, WEAK, Hint
 from shortlist.drafting.survey import Table
 
 FEW_PLACEHOLDERS = 3  # distinct lists
 MAX_KINDS = 5
+USUAL_USER_COLUMN = "user_id"
 LAST_WORD = r"^(.+)_([^_\d]+)$"
 
 
@@ -70,10 +71,11 @@ class Targets:
     asked: UserLists  # the users of the submission
     sample: UserLists | None  # shows the header and the length of a list; often the same file
     reason: str
+    twin: UserLists | None = None  # a plain list of the same users
 
     @property
     def files(self) -> list[str]:
-        return [found.table.file for found in (self.asked, self.sample) if found]
+        return [found.table.file for found in (self.asked, self.sample, self.twin) if found]
 
 
 def everyone(file: str, users: pd.Index, name: str) -> Targets:
@@ -97,7 +99,10 @@ def find_targets(tables: list[Table]) -> Targets | None:
         )
         return Targets(listed, sample, reason)
     look = "the same placeholder" if sample.has_placeholders else "a list"
-    return Targets(sample, sample, f"It has {look} for each of {len(sample.table):,} ids.")
+    reason = f"It has {look} for each of {len(sample.table):,} ids."
+    if listed and listed.users.overlap(sample.users) == 1:
+        return Targets(sample, sample, f"{reason} {listed.table.file} lists the same.", listed)
+    return Targets(sample, sample, reason)
 
 
 def _is_fuller(listed: UserLists, sample: UserLists) -> bool:
@@ -118,7 +123,12 @@ def _as_sample(found: UserLists) -> float:
     of_items = Hint.FEATURES.fits(name) or Hint.ITEM.fits(found.rows.name) or Hint.LOG.fits(name)
     # Among even lists, the longer ones are more likely to be candidates.
     brevity = even_lists / (1 + found.lengths[-1])
-    return 3 * is_named + 2 * found.has_placeholders + even_lists + brevity - 2.5 * of_items
+    return (
+        STRONG * is_named
+        + FAIR * found.has_placeholders
+        + WEAK * (even_lists + brevity)
+        - (FAIR + WEAK) * of_items
+    )
 
 
 def _as_list(found: UserLists) -> float:
@@ -127,4 +137,8 @@ def _as_list(found: UserLists) -> float:
         return 0
     names = found.table.stem, found.rows.name
     of_users, of_items = (any(map(hint.fits, names)) for hint in (Hint.USER, Hint.ITEM))
-    return 1 + 2 * Hint.TARGETS.fits(names[0]) + of_users - 3 * (of_items and not of_users)
+    return (
+        WEAK * (1 + of_users)
+        + FAIR * Hint.TARGETS.fits(names[0])
+        - STRONG * (of_items and not of_users)
+    )

@@ -64,7 +64,7 @@ def _by_format(field: Field) -> list[Times]:
 
 
 def _unit(field: Field, numbers: Floats) -> str | None:
-    if field.share_matching(r"0\d+"):
+    if field.share_matching(r"0\d{2,}"):
         return None
     low, high = np.nanmin(numbers), np.nanmax(numbers)
     for unit in UNIX_UNITS:

@@ -8,9 +8,9 @@ from shortlist.competition.metrics.metric import MAX_K
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.drafting.document import Guess, Section
 from shortlist.drafting.events import Events
-from shortlist.drafting.log import LogTable
+from shortlist.drafting.log import LogTable, names_baskets
 from shortlist.drafting.survey import Table
-from shortlist.drafting.targets import Targets, UserLists
+from shortlist.drafting.targets import USUAL_USER_COLUMN, Targets, UserLists
 
 HEADING = "[tracks.main]"
 USUAL_K = 10
@@ -21,19 +21,10 @@ REPEAT_SHARE = 0.02
 def guess_track(
     targets: Targets, log: LogTable, events: Events, holdout: Section, candidates: Table | None
 ) -> Section:
-    asked, sample = targets.asked, targets.sample
+    asked = targets.asked
     keys = {"users": Guess(asked.table.file, targets.reason), **asked.table.layout}
-    if sample is None or not sample.table.has_header:
-        names = asked.rows.name if asked.table.has_header else "user_id", "prediction"
-        if asked.lists is None:
-            keys["header"] = Guess([*names], "The two column names of a submission.", True)
-        else:
-            keys["columns"] = Guess([*names], "The sample has no header. Name its columns.", True)
-    elif sample.lists and (
-        sample is not asked or sample.table.names != [sample.rows.name, sample.lists.name]
-    ):
-        keys["header"] = Guess([sample.rows.name, sample.lists.name], f"As in {sample.table.file}.")
-    keys["k"] = _list_length(sample)
+    keys |= _header(asked, targets.sample)
+    keys["k"] = _list_length(targets.sample)
     keys["metric"] = Guess("map", f"No file names it. Choose from {', '.join(METRICS)}.", True)
 
     take = holdout.keys["take"].value if "take" in holdout.keys else None
@@ -42,7 +33,7 @@ def guess_track(
     if asked.kinds and events.kind:
         reason = "The sample has a row for each of these. Give each its `weight`."
         keys["targets"] = Guess({kind: {} for kind in asked.kinds}, reason, from_rules=True)
-    if (join := log.table.join) and take == "last" and names_baskets(targets, log):
+    if (join := log.table.join) and take == "last" and names_baskets(targets, log.table):
         keys["rows"] = Guess("baskets", f"The sample's ids are those of {join.table.file}.")
     elif take in (None, "random") and asked.users.share_in(events.user) == 0:
         keys["audience"] = Guess("unseen", "None of these users is in the log.")
@@ -52,12 +43,17 @@ def guess_track(
     return Section(HEADING, keys)
 
 
-def names_baskets(targets: Targets, log: LogTable) -> bool:
-    """Are the sample's rows coming orders, which have a user but no lines yet?"""
-    if (join := log.table.join) is None:
-        return False
-    rows = targets.asked.rows
-    return rows.share_in(join.table[join.on]) == 1 and rows.share_in(log.table[join.on]) == 0
+def _header(asked: UserLists, sample: UserLists | None) -> dict[str, Guess]:
+    """Nothing, if the file of users is a sample that shows the header by itself."""
+    if sample and sample.lists and sample.table.has_header:
+        names = [sample.rows.name, sample.lists.name]
+        if sample is asked and sample.table.names == names:
+            return {}
+        return {"header": Guess(names, f"As in {sample.table.file}.")}
+    names = [asked.rows.name if asked.table.has_header else USUAL_USER_COLUMN, "prediction"]
+    if asked.lists:
+        return {"columns": Guess(names, "The sample has no header to name these.", from_rules=True)}
+    return {"header": Guess(names, "The two column names of a submission.", from_rules=True)}
 
 
 def _list_length(sample: UserLists | None) -> Guess:

@@ -203,3 +203,45 @@ def test_titles_in_another_encoding_come_out_as_written(
     sample()
     drafted()
     assert load_competition(data).titles([str(n) for n in range(1, 301)]) == titles
+
+
+def test_a_sample_of_coming_orders_has_baskets_for_rows(log, save, sample, drafted, data):
+    lines = log.assign(order_id=9000 + log.index // 3, step=(log.position + 2) // 3)
+    coming = lines.step == 4
+    save("lines.csv", lines.loc[~coming, ["order_id", "item"]])
+    save("heads.csv", lines.drop_duplicates("order_id")[["order_id", "user", "step"]])
+    sample(lines.order_id[coming].unique())
+    draft = drafted()
+    assert (draft["events"]["order"], draft["tracks"]["main"]["rows"]) == ("step", "baskets")
+    assert load_competition(data).track("main").owners.tolist() == [str(n) for n in range(1, 201)]
+
+
+@pytest.mark.parametrize("name", ["solution.csv", "valid.csv", "more.csv"])
+def test_lists_of_the_users_items_never_become_their_features(log, save, sample, drafted, name):
+    later = log[log.position > 9]
+    save("train.csv", log.loc[log.position <= 9, ["user", "item"]])
+    save(name, later.item.astype(str).groupby(later.user).agg(" ".join).reset_index(name="x"))
+    sample()
+    assert "users" not in drafted()
+
+
+def test_neither_a_flag_nor_the_rows_numbers_are_an_order(log, save, sample, drafted):
+    save("train.csv", log[["user", "item"]].assign(flag=log.stars % 2, n=log.index))
+    sample()
+    assert drafted()["holdout"]["take"] == "random"
+
+
+def test_a_list_of_something_else_is_not_taken_for_the_target_users(log, save, drafted, data):
+    save("ratings.csv", log[["user", "item", "stars"]])
+    save("jobs.csv", {"what": ["artist", "doctor", "writer"]})
+    drafted()
+    assert len(load_competition(data).track("main").users) == 200
+
+
+def test_a_sample_of_pairs_to_rate_is_not_taken_for_users(log, save, drafted, data):
+    pairs = log[["user", "item", "stars"]].assign(ID=np.arange(2400)[::-1])
+    save("train.csv", pairs[:2250])
+    save("test.csv", pairs[2250:].drop(columns="stars"))
+    save("sample_submission.csv", {"ID": pairs.ID[2250:], "stars": 3})
+    assert drafted()["events"]["rating"] == "stars"
+    assert "`shortlist rate`" in (data / "competition.toml").read_text()

@@ -1,0 +1,86 @@
+"""Which file is what: the sample, the log and its other parts, and the candidates."""
+
+from dataclasses import dataclass, replace
+
+from shortlist.drafting.candidates import offered_items
+from shortlist.drafting.events import Events, guess_events
+from shortlist.drafting.fields import FEW, MOST
+from shortlist.drafting.hints import Hint
+from shortlist.drafting.log import LogTable, find_log, names_baskets
+from shortlist.drafting.related import EventFiles, sort_event_files
+from shortlist.drafting.survey import Table
+from shortlist.drafting.targets import Targets, find_targets
+
+
+@dataclass(frozen=True)
+class Roles:
+    targets: Targets | None
+    log: LogTable
+    files: EventFiles
+    events: Events
+    candidates: Table | None
+    others: list[Table]  # these may describe the users or the items
+    left_out: dict[str, str]  # by file, why
+
+
+def assign_roles(tables: list[Table]) -> Roles | None:
+    """None if there is no log."""
+    targets = find_targets(tables)
+    roles = _around(targets, _without(tables, targets.files if targets else []))
+    if roles is None or targets is None or (doubt := _doubt(targets, roles, tables)) is None:
+        return roles
+    if (roles := assign_roles(_without(tables, targets.files))) is None:
+        return None
+    return replace(roles, left_out=roles.left_out | dict.fromkeys(targets.files, doubt))
+
+
+def _around(targets: Targets | None, tables: list[Table]) -> Roles | None:
+    log, candidates = _log_and_candidates(tables, targets)
+    if log is None:
+        return None
+    tables = [table for table in tables if table is not candidates]
+    files = sort_event_files(log, tables, targets)
+    events = guess_events(log, files)
+    if files.openings and events.position is None:
+        # Without an order there are no sessions to cut, only more users with known events.
+        files = replace(files, parts=[*files.parts, files.openings], openings=None)
+        events = guess_events(log, files)
+    others = _without(tables, [*log.table.files, *files.names, *files.left_out])
+    return Roles(targets, log, files, events, candidates, others, files.left_out)
+
+
+def _log_and_candidates(
+    tables: list[Table], targets: Targets | None
+) -> tuple[LogTable | None, Table | None]:
+    """Candidates pair users with items too, so they count as such only beside another log."""
+    for table in tables:
+        if targets and (items := offered_items(table, targets)):
+            log = find_log(_without(tables, [table.file]), targets)
+            if log and items.share_in(log.item.field.entries) > MOST:
+                return log, table
+    return find_log(tables, targets), None
+
+
+def _doubt(targets: Targets, roles: Roles, tables: list[Table]) -> str | None:
+    """Why the file that was taken to list the users doesn't, now that the log is known."""
+    asked, user, item = targets.asked.users, roles.events.user, roles.events.item
+    if names_baskets(targets, roles.log.table):
+        return None
+    for table in tables:
+        has_pairs = table.has_header and {user.name, item.name} <= set(table.names)
+        row_ids = [one for one in table.fields if one.name == asked.name != user.name]
+        if has_pairs and any(one.is_key and one.overlap(asked) == 1 for one in row_ids):
+            return (
+                f"it asks for a number for each row of {table.file}, and a track makes a list "
+                "for each user. To predict ratings, see `shortlist rate`."
+            )
+    sources = [*roles.files.tables, *roles.others]
+    known = [user, *(table[user.name] for table in sources if user.name in table.names)]
+    is_named = targets.sample or Hint.TARGETS.fits(targets.asked.table.stem)
+    if max(map(asked.share_in, known)) > (0 if is_named else 1 - FEW):
+        return None
+    return f"its ids, such as {asked.values[0]!r}, are not those of the log's users."
+
+
+def _without(tables: list[Table], files: list[str]) -> list[Table]:
+    return [table for table in tables if table.file not in files]
