@@ -54,6 +54,8 @@ class History:
     kinds: tuple[str, ...] = ()  # of events, such as click and order
     openings: int = 0  # the last so many events open the sessions to predict for
     private_openings: bool = True  # they describe their own session, and no model learns from them
+    # By category of the events, what its value numbers stand for.
+    event_values: dict[str, pd.Index] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, int]:

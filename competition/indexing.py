@@ -36,7 +36,10 @@ def index_logs(
     kinds = _union(log.kind.categories for log in logs if log.kind is not None)
     parts = [in_order(_events(log, logs[0], user_ids, item_ids, kinds)) for log in logs]
     roles = _roles(competition.spec)
-    return History(joined(parts), users, items, clock, roles=roles, kinds=tuple(kinds))
+    values = {name: column.categories for name, column in logs[0].categories.items()}
+    return History(
+        joined(parts), users, items, clock, roles=roles, kinds=tuple(kinds), event_values=values
+    )
 
 
 def in_order(events: Events) -> Events:

@@ -39,8 +39,13 @@ class Fold:
         users, user = _keep(known.users, kept_users, events.user)
         items, item = _keep(known.items, kept_items, events.item)
         categories = {name: _renumbered(codes) for name, codes in events.categories.items()}
+        values = {
+            name: known.event_values[name][np.flatnonzero(np.bincount(codes[codes >= 0]))]
+            for name, codes in events.categories.items()
+            if name in known.event_values
+        }
         events = replace(events, user=user, item=item, categories=categories)
-        history = replace(known, events=events, users=users, items=items)
+        history = replace(known, events=events, users=users, items=items, event_values=values)
         return cls(name, history, hidden, known.users.ids, known.items.ids)
 
     @property
