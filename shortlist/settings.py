@@ -28,6 +28,7 @@ from shortlist.features.families import FAMILIES
 from shortlist.features.feature import Feature
 from shortlist.models.generator import Generator
 from shortlist.models.registry import GENERATORS
+from shortlist.streams import require_utf8
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,8 @@ def parse_settings(
     if effort not in EFFORTS:
         raise InputError(f"there is no effort {effort!r}. {suggest(effort, EFFORTS)}")
     own, asked = own or OwnCode(), _merge({}, values)
+    for key, value in dotted(asked).items():
+        require_utf8(f"{key}={json.dumps(value, ensure_ascii=False, default=str)}")
     base = {"sources": DEFAULT_SOURCES, "features": [*FAMILIES], "rankers": DEFAULT_RANKERS}
     if competition and competition.settings:
         base = _merge(base, competition.settings)
