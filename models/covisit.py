@@ -9,7 +9,7 @@ pairs that are only one step apart.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -88,6 +88,12 @@ class Covisit(ItemToItem):
     name = "covisit"
     needs = ("order",)
     viewed = ("all", "last", "previous", "liked")
+    meanings: ClassVar = {
+        "forward_last": "what follows the user's last item or basket",
+        "forward_recent": "what follows the user's recent items",
+        "backward_last": "what comes before the user's last item or basket",
+        "adjacent_last": "what comes right after the user's last item or basket",
+    }
 
     class Settings(LinkSettings):
         history_half_life: PositiveFloat = 1.5

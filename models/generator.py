@@ -39,6 +39,8 @@ class Generator(ABC):
     trust: ClassVar[float] = 1.0
     # The views of a user that `scores_from` scores for the ranker, beside the main score.
     viewed: ClassVar[tuple[View, ...]] = ()
+    # For each of its `aspects` that is no view, what that score comes from.
+    meanings: ClassVar[dict[str, str]] = {}
     # The modules of the neural extra that it imports.
     neural_modules: ClassVar[tuple[str, ...]] = ()
 

@@ -15,6 +15,7 @@ from shortlist.competition.splits import validation_truth
 from shortlist.competition.task import Queries
 from shortlist.competition.text import text_index
 from shortlist.ensembles.ensemble import RANKER, Ensemble
+from shortlist.ensembles.meanings import meanings_of
 from shortlist.ensembles.target import BASELINE, Members
 from shortlist.features.feature import as_matrix
 from shortlist.pipeline.fitting import fit
@@ -55,6 +56,7 @@ class Explanation:
     history: list[Purchase]  # the latest first
     dates_estimated: bool
     suggestions: list[Suggestion]
+    meanings: dict[str, str]  # what each feature among the reasons is
 
 
 def place_of(
@@ -97,13 +99,19 @@ def explain_user(
     ids = item_ids(competition, history, track)[top].tolist()
     titles = competition.titles(ids, track.spec.groups)
 
+    meanings = {}
     if isinstance(recommender, Ensemble):
+        meanings = meanings_of(recommender, queries)
         details = _details(competition, recommender, track, queries, members, top)
     else:
         own = members.rankings[final].items[0]
         details = [
             ({final if item in own else BASELINE: place},) for place, item in enumerate(top, 1)
         ]
+    suggestions = [
+        Suggestion(i, title, *more) for i, title, more in zip(ids, titles, details, strict=True)
+    ]
+    reasons = [name for one in suggestions for name in one.reasons or {}]
     return Explanation(
         user,
         track.name,
@@ -111,7 +119,8 @@ def explain_user(
         _profile(history.users, users[0]),
         _purchases(competition, history, users[0]),
         competition.log.time is None and history.has_calendar,
-        [Suggestion(i, title, *more) for i, title, more in zip(ids, titles, details, strict=True)],
+        suggestions,
+        {name: meanings[name] for name in reasons if name in meanings},
     )
 
 

@@ -78,3 +78,6 @@ def _print(found: "Explanation") -> None:
     )
     header = ["#", "title", "demand", "probability", "proposed by", "moved most by"]
     print_table(header, rows, f"\nTop of {found.track} for {found.window}")
+    if found.meanings:
+        print()
+        print_table(["feature", "what it is"], found.meanings.items())

@@ -12,6 +12,7 @@ from shortlist.competition.competition import Competition, Track
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.splits import task_of, track_repeats, validation_truth
 from shortlist.ensembles.ensemble import Ensemble
+from shortlist.ensembles.meanings import meanings_of
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.prediction import Prediction, Request
 from shortlist.pipeline.scorecard import Scorecard
@@ -91,6 +92,7 @@ def _evaluation(prediction: Prediction, track: Track, card: Scorecard) -> Evalua
             record.weights[audience] = dict(fitted.weights[track.name])
             gains.update({name: share * gain for name, gain in ensemble.importance().items()})
             forecast += share * ensemble.pool.demand
+            record.meanings |= meanings_of(ensemble, prediction.queries[track.name])
     record.importance = {name: gain / gains.total() for name, gain in gains.most_common() if gain}
     if card.coverage and history.has_calendar:
         record.demand = card.demand(forecast, history.sold)

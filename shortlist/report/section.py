@@ -33,6 +33,12 @@ class Section:
     charts: dict[str, Markup] = field(default_factory=dict)
     samples: list[Sample] = field(default_factory=list)
 
+    @property
+    def meanings(self) -> dict[str, str]:
+        """Of the features in the chart of importance. A run of the first release has none."""
+        known = self.track.meanings
+        return {name: known[name] for name in _strongest_features(self.track) if name in known}
+
 
 def build_section(
     run: Run, name: str, peers: list[Standing], competition: Competition | None
@@ -53,6 +59,10 @@ def build_section(
         else:
             _add_users(section, competition, predictions, run.record.seed)
     return section
+
+
+def _strongest_features(track: TrackRecord) -> dict[str, float]:
+    return dict(sorted(track.importance.items(), key=lambda pair: -pair[1])[:FEATURES_SHOWN])
 
 
 def _record_charts(track: TrackRecord) -> dict[str, Markup]:
@@ -76,7 +86,7 @@ def _record_charts(track: TrackRecord) -> dict[str, Markup]:
         recall = {source: found.recall for source, found in sources}
         drawn["recall"] = charts.shares(recall, notes, "recall", POOL)
     if track.importance:
-        gains = dict(sorted(track.importance.items(), key=lambda pair: -pair[1])[:FEATURES_SHOWN])
+        gains = _strongest_features(track)
         notes = [f"{gain:.1%}" for gain in gains.values()]
         drawn["importance"] = charts.shares(gains, notes, "share of the ranker's gain")
     weights = {

@@ -86,6 +86,7 @@ class TrackRecord(BaseModel):
     recall: dict[str, Recall] = Field(default_factory=dict)  # by source, and "pool" for all
     weights: dict[str, dict[str, float]] = Field(default_factory=dict)  # audience, then member
     importance: dict[str, float] = Field(default_factory=dict)  # shares of the ranker's gain
+    meanings: dict[str, str] = Field(default_factory=dict)  # what each of those features is
     demand: list[Demand] = Field(default_factory=list)  # the items most forecast or most bought
     # Of a backtest, latest first. The first is the validation fold, which `scores` describes.
     folds: list[FoldScore] = Field(default_factory=list)

@@ -1,0 +1,70 @@
+"""A line for each column of the training table, which says what it is."""
+
+import inspect
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+
+from shortlist.competition.task import Queries
+from shortlist.ensembles.ensemble import Ensemble, joined_columns
+from shortlist.ensembles.pool import DEMAND, RELATIVE, VOTES
+from shortlist.features.feature import Feature
+from shortlist.features.views import MEANINGS as VIEWS
+from shortlist.models.generator import Generator
+
+POOL_COLUMNS = {
+    DEMAND: "the log of the share of users who are expected to take the item",
+    VOTES: "the item's places in all the sources' lists, fused into one number",
+}
+AGAINST_THE_BEST = ", against that of the user's best candidate"
+
+
+def meanings_of(ensemble: Ensemble, queries: Queries) -> dict[str, str]:
+    """By column of the table of `queries`; "" for a column that nothing describes."""
+    pool = ensemble.pool
+    candidates = pool.gather(queries.take(np.arange(1)))
+    sources: dict[str, Any] = {
+        column: POOL_COLUMNS.get(column) or _of_source(column, pool.sources)
+        for column in pool.columns(candidates)
+    }
+    families: dict[str, Any] = {
+        family.name: {name: _of_family(name, family) for name in family.columns(candidates.pairs)}
+        for family in ensemble.features
+    }
+    return {column: str(line) for column, line in joined_columns(sources, families).items()}
+
+
+def first_paragraph(docstring: str | None) -> str:
+    """As one line, without its full stop."""
+    return " ".join(inspect.cleandoc(docstring or "").split("\n\n")[0].split()).removesuffix(".")
+
+
+def _of_source(column: str, sources: Sequence[Generator]) -> str:
+    owners = [source for source in sources if f"{column}_".startswith(f"{source.name}_")]
+    source = max(owners, key=lambda owner: len(owner.name))
+    score, aspect = f"{source.name}'s score", column[len(source.name) + 1 :]
+    if not aspect:
+        about = _description(source)
+        return f"{score}. {about}" if about else score
+    if aspect == "relative":
+        return score + AGAINST_THE_BEST
+    basis = dict([*VIEWS.items(), *source.meanings.items()]).get(aspect)
+    return f"{score} from {basis}" + AGAINST_THE_BEST * (aspect in RELATIVE) if basis else ""
+
+
+def _of_family(column: str, family: Feature) -> str:
+    if not family.meanings:
+        return _description(family) or f"a column of your {family.name!r}, which has no docstring"
+    if column in family.meanings:
+        return family.meanings[column]
+    lines = (line for pattern, line in family.meanings.items() if fnmatchcase(column, pattern))
+    return next(lines, "")
+
+
+def _description(model: Generator | Feature) -> str:
+    """A built-in model is described at the top of its file, and a user's in its own docstring."""
+    kind = type(model)
+    built_in = kind.__module__.startswith(("shortlist.models.", "shortlist.features."))
+    return first_paragraph((inspect.getmodule(kind) if built_in else kind).__doc__)
