@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from shortlist.competition.clocks import Window
 from shortlist.competition.dating import estimate_dates
-from shortlist.competition.history import Window
-from shortlist.competition.indexing import history_for
 from shortlist.competition.load import load_competition
 from shortlist.competition.simulated.hahow import write_demo
+from shortlist.competition.splits import history_before
 
 SPAN = Window(1000, 1060)
 
@@ -23,20 +23,20 @@ def purchases(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_date_is_in_the_span_and_after_sign_up_and_creation_unless_the_span_wins(seed):
     user, item, signed_up, created = purchases(seed)
-    day = np.floor(estimate_dates(user, item, signed_up, created, SPAN, seed))
+    day = np.floor(estimate_dates(user, item, signed_up, created, SPAN))
     possible = np.floor(np.fmax(np.fmax(signed_up[user], created[item]), SPAN.start))
     assert (day >= np.minimum(possible, SPAN.end - 1)).all()
     assert (day < SPAN.end).all()
 
 
-def test_one_seed_gives_the_same_dates_and_another_gives_others():
-    first, again, other = (estimate_dates(*purchases(0), SPAN, seed) for seed in (0, 0, 1))
-    assert first.tolist() == again.tolist() != other.tolist()
+def test_the_same_purchases_get_the_same_dates():
+    first, again = (estimate_dates(*purchases(0), SPAN) for _ in range(2))
+    assert first.tolist() == again.tolist()
 
 
 def test_without_sign_ups_every_day_since_creation_is_as_likely():
     user, item = np.arange(12_000), np.arange(12_000) % 2
-    time = estimate_dates(user, item, np.full(12_000, np.nan), np.array([np.nan, 1040]), SPAN, 0)
+    time = estimate_dates(user, item, np.full(12_000, np.nan), np.array([np.nan, 1040]), SPAN)
     old, new = (np.histogram(time[item == i], 6, (SPAN.start, SPAN.end))[0] for i in (0, 1))
     assert old == pytest.approx([1000] * 6, rel=0.1)
     assert new == pytest.approx([0, 0, 0, 0, 3000, 3000], rel=0.1)
@@ -46,18 +46,18 @@ def test_older_users_are_dated_to_the_campaign_that_new_users_signed_up_for():
     rng = np.random.default_rng(0)
     signed_up = np.r_[rng.uniform(1020, 1025, 300), rng.uniform(1000, 1060, 900), np.zeros(200)]
     item = np.repeat([0, 1, 0], [300, 900, 200])
-    time = estimate_dates(np.arange(1400), item, signed_up, np.zeros(2), SPAN, 0)[-200:]
+    time = estimate_dates(np.arange(1400), item, signed_up, np.zeros(2), SPAN)[-200:]
     assert np.mean((time >= 1019) & (time < 1026)) > 0.7  # by chance, 7 in 60
 
 
 def test_a_span_of_one_day_holds_every_purchase():
-    assert set(np.floor(estimate_dates(*purchases(0), Window(1000, 1001), 0))) == {1000}
+    assert set(np.floor(estimate_dates(*purchases(0), Window(1000, 1001)))) == {1000}
 
 
 def test_estimates_beat_random_days_after_sign_up_on_the_demos_hidden_dates(tmp_path):
     truth = write_demo(tmp_path, users=2000, courses=40)
     competition = load_competition(tmp_path, None)
-    history = history_for(competition, "validation", repeats=False, seed=0)
+    history = history_before(competition, "validation")
     events, span = history.events, Window(*competition.spec.splits.train.days)
     pairs = {"user": history.users.ids[events.user], "item": history.items.ids[events.item]}
     true = pd.DataFrame(pairs).merge(truth, how="left")["time"].to_numpy()

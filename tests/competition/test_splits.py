@@ -2,13 +2,12 @@ from datetime import date
 
 import pandas as pd
 import pytest
-from shortlist.competition.windows import last_folds
 
+from shortlist.competition.clocks import Window
 from shortlist.competition.errors import InputError
-from shortlist.competition.history import Window
-from shortlist.competition.indexing import history_for
 from shortlist.competition.load import competition_from_frames
-from shortlist.competition.splits import validation_truth, window_of
+from shortlist.competition.splits import history_before, validation_truth
+from shortlist.pipeline.passes import Pass
 
 NEW_YEAR = 18_628  # 2021-01-01
 EARLY = [("ann", "tea", "01 09:00"), ("bob", "jam", "03 09:00"), ("ann", "jam", "07 23:59")]
@@ -45,8 +44,8 @@ def shop(events=EARLY + LATE, splits=None, **track):
     return competition_from_frames(spec | cut, frames)
 
 
-def known(competition, split):
-    return history_for(competition, split, repeats=True, seed=0)
+def window_of(competition, split):
+    return history_before(competition, split).window
 
 
 def pairs(history):
@@ -69,24 +68,24 @@ def test_given_spans_include_their_last_day():
 
 
 def test_the_validation_pass_knows_no_event_or_id_of_its_window():
-    history = known(shop(), "validation")
+    history = history_before(shop(), "validation")
     assert pairs(history) == [("ann", "tea"), ("bob", "jam"), ("ann", "jam")]
     assert history.users.ids.tolist() == ["ann", "bob", ""]
     assert history.items.ids.tolist() == ["jam", "tea"]
     assert history.user_rows(pd.Index(["bob", "abe"])).tolist() == [1, 2]
     other = shop([*EARLY, ("al", "ale", "10 01:00")])
-    assert known(other, "validation").fingerprint == history.fingerprint
+    assert history_before(other, "validation").fingerprint == history.fingerprint
 
 
 @pytest.mark.parametrize("split", ["validation", "test"])
 def test_the_order_of_the_logs_rows_leaves_no_trace(split):
     backwards = shop((EARLY + LATE)[::-1])
-    assert known(backwards, split).fingerprint == known(shop(), split).fingerprint
+    assert history_before(backwards, split).fingerprint == history_before(shop(), split).fingerprint
 
 
 def test_validation_files_join_the_history_of_the_submission_pass_alone():
     competition = shop(EARLY, SPLITS, validation="truth.csv")
-    before, after = known(competition, "validation"), known(competition, "test")
+    before, after = history_before(competition, "validation"), history_before(competition, "test")
     assert pairs(before) == pairs(after)[:3] == [row[:2] for row in EARLY]
     assert sorted(pairs(after)[3:]) == [("abe", "bun"), ("abe", "tea")]
     assert len(after.events.between(NEW_YEAR + 7, NEW_YEAR + 10)) == 2
@@ -130,5 +129,6 @@ def test_a_dated_log_that_runs_into_a_given_validation_span_is_refused():
 
 def test_the_last_inner_window_of_the_submission_pass_is_the_validation_pass():
     competition = shop([*EARLY, ("bob", "tea", "10 09:00")])
-    (fold,) = last_folds(known(competition, "test"), 1)
-    assert fold.history.fingerprint == known(competition, "validation").fingerprint
+    fold = next(Pass.of(competition, competition.track("next"), None).earlier_folds())
+    validation = Pass.of(competition, competition.track("next"), 0)
+    assert fold.history.fingerprint == validation.history.fingerprint

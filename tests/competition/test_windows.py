@@ -2,9 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from shortlist.competition.windows import fold_before, last_folds
 
-from shortlist.competition.history import Window
+from shortlist.competition.clocks import Window
+from shortlist.competition.holdouts.time_windows import cut_window
+from shortlist.competition.labels import Labelled
+from shortlist.competition.task import Task
 from tests.models.histories import entities, history_of
 
 # The window to predict is [100, 110).
@@ -15,37 +17,44 @@ def history(purchases=PURCHASES, **more):
     return history_of(purchases, entities(4), entities(3), **more)
 
 
-def starts(days, n=9, stride=None):
-    folds = last_folds(history([(0, 0, day) for day in days]), n, stride)
-    return [fold.history.window.start for fold in folds]
+def last_window(history):
+    return cut_window(history, Window(90, 100), inner=False)
 
 
-def test_an_event_on_the_cut_is_future_and_not_history():
-    fold = fold_before(history(), 10)
+def starts(days):
+    """Of the inner windows, for as long as they can be cut."""
+    known, found = history([(0, 0, day) for day in days]), []
+    while fold := cut_window(known, known.window.earlier(10), inner=True):
+        known = fold.history
+        found.append(known.window.start)
+    return found
+
+
+def test_an_event_on_the_cut_is_hidden_and_not_history():
+    fold = last_window(history())
     assert fold.history.window == Window(90, 100)
     assert fold.history.events.time.tolist() == [85, 89.99]
-    assert fold.future.time.tolist() == [90, 95, 96, 99.9]
+    assert fold.hidden.time.tolist() == [90, 95, 96, 99.9]
 
 
 def test_a_rewound_history_forgets_what_the_later_one_worked_out():
     later = history()
     assert (later.sold.tolist(), later.bought.nnz) == ([True, True, True], 4)
-    earlier = fold_before(later, 10).history
+    earlier = last_window(later).history
     assert (earlier.sold.tolist(), earlier.bought.nnz) == ([True, False, False], 2)
 
 
-@pytest.mark.parametrize(("repeats", "again", "seen"), [(False, 0, [1]), (True, 1, [0, 1])])
-def test_buying_an_owned_item_is_a_label_only_where_items_repeat(repeats, again, seen):
-    fold = fold_before(history(repeats=repeats), 10)
-    assert fold.labels.toarray().tolist() == [[again, 0, 0], [0, 1, 0], [0, 0, 1], [0, 0, 0]]
-    assert fold.buyers("seen").tolist() == seen
-    assert fold.buyers("unseen").tolist() == [2]
-    assert fold.buyers().tolist() == [*seen, 2]
+@pytest.mark.parametrize(
+    ("repeats", "labels"),
+    [(False, {1: [0, 1, 0], 2: [0, 0, 1]}), (True, {0: [1, 0, 0], 1: [0, 1, 0], 2: [0, 0, 1]})],
+)
+def test_buying_an_owned_item_is_a_label_only_where_items_repeat(repeats, labels):
+    found = Labelled.of(last_window(history()), Task(2, repeats))
+    assert dict(zip(found.users, found.labels.toarray().tolist(), strict=True)) == labels
 
 
-def test_inner_windows_run_back_from_the_cut_end_to_end_or_by_a_stride():
-    assert starts(range(100), n=3) == [90, 80, 70]
-    assert starts(range(100), n=3, stride=4) == [90, 86, 82]
+def test_inner_windows_run_back_from_the_cut_end_to_end():
+    assert starts(range(60, 100)) == [90, 80, 70]
 
 
 def test_an_inner_window_needs_half_a_window_of_history():
@@ -54,9 +63,8 @@ def test_an_inner_window_needs_half_a_window_of_history():
     assert starts(range(86, 100)) == starts([]) == []
 
 
-def test_windows_without_purchases_are_left_out():
-    assert starts([60, 75, 95]) == [90, 70]
-    assert starts(range(80), n=2) == [70, 60]
+def test_a_window_without_purchases_does_not_end_the_chain():
+    assert starts([60, 75, 95]) == [90, 80, 70]
 
 
 def test_an_item_is_available_once_sold_or_listed_and_created_before_the_windows_end():

@@ -1,16 +1,17 @@
 import numpy as np
 import pytest
-from shortlist.competition.windows import fold_before
+from scipy import sparse
 
+from shortlist.competition.history import Roles
 from shortlist.ensembles.demand import DemandSettings, Sales, forecast_demand
-from tests.models.histories import FUTURE, UNSOLD, entities, history_of, market
+from tests.models.histories import FUTURE, UNSOLD, entities, history_of, in_steps, market
 
 
 @pytest.mark.parametrize(("repeats", "buyers", "eligible"), [(False, 0, 1), (True, 1, 2)])
 def test_an_owner_is_no_possible_buyer_unless_items_repeat(repeats, buyers, eligible):
-    log = [(0, 0, 80), (1, 1, 80), (0, 0, 95), (0, 2, 95), (1, 2, 95), (2, 2, 95)]
-    items = entities(4, created=np.array([0, 0, 0, 100.0]))
-    sales = Sales.of(fold_before(history_of(log, entities(3), items, repeats=repeats), 10), "seen")
+    items = entities(4, created=np.array([0, 0, 0, 110.0]))
+    history = history_of([(0, 0, 80), (1, 1, 80)], entities(3), items, repeats=repeats)
+    sales = Sales.of(history, np.arange(2), sparse.csr_array([[buyers, 0, 1, 0], [0, 0, 1, 0]]))
     assert sales.buyers.tolist() == [buyers, 0, 2, 0]
     assert sales.eligible.tolist() == [eligible, eligible, 2, 0]
 
@@ -51,3 +52,60 @@ def test_the_forecast_learns_that_items_sell_at_launch_and_then_fade():
     assert np.abs(learned - truth).sum() < 0.5 * np.abs(plain - truth).sum()
     assert learned[created == 102] > 3 * learned[created == 85]
     assert plain[created == 102] < plain[created == 85]
+
+
+def test_without_a_calendar_demand_is_each_items_buyers_plus_one():
+    history = in_steps([[0, 0, 1], [0]], items=3)
+    assert forecast_demand(history, DemandSettings(), 0)["seen"].tolist() == [3 / 6, 2 / 6, 1 / 6]
+
+
+def crowd():
+    """600 users buy 30 items for 60 days, the first items most."""
+    rng = np.random.default_rng(0)
+    items = (30 * rng.random(4000) ** 2).astype(int)
+    return list(zip(rng.integers(600, size=4000), items, rng.uniform(40, 100, 4000), strict=True))
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+@pytest.mark.parametrize("items", [range(25, 30), range(30)], ids=["five items", "every item"])
+def test_a_bot_does_not_move_the_forecast(items, repeats):
+    bot = [(600, item, day) for item in items for day in np.linspace(93, 99.9, 400)]
+    clean, flooded = (
+        forecast_demand(
+            history_of(log, entities(601), entities(30), repeats=repeats), DemandSettings(), 0
+        )["seen"]
+        for log in (crowd(), crowd() + bot)
+    )
+    assert flooded == pytest.approx(clean, rel=0.05)
+
+
+def test_with_free_launches_a_new_free_item_starts_from_the_sales_of_other_free_items():
+    # Item 0 is free and sells, item 1 costs and barely does. Then a new one of each, and a free
+    # one that is there already, and so is being held back.
+    price, created = np.array([0, 9, 0, 9, 0.0]), np.array([0, 0, 105, 105, 90.0])
+    items = entities(5, numbers={"price": price}, created=created)
+    log = [(user, int(user < 2), 99) for user in range(100)]
+    history = history_of(log, entities(100), items, roles=Roles("price"))
+    plain, ruled = (
+        forecast_demand(history, DemandSettings(windows=0, **rule), 0)["unseen"]
+        for rule in ({}, {"free_launches": True})
+    )
+    assert plain[2] == plain[3] == plain[4]
+    assert ruled[2] > 3 * ruled[3] == 3 * ruled[4]
+
+
+def test_with_time_in_making_the_forecast_learns_that_long_productions_sell_more():
+    rng, created = np.random.default_rng(0), np.arange(-60.0, 110).repeat(2)
+    long_made = np.arange(len(created)) % 2 == 1
+    published = created + np.where(long_made, 30, 1)
+    age = np.arange(100) - created[:, None]
+    sales = rng.poisson(np.where((age >= 0) & (age < 2), np.where(long_made, 20, 2)[:, None], 0))
+    item, day = (np.repeat(axis, sales.ravel()) for axis in np.indices(sales.shape).reshape(2, -1))
+    items = entities(len(created), created=created, dates={"published": published})
+    history = history_of(zip(range(len(item)), item, day, strict=True), entities(len(item)), items)
+
+    def long_against_short(**rule):
+        demand = forecast_demand(history, DemandSettings(**rule), 0)["unseen"] * (created >= 100)
+        return demand[long_made].sum() / demand[~long_made].sum()
+
+    assert 1.2 * long_against_short() < long_against_short(time_in_making=True) < 11

@@ -1,38 +1,44 @@
-from dataclasses import replace
-
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 from shortlist.competition.entities import Groups
-from shortlist.ensembles.rollup import SHARPNESS, SPREAD, RollUp
-from shortlist.ensembles.target import Target
+from shortlist.competition.task import Queries
+from shortlist.competition.text import text_index
+from shortlist.ensembles.rollup import RollUp, RollUpSettings
+from shortlist.ensembles.target import Members, Target
+from shortlist.features.best import Best
 from shortlist.features.feature import Pairs
 from shortlist.models.popularity import Popularity
 from tests.models.histories import entities, history_of
 
 ITEMS = entities(5, {"topic": [["art"], ["art"], ["art", "code"], ["code"], []]})
-GROUPS = Groups(pd.Index(["1", "2", "3"]), pd.Index(["art", "code", "food"]), "topic")
+GROUPS = Groups(text_index(["1", "2", "3"]), text_index(["art", "code", "food"]), "topic")
 
 
-def rolled(purchases):
+def rolled(purchases, **settings):
     history = history_of(purchases, entities(20), ITEMS)
-    return history, RollUp.of(history, GROUPS.members(ITEMS))
+    return history, RollUp.of(history, GROUPS.members(ITEMS), RollUpSettings(**settings))
 
 
 def test_a_purchase_counts_for_each_of_its_items_groups():
-    events = rolled([(0, 2, 91), (1, 4, 92), (1, 3, 93)])[0].rolled_up(GROUPS).events
+    events = rolled([(0, 2, 91), (1, 4, 92), (1, 3, 93)])[0].rolled_up(GROUPS, repeats=True).events
     found = list(zip(events.user, events.item, events.time, strict=True))
     assert found == [(0, 0, 91), (0, 1, 91), (1, 1, 93)]
 
 
-def test_a_groups_score_adds_up_its_items_chances():
+@pytest.mark.parametrize(
+    ("settings", "art", "code"),
+    [
+        ({}, 0.1 + 0.2 + 0.3, 0.3 + 0.4),
+        ({"sharpness": 2}, 0.01 + 0.04 + 0.09, 0.09 + 0.16),
+        ({"spread": 1}, 0.1 + 0.2 + 0.15, 0.15 + 0.4),
+    ],
+)
+def test_a_groups_score_adds_up_its_items_chances(settings, art, code):
     chances = np.array([0.1, 0.2, 0.3, 0.4, 0.9])
     pairs = Pairs(np.arange(2), np.zeros(5, int), np.arange(5))
-    found = rolled([])[1].of_probabilities(pairs, chances).values.toarray()
-    a, b, both, c, _ = chances**SHARPNESS
-    art, code = a + b + both / 2**SPREAD, c + both / 2**SPREAD
+    found = rolled([], **settings)[1].of_probabilities(pairs, chances).values.toarray()
     assert_allclose(found / found.sum(), np.array([[art, code, 0], [0] * 3]) / (art + code), 1e-6)
 
 
@@ -45,7 +51,8 @@ def test_a_group_whose_items_are_bought_together_is_worth_less_for_each():
 @pytest.mark.parametrize(("repeats", "owner"), [(True, [1, 0, 2]), (False, [0, 2, -1])])
 def test_a_list_of_items_becomes_one_of_groups_filled_by_popularity(repeats, owner):
     history, roll_up = rolled([(0, 3, 95)])
-    baseline = Popularity().fit(replace(history.rolled_up(GROUPS), repeats=repeats))
+    baseline = Popularity().fit(history.rolled_up(GROUPS, repeats=repeats))
     target, users = Target(3, baseline, roll_up), np.arange(2)
-    groups = target.answer("model", np.array([[3, 0], [4, 1]]), users)
-    assert target.filled({"model": groups}, users)["model"].tolist() == [owner, [0, 1, 2]]
+    groups = target.ranking("model", Best(np.array([[3, 0], [4, 1]]), np.ones((2, 2))), users)
+    members = Members({"model": groups}, target.popular(Queries(users)))
+    assert target.blend(members, {"model": 1}).tolist() == [owner, [0, 1, 2]]

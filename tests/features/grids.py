@@ -8,10 +8,23 @@ from shortlist.features.feature import Pairs
 from tests.models.histories import market
 
 
-def every_pair(family, history):
+def every_pair(family, history, **context):
     row, item = np.indices(history.shape).reshape(2, -1)
-    columns = family().fit(history).columns(Pairs(np.arange(len(history.users)), row, item))
+    columns = (
+        family().fit(history).columns(Pairs(np.arange(len(history.users)), row, item, context))
+    )
     return {name: column.reshape(history.shape) for name, column in columns.items()}
+
+
+def tastes(history):
+    """(users, items) each user's events, halved with every four windows of age."""
+    weights, events = np.zeros(history.shape), history.events
+    emphasis = np.ones(len(events))
+    if events.kind is not None:
+        clicks, orders = np.bincount(events.kind[events.kind >= 0])
+        emphasis[events.kind == 1] = np.sqrt(clicks / orders)
+    np.add.at(weights, (events.user, events.item), emphasis * 0.5 ** ((100 - events.time) / 40))
+    return weights
 
 
 def rich_market():
@@ -22,6 +35,8 @@ def rich_market():
         history.events,
         numbers={"paid": rng.choice([-1, 2, 5, np.nan], count)},
         categories={"channel": rng.integers(-1, 3, count)},
+        rating=rng.choice([1, 4, 5, np.nan], count),
+        kind=rng.choice([-1, 0, 0, 0, 1], count),
     )
     users = replace(
         history.users,
@@ -29,4 +44,4 @@ def rich_market():
         numbers={"height": np.append(rng.integers(150, 200, 81), np.nan)},
     )
     items = replace(history.items, dates={"published": rng.choice([65, 104, np.nan], 30)})
-    return replace(history, events=events, users=users, items=items)
+    return replace(history, events=events, users=users, items=items, kinds=("click", "order"))

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from shortlist.competition.history import Roles, Window
+from shortlist.competition.clocks import Window
+from shortlist.competition.history import Roles
 from shortlist.features.life_cycle import launches, prices, sales_shares
 from shortlist.features.outlook import outlook
 from shortlist.features.timing import Timing
@@ -47,8 +48,9 @@ def test_a_missing_price_is_the_median_and_not_free(listed, expected):
 def test_the_outlook_has_the_same_finite_terms_whatever_the_window_and_prices(start, price):
     history = rich_market()
     items = replace(history.items, numbers={"price": np.resize(price, 30).astype(float)})
-    found = outlook(replace(history, items=items).rewind(Window(start, start + 10)))
-    assert list(found.terms) == list(outlook(history).terms)
+    rules = {"free_launches": True, "time_in_making": True}
+    found = outlook(replace(history, items=items).rewind(Window(start, start + 10)), **rules)
+    assert list(found.terms) == list(outlook(history, **rules).terms)
     assert np.isfinite(list(found.terms.values())).all()
     assert (found.base > 0).all()
 

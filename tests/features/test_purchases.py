@@ -7,33 +7,33 @@ import pytest
 from numpy.testing import assert_allclose
 
 from shortlist.features.affinity import Affinity
+from shortlist.features.feature import Pairs
 from shortlist.features.habits import Habits
-from shortlist.features.likeness import SHARPNESS, Likeness
-from shortlist.features.repeats import VISIT_DECAY, Repeats
+from shortlist.features.likeness import Likeness
+from shortlist.features.repeats import Repeats
 from shortlist.features.store import Store
 from shortlist.features.text import tfidf
 from shortlist.features.trends import Trends
-from tests.features.grids import every_pair, rich_market
+from tests.features.grids import every_pair, rich_market, tastes
 from tests.models.histories import entities, history_of
 
 
 def test_repeats_agree_with_counting_each_users_visits():
     rng = np.random.default_rng(0)
     log = [(rng.integers(5), rng.integers(6), rng.uniform(88, 100)) for _ in range(70)]
-    found = every_pair(Repeats, history_of(log, entities(6), entities(7), repeats=True))
-    for user, item in np.ndindex(6, 7):
+    found = every_pair(Repeats, history_of(log, entities(5), entities(7), repeats=True))
+    for user, item in np.ndindex(5, 7):
         visits = sorted({100 - int(t) for u, _, t in log if u == user})
         lines = {(i, 100 - int(t)) for u, i, t in log if u == user}
         ages = sorted(age for i, age in lines if i == item)
         own = {name: column[user, item] for name, column in found.items()}
-        assert own["visits"] == len(visits)
         repeated = len(lines) - len({i for i, _ in lines})
-        assert own["user_repeat_rate"] == pytest.approx(repeated / max(len(lines), 1))
+        assert own["user_repeat_rate"] == pytest.approx(repeated / len(lines))
         if not ages:
             assert np.isnan([own["times_bought"], own["days_since_bought"], own["overdue"]]).all()
             continue
         interval = np.diff(ages).mean() if len(ages) > 1 else np.nan
-        weights = [VISIT_DECAY**ago for ago in range(len(visits))]
+        weights = [0.8**ago for ago in range(len(visits))]
         expected = {
             "times_bought": len(ages),
             "days_since_bought": ages[0],
@@ -41,6 +41,9 @@ def test_repeats_agree_with_counting_each_users_visits():
             "share_of_visits": len(ages) / (visits.index(ages[-1]) + 2),
             "recent_times_bought": sum(0.5 ** (age / 20) for age in ages),
             "recent_share": np.average(np.isin(visits, ages), weights=weights),
+            "latest_share": np.average(
+                np.isin(visits, ages), weights=0.5 ** np.arange(len(visits))
+            ),
             "days_between_purchases": interval,
             "overdue": (ages[0] + 5) / interval,
         }
@@ -57,7 +60,7 @@ def test_trends_tell_a_rising_item_from_a_fading_one():
 
 def test_affinity_is_the_share_of_a_users_taste_in_the_items_category():
     history = rich_market()
-    taste, topic = history.taste.toarray(), np.arange(30) % 3
+    taste, topic = tastes(history), np.arange(30) % 3
     expected = [[row[topic == t].sum() / (row.sum() or 1) for t in topic] for row in taste]
     assert_allclose(every_pair(Affinity, history)["same_topic"], expected, atol=1e-6)
 
@@ -92,12 +95,31 @@ def test_habits_set_an_items_numbers_against_the_users_means():
 
 def test_likeness_is_the_mean_and_nearly_the_largest_cosine_to_other_owned_items():
     history = rich_market()
-    found, words = every_pair(Likeness, history), tfidf(history.items, Store()).weights.toarray()
+    found = {name: np.nan_to_num(column) for name, column in every_pair(Likeness, history).items()}
+    words = tfidf(history.items, Store()).weights.toarray()
     words /= np.linalg.norm(words, axis=1, keepdims=True)
     for user, item in np.ndindex(82, 29):
         owned = set(history.events.item[history.events.user == user])
         cosines = [words[item] @ words[other] for other in owned - {item}]
         mean, largest = sum(cosines) / max(len(owned), 1), max(cosines, default=0)
         assert found["text_likeness"][user, item] == pytest.approx(mean, abs=1e-5)
-        ceiling = largest * len(cosines) ** (1 / SHARPNESS)
+        ceiling = largest * len(cosines) ** (1 / 6)
         assert largest - 1e-5 <= found["nearest_text"][user, item] <= ceiling + 1e-5
+
+
+def test_an_identical_text_is_seen_as_such_far_outside_the_best_sellers():
+    def word(number):
+        return "".join("bcdfghjklm"[int(digit)] for digit in f"{number:04}")
+
+    texts = [f"thing{word(item)} kind{word(item // 10)}" for item in range(3000)]
+    texts[2999] = texts[2500]
+    best_sellers = [
+        (user, item, 95) for item in range(2400) for user in (item % 50, 50 + item % 49)
+    ]
+    history = history_of(
+        [*best_sellers, (99, 2500, 95)], entities(100), entities(3000, text={"about": texts})
+    )
+    pairs = Pairs(np.array([99]), np.zeros(3, int), np.array([7, 2501, 2999]))
+    for unrelated, same_kind, identical in Likeness().fit(history).columns(pairs).values():
+        assert np.isnan(unrelated)
+        assert 0 < same_kind < identical == pytest.approx(1)

@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
+from shortlist.competition.clocks import NoOrder, Steps, Window
 from shortlist.competition.entities import Category, Entities
-from shortlist.competition.history import Events, History, Roles, Window
+from shortlist.competition.events import Events
+from shortlist.competition.history import History, Roles
+from shortlist.competition.text import text_index
 
 WINDOW = Window(100, 110)
 TOPICS = {
@@ -20,26 +22,44 @@ UNSOLD, FUTURE, NEWCOMER, STRANGER = [27, 28], 29, 80, 81
 
 
 def category(rows):
-    values = pd.Index(sorted({value for row in rows for value in row}), dtype="str")
+    values = text_index(sorted({value for row in rows for value in row}))
     members = np.array([values.isin(row) for row in rows], np.float32)
     return Category(values, sparse.csr_array(members.reshape(len(rows), len(values))))
 
 
 def entities(count, categories=None, text=None, **facts):
     return replace(
-        Entities.bare(pd.Index([f"{number:04}" for number in range(count)], dtype="str")),
+        Entities.bare(text_index([f"{number:04}" for number in range(count)])),
         listed=np.ones(count, bool),
         categories={name: category(rows) for name, rows in (categories or {}).items()},
-        text={name: pd.Index(cells, dtype="str") for name, cells in (text or {}).items()},
+        text={name: text_index(cells) for name, cells in (text or {}).items()},
         **facts,
     )
 
 
-def history_of(purchases, users, items, **more):
+def history_of(purchases, users, items, clock=WINDOW, **more):
     """From (user, item, time) triples."""
     user, item, time = np.array(sorted(purchases, key=lambda row: row[2])).reshape(-1, 3).T
     events = Events(user.astype(np.int32), item.astype(np.int32), time.astype(float))
-    return History(events, users, items, WINDOW, **more)
+    return History(events, users, items, clock, **more)
+
+
+def in_steps(users, items, *, ordered=True, **more):
+    """From each user's steps, the oldest first. A step is an item, or a basket's list of them."""
+    rows = [
+        (user, item, order)
+        for user, steps in enumerate(users)
+        for order, step in enumerate(steps)
+        for item in np.atleast_1d(step)
+    ]
+    user, item, order = np.array(rows, np.int32).reshape(-1, 3).T
+    events = Events(user, item, np.full(len(rows), np.nan), order=order.astype(float))
+    clock = Steps() if ordered else NoOrder()
+    return History(events, entities(len(users)), entities(items), clock, **more)
+
+
+def with_events(history, **columns):
+    return replace(history, events=replace(history.events, **columns))
 
 
 def market(repeats=False):
@@ -78,5 +98,5 @@ def table(generator, users=None):
     """(users, items) all of a fitted generator's scores."""
     height, width = generator.history.shape
     users = np.arange(height) if users is None else np.asarray(users)
-    scores = generator.score(users.repeat(width), np.tile(np.arange(width), len(users)))
+    scores = generator.scores(users).at(*np.indices((len(users), width)).reshape(2, -1))
     return scores.reshape(len(users), width)

@@ -14,6 +14,8 @@ from shortlist.models.rough_demand import in_demand
 from shortlist.models.word2vec import Word2Vec
 from tests.models.histories import entities, history_of, table
 
+# Vectors keep about 11 bits.
+ROUNDING = 2e-3
 # They sum to zero, so centring leaves them as they are.
 COMPASS = {"north": [0, 1], "east": [1, 0], "south": [0, -1], "west": [-1, 0]}
 
@@ -38,7 +40,7 @@ def test_the_score_is_a_cosine_plus_log_demand(fit, history, tmp_path, file):
     generator = fit("word2vec", history, vectors=write_vectors(tmp_path / file), sharpness=2)
     cosines = np.array([[1, 0, -1, 0], [0, 1, 0, -1], np.array([1, 1, -1, -1]) / np.sqrt(2)])
     # Two sales, a window old, count as one; an unsold item gets the mean of the four.
-    assert_allclose(table(generator), 2 * cosines + np.log([2, 1.25, 1.25, 1.25]), atol=1e-5)
+    assert_allclose(table(generator), 2 * cosines + np.log([2, 1.25, 1.25, 1.25]), atol=ROUNDING)
 
 
 def test_category_names_describe_an_item_but_its_creators_does_not(fit, history, tmp_path):
@@ -47,7 +49,7 @@ def test_category_names_describe_an_item_but_its_creators_does_not(fit, history,
     history = replace(history, items=items, roles=Roles(creator="maker"))
     vectors = write_vectors(tmp_path / "words.txt")
     generator = fit("word2vec", history, vectors=vectors, sharpness=1, demand_weight=0)
-    assert_allclose(table(generator, [0]), [[1, 0, -1, np.sqrt(0.5)]], atol=1e-5)
+    assert_allclose(table(generator, [0]), [[1, 0, -1, np.sqrt(0.5)]], atol=ROUNDING)
 
 
 def test_simplified_vectors_serve_traditional_text(fit, history, tmp_path):

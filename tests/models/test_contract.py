@@ -7,16 +7,27 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
 from shortlist.competition.arrays import NO_ITEM
+from shortlist.competition.clocks import NoOrder, Steps
 from shortlist.competition.entities import Entities
 from shortlist.competition.errors import InputError
+from shortlist.competition.history import Roles
+from shortlist.competition.text import text_index
 from shortlist.features.store import Store
 from shortlist.models.registry import GENERATORS
-from tests.models.histories import FUTURE, NEWCOMER, STRANGER, UNSOLD, market, shop, table
+from tests.models.histories import (
+    FUTURE,
+    NEWCOMER,
+    STRANGER,
+    UNSOLD,
+    market,
+    shop,
+    table,
+    with_events,
+)
 
 EVERYONE = np.arange(STRANGER + 1)
 
@@ -34,6 +45,14 @@ def history(repeats):
 @pytest.fixture
 def generator(fit, name, history):
     return fit(name, history)
+
+
+def capped_generators():
+    return [
+        pytest.param(name, marks=[pytest.mark.neural] if generator.neural_modules else [])
+        for name, generator in GENERATORS.items()
+        if "max_items" in generator.Settings.model_fields
+    ]
 
 
 def listed(row):
@@ -78,7 +97,8 @@ def test_without_tables_it_names_what_it_lacks_or_works(fit, name):
         full,
         users=Entities.bare(full.users.ids),
         items=Entities.bare(full.items.ids),
-        roles=type(full.roles)(),
+        roles=Roles(),
+        clock=NoOrder(),
     )
     assert GENERATORS[name].lacks(market(repeats=True)) is None
     assert bool(GENERATORS[name].lacks(bare)) == bool(GENERATORS[name].needs)
@@ -88,13 +108,14 @@ def test_without_tables_it_names_what_it_lacks_or_works(fit, name):
 
 def test_an_empty_history_gives_lists_only_from_what_needs_no_sales(fit, name, history):
     generator = fit(name, replace(history, events=history.events.take(slice(0))))
-    assert bool(listed(generator.propose(EVERYONE, 5))) == generator.serves_new_items
+    from_tables = generator.serves_new_items and generator.serves_new_users
+    assert bool(listed(generator.propose(EVERYONE, 5))) == from_tables
 
 
 def test_an_empty_block_gives_empty_results(generator):
     nobody = np.zeros(0, np.int32)
     assert generator.propose(nobody, 5).shape == (0, 5)
-    assert generator.score(nobody, nobody).shape == (0,)
+    assert generator.scores(nobody).at(nobody, nobody).shape == (0,)
 
 
 def test_three_items_give_at_most_three_ids_for_fifty_slots(fit, name, repeats):
@@ -133,7 +154,7 @@ def test_a_second_fit_gives_the_same_scores(fit, name, history, generator):
 
 
 def test_users_with_no_events_change_nobody_elses_scores(fit, name, history, generator):
-    ids = history.users.ids.append(pd.Index(["000", "0040a", "9"], dtype="str")).sort_values()
+    ids = history.users.ids.append(text_index(["000", "0040a", "9"])).sort_values()
     rows = ids.get_indexer(history.users.ids).astype(np.int32)
     events = replace(history.events, user=rows[history.events.user])
     wider = replace(history, users=history.users.reindex(ids), events=events)
@@ -153,15 +174,42 @@ def test_it_survives_pickling_without_its_training_library(generator):
     assert not any(library in pickled for library in (b"torch", b"gensim", b"implicit"))
 
 
-def test_it_scores_no_more_items_than_its_cap(fit, name, history):
-    if "max_items" not in GENERATORS[name].Settings.model_fields:
-        pytest.skip("it scores only a user's own purchases")
-    scored = np.isfinite(table(fit(name, history, max_items=7))).any(axis=0)
-    assert 0 < scored.sum() <= 7
+@pytest.mark.parametrize("name", capped_generators())
+def test_it_proposes_no_more_items_than_its_cap(fit, name, history):
+    proposed = fit(name, history, max_items=7).propose(EVERYONE, 30)
+    assert 0 < len(set(listed(proposed))) <= 7
+
+
+@pytest.mark.parametrize("name", ["als", "bpr", "word2vec", "svd", "item2vec"])
+def test_a_vector_model_scores_the_items_beyond_its_cap_as_if_it_had_none(fit, name, history):
+    assert_array_equal(table(fit(name, history, max_items=7)), table(fit(name, history)))
+
+
+def test_without_an_order_the_times_of_events_change_no_score(fit, name, history):
+    unordered = replace(history, clock=NoOrder())
+    stretched = with_events(unordered, time=history.events.time**2)
+    assert_array_equal(table(fit(name, stretched)), table(fit(name, unordered)))
+
+
+def test_a_private_opening_describes_its_own_session_and_no_other(fit, name, history):
+    def opened_with(*items):
+        known = history.events
+        return with_events(
+            replace(history, clock=Steps(), openings=len(items)),
+            user=np.append(known.user, [NEWCOMER] * len(items)),
+            item=np.append(known.item, items),
+            time=np.append(known.time, 100.0 + np.arange(len(items))),
+        )
+
+    one, other = (table(fit(name, opened_with(*items))) for items in [(0, 3), (1, 4, UNSOLD[0])])
+    assert_array_equal(one[:NEWCOMER], other[:NEWCOMER])
+    ignores_events = name in ("popularity", "naive-bayes")
+    assert np.array_equal(one[NEWCOMER], other[NEWCOMER], equal_nan=True) == ignores_events
 
 
 def test_the_registry_imports_no_training_library():
-    code = "import sys, models.registry; print(*{'torch', 'gensim', 'implicit'} & set(sys.modules))"
+    code = "import sys, shortlist.models.registry\n"
+    code += "print(*{'torch', 'gensim', 'implicit'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 

@@ -32,12 +32,12 @@ def test_ease_is_a_ridge_regression_of_each_item_on_the_others(fit, bought):
     assert_allclose(table(generator)[:NEWCOMER, :27], expected, atol=1e-5)
 
 
-def test_svd_is_the_best_low_rank_copy_of_the_scaled_matrix(fit, bought):
+def test_svd_keeps_the_leading_directions_of_the_scaled_matrix(fit, bought):
     scale = np.sqrt(bought.sum(axis=0))
-    left, values, right = np.linalg.svd(bought / scale)
+    _, _, right = np.linalg.svd(bought / scale / np.sqrt(bought.sum(axis=1))[:, None])
     generator = fit("svd", market(), factors=4, recent=False)
-    expected = left[:, :4] * values[:4] @ right[:4] * scale
-    assert_allclose(table(generator)[:NEWCOMER, :27], expected, atol=1e-5)
+    expected = bought / scale @ right[:4].T @ right[:4] * scale
+    assert_allclose(table(generator)[:NEWCOMER, :27], expected, atol=5e-3)
 
 
 @pytest.mark.parametrize("name", ["ease", "svd", "als", "bpr", "item-knn", "user-knn"])
@@ -78,7 +78,7 @@ def test_preferences_weigh_by_purchase_probability_and_spread_to_similar_texts()
     history = history_of([(0, 0, 90), (1, 0, 90), (1, 1, 90)], entities(2), items)
     settings = FactorSettings(weighting="probability", content=0.5)
     preferences, _ = Preferences.learn(history, settings, Store())
-    liked = preferences.of(history, np.arange(2)).toarray()[:, np.argsort(preferences.items)]
+    liked = preferences.of(history.bought).toarray()[:, np.argsort(preferences.items)]
     # Two purchases of 1.2 and one of 0.6 average to one.
     assert_allclose(liked, [[1.2, 0, 0.5], [1.2, 0.6, 0.5]], 1e-6)
 

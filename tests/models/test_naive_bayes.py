@@ -1,9 +1,9 @@
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 from shortlist.competition.entities import Groups
+from shortlist.competition.text import text_index
 from tests.models.histories import NEWCOMER, entities, history_of, market, table
 
 
@@ -43,8 +43,8 @@ def test_a_value_that_no_buyer_has_is_skipped(fit):
 
 
 def test_it_ranks_groups_as_it_does_items(fit):
-    names = pd.Index(["guitar", "python", "baking"], dtype="str")
-    history = market().rolled_up(Groups(pd.Index(["1", "2", "3"], dtype="str"), names, "topic"))
+    names = text_index(["guitar", "python", "baking"])
+    history = market().rolled_up(Groups(text_index(["1", "2", "3"]), names, "topic"), repeats=True)
     likes = history.users.categories["likes"].members
     devoted = np.flatnonzero(likes.sum(axis=1) == 1)
     best = fit("naive-bayes", history, prior=False, fields=["likes"]).propose(devoted, 1)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial import distance
 
 from shortlist.competition.errors import InputError
-from shortlist.models import nearest
+from shortlist.features import nearest
 from tests.models.histories import entities, history_of, market, shop, table
 
 MEASURES = {
@@ -21,7 +21,7 @@ MEASURES = {
 
 @pytest.fixture(autouse=True)
 def _several_chunks(monkeypatch):
-    monkeypatch.setattr(nearest, "_CHUNK_CELLS", 200)
+    monkeypatch.setattr(nearest, "CHUNK_CELLS", 200)
 
 
 def recencies(history, half_life):
@@ -66,11 +66,12 @@ def test_item_knn_keeps_each_items_nearest_and_trusts_rare_items_less(fit):
 @pytest.mark.parametrize("part", ["last", "recency"])
 def test_item_knn_can_favour_a_users_latest_items(fit, part):
     history = market()
-    weights = recencies(history, 2)
+    weights, events = np.zeros(history.shape), history.events
+    np.add.at(weights, (events.user, events.item), 0.5 ** ((100 - events.time) / 20))
     if part == "last":
         weights = (weights > 0) & (weights >= np.sort(weights)[:, [-2]])
     generator = fit("item-knn", history, history=part, last=2, history_half_life=2, shrink=0)
-    assert_scores(generator, weights @ similarities(history, "probability", 1))
+    assert_scores(generator, np.minimum(weights, 1) @ similarities(history, "probability", 1))
 
 
 def test_item_knn_learns_from_only_the_last_events(fit):

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from shortlist.competition.windows import fold_before
 
-from shortlist.competition.indexing import history_for
+from shortlist.competition.holdouts.registry import holdout_of
+from shortlist.competition.labels import Labelled
 from shortlist.competition.load import load_competition
 from shortlist.competition.simulated.hahow import write_demo
-from shortlist.models.scores import best_columns
+from shortlist.competition.task import Task
 from tests.models.histories import table
 
 neural = pytest.mark.neural
@@ -21,25 +21,41 @@ def fold(tmp_path_factory):
     """The demo's validation window."""
     folder = tmp_path_factory.mktemp("demo")
     write_demo(folder)
-    history = history_for(load_competition(folder), "test", repeats=False, seed=0)
-    return fold_before(history, history.window.days)
+    return holdout_of(load_competition(folder)).fold(0)
 
 
-def mean_reciprocal_rank(fit, name, history, users, labels, items=slice(None)):
+def buyers(fold, audience):
+    labelled = Labelled.of(fold, Task(50, repeats=False))
+    return labelled.take(np.flatnonzero(fold.history.audience(audience)[labelled.users]))
+
+
+def mean_reciprocal_rank(fit, name, history, buyers, items=slice(None)):
     settings = {"encoder": CHINESE_ENCODER} if name in ("keybert", "two-tower") else {}
+    users = buyers.users
     scores = table(fit(name, history, **settings), users)
     scores[history.bought[users].nonzero()] = np.nan
-    top, labels = best_columns(scores[:, items], 50), labels[users].toarray()[:, items]
-    hits = (np.take_along_axis(labels, top, axis=1) > 0) & (top >= 0)
-    return (hits / np.arange(1, 51)).max(axis=1)[labels.any(axis=1)].mean()
+    scores, labels = scores[:, items], buyers.labels.toarray()[:, items]
+    top = np.argsort(-scores, axis=1, kind="stable")[:, :50]
+    hits = np.take_along_axis(labels * ~np.isnan(scores), top, axis=1)
+    return (hits / np.arange(1, top.shape[1] + 1)).max(axis=1)[labels.any(axis=1)].mean()
 
 
 @pytest.mark.parametrize(
     "name",
-    ["als", "bpr", "item-knn", "ease", "user-knn", "svd", pytest.param("two-tower", marks=neural)],
+    [
+        "als",
+        "bpr",
+        "item-knn",
+        "ease",
+        "user-knn",
+        "svd",
+        "rp3beta",
+        "covisit",
+        pytest.param("two-tower", marks=neural),
+    ],
 )
 def test_purchases_beat_popularity(fit, fold, name):
-    setting = fold.history, fold.buyers("seen"), fold.labels
+    setting = fold.history, buyers(fold, "seen")
     baseline = mean_reciprocal_rank(fit, "popularity", *setting)
     assert mean_reciprocal_rank(fit, name, *setting) > 1.3 * baseline
 
@@ -48,11 +64,11 @@ def test_purchases_beat_popularity(fit, fold, name):
     "name", ["naive-bayes", "user-knn", "word2vec", pytest.param("two-tower", marks=neural)]
 )
 def test_profiles_beat_popularity_for_unseen_users(fit, fold, name):
-    users = fold.buyers("unseen")
+    unseen = buyers(fold, "unseen")
     interests = fold.history.users.categories[fold.history.roles.interests]
-    users = users[interests.members[users].sum(axis=1) > 0]
-    baseline = mean_reciprocal_rank(fit, "popularity", fold.history, users, fold.labels)
-    assert mean_reciprocal_rank(fit, name, fold.history, users, fold.labels) > 1.3 * baseline
+    unseen = unseen.take(np.flatnonzero(interests.members[unseen.users].sum(axis=1)))
+    baseline = mean_reciprocal_rank(fit, "popularity", fold.history, unseen)
+    assert mean_reciprocal_rank(fit, name, fold.history, unseen) > 1.3 * baseline
 
 
 @pytest.mark.parametrize(
@@ -67,7 +83,7 @@ def test_true_texts_beat_shuffled_ones_on_new_courses(fit, fold, name):
     new = np.flatnonzero(fold.history.available & (fold.history.buyers == 0))
     true, false = (
         mean_reciprocal_rank(
-            fit, name, replace(fold.history, items=version), fold.buyers("seen"), fold.labels, new
+            fit, name, replace(fold.history, items=version), buyers(fold, "seen"), new
         )
         for version in (items, shuffled)
     )

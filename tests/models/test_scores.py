@@ -4,11 +4,9 @@ from scipy import sparse
 
 from shortlist.models.scores import (
     DenseScores,
+    ItemVectors,
     SharedScores,
     SparseScores,
-    best_columns,
-    pair_ranks,
-    top_pairs,
 )
 
 AWKWARD = [np.nan, -np.inf, -3e38, -2, -1e-40, -0.0, 0.0, 1e-40, 1, 1, 2.5, np.inf]
@@ -26,20 +24,12 @@ def owned(rng, shape):
     return rng.random(shape) < np.linspace(0, 1, shape[0])[:, None]
 
 
-@pytest.mark.parametrize("n", [1, 5, 19, 20, 1000])
-def test_best_columns_agree_with_a_stable_sort_on_ties_signs_and_gaps(n):
-    values = np.random.default_rng(0).choice(AWKWARD, (30, 20)).astype(np.float32)
-    before = values.copy()
-    assert best_columns(values, n).tolist() == [sorted_by_hand(row, n) for row in values]
-    np.testing.assert_array_equal(values, before)
-
-
 @pytest.mark.parametrize("n", [1, 4, 30])
 def test_dense_scores_rank_their_own_items_without_the_skipped(n):
     rng = np.random.default_rng(1)
     items, skip = rng.permutation(15)[:10], owned(rng, (12, 15))
     values = rng.choice(AWKWARD, (12, 10)).astype(np.float32)
-    assert DenseScores(items, values).top(n, sparse.csr_array(skip)).tolist() == [
+    assert DenseScores(items, values).best(n, sparse.csr_array(skip)).items.tolist() == [
         sorted_by_hand(row, n, items, np.flatnonzero(own))
         for row, own in zip(values, skip, strict=True)
     ]
@@ -50,7 +40,7 @@ def test_shared_scores_reach_past_what_each_user_owns(n):
     rng = np.random.default_rng(2)
     items, values, skip = rng.permutation(15), np.arange(15.0)[::-1] // 2, owned(rng, (8, 15))
     for height in range(1, 9):
-        top = SharedScores(items, values, height).top(n, sparse.csr_array(skip[:height]))
+        top = SharedScores(items, values, height).best(n, sparse.csr_array(skip[:height])).items
         assert top.tolist() == [
             sorted_by_hand(values, n, items, np.flatnonzero(own)) for own in skip[:height]
         ]
@@ -60,7 +50,7 @@ def test_shared_scores_reach_past_what_each_user_owns(n):
 def test_sparse_scores_rank_only_positive_entries(n):
     rng = np.random.default_rng(3)
     values, skip = rng.integers(-1, 3, (12, 15)).astype(np.float32), owned(rng, (12, 15))
-    top = SparseScores(sparse.csr_array(values)).top(n, sparse.csr_array(2.0 * skip))
+    top = SparseScores(sparse.csr_array(values)).best(n, sparse.csr_array(2.0 * skip)).items
     expected = np.where((values > 0) & ~skip, values, np.nan)
     assert top.tolist() == [sorted_by_hand(row, n) for row in expected]
 
@@ -89,17 +79,16 @@ def test_a_pair_with_no_score_is_nan(scores):
     ],
 )
 def test_scores_of_no_items_give_empty_lists(scores):
-    assert scores.top(2, sparse.csr_array((2, 3))).tolist() == [[-1, -1], [-1, -1]]
+    assert scores.best(2, sparse.csr_array((2, 3))).items.tolist() == [[-1, -1], [-1, -1]]
     assert np.isnan(scores.at(np.array([1]), np.array([2]))).all()
 
 
-def test_pairs_are_ranked_within_their_row_with_nan_last():
-    rows, items = np.array([0, 0, 0, 2, 2, 2]), np.array([5, 6, 7, 8, 9, 10])
-    scores = np.array([1, 3, 1, np.nan, -2, -1])
-    assert pair_ranks(rows, scores).tolist() == [1, 0, 2, 2, 1, 0]
-    assert top_pairs(rows, items, scores, 4, 3).tolist() == [
-        [6, 5, 7],
-        [-1, -1, -1],
-        [10, 9, -1],
-        [-1, -1, -1],
-    ]
+@pytest.mark.parametrize("pairs", [3, 2000])
+def test_vector_scores_are_dot_products_plus_a_bias_for_few_pairs_or_many(pairs):
+    rng = np.random.default_rng(4)
+    tastes, vectors, bias = rng.integers(1, 9, (20, 4)), rng.integers(-9, 9, (50, 4)), np.arange(50)
+    scores = ItemVectors.of(np.arange(50), vectors, bias, size=51, limit=5).scores(tastes)
+    rows, items = np.sort(rng.integers(20, size=pairs)), rng.integers(51, size=pairs)
+    expected = np.column_stack([tastes @ vectors.T + bias, np.full(20, np.nan)])
+    np.testing.assert_array_equal(scores.at(rows, items), expected[rows, items])
+    assert scores.best(3).items.tolist() == [sorted_by_hand(row[:5], 3) for row in expected]

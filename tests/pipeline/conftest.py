@@ -6,9 +6,7 @@ from pathlib import Path
 import pytest
 
 from shortlist.competition.simulated.hahow import write_demo
-from tests.pipeline.logs import Made, draw_log, write_log
-
-QUICK = "ranker.trees=10", "ranker.min_leaf=10", "ranker.windows=2", "demand.windows=3"
+from tests.pipeline.logs import SMALL, Made, draw_log, write_log
 
 
 @pytest.fixture(scope="session")
@@ -36,8 +34,7 @@ def track(cli, tmp_path):
 
     def run(data, *options, names=("all",), out=None):
         out = out or tmp_path / f"out{next(numbers)}"
-        quick = [word for setting in QUICK for word in ("--set", setting)]
-        outcome = cli("track", *names, "--data", data, "--out", out, "--json", *quick, *options)
+        outcome = cli("track", *names, "--data", data, "--out", out, "--json", *SMALL, *options)
         assert outcome.status == 0, outcome.err
         result = json.loads(outcome.out)
         return Made(Path(result["folder"]), result["scores"], outcome.err)

@@ -6,6 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+# Options for a run whose models don't matter.
+SMALL = [
+    *("--set", "sources=repurchase,covisit,rp3beta,naive-bayes", "--set", "demand.windows=3"),
+    *("--set", "ranker={trees=10, min_leaf=10, windows=2, learning_rate=0.3}"),
+]
 SPEC = """
 [events]
 file = "log.csv"

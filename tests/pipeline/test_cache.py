@@ -6,8 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from shortlist.ensembles.ranker import Ranker
 
+from shortlist.ensembles.pool import Pool
+from shortlist.ensembles.rankers.ranker import Ranker
+from shortlist.features.families import FAMILIES
 from shortlist.models.generator import Generator
 from shortlist.runs.folder import list_runs
 
@@ -24,7 +26,7 @@ def forbid_training(monkeypatch):
     def forbid():
         monkeypatch.setattr(Ranker, "fit", None)
         monkeypatch.setattr(Generator, "fit", None)
-        monkeypatch.setattr("shortlist.pipeline.fitting.forecast_demand", None)
+        monkeypatch.setattr("shortlist.pipeline.stages.forecast_demand", None)
 
     return forbid
 
@@ -40,18 +42,47 @@ def test_an_unchanged_rerun_trains_nothing_and_is_a_run_of_its_own(
     assert "predicting" not in second.err
 
 
-def test_changing_the_blend_retrains_nothing(demo, track, out, forbid_training):
+def test_changing_the_blend_redoes_no_candidates_features_or_ranking(
+    demo, track, out, forbid_training, monkeypatch
+):
     change = "--set", "blend.weights={ranker=1, demand=2}"
     first, fresh = track(demo, out=out), track(demo, *change)
     forbid_training()
+    monkeypatch.setattr(Pool, "gather", None)
+    monkeypatch.setattr(Ranker, "scores", None)
+    for family in FAMILIES.values():
+        monkeypatch.setattr(family, "columns", None)
     assert track(demo, *change, out=out).files() == fresh.files() != first.files()
+
+
+def test_adding_a_family_computes_no_other_familys_training_columns(shop, track, out, monkeypatch):
+    options = "--validate-only", "--set", "blend.weights.ranker=1", "--set"
+    track(shop, *options, "features=sales,activity", out=out)
+    described = set()
+
+    def spied(columns):
+        def spy(family, pairs):
+            described.add((family.name, str(family.history.window)))
+            return columns(family, pairs)
+
+        return spy
+
+    for family in FAMILIES.values():
+        monkeypatch.setattr(family, "columns", spied(family.columns))
+    more = track(shop, *options, "features=sales,activity,repeats", out=out)
+    assert {name for name, window in described if window < "2024-02-20"} == {"repeats"}
+    fresh = track(shop, *options, "features=sales,activity,repeats")
+    assert more.files("validation") == fresh.files("validation")
 
 
 @pytest.mark.parametrize(
     "change",
     [
         ("--seed", "1"),
-        ("--set", "ease.regularization=1"),
+        ("--set", "rp3beta.beta=1"),
+        ("--set", "ranker.negatives=1"),
+        ("--set", "rankers=lambdarank"),
+        ("--set", "pool.size=5"),
         ("--set", "ranker.leaves=3"),
         ("--set", "demand.windows=0"),
         ("--set", "features=affinity"),
@@ -90,7 +121,7 @@ def test_an_edited_model_is_never_served_stale(shop, tmp_path, out):
     shutil.copytree(ROOT / "shortlist", copy / "shortlist")
     edit = (
         "import pathlib; model = pathlib.Path('shortlist/models/popularity.py'); "
-        "model.write_text(model.read_text().replace('self.sales = sales', 'self.sales = -sales'))"
+        "model.write_text(model.read_text().replace('ranked(sales)', 'ranked(-sales).copy()[:9]'))"
     )
 
     def score(after_import="pass"):
@@ -107,8 +138,9 @@ def test_a_run_killed_part_way_leaves_the_history_whole(demo, track, cli, out):
     first = track(demo, "--model", "popularity", out=out)
     files = first.files()
     command = [sys.executable, ROOT / "run.py", "track", "all", "--data", demo, "--out", out]
+    command += ["--effort", "quick"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        assert any("test pass" in line for line in process.stderr)
+        assert any("2021-11-01 to 2021-12-31" in line for line in process.stderr)
         os.kill(process.pid, signal.SIGKILL)
     assert process.returncode == -signal.SIGKILL
     assert list((out / "runs").glob(".draft-*/validation/*.csv"))

@@ -6,7 +6,7 @@ import pytest
 
 from tests.pipeline.logs import draw_log, write_log
 
-SOURCES = "sources=ease,item-knn,als,naive-bayes,word2vec,repurchase"
+SOURCES = "sources=ease,item-knn,als,naive-bayes,word2vec,repurchase,covisit,attributes"
 
 
 def rewrite(path, change):

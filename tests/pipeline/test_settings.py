@@ -28,7 +28,7 @@ def test_a_list_of_names_needs_no_quotes(text):
         ("sources=als,als", "twice"),
         ("features=timng", "Did you mean 'timing'"),
         ("blend.weights.rankr=1", "Did you mean 'ranker'"),
-        ("blend.weights.bpr=1", "add 'bpr' to `sources`"),
+        ("blend.weights.keybert=1", "add 'keybert' to `sources`"),
         ("blend.weights.ranker=0", "every weight is 0"),
         ("blend.weights.ranker=-1", "greater than or equal to 0"),
         ("als.factors", "KEY=VALUE"),

@@ -71,7 +71,7 @@ def test_ids_without_times_fall_back_to_a_random_holdout_and_say_so(demo, track)
             table.assign(user_id="u" + table.user_id).to_csv(path, index=False)
     run = track(demo, "--validate-only", names=["seen-course"])
     assert f"u{users[0]}" in (demo / "users.csv").read_text()
-    assert "hold out a random part" in run.err
+    assert "a random 20% of the pairs" in run.err  # 61 days of validation after 243 of train
     assert run.scores["seen-course"]["blend"] > run.scores["seen-course"]["popularity"]
 
 
@@ -132,7 +132,8 @@ def test_the_h_and_m_preset_runs_on_synthetic_files_and_keeps_leading_zeros(tmp_
 
 def test_a_log_with_no_inner_window_is_blended_with_fixed_weights(tmp_path, track):
     run = track(write_log(tmp_path / "short", draw_log(days=20)))
-    assert "equal weights" in run.err
+    assert "so the sources are blended" in run.err
+    assert "ranker" not in run.scores["next"]
     assert run.scores["next"]["blend"] > run.scores["next"]["popularity"]
 
 
@@ -206,9 +207,9 @@ def test_a_weight_for_a_source_that_cannot_run_is_refused(cli, tmp_path):
 
 
 def test_settings_for_a_generator_that_does_not_run_are_pointed_out(shop, track):
-    options = "--set", "svd.factors=4", "--validate-only", "--model"
-    assert "svd's settings do nothing" in track(shop, *options, "popularity").err
-    assert "do nothing" not in track(shop, *options, "svd").err
+    options = "--set", "user-knn.neighbours=4", "--validate-only", "--model"
+    assert "user-knn's settings do nothing" in track(shop, *options, "popularity").err
+    assert "do nothing" not in track(shop, *options, "user-knn").err
 
 
 def test_runs_with_another_k_are_not_ranked_together(track, cli, tmp_path):
