@@ -24,6 +24,10 @@ class CatBoost(Ranker):
         from catboost import CatBoostClassifier
 
         size, self.intercept = Size.of(self.settings, examples), intercept(examples)
+        self.model = None
+        # CatBoost refuses rows that nothing tells apart, where the offsets are all there is to say.
+        if all(len(np.unique(column)) == 1 for column in examples.matrix.T):
+            return
         self.model = CatBoostClassifier(
             iterations=TREES_FACTOR * size.trees,
             depth=(size.leaves - 1).bit_length() + EXTRA_DEPTH,
@@ -40,12 +44,18 @@ class CatBoost(Ranker):
         self.model.fit(examples.matrix, examples.labels, baseline=examples.offsets + self.intercept)
 
     def predict(self, matrix: Floats) -> Floats:
+        if self.model is None:
+            return np.full(len(matrix), self.intercept)
         return self.model.predict(matrix, "RawFormulaVal", thread_count=1) + self.intercept
 
     def contributions(self, matrix: Floats) -> Floats:
         from catboost import Pool
 
+        if self.model is None:
+            return np.zeros(matrix.shape)
         return self.model.get_feature_importance(Pool(matrix), "ShapValues")[:, :-1]
 
     def gains(self) -> Floats:
+        if self.model is None:
+            return np.zeros(len(self.names))
         return np.asarray(self.model.feature_importances_)
