@@ -1,6 +1,7 @@
 """From a folder to a competition file that loads."""
 
 import io
+import logging
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -16,6 +17,8 @@ from shortlist.drafting.targets import USUAL_USER_COLUMN, Targets, everyone
 from shortlist.drafting.track import guess_track
 from shortlist.drafting.trial import Proposal, what_loads
 
+logger = logging.getLogger("shortlist")
+
 UNUSED = "it seems to add nothing about the log's users or items."
 
 
@@ -27,6 +30,14 @@ def draft_competition(folder: Folder, users_file: Path) -> Draft:
             f"{folder.root}: no file looks like a log, with a column of users and one of items."
         )
         raise InputError(" ".join([problem, *unreadable.values()]))
+
+    items = roles.events.item.entries.values
+    if len(spaced := items[items.str.contains(" ", regex=False)]):
+        logger.warning(
+            "item ids such as %r hold spaces, which a submission can't. "
+            "Replace those spaces in every file before you run a track.",
+            spaced[0],
+        )
 
     targets, users_csv = roles.targets, None
     if targets is None:

@@ -38,12 +38,14 @@ class Events:
 
 def guess_events(log: LogTable, files: EventFiles) -> Events:
     table, user, item = log.table, log.user.field, log.item.field
-    keys = {"file": _files(files), **table.layout}
+    keys = {"file": _files(files)}
+    for part in [*files.tables, table]:  # only some of them may show the encoding that all share
+        keys |= part.layout
     if table.join:
         join = {"file": table.join.table.file, "on": table.join.on}
         layout = {key: guess.value for key, guess in table.join.table.layout.items()}
         keys["joins"] = Guess([{**join, **layout}], "It says whose each line of the log is.")
-    keys |= {"user": Guess(user.name, log.user.reason), "item": Guess(item.name, _item_reason(log))}
+    keys |= {"user": Guess(user.name, log.user.reason), "item": Guess(item.name, log.item.reason)}
     if item.list_separator:
         keys["list_separator"] = Guess(item.list_separator, "A row holds a list of items.")
 
@@ -89,12 +91,6 @@ def _files(files: EventFiles) -> Guess:
         return Guess(first.file, f"Its {len(first):,} rows pair users with items.")
     reason = f"These pair users with items, in the same columns: {listing(first.names)}."
     return Guess(sorted(part.file for part in files.parts), reason)
-
-
-def _item_reason(log: LogTable) -> str:
-    spaced = log.item.field.entries.values.str.contains(" ", regex=False)
-    warning = f" {spaced.sum():,} hold a space, which a submission can't: replace those spaces."
-    return log.item.reason + warning * bool(spaced.any())
 
 
 def _event_times(dated: list[Times], user: Field, item: Field) -> Times | None:

@@ -122,6 +122,8 @@ def _unzip(name: str, archive: DataFile) -> Iterator[tuple[str, DataFile]]:
 
 def _read(name: str, file: DataFile, layout: dict[str, Guess]) -> Table:
     """`layout` holds the keys that are known so far."""
+    if name != name.encode(errors="replace").decode():
+        raise InputError("its name isn't UTF-8, so a competition file can't hold it. Rename it.")
     source = _open(file, layout)
     if isinstance(source, JsonTable) and (nested := _nested_field(source)):
         source = JsonTable(source.lines.file, nested)

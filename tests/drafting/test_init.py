@@ -115,3 +115,8 @@ def test_any_text_survives_as_a_value_a_key_and_a_comment(text):
     section = Section("[a]", {"b": Guess([text, {text: {}}], text)})
     written = Draft([section], {text: text}).as_toml()
     assert tomllib.loads(written) == {"a": {"b": [text, {text: {}}]}}
+
+
+def test_item_ids_that_no_submission_can_hold_get_a_warning(cli, log, shop, save):
+    save("orders.csv", log[["user", "time"]].assign(item="Game " + log.item.astype(str)))
+    assert "hold spaces, which a submission can't" in cli("init", "--data", shop).err
