@@ -47,19 +47,21 @@ def test_the_python_examples_run_in_order():
     assert "name_length" in names["run"].record.settings["features"]
 
 
-def test_the_competition_file_of_the_guide_runs(cli):
-    (spec,) = blocks("own-competition.md", "toml")
+def test_the_guide_shows_the_draft_that_init_writes_and_it_runs(cli):
+    (shown,) = blocks("own-competition.md", "toml")
     Path("shop").mkdir()
-    Path("shop/competition.toml").write_text(spec)
-    orders = [f"2024-{1 + n % 4:02}-{1 + n % 27:02},c{n % 31},p{n * n % 17},3" for n in range(900)]
+    orders = [
+        f"2024-{1 + n % 4:02}-{1 + n % 27:02},c{n % 31},p{n * n % 17},{n % 5}" for n in range(900)
+    ]
     for name, lines in {
-        "orders": ["date,customer,product,price", *orders],
+        "orders": ["date,customer,product,discount", *orders],
         "products": ["product,name,brand", *(f"p{n},Soap no {n},b{n % 3}" for n in range(17))],
-        "sample_submission": ["customer,prediction", *(f"c{n},p1" for n in range(35))],
+        "sample_submission": ["customer,prediction", *(f"c{n},p1 p2 p4 p8 p9" for n in range(35))],
     }.items():
         Path(f"shop/{name}.csv").write_text("\n".join(lines))
     assert {cli(*words).status for words in commands("own-competition.md")} == {0}
-    assert len(list(Path("out/runs").glob("*/next-week.csv"))) == 2
+    assert Path("shop/competition.toml").read_text() == shown
+    assert len(list(Path("out/runs").glob("*/main.csv"))) == 2
 
 
 def test_the_settings_page_gives_every_default_of_the_ensemble():

@@ -6,6 +6,7 @@ import pandas as pd
 from shortlist.competition.arrays import Floats
 from shortlist.competition.metrics.metric import MAX_K
 from shortlist.competition.metrics.registry import METRICS
+from shortlist.competition.splits import REPEAT_SHARE
 from shortlist.drafting.document import Guess, Section
 from shortlist.drafting.events import Events
 from shortlist.drafting.log import LogTable, names_baskets
@@ -15,7 +16,6 @@ from shortlist.drafting.targets import USUAL_USER_COLUMN, Targets, UserLists
 HEADING = "[tracks.main]"
 USUAL_K = 10
 SHORTEST_TELLING_LIST = 3  # a shorter one in a sample only shows the form
-REPEAT_SHARE = 0.02
 
 
 def guess_track(

@@ -120,3 +120,10 @@ def test_any_text_survives_as_a_value_a_key_and_a_comment(text):
 def test_item_ids_that_no_submission_can_hold_get_a_warning(cli, log, shop, save):
     save("orders.csv", log[["user", "time"]].assign(item="Game " + log.item.astype(str)))
     assert "hold spaces, which a submission can't" in cli("init", "--data", shop).err
+
+
+def test_the_draft_of_a_read_only_folder_goes_to_the_current_one(cli, shop, monkeypatch):
+    monkeypatch.chdir(shop.parent)
+    monkeypatch.setattr("os.access", lambda path, mode: path != shop)  # root may write anywhere
+    assert cli("init", "--data", shop).out.endswith("--competition data.toml\n")
+    assert len(load_competition(shop, "data.toml").log) == 2400

@@ -173,7 +173,7 @@ def test_every_holdout_is_described_and_has_similar_items(cli, tmp_path, write):
 def test_each_target_is_described_apart_and_a_session_counts_once(cli, tmp_path):
     write_otto(tmp_path, sessions=400, items=200, events=6000)
     rows = {row["split"]: row for row in described(cli, tmp_path)["lists"]}
-    assert rows["sessions test"]["users"] == 400 // 8
+    assert rows["sessions test"]["users"] == rows["sessions test"]["seen"] == 400 // 8
     assert rows["sessions validation, clicks"]["max"] == 1
     assert rows["sessions validation, carts"]["max"] > 1
 

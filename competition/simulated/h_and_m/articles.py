@@ -14,6 +14,14 @@ _PATTERNS = ["Plain", "Striped", "Checked", "Floral", "Dotted"]
 _FABRICS = ["cotton", "linen", "wool", "denim", "jersey", "velvet", "satin"]
 _FITS = ["Slim", "Loose", "Cropped", "Long", "Fitted", "Relaxed"]
 
+NEW_PRODUCT_SHARE = 0.45  # of articles; the others are another colour of the one before
+STAPLE_SHARE = 0.01  # of articles, always in season
+DEPARTMENTS_PER_SECTION = 4
+EARLIEST_LAUNCH = -150  # days from the log's first
+MEDIAN_LIFETIME = 45  # days
+MEDIAN_PRICE = 0.025  # on H&M's own scale
+OUT_OF_SEASON_APPEAL = 0.002  # against 1 at the launch
+
 
 @dataclass(frozen=True)
 class Articles:
@@ -34,26 +42,30 @@ class Articles:
     def appeal(self, day: int) -> Floats:
         """In proportion to expected sales: none before the launch, and never none after it."""
         age = day - self.launch
-        return (age >= 0) * self.quality * (np.exp(-np.abs(age) / self.lifetime) + 0.002)
+        return (
+            (age >= 0)
+            * self.quality
+            * (np.exp(-np.abs(age) / self.lifetime) + OUT_OF_SEASON_APPEAL)
+        )
 
 
 def draw_articles(rng: np.random.Generator, count: int, days: int) -> Articles:
-    product = np.append(0, np.cumsum(rng.random(count - 1) < 0.45))
+    product = np.append(0, np.cumsum(rng.random(count - 1) < NEW_PRODUCT_SHARE))
     products = product[-1] + 1
     department = product * int(np.sqrt(products)) // products
     colour = np.arange(count) - np.searchsorted(product, product) + 1
     number = (100_000 + rng.permutation(products)[product]) * 1_000 + colour
 
-    launch = rng.uniform(-150, days, products)[product] + rng.exponential(10, count)
-    lifetime = rng.lognormal(np.log(45), 0.8, products)[product]
+    launch = rng.uniform(EARLIEST_LAUNCH, days, products)[product] + rng.exponential(10, count)
+    lifetime = rng.lognormal(np.log(MEDIAN_LIFETIME), 0.8, products)[product]
     # A staple in each department leaves none of them empty on any day.
-    staple = (np.diff(department, prepend=-1) > 0) | (rng.random(count) < 0.01)
+    staple = (np.diff(department, prepend=-1) > 0) | (rng.random(count) < STAPLE_SHARE)
     return Articles(
         ids=text_index(number).str.zfill(10),
-        section=department // 4,
+        section=department // DEPARTMENTS_PER_SECTION,
         department=department,
         product=product,
-        price=rng.lognormal(np.log(0.025), 0.6, products)[product],
+        price=rng.lognormal(np.log(MEDIAN_PRICE), 0.6, products)[product],
         launch=np.where(staple, 0, launch),
         lifetime=np.where(staple, np.inf, lifetime),
         quality=rng.lognormal(0, 1.1, products)[product] * rng.lognormal(0, 0.6, count),

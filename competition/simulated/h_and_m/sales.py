@@ -16,7 +16,9 @@ from shortlist.competition.simulated.shelves import Shelves, Urns
 
 LAST_DAY = "2020-09-22"
 MEAN_BASKET = 3.2
-RETURN_RATE = 0.25
+RETURN_RATE = 0.25  # of lines, near an earlier purchase
+FAVOURITE_CHANCES = 0.6, 0.25, 0.15  # of a customer's first, second and third
+SATURDAY, SATURDAY_TRAFFIC = 5, 1.3
 REMEMBERED = 4  # purchases for each customer
 # The chances of the same article, product, department or section, or of anything.
 NEAR_A_FAVOURITE = (0, 0, 0.55, 0.2, 0.25)
@@ -37,14 +39,19 @@ def daily_sales(
     crowd = Urns(customers.activity[None])
     remembered = np.full((len(customers), REMEMBERED), NO_ITEM)
     dates = pd.date_range(end=LAST_DAY, periods=days)
-    traffic = rng.lognormal(0, 0.15, days) * np.where(dates.day_of_week == 5, 1.3, 1)
+    traffic = rng.lognormal(0, 0.15, days) * np.where(
+        dates.day_of_week == SATURDAY, SATURDAY_TRAFFIC, 1
+    )
 
     for day, lines in enumerate(rng.multinomial(events, traffic / traffic.sum())):
         only_row = np.zeros(lines, int)
         basket = np.cumsum(rng.random(lines) < 1 / MEAN_BASKET)
-        user = np.sort(crowd.draw(rng, np.zeros(basket.max(initial=0) + 1, int))[basket])
+        shoppers = crowd.draw(rng, np.zeros(basket.max(initial=0) + 1, int))  # one for each basket
+        user = np.sort(shoppers[basket])
 
-        favourite = customers.favourites[user, rng.choice(3, lines, p=[0.6, 0.25, 0.15])]
+        favourite = customers.favourites[
+            user, rng.choice(len(FAVOURITE_CHANCES), lines, p=FAVOURITE_CHANCES)
+        ]
         earlier = remembered[user, rng.integers(REMEMBERED, size=lines)]
         first, stop = np.where(
             (earlier != NO_ITEM) & (rng.random(lines) < RETURN_RATE),

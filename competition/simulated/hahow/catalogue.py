@@ -12,6 +12,19 @@ from shortlist.competition.simulated.hahow.vocabulary import vocabulary
 NEW_SHARE = 0.45  # of courses, created during the year
 FREE_SHARE = 0.04
 MEDIAN_LEAD = 39  # days from creation to publication
+LONGEST_LEAD = 200
+MEDIAN_PRICE = 1_800
+NEW_TEACHER_SHARE = 0.35  # of a subject's courses after its first
+TWO_SUBJECTS_SHARE = 0.4  # at most, as the second may be the first again
+# The oldest tenth of the courses were created between these days.
+OLDEST_SHARE, OLDEST_DAYS = 0.1, (-2_100, -1_000)
+LAST_CREATION = DAYS - 10
+
+# The parts of a life cycle: their height and, where they fade, the days in which they fall by e.
+LAUNCH_HEIGHT, LAUNCH_DAYS = 36, 4
+RELEASE_HEIGHT, RELEASE_DAYS = 18, 9
+CAMPAIGN_HEIGHT, CAMPAIGN_DAYS = 3, (21, 42)  # it lasts for a time in this range
+FLOOR_HEIGHT, TAIL_DAYS = 0.6, 300
 
 
 @dataclass(frozen=True)
@@ -38,22 +51,26 @@ def draw_catalogue(rng: np.random.Generator, count: int) -> Catalogue:
     neighbour = rng.integers(
         np.searchsorted(groups, groups[subject]), np.searchsorted(groups, groups[subject], "right")
     )
-    teacher = np.cumsum((np.diff(subject, prepend=-1) > 0) | (rng.random(count) < 0.35)) - 1
+    opens_subject = np.diff(subject, prepend=-1) > 0
+    teacher = np.cumsum(opens_subject | (rng.random(count) < NEW_TEACHER_SHARE)) - 1
 
     # Evenly spaced launches give every window its new courses, however small the catalogue.
     age_rank = (rng.permutation(count) + rng.random(count)) / count
-    created = np.interp(age_rank, [0, 0.1, 1 - NEW_SHARE, 1], [-2_100, -1_000, 0, DAYS - 10])
-    lead = np.minimum(rng.lognormal(np.log(MEDIAN_LEAD), 0.9, count), 200)
+    created = np.interp(
+        age_rank, [0, OLDEST_SHARE, 1 - NEW_SHARE, 1], [*OLDEST_DAYS, 0, LAST_CREATION]
+    )
+    lead = np.minimum(rng.lognormal(np.log(MEDIAN_LEAD), 0.9, count), LONGEST_LEAD)
 
     free = rng.permutation(count) < np.ceil(FREE_SHARE * count)
-    price = np.where(free, 0, np.round(rng.lognormal(np.log(1_800), 0.5, count), -1)).astype(int)
+    list_price = np.round(rng.lognormal(np.log(MEDIAN_PRICE), 0.5, count), -1)
+    price = np.where(free, 0, list_price).astype(int)
     fame = rng.lognormal(0, 0.3, count)[teacher]
     quality = fame * rng.lognormal(0, 0.2, count) * np.where(free, 2, 1)
     return Catalogue(
         ids=object_ids(rng, created),
         group=groups[subject],
         subject=subject,
-        second_subject=np.where(rng.random(count) < 0.4, neighbour, subject),
+        second_subject=np.where(rng.random(count) < TWO_SUBJECTS_SHARE, neighbour, subject),
         teacher=teacher,
         price=price,
         created=created,
@@ -76,7 +93,9 @@ def _life_cycles(rng: np.random.Generator, created: Floats, lead: Floats) -> Flo
     def fading(age: Floats, days: float) -> Floats:
         return np.where(age >= 0, np.exp(-np.abs(age) / days), 0)
 
-    campaign = (on_sale >= 0) & (on_sale < rng.uniform(21, 42, (len(lead), 1)))
+    campaign = (on_sale >= 0) & (on_sale < rng.uniform(*CAMPAIGN_DAYS, (len(lead), 1)))
     promotion = (lead[:, None] / MEDIAN_LEAD) ** 0.9
-    tail = 0.6 * (on_sale >= 0) + fading(released, 300)
-    return promotion * (36 * fading(on_sale, 4) + 3 * campaign + 18 * fading(released, 9)) + tail
+    tail = FLOOR_HEIGHT * (on_sale >= 0) + fading(released, TAIL_DAYS)
+    spike = LAUNCH_HEIGHT * fading(on_sale, LAUNCH_DAYS)
+    bump = RELEASE_HEIGHT * fading(released, RELEASE_DAYS)
+    return promotion * (spike + CAMPAIGN_HEIGHT * campaign + bump) + tail

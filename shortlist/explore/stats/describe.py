@@ -51,7 +51,8 @@ def _sections(competition: Competition, data: Interactions, n: int, seed: int) -
     yield Section("openings", "Events in each session, and in each test opening", openings)
     yield Section("candidates", "Given candidates", given_candidates(competition, data))
     parts = parts_of(competition)
-    yield Section("lists", "Users, and the lengths of their lists", list_lengths(parts))
+    lengths = list_lengths(parts, competition.openings)
+    yield Section("lists", "Users, and the lengths of their lists", lengths)
     for name, table in missing_values(competition, parts).items():
         yield Section(f"missing_{name}", f"Share of {name} with a missing value", table)
 

@@ -77,10 +77,12 @@ def true_lists(competition: Competition, track: Track) -> dict[str, IdLists]:
     }
 
 
-def list_lengths(parts: list[Part]) -> pd.DataFrame:
+def list_lengths(parts: list[Part], openings: Log | None) -> pd.DataFrame:
+    """A user is seen if they are in the first part, or are a test session with an opening."""
+    known = parts[0].users.union(openings.user.categories) if openings else parts[0].users
     rows = []
     for part in parts:
-        seen = int((parts[0].users.get_indexer(part.users) >= 0).sum())
+        seen = int((known.get_indexer(part.users) >= 0).sum())
         row = {"split": part.name, "users": len(part.users), "seen": seen}
         if part.lengths is not None and len(part.lengths):
             row |= {"empty": int((part.lengths == 0).sum()), **summarise_lengths(part.lengths)}
