@@ -25,11 +25,11 @@ from shortlist.terminal import print_table
 def main(
     data: Path,
     track: str = "seen-course",
-    seeds: int = 6,
-    popularity: float = 0.3,
+    seeds: int = 5,
+    popularity: float = 0.27,
     out: Path = Path("out/seed-luck"),
 ) -> None:
-    """--popularity is its weight in the worse runs."""
+    """--popularity is its weight in the worse runs. Empty --out after changing the recipe."""
     competition = shortlist.load(data)
 
     def validated(note: str, seed: int, model: str | None = None) -> Run:

@@ -76,6 +76,11 @@ class Metric(ABC):
         """(users,) how much each counts, given their number of true items."""
         return np.ones(len(true))
 
+    @property
+    def counts_empty(self) -> bool:
+        """Whether a user with no true item has any weight in the score."""
+        return bool(self.weight(np.zeros(1, int))[0])
+
     def shares(self, rows: pd.Index, true: Ints) -> Floats:
         """(users,) the weights, scaled to a mean of 1 with each target at its given share."""
         weights, given = self.weight(true), np.array([*self.targets.values()] or [1.0])

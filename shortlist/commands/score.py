@@ -11,6 +11,7 @@ from shortlist.terminal import print_json
 
 if TYPE_CHECKING:
     from shortlist.competition.lists import IdLists
+    from shortlist.competition.metrics.metric import Metric
     from shortlist.competition.metrics.scoring import Score
 
 logger = logging.getLogger("shortlist")
@@ -70,7 +71,7 @@ def score(
             prediction,
         )
     result = score_lists(predicted, true, chosen, skip_empty)
-    _warn_of_users(result, skip_empty)
+    _warn_of_users(result, chosen, skip_empty)
     if as_json:
         named = {"metric": chosen.name, "value": result.value, chosen.name: result.value}
         users = {"missing": result.missing, "extra": result.extra, "empty": result.empty}
@@ -91,8 +92,8 @@ def _read_files(
     return predicted, true
 
 
-def _warn_of_users(result: "Score", skip_empty: bool) -> None:
-    empty_users = "are skipped" if skip_empty else "count as 0"
+def _warn_of_users(result: "Score", metric: "Metric", skip_empty: bool) -> None:
+    empty_users = "count as 0" if metric.counts_empty and not skip_empty else "are skipped"
     counts = {
         "of the truth's users are missing from the prediction, and count as 0": result.missing,
         "predicted users aren't in the truth, and are ignored": result.extra,

@@ -9,13 +9,13 @@ from typing import TypeAlias
 from shortlist.comparing.luck import (
     GROUP_SWING,
     ITEM_SWING,
-    SEGMENT_FACTOR,
     Difference,
+    as_one_item,
     difference,
     mean_difference,
     what_would_tell,
 )
-from shortlist.comparing.segments import segments
+from shortlist.comparing.segments import NEW_ITEMS, segments
 from shortlist.competition.competition import Competition, Track
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
@@ -120,11 +120,14 @@ def _compare_track(
             file = _validation_file(entry, track.name, fold)
             lists = read_validation(file, competition, track, truth.users)
             whole = _score(file, lists, truth, metric, track.spec.skip_empty)
-            return [whole, *(score_lists(lists, part, metric) for part in parts.values())]
+            by_part = {name: score_lists(lists, part, metric) for name, part in parts.items()}
+            if NEW_ITEMS in by_part:  # one forecast sets how high they are all listed
+                by_part[NEW_ITEMS] = as_one_item(by_part[NEW_ITEMS])
+            return [whole, *by_part.values()]
 
         (a, *a_parts), (b, *b_parts) = (zip(*map(scores, side), strict=True) for side in sides)
         by_segment = {
-            name: difference(a_part, b_part, SEGMENT_FACTOR * swing)
+            name: difference(a_part, b_part, swing)
             for name, a_part, b_part in zip(parts, a_parts, b_parts, strict=True)
         }
         return difference(a, b, swing), by_segment

@@ -9,7 +9,7 @@ evidence. So it is measured from several seeds a side, or else estimated item by
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
@@ -20,17 +20,16 @@ from shortlist.competition.metrics.scoring import Score
 from shortlist.intervals import CONFIDENCE
 
 # Between two seeds, what one item earns changes by up to about this share of itself. It was
-# measured on Hahow's courses, where the seed also draws the dates (benchmarks/seed_luck.py).
+# measured on Hahow's best sellers, with benchmarks/seed_luck.py.
 ITEM_SWING = 0.15
 # A group sums many items, so seeds move it far less.
 GROUP_SWING = 0.05
-# A segment may hold only items that a seed moves together, such as the new ones.
-SEGMENT_FACTOR = 2
 # With fewer runs than this on both sides together, their spread is too rough to stand alone.
 FEWEST_RUNS = 6
 FEWEST_USERS = 10
+DECIMALS = 12  # a difference past these comes from the rounding of floats
 
-UNCLEAR = "no clear difference"
+SAME, UNCLEAR = "no difference", "no clear difference"
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class Difference:
 def difference(a: Sequence[Score], b: Sequence[Score], swing: float = ITEM_SWING) -> Difference:
     """Each side is one recipe's scores on the same users, one for each seed."""
     before, after = (np.mean([run.per_user for run in side], axis=0) for side in (a, b))
-    gains, runs = after - before, len(a) + len(b)
+    gains, runs = (after - before).round(DECIMALS), len(a) + len(b)
     user_error = float(stats.sem(gains)) if len(gains) > 1 else 0.0
     user_freedom = max(len(gains) - 1, 1)
     seed_error = _measured_seed_error(a, b)
@@ -61,26 +60,50 @@ def difference(a: Sequence[Score], b: Sequence[Score], swing: float = ITEM_SWING
     else:
         freedom = _combined_freedom((user_error, user_freedom), (seed_error, runs - 2))
     margin = _quantile(freedom) * float(np.hypot(user_error, seed_error))
-    return _judged(
-        len(gains), float(before.mean()), float(after.mean()), margin, user_error, seed_error
+    gain = float(gains.mean())
+    return Difference(
+        users=len(gains),
+        a=float(before.mean()),
+        b=float(after.mean()),
+        difference=gain,
+        low=gain - margin,
+        high=gain + margin,
+        verdict=_verdict(gain - margin, gain + margin, len(gains)) if gains.any() else SAME,
+        user_error=user_error,
+        seed_error=seed_error,
     )
 
 
+def as_one_item(score: Score) -> Score:
+    """For items that a seed moves all the same way, and so are one piece of evidence."""
+    return replace(score, per_item=pd.Series([score.value]))
+
+
 def mean_difference(folds: Sequence[Difference]) -> Difference:
-    """Over the folds of a backtest. The interval widens if they disagree more than luck would."""
+    """Over the folds of a backtest.
+
+    The interval widens if they disagree more than luck would, but never past all of their own.
+    """
 
     def error_of_mean(errors: list[float]) -> float:
         return float(np.linalg.norm(errors)) / len(folds)
 
+    gains, users = [fold.difference for fold in folds], sum(fold.users for fold in folds)
     within = error_of_mean([fold.high - fold.difference for fold in folds])
-    between = _quantile(np.inf) * float(stats.sem([fold.difference for fold in folds]))
-    return _judged(
-        sum(fold.users for fold in folds),
-        fmean(fold.a for fold in folds),
-        fmean(fold.b for fold in folds),
-        max(within, between),
-        error_of_mean([fold.user_error for fold in folds]),
-        error_of_mean([fold.seed_error for fold in folds]),
+    margin = max(within, _quantile(np.inf) * float(stats.sem(gains)))
+    low = max(fmean(gains) - margin, min(fold.low for fold in folds))
+    high = min(fmean(gains) + margin, max(fold.high for fold in folds))
+    differs = any(fold.verdict != SAME for fold in folds)
+    return Difference(
+        users=users,
+        a=fmean(fold.a for fold in folds),
+        b=fmean(fold.b for fold in folds),
+        difference=fmean(gains),
+        low=low,
+        high=high,
+        verdict=_verdict(low, high, users) if differs else SAME,
+        user_error=error_of_mean([fold.user_error for fold in folds]),
+        seed_error=error_of_mean([fold.seed_error for fold in folds]),
     )
 
 
@@ -103,20 +126,10 @@ def what_would_tell(overall: Difference, runs: int, folds: int) -> str | None:
     )
 
 
-def _judged(
-    users: int, a: float, b: float, margin: float, user_error: float, seed_error: float
-) -> Difference:
-    gain = b - a
-    if np.isclose([gain, user_error], 0, atol=1e-12).all():
-        verdict = "no difference"
-    elif users < FEWEST_USERS:
-        verdict = "too few users to tell"
-    elif abs(gain) <= margin:
-        verdict = UNCLEAR
-    else:
-        verdict = "B is better" if gain > 0 else "A is better"
-    low, high = gain - margin, gain + margin
-    return Difference(users, a, b, gain, low, high, verdict, user_error, seed_error)
+def _verdict(low: float, high: float, users: int) -> str:
+    if users < FEWEST_USERS:
+        return "too few users to tell"
+    return "B is better" if low > 0 else "A is better" if high < 0 else UNCLEAR
 
 
 def _measured_seed_error(a: Sequence[Score], b: Sequence[Score]) -> float:

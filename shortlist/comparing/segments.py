@@ -13,6 +13,7 @@ from shortlist.competition.row_ids import split_row_ids
 
 # Where each band of history lengths starts.
 BANDS = 0, 1, 2, 5, 20, 100, np.inf
+NEW_ITEMS = "new items"
 
 
 def segments(competition: Competition, track: Track, truth: IdLists) -> dict[str, IdLists]:
@@ -54,7 +55,7 @@ def _band_name(low: float, high: float) -> str:
 
 def _by_novelty(truth: IdLists, past: IdLists) -> dict[str, IdLists]:
     known = among(truth.ids, past.ids)[truth.codes]
-    return {"known items": _keep_entries(truth, known), "new items": _keep_entries(truth, ~known)}
+    return {"known items": _keep_entries(truth, known), NEW_ITEMS: _keep_entries(truth, ~known)}
 
 
 def _keep_rows(truth: IdLists, rows: Bools) -> IdLists:

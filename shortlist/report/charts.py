@@ -12,7 +12,6 @@ from shortlist.report.canvas import BLUE, INK, MUTED, ORANGE, PALE_BLUE, canvas,
 from shortlist.runs.record import Demand, ModelScore
 from shortlist.runs.standings import Standing
 
-NAMED_ITEMS = 2
 ROUND_SHARES = 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1
 LETTER = 0.078  # inches, in the widest of the usual fonts
 
@@ -41,7 +40,7 @@ def shares(values: Mapping[str, float], notes: Sequence[str], axis: str, chosen:
 
 @chart
 def demand(items: Sequence[Demand], titles: Sequence[str]) -> Axes:
-    """The items forecast worst are named."""
+    """The items that most beat their forecast and most fell short of it are named."""
     axes = canvas(3.3, 0.75, 0.15, top=0.3)
     forecast, actual = np.array([(item.forecast, item.actual) for item in items]).T
     new = np.array([item.new for item in items])
@@ -58,7 +57,8 @@ def demand(items: Sequence[Demand], titles: Sequence[str]) -> Axes:
                 clip_on=False,
             )
     top = 1.15 * max(forecast.max(), actual.max(), 0.01)
-    for row in np.argsort(-abs(forecast - actual), kind="stable")[:NAMED_ITEMS]:
+    # One is above the line and one below it, so that their names can't overlap.
+    for row in np.unique([np.argmax(actual - forecast), np.argmin(actual - forecast)]):
         side = -1 if forecast[row] > top / 3 else 1
         axes.annotate(
             shorten(titles[row], 20),

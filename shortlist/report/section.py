@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from markupsafe import Markup
 
+from shortlist.comparing.luck import FEWEST_USERS
 from shortlist.comparing.segments import segments
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
@@ -106,7 +107,7 @@ def _history_charts(track: TrackRecord, peers: list[Standing], chosen: str) -> d
     # Another run that leaks would pass for the best so far.
     shown = [run for run in peers if run.id == chosen or not run.leaks]
     scored = sorted((run for run in shown if run.value is not None), key=lambda run: run.started)
-    if scored:
+    if len(scored) > 1:
         drawn["progress"] = charts.progress(scored, axis, chosen)
     if uploaded := [run for run in scored if run.public_score is not None]:
         drawn["leaderboard"] = charts.leaderboard(uploaded, axis, chosen)
@@ -118,7 +119,9 @@ def _add_users(section: Section, competition: Competition, predictions: IdLists,
     track = competition.track(section.name)
     truth = validation_truth(competition, track) if section.track.score else None
     section.samples = draw_samples(competition, track, predictions, truth, seed)
-    if truth is not None and (parts := segments(competition, track, truth)):
+    parts = {} if truth is None else segments(competition, track, truth)
+    # The wide interval of a handful of users would squeeze the others to nothing.
+    if parts := {name: part for name, part in parts.items() if len(part) >= FEWEST_USERS}:
         scores = {
             name: ModelScore.of(score_lists(predictions, part, track.metric).per_user)
             for name, part in parts.items()

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from shortlist.comparing.luck import difference, mean_difference, what_would_tell
+from shortlist.comparing.luck import as_one_item, difference, mean_difference, what_would_tell
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.average_precision import AveragePrecision
 from shortlist.competition.metrics.scoring import Score, score_lists
@@ -51,6 +51,14 @@ def test_a_gain_on_the_best_seller_alone_is_not_taken_for_a_seeds():
     assert difference([a], [b]).verdict == "B is better"
 
 
+def test_items_that_move_together_are_one_piece_of_evidence():
+    a = run(0)
+    slightly, greatly = (scored(a.per_user * factor, FEW_ITEMS) for factor in (1.15, 2))
+    assert difference([a], [slightly]).verdict == "B is better"
+    assert difference([as_one_item(a)], [as_one_item(slightly)]).verdict == "no clear difference"
+    assert difference([as_one_item(a)], [as_one_item(greatly)]).verdict == "B is better"
+
+
 def test_where_many_items_share_the_score_the_seed_costs_little():
     found = difference([run(0, bought=MANY_ITEMS)], [run(1, 0.002, MANY_ITEMS)])
     assert found.seed_error < found.user_error
@@ -87,6 +95,7 @@ def test_folds_that_agree_add_up_and_folds_that_disagree_do_not():
     assert mean_difference([fold(0.015)] * 4).verdict == "B is better"
     mixed = mean_difference([fold(0.2), fold(-0.1), fold(-0.01)])
     assert (mixed.difference, mixed.verdict) == (pytest.approx(0.03), "no clear difference")
+    assert mean_difference([fold(0.03), fold(0.04), fold(0.8)]).verdict == "B is better"
 
 
 def test_a_score_is_shared_out_among_the_items_that_earned_it():

@@ -62,6 +62,7 @@ def chromium(tmp_path):
 
 
 def test_a_browser_shows_every_title_as_text_and_needs_nothing_else(shop, report, chromium):
+    shop.run()
     shop.run(track=RICH, note="<script>alert(1)</script>")
     report()
     command = [*chromium, "--dump-dom", (shop.out / "report.html").as_uri()]
@@ -84,7 +85,7 @@ def test_shows_the_facts_and_segments_of_the_data(shop, report):
 
 
 def test_a_searched_blend_is_labelled_tuned(shop, cli, report):
-    cli("blend", shop.run().id, shop.run().id)
+    cli("blend", *(shop.run(track={"validation_users": 40}).id for _ in range(2)))
     assert {"tuned", "blend (tuned)", "this run (tuned)"} <= {*report().texts}
 
 
