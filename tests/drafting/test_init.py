@@ -1,3 +1,4 @@
+import os
 import shlex
 import shutil
 import tomllib
@@ -124,6 +125,7 @@ def test_item_ids_that_no_submission_can_hold_get_a_warning(cli, log, shop, save
 
 def test_the_draft_of_a_read_only_folder_goes_to_the_current_one(cli, shop, monkeypatch):
     monkeypatch.chdir(shop.parent)
-    monkeypatch.setattr("os.access", lambda path, mode: path != shop)  # root may write anywhere
+    # Changing its mode would not stop root.
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK or path != shop)
     assert cli("init", "--data", shop).out.endswith("--competition data.toml\n")
     assert len(load_competition(shop, "data.toml").log) == 2400
