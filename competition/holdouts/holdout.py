@@ -48,6 +48,12 @@ class Fold:
         history = replace(known, events=events, users=users, items=items, event_values=values)
         return cls(name, history, hidden, known.users.ids, known.items.ids)
 
+    @classmethod
+    def hiding(cls, name: str, history: History, hidden: Bools) -> Self:
+        """From a history, and which of its events to hide."""
+        events = history.events
+        return cls.of(name, replace(history, events=events.take(~hidden)), events.take(hidden))
+
     @property
     def fingerprint(self) -> str:
         users, items = np.unique(self.hidden.user), np.unique(self.hidden.item)

@@ -1,7 +1,5 @@
 """The competition hid each user's next event or basket."""
 
-from dataclasses import replace
-
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.holdout import Fold, Holdout
 
@@ -18,4 +16,4 @@ class LastStep(Holdout):
         if not hidden.any():
             return None
         name = f"each user's step {number + 1} from the end" if number else "each user's last step"
-        return Fold.of(name, replace(history, events=events.take(~hidden)), events.take(hidden))
+        return Fold.hiding(name, history, hidden)

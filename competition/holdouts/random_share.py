@@ -1,7 +1,5 @@
 """The competition hid a random share of the pairs of a user and an item."""
 
-from dataclasses import replace
-
 from shortlist.competition.clocks import Clock, NoOrder
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.draws import id_hashes, uniform
@@ -36,4 +34,4 @@ def cut_share(history: History, share: float, number: int) -> Fold | None:
     if hidden.all() or not hidden.any():
         return None
     name = f"a random {share:.0%} of the pairs" + f", draw {number + 1}" * bool(number)
-    return Fold.of(name, replace(history, events=events.take(~hidden)), events.take(hidden))
+    return Fold.hiding(name, history, hidden)
