@@ -21,6 +21,7 @@ from shortlist.commands.score import score
 from shortlist.commands.similar import similar
 from shortlist.commands.stats import stats
 from shortlist.commands.submit import submit
+from shortlist.commands.table import table
 from shortlist.commands.track import track
 from shortlist.commands.tune import tune
 from shortlist.commands.upload import upload
@@ -39,7 +40,7 @@ app = Typer(
 )
 for command in (
     *(demo, fetch, init, track, score, check, submit),
-    *(runs, backtest, compare, blend, explain, report, tune, upload),
+    *(runs, backtest, compare, blend, explain, report, tune, table, upload),
     *(stats, similar, rate, keywords),
 ):
     app.command()(command)

@@ -152,16 +152,17 @@ def read_settings(
     return parse_settings(values, " or ".join(dict.fromkeys(origins)), competition, effort)
 
 
-def write_settings(settings: Settings, file: Path, competition: Spec | None = None) -> None:
-    """A TOML file of those that differ from the defaults."""
-    changes = dotted(settings.as_dict()).items()
+def changes_from_defaults(settings: Settings, competition: Spec | None = None) -> dict[str, Any]:
+    """By dotted key. The competition's own settings count as defaults."""
     defaults = dotted(parse_settings({}, competition=competition).as_dict())
+    values = dotted(settings.as_dict()).items()
+    return {key: value for key, value in values if value not in (defaults.get(key), None, {})}
+
+
+def write_settings(values: Mapping[str, Any], file: Path) -> None:
+    """A TOML file, from dotted keys."""
     # JSON's numbers, strings, booleans and lists are TOML's too.
-    lines = [
-        f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
-        for key, value in changes
-        if value not in (defaults.get(key), None)
-    ]
+    lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items()]
     with atomic(file) as stream:
         stream.write("".join(lines).encode())
 

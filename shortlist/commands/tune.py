@@ -1,5 +1,7 @@
-"""`tune`: search a model's settings on inner windows, and write the best to a settings file."""
+"""`tune`: search settings on inner folds, and write the best to a settings file."""
 
+import shlex
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -15,53 +17,64 @@ from shortlist.commands.arguments import (
     Seed,
     SettingsFile,
 )
+from shortlist.commands.recipe_arguments import EffortOption
 from shortlist.competition.extras import require_extra
 from shortlist.terminal import print_json, print_table
 
 
 def tune(
-    model: Annotated[str, Argument(help="A generator's name, `ranker` or `demand`.")],
     data: Data,
+    model: Annotated[str | None, Argument(help="A generator's name, `ranker` or `demand`.")] = None,
+    space: Annotated[
+        Path | None, Option(help="A TOML file of ranges or choices, for any settings.")
+    ] = None,
     competition: CompetitionFile = None,
     encoding: Encoding = None,
     out: Out = DEFAULT_OUT,
     track: Annotated[str | None, Option(help="By default, the first.")] = None,
     seconds: Annotated[float, Option(min=0, help="The time budget.")] = 300,
     trials: Annotated[int | None, Option(min=1, help="Stop after this many more.")] = None,
+    effort: EffortOption = "default",
     seed: Seed = 0,
     settings_file: SettingsFile = None,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Search a model's settings on inner windows. Run it again to go on searching."""
+    """Search settings on inner folds. Run it again to go on searching."""
     require_extra("tune", "optuna", by="tune")
     from shortlist.competition.load import load_competition
+    from shortlist.competition.options import read_toml
     from shortlist.pipeline.recipe import Recipe
     from shortlist.pipeline.track import choose_tracks
-    from shortlist.settings import read_settings, write_settings
-    from shortlist.tuning.search import search
+    from shortlist.settings import read_settings
+    from shortlist.tuning.plan import Plan
+    from shortlist.tuning.search import Budget, search
 
     loaded = load_competition(data, competition, encoding)
-    start = Recipe(read_settings(settings_file, overrides or [], loaded.spec), seed)
+    start = Recipe(read_settings(settings_file, overrides or [], loaded.spec, effort), seed)
     chosen = choose_tracks(loaded, [track or "all"])[0]
-    tuned = search(loaded, chosen, model, start, out / "tuning", seconds, trials)
-    file = tuned.journal.with_suffix(".toml")
-    write_settings(tuned.settings, file, loaded.spec)
-    scores = {"start": tuned.start_score, "best": tuned.best_score}
+    plan = Plan.of(start, model, read_toml(space) if space else None)
+    found = search(loaded, chosen, plan, out / "tuning", Budget(seconds, trials))
+    scores, metric = {"start": found.start_score, "best": found.best_score}, chosen.metric
     if as_json:
         print_json(
             {
-                chosen.metric.name: scores,
-                "trials": tuned.trials,
-                "best": tuned.best,
-                "file": str(file),
+                "metric": metric.name,
+                metric.name: scores,
+                "trials": len(found.scores),
+                "best": found.best,
+                "improved": found.improved,
+                "luck": found.luck,
+                "file": str(found.file),
             }
         )
         return
+    scored = f"{plan.alone} alone" if plan.alone else "the ensemble"
     title = (
-        f"{chosen.metric} of {model} on inner folds of {chosen.name}, after {tuned.trials} trials"
+        f"{metric} of {scored} on inner folds of {chosen.name}, after {len(found.scores)} trials"
     )
-    print_table(["settings", str(chosen.metric)], scores.items(), title)
-    alone = f" --model {model}" if model in start.generators else ""
-    print("The best was chosen on these windows, so confirm it by giving `track` these options:")
-    print(f"--settings {file}{alone}")
+    print_table(["settings", str(metric)], scores.items(), title)
+    print(found.verdict)
+    if found.improved:
+        print("It was chosen on these folds, so confirm it by giving `track` these options:")
+        print(shlex.join(["--settings", str(found.file)]))

@@ -96,7 +96,13 @@ class Cluster:
     @contextmanager
     def _delivered(self, task: object) -> Iterator[Callable[[bytes], bytes]]:
         """Put `task` on every worker, and give a small function that calls it there."""
-        pickled, name = cloudpickle.dumps(task), f"{self.client.id}-{uuid4().hex}"
+        try:
+            pickled, name = cloudpickle.dumps(task), f"{self.client.id}-{uuid4().hex}"
+        except (TypeError, pickle.PicklingError) as error:
+            raise InputError(
+                f"your own code holds something that can't be sent to Dask's workers: {error}. "
+                "Let go of it once the model is fitted, or run without workers."
+            ) from error
         if len(pickled) > MAX_TASK_BYTES:
             raise InputError(
                 f"the fitted models take {len(pickled):,} bytes, and Dask can send "
@@ -161,9 +167,12 @@ class Cluster:
     def _explaining_failures(self) -> Iterator[None]:
         try:
             yield
-        except ImportError:
+        except ImportError as error:
             self._require_our_code()  # It may have joined since the first check.
-            raise
+            raise InputError(
+                f"a worker can't import what this run needs: {error}. Install it there, "
+                "or run without workers."
+            ) from error
         except KilledWorker as error:
             raise InputError(
                 f"one block kept killing its worker, last at {error.last_worker.address}. "

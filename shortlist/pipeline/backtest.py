@@ -7,6 +7,7 @@ from pathlib import Path
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.parallel.workers import Workers
+from shortlist.pipeline.audit import audit
 from shortlist.pipeline.evaluation import Evaluation, evaluate
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.track import can_validate, choose_tracks, running
@@ -36,6 +37,7 @@ def run_backtest(
         can_validate(competition, track, required=True)
     found: dict[str, list[Evaluation]] = {track.name: [] for track in tracks}
     with running(competition, recipe, out, note, workers) as run:
+        run.leaks = audit(run.stages, tracks, submitting=False)
         for number in range(folds):
             # A track's folds have no gaps, so that a fold's number says which it is.
             alive = [track for track in tracks if len(found[track.name]) == number]

@@ -27,7 +27,7 @@ def stages_for(
         runs = [run for run in runs if run.record.fingerprint == loaded.fingerprint]
     if runs:
         return StoredStages(
-            loaded or runs[-1].competition(data, file, encoding), _recipe(runs[-1]), cache
+            loaded or runs[-1].competition(data, file, encoding), recipe_of(runs[-1]), cache
         )
     if loaded:
         return StoredStages(loaded, Recipe(parse_settings({}, competition=loaded.spec)), cache)
@@ -36,7 +36,7 @@ def stages_for(
     raise InputError(f"{out} holds no `track` run. Make one, or name the data with --data.")
 
 
-def _recipe(run: Run) -> Recipe:
+def recipe_of(run: Run) -> Recipe:
     record = run.record
     used = {
         *record.settings["sources"],
@@ -45,8 +45,8 @@ def _recipe(run: Run) -> Recipe:
     }
     if own := sorted(used - {*GENERATORS, *FAMILIES, *RANKERS}):
         raise InputError(
-            f"run {run.id} used your own {own[0]!r} from Python, which a command can't load. "
-            "Name another with --run."
+            f"run {run.id} used your own {own[0]!r} from Python, which isn't stored with "
+            "it. Pass the Run that Python returned to `shortlist.explain`, or name another run."
         )
     model = next(iter(record.tracks.values())).model
     settings = parse_settings(record.settings, f"run {run.id}")

@@ -18,6 +18,7 @@ from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.spec import Split
 from shortlist.competition.splits import track_repeats, validation_truth
 from shortlist.parallel.workers import Workers
+from shortlist.pipeline.audit import audit
 from shortlist.pipeline.evaluation import blank_record, evaluate, sharing_a_task
 from shortlist.pipeline.idle import warn_of_idle_settings
 from shortlist.pipeline.passes import Pass
@@ -41,12 +42,15 @@ class Running:
         self.draft, self.stages, self.note = draft, stages, note
         self.started, self.clock = datetime.now(UTC), time.monotonic()
         self.seconds: dict[str, float] = {}
+        self.leaks: dict[str, list[str]] = {}  # by track
 
     def lap(self, step: str) -> None:
         self.seconds[step] = time.monotonic() - self.clock - sum(self.seconds.values())
 
     def finish(self, tracks: dict[str, TrackRecord], **fields: Any) -> Run:
         recipe = self.stages.recipe
+        for name, leaks in self.leaks.items():
+            tracks[name].leaks = leaks
         record = RunRecord.of(
             self.stages.competition,
             started=self.started,
@@ -83,6 +87,7 @@ def run_tracks(
     tracks = choose_tracks(competition, names)
     with running(competition, recipe, out, note, workers) as run:
         scored = [track for track in tracks if can_validate(competition, track, validate_only)]
+        run.leaks = audit(run.stages, tracks, submitting=not validate_only)
         records = _pass(run.stages, "validation", scored, run.draft.path / "validation")
         run.lap("validation")
         if not validate_only:

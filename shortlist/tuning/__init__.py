@@ -1,1 +1,1 @@
-"""Searching a model's settings with Optuna, on inner windows only."""
+"""Searching a model's settings with Optuna, on inner folds only."""

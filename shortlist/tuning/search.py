@@ -2,102 +2,132 @@
 
 import logging
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from uuid import uuid4
 
-import numpy as np
 import optuna
 from filelock import FileLock
 from optuna.storages.journal import JournalFileBackend, JournalStorage
-from optuna.trial import TrialState
+from optuna.trial import FrozenTrial, TrialState
+from scipy.special import ndtri
 
 from shortlist.cache import Cache
 from shortlist.competition.competition import Competition, Track
-from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.splits import history_before
-from shortlist.models.registry import GENERATORS
-from shortlist.pipeline.evaluation import evaluate
-from shortlist.pipeline.recipe import Recipe
+from shortlist.intervals import CONFIDENCE
+from shortlist.pipeline.audit import audit
 from shortlist.pipeline.stored import StoredStages
+from shortlist.progress import with_progress
 from shortlist.provenance import code_fingerprint
-from shortlist.settings import Settings, parse_settings
+from shortlist.settings import changes_from_defaults, write_settings
 from shortlist.terminal import quietly
-from shortlist.tuning.spaces import SPACES
+from shortlist.tuning.inner import InnerScore
+from shortlist.tuning.outcome import Outcome
+from shortlist.tuning.plan import Plan
 
-INNER_FOLDS = 1, 2
-MOST_ROWS = 5000  # of each fold
+LUCK = "luck"  # kept with each trial: half the 95% interval of its gain over the start
+PERCENT = 100
 
 logger = logging.getLogger("shortlist")
 
 
 @dataclass(frozen=True)
-class Tuned:
-    settings: Settings  # the starting ones, with the best trial's changes
-    best: dict[str, Any]
-    start_score: float
-    best_score: float
-    trials: int  # earlier searches' included
-    journal: Path
+class Budget:
+    seconds: float
+    trials: int | None = None  # beyond those of earlier searches
+
+    def __post_init__(self) -> None:
+        if not self.seconds >= 0 or (self.trials is not None and self.trials < 1):
+            raise InputError("a search needs 0 seconds or more, and 1 trial or more.")
 
 
 def search(
-    competition: Competition,
-    track: Track,
-    model: str,
-    start: Recipe,
-    folder: Path,
-    seconds: float,
-    trials: int | None = None,
-) -> Tuned:
-    """The first trial is `start` itself. No later one begins unless it should end in time."""
-    if model not in SPACES:
-        raise InputError(f"there is no model {model!r} to tune. {suggest(model, SPACES)}")
-    deadline = time.monotonic() + seconds
-    start = replace(start, model=model if model in GENERATORS else None)
-
-    def changed(values: dict[str, Any]) -> dict[str, Any]:
-        settings = start.settings.as_dict()
-        return settings | {model: settings[model] | values}
-
+    competition: Competition, track: Track, plan: Plan, folder: Path, budget: Budget
+) -> Outcome:
+    """The first trial is the start itself. No later one begins unless it should end in time."""
+    started = time.monotonic()
     # Most trials' stages are never wanted again, so they stay out of the real cache.
     with TemporaryDirectory() as scratch:
-        cache = Cache(Path(scratch))
-        history = history_before(competition, "validation", track)
-        identity = history.fingerprint, track.spec, start.key(), code_fingerprint()
-        journal = folder / f"{model}-{fingerprint(identity)[:12]}.journal"
-        study = _open_study(journal, start.seed)
-        done, slowest = study.get_trials(states=[TrialState.COMPLETE]), 0.0
-        if done:
-            logger.info("resuming after %d trials", len(done))
-        last = None if trials is None else len(done) + trials
-        while not done or (len(done) != last and time.monotonic() + slowest < deadline):
-            began, trial = time.monotonic(), study.ask(SPACES[model] if done else None)
-            settings = parse_settings(changed(trial.params))
+        store = Cache(Path(scratch, "cache"))
+        first = StoredStages(competition, plan.recipe({}), store)
+        with quietly():
+            audit(first, [track], submitting=False)
+        journal = folder / _journal_name(first, track, plan)
+        study = _open_study(journal, plan.start.seed)
+        done = study.get_trials(states=[TrialState.COMPLETE])
+        if earlier := len(done):
+            logger.info("resuming after %d trials", earlier)
+        start_score = cache(lambda: InnerScore.of(first, track, Path(scratch)))
+
+        def run_trial() -> FrozenTrial:
+            trial = study.ask(plan.space if done else None)
             with quietly():
-                score = inner_score(
-                    StoredStages(competition, replace(start, settings=settings), cache), track
-                )
-            done.append(study.tell(trial, score))
-            slowest = max(slowest, time.monotonic() - began)
-            logger.info("trial %d: %.4f (best %.4f)", len(done), score, study.best_value)
-    best = study.best_params
-    return Tuned(
-        parse_settings(changed(best)), best, done[0].values[0], study.best_value, len(done), journal
+                stages = StoredStages(competition, plan.recipe(trial.params), store)
+                score = InnerScore.of(stages, track, Path(scratch)) if done else start_score()
+                trial.set_user_attr(LUCK, score.luck(start_score()))
+            told = study.tell(trial, score.value)
+            logger.info("trial %d: %.4f (best %.4f)", len(done) + 1, score.value, study.best_value)
+            return told
+
+        def percents() -> Iterator[int]:
+            """Run the trials, and count off the budget as it is spent."""
+            slowest, counted = 0.0, 0
+            while not done or (
+                len(done) - earlier != budget.trials
+                and _different(done) < plan.size
+                and time.monotonic() + slowest < started + budget.seconds
+            ):
+                began = time.monotonic()
+                done.append(run_trial())
+                slowest = max(slowest, time.monotonic() - began)
+                by_time = (time.monotonic() - started) / budget.seconds if budget.seconds else 1
+                by_trials = (len(done) - earlier) / budget.trials if budget.trials else 0
+                spent = int(PERCENT * min(max(by_time, by_trials), 1))
+                yield from range(counted, counted := spent)
+
+        for _ in with_progress(percents(), PERCENT, "tuning"):
+            pass
+
+    best = max(done, key=lambda trial: trial.values[0])
+    settings = changes_from_defaults(plan.settings(best.params), competition.spec)
+    settings |= plan.changes(best.params)  # even where they are defaults, which an effort changes
+    write_settings(settings, file := journal.with_suffix(".toml"))
+    return Outcome(
+        metric=track.metric,
+        scores=[trial.values[0] for trial in done],
+        tried=[plan.values(trial.params) for trial in done],
+        best=plan.values(best.params),
+        luck=_luck_of_the_best(best, _different(done)),
+        settings=settings,
+        file=file,
     )
 
 
-def inner_score(stages: StoredStages, track: Track) -> float:
-    """The recipe's score on the folds before the validation fold, which plays no part."""
-    folds = [evaluate(stages, [track], fold, most_rows=MOST_ROWS) for fold in INNER_FOLDS]
-    if not (values := [f[track.name].per_user[stages.recipe.final] for f in folds if f]):
-        raise InputError(
-            f"the log holds no inner fold with {track.name}'s users. "
-            "It is too short to cut one before the validation fold."
-        )
-    return float(np.concatenate(values).mean())
+def _different(trials: list[FrozenTrial]) -> int:
+    """How many, beside the start."""
+    return len({str(sorted(trial.params.items())) for trial in trials if trial.params})
+
+
+def _luck_of_the_best(best: FrozenTrial, tried: int) -> float:
+    """The best of many trials gains more by luck than any one does (Bonferroni's correction)."""
+    tail = (1 - CONFIDENCE) / 2
+    return float(best.user_attrs[LUCK] * ndtri(tail / max(tried, 1)) / ndtri(tail))
+
+
+def _journal_name(stages: StoredStages, track: Track, plan: Plan) -> str:
+    """An edit to the user's own code can't be seen, so a search that has any starts afresh."""
+    history = history_before(stages.competition, "validation", track)
+    space = plan.keys, repr(plan.space)
+    own = None if stages.cacheable else uuid4().hex
+    identity = history.fingerprint, track.spec, stages.recipe.key(), space, own, code_fingerprint()
+    return f"{plan.alone or 'ensemble'}-{fingerprint(identity)[:12]}.journal"
 
 
 def _open_study(journal: Path, seed: int) -> optuna.Study:

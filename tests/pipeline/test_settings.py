@@ -1,7 +1,7 @@
 import pytest
 
 from shortlist.competition.errors import InputError
-from shortlist.settings import read_settings, write_settings
+from shortlist.settings import changes_from_defaults, read_settings, write_settings
 
 
 def test_set_overrides_the_file_key_by_key(tmp_path):
@@ -53,6 +53,6 @@ def test_written_settings_hold_only_the_changes_and_read_back_the_same(tmp_path)
         "word2vec.vectors=詞 向量.bin",
     ]
     settings, file = read_settings(None, changes), tmp_path / "out.toml"
-    write_settings(settings, file)
+    write_settings(changes_from_defaults(settings), file)
     assert len(file.read_text(encoding="utf-8").splitlines()) == len(changes)
     assert read_settings(file, []).as_dict() == settings.as_dict()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import shortlist
 from shortlist.models.registry import GENERATORS
 from shortlist.settings import parse_settings
 from shortlist.tuning.spaces import SPACES
@@ -24,8 +25,8 @@ def tune(cli, tmp_path):
 def test_improves_on_a_bad_start_and_writes_a_file_that_track_takes(shop, tune, track):
     result = tune("ease", shop, "--trials", "6", "--set", "ease.regularization=0.001")
     assert result["map"]["best"] > result["map"]["start"]
-    assert tomllib.loads(Path(result["file"]).read_text()) == {"ease": result["best"]}
-    run = track(shop, "--settings", result["file"], "--model", "ease")
+    assert tomllib.loads(Path(result["file"]).read_text())["ease"] == result["best"]
+    run = track(shop, "--settings", result["file"], "--effort", "quick")
     settings = json.loads((run.path / "run.json").read_text())["settings"]
     assert settings["ease"].items() >= result["best"].items()
 
@@ -37,7 +38,7 @@ def test_a_second_search_goes_on_from_the_first(shop, tune):
 
 
 def test_with_no_time_only_the_starting_settings_are_tried(shop, tune):
-    result = tune("ranker", shop, "--seconds", "0")
+    result = tune("ranker", shop, "--seconds", "0", "--effort", "quick")
     assert (result["trials"], result["best"]) == (1, {})
 
 
@@ -53,13 +54,69 @@ def test_every_model_has_a_space_whose_ends_are_valid_settings():
     assert SPACES.keys() == {*GENERATORS, "ranker", "demand"}
     for model, space in SPACES.items():
         for key, values in space.items():
-            for value in getattr(values, "choices", None) or (values.low, values.high):
+            for value in values:
                 assert parse_settings({f"{model}.{key}": value}).as_dict()[model][key] == value
 
 
 def test_refusals_name_their_cause(shop, cli, tmp_path, monkeypatch):
     short = write_log(tmp_path / "short", draw_log(days=20))
-    assert "no inner window" in cli("tune", "als", "--data", short, "--out", tmp_path).err
+    assert "no inner fold" in cli("tune", "als", "--data", short, "--out", tmp_path).err
     assert "Did you mean 'als'" in cli("tune", "alss", "--data", shop, "--out", tmp_path).err
     monkeypatch.setitem(sys.modules, "optuna", None)
     assert 'pip install ".[tune]"' in cli("tune", "als", "--data", shop).err
+
+
+def test_a_real_gain_is_suggested_with_the_ensemble_on(shop, cli, tmp_path):
+    (space := tmp_path / "space.toml").write_text("svd.factors = [6]")
+    options = "--space", space, "--set", "svd.factors=1", "--out", tmp_path
+    outcome = cli("tune", "svd", "--data", shop, *options)
+    option, file = outcome.out.splitlines()[-1].split()
+    written = tomllib.loads(Path(file).read_text())
+    assert (option, written["svd"]) == ("--settings", {"factors": 6})
+    assert written["sources"] == [*parse_settings({}).sources, "svd"]
+
+
+def test_the_best_of_trials_that_differ_by_luck_is_no_gain(shop, cli, tmp_path):
+    (space := tmp_path / "space.toml").write_text("regularization = {low = 0.009, high = 0.011}")
+    options = "--space", space, "--set", "bpr.regularization=0.01", "--trials", 6, "--out", tmp_path
+    text = cli("tune", "bpr", "--data", shop, *options).out
+    assert "found nothing better than the start" in text
+    assert "--settings" not in text
+
+
+def test_the_file_repeats_the_best_trial_under_the_competitions_settings(shop, tmp_path):
+    file = shop / "competition.toml"
+    rules = file.read_text().replace("k = 5", 'k = 5\nmetric = "ndcg"')
+    file.write_text(rules + "[settings]\nranker.trees = 2\nranker.min_leaf = 5\npool.size = 6")
+    competition = shortlist.load(shop)
+    space = {"ranker": {"min_leaf": [100]}, "pool.size": (20, 40), "features": [["repeats"]]}
+    tuned = shortlist.tune(competition, space=space, trials=3, effort="quick", out=tmp_path)
+    run = shortlist.backtest(competition, settings=tuned.file, out=tmp_path)
+    inner = run.record.tracks["next"].folds[1:]
+    total = sum(fold.users * fold.scores["blend"].value for fold in inner)
+    assert tuned.best_score == pytest.approx(total / sum(fold.users for fold in inner))
+    assert tuned.trials["pool.size"][1:].between(20, 40).all()
+    assert "NDCG@5" in repr(tuned)
+
+
+def test_a_search_ends_when_every_choice_has_been_tried(shop, tmp_path):
+    space = {"measure": ["cosine", "jaccard"]}
+    tuned = shortlist.tune(shortlist.load(shop), "item-knn", space=space, out=tmp_path)
+    assert set(tuned.trials.measure[1:]) == {"cosine", "jaccard"}
+
+
+@pytest.mark.parametrize(
+    ("space", "message"),
+    [
+        ({"als.factor": (4, 8)}, "Did you mean 'factors'"),
+        ({"als.factors": (0, 8)}, "als.factors"),
+        ({"als.factors": (8, 4)}, "low must be below high"),
+        ({"als.factors": 8}, "a list of choices"),
+        ({"als.factors": {"low": 1, "hi": 3}}, "Did you mean 'high'"),
+        ({}, "nothing to tune"),
+    ],
+)
+def test_a_bad_space_is_refused_before_any_trial(space, message, shop, tmp_path):
+    with pytest.raises(shortlist.InputError, match=message):
+        shortlist.tune(shortlist.load(shop), space=space, out=tmp_path)
+    assert not (tmp_path / "tuning").exists()

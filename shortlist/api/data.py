@@ -1,0 +1,147 @@
+"""A competition, from a folder or from DataFrames."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from shortlist.api.display import Shown
+from shortlist.competition import competition as core
+from shortlist.competition.errors import InputError
+from shortlist.competition.holdouts.holdout import Holdout
+from shortlist.competition.holdouts.registry import holdout_of
+from shortlist.competition.lists import IdLists
+from shortlist.competition.load import competition_from_frames, load_competition
+from shortlist.competition.metrics.metric import Metric
+from shortlist.competition.metrics.registry import METRICS
+from shortlist.competition.reading.folder import Folder, Frames, Sources
+from shortlist.competition.splits import validation_truth
+from shortlist.frames.events import events_frame, lists_frame
+from shortlist.frames.naming import Naming, text_columns
+
+File: TypeAlias = str | PathLike[str]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Competition(Shown, core.Competition):
+    """The data and its rules. Fold 0 is the validation fold, and higher numbers are earlier."""
+
+    text_columns: frozenset[str] = frozenset()
+
+    @cached_property
+    def naming(self) -> Naming:
+        return Naming.of(self, self.text_columns)
+
+    def history(self, fold: int | None = None) -> pd.DataFrame:
+        """The events before a fold, as a function is handed them. By default, all of them."""
+        holdout = holdout_of(self)
+        if fold is None:
+            return events_frame(holdout.history, self.naming)
+        if fold < 0 or (cut := holdout.fold(fold)) is None:
+            raise InputError(f"{self.spec.name} has no fold {fold}. The latest is fold 0.")
+        return events_frame(cut.history, self.naming)
+
+    def labels(self, track: str | None = None, fold: int = 0) -> pd.DataFrame:
+        """A row for each true pair of a fold."""
+        chosen = self.one_track(track)
+        return lists_frame(self.truth(chosen, fold), chosen, self.naming).drop(columns="rank")
+
+    def truth(self, track: core.Track, fold: int) -> IdLists:
+        if fold < 0 or (truth := validation_truth(self, track, fold)) is None:
+            raise InputError(f"{track.name} has no labels in fold {fold}. The latest is fold 0.")
+        return truth
+
+    def one_track(self, name: str | None) -> core.Track:
+        """The name may be left out if there is only one."""
+        if name is None and len(self.tracks) != 1:
+            raise InputError(f"name a track with `track=`: {', '.join(self.tracks) or 'none'}.")
+        return self.track(next(iter(self.tracks)) if name is None else name)
+
+    def _optional_parts(self, logs: list[core.Log]) -> list[object]:
+        """Runs with another holdout have other labels, so they must not be compared."""
+        own = [("own holdout", self.own_holdout.__name__)] if self.own_holdout else []
+        return [*super()._optional_parts(logs), *own]
+
+    def _headline(self) -> str:
+        log = self.log
+        return (
+            f"Competition {self.spec.name}: {len(log):,} events, {len(log.user.categories):,} "
+            f"users, {len(log.item.categories):,} items; tracks: {', '.join(self.tracks) or 'none'}"
+        )
+
+    def _table(self) -> pd.DataFrame:
+        rows = {
+            name: {"metric": str(track.metric), "rows to predict": len(track.users)}
+            for name, track in self.tracks.items()
+        }
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis(columns="track")
+
+
+def load(
+    data: File,
+    competition: File | None = None,
+    encoding: str | None = None,
+    *,
+    metric: type[Metric] | None = None,
+    holdout: type[Holdout] | None = None,
+) -> Competition:
+    """A competition from its folder or zip. `competition` is a file or a preset's name.
+
+    `metric` and `holdout` are classes of your own, in place of those that the competition names.
+    """
+    named = None if competition is None else str(competition)
+    return adopted(load_competition(Path(data), named, encoding), metric=metric, holdout=holdout)
+
+
+def from_frames(
+    spec: Mapping[str, Any],
+    frames: Mapping[str, Any],
+    *,
+    metric: type[Metric] | None = None,
+    holdout: type[Holdout] | None = None,
+) -> Competition:
+    """A competition from a competition file's keys, and a DataFrame for each file they name."""
+    return adopted(competition_from_frames(spec, frames), Frames(frames), metric, holdout)
+
+
+def adopted(
+    loaded: core.Competition,
+    sources: Sources | None = None,
+    metric: type[Metric] | None = None,
+    holdout: type[Holdout] | None = None,
+) -> Competition:
+    """With what the API adds. Without `sources`, it was loaded from a folder."""
+    sources = sources or Folder.at(Path(loaded.origin.data or ""), loaded.origin.encoding)
+    parts = {field.name: getattr(loaded, field.name) for field in fields(loaded)}
+    if metric is not None:
+        require_metric(metric)
+        parts["tracks"] = {n: replace(t, own_metric=metric) for n, t in loaded.tracks.items()}
+    if holdout is not None:
+        parts["own_holdout"] = require_subclass(holdout, Holdout)
+    return Competition(**parts, text_columns=text_columns(loaded.spec, sources))
+
+
+def require_competition(competition: object, verb: str) -> None:
+    if not isinstance(competition, Competition):
+        raise InputError(f"`{verb}` takes a competition. Make one with `load` or `from_frames`.")
+
+
+def require_metric(metric: Any) -> None:
+    require_subclass(metric, Metric, "name", "title")
+    if METRICS.get(metric.name, metric) is not metric:
+        raise InputError(f"the name {metric.name!r} is a built-in metric's. Choose another.")
+
+
+def require_subclass(kind: Any, base: type, *attributes: str) -> Any:
+    if not (isinstance(kind, type) and issubclass(kind, base)):
+        raise InputError(f"{kind!r:.80} must be a subclass of {base.__name__}: the class itself.")
+    lacking = [name for name in attributes if not isinstance(getattr(kind, name, None), str)]
+    lacking += sorted(kind.__abstractmethods__) if inspect.isabstract(kind) else []  # type: ignore[attr-defined]
+    if lacking:
+        raise InputError(f"{kind.__name__} must set `{lacking[0]}`, as a {base.__name__} does.")
+    return kind

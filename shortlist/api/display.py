@@ -1,0 +1,32 @@
+"""How the API's objects print: in a line, and as a table in a notebook."""
+
+from abc import ABC, abstractmethod
+from html import escape
+
+import pandas as pd
+
+from shortlist.streams import one_line
+
+
+class Shown(ABC):
+    @abstractmethod
+    def _headline(self) -> str: ...
+
+    @abstractmethod
+    def _table(self) -> pd.DataFrame: ...
+
+    def _warnings(self) -> list[str]:
+        return []
+
+    def __repr__(self) -> str:
+        return "\n".join(map(one_line, [f"<{self._headline()}>", *self._warnings()]))
+
+    def _repr_html_(self) -> str:
+        warnings = (f'<p style="color: #d92d20">{escape(line)}</p>' for line in self._warnings())
+        table = self._table()
+        cells = table.to_html(float_format="{:.4f}".format, na_rep="", border=0) * (not table.empty)
+        # The classes keep a `$` in a user's text from being set as mathematics.
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<p><b>{escape(self._headline())}</b></p>{''.join(warnings)}{cells}</div>"
+        )

@@ -1,0 +1,152 @@
+"""A recipe from Python's arguments: settings, and functions, classes and models of the user's."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import chain, count
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from shortlist.api.data import Competition, File, require_subclass
+from shortlist.competition.errors import InputError
+from shortlist.competition.options import read_toml
+from shortlist.competition.reading.tables import is_frame
+from shortlist.efforts import Effort
+from shortlist.ensembles.ensemble import BLEND, POOL, RANKER
+from shortlist.ensembles.pool import VOTES
+from shortlist.ensembles.rankers.estimator import Estimator, estimator_name, is_estimator
+from shortlist.ensembles.rankers.ranker import Ranker
+from shortlist.ensembles.rankers.registry import RANKERS
+from shortlist.features.families import FAMILIES
+from shortlist.features.feature import Feature
+from shortlist.frames.functions import FunctionFeature, FunctionGenerator, subclass_for, unwrapped
+from shortlist.models.generator import Generator
+from shortlist.models.registry import GENERATORS
+from shortlist.pipeline.audit import ONLY_BLEND
+from shortlist.pipeline.recipe import Recipe
+from shortlist.settings import OwnCode, Settings, parse_settings
+
+# One of them, several, or a mapping that gives each a name.
+Parts: TypeAlias = Any
+SettingsSource: TypeAlias = Mapping[str, Any] | File | None
+
+# A run's scores, weights and settings go by the names of its generators and rankers.
+MODEL_NAMES = {*GENERATORS, *RANKERS, *Settings.model_fields, RANKER, BLEND, POOL, VOTES}
+
+
+def recipe_from(
+    competition: Competition,
+    *,
+    effort: Effort,
+    settings: SettingsSource,
+    generators: Parts,
+    features: Parts,
+    rankers: Parts = (),
+    seed: int,
+    model: str | None = None,
+) -> Recipe:
+    values, models = _settings(settings), set(MODEL_NAMES)
+    own_generators = [_generator(*part, models, competition) for part in _named(generators)]
+    families = set(FAMILIES)
+    own_features = [_feature(*part, families, competition) for part in _named(features)]
+    chosen = [_ranker(*part, models) for part in _named(rankers)]
+    if chosen:
+        if "rankers" in values:
+            raise InputError("`rankers` is both an argument and a setting. Keep the argument.")
+        values["rankers"] = [one if isinstance(one, str) else one.name for one in chosen]
+    own = OwnCode(own_generators, own_features, [one for one in chosen if not isinstance(one, str)])
+    return Recipe(
+        parse_settings(values, "settings", competition.spec, effort, own), seed, model, own
+    )
+
+
+def _settings(settings: SettingsSource) -> dict[str, Any]:
+    if isinstance(settings, str | PathLike):
+        return read_toml(Path(settings))
+    if not isinstance(settings, Mapping | None):
+        raise InputError('`settings` must be a mapping, such as {"als.factors": 32}, or a file.')
+    return dict(settings or {})
+
+
+def _named(parts: Parts) -> Iterator[tuple[Any, str | None]]:
+    """Each with the name that its owner gave it, if any."""
+    if isinstance(parts, Mapping):
+        yield from ((part, str(name)) for name, part in parts.items())
+    elif isinstance(parts, Iterable) and not (isinstance(parts, str) or hasattr(parts, "shape")):
+        single = is_estimator(parts)  # an ensemble of trees can be iterated over
+        yield from ((part, None) for part in ([parts] if single else parts))
+    elif parts is not None:
+        yield parts, None
+
+
+def _generator(part: Any, name: str | None, taken: set[str], data: Competition) -> type[Generator]:
+    if not _is_function(part):
+        return _class(part, Generator, name, taken)
+    name = name or _function_name(part, "generator")
+    # `model=` and the settings refer to it by name, so that is never changed behind their back.
+    name = _claim(name if name in MODEL_NAMES else _unused(name, taken), taken)
+    return subclass_for(FunctionGenerator, name, part, data.naming)
+
+
+def _feature(part: Any, name: str | None, taken: set[str], data: Competition) -> type[Feature]:
+    if not _is_function(part):
+        return _class(part, Feature, name, taken)
+    if name is None:
+        name = _function_name(part, "feature")
+        name = _unused(f"my_{name}" if name in MODEL_NAMES | {*FAMILIES} else name, taken)
+    return subclass_for(FunctionFeature, _claim(name, taken), part, data.naming)
+
+
+def _ranker(part: Any, name: str | None, taken: set[str]) -> type[Ranker] | str:
+    if isinstance(part, str):
+        return part
+    if is_estimator(part) and not isinstance(part, Ranker):
+        name = _claim(name or _unused(estimator_name(part), taken), taken)
+        return type(name, (Estimator,), {"name": name, "template": part})
+    if not (isinstance(part, type) and issubclass(part, Ranker)):
+        raise InputError(
+            f"{part!r:.80} is no ranker. Give a name such as 'catboost', a model with `fit` and "
+            "`predict` such as LGBMRanker(), or a subclass of Ranker."
+        )
+    return _class(part, Ranker, name, taken)
+
+
+def _is_function(part: Any) -> bool:
+    if is_frame(part) or hasattr(part, "to_frame"):
+        raise InputError(
+            "a table can't be a feature or a generator, as each fold needs its own, so give a "
+            f"function. {ONLY_BLEND}"
+        )
+    return callable(part) and not isinstance(part, type)
+
+
+def _class(part: Any, base: type, name: str | None, taken: set[str]) -> Any:
+    kind = require_subclass(part, base, *([] if name else ["name"]))
+    if name:
+        kind = type(kind.__name__, (kind,), {"name": name, "__doc__": kind.__doc__})
+    _claim(kind.name, taken)
+    return kind
+
+
+def _function_name(function: Callable[..., Any], role: str) -> str:
+    """A partial's includes its keywords, as in `recent_days_7`. A lambda is named by its role."""
+    inner = unwrapped(function)
+    words = [getattr(inner, "__name__", type(inner).__name__).replace("<lambda>", f"my_{role}")]
+    if isinstance(function, partial):
+        plain = (
+            pair for pair in function.keywords.items() if isinstance(pair[1], int | float | str)
+        )
+        words += map(str, chain.from_iterable(plain))
+    return re.sub(r"\W", "_", "_".join(words))
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    return next(n for n in chain([name], (f"{name}_{n}" for n in count(2))) if n not in taken)
+
+
+def _claim(name: str, taken: set[str]) -> str:
+    if name in taken or "." in name:
+        raise InputError(f"the name {name!r} is taken or has a dot. Choose another.")
+    taken.add(name)
+    return name

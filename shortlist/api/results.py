@@ -1,0 +1,181 @@
+"""A run as Python sees it, and the runs in a folder."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+
+from shortlist.api.data import Competition, File, adopted
+from shortlist.api.display import Shown
+from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.spec import Split
+from shortlist.frames.events import lists_frame
+from shortlist.pipeline.recipe import Recipe
+from shortlist.runs import folder
+from shortlist.runs.record import leak_warning
+from shortlist.runs.standings import rank_runs
+from shortlist.submissions.read import read_lists
+
+RUN_COLUMNS = [
+    *("track", "run", "model", "metric", "score", "low", "high", "mean", "spread"),
+    *("tuned", "leaks", "public_score", "changes", "note"),
+]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Run(Shown, folder.Run):
+    """A stored run. It remembers what no file can: DataFrames, and the user's own code.
+
+    A method's `track` may be left out if the run has only one.
+    """
+
+    made_from: Competition | None = None
+    recipe: Recipe | None = None
+
+    @classmethod
+    def of(
+        cls, stored: folder.Run, data: Competition | None = None, recipe: Recipe | None = None
+    ) -> Self:
+        return cls(stored.id, stored.path.absolute(), stored.record, data, recipe)
+
+    @property
+    def out(self) -> Path:
+        """The folder that holds the runs and the cache."""
+        return self.path.parent.parent
+
+    def submission(self, track: str | None = None) -> Path:
+        """The file to upload."""
+        if not self.track(track := self._name(track)).submission:
+            raise InputError(
+                f"run {self.id} has no submission for {track}, as it was only validated. "
+                "Make one with `run`, without `validate_only`."
+            )
+        return self._existing(super().submission(track))
+
+    def validation(self, track: str | None = None, fold: int = 0) -> Path:
+        """The file of predictions for the validation fold, or for an earlier one of a backtest."""
+        record = self.track(track := self._name(track))
+        if record.score is None or not 0 <= fold < max(len(record.folds), 1):
+            raise InputError(f"run {self.id} has no predictions for fold {fold} of {track}.")
+        return self._existing(super().validation(track, fold))
+
+    def predictions(
+        self, track: str | None = None, split: Split = "test", fold: int = 0
+    ) -> pd.DataFrame:
+        """A row for each user and listed item, with its `rank` from 1."""
+        require_split(split)
+        file = self.submission(track) if split == "test" else self.validation(track, fold)
+        data = self.competition()
+        return lists_frame(read_lists(file), data.track(self._name(track)), data.naming)
+
+    def importance(self, track: str | None = None) -> pd.DataFrame:
+        """Each feature's share of the rankers' gain, and what it is."""
+        record = self.track(self._name(track))
+        rows = [(name, gain, record.meanings.get(name)) for name, gain in record.importance.items()]
+        return pd.DataFrame(rows, columns=["feature", "importance", "meaning"]).set_index("feature")
+
+    def folds(self, track: str | None = None) -> pd.DataFrame:
+        """Of a backtest, each model's score on each fold, the latest first."""
+        if not (folds := self.track(self._name(track)).folds):
+            raise InputError(f"run {self.id} is no backtest. Make one with `backtest`.")
+        rows = [{model: score.value for model, score in fold.scores.items()} for fold in folds]
+        return pd.DataFrame(rows, pd.Index([fold.name for fold in folds], name="fold"))
+
+    def summary(self) -> pd.DataFrame:
+        """Each model's validation score with its 95% interval, by track, the best first."""
+        rows = [
+            (name, model, score.value, score.low, score.high)
+            for name, track in self.record.tracks.items()
+            for model, score in sorted(track.scores.items(), key=lambda pair: -pair[1].value)
+        ]
+        columns = ["track", "model", "score", "low", "high"]
+        return pd.DataFrame(rows, columns=columns).set_index(["track", "model"])
+
+    def competition(
+        self, data: Path | None = None, file: str | None = None, encoding: str | None = None
+    ) -> Competition:
+        """The data that the run was made from."""
+        if data or file or encoding:
+            return adopted(super().competition(data, file, encoding))
+        return self.made_from or self._reloaded
+
+    @cached_property
+    def _reloaded(self) -> Competition:
+        if self.record.data is None:
+            raise InputError(
+                f"run {self.id} was made from DataFrames. "
+                "Give its competition to `open_run` as `competition=`."
+            )
+        return adopted(super().competition())
+
+    def _name(self, track: str | None) -> str:
+        if track is None and len(self.record.tracks) != 1:
+            raise InputError(f"name one of the run's tracks: {', '.join(self.record.tracks)}.")
+        return next(iter(self.record.tracks)) if track is None else track
+
+    def _existing(self, file: Path) -> Path:
+        if not file.is_file():
+            raise InputError(f"{file} has been moved or deleted. Make the run again.")
+        return file
+
+    def _headline(self) -> str:
+        scores = (
+            f"{name} {track.metric_label} {track.backtest or format(track.score.value, '.4f')}"
+            if track.score
+            else f"{name} without a score"
+            for name, track in self.record.tracks.items()
+        )
+        kind = "Run" if self.record.kind == "track" else self.record.kind.capitalize()
+        return f"{kind} {self.id}: {', '.join(scores)}"
+
+    def _warnings(self) -> list[str]:
+        leaks = sorted({name for track in self.record.tracks.values() for name in track.leaks})
+        return [leak_warning(leaks)] if leaks else []
+
+    def _table(self) -> pd.DataFrame:
+        tracks = self.record.tracks
+        if self.record.kind == "backtest":
+            table = pd.concat({name: self.folds(name).T for name in tracks})
+            table = table.assign(mean=table.mean(axis=1), spread=table.std(axis=1))
+        else:
+            table = self.summary()
+        # Of an ensemble, the rankers and the blend: its sources would fill a screen.
+        sources = {source for track in tracks.values() for source in track.recall}
+        final = {track.model for track in tracks.values()}
+        table = table[~table.index.get_level_values(1).isin(sources - final)]
+        return table.droplevel(0) if len(tracks) == 1 else table
+
+
+def open_run(
+    name: File = "latest", *, out: File = "out", competition: Competition | None = None
+) -> Run:
+    """A stored run, by its id, the start of that, or its folder.
+
+    One that was made from DataFrames needs its `competition` for whatever reads the data.
+    """
+    stored = folder.find_run(Path(out), str(name))
+    if competition and competition.fingerprint != stored.record.fingerprint:
+        raise InputError(f"run {stored.id} was made from other data than this competition.")
+    return Run.of(stored, competition)
+
+
+def list_runs(out: File = "out") -> pd.DataFrame:
+    """A row for each run and track, the best first. `mean` and `spread` are a backtest's."""
+    rows = [
+        (
+            *(board.track, run.id, run.model, board.metric_label, run.value, run.low, run.high),
+            *((run.backtest.mean, run.backtest.spread) if run.backtest else (None, None)),
+            *(run.tuned, ", ".join(run.leaks), run.public_score, " ".join(run.changes), run.note),
+        )
+        for board in rank_runs(folder.list_runs(Path(out)))
+        for run in board.runs
+    ]
+    numbers = dict.fromkeys(["score", "low", "high", "mean", "spread", "public_score"], float)
+    return pd.DataFrame(rows, columns=RUN_COLUMNS).astype(numbers)
+
+
+def require_split(split: str) -> None:
+    if split not in (splits := ("test", "validation")):
+        raise InputError(f"there is no split {split!r}. {suggest(str(split), splits)}")

@@ -1,0 +1,199 @@
+"""The training table, as DataFrames or as Parquet files."""
+
+import logging
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from shortlist.api.data import Competition, File, require_competition
+from shortlist.api.display import Shown
+from shortlist.api.recipes import Parts, SettingsSource, recipe_from
+from shortlist.cache import Cache
+from shortlist.competition.atomic import atomic
+from shortlist.competition.competition import Track
+from shortlist.competition.errors import InputError
+from shortlist.competition.splits import validation_truth
+from shortlist.efforts import Effort
+from shortlist.pipeline.audit import audit
+from shortlist.pipeline.backtest import DEFAULT_FOLDS, MAX_FOLDS
+from shortlist.pipeline.recipe import Recipe
+from shortlist.pipeline.stored import StoredStages
+from shortlist.pipeline.table import Block, FoldTable
+from shortlist.runs.record import leak_warning
+
+FOLD, GROUP, LABEL = "fold", "group", "label"
+
+logger = logging.getLogger("shortlist")
+
+
+class TrainingTable(Shown):
+    """A row for each candidate, computed when it is asked for.
+
+    The columns are `fold`, `group`, the user, the item, `label`, and then the `features`. The rows
+    of one list are together and share a `group`, which no other list of any fold has. The test's
+    rows have no `fold` or `label`.
+    """
+
+    def __init__(
+        self,
+        competition: Competition,
+        track: Track,
+        recipe: Recipe,
+        out: Path,
+        folds: int,
+        keep_negatives: float,
+    ) -> None:
+        if not 1 <= folds <= MAX_FOLDS:
+            raise InputError(f"the table takes from 1 to {MAX_FOLDS} folds, not {folds}.")
+        if not 0 < keep_negatives <= 1:
+            raise InputError(f"{keep_negatives} is no share of negatives. Give one such as 0.2.")
+        self._data, self._track, self._keep = competition, track, keep_negatives
+        self._stages = stages = StoredStages(competition, recipe, Cache(out / "cache"))
+        numbers = [n for n in range(folds) if validation_truth(competition, track, n)]
+        if len(numbers) < folds:
+            logger.warning("%s: the log holds only %d of %d folds", track.name, len(numbers), folds)
+        self._tables = {fold: FoldTable(stages, track, fold) for fold in [*numbers, None]}
+        # Features and generators of the user's that all but give the labels away.
+        self.leaks = audit(stages, [track], submitting=True).get(track.name, [])
+
+    @property
+    def folds(self) -> dict[int, str]:
+        """Their names, by number. Fold 0 is the validation fold, and higher numbers are earlier."""
+        return {fold: table.now.name for fold, table in self._tables.items() if fold is not None}
+
+    @property
+    def features(self) -> list[str]:
+        """The names of the columns to learn from."""
+        return self.meanings.index.tolist()
+
+    @property
+    def meanings(self) -> pd.Series:
+        """What each of the features is."""
+        taken = {FOLD, GROUP, LABEL, "score", *self._id_columns}
+        lines = {f"feature.{n}" if n in taken else n: line for n, line in self._lines.items()}
+        return pd.Series(lines, name="meaning").rename_axis("feature")
+
+    def train(self) -> pd.DataFrame:
+        """Every fold before the validation fold."""
+        if not (inner := [fold for fold in self.folds if fold]):
+            raise InputError("the table has no fold before the validation fold. Raise `folds`.")
+        return pd.concat([block for n in inner for block in self.blocks(n)], ignore_index=True)
+
+    def validation(self) -> pd.DataFrame:
+        """Fold 0. It keeps all its negatives, as a score without some would be too high."""
+        return self.fold(0)
+
+    def test(self) -> pd.DataFrame:
+        """The rows to predict."""
+        return self.fold(None)
+
+    def fold(self, number: int | None) -> pd.DataFrame:
+        return pd.concat(self.blocks(number), ignore_index=True)
+
+    def blocks(self, fold: int | None) -> Iterator[pd.DataFrame]:
+        """A fold, or with None the test, a few hundred lists at a time."""
+        if fold not in self._tables:
+            raise InputError(f"the table has no fold {fold!r}, only {[*self.folds]}.")
+        blocks = self._tables[fold].blocks([*self._lines], self._keep if fold else 1.0)
+        return (self._frame(block, fold) for block in blocks)
+
+    def write(self, folder: File) -> list[Path]:
+        """Stream it to `fold-N.parquet` and `test.parquet`, beside a `features.csv`."""
+        folder = Path(folder)
+        if folder.is_file():
+            raise InputError(f"{folder} is a file. Name a folder for the table.")
+        names = {fold: "test" if fold is None else f"fold-{fold}" for fold in self._tables}
+        files = {fold: folder / f"{name}.parquet" for fold, name in names.items()}
+        for fold, path in files.items():
+            _write_parquet(self.blocks(fold), path)
+        with atomic(meanings := folder / "features.csv") as file:
+            self.meanings.to_csv(file)
+        for older in sorted(set(folder.glob("fold-*.parquet")) - {*files.values()}):
+            logger.warning("%s is from an earlier table. Don't train on it with these", older)
+        return [*files.values(), meanings]
+
+    @cached_property
+    def _lines(self) -> dict[str, str]:
+        """The test's features, as one that it lacks would be of no use."""
+        return self._tables[None].meanings()
+
+    @property
+    def _id_columns(self) -> list[str]:
+        naming = self._data.naming
+        return [naming.row_column(self._track), naming.user, naming.item]
+
+    def _frame(self, block: Block, fold: int | None) -> pd.DataFrame:
+        table, naming, track = self._tables[fold], self._data.naming, self._track
+        before = [*self._tables.values()][: [*self._tables].index(fold)]
+        used, row = np.unique(block.row, return_inverse=True)
+        rows = table.rows[used]
+        users = track.users_of(rows, "test" if fold is None else "validation")
+        ids = (
+            naming.rows(track, rows)[row],
+            naming.values(naming.user, users)[row],
+            naming.values(naming.item, table.now.history.items.ids, block.item),
+        )
+        columns = {GROUP: block.row + sum(len(other.rows) for other in before)}
+        columns |= dict(zip(self._id_columns, ids, strict=True))
+        if block.labels is not None:
+            labels = block.labels.astype(np.int8)
+            columns = {FOLD: np.full(len(row), fold, np.int8), **columns, LABEL: labels}
+        features = pd.DataFrame(block.matrix, columns=self.features)
+        return pd.concat([pd.DataFrame(columns), features], axis="columns")
+
+    def _headline(self) -> str:
+        return f"Training table of {self._track.name}: {len(self.folds)} folds and the test"
+
+    def _warnings(self) -> list[str]:
+        return [leak_warning(self.leaks)] if self.leaks else []
+
+    def _table(self) -> pd.DataFrame:
+        rows = {
+            "test" if fold is None else fold: {"of": table.now.name, "lists": len(table.rows)}
+            for fold, table in self._tables.items()
+        }
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis(columns=FOLD)
+
+
+def training_table(
+    competition: Competition,
+    track: str | None = None,
+    *,
+    folds: int = DEFAULT_FOLDS,
+    keep_negatives: float = 1.0,
+    out: File = "out",
+    effort: Effort = "default",
+    settings: SettingsSource = None,
+    generators: Parts = (),
+    features: Parts = (),
+    seed: int = 0,
+) -> TrainingTable:
+    """The candidates of the latest `folds` and of the test, with their features and labels.
+
+    The folds before the validation fold keep a random share `keep_negatives` of their negatives.
+    """
+    require_competition(competition, "training_table")
+    recipe = recipe_from(
+        competition,
+        effort=effort,
+        settings=settings,
+        generators=generators,
+        features=features,
+        seed=seed,
+    )
+    chosen = competition.one_track(track)
+    return TrainingTable(competition, chosen, recipe, Path(out), folds, keep_negatives)
+
+
+def _write_parquet(blocks: Iterator[pd.DataFrame], path: Path) -> None:
+    tables = (pa.Table.from_pandas(block, preserve_index=False) for block in blocks)
+    first = next(tables)
+    with atomic(path) as file, parquet.ParquetWriter(file, first.schema) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)

@@ -1,0 +1,142 @@
+"""Ids as the user's own frames hold them, so that a merge with those just works.
+
+Inside, every id is text. Going out, ids are integers if all are written as plain integers, which
+is how pandas reads such a CSV, unless they came from a DataFrame or Parquet column of text. An id
+such as `007` isn't a plain integer, so its zeros are never lost.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from shortlist.competition.arrays import Ints
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.reading.folder import Sources
+from shortlist.competition.reading.ids import locate
+from shortlist.competition.reading.tables import FrameTable, ParquetTable
+from shortlist.competition.reading.typed import as_text, from_pandas
+from shortlist.competition.spec import Spec
+from shortlist.competition.table_specs import EventsSpec
+from shortlist.competition.text import arrow, fullmatch, text_index
+
+PLAIN_INTEGER = r"0|-?[1-9]\d{0,18}"
+
+
+@dataclass(frozen=True)
+class Naming:
+    """The events' column names, and which of the columns of labels hold integers."""
+
+    events: EventsSpec
+    integers: frozenset[str]
+
+    @classmethod
+    def of(cls, competition: Competition, text_columns: frozenset[str]) -> Self:
+        events, tracks = competition.spec.events, competition.tracks.values()
+        logs = [*filter(None, [competition.log, competition.validation_log, competition.openings])]
+        values = {
+            events.user: [
+                competition.users.ids,
+                *(log.user.categories for log in logs),
+                *(track.users_of(track.users, "test") for track in tracks),
+            ],
+            events.item: [competition.items.ids, *(log.item.categories for log in logs)],
+        }
+        for name, column in competition.log.categories.items():
+            values.setdefault(name, [column.categories])
+        if events.kind and competition.log.kind is not None:
+            values[events.kind] = [competition.log.kind.categories]
+        integers = (name for name in values.keys() - text_columns if _are_integers(values[name]))
+        return cls(events, frozenset(integers))
+
+    @property
+    def user(self) -> str:
+        return self.events.user
+
+    @property
+    def item(self) -> str:
+        return self.events.item
+
+    def values(self, column: str, text: pd.Index, positions: Ints | None = None) -> pd.Index:
+        """The values of a column at `positions`, of which -1 stands for a missing one."""
+        if positions is None:
+            return _numbers(text) if column in self.integers else text
+        used, inverse = _distinct(positions, len(text))
+        values = self.values(column, text[used]).array
+        if column in self.integers and (positions < 0).any():
+            values = pd.array(values, "Int64")
+        return pd.Index(values.take(inverse, allow_fill=True))
+
+    def row_column(self, track: Track) -> str:
+        """What a track's rows are called. They are users, unless they are baskets or targets."""
+        if not track.spec.targets and track.owners is None:
+            return self.user
+        return track.header[0] if track.header[0] != self.user else "row"
+
+    def rows(self, track: Track, rows: pd.Index) -> pd.Index:
+        if self.row_column(track) == self.user:
+            return self.values(self.user, rows)
+        return _numbers(rows) if self.user in self.integers and _are_integers([rows]) else rows
+
+    def listed_column(self, track: Track) -> str:
+        """What a track lists: items, or groups of them."""
+        return track.header[1] if track.spec.groups else self.item
+
+    def listed(self, track: Track, ids: pd.Index) -> pd.Index:
+        if track.spec.groups:
+            return _numbers(ids) if _are_integers([ids]) else ids
+        return self.values(self.item, ids)
+
+
+def text_columns(spec: Spec, sources: Sources) -> frozenset[str]:
+    """The events' columns of labels that are stored as text, in a table that has types."""
+    events, found = spec.events, set()
+    names = [events.user, events.item, *filter(None, [events.kind]), *events.categories]
+    for file, layout in [(events.files[0], events), *((join.file, join) for join in events.joins)]:
+        table = sources.table(file, layout, names)
+        if isinstance(table, FrameTable | ParquetTable):
+            held = [name for name in names if table.position(name) is not None]
+            blocks = (arrays for rows, arrays in table.blocks(held) if len(rows)) if held else ()
+            arrays = next(iter(blocks), [])
+            found |= {name for name, a in zip(held, arrays, strict=False) if _is_text(a.type)}
+    return frozenset(found)
+
+
+def positions_of(values: pd.Index, ids: pd.Index) -> Ints:
+    """(values,) where each of the user's ids, of whatever type, is among our `ids`, or -1."""
+    codes, distinct = pd.factorize(values)
+    text = text_index(as_text(from_pandas(pd.Series(distinct))))
+    return np.append(locate(text, ids), -1)[codes]
+
+
+def _distinct(positions: Ints, size: int) -> tuple[Ints, Ints]:
+    """As `np.unique` with its inverse, but without sorting, and with -1 left as it is."""
+    used = np.bincount(positions[positions >= 0], minlength=size) > 0
+    return np.flatnonzero(used), np.append(np.cumsum(used) - 1, -1)[positions]
+
+
+def _are_integers(columns: Iterable[pd.Index]) -> bool:
+    return all(_numbers(column).dtype == np.int64 for column in columns)
+
+
+def _numbers(text: pd.Index) -> pd.Index:
+    """Integers, but for a word among them, such as the `None` that stands for an empty basket."""
+    plain = fullmatch(text, PLAIN_INTEGER)
+    try:
+        numbers = arrow(text[plain]).cast(pa.int64()).to_numpy()
+    except pa.ArrowInvalid:  # beyond 64 bits
+        return text
+    if plain.all():
+        return pd.Index(numbers)
+    mixed = text.to_numpy(object, copy=True)
+    mixed[plain] = numbers
+    return pd.Index(mixed, dtype=object)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    if hasattr(kind, "value_type"):  # a categorical, or lists of ids
+        return _is_text(kind.value_type)
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind)

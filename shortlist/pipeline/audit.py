@@ -1,0 +1,229 @@
+"""Before a run, the user's own features and generators are tried on a sample of each fold.
+
+Code that reads only the history that it is handed can't leak, however strong it is. Such code
+doesn't care what the users are called, so it is told apart by swapping their ids. Code that does
+care brings knowledge from outside, and is judged by what that knowledge does:
+
+- If it all but gives a fold's labels away, the run is flagged.
+- If the ranker would learn from something other than it predicts with, the run is refused.
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from shortlist.competition.arrays import Floats
+from shortlist.competition.competition import Track
+from shortlist.competition.errors import InputError
+from shortlist.competition.history import History
+from shortlist.competition.holdouts.holdout import Fold
+from shortlist.competition.labels import Labelled, fold_queries
+from shortlist.competition.reading.ids import locate
+from shortlist.competition.spec import AUDIENCES, Audience
+from shortlist.competition.splits import validation_truth
+from shortlist.ensembles.leaks import Answers
+from shortlist.features.feature import Columns, Feature, Pairs
+from shortlist.models.generator import Generator
+from shortlist.pipeline.evaluation import sharing_a_task
+from shortlist.pipeline.fitting import learn_from_folds
+from shortlist.pipeline.passes import Pass
+from shortlist.pipeline.stages import Stages
+from shortlist.runs.record import leak_warning
+
+# How many of a fold's rows are tried, and the fewest that anything is concluded from.
+MOST_ROWS, FEWEST_ROWS = 1000, 20
+# The folds' users must be covered at least this well, against the users to predict for.
+LEAST_COVERAGE = 0.75
+# A fixed table was made by a model if its AUC differs this much between folds of so many labels.
+WIDEST_AUC_GAP, FEWEST_LABELS = 0.1, 100
+
+ONLY_BLEND = (
+    "Compute it from the history that it is given, or blend it: "
+    "shortlist.blend([run, shortlist.Outside(test_scores, validation_scores)])."
+)
+
+Own: TypeAlias = type[Generator] | type[Feature]
+
+logger = logging.getLogger("shortlist")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The candidates of some rows of a fold or of the test, and the own code's columns for them."""
+
+    history: History
+    pairs: Pairs
+    columns: dict[Own, Columns]
+    answers: Answers | None  # None for the test
+
+    @classmethod
+    def of(cls, stages: Stages, now: Pass, audience: Audience, of: Fold | Track) -> Self | None:
+        if isinstance(of, Fold):
+            history, labelled = of.history, Labelled.of(of, now.task)
+            users = labelled.users
+        else:
+            history, asked = now.history, now.queries(of, of.users)
+            users = asked.users
+        own = np.flatnonzero(history.audience(audience)[users])
+        rows = np.sort(np.random.default_rng(0).permutation(own)[:MOST_ROWS])
+        if len(rows) == 0 or not (kinds := _own_kinds(stages, history, audience)):
+            return None
+        pool, answers = stages.pool(history, now.task, audience), None
+        if isinstance(of, Fold):
+            pairs = pool.gather(fold_queries(of, now.task, labelled.rows[rows])).pairs
+            answers = Answers.of(pairs, labelled.labels[rows], history, now.holdout.history)
+        else:
+            pairs = pool.gather(asked.take(rows)).pairs
+        return cls(history, pairs, {n: _columns(stages, n, history, pairs) for n in kinds}, answers)
+
+    def covered(self, kind: Own, column: str) -> Floats:
+        """(rows,) 1 where the column says anything of the row's candidates."""
+        values = self.columns.get(kind, {}).get(column, np.zeros(len(self.pairs)))
+        told = np.bincount(self.pairs.row, np.nan_to_num(values) != 0, len(self.pairs.users))
+        return np.sign(told)
+
+
+def audit(stages: Stages, tracks: Sequence[Track], *, submitting: bool) -> dict[str, list[str]]:
+    """By track, the features and generators that leak."""
+    competition, own = stages.competition, stages.recipe.own
+    leaks: dict[str, list[str]] = {}
+    for alike in sharing_a_task(competition, tracks) if own.features or own.generators else []:
+        found = set()
+        for audience in AUDIENCES:
+            if asking := [track for track in alike if track.spec.audience in (None, audience)]:
+                found |= _Audit(stages, asking[0], audience, submitting).leaks()
+        leaks |= {track.name: sorted(found) for track in alike}
+    if names := sorted({name for found in leaks.values() for name in found}):
+        logger.warning("%s", leak_warning(names))
+    return leaks
+
+
+class _Audit:
+    def __init__(self, stages: Stages, track: Track, audience: Audience, submitting: bool) -> None:
+        self.stages, competition = stages, stages.competition
+        validated = validation_truth(competition, track) is not None
+        now, test = (Pass.of(competition, track, fold) for fold in (0, None))
+        first = now if validated else test
+        folds = [fold.with_repeats(now.task.repeats) for fold in [now.holdout.fold(0)] if fold]
+        targets = [Sample.of(stages, now, audience, fold) for fold in folds if validated]
+        targets += [Sample.of(stages, test, audience, track)] if submitting else []
+        # What is to be predicted, and the folds that the rankers learn from; the latest first.
+        self.targets = [*filter(None, targets)]
+        trains = self.targets and not stages.recipe.model
+        lessons = learn_from_folds(stages, first, audience) if trains else []
+        self.inner = [*filter(None, (Sample.of(stages, now, audience, x.fold) for x in lessons))]
+
+    def leaks(self) -> set[str]:
+        """Their kinds. Whatever doesn't leak, but is unfit for the ranker, is refused."""
+        samples = [*self.targets, *self.inner[:1]]
+        kinds = dict.fromkeys(kind for sample in samples for kind in sample.columns)
+        leaking = {kind for kind in kinds if any(self._leaks(kind, s) for s in samples)}
+        for kind in kinds if self.inner else []:
+            if kind not in leaking:
+                self._require_coverage(kind)
+                self._require_made_for_each_fold(kind)
+        return {kind.name for kind in leaking}
+
+    def _leaks(self, kind: Own, sample: Sample) -> bool:
+        answers = sample.answers
+        if answers is None or kind not in sample.columns:
+            return False
+        telling = [c for c, values in sample.columns[kind].items() if answers.given_away_by(values)]
+        swapped = self._with_swapped_ids(kind, sample) if telling else {}
+        return any(c not in swapped or not answers.given_away_by(swapped[c]) for c in telling)
+
+    def _require_coverage(self, kind: Own) -> None:
+        for target in self.targets:
+            for column in target.columns.get(kind, {}):
+                wanted = target.covered(kind, column)
+                taught = np.concatenate([sample.covered(kind, column) for sample in self.inner])
+                error = np.sqrt(sum(side.var() / len(side) for side in (wanted, taught)))
+                thin = taught.mean() + 2 * error < LEAST_COVERAGE * wanted.mean()
+                enough = min(len(wanted), len(taught)) >= FEWEST_ROWS
+                if thin and enough and self._knows_ids(kind, target, column):
+                    raise InputError(
+                        f"{kind.name} has values for {wanted.mean():.0%} of the users to predict "
+                        f"for, but for {taught.mean():.0%} of those in the folds that the ranker "
+                        f"learns from, so it would mislead the ranker. {ONLY_BLEND}"
+                    )
+
+    def _require_made_for_each_fold(self, kind: Own) -> None:
+        """One table of scores for all folds comes from a model that saw some of their labels."""
+        earlier, later = self.inner[0], self.targets[0]
+        if kind not in earlier.columns or kind not in later.columns:
+            return
+        pairs, ids = earlier.pairs, earlier.history
+        same_pairs = replace(
+            pairs,
+            users=later.history.user_rows(ids.users.ids[pairs.users]),
+            item=locate(ids.items.ids, later.history.items.ids)[pairs.item],
+        )
+        again = _columns(self.stages, kind, later.history, same_pairs)
+        for column, values in earlier.columns[kind].items():
+            known = ~np.isnan(values)
+            fixed = column in again and np.allclose(values[known], again[column][known])
+            if not (
+                fixed and _is_by_pair(values, pairs) and self._knows_ids(kind, earlier, column)
+            ):
+                continue
+            problem = f"{kind.name} gives the same scores whichever history it is handed"
+            if issubclass(kind, Generator) or _knows_one_fold(kind, column, earlier, later):
+                raise InputError(
+                    f"{problem}, so it has none for the folds that the ranker learns from, and "
+                    f"would mislead the ranker. {ONLY_BLEND}"
+                )
+            logger.warning("%s. If they come from the events, it leaks. %s", problem, ONLY_BLEND)
+            return
+
+    def _knows_ids(self, kind: Own, sample: Sample, column: str) -> bool:
+        swapped = self._with_swapped_ids(kind, sample).get(column, np.nan)
+        return not np.allclose(sample.columns[kind][column], swapped, equal_nan=True)
+
+    def _with_swapped_ids(self, kind: Own, sample: Sample) -> Columns:
+        """Its columns for the same pairs, from a history in which each user has another's id."""
+        history, rng = sample.history, np.random.default_rng(0)
+        order = np.arange(len(history.users))
+        for audience in AUDIENCES:
+            rows = np.flatnonzero(history.audience(audience)[:-1])  # the last row has no id
+            order[rows] = rng.permutation(rows)
+        swapped = replace(history, users=replace(history.users, ids=history.users.ids[order]))
+        uncached = Stages(self.stages.competition, self.stages.recipe)
+        return _columns(uncached, kind, swapped, sample.pairs)
+
+
+def _own_kinds(stages: Stages, history: History, audience: Audience) -> list[Own]:
+    """Those that the recipe uses for this audience."""
+    recipe = stages.recipe
+    sources = recipe.sources_for(history, audience)
+    families = [] if recipe.model else recipe.families_for(history, audience)
+    return [
+        *(kind for kind in recipe.own.generators if kind.name in sources),
+        *(kind for kind in recipe.own.features if kind.name in families),
+    ]
+
+
+def _columns(stages: Stages, kind: Own, history: History, pairs: Pairs) -> Columns:
+    if issubclass(kind, Generator):
+        scores = stages.generator(kind.name, history).scores(pairs.users)
+        return {kind.name: scores.at(pairs.row, pairs.item)}
+    columns = stages.feature(kind.name, history).columns(pairs)
+    return {column: np.asarray(values, np.float32) for column, values in columns.items()}
+
+
+def _is_by_pair(values: Floats, pairs: Pairs) -> bool:
+    """Whether it differs among one user's candidates."""
+    values = np.nan_to_num(values, nan=-np.inf)
+    return bool(((values[1:] != values[:-1]) & (pairs.row[1:] == pairs.row[:-1])).any())
+
+
+def _knows_one_fold(kind: Own, column: str, *samples: Sample) -> bool:
+    """Whether it is far better on one fold than on another, as a model is on what it saw."""
+    areas = [
+        sample.answers.auc(sample.columns[kind][column])
+        for sample in samples
+        if sample.answers and sample.answers.true.sum() >= FEWEST_LABELS
+    ]
+    return len(areas) > 1 and np.ptp(areas) > WIDEST_AUC_GAP

@@ -1,0 +1,96 @@
+"""The training table, a block of rows at a time: each fold's candidates, and the test's."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.competition import Track
+from shortlist.competition.labels import hidden_items
+from shortlist.competition.spec import AUDIENCES, Audience
+from shortlist.competition.splits import validation_truth
+from shortlist.competition.task import Queries
+from shortlist.ensembles.ensemble import Ensemble
+from shortlist.ensembles.meanings import meanings_of
+from shortlist.features.feature import as_matrix
+from shortlist.features.matrices import lookup
+from shortlist.parallel.workers import blocks_of
+from shortlist.pipeline.idle import require_fed
+from shortlist.pipeline.passes import Pass
+from shortlist.pipeline.stages import Stages
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows' candidates. Those of one row are together, and the rows ascend."""
+
+    row: Ints  # (pairs,) positions in the fold's rows
+    item: Ints  # (pairs,) in the fold's history
+    matrix: Floats  # (pairs, features)
+    labels: Floats | None = None  # (pairs,)
+
+    def take(self, pairs: Ints) -> "Block":
+        labels = None if self.labels is None else self.labels[pairs]
+        return Block(self.row[pairs], self.item[pairs], self.matrix[pairs], labels)
+
+
+class FoldTable:
+    """The rows that a backtest would score on one fold or, for no fold, those of the test."""
+
+    def __init__(self, stages: Stages, track: Track, fold: int | None) -> None:
+        self.stages, self.now = stages, Pass.of(stages.competition, track, fold)
+        truth = None if fold is None else validation_truth(stages.competition, track, fold)
+        self.rows: pd.Index = track.users if truth is None else truth.users.sort_values()
+        self.queries = self.now.queries(track, self.rows)
+        require_fed(stages.recipe, self.now.history, track)
+
+    def meanings(self) -> dict[str, str]:
+        """Its features, and what each is."""
+        lines = [meanings_of(ensemble, self.queries) for ensemble in self._ensembles().values()]
+        return {name: line for of_audience in lines for name, line in of_audience.items()}
+
+    def blocks(self, names: list[str], keep_negatives: float = 1.0) -> Iterator[Block]:
+        """With the features `names`, of which any that this fold lacks is NaN."""
+        now, labels = self.now, None
+        if now.fold is not None and (fold := now.holdout.fold(now.fold)):
+            labels = hidden_items(fold, now.task).matrix(self.rows, now.history.items.ids)
+        work = [(rows, self.queries.take(rows)) for rows in blocks_of(np.arange(len(self.rows)))]
+        task = partial(_described, self._ensembles(), names)
+        rng = np.random.default_rng([self.stages.recipe.seed, now.fold or 0])
+        for block in self.stages.over_blocks(task, work, f"table of {now.name}"):
+            if labels is not None:
+                true = lookup(labels, block.row, block.item)
+                kept = np.flatnonzero((true > 0) | (rng.random(len(true)) < keep_negatives))
+                block = Block(block.row, block.item, block.matrix, true).take(kept)
+            yield block
+
+    def _ensembles(self) -> dict[Audience, Ensemble]:
+        stages, history = self.stages, self.now.history
+        return {
+            audience: Ensemble(
+                stages.pool(history, self.now.task, audience),
+                stages.features(history, audience),
+                rankers={},
+                targets={},
+            )
+            for audience in AUDIENCES
+            if history.audience(audience)[self.queries.users].any()
+        }
+
+
+def _described(
+    ensembles: Mapping[Audience, Ensemble], names: list[str], work: tuple[Ints, Queries]
+) -> Block:
+    positions, queries = work
+    parts = []
+    for audience, ensemble in ensembles.items():
+        if len(own := np.flatnonzero(ensemble.pool.history.audience(audience)[queries.users])):
+            candidates = ensemble.pool.gather(queries.take(own))
+            pairs = candidates.pairs
+            matrix = as_matrix(ensemble.table(candidates), len(pairs), names)
+            parts.append((positions[own][pairs.row], pairs.item, matrix))
+    row, item, matrix = map(np.concatenate, zip(*parts, strict=True))
+    return Block(row, item, matrix).take(np.argsort(row, kind="stable"))

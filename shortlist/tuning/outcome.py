@@ -1,0 +1,41 @@
+"""What a search found."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from shortlist.competition.metrics.metric import Metric
+
+
+@dataclass(frozen=True)
+class Outcome:
+    metric: Metric
+    scores: list[float]  # of each trial, those of earlier searches included; the start's first
+    tried: list[dict[str, Any]]  # each trial's values
+    best: dict[str, Any]  # the best trial's values; none if that is the start
+    luck: float  # how much the best of so many trials could gain by luck alone
+    settings: dict[str, Any]  # by dotted key, all that it takes to repeat the best trial
+    file: Path  # the same as TOML
+
+    @property
+    def start_score(self) -> float:
+        return self.scores[0]
+
+    @property
+    def best_score(self) -> float:
+        return max(self.scores)
+
+    @property
+    def improved(self) -> bool:
+        """Whether the best trial beats the start by more than luck."""
+        return self.best_score - self.start_score > self.luck
+
+    @property
+    def verdict(self) -> str:
+        gain = self.best_score - self.start_score
+        if self.improved:
+            return f"The best trial gains {gain:.4f}, where luck could give {self.luck:.4f}."
+        within = f": the best trial gains {gain:.4f}, where luck could give {self.luck:.4f}" * (
+            gain > 0
+        )
+        return f"The search found nothing better than the start{within}. Keep your settings."

@@ -1,0 +1,129 @@
+import threading
+
+import numpy as np
+import pytest
+from catboost import CatBoostClassifier, CatBoostRanker
+from lightgbm import LGBMClassifier, LGBMRanker
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import shortlist
+from tests.api.shops import PAIR, competition_of
+
+TREES = {"n_estimators": 20, "n_jobs": 1}
+
+
+def xgboost_ranker():
+    return pytest.importorskip("xgboost").XGBRanker(max_depth=2, **TREES)
+
+
+MODELS = {
+    "lightgbm ranker": lambda: LGBMRanker(num_leaves=4, **TREES),
+    "lightgbm classifier": lambda: LGBMClassifier(num_leaves=4, **TREES),
+    "xgboost ranker": xgboost_ranker,
+    "catboost ranker": lambda: CatBoostRanker(iterations=20, depth=3, thread_count=1),
+    "catboost classifier": lambda: CatBoostClassifier(20, 0.1, depth=3, thread_count=1),
+    "histograms": lambda: HistGradientBoostingClassifier(max_iter=20, max_leaf_nodes=4),
+    "forest": lambda: RandomForestClassifier(min_samples_leaf=30, **TREES),
+    "logistic": lambda: LogisticRegression(max_iter=500),
+    "ridge classifier": RidgeClassifier,
+    "regressor": Ridge,
+    "pipeline": lambda: make_pipeline(StandardScaler(), LogisticRegression(max_iter=500)),
+    "pipeline to a ranker": lambda: make_pipeline(StandardScaler(), LGBMRanker(**TREES)),
+    "a name": lambda: "catboost",
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_any_model_learns_to_rank_quietly(name, run, tmp_path, capfd):
+    model = MODELS[name]()
+    features = {"odd: [name]": lambda history: history.groupby(PAIR).paid.sum()}
+    scores = run(rankers=model, features=features, validate_only=True).scores["next"]
+    assert scores["ranker"] > 2 * scores["demand"]
+    assert not hasattr(model, "n_features_in_") or not model.n_features_in_
+    assert capfd.readouterr().out == ""
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
+def test_models_stand_beside_the_built_in_ones_and_repeat_with_the_seed(run):
+    rankers = ["binary", RandomForestClassifier(**TREES), RandomForestClassifier(**TREES)]
+    first, second = (run(rankers=rankers, validate_only=True).scores["next"] for _ in range(2))
+    assert {"ranker", "RandomForestClassifier", "RandomForestClassifier_2"} <= first.keys()
+    assert first == second
+
+
+def test_a_model_that_fails_is_named(run):
+    with pytest.raises(shortlist.InputError, match="LogisticRegression raised"):
+        run(rankers=LogisticRegression(C=-1))
+    with pytest.raises(shortlist.InputError, match="is no ranker"):
+        run(rankers=[LogisticRegression])
+
+
+def test_an_own_ranker_decides_the_order(run):
+    class ByDemand(shortlist.Ranker):
+        name = "by-demand"
+
+        def learn(self, examples):
+            self.column = examples.names.index("demand")
+
+        def predict(self, matrix):
+            return matrix[:, self.column]
+
+    scores = run(rankers=[ByDemand], validate_only=True).scores["next"]
+    assert scores["ranker"] == pytest.approx(scores["demand"])
+
+
+class Precision(shortlist.Metric):
+    name, title = "precision", "P"
+
+    def worth(self, hits):
+        return hits.total() / self.k
+
+
+def test_an_own_metric_scores_the_run(orders, run):
+    shop = competition_of(orders, metric=Precision)
+    made, labels = run(shop, validate_only=True), shop.labels()
+    hits = made.predictions(split="validation").merge(labels)
+    expected = len(hits) / 5 / labels.customer.nunique()
+    assert made.scores["next"]["blend"] == pytest.approx(expected)
+    assert shortlist.compare(made, run(shop, model="popularity")).a.iloc[0] == pytest.approx(
+        expected
+    )
+    assert shortlist.write_report(made).is_file()
+
+
+def test_an_own_holdout_cuts_the_folds(orders, run, shop):
+    class LastThousand(shortlist.Holdout):
+        def cut(self, history, number):
+            hidden = np.arange(len(history.events)) >= len(history.events) - 1000
+            return shortlist.Fold.hiding(f"thousand {number}", history, hidden)
+
+    competition = competition_of(orders, holdout=LastThousand)
+    latest = orders.nlargest(1000, "at")[PAIR].drop_duplicates()
+    assert len(competition.labels().merge(latest)) == len(latest)
+    made = run(competition, validate_only=True)
+    assert made.record.tracks["next"].validation_users == latest.customer.nunique()
+    with pytest.raises(shortlist.InputError, match="different data"):
+        shortlist.compare(made, run(shop, model="popularity"))
+
+
+def test_own_code_gives_the_same_file_on_dask(run):
+    lock = threading.Lock()
+
+    def spend(history):
+        with lock:
+            return history.groupby(PAIR).paid.sum()
+
+    class Locked(shortlist.Feature):
+        name = "locked"
+
+        def columns(self, pairs):
+            with lock:
+                return {"item": pairs.item}
+
+    own = {"features": spend, "generators": spend, "rankers": LogisticRegression(max_iter=500)}
+    assert run(workers=1, **own).submission().read_bytes() == run(**own).submission().read_bytes()
+    with pytest.raises(shortlist.InputError, match="can't be sent to Dask's workers"):
+        run(workers=1, features=Locked)
