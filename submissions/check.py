@@ -25,6 +25,8 @@ from shortlist.submissions.slots import ListRules, known_ids, repeated_slots
 
 log = logging.getLogger("shortlist")
 
+ONE_COLUMN = "Keep one or, if it holds scores, name it `score`."
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -54,7 +56,7 @@ def check_submission(
         is_long = file is not None
         if file is None:
             errors += _form_errors(table, track.header)
-            names = list_columns(table, track.header[:1], track.header[1:], "Keep one.")
+            names = list_columns(table, track.header[:1], track.header[1:], ONE_COLUMN)
             file = ListFile.read(table, *names)
         elif split == "test":
             errors.append(
@@ -99,7 +101,7 @@ def _read_long_form(table: Table, track: Track) -> ListFile | None:
     if (ordering := ordering_column(table)) is None:
         return None
     user, item = track.header
-    names = list_columns(table, [user, *USER_NAMES], [*ITEM_NAMES, item], "Keep one.", ordering)
+    names = list_columns(table, [user, *USER_NAMES], [*ITEM_NAMES, item], ONE_COLUMN, ordering)
     rows = ListFile.read(table, *names)
     return None if (rows.lengths > 1).any() else gathered(rows, table, ordering)
 

@@ -38,7 +38,7 @@ JOINS = (
     "[,;|'\"()\\[\\]{}\u00a0\u3000]"  # what people and programs put round ids in place of a space
 )
 CHOOSE_COLUMN = "Choose one with --col or, for a column of scores, name it `score`."
-KEEP_COLUMN = "Name the column of ids `prediction` or, with a row for each id, `item`."
+KEEP_COLUMN = "Name a column of lists `prediction`, one of ids `item`, and one of scores `score`."
 
 
 def read_lists(source: Source, column: str | None = None, encoding: str | None = None) -> IdLists:

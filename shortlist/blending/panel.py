@@ -12,6 +12,7 @@ import pandas as pd
 
 from shortlist.blending.member import Member, usable
 from shortlist.competition.arrays import NO_ITEM, Ints
+from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.reading.ids import among
@@ -41,11 +42,14 @@ class Panel:
                 lists = read_validation(file, competition, track, users)
             else:
                 lists = read_submission(file, competition, track)
+            member = Member.of(file, lists, rules, users, ids)
+            if (member.top == NO_ITEM).all():
+                raise InputError(f"{file}: gives none of the users an item that could score.")
             if missing := int((~among(users, lists.users)).sum()):
                 logger.warning(
                     "%s lacks %d of %d users, and has no say for them", file, missing, len(users)
                 )
-            members.append(Member.of(file, lists, rules, users, ids))
+            members.append(member)
         return cls(rules, users, ids, members)
 
     @property

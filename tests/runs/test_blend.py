@@ -115,6 +115,7 @@ def test_runs_that_only_validated_give_a_blend_with_no_submission(shop, cli):
         ("latest val.csv,test.csv", "looks like a submission"),
         ("latest test.csv,gone.csv", "gone.csv"),
         ("latest val.csv --weights 1,1", "or for validation?"),
+        ("latest blank.csv --weights 1,1", "gives none of the users an item"),
         ("latest alien.csv --weights 1,1", "ids are unknown"),
     ],
 )
@@ -122,6 +123,7 @@ def test_bad_input_is_refused_and_leaves_no_run(shop, cli, tmp_path, arguments, 
     run = shop.run()
     write_lists(tmp_path / "test.csv", TEST_USERS, "c")
     write_lists(tmp_path / "val.csv", VALIDATION_USERS, "c")
+    write_lists(tmp_path / "blank.csv", TEST_USERS, "")
     write_lists(tmp_path / "alien.csv", TEST_USERS, "x y")
     result = cli("blend", *arguments.split())
     assert (result.status, message in result.err) == (2, True), result.err

@@ -13,7 +13,7 @@ SAMPLES = {
 
 @pytest.mark.parametrize("values", SAMPLES.values(), ids=SAMPLES)
 def test_agrees_with_a_bootstrap_over_users(values):
-    expected = stats.bootstrap([values], np.mean, method="percentile", rng=1)
+    expected = stats.bootstrap([values], np.mean, method="percentile", random_state=1)
     low, high = expected.confidence_interval
     assert interval(values) == pytest.approx((low, high), abs=0.06 * (high - low))
 
