@@ -121,7 +121,13 @@ def _rehearsal(competition: Competition) -> History:
 
 def _items_repeat(competition: Competition) -> bool:
     if "repeats" not in competition.facts:
-        competition.facts["repeats"] = _repeat_share(_rehearsal(competition)) >= REPEAT_SHARE
+        history = _rehearsal(competition)
+        if competition.spec.splits and not history.ordered:
+            # No step is the latest, so any event beyond the first of its pair is a repeat.
+            share = (len(history.events) - history.bought.nnz) / max(len(history.events), 1)
+        else:
+            share = _repeat_share(history)
+        competition.facts["repeats"] = share >= REPEAT_SHARE
     return competition.facts["repeats"]
 
 

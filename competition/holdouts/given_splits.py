@@ -9,9 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
+from shortlist.competition.arrays import Ints
 from shortlist.competition.clocks import Clock, NoOrder, Window
 from shortlist.competition.competition import Log
 from shortlist.competition.dating import estimate_dates
+from shortlist.competition.events import Events, changes
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.holdout import Fold, Holdout
 from shortlist.competition.holdouts.random_share import cut_share
@@ -58,8 +60,9 @@ class GivenSplits(Holdout):
             train = replace(train, clock=window) if train.has_calendar else train
             return Fold.of(str(window), train, validation.events)
         if not history.has_calendar:
+            # A validation file may repeat a pair of train, so each event has a draw of its own.
             share = window.days / (window.days + Window(*self.splits.train.days).days)
-            return cut_share(history, share, number)
+            return cut_share(history, share, number, _times_before(history.events))
         # Inner windows end where train does, even if there is a gap before validation.
         end = min(history.window.start, self.splits.train.days[1])
         return cut_window(history, Window(end - window.days, end), inner=True)
@@ -88,3 +91,9 @@ def _dated(split: History, log: Log | None, span: Window) -> History:
         user[order], item[order], own.users.created, own.items.created, span
     )
     return replace(split, events=in_order(replace(split.events, time=time)))
+
+
+def _times_before(events: Events) -> Ints:
+    """(events,) how many of its pair come before each. In an undated log they are together."""
+    begins_pair = changes(events.user) | changes(events.item)
+    return np.arange(len(events)) - np.flatnonzero(begins_pair)[np.cumsum(begins_pair) - 1]

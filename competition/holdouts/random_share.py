@@ -1,5 +1,6 @@
 """The competition hid a random share of the pairs of a user and an item."""
 
+from shortlist.competition.arrays import Ints
 from shortlist.competition.clocks import Clock, NoOrder
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.draws import id_hashes, uniform
@@ -26,11 +27,11 @@ class RandomShare(Holdout):
         return cut_share(history, self.share, number)
 
 
-def cut_share(history: History, share: float, number: int) -> Fold | None:
-    """All the events of one pair are hidden together, or none."""
+def cut_share(history: History, share: float, number: int, *apart: Ints) -> Fold | None:
+    """The events of one pair are hidden together, unless the (events,) `apart` tell them apart."""
     events = history.events
     users, items = id_hashes(history.users.ids), id_hashes(history.items.ids)
-    hidden = uniform(number, users[events.user], items[events.item]) < share
+    hidden = uniform(number, users[events.user], items[events.item], *apart) < share
     if hidden.all() or not hidden.any():
         return None
     name = f"a random {share:.0%} of the pairs" + f", draw {number + 1}" * bool(number)

@@ -1,0 +1,117 @@
+"""What every holdout promises."""
+
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from shortlist.competition.holdouts.registry import HOLDOUTS as BUILT_IN
+from shortlist.competition.holdouts.registry import holdout_of
+from shortlist.competition.load import load_competition
+from shortlist.competition.splits import validation_truth
+from tests.pipeline.contests import HOLDOUTS, RULES, log_for, with_other_labels, write_contest
+
+
+@pytest.fixture(params=HOLDOUTS)
+def kind(request):
+    return request.param
+
+
+@pytest.fixture
+def holdout(kind, tmp_path):
+    return holdout_of(load_competition(write_contest(tmp_path / "data", kind)))
+
+
+def named(events, users, items):
+    """Each event as its user, its item and its line in the log, which validation files lack."""
+    lines = np.nan_to_num(events.numbers["line"], nan=-1)
+    return set(zip(users[events.user], items[events.item], lines.tolist(), strict=True))
+
+
+def known(history):
+    return named(history.events, history.users.ids, history.items.ids)
+
+
+def hidden(fold):
+    return named(fold.hidden, fold.user_ids, fold.item_ids)
+
+
+def first_folds(holdout):
+    folds = list(islice(holdout.folds(), 3))
+    assert len(folds) == 3
+    return folds
+
+
+def test_the_suite_covers_every_built_in_holdout(tmp_path):
+    loaded = (load_competition(write_contest(tmp_path / kind, kind)) for kind in RULES)
+    assert {type(holdout_of(competition)) for competition in loaded} == {*BUILT_IN.values()}
+
+
+def test_each_fold_is_cut_from_the_history_of_the_one_before(holdout):
+    later = known(holdout.history)
+    for fold in first_folds(holdout):
+        earlier, labels = known(fold.history), hidden(fold)
+        assert min(len(earlier), len(labels)) > 0
+        assert earlier.isdisjoint(labels)
+        assert earlier | labels <= later
+        later = earlier
+
+
+def test_no_hidden_event_comes_before_a_known_one_of_its_user(holdout):
+    for fold in first_folds(holdout):
+        latest = {user: line for user, _, line in sorted(known(fold.history), key=lambda e: e[2])}
+        in_order = all(line > latest.get(user, -2) for user, _, line in hidden(fold) if line >= 0)
+        if holdout.history.ordered:
+            assert in_order
+        elif min(line for *_, line in hidden(fold)) >= 0:
+            assert not in_order
+
+
+def test_a_folds_history_holds_no_id_that_only_its_labels_have(kind, tmp_path):
+    log = log_for(kind)
+    log = log.assign(item=log.item.where(log.line % 3 > 0, "rare" + log.line.astype(str)))
+    holdout = holdout_of(load_competition(write_contest(tmp_path / "data", kind, log)))
+    for fold in first_folds(holdout):
+        users, items, _ = map(set, zip(*known(fold.history), strict=True))
+        assert {item for _, item, _ in hidden(fold)} - items
+        assert fold.history.users.ids.tolist() == [*sorted(users), ""]
+        assert fold.history.items.ids.tolist() == sorted(items)
+
+
+def test_folds_have_names_of_their_own_and_the_tests_kind_of_clock(holdout):
+    folds = first_folds(holdout)
+    assert len({holdout.test_name, *(fold.name for fold in folds)}) == 4
+    assert {type(fold.history.clock) for fold in folds} == {type(holdout.history.clock)}
+
+
+def test_the_chain_of_folds_ends(kind, tmp_path):
+    data = write_contest(tmp_path / "data", kind, log_for(kind, users=20, events=300))
+    holdout = holdout_of(load_competition(data))
+    count = len(list(islice(holdout.folds(), 300)))
+    assert 0 < count < 300
+    assert holdout.fold(count) is holdout.fold(count + 5) is None
+
+
+def test_the_order_of_the_rows_changes_no_fold(kind, holdout, tmp_path):
+    data = write_contest(tmp_path / "other", kind, log_for(kind).sample(frac=1, random_state=0))
+    shuffled = holdout_of(load_competition(data))
+    assert shuffled.history.fingerprint == holdout.history.fingerprint
+    assert [f.fingerprint for f in first_folds(shuffled)] == [
+        f.fingerprint for f in first_folds(holdout)
+    ]
+
+
+def test_other_validation_labels_change_no_history_and_no_earlier_fold(kind, holdout, tmp_path):
+    log = with_other_labels(kind, log_for(kind), tmp_path / "data")
+    other = holdout_of(load_competition(write_contest(tmp_path / "other", kind, log)))
+    assert hidden(other.fold(0)) != hidden(holdout.fold(0))
+    assert other.fold(0).history.fingerprint == holdout.fold(0).history.fingerprint
+    assert other.fold(1).fingerprint == holdout.fold(1).fingerprint
+
+
+@pytest.mark.parametrize("number", [0, 1])
+def test_the_truth_is_what_the_fold_hides(holdout, number):
+    competition = holdout.competition
+    truth = validation_truth(competition, competition.track("next"), number).to_dict()
+    pairs = {(user, item) for user, items in truth.items() for item in items}
+    assert pairs == {event[:2] for event in hidden(holdout.fold(number))}
