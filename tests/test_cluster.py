@@ -20,6 +20,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.simulated.hahow import write_demo
 from shortlist.parallel import cluster, workers
 from shortlist.parallel.cluster import join_cluster, start_cluster
+from tests.pipeline.contests import HOLDOUTS, write_contest
 
 TRACKS = "seen-course", "seen-subgroup"
 SMALL = "ranker.trees=5", "ranker.min_leaf=5", "ranker.windows=1"
@@ -103,9 +104,9 @@ def track(cli, data, tmp_path, monkeypatch):
     monkeypatch.setattr(workers, "BLOCK_USERS", 64)
     outs = (tmp_path / f"out-{number}" for number in count())
 
-    def run(*options):
+    def run(*options, names=TRACKS, data=data):
         out, settings = next(outs), [f"--set={setting}" for setting in SMALL]
-        outcome = cli("track", *TRACKS, "--data", data, "--out", out, *settings, *options)
+        outcome = cli("track", *names, "--data", data, "--out", out, *settings, *options)
         paths = [*out.glob("runs/*/**/*.csv"), *out.glob("runs/*/scores.json")]
         return outcome, {path.relative_to(out).parts[2:]: path.read_bytes() for path in paths}
 
@@ -136,6 +137,15 @@ def test_clusters_write_the_files_of_one_process_even_if_a_worker_is_killed(trac
     assert (victim.poll(), survivor.poll()) == (-signal.SIGKILL, None)
     assert files == expected
     assert all(line.startswith(("[", "warning: ")) for line in outcome.err.splitlines())
+
+
+def test_a_cluster_writes_the_files_of_one_process_with_every_holdout(track, lab, tmp_path):
+    lab.add_worker()
+    for holdout in HOLDOUTS:
+        contest = {"names": ["next"], "data": write_contest(tmp_path / holdout, holdout)}
+        _, expected = track(**contest)
+        assert len(expected) == 3
+        assert track("--scheduler", lab.address, **contest)[1] == expected, holdout
 
 
 def test_a_local_cluster_listens_on_loopback_only_and_restarts_a_lost_worker():

@@ -1,7 +1,12 @@
+import json
+
 import pytest
 
 from shortlist.competition.errors import InputError
-from shortlist.settings import changes_from_defaults, read_settings, write_settings
+from shortlist.competition.load import load_competition, preset_specs
+from shortlist.efforts import EFFORTS
+from shortlist.settings import changes_from_defaults, parse_settings, read_settings, write_settings
+from tests.pipeline.contests import write_contest
 
 
 def test_set_overrides_the_file_key_by_key(tmp_path):
@@ -56,3 +61,47 @@ def test_written_settings_hold_only_the_changes_and_read_back_the_same(tmp_path)
     write_settings(changes_from_defaults(settings), file)
     assert len(file.read_text(encoding="utf-8").splitlines()) == len(changes)
     assert read_settings(file, []).as_dict() == settings.as_dict()
+
+
+def test_the_competition_comes_first_then_the_effort_the_file_and_set(tmp_path, monkeypatch):
+    keys = {"settings.als": {"factors": 1, "alpha": 1, "iterations": 1, "regularization": 1}}
+    spec = load_competition(write_contest(tmp_path / "data", "last", keys=keys)).spec
+    monkeypatch.setitem(
+        EFFORTS, "best", {"als": {"alpha": 2, "iterations": 2, "regularization": 2}}
+    )
+    (file := tmp_path / "mine.toml").write_text("als = {iterations = 3, regularization = 3}")
+    als = read_settings(file, ["als.regularization=4"], spec, "best").of("als")
+    assert (als.factors, als.alpha, als.iterations, als.regularization) == (1, 2, 3, 4)
+
+
+def test_a_competition_files_settings_and_the_effort_reach_the_run(cli, tmp_path, monkeypatch):
+    keys = {"settings": {"sources": ["svd"], "ranker": {"trees": 3, "windows": 1}}}
+    data = write_contest(tmp_path / "data", "last", keys=keys)
+    monkeypatch.setitem(EFFORTS, "quick", {"sources": ["item-knn"]})
+    for effort, source in {"default": "svd", "quick": "item-knn"}.items():
+        options = "--data", data, "--out", tmp_path, "--effort", effort, "--validate-only", "--json"
+        scores = json.loads(cli("track", "all", *options).out)["scores"]["next"]
+        assert scores.keys() & {"svd", "item-knn", "rp3beta"} == {source}
+
+
+def test_a_mistake_in_a_competition_files_settings_is_blamed_on_that_file(cli, tmp_path):
+    keys = {"name": "cup", "settings.ranker.tree": 3}
+    data = write_contest(tmp_path / "data", "last", keys=keys)
+    outcome = cli("track", "all", "--data", data, "--out", tmp_path, "--set", "als.factors=2")
+    assert outcome.status == 2
+    assert "cup: [settings]" in outcome.err
+    assert "Did you mean 'trees'" in outcome.err
+
+
+def test_an_unknown_effort_gets_the_nearest():
+    with pytest.raises(InputError, match="Did you mean 'quick'"):
+        parse_settings({}, effort="quik")
+
+
+@pytest.mark.parametrize("effort", EFFORTS)
+@pytest.mark.parametrize("preset", [None, *preset_specs()])
+def test_hahows_rules_are_on_with_its_preset_alone(preset, effort):
+    settings = parse_settings({}, competition=preset_specs().get(preset), effort=effort)
+    demand, groups = settings.demand, settings.groups
+    rules = [demand.free_launches, demand.time_in_making, groups.sharpness != 1, groups.spread != 0]
+    assert rules == [preset == "hahow"] * 4

@@ -133,7 +133,6 @@ def test_the_h_and_m_preset_runs_on_synthetic_files_and_keeps_leading_zeros(tmp_
 def test_a_log_with_no_inner_window_is_blended_with_fixed_weights(tmp_path, track):
     run = track(write_log(tmp_path / "short", draw_log(days=20)))
     assert "so the sources are blended" in run.err
-    assert "ranker" not in run.scores["next"]
     assert run.scores["next"]["blend"] > run.scores["next"]["popularity"]
 
 
@@ -250,3 +249,21 @@ def test_a_samples_placeholders_are_not_taken_for_validation_labels(demo, cli, t
     (demo / "val_seen.csv").write_bytes((demo / "test_seen.csv").read_bytes())
     outcome = cli("track", "all", "--data", demo, "--out", tmp_path)
     assert (outcome.status, "every user has the same list" in outcome.err) == (2, True)
+
+
+@pytest.mark.parametrize("rule", ["groups.sharpness=1", "groups.spread=0"])
+def test_hahows_rules_for_groups_reach_its_subgroup_lists(rule, demo, track, tmp_path):
+    options = "--validate-only", "--set", "blend.weights.ranker=1"
+    ruled, plain = (
+        track(demo, *options, *more, names=["unseen-subgroup"], out=tmp_path / "out")
+        for more in ([], ["--set", rule])
+    )
+    assert ruled.files("validation") != plain.files("validation")
+
+
+def test_a_log_of_two_windows_has_no_row_for_a_ranker_that_was_never_trained(tmp_path, track):
+    run = track(
+        write_log(tmp_path / "short", draw_log(days=20)), "--set", "rankers=binary,lambdarank"
+    )
+    assert not {"ranker", "binary", "lambdarank"} & run.scores["next"].keys()
+    assert json.loads((run.path / "run.json").read_text())["tracks"]["next"]["importance"] == {}

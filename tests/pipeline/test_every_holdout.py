@@ -1,0 +1,157 @@
+"""Every command and every promise of honesty, with each kind of holdout."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.pipeline.contests import HOLDOUTS, log_for, numbered, with_other_labels, write_contest
+from tests.pipeline.logs import SMALL, read_lists
+
+pytestmark = pytest.mark.parametrize("holdout", HOLDOUTS)
+
+ONE_FOLD = "--set", "ranker.windows=1"
+
+
+@pytest.fixture
+def data(holdout, tmp_path):
+    return write_contest(tmp_path / "data", holdout)
+
+
+def test_every_command_works(holdout, data, track, cli, tmp_path):
+    out = tmp_path / "out"
+
+    def command(*arguments):
+        outcome = cli(*arguments, "--json")
+        assert outcome.status == 0, outcome.err
+        return json.loads(outcome.out)
+
+    plain, run = track(data, "--model", "popularity", out=out), track(data, out=out)
+    scores, lists = run.scores["next"], run.lists("next")
+    assert scores["blend"] > 1.5 * scores["popularity"]
+    assert scores["blend"] > 0.85 * max(scores.values())
+    assert list(lists) == list(read_lists(data / "sample.csv"))
+    assert {len(set(items)) for items in lists.values()} == {5}
+
+    for split, name in ("test", "next"), ("validation", "validation/next"):
+        command("check", run.path / f"{name}.csv", "--data", data, "--split", split)
+        user, listed = list(run.lists(name).items())[3]
+        found = command("explain", user, "--split", split, "--out", out)
+        assert [one["item"] for one in found["suggestions"]] == listed
+        assert all(one["reasons"] for one in found["suggestions"])
+    assert "moved most by" in cli("explain", user, "--out", out).out
+
+    assert (
+        f"{scores['blend']:.4f}" in cli("compare", plain.path.name, run.path.name, "--out", out).out
+    )
+    command("report", run.path.name, "--out", out)
+    assert f"{scores['blend']:.4f}" in (out / "report.html").read_text(encoding="utf-8")
+    blended = command("blend", plain.path.name, run.path.name, "--weights", "0,1", "--out", out)
+    assert read_lists(out / "runs" / blended["id"] / "next.csv") == lists
+
+    options = "--data", data, "--out", out
+    folder = Path(command("backtest", "all", "--folds", 2, *options, *SMALL)["folder"])
+    folds = json.loads((folder / "run.json").read_text())["tracks"]["next"]["folds"]
+    assert len({fold["name"] for fold in folds}) == 2
+    assert read_lists(folder / "validation/next.csv") == run.lists("validation/next")
+    assert Path(command("tune", "rp3beta", "--trials", 2, *options)["file"]).exists()
+    assert command("stats", "--data", data)
+
+
+def test_other_labels_change_the_score_but_no_validation_prediction(holdout, data, track, tmp_path):
+    other = write_contest(
+        tmp_path / "other", holdout, with_other_labels(holdout, log_for(holdout), data)
+    )
+    runs = [track(folder, "--validate-only", *ONE_FOLD) for folder in (data, other)]
+    before, after = (run.lists("validation/next") for run in runs)
+    assert len(after) > 30
+    assert after == {user: before[user] for user in after}
+    assert runs[0].scores["next"]["blend"] != runs[1].scores["next"]["blend"]
+
+
+def test_neither_the_order_of_rows_nor_other_tracks_change_a_byte(holdout, track, tmp_path):
+    log = log_for(holdout)
+    items = pd.DataFrame({"item": sorted(set(log.item))}).assign(aisle=lambda t: t.item.str[-1])
+    aisles = pd.DataFrame({"id": range(10), "name": range(10)})
+    keys = {
+        "items": {"file": "items.csv", "id": "item", "categories": ["aisle"]},
+        "groups.aisle": {"file": "aisles.csv", "id": "id", "name": "name", "category": "aisle"},
+    }
+    tables = {"items.csv": items, "aisles.csv": aisles}
+    alone = track(write_contest(tmp_path / "alone", holdout, log, keys, tables), *ONE_FOLD)
+
+    users = pd.read_csv(tmp_path / "alone/sample.csv").user
+    tables["given.csv"] = pd.DataFrame({"user": users, "items": "001 002 003 004 0000 999"})
+    tables["items.csv"] = items[::-1]
+    others = {
+        "a-longer": {"k": 50},
+        "b-new-only": {"repeats": False, "metric": "ndcg"},
+        "c-aisles": {"groups": "aisle"},
+        "d-given": {"candidates": "given.csv"},
+    }
+    # They are declared first, and so are fitted first.
+    keys |= {f"tracks.{name}": {"users": "sample.csv", "k": 5} | o for name, o in others.items()}
+    data = write_contest(
+        tmp_path / "more", holdout, log.sample(frac=1, random_state=0), keys, tables
+    )
+    together = track(data, *ONE_FOLD, names=[*others, "next"])
+    assert len(together.files()) == 5
+    for folder in "", "validation":
+        assert together.files(folder)["next.csv"] == alone.files(folder)["next.csv"]
+
+
+def test_given_candidates_are_all_that_a_list_holds(holdout, data, track, cli, tmp_path):
+    rng, log = np.random.default_rng(0), log_for(holdout)
+    users, items = list(read_lists(data / "sample.csv")), sorted(set(log.item))
+    given = {user: [*rng.permutation(items)[:14], "unsold"] for user in users}
+    owned = log.item[log.user == users[0]].iloc[0]
+    given[users[0]], given[users[1]] = [owned], ["unsold"]
+    table = pd.DataFrame({"user": users, "items": [*map(" ".join, given.values())]})
+    keys = {"tracks.next": {"candidates": "given.csv", "repeats": False}}
+    data = write_contest(tmp_path / "given", holdout, log, keys, {"given.csv": table})
+    run = track(data, *ONE_FOLD, out=tmp_path / "out")
+    lists = run.lists("next")
+    assert all(set(lists[user]) <= set(given[user]) for user in users)
+    assert (lists[users[0]], lists[users[1]], len(lists[users[2]])) == ([], ["unsold"], 5)
+    assert run.scores["next"]["blend"] > run.scores["next"]["popularity"]
+
+    user, listed = list(run.lists("validation/next").items())[3]
+    found = cli("explain", user, "--split", "validation", "--out", tmp_path / "out", "--json")
+    assert [one["item"] for one in json.loads(found.out)["suggestions"]] == listed
+    stray = tmp_path / "stray.csv"
+    pd.DataFrame({"user": users, "items": "001"}).to_csv(stray, index=False)
+    outcome = cli("check", stray, "--data", data)
+    assert "candidates" in outcome.out + outcome.err
+
+
+DAYS = ["2024-01-05", "2024-01-25", "2024-02-05", "2024-02-15", "2024-02-25", "2024-02-28"]
+TINY = {
+    "one event": [("ann", "a", DAYS[0])],
+    "one user": [("ann", item, day) for item, day in zip("abcabd", DAYS, strict=True)],
+    "one item": [(f"u{n}", "a", day) for n in range(6) for day in DAYS],
+    "one basket": [(f"u{n}", item, DAYS[0]) for n in range(6) for item in "abc"],
+    "no item twice": [(f"u{n}", f"i{n}{day}", day) for n in range(6) for day in DAYS],
+    "no user twice": [(f"u{n}{day}", f"i{n}", day) for n in range(6) for day in DAYS],
+}
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("shape", TINY)
+def test_a_degenerate_log_gets_the_default_recipes_lists(holdout, shape, cli, tmp_path):
+    # Given splits need a validation user, and sessions one to predict for.
+    late = [("new", TINY[shape][0][1], DAYS[-1])] * bool(re.search("splits|session", holdout))
+    log = numbered(pd.DataFrame(TINY[shape] + late, columns=["user", "item", "day"]))
+    log["step"] = log.groupby("user").day.rank(method="dense")
+    data = write_contest(tmp_path / "data", holdout, log, {"tracks.next.k": 50})
+    options = "--data", data, "--out", tmp_path / "out"
+    outcome = cli("track", "all", *options, "--json")
+    assert outcome.status == 0, outcome.err
+    lists = read_lists(Path(json.loads(outcome.out)["folder"], "next.csv"))
+    assert list(lists) == list(read_lists(data / "sample.csv"))
+    user, listed = next(iter(lists.items()))
+    assert set(listed) <= set(log.item)
+    found = cli("explain", user, *options, "-n", 50, "--json")
+    assert [one["item"] for one in json.loads(found.out)["suggestions"]] == listed
