@@ -123,6 +123,10 @@ class Competition:
     def _optional_parts(self, logs: list[Log]) -> list[object]:
         """What is in the fingerprint only where it is used, so that other data keeps its name."""
         parts: dict[object, object] = {"holdout": self.spec.holdout}
+        if self.spec.users and self.spec.users.created:
+            parts["users", "created"] = self.users.created
+        if self.spec.items and self.spec.items.created:
+            parts["items", "created"] = self.items.created
         for number, log in enumerate(logs):
             parts |= {(number, "order"): log.order, (number, "kind"): log.kind}
         for name, track in self.tracks.items():

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from shortlist.ensembles.pool import Pool
@@ -12,6 +13,7 @@ from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.features.families import FAMILIES
 from shortlist.models.generator import Generator
 from shortlist.runs.folder import list_runs
+from tests.pipeline.contests import log_for, write_contest
 
 ROOT = Path(__file__).parents[2]
 
@@ -98,6 +100,16 @@ def test_changed_data_is_never_served_from_the_cache(shop, track, out):
     log = shop / "log.csv"
     log.write_text(log.read_text().replace(",001,", ",002,"))
     assert track(shop, out=out).files() == track(shop).files() != first.files()
+
+
+def test_a_changed_date_of_creation_is_never_served_from_the_cache(track, out, tmp_path):
+    log, found = log_for("windows", items=12), []
+    keys = {"items": {"file": "items.csv", "id": "item", "created": "added"}, "tracks.next.k": 20}
+    for day in "2023-01-01", "2025-01-01":
+        items = pd.DataFrame({"item": ["new", *sorted(set(log.item))], "added": day})
+        data = write_contest(tmp_path / day, "windows", log, keys, {"items.csv": items})
+        found.append("new" in track(data, "--model", "popularity", out=out).lists("next")["u001"])
+    assert found == [True, False]
 
 
 def test_damaged_entries_are_rebuilt(shop, track, out):
