@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from shortlist.competition.clocks import Steps
 from shortlist.competition.competition import Competition, Track
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
@@ -105,7 +106,9 @@ def _validation_rows(
     if holdout_of(competition, track).keeps_users:
         own = rows[among(track.users_of(rows, "validation"), test_users)]
         rows = own if len(own) >= FEWEST_OWN_USERS else rows
-    if spec.skip_empty is False and competition.spec.windows:
+    # A window or a random share may leave a test user with nothing to find.
+    may_hide_nothing = not (competition.spec.splits or isinstance(fold.history.clock, Steps))
+    if spec.skip_empty is False and may_hide_nothing:
         rows = rows.append(track.users).unique()
     if spec.audience:
         users = fold.history.user_rows(track.users_of(rows, "validation"))

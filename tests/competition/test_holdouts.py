@@ -260,6 +260,16 @@ def test_under_windows_skip_empty_false_scores_the_samples_other_users(skip_empt
     assert truth(contest(steps(ann="a a b b", bob="a"), WINDOWS, TIME, **rules)) == expected
 
 
+def test_under_a_random_share_skip_empty_false_scores_those_who_had_nothing_hidden():
+    log = steps(**{f"u{n:02}": "abc" for n in range(50)})
+    some, everyone = (
+        truth(contest(log, RANDOM, {})),
+        truth(contest(log, RANDOM, {}, skip_empty=False)),
+    )
+    assert len(some) < 50
+    assert everyone == dict.fromkeys(log.user, "") | some
+
+
 def repeats(competition):
     return track_repeats(competition, competition.track("next"))
 
