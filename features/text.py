@@ -15,6 +15,7 @@ from opencc import OpenCC
 from scipy import sparse
 
 from shortlist.competition.entities import Entities
+from shortlist.competition.text import text_index
 from shortlist.features.matrices import unit_rows
 from shortlist.features.store import Store
 
@@ -33,7 +34,7 @@ class Terms:
     @classmethod
     def count(cls, documents: Sequence[Sequence[str]]) -> Self:
         """How often each document holds each word."""
-        columns, words = pd.Index(list(chain(*documents)), dtype="str").factorize(sort=True)
+        columns, words = text_index(list(chain(*documents))).factorize(sort=True)
         rows = np.repeat(np.arange(len(documents)), [len(document) for document in documents])
         ones = np.ones(len(rows), np.float32)
         shape = len(documents), len(words)

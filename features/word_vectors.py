@@ -9,6 +9,7 @@ import pandas as pd
 from shortlist.competition.arrays import Floats
 from shortlist.competition.entities import Entities
 from shortlist.competition.errors import InputError
+from shortlist.competition.text import text_index
 from shortlist.features.stamps import stamp
 from shortlist.features.store import Store
 from shortlist.features.text import item_words, simplified
@@ -35,7 +36,7 @@ def train_vectors(items: Entities, size: int, seed: int, store: Store) -> WordVe
         documents = item_words(items, store)
         length = sum(map(len, documents))
         if length == 0:
-            return WordVectors(pd.Index([], dtype="str"), np.zeros((0, size), np.float32))
+            return WordVectors(text_index([]), np.zeros((0, size), np.float32))
         model = Word2Vec(
             documents,
             vector_size=size,
@@ -46,7 +47,7 @@ def train_vectors(items: Entities, size: int, seed: int, store: Store) -> WordVe
             seed=seed,
             workers=1,  # More would make the result depend on timing.
         )
-        return WordVectors(pd.Index(model.wv.index_to_key, dtype="str"), model.wv.vectors)
+        return WordVectors(text_index(model.wv.index_to_key), model.wv.vectors)
 
     return store.fetch("word-vectors", (items.fingerprint, size, seed), train)
 
