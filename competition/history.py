@@ -57,6 +57,10 @@ class History:
     # By category of the events, what its value numbers stand for.
     event_values: dict[str, pd.Index] = field(default_factory=dict)
 
+    def __repr__(self) -> str:
+        users, items = self.shape
+        return f"<History: {len(self.events):,} events, {users:,} users, {items:,} items>"
+
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.users), len(self.items)

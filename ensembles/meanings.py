@@ -44,7 +44,7 @@ def first_paragraph(docstring: str | None) -> str:
 def _of_source(column: str, sources: Sequence[Generator]) -> str:
     owners = [source for source in sources if f"{column}_".startswith(f"{source.name}_")]
     source = max(owners, key=lambda owner: len(owner.name))
-    score, aspect = f"{source.name}'s score", column[len(source.name) + 1 :]
+    score, aspect = f"the {source.name} score", column[len(source.name) + 1 :]
     if not aspect:
         about = _description(source)
         return f"{score}. {about}" if about else score

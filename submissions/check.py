@@ -46,8 +46,9 @@ def require_submittable(competition: Competition, track: Track) -> None:
 
 
 def check_submission(
-    path: Path, competition: Competition, track: Track, split: Split = "test"
+    path: Path, competition: Competition, track: Track, split: Split = "test", *, form: bool = True
 ) -> Findings:
+    """Without `form`, the predictions are judged, and not how they are laid out."""
     source, wanted = DataFile.at(Path(path)), _wanted_users(competition, track, split)
     errors = []
     try:
@@ -55,10 +56,10 @@ def check_submission(
         file = _read_long_form(table, track)
         is_long = file is not None
         if file is None:
-            errors += _form_errors(table, track.header)
+            errors += _form_errors(table, track.header) if form else []
             names = list_columns(table, track.header[:1], track.header[1:], ONE_COLUMN)
             file = ListFile.read(table, *names)
-        elif split == "test":
+        elif split == "test" and form:
             errors.append(
                 f"{table.name}: has a row for each user and item, but Kaggle wants a list for "
                 "each user. `submit` turns it into that."

@@ -1,7 +1,7 @@
 """Choosing what to upload: `compare`, `blend`, `explain` and `write_report`."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from shortlist.api.data import Competition, File
-from shortlist.api.outside import Outside, as_files
+from shortlist.api.display import TextFrame
+from shortlist.api.outside import Outside, as_files, warn_if_for_the_test
 from shortlist.api.results import Run, open_run, require_split
 from shortlist.blending.run import blend_runs
 from shortlist.cache import Cache
@@ -28,6 +29,7 @@ from shortlist.report.page import render_report
 from shortlist.runs.entries import Entry, as_entry, find_entry, shared_tracks
 from shortlist.runs.folder import list_runs
 from shortlist.runs.record import leak_warning
+from shortlist.submissions.read import read_lists
 
 # A run or its id, a file of predictions, an `Outside`, or a table.
 Member: TypeAlias = Any
@@ -52,9 +54,17 @@ def compare(
     A side may be several runs that differ in their seed. A table is of validation predictions.
     """
     sides = [list(side) if isinstance(side, list | tuple) else [side] for side in (a, b)]
-    with _entries([*sides[0], *sides[1]], "validation", competition, track, out) as (entries, data):
+    members = [*sides[0], *sides[1]]
+    for member in members:
+        if isinstance(member, Outside) and member.validation is None:
+            raise InputError(f"{member.name} has no validation predictions to compare.")
+    with _entries(members, "validation", competition, track, out) as (entries, data, track):
         first, second = entries[: len(sides[0])], entries[len(sides[0]) :]
         results = compare_runs(first, second, data, track=track, metric=metric, k=k)
+        for member, entry in zip(members, entries, strict=True):
+            if entry.paired and not (entry.file or isinstance(member, Outside)):
+                chosen = data.one_track(track)
+                warn_if_for_the_test(read_lists(entry.paired), chosen, data.truth(chosen, 0))
     rows = {}
     for result in results:
         for side, features in result.leaks.items():
@@ -85,10 +95,15 @@ def blend(
     """
     if not isinstance(members, list | tuple):
         raise InputError("`blend` takes its members in a list, as in blend([first, second]).")
-    with _entries(members, "test", competition, track, out) as (entries, data):
+    if isinstance(weights, Mapping | str):
+        raise InputError("`weights` must be a list with a number for each member, in their order.")
+    with _entries(members, "test", competition, track, out) as (entries, data, track):
+        if weights is None and (lacking := [e.name for e in entries if not (e.run or e.paired)]):
+            raise InputError(
+                f"{lacking[0]} has no validation predictions to search weights on. Give it as "
+                "Outside(test, validation), or give `weights`."
+            )
         folder = _folder(members, out)
-        if track is None and not any(entry.run for entry in entries):
-            track = data.one_track(None).name
         stored = blend_runs(
             entries, data, out=folder, weights=weights, track=track, seed=seed, note=note
         )
@@ -128,7 +143,7 @@ def explain(
         "moved_by": [", ".join(f"{f} {size:+.2f}" for f, size in own.items()) for own in reasons],
         "meaning": [found.meanings.get(next(iter(own), "")) for own in reasons],
     }
-    return pd.DataFrame(columns, pd.RangeIndex(1, len(top) + 1, name="rank"))
+    return TextFrame(columns, pd.RangeIndex(1, len(top) + 1, name="rank"))
 
 
 def write_report(run: Run | File = "latest", html: File | None = None) -> Path:
@@ -161,17 +176,18 @@ def _entries(
     competition: Competition | None,
     track: str | None,
     out: File | None,
-) -> Iterator[tuple[list[Entry], Competition]]:
-    """With the data that they are of. A bare table holds predictions for `split`."""
+) -> Iterator[tuple[list[Entry], Competition, str | None]]:
+    """With their data, and their track if a table needs one. A bare table is of `split`."""
     stored = {
         at: as_entry(one) if isinstance(one, Run) else find_entry(_folder(members, out), str(one))
         for at, one in enumerate(members)
         if isinstance(one, Run | str | PathLike)
     }
     data = competition or _shared_data([*stored.values()])
-    if len(stored) < len(members) and any(entry.run for entry in stored.values()):
-        track, *others = shared_tracks([entry for entry in stored.values() if entry.run], track)
-        track = None if others else track
+    runs = [entry for entry in stored.values() if entry.run]
+    if track is None and len(runs) < len(members):
+        shared = shared_tracks(runs, None) if runs else []
+        track = shared[0] if len(shared) == 1 else data.one_track(None).name
     with as_files(data, track) as files:
         entries: list[Entry] = []
         for at, member in enumerate(members):
@@ -181,7 +197,7 @@ def _entries(
                     outside = replace(outside, name=f"{outside.name} {at + 1}")
                 stored[at] = files.entry(outside)
             entries.append(stored[at])
-        yield entries, data
+        yield entries, data, track
 
 
 def _shared_data(entries: Sequence[Entry]) -> Competition:

@@ -8,6 +8,18 @@ import pandas as pd
 from shortlist.streams import one_line
 
 
+class TextFrame(pd.DataFrame):
+    """A DataFrame whose sentences a notebook shows whole, where pandas would cut them short."""
+
+    @property
+    def _constructor(self) -> type["TextFrame"]:
+        return TextFrame
+
+    def _repr_html_(self) -> str | None:
+        with pd.option_context("display.max_colwidth", None):
+            return super()._repr_html_()
+
+
 class Shown(ABC):
     @abstractmethod
     def _headline(self) -> str: ...

@@ -16,13 +16,16 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from shortlist.api.data import Competition, File, require_competition, require_metric
+from shortlist.api.display import TextFrame
 from shortlist.api.results import Run, require_split
 from shortlist.blending.run import submit_file
 from shortlist.competition.competition import Track
 from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.metrics.registry import DEFAULT_K, choose_metric
 from shortlist.competition.metrics.scoring import score_lists
+from shortlist.competition.reading.ids import among
 from shortlist.competition.reading.tables import Frame, FrameTable, is_frame
 from shortlist.competition.reading.typed import from_pandas
 from shortlist.competition.spec import Split
@@ -131,6 +134,7 @@ def score(
     with as_files(truth, chosen.name) as files:
         file = files.file(prediction, "validation", "the prediction")
         predicted = read_validation(file, truth, chosen, true.users)
+    warn_if_for_the_test(predicted, chosen, true)
     result = score_lists(predicted, true, _metric(metric, k, chosen.metric), skip_empty)
     if result.missing:
         logger.warning("the prediction lacks %d of the fold's users, who score 0", result.missing)
@@ -145,12 +149,15 @@ def check(
     require_split(split)
     chosen = competition.one_track(track)
     with as_files(competition, chosen.name) as files:
-        found = check_submission(
-            files.file(prediction, split, "the table"), competition, chosen, split
+        file = files.file(prediction, split, "the table")
+        # A mapping or a table of scores is on its way to `submit`, which gives it Kaggle's form.
+        form = (
+            isinstance(prediction, str | PathLike) or len(getattr(prediction, "columns", ())) == 2
         )
+        found = check_submission(file, competition, chosen, split, form=form)
     levels = {"error": found.errors, "warning": found.warnings}
     rows = [(level, files.reworded(line)) for level, lines in levels.items() for line in lines]
-    return pd.DataFrame(rows, columns=["level", "problem"])
+    return TextFrame(rows, columns=["level", "problem"])
 
 
 def submit(
@@ -168,6 +175,16 @@ def submit(
         entry = files.entry(prediction if isinstance(prediction, Outside) else Outside(prediction))
         stored = submit_file(entry, competition, track=name, out=Path(out), note=note)
     return Run.of(stored, competition)
+
+
+def warn_if_for_the_test(predicted: IdLists, track: Track, truth: IdLists) -> None:
+    """For a table that was given as validation predictions, but doesn't say that it is."""
+    rows = predicted.users
+    if len(truth) != len(rows) == len(track.users) and among(rows, track.users).all():
+        logger.warning(
+            "the table lists exactly the test's users. If it was made for the test, its model has "
+            "seen the validation labels, and this score is too high"
+        )
 
 
 def _metric(

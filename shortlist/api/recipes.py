@@ -46,6 +46,8 @@ def recipe_from(
     seed: int,
     model: str | None = None,
 ) -> Recipe:
+    if not isinstance(model, str | None):
+        raise InputError("`model` is a name. Give your own in `generators`, and its name here.")
     values, models = _settings(settings), set(MODEL_NAMES)
     own_generators = [_generator(*part, models, competition) for part in _named(generators)]
     families = set(FAMILIES)
@@ -117,6 +119,10 @@ def _is_function(part: Any) -> bool:
         raise InputError(
             "a table can't be a feature or a generator, as each fold needs its own, so give a "
             f"function. {ONLY_BLEND}"
+        )
+    if isinstance(part, str):
+        raise InputError(
+            f"{part!r} is a name. Built-in ones go in `settings`, under `features` or `sources`."
         )
     return callable(part) and not isinstance(part, type)
 

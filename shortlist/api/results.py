@@ -8,7 +8,7 @@ from typing import Self
 import pandas as pd
 
 from shortlist.api.data import Competition, File, adopted
-from shortlist.api.display import Shown
+from shortlist.api.display import Shown, TextFrame
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.spec import Split
 from shortlist.frames.events import lists_frame
@@ -39,6 +39,10 @@ class Run(Shown, folder.Run):
         cls, stored: folder.Run, data: Competition | None = None, recipe: Recipe | None = None
     ) -> Self:
         return cls(stored.id, stored.path.absolute(), stored.record, data, recipe)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        """A pickle holds what is stored, and neither the data nor the user's code."""
+        return type(self), (self.id, self.path, self.record)
 
     @property
     def out(self) -> Path:
@@ -74,7 +78,7 @@ class Run(Shown, folder.Run):
         """Each feature's share of the rankers' gain, and what it is."""
         record = self.track(self._name(track))
         rows = [(name, gain, record.meanings.get(name)) for name, gain in record.importance.items()]
-        return pd.DataFrame(rows, columns=["feature", "importance", "meaning"]).set_index("feature")
+        return TextFrame(rows, columns=["feature", "importance", "meaning"]).set_index("feature")
 
     def folds(self, track: str | None = None) -> pd.DataFrame:
         """Of a backtest, each model's score on each fold, the latest first."""
@@ -106,7 +110,7 @@ class Run(Shown, folder.Run):
         if self.record.data is None:
             raise InputError(
                 f"run {self.id} was made from DataFrames. "
-                "Give its competition to `open_run` as `competition=`."
+                "Pass its competition as `competition=`, as in `open_run`."
             )
         return adopted(super().competition())
 
@@ -127,7 +131,7 @@ class Run(Shown, folder.Run):
             else f"{name} without a score"
             for name, track in self.record.tracks.items()
         )
-        kind = "Run" if self.record.kind == "track" else self.record.kind.capitalize()
+        kind = "Backtest" if self.record.kind == "backtest" else "Run"
         return f"{kind} {self.id}: {', '.join(scores)}"
 
     def _warnings(self) -> list[str]:
@@ -173,7 +177,7 @@ def list_runs(out: File = "out") -> pd.DataFrame:
         for run in board.runs
     ]
     numbers = dict.fromkeys(["score", "low", "high", "mean", "spread", "public_score"], float)
-    return pd.DataFrame(rows, columns=RUN_COLUMNS).astype(numbers)
+    return TextFrame(rows, columns=RUN_COLUMNS).astype(numbers)
 
 
 def require_split(split: str) -> None:

@@ -74,7 +74,7 @@ def _as_table(result: Any, name: str) -> pd.DataFrame:
         return FrameTable(Frame(name, result)).data.to_pandas()
     if not isinstance(result, pd.DataFrame):
         raise InputError(
-            f"{name} returned a {type(result).__name__}. Return a Series or a DataFrame, as "
+            f"{name} returned {result!r:.40}. Return a Series or a DataFrame, as "
             "`history.groupby(...).size()` does."
         )
     labels = (c if isinstance(c, tuple) else (c,) for c in result.columns)

@@ -108,7 +108,7 @@ def test_a_function_that_changes_its_history_affects_no_other(shop, orders):
         (lambda h: h.groupby("product").paid.agg(list), "which is no number"),
         (lambda h: h.groupby("product").price.sum(), "AttributeError.*customer, product, at"),
         (lambda h: 1 / 0, "my_feature raised ZeroDivisionError"),
-        (lambda h: None, "returned a NoneType"),
+        (lambda h: None, "returned None"),
         (lambda h: h[PAIR].drop_duplicates(), "only ids"),
         (lambda h: h.groupby("product").size().rename("x{}".format), "none of the ids"),
         (pd.Series([1.0]), "a table can't be a feature"),

@@ -84,6 +84,7 @@ def test_a_table_of_scores_is_scored_and_submitted_as_its_top_items(shop, form):
     best = test[test.customer == 3].nlargest(5, "score")["product"].tolist()
     assert lists(made.predictions())[3] == best
     assert shortlist.check(made.submission(), shop).empty
+    assert shortlist.check(form(test), shop).empty
 
 
 def test_tables_are_blended_by_score_and_not_by_place(shop):
@@ -107,6 +108,15 @@ def test_a_run_and_an_outside_model_get_searched_weights(shop, run):
     assert weights["mine"] > weights[weak.id]
     assert made.out == weak.out
     assert shortlist.compare(weak, outside).verdict.iloc[0] == "B is better"
+
+
+def test_a_table_for_the_test_is_not_scored_in_silence(shop, run, caplog):
+    made = run(model="repurchase")
+    shortlist.score(made.predictions(split="validation"), shop)
+    assert "exactly the test's users" not in caplog.text
+    shortlist.score(made.predictions(), shop)
+    shortlist.compare(made, made.predictions())
+    assert caplog.text.count("exactly the test's users") == 2
 
 
 def test_check_names_a_tables_faults_without_a_temporary_path(shop):
