@@ -1,5 +1,6 @@
 """The examples in the docs run as they are written."""
 
+import json
 import re
 import shlex
 from pathlib import Path
@@ -10,6 +11,7 @@ from shortlist.settings import parse_settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+GUIDE_BLOCKS = 3  # of python.md
 
 
 def blocks(page, language):
@@ -39,9 +41,19 @@ def test_the_tutorial_goes_from_the_demo_to_a_checked_file(cli):
     assert list(outputs)[-1] == "check"
 
 
+def test_the_python_guide_is_the_example_notebook_and_under_40_lines():
+    """CI executes the notebook."""
+    notebook = json.loads((ROOT / "examples" / "online-retail.ipynb").read_text(encoding="utf-8"))
+    cells = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
+    code = [line.rstrip("\n") for cell in cells for line in cell["source"]]
+    assert code == "".join(blocks("python.md", "python")[:GUIDE_BLOCKS]).splitlines()
+    assert len(code) < 40
+    assert not any(cell["outputs"] for cell in cells)
+
+
 def test_the_python_examples_run_in_order():
     names = {}
-    for block in blocks("python.md", "python"):
+    for block in blocks("python.md", "python")[GUIDE_BLOCKS:]:
         exec(block, names)
     assert {"newest", "ranker", "blend"} <= names["run"].scores["next"].keys()
     assert "name_length" in names["run"].record.settings["features"]
