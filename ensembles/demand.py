@@ -20,8 +20,7 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History, outliers
 from shortlist.competition.options import Options
 from shortlist.competition.spec import AUDIENCES, Audience
-from shortlist.features.feature import as_matrix
-from shortlist.features.outlook import Outlook, outlook
+from shortlist.features.outlook import Outlook
 
 # Windows to learn from start a sixth of their length apart, or a week if that is more.
 STRIDE, MIN_STRIDE_DAYS = 1 / 6, 7
@@ -82,7 +81,7 @@ def forecast_demand(
         return dict.fromkeys(AUDIENCES, popularity / max(popularity.sum(), 1))
 
     def outlook_of(history: History) -> Outlook:
-        return outlook(
+        return Outlook(
             history, free_launches=settings.free_launches, time_in_making=settings.time_in_making
         )
 
@@ -92,7 +91,7 @@ def forecast_demand(
     for past, bought in _past_windows(history, settings.windows):
         then = outlook_of(past)
         items = _some_items(then.base, past, rng)
-        terms = as_matrix({name: term[items] for name, term in then.terms.items()}, len(items))
+        terms = then.terms(items)
         for audience in AUDIENCES:
             users = np.flatnonzero((np.diff(bought.indptr) > 0) & past.audience(audience))
             if (sales := Sales.of(past, users, bought[users])).buyers.any():
@@ -102,7 +101,7 @@ def forecast_demand(
                     np.column_stack([sales.buyers[items], expected[items], terms])
                 )
 
-    terms, forecasts = as_matrix(now.terms, len(history.items)), {}
+    terms, forecasts = now.terms(np.arange(len(history.items))), {}
     for audience, rows in lessons.items():
         demand = now.base * history.available
         basket = 1.0
@@ -142,8 +141,12 @@ def _past_windows(history: History, count: int) -> Iterator[tuple[History, spars
 
 
 def _some_items(base: Floats, history: History, rng: np.random.Generator) -> Ints:
-    items, half = history.ranked(base), MAX_ITEMS // 2
-    return np.concatenate([items[:half], rng.permutation(items[half:])[:half]])
+    items, half = np.flatnonzero(history.available), MAX_ITEMS // 2
+    if len(items) <= MAX_ITEMS:
+        return items
+    items = rng.permutation(items)
+    promising = base[items] > np.partition(base[items], -half - 1)[-half - 1]
+    return np.concatenate([items[promising], items[~promising][:half]])
 
 
 def _regress(terms: Floats, sales: Floats, expected: Floats, l2: float) -> Floats:

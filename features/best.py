@@ -9,7 +9,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import NO_ITEM, Floats, Ints
 from shortlist.features.groupwise import places
-from shortlist.features.matrices import lookup, rows_of
+from shortlist.features.matrices import lookup
 
 # A row is cut into this many parts for each value that is wanted. The parts' maxima then give a
 # floor that only a few more than the wanted values reach.
@@ -55,18 +55,7 @@ class Best:
         cls, values: sparse.csr_array, n: int, skip: sparse.csr_array | None = None
     ) -> Self:
         """From the positive entries of a sparse matrix, without the pairs in `skip`."""
-        height, parts, lengths = values.shape[0], PARTS * n, np.diff(values.indptr)
-        floors = np.full(height, np.finfo(np.float32).smallest_subnormal, values.dtype)
-        if len(long := np.flatnonzero(lengths > 2 * parts)):
-            cuts = values.indptr[long, None] + lengths[long, None] // parts * np.arange(parts + 1)
-            tops = np.maximum.reduceat(np.append(values.data, values.dtype.type(0)), cuts.ravel())
-            found = _floors(
-                tops.reshape(cuts.shape)[:, :-1], n, None if skip is None else skip[long]
-            )
-            floors[long] = np.maximum(floors[long], found)
-        kept = np.flatnonzero(values.data >= np.repeat(floors, lengths))
-        rows = rows_of(values)[kept]
-        return cls._without(rows, values.indices[kept], values.data[kept], skip, height, n)
+        return cls._without(*_contenders(values, n, skip), skip, values.shape[0], n)
 
     @classmethod
     def _without(
@@ -96,6 +85,31 @@ class Best:
         return sparse.csr_array(entries, shape=(len(self.items), width))
 
 
+def heaviest(matrix: sparse.csr_array, n: int) -> sparse.csr_array:
+    """The `n` highest positive entries in each row."""
+    rows, columns, values = _contenders(matrix, n, None)
+    columns, values = _sorted_within_rows(rows, columns, values, matrix.shape[0])
+    kept = np.flatnonzero(places(rows) < n)
+    starts = np.searchsorted(rows[kept], np.arange(matrix.shape[0] + 1)).astype(np.int32)
+    return sparse.csr_array((values[kept], columns[kept], starts), shape=matrix.shape)
+
+
+def _contenders(
+    values: sparse.csr_array, n: int, skip: sparse.csr_array | None
+) -> tuple[Ints, Ints, Floats]:
+    """The row, column and value of the positive entries that could be among a row's best."""
+    parts, lengths = PARTS * n, np.diff(values.indptr)
+    floors = np.full(len(lengths), np.finfo(np.float32).smallest_subnormal, values.dtype)
+    if len(long := np.flatnonzero(lengths > 2 * parts)):
+        cuts = values.indptr[long, None] + lengths[long, None] // parts * np.arange(parts + 1)
+        tops = np.maximum.reduceat(np.append(values.data, values.dtype.type(0)), cuts.ravel())
+        found = _floors(tops.reshape(cuts.shape)[:, :-1], n, None if skip is None else skip[long])
+        floors[long] = np.maximum(floors[long], found)
+    kept = np.flatnonzero(values.data >= np.repeat(floors, lengths))
+    counts = np.diff(np.searchsorted(kept, values.indptr))
+    return np.repeat(np.arange(len(lengths)), counts), values.indices[kept], values.data[kept]
+
+
 def _floors(tops: Floats, n: int, skip: sparse.csr_array | None) -> Floats:
     """(rows,) a value that at least `n` entries reach that aren't skipped, or else -inf."""
     needed = n + (np.zeros(len(tops), int) if skip is None else np.diff(skip.indptr))
@@ -114,9 +128,9 @@ def _sorted_within_rows(
     """
     item_bits = int(items.max(initial=1)).bit_length()
     slab = 2 ** (32 - item_bits)
-    keys = (rows.astype(np.uint64) % slab) << 32
+    keys = rows.astype(np.uint64) << 32
     keys |= _flipped((scores.astype(np.float32) + np.float32(0)).view(np.int32)).view(np.uint32)
-    keys <<= item_bits
+    keys <<= item_bits  # which drops all of a row's number but its place in its slab
     keys |= items.astype(np.uint64)
     for start, end in pairwise(np.searchsorted(rows, np.arange(0, height + slab, slab))):
         keys[start:end].sort()

@@ -11,14 +11,14 @@ from shortlist.features.text import tfidf
 
 # Neighbours are sought among items that share a term, the rarest terms first, up to this many
 # pairs for each item. So terms that most of a large catalogue has find no neighbours.
-PAIRS_PER_ITEM, FEWEST_PAIRS = 1000, 100_000_000
-# A catalogue up to this size keeps every pair, and a larger one so many neighbours of each item.
-SMALL_CATALOGUE, NEIGHBOURS = 1000, 50
+PAIRS_PER_ITEM, FEWEST_PAIRS = 300, 50_000_000
+# An item keeps at least this many neighbours, and in a smaller catalogue more, up to all.
+FEWEST_NEIGHBOURS, NEIGHBOUR_CELLS = 20, 600_000
 
 
 def similar_texts(items: Entities, store: Store) -> sparse.csr_array:
     """(items, items) the TF-IDF cosines of each item's nearest texts."""
-    n = len(items) if len(items) <= SMALL_CATALOGUE else NEIGHBOURS
+    n = max(NEIGHBOUR_CELLS // max(len(items), 1), FEWEST_NEIGHBOURS)
     return store.fetch(
         "similar-texts", items.fingerprint, lambda: nearest_cosines(tfidf(items, store).weights, n)
     )

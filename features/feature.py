@@ -73,6 +73,8 @@ class Feature(ABC):
     meanings: ClassVar[dict[str, str]] = {}
     # Whether it has anything to say of a user with no purchases.
     serves_new_users: ClassVar[bool] = True
+    # False if a fit takes less time than to read it back, as when its costly part is in `store`.
+    worth_caching: ClassVar[bool] = True
 
     history: History
 

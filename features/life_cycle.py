@@ -23,27 +23,33 @@ def sales_shares(history: History, windows: float) -> Floats:
 
 def launches(history: History) -> Floats:
     """(items,) when each began to sell; -inf if that was long ago, and NaN if it hasn't."""
-    events, items = history.latest(LOOKBACK), len(history.items)
+    events, launched = history.latest(LOOKBACK), np.where(history.sold, -np.inf, np.nan)
     if len(events) == 0:
-        return np.full(items, np.nan)
+        return launched
+    # Only the items with recent sales get a column in the table of sales by step of time.
+    recent = np.bincount(events.item, minlength=len(history.items)) > 0
+    items, column = np.flatnonzero(recent), (np.cumsum(recent) - 1)[events.item]
     first = np.floor(events.time[0])
     days = events.time[-1] - first
-    step = np.ceil((days + 1) / np.clip(LAUNCH_CELLS // items, LOOKBACK, LAUNCH_STEPS))
+    step = np.ceil((days + 1) / np.clip(LAUNCH_CELLS // len(items), LOOKBACK, LAUNCH_STEPS))
     span = ((events.time - first) // step).astype(np.int64)
-    cells = span * items + events.item
-    sales = np.bincount(cells, history.crowd[events.user], (span[-1] + 1) * items)
-    so_far = sales.reshape(-1, items).cumsum(axis=0)
-    launched = first + step * (so_far > LAUNCH_QUANTILE * so_far[-1]).argmax(axis=0)
+    cells = span * len(items) + column
+    sales = np.bincount(cells, history.crowd[events.user], (span[-1] + 1) * len(items))
+    so_far = sales.reshape(-1, len(items)).cumsum(axis=0)
+    began = first + step * (so_far > LAUNCH_QUANTILE * so_far[-1]).argmax(axis=0)
 
     # An item that seldom sells has its first sale late by chance, and is no newer for that.
-    sales_before = so_far[-1] * (launched - first - LAUNCH_QUANTILE * days)
+    sales_before = so_far[-1] * (began - first - LAUNCH_QUANTILE * days)
     established = sales_before < LAUNCH_EVIDENCE * days
-    established &= ~(history.items.created > first - history.window.days)
-    return np.select([~history.sold, established], [np.nan, -np.inf], launched)
+    established &= ~(history.items.created[items] > first - history.window.days)
+    launched[items] = np.where(established, -np.inf, began)
+    return launched
 
 
 def prices(history: History) -> Floats:
     """(items,) a missing price is the median one, so that being missing says nothing."""
-    price = history.items.numbers.get(history.roles.price or "", np.ones(len(history.items)))
+    if history.roles.price is None:
+        return np.ones(len(history.items))
+    price = history.items.numbers[history.roles.price]
     known = ~np.isnan(price)
     return np.where(known, price, np.median(price[known]) if known.any() else 1)

@@ -18,6 +18,7 @@ MAX_EVENTS = 100
 class Likeness(Feature):
     name = "text"
     serves_new_users = False
+    worth_caching = False
     meanings: ClassVar = {
         "text_likeness": "the mean cosine of the item's text with those of the user's items",
         "nearest_text": "about the highest cosine of the item's text with one of the user's items",

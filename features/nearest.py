@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.features.best import Best
+from shortlist.features.best import Best, heaviest
 from shortlist.features.matrices import rows_of
 
 # About this many values are held at a time.
@@ -42,7 +42,7 @@ def nearest_in_product(
     work = np.ones(first.shape[0], np.float32)
     for factor in reversed(factors):
         work = factor.sign() @ work
-    cells = np.cumsum(np.minimum(work, first.shape[0]) + n, dtype=np.float64)
+    cells = np.cumsum(np.minimum(work, first.shape[0]), dtype=np.float64)
     starts = np.flatnonzero(np.diff(cells // CHUNK_CELLS, prepend=-1))
     chunks = [sparse.csr_array((0, first.shape[0]), dtype=np.float32)]
     for start, end in pairwise([*starts, first.shape[0]]):
@@ -55,16 +55,6 @@ def nearest_in_product(
         product.data[rows == product.indices] = 0
         chunks.append(heaviest(product, n))
     return sparse.vstack(chunks, format="csr")
-
-
-def heaviest(matrix: sparse.csr_array, n: int) -> sparse.csr_array:
-    """The `n` highest positive entries in each row. Ties go to the lower column."""
-    n = min(n, max(int(np.diff(matrix.indptr).max(initial=0)), 1))
-    step = CHUNK_CELLS // n + 1
-    if matrix.shape[0] > step:
-        chunks = [heaviest(matrix[at : at + step], n) for at in range(0, matrix.shape[0], step)]
-        return sparse.vstack(chunks, format="csr")
-    return Best.of_matrix(matrix, n).matrix(matrix.shape[1]).sorted_indices()
 
 
 def overlap(

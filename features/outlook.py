@@ -1,18 +1,16 @@
 """What is known of each item's coming demand, as terms for a log-linear model."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from shortlist.competition.arrays import Bools, Floats
+from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.history import History
-from shortlist.features.feature import Columns
 from shortlist.features.life_cycle import LOOKBACK, launches, prices, sales_shares
 
 # All of these are in window lengths.
 SPANS = 1 / 8, 1 / 4, 1 / 2, 1, LOOKBACK
 SINCE_LAUNCH = 0, 0.25, 0.5, 0.75, 1, 2, 6
 SINCE_MILESTONE = -3, -2, -1, -0.6, -0.25, 0.25, 1, 2.5, 6
+NEAR_MILESTONE = SINCE_MILESTONE[1:-2]
 EARLY, LONGEST_MAKING = 0.75, 3
 
 # In sales of the average item: added to a level, and to a span's, so that none is zero.
@@ -24,82 +22,76 @@ MAX_STANDARD_SCORE = 2
 NEWCOMER_PRIOR, NEWCOMER_SCALE = 20, 3
 
 
-@dataclass(frozen=True)
 class Outlook:
-    base: Floats  # (items,) a plain guess at each item's sales, where 1 is the average item's
-    terms: Columns  # (items,) each; 0 where a term doesn't apply
-
-
-def outlook(history: History, *, free_launches: bool, time_in_making: bool) -> Outlook:
     """The two switches are explained with the forecast's settings."""
-    sold, on_offer = history.sold, history.available.sum()
-    levels = {span: sales_shares(history, span) * on_offer for span in SPANS}
-    level = np.mean(list(levels.values()), axis=0) + LEVEL_FLOOR
-    terms = {f"sold_{name}": term * sold for name, term in _selling(history, level, levels).items()}
-    coming = _coming(history, levels) | (_making(history) if time_in_making else {})
-    terms |= {f"unsold_{name}": term * ~sold for name, term in coming.items()}
 
-    # Until it sells, an item is taken for an average one among the free, or among the paid.
-    free = (prices(history) == 0) & free_launches
-    peers = np.bincount(free, level * sold, 2) + 1, np.bincount(free, sold, 2) + 1
-    paid_level, free_level = np.divide(*peers)
-    # A free item has no campaign to wait for, so one that isn't out yet is being held back.
-    free_launch = free & ~(history.items.created < history.window.start)
-    return Outlook(np.select([sold, free_launch], [level, free_level], paid_level), terms)
+    def __init__(self, history: History, *, free_launches: bool, time_in_making: bool) -> None:
+        self.history, self.time_in_making = history, time_in_making
+        self.price, sold = prices(history), history.sold
+        on_offer = history.available.sum()
+        # (items,) sales in each span and in all of them, where 1 is the average item's.
+        self.levels = {span: sales_shares(history, span) * on_offer for span in SPANS}
+        self.level = np.mean(list(self.levels.values()), axis=0) + LEVEL_FLOOR
+
+        # Until it sells, an item is taken for an average one among the free, or among the paid.
+        free = (self.price == 0) & free_launches
+        peers = np.bincount(free, self.level * sold, 2) + 1, np.bincount(free, sold, 2) + 1
+        paid_level, free_level = np.divide(*peers)
+        # A free item has no campaign to wait for, so one that isn't out yet is being held back.
+        free_launch = free & ~(history.items.created < history.window.start)
+        # (items,) a plain guess at each item's sales.
+        self.base = np.select([sold, free_launch], [self.level, free_level], paid_level)
+
+    def terms(self, items: Ints) -> Floats:
+        """(items, terms) with 0 where a term doesn't apply."""
+        sold = self.history.sold[items]
+        coming = self._coming(items) + (self._making(items) if self.time_in_making else [])
+        terms = [term * sold for term in self._selling(items)] + [term * ~sold for term in coming]
+        return np.array(terms, np.float32).T
+
+    def _selling(self, items: Ints) -> list[Floats]:
+        """For an item that has sold: its trend, and how far its campaign has run."""
+        history, level = self.history, self.level[items]
+        since_launch = self._windows_since(launches(history)[items])
+        trends = [
+            np.log((own[items] + SPAN_FLOOR) / (level + LEVEL_FLOOR))
+            for own in self.levels.values()
+        ]
+        terms = [*trends, *(trend * (since_launch < EARLY) for trend in trends), np.log(level)]
+        terms += [(self.price[items] == 0).astype(float), _newcomers(history)[items]]
+        terms += _curve(since_launch, SINCE_LAUNCH)
+        for day in history.items.dates.values():
+            terms += _curve(self._windows_since(day[items]), NEAR_MILESTONE, beyond=0)
+        return terms
+
+    def _coming(self, items: Ints) -> list[Floats]:
+        """For an item that hasn't: when it is likely to launch, and how big it looks."""
+        table, paid = self.history.items, self.price != 0
+        terms = [
+            np.ones(len(items)),
+            _standard(np.log1p(np.abs(self.price)), paid)[items],
+            (_creator_record(self.history, self.levels[LOOKBACK]) * paid)[items],
+        ]
+        for day in (table.created, *table.dates.values()):
+            terms += _curve(self._windows_since(day[items]), SINCE_MILESTONE)
+        return terms
+
+    def _making(self, items: Ints) -> list[Floats]:
+        """How long an item was in the making hints at the size of the production."""
+        table, longest = self.history.items, LONGEST_MAKING * self.history.window.days
+        peers = (self.price != 0) & (self._windows_since(table.created) < SINCE_MILESTONE[-1])
+        makings = (
+            np.log1p(np.clip(day - table.created, 0, longest)) for day in table.dates.values()
+        )
+        return [_standard(making, peers & ~np.isnan(making))[items] for making in makings]
+
+    def _windows_since(self, times: Floats) -> Floats:
+        return (self.history.window.start - times) / self.history.window.days
 
 
-def _selling(history: History, level: Floats, levels: dict[float, Floats]) -> Columns:
-    """For an item that has sold: its trend, and how far its campaign has run."""
-    since_launch = _windows_since(launches(history), history)
-    terms = {
-        f"trend_{span}": np.log((own + SPAN_FLOOR) / (level + LEVEL_FLOOR))
-        for span, own in levels.items()
-    }
-    terms |= {f"early_{name}": term * (since_launch < EARLY) for name, term in terms.items()}
-    terms["level"] = np.log(level)
-    terms["free"] = (prices(history) == 0).astype(float)
-    terms["newcomers"] = _newcomers(history)
-    terms |= _curve("launch", since_launch, SINCE_LAUNCH)
-    for name, day in history.items.dates.items():
-        terms |= _curve(name, _windows_since(day, history), SINCE_MILESTONE[1:-2], beyond=0)
-    return terms
-
-
-def _coming(history: History, levels: dict[float, Floats]) -> Columns:
-    """For an item that hasn't: when it is likely to launch, and how big it looks."""
-    items, price = history.items, prices(history)
-    paid, age = price != 0, _windows_since(items.created, history)
-    terms = {
-        "constant": np.ones(len(items)),
-        "price": _standard(np.log1p(np.abs(price)), paid),
-        "creator": _creator_record(history, levels[LOOKBACK]) * paid,
-        **_curve("created", age, SINCE_MILESTONE),
-    }
-    for name, day in items.dates.items():
-        terms |= _curve(name, _windows_since(day, history), SINCE_MILESTONE)
-    return terms
-
-
-def _making(history: History) -> Columns:
-    """How long an item was in the making hints at the size of the production."""
-    items, terms = history.items, {}
-    peers = (prices(history) != 0) & (_windows_since(items.created, history) < SINCE_MILESTONE[-1])
-    for name, day in items.dates.items():
-        making = np.log1p(np.clip(day - items.created, 0, LONGEST_MAKING * history.window.days))
-        terms[f"making_{name}"] = _standard(making, peers & ~np.isnan(making))
-    return terms
-
-
-def _windows_since(times: Floats, history: History) -> Floats:
-    return (history.window.start - times) / history.window.days
-
-
-def _curve(name: str, x: Floats, knots: tuple[float, ...], beyond: float | None = None) -> Columns:
+def _curve(x: Floats, knots: tuple[float, ...], beyond: float | None = None) -> list[Floats]:
     """Terms whose weighted sum is any function of `x` that is straight between the knots."""
-    return {
-        f"{name}_{knot}": np.nan_to_num(np.interp(x, knots, peak, beyond, beyond))
-        for knot, peak in zip(knots, np.eye(len(knots)), strict=True)
-    }
+    return [np.nan_to_num(np.interp(x, knots, peak, beyond, beyond)) for peak in np.eye(len(knots))]
 
 
 def _standard(values: Floats, among: Bools) -> Floats:

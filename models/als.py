@@ -22,6 +22,7 @@ _SOLVER_STEPS = 8
 
 class Als(Generator):
     name = "als"
+    libraries = ("implicit",)
     trust = 0.3
 
     class Settings(FactorSettings):

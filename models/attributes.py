@@ -8,10 +8,14 @@ from pydantic import Field, PositiveFloat
 from scipy import sparse
 
 from shortlist.competition.history import History
-from shortlist.features.descriptions import category_terms, nearest_cosines
+from shortlist.features.descriptions import FEWEST_NEIGHBOURS, category_terms, nearest_cosines
 from shortlist.features.matrices import scale_columns, unit_rows
 from shortlist.features.text import tfidf
 from shortlist.models.item_to_item import ItemToItem, LinkSettings
+from shortlist.models.scores import SparseScores
+
+# In a large catalogue, items keep fewer neighbours, so that there are about this many links.
+MAX_LINKS = 2_000_000
 
 
 class Attributes(ItemToItem):
@@ -20,6 +24,7 @@ class Attributes(ItemToItem):
     serves_new_items = True
     viewed = ("all", "last")
     trust = 0.5
+    worth_caching = False
 
     class Settings(LinkSettings):
         history_half_life: PositiveFloat = 2.0
@@ -28,11 +33,16 @@ class Attributes(ItemToItem):
 
     def learn(self, history: History) -> None:
         items, n = history.items, self.settings.neighbours
+        n = min(n, max(MAX_LINKS // max(len(items), 1), FEWEST_NEIGHBOURS))
 
         def cosines() -> sparse.csr_array:
             parts = [category_terms(items), tfidf(items, self.store).weights]
-            return nearest_cosines(unit_rows(sparse.hstack(parts, format="csr")), n)
+            terms = unit_rows(sparse.hstack(parts, format="csr"))
+            return nearest_cosines(terms, n).power(self.settings.sharpness)
 
-        alike = self.store.fetch("attributes", (items.fingerprint, n), cosines)
-        demand = np.power(history.recent_sales + 1, self.settings.beta) * history.available
-        self.links = scale_columns(alike.power(self.settings.sharpness), demand)
+        inputs = items.fingerprint, n, self.settings.sharpness
+        self.links = self.store.fetch("attributes", inputs, cosines)
+        self.demand = np.power(history.recent_sales + 1, self.settings.beta) * history.available
+
+    def scores_from(self, profiles: sparse.csr_array) -> SparseScores:
+        return SparseScores(scale_columns(profiles @ self.links, self.demand))

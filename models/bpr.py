@@ -22,6 +22,7 @@ from shortlist.models.scores import ItemVectors, VectorScores
 class Bpr(Generator):
     name = "bpr"
     viewed = ("last",)
+    libraries = ("implicit",)
     trust = 0.3
 
     class Settings(FactorSettings):

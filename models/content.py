@@ -47,6 +47,7 @@ class ContentGenerator(Generator):
     serves_new_users = True
     serves_new_items = True
     trust = 0.2
+    worth_caching = False
 
     @abstractmethod
     def keywords(self, items: Entities, roles: Roles) -> Terms:

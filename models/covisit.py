@@ -18,8 +18,9 @@ from scipy import sparse
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.events import changes
 from shortlist.competition.history import History
+from shortlist.features.best import heaviest
 from shortlist.features.matrices import scale_columns, scale_rows
-from shortlist.features.nearest import heaviest, nearest_in_product
+from shortlist.features.nearest import nearest_in_product
 from shortlist.features.views import Views
 from shortlist.models.item_to_item import ItemToItem, LinkSettings
 from shortlist.models.sample import SPARSE_EVENTS

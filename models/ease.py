@@ -8,8 +8,10 @@ items × items matrix.
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
+from scipy.linalg import lapack
 
-from shortlist.competition.arrays import Ints
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.models.generator import Generator
 from shortlist.models.sample import Sample, SampleSettings
@@ -26,16 +28,27 @@ class Ease(Generator):
 
     def learn(self, history: History) -> None:
         sample = Sample.of(history, self.settings, history.best_sellers(self.settings.max_items))
-        gram = sample.gram()
+        gram = (sample.bought.T @ sample.bought).toarray()
         gram[np.diag_indices_from(gram)] += self.settings.regularization
-        inverse = np.linalg.inv(gram)
-        weights = inverse / -np.diag(inverse)
+        inverse = _inverse(gram)
+        weights = inverse * (sample.freshness() / -np.diag(inverse)).astype(np.float32)
         np.fill_diagonal(weights, 0)
         self.items = sample.items
-        self.weights = (weights * sample.freshness()).astype(np.float32)
+        self.weights = weights
 
     def scores(self, users: Ints) -> DenseScores:
         bought = self.history.bought[users][:, self.items]
         values = bought @ self.weights
         values[np.diff(bought.indptr) == 0] = np.nan
         return DenseScores(self.items, values)
+
+
+def _inverse(gram: Floats) -> Floats:
+    """Of a positive definite matrix. By its Cholesky factor, that takes a third of the time."""
+    if len(gram) == 0:
+        return gram
+    factor, failed = lapack.spotrf(gram.T, overwrite_a=True)
+    if failed:
+        raise InputError("ease can't be fitted with so small a penalty. Raise ease.regularization.")
+    upper, _ = lapack.spotri(factor, overwrite_c=True)
+    return np.ascontiguousarray(upper + np.triu(upper, 1).T)

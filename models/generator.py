@@ -1,5 +1,6 @@
 """The interface of every candidate generator."""
 
+from importlib import import_module
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -41,6 +42,10 @@ class Generator(ABC):
     viewed: ClassVar[tuple[View, ...]] = ()
     # For each of its `aspects` that is no view, what that score comes from.
     meanings: ClassVar[dict[str, str]] = {}
+    # False if a fit takes less time than to read it back, as when its costly part is in `store`.
+    worth_caching: ClassVar[bool] = True
+    # Imported before any fit, as two threads that import one package can deadlock.
+    libraries: ClassVar[tuple[str, ...]] = ()
     # The modules of the neural extra that it imports.
     neural_modules: ClassVar[tuple[str, ...]] = ()
 
@@ -93,6 +98,8 @@ class Generator(ABC):
     def require(cls, settings: Any) -> None:
         """Refuse, before any work, if a library or a file that it needs is missing."""
         require_extra("neural", *cls.neural_modules, by=cls.name)
+        for library in cls.libraries:
+            import_module(library)
         for path in cls.files(settings):
             if not path.exists():
                 raise InputError(f"{path}: not found. Correct the path in {cls.name}'s settings.")

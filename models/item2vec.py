@@ -43,18 +43,18 @@ class Item2Vec(Generator):
         following = baskets.following(REACH, None)
         context = following + following.T + sparse.eye_array(following.shape[0], dtype=np.float32)
         counts = nearest_in_product(baskets.items.T.tocsr(), context, baskets.items, n=CONTEXTS)
-        information = _positive_information(counts + counts.T)
+        items = history.best_sellers()
+        information = _positive_information((counts + counts.T)[items][:, items])
         values, directions = leading_directions(information, self.settings.factors, self.seed)
         # One more pass over each item's contexts steadies the vectors of rare items.
         vectors = unit_vectors(information @ (directions / np.sqrt(values).astype(np.float32)))
-        items = history.best_sellers()
-        self.items = ItemVectors.of(items, vectors[items], 0, len(vectors), self.settings.max_items)
+        self.items = ItemVectors.of(items, vectors, 0, len(history.items), self.settings.max_items)
 
     def scores(self, users: Ints) -> VectorScores:
         return self.scores_from(self.history.profiles(users, self.settings.history_half_life))
 
     def scores_from(self, profiles: sparse.csr_array) -> VectorScores:
-        tastes = unit_vectors(profiles @ self.items.vectors)
+        tastes = unit_vectors(self.items.columns(profiles) @ self.items.vectors)
         return self.items.scores(tastes)
 
 

@@ -47,11 +47,6 @@ class Sample:
         """(users, items) ones."""
         return self.weights.sign()
 
-    def gram(self) -> Floats:
-        """(items, items) float64: how many users bought both."""
-        bought = self.bought
-        return (bought.T @ bought).toarray().astype(np.float64)
-
     def freshness(self) -> Floats:
         """(items,) the mean recency of each item's purchases, counting one more made now."""
         return (self.weights.sum(axis=0) + 1) / (self.bought.sum(axis=0) + 1)

@@ -97,19 +97,28 @@ class SparseScores(Scores):
 
 @dataclass(frozen=True)
 class ItemVectors:
-    """A vector and a bias for every item, and the short list that proposals come from."""
+    """A vector and a bias for each item that a model knows, the most wanted first."""
 
-    vectors: Floats  # (items, size) float32
-    bias: Floats  # (items,) float32; NaN for an item that the model can't score
-    shortlist: Ints  # (proposed,)
+    items: Ints  # (known,)
+    position: Ints  # (all items,) among `items`; -1, the blank last row, for any other
+    vectors: Floats  # (known + 1, size) float32
+    bias: Floats  # (known + 1,) float32; NaN in the blank row
+    proposed: int  # proposals come from the first so many
 
     @classmethod
     def of(cls, items: Ints, vectors: Floats, bias: Floats | float, size: int, limit: int) -> Self:
-        """From the vectors of some `items` among `size`. The first `limit` can be proposed."""
-        all_vectors = np.zeros((size, vectors.shape[1]), np.float32)
-        all_bias = np.full(size, np.nan, np.float32)
-        all_vectors[items], all_bias[items] = rounded(vectors), bias
-        return cls(all_vectors, all_bias, items[:limit])
+        """From the vectors of some `items` among `size`."""
+        position = np.full(size, -1, np.int32)
+        position[items] = np.arange(len(items))
+        biases = np.append(np.broadcast_to(bias, len(items)), np.nan).astype(np.float32)
+        padded = np.pad(rounded(vectors), [(0, 1), (0, 0)])
+        return cls(items, position, padded, biases, min(limit, len(items)))
+
+    def columns(self, profiles: sparse.csr_array) -> sparse.csr_array:
+        """(rows, known + 1) from (rows, all items), with the unknown items in the last column."""
+        columns = self.position[profiles.indices] % len(self.vectors)
+        shape = profiles.shape[0], len(self.vectors)
+        return sparse.csr_array((profiles.data, columns, profiles.indptr), shape=shape)
 
     def scores(self, tastes: Floats) -> "VectorScores":
         """From (rows, size) vectors of users. A vector of zeros gets no scores."""
@@ -128,10 +137,12 @@ class VectorScores(Scores):
         return self._shortlisted.best(n, skip)
 
     def at(self, rows: Ints, items: Ints) -> Floats:
-        (catalogue, size), bias = self.items.vectors.shape, self.items.bias[items]
+        known, size = self.items.vectors.shape
+        items = self.items.position[items] % known
+        bias = self.items.bias[items]
         # A whole table is made at many times the speed of single products.
-        if len(self.tastes) * catalogue < TABLE_CELLS * len(rows):
-            return (self.tastes @ self.items.vectors.T).take(rows * catalogue + items) + bias
+        if len(self.tastes) * known < TABLE_CELLS * len(rows):
+            return (self.tastes @ self.items.vectors.T).take(rows * known + items) + bias
         scores, step = np.empty(len(rows), np.float32), GATHERED // max(size, 1) + 1
         for start in range(0, len(rows), step):
             part = slice(start, start + step)
@@ -141,10 +152,10 @@ class VectorScores(Scores):
 
     @property
     def _shortlisted(self) -> DenseScores:
-        shortlist = self.items.shortlist
-        values = self.tastes @ self.items.vectors[shortlist].T
-        values += self.items.bias[shortlist]
-        return DenseScores(shortlist, values)
+        first = slice(self.items.proposed)
+        values = self.tastes @ self.items.vectors[first].T
+        values += self.items.bias[first]
+        return DenseScores(self.items.items[first], values)
 
 
 def _positions(items: Ints, among: Ints) -> Ints:

@@ -36,12 +36,11 @@ class Svd(Generator):
         _, directions = leading_directions(scaled, self.settings.factors, self.seed)
         outward = directions * (roots * sample.freshness())[:, None]
         self.items = ItemVectors.of(sample.items, outward, 0, size, self.settings.max_items)
-        self.inward = np.zeros_like(self.items.vectors)
-        self.inward[sample.items] = directions / roots[:, None]
+        self.inward = np.pad(directions / roots[:, None], [(0, 1), (0, 0)])
 
     def scores(self, users: Ints) -> VectorScores:
         return self.scores_from(self.history.bought[users])
 
     def scores_from(self, profiles: sparse.csr_array) -> VectorScores:
-        tastes = profiles @ self.inward
+        tastes = self.items.columns(profiles) @ self.inward
         return self.items.scores(tastes)

@@ -66,12 +66,18 @@ class StoredStages(Stages):
 
     def generator(self, name: str, history: History) -> Generator:
         fit = partial(super().generator, name, history)
-        return self._fitted("generators", name, self.recipe.generator_key(name), history, fit)
+        return self._fitted(
+            "generators",
+            name,
+            self.recipe.generator_key(name),
+            history,
+            fit,
+            self.recipe.generators[name].worth_caching,
+        )
 
     def feature(self, name: str, history: History) -> Feature:
-        return self._fitted(
-            "features", name, name, history, partial(super().feature, name, history)
-        )
+        fit, kind = partial(super().feature, name, history), self.recipe.families[name]
+        return self._fitted("features", name, name, history, fit, kind.worth_caching)
 
     def demand(self, history: History) -> dict[Audience, Floats]:
         key = self.recipe.settings.demand, self.recipe.seed
@@ -132,9 +138,15 @@ class StoredStages(Stages):
         return (self._this_run.fetch if own else self.cache.recall)(stage, key, build)
 
     def _fitted(
-        self, stage: str, name: str, key: object, history: History, fit: Callable[[], T]
+        self,
+        stage: str,
+        name: str,
+        key: object,
+        history: History,
+        fit: Callable[[], T],
+        worth_caching: bool = True,
     ) -> T:
-        if not self.recipe.is_own(name):
+        if worth_caching and not self.recipe.is_own(name):
             fit = partial(self.cache.recall, stage, (key, history.fingerprint), fit, history)
         return self._memory(history).fetch(stage, name, fit)
 
