@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, get_args
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints
@@ -19,7 +19,7 @@ from shortlist.features.best import Best
 from shortlist.features.feature import Columns, Pairs
 from shortlist.features.groupwise import maxima
 from shortlist.features.matrices import lookup, rows_of
-from shortlist.features.views import views_of
+from shortlist.features.views import View, views_of
 from shortlist.models.generator import Generator
 from shortlist.models.scores import Scores, SharedScores
 
@@ -41,6 +41,7 @@ class PoolSettings(Options):
     by_source: PositiveInt = 70  # candidates from each, or k if that is more
     demand_multiple: PositiveInt = 3  # the forecast proposes this many times k
     size: PositiveInt | None = None  # the most that are kept for a user
+    views: list[View] = Field(default_factory=lambda: [*get_args(View)])  # for the sources to score
 
 
 @dataclass(frozen=True)
@@ -100,21 +101,19 @@ class Pool:
     def columns(self, candidates: Candidates) -> Columns:
         """Each source's score, its other aspects, and those against the best of the same query."""
         pairs, columns = candidates.pairs, {}
-        asked = sparse.diags_array(
-            np.bincount(pairs.row, minlength=len(pairs.users)) > 0, dtype=np.float32
-        )
-        views = {name: asked @ view for name, view in views_of(self.history, pairs.users).items()}
+        # Users without candidates, as the sampler leaves many, needn't be scored.
+        asking = np.flatnonzero(np.bincount(pairs.row))
+        views = views_of(self.history, pairs.users[asking], self.settings.views)
+        view_rows = np.searchsorted(asking, pairs.row)
         for source in self.sources:
             scores = candidates.scores[source.name]
             columns[source.name] = values = scores.at(pairs.row, pairs.item)
             columns[f"{source.name}_relative"] = _relative(values, pairs, scores.positive)
             for aspect, scores in source.aspects(views).items():
-                values = scores.at(pairs.row, pairs.item)
-                columns[f"{source.name}_{aspect}"] = (
-                    _relative(values, pairs, True)
-                    if aspect in RELATIVE and scores.positive
-                    else values
-                )
+                values = scores.at(view_rows, pairs.item)
+                if aspect in RELATIVE and scores.positive:
+                    values = _relative(values, pairs, positive=True)
+                columns[f"{source.name}_{aspect}"] = values
         columns[DEMAND] = np.log(self.demand[pairs.item] + LEAST_DEMAND)
         return columns | {VOTES: candidates.votes}
 

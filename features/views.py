@@ -1,12 +1,13 @@
 """Ways to see a user as a weighted set of items: by all of them, the recent ones or the last."""
 
-from typing import Literal, TypeAlias
+from collections.abc import Collection
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints
-from shortlist.competition.history import History
+from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.features.groupwise import means
 
 View: TypeAlias = Literal["all", "recent", "last", "previous", "liked"]
@@ -26,9 +27,11 @@ MAX_EVENTS = 200
 RECENT_DECAY, RECENT_STEPS = 0.65, 8
 
 
-def views_of(history: History, users: Ints) -> Views:
-    """(users, items) for each view that the history can give."""
-    rows, own, steps_ago = history.sequences.block(users, MAX_EVENTS if history.ordered else None)
+def views_of(history: History, users: Ints, wanted: Collection[View] = get_args(View)) -> Views:
+    """(users, items) for each `wanted` view that the history can give."""
+    rows, own, steps_ago = history.sequences.block(
+        users, MAX_EVENTS if history.ordered else PROFILE_EVENTS
+    )
     items = history.events.item[own]
 
     def view(weights: Floats | Bools) -> sparse.csr_array:
@@ -36,12 +39,15 @@ def views_of(history: History, users: Ints) -> Views:
         entries = weights[used].astype(np.float32), (rows[used], items[used])
         return sparse.csr_array(entries, shape=(len(users), len(history.items)))
 
-    views: Views = {}
+    weights: dict[View, Floats | Bools] = {}
     if history.ordered:
-        recent = RECENT_DECAY**steps_ago * (steps_ago < RECENT_STEPS) * history.emphasis(own)
-        views["all"], views["recent"] = view(np.ones(len(own))).sign(), view(recent)
-        views["last"], views["previous"] = view(steps_ago == 0), view(steps_ago == 1)
+        weights["all"] = np.ones(len(own))
+        weights["recent"] = (
+            RECENT_DECAY**steps_ago * (steps_ago < RECENT_STEPS) * history.emphasis(own)
+        )
+        weights["last"], weights["previous"] = steps_ago == 0, steps_ago == 1
     if history.events.rating is not None:
         rating = history.events.rating[own]
-        views["liked"] = view(rating >= means(rows, rating, len(users))[rows])
-    return views
+        weights["liked"] = rating >= means(rows, rating, len(users))[rows]
+    views = {name: view(weights[name]) for name in weights if name in wanted}
+    return {name: matrix.sign() if name == "all" else matrix for name, matrix in views.items()}

@@ -29,6 +29,7 @@ class Bpr(Generator):
         learning_rate: PositiveFloat = Field(0.05, le=1)
         regularization: NonNegativeFloat = Field(0.01, le=1)
         iterations: PositiveInt = 40
+        max_updates: PositiveInt = 10_000_000  # on a longer log, there are fewer iterations
         demand_weight: NonNegativeFloat = 1.0
 
     def learn(self, history: History) -> None:
@@ -61,7 +62,7 @@ class Bpr(Generator):
             factors=self.settings.factors,
             learning_rate=self.settings.learning_rate,
             regularization=self.settings.regularization,
-            iterations=self.settings.iterations,
+            iterations=min(self.settings.iterations, self.settings.max_updates // pairs.nnz + 1),
             random_state=self.seed,
             num_threads=1,  # More would make the result depend on timing.
         )

@@ -21,7 +21,7 @@ from shortlist.competition.history import History
 from shortlist.features.best import heaviest
 from shortlist.features.matrices import scale_columns, scale_rows
 from shortlist.features.nearest import nearest_in_product
-from shortlist.features.views import Views
+from shortlist.features.views import View, Views
 from shortlist.models.item_to_item import ItemToItem, LinkSettings
 from shortlist.models.sample import SPARSE_EVENTS
 from shortlist.models.scores import Scores, SparseScores
@@ -32,6 +32,13 @@ MAX_PAIRS = 100_000_000
 MAX_BASKET = 500
 # However long the pause between two steps, they keep this much of their weight.
 LEAST_CLOSENESS = 0.25
+# The links that the ranker sees on their own, and from which view of the user.
+DIRECTIONS: list[tuple[str, View]] = [
+    ("forward", "last"),
+    ("forward", "recent"),
+    ("backward", "last"),
+    ("adjacent", "last"),
+]
 
 
 @dataclass(frozen=True)
@@ -125,9 +132,9 @@ class Covisit(ItemToItem):
         self.links = heaviest(links, n)
 
     def aspects(self, views: Views) -> dict[str, Scores]:
+        links = {"forward": self.forward, "backward": self.backward, "adjacent": self.adjacent}
         return super().aspects(views) | {
-            "forward_last": SparseScores(views["last"] @ self.forward),
-            "forward_recent": SparseScores(views["recent"] @ self.forward),
-            "backward_last": SparseScores(views["last"] @ self.backward),
-            "adjacent_last": SparseScores(views["last"] @ self.adjacent),
+            f"{direction}_{view}": SparseScores(views[view] @ links[direction])
+            for direction, view in DIRECTIONS
+            if view in views
         }

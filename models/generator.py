@@ -1,7 +1,7 @@
 """The interface of every candidate generator."""
 
-from importlib import import_module
 from abc import ABC, abstractmethod
+from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 

@@ -30,6 +30,7 @@ class ItemKnn(ItemToItem):
         shrink: NonNegativeFloat = 10.0  # buyers: an item with this many has half its say
         history: Literal["all", "last", "recency"] = "recency"
         last: PositiveInt = 5
+        history_events: PositiveInt = 1000
         max_items: PositiveInt = 10_000_000
 
     def learn(self, history: History) -> None:
@@ -40,7 +41,7 @@ class ItemKnn(ItemToItem):
 
     def scores(self, users: Ints) -> SparseScores:
         settings = self.settings
-        weights = self.history.profiles(users, settings.history_half_life)
+        weights = self.history.profiles(users, settings.history_half_life, settings.history_events)
         if settings.history == "last":
             weights = heaviest(weights, settings.last)
         return self.scores_from(

@@ -9,7 +9,6 @@ from scipy import sparse
 from shortlist.competition.arrays import Ints
 from shortlist.competition.history import PROFILE_EVENTS
 from shortlist.competition.options import Options
-from shortlist.features.views import MAX_EVENTS
 from shortlist.models.generator import Generator
 from shortlist.models.scores import SparseScores
 
@@ -17,6 +16,7 @@ from shortlist.models.scores import SparseScores
 class LinkSettings(Options):
     neighbours: PositiveInt = 100  # links kept for each item
     history_half_life: PositiveFloat = 4.0  # in windows or steps, for the user's own items
+    history_events: PositiveInt = 200  # of the user's latest, where there is an order
 
 
 class ItemToItem(Generator):
@@ -25,7 +25,7 @@ class ItemToItem(Generator):
     links: sparse.csr_array  # (items, items)
 
     def scores(self, users: Ints) -> SparseScores:
-        limit = MAX_EVENTS if self.history.ordered else PROFILE_EVENTS
+        limit = self.settings.history_events if self.history.ordered else PROFILE_EVENTS
         profiles = self.history.profiles(users, self.settings.history_half_life, limit)
         return self.scores_from(profiles)
 

@@ -10,6 +10,21 @@ DEFAULT_SOURCES = [
 ]
 DEFAULT_RANKERS = ["binary", "lambdarank"]
 
+# On a log of more events than this, the defaults do less for each user and learn from fewer events.
+LARGE_LOG_EVENTS = 2_000_000
+_FEWER_LINKS = {"neighbours": 40, "history_events": 40, "max_events": 6_000_000}
+_SHORT_LIST = {"max_items": 1000}
+LARGE_LOG: dict[str, Any] = {
+    "sources": [name for name in DEFAULT_SOURCES if name not in ("two-hops", "item2vec")],
+    "rankers": ["binary"],
+    "pool": {"by_source": 30, "size": 70, "views": ["last"]},
+    "ranker": {"windows": 3, "positives": 30_000, "patience": 0.7},
+    "covisit": _FEWER_LINKS | {"reach": 4},
+    "rp3beta": _FEWER_LINKS,
+    "attributes": {"history_events": 10},
+    **dict.fromkeys(["ease", "als", "bpr", "naive-bayes", "word2vec"], _SHORT_LIST),
+}
+
 EFFORTS: dict[Effort, dict[str, Any]] = {
     "quick": {
         "sources": ["repurchase", "covisit", "rp3beta", "naive-bayes"],

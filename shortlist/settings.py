@@ -1,6 +1,5 @@
-"""Settings: the defaults, then the competition's, the effort's, a TOML file's and `--set`.
-
-Every key and name is checked.
+"""Settings: the defaults for a log of its size, then the competition's, the effort's,
+a TOML file's and `--set`. Every key and name is checked.
 """
 
 import json
@@ -13,10 +12,17 @@ from typing import Any
 from pydantic import Field, PrivateAttr, create_model, field_validator
 
 from shortlist.competition.atomic import atomic
+from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.options import Options, dotted, read_toml
-from shortlist.competition.spec import Spec
-from shortlist.efforts import DEFAULT_RANKERS, DEFAULT_SOURCES, EFFORTS, Effort
+from shortlist.efforts import (
+    DEFAULT_RANKERS,
+    DEFAULT_SOURCES,
+    EFFORTS,
+    LARGE_LOG,
+    LARGE_LOG_EVENTS,
+    Effort,
+)
 from shortlist.ensembles.blend import BlendSettings
 from shortlist.ensembles.demand import DemandSettings
 from shortlist.ensembles.ensemble import RANKER
@@ -79,7 +85,7 @@ class Settings(Options):
 def parse_settings(
     values: Mapping[str, Any],
     origin: str = "settings",
-    competition: Spec | None = None,
+    competition: Competition | None = None,
     effort: Effort = "default",
     own: OwnCode | None = None,
 ) -> Settings:
@@ -90,9 +96,11 @@ def parse_settings(
     for key, value in dotted(asked).items():
         require_utf8(f"{key}={json.dumps(value, ensure_ascii=False, default=str)}")
     base = {"sources": DEFAULT_SOURCES, "features": [*FAMILIES], "rankers": DEFAULT_RANKERS}
-    if competition and competition.settings:
-        base = _merge(base, competition.settings)
-        _checked(base, f"{competition.name}: [settings]", own)
+    if competition and len(competition.log) > LARGE_LOG_EVENTS:
+        base = _merge(base, LARGE_LOG)
+    if competition and competition.spec.settings:
+        base = _merge(base, competition.spec.settings)
+        _checked(base, f"{competition.spec.name}: [settings]", own)
     merged = _merge(_merge(base, EFFORTS[effort]), asked)
     if own.rankers and "rankers" not in asked:
         merged["rankers"] = []
@@ -137,7 +145,7 @@ def _checked(values: Mapping[str, Any], origin: str, own: OwnCode) -> Settings:
 def read_settings(
     file: Path | None,
     overrides: Iterable[str],
-    competition: Spec | None = None,
+    competition: Competition | None = None,
     effort: Effort = "default",
 ) -> Settings:
     """From a file, then from overrides such as `als.factors=32`."""
@@ -152,7 +160,9 @@ def read_settings(
     return parse_settings(values, " or ".join(dict.fromkeys(origins)), competition, effort)
 
 
-def changes_from_defaults(settings: Settings, competition: Spec | None = None) -> dict[str, Any]:
+def changes_from_defaults(
+    settings: Settings, competition: Competition | None = None
+) -> dict[str, Any]:
     """By dotted key. The competition's own settings count as defaults."""
     defaults = dotted(parse_settings({}, competition=competition).as_dict())
     values = dotted(settings.as_dict()).items()

@@ -24,7 +24,7 @@ LEAVES_PER_ROOT, LEAVES = 0.14, (6, 48)
 class RankerSettings(Options):
     windows: PositiveInt | None = None  # at most this many folds to learn from, the latest first,
     positives: PositiveInt = 40_000  # until they give this many true candidates
-    negatives: PositiveInt = 15  # kept for each positive
+    negatives: PositiveInt = 12  # kept for each positive
     hardness: float = Field(default=0.5, ge=0, le=2)
     keep_misses: bool = False
     trees: PositiveInt | None = None

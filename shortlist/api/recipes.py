@@ -58,9 +58,7 @@ def recipe_from(
             raise InputError("`rankers` is both an argument and a setting. Keep the argument.")
         values["rankers"] = [one if isinstance(one, str) else one.name for one in chosen]
     own = OwnCode(own_generators, own_features, [one for one in chosen if not isinstance(one, str)])
-    return Recipe(
-        parse_settings(values, "settings", competition.spec, effort, own), seed, model, own
-    )
+    return Recipe(parse_settings(values, "settings", competition, effort, own), seed, model, own)
 
 
 def _settings(settings: SettingsSource) -> dict[str, Any]:

@@ -52,7 +52,7 @@ def backtest(
 
     cluster = cluster_for(workers, scheduler)
     loaded = load_competition(data, competition, encoding)
-    recipe = Recipe(read_settings(settings_file, overrides or [], loaded.spec, effort), seed, model)
+    recipe = Recipe(read_settings(settings_file, overrides or [], loaded, effort), seed, model)
     with cluster as chosen:
         run = run_backtest(loaded, names, recipe, out, folds=folds, note=note, workers=chosen)
     print_backtest(run, as_json)

@@ -45,7 +45,7 @@ def table(
 
     loaded = load(data, competition, encoding)
     chosen = choose_track(loaded, track)
-    recipe = Recipe(read_settings(settings_file, overrides or [], loaded.spec, effort), seed)
+    recipe = Recipe(read_settings(settings_file, overrides or [], loaded, effort), seed)
     made = TrainingTable(loaded, chosen, recipe, out, folds, keep_negatives)
     files = made.write(to or out / "table" / chosen.name)
     if as_json:

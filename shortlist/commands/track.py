@@ -52,7 +52,7 @@ def track(
 
     cluster = cluster_for(workers, scheduler)
     loaded = load_competition(data, competition, encoding)
-    recipe = Recipe(read_settings(settings_file, overrides or [], loaded.spec, effort), seed, model)
+    recipe = Recipe(read_settings(settings_file, overrides or [], loaded, effort), seed, model)
     with cluster as chosen:
         run = run_tracks(
             loaded, names, recipe, out, validate_only=validate_only, note=note, workers=chosen

@@ -51,7 +51,7 @@ def tune(
     from shortlist.tuning.search import Budget, search
 
     loaded = load_competition(data, competition, encoding)
-    start = Recipe(read_settings(settings_file, overrides or [], loaded.spec, effort), seed)
+    start = Recipe(read_settings(settings_file, overrides or [], loaded, effort), seed)
     chosen = choose_tracks(loaded, [track or "all"])[0]
     plan = Plan.of(start, model, read_toml(space) if space else None)
     found = search(loaded, chosen, plan, out / "tuning", Budget(seconds, trials))

@@ -30,7 +30,7 @@ def stages_for(
             loaded or runs[-1].competition(data, file, encoding), recipe_of(runs[-1]), cache
         )
     if loaded:
-        return StoredStages(loaded, Recipe(parse_settings({}, competition=loaded.spec)), cache)
+        return StoredStages(loaded, Recipe(parse_settings({}, competition=loaded)), cache)
     if name:
         raise InputError(f"run {name} is a blend of files. Explain one of its members instead.")
     raise InputError(f"{out} holds no `track` run. Make one, or name the data with --data.")

@@ -96,7 +96,7 @@ def search(
             pass
 
     best = max(done, key=lambda trial: trial.values[0])
-    settings = changes_from_defaults(plan.settings(best.params), competition.spec)
+    settings = changes_from_defaults(plan.settings(best.params), competition)
     settings |= plan.changes(best.params)  # even where they are defaults, which an effort changes
     write_settings(settings, file := journal.with_suffix(".toml"))
     return Outcome(

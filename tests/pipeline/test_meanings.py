@@ -42,7 +42,7 @@ def test_every_built_in_column_has_a_line(kind, tmp_path):
     KINDS[kind](tmp_path / "data")
     competition = load_competition(tmp_path / "data")
     sources = [name for name, source in GENERATORS.items() if not source.neural_modules]
-    settings = parse_settings({"sources": sources}, competition=competition.spec)
+    settings = parse_settings({"sources": sources}, competition=competition)
     stages, track = Stages(competition, Recipe(settings)), next(iter(competition.tracks.values()))
     now = Pass.of(competition, track, None)
     queries = now.queries(track, track.users)

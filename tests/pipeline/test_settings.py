@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -65,12 +66,12 @@ def test_written_settings_hold_only_the_changes_and_read_back_the_same(tmp_path)
 
 def test_the_competition_comes_first_then_the_effort_the_file_and_set(tmp_path, monkeypatch):
     keys = {"settings.als": {"factors": 1, "alpha": 1, "iterations": 1, "regularization": 1}}
-    spec = load_competition(write_contest(tmp_path / "data", "last", keys=keys)).spec
+    contest = load_competition(write_contest(tmp_path / "data", "last", keys=keys))
     monkeypatch.setitem(
         EFFORTS, "best", {"als": {"alpha": 2, "iterations": 2, "regularization": 2}}
     )
     (file := tmp_path / "mine.toml").write_text("als = {iterations = 3, regularization = 3}")
-    als = read_settings(file, ["als.regularization=4"], spec, "best").of("als")
+    als = read_settings(file, ["als.regularization=4"], contest, "best").of("als")
     assert (als.factors, als.alpha, als.iterations, als.regularization) == (1, 2, 3, 4)
 
 
@@ -101,7 +102,8 @@ def test_an_unknown_effort_gets_the_nearest():
 @pytest.mark.parametrize("effort", EFFORTS)
 @pytest.mark.parametrize("preset", [None, *preset_specs()])
 def test_hahows_rules_are_on_with_its_preset_alone(preset, effort):
-    settings = parse_settings({}, competition=preset_specs().get(preset), effort=effort)
+    competition = preset and SimpleNamespace(spec=preset_specs()[preset], log=[])
+    settings = parse_settings({}, competition=competition, effort=effort)
     demand, groups = settings.demand, settings.groups
     rules = [demand.free_launches, demand.time_in_making, groups.sharpness != 1, groups.spread != 0]
     assert rules == [preset == "hahow"] * 4
