@@ -117,6 +117,15 @@ def parse_settings(
     return settings
 
 
+def restore_settings(
+    values: Mapping[str, Any], origin: str, own: OwnCode | None = None
+) -> Settings:
+    """From a whole set, such as a run's record. None counts as one that the user asked for."""
+    settings = parse_settings(values, origin, own=own)
+    settings._asked = frozenset()
+    return settings
+
+
 def _checked(values: Mapping[str, Any], origin: str, own: OwnCode) -> Settings:
     generators = GENERATORS | {kind.name: kind for kind in own.generators}
     tables: dict[str, Any] = {

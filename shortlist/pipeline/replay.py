@@ -12,7 +12,7 @@ from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.stored import StoredStages
 from shortlist.runs.folder import Run, find_run, list_runs
-from shortlist.settings import parse_settings
+from shortlist.settings import parse_settings, restore_settings
 
 
 def stages_for(
@@ -49,5 +49,5 @@ def recipe_of(run: Run) -> Recipe:
             "it. Pass the Run that Python returned to `shortlist.explain`, or name another run."
         )
     model = next(iter(record.tracks.values())).model
-    settings = parse_settings(record.settings, f"run {run.id}")
+    settings = restore_settings(record.settings, f"run {run.id}")
     return Recipe(settings, record.seed, None if model == BLEND else model)

@@ -11,7 +11,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.options import dotted
 from shortlist.pipeline.recipe import Recipe
-from shortlist.settings import Settings, parse_settings
+from shortlist.settings import Settings, restore_settings
 from shortlist.tuning.own_space import distribution_of, entries
 from shortlist.tuning.spaces import SPACES
 
@@ -69,7 +69,7 @@ class Plan:
 
     def settings(self, params: Mapping[str, Any]) -> Settings:
         values = dotted(self.start.settings.as_dict()) | self.changes(params)
-        return parse_settings(values, "the space", own=self.start.own)
+        return restore_settings(values, "the space", self.start.own)
 
     def recipe(self, params: Mapping[str, Any]) -> Recipe:
         return replace(self.start, settings=self.settings(params), model=self.alone)

@@ -99,6 +99,13 @@ def test_the_file_repeats_the_best_trial_under_the_competitions_settings(shop, t
     assert "NDCG@5" in repr(tuned)
 
 
+def test_no_warning_blames_the_user_for_a_default(shop, cli, tmp_path):
+    options = "--data", shop, "--out", tmp_path, "--effort", "quick"
+    assert "warning" not in cli("tune", "ranker", "--seconds", 0, *options).err
+    assert cli("track", "all", "--validate-only", *options).status == 0
+    assert "warning" not in cli("explain", "u001", "--out", tmp_path).err
+
+
 def test_a_search_ends_when_every_choice_has_been_tried(shop, tmp_path):
     space = {"measure": ["cosine", "jaccard"]}
     tuned = shortlist.tune(shortlist.load(shop), "item-knn", space=space, out=tmp_path)
