@@ -4,6 +4,7 @@ import logging
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from threading import Lock
 from time import monotonic
@@ -28,8 +29,7 @@ def with_progress(iterable: Iterable[T], total: int, description: str) -> Iterat
 
     Nested loops take turns on one line. Inside `quietly()` nothing is shown.
     """
-    watched = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-    started, drawn = monotonic(), False
+    watched, started, drawn = _is_watched(), monotonic(), False
     due = started + (SHORT_WORK_SECONDS if watched else LOG_SECONDS)
     try:
         for done, value in enumerate(iterable, 1):
@@ -49,6 +49,32 @@ def with_progress(iterable: Iterable[T], total: int, description: str) -> Iterat
     finally:
         if drawn:
             _status_line.erase()
+
+
+@contextmanager
+def showing_steps() -> Iterator[None]:
+    """From Python, put each logged step on the bar's line, unless logging has been set up."""
+    if not _is_watched() or logger.level or logger.isEnabledFor(logging.INFO):
+        yield
+        return
+
+    def draw_step(record: logging.LogRecord) -> bool:
+        if is_step := record.levelno < logging.WARNING:
+            _status_line.draw(record.getMessage())
+        return not is_step
+
+    logger.setLevel(logging.INFO)
+    logger.addFilter(draw_step)
+    try:
+        yield
+    finally:
+        logger.removeFilter(draw_step)
+        logger.setLevel(logging.NOTSET)
+        _status_line.erase()
+
+
+def _is_watched() -> bool:
+    return sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
 
 
 class _StatusLine(logging.Filter):

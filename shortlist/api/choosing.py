@@ -25,6 +25,7 @@ from shortlist.competition.text import text_index
 from shortlist.explanation import explain_user, place_of
 from shortlist.pipeline.replay import recipe_of
 from shortlist.pipeline.stored import StoredStages
+from shortlist.progress import showing_steps
 from shortlist.report.page import render_report
 from shortlist.runs.entries import Entry, as_entry, find_entry, shared_tracks
 from shortlist.runs.folder import list_runs
@@ -110,6 +111,7 @@ def blend(
     return Run.of(stored, data)
 
 
+@showing_steps()
 def explain(
     run: Run | File,
     user: Any,

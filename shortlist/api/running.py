@@ -10,8 +10,10 @@ from shortlist.commands.recipe_arguments import cluster_for
 from shortlist.efforts import Effort
 from shortlist.pipeline.backtest import DEFAULT_FOLDS, run_backtest
 from shortlist.pipeline.track import run_tracks
+from shortlist.progress import showing_steps
 
 
+@showing_steps()
 def run(
     competition: Competition,
     tracks: str | Sequence[str] = "all",
@@ -59,6 +61,7 @@ def run(
     return Run.of(stored, competition, recipe)
 
 
+@showing_steps()
 def backtest(
     competition: Competition,
     tracks: str | Sequence[str] = "all",

@@ -16,6 +16,7 @@ from shortlist.competition.extras import require_extra
 from shortlist.competition.options import read_toml
 from shortlist.efforts import Effort
 from shortlist.pipeline.track import choose_tracks
+from shortlist.progress import showing_steps
 from shortlist.tuning.outcome import Outcome
 
 TRIALS_SHOWN = 5
@@ -39,6 +40,7 @@ class Tuned(Shown, Outcome):
         return self.trials.nlargest(TRIALS_SHOWN, "score")
 
 
+@showing_steps()
 def tune(
     competition: Competition,
     model: str | None = None,

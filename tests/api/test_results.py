@@ -1,4 +1,6 @@
 import json
+import logging
+import sys
 
 import numpy as np
 import pandas as pd
@@ -123,6 +125,15 @@ def test_check_names_a_tables_faults_without_a_temporary_path(shop):
     found = shortlist.check(pd.DataFrame({"customer": [1, 1], "prediction": ["2 2", "999"]}), shop)
     assert set(found.level) == {"error", "warning"}
     assert found.problem.str.startswith("the table").all()
+
+
+def test_a_notebook_shows_each_step_on_one_line(run, monkeypatch, capsys, caplog):
+    monkeypatch.setitem(sys.modules, "ipykernel", object())
+    caplog.set_level(logging.NOTSET, "shortlist")
+    run(validate_only=True)
+    shown = capsys.readouterr().err
+    assert "\rtraining binary" in shown
+    assert "\n" not in shown
 
 
 def test_objects_print_in_a_line_and_keep_text_as_text(orders, run):
