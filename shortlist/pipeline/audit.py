@@ -11,6 +11,7 @@ care brings knowledge from outside, and is judged by what that knowledge does:
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -124,6 +125,7 @@ class _Audit:
         for kind in kinds if self.inner else []:
             if kind not in leaking:
                 self._require_coverage(kind)
+                self._require_values_to_predict_with(kind)
                 self._require_made_for_each_fold(kind)
         return {kind.name for kind in leaking}
 
@@ -149,6 +151,18 @@ class _Audit:
                         f"for, but for {taught.mean():.0%} of those in the folds that the ranker "
                         f"learns from, so it would mislead the ranker. {ONLY_BLEND}"
                     )
+
+    def _require_values_to_predict_with(self, kind: Own) -> None:
+        taught = self.inner[0]
+        for column, target in product(taught.columns.get(kind, {}), self.targets):
+            wanted = target.covered(kind, column)
+            usual = taught.covered(kind, column).mean() >= LEAST_COVERAGE
+            lacking = len(wanted) >= FEWEST_ROWS and not wanted.any()
+            if usual and lacking and self._knows_ids(kind, taught, column):
+                raise InputError(
+                    f"{kind.name} has values in the folds that the ranker learns from, but for "
+                    f"none of the users to predict for. Give it values for those too. {ONLY_BLEND}"
+                )
 
     def _require_made_for_each_fold(self, kind: Own) -> None:
         """One table of scores for all folds comes from a model that saw some of their labels."""

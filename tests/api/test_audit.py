@@ -100,6 +100,18 @@ def test_scores_for_the_latest_folds_alone_are_kept_from_the_ranker(orders, run,
     assert shortlist.list_runs().empty
 
 
+def test_scores_for_every_fold_but_not_the_test_are_refused(shop, run):
+    histories = {len(shop.history(fold)): shop.history(fold) for fold in range(4)}
+    by_fold = {size: events.groupby(PAIR).paid.sum() for size, events in histories.items()}
+
+    def outside(history):
+        return by_fold.get(len(history), pd.Series())
+
+    assert "outside" in run(generators=outside, validate_only=True).scores["next"]
+    with pytest.raises(shortlist.InputError, match="none of the users to predict for"):
+        run(generators=outside)
+
+
 def test_one_table_of_scores_for_every_fold_may_only_run_alone(orders, run):
     rng = np.random.default_rng(0)
     index = pd.MultiIndex.from_product([range(300), range(120)], names=PAIR)
