@@ -13,11 +13,13 @@ from shortlist.competition.competition import Competition, Track
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.delimited import TextTable
 from shortlist.competition.reading.files import DataFile
-from shortlist.competition.reading.forms.long_lists import gathered, ordering_column
-from shortlist.competition.reading.ids import AS_TEXT, among, lost_zeros, mend_floats
+from shortlist.competition.reading.folder import open_table
+from shortlist.competition.reading.forms.long_lists import ordering_column, wide_form
+from shortlist.competition.reading.ids import AS_TEXT, among, lost_zeros, match_floats
 from shortlist.competition.reading.list_files import ListFile, list_columns
-from shortlist.competition.reading.tables import Table, TextTable, open_table
+from shortlist.competition.reading.tables import Table
 from shortlist.competition.spec import Split
 from shortlist.competition.splits import validation_truth
 from shortlist.submissions.read import ITEM_NAMES, USER_NAMES
@@ -104,7 +106,7 @@ def _read_long_form(table: Table, track: Track) -> ListFile | None:
     user, item = track.header
     names = list_columns(table, [user, *USER_NAMES], [*ITEM_NAMES, item], ONE_COLUMN, ordering)
     rows = ListFile.read(table, *names)
-    return None if (rows.lengths > 1).any() else gathered(rows, table, ordering)
+    return None if (rows.lengths > 1).any() else wide_form(rows, table, ordering)
 
 
 def _form_errors(table: Table, header: tuple[str, str]) -> list[str]:
@@ -113,13 +115,12 @@ def _form_errors(table: Table, header: tuple[str, str]) -> list[str]:
         found, wanted = ",".join(table.header)[:80], ",".join(header)
         problems.append(f"the header is {found!r}, but must be exactly {wanted!r}.")
     if isinstance(table, TextTable):
-        dialect = table.dialect
-        if dialect.separator != ",":
-            problems.append(f"cells are split by {dialect.separator!r}, but must be by commas.")
-        if dialect.encoding != "utf_8":
-            problems.append(f"the encoding is {dialect.encoding}, but must be UTF-8.")
-        if dialect.titles:
-            problems.append(f"the header is in row {dialect.titles + 1}, but must come first.")
+        if table.separator != ",":
+            problems.append(f"cells are split by {table.separator!r}, but must be by commas.")
+        if table.file.is_utf_16:
+            problems.append("the encoding is UTF-16, but must be UTF-8.")
+        if table.titles:
+            problems.append(f"the header is in row {table.titles + 1}, but must come first.")
     return [f"{table.name}: {problem}" for problem in problems]
 
 
@@ -163,7 +164,7 @@ def _strangers(column: Column, known: pd.Index, problem: str) -> list[str]:
     strange = ~among(column.values, known)
     if not strange.any():
         return []
-    floats = strange[column.codes] & ~_unknown(mend_floats(column, known), known)
+    floats = strange[column.codes] & ~_unknown(match_floats(column, known), known)
     zeros = lost_zeros(column.values, known)[column.codes]
     return [
         *_tally(column, floats, f"was written as a decimal number. {AS_TEXT}"),

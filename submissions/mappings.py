@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.errors import InputError
-from shortlist.competition.reading.list_cells import TYPED
-from shortlist.competition.reading.tables import Frame
+from shortlist.competition.reading.columns import LIST_MARK
+from shortlist.competition.reading.frames import FrameTable
 from shortlist.competition.reading.typed import cell_text
 from shortlist.competition.text import text_index
 
 
-def as_frame(lists: Mapping[Any, Any] | pd.Series, name: str, is_truth: bool) -> Frame:
+def as_frame(lists: Mapping[Any, Any] | pd.Series, name: str, is_truth: bool) -> FrameTable:
     """Each user has ids, as a list or as in a file, or `(id, score)` pairs, or `{id: score}`."""
     if isinstance(lists, pd.Series) and lists.index.nlevels == 2:
-        return Frame(name, lists.rename_axis(["user", "item"]).rename("score").reset_index())
+        return FrameTable(name, lists.rename_axis(["user", "item"]).rename("score").reset_index())
     users, cells = [], []
     for user, ids in lists.items():
         try:
@@ -25,7 +25,7 @@ def as_frame(lists: Mapping[Any, Any] | pd.Series, name: str, is_truth: bool) ->
         except ValueError as error:
             raise InputError(f"{name}, user {user!r}: {error}") from None
         users.append(cell_text(user))
-    return Frame(name, pd.DataFrame({"user": text_index(users), "items": text_index(cells)}))
+    return FrameTable(name, pd.DataFrame({"user": text_index(users), "items": text_index(cells)}))
 
 
 def _cell(ids: Any, is_truth: bool) -> str:
@@ -38,7 +38,7 @@ def _cell(ids: Any, is_truth: bool) -> str:
     entries = list(ids.items() if isinstance(ids, Mapping) else ids)
     if any(isinstance(entry, tuple | list | np.ndarray) for entry in entries):
         entries = _by_score(entries, is_truth)
-    return TYPED + TYPED.join(map(_id, entries))
+    return LIST_MARK + LIST_MARK.join(map(_id, entries))
 
 
 def _by_score(pairs: list[Any], is_truth: bool) -> list[Any]:

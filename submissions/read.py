@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,17 +11,18 @@ import pandas as pd
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.dialect import plain
 from shortlist.competition.reading.files import DataFile
-from shortlist.competition.reading.forms.long_lists import gathered, ordering_column, relevant
-from shortlist.competition.reading.ids import among, mend
+from shortlist.competition.reading.folder import open_table
+from shortlist.competition.reading.forms.long_lists import ordering_column, relevant, wide_form
+from shortlist.competition.reading.frames import FrameTable, is_frame
+from shortlist.competition.reading.ids import KnownIds, among
 from shortlist.competition.reading.list_files import (
     ListFile,
     list_columns,
     named_columns,
     require_header,
 )
-from shortlist.competition.reading.tables import Frame, Table, is_frame, open_table
+from shortlist.competition.reading.tables import Table, plain_name
 from shortlist.submissions.mappings import as_frame
 
 log = logging.getLogger("shortlist")
@@ -34,9 +34,8 @@ Source: TypeAlias = Any
 USER_NAMES = ["user id", "customer id", "user", "customer", "session type", "session", "order id"]
 LIST_NAMES = ["prediction", "items", "item list", "labels", "products"]
 ITEM_NAMES = ["item id", "item", "product id", "article id", "aid"]
-JOINS = (
-    "[,;|'\"()\\[\\]{}\u00a0\u3000]"  # what people and programs put round ids in place of a space
-)
+# What people and programs put round ids in place of a space.
+LIST_PUNCTUATION = "[,;|'\"()\\[\\]{}\u00a0\u3000]"
 CHOOSE_COLUMN = "Choose one with --col or, for a column of scores, name it `score`."
 KEEP_COLUMN = "Name a column of lists `prediction`, one of ids `item`, and one of scores `score`."
 
@@ -55,7 +54,7 @@ def read_lists(source: Source, column: str | None = None, encoding: str | None =
 def read_pair(
     prediction: Source, truth: Source, column: str | None = None, encoding: str | None = None
 ) -> tuple[IdLists, IdLists]:
-    """Both, each helping to find the other's columns and to mend its ids."""
+    """Both, each helping to find the other's columns and to match its ids."""
     ours = _open(prediction, "the prediction", column, encoding)
     theirs = _open(truth, "the truth", column, encoding, is_truth=True)
     _require_column(column, [ours, theirs])
@@ -66,25 +65,25 @@ def read_pair(
         return _read(table, column, hints, CHOOSE_COLUMN)
 
     predicted, true = read(ours, theirs), read(theirs, ours)
-    if _crossed(predicted, true):
+    if _has_swapped_columns(predicted, true):
         # Users' ids hold no spaces, so the side where they seem to has its columns swapped.
         if predicted.users.values.str.contains(" ").any() or (true.lengths > 1).any():
             predicted = _read(ours, predicted.users.name, users=[predicted.entries.name])
         else:
             true = _read(theirs, true.users.name, users=[true.entries.name])
-    require_header(predicted.users, predicted.entries.name, [true.users])
-    require_header(true.users, true.entries.name, [predicted.users])
-    true = _mended(relevant(true), predicted.users.values, predicted.entries.values, ours.name)
-    predicted = _mended(predicted, true.users.values, true.entries.values, theirs.name)
+    require_header(predicted.users, predicted.entries.name, true.users.values)
+    require_header(true.users, true.entries.name, predicted.users.values)
+    true = _matched(relevant(true), predicted.users.values, predicted.entries.values, ours.name)
+    predicted = _matched(predicted, true.users.values, true.entries.values, theirs.name)
     return predicted.lists(), true.lists()
 
 
 def read_against(
     source: Source, users: pd.Index, ids: pd.Index, encoding: str | None = None
 ) -> IdLists:
-    """For a track whose own `users` and `ids` show how to mend what was rewritten."""
+    """For a track whose own `users` and `ids` show how to read ids that were rewritten."""
     file = _read(_open(source, "the prediction", None, encoding))
-    return _mended(file, users, ids, "the competition's files").lists()
+    return _matched(file, users, ids, "the competition's files").lists()
 
 
 def looks_like_placeholders(truth: IdLists) -> bool:
@@ -109,12 +108,12 @@ def _open(
 ) -> Table:
     """`name` is what messages call a source that is no file."""
     if isinstance(source, str | PathLike):
-        file = DataFile.at(Path(source)).encoded(encoding)
+        file = DataFile.at(Path(source)).with_encoding(encoding)
         return open_table(file, expected=[*USER_NAMES, column or "prediction"])
     if isinstance(source, Mapping | pd.Series):
-        return open_table(as_frame(source, name, is_truth))
+        return as_frame(source, name, is_truth)
     if is_frame(source):
-        return open_table(Frame(name, source))
+        return FrameTable(name, source)
     raise InputError(
         f"a {type(source).__name__} can't be scored. Give a file, a mapping, a Series or a table."
     )
@@ -134,18 +133,22 @@ def _read(
     users: Sequence[str] = USER_NAMES,
 ) -> ListFile:
     """The ids are in `column`, or else in one that `hints` or their usual names point to."""
-    if (ordering := ordering_column(table)) == plain(column or ""):
+    if (ordering := ordering_column(table)) == plain_name(column or ""):
         ordering = None
     likely = [*filter(None, [column]), *hints, *(ITEM_NAMES if ordering else []), *LIST_NAMES]
     user, ids = list_columns(table, users, likely, advice, ordering)
     file = ListFile.read(table, user, ids, printed=True)
-    require_header(file.users, ids, [file.entries])
-    return gathered(file, table, ordering)
+    require_header(file.users, ids, file.entries.values)
+    return wide_form(file, table, ordering)
 
 
-def _crossed(predicted: ListFile, true: ListFile) -> bool:
+def _has_swapped_columns(predicted: ListFile, true: ListFile) -> bool:
     """Whether one side's users were taken from the column that holds the other's lists."""
-    if plain(predicted.users.name) == plain(true.entries.name) != plain(true.users.name):
+    if (
+        plain_name(predicted.users.name)
+        == plain_name(true.entries.name)
+        != plain_name(true.users.name)
+    ):
         return True
     if among(predicted.users.values, true.users.values).any():
         return False
@@ -153,14 +156,16 @@ def _crossed(predicted: ListFile, true: ListFile) -> bool:
     return any(len(ids) and among(ids.values, users.values).all() for ids, users in pairs)
 
 
-def _mended(file: ListFile, users: pd.Index, ids: pd.Index, source: str) -> ListFile:
-    return file.mended(partial(_mend, users, source), partial(_mend, ids, source))
+def _matched(file: ListFile, users: pd.Index, ids: pd.Index, source: str) -> ListFile:
+    file = file.matched(KnownIds([(source, users)]), KnownIds([(source, ids)]))
+    _require_single_ids(file.users, users)
+    _require_single_ids(file.entries, ids)
+    return file
 
 
-def _mend(known: pd.Index, source: str, column: Column) -> Column:
-    column = mend(column, known, source)
-    if column.values.str.contains(JOINS).any():
-        first = column.values.str.replace(rf"^(?:{JOINS})+|(?:{JOINS}).*$", "", regex=True)
-        joined = among(first, known) & ~among(column.values, known)
-        column.refuse(joined, "isn't one id. Split ids by plain spaces.")
-    return column
+def _require_single_ids(column: Column, known: pd.Index) -> None:
+    if column.values.str.contains(LIST_PUNCTUATION).any():
+        all_but_first = rf"^(?:{LIST_PUNCTUATION})+|(?:{LIST_PUNCTUATION}).*$"
+        first = column.values.str.replace(all_but_first, "", regex=True)
+        several = among(first, known) & ~among(column.values, known)
+        column.refuse(several, "isn't one id. Split ids by plain spaces.")

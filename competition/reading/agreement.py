@@ -6,7 +6,6 @@ import pandas as pd
 
 from shortlist.competition.competition import Competition, Log, Track
 from shortlist.competition.errors import InputError, suggest
-from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.ids import among
 
 log = logging.getLogger("shortlist")
@@ -51,12 +50,6 @@ def require_agreement(competition: Competition) -> None:
             known = items.append(competition.items.ids)
             require_shared(track.spec.candidates, track.candidates.ids, known)
         _require_meaningful_keys(track, competition.log)
-
-
-def require_unfilled(baskets: Column, filled: list[pd.Index]) -> None:
-    for keys in filled:
-        problem = "has lines among the events, so there is nothing to predict. Remove one of them."
-        baskets.refuse(among(baskets.values, keys), problem)
 
 
 def _require_new_sessions(events: Log, openings: Log, file: str, tracks: list[Track]) -> None:

@@ -1,5 +1,6 @@
 """A column of text that remembers where each cell came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,8 +10,10 @@ import pyarrow as pa
 
 from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.errors import InputError
-from shortlist.competition.reading.list_cells import TYPED, ListError, split_lists
 from shortlist.competition.text import arrow, fullmatch, text_index
+
+# Stands before each entry of a list, such as an Arrow list, that has become the text of a cell.
+LIST_MARK = "\0"
 
 
 @dataclass(frozen=True)
@@ -24,14 +27,15 @@ class Column:
     values: pd.Index  # distinct text without outer spaces, all of it used; "" is an empty cell
 
     @classmethod
-    def from_blocks(
-        cls, file: str, name: str, rows: Ints, blocks: list[pa.DictionaryArray]
-    ) -> Self:
-        """From blocks of cells that each have a dictionary of their own."""
-        kind = pa.dictionary(pa.int32(), pa.large_string())
-        whole = pa.chunked_array(blocks, kind).combine_chunks()
-        values = text_index(whole.dictionary)
-        return cls(file, name, rows, whole.indices.to_numpy(), values).respell(values.str.strip())
+    def of(cls, file: str, name: str, rows: Ints, cells: pa.DictionaryArray) -> Self:
+        values = text_index(cells.dictionary)
+        column = cls(file, name, rows, cells.indices.to_numpy(), values)
+        return column.with_values(values.str.strip())
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Column"], rows: Ints) -> Self:
+        arrays = [pa.DictionaryArray.from_arrays(part.codes, arrow(part.values)) for part in parts]
+        return cls.of(parts[0].file, parts[0].name, rows, pa.chunked_array(arrays).combine_chunks())
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -50,7 +54,7 @@ class Column:
         return fullmatch(self.values, pattern)
 
     def describe(self, cell: int, problem: str) -> str:
-        value = self.values[self.codes[cell]].replace(TYPED, " ").strip()
+        value = self.values[self.codes[cell]].replace(LIST_MARK, " ").strip()
         shown = repr(value if len(value) <= 80 else value[:77] + "...")
         subject = f"{self.name} {shown}" if value else self.name
         return f"{self.file}, row {self.rows[cell]}: {subject} {problem}"
@@ -64,9 +68,8 @@ class Column:
         if len(self.values) < len(self):
             cell = int(pd.Index(self.codes).duplicated().argmax())
             first = self.rows[(self.codes == self.codes[cell]).argmax()]
-            raise InputError(
-                self.describe(cell, problem or f"is repeated from row {first}. Keep one row.")
-            )
+            problem = problem or f"is repeated from row {first}. Keep one row."
+            raise InputError(self.describe(cell, problem))
 
     def take(self, cells: Ints | Bools) -> Self:
         codes = self.codes[cells]
@@ -75,12 +78,16 @@ class Column:
         numbers = np.cumsum(used, dtype=np.int32) - 1
         return replace(self, rows=self.rows[cells], codes=numbers[codes], values=self.values[used])
 
-    def respell(self, values: pd.Index) -> Self:
+    def with_values(self, values: pd.Index) -> Self:
         """With each value replaced by its entry in `values`, where two may have become one."""
         if values.equals(self.values):
             return self
         numbers, distinct = values.factorize()
         return replace(self, codes=numbers.astype(np.int32)[self.codes], values=distinct)
+
+    def lists_as_text(self, separator: str | None = None) -> Self:
+        text = self.values.str.lstrip(LIST_MARK).str.replace(LIST_MARK, separator or " ")
+        return self.with_values(text)
 
     def categorical(self) -> pd.Categorical:
         """With sorted categories, and blank cells missing."""
@@ -89,16 +96,3 @@ class Column:
         ranks = np.full(len(self.values), -1, np.int32)
         ranks[order] = np.arange(len(order))
         return pd.Categorical.from_codes(ranks[self.codes], self.values[order], validate=False)
-
-    def joined(self, separator: str | None = None) -> Self:
-        """With each typed list as plain text."""
-        return self.respell(self.values.str.lstrip(TYPED).str.replace(TYPED, separator or " "))
-
-    def split(self, separator: str | None) -> tuple[Self, Ints]:
-        """The entries of all cells' lists, and (cells,) how many each cell has."""
-        try:
-            entries, lengths = split_lists(arrow(self.cells), separator)
-        except ListError as error:
-            raise InputError(self.describe(error.cell, error.problem)) from None
-        rows = np.repeat(self.rows, lengths)
-        return self.from_blocks(self.file, self.name, rows, [entries]), lengths

@@ -12,7 +12,7 @@ from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.numbers import MISSING
-from shortlist.competition.reading.sheets import Sheet
+from shortlist.competition.reading.tables import Sheet
 from shortlist.competition.text import arrow, fullmatch, text_index
 
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "days": 86_400, "weeks": 604_800}
@@ -25,10 +25,10 @@ ZONE_NAME = r"[A-Z]{2,4}T"  # such as CST, which is both Chicago's and Shanghai'
 # After a clock time or as a word of its own, and with any name that only repeats it.
 ZONE = (
     r"(?P<before>\d[:T]\d+(?:[.,]\d+)?(?: ?[AaPp][Mm])?|^|\s)\s?\(?"
-    r"(?:(?:(?:UTC|GMT) ?)?(?P<sign>[+-])(?P<h>\d\d?)(?::?(?P<m>\d\d))?|(?i:UTC|GMT|Z))\)?"
+    r"(?:(?:(?:UTC|GMT) ?)?(?P<hours>[+-]\d\d?)(?::?(?P<minutes>\d\d))?|(?i:UTC|GMT|Z))\)?"
     rf"(?: UTC| {ZONE_NAME}| \(.*\)|\[.*\])?(?:,?\s|$)"
 )
-YEAR_LAST = r"^(\d\d?)[/.-] ?(\d\d?)[/.-] ?(\d{4}|\d\d)\b"
+YEAR_LAST = r"^(?P<first>\d\d?)[/.-] ?(?P<second>\d\d?)[/.-] ?(?P<year>\d{4}|\d\d)\b"
 MONTH_PAST_12 = r"\d{4}[/.-](1[3-9]|[2-9]\d)[/.-].*"
 # Anything less, such as "March 3" or "10:30", would be completed from the clock.
 COMPLETE = (
@@ -115,33 +115,33 @@ def _spelled_days(column: Column, timezone: str) -> Floats:
 
 def _split_zones(text: pd.Index) -> tuple[pd.Index, Floats]:
     """The text without its zones, and each one's minutes ahead of UTC: NaN where it has none."""
-    found = pc.extract_regex(arrow(text), ZONE)
-    sign, hours, minutes = (
-        text_index(pc.struct_field(found, part).fill_null("")) for part in ("sign", "h", "m")
-    )
-    ahead = arrow("0" + hours + minutes.str.replace("^$", "00", regex=True)).cast(pa.int32())
-    whole, rest = np.divmod(ahead.to_numpy(), 100)
-    offsets = np.where(found.is_valid(), np.where(sign == "-", -1, 1) * (60 * whole + rest), np.nan)
+    hours, minutes = _numbers_in(text, ZONE, "hours", "minutes")
+    offsets = 60 * hours + np.copysign(minutes, hours)
     return text_index(pc.replace_substring_regex(arrow(text), ZONE, r"\1 ")), offsets
 
 
 def _month_first(column: Column) -> str:
     """The replacement that puts the month first in YEAR_LAST dates, as the column shows it."""
-    year_last = column.matches(YEAR_LAST + ".*")
-    first, second = np.zeros((2, len(year_last)), int)
-    for part, group in ((first, r"\1"), (second, r"\2")):
-        digits = column.values[year_last].str.replace(YEAR_LAST + ".*", group, regex=True)
-        part[year_last] = digits.astype(int)
+    first, second = _numbers_in(column.values, YEAR_LAST, "first", "second")
     day_first, month_first = (first > 12).any(), (second > 12).any()
     advice = 'Set time_format, such as "%d/%m/%Y" or "%m/%d/%Y".'
     if day_first and month_first:
         column.refuse(second > 12, f"has the month first, but other rows the day. {advice}")
     if not day_first and not month_first:
-        column.refuse(first != second, f"could have the day or the month first. {advice}")
+        column.refuse(
+            np.abs(first - second) > 0, f"could have the day or the month first. {advice}"
+        )
     if day_first:
         short_years = column.matches(r"\d\d[/-]\d\d?[/-]\d\d( .*)?")
         column.refuse(short_years, f"could have the day or the year first. {advice}")
     return r"\2/\1/\3" if day_first else r"\1/\2/\3"
+
+
+def _numbers_in(text: pd.Index, pattern: str, *groups: str) -> list[Floats]:
+    """What each named group holds: 0 where it is empty, and NaN where the pattern isn't found."""
+    found = pc.extract_regex(arrow(text), pattern)
+    digits = (pc.utf8_lpad(pc.struct_field(found, group), 1, "0") for group in groups)
+    return [np.array(one.cast(pa.float64())) for one in digits]
 
 
 def _days(text: pd.Index, spelling: str, offsets: Floats, timezone: str) -> Floats:

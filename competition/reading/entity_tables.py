@@ -1,5 +1,7 @@
 """From the user, item, part and group tables to what they say, whatever the order of their rows."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,9 +14,11 @@ from shortlist.competition.entities import Category, Entities, Groups
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.dates import days_from_seconds, read_days
 from shortlist.competition.reading.folder import Sources
+from shortlist.competition.reading.forms.features import FeaturesFile
 from shortlist.competition.reading.forms.joins import read_sheet
-from shortlist.competition.reading.list_cells import holds_lists
-from shortlist.competition.reading.sheets import Sheet
+from shortlist.competition.reading.ids import KnownIds
+from shortlist.competition.reading.list_cells import holds_lists, split_lists
+from shortlist.competition.reading.tables import Sheet
 from shortlist.competition.table_specs import (
     PART_COUNT,
     GroupsSpec,
@@ -24,8 +28,47 @@ from shortlist.competition.table_specs import (
 )
 from shortlist.competition.text import arrow, fullmatch, text_index
 
+log = logging.getLogger("shortlist")
 
-def read_entities(sources: Sources, spec: TableSpec, file: str, id_column: str) -> Sheet:
+
+def read_entities(
+    sources: Sources,
+    spec: TableSpec | None,
+    timezone: str,
+    history: Sequence[Column],
+    samples: Sequence[Column] = (),
+) -> tuple[Entities, KnownIds]:
+    """The users or the items. No event later than `history` can change how an id is read."""
+    entities = Entities.bare(text_index())
+    if spec is None:
+        return entities, KnownIds.across([*samples, *history], samples)
+    own = []  # the ids of the main table, if there is one
+    if spec.file and spec.id:
+        sheet = _distinct_rows(sources, spec, spec.file, spec.id)
+        own.append(sheet.ids(spec.id))
+    features = [FeaturesFile.read(sources, table) for table in spec.features]
+    tables = [*own, *(file.ids for file in features)]
+    known = KnownIds.across([*samples, *history, *tables], [*samples, *own])
+    if own:
+        entities = _entities(sheet, known.match(own[0]), spec, timezone)
+    for file in features:
+        entities = file.added_to(entities, known.match(file.ids))
+    if isinstance(spec, ItemsSpec) and spec.parts:
+        entities = _with_parts(entities, known, sources, spec.parts, timezone)
+    complete = (tables[0].file, entities.ids) if spec.complete else None
+    return entities, replace(known, complete=complete)
+
+
+def read_groups(sources: Sources, spec: GroupsSpec) -> tuple[Groups, KnownIds]:
+    sheet = read_sheet(sources, spec.file, spec, [spec.id], [spec.name])
+    ids = sheet.ids(spec.id)
+    ids.refuse_repeats()
+    order = ids.cells.argsort()
+    groups = Groups(ids.cells[order], sheet[spec.name].cells[order], spec.category)
+    return groups, replace(KnownIds.exactly(ids), complete=(ids.file, ids.values))
+
+
+def _distinct_rows(sources: Sources, spec: TableSpec, file: str, id_column: str) -> Sheet:
     """Rows that say the same count once, so a log that repeats each title will do."""
     extras = [spec.title, spec.published] if isinstance(spec, ItemsSpec) else []
     names = [spec.created, *spec.categories, *spec.numbers, *spec.text, *extras]
@@ -34,12 +77,12 @@ def read_entities(sources: Sources, spec: TableSpec, file: str, id_column: str) 
     return sheet.take(~codes.duplicated().to_numpy())
 
 
-def to_entities(sheet: Sheet, ids: Column, spec: TableSpec, timezone: str) -> Entities:
+def _entities(sheet: Sheet, ids: Column, spec: TableSpec, timezone: str) -> Entities:
     ids.refuse_repeats()
     order = ids.cells.argsort()
 
     def text(name: str) -> pd.Index:
-        return sheet[name].joined(spec.list_separator).cells[order]
+        return sheet[name].lists_as_text(spec.list_separator).cells[order]
 
     def days(name: str) -> Floats:
         return read_days(sheet, name, timezone, spec.time_unit, spec.time_format)[order]
@@ -67,14 +110,20 @@ def to_entities(sheet: Sheet, ids: Column, spec: TableSpec, timezone: str) -> En
     return entities
 
 
-def with_parts(
-    items: Entities, sheet: Sheet, ids: Column, spec: PartsSpec, timezone: str
+def _with_parts(
+    items: Entities, known: KnownIds, sources: Sources, spec: PartsSpec, timezone: str
 ) -> Entities:
     """Parts of items that the item table doesn't list are left out."""
+    if spec.file not in sources:
+        log.info("%s is absent: going on without it", spec.file)
+        return items
+    names = [spec.objectid, *spec.text]
+    sheet = read_sheet(sources, spec.file, spec, [spec.id], names, spec.numbers)
+    ids = known.match(sheet.ids(spec.id))
     owners = items.ids.get_indexer(ids.values)[ids.codes]
     owners, sheet = owners[owners >= 0], sheet.take(owners >= 0)
     text = {
-        name: _joined(Category.of(owners, sheet[name].joined().categorical(), len(items)))
+        name: _as_lines(Category.of(owners, sheet[name].lists_as_text().categorical(), len(items)))
         for name in spec.text
     }
     numbers = {name: _sums(owners, sheet.numbers(name), len(items)) for name in spec.numbers}
@@ -87,19 +136,10 @@ def with_parts(
     return replace(items, text=items.text | text, numbers=items.numbers | numbers, dates=dates)
 
 
-def read_groups(sources: Sources, spec: GroupsSpec) -> tuple[Groups, Column]:
-    """The groups, and the column of their ids."""
-    sheet = read_sheet(sources, spec.file, spec, [spec.id], [spec.name])
-    ids = sheet.ids(spec.id)
-    ids.refuse_repeats()
-    order = ids.cells.argsort()
-    return Groups(ids.cells[order], sheet[spec.name].cells[order], spec.category), ids
-
-
 def _category(column: Column, separator: str | None) -> Category:
     owners, rows = np.arange(len(column)), len(column)
     if separator or holds_lists(column.values):
-        column, lengths = column.split(separator)
+        column, lengths = split_lists(column, separator)
         owners = np.repeat(owners, lengths)
     return Category.of(owners, column.categorical(), rows)
 
@@ -111,7 +151,7 @@ def _prefixes(category: Category, separator: str) -> Category:
     return Category.of(pairs.row, labels, pairs.shape[0])
 
 
-def _joined(category: Category) -> pd.Index:
+def _as_lines(category: Category) -> pd.Index:
     members = category.members
     lists = pa.LargeListArray.from_arrays(members.indptr, arrow(category.values[members.indices]))
     return text_index(pc.binary_join(lists, pa.scalar("\n", pa.large_string())))

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Floats
 from shortlist.competition.competition import Log
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.dates import UNITS, read_days
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.joins import narrowed, read_sheet
-from shortlist.competition.reading.ids import require_ids
-from shortlist.competition.reading.list_cells import holds_lists
+from shortlist.competition.reading.ids import KnownIds, require_ids
+from shortlist.competition.reading.list_cells import holds_lists, split_lists
 from shortlist.competition.reading.list_files import ListFile
-from shortlist.competition.reading.sheets import Sheet
+from shortlist.competition.reading.tables import Sheet
 from shortlist.competition.spec import Spec
 
 MISSING = "is missing. Fill it in or remove the row."
@@ -31,9 +31,8 @@ WEEK, YEAR = 7, 365  # days
 class EventsFile:
     """As read: ids are not yet matched with those of the other files."""
 
-    users: Column  # (rows,)
+    users: Column  # (events,)
     items: Column  # (events,)
-    rows: Ints | slice  # (events,) the row of each
     details: Log  # all but its users and items
     keys: dict[str, pd.Index]  # the values of each column that a table is joined on
 
@@ -46,42 +45,37 @@ class EventsFile:
         sheet = read_sheet(sources, file, events, ids, text, numbers, events.joins)
         if events.quantity:
             sheet = sheet.take(~(sheet.numbers(events.quantity) <= 0))
+        keys = {join.on: sheet[join.on].values for join in events.joins}
         users, items = sheet.ids(events.user), sheet[events.item]
-        rows: Ints | slice = slice(None)
         if events.list_separator or holds_lists(items.values):
-            items, lengths = items.split(events.list_separator)
-            rows = np.repeat(np.arange(len(users)), lengths)
             if not (events.time or events.order or events.kind or events.joins):
                 users.refuse_repeats()
-        if len(items) == 0:
+            items, lengths = split_lists(items, events.list_separator)
+            sheet = sheet.take(np.repeat(np.arange(len(sheet)), lengths))  # a row for each item
+        if len(sheet) == 0:
             raise InputError(f"{sheet.file}: has no events.")
         details = Log(
             pd.Categorical([]),
             pd.Categorical([]),
-            order=_order(sheet, events.order)[rows] if events.order else None,
-            time=_time(sheet, events.time, spec)[rows] if events.time else None,
-            rating=sheet.numbers(events.rating)[rows] if events.rating else None,
-            numbers={name: sheet.numbers(name)[rows] for name in events.numbers},
-            categories={n: sheet[n].joined().categorical()[rows] for n in events.categories},
-            kind=sheet.ids(events.kind).categorical()[rows] if events.kind else None,
+            order=_order(sheet, events.order) if events.order else None,
+            time=_time(sheet, events.time, spec) if events.time else None,
+            rating=sheet.numbers(events.rating) if events.rating else None,
+            numbers={name: sheet.numbers(name) for name in events.numbers},
+            categories={n: sheet[n].lists_as_text().categorical() for n in events.categories},
+            kind=sheet.ids(events.kind).categorical() if events.kind else None,
         )
-        keys = {join.on: sheet[join.on].values for join in events.joins}
-        return cls(users, require_ids(items), rows, details, keys)
+        return cls(sheet[events.user], require_ids(items), details, keys)
 
     def before(self, cut: float | None) -> tuple[Column, Column]:
         """The users and items of the events before `cut`, if there is one."""
         if cut is None or self.details.time is None:
             return self.users, self.items
         early = self.details.time < cut
-        rows = early if isinstance(self.rows, slice) else self.rows[early]
-        return self.users.take(rows), self.items.take(early)
+        return self.users.take(early), self.items.take(early)
 
-    def log(self, users: Column, items: Column) -> Log:
-        """The log, given this file's users and items as they are to be spelled."""
-        user = users.categorical()
-        if not isinstance(self.rows, slice):
-            user = user[self.rows].remove_unused_categories()
-        return replace(self.details, user=user, item=items.categorical())
+    def log(self, users: KnownIds, items: KnownIds) -> Log:
+        user, item = users.match(self.users), items.match(self.items)
+        return replace(self.details, user=user.categorical(), item=item.categorical())
 
 
 def _order(sheet: Sheet, name: str) -> Floats:
@@ -112,7 +106,7 @@ def validation_start(files: Sequence[EventsFile], spec: Spec) -> float | None:
     if spec.windows is None:
         return None
     times = [file.details.time for file in files if file.details.time is not None]
-    daily = pd.Series(np.floor(chained(times))).value_counts().sort_index()
+    daily = pd.Series(np.floor(concatenate(times))).value_counts().sort_index()
     days, counts = daily.index.to_numpy(), daily.to_numpy()
     window, lookback = spec.windows.days, max(spec.windows.days, WEEK)
     so_far = np.cumsum(np.append(0, counts))
@@ -138,15 +132,15 @@ def _date(days: float) -> np.datetime64:
     return np.datetime64(int(days), "D")
 
 
-def chained(parts: Sequence[Any]) -> Any:
+def concatenate(parts: Sequence[Any]) -> Any:
     """Logs, or the same field of each, one after another."""
     first = parts[0]
     if len(parts) == 1 or first is None:
         return first
     if isinstance(first, Log):
-        return Log(*(chained([getattr(log, f.name) for log in parts]) for f in fields(Log)))
+        return Log(*(concatenate([getattr(log, f.name) for log in parts]) for f in fields(Log)))
     if isinstance(first, dict):
-        return {name: chained([part[name] for part in parts]) for name in first}
+        return {name: concatenate([part[name] for part in parts]) for name in first}
     if isinstance(first, pd.Categorical):
         return union_categoricals(parts, sort_categories=True)
     return np.concatenate(parts)
@@ -155,7 +149,7 @@ def chained(parts: Sequence[Any]) -> Any:
 def log_of_lists(files: Sequence[ListFile]) -> Log:
     """Each pair of a user and an item in any of the files, once."""
     users = [f.users.take(np.repeat(np.arange(len(f.users)), f.lengths)) for f in files]
-    user = chained([column.categorical() for column in users])
-    item = chained([f.entries.categorical() for f in files])
+    user = concatenate([column.categorical() for column in users])
+    item = concatenate([f.entries.categorical() for f in files])
     first = ~pd.DataFrame({"user": user.codes, "item": item.codes}).duplicated().to_numpy()
     return Log(user[first], item[first])

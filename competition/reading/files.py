@@ -12,14 +12,15 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Self, cast
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
+import pyarrow as pa
+
 from shortlist.competition.errors import InputError
 from shortlist.competition.table_specs import encoding_problem
 
-# For each file that is read. H&M's largest is 3.5 GB.
-MAX_UNPACKED = 16 * 10**9
-# No table packs this well, only filler. Small files are exempt.
-MAX_RATIO = 500
-SMALL = 64 * 10**6
+MAX_UNPACKED = 16 * 10**9  # bytes of each file that is read; H&M's largest has 3.5 GB
+MAX_RATIO = 500  # no table packs this well, only filler
+SMALL = 64 * 10**6  # bytes, up to which a file may pack as well as it likes
+MAX_ROW = 16_000_000  # characters
 
 # Stands for bytes that don't fit the encoding. No text can hold it, so its row can be named.
 UNDECODABLE = "\udcff"
@@ -27,14 +28,12 @@ codecs.register_error(
     "shortlist.mark", lambda error: (UNDECODABLE, cast(UnicodeDecodeError, error).end)
 )
 
-Opener = Callable[[], AbstractContextManager[IO[bytes]]]
-
 
 @dataclass(frozen=True)
 class DataFile:
     path: PurePosixPath  # as messages name it; a zip counts as a folder
     size: int  # packed bytes
-    opener: Opener
+    opener: Callable[[], AbstractContextManager[IO[bytes]]]
     encoding: str | None = None  # of its text, if the user named one
     parts: tuple["DataFile", ...] = ()  # the files of a Parquet table that is a folder
 
@@ -56,10 +55,10 @@ class DataFile:
     def __str__(self) -> str:
         return str(self.path)
 
-    def encoded(self, encodings: str | None) -> Self:
-        """With its own of `encodings`: one `NAME` for all files, or `FILE=NAME,FILE=NAME`."""
+    def with_encoding(self, option: str | None) -> Self:
+        """From `--encoding`: one `NAME` for all files, or `FILE=NAME,FILE=NAME`."""
         by_file = {}
-        for entry in encodings.split(",") if encodings else []:
+        for entry in option.split(",") if option else []:
             file, _, name = entry.rpartition("=")
             if problem := encoding_problem(name):
                 raise InputError(f"--encoding: {problem}")
@@ -73,17 +72,24 @@ class DataFile:
                 yield stream
         except (BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError) as error:
             raise InputError(f"{self}: can't be unpacked ({error}). Download it again.") from None
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"{self}: can't be read: {error}") from None
 
-    @contextmanager
-    def open_text(self) -> Iterator[io.TextIOWrapper]:
-        """In the encoding that was named, or else UTF-16 if it has that mark, or else UTF-8."""
+    @property
+    def is_utf_16(self) -> bool:
+        with self.open() as stream:
+            return stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+    def text_blocks(self, size: int) -> Iterator[str]:
+        """Its text, `size` characters and the rest of their line at a time."""
+        encoding, unpacked = self.encoding or ("utf_16" if self.is_utf_16 else "utf_8"), 0
         with self.open() as data:
-            marked = data.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        encoding = self.encoding or ("utf_16" if marked else "utf_8")
-        with self.open() as data:
+            stream = io.TextIOWrapper(data, encoding, "shortlist.mark", newline="")
             try:
-                yield io.TextIOWrapper(data, encoding, "shortlist.mark", newline="")
-            except UnicodeError:
+                while text := stream.read(size) + stream.readline(MAX_ROW + 1):
+                    self.check_size(unpacked := unpacked + len(text))
+                    yield text.removeprefix("\ufeff")
+            except UnicodeError:  # UTF-16 was named, but its mark is missing
                 raise self.undecodable(1) from None
 
     def undecodable(self, row: int) -> InputError:
@@ -112,18 +118,15 @@ class DataFile:
 
     def unwrapped(self) -> "DataFile":
         """The table itself, if this is a gzip or a zip of one."""
-        suffix = self.path.suffix.lower()
-        if suffix == ".gz":
+        if self.path.suffix.lower() == ".gz":
             return replace(self, opener=self._gunzip)
-        if suffix != ".zip":
+        if self.path.suffix.lower() != ".zip":
             return self
         members = self.members()
-        members = [
-            file for file in members if stem(file.path.name) == stem(self.path.name)
-        ] or members
-        if len(members) != 1:
+        namesakes = [file for file in members if stem(file.path.name) == stem(self.path.name)]
+        if len(namesakes or members) != 1:
             raise InputError(f"{self}: holds {len(members)} files. Zip the one table alone.")
-        return members[0]
+        return (namesakes or members)[0]
 
     @contextmanager
     def _gunzip(self) -> Iterator[IO[bytes]]:
@@ -144,16 +147,18 @@ class DataFile:
         return member
 
 
+def arrow_buffer(text: str) -> pa.Buffer:
+    """In memory of Arrow's own, which any of its threads can free, even while Python exits."""
+    stream = pa.BufferOutputStream()
+    stream.write(text.encode())
+    return stream.getvalue()
+
+
 def stem(name: str) -> str:
     """What the forms of one table share: `train` for `Train.csv.gz` and `train.parquet`."""
-    name = name.lower()
-    for suffix in (".gz", ".zip", ".csv", ".tsv", ".parquet"):
-        name = name.removesuffix(suffix)
-    return name
+    return re.sub(r"(\.parquet)?(\.tsv)?(\.csv)?(\.zip)?(\.gz)?$", "", name.lower())
 
 
 def is_clutter(name: str) -> bool:
     """Pictures, and what macOS, editors and version control leave beside the data."""
-    if name.lower().endswith((".jpg", ".jpeg", ".png")):
-        return True
-    return any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(name).parts)
+    return bool(re.search(r"(^|/)(\.[^/]|__MACOSX)|\.(?i:jpe?g|png)$", name))

@@ -1,19 +1,22 @@
-"""Finding a named file in `--data`, wherever and in whatever form a copy has it."""
+"""Finding a named table in `--data`, wherever and in whatever form a copy has it."""
 
 import logging
 import os
-from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.reading.delimited import TextTable
 from shortlist.competition.reading.files import DataFile, is_clutter, stem
-from shortlist.competition.reading.tables import Frame, Table, open_table
-from shortlist.competition.table_specs import Layout
+from shortlist.competition.reading.forms.json_lines import JsonTable, is_json
+from shortlist.competition.reading.frames import FrameTable
+from shortlist.competition.reading.parquet import ParquetTable
+from shortlist.competition.reading.tables import Table
+from shortlist.competition.table_specs import EventsSpec, Layout
 
 log = logging.getLogger("shortlist")
 
@@ -23,32 +26,34 @@ MAX_FOLDERS = 5000
 DEMO_FOLDER = "demo-data"
 
 
-class Sources(ABC):
-    @abstractmethod
-    def find(self, name: str) -> DataFile | Frame | None: ...
-
-    @abstractmethod
-    def missing(self, name: str) -> InputError: ...
-
-    def table(self, name: str, layout: Layout, expected: Sequence[str]) -> Table:
-        if (source := self.find(name)) is None:
-            raise self.missing(name)
-        return open_table(source, layout, expected)
+def open_table(file: DataFile, layout: Layout | None = None, expected: Sequence[str] = ()) -> Table:
+    layout = layout or Layout()
+    file = replace(file.unwrapped(), encoding=layout.encoding or file.encoding)
+    nested = layout.nested if isinstance(layout, EventsSpec) else None
+    if file.parts or ".parquet" in file.path.name.lower():
+        return ParquetTable(file)
+    if nested or is_json(file):
+        return JsonTable(file, nested)
+    return TextTable(file, layout, expected)
 
 
 @dataclass(frozen=True)
-class Frames(Sources):
+class Frames:
+    """In place of a folder, a frame for each file that the competition names."""
+
     frames: Mapping[str, Any]
 
-    def find(self, name: str) -> Frame | None:
-        return Frame(name, self.frames[name]) if name in self.frames else None
+    def __contains__(self, name: str) -> bool:
+        return name in self.frames
 
-    def missing(self, name: str) -> InputError:
-        return InputError(f"no DataFrame is named {name!r}. {suggest(name, self.frames)}")
+    def table(self, name: str, layout: Layout, expected: Sequence[str]) -> Table:
+        if name not in self:
+            raise InputError(f"no DataFrame is named {name!r}. {suggest(name, self.frames)}")
+        return FrameTable(name, self.frames[name])
 
 
 @dataclass(frozen=True)
-class Folder(Sources):
+class Folder:
     """A folder or a zip. The zips inside it are searched only for what it lacks."""
 
     root: Path
@@ -65,10 +70,20 @@ class Folder(Sources):
             raise InputError(f"{root}: is a file. Give the folder or zip that holds the data.")
         return cls(root, _members(DataFile.at(root)), encoding)
 
+    def __contains__(self, name: str) -> bool:
+        return self.find(name) is not None
+
+    def table(self, name: str, layout: Layout, expected: Sequence[str]) -> Table:
+        if file := self.find(name):
+            return open_table(file.with_encoding(self.encoding), layout, expected)
+        held = ", ".join(sorted({file.path.name for file in self.files})[:30]) or "none"
+        advice = " Save Excel files as CSV." if ".xls" in held.lower() else ""
+        raise InputError(f"{self.root}: has no file {name}. It holds {held}.{advice}")
+
     def find(self, name: str) -> DataFile | None:
         """The file at that path or its stand-in, or else the only one further down."""
         if (self.root / name).is_file() or any((self.root / name).glob("*.parquet")):
-            return DataFile.at(self.root / name).encoded(self.encoding)
+            return DataFile.at(self.root / name)
         path = PurePosixPath(self.root.as_posix(), name)
         found = _forms(name, self.files) or _forms(name, self._zipped)
         found = [file for file in found if file.path.parent == path.parent] or found
@@ -79,14 +94,7 @@ class Folder(Sources):
                 f"{name} could be {found[0]} or {found[1]}. "
                 "Remove one, or point --data at the folder that you mean."
             )
-        return found[0].encoded(self.encoding) if found else None
-
-    def missing(self, name: str) -> InputError:
-        names = sorted({file.path.name for file in self.files})[:30]
-        advice = " Save Excel files as CSV." * any(".xls" in name.lower() for name in names)
-        return InputError(
-            f"{self.root}: has no file {name}. It holds {', '.join(names) or 'none'}.{advice}"
-        )
+        return found[0] if found else None
 
     @cached_property
     def _zipped(self) -> list[DataFile]:
@@ -98,6 +106,9 @@ class Folder(Sources):
                 except InputError as error:
                     log.warning("%s", error)
         return members
+
+
+Sources = Folder | Frames
 
 
 def _walk(root: Path) -> Iterator[Path]:

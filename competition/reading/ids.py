@@ -10,19 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shortlist.competition.arrays import Bools, Ints
-from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.list_cells import TYPED
+from shortlist.competition.reading.columns import LIST_MARK, Column
 from shortlist.competition.text import arrow, fullmatch, text_index
 
 FLOAT = r"-?\d+[.,]0+"
 EXPONENT = r"-?\d([.,]\d+)?[eE]\+\d+|-?\d[.,]\d+[eE]\d+"  # but `12e3` may be hexadecimal
-LIST = rf"""(?s){TYPED}.*|\[\s*['"\d].*\]"""
+LIST = rf"""(?s){LIST_MARK}.*|\[\s*['"\d].*\]"""
 ASCII = "[[:ascii:]]*"
 EXCEL_DIGITS = 15
 EVIDENCE_BITS = 30  # ids are taken for rounded if chance would fit them once in 2**30 times
 CHANCE_PAIRS = 2  # so many pairs like `7` and `007` in one file may be a coincidence
 AS_TEXT = "Export the file again with this column as text."
-GROUPED = f"has thousands marks, as if it were a number. {AS_TEXT}"
+THOUSANDS = f"has thousands marks, as if it were a number. {AS_TEXT}"
 
 
 def among(ids: pd.Index, known: pd.Index) -> Bools:
@@ -43,7 +42,7 @@ def require_ids(column: Column) -> Column:
         column.matches(EXPONENT) | _rounded(column.values),
         f"was rounded, by a spreadsheet or a float too narrow for it. {AS_TEXT}",
     )
-    column.refuse(column.matches("\\d{1,3}([,\u00a0\u202f]\\d{3})+"), GROUPED)
+    column.refuse(column.matches("\\d{1,3}([,\u00a0\u202f]\\d{3})+"), THOUSANDS)
     column.refuse(column.matches(LIST), "is a list, where one id is needed.")
     column.refuse(column.matches("(?s).*\n.*"), "holds a line break. Look for a stray quote mark.")
     return column
@@ -85,17 +84,17 @@ def lost_zeros(ids: pd.Index, known: pd.Index) -> Bools:
     return lost if paired.sum() > CHANCE_PAIRS and not apart.any() else lost & ~paired
 
 
-def mend_floats(column: Column, known: pd.Index) -> Column:
+def match_floats(column: Column, known: pd.Index) -> Column:
     """With `51.0` read as `51` where only the latter is known."""
     floats = column.matches(FLOAT)
     if not floats.any():
         return column
     whole = _without_decimals(column.values)
-    mend = floats & among(whole, known) & ~among(column.values, known)
-    return column.respell(column.values.where(~mend, whole))
+    changed = floats & among(whole, known) & ~among(column.values, known)
+    return column.with_values(column.values.where(~changed, whole))
 
 
-def mend_accents(column: Column, known: pd.Index) -> Column:
+def match_accents(column: Column, known: pd.Index) -> Column:
     """Unicode has two spellings of `é`. Each id gets the one that comes first in `known`."""
     accented = ~column.matches(ASCII)
     if not accented.any():
@@ -103,57 +102,56 @@ def mend_accents(column: Column, known: pd.Index) -> Column:
     spellings = known[~fullmatch(known, ASCII)].append(column.values[accented])
     forms = spellings.str.normalize("NFD")
     first = spellings[locate(forms[-accented.sum() :], forms)]
-    mended = pc.replace_with_mask(arrow(column.values), accented, arrow(first))
-    return column.respell(text_index(mended))
-
-
-def mend(column: Column, known: pd.Index, source: str) -> Column:
-    """With its ids spelled as in `known`, which come from `source`."""
-    column = mend_accents(mend_floats(column, known), known)
-    _refuse_lost_zeros(column, known, source)
-    if (points := column.matches(r"\d{1,3}(\.\d{3})+")).any():
-        digits = column.values.str.replace(".", "")
-        column.refuse(points & among(digits, known) & ~among(column.values, known), GROUPED)
-    return column
+    matched = pc.replace_with_mask(arrow(column.values), accented, arrow(first))
+    return column.with_values(text_index(matched))
 
 
 @dataclass(frozen=True)
-class Spelling:
-    """How one kind of id is read across a competition's files."""
+class KnownIds:
+    """The users' or the items' ids as some files spell them, for matching those of any file."""
 
-    references: Sequence[Column]  # where they differ in accents, the first one decides
-    drop_decimals: bool
+    files: Sequence[tuple[str, pd.Index]]  # where they differ in accents, the first one decides
+    drop_decimals: bool = False  # from every id, as some file has been through floats
+    complete: tuple[str, pd.Index] | None = None  # a file that must list every id, and its ids
 
     @classmethod
-    def learn(cls, references: Sequence[Column], listings: Sequence[Column]) -> Self:
-        """From the samples, the tables and the events before the validation window.
+    def exactly(cls, column: Column) -> Self:
+        return cls([(column.file, column.values)])
 
-        No later event is a reference, so none can change how an earlier one is read. `listings`
-        name each id once, so one that has both `51` and `51.0` shows them to be two ids.
-        """
-        drop = any(
-            among(ids, c.values).any() for ids in map(_wholes, references) for c in references
-        )
-        if drop := drop and not any(among(_wholes(c), c.values).any() for c in listings):
-            references = [c.respell(_without_decimals(c.values)) for c in references]
-        return cls(references, drop)
+    @classmethod
+    def across(cls, columns: Sequence[Column], listings: Sequence[Column]) -> Self:
+        """`listings` name each id once, so one with both `51` and `51.0` shows them to be two."""
+        files = [(column.file, column.values) for column in columns]
+        wholes = text_index().append(list(map(_wholes, columns)))
+        if not any(among(wholes, column.values).any() for column in columns):
+            return cls(files)
+        if any(among(_wholes(listing), listing.values).any() for listing in listings):
+            return cls(files)
+        return cls([(file, _without_decimals(ids)) for file, ids in files], drop_decimals=True)
 
-    def read(self, column: Column) -> Column:
+    @property
+    def ids(self) -> pd.Index:
+        return text_index().append([ids for _, ids in self.files])
+
+    def match(self, column: Column) -> Column:
+        """With its ids spelled as the known ones are."""
         if self.drop_decimals:
-            column = column.respell(_without_decimals(column.values))
-        known = text_index().append([reference.values for reference in self.references])
-        column = mend_accents(mend_floats(column, known), known)
+            column = column.with_values(_without_decimals(column.values))
+        column = match_accents(match_floats(column, known := self.ids), known)
         # A file that has both `7` and `007` shows the others that they are two ids.
-        others = [r.values for r in self.references if r.file != column.file]
-        apart = [bare[among(bare, ids)] for ids in others if len(bare := _unpadded(ids))]
-        for reference in self.references:
-            _refuse_lost_zeros(column, reference.values.append(apart), reference.file)
+        others = [ids for file, ids in self.files if file != column.file]
+        distinct = [bare[among(bare, ids)] for ids in others if len(bare := _unpadded(ids))]
+        for file, ids in self.files:
+            problem = f"lost the leading zeros that it has in {file}. {AS_TEXT}"
+            column.refuse(lost_zeros(column.values, ids.append(distinct)), problem)
+        if (points := column.matches(r"\d{1,3}(\.\d{3})+")).any():
+            digits = column.values.str.replace(".", "")
+            column.refuse(points & among(digits, known) & ~among(column.values, known), THOUSANDS)
+        if self.complete:
+            file, ids = self.complete
+            problem = f"is unknown: {file} doesn't list it. Correct it or add it there."
+            column.refuse(~among(column.values, ids), problem)
         return column
-
-
-def _refuse_lost_zeros(column: Column, known: pd.Index, source: str) -> None:
-    problem = f"lost the leading zeros that it has in {source}. {AS_TEXT}"
-    column.refuse(lost_zeros(column.values, known), problem)
 
 
 def _unpadded(ids: pd.Index) -> pd.Index:

@@ -1,19 +1,18 @@
 """Files with a list of ids for each user: submissions, samples and truths."""
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
+import pandas as pd
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.ids import among, require_ids
-from shortlist.competition.reading.list_cells import ListError, split_lists
+from shortlist.competition.reading.ids import KnownIds, among, require_ids
+from shortlist.competition.reading.list_cells import split_lists
 from shortlist.competition.reading.tables import Table
 from shortlist.competition.text import text_index
 
@@ -33,30 +32,17 @@ class ListFile:
     def read(cls, table: Table, user: str, ids: str, printed: bool = False) -> Self:
         """With `printed`, a cell such as `[10, 20]` is the list that it shows."""
 
-        def split(rows: Ints, cells: pa.Array) -> tuple[pa.DictionaryArray, Ints]:
-            try:
-                return split_lists(table.text(ids, cells), " ", printed)
-            except ListError as error:
-                place = f"{table.name}, row {rows[error.cell]}"
-                raise InputError(f"{place}: {ids} {error.problem}") from None
+        users, entries, lengths = [], [], []
+        for sheet in table.sheets([user, ids]):  # so that the lists' text is never held whole
+            listed, counts = split_lists(sheet[ids], " ", printed)
+            filled = ~sheet[user].blank | (counts > 0)
+            users.append(sheet[user].take(filled))
+            entries.append(listed)
+            lengths.append(counts[filled])
+        return cls(_all_ids(users), _all_ids(entries), np.concatenate(lengths))
 
-        # Each block is split while the next is parsed, so the lists' text is never held whole.
-        with ThreadPoolExecutor(1) as splitter:
-            jobs = [
-                (rows, table.encoded(user, users), splitter.submit(split, rows, lists))
-                for rows, (users, lists) in table.blocks([user, ids])
-            ]
-        blocks = [(rows, users, *job.result()) for rows, users, job in jobs]
-        numbers, user_blocks, entry_blocks, counts = map(list, zip(*blocks, strict=True))
-        rows, lengths = np.concatenate(numbers), np.concatenate(counts)
-        users = Column.from_blocks(table.name, user, rows, user_blocks)
-        entries = Column.from_blocks(table.name, ids, np.repeat(rows, lengths), entry_blocks)
-        if (empty := users.blank & (lengths == 0)).any():
-            users, lengths = users.take(~empty), lengths[~empty]
-        return cls(require_ids(users), require_ids(entries), lengths)
-
-    def mended(self, user: Callable[[Column], Column], entry: Callable[[Column], Column]) -> Self:
-        return replace(self, users=user(self.users), entries=entry(self.entries))
+    def matched(self, users: KnownIds, entries: KnownIds) -> Self:
+        return replace(self, users=users.match(self.users), entries=entries.match(self.entries))
 
     def lists(self) -> IdLists:
         self.users.refuse_repeats()
@@ -65,12 +51,16 @@ class ListFile:
         return replace(lists, scores=self.scores)
 
 
-def require_header(users: Column, lists: str, known: Iterable[Column]) -> None:
+def _all_ids(parts: list[Column]) -> Column:
+    return require_ids(Column.concatenate(parts, np.concatenate([part.rows for part in parts])))
+
+
+def require_header(users: Column, lists: str, known: pd.Index) -> None:
     """Refuse a first row that holds ids: as a header, it would lose its user."""
     words = text_index([users.name, *lists.split()[:1]])
     shapes = text_index([users.name, *users.values[:100]]).str.replace(NUMBERED, "9", regex=True)
     like_the_rest = "9" in shapes[0] and shapes[0] in shapes[1:]
-    if like_the_rest or any(among(column.values, words).any() for column in known):
+    if like_the_rest or among(known, words).any():
         raise InputError(
             f"{users.file}: has no header: its first row, for {users.name!r}, holds ids. "
             "Add a row that names the columns."
@@ -84,11 +74,15 @@ def named_columns(table: Table) -> list[str]:
 
 
 def list_columns(
-    table: Table, users: Sequence[str], lists: Sequence[str], advice: str, other: str | None = None
+    table: Table,
+    users: Sequence[str],
+    lists: Sequence[str],
+    advice: str,
+    ordering: str | None = None,
 ) -> tuple[str, str]:
     """The names of the user column and the list column, given what each is likely to be called.
 
-    Otherwise users come first, and the lists are in the only other column but `other`.
+    Otherwise users come first, and the lists are in the only other column but `ordering`.
     """
     names = [name.strip() for name in table.header]
     free = named_columns(table)
@@ -98,14 +92,14 @@ def list_columns(
             f"but its header is {','.join(names)[:80]!r}."
         )
 
-    def claim(likely: Sequence[str]) -> str | None:
+    def take(likely: Sequence[str]) -> str | None:
         for at in map(table.position, likely):
             if at is not None and names[at] in free:
                 return free.pop(free.index(names[at]))
         return None
 
-    claim([other] if other else [])
-    user, ids = claim(users), claim(lists)
+    take([ordering] if ordering else [])
+    user, ids = take(users), take(lists)
     user = user or free.pop(0)
     if ids is None and len(free) > 1:
         raise InputError(f"{table.name}: the ids could be in any of {', '.join(free)}. {advice}")

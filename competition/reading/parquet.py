@@ -1,38 +1,47 @@
-"""The rows of a Parquet file, or of a folder of its parts."""
+"""A Parquet file, or a folder of its parts."""
 
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
+from shortlist.competition.errors import InputError
 from shortlist.competition.reading.files import DataFile
+from shortlist.competition.reading.tables import Batch, Table
 
-BATCH = 500_000  # rows
-
-
-def read_header(file: DataFile) -> list[str]:
-    part = (file.parts or [file])[0]
-    with part.open() as stream:
-        return list(dict.fromkeys([*parquet.read_schema(stream).names, *_partition(file, part)]))
+BATCH_ROWS = 500_000
 
 
-def read_blocks(file: DataFile, names: list[str]) -> Iterator[list[pa.Array]]:
-    size = 0
-    for part in file.parts or [file]:
-        shared = _partition(file, part)
-        for batch in _batches(part, names):
-            size += sum(map(_unpacked_size, batch.columns))
-            file.check_size(size)
-            shared_cells = {name: pa.repeat(value, len(batch)) for name, value in shared.items()}
-            cells = shared_cells | dict(zip(batch.column_names, batch.columns, strict=True))
-            if absent := [name for name in names if name not in cells]:
-                raise pa.ArrowInvalid(f"its part {part.path.name} has no column {absent[0]!r}")
-            yield [cells[name] for name in names]
+class ParquetTable(Table):
+    def __init__(self, file: DataFile) -> None:
+        self.file, self.name, self.parts = file, str(file), file.parts or (file,)
+        with self.parts[0].open() as stream:
+            stored = parquet.read_schema(stream).names
+        self.header = list(dict.fromkeys([*stored, *self._partition(self.parts[0])]))
+
+    def batches(self, positions: list[int]) -> Iterator[Batch]:
+        names, row, size = [self.header[at] for at in positions], 1, 0
+        for part in self.parts:
+            for batch in _record_batches(part, names):
+                size += sum(map(_unpacked_size, batch.columns))
+                self.file.check_size(size)
+                cells = {n: pa.repeat(v, len(batch)) for n, v in self._partition(part).items()}
+                cells.update(zip(batch.column_names, batch.columns, strict=True))
+                if absent := [name for name in names if name not in cells]:
+                    raise InputError(f"{part}: has no column {absent[0]!r}, as other parts do.")
+                yield row + np.arange(len(batch)), [cells[name] for name in names]
+                row += len(batch)
+
+    def _partition(self, part: DataFile) -> dict[str, str]:
+        """The columns in the names of its folders, as in `day=2021-03-14/`. They stay text."""
+        names = [name.partition("=") for name in part.path.relative_to(self.file.path).parent.parts]
+        return {name: unquote(value) for name, equals, value in names if equals}
 
 
-def _batches(part: DataFile, names: list[str]) -> Iterator[pa.RecordBatch]:
+def _record_batches(part: DataFile, names: list[str]) -> Iterator[pa.RecordBatch]:
     with part.open() as stream:
         metadata = parquet.read_metadata(stream)
         for number in range(metadata.num_row_groups):
@@ -45,13 +54,7 @@ def _batches(part: DataFile, names: list[str]) -> Iterator[pa.RecordBatch]:
             reader = parquet.ParquetFile(
                 stream, metadata=metadata, read_dictionary=packed, pre_buffer=False
             )
-            yield from reader.iter_batches(BATCH, [number], names, use_threads=False)
-
-
-def _partition(file: DataFile, part: DataFile) -> dict[str, str]:
-    """The columns that a part has in the names of its folders, as in `day=2021-03-14/`."""
-    folders = [name.partition("=") for name in part.path.relative_to(file.path).parent.parts]
-    return {name: unquote(value) for name, equals, value in folders if equals}
+            yield from reader.iter_batches(BATCH_ROWS, [number], names, use_threads=False)
 
 
 def _unpacked_size(array: pa.Array) -> int:

@@ -1,19 +1,24 @@
 """A track's files: the sample submission, the validation users' truth and given candidates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from shortlist.competition.competition import Track
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.dialect import plain
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.baskets import Baskets
-from shortlist.competition.reading.forms.long_lists import gathered, ordering_column
-from shortlist.competition.reading.list_files import ListFile, list_columns, named_columns
-from shortlist.competition.reading.tables import Table
+from shortlist.competition.reading.forms.long_lists import ordering_column, relevant, wide_form
+from shortlist.competition.reading.ids import KnownIds, among
+from shortlist.competition.reading.list_files import (
+    ListFile,
+    list_columns,
+    named_columns,
+    require_header,
+)
+from shortlist.competition.reading.tables import Table, plain_name
 from shortlist.competition.row_ids import split_row_ids
 from shortlist.competition.spec import Spec, TrackSpec
 
-ADVICE = "Name the two columns in the track's `header`."
 LISTS = "prediction"  # the usual name of a submission's second column
 
 
@@ -28,15 +33,13 @@ class Sample:
 def read_sample(sources: Sources, spec: Spec, track: TrackSpec) -> Sample:
     """Its lists are placeholders, and are not read. It may be one column of users."""
     table = sources.table(track.users, track, track.header or [spec.events.user])
-    if alone := len(names := named_columns(table)) == 1:
-        header = names[0], LISTS
-    else:
-        header = _columns(table, spec, track.header)
+    only_users = len(names := named_columns(table)) == 1
+    header = (names[0], LISTS) if only_users else _columns(table, spec, track.header or ())
     rows = table.read(header[:1]).without_total(header[:1]).ids(header[0])
     if len(rows) == 0:
         raise InputError(f"{table.name}: lists no users.")
-    if track.header and (alone or list(map(plain, header)) == list(map(plain, track.header))):
-        header = track.header
+    if only_users or list(map(plain_name, header)) == list(map(plain_name, track.header or ())):
+        header = track.header or header
     if track.rows == "baskets":
         baskets = Baskets.read(sources, spec.events, rows)
         return Sample(header, rows, baskets.owners, baskets)
@@ -44,26 +47,50 @@ def read_sample(sources: Sources, spec: Spec, track: TrackSpec) -> Sample:
         users, kinds = split_row_ids(rows.values, track.targets)
         endings = ", ".join(f"_{kind}" for kind in track.targets)
         rows.refuse(kinds < 0, f"ends in none of the track's targets: {endings}.")
-        return Sample(header, rows, rows.respell(users))
+        return Sample(header, rows, rows.with_values(users))
     return Sample(header, rows, rows)
 
 
-def read_lists(
-    sources: Sources, spec: Spec, track: TrackSpec, file: str, header: tuple[str, str]
-) -> ListFile:
-    """A truth or candidates: a list in each row, or a row for each id."""
-    layout = (
-        track if len(track.columns or header) > 1 else track.model_copy(update={"columns": None})
-    )
-    table = sources.table(file, layout, header)
-    ordering = ordering_column(table)
-    lists = ListFile.read(table, *_columns(table, spec, header, ordering), printed=True)
-    return gathered(lists, table, ordering)
+def read_track(
+    sources: Sources, spec: Spec, name: str, sample: Sample, users: KnownIds, listed: KnownIds
+) -> tuple[Track, ListFile | None]:
+    """The track, and the truth in its validation file. `listed` are its items or groups."""
+    keys = spec.tracks[name]
+    row_ids = users if sample.rows is sample.users else KnownIds.exactly(sample.rows)
+
+    def require_names(rows: Column, lists: str) -> None:
+        """Columns with strange names were taken by position, and the names may be ids."""
+        if plain_name(rows.name) != plain_name(spec.events.user):
+            require_header(rows, lists, users.ids.append(listed.ids))
+
+    def read_lists(file: str) -> ListFile:
+        columns = keys.columns if len(keys.columns or ()) > 1 else None
+        table = sources.table(file, keys.model_copy(update={"columns": columns}), sample.header)
+        ordering = ordering_column(table)
+        lists = ListFile.read(table, *_columns(table, spec, sample.header, ordering), printed=True)
+        require_names(lists.users, lists.entries.name)
+        return wide_form(lists, table, ordering).matched(row_ids, listed)
+
+    require_names(sample.rows, sample.header[1])
+    owners, rows = users.match(sample.users), row_ids.match(sample.rows)
+    rows.refuse_repeats()
+    track = Track(name, keys, sample.header, rows.cells)
+    if sample.baskets:
+        track = replace(track, owners=owners.cells, context=sample.baskets.context)
+    if keys.candidates:
+        given = replace(read_lists(keys.candidates), scores=None).lists()
+        problem = f"has no candidates in {keys.candidates}. Add them there, or remove the row."
+        rows.refuse(~among(rows.values, given.users[given.lengths > 0]), problem)
+        track = replace(track, candidates=given)
+    if keys.validation and keys.validation in sources:
+        truth = relevant(read_lists(keys.validation))
+        return replace(track, validation=truth.lists()), truth
+    return track, None
 
 
 def _columns(
-    table: Table, spec: Spec, header: tuple[str, ...] | None, other: str | None = None
+    table: Table, spec: Spec, header: tuple[str, ...], ordering: str | None = None
 ) -> tuple[str, str]:
-    header = header or ()
     users, lists = [*header[:1], spec.events.user], [*header[1:], LISTS, spec.events.item]
-    return list_columns(table, users, lists, ADVICE, other)
+    advice = "Name the two columns in the track's `header`."
+    return list_columns(table, users, lists, advice, ordering)

@@ -9,7 +9,7 @@ import pandas.core.arrays.arrow.extension_types  # So that Arrow knows pandas' p
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shortlist.competition.reading.list_cells import TYPED
+from shortlist.competition.reading.columns import LIST_MARK
 
 TEXT = pa.large_string()
 
@@ -25,13 +25,20 @@ def from_pandas(series: pd.Series) -> pa.Array:
 def cell_text(cell: Any) -> str:
     """A float too large to hold every whole number gets an exponent, which no id may have."""
     if isinstance(cell, list | tuple | np.ndarray):
-        return TYPED + TYPED.join(map(cell_text, cell))
+        return LIST_MARK + LIST_MARK.join(map(cell_text, cell))
     if isinstance(cell, float | np.floating) and cell.is_integer():
         exact = np.spacing(np.abs(cell)) <= 1
         return str(int(cell)) if exact else np.format_float_scientific(float(cell), trim="0")
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
     return "" if pd.isna(cell) is True else str(cell)
+
+
+def as_dictionary(array: pa.Array) -> pa.DictionaryArray:
+    if pa.types.is_integer(array.type):  # only the distinct ones need printing
+        distinct = array.dictionary_encode(null_encoding="encode")
+        return pa.DictionaryArray.from_arrays(distinct.indices, as_text(distinct.dictionary))
+    return as_text(array).dictionary_encode()
 
 
 def as_text(array: pa.Array) -> pa.LargeStringArray:
@@ -46,7 +53,7 @@ def as_text(array: pa.Array) -> pa.LargeStringArray:
             raise pa.ArrowTypeError("its lists hold more than ids")
         offsets = np.append(0, np.cumsum(array.value_lengths().fill_null(0)))
         lists = pa.LargeListArray.from_arrays(offsets, as_text(array.flatten()))
-        mark = pa.scalar(TYPED, TEXT)
+        mark = pa.scalar(LIST_MARK, TEXT)
         joined = pc.binary_join_element_wise(pa.scalar("", TEXT), pc.binary_join(lists, mark), mark)
         return pc.if_else(pc.equal(joined, mark), "", joined)
     if kind == pa.binary(16):

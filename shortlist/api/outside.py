@@ -25,8 +25,8 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.metrics.registry import DEFAULT_K, choose_metric
 from shortlist.competition.metrics.scoring import score_lists
+from shortlist.competition.reading.frames import FrameTable, is_frame
 from shortlist.competition.reading.ids import among
-from shortlist.competition.reading.tables import Frame, FrameTable, is_frame
 from shortlist.competition.reading.typed import from_pandas
 from shortlist.competition.spec import Split
 from shortlist.runs.entries import Entry
@@ -205,7 +205,7 @@ def _plain_table(source: Source, name: str, competition: Competition, track: Tra
         if not hasattr(source, "items"):
             raise InputError(f"{name} is a {type(source).__name__}. Give a table or a file.")
         source = as_frame(source, name, is_truth=False).data
-    table = FrameTable(Frame(name, source))
+    table = FrameTable(name, source)
     held = table.data
     if isinstance(held, pa.Table):
         columns = dict(zip(table.header, held.columns, strict=True))

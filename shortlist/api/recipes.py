@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from shortlist.api.data import Competition, File, require_subclass
 from shortlist.competition.errors import InputError
 from shortlist.competition.options import read_toml
-from shortlist.competition.reading.tables import is_frame
+from shortlist.competition.reading.frames import is_frame
 from shortlist.efforts import Effort
 from shortlist.ensembles.ensemble import BLEND, POOL, RANKER
 from shortlist.ensembles.pool import VOTES

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from shortlist.competition.reading.list_cells import split_lists
 from shortlist.drafting.fields import MOST, Field
 from shortlist.drafting.hints import Hint
 from shortlist.drafting.survey import Table
@@ -26,7 +27,7 @@ def offered_items(table: Table, targets: Targets) -> Field | None:
     if item is None or targets.asked.users.share_in(user) < 1 or not item.entries.may_be_ids:
         return None
     if item.list_separator:
-        counts = item.column.split(item.list_separator)[1]
+        counts = split_lists(item.column, item.list_separator)[1]
     else:
         counts = np.bincount(user.column.codes)
     is_even = counts.min() >= FEWEST_CANDIDATES and counts.min() > MOST * counts.max()

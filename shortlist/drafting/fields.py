@@ -9,7 +9,7 @@ import pandas as pd
 from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.list_cells import holds_lists
+from shortlist.competition.reading.list_cells import holds_lists, split_lists
 from shortlist.competition.reading.numbers import parse_numbers
 from shortlist.drafting.hints import Hint
 
@@ -101,13 +101,13 @@ class Field:
             return None
         try:
             mark = " " if holds_lists(self.values) else self._parting_mark()
-            return mark if mark and len(self.column.split(mark)[0]) else None
+            return mark if mark and len(split_lists(self.column, mark)[0]) else None
         except InputError:  # brackets that hold more than a list
             return None
 
     def _parting_mark(self) -> str | None:
         for mark in LIST_SEPARATORS:
-            entries, lengths = self.glance.split(mark)
+            entries, lengths = split_lists(self.glance, mark)
             if np.count_nonzero(lengths > 1) < max(LISTED_SHARE * np.count_nonzero(lengths), 1):
                 continue
             are_ids = entries.matches(r"\S*\d\S*")[entries.codes].mean() > 1 - LISTED_SHARE
@@ -120,7 +120,9 @@ class Field:
     @cached_property
     def entries(self) -> "Field":
         """The entries of its lists, or itself if it has none."""
-        return Field(self.column.split(self.list_separator)[0]) if self.list_separator else self
+        return (
+            Field(split_lists(self.column, self.list_separator)[0]) if self.list_separator else self
+        )
 
     @cached_property
     def glance(self) -> Column:

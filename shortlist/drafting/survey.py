@@ -12,10 +12,10 @@ import numpy as np
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.delimited import TextTable
 from shortlist.competition.reading.files import DataFile, stem
-from shortlist.competition.reading.folder import Folder
-from shortlist.competition.reading.forms.json_lines import JsonLines
-from shortlist.competition.reading.tables import JsonTable, TextTable, open_table
+from shortlist.competition.reading.folder import Folder, open_table
+from shortlist.competition.reading.forms.json_lines import JsonTable
 from shortlist.competition.table_specs import Layout
 from shortlist.drafting.document import Guess
 from shortlist.drafting.encodings import guess_encodings
@@ -126,7 +126,7 @@ def _read(name: str, file: DataFile, layout: dict[str, Guess]) -> Table:
         raise InputError("its name isn't UTF-8, so a competition file can't hold it. Rename it.")
     source = _open(file, layout)
     if isinstance(source, JsonTable) and (nested := _nested_field(source)):
-        source = JsonTable(source.lines.file, nested)
+        source = JsonTable(source.file, nested)
         layout = layout | {"nested": Guess(nested, "Each line holds a list of events under it.")}
     if not isinstance(source, TextTable):
         return _table(name, source.read(_usable(source.header)).columns, layout)
@@ -147,7 +147,7 @@ def _nested_field(source: JsonTable) -> str | None:
     """The field that holds a list of objects, if one does."""
     for name in source.header:
         with suppress(InputError):
-            if JsonLines.open(source.lines.file, name).inner:
+            if JsonTable(source.file, name).entries:
                 return name
     return None
 
@@ -155,7 +155,7 @@ def _nested_field(source: JsonTable) -> str | None:
 def _read_text(name: str, file: DataFile, source: TextTable, layout: dict[str, Guess]) -> Table:
     """The first row is read as data, to be compared with the rest, unless titles are above it."""
     titles, usable = [title.strip() for title in source.header], _usable(source.header)
-    if source.dialect.titles:
+    if source.titles:
         columns = source.read(usable).columns
     else:
         numbered = [f"{UNNAMED}{number + 1}" for number in range(len(titles))]
@@ -169,7 +169,7 @@ def _read_text(name: str, file: DataFile, source: TextTable, layout: dict[str, G
             }
         else:
             layout = headerless
-    if source.dialect.separator == ";" and any(map(_has_decimal_commas, columns.values())):
+    if source.separator == ";" and any(map(_has_decimal_commas, columns.values())):
         layout = layout | {"decimal": Guess(",", "Cells are parted by `;`, and numbers hold `,`.")}
     return _table(name, columns, layout)
 

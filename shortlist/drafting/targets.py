@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.list_cells import split_lists
 from shortlist.drafting.fields import MOST, Field
 from shortlist.drafting.hints import FAIR, STRONG, WEAK, Hint
 from shortlist.drafting.survey import Table
@@ -39,7 +40,7 @@ class UserLists:
         """The distinct lengths of its lists, ascending."""
         if self.lists is None or self.lists.list_separator is None:
             return [1]
-        return np.unique(self.lists.glance.split(self.lists.list_separator)[1]).tolist()
+        return np.unique(split_lists(self.lists.glance, self.lists.list_separator)[1]).tolist()
 
     @cached_property
     def kinds(self) -> list[str]:
@@ -56,7 +57,7 @@ class UserLists:
         if not self.kinds:
             return self.rows
         column = self.rows.column
-        return Field(column.respell(column.values.str.replace(LAST_WORD, r"\1", regex=True)))
+        return Field(column.with_values(column.values.str.replace(LAST_WORD, r"\1", regex=True)))
 
     @property
     def has_placeholders(self) -> bool:

@@ -10,7 +10,7 @@ from pandas.tseries.api import guess_datetime_format
 from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.dates import SECONDS, read_days
-from shortlist.competition.reading.sheets import Sheet
+from shortlist.competition.reading.tables import Sheet
 from shortlist.drafting.document import Guess
 from shortlist.drafting.fields import MOST, Field
 from shortlist.drafting.hints import Hint
@@ -79,7 +79,7 @@ def _unit(field: Field, numbers: Floats) -> str | None:
 
 def _parsed(field: Field, spelling: str | None = None) -> Floats | None:
     try:
-        sheet = Sheet(field.column.file, field.column.rows, {field.name: field.column}, {})
+        sheet = Sheet(field.column.file, field.column.rows, {field.name: field.column})
         return read_days(sheet, field.name, "UTC", time_format=spelling)
     except InputError:
         return None

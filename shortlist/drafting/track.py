@@ -6,6 +6,7 @@ import pandas as pd
 from shortlist.competition.arrays import Floats
 from shortlist.competition.metrics.metric import MAX_K
 from shortlist.competition.metrics.registry import METRICS
+from shortlist.competition.reading.list_cells import split_lists
 from shortlist.competition.splits import REPEAT_SHARE
 from shortlist.drafting.document import Guess, Section
 from shortlist.drafting.events import Events
@@ -66,7 +67,7 @@ def _repeats(events: Events, position: Floats) -> Guess:
     """A second line for an item in one basket is no repeat."""
     rows = np.arange(len(events.user))
     if separator := events.item.list_separator:
-        rows = np.repeat(rows, events.item.column.split(separator)[1])
+        rows = np.repeat(rows, split_lists(events.item.column, separator)[1])
     by_pair = [events.user.column.codes[rows], events.item.entries.column.codes]
     first_had = pd.Series(position[rows]).groupby(by_pair).transform("min")
     share = float((position[rows] > first_had).mean())

@@ -10,7 +10,7 @@ from pandas.api import types
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
-from shortlist.competition.reading.tables import Frame, FrameTable, is_frame
+from shortlist.competition.reading.frames import FrameTable, is_frame
 from shortlist.features.feature import LARGEST, Columns, facts_at
 from shortlist.frames.events import timestamps
 from shortlist.frames.naming import Naming, positions_of
@@ -71,7 +71,7 @@ def _as_table(result: Any, name: str) -> pd.DataFrame:
     if isinstance(result, pd.Series):
         return result.to_frame(name)
     if is_frame(result) and not isinstance(result, pd.DataFrame):
-        return FrameTable(Frame(name, result)).data.to_pandas()
+        return FrameTable(name, result).data.to_pandas()
     if not isinstance(result, pd.DataFrame):
         raise InputError(
             f"{name} returned {result!r:.40}. Return a Series or a DataFrame, as "

@@ -16,8 +16,9 @@ import pyarrow as pa
 from shortlist.competition.arrays import Ints
 from shortlist.competition.competition import Competition, Track
 from shortlist.competition.reading.folder import Sources
+from shortlist.competition.reading.frames import FrameTable
 from shortlist.competition.reading.ids import locate
-from shortlist.competition.reading.tables import FrameTable, ParquetTable
+from shortlist.competition.reading.parquet import ParquetTable
 from shortlist.competition.reading.typed import as_text, from_pandas
 from shortlist.competition.spec import Spec
 from shortlist.competition.table_specs import EventsSpec
@@ -98,9 +99,9 @@ def text_columns(spec: Spec, sources: Sources) -> frozenset[str]:
     for file, layout in [(events.files[0], events), *((join.file, join) for join in events.joins)]:
         table = sources.table(file, layout, names)
         if isinstance(table, FrameTable | ParquetTable):
-            held = [name for name in names if table.position(name) is not None]
-            blocks = (arrays for rows, arrays in table.blocks(held) if len(rows)) if held else ()
-            arrays = next(iter(blocks), [])
+            held = {name: at for name in names if (at := table.position(name)) is not None}
+            batches = table.batches(list(held.values())) if held else ()
+            arrays = next((arrays for rows, arrays in batches if len(rows)), [])
             found |= {name for name, a in zip(held, arrays, strict=False) if _is_text(a.type)}
     return frozenset(found)
 

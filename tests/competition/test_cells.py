@@ -8,8 +8,8 @@ import pytest
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.dates import read_days
+from shortlist.competition.reading.frames import FrameTable
 from shortlist.competition.reading.numbers import parse_numbers
-from shortlist.competition.reading.tables import Frame, open_table
 
 MOMENTS = [datetime(2021, 3, 14, 18, 30), datetime(2021, 4, 2, 6)]
 DAYS = [(moment - datetime(1970, 1, 1)) / timedelta(days=1) for moment in MOMENTS]
@@ -18,7 +18,7 @@ EXACT = pytest.approx(DAYS, abs=1e-6)
 
 def sheet(*cells, numbers=()):
     frame = pd.DataFrame({"x": cells, "other": 1})
-    return open_table(Frame("t.csv", frame)).read(["x", "other"], numbers)
+    return FrameTable("t.csv", frame).read(["x", "other"], numbers)
 
 
 def column(*cells):

@@ -8,9 +8,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from shortlist.competition.errors import InputError
-from shortlist.competition.reading import delimited, dialect, files
+from shortlist.competition.reading import delimited, files
 from shortlist.competition.reading.files import DataFile
-from shortlist.competition.reading.tables import Frame, open_table
+from shortlist.competition.reading.folder import open_table
+from shortlist.competition.reading.frames import FrameTable
 from shortlist.competition.table_specs import Layout
 
 CLEAN = "id,name\n007,投資理財基礎課\n7,平面設計入門\n12e3,日常英文會話\nNA,看懂財務報表\n"
@@ -20,7 +21,8 @@ CELLS = [row.split(",") for row in CLEAN.splitlines()[1:]]
 def cells(table):
     columns = table.read(["id", "name"])
     return [
-        list(row) for row in zip(columns["id"].cells, columns["name"].joined().cells, strict=True)
+        list(row)
+        for row in zip(columns["id"].cells, columns["name"].lists_as_text().cells, strict=True)
     ]
 
 
@@ -55,7 +57,7 @@ def test_what_a_spreadsheet_does_changes_no_cell(table, form):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "big5"])
 def test_a_file_longer_than_its_sample_and_a_block_is_read_whole(table, monkeypatch, encoding):
-    monkeypatch.setattr(dialect, "HEAD", 1024)
+    monkeypatch.setattr(delimited, "HEAD", 1024)
     monkeypatch.setattr(delimited, "BLOCK", 500)
     named = None if encoding in ("utf-8", "utf-16") else encoding
     assert cells(table((CLEAN + CLEAN[8:] * 99).encode(encoding), encoding=named)) == CELLS * 100
@@ -77,9 +79,9 @@ def test_a_block_may_end_anywhere(table, monkeypatch, names, block):
 
 
 def test_a_quote_left_open_late_in_a_file_swallows_no_rows(table, monkeypatch):
-    monkeypatch.setattr(dialect, "HEAD", 1024)
+    monkeypatch.setattr(delimited, "HEAD", 1024)
     monkeypatch.setattr(delimited, "BLOCK", 500)
-    with pytest.raises(InputError, match="row 502: doesn't end"):
+    with pytest.raises(InputError, match="row 502: a quote mark opens"):
         cells(table("id,name\n" + "1,a\n" * 500 + '2,"b\n' + "3,c\n" * 500))
 
 
@@ -91,13 +93,13 @@ def test_gzip_parquet_and_frames_read_alike(table):
     frame = pd.DataFrame(CELLS, columns=["id", "name"])
     assert cells(table(gzip.compress(CLEAN.encode()), "t.csv.gz")) == CELLS
     assert cells(table(frame.to_parquet(), "t.parquet")) == CELLS
-    assert cells(open_table(Frame("t", frame.set_index("id")))) == CELLS
+    assert cells(FrameTable("t", frame.set_index("id"))) == CELLS
 
 
 def test_typed_cells_become_the_text_a_file_would_hold():
     frame = pd.DataFrame({"id": [51.0, 1e12, None], "name": [["a", "b"], [], ["c"]]})
     expected = [["51", "a b"], ["1000000000000", ""], ["", "c"]]
-    assert cells(open_table(Frame("t", frame))) == expected
+    assert cells(FrameTable("t", frame)) == expected
 
 
 def test_a_file_without_a_header_is_described_by_columns(table):
@@ -156,7 +158,7 @@ def test_another_encoding_is_never_guessed_but_can_be_named(table, name, encodin
 
 
 def test_one_bad_byte_far_into_a_file_is_refused_by_its_row(table, monkeypatch):
-    monkeypatch.setattr(dialect, "HEAD", 1024)
+    monkeypatch.setattr(delimited, "HEAD", 1024)
     monkeypatch.setattr(delimited, "BLOCK", 500)
     with pytest.raises(InputError, match="row 502: isn't text in UTF-8"):
         cells(table(("id,name\n" + "1,é\n" * 500).encode() + b"2,\xe9\n3,c\n"))

@@ -58,7 +58,7 @@ def test_other_forms_give_the_same_lists(file, text):
         (LONG + "1,97,\n", "row 7: score is missing"),
         (LONG + "1,97,high\n", "row 7: score 'high' isn't a number"),
         (LONG + "1,20,4\n", "row 7: item '20' is there twice for one user"),
-        ("user,a,b\n1,2,3\n", "Name the column of ids"),
+        ("user,a,b\n1,2,3\n", "Name a column of lists"),
     ],
 )
 def test_a_faulty_long_table_is_refused(file, text, message):

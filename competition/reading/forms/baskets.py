@@ -3,18 +3,21 @@
 from dataclasses import dataclass
 from typing import Self
 
+import pandas as pd
+
 from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.joins import look_up
-from shortlist.competition.reading.ids import require_ids
+from shortlist.competition.reading.ids import among, require_ids
 from shortlist.competition.table_specs import EventsSpec
 
 
 @dataclass(frozen=True)
 class Baskets:
     key: str  # the events' column that names their basket
+    ids: Column  # (rows,)
     owners: Column  # (rows,)
     context: dict[str, Floats]  # (rows,) those of the events' numbers that the baskets' table has
 
@@ -35,4 +38,10 @@ class Baskets:
         rows.refuse_repeats()
         owners = require_ids(sheet[events.user].take(places))
         owners.refuse_repeats(f"has two baskets in {rows.file}, where only the next can be.")
-        return cls(join.on, owners, {name: sheet.numbers(name)[places] for name in known})
+        return cls(join.on, rows, owners, {name: sheet.numbers(name)[places] for name in known})
+
+    def require_unfilled(self, keys_of_files: list[dict[str, pd.Index]]) -> None:
+        """Given, for each file of events, the values of the columns that it is joined on."""
+        problem = "has lines among the events, so there is nothing to predict. Remove one of them."
+        for keys in keys_of_files:
+            self.ids.refuse(among(self.ids.values, keys[self.key]), problem)

@@ -14,9 +14,9 @@ from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.files import stem
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.joins import read_sheet
-from shortlist.competition.reading.ids import among, locate, mend_accents
+from shortlist.competition.reading.ids import among, locate, match_accents
 from shortlist.competition.reading.numbers import MISSING
-from shortlist.competition.reading.sheets import FIGURE, Sheet
+from shortlist.competition.reading.tables import FIGURE, Sheet
 from shortlist.competition.table_specs import FeaturesSpec
 from shortlist.competition.text import text_index
 
@@ -64,7 +64,7 @@ class FeaturesFile:
     def _columns(self, owners: Ints, size: int) -> tuple[dict[str, Category], dict[str, Floats]]:
         """Features whose values are all ones make one category. Each other is a column."""
         name = self.spec.name or stem(PurePosixPath(self.spec.file).name)
-        features = mend_accents(self.sheet.ids(self.spec.feature), text_index())
+        features = match_accents(self.sheet.ids(self.spec.feature), text_index())
         values, worded = self._values(features)
 
         def features_where(rows: Bools) -> Bools:

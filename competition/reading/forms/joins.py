@@ -9,9 +9,8 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.folder import Sources
-from shortlist.competition.reading.ids import locate, mend
-from shortlist.competition.reading.sheets import Sheet
-from shortlist.competition.reading.tables import Table
+from shortlist.competition.reading.ids import KnownIds, locate
+from shortlist.competition.reading.tables import Sheet, Table
 from shortlist.competition.table_specs import JoinSpec, Layout
 from shortlist.competition.text import text_index
 
@@ -54,7 +53,7 @@ def look_up(
     found = replace(table.read([join.id or join.on, *names], numbers), decimal=join.decimal)
     ids = found.ids(join.id or join.on)
     ids.refuse_repeats()
-    spelled = mend(keys, ids.values, ids.file)
+    spelled = KnownIds.exactly(ids).match(keys)
     places = np.full(len(keys.values), -1, np.int32)
     places[keys.codes] = locate(spelled.values, ids.cells)[spelled.codes]
     keys.refuse((places < 0) & (keys.values != ""), f"is unknown: {ids.file} doesn't list it.")
@@ -79,13 +78,13 @@ def _joined(
     keys = sheet[join.on]
     found, places = look_up(keys, join, table, names, numbers)
     rows = places[keys.codes]
-    columns, typed = dict(sheet.columns), dict(sheet.typed)
+    columns, numeric = dict(sheet.columns), dict(sheet.numeric)
     for name in names:
         if name in numbers:
-            typed[name] = narrowed(np.append(found.numbers(name), np.nan))[rows]
+            numeric[name] = narrowed(np.append(found.numbers(name), np.nan))[rows]
         else:
             columns[name] = _with_empty_cell(found[name]).take(rows)
-    return replace(sheet, columns=columns, typed=typed)
+    return replace(sheet, columns=columns, numeric=numeric)
 
 
 def _with_empty_cell(column: Column) -> Column:

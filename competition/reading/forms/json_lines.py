@@ -8,18 +8,16 @@ Arrow parses a block of lines at a time, so no event is ever a Python object.
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
-from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError, suggest
-from shortlist.competition.reading.delimited import MAX_ROW
-from shortlist.competition.reading.files import UNDECODABLE, DataFile
+from shortlist.competition.reading.files import MAX_ROW, UNDECODABLE, DataFile, arrow_buffer
+from shortlist.competition.reading.tables import Batch, Table
 from shortlist.competition.table_specs import POSITION
 
 BLOCK = 32 * 2**20  # characters
@@ -29,45 +27,38 @@ Record = dict[str, Any]
 
 
 def is_json(file: DataFile) -> bool:
-    with file.open_text() as stream:
-        return bool(re.match(r'\ufeff?\s*(\[\s*)?\{\s*["\']', stream.read(100)))
+    return bool(re.match(r'\s*(\[\s*)?\{\s*["\']', next(file.text_blocks(100), "")))
 
 
-@dataclass(frozen=True)
-class JsonLines:
-    file: DataFile
-    nested: str | None
-    outer: list[str]  # the fields of a line
-    inner: list[str]  # the fields of an entry of its list
-    text_fields: pa.Schema  # declared, or Arrow would make dates of some and drop their zones
+class JsonTable(Table):
+    advice = "Correct the name or, if each line holds a list of events, set `nested`."
 
-    @classmethod
-    def open(cls, file: DataFile, nested: str | None) -> Self:
+    def __init__(self, file: DataFile, nested: str | None) -> None:
+        self.file, self.name, self.nested = file, str(file), nested
         head = next(_blocks_of_lines(file), (1, [""]))[1][:HEAD_LINES]
         records = list(_records(file, enumerate(head, 1)))
         if not records:
             raise InputError(f"{file}: is empty.")
-        outer, text_fields = _fields(records), _text_fields(records)
+        # Text fields are declared, or Arrow would make dates of some and drop their zones.
+        self.header, self.text_fields = _fields(records), _text_fields(records)
+        self.entries: list[Record] = []  # of the first lines' lists
         if nested is None:
-            return cls(file, None, outer, [], pa.schema(text_fields))
-        if nested not in outer:
-            raise InputError(f"{file}: has no field {nested!r}. {suggest(nested, outer)}")
+            return
+        if nested not in self.header:
+            raise InputError(f"{file}: has no field {nested!r}. {suggest(nested, self.header)}")
         lists = [record.get(nested) or [] for record in records]
         if not all(type(one) is list and all(type(e) is dict for e in one) for one in lists):
             raise InputError(
                 f"{file}: nested = {nested!r} must hold a list of objects, the events."
             )
-        entries = [entry for one in lists for entry in one]
-        text_fields.append((nested, pa.list_(pa.struct(_text_fields(entries)))))
-        outer.remove(nested)
-        return cls(file, nested, outer, _fields(entries), pa.schema(text_fields))
+        self.entries = [entry for one in lists for entry in one]
+        self.text_fields.append((nested, pa.list_(pa.struct(_text_fields(self.entries)))))
+        self.header.remove(nested)
+        self.header = list(dict.fromkeys([*self.header, *_fields(self.entries), POSITION]))
 
-    @property
-    def header(self) -> list[str]:
-        return list(dict.fromkeys([*self.outer, *self.inner, *[POSITION] * bool(self.nested)]))
-
-    def blocks(self, names: list[str]) -> Iterator[tuple[Ints, list[pa.Array]]]:
-        """The line of each row, and the named columns."""
+    def batches(self, positions: list[int]) -> Iterator[Batch]:
+        """A row is numbered by its line."""
+        names = [self.header[at] for at in positions]
         for first, lines in _blocks_of_lines(self.file):
             numbers = first + np.flatnonzero([not line.isspace() for line in lines])
             if len(numbers) == 0:
@@ -89,14 +80,12 @@ class JsonLines:
             yield numbers, [cells.get(name, pa.nulls(len(numbers))) for name in names]
 
     def _parse(self, first: int, lines: list[str], records: int) -> pa.Table:
-        # A buffer of Arrow's own can be freed on any thread, even while Python exits.
-        buffer = pa.BufferOutputStream()
-        size = buffer.write("".join(lines).encode())
+        buffer = arrow_buffer("".join(lines))
         try:
             table = arrow_json.read_json(
-                buffer.getvalue(),
-                arrow_json.ReadOptions(use_threads=False, block_size=size + 1),
-                arrow_json.ParseOptions(explicit_schema=self.text_fields),
+                buffer,
+                arrow_json.ReadOptions(use_threads=False, block_size=len(buffer) + 1),
+                arrow_json.ParseOptions(explicit_schema=pa.schema(self.text_fields)),
             )
             if len(table) == records:
                 return table
@@ -113,20 +102,16 @@ class JsonLines:
 
 def _blocks_of_lines(file: DataFile) -> Iterator[tuple[int, list[str]]]:
     """The number of each block's first line, and its lines."""
-    first, size = 1, 0
-    with file.open_text() as stream:
-        while text := stream.read(BLOCK):
-            text = (text + stream.readline(MAX_ROW)).removeprefix("\ufeff")
-            size += len(text)
-            file.check_size(size)
-            if (at := text.find(UNDECODABLE)) >= 0:
-                raise file.undecodable(first + text.count("\n", 0, at))
-            lines = [line + "\n" for line in text.removesuffix("\n").split("\n")]
-            if len(lines[-1]) > MAX_ROW:
-                row = first + len(lines) - 1
-                raise InputError(f"{file}, row {row}: is over the limit of {MAX_ROW:,} characters.")
-            yield first, lines
-            first += len(lines)
+    first = 1
+    for text in file.text_blocks(BLOCK):
+        if (at := text.find(UNDECODABLE)) >= 0:
+            raise file.undecodable(first + text.count("\n", 0, at))
+        lines = [line + "\n" for line in text.removesuffix("\n").split("\n")]
+        if len(lines[-1]) > MAX_ROW:
+            row = first + len(lines) - 1
+            raise InputError(f"{file}, row {row}: is over the limit of {MAX_ROW:,} characters.")
+        yield first, lines
+        first += len(lines)
 
 
 def _records(file: DataFile, lines: Iterable[tuple[int, str]]) -> Iterator[Record]:

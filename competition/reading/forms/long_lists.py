@@ -9,7 +9,7 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.list_files import ListFile, named_columns
 from shortlist.competition.reading.tables import Table
-from shortlist.competition.text import fullmatch, text_index
+from shortlist.competition.text import fullmatch
 
 SCORES = ["score", "probability", "proba", "prob", "relevance", "rating", "label", "weight"]
 PREDICTION = "prediction"  # a submission's list of ids, but to Spark a score
@@ -25,7 +25,7 @@ def ordering_column(table: Table) -> str | None:
     return next((name for name in SCORES + RANKS if table.position(name) is not None), None)
 
 
-def gathered(file: ListFile, table: Table, ordering: str | None = None) -> ListFile:
+def wide_form(file: ListFile, table: Table, ordering: str | None = None) -> ListFile:
     """With one row for each user, if `file` is in long form. Ties keep the file's order."""
     if (file.lengths > 1).any() or not (ordering or len(file.users.values) < len(file.users)):
         return file
@@ -59,10 +59,9 @@ def relevant(truth: ListFile) -> ListFile:
 
 def _holds_fractions(table: Table, name: str) -> bool:
     """Judged from the table's start."""
-    for rows, (cells,) in table.blocks([name]):
-        if len(rows):
-            text = text_index(table.text(name, cells[:100]))
-            return bool(fullmatch(text, r"-?\d*\.\d*[1-9]\d*([eE]-\d+)?").any())
+    for sheet in table.sheets([name]):
+        if len(sheet):
+            return bool(fullmatch(sheet[name].values[:100], r"-?\d*\.\d*[1-9]\d*([eE]-\d+)?").any())
     return False
 
 

@@ -1,0 +1,37 @@
+"""A table of pandas, Polars or Arrow."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading.tables import Batch, Table
+from shortlist.competition.reading.typed import from_pandas
+
+
+def is_frame(data: object) -> bool:
+    return hasattr(data, "columns") and hasattr(data, "__arrow_c_stream__")
+
+
+class FrameTable(Table):
+    def __init__(self, name: str, data: Any) -> None:
+        if not is_frame(data):
+            kind = type(data).__name__
+            raise InputError(f"{name}: is a {kind}. Give a table of pandas, Polars or Arrow.")
+        if not isinstance(data, pd.DataFrame):
+            # Polars' own export avoids the view types, which older Arrow can do little with.
+            data = pa.table(data.to_arrow() if hasattr(data, "to_arrow") else data)
+        elif any(level is not None and level not in data for level in data.index.names):
+            data = data.reset_index(allow_duplicates=True)
+        self.name, self.data = name, data
+        self.header = data.column_names if isinstance(data, pa.Table) else list(map(str, data))
+
+    def batches(self, positions: list[int]) -> Iterator[Batch]:
+        if isinstance(self.data, pa.Table):
+            arrays = [self.data.column(at).combine_chunks() for at in positions]
+        else:
+            arrays = [from_pandas(self.data.iloc[:, at]) for at in positions]
+        yield 1 + np.arange(len(self.data)), arrays
