@@ -39,7 +39,6 @@ class Boosted(Ranker):
 
         size = Size.of(self.settings, examples)
         parameters = {
-            "num_iterations": size.trees,
             "num_leaves": size.leaves,
             "learning_rate": size.learning_rate,
             "min_data_in_leaf": size.min_leaf,
@@ -50,7 +49,7 @@ class Boosted(Ranker):
             "seed": self.seed,
         }
         rows = lightgbm.Dataset(examples.matrix, examples.labels, group=groups, init_score=offsets)
-        self.booster = lightgbm.train(parameters | FIXED | objective, rows)
+        self.booster = lightgbm.train(parameters | FIXED | objective, rows, size.trees)
 
     def predict(self, matrix: Floats) -> Floats:
         return self._forest.predict(matrix.T)

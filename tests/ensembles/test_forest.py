@@ -36,8 +36,8 @@ def test_gives_what_lightgbm_does_to_the_last_bit(parameters, infinite):
     labels = np.nan_to_num(train, nan=1).sum(axis=1) + rng.normal(size=3000) > 1
     train[labels & (rng.random(3000) < infinite), 3] = np.inf
     train[~labels & (rng.random(3000) < infinite), 0] = -np.inf
-    fixed = {"objective": "binary", "num_iterations": 20, "num_threads": 1, "verbosity": -1}
-    booster = lightgbm.train(fixed | parameters, lightgbm.Dataset(as_ranked(train), labels))
+    fixed = {"objective": "binary", "num_threads": 1, "verbosity": -1}
+    booster = lightgbm.train(fixed | parameters, lightgbm.Dataset(as_ranked(train), labels), 20)
 
     test = draw(rng, 2000)
     test[rng.random(test.shape) < 0.05] = np.nan

@@ -120,6 +120,7 @@ def test_one_query_may_have_any_number_of_rows(kind):
 
 
 @every_ranker
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_it_writes_and_prints_nothing(kind, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     fitted(kind, planted())
