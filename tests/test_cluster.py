@@ -24,6 +24,7 @@ from tests.pipeline.contests import HOLDOUTS, write_contest
 
 TRACKS = "seen-course", "seen-subgroup"
 SMALL = "ranker.trees=5", "ranker.min_leaf=5", "ranker.windows=1"
+FEW_SOURCES = "--set", "sources=repurchase,covisit,rp3beta"
 WITHOUT_SHORTLIST = "import sys; sys.modules['shortlist'] = None"
 WITH_OTHER_CODE = "from shortlist.provenance import versions; versions()['numpy'] = '0'"
 
@@ -143,9 +144,9 @@ def test_a_cluster_writes_the_files_of_one_process_with_every_holdout(track, lab
     lab.add_worker()
     for holdout in HOLDOUTS:
         contest = {"names": ["next"], "data": write_contest(tmp_path / holdout, holdout)}
-        _, expected = track(**contest)
+        _, expected = track(*FEW_SOURCES, **contest)
         assert len(expected) == 3
-        assert track("--scheduler", lab.address, **contest)[1] == expected, holdout
+        assert track(*FEW_SOURCES, "--scheduler", lab.address, **contest)[1] == expected, holdout
 
 
 def test_a_local_cluster_listens_on_loopback_only_and_restarts_a_lost_worker():

@@ -50,10 +50,20 @@ def test_changing_the_blend_redoes_no_candidates_features_or_ranking(
     change = "--set", "blend.weights={ranker=1, demand=2}"
     first, fresh = track(demo, out=out), track(demo, *change)
     forbid_training()
-    monkeypatch.setattr(Pool, "gather", None)
     monkeypatch.setattr(Ranker, "scores", None)
+
+    def for_one_user(method):
+        """One user's candidates are still described, to name the columns in the record."""
+
+        def limited(self, block):
+            assert len(block.users) == 1
+            return method(self, block)
+
+        return limited
+
+    monkeypatch.setattr(Pool, "gather", for_one_user(Pool.gather))
     for family in FAMILIES.values():
-        monkeypatch.setattr(family, "columns", None)
+        monkeypatch.setattr(family, "columns", for_one_user(family.columns))
     assert track(demo, *change, out=out).files() == fresh.files() != first.files()
 
 

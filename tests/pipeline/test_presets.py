@@ -27,7 +27,6 @@ def test_otto_gets_a_row_for_each_kind_and_its_own_weighted_recall(track, cli, t
     lists, predicted = run.lists("sessions"), run.lists("validation/sessions")
     assert list(lists) == list(read_lists(data / "sample_submission.csv"))
     assert {len(set(items)) for items in lists.values()} == {20}
-    assert any(lists[row] != lists[row.replace("clicks", "orders")] for row in lists)
     assert explained(cli, row := next(iter(lists)), out) == lists[row]
 
     history = history_before(load_competition(data), "validation")
@@ -46,6 +45,24 @@ def test_otto_gets_a_row_for_each_kind_and_its_own_weighted_recall(track, cli, t
     scores = run.scores["sessions"]
     assert scores["blend"] == pytest.approx(expected)
     assert expected > max(scores["popularity"], 0.9 * max(scores.values()))
+
+
+def test_each_target_gets_the_items_of_its_own_kind(track, tmp_path):
+    # After a first look, everyone views the lamp and the rug, and buys the tea.
+    steps = [("door", "view"), ("lamp", "view"), ("rug", "view"), ("tea", "buy")]
+    rows = [(f"s{n:04}", *event, step) for n in range(2000) for step, event in enumerate(steps)]
+    log = pd.DataFrame(rows, columns=["user", "item", "kind", "step"])
+    log = log.assign(day="2024-01-01", line=0)
+    tables = {
+        "openings.csv": log[:1].assign(user="new"),
+        "sample.csv": pd.DataFrame({"user": ["new_view", "new_buy"], "items": "x"}),
+    }
+    keys = {"events.kind": "kind", "holdout.hide": "rest", "tracks.next.k": 1}
+    keys |= {"tracks.next.targets.view.weight": 1, "tracks.next.targets.buy.weight": 2}
+    data = write_contest(tmp_path / "data", "session", log, keys, tables)
+    run = track(data, "--set", "ranker.trees=30", "--set", "ranker.l2=0")
+    assert run.lists("next")["new_view"] in (["lamp"], ["rug"])
+    assert run.lists("next")["new_buy"] == ["tea"]
 
 
 def test_instacart_lists_only_reorders_or_none_and_beats_the_last_basket(track, cli, tmp_path):
