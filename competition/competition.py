@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from shortlist.competition.arrays import Floats
+from shortlist.competition.arrays import Bools, Floats
 from shortlist.competition.captions import list_categories
 from shortlist.competition.entities import Entities, Groups
 from shortlist.competition.errors import InputError, suggest
@@ -38,6 +38,21 @@ class Log:
 
     def __len__(self) -> int:
         return len(self.user)
+
+    def take(self, events: Bools) -> "Log":
+        def some(column: Any) -> Any:
+            return None if column is None else column[events]
+
+        return Log(
+            self.user[events].remove_unused_categories(),
+            self.item[events].remove_unused_categories(),
+            some(self.time),
+            some(self.rating),
+            {name: column[events] for name, column in self.numbers.items()},
+            {name: column[events] for name, column in self.categories.items()},
+            some(self.order),
+            some(self.kind),
+        )
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,14 @@ back as openings. If the rest of a session is hidden, it is cut at a random step
 step is, the openings get the same mix of lengths as the test's.
 """
 
+import logging
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.competition import Log
 from shortlist.competition.events import changes
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.draws import id_hashes, uniform
@@ -18,11 +20,16 @@ from shortlist.competition.holdouts.holdout import Fold, Holdout
 from shortlist.competition.indexing import index_logs, joined
 from shortlist.competition.spec import HoldoutSpec
 
-# A fold takes this share of the sessions that can be cut, up to a number.
+# A fold takes this share of the sessions that can be cut, and asks about at most so many of them.
 FOLD_SHARE, MAX_SESSIONS = 0.15, 50_000
+# Models learn from at most about this many events of the training sessions, the latest ones.
+MAX_EVENTS = 40_000_000
+
+logger = logging.getLogger("shortlist")
 
 
 class Sessions(Holdout):
+    max_folds = 4
     keeps_users = False
 
     @property
@@ -38,7 +45,7 @@ class Sessions(Holdout):
     def history(self) -> History:
         log, openings = self.competition.log, self.competition.openings
         assert openings is not None
-        history = index_logs(self.competition, [log, openings], self.clock, self.offered)
+        history = index_logs(self.competition, [_latest(log), openings], self.clock, self.offered)
         private = not self.spec.learn_from_test
         return replace(history, openings=len(openings), private_openings=private)
 
@@ -47,7 +54,7 @@ class Sessions(Holdout):
         whole = replace(history, events=events, openings=0)
         steps = whole.sequences.steps
         eligible = np.flatnonzero(steps > 1)
-        if (count := min(int(np.ceil(FOLD_SHARE * len(eligible))), MAX_SESSIONS)) == len(eligible):
+        if (count := int(np.ceil(FOLD_SHARE * len(eligible)))) == len(eligible):
             return None
         known = np.ones(len(events), bool)
         if events.dated:
@@ -57,7 +64,7 @@ class Sessions(Holdout):
             if starts[latest[0]] > events.time[0]:
                 known = events.time < starts[latest[0]]
             eligible = np.sort(eligible[latest])
-        sessions, lengths = self._openings(whole, eligible, count, number)
+        sessions, lengths = self._openings(whole, eligible, min(count, MAX_SESSIONS), number)
 
         rows, own, steps_ago = whole.sequences.block(sessions)
         beyond = steps[sessions][rows] - steps_ago - lengths[rows]  # 1 for the next step
@@ -95,3 +102,11 @@ class Sessions(Holdout):
         in_test = np.bincount(openings.sequences.steps, minlength=length.max() + 1)
         # A length that the test lacks stays possible, for sessions that have no other.
         return (in_test[length] + 1e-6) / np.bincount(length)[length]
+
+
+def _latest(log: Log) -> Log:
+    """The log, cut to its latest events if it has times and too many. No test user is in it."""
+    if log.time is None or len(log) <= MAX_EVENTS:
+        return log
+    logger.info("learning from the latest %s of %s events", f"{MAX_EVENTS:,}", f"{len(log):,}")
+    return log.take(log.time >= np.partition(log.time, -MAX_EVENTS)[-MAX_EVENTS])
