@@ -12,13 +12,15 @@ from shortlist.ensembles.blend import Ranking
 from shortlist.ensembles.cutoff import CutOff
 from shortlist.ensembles.pool import Candidates, Pool
 from shortlist.ensembles.rankers.ranker import Ranker
-from shortlist.ensembles.target import Members, Target
+from shortlist.ensembles.target import SPARE_PLACES, Members, Target
 from shortlist.features.best import Best
 from shortlist.features.feature import Columns, Feature, Pairs, as_matrix
 from shortlist.features.groupwise import places
 
 # The first of the rankers goes by this name among a run's models.
 RANKER, BLEND, POOL = "ranker", "blend", "pool"
+# A later ranker scores this many times a list's length of the first one's best candidates.
+CONTENDERS = 2
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Ranked:
     """A block's candidates, and what the rankers make of them."""
 
     candidates: Candidates
-    scores: dict[str, Floats]  # (pairs,) by ranker
+    scores: dict[str, Floats]  # (pairs,) by ranker; NaN for a pair that it was spared
     probabilities: Floats | None  # (pairs,) if some ranker gives them
 
 
@@ -52,7 +54,15 @@ class Ensemble:
             as_matrix(self.table(candidates), len(pairs), names),
             self.pool.prior[pairs.item],
         )
-        scores = {name: ranker.scores(matrix, prior) for name, ranker in self.rankers.items()}
+        scores: dict[str, Floats] = {}
+        for name, ranker in self.rankers.items():
+            if ranker.gives_odds or not scores:
+                scores[name] = ranker.scores(matrix, prior)
+                continue
+            # Trees take much of the time, and no list will hold what the first ranker puts last.
+            rows = self._contenders(pairs, scores[RANKER])
+            scores[name] = np.full(len(pairs), np.nan)
+            scores[name][rows] = ranker.scores(matrix.T.take(rows, axis=1).T, prior[rows])
         odds = [scores[name] for name, ranker in self.rankers.items() if ranker.gives_odds]
         return Ranked(candidates, scores, expit(np.mean(odds, axis=0)) if odds else None)
 
@@ -65,6 +75,12 @@ class Ensemble:
         told = [(ranker, ranker.gains()) for ranker in self.rankers.values()]
         shares = [gains / gains.sum() for _, gains in told if gains is not None and gains.any()]
         return dict(zip(told[0][0].names, np.mean(shares, axis=0), strict=True)) if shares else {}
+
+    def _contenders(self, pairs: Pairs, scores: Floats) -> Ints:
+        """The positions of each query's best pairs, with plenty to spare for its list."""
+        n = CONTENDERS * (self.pool.depth + SPARE_PLACES)
+        best = Best.of_pairs(pairs.row, np.arange(len(pairs)), scores, len(pairs.users), n).items
+        return np.sort(best[best != NO_ITEM])
 
     def _members(self, target: Target, queries: Queries, ranked: Ranked) -> Members:
         pairs, proposals = ranked.candidates.pairs, ranked.candidates.proposals

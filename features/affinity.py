@@ -7,21 +7,24 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Ints
 from shortlist.competition.history import PROFILE_EVENTS, History
+from shortlist.features.descriptions import category_terms
 from shortlist.features.feature import Columns, Feature, Pairs
-from shortlist.features.matrices import pair_dots, row_shares
+from shortlist.features.matrices import pair_dots, row_shares, unit_rows
+from shortlist.features.views import views_of
 
 
 class Affinity(Feature):
     name = "affinity"
     serves_new_users = False
     meanings: ClassVar = {
+        "categories_like_*": "the cosine of the item's categories with those in this view",
         "same_event_*": "how alike the user's events and the item's are in this category",
         "same_*": "the share of the user's history that has the item's value of this category",
     }
 
     def learn(self, history: History) -> None:
         # An event's category, such as its sales channel, describes both its user and its item.
-        events = history.events
+        events, self.terms = history.events, category_terms(history.items)
         self.item_habits = {
             name: _shares(events.item, value, (len(history.items), value.max(initial=0) + 1))
             for name, value in events.categories.items()
@@ -31,18 +34,21 @@ class Affinity(Feature):
         history = self.history
         taste = row_shares(history.profiles(pairs.users))
         sides = {
-            name: (taste @ column.members, column.members)
+            f"same_{name}": (taste @ column.members, column.members)
             for name, column in history.items.categories.items()
         }
+        if history.items.categories and not history.has_calendar:
+            for name, view in views_of(history, pairs.users, ["last", "recent"]).items():
+                sides[f"categories_like_{name}"] = unit_rows(view @ self.terms), self.terms
         rows, own, _ = history.sequences.block(pairs.users, PROFILE_EVENTS)
         for name, items in self.item_habits.items():
             shape = len(pairs.users), items.shape[1]
-            sides[f"event_{name}"] = (
+            sides[f"same_event_{name}"] = (
                 _shares(rows, history.events.categories[name][own], shape),
                 items,
             )
         return {
-            f"same_{name}": pair_dots(users, items, pairs.row, pairs.item)
+            name: pair_dots(users, items, pairs.row, pairs.item)
             for name, (users, items) in sides.items()
         }
 

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from shortlist.competition.arrays import Bools, Floats
-from shortlist.competition.history import History
+from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.features.groupwise import means
 from shortlist.features.life_cycle import sales_shares
@@ -27,6 +27,8 @@ class ItemSales(Feature):
         "sales_*_windows": "the item's sales in this span, against the average item's",
         "sales_*_days": "the item's share of all events in this span before the user's last event",
         "share_*_steps": "the share of the item's events that are this near their user's end",
+        "lateness": "how far into their user's sequence the item's events come, from 0 to 1",
+        "lateness_gap": "the same, less that of the user's last item or basket",
         "share_of_*": "the share of the item's events that are of this kind",
         "days_since_*_sale": "days from the item's first or last sale to the window",
     }
@@ -48,12 +50,26 @@ class ItemSales(Feature):
             steps_ago = history.sequences.by_event()
             for span in STEP_SPANS:
                 self.by_item[f"share_{span}_steps"] = _shares(history, steps_ago < span)
+            progress = 1 - (steps_ago + 0.5) / history.sequences.steps[events.user]
+            totals, counts = history.sales(events, progress), history.sales(events)
+            self.by_item["lateness"] = (totals + PRIOR_EVENTS / 2) / (counts + PRIOR_EVENTS)
             if events.dated:
                 self.days = np.sort(events.time)
                 self.sale_keys = np.sort(events.item * DAYS + events.time)
 
     def columns(self, pairs: Pairs) -> Columns:
         columns = {name: column[pairs.item] for name, column in self.by_item.items()}
+        if "lateness" in self.by_item:
+            columns["lateness_gap"] = columns["lateness"] - self._last_lateness(pairs)[pairs.row]
+        return columns | self._before_last_event(pairs)
+
+    def _last_lateness(self, pairs: Pairs) -> Floats:
+        rows, own, steps_ago = self.history.sequences.block(pairs.users, PROFILE_EVENTS)
+        last_items = self.history.events.item[own[steps_ago == 0]]
+        return means(rows[steps_ago == 0], self.by_item["lateness"][last_items], len(pairs.users))
+
+    def _before_last_event(self, pairs: Pairs) -> Columns:
+        columns: Columns = {}
         if self.days is None or self.sale_keys is None:
             return columns
         rows, own, _ = self.history.sequences.block(pairs.users, 1)

@@ -107,10 +107,10 @@ class Covisit(ItemToItem):
         history_half_life: PositiveFloat = 1.5
         reach: int = Field(6, ge=1, le=50)  # steps
         pause: PositiveFloat = 10.0  # this many usual pauses between two steps halve their weight
-        backward: NonNegativeFloat = 0.6
+        backward: NonNegativeFloat = 0.5
         together: NonNegativeFloat = 1.0
         alpha: float = Field(0.6, ge=0, le=1)
-        beta: float = Field(0.2, ge=0, le=1)
+        beta: float = Field(0.1, ge=0, le=1)
         half_life: PositiveFloat = 8.0  # in windows
         max_events: PositiveInt = SPARSE_EVENTS
 

@@ -29,12 +29,12 @@ SMOOTHING = 0.75
 
 class Item2Vec(Generator):
     name = "item2vec"
-    viewed = ("all", "last")
+    viewed = ("all", "last", "previous")
     trust = 0.1
 
     class Settings(Options):
         factors: int = Field(64, ge=1, le=1024)
-        history_half_life: PositiveFloat = 2.0
+        history_half_life: PositiveFloat = 1.5
         max_items: PositiveInt = MAX_ITEMS
         max_events: PositiveInt = SPARSE_EVENTS
 

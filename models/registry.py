@@ -13,6 +13,7 @@ from shortlist.models.naive_bayes import NaiveBayes
 from shortlist.models.popularity import Popularity
 from shortlist.models.repurchase import Repurchase
 from shortlist.models.rp3beta import Rp3beta
+from shortlist.models.session_knn import SessionKnn
 from shortlist.models.svd import Svd
 from shortlist.models.two_hops import TwoHops
 from shortlist.models.two_tower import TwoTower
@@ -30,6 +31,7 @@ GENERATORS: dict[str, type[Generator]] = {
         Covisit,
         Rp3beta,
         TwoHops,
+        SessionKnn,
         Item2Vec,
         Attributes,
         ItemKnn,

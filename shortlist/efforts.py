@@ -5,17 +5,18 @@ from typing import Any, Literal, TypeAlias
 Effort: TypeAlias = Literal["quick", "default", "best"]
 
 DEFAULT_SOURCES = [
-    *("repurchase", "covisit", "rp3beta", "two-hops", "attributes", "item2vec"),
+    *("repurchase", "covisit", "rp3beta", "two-hops", "session-knn", "attributes", "item2vec"),
     *("ease", "als", "bpr", "naive-bayes", "word2vec"),
 ]
 DEFAULT_RANKERS = ["binary", "lambdarank"]
 
 # On a log of more events than this, the defaults do less for each user and learn from fewer events.
 LARGE_LOG_EVENTS = 2_000_000
+_COSTLY = "two-hops", "session-knn", "item2vec"
 _FEWER_LINKS = {"neighbours": 40, "history_events": 40, "max_events": 6_000_000}
 _SHORT_LIST = {"max_items": 1000}
 LARGE_LOG: dict[str, Any] = {
-    "sources": [name for name in DEFAULT_SOURCES if name not in ("two-hops", "item2vec")],
+    "sources": [name for name in DEFAULT_SOURCES if name not in _COSTLY],
     "rankers": ["binary"],
     "pool": {"by_source": 30, "size": 70, "views": ["last"]},
     "ranker": {"windows": 3, "positives": 30_000, "patience": 0.7},
@@ -36,9 +37,12 @@ EFFORTS: dict[Effort, dict[str, Any]] = {
     },
     "default": {},
     "best": {
-        "sources": [*DEFAULT_SOURCES, "item-knn", "svd"],
-        "pool": {"by_source": 120, "size": 260},
-        "ranker": {"positives": 120_000, "patience": 2.0},
-        "blend": {"users": 4000},
+        "sources": [*DEFAULT_SOURCES, "item-knn"],
+        "pool": {"by_source": 120, "size": 240},
+        "ranker": {"windows": 4, "positives": 70_000, "negatives": 16, "patience": 1.8},
+        "covisit": {"neighbours": 200},
+        "rp3beta": {"neighbours": 200},
+        "item2vec": {"factors": 192},
+        "als": {"factors": 64, "regularization": 0.5},
     },
 }
