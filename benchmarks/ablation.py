@@ -1,8 +1,8 @@
-"""What each source and feature family is worth, on inner windows.
+"""What each source and feature family is worth, on the fold before validation.
 
 python benchmarks/ablation.py HAHOW:seen-course HAHOW:unseen-course ONLINE-RETAIL:next-purchases
 
-A cell is the ranker's change in MAP against the defaults, with a 95% paired interval over users.
+A cell is the blend's change in score against the defaults, with a 95% paired interval over users.
 """
 
 from pathlib import Path
@@ -11,56 +11,64 @@ from typing import Annotated, Any
 
 import typer
 from script import difference, run_script
-from shortlist.pipeline.inner import inner_folds, inner_precisions
-from shortlist.pipeline.training import Trainer
+from threadpoolctl import threadpool_limits
 
-from shortlist.cache import Cache
-from shortlist.competition.load import load_competition
-from shortlist.features.families import FAMILIES
-from shortlist.pipeline.passes import pass_history
+from shortlist.competition.arrays import Floats
+from shortlist.competition.history import History
+from shortlist.pipeline.evaluation import evaluate
+from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
-from shortlist.settings import DEFAULT_SOURCES, parse_settings
+from shortlist.pipeline.stored import StoredStages
+from shortlist.settings import Settings, parse_settings
 from shortlist.terminal import print_table, quietly
 
-OTHER_SOURCES = ["item-knn", "als", "naive-bayes", "word2vec"]
+INNER_FOLD, MOST_ROWS = 1, 10_000
 
 
-def variants() -> dict[str, dict[str, Any]]:
-    changes: dict[str, dict[str, Any]] = {"without the learned forecast": {"demand.windows": 0}}
-    for key, defaults in {"sources": DEFAULT_SOURCES, "features": FAMILIES}.items():
-        for name in defaults:
-            changes[f"without {name}"] = {key: [other for other in defaults if other != name]}
-    return changes | {
-        f"with {name}": {"sources": [*DEFAULT_SOURCES, name]} for name in OTHER_SOURCES
+def changes(defaults: Settings, history: History) -> dict[str, dict[str, Any]]:
+    """Each part that this data can feed, left out in turn."""
+    recipe = Recipe(defaults)
+    used = {
+        "sources": recipe.sources_for(history, "seen"),
+        "features": recipe.families_for(history, "seen"),
+        "rankers": defaults.rankers if len(defaults.rankers) > 1 else [],
+    }
+    forecast = {"the learned forecast": {"demand.windows": 0}} if history.has_calendar else {}
+    return forecast | {
+        name: {key: [other for other in names if other != name]}
+        for key, names in used.items()
+        for name in names
     }
 
 
-def column(data: Path, name: str, changes: list[dict[str, Any]], cache: Cache) -> list[str]:
+def column(data: Path, name: str, only: str, cache: Cache) -> dict[str, str]:
     competition = load_competition(data)
     track = competition.track(name)
 
-    def trainer(change: dict[str, Any]) -> Trainer:
-        settings = parse_settings({"blend.weights.ranker": 1, **change})
-        return Trainer(competition, Recipe(settings), cache)
+    def per_user(change: dict[str, Any]) -> Floats:
+        recipe = Recipe(parse_settings(change, competition=competition))
+        stages = StoredStages(competition, recipe, cache)
+        return evaluate(stages, [track], INNER_FOLD, most_rows=MOST_ROWS)[name].per_user["blend"]
 
-    folds = inner_folds(pass_history(trainer({}), track, "validation"), track)
-    default = inner_precisions(trainer({}), folds, track)
-    changed = (inner_precisions(trainer(change), folds, track) for change in changes)
-    return [f"{default.mean():.4f}", *(difference(default, other) for other in changed)]
+    default, history = per_user({}), Pass.of(competition, track, INNER_FOLD).history
+    return {"defaults": f"{default.mean():.4f}"} | {
+        f"without {part}": difference(default, per_user(change))
+        for part, change in changes(parse_settings({}, competition=competition), history).items()
+        if only in part
+    }
 
 
 def main(
     cases: Annotated[list[str], typer.Argument(metavar="DATA:TRACK...")],
-    only: Annotated[str, typer.Option(help="Run the recipes whose names hold this.")] = "",
+    only: Annotated[str, typer.Option(help="Leave out only the parts whose names hold this.")] = "",
 ) -> None:
-    """Leave each default out, and add each of the others, one at a time."""
+    """Leave each part of the default recipe out, one at a time."""
     places = [case.rpartition(":")[::2] for case in cases]
-    recipes = {name: change for name, change in variants().items() if only in name}
-    with TemporaryDirectory() as scratch, quietly():
-        cache = Cache(Path(scratch))
-        columns = [column(Path(data), track, [*recipes.values()], cache) for data, track in places]
+    with TemporaryDirectory() as scratch, quietly(), threadpool_limits(1, "blas"):
+        columns = [column(Path(data), track, only, Cache(Path(scratch))) for data, track in places]
     header = ["recipe", *(f"{Path(data).name} {track}" for data, track in places)]
-    print_table(header, zip(["defaults", *recipes], *columns, strict=True))
+    recipes = dict.fromkeys(recipe for cells in columns for recipe in cells)
+    print_table(header, ([recipe, *(cells.get(recipe) for cells in columns)] for recipe in recipes))
 
 
 if __name__ == "__main__":

@@ -15,8 +15,8 @@ from measure import measure_shortlist
 from script import run_script
 
 from shortlist.competition.errors import InputError
-from shortlist.competition.indexing import history_for
 from shortlist.competition.load import load_competition
+from shortlist.competition.splits import history_before, track_repeats
 from shortlist.models.registry import GENERATORS
 from shortlist.runs.folder import find_run
 from shortlist.terminal import print_table
@@ -32,8 +32,8 @@ for factors in ("als", "bpr"):
 
 def runnable(data: Path, track: str) -> list[str]:
     competition = load_competition(data)
-    repeats = competition.track(track).spec.repeats
-    history = history_for(competition, "validation", repeats=repeats, seed=0)
+    repeats = track_repeats(competition, competition.track(track))
+    history = history_before(competition, "validation").with_repeats(repeats)
     names = []
     for name, generator in GENERATORS.items():
         with suppress(InputError):
@@ -54,7 +54,7 @@ def main(data: Annotated[Path, typer.Option()], track: str = "seen-course") -> N
             cost = measure_shortlist(*arguments, *options.split())
             score = find_run(Path(out), "latest").track(track).score
         rows.append([name, score and score.value, *cost.cells()])
-    print_table(["method", f"{track} MAP", "seconds", "peak GB"], rows)
+    print_table(["method", f"{track} score", "seconds", "peak GB"], rows)
 
 
 if __name__ == "__main__":

@@ -18,9 +18,9 @@ from script import run_script
 
 from shortlist.competition.competition import Competition, Track
 from shortlist.competition.errors import InputError
-from shortlist.competition.indexing import history_for
 from shortlist.competition.load import load_competition
 from shortlist.competition.metrics.scoring import score_lists
+from shortlist.competition.splits import history_before
 from shortlist.submissions.read import read_lists
 from shortlist.terminal import print_table
 
@@ -44,7 +44,7 @@ def run_rectools(
     competition: Competition, track: Track, users: pd.Index, out: Path
 ) -> tuple[Cost, Path]:
     """RecTools needs dates, so it is given our estimates, at no cost to its time."""
-    history = history_for(competition, "validation", repeats=False, seed=0)
+    history = history_before(competition, "validation")
     events_file, users_file, lists = (out / f"{name}.csv" for name in ("events", "users", "lists"))
     events = {
         "user_id": history.users.ids[history.events.user],
@@ -65,7 +65,7 @@ def run_shortlist(arguments: str, data: Path, out: Path) -> tuple[Cost, Path]:
 
 
 def main(data: Annotated[Path, typer.Option(help="A folder in Hahow's layout.")]) -> None:
-    """Run RecTools, then Shortlist twice with an empty cache, and score all with our scorer."""
+    """Run RecTools, then Shortlist three ways with an empty cache, and score all with our scorer."""
     competition = load_competition(data)
     track = competition.track(TRACK)
     if (truth := track.validation) is None:
@@ -73,7 +73,9 @@ def main(data: Annotated[Path, typer.Option(help="A folder in Hahow's layout.")]
 
     with TemporaryDirectory() as scratch:
         runs = {"RecTools 0.19.0": run_rectools(competition, track, truth.users, Path(scratch))}
-        for number, arguments in enumerate([f"track {TRACK} --validate-only", "track all"]):
+        for number, arguments in enumerate(
+            [f"track {TRACK} --validate-only", "track all", "track all --effort quick"]
+        ):
             runs[arguments] = run_shortlist(arguments, data, Path(scratch, str(number)))
         peer, _ = runs["RecTools 0.19.0"]
         rows = [

@@ -5,17 +5,19 @@ python benchmarks/submission.py [RUN] [--out DIR]
 The top slots should go to unsold items about as often as purchases did in earlier windows.
 """
 
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import typer
 from script import run_script
-from shortlist.competition.windows import last_folds
 
 from shortlist.competition.arrays import NO_ITEM
 from shortlist.competition.competition import Competition, Track
-from shortlist.competition.indexing import history_for
+from shortlist.competition.holdouts.registry import holdout_of
+from shortlist.competition.labels import Labelled
+from shortlist.competition.splits import task_of
 from shortlist.runs.folder import Run, find_run
 from shortlist.submissions.read import read_lists
 from shortlist.terminal import print_table
@@ -24,17 +26,21 @@ TOP, WINDOWS, SHOWN = 10, 3, 10
 
 
 def describe(run: Run, competition: Competition, track: Track) -> None:
-    history = history_for(competition, "test", repeats=track.spec.repeats, seed=run.record.seed)
+    holdout, task = holdout_of(competition, track), task_of(competition, track)
+    history = holdout.history
     items = history.items
     top = read_lists(run.submission(track.name)).top(track.users, items.ids, TOP)
 
     shares = []
-    for fold in reversed([*last_folds(history, WINDOWS)]):
-        bought = fold.labels[fold.buyers(track.spec.audience)].indices
-        shares.append((f"purchases, {fold.history.window}", 1 - fold.history.sold[bought].mean()))
+    for fold in reversed([*islice(holdout.folds(), WINDOWS)]):
+        labelled, audience = Labelled.of(fold, task), track.spec.audience
+        if audience:
+            labelled = labelled.take(fold.history.audience(audience)[labelled.users].nonzero()[0])
+        bought = labelled.labels.indices
+        shares.append((f"purchases, {fold.name}", 1 - fold.history.sold[bought].mean()))
     for n in (3, TOP):
         listed = top[:, :n][top[:, :n] != NO_ITEM]
-        shares.append((f"top {n} slots, {history.window}", 1 - history.sold[listed].mean()))
+        shares.append((f"top {n} slots, {holdout.test_name}", 1 - history.sold[listed].mean()))
     print_table([track.name, "share to unsold items"], shares)
 
     reach = np.bincount(listed, minlength=len(items)) / len(track.users)

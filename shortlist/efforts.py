@@ -39,7 +39,7 @@ EFFORTS: dict[Effort, dict[str, Any]] = {
     "best": {
         "sources": [*DEFAULT_SOURCES, "item-knn"],
         "pool": {"by_source": 120, "size": 240},
-        "ranker": {"windows": 4, "positives": 70_000, "negatives": 16, "patience": 1.8},
+        "ranker": {"positives": 70_000, "negatives": 16, "patience": 1.8},
         "covisit": {"neighbours": 200},
         "rp3beta": {"neighbours": 200},
         "item2vec": {"factors": 192},

@@ -5,6 +5,8 @@ from shortlist.competition.holdouts.holdout import Fold, Holdout
 
 
 class LastStep(Holdout):
+    max_folds = 4
+
     @property
     def test_name(self) -> str:
         return "each user's next step"

@@ -38,7 +38,7 @@ SPACES: dict[str, dict[str, Any]] = {
         "beta": (0.0, 0.8),
     },
     "two-hops": {"history_half_life": (0.3, 32.0), "fan_out": (5, 100)},
-    "session-knn": {"neighbours": _between(20, 500), "sharpness": _between(1.0, 4.0)},
+    "session-knn": {"neighbours": (20, 500), "sharpness": (1.0, 4.0)},
     "attributes": {"sharpness": (0.5, 8.0), "beta": (0.0, 1.0)},
     "item2vec": {"history_half_life": (0.3, 32.0), "factors": (16, 256)},
     "user-knn": _RECENCY
