@@ -13,8 +13,10 @@ import typer
 from script import difference, run_script
 from threadpoolctl import threadpool_limits
 
+from shortlist.cache import Cache
 from shortlist.competition.arrays import Floats
 from shortlist.competition.history import History
+from shortlist.competition.load import load_competition
 from shortlist.pipeline.evaluation import evaluate
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe

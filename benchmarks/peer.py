@@ -65,7 +65,7 @@ def run_shortlist(arguments: str, data: Path, out: Path) -> tuple[Cost, Path]:
 
 
 def main(data: Annotated[Path, typer.Option(help="A folder in Hahow's layout.")]) -> None:
-    """Run RecTools, then Shortlist three ways with an empty cache, and score all with our scorer."""
+    """Run RecTools, then Shortlist three ways with an empty cache. Our scorer scores all."""
     competition = load_competition(data)
     track = competition.track(TRACK)
     if (truth := track.validation) is None:

@@ -38,8 +38,8 @@ class Affinity(Feature):
             for name, column in history.items.categories.items()
         }
         if history.items.categories and not history.has_calendar:
-            for name, view in views_of(history, pairs.users, ["last", "recent"]).items():
-                sides[f"categories_like_{name}"] = unit_rows(view @ self.terms), self.terms
+            for view, profiles in views_of(history, pairs.users, ["last", "recent"]).items():
+                sides[f"categories_like_{view}"] = unit_rows(profiles @ self.terms), self.terms
         rows, own, _ = history.sequences.block(pairs.users, PROFILE_EVENTS)
         for name, items in self.item_habits.items():
             shape = len(pairs.users), items.shape[1]
