@@ -84,6 +84,7 @@ class EventsSpec(Layout):
     kind: str | None = None
     rating: str | None = None
     quantity: str | None = None  # rows of 0 or less are returns, and are left out
+    skip_anonymous: bool = False  # rows without a user are left out, instead of refused
     numbers: list[str] = Field(default_factory=list)
     categories: list[str] = Field(default_factory=list)
 

@@ -71,8 +71,10 @@ def read_pair(
             predicted = _read(ours, predicted.users.name, users=[predicted.entries.name])
         else:
             true = _read(theirs, true.users.name, users=[true.entries.name])
-    require_header(predicted.users, predicted.entries.name, true.users.values)
-    require_header(true.users, true.entries.name, predicted.users.values)
+    for file, other in (predicted, true), (true, predicted):
+        require_header(
+            file.users, file.entries.name, other.entries.values.append(other.users.values)
+        )
     true = _matched(relevant(true), predicted.users.values, predicted.entries.values, ours.name)
     predicted = _matched(predicted, true.users.values, true.entries.values, theirs.name)
     return predicted.lists(), true.lists()

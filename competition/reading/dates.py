@@ -18,7 +18,7 @@ from shortlist.competition.text import arrow, fullmatch, text_index
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "days": 86_400, "weeks": 604_800}
 UNITS = '"s" or "ms" for Unix time, or "days" or "weeks" for day or week numbers'
 NO_DATE = "isn't a date. Correct it, or set time_format."
-BLOCK = 4_000_000  # times, so that a long log isn't copied whole at each step
+TIMES_AT_ONCE = 4_000_000  # so that a long log isn't copied whole at each step
 LATEST = 84_000  # days: about the year 2200
 NUMBER = r"-?\d+(\.\d+)?([eE]\+\d+)?"
 ZONE_NAME = r"[A-Z]{2,4}T"  # such as CST, which is both Chicago's and Shanghai's
@@ -55,9 +55,9 @@ def read_days(
     if seconds > 1:
         return numbers.astype(float) * (seconds / SECONDS["days"])
     days = np.empty(len(numbers))
-    for start in range(0, len(days), BLOCK):
-        block = numbers[start : start + BLOCK].astype(float)
-        days[start : start + BLOCK] = days_from_seconds(block * seconds, timezone)
+    for start in range(0, len(days), TIMES_AT_ONCE):
+        some = slice(start, start + TIMES_AT_ONCE)
+        days[some] = days_from_seconds(numbers[some].astype(float) * seconds, timezone)
     return days
 
 

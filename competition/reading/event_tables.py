@@ -1,5 +1,6 @@
 """From the events' files, or from lists of purchases, to a log."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
@@ -21,7 +22,10 @@ from shortlist.competition.reading.list_files import ListFile
 from shortlist.competition.reading.tables import Sheet
 from shortlist.competition.spec import Spec
 
-MISSING = "is missing. Fill it in or remove the row."
+log = logging.getLogger("shortlist")
+
+NO_VALUE = "is missing. Fill it in or remove the row."
+NO_USER = "is empty. Fill it in or, to leave such rows out, set skip_anonymous = true in [events]."
 # A log has ended where its rows fall at once to less than this share of their usual rate.
 STRAY_SHARE = 0.1
 WEEK, YEAR = 7, 365  # days
@@ -43,8 +47,13 @@ class EventsFile:
         text = [events.kind, *events.categories, None if events.time_unit else events.time]
         numbers = [events.time, events.order, events.rating, events.quantity, *events.numbers]
         sheet = read_sheet(sources, file, events, ids, text, numbers, events.joins)
+        if events.skip_anonymous and (anonymous := sheet[events.user].blank).any():
+            count = f"{anonymous.sum():,}"
+            log.info("%s: %s rows have no %s, and are left out", sheet.file, count, events.user)
+            sheet = sheet.take(~anonymous)
         if events.quantity:
             sheet = sheet.take(~(sheet.numbers(events.quantity) <= 0))
+        sheet.refuse(events.user, sheet[events.user].blank, NO_USER)
         keys = {join.on: sheet[join.on].values for join in events.joins}
         users, items = sheet.ids(events.user), sheet[events.item]
         if events.list_separator or holds_lists(items.values):
@@ -79,14 +88,14 @@ class EventsFile:
 
 
 def _order(sheet: Sheet, name: str) -> Floats:
-    sheet.refuse(name, np.isnan(order := sheet.numbers(name)), MISSING)
+    sheet.refuse(name, np.isnan(order := sheet.numbers(name)), NO_VALUE)
     return narrowed(order)
 
 
 def _time(sheet: Sheet, name: str, spec: Spec) -> Floats:
     unit = spec.events.time_unit
     time = read_days(sheet, name, spec.timezone, unit, spec.events.time_format)
-    sheet.refuse(name, np.isnan(time), MISSING)
+    sheet.refuse(name, np.isnan(time), NO_VALUE)
     if spec.splits:
         problem = "is past the train split. Remove such rows, or use [windows]."
         sheet.refuse(name, time >= spec.splits.validation.days[0], problem)
@@ -138,7 +147,7 @@ def concatenate(parts: Sequence[Any]) -> Any:
     if len(parts) == 1 or first is None:
         return first
     if isinstance(first, Log):
-        return Log(*(concatenate([getattr(log, f.name) for log in parts]) for f in fields(Log)))
+        return Log(*(concatenate([getattr(part, f.name) for part in parts]) for f in fields(Log)))
     if isinstance(first, dict):
         return {name: concatenate([part[name] for part in parts]) for name in first}
     if isinstance(first, pd.Categorical):

@@ -85,7 +85,7 @@ class Folder:
         if (self.root / name).is_file() or any((self.root / name).glob("*.parquet")):
             return DataFile.at(self.root / name)
         path = PurePosixPath(self.root.as_posix(), name)
-        found = _forms(name, self.files) or _forms(name, self._zipped)
+        found = _stand_ins(name, self.files) or _stand_ins(name, self._zipped)
         found = [file for file in found if file.path.parent == path.parent] or found
         if len({file.path.parent for file in found}) == 1:
             found = [file for file in found if file.path.name == path.name] or found
@@ -138,7 +138,7 @@ def _members(archive: DataFile) -> list[DataFile]:
     return files + [DataFile.of_parts(*table) for table in parts.items()]
 
 
-def _forms(name: str, files: list[DataFile]) -> list[DataFile]:
+def _stand_ins(name: str, files: list[DataFile]) -> list[DataFile]:
     """The files in any sub-folder that are `name`, or a stand-in for it."""
     wanted = stem(f"/{PurePosixPath(name)}")
     return [file for file in files if stem(f"/{file.path}").endswith(wanted)]

@@ -14,9 +14,12 @@ from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.ids import KnownIds, among, require_ids
 from shortlist.competition.reading.list_cells import split_lists
 from shortlist.competition.reading.tables import Table
-from shortlist.competition.text import text_index
+from shortlist.competition.text import fullmatch, text_index
 
 NUMBERED = r"[0-9a-f-]{16,}|\d+"  # the part that tells one id from the next
+SHAPES_TRIED = 100  # ids
+UNNAMED_SERIES = "0"  # what pandas writes for its name
+UNIT = r"[^\pL\pN]+|\(.*\)|\[.*\]"
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class ListFile:
             users.append(sheet[user].take(filled))
             entries.append(listed)
             lengths.append(counts[filled])
-        return cls(_all_ids(users), _all_ids(entries), np.concatenate(lengths))
+        return cls(require_no_units(_all_ids(users)), _all_ids(entries), np.concatenate(lengths))
 
     def matched(self, users: KnownIds, entries: KnownIds) -> Self:
         return replace(self, users=users.match(self.users), entries=entries.match(self.entries))
@@ -55,16 +58,33 @@ def _all_ids(parts: list[Column]) -> Column:
     return require_ids(Column.concatenate(parts, np.concatenate([part.rows for part in parts])))
 
 
+def require_no_units(users: Column) -> Column:
+    """A row of units under the header would pass for one more user."""
+    if fullmatch(users.values[users.codes[:1]], UNIT).any():
+        raise InputError(users.describe(0, "is a unit or a dash, not a user. Remove the row."))
+    return users
+
+
 def require_header(users: Column, lists: str, known: pd.Index) -> None:
-    """Refuse a first row that holds ids: as a header, it would lose its user."""
-    words = text_index([users.name, *lists.split()[:1]])
-    shapes = text_index([users.name, *users.values[:100]]).str.replace(NUMBERED, "9", regex=True)
-    like_the_rest = "9" in shapes[0] and shapes[0] in shapes[1:]
-    if like_the_rest or among(known, words).any():
+    """Refuse a first row that holds ids: as a header, it would lose its user.
+
+    It does if it has one of the `known` ids, or is numbered as they or the users are.
+    """
+    # A number counts only as the first word, as in `top 10` it is no id.
+    first = [] if lists == UNNAMED_SERIES else lists.split()[:1]
+    words = text_index([users.name, *first, *filter(str.isalpha, lists.split())])
+    numbered = words[words.str.contains(NUMBERED)]
+    ids = users.values[:SHAPES_TRIED].append(known[:SHAPES_TRIED])
+    if among(known, words).any() or among(_shapes(numbered), _shapes(ids)).any():
         raise InputError(
             f"{users.file}: has no header: its first row, for {users.name!r}, holds ids. "
             "Add a row that names the columns."
         )
+
+
+def _shapes(ids: pd.Index) -> pd.Index:
+    """What the ids of one column share: `u17` and `u5` both give `u9`."""
+    return ids.str.replace(NUMBERED, "9", regex=True)
 
 
 def named_columns(table: Table) -> list[str]:

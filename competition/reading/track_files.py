@@ -14,6 +14,7 @@ from shortlist.competition.reading.list_files import (
     list_columns,
     named_columns,
     require_header,
+    require_no_units,
 )
 from shortlist.competition.reading.tables import Table, plain_name
 from shortlist.competition.row_ids import split_row_ids
@@ -35,7 +36,7 @@ def read_sample(sources: Sources, spec: Spec, track: TrackSpec) -> Sample:
     table = sources.table(track.users, track, track.header or [spec.events.user])
     only_users = len(names := named_columns(table)) == 1
     header = (names[0], LISTS) if only_users else _columns(table, spec, track.header or ())
-    rows = table.read(header[:1]).without_total(header[:1]).ids(header[0])
+    rows = require_no_units(table.read(header[:1]).without_total(header[:1]).ids(header[0]))
     if len(rows) == 0:
         raise InputError(f"{table.name}: lists no users.")
     if only_users or list(map(plain_name, header)) == list(map(plain_name, track.header or ())):
@@ -61,7 +62,7 @@ def read_track(
     def require_names(rows: Column, lists: str) -> None:
         """Columns with strange names were taken by position, and the names may be ids."""
         if plain_name(rows.name) != plain_name(spec.events.user):
-            require_header(rows, lists, users.ids.append(listed.ids))
+            require_header(rows, lists, listed.ids.append(users.ids))
 
     def read_lists(file: str) -> ListFile:
         columns = keys.columns if len(keys.columns or ()) > 1 else None

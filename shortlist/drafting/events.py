@@ -48,13 +48,18 @@ def guess_events(log: LogTable, files: EventFiles) -> Events:
     keys |= {"user": Guess(user.name, log.user.reason), "item": Guess(item.name, log.item.reason)}
     if item.list_separator:
         keys["list_separator"] = Guess(item.list_separator, "A row holds a list of items.")
+    if anonymous := _anonymous_rows(log, files):
+        reason = (
+            f"{anonymous:,} rows have no {user.name}. They are in no one's history."
+        )
+        keys["skip_anonymous"] = Guess(True, reason)
 
     free = [one for one in table.others(user, item) if one.distinct > 1]
 
-    def claim(key: str, judge: Callable[[Field], str | None]) -> Field | None:
-        """Give `key` to the first free column for which `judge` has a reason."""
+    def assign(key: str, reason_for: Callable[[Field], str | None]) -> Field | None:
+        """Give `key` to the first free column for which `reason_for` gives one."""
         for one in free:
-            if reason := judge(one):
+            if reason := reason_for(one):
                 keys[key] = Guess(one.name, reason)
                 free.remove(one)
                 return one
@@ -64,12 +69,12 @@ def guess_events(log: LogTable, files: EventFiles) -> Events:
     free = [one for one in free if not any(one is times.field for times in dated)]
     if times := _event_times(dated, user, item):
         keys |= {"time": Guess(times.field.name, times.reason), **times.keys}
-    claim("quantity", _as_quantity)
-    claim("rating", _as_rating)
-    kind = claim("kind", _as_kind)
-    order = claim("order", lambda one: _as_position(one, user, dated=times is not None))
+    assign("quantity", _as_quantity)
+    assign("rating", _as_rating)
+    kind = assign("kind", _as_kind)
+    order = assign("order", lambda one: _as_position(one, user, dated=times is not None))
     if not (times or order):
-        order = claim("order", lambda one: _as_rising_number(one, user))
+        order = assign("order", lambda one: _as_rising_number(one, user))
 
     features = [one for one in free if not _is_reference(one, user)]
     numbers = [one for one in features if one.numbers is not None and not one.is_code]
@@ -83,6 +88,12 @@ def guess_events(log: LogTable, files: EventFiles) -> Events:
 
 def _names(fields: list[Field]) -> list[str]:
     return [one.name for one in fields]
+
+
+def _anonymous_rows(log: LogTable, files: EventFiles) -> int:
+    name = log.user.field.name
+    users = [table[name] for table in files.tables if name in table.names]
+    return log.anonymous + sum(len(one) - one.filled for one in users)
 
 
 def _files(files: EventFiles) -> Guess:

@@ -49,6 +49,7 @@ class LogTable:
     user: Choice
     item: Choice
     explains_sample: bool  # the sample's rows are baskets of the table that this one joins
+    anonymous: int = 0  # rows that had no user, and are no longer in `table`
 
     @property
     def points(self) -> float:
@@ -68,7 +69,16 @@ def find_log(tables: list[Table], targets: Targets | None) -> LogTable | None:
     """`tables` are without the sample and the list of target users."""
     joined = [one for table in tables for one in _with_baskets(table, tables)]
     options = [log for table in [*tables, *joined] for log in _options(table, tables, targets)]
-    return max(options, key=lambda log: log.points, default=None)
+    return _without_anonymous(max(options, key=lambda log: log.points)) if options else None
+
+
+def _without_anonymous(log: LogTable) -> LogTable:
+    """Or the rows without a user would count as those of one very busy user."""
+    if not (anonymous := log.user.field.column.blank).any():
+        return log
+    table = replace(log.table, fields=[Field(f.column.take(~anonymous)) for f in log.table.fields])
+    user, item = (replace(one, field=table[one.field.name]) for one in (log.user, log.item))
+    return replace(log, table=table, user=user, item=item, anonymous=int(anonymous.sum()))
 
 
 def names_baskets(targets: Targets, lines: Table) -> bool:

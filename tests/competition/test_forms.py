@@ -281,3 +281,18 @@ def test_many_weighted_features_count_as_present_or_absent(load, monkeypatch):
 def test_a_faulty_value_of_a_feature_is_refused(load, rows, message):
     with pytest.raises(InputError, match=message):
         load(with_features(rows))
+
+
+def test_rows_without_a_user_are_refused_unless_they_are_to_be_skipped(load, caplog):
+    rows = "user,item\nu,a\n,b\n ,a\nv,c\n"
+    with pytest.raises(InputError, match=r"row 3: user is empty.*skip_anonymous = true"):
+        load(CLASS | {"log.csv": rows})
+    caplog.set_level("INFO", "shortlist")
+    log = load(changed(CLASS, '"item" }', '"item", skip_anonymous = true }', log=rows)).log
+    assert (list(log.user), log.item.categories.tolist()) == (["u", "v"], ["a", "c"])
+    assert "2 rows have no user" in caplog.text
+
+
+def test_a_row_of_units_in_a_sample_is_no_user(load):
+    with pytest.raises(InputError, match="row 2: user '-' is a unit"):
+        load(CLASS | {"targets.csv": "user,items\n-,\nu,a\n"})

@@ -245,3 +245,12 @@ def test_a_sample_of_pairs_to_rate_is_not_taken_for_users(log, save, drafted, da
     save("sample_submission.csv", {"ID": pairs.ID[2250:], "stars": 3})
     assert drafted()["events"]["rating"] == "stars"
     assert "`shortlist rate`" in (data / "competition.toml").read_text()
+
+
+def test_rows_without_a_user_are_skipped_and_count_as_no_ones_repeats(log, save, drafted, data):
+    guests = log.assign(user=np.nan)[:800]
+    save("sales.csv", pd.concat([log, guests])[["user", "item", "time"]])
+    draft = drafted()
+    assert (draft["events"]["skip_anonymous"], draft["tracks"]["main"]["repeats"]) == (True, False)
+    assert "800 rows have no user" in (data / "competition.toml").read_text(encoding="utf-8")
+    assert len(load_competition(data).log) == 2400

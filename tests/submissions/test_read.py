@@ -123,3 +123,27 @@ def test_two_files_without_a_header_dont_lose_their_first_user(file, users):
     prediction = file("{},a b\n{},c d\n".format(*users))
     with pytest.raises(InputError, match="has no header"):
         shortlist.score(prediction, file("{},z\n{},c\n".format(*users), "t.csv"))
+
+
+@pytest.mark.parametrize(
+    ("prediction", "truth"),
+    [
+        ("ann,oil tea\nbob,tea\n", "ann,oil\nbob,jam\n"),
+        ("ann,jam\nbob,tea\n", "ann,oil\nbob,jam\n"),
+        ("ann,i1 i2\nbob,i3\n", "ann,i1\nbob,i3\n"),
+    ],
+)
+def test_where_users_are_words_the_items_show_that_there_is_no_header(file, prediction, truth):
+    with pytest.raises(InputError, match="has no header: its first row, for 'ann'"):
+        shortlist.score(file(prediction), file(truth, "t.csv"))
+
+
+@pytest.mark.parametrize("header", ["uid,0", "uid,top10", "uid,top 10", "who,item list"])
+def test_a_header_may_hold_digits_and_spaces(file, header):
+    assert shortlist.score(file(f"{header}\n1,10 20\n2,30\n"), TRUTH) == 1
+
+
+@pytest.mark.parametrize("units", ["-,-", "-,", "(id),(ids)", "[id],"])
+def test_a_row_of_units_in_a_truth_is_no_user(file, units):
+    with pytest.raises(InputError, match=r"row 2: user .* is a unit"):
+        shortlist.score(TRUTH, file(f"user,items\n{units}\n1,10 20\n2,30\n"))
