@@ -7,7 +7,7 @@ from shortlist.drafting.columns import guess_columns
 from shortlist.drafting.document import Guess, Section
 from shortlist.drafting.fields import MOST, Field
 from shortlist.drafting.hints import Hint
-from shortlist.drafting.survey import Table
+from shortlist.drafting.survey import SurveyedTable
 
 Side: TypeAlias = Literal["users", "items"]
 HINTS: dict[Side, Hint] = {"users": Hint.USER, "items": Hint.ITEM}
@@ -24,7 +24,7 @@ MAX_ID_COLUMN = 3  # the ids are in one of a table's first columns
 class Match:
     """A table's column that holds the ids of the users or of the items."""
 
-    table: Table
+    table: SurveyedTable
     ids: Field
     side: Side
     points: float
@@ -43,7 +43,7 @@ class Match:
         return len(others) == 2 and unnamed and others[0].is_whole and others[1].numbers is not None
 
 
-def guess_attributes(tables: list[Table], ids: dict[Side, Field]) -> dict[str, Section]:
+def guess_attributes(tables: list[SurveyedTable], ids: dict[Side, Field]) -> dict[str, Section]:
     """A section for each table that is of use, by its file. `ids` are the log's two columns."""
     matches = [match for table in tables if (match := _best_match(table, ids))]
     sections: dict[str, Section] = {}
@@ -54,7 +54,7 @@ def guess_attributes(tables: list[Table], ids: dict[Side, Field]) -> dict[str, S
     return sections
 
 
-def _best_match(table: Table, ids: dict[Side, Field]) -> Match | None:
+def _best_match(table: SurveyedTable, ids: dict[Side, Field]) -> Match | None:
     options = [
         match
         for field in table.fields[:MAX_ID_COLUMN]
@@ -82,7 +82,7 @@ def _pairs_users_with_items(match: Match, ids: dict[Side, Field]) -> bool:
     )
 
 
-def _match(table: Table, field: Field, side: Side, logged: Field) -> Match | None:
+def _match(table: SurveyedTable, field: Field, side: Side, logged: Field) -> Match | None:
     covered = logged.share_in(field)
     if max(covered, field.share_in(logged)) < SHARED_IDS:
         return None
@@ -97,7 +97,7 @@ def _match(table: Table, field: Field, side: Side, logged: Field) -> Match | Non
     return Match(table, field, side, points + is_first / 2, reason)
 
 
-def _same_name(table: Table, field: Field, logged: Field) -> bool:
+def _same_name(table: SurveyedTable, field: Field, logged: Field) -> bool:
     generic = not table.has_header or field.name.lower() in ("row", "col", "id")
     return not generic and field.name.lower() == logged.name.lower()
 

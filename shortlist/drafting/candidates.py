@@ -5,14 +5,14 @@ import numpy as np
 from shortlist.competition.reading.list_cells import split_lists
 from shortlist.drafting.fields import MOST, Field
 from shortlist.drafting.hints import Hint
-from shortlist.drafting.survey import Table
+from shortlist.drafting.survey import SurveyedTable
 from shortlist.drafting.targets import Targets
 
 FEWEST_CANDIDATES = 20  # for each user, unless the file's name says what it is
 MAX_COLUMNS = 3  # the user, the item and a rank or a score
 
 
-def offered_items(table: Table, targets: Targets) -> Field | None:
+def offered_items(table: SurveyedTable, targets: Targets) -> Field | None:
     """The column of items, if the table has the look of candidates.
 
     That is about as many items, and not few, for each user who is asked about and for no other.

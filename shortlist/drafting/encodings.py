@@ -26,11 +26,11 @@ def guess_encodings(files: Mapping[str, DataFile]) -> dict[str, Guess]:
     Files that were saved together share one, so the file with the most to go by leads the others.
     """
     evidence = {name: _foreign_lines(file) for name, file in files.items()}
-    guesses, leader = {}, ""
+    guesses, shared = {}, ""
     for name in sorted(filter(evidence.get, files), key=lambda name: -len(evidence[name])):
         fitting = _fitting(evidence[name])
-        encoding = leader if leader in fitting else fitting[0]
-        leader = leader or encoding
+        encoding = shared if shared in fitting else fitting[0]
+        shared = shared or encoding
         example = evidence[name].decode(encoding, "replace").splitlines()[0][:SHOWN]
         reason = f"The file isn't UTF-8. If this doesn't read as it should, try another: {example}"
         guesses[name] = Guess(encoding, reason)

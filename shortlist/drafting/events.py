@@ -49,9 +49,7 @@ def guess_events(log: LogTable, files: EventFiles) -> Events:
     if item.list_separator:
         keys["list_separator"] = Guess(item.list_separator, "A row holds a list of items.")
     if anonymous := _anonymous_rows(log, files):
-        reason = (
-            f"{anonymous:,} rows have no {user.name}. They are in no one's history."
-        )
+        reason = f"{anonymous:,} rows have no {user.name}. They are in no one's history."
         keys["skip_anonymous"] = Guess(True, reason)
 
     free = [one for one in table.others(user, item) if one.distinct > 1]

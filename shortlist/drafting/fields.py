@@ -21,7 +21,7 @@ WHOLE_NUMBER = r"-?\d+(\.0)?"
 # A column holds lists if this share of its cells has several entries.
 LISTED_SHARE = 0.1
 # Judging what kind of text a column holds takes no more of its cells than this.
-GLANCE = 20_000
+CELLS_JUDGED = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Field:
     def numbers(self) -> Floats | None:
         """(cells,) with NaN for an empty one, or None if any is no number."""
         try:
-            parse_numbers(self.glance)
+            parse_numbers(self.some_cells)
             numbers = parse_numbers(self.column)
         except InputError:
             return None
@@ -107,7 +107,7 @@ class Field:
 
     def _parting_mark(self) -> str | None:
         for mark in LIST_SEPARATORS:
-            entries, lengths = split_lists(self.glance, mark)
+            entries, lengths = split_lists(self.some_cells, mark)
             if np.count_nonzero(lengths > 1) < max(LISTED_SHARE * np.count_nonzero(lengths), 1):
                 continue
             are_ids = entries.matches(r"\S*\d\S*")[entries.codes].mean() > 1 - LISTED_SHARE
@@ -125,9 +125,9 @@ class Field:
         )
 
     @cached_property
-    def glance(self) -> Column:
+    def some_cells(self) -> Column:
         """Some of its cells, from all over the file."""
-        return self.column.take(np.arange(0, len(self), 1 + len(self) // GLANCE))
+        return self.column.take(np.arange(0, len(self), 1 + len(self) // CELLS_JUDGED))
 
     def share_matching(self, pattern: str) -> float:
         """Of the distinct values."""

@@ -7,7 +7,7 @@ from shortlist.competition.arrays import Floats
 from shortlist.drafting.document import Guess, Section
 from shortlist.drafting.events import Events
 from shortlist.drafting.log import LogTable, names_baskets
-from shortlist.drafting.survey import Table
+from shortlist.drafting.survey import SurveyedTable
 from shortlist.drafting.targets import Targets
 
 USUAL_SHARE = 0.2
@@ -18,7 +18,7 @@ ENOUGH_USERS, ENOUGH_SHARE = 1_000, 0.05
 
 
 def guess_holdouts(
-    log: LogTable, events: Events, openings: Table | None, targets: Targets
+    log: LogTable, events: Events, openings: SurveyedTable | None, targets: Targets
 ) -> list[Section]:
     """The likeliest first, then those to fall back on if the data can't be cut that way."""
     if events.position is None:
@@ -63,7 +63,7 @@ def _last(reason: str) -> Section:
     return Section("[holdout]", {"take": Guess("last", reason, from_rules=True)})
 
 
-def _sessions(openings: Table, several_kinds: bool) -> Section:
+def _sessions(openings: SurveyedTable, several_kinds: bool) -> Section:
     hide = 'Is only the "next" event of a session scored, or all the "rest"?'
     keys = {
         "take": Guess("session", "The users to predict for are not in the log, but have events."),

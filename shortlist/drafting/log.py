@@ -13,7 +13,7 @@ import pandas as pd
 
 from shortlist.drafting.fields import FEW, MOST, Field
 from shortlist.drafting.hints import FAIR, STRONG, WEAK, Hint
-from shortlist.drafting.survey import Join, Table
+from shortlist.drafting.survey import Join, SurveyedTable
 from shortlist.drafting.targets import Targets
 from shortlist.drafting.times import read_times
 
@@ -45,7 +45,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class LogTable:
-    table: Table
+    table: SurveyedTable
     user: Choice
     item: Choice
     explains_sample: bool  # the sample's rows are baskets of the table that this one joins
@@ -65,7 +65,7 @@ class LogTable:
         )
 
 
-def find_log(tables: list[Table], targets: Targets | None) -> LogTable | None:
+def find_log(tables: list[SurveyedTable], targets: Targets | None) -> LogTable | None:
     """`tables` are without the sample and the list of target users."""
     joined = [one for table in tables for one in _with_baskets(table, tables)]
     options = [log for table in [*tables, *joined] for log in _options(table, tables, targets)]
@@ -81,7 +81,7 @@ def _without_anonymous(log: LogTable) -> LogTable:
     return replace(log, table=table, user=user, item=item, anonymous=int(anonymous.sum()))
 
 
-def names_baskets(targets: Targets, lines: Table) -> bool:
+def names_baskets(targets: Targets, lines: SurveyedTable) -> bool:
     """Are the sample's rows coming orders, which have a user but no lines yet?"""
     if (join := lines.join) is None:
         return False
@@ -104,7 +104,9 @@ def counts_steps(field: Field, user: Field) -> bool:
     return len(spans) > 0 and bool(gapless.mean() > 1 - FEW and starts_anew.mean() > MOST)
 
 
-def _options(table: Table, tables: list[Table], targets: Targets | None) -> Iterator[LogTable]:
+def _options(
+    table: SurveyedTable, tables: list[SurveyedTable], targets: Targets | None
+) -> Iterator[LogTable]:
     keys = [(other, key) for other in tables for key in other.fields[:2] if key.is_key]
     keys = [(other, key) for other, key in keys if other.file != table.file]
     fields = [one for one in table.fields if one.entries.may_be_ids and one.entries.distinct > 1]
@@ -135,7 +137,7 @@ def _signs_of_ids(field: Field) -> Iterator[Sign]:
 
 
 def _signs_of_users(
-    field: Field, keys: list[tuple[Table, Field]], targets: Targets | None
+    field: Field, keys: list[tuple[SurveyedTable, Field]], targets: Targets | None
 ) -> Iterator[Sign]:
     yield _named(field, Hint.USER, Hint.ITEM)
     yield _keyed(field, keys, Hint.USER, Hint.ITEM)
@@ -150,7 +152,7 @@ def _signs_of_users(
 
 
 def _signs_of_items(
-    field: Field, keys: list[tuple[Table, Field]], targets: Targets | None
+    field: Field, keys: list[tuple[SurveyedTable, Field]], targets: Targets | None
 ) -> Iterator[Sign]:
     yield _named(field, Hint.ITEM, Hint.USER)
     yield _keyed(field, keys, Hint.ITEM, Hint.USER)
@@ -176,10 +178,12 @@ def _named(field: Field, role: Hint, other_role: Hint) -> Sign:
     return Sign(points, f"its name suggests {role.name.lower()}s")
 
 
-def _keyed(field: Field, keys: list[tuple[Table, Field]], role: Hint, other_role: Hint) -> Sign:
+def _keyed(
+    field: Field, keys: list[tuple[SurveyedTable, Field]], role: Hint, other_role: Hint
+) -> Sign:
     """Another table has a row for each of these ids, and its names may say what they are."""
 
-    def sign(table: Table, key: Field) -> Sign:
+    def sign(table: SurveyedTable, key: Field) -> Sign:
         leaning = sum(role.fits(name) - other_role.fits(name) for name in (table.stem, key.name))
         points = (WEAK + FAIR * int(np.sign(leaning))) * field.overlap(key)
         return Sign(points, f"{table.file} has a row for {field.share_in(key):.0%} of them")
@@ -188,7 +192,7 @@ def _keyed(field: Field, keys: list[tuple[Table, Field]], role: Hint, other_role
     return max(signs, key=lambda one: abs(one.points), default=Sign(0))
 
 
-def _with_baskets(lines: Table, tables: list[Table]) -> Iterator[Table]:
+def _with_baskets(lines: SurveyedTable, tables: list[SurveyedTable]) -> Iterator[SurveyedTable]:
     """Lines that name only their order, with the columns of a table of orders and their users."""
     if any(Hint.USER.fits(name) for name in lines.names) or not lines.has_header:
         return

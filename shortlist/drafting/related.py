@@ -8,18 +8,18 @@ from shortlist.competition.arrays import Ints
 from shortlist.drafting.fields import FEW, MOST, Field
 from shortlist.drafting.hints import Hint
 from shortlist.drafting.log import LogTable
-from shortlist.drafting.survey import Table
+from shortlist.drafting.survey import SurveyedTable
 from shortlist.drafting.targets import Targets
 
 
 @dataclass(frozen=True)
 class EventFiles:
-    parts: list[Table]  # the largest first
-    openings: Table | None = None
+    parts: list[SurveyedTable]  # the largest first
+    openings: SurveyedTable | None = None
     left_out: dict[str, str] = field(default_factory=dict)  # by file, why
 
     @property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[SurveyedTable]:
         return [*self.parts, self.openings] if self.openings else self.parts
 
     @property
@@ -35,7 +35,9 @@ class EventFiles:
         return user.values.append(others).unique()
 
 
-def sort_event_files(log: LogTable, tables: list[Table], targets: Targets | None) -> EventFiles:
+def sort_event_files(
+    log: LogTable, tables: list[SurveyedTable], targets: Targets | None
+) -> EventFiles:
     alike = [log.table, *(table for table in tables if _is_alike(table, log))]
     alike.sort(key=lambda table: (Hint.ANSWERS.fits(table.stem), -len(table)))
     user, item = log.user.field.name, log.item.field.name
@@ -49,14 +51,14 @@ def sort_event_files(log: LogTable, tables: list[Table], targets: Targets | None
             openings = table
         elif Hint.ANSWERS.fits(table.stem):
             left_out[table.file] = "it has the log's columns, but may hold the answers."
-        elif twin := next((part for part in parts if _is_copy(table, part)), None):
-            left_out[table.file] = f"most of its rows are in {twin.file} too."
+        elif original := next((part for part in parts if _is_copy(table, part)), None):
+            left_out[table.file] = f"most of its rows are in {original.file} too."
         elif table[item].entries.share_in(parts[0][item].entries) > FEW:
             parts.append(table)
     return EventFiles(parts, openings, left_out)
 
 
-def _is_alike(table: Table, log: LogTable) -> bool:
+def _is_alike(table: SurveyedTable, log: LogTable) -> bool:
     """Generic names, such as `row,col,data`, prove nothing, so the kinds of cell must agree too."""
     own = log.table
     joined = own.join.table.names if own.join else []
@@ -79,7 +81,9 @@ def _is_alike(table: Table, log: LogTable) -> bool:
     return same_kinds and (named_alike or table[item.name].entries.overlap(item.entries) > MOST)
 
 
-def _holds_openings(table: Table, train: Table, user: str, targets: Targets | None) -> bool:
+def _holds_openings(
+    table: SurveyedTable, train: SurveyedTable, user: str, targets: Targets | None
+) -> bool:
     """Test sessions are new: those asked for are in this file, and not in the log."""
     if targets is None:
         return Hint.TARGETS.fits(table.stem) and table[user].share_in(train[user]) < FEW
@@ -87,8 +91,8 @@ def _holds_openings(table: Table, train: Table, user: str, targets: Targets | No
     return asked.share_in(table[user]) > 1 - FEW and asked.share_in(train[user]) < FEW
 
 
-def _is_copy(table: Table, other: Table) -> bool:
-    def row_hashes(of: Table) -> pd.Index:
+def _is_copy(table: SurveyedTable, other: SurveyedTable) -> bool:
+    def row_hashes(of: SurveyedTable) -> pd.Index:
         cells = {name: _cell_hashes(of[name]) for name in table.names if name in other.names}
         return pd.Index(pd.util.hash_pandas_object(pd.DataFrame(cells), index=False))
 

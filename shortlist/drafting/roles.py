@@ -8,7 +8,7 @@ from shortlist.drafting.fields import FEW, MOST
 from shortlist.drafting.hints import Hint
 from shortlist.drafting.log import LogTable, find_log, names_baskets
 from shortlist.drafting.related import EventFiles, sort_event_files
-from shortlist.drafting.survey import Table
+from shortlist.drafting.survey import SurveyedTable
 from shortlist.drafting.targets import Targets, find_targets
 
 
@@ -18,23 +18,27 @@ class Roles:
     log: LogTable
     files: EventFiles
     events: Events
-    candidates: Table | None
-    others: list[Table]  # these may describe the users or the items
+    candidates: SurveyedTable | None
+    others: list[SurveyedTable]  # these may describe the users or the items
     left_out: dict[str, str]  # by file, why
 
 
-def assign_roles(tables: list[Table]) -> Roles | None:
+def assign_roles(tables: list[SurveyedTable]) -> Roles | None:
     """None if there is no log."""
     targets = find_targets(tables)
-    roles = _around(targets, _without(tables, targets.files if targets else []))
-    if roles is None or targets is None or (doubt := _doubt(targets, roles, tables)) is None:
+    roles = _roles_given(targets, _without(tables, targets.files if targets else []))
+    if (
+        roles is None
+        or targets is None
+        or (doubt := _why_not_targets(targets, roles, tables)) is None
+    ):
         return roles
     if (roles := assign_roles(_without(tables, targets.files))) is None:
         return None
     return replace(roles, left_out=roles.left_out | dict.fromkeys(targets.files, doubt))
 
 
-def _around(targets: Targets | None, tables: list[Table]) -> Roles | None:
+def _roles_given(targets: Targets | None, tables: list[SurveyedTable]) -> Roles | None:
     log, candidates = _log_and_candidates(tables, targets)
     if log is None:
         return None
@@ -50,8 +54,8 @@ def _around(targets: Targets | None, tables: list[Table]) -> Roles | None:
 
 
 def _log_and_candidates(
-    tables: list[Table], targets: Targets | None
-) -> tuple[LogTable | None, Table | None]:
+    tables: list[SurveyedTable], targets: Targets | None
+) -> tuple[LogTable | None, SurveyedTable | None]:
     """Candidates pair users with items too, so they count as such only beside another log."""
     for table in tables:
         if targets and (items := offered_items(table, targets)):
@@ -61,7 +65,7 @@ def _log_and_candidates(
     return find_log(tables, targets), None
 
 
-def _doubt(targets: Targets, roles: Roles, tables: list[Table]) -> str | None:
+def _why_not_targets(targets: Targets, roles: Roles, tables: list[SurveyedTable]) -> str | None:
     """Why the file that was taken to list the users doesn't, now that the log is known."""
     asked, user, item = targets.asked.users, roles.events.user, roles.events.item
     if names_baskets(targets, roles.log.table):
@@ -82,5 +86,5 @@ def _doubt(targets: Targets, roles: Roles, tables: list[Table]) -> str | None:
     return f"its ids, such as {asked.values[0]!r}, are not those of the log's users."
 
 
-def _without(tables: list[Table], files: list[str]) -> list[Table]:
+def _without(tables: list[SurveyedTable], files: list[str]) -> list[SurveyedTable]:
     return [table for table in tables if table.file not in files]

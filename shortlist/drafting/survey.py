@@ -35,7 +35,7 @@ PANDAS_INDEX = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class SurveyedTable:
     """A file's columns, but for those that have no name of their own."""
 
     file: str  # as the competition file names it
@@ -71,11 +71,11 @@ class Table:
 
 @dataclass(frozen=True)
 class Join:
-    table: Table
+    table: SurveyedTable
     on: str
 
 
-def survey(folder: Folder) -> tuple[list[Table], dict[str, str]]:
+def survey(folder: Folder) -> tuple[list[SurveyedTable], dict[str, str]]:
     """The tables, and for each file that can't be read, why."""
     files = _files(folder)
     encodings = guess_encodings({n: f for n, f in files.items() if ".parquet" not in n.lower()})
@@ -120,7 +120,7 @@ def _unzip(name: str, archive: DataFile) -> Iterator[tuple[str, DataFile]]:
         yield from ((str(member.path.relative_to(archive.path)), member) for member in members)
 
 
-def _read(name: str, file: DataFile, layout: dict[str, Guess]) -> Table:
+def _read(name: str, file: DataFile, layout: dict[str, Guess]) -> SurveyedTable:
     """`layout` holds the keys that are known so far."""
     if name != name.encode(errors="replace").decode():
         raise InputError("its name isn't UTF-8, so a competition file can't hold it. Rename it.")
@@ -152,7 +152,9 @@ def _nested_field(source: JsonTable) -> str | None:
     return None
 
 
-def _read_text(name: str, file: DataFile, source: TextTable, layout: dict[str, Guess]) -> Table:
+def _read_text(
+    name: str, file: DataFile, source: TextTable, layout: dict[str, Guess]
+) -> SurveyedTable:
     """The first row is read as data, to be compared with the rest, unless titles are above it."""
     titles, usable = [title.strip() for title in source.header], _usable(source.header)
     if source.titles:
@@ -174,11 +176,11 @@ def _read_text(name: str, file: DataFile, source: TextTable, layout: dict[str, G
     return _table(name, columns, layout)
 
 
-def _table(name: str, columns: dict[str, Column], layout: dict[str, Guess]) -> Table:
+def _table(name: str, columns: dict[str, Column], layout: dict[str, Guess]) -> SurveyedTable:
     fields = [Field(column) for column in columns.values()]
     if not fields or len(fields[0]) == 0:
         raise InputError(f"{name}: has no rows.")
-    return Table(name, fields, layout)
+    return SurveyedTable(name, fields, layout)
 
 
 def _usable(header: list[str]) -> list[str]:
@@ -203,7 +205,7 @@ def _starts_with_header(columns: list[Column]) -> bool:
             looks_like_data = True
         elif first and below.numbers is not None and Field(column).numbers is None:
             return True
-        elif has_digit and _shape(first) in map(_shape, below.glance.values):
+        elif has_digit and _shape(first) in map(_shape, below.some_cells.values):
             looks_like_data = True
     return not looks_like_data
 

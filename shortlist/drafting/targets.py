@@ -10,7 +10,7 @@ from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.list_cells import split_lists
 from shortlist.drafting.fields import MOST, Field
 from shortlist.drafting.hints import FAIR, STRONG, WEAK, Hint
-from shortlist.drafting.survey import Table
+from shortlist.drafting.survey import SurveyedTable
 
 FEW_PLACEHOLDERS = 3  # distinct lists
 MAX_KINDS = 5
@@ -22,12 +22,12 @@ LAST_WORD = r"^(.+)_([^_\d]+)$"
 class UserLists:
     """A table with one row for each user, and perhaps a list of items in each."""
 
-    table: Table
+    table: SurveyedTable
     rows: Field  # the ids of its rows
     lists: Field | None
 
     @classmethod
-    def of(cls, table: Table) -> "UserLists | None":
+    def of(cls, table: SurveyedTable) -> "UserLists | None":
         keys = [one for one in table.fields if one.is_key and not one.is_prose]
         if not keys or len(table.fields) > 2 + Hint.SAMPLE.fits(table.stem):
             return None
@@ -40,7 +40,7 @@ class UserLists:
         """The distinct lengths of its lists, ascending."""
         if self.lists is None or self.lists.list_separator is None:
             return [1]
-        return np.unique(split_lists(self.lists.glance, self.lists.list_separator)[1]).tolist()
+        return np.unique(split_lists(self.lists.some_cells, self.lists.list_separator)[1]).tolist()
 
     @cached_property
     def kinds(self) -> list[str]:
@@ -72,11 +72,11 @@ class Targets:
     asked: UserLists  # the users of the submission
     sample: UserLists | None  # shows the header and the length of a list; often the same file
     reason: str
-    twin: UserLists | None = None  # a plain list of the same users
+    same_users: UserLists | None = None  # a plain list of the same users
 
     @property
     def files(self) -> list[str]:
-        return [found.table.file for found in (self.asked, self.sample, self.twin) if found]
+        return [found.table.file for found in (self.asked, self.sample, self.same_users) if found]
 
 
 def everyone(file: str, users: pd.Index, name: str) -> Targets:
@@ -84,10 +84,10 @@ def everyone(file: str, users: pd.Index, name: str) -> Targets:
     rows = np.arange(len(users))
     field = Field(Column(file, name, rows, rows, users))
     reason = "No file says whom to predict for, so `init` wrote this list of every user."
-    return Targets(UserLists(Table(file, [field]), field, None), None, reason)
+    return Targets(UserLists(SurveyedTable(file, [field]), field, None), None, reason)
 
 
-def find_targets(tables: list[Table]) -> Targets | None:
+def find_targets(tables: list[SurveyedTable]) -> Targets | None:
     found = [lists for table in tables if (lists := UserLists.of(table))]
     sample = max((one for one in found if _as_sample(one) > 0), key=_as_sample, default=None)
     listed = max((one for one in found if _as_list(one) > 0), key=_as_list, default=None)

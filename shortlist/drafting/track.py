@@ -11,7 +11,7 @@ from shortlist.competition.splits import REPEAT_SHARE
 from shortlist.drafting.document import Guess, Section
 from shortlist.drafting.events import Events
 from shortlist.drafting.log import LogTable, names_baskets
-from shortlist.drafting.survey import Table
+from shortlist.drafting.survey import SurveyedTable
 from shortlist.drafting.targets import USUAL_USER_COLUMN, Targets, UserLists
 
 HEADING = "[tracks.main]"
@@ -20,7 +20,11 @@ SHORTEST_TELLING_LIST = 3  # a shorter one in a sample only shows the form
 
 
 def guess_track(
-    targets: Targets, log: LogTable, events: Events, holdout: Section, candidates: Table | None
+    targets: Targets,
+    log: LogTable,
+    events: Events,
+    holdout: Section,
+    candidates: SurveyedTable | None,
 ) -> Section:
     asked = targets.asked
     keys = {"users": Guess(asked.table.file, targets.reason), **asked.table.layout}
