@@ -128,9 +128,8 @@ def _month_first(column: Column) -> str:
     if day_first and month_first:
         column.refuse(second > 12, f"has the month first, but other rows the day. {advice}")
     if not day_first and not month_first:
-        column.refuse(
-            np.abs(first - second) > 0, f"could have the day or the month first. {advice}"
-        )
+        differ = (first < second) | (first > second)
+        column.refuse(differ, f"could have the day or the month first. {advice}")
     if day_first:
         short_years = column.matches(r"\d\d[/-]\d\d?[/-]\d\d( .*)?")
         column.refuse(short_years, f"could have the day or the year first. {advice}")

@@ -63,7 +63,8 @@ class TextTable(Table):
                 table, skipped = self._parse(text, positions, row)
                 rows = row + np.delete(np.arange(len(table) + len(skipped)), skipped)
                 titles = int(np.searchsorted(rows, self.first_row))
-                yield rows[titles:], [column[titles:].combine_chunks() for column in table.columns]
+                columns = table.columns[: len(positions)]  # asked for none, Arrow gives all
+                yield rows[titles:], [column[titles:].combine_chunks() for column in columns]
                 row += len(table) + len(skipped)
             if len(rest) > MAX_ROW:
                 break

@@ -34,7 +34,6 @@ class ListFile:
     @classmethod
     def read(cls, table: Table, user: str, ids: str, printed: bool = False) -> Self:
         """With `printed`, a cell such as `[10, 20]` is the list that it shows."""
-
         users, entries, lengths = [], [], []
         for sheet in table.sheets([user, ids]):  # so that the lists' text is never held whole
             listed, counts = split_lists(sheet[ids], " ", printed)
@@ -112,14 +111,14 @@ def list_columns(
             f"but its header is {','.join(names)[:80]!r}."
         )
 
-    def take(likely: Sequence[str]) -> str | None:
+    def pop_first(likely: Sequence[str]) -> str | None:
         for at in map(table.position, likely):
             if at is not None and names[at] in free:
                 return free.pop(free.index(names[at]))
         return None
 
-    take([ordering] if ordering else [])
-    user, ids = take(users), take(lists)
+    pop_first([ordering] if ordering else [])
+    user, ids = pop_first(users), pop_first(lists)
     user = user or free.pop(0)
     if ids is None and len(free) > 1:
         raise InputError(f"{table.name}: the ids could be in any of {', '.join(free)}. {advice}")

@@ -85,6 +85,24 @@ def test_a_quote_left_open_late_in_a_file_swallows_no_rows(table, monkeypatch):
         cells(table("id,name\n" + "1,a\n" * 500 + '2,"b\n' + "3,c\n" * 500))
 
 
+def test_two_stray_quotes_late_in_a_file_swallow_no_rows(table, monkeypatch):
+    monkeypatch.setattr(delimited, "HEAD", 1024)
+    with pytest.raises(InputError, match="row 502: a quote mark opens"):
+        cells(table("id,name\n" + "1,a\n" * 500 + '2,"b\n3,c\n4,"d\n'))
+
+
+def test_a_space_may_follow_a_quoted_cell(table):
+    assert cells(table('id,name\n"1" ,"a, b" \n')) == [["1", "a, b"]]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_a_column_can_be_asked_for_in_two_spellings_or_none_at_all(table, name):
+    frame = pd.DataFrame(CELLS, columns=["id", "name"])
+    read = table(CLEAN if name == "t.csv" else frame.to_parquet(), name).read
+    assert read(["name", "id", "ID"])["ID"].cells.tolist() == ["007", "7", "12e3", "NA"]
+    assert len(read([])) == 0
+
+
 def test_valid_utf8_is_never_taken_for_another_encoding(table):
     assert cells(table("id,name\n1,Tië Sîvâ-Leçtäbä\n")) == [["1", "Tië Sîvâ-Leçtäbä"]]
 
