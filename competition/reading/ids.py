@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
+from math import gcd
 from typing import Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.reading.columns import LIST_MARK, Column
@@ -18,6 +20,7 @@ EXPONENT = r"-?\d([.,]\d+)?[eE]\+\d+|-?\d[.,]\d+[eE]\d+"  # but `12e3` may be he
 LIST = rf"""(?s){LIST_MARK}.*|\[\s*['"\d].*\]"""
 ASCII = "[[:ascii:]]*"
 EXCEL_DIGITS = 15
+IDS_TRIED = 1000
 EVIDENCE_BITS = 30  # ids are taken for rounded if chance would fit them once in 2**30 times
 CHANCE_PAIRS = 2  # so many pairs like `7` and `007` in one file may be a coincidence
 AS_TEXT = "Export the file again with this column as text."
@@ -50,23 +53,32 @@ def require_ids(column: Column) -> Column:
 
 def _rounded(ids: pd.Index) -> Bools:
     """(ids,) the long numbers, if they all are what a float or a spreadsheet would round to."""
-    long = fullmatch(ids, r"[1-9]\d{7,18}(\.0+)?")
-    written = ids[np.flatnonzero(long)[:1000]]
-    numbers = arrow(_without_decimals(written)).cast(pa.uint64()).to_numpy()
-    singles, doubles = numbers.astype(np.float32), numbers.astype(float)
-    excel = 10 ** (np.floor(np.log10(doubles)) + 1 - EXCEL_DIGITS)
-    for spacing in (np.spacing(singles), np.spacing(doubles), excel):
+    long = fullmatch(ids, r"-?[1-9]\d{7,37}(\.0+)?")
+    written = ids[np.flatnonzero(long)[:IDS_TRIED]]
+    # Python's own integers, as an id may have more digits than numpy's hold.
+    numbers = [abs(int(number)) for number in _without_decimals(written)]
+    doubles = np.array(numbers, float)
+    singles = doubles.astype(np.float32)
+    excel = [10 ** (len(str(number)) - EXCEL_DIGITS) for number in numbers]
+    for spacings in (np.spacing(singles), np.spacing(doubles), excel):
         # Ids that merely count in twos or in thousands fit no spacing this exactly.
-        coarse = spacing > 2
-        steps, rest = np.divmod(numbers[coarse], spacing[coarse].astype(np.uint64))
-        sure = np.log2(spacing[coarse]).sum() > EVIDENCE_BITS
-        if sure and not rest.any() and np.gcd.reduce(steps) == 1:
+        coarse = [(n, int(gap)) for n, gap in zip(numbers, spacings, strict=True) if gap > 2]
+        fit = all(n % gap == 0 for n, gap in coarse) and gcd(*(n // gap for n, gap in coarse)) == 1
+        if fit and _beyond_chance([gap for _, gap in coarse]):
             return long
-    # A float is also printed with the fewest digits that tell it from the next.
+    # A float is also printed with the fewest digits that tell it from the next, and then zeros.
+    padded = all(Decimal(repr(float(number))) == number for number in numbers)
+    if padded and _beyond_chance(np.spacing(doubles) / float(gcd(*numbers))):
+        return long
     floats = fullmatch(written, FLOAT)
-    sure = np.log2(np.spacing(singles[floats]).clip(min=1)).sum() > EVIDENCE_BITS
-    shortest = sure and (singles.astype(str).astype(float) == doubles)[floats].all()
-    return long & (shortest or (np.spacing(doubles[floats]) > 1).any())
+    shortest = (singles.astype(str).astype(float) == doubles)[floats].all()
+    too_narrow = (np.spacing(doubles[floats]) > 1).any()
+    return long & (too_narrow or (shortest and _beyond_chance(np.spacing(singles[floats]))))
+
+
+def _beyond_chance(odds: ArrayLike) -> bool:
+    """Whether it is no coincidence that every id fits, where each would once in its `odds`."""
+    return bool(np.log2(np.asarray(odds, float).clip(min=1)).sum() > EVIDENCE_BITS)
 
 
 def lost_zeros(ids: pd.Index, known: pd.Index) -> Bools:

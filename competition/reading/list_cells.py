@@ -63,7 +63,11 @@ def _marked(printed: str, separator: str | None) -> str | None:
         if (entry := ENTRY.match(inside, at)) is None:
             return None
         if quoted := entry["quoted"]:
-            entries.append(ast.literal_eval(quoted) if "\\" in quoted else quoted[1:-1])
+            try:
+                text = ast.literal_eval(quoted) if "\\" in quoted else quoted[1:-1]
+                entries.append(text.encode().decode())
+            except (SyntaxError, ValueError):  # an escape that stands for no character
+                return None
         else:
             entries += (entry["whole"] or entry["bare"] or "").split(separator or LIST_MARK)
         at = entry.end()

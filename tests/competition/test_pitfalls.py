@@ -24,6 +24,7 @@ TRACK = 'time = "day"\n[windows]\ndays = {}\n[tracks.next]\nusers = "sample.csv"
 COMPOSED, DECOMPOSED = "jos\u00e9", "jose\u0301"
 LONG_IDS = 108_775_015 + 37 * np.arange(40)
 VERY_LONG_IDS = np.random.default_rng(0).integers(10**17, 10**18, 40)
+IDS_OF_21_DIGITS = [1000 * int(one) + 7 for one in VERY_LONG_IDS]
 
 
 def events(frame, keys=""):
@@ -62,6 +63,11 @@ def daily(days, window, last=()):
         [np.format_float_positional(one, trim="0") for one in LONG_IDS.astype(np.float32)],
         VERY_LONG_IDS.astype(float).astype(int),
         VERY_LONG_IDS // 1000 * 1000,  # Excel keeps 15 digits
+        -VERY_LONG_IDS.astype(float).astype(int),
+        [f"{float(one):.0f}" for one in IDS_OF_21_DIGITS],
+        [str(one // 10**6 * 10**6) for one in IDS_OF_21_DIGITS],
+        # JavaScript prints a float's shortest digits, and then zeros.
+        [np.format_float_positional(float(one), trim="-") for one in VERY_LONG_IDS],
         ["9007199254740994.0"],
         *([cell] for cell in ["1.23E+11", "1,23E+11", "1.0877502e+08", "1e+16", "1.08775E8"]),
     ],
@@ -83,6 +89,19 @@ def test_ids_that_a_float_has_rounded_are_refused(cells):
 )
 def test_long_ids_that_are_exact_are_kept_even_if_round(ids):
     assert item_ids(ids) == item_ids(ids.astype(float)) == list(map(str, ids))
+
+
+@pytest.mark.parametrize(
+    "ids", [IDS_OF_21_DIGITS, -VERY_LONG_IDS, [10**18 + 1000 * n for n in range(99)]]
+)
+def test_ids_too_long_for_a_float_are_kept_as_text(ids):
+    assert item_ids(list(map(str, ids))) == list(map(str, ids))
+
+
+@pytest.mark.parametrize("cell", [r"['a\x']", r"['a\ud800']"])
+def test_a_printed_list_with_a_broken_escape_is_refused(cell):
+    with pytest.raises(InputError, match=r"row 1: item .* is a printed list"):
+        events(pd.DataFrame({"user": ["u"], "item": [cell]}))
 
 
 def test_uuids_are_read_as_they_print():
