@@ -153,16 +153,23 @@ def test_item2vec_puts_items_together_that_share_contexts_but_never_a_user(fit):
     assert_allclose(scores[[1, 4, 5, 6, 7]], [1, 0, 0, 0, 0], atol=0.01)
 
 
-@pytest.mark.parametrize("name", ["item-knn", "rp3beta", "covisit", "two-hops", "ease", "item2vec"])
 @pytest.mark.parametrize("items", [range(27), range(5)], ids=["every item", "five items"])
 def test_one_huge_user_changes_nobody_elses_list(fit, name, items):
+    if name == "popularity":
+        pytest.skip("it counts the bot as one more buyer, which is much in so small a market")
     history = market()
     events = history.events
     log = list(zip(events.user, events.item, events.time, strict=True))
     bot = [(80, item, day) for item in items for day in np.linspace(90, 99.9, 500)]
-    flooded = history_of(log + bot, history.users, history.items)
+    flooded = history_of(log + bot, history.users, history.items, roles=history.roles)
     clean, found = (fit(name, one).propose(np.arange(80), 3) for one in (history, flooded))
     assert np.mean(clean == found) > 0.95
+
+
+def test_popularity_counts_a_huge_user_as_one_buyer(fit):
+    log = [(user, 0, 99) for user in range(3)] + [(3, 1, 99)] * 500
+    popularity = fit("popularity", history_of(log, entities(4), entities(2)), recent=False)
+    assert table(popularity)[0].tolist() == [3, 1]
 
 
 def test_covisit_says_that_it_needs_an_order(fit):

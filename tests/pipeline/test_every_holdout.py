@@ -59,6 +59,20 @@ def test_every_command_works(holdout, data, track, cli, tmp_path):
     assert read_lists(folder / "validation/next.csv") == run.lists("validation/next")
     assert Path(command("tune", "rp3beta", "--trials", 2, *options)["file"]).exists()
     assert command("stats", "--data", data)
+    assert command("runs", "--out", out)
+
+    scored = command("score", "--prediction", run.path / "validation/next.csv", "--data", data)
+    assert scored["map"] == pytest.approx(scores["blend"])
+
+    files = command("table", "--folds", 1, *options, *SMALL)["files"]
+    validation, test = (pd.read_parquet(file) for file in files[:2])
+    assert set(validation.user) <= set(run.lists("validation/next"))
+    assert 0 < validation.label.mean() < 0.5
+    test[["user", "item"]].assign(score=test.votes).to_csv(mine := tmp_path / "m.csv", index=False)
+    submitted = read_lists(out / "runs" / command("submit", mine, *options)["id"] / "next.csv")
+    assert list(submitted) == list(lists)
+    for user, votes in test.set_index("item").groupby("user").votes:
+        assert votes[submitted[user][0]] == votes.max()
 
 
 def test_other_labels_change_the_score_but_no_validation_prediction(holdout, data, track, tmp_path):
