@@ -2,10 +2,17 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class InputError(Exception):
     """Bad input or usage. The message says where, what is wrong and what to do."""
+
+
+def require_whole(name: str, value: object, least: int, most: int) -> None:
+    """For an argument from Python, whose type no command line has checked."""
+    if not (isinstance(value, Integral) and least <= int(value) <= most):
+        raise InputError(f"{name} is {value!r}, but must be a whole number from {least} to {most}.")
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

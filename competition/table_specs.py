@@ -142,6 +142,10 @@ class TableSpec(Layout):
     text: list[str] = Field(default_factory=list)
 
     @property
+    def has_dates(self) -> bool:
+        return self.created is not None
+
+    @property
     def all_categories(self) -> list[str]:
         return [*self.categories, *self.prefixes]
 
@@ -156,6 +160,13 @@ class TableSpec(Layout):
         given = self.model_dump(exclude_defaults=True).keys() - {"features", "complete", "parts"}
         require(self.file or not given, f"`{min(given, default='')}` needs `file`.")
         require(not (self.created and self.id_time), "set `created` or `id_time`, not both.")
+        require(
+            not (self.time_unit and self.time_format), "set time_unit or time_format, not both."
+        )
+        require(
+            self.has_dates or not (self.time_unit or self.time_format),
+            "time_unit and time_format need a column of dates, such as `created`.",
+        )
         for name, prefix in self.prefixes.items():
             require_declared(
                 f"prefixes.{name}.column", prefix.column, "categories", self.categories
@@ -189,6 +200,10 @@ class ItemsSpec(TableSpec):
     audience: str | None = None
     published: str | None = None
     parts: PartsSpec | None = None
+
+    @property
+    def has_dates(self) -> bool:
+        return super().has_dates or self.published is not None
 
     @model_validator(mode="after")
     def _roles_are_declared(self) -> Self:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from shortlist.api.display import Shown
 from shortlist.competition import competition as core
-from shortlist.competition.errors import InputError
+from shortlist.competition.errors import InputError, require_whole
 from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.holdouts.registry import holdout_of
 from shortlist.competition.lists import IdLists
@@ -23,6 +23,7 @@ from shortlist.competition.reading.folder import Folder, Frames, Sources
 from shortlist.competition.splits import validation_truth
 from shortlist.frames.events import events_frame, lists_frame
 from shortlist.frames.naming import Naming, text_columns
+from shortlist.pipeline.backtest import MAX_FOLDS
 
 File: TypeAlias = str | PathLike[str]
 
@@ -42,7 +43,8 @@ class Competition(Shown, core.Competition):
         holdout = holdout_of(self)
         if fold is None:
             return events_frame(holdout.history, self.naming)
-        if fold < 0 or (cut := holdout.fold(fold)) is None:
+        require_whole("fold", fold, 0, MAX_FOLDS)
+        if (cut := holdout.fold(fold)) is None:
             raise InputError(f"{self.spec.name} has no fold {fold}. The latest is fold 0.")
         return events_frame(cut.history, self.naming)
 
@@ -52,7 +54,8 @@ class Competition(Shown, core.Competition):
         return lists_frame(self.truth(chosen, fold), chosen, self.naming).drop(columns="rank")
 
     def truth(self, track: core.Track, fold: int) -> IdLists:
-        if fold < 0 or (truth := validation_truth(self, track, fold)) is None:
+        require_whole("fold", fold, 0, MAX_FOLDS)
+        if (truth := validation_truth(self, track, fold)) is None:
             raise InputError(f"{track.name} has no labels in fold {fold}. The latest is fold 0.")
         return truth
 
@@ -94,6 +97,8 @@ def load(
 
     `metric` and `holdout` are classes of your own, in place of those that the competition names.
     """
+    if not isinstance(data, str | PathLike):
+        raise InputError("`load` takes a folder or a zip. For DataFrames, use `from_frames`.")
     named = None if competition is None else str(competition)
     return adopted(load_competition(Path(data), named, encoding), metric=metric, holdout=holdout)
 
@@ -123,7 +128,18 @@ def adopted(
         parts["tracks"] = {n: replace(t, own_metric=metric) for n, t in loaded.tracks.items()}
     if holdout is not None:
         parts["own_holdout"] = require_subclass(holdout, Holdout)
+        _require_one_log(loaded)
     return Competition(**parts, text_columns=text_columns(loaded.spec, sources))
+
+
+def _require_one_log(competition: core.Competition) -> None:
+    """An own holdout cuts [events] alone, and would leave the other files' events out unseen."""
+    if competition.spec.splits or competition.openings:
+        key = "[splits]" if competition.spec.splits else 'holdout.take = "session"'
+        raise InputError(
+            f"`holdout=` can't go with {key}, whose events are in several files. List them all "
+            'in events.file, and declare [windows] or holdout.take = "last" instead.'
+        )
 
 
 def require_competition(competition: object, verb: str) -> None:

@@ -126,6 +126,8 @@ def score(
     If `truth` is a competition, the labels are those of its `fold`, and the metric is its track's.
     """
     if not isinstance(truth, Competition):
+        if track or fold:
+            raise InputError("`track` and `fold` need a competition as the truth.")
         predicted, true = read_pair(prediction, truth, encoding=encoding)
         warn_if_unrelated("the prediction", predicted, "the truth", true)
         return score_lists(predicted, true, _metric(metric, k), skip_empty).value
@@ -133,7 +135,7 @@ def score(
     true, skip_empty = truth.truth(chosen, fold), skip_empty or bool(chosen.spec.skip_empty)
     with as_files(truth, chosen.name) as files:
         file = files.file(prediction, "validation", "the prediction")
-        predicted = read_validation(file, truth, chosen, true.users)
+        predicted = read_validation(file, truth, chosen, true.users, encoding)
     warn_if_for_the_test(predicted, chosen, true)
     result = score_lists(predicted, true, _metric(metric, k, chosen.metric), skip_empty)
     if result.missing:

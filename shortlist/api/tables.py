@@ -16,7 +16,7 @@ from shortlist.api.recipes import Parts, SettingsSource, recipe_from
 from shortlist.cache import Cache
 from shortlist.competition.atomic import atomic
 from shortlist.competition.competition import Track
-from shortlist.competition.errors import InputError
+from shortlist.competition.errors import InputError, require_whole
 from shortlist.competition.splits import validation_truth
 from shortlist.efforts import Effort
 from shortlist.pipeline.audit import audit
@@ -48,8 +48,7 @@ class TrainingTable(Shown):
         folds: int,
         keep_negatives: float,
     ) -> None:
-        if not 1 <= folds <= MAX_FOLDS:
-            raise InputError(f"the table takes from 1 to {MAX_FOLDS} folds, not {folds}.")
+        require_whole("folds", folds, 1, MAX_FOLDS)
         if not 0 < keep_negatives <= 1:
             raise InputError(f"{keep_negatives} is no share of negatives. Give one such as 0.2.")
         self._data, self._track, self._keep = competition, track, keep_negatives

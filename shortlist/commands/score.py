@@ -60,7 +60,9 @@ def score(
             predicted, true = _read_files(prediction, truth, column, encoding)
         elif column is None:
             true = required_truth(loaded, own)
-            predicted = read_validation(prediction, loaded, own, true.users)
+            # One encoding for all files is the data's, as a run's own files are UTF-8.
+            by_file = ",".join(entry for entry in (encoding or "").split(",") if "=" in entry)
+            predicted = read_validation(prediction, loaded, own, true.users, by_file)
         else:
             raise InputError("--col goes with --truth. Keep one column of ids in the prediction.")
 

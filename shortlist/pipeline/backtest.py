@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from shortlist.competition.competition import Competition
-from shortlist.competition.errors import InputError
+from shortlist.competition.errors import require_whole
 from shortlist.parallel.workers import Workers
 from shortlist.pipeline.audit import audit
 from shortlist.pipeline.evaluation import Evaluation, evaluate
@@ -30,8 +30,7 @@ def run_backtest(
     workers: Workers | None = None,
 ) -> Run:
     """Each fold is predicted from what came before it alone. No submission is written."""
-    if not 1 <= folds <= MAX_FOLDS:
-        raise InputError(f"a backtest takes from 1 to {MAX_FOLDS} folds, not {folds}.")
+    require_whole("folds", folds, 1, MAX_FOLDS)
     tracks = choose_tracks(competition, names)
     for track in tracks:
         can_validate(competition, track, required=True)

@@ -2,7 +2,7 @@
 
 import logging
 
-from shortlist.competition.competition import Track
+from shortlist.competition.competition import Competition, Track
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.ensembles.target import BASELINE
@@ -14,8 +14,10 @@ ENSEMBLE_KEYS = "sources", "features", "rankers", "pool", "demand", "ranker", "b
 logger = logging.getLogger("shortlist")
 
 
-def warn_of_idle_settings(recipe: Recipe) -> None:
+def warn_of_idle_settings(recipe: Recipe, competition: Competition) -> None:
     asked = recipe.settings.asked
+    if "groups" in asked and not any(track.spec.groups for track in competition.tracks.values()):
+        logger.warning("the `groups` settings do nothing, as no track asks for groups")
     for name in sorted(asked & recipe.generators.keys() - {BASELINE, *recipe.sources}):
         logger.warning("%s's settings do nothing until `--model` or `sources` names it", name)
     if recipe.model:

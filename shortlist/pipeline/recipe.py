@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.errors import InputError, require_whole, suggest
 from shortlist.competition.history import History
 from shortlist.competition.spec import Audience
 from shortlist.competition.task import Task
@@ -28,8 +28,7 @@ class Recipe:
     own: OwnCode = field(default_factory=OwnCode)
 
     def __post_init__(self) -> None:
-        if not 0 <= self.seed <= MAX_SEED:
-            raise InputError(f"the seed is {self.seed}, but must be from 0 to {MAX_SEED}.")
+        require_whole("the seed", self.seed, 0, MAX_SEED)
         if self.model is not None and self.model not in self.generators:
             hint = suggest(self.model, self.generators)
             raise InputError(f"there is no model {self.model!r}. {hint}")

@@ -68,7 +68,7 @@ class Running:
 def running(
     competition: Competition, recipe: Recipe, out: Path, note: str, workers: Workers | None
 ) -> Iterator[Running]:
-    warn_of_idle_settings(recipe)
+    warn_of_idle_settings(recipe, competition)
     # Blocks run side by side, and threads that wait for a busy core only slow them.
     with new_run(out) as draft, threadpool_limits(1, "blas"):
         yield Running(draft, StoredStages(competition, recipe, Cache(out / "cache"), workers), note)

@@ -25,10 +25,12 @@ def required_truth(competition: Competition, track: Track, fold: int = 0) -> IdL
     return truth
 
 
-def read_validation(file: Path, competition: Competition, track: Track, users: pd.Index) -> IdLists:
+def read_validation(
+    file: Path, competition: Competition, track: Track, users: pd.Index, encoding: str | None = None
+) -> IdLists:
     """Predictions for the `users` of a fold."""
     ids = known_ids(competition, track)
-    lists = read_against(file, users, ids)
+    lists = read_against(file, users, ids, encoding)
     refuse_submission(file, lists, users, track)
     _require_known_ids(file, lists, ids)
     return lists

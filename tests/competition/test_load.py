@@ -177,6 +177,8 @@ def test_bad_data_is_refused_by_file_row_and_cause(load, changes, message):
         ("complete", "complet", "Did you mean 'complete'"),
         ("Asia/Taipei", "Taipei", "no time zone"),
         ("complete = true", 'price = "cost"', "price = 'cost' isn't among numbers"),
+        ("complete = true", 'time_unit = "s"', "need a column of dates"),
+        ("complete = true", 'time_unit = "s"\ntime_format = "%Y"', "time_format, not both"),
         ("complete = true", 'encoding = "big6"', "no encoding"),
         ("complete = true", 'separator = "||"', "one ASCII character"),
         ('groups = "topic"', 'groups = "topics"', "Did you mean 'topic'"),

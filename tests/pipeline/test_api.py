@@ -8,6 +8,7 @@ import pytest
 import shortlist
 import shortlist.api
 from shortlist import api
+from tests.pipeline.contests import write_contest
 from tests.pipeline.logs import read_lists
 
 
@@ -61,10 +62,35 @@ def test_a_taken_name_is_refused(shop, tmp_path):
         shortlist.run(shortlist.load(shop), out=tmp_path, generators=[clash])
 
 
-@pytest.mark.parametrize("arguments", [{"seed": -1}, {"tracks": []}])
+@pytest.mark.parametrize("arguments", [{"seed": -1}, {"seed": "1"}, {"tracks": []}])
 def test_a_bad_argument_is_refused(arguments, shop, tmp_path):
-    with pytest.raises(shortlist.InputError, match=r"seed is -1|no track is named"):
+    with pytest.raises(shortlist.InputError, match=r"seed is (-1|'1')|no track is named"):
         shortlist.run(shortlist.load(shop), out=tmp_path, **arguments)
+
+
+def test_an_argument_of_the_wrong_kind_or_without_effect_is_refused(shop, tmp_path):
+    competition = shortlist.load(shop)
+    calls = {
+        "folds is 2.5": lambda: shortlist.backtest(competition, folds=2.5, out=tmp_path),
+        "folds is 0": lambda: shortlist.training_table(competition, folds=0, out=tmp_path),
+        "fold is 'validation'": lambda: competition.history("validation"),
+        "fold is -1": lambda: competition.labels(fold=-1),
+        "use `from_frames`": lambda: shortlist.load(competition.history()),
+        "need a competition": lambda: shortlist.score({1: [2]}, {1: [2]}, fold=1),
+    }
+    for message, call in calls.items():
+        with pytest.raises(shortlist.InputError, match=message):
+            call()
+
+
+@pytest.mark.parametrize("holdout", ["splits", "session"])
+def test_an_own_holdout_is_refused_where_it_would_miss_a_files_events(holdout, tmp_path):
+    class Nothing(shortlist.Holdout):
+        def cut(self, history, number):
+            return None
+
+    with pytest.raises(shortlist.InputError, match=f"`holdout=` can't go with .*{holdout}"):
+        shortlist.load(write_contest(tmp_path / "data", holdout), holdout=Nothing)
 
 
 def test_score_joins_a_mapping_with_a_file(tmp_path):

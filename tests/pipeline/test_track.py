@@ -211,6 +211,11 @@ def test_settings_for_a_generator_that_does_not_run_are_pointed_out(shop, track)
     assert "do nothing" not in track(shop, *options, "user-knn").err
 
 
+def test_settings_for_groups_are_pointed_out_where_no_track_has_any(shop, track):
+    run = track(shop, "--set", "groups.spread=1", "--validate-only", "--model", "popularity")
+    assert "the `groups` settings do nothing" in run.err
+
+
 def test_runs_with_another_k_are_not_ranked_together(track, cli, tmp_path):
     for k in (2, 20):
         data = write_log(tmp_path / f"k{k}", draw_log(), k=k)

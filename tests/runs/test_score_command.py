@@ -38,3 +38,12 @@ def test_a_submission_is_not_scored_on_the_validation_labels(shop, cli, tmp_path
     file = write_lists(tmp_path / "p.csv", TEST_USERS, "a")
     assert "looks like a submission" in cli("score", "--prediction", file, "--data", shop.data).err
     assert "give --truth, or --data" in cli("score", "--prediction", file).err
+
+
+def test_a_prediction_for_a_track_can_be_given_its_encoding(shop, cli, tmp_path):
+    shop.write(metric="mrr")
+    file = write_lists(tmp_path / "p.csv", VALIDATION_USERS, "c a", "c d e new")
+    file.write_bytes(file.read_text().encode("utf-32"))
+    options = "--prediction", file, "--data", shop.data
+    assert scored(cli, *options, "--encoding", "p.csv=utf-32")["mrr"] == 0.25
+    assert shortlist.score(file, shortlist.load(shop.data), encoding="utf-32") == 0.25
