@@ -21,9 +21,9 @@ from shortlist.competition.reading.files import MAX_ROW, UNDECODABLE, DataFile, 
 from shortlist.competition.reading.tables import Batch, Table, plain_name
 from shortlist.competition.table_specs import Layout
 
-HEAD = 8 * 2**20  # characters
+HEAD_CHARACTERS = 8 * 2**20
 HEAD_ROWS = 100
-BLOCK = 4 * 2**20  # characters
+BLOCK_CHARACTERS = 4 * 2**20
 COLONS = "::"  # as in MovieLens
 SEPARATORS = [",", "\t", ";", "|", COLONS]
 
@@ -37,14 +37,17 @@ class TextTable(Table):
     def __init__(self, file: DataFile, layout: Layout, expected: Sequence[str]) -> None:
         """`expected` holds names that help to tell the header from titles above it."""
         self.file, self.name = file, str(file)
-        head = next(file.text_blocks(HEAD), "")
+        head = next(file.text_blocks(HEAD_CHARACTERS), "")
         if not head.strip():
             raise InputError(f"{file}: is empty.")
         if "\0" in head[:2]:  # as in UTF-16 without its mark
             raise file.undecodable(1)
         names = set(map(plain_name, layout.columns or expected))
         marks = [layout.separator] if layout.separator else SEPARATORS
-        rows = {mark: list(islice(_split(head[: HEAD // 16], mark), HEAD_ROWS)) for mark in marks}
+        rows = {
+            mark: list(islice(_split(head[: HEAD_CHARACTERS // 16], mark), HEAD_ROWS))
+            for mark in marks
+        }
         self.separator = max(rows, key=lambda mark: _fit(rows[mark], names))
         self._require_decoded(head, 1)
         self.quoted = _uses_quotes(head, self.separator)
@@ -56,7 +59,9 @@ class TextTable(Table):
 
     def batches(self, positions: list[int]) -> Iterator[Batch]:
         row, rest = 1, ""
-        for block in chain(self.file.text_blocks(BLOCK), ["\n"]):  # the last row may lack its end
+        for block in chain(
+            self.file.text_blocks(BLOCK_CHARACTERS), ["\n"]
+        ):  # the last row may lack its end
             self._require_decoded(text := rest + block, row)
             rest = self._unfinished_row(text)
             if text := text.removesuffix(rest):
@@ -160,6 +165,6 @@ def _uses_quotes(head: str, separator: str) -> bool:
     try:
         rows = sum(1 for _ in csv.reader(lines, delimiter=separator, strict=True))
     except csv.Error as error:  # The head may end inside a cell of several lines.
-        return len(head) >= HEAD and "end of data" in str(error) and not all_as_wide
+        return len(head) >= HEAD_CHARACTERS and "end of data" in str(error) and not all_as_wide
     # Two stray marks can pass for a quoted cell that swallows the complete rows between them.
     return rows == len(lines) or not all_as_wide

@@ -14,7 +14,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.ids import require_ids
 from shortlist.competition.reading.numbers import parse_numbers
-from shortlist.competition.reading.typed import TEXT, as_dictionary
+from shortlist.competition.reading.typed import ARROW_TEXT, as_dictionary
 from shortlist.competition.text import fullmatch
 
 log = logging.getLogger("shortlist")
@@ -124,7 +124,7 @@ class Table(ABC):
     def sheets(self, names: Sequence[str], numbers: Collection[str] = ()) -> Iterator[Sheet]:
         """What `read` gives, a batch at a time. The first has no rows."""
         positions = list(map(self._required_position, names))
-        yield self._sheet(np.arange(0), dict.fromkeys(names, pa.array([], TEXT)), numbers)
+        yield self._sheet(np.arange(0), dict.fromkeys(names, pa.array([], ARROW_TEXT)), numbers)
         for rows, arrays in self.batches(positions):
             yield self._sheet(rows, dict(zip(names, arrays, strict=True)), numbers)
 

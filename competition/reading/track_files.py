@@ -6,7 +6,7 @@ from shortlist.competition.competition import Track
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.folder import Sources
-from shortlist.competition.reading.forms.baskets import Baskets
+from shortlist.competition.reading.forms.baskets import ComingBaskets
 from shortlist.competition.reading.forms.long_lists import ordering_column, relevant, wide_form
 from shortlist.competition.reading.ids import KnownIds, among
 from shortlist.competition.reading.list_files import (
@@ -24,14 +24,14 @@ LISTS = "prediction"  # the usual name of a submission's second column
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampleSubmission:
     header: tuple[str, str]
     rows: Column  # (rows,) their ids
     users: Column  # (rows,) the user behind each
-    baskets: Baskets | None = None
+    baskets: ComingBaskets | None = None
 
 
-def read_sample(sources: Sources, spec: Spec, track: TrackSpec) -> Sample:
+def read_sample(sources: Sources, spec: Spec, track: TrackSpec) -> SampleSubmission:
     """Its lists are placeholders, and are not read. It may be one column of users."""
     table = sources.table(track.users, track, track.header or [spec.events.user])
     only_users = len(names := named_columns(table)) == 1
@@ -42,18 +42,23 @@ def read_sample(sources: Sources, spec: Spec, track: TrackSpec) -> Sample:
     if only_users or list(map(plain_name, header)) == list(map(plain_name, track.header or ())):
         header = track.header or header
     if track.rows == "baskets":
-        baskets = Baskets.read(sources, spec.events, rows)
-        return Sample(header, rows, baskets.owners, baskets)
+        baskets = ComingBaskets.read(sources, spec.events, rows)
+        return SampleSubmission(header, rows, baskets.owners, baskets)
     if track.targets:
         users, kinds = split_row_ids(rows.values, track.targets)
         endings = ", ".join(f"_{kind}" for kind in track.targets)
         rows.refuse(kinds < 0, f"ends in none of the track's targets: {endings}.")
-        return Sample(header, rows, rows.with_values(users))
-    return Sample(header, rows, rows)
+        return SampleSubmission(header, rows, rows.with_values(users))
+    return SampleSubmission(header, rows, rows)
 
 
 def read_track(
-    sources: Sources, spec: Spec, name: str, sample: Sample, users: KnownIds, listed: KnownIds
+    sources: Sources,
+    spec: Spec,
+    name: str,
+    sample: SampleSubmission,
+    users: KnownIds,
+    listed: KnownIds,
 ) -> tuple[Track, ListFile | None]:
     """The track, and the truth in its validation file. `listed` are its items or groups."""
     keys = spec.tracks[name]

@@ -11,14 +11,14 @@ import pyarrow.compute as pc
 
 from shortlist.competition.reading.columns import LIST_MARK
 
-TEXT = pa.large_string()
+ARROW_TEXT = pa.large_string()
 
 
 def from_pandas(series: pd.Series) -> pa.Array:
     try:
         array = pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # a column of mixed types
-        array = pa.array(series.map(cell_text, na_action="ignore"), TEXT, from_pandas=True)
+        array = pa.array(series.map(cell_text, na_action="ignore"), ARROW_TEXT, from_pandas=True)
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
@@ -53,14 +53,16 @@ def as_text(array: pa.Array) -> pa.LargeStringArray:
             raise pa.ArrowTypeError("its lists hold more than ids")
         offsets = np.append(0, np.cumsum(array.value_lengths().fill_null(0)))
         lists = pa.LargeListArray.from_arrays(offsets, as_text(array.flatten()))
-        mark = pa.scalar(LIST_MARK, TEXT)
-        joined = pc.binary_join_element_wise(pa.scalar("", TEXT), pc.binary_join(lists, mark), mark)
+        mark = pa.scalar(LIST_MARK, ARROW_TEXT)
+        joined = pc.binary_join_element_wise(
+            pa.scalar("", ARROW_TEXT), pc.binary_join(lists, mark), mark
+        )
         return pc.if_else(pc.equal(joined, mark), "", joined)
     if kind == pa.binary(16):
-        array = pa.array([cell and str(UUID(bytes=cell)) for cell in array.to_pylist()], TEXT)
+        array = pa.array([cell and str(UUID(bytes=cell)) for cell in array.to_pylist()], ARROW_TEXT)
     if pa.types.is_floating(kind):
         return _floats_as_text(array.to_numpy(zero_copy_only=False))
-    return array.cast(TEXT).fill_null("")
+    return array.cast(ARROW_TEXT).fill_null("")
 
 
 def _floats_as_text(floats: np.ndarray) -> pa.LargeStringArray:
@@ -68,7 +70,7 @@ def _floats_as_text(floats: np.ndarray) -> pa.LargeStringArray:
     codes, distinct = pd.factorize(floats.view(f"i{floats.itemsize}"))
     distinct = distinct.view(floats.dtype)
     widened = distinct.astype(np.promote_types(floats.dtype, np.float32))
-    text = pa.array(widened, from_pandas=True).cast(TEXT).fill_null("")
+    text = pa.array(widened, from_pandas=True).cast(ARROW_TEXT).fill_null("")
     whole = np.floor(distinct) == distinct
-    digits = pa.array(map(cell_text, distinct[whole]), TEXT)
+    digits = pa.array(map(cell_text, distinct[whole]), ARROW_TEXT)
     return pc.replace_with_mask(text, whole, digits).take(codes)

@@ -10,7 +10,7 @@ from pyarrow import csv
 
 from shortlist.competition.errors import InputError
 
-Columns: TypeAlias = Mapping[str, Any] | pd.DataFrame  # arrays of one length, by name
+Arrays: TypeAlias = Mapping[str, Any] | pd.DataFrame  # arrays of one length, by name
 
 
 def require_at_least(least: int, **counts: int) -> None:
@@ -30,14 +30,14 @@ def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
         table.to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")
 
 
-def write_blocks(path: Path, blocks: Iterable[Columns]) -> None:
+def write_blocks(path: Path, blocks: Iterable[Arrays]) -> None:
     """Write a CSV file that is too large to hold, whose cells need no quotes."""
     path.unlink(missing_ok=True)
     for block in blocks:
         append_block(path, block)
 
 
-def append_block(path: Path, block: Columns) -> None:
+def append_block(path: Path, block: Arrays) -> None:
     """Add rows to a CSV file, after a header if the file is new."""
     with path.open("ab") as file:
         if file.tell() == 0:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from shortlist.competition.arrays import Ints
 from shortlist.competition.simulated.files import append_block, require_at_least, write_tables
-from shortlist.competition.simulated.visits import Habits, Runs, Store, share_out
+from shortlist.competition.simulated.visits import Assortment, Browsing, Runs, share_out
 
 # As in Instacart's files.
 AISLES, DEPARTMENTS = 134, 21
@@ -20,7 +20,7 @@ LINES_PER_ORDER = 10
 LONGEST_GAP = 30  # days
 
 STAPLES = 256
-HABITS = Habits(move_on=0.5, jump=0.5, go_back=0)  # of the visit that picks a user's staples
+HABITS = Browsing(move_on=0.5, jump=0.5, go_back=0)  # of the visit that picks a user's staples
 FALL_OFF = 0.3  # an order's n-th line is about the (n + FALL_OFF × n²)-th staple
 ORDERS_PER_DROPPED_STAPLE = 4
 BLOCK_USERS = 5_000
@@ -37,7 +37,7 @@ def write_instacart(
     require_at_least(test_orders, users=users)
     require_at_least(users * FEWEST_ORDERS * LINES_PER_ORDER, lines=lines)
     rng = np.random.default_rng(seed)
-    store = Store(rng, items, skew=1)
+    store = Assortment(rng, items, skew=1)
     orders = _draw_orders(rng, users, lines // LINES_PER_ORDER, test_orders)
     test_ids = orders.loc[orders["eval_set"] == "test", "order_id"].sort_values()
     sample = pd.DataFrame({"order_id": test_ids, "products": "1 2"})
@@ -78,7 +78,7 @@ def _draw_orders(rng: np.random.Generator, users: int, count: int, tested: int) 
     )
 
 
-def _draw_lines(rng: np.random.Generator, store: Store, orders: pd.DataFrame) -> pd.DataFrame:
+def _draw_lines(rng: np.random.Generator, store: Assortment, orders: pd.DataFrame) -> pd.DataFrame:
     """The lines of some users' orders, which are in order of user and number."""
     user, users = pd.factorize(orders["user_id"])
     staples = store.browse(rng, Runs(np.full(len(users), STAPLES)), HABITS).reshape(-1, STAPLES)
@@ -110,7 +110,7 @@ def _rising_ranks(rng: np.random.Generator, by_order: Runs) -> Ints:
     return by_order.place + (FALL_OFF * distance**2).astype(int)
 
 
-def _catalogue_tables(store: Store) -> dict[str, pd.DataFrame]:
+def _catalogue_tables(store: Assortment) -> dict[str, pd.DataFrame]:
     def numbered(id_column: str, name_column: str, count: int) -> pd.DataFrame:
         ids = pd.RangeIndex(1, count + 1)
         noun = id_column.removesuffix("_id")

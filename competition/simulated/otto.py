@@ -12,9 +12,9 @@ from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.simulated.files import require_at_least, write_blocks
 from shortlist.competition.simulated.visits import (
     TRAIN_SESSIONS_PER_TEST,
-    Habits,
+    Assortment,
+    Browsing,
     Runs,
-    Store,
     cut_at_random,
     draw_visits,
 )
@@ -22,7 +22,7 @@ from shortlist.competition.simulated.visits import (
 KINDS = ["clicks", "carts", "orders"]
 CLICK, CART, ORDER = range(3)
 KIND_SHARES = 0.89, 0.083, 0.027  # near OTTO's own
-HABITS = Habits(move_on=0.15, jump=0.2, go_back=0.25)
+HABITS = Browsing(move_on=0.15, jump=0.2, go_back=0.25)
 SHORTEST_SESSION = 2
 
 # In Unix milliseconds: four weeks of train sessions, then one of test sessions.
@@ -33,16 +33,16 @@ MEDIAN_PAUSE = 60_000
 
 
 @dataclass(frozen=True)
-class Sessions:
+class DrawnSessions:
     ids: Ints  # (sessions,)
     runs: Runs
     item: Ints  # (events,)
     time: Ints  # (events,)
     kind: Ints  # (events,) positions in KINDS
 
-    def openings(self, rng: np.random.Generator) -> "Sessions":
+    def openings(self, rng: np.random.Generator) -> "DrawnSessions":
         runs, kept = cut_at_random(rng, self.runs)
-        return Sessions(self.ids, runs, self.item[kept], self.time[kept], self.kind[kept])
+        return DrawnSessions(self.ids, runs, self.item[kept], self.time[kept], self.kind[kept])
 
 
 def write_otto(folder: Path, *, sessions: int, items: int, events: int, seed: int = 0) -> None:
@@ -51,7 +51,7 @@ def write_otto(folder: Path, *, sessions: int, items: int, events: int, seed: in
     require_at_least(TRAIN_SESSIONS_PER_TEST, sessions=sessions)
     require_at_least(SHORTEST_SESSION * sessions, events=events)
     rng = np.random.default_rng(seed)
-    store = Store(rng, items, skew=1)
+    store = Assortment(rng, items, skew=1)
     train_ids = range(sessions)
     test_ids = range(sessions, sessions + sessions // TRAIN_SESSIONS_PER_TEST)
 
@@ -71,8 +71,8 @@ def write_otto(folder: Path, *, sessions: int, items: int, events: int, seed: in
 
 
 def _draw_sessions(
-    rng: np.random.Generator, store: Store, ids: range, events: int, span: tuple[int, int]
-) -> Iterator[Sessions]:
+    rng: np.random.Generator, store: Assortment, ids: range, events: int, span: tuple[int, int]
+) -> Iterator[DrawnSessions]:
     """They start at even intervals, and none runs past the span's end."""
     start, end = span
     for first, runs in draw_visits(rng, len(ids), events, SHORTEST_SESSION):
@@ -86,7 +86,7 @@ def _draw_sessions(
         opened = start + (end - start) * numbers // len(ids)
         elapsed = runs.running_total(np.ceil(rng.lognormal(np.log(MEDIAN_PAUSE), 2, count)))
         time = np.minimum(opened[runs.owner] + elapsed.astype(np.int64), end - 1)
-        yield Sessions(ids.start + numbers, runs, item, time, kind)
+        yield DrawnSessions(ids.start + numbers, runs, item, time, kind)
 
 
 def _latest(marked: Bools) -> Ints:
@@ -94,7 +94,7 @@ def _latest(marked: Bools) -> Ints:
     return np.maximum.accumulate(np.where(marked, np.arange(len(marked)), 0))
 
 
-def _json_lines(sessions: Sessions) -> pa.Buffer:
+def _json_lines(sessions: DrawnSessions) -> pa.Buffer:
     kinds = pa.array(KINDS).take(sessions.kind)
     events = _joined('{"aid":', sessions.item, ',"ts":', sessions.time, ',"type":"', kinds, '"}')
     lists = pa.ListArray.from_arrays(np.append(0, np.cumsum(sessions.runs.lengths)), events)

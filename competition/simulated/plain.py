@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.simulated.files import (
-    Columns,
+    Arrays,
     require_at_least,
     write_blocks,
     write_tables,
 )
 from shortlist.competition.simulated.visits import (
     TRAIN_SESSIONS_PER_TEST,
-    Habits,
-    Store,
+    Assortment,
+    Browsing,
     cut_at_random,
     draw_visits,
 )
@@ -27,9 +27,9 @@ FEWEST_EVENTS = 1_000
 SHORTEST_HISTORY = 3
 FIRST_DAY, DAYS = np.datetime64("2024-01-01"), 56
 
-WANDERING = Habits(move_on=0.2, jump=0.1, go_back=0)
-RETURNING = Habits(move_on=0.2, jump=0.1, go_back=0.2)
-LOYAL = Habits(move_on=0, jump=0.03, go_back=0)
+WANDERING = Browsing(move_on=0.2, jump=0.1, go_back=0)
+RETURNING = Browsing(move_on=0.2, jump=0.1, go_back=0.2)
+LOYAL = Browsing(move_on=0, jump=0.03, go_back=0)
 
 COMPETITION_FILE = """\
 name = "synthetic"
@@ -49,8 +49,8 @@ users = "sample_submission.csv"
 @dataclass(frozen=True)
 class Shoppers:
     rng: np.random.Generator
-    store: Store
-    habits: Habits
+    store: Assortment
+    habits: Browsing
 
     def log(self, users: range, events: int, *, cut: bool = False) -> Iterator[pd.DataFrame]:
         """Blocks of `user`, `position` and `item`. With `cut`, each user's events end early."""
@@ -71,13 +71,13 @@ def write_flat(folder: Path, *, users: int, items: int, events: int, seed: int =
     require_at_least(SHORTEST_HISTORY * users, events=events)
     rng = np.random.default_rng(seed)
 
-    def dated(block: pd.DataFrame) -> Columns:
+    def dated(block: pd.DataFrame) -> Arrays:
         dates = FIRST_DAY + rng.integers(DAYS, size=len(block))
         return {"user": block["user"], "item": block["item"], "date": dates}
 
     holdout = 'time = "date"\n\n[windows]\ndays = 7'
     _write_rules(folder, range(users), holdout, "k = 12\nrepeats = false")
-    log = Shoppers(rng, Store(rng, items, skew=0), LOYAL).log(range(users), events)
+    log = Shoppers(rng, Assortment(rng, items, skew=0), LOYAL).log(range(users), events)
     write_blocks(folder / "events.csv", map(dated, log))
 
 
@@ -112,11 +112,11 @@ def write_sessions(folder: Path, *, events: int, seed: int = 0) -> None:
     write_blocks(folder / "test_events.csv", openings)
 
 
-def _sized_for(events: int, habits: Habits, seed: int) -> tuple[Shoppers, range]:
+def _sized_for(events: int, habits: Browsing, seed: int) -> tuple[Shoppers, range]:
     """Both the catalogue and the number of users grow in step with the events."""
     require_at_least(FEWEST_EVENTS, events=events)
     rng = np.random.default_rng(seed)
-    store = Store(rng, events // EVENTS_PER_ITEM, skew=1)
+    store = Assortment(rng, events // EVENTS_PER_ITEM, skew=1)
     return Shoppers(rng, store, habits), range(events // EVENTS_PER_USER)
 
 

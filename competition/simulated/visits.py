@@ -22,7 +22,7 @@ MAX_ACTIVITY = 45  # times the median, which keeps OTTO's longest sessions near 
 
 
 @dataclass(frozen=True)
-class Habits:
+class Browsing:
     """The chances of what a visitor does at each step. Otherwise they stay in the aisle."""
 
     move_on: float
@@ -53,7 +53,7 @@ class Runs:
         return before - before[np.arange(len(values)) - self.place]
 
 
-class Store:
+class Assortment:
     """Items numbered from 0 at random. With a `skew` of 0 all sell equally, and at 1 few do."""
 
     def __init__(self, rng: np.random.Generator, items: int, skew: float) -> None:
@@ -68,7 +68,7 @@ class Store:
         """(items,)"""
         return np.argsort(self._shelved) // AISLE_ITEMS
 
-    def browse(self, rng: np.random.Generator, visits: Runs, habits: Habits) -> Ints:
+    def browse(self, rng: np.random.Generator, visits: Runs, habits: Browsing) -> Ints:
         """(entries,) the item of each event."""
         count = len(visits.place)
         enters = (visits.place == 0) | (rng.random(count) < habits.jump)

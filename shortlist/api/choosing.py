@@ -33,7 +33,7 @@ from shortlist.runs.record import leak_warning
 from shortlist.submissions.read import read_lists
 
 # A run or its id, a file of predictions, an `Outside`, or a table.
-Member: TypeAlias = Any
+Predictions: TypeAlias = Any
 
 DIFFERENCE = ["users", "a", "b", "difference", "low", "high", "verdict"]
 
@@ -41,8 +41,8 @@ logger = logging.getLogger("shortlist")
 
 
 def compare(
-    a: Member | Sequence[Member],
-    b: Member | Sequence[Member],
+    a: Predictions | Sequence[Predictions],
+    b: Predictions | Sequence[Predictions],
     *,
     track: str | None = None,
     metric: str | None = None,
@@ -81,7 +81,7 @@ def compare(
 
 
 def blend(
-    members: Sequence[Member],
+    members: Sequence[Predictions],
     weights: Sequence[float] | None = None,
     *,
     track: str | None = None,
@@ -166,14 +166,14 @@ def _as_run(run: Run | File) -> Run:
     return run if isinstance(run, Run) else open_run(run)
 
 
-def _folder(members: Sequence[Member], out: File | None) -> Path:
+def _folder(members: Sequence[Predictions], out: File | None) -> Path:
     """Unless it is given, that of the first run."""
     return Path(out or next((one.out for one in members if isinstance(one, Run)), "out"))
 
 
 @contextmanager
 def _entries(
-    members: Sequence[Member],
+    members: Sequence[Predictions],
     split: Split,
     competition: Competition | None,
     track: str | None,

@@ -63,7 +63,7 @@ class Outside:
         return f"<Outside {self.name!r}: {' and '.join(splits)} predictions>"
 
 
-class Files(logging.Filter):
+class TemporaryTables(logging.Filter):
     """Tables in memory as temporary files, which messages call by the tables' names."""
 
     def __init__(self, folder: Path, competition: Competition, track: str | None) -> None:
@@ -99,9 +99,9 @@ class Files(logging.Filter):
 
 
 @contextmanager
-def as_files(competition: Competition, track: str | None) -> Iterator[Files]:
+def as_files(competition: Competition, track: str | None) -> Iterator[TemporaryTables]:
     with TemporaryDirectory() as folder:
-        logger.addFilter(files := Files(Path(folder), competition, track))
+        logger.addFilter(files := TemporaryTables(Path(folder), competition, track))
         try:
             yield files
         except InputError as error:

@@ -28,7 +28,7 @@ from shortlist.pipeline.recipe import Recipe
 from shortlist.settings import OwnCode, Settings, parse_settings
 
 # One of them, several, or a mapping that gives each a name.
-Parts: TypeAlias = Any
+Components: TypeAlias = Any
 SettingsSource: TypeAlias = Mapping[str, Any] | File | None
 
 # A run's scores, weights and settings go by the names of its generators and rankers.
@@ -40,19 +40,21 @@ def recipe_from(
     *,
     effort: Effort,
     settings: SettingsSource,
-    generators: Parts,
-    features: Parts,
-    rankers: Parts = (),
+    generators: Components,
+    features: Components,
+    rankers: Components = (),
     seed: int,
     model: str | None = None,
 ) -> Recipe:
     if not isinstance(model, str | None):
         raise InputError("`model` is a name. Give your own in `generators`, and its name here.")
     values, models = _settings(settings), set(MODEL_NAMES)
-    own_generators = [_generator(*part, models, competition) for part in _named(generators)]
+    own_generators = [
+        _generator(*component, models, competition) for component in _named(generators)
+    ]
     families = set(FAMILIES)
-    own_features = [_feature(*part, families, competition) for part in _named(features)]
-    chosen = [_ranker(*part, models) for part in _named(rankers)]
+    own_features = [_feature(*component, families, competition) for component in _named(features)]
+    chosen = [_ranker(*component, models) for component in _named(rankers)]
     if chosen:
         if "rankers" in values:
             raise InputError("`rankers` is both an argument and a setting. Keep the argument.")
@@ -69,64 +71,68 @@ def _settings(settings: SettingsSource) -> dict[str, Any]:
     return dict(settings or {})
 
 
-def _named(parts: Parts) -> Iterator[tuple[Any, str | None]]:
+def _named(components: Components) -> Iterator[tuple[Any, str | None]]:
     """Each with the name that its owner gave it, if any."""
-    if isinstance(parts, Mapping):
-        yield from ((part, str(name)) for name, part in parts.items())
-    elif isinstance(parts, Iterable) and not (isinstance(parts, str) or hasattr(parts, "shape")):
-        single = is_estimator(parts)  # an ensemble of trees can be iterated over
-        yield from ((part, None) for part in ([parts] if single else parts))
-    elif parts is not None:
-        yield parts, None
+    if isinstance(components, Mapping):
+        yield from ((component, str(name)) for name, component in components.items())
+    elif isinstance(components, Iterable) and not (
+        isinstance(components, str) or hasattr(components, "shape")
+    ):
+        single = is_estimator(components)  # an ensemble of trees can be iterated over
+        yield from ((component, None) for component in ([components] if single else components))
+    elif components is not None:
+        yield components, None
 
 
-def _generator(part: Any, name: str | None, taken: set[str], data: Competition) -> type[Generator]:
-    if not _is_function(part):
-        return _class(part, Generator, name, taken)
-    name = name or _function_name(part, "generator")
+def _generator(
+    component: Any, name: str | None, taken: set[str], data: Competition
+) -> type[Generator]:
+    if not _is_function(component):
+        return _class(component, Generator, name, taken)
+    name = name or _function_name(component, "generator")
     # `model=` and the settings refer to it by name, so that is never changed behind their back.
     name = _claim(name if name in MODEL_NAMES else _unused(name, taken), taken)
-    return subclass_for(FunctionGenerator, name, part, data.naming)
+    return subclass_for(FunctionGenerator, name, component, data.naming)
 
 
-def _feature(part: Any, name: str | None, taken: set[str], data: Competition) -> type[Feature]:
-    if not _is_function(part):
-        return _class(part, Feature, name, taken)
+def _feature(component: Any, name: str | None, taken: set[str], data: Competition) -> type[Feature]:
+    if not _is_function(component):
+        return _class(component, Feature, name, taken)
     if name is None:
-        name = _function_name(part, "feature")
+        name = _function_name(component, "feature")
         name = _unused(f"my_{name}" if name in MODEL_NAMES | {*FAMILIES} else name, taken)
-    return subclass_for(FunctionFeature, _claim(name, taken), part, data.naming)
+    return subclass_for(FunctionFeature, _claim(name, taken), component, data.naming)
 
 
-def _ranker(part: Any, name: str | None, taken: set[str]) -> type[Ranker] | str:
-    if isinstance(part, str):
-        return part
-    if is_estimator(part) and not isinstance(part, Ranker):
-        name = _claim(name or _unused(estimator_name(part), taken), taken)
-        return type(name, (Estimator,), {"name": name, "template": part})
-    if not (isinstance(part, type) and issubclass(part, Ranker)):
+def _ranker(component: Any, name: str | None, taken: set[str]) -> type[Ranker] | str:
+    if isinstance(component, str):
+        return component
+    if is_estimator(component) and not isinstance(component, Ranker):
+        name = _claim(name or _unused(estimator_name(component), taken), taken)
+        return type(name, (Estimator,), {"name": name, "template": component})
+    if not (isinstance(component, type) and issubclass(component, Ranker)):
         raise InputError(
-            f"{part!r:.80} is no ranker. Give a name such as 'catboost', a model with `fit` and "
+            f"{component!r:.80} is no ranker. Give a name such as 'catboost', a model with `fit` and "
             "`predict` such as LGBMRanker(), or a subclass of Ranker."
         )
-    return _class(part, Ranker, name, taken)
+    return _class(component, Ranker, name, taken)
 
 
-def _is_function(part: Any) -> bool:
-    if is_frame(part) or hasattr(part, "to_frame"):
+def _is_function(component: Any) -> bool:
+    if is_frame(component) or hasattr(component, "to_frame"):
         raise InputError(
             "a table can't be a feature or a generator, as each fold needs its own, so give a "
             f"function. {ONLY_BLEND}"
         )
-    if isinstance(part, str):
+    if isinstance(component, str):
         raise InputError(
-            f"{part!r} is a name. Built-in ones go in `settings`, under `features` or `sources`."
+            f"{component!r} is a name. Built-in ones go in `settings`, under `features` or `sources`."
         )
-    return callable(part) and not isinstance(part, type)
+    return callable(component) and not isinstance(component, type)
 
 
-def _class(part: Any, base: type, name: str | None, taken: set[str]) -> Any:
-    kind = require_subclass(part, base, *([] if name else ["name"]))
+def _class(component: Any, base: type, name: str | None, taken: set[str]) -> Any:
+    kind = require_subclass(component, base, *([] if name else ["name"]))
     if name:
         kind = type(kind.__name__, (kind,), {"name": name, "__doc__": kind.__doc__})
     _claim(kind.name, taken)

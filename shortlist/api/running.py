@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from shortlist.api.data import Competition, File, require_competition
-from shortlist.api.recipes import Parts, SettingsSource, recipe_from
+from shortlist.api.recipes import Components, SettingsSource, recipe_from
 from shortlist.api.results import Run
 from shortlist.commands.recipe_arguments import cluster_for
 from shortlist.efforts import Effort
@@ -22,9 +22,9 @@ def run(
     effort: Effort = "default",
     model: str | None = None,
     settings: SettingsSource = None,
-    generators: Parts = (),
-    features: Parts = (),
-    rankers: Parts = (),
+    generators: Components = (),
+    features: Components = (),
+    rankers: Components = (),
     seed: int = 0,
     validate_only: bool = False,
     note: str = "",
@@ -71,9 +71,9 @@ def backtest(
     effort: Effort = "default",
     model: str | None = None,
     settings: SettingsSource = None,
-    generators: Parts = (),
-    features: Parts = (),
-    rankers: Parts = (),
+    generators: Components = (),
+    features: Components = (),
+    rankers: Components = (),
     seed: int = 0,
     note: str = "",
     workers: int | None = None,

@@ -12,7 +12,7 @@ from pyarrow import parquet
 
 from shortlist.api.data import Competition, File, require_competition
 from shortlist.api.display import Shown
-from shortlist.api.recipes import Parts, SettingsSource, recipe_from
+from shortlist.api.recipes import Components, SettingsSource, recipe_from
 from shortlist.cache import Cache
 from shortlist.competition.atomic import atomic
 from shortlist.competition.competition import Track
@@ -23,7 +23,7 @@ from shortlist.pipeline.audit import audit
 from shortlist.pipeline.backtest import DEFAULT_FOLDS, MAX_FOLDS
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.stored import StoredStages
-from shortlist.pipeline.table import Block, FoldTable
+from shortlist.pipeline.table import FoldTable, TableRows
 from shortlist.runs.record import leak_warning
 
 FOLD, GROUP, LABEL = "fold", "group", "label"
@@ -126,7 +126,7 @@ class TrainingTable(Shown):
         naming = self._data.naming
         return [naming.row_column(self._track), naming.user, naming.item]
 
-    def _frame(self, block: Block, fold: int | None) -> pd.DataFrame:
+    def _frame(self, block: TableRows, fold: int | None) -> pd.DataFrame:
         table, naming, track = self._tables[fold], self._data.naming, self._track
         before = [*self._tables.values()][: [*self._tables].index(fold)]
         used, row = np.unique(block.row, return_inverse=True)
@@ -168,8 +168,8 @@ def training_table(
     out: File = "out",
     effort: Effort = "default",
     settings: SettingsSource = None,
-    generators: Parts = (),
-    features: Parts = (),
+    generators: Components = (),
+    features: Components = (),
     seed: int = 0,
 ) -> TrainingTable:
     """The candidates of the latest `folds` and of the test, with their features and labels.

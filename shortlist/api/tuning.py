@@ -10,7 +10,7 @@ import pandas as pd
 
 from shortlist.api.data import Competition, File, require_competition
 from shortlist.api.display import Shown
-from shortlist.api.recipes import Parts, SettingsSource, recipe_from
+from shortlist.api.recipes import Components, SettingsSource, recipe_from
 from shortlist.competition.errors import InputError
 from shortlist.competition.extras import require_extra
 from shortlist.competition.options import read_toml
@@ -52,9 +52,9 @@ def tune(
     out: File = "out",
     effort: Effort = "default",
     settings: SettingsSource = None,
-    generators: Parts = (),
-    features: Parts = (),
-    rankers: Parts = (),
+    generators: Components = (),
+    features: Components = (),
+    rankers: Components = (),
     seed: int = 0,
 ) -> Tuned:
     """Search a model's settings, or those in `space`, on the folds before the validation fold.

@@ -9,9 +9,9 @@ from shortlist.drafting.fields import MOST, Field
 from shortlist.drafting.hints import Hint
 from shortlist.drafting.survey import SurveyedTable
 
-Side: TypeAlias = Literal["users", "items"]
-HINTS: dict[Side, Hint] = {"users": Hint.USER, "items": Hint.ITEM}
-OTHER_SIDE: dict[Side, Side] = {"users": "items", "items": "users"}
+EntityKind: TypeAlias = Literal["users", "items"]
+HINTS: dict[EntityKind, Hint] = {"users": Hint.USER, "items": Hint.ITEM}
+OTHER_SIDE: dict[EntityKind, EntityKind] = {"users": "items", "items": "users"}
 
 # A table describes a side if it has this share of the side's ids, or the side has this of its.
 SHARED_IDS = 0.5
@@ -26,7 +26,7 @@ class Match:
 
     table: SurveyedTable
     ids: Field
-    side: Side
+    side: EntityKind
     points: float
     reason: str
 
@@ -43,7 +43,9 @@ class Match:
         return len(others) == 2 and unnamed and others[0].is_whole and others[1].numbers is not None
 
 
-def guess_attributes(tables: list[SurveyedTable], ids: dict[Side, Field]) -> dict[str, Section]:
+def guess_attributes(
+    tables: list[SurveyedTable], ids: dict[EntityKind, Field]
+) -> dict[str, Section]:
     """A section for each table that is of use, by its file. `ids` are the log's two columns."""
     matches = [match for table in tables if (match := _best_match(table, ids))]
     sections: dict[str, Section] = {}
@@ -54,7 +56,7 @@ def guess_attributes(tables: list[SurveyedTable], ids: dict[Side, Field]) -> dic
     return sections
 
 
-def _best_match(table: SurveyedTable, ids: dict[Side, Field]) -> Match | None:
+def _best_match(table: SurveyedTable, ids: dict[EntityKind, Field]) -> Match | None:
     options = [
         match
         for field in table.fields[:MAX_ID_COLUMN]
@@ -65,7 +67,7 @@ def _best_match(table: SurveyedTable, ids: dict[Side, Field]) -> Match | None:
     return None if best is None or _pairs_users_with_items(best, ids) else best
 
 
-def _pairs_users_with_items(match: Match, ids: dict[Side, Field]) -> bool:
+def _pairs_users_with_items(match: Match, ids: dict[EntityKind, Field]) -> bool:
     """Such a table is another log or holds answers, and as features it would leak them."""
     table, other = match.table, ids[OTHER_SIDE[match.side]]
     if any(_same_name(table, field, other) for field in table.others(match.ids)):
@@ -82,7 +84,7 @@ def _pairs_users_with_items(match: Match, ids: dict[Side, Field]) -> bool:
     )
 
 
-def _match(table: SurveyedTable, field: Field, side: Side, logged: Field) -> Match | None:
+def _match(table: SurveyedTable, field: Field, side: EntityKind, logged: Field) -> Match | None:
     covered = logged.share_in(field)
     if max(covered, field.share_in(logged)) < SHARED_IDS:
         return None

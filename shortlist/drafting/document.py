@@ -42,7 +42,7 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Draft:
+class Document:
     sections: list[Section]
     left_out: dict[str, str] = field(default_factory=dict)  # for a file or a section, why
     users_csv: bytes | None = None  # a list of target users, where the data has none

@@ -9,9 +9,9 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.reading.files import DataFile
 from shortlist.competition.reading.folder import Folder
 from shortlist.drafting.attributes import guess_attributes
-from shortlist.drafting.document import Draft, Guess, Section
+from shortlist.drafting.document import Document, Guess, Section
 from shortlist.drafting.holdout import guess_holdouts
-from shortlist.drafting.roles import Roles, assign_roles
+from shortlist.drafting.roles import FileRoles, assign_roles
 from shortlist.drafting.survey import survey
 from shortlist.drafting.targets import USUAL_USER_COLUMN, Targets, everyone
 from shortlist.drafting.track import guess_track
@@ -22,7 +22,7 @@ logger = logging.getLogger("shortlist")
 UNUSED = "it seems to add nothing about the log's users or items."
 
 
-def draft_competition(folder: Folder, users_file: Path) -> Draft:
+def draft_competition(folder: Folder, users_file: Path) -> Document:
     """If no file says whom to predict for, the draft comes with a list to save as `users_file`."""
     tables, unreadable = survey(folder)
     if (roles := assign_roles(tables)) is None:
@@ -52,10 +52,10 @@ def draft_competition(folder: Folder, users_file: Path) -> Draft:
     sections, refused = what_loads(proposal, folder)
     unused = {table.file: UNUSED for table in roles.others if table.file not in proposal.attributes}
     left_out = unreadable | roles.left_out | unused | refused
-    return Draft(sections, dict(sorted(left_out.items())), users_csv)
+    return Document(sections, dict(sorted(left_out.items())), users_csv)
 
 
-def _propose(folder: Folder, roles: Roles, targets: Targets) -> Proposal:
+def _propose(folder: Folder, roles: FileRoles, targets: Targets) -> Proposal:
     log, events = roles.log, roles.events
     name = Section("", {"name": Guess(folder.root.resolve().stem or "competition")})
     attributes = guess_attributes(

@@ -20,7 +20,7 @@ KIND_WORDS = r"(?i).*(click|view|cart|buy|purchase|order|transaction|like|fav|pv
 
 
 @dataclass(frozen=True)
-class Events:
+class EventsGuess:
     section: Section
     user: Field
     item: Field
@@ -36,7 +36,7 @@ class Events:
         return self.order.numbers if self.order else None
 
 
-def guess_events(log: LogTable, files: EventFiles) -> Events:
+def guess_events(log: LogTable, files: EventFiles) -> EventsGuess:
     table, user, item = log.table, log.user.field, log.item.field
     keys = {"file": _files(files)}
     for part in [*files.tables, table]:  # only some of them may show the encoding that all share
@@ -81,7 +81,9 @@ def guess_events(log: LogTable, files: EventFiles) -> Events:
         keys["numbers"] = Guess(_names(numbers), "The other columns of numbers.")
     if labels:
         keys["categories"] = Guess(_names(labels), "The other columns with few distinct values.")
-    return Events(Section("[events]", keys).with_named_columns(), user, item, times, order, kind)
+    return EventsGuess(
+        Section("[events]", keys).with_named_columns(), user, item, times, order, kind
+    )
 
 
 def _names(fields: list[Field]) -> list[str]:

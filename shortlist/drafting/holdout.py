@@ -5,7 +5,7 @@ import pandas as pd
 
 from shortlist.competition.arrays import Floats
 from shortlist.drafting.document import Guess, Section
-from shortlist.drafting.events import Events
+from shortlist.drafting.events import EventsGuess
 from shortlist.drafting.log import LogTable, names_baskets
 from shortlist.drafting.survey import SurveyedTable
 from shortlist.drafting.targets import Targets
@@ -18,7 +18,7 @@ ENOUGH_USERS, ENOUGH_SHARE = 1_000, 0.05
 
 
 def guess_holdouts(
-    log: LogTable, events: Events, openings: SurveyedTable | None, targets: Targets
+    log: LogTable, events: EventsGuess, openings: SurveyedTable | None, targets: Targets
 ) -> list[Section]:
     """The likeliest first, then those to fall back on if the data can't be cut that way."""
     if events.position is None:
@@ -41,7 +41,7 @@ def guess_holdouts(
     return [last]
 
 
-def _returning_users(events: Events, times: Floats, days: int) -> int:
+def _returning_users(events: EventsGuess, times: Floats, days: int) -> int:
     """How many come back in the last window, or 0 if they or the windows are too few."""
     if np.ptp(times) + 1 < FEWEST_WINDOWS * days:
         return 0

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from shortlist.drafting.candidates import offered_items
-from shortlist.drafting.events import Events, guess_events
+from shortlist.drafting.events import EventsGuess, guess_events
 from shortlist.drafting.fields import FEW, MOST
 from shortlist.drafting.hints import Hint
 from shortlist.drafting.log import LogTable, find_log, names_baskets
@@ -13,17 +13,17 @@ from shortlist.drafting.targets import Targets, find_targets
 
 
 @dataclass(frozen=True)
-class Roles:
+class FileRoles:
     targets: Targets | None
     log: LogTable
     files: EventFiles
-    events: Events
+    events: EventsGuess
     candidates: SurveyedTable | None
     others: list[SurveyedTable]  # these may describe the users or the items
     left_out: dict[str, str]  # by file, why
 
 
-def assign_roles(tables: list[SurveyedTable]) -> Roles | None:
+def assign_roles(tables: list[SurveyedTable]) -> FileRoles | None:
     """None if there is no log."""
     targets = find_targets(tables)
     roles = _roles_given(targets, _without(tables, targets.files if targets else []))
@@ -38,7 +38,7 @@ def assign_roles(tables: list[SurveyedTable]) -> Roles | None:
     return replace(roles, left_out=roles.left_out | dict.fromkeys(targets.files, doubt))
 
 
-def _roles_given(targets: Targets | None, tables: list[SurveyedTable]) -> Roles | None:
+def _roles_given(targets: Targets | None, tables: list[SurveyedTable]) -> FileRoles | None:
     log, candidates = _log_and_candidates(tables, targets)
     if log is None:
         return None
@@ -50,7 +50,7 @@ def _roles_given(targets: Targets | None, tables: list[SurveyedTable]) -> Roles 
         files = replace(files, parts=[*files.parts, files.openings], openings=None)
         events = guess_events(log, files)
     others = _without(tables, [*log.table.files, *files.names, *files.left_out])
-    return Roles(targets, log, files, events, candidates, others, files.left_out)
+    return FileRoles(targets, log, files, events, candidates, others, files.left_out)
 
 
 def _log_and_candidates(
@@ -65,7 +65,7 @@ def _log_and_candidates(
     return find_log(tables, targets), None
 
 
-def _why_not_targets(targets: Targets, roles: Roles, tables: list[SurveyedTable]) -> str | None:
+def _why_not_targets(targets: Targets, roles: FileRoles, tables: list[SurveyedTable]) -> str | None:
     """Why the file that was taken to list the users doesn't, now that the log is known."""
     asked, user, item = targets.asked.users, roles.events.user, roles.events.item
     if names_baskets(targets, roles.log.table):

@@ -9,7 +9,7 @@ from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.reading.list_cells import split_lists
 from shortlist.competition.splits import REPEAT_SHARE
 from shortlist.drafting.document import Guess, Section
-from shortlist.drafting.events import Events
+from shortlist.drafting.events import EventsGuess
 from shortlist.drafting.log import LogTable, names_baskets
 from shortlist.drafting.survey import SurveyedTable
 from shortlist.drafting.targets import USUAL_USER_COLUMN, Targets, UserLists
@@ -22,7 +22,7 @@ SHORTEST_TELLING_LIST = 3  # a shorter one in a sample only shows the form
 def guess_track(
     targets: Targets,
     log: LogTable,
-    events: Events,
+    events: EventsGuess,
     holdout: Section,
     candidates: SurveyedTable | None,
 ) -> Section:
@@ -67,7 +67,7 @@ def _list_length(sample: UserLists | None) -> Guess:
     return Guess(USUAL_K, "No sample shows the length of a list. This is a usual one.", True)
 
 
-def _repeats(events: Events, position: Floats) -> Guess:
+def _repeats(events: EventsGuess, position: Floats) -> Guess:
     """A second line for an item in one basket is no repeat."""
     rows = np.arange(len(events.user))
     if separator := events.item.list_separator:

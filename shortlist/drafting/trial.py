@@ -8,7 +8,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.reading.assemble import assemble
 from shortlist.competition.reading.folder import Folder
 from shortlist.competition.spec import Spec
-from shortlist.drafting.document import Draft, Section
+from shortlist.drafting.document import Document, Section
 
 logger = logging.getLogger("shortlist")
 
@@ -49,7 +49,7 @@ def what_loads(proposal: Proposal, folder: Folder) -> tuple[list[Section], dict[
 def _problem(sections: list[Section], folder: Folder) -> str | None:
     """Tries the very text that would be saved."""
     try:
-        assemble(Spec.parse(tomllib.loads(Draft(sections).as_toml()), "the draft"), folder)
+        assemble(Spec.parse(tomllib.loads(Document(sections).as_toml()), "the draft"), folder)
     except InputError as error:
         return str(error).replace(f"{folder.root.as_posix()}/", "")
     return None

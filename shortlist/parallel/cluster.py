@@ -18,7 +18,7 @@ from distributed.versions import VersionMismatchWarning
 
 from shortlist.competition.errors import InputError
 from shortlist.parallel import remote
-from shortlist.parallel.workers import Block, Result, cores
+from shortlist.parallel.workers import Result, Work, cores
 from shortlist.provenance import code_fingerprint
 
 LOOPBACK = "127.0.0.1"
@@ -82,7 +82,7 @@ class Cluster:
             client.register_plugin(remote.Sweeper())
         logger.info("worker threads at %s: %d", self.address, threads)
 
-    def map(self, task: Callable[[Block], Result], blocks: Iterable[Block]) -> Iterator[Result]:
+    def map(self, task: Callable[[Work], Result], blocks: Iterable[Work]) -> Iterator[Result]:
         pending: deque[Future[bytes]] = deque()
         with self._explaining_failures(), self._delivered(task) as work:
             for block in blocks:

@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 
 from shortlist.competition.arrays import Ints
 
-Block = TypeVar("Block")
+Work = TypeVar("Work")
 Result = TypeVar("Result")
 
 # Fixed, because negatives are sampled by block, and a result must not depend on the machine.
@@ -28,14 +28,14 @@ def blocks_of(users: Ints) -> list[Ints]:
 
 
 class Workers(Protocol):
-    def map(self, task: Callable[[Block], Result], blocks: Iterable[Block]) -> Iterator[Result]:
+    def map(self, task: Callable[[Work], Result], blocks: Iterable[Work]) -> Iterator[Result]:
         """Results in the order of `blocks`, of which only a few are held at a time."""
 
 
 class Threads:
     """NumPy, SciPy and LightGBM release the interpreter's lock, so threads fill the cores."""
 
-    def map(self, task: Callable[[Block], Result], blocks: Iterable[Block]) -> Iterator[Result]:
+    def map(self, task: Callable[[Work], Result], blocks: Iterable[Work]) -> Iterator[Result]:
         threads = min(cores(), MAX_THREADS)
         pending: deque[Future[Result]] = deque()
         with ThreadPoolExecutor(threads) as executor:
@@ -46,7 +46,7 @@ class Threads:
             while pending:
                 yield pending.popleft().result()
 
-    def all(self, task: Callable[[Block], Result], values: Iterable[Block]) -> list[Result]:
+    def all(self, task: Callable[[Work], Result], values: Iterable[Work]) -> list[Result]:
         """For a few tasks of very different lengths, none of which should wait for another."""
         with ThreadPoolExecutor(min(cores(), MAX_THREADS)) as executor:
             return list(executor.map(task, values))

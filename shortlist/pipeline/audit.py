@@ -52,7 +52,7 @@ logger = logging.getLogger("shortlist")
 
 
 @dataclass(frozen=True)
-class Sample:
+class Probe:
     """The candidates of some rows of a fold or of the test, and the own code's columns for them."""
 
     history: History
@@ -109,19 +109,19 @@ class _Audit:
         now, test = (Pass.of(competition, track, fold) for fold in (0, None))
         first = now if validated else test
         folds = [fold.with_repeats(now.task.repeats) for fold in [now.holdout.fold(0)] if fold]
-        targets = [Sample.of(stages, now, audience, fold) for fold in folds if validated]
-        targets += [Sample.of(stages, test, audience, track)] if submitting else []
+        targets = [Probe.of(stages, now, audience, fold) for fold in folds if validated]
+        targets += [Probe.of(stages, test, audience, track)] if submitting else []
         # What is to be predicted, and the folds that the rankers learn from; the latest first.
         self.targets = [*filter(None, targets)]
         trains = self.targets and not stages.recipe.model
         lessons = learn_from_folds(stages, first, audience) if trains else []
-        self.inner = [*filter(None, (Sample.of(stages, now, audience, x.fold) for x in lessons))]
+        self.inner = [*filter(None, (Probe.of(stages, now, audience, x.fold) for x in lessons))]
 
     def leaks(self) -> set[str]:
         """Their kinds. Whatever doesn't leak, but is unfit for the ranker, is refused."""
-        samples = [*self.targets, *self.inner[:1]]
-        kinds = dict.fromkeys(kind for sample in samples for kind in sample.columns)
-        leaking = {kind for kind in kinds if any(self._leaks(kind, s) for s in samples)}
+        probes = [*self.targets, *self.inner[:1]]
+        kinds = dict.fromkeys(kind for probe in probes for kind in probe.columns)
+        leaking = {kind for kind in kinds if any(self._leaks(kind, probe) for probe in probes)}
         for kind in kinds if self.inner else []:
             if kind not in leaking:
                 self._require_coverage(kind)
@@ -129,19 +129,19 @@ class _Audit:
                 self._require_made_for_each_fold(kind)
         return {kind.name for kind in leaking}
 
-    def _leaks(self, kind: Own, sample: Sample) -> bool:
-        answers = sample.answers
-        if answers is None or kind not in sample.columns:
+    def _leaks(self, kind: Own, probe: Probe) -> bool:
+        answers = probe.answers
+        if answers is None or kind not in probe.columns:
             return False
-        telling = [c for c, values in sample.columns[kind].items() if answers.given_away_by(values)]
-        swapped = self._with_swapped_ids(kind, sample) if telling else {}
+        telling = [c for c, values in probe.columns[kind].items() if answers.given_away_by(values)]
+        swapped = self._with_swapped_ids(kind, probe) if telling else {}
         return any(c not in swapped or not answers.given_away_by(swapped[c]) for c in telling)
 
     def _require_coverage(self, kind: Own) -> None:
         for target in self.targets:
             for column in target.columns.get(kind, {}):
                 wanted = target.covered(kind, column)
-                taught = np.concatenate([sample.covered(kind, column) for sample in self.inner])
+                taught = np.concatenate([probe.covered(kind, column) for probe in self.inner])
                 error = np.sqrt(sum(side.var() / len(side) for side in (wanted, taught)))
                 thin = taught.mean() + 2 * error < LEAST_COVERAGE * wanted.mean()
                 enough = min(len(wanted), len(taught)) >= FEWEST_ROWS
@@ -192,20 +192,20 @@ class _Audit:
             logger.warning("%s. If they come from the events, it leaks. %s", problem, ONLY_BLEND)
             return
 
-    def _knows_ids(self, kind: Own, sample: Sample, column: str) -> bool:
-        swapped = self._with_swapped_ids(kind, sample).get(column, np.nan)
-        return not np.allclose(sample.columns[kind][column], swapped, equal_nan=True)
+    def _knows_ids(self, kind: Own, probe: Probe, column: str) -> bool:
+        swapped = self._with_swapped_ids(kind, probe).get(column, np.nan)
+        return not np.allclose(probe.columns[kind][column], swapped, equal_nan=True)
 
-    def _with_swapped_ids(self, kind: Own, sample: Sample) -> Columns:
+    def _with_swapped_ids(self, kind: Own, probe: Probe) -> Columns:
         """Its columns for the same pairs, from a history in which each user has another's id."""
-        history, rng = sample.history, np.random.default_rng(0)
+        history, rng = probe.history, np.random.default_rng(0)
         order = np.arange(len(history.users))
         for audience in AUDIENCES:
             rows = np.flatnonzero(history.audience(audience)[:-1])  # the last row has no id
             order[rows] = rng.permutation(rows)
         swapped = replace(history, users=replace(history.users, ids=history.users.ids[order]))
         uncached = Stages(self.stages.competition, self.stages.recipe)
-        return _columns(uncached, kind, swapped, sample.pairs)
+        return _columns(uncached, kind, swapped, probe.pairs)
 
 
 def _own_kinds(stages: Stages, history: History, audience: Audience) -> list[Own]:
@@ -233,11 +233,11 @@ def _is_by_pair(values: Floats, pairs: Pairs) -> bool:
     return bool(((values[1:] != values[:-1]) & (pairs.row[1:] == pairs.row[:-1])).any())
 
 
-def _knows_one_fold(kind: Own, column: str, *samples: Sample) -> bool:
+def _knows_one_fold(kind: Own, column: str, *probes: Probe) -> bool:
     """Whether it is far better on one fold than on another, as a model is on what it saw."""
     areas = [
-        sample.answers.auc(sample.columns[kind][column])
-        for sample in samples
-        if sample.answers and sample.answers.true.sum() >= FEWEST_LABELS
+        probe.answers.auc(probe.columns[kind][column])
+        for probe in probes
+        if probe.answers and probe.answers.true.sum() >= FEWEST_LABELS
     ]
     return len(areas) > 1 and np.ptp(areas) > WIDEST_AUC_GAP

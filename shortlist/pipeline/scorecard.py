@@ -11,7 +11,7 @@ from shortlist.competition.competition import Track
 from shortlist.competition.lists import IdLists
 from shortlist.ensembles.target import BASELINE, Target
 from shortlist.pipeline.prediction import Answer
-from shortlist.runs.record import Demand, Recall
+from shortlist.runs.record import Demand, SourceRecall
 
 DEMAND_ITEMS = 40
 
@@ -50,10 +50,12 @@ class Scorecard:
             for model, own in self.worth.items()
         }
 
-    def recall(self) -> dict[str, Recall]:
+    def recall(self) -> dict[str, SourceRecall]:
         rows, purchases = self.truth.shape[0], max(self.truth.nnz, 1)
         return {
-            source: Recall(recall=hits / purchases, hit_rate=lucky / rows, candidates=size / rows)
+            source: SourceRecall(
+                recall=hits / purchases, hit_rate=lucky / rows, candidates=size / rows
+            )
             for source, (hits, lucky, size) in self.coverage.items()
         }
 

@@ -24,7 +24,7 @@ from shortlist.pipeline.stages import Stages
 
 
 @dataclass(frozen=True)
-class Block:
+class TableRows:
     """Some rows' candidates. Those of one row are together, and the rows ascend."""
 
     row: Ints  # (pairs,) positions in the fold's rows
@@ -32,9 +32,9 @@ class Block:
     matrix: Floats  # (pairs, features)
     labels: Floats | None = None  # (pairs,)
 
-    def take(self, pairs: Ints) -> "Block":
+    def take(self, pairs: Ints) -> "TableRows":
         labels = None if self.labels is None else self.labels[pairs]
-        return Block(self.row[pairs], self.item[pairs], self.matrix[pairs], labels)
+        return TableRows(self.row[pairs], self.item[pairs], self.matrix[pairs], labels)
 
 
 class FoldTable:
@@ -52,7 +52,7 @@ class FoldTable:
         lines = [meanings_of(ensemble, self.queries) for ensemble in self._ensembles().values()]
         return {name: line for of_audience in lines for name, line in of_audience.items()}
 
-    def blocks(self, names: list[str], keep_negatives: float = 1.0) -> Iterator[Block]:
+    def blocks(self, names: list[str], keep_negatives: float = 1.0) -> Iterator[TableRows]:
         """With the features `names`, of which any that this fold lacks is NaN."""
         now, labels = self.now, None
         if now.fold is not None and (fold := now.holdout.fold(now.fold)):
@@ -64,7 +64,7 @@ class FoldTable:
             if labels is not None:
                 true = lookup(labels, block.row, block.item)
                 kept = np.flatnonzero((true > 0) | (rng.random(len(true)) < keep_negatives))
-                block = Block(block.row, block.item, block.matrix, true).take(kept)
+                block = TableRows(block.row, block.item, block.matrix, true).take(kept)
             yield block
 
     def _ensembles(self) -> dict[Audience, Ensemble]:
@@ -83,7 +83,7 @@ class FoldTable:
 
 def _described(
     ensembles: Mapping[Audience, Ensemble], names: list[str], work: tuple[Ints, Queries]
-) -> Block:
+) -> TableRows:
     positions, queries = work
     parts = []
     for audience, ensemble in ensembles.items():
@@ -93,4 +93,4 @@ def _described(
             matrix = as_matrix(ensemble.table(candidates), len(pairs), names)
             parts.append((positions[own][pairs.row], pairs.item, matrix))
     row, item, matrix = map(np.concatenate, zip(*parts, strict=True))
-    return Block(row, item, matrix).take(np.argsort(row, kind="stable"))
+    return TableRows(row, item, matrix).take(np.argsort(row, kind="stable"))

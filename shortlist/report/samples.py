@@ -21,7 +21,7 @@ class Excerpt:
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampleUser:
     user: str
     history: Excerpt
     recommended: Excerpt
@@ -30,7 +30,7 @@ class Sample:
 
 def draw_samples(
     competition: Competition, track: Track, predictions: IdLists, truth: IdLists | None, seed: int
-) -> list[Sample]:
+) -> list[SampleUser]:
     """Of validation users, or of test users if there is no `truth`.
 
     Users are drawn blind to their hits, so the samples flatter nothing.
@@ -52,6 +52,6 @@ def draw_samples(
         hits = {id_: listed.index(id_) + 1 for id_ in hidden if id_ in listed}
         history = excerpt(histories[user], None, {})
         samples.append(
-            Sample(row, history, excerpt(listed, groups, hits), excerpt(hidden, groups, hits))
+            SampleUser(row, history, excerpt(listed, groups, hits), excerpt(hidden, groups, hits))
         )
     return samples

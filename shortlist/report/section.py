@@ -14,7 +14,7 @@ from shortlist.competition.metrics.scoring import score_lists
 from shortlist.competition.splits import validation_truth
 from shortlist.ensembles.ensemble import POOL
 from shortlist.report import charts
-from shortlist.report.samples import Sample, draw_samples
+from shortlist.report.samples import SampleUser, draw_samples
 from shortlist.runs.folder import Run
 from shortlist.runs.record import ModelScore, TrackRecord
 from shortlist.runs.standings import Standing
@@ -27,12 +27,12 @@ FEATURES_SHOWN = 12
 
 
 @dataclass
-class Section:
+class TrackSection:
     name: str
     track: TrackRecord
     public_score: float | None
     charts: dict[str, Markup] = field(default_factory=dict)
-    samples: list[Sample] = field(default_factory=list)
+    samples: list[SampleUser] = field(default_factory=list)
 
     @property
     def meanings(self) -> dict[str, str]:
@@ -43,10 +43,10 @@ class Section:
 
 def build_section(
     run: Run, name: str, peers: list[Standing], competition: Competition | None
-) -> Section:
+) -> TrackSection:
     """`peers` are the runs that this one can be compared with."""
     track = run.track(name)
-    section = Section(name, track, public_score(run, name))
+    section = TrackSection(name, track, public_score(run, name))
     section.charts = _record_charts(track) | _history_charts(track, peers, run.id)
     if track.demand:
         ids = [point.item for point in track.demand]
@@ -114,7 +114,9 @@ def _history_charts(track: TrackRecord, peers: list[Standing], chosen: str) -> d
     return drawn
 
 
-def _add_users(section: Section, competition: Competition, predictions: IdLists, seed: int) -> None:
+def _add_users(
+    section: TrackSection, competition: Competition, predictions: IdLists, seed: int
+) -> None:
     """What needs the data as well as the record: scores by segment, and samples."""
     track = competition.track(section.name)
     truth = validation_truth(competition, track) if section.track.score else None

@@ -55,7 +55,7 @@ class Backtest:
         return f"{self.mean:.4f}" + ("" if self.spread is None else f" ± {self.spread:.4f}")
 
 
-class Recall(BaseModel):
+class SourceRecall(BaseModel):
     """How one source's candidates, or the whole pool's, cover the validation purchases."""
 
     recall: float  # the share of purchases proposed
@@ -83,7 +83,7 @@ class TrackRecord(BaseModel):
     validation_users: int = 0
     unserved_users: int = 0  # validation users who got popularity from a model run alone
     scores: dict[str, ModelScore] = Field(default_factory=dict)
-    recall: dict[str, Recall] = Field(default_factory=dict)  # by source, and "pool" for all
+    recall: dict[str, SourceRecall] = Field(default_factory=dict)  # by source, and "pool" for all
     weights: dict[str, dict[str, float]] = Field(default_factory=dict)  # audience, then member
     importance: dict[str, float] = Field(default_factory=dict)  # shares of the ranker's gain
     meanings: dict[str, str] = Field(default_factory=dict)  # what each of those features is

@@ -77,7 +77,7 @@ def with_features(text, side="items"):
 
 @pytest.mark.parametrize("block", [1, 10**6])
 def test_ottos_sessions_become_events_in_the_order_of_their_lists(load, monkeypatch, block):
-    monkeypatch.setattr(json_lines, "BLOCK", block)
+    monkeypatch.setattr(json_lines, "BLOCK_CHARACTERS", block)
     competition = load(OTTO)
     log = competition.log
     assert list(zip(log.user, log.item, log.kind, log.order, strict=True)) == [

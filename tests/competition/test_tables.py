@@ -57,8 +57,8 @@ def test_what_a_spreadsheet_does_changes_no_cell(table, form):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "big5"])
 def test_a_file_longer_than_its_sample_and_a_block_is_read_whole(table, monkeypatch, encoding):
-    monkeypatch.setattr(delimited, "HEAD", 1024)
-    monkeypatch.setattr(delimited, "BLOCK", 500)
+    monkeypatch.setattr(delimited, "HEAD_CHARACTERS", 1024)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 500)
     named = None if encoding in ("utf-8", "utf-16") else encoding
     assert cells(table((CLEAN + CLEAN[8:] * 99).encode(encoding), encoding=named)) == CELLS * 100
 
@@ -72,21 +72,21 @@ def test_a_file_longer_than_its_sample_and_a_block_is_read_whole(table, monkeypa
 )
 @given(names=st.lists(st.text('a," \n課', max_size=8), max_size=8), block=st.integers(1, 20))
 def test_a_block_may_end_anywhere(table, monkeypatch, names, block):
-    monkeypatch.setattr(delimited, "BLOCK", block)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)
     csv.writer(text := io.StringIO()).writerows([["id", "name"], *enumerate(names)])
     expected = [[str(number), name.strip()] for number, name in enumerate(names)]
     assert cells(table(text.getvalue() + 'x,12" mug\n')) == [*expected, ["x", '12" mug']]
 
 
 def test_a_quote_left_open_late_in_a_file_swallows_no_rows(table, monkeypatch):
-    monkeypatch.setattr(delimited, "HEAD", 1024)
-    monkeypatch.setattr(delimited, "BLOCK", 500)
+    monkeypatch.setattr(delimited, "HEAD_CHARACTERS", 1024)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 500)
     with pytest.raises(InputError, match="row 502: a quote mark opens"):
         cells(table("id,name\n" + "1,a\n" * 500 + '2,"b\n' + "3,c\n" * 500))
 
 
 def test_two_stray_quotes_late_in_a_file_swallow_no_rows(table, monkeypatch):
-    monkeypatch.setattr(delimited, "HEAD", 1024)
+    monkeypatch.setattr(delimited, "HEAD_CHARACTERS", 1024)
     with pytest.raises(InputError, match="row 502: a quote mark opens"):
         cells(table("id,name\n" + "1,a\n" * 500 + '2,"b\n3,c\n4,"d\n'))
 
@@ -176,8 +176,8 @@ def test_another_encoding_is_never_guessed_but_can_be_named(table, name, encodin
 
 
 def test_one_bad_byte_far_into_a_file_is_refused_by_its_row(table, monkeypatch):
-    monkeypatch.setattr(delimited, "HEAD", 1024)
-    monkeypatch.setattr(delimited, "BLOCK", 500)
+    monkeypatch.setattr(delimited, "HEAD_CHARACTERS", 1024)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 500)
     with pytest.raises(InputError, match="row 502: isn't text in UTF-8"):
         cells(table(("id,name\n" + "1,é\n" * 500).encode() + b"2,\xe9\n3,c\n"))
 

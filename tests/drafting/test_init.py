@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from shortlist.competition.load import load_competition
 from shortlist.competition.simulated.h_and_m import write_shop
-from shortlist.drafting.document import Draft, Guess, Section
+from shortlist.drafting.document import Document, Guess, Section
 
 
 @pytest.fixture
@@ -114,7 +114,7 @@ def test_odd_names_stay_text_in_the_draft_and_in_the_terminal(cli, log, save, sa
 @given(st.text())
 def test_any_text_survives_as_a_value_a_key_and_a_comment(text):
     section = Section("[a]", {"b": Guess([text, {text: {}}], text)})
-    written = Draft([section], {text: text}).as_toml()
+    written = Document([section], {text: text}).as_toml()
     assert tomllib.loads(written) == {"a": {"b": [text, {text: {}}]}}
 
 

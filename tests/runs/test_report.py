@@ -9,11 +9,11 @@ import pytest
 
 from shortlist.competition.load import load_competition
 from shortlist.report.page import render_report
-from shortlist.runs.record import Demand, Recall
+from shortlist.runs.record import Demand, SourceRecall
 from tests.runs.shop import TITLES, folds
 
 RICH = {
-    "recall": {"pool": Recall(recall=0.9, hit_rate=0.8, candidates=5)},
+    "recall": {"pool": SourceRecall(recall=0.9, hit_rate=0.8, candidates=5)},
     "importance": {"<b>price</b>": 0.75, "age": 0.25},
     "demand": [
         Demand(item=item, forecast=0.0, actual=0.5, new=item == "new")

@@ -15,7 +15,7 @@ from shortlist.competition.table_specs import EventsSpec
 
 
 @dataclass(frozen=True)
-class Baskets:
+class ComingBaskets:
     key: str  # the events' column that names their basket
     ids: Column  # (rows,)
     owners: Column  # (rows,)

@@ -20,7 +20,7 @@ from shortlist.competition.reading.files import MAX_ROW, UNDECODABLE, DataFile, 
 from shortlist.competition.reading.tables import Batch, Table
 from shortlist.competition.table_specs import POSITION
 
-BLOCK = 32 * 2**20  # characters
+BLOCK_CHARACTERS = 32 * 2**20
 HEAD_LINES = 1000  # that the fields are learned from
 
 Record = dict[str, Any]
@@ -103,7 +103,7 @@ class JsonTable(Table):
 def _blocks_of_lines(file: DataFile) -> Iterator[tuple[int, list[str]]]:
     """The number of each block's first line, and its lines."""
     first = 1
-    for text in file.text_blocks(BLOCK):
+    for text in file.text_blocks(BLOCK_CHARACTERS):
         if (at := text.find(UNDECODABLE)) >= 0:
             raise file.undecodable(first + text.count("\n", 0, at))
         lines = [line + "\n" for line in text.removesuffix("\n").split("\n")]

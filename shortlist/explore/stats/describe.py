@@ -19,12 +19,12 @@ from shortlist.explore.stats.events import (
 from shortlist.explore.stats.itemsets import frequent_sets
 from shortlist.explore.stats.new_items import new_item_shares
 from shortlist.explore.stats.rated import top_rated
-from shortlist.explore.stats.splits import list_lengths, missing_values, parts_of
+from shortlist.explore.stats.splits import list_lengths, missing_values, splits_of
 from shortlist.explore.stats.trials import Trials, hold_trials
 
 
 @dataclass(frozen=True)
-class Section:
+class StatsSection:
     key: str  # in the JSON
     heading: str
     table: pd.DataFrame
@@ -37,46 +37,58 @@ class Section:
         print()
 
 
-def describe(competition: Competition, data: Interactions, *, n: int, seed: int) -> list[Section]:
+def describe(
+    competition: Competition, data: Interactions, *, n: int, seed: int
+) -> list[StatsSection]:
     """The sections that this data has anything for, with `n` rows in each top list."""
     return [section for section in _sections(competition, data, n, seed) if len(section.table)]
 
 
-def _sections(competition: Competition, data: Interactions, n: int, seed: int) -> Iterator[Section]:
-    yield Section("sizes", f"Sizes of {competition.spec.events.source}", _sizes(competition, data))
-    yield Section("kinds", "Kinds of event", kinds_of_event(competition.log))
+def _sections(
+    competition: Competition, data: Interactions, n: int, seed: int
+) -> Iterator[StatsSection]:
+    yield StatsSection(
+        "sizes", f"Sizes of {competition.spec.events.source}", _sizes(competition, data)
+    )
+    yield StatsSection("kinds", "Kinds of event", kinds_of_event(competition.log))
     steps = steps_and_repeats(competition.log)
-    yield Section("steps", "Steps: a user's events at one time or position are one", steps)
+    yield StatsSection("steps", "Steps: a user's events at one time or position are one", steps)
     openings = opening_lengths(competition)
-    yield Section("openings", "Events in each session, and in each test opening", openings)
-    yield Section("candidates", "Given candidates", given_candidates(competition, data))
-    parts = parts_of(competition)
-    lengths = list_lengths(parts, competition.openings)
-    yield Section("lists", "Users, and the lengths of their lists", lengths)
-    for name, table in missing_values(competition, parts).items():
-        yield Section(f"missing_{name}", f"Share of {name} with a missing value", table)
+    yield StatsSection("openings", "Events in each session, and in each test opening", openings)
+    yield StatsSection("candidates", "Given candidates", given_candidates(competition, data))
+    splits = splits_of(competition)
+    lengths = list_lengths(splits, competition.openings)
+    yield StatsSection("lists", "Users, and the lengths of their lists", lengths)
+    for name, table in missing_values(competition, splits).items():
+        yield StatsSection(f"missing_{name}", f"Share of {name} with a missing value", table)
 
     support = "support is out of the users whose list is not empty"
     sets = frequent_sets(data.bought, data.items.ids, n)
     sets.insert(1, "titles", [captions(data.items, ids) for ids in sets["ids"]])
-    yield Section("frequent_items", f"Most bought items, pairs and triples; {support}", sets)
+    yield StatsSection("frequent_items", f"Most bought items, pairs and triples; {support}", sets)
     for name, groups in competition.groups.items():
         sets = frequent_sets((data.bought @ groups.members(data.items)).sign(), groups.ids, n)
         sets.insert(1, "titles", [competition.titles(ids, name) for ids in sets["ids"]])
-        yield Section(f"frequent_{name}", f"The same by {name}", sets)
+        yield StatsSection(f"frequent_{name}", f"The same by {name}", sets)
     shares = new_item_shares(competition)
-    yield Section("new_items", "Share of purchases going to items never bought before", shares)
+    yield StatsSection("new_items", "Share of purchases going to items never bought before", shares)
 
     if len(data.rated):
-        yield Section("ratings", "Ratings", _ratings(data))
-        yield Section("most_rated", "Most rated", top_rated(data, "ratings", n))
-        yield Section("best_rated", "Best rated, by damped mean", top_rated(data, "damped_mean", n))
+        yield StatsSection("ratings", "Ratings", _ratings(data))
+        yield StatsSection("most_rated", "Most rated", top_rated(data, "ratings", n))
+        yield StatsSection(
+            "best_rated", "Best rated, by damped mean", top_rated(data, "damped_mean", n)
+        )
 
     trials = Trials.draw(data, seed)
     closeness, scores = hold_trials(data, trials)
     sample = f"{len(trials.user):,} users drawn with seed {seed}, each left out of the similarities"
-    yield Section("closeness", f"Two items of a user against a random item; {sample}", closeness)
-    yield Section("history_scores", "A withheld item against a random one; the same users", scores)
+    yield StatsSection(
+        "closeness", f"Two items of a user against a random item; {sample}", closeness
+    )
+    yield StatsSection(
+        "history_scores", "A withheld item against a random one; the same users", scores
+    )
 
 
 def _sizes(competition: Competition, data: Interactions) -> pd.DataFrame:

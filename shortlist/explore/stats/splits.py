@@ -18,7 +18,7 @@ from shortlist.explore.stats.events import summarise_lengths
 
 
 @dataclass(frozen=True)
-class Part:
+class SplitUsers:
     """The users of one split, and what they bought if the files say."""
 
     name: str
@@ -34,7 +34,7 @@ def is_cut(competition: Competition) -> bool:
     return bool(spec.splits or spec.windows or spec.holdout)
 
 
-def parts_of(competition: Competition) -> list[Part]:
+def splits_of(competition: Competition) -> list[SplitUsers]:
     """Train, or the whole log if it isn't cut, and then each track's validation and test."""
     cut = is_cut(competition)
     log = _as_log(history_before(competition, "validation")) if cut else competition.log
@@ -42,18 +42,20 @@ def parts_of(competition: Competition) -> list[Part]:
     users, items = log.user.categories, log.item.categories
     places = log.user.codes, log.item.codes
     lists = sparse.csr_array((np.ones(len(log)), places), shape=(len(users), len(items)))
-    parts = [Part(log_name, users, np.diff(lists.indptr), items, log)]
+    splits = [SplitUsers(log_name, users, np.diff(lists.indptr), items, log)]
     for kind, groups in competition.groups.items():
         rolled_up = lists @ groups.members(competition.items.reindex(items))
-        parts.append(Part(f"{log_name} by {kind}", users, np.diff(rolled_up.indptr)))
+        splits.append(SplitUsers(f"{log_name} by {kind}", users, np.diff(rolled_up.indptr)))
     for track in competition.tracks.values():
         for name, truth in true_lists(competition, track).items():
             bought = None if track.spec.groups else truth.ids[np.unique(truth.codes)]
-            parts.append(
-                Part(name, track.users_of(truth.users, "validation"), truth.lengths, bought)
+            splits.append(
+                SplitUsers(name, track.users_of(truth.users, "validation"), truth.lengths, bought)
             )
-        parts.append(Part(f"{track.name} test", track.users_of(track.users, "test").unique()))
-    return parts
+        splits.append(
+            SplitUsers(f"{track.name} test", track.users_of(track.users, "test").unique())
+        )
+    return splits
 
 
 def true_lists(competition: Competition, track: Track) -> dict[str, IdLists]:
@@ -77,15 +79,15 @@ def true_lists(competition: Competition, track: Track) -> dict[str, IdLists]:
     }
 
 
-def list_lengths(parts: list[Part], openings: Log | None) -> pd.DataFrame:
-    """A user is seen if they are in the first part, or are a test session with an opening."""
-    known = parts[0].users.union(openings.user.categories) if openings else parts[0].users
+def list_lengths(splits: list[SplitUsers], openings: Log | None) -> pd.DataFrame:
+    """A user is seen if they are in the first split, or are a test session with an opening."""
+    known = splits[0].users.union(openings.user.categories) if openings else splits[0].users
     rows = []
-    for part in parts:
-        seen = int((known.get_indexer(part.users) >= 0).sum())
-        row = {"split": part.name, "users": len(part.users), "seen": seen}
-        if part.lengths is not None and len(part.lengths):
-            row |= {"empty": int((part.lengths == 0).sum()), **summarise_lengths(part.lengths)}
+    for split in splits:
+        seen = int((known.get_indexer(split.users) >= 0).sum())
+        row = {"split": split.name, "users": len(split.users), "seen": seen}
+        if split.lengths is not None and len(split.lengths):
+            row |= {"empty": int((split.lengths == 0).sum()), **summarise_lengths(split.lengths)}
         rows.append(row)
     return pd.DataFrame(rows, dtype=object)
 
@@ -105,17 +107,25 @@ def _as_log(history: History) -> Log:
     )
 
 
-def missing_values(competition: Competition, parts: list[Part]) -> dict[str, pd.DataFrame]:
+def missing_values(competition: Competition, splits: list[SplitUsers]) -> dict[str, pd.DataFrame]:
     """For users, items and events, the share of each split that has no value in each column."""
     users, items = competition.users, competition.items
     blanks = {
         "users": {"table": _blank_cells(users)}
-        | {part.name: _blank_cells(users.reindex(part.users)) for part in _distinct(parts)},
+        | {split.name: _blank_cells(users.reindex(split.users)) for split in _distinct(splits)},
         "items": {"table": _blank_cells(items)}
-        | {p.name: _blank_cells(items.reindex(p.items)) for p in parts if p.items is not None},
+        | {
+            split.name: _blank_cells(items.reindex(split.items))
+            for split in splits
+            if split.items is not None
+        },
         "events": {
             "log": _blank_events(competition, competition.log),
-            **{p.name: _blank_events(competition, p.log) for p in parts if p.log is not None},
+            **{
+                split.name: _blank_events(competition, split.log)
+                for split in splits
+                if split.log is not None
+            },
         },
     }
     return {
@@ -128,14 +138,14 @@ def missing_values(competition: Competition, parts: list[Part]) -> dict[str, pd.
     }
 
 
-def _distinct(parts: list[Part]) -> Iterator[Part]:
-    """Without the parts whose users are those of an earlier one, as a roll-up track's are."""
+def _distinct(splits: list[SplitUsers]) -> Iterator[SplitUsers]:
+    """Without the splits whose users are those of an earlier one, as a roll-up track's are."""
     earlier: list[pd.Index] = []
-    for part in parts:
-        users = part.users.sort_values()
+    for split in splits:
+        users = split.users.sort_values()
         if not any(users.equals(other) for other in earlier):
             earlier.append(users)
-            yield part
+            yield split
 
 
 def _blank_cells(table: Entities) -> dict[str, Bools]:
