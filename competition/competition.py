@@ -145,11 +145,11 @@ class Competition:
         for number, log in enumerate(logs):
             parts |= {(number, "order"): log.order, (number, "kind"): log.kind}
         for name, track in self.tracks.items():
-            rules = {"targets", "only_repeats", "none"}
+            keys = {"targets", "only_repeats", "none"}
+            rules = track.spec.model_dump(include=keys, exclude_defaults=True)
             parts |= {
                 (name, "metric"): None if track.metric.name == "map" else track.metric.name,
-                (name, "rules"): track.spec.model_dump(include=rules, exclude_defaults=True)
-                or None,
+                (name, "rules"): rules or None,
                 (name, "candidates"): track.candidates,
                 (name, "baskets"): None if track.owners is None else (track.owners, track.context),
             }

@@ -13,6 +13,8 @@ from scipy.ndimage import gaussian_filter1d
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.clocks import Window
 
+# A purchase's time of day is unknown, and the day's end is after any sign-up on it.
+END_OF_DAY = 0.999
 # Prior odds that a purchase was made with a given other one, against on a visit of its own.
 BASKET_ODDS = 1.0
 # A purchase may join the basket of this many of the buyer's purchases dated just before it.
@@ -65,8 +67,7 @@ def estimate_dates(
         day = _draw_days(user, item, first_day, fresh, curves, rng)
     else:
         day = rng.integers(on_sale[item], days)
-    # The time of day is unknown; the day's end is after any sign-up on it.
-    return span.start + day + 0.999
+    return span.start + day + END_OF_DAY
 
 
 def _fit_curves(sign_ups: Floats, old_buyers: Ints, on_sale: Ints, young: Bools) -> _Curves:

@@ -19,6 +19,8 @@ from shortlist.competition.reading.folder import Folder, Frames
 from shortlist.competition.spec import Spec
 
 COMPETITION_FILE = "competition.toml"
+# A folder is taken for a preset's if it holds more than this share of that preset's files.
+PRESET_SHARE = 0.5
 
 log = logging.getLogger("shortlist")
 
@@ -69,7 +71,7 @@ def _found_spec(folder: Folder) -> Spec:
     specs = list(preset_specs().values())
     # A preset is taken even if it lacks a file, so that the error names that file.
     shares = [fmean(folder.find(name) is not None for name in s.required_files) for s in specs]
-    if max(shares) <= 0.5:
+    if max(shares) <= PRESET_SHARE:
         raise InputError(
             f"{folder.root}: has no {COMPETITION_FILE}, nor the files of a preset "
             f"({', '.join(spec.name for spec in specs)}). Draft one with "

@@ -44,10 +44,8 @@ class TextTable(Table):
             raise file.undecodable(1)
         names = set(map(plain_name, layout.columns or expected))
         marks = [layout.separator] if layout.separator else SEPARATORS
-        rows = {
-            mark: list(islice(_split(head[: HEAD_CHARACTERS // 16], mark), HEAD_ROWS))
-            for mark in marks
-        }
+        start = head[: HEAD_CHARACTERS // 16]  # enough for the separator, which is tried five ways
+        rows = {mark: list(islice(_split(start, mark), HEAD_ROWS)) for mark in marks}
         self.separator = max(rows, key=lambda mark: _fit(rows[mark], names))
         self._require_decoded(head, 1)
         self.quoted = _uses_quotes(head, self.separator)
@@ -59,9 +57,8 @@ class TextTable(Table):
 
     def batches(self, positions: list[int]) -> Iterator[Batch]:
         row, rest = 1, ""
-        for block in chain(
-            self.file.text_blocks(BLOCK_CHARACTERS), ["\n"]
-        ):  # the last row may lack its end
+        # The last row may lack its line end.
+        for block in chain(self.file.text_blocks(BLOCK_CHARACTERS), ["\n"]):
             self._require_decoded(text := rest + block, row)
             rest = self._unfinished_row(text)
             if text := text.removesuffix(rest):

@@ -128,7 +128,7 @@ def validation_start(files: Sequence[EventsFile], spec: Spec) -> float | None:
             file.items.rows[time >= days[end] + 1] for file, time in zip(files, times, strict=True)
         ]
         file, rows = next((f, np.unique(r)) for f, r in zip(files, strays, strict=True) if len(r))
-        named = ", ".join(map(str, rows[:5])) + " and more" * (len(rows) > 5)
+        named = ", ".join(map(str, rows[:5])) + (" and more" if len(rows) > 5 else "")
         raise InputError(
             f"{file.items.file}, row {named}: the log all but ends on {_date(days[end])}. From "
             f"then to {_date(days[-1])} it has only {after[end]:,} of its rows, which would leave "

@@ -53,12 +53,10 @@ def as_text(array: pa.Array) -> pa.LargeStringArray:
             raise pa.ArrowTypeError("its lists hold more than ids")
         offsets = np.append(0, np.cumsum(array.value_lengths().fill_null(0)))
         lists = pa.LargeListArray.from_arrays(offsets, as_text(array.flatten()))
-        mark = pa.scalar(LIST_MARK, ARROW_TEXT)
-        joined = pc.binary_join_element_wise(
-            pa.scalar("", ARROW_TEXT), pc.binary_join(lists, mark), mark
-        )
-        return pc.if_else(pc.equal(joined, mark), "", joined)
-    if kind == pa.binary(16):
+        entries = pc.binary_join(lists, pa.scalar(LIST_MARK, ARROW_TEXT))
+        marked = pc.utf8_replace_slice(entries, 0, 0, LIST_MARK)  # the first entry too
+        return pc.if_else(pc.equal(entries, ""), "", marked)
+    if kind == pa.binary(16):  # a UUID
         array = pa.array([cell and str(UUID(bytes=cell)) for cell in array.to_pylist()], ARROW_TEXT)
     if pa.types.is_floating(kind):
         return _floats_as_text(array.to_numpy(zero_copy_only=False))

@@ -2,7 +2,8 @@
 
 from shortlist.api.choosing import blend, compare, explain, write_report
 from shortlist.api.data import Competition, from_frames, load
-from shortlist.api.outside import Outside, check, score, submit
+from shortlist.api.outside import Outside
+from shortlist.api.predictions import check, score, submit
 from shortlist.api.results import Run, list_runs, open_run
 from shortlist.api.running import backtest, run
 from shortlist.api.tables import TrainingTable, training_table

@@ -12,7 +12,8 @@ import pandas as pd
 
 from shortlist.api.data import Competition, File
 from shortlist.api.display import TextFrame
-from shortlist.api.outside import Outside, as_files, warn_if_for_the_test
+from shortlist.api.outside import Outside, as_files
+from shortlist.api.predictions import warn_if_for_the_test
 from shortlist.api.results import Run, open_run, require_split
 from shortlist.blending.run import blend_runs
 from shortlist.cache import Cache
@@ -73,7 +74,7 @@ def compare(
         if result.advice:
             logger.warning("%s: %s", result.track, result.advice)
         for part, found in {"all": result.overall, **result.folds, **result.segments}.items():
-            verdict = found.verdict + ", but with leakage" * bool(result.leaks)
+            verdict = f"{found.verdict}, but with leakage" if result.leaks else found.verdict
             cells = [getattr(replace(found, verdict=verdict), name) for name in DIFFERENCE]
             rows[result.track, part] = cells
     index = pd.MultiIndex.from_tuples(rows, names=["track", "part"])

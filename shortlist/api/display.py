@@ -36,7 +36,9 @@ class Shown(ABC):
     def _repr_html_(self) -> str:
         warnings = (f'<p style="color: #d92d20">{escape(line)}</p>' for line in self._warnings())
         table = self._table()
-        cells = table.to_html(float_format="{:.4f}".format, na_rep="", border=0) * (not table.empty)
+        cells = (
+            "" if table.empty else table.to_html(float_format="{:.4f}".format, na_rep="", border=0)
+        )
         # The classes keep a `$` in a user's text from being set as mathematics.
         return (
             '<div class="tex2jax_ignore mathjax_ignore">'

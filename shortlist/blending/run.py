@@ -188,4 +188,4 @@ class _TrackBlend:
             if lacking
             else f"{name}: this data has no validation labels."
         )
-        return problem + " To blend without them, give --weights." * submittable
+        return f"{problem} To blend without them, give --weights." if submittable else problem

@@ -67,4 +67,5 @@ def blend(
         if record.leaks:
             print(leak_warning(record.leaks))
         print()
-    print(f"Saved as run {run.id}." + " Files to upload:" * bool(files), *files.values(), sep="\n")
+    heading = " Files to upload:" if files else ""
+    print(f"Saved as run {run.id}.{heading}", *files.values(), sep="\n")

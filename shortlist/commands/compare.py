@@ -99,7 +99,7 @@ def _print_comparison(result: "Comparison") -> None:
 
 
 def _print_differences(result: "Comparison", kind: str, rows: Mapping[str, "Difference"]) -> None:
-    a, b = (side + " (tuned)" * (side in result.tuned) for side in "AB")
+    a, b = (f"{side} (tuned)" if side in result.tuned else side for side in "AB")
     cells = [
         (
             name,

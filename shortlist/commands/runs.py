@@ -59,7 +59,9 @@ def _print_board(board: "Board") -> None:
     rows = [
         {
             "run": row.id,
-            "model": row.model + " (tuned)" * row.tuned + " (leaks)" * bool(row.leaks),
+            "model": row.model
+            + (" (tuned)" if row.tuned else "")
+            + (" (leaks)" if row.leaks else ""),
             board.metric_label: row.value,
             "95% interval": None if row.value is None else f"{row.low:.4f} to {row.high:.4f}",
             "Kaggle": row.public_score,

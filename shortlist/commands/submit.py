@@ -38,4 +38,5 @@ def submit(
         return
     if record.score:
         print(f"{record.metric_label} on the validation users: {record.score.value:.4f}")
-    print(f"Saved as run {run.id}." + f" File to upload:\n{submission}" * record.submission)
+    upload = f" File to upload:\n{submission}" if record.submission else ""
+    print(f"Saved as run {run.id}.{upload}")

@@ -2,6 +2,7 @@
 
 import codecs
 import math
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
@@ -51,7 +52,7 @@ def _fitting(text: bytes) -> list[str]:
 
 def _only_accents(text: bytes) -> bool:
     """In other scripts, bytes beyond ASCII come in runs. Accented letters mostly stand alone."""
-    runs = [len(run) for run in text.translate(b" " * 128 + b"x" * 128).split()]
+    runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", text)]
     return runs.count(1) > len(runs) / 2
 
 

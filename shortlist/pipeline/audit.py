@@ -91,7 +91,9 @@ def audit(stages: Stages, tracks: Sequence[Track], *, submitting: bool) -> dict[
     """By track, the features and generators that leak."""
     competition, own = stages.competition, stages.recipe.own
     leaks: dict[str, list[str]] = {}
-    for alike in sharing_a_task(competition, tracks) if own.features or own.generators else []:
+    if not (own.features or own.generators):
+        return leaks
+    for alike in sharing_a_task(competition, tracks):
         found = set()
         for audience in AUDIENCES:
             if asking := [track for track in alike if track.spec.audience in (None, audience)]:
@@ -108,9 +110,11 @@ class _Audit:
         validated = validation_truth(competition, track) is not None
         now, test = (Pass.of(competition, track, fold) for fold in (0, None))
         first = now if validated else test
-        folds = [fold.with_repeats(now.task.repeats) for fold in [now.holdout.fold(0)] if fold]
-        targets = [Probe.of(stages, now, audience, fold) for fold in folds if validated]
-        targets += [Probe.of(stages, test, audience, track)] if submitting else []
+        targets = []
+        if validated and (fold := now.holdout.fold(0)):
+            targets.append(Probe.of(stages, now, audience, fold.with_repeats(now.task.repeats)))
+        if submitting:
+            targets.append(Probe.of(stages, test, audience, track))
         # What is to be predicted, and the folds that the rankers learn from; the latest first.
         self.targets = [*filter(None, targets)]
         trains = self.targets and not stages.recipe.model
@@ -122,8 +126,8 @@ class _Audit:
         probes = [*self.targets, *self.inner[:1]]
         kinds = dict.fromkeys(kind for probe in probes for kind in probe.columns)
         leaking = {kind for kind in kinds if any(self._leaks(kind, probe) for probe in probes)}
-        for kind in kinds if self.inner else []:
-            if kind not in leaking:
+        for kind in kinds:
+            if self.inner and kind not in leaking:
                 self._require_coverage(kind)
                 self._require_values_to_predict_with(kind)
                 self._require_made_for_each_fold(kind)

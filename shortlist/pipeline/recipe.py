@@ -34,8 +34,9 @@ class Recipe:
             raise InputError(f"there is no model {self.model!r}. {hint}")
         for name in self.sources:
             self.generators[name].require(self.settings.of(name))
-        for name in [] if self.model else self.settings.rankers:
-            self.rankers[name].require()
+        if self.model is None:
+            for name in self.settings.rankers:
+                self.rankers[name].require()
 
     @property
     def generators(self) -> dict[str, type[Generator]]:

@@ -147,8 +147,9 @@ def _pass(
     """Write and check each track's file, unless the cache has it."""
     competition, recipe, cache = stages.competition, stages.recipe, stages.cache
     shared, records = (data_key(competition), recipe.key(), split), {}
-    for track in tracks if stages.cacheable else []:
-        if kept := cache.restore_file((shared, track.name), folder / f"{track.name}.csv"):
+    for track in tracks:
+        file = folder / f"{track.name}.csv"
+        if stages.cacheable and (kept := cache.restore_file((shared, track.name), file)):
             logger.info("%s: %s pass found in the cache", track.name, split)
             records[track.name] = kept
     missing = [track for track in tracks if track.name not in records]

@@ -122,7 +122,7 @@ def _plot_runs(
         points.setdefault((run.id == chosen, run.tuned), []).append((point[0], point[1]))
     for (is_chosen, tuned), group in sorted(points.items()):
         colour = ORANGE if is_chosen else BLUE
-        label = ("this run" if is_chosen else "run") + " (tuned)" * tuned
+        label = ("this run" if is_chosen else "run") + (" (tuned)" if tuned else "")
         face = "white" if tuned else colour
         axes.plot(*zip(*group, strict=True), "o", color=colour, mfc=face, label=label)
     axes.margins(0.12)

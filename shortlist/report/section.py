@@ -69,7 +69,7 @@ def _strongest_features(track: TrackRecord) -> dict[str, float]:
 def _record_charts(track: TrackRecord) -> dict[str, Markup]:
     drawn = {}
     if track.scores:
-        chosen = track.model + " (tuned)" * track.tuned
+        chosen = f"{track.model} (tuned)" if track.tuned else track.model
         ranked = sorted(
             track.scores.items(), key=lambda pair: (-pair[1].value, pair[0] != track.model)
         )

@@ -33,9 +33,8 @@ class Outcome:
     @property
     def verdict(self) -> str:
         gain = self.best_score - self.start_score
+        sizes = f"gains {gain:.4f}, where luck could give {self.luck:.4f}"
         if self.improved:
-            return f"The best trial gains {gain:.4f}, where luck could give {self.luck:.4f}."
-        within = f": the best trial gains {gain:.4f}, where luck could give {self.luck:.4f}" * (
-            gain > 0
-        )
+            return f"The best trial {sizes}."
+        within = f": the best trial {sizes}" if gain > 0 else ""
         return f"The search found nothing better than the start{within}. Keep your settings."

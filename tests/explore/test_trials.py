@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shortlist.explore.stats.trials import HALF_LIFE, Trials, hold_trials
+from shortlist.explore.stats.trials import Trials, hold_trials
 
 
 def shoppers(shelves):
@@ -36,7 +36,7 @@ def test_wins_agree_with_plain_loops(measure, events, interactions_of, brute_sim
             "sum": values.sum(min_count=1),
             "max": values.max(),
             "last": values.iloc[0],
-            "recency": (values / 2 ** (np.arange(len(values)) / HALF_LIFE)).sum(min_count=1),
+            "recency": (values / 2 ** (np.arange(len(values)) / 3)).sum(min_count=1),
         }
 
     own, rival = (

@@ -45,7 +45,8 @@ def _folds(competition: Competition) -> Iterator[Stretch]:
     for fold in reversed([*islice(holdout_of(competition).folds(1), INNER_FOLDS)]):
         estimated = competition.log.time is None and fold.history.has_calendar
         hidden = hidden_items(fold, Task(depth=1, repeats=True))
-        yield fold.name + " (estimated dates)" * estimated, hidden.codes, _new(hidden, fold.history)
+        name = f"{fold.name} (estimated dates)" if estimated else fold.name
+        yield name, hidden.codes, _new(hidden, fold.history)
     history = history_before(competition, "validation")
     for track in competition.tracks.values():
         if track.spec.groups is None:
