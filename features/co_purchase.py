@@ -18,7 +18,7 @@ class CoPurchase(Feature):
     serves_new_users = False
     meanings: ClassVar = {
         "co_purchase_lift": "how much more than others the buyers of the user's items buy the item",
-        "co_purchase_category_lift": "the same for the item's categories",
+        "co_purchase_category_lift": "how much buyers of the user's items favour its categories",
     }
 
     @classmethod

@@ -21,7 +21,7 @@ class Occasion(Feature):
         "coming_*_gap": "this number of the coming basket, less its mean over the user's baskets",
         "coming_*_distance": "how far this number is from that of the user's baskets with it",
         "coming_*_since": "this number summed over the baskets since the item's last, and this one",
-        "coming_*_overdue": "that sum, against its mean from one purchase of the item to the next",
+        "coming_*_overdue": "this number summed since the item's last basket, against the usual",
         "coming_*": "a number that is known of the coming basket",
     }
 

@@ -77,7 +77,7 @@ class Repeats(Feature):
         "visits_between_purchases": "the mean number of visits from one purchase of it to the next",
         "share_of_visits": "the share of visits that held the item, since the first that did",
         "recent_share": "the share of the user's visits that held the item, recent ones above all",
-        "latest_share": "the same with a shorter memory",
+        "latest_share": "the share of the user's very latest visits that held the item",
         "days_since_bought": "days since the user last had the item",
         "days_between_purchases": "the mean number of days from one purchase of it to the next",
         "recent_times_bought": "the user's purchases of the item, halved with every two windows",

@@ -28,7 +28,7 @@ class ItemSales(Feature):
         "sales_*_days": "the item's share of all events in this span before the user's last event",
         "share_*_steps": "the share of the item's events that are this near their user's end",
         "lateness": "how far into their user's sequence the item's events come, from 0 to 1",
-        "lateness_gap": "the same, less that of the user's last item or basket",
+        "lateness_gap": "how much later in sequences the item comes than the user's last one",
         "share_of_*": "the share of the item's events that are of this kind",
         "days_since_*_sale": "days from the item's first or last sale to the window",
     }

@@ -1,12 +1,27 @@
-"""The examples in the docs run as they are written."""
+"""The docs' examples run as they are written, and their reference tables match the code.
+
+An `sh` block holds commands that are run here. A `shell` block holds those that need a real
+competition or Kaggle, and only their options are checked.
+"""
 
 import json
 import re
 import shlex
+import tomllib
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from pydantic import BaseModel
 
+from shortlist.competition import spec, table_specs
+from shortlist.competition.metrics.registry import METRICS
+from shortlist.efforts import EFFORTS
+from shortlist.ensembles.rankers.registry import RANKERS
+from shortlist.features.families import FAMILIES
+from shortlist.models.registry import GENERATORS
+from shortlist.runs.record import RunRecord, TrackRecord
 from shortlist.settings import parse_settings
 
 ROOT = Path(__file__).parents[1]
@@ -14,13 +29,29 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 GUIDE_BLOCKS = 3  # of python.md
 
 
-def blocks(page, language):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+def read(page):
+    return (ROOT / "docs" / page).read_text(encoding="utf-8")
+
+
+def section(page, heading):
+    """The text under a heading such as "## Title", up to the next of the same level."""
+    level = heading.split()[0]
+    return read(page).split(f"\n{heading}\n")[1].split(f"\n{level} ")[0]
+
+
+def blocks(text, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
-def commands(page):
-    return [shlex.split(line)[1:] for block in blocks(page, "sh") for line in block.splitlines()]
+def commands(text, language="sh"):
+    lines = [line for block in blocks(text, language) for line in block.splitlines()]
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("shortlist ")]
+
+
+def missing(names, text):
+    """Those that no `code span` of the text holds as a word."""
+    words = set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", text))))
+    return sorted(set(names) - words)
 
 
 @pytest.fixture(autouse=True)
@@ -28,39 +59,41 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_the_tutorial_goes_from_the_demo_to_a_checked_file(cli):
+# The examples.
+
+
+def follow(cli, page):
+    """Run a page's commands on the demo, with real ids for its placeholders."""
     outputs = {}
-    for words in commands("tutorial.md"):
-        runs = sorted(path.name for path in Path("out/runs").glob("[!.]*"))
-        outcome = cli(*(word.replace("FIRST", runs[0]) if runs else word for word in words))
-        assert outcome.status == 0, outcome.err
+    for words in commands(read(page)):
+        line = shlex.join(words)
+        if words != ["demo"]:
+            ids = {
+                "FIRST": min(path.name for path in Path("out/runs").glob("[!.]*")),
+                "USER": pd.read_csv("out/demo-data/test_seen.csv").user_id[0],
+                "ITEM": pd.read_csv("out/demo-data/train.csv").course_id[0].split()[0],
+            }
+            for placeholder, real in ids.items():
+                line = line.replace(placeholder, real)
+        outcome = cli(*shlex.split(line))
+        assert outcome.status == 0, (line, outcome.err)
         outputs[words[0]] = outcome.out
+    return outputs
+
+
+def test_the_tutorial_and_then_the_examples_of_the_commands_run_on_the_demo(cli):
+    outputs = follow(cli, "tutorial.md")
     assert "blend.weights.ease=1" in outputs["runs"]
-    assert "A is better" in outputs["compare"]
+    assert "MAP@50: A is better" in outputs["compare"]
+    assert re.search("new items.*A is better", outputs["compare"])
     assert Path("out/report.html").exists()
-    assert list(outputs)[-1] == "check"
+    assert "Kaggle would accept" in outputs["check"]
 
-
-def test_the_python_guide_is_the_example_notebook_and_under_40_lines():
-    """CI executes the notebook."""
-    notebook = json.loads((ROOT / "examples" / "online-retail.ipynb").read_text(encoding="utf-8"))
-    cells = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
-    code = [line.rstrip("\n") for cell in cells for line in cell["source"]]
-    assert code == "".join(blocks("python.md", "python")[:GUIDE_BLOCKS]).splitlines()
-    assert len(code) < 40
-    assert not any(cell["outputs"] for cell in cells)
-
-
-def test_the_python_examples_run_in_order():
-    names = {}
-    for block in blocks("python.md", "python")[GUIDE_BLOCKS:]:
-        exec(block, names)
-    assert {"newest", "ranker", "blend"} <= names["run"].scores["next"].keys()
-    assert "name_length" in names["run"].record.settings["features"]
+    assert {"track", "backtest", "blend", "table"} <= follow(cli, "commands.md").keys()
 
 
 def test_the_guide_shows_the_draft_that_init_writes_and_it_runs(cli):
-    (shown,) = blocks("own-competition.md", "toml")
+    guide = section("competition-file.md", "## Draft it with `init`")
     Path("shop").mkdir()
     orders = [
         f"2024-{1 + n % 4:02}-{1 + n % 27:02},c{n % 31},p{n * n % 17},{n % 5}" for n in range(900)
@@ -71,20 +104,159 @@ def test_the_guide_shows_the_draft_that_init_writes_and_it_runs(cli):
         "sample_submission": ["customer,prediction", *(f"c{n},p1 p2 p4 p8 p9" for n in range(35))],
     }.items():
         Path(f"shop/{name}.csv").write_text("\n".join(lines))
-    assert {cli(*words).status for words in commands("own-competition.md")} == {0}
-    assert Path("shop/competition.toml").read_text() == shown
+    assert {cli(*words).status for words in commands(guide)} == {0}
+    assert [Path("shop/competition.toml").read_text()] == blocks(guide, "toml")
     assert len(list(Path("out/runs").glob("*/main.csv"))) == 2
 
 
-def test_the_settings_page_gives_every_default_of_the_ensemble():
-    page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
-    settings = parse_settings({}).as_dict()
-    for table in ("pool", "demand", "ranker", "blend"):
-        for key, value in settings[table].items():
-            assert f"| `{table}.{key}` | {f'{value:g}' if value != {} else 'learned'} |" in page
+def write_the_files_that_the_holdout_examples_name(folder):
+    rng, size = np.random.default_rng(0), 1200
+    customer, day = rng.integers(60, size=size), rng.integers(121, size=size)
+    log = pd.DataFrame(
+        {
+            "customer": customer,
+            "product": 10 * (customer % 4) + rng.integers(15, size=size),
+            "bought_at": pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D"),
+            "visit": day,
+            "stars": rng.integers(1, 6, size=size),
+        }
+    )
+    sessions = log.assign(session=customer, position=log.groupby("customer").cumcount())
+    is_test = sessions.session >= 50
+    customers = pd.DataFrame({"customer": range(60)})
+    folder.mkdir()
+    for name, table in {
+        "purchases": log,
+        "ratings": log,
+        "sample_submission": customers.assign(prediction="1 2"),
+        "may": customers.assign(prediction=customers.customer % 40),
+        "target_users": customers,
+        "train_sessions": sessions[~is_test],
+        "test_sessions": sessions[is_test & (sessions.position < 3)],
+        "test_session_ids": pd.DataFrame({"session": range(50, 60)}),
+    }.items():
+        table.to_csv(folder / f"{name}.csv", index=False)
+
+
+@pytest.mark.parametrize(
+    "example",
+    blocks(section("competition-file.md", "## An example for each holdout"), "toml"),
+    ids=["windows", "splits", "last", "random", "session"],
+)
+def test_each_holdouts_example_gives_a_score_and_a_file(cli, example):
+    write_the_files_that_the_holdout_examples_name(Path("data"))
+    Path("data/competition.toml").write_text(example)
+    outcome = cli("track", "all", "--data", "data", "--effort", "quick", "--json")
+    assert outcome.status == 0, outcome.err
+    result, (track,) = json.loads(outcome.out), tomllib.loads(example)["tracks"]
+    assert result["scores"][track]["blend"] > 0
+    assert Path(result["files"][track]).exists()
+
+
+def test_the_example_of_a_settings_file_is_accepted():
+    (example,) = blocks(read("methods.md"), "toml")
+    assert parse_settings(tomllib.loads(example)).as_dict()["als"]["factors"] == 64
+
+
+def test_the_python_guide_is_the_example_notebook_and_under_40_lines():
+    """CI executes the notebook."""
+    notebook = json.loads((ROOT / "examples" / "online-retail.ipynb").read_text(encoding="utf-8"))
+    cells = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
+    code = [line.rstrip("\n") for cell in cells for line in cell["source"]]
+    assert code == "".join(blocks(read("python.md"), "python")[:GUIDE_BLOCKS]).splitlines()
+    assert len(code) < 40
+    assert not any(cell["outputs"] for cell in cells)
+
+
+def test_the_python_examples_run_in_order():
+    names = {}
+    for block in blocks(read("python.md"), "python")[GUIDE_BLOCKS:]:
+        exec(block, names)
+    assert {"newest", "ranker", "blend"} <= names["run"].scores["next"].keys()
+    assert "name_length" in names["run"].record.settings["features"]
+
+
+# The reference.
+
+
+def options_by_command(cli):
+    names = re.findall(r"^  (\w+)  ", cli("--help").out.split("Commands:")[1], re.MULTILINE)
+    return {name: set(re.findall(r"--[a-z-]+", cli(name, "--help").out)) for name in names}
+
+
+def test_every_command_and_option_is_described(cli):
+    options = options_by_command(cli)
+    assert missing(options, read("commands.md").split("\n## ")[0]) == []
+    described = re.findall(r"--[a-z-]+", read("commands.md") + read("kaggle.md"))
+    assert set().union(*options.values()) - set(described) == set()
+
+
+def test_the_commands_that_are_only_shown_have_real_options(cli):
+    options = options_by_command(cli)
+    for page in PAGES:
+        for name, *words in commands(page.read_text(encoding="utf-8"), "shell"):
+            assert {word for word in words if word.startswith("--")} <= options[name], page.name
+
+
+def documented_defaults():
+    """By dotted key, from the rows of the tables and from each generator's shared settings."""
+    shown = dict(re.findall(r"^\| `([\w-]+\.\w+)` \| (.*?) \|", read("methods.md"), re.MULTILINE))
+    for name in GENERATORS:
+        text = section("methods.md", f"### {name}").split("\n## ")[0]
+        shared = re.findall(r"`(\w+) = (.*?)`", text)
+        shown |= {f"{name}.{key}": value for key, value in shared}
+    return {
+        key: None if text == "unset" else json.loads(text.strip("`")) for key, text in shown.items()
+    }
+
+
+def test_the_settings_page_gives_every_setting_with_its_default():
+    defaults = {
+        f"{name}.{key}": None if value == {} else value
+        for name, table in parse_settings({}).as_dict().items()
+        if isinstance(table, dict)
+        for key, value in table.items()
+    }
+    assert documented_defaults() == defaults
+
+
+@pytest.mark.parametrize(
+    ("page", "heading", "names"),
+    [
+        ("methods.md", "### Effort", EFFORTS),
+        ("methods.md", "### Rankers", RANKERS),
+        ("methods.md", "## Features", FAMILIES),
+        ("commands.md", "## score", METRICS),
+        ("runs.md", "## run.json, format 1", RunRecord.model_fields | TrackRecord.model_fields),
+    ],
+)
+def test_a_reference_table_leaves_nothing_out(page, heading, names):
+    assert missing(names, section(page, heading)) == []
+
+
+def test_every_key_of_the_competition_file_is_described():
+    keys = {
+        key
+        for kind in (vars(spec) | vars(table_specs)).values()
+        if isinstance(kind, type) and issubclass(kind, BaseModel)
+        for key in kind.model_fields
+    }
+    assert missing(keys, read("competition-file.md")) == []
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text(encoding="utf-8"))
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    broken = []
+    for link in re.findall(r"\]\((?!https?:)([^)]+)", page.read_text(encoding="utf-8")):
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    assert broken == []
