@@ -237,6 +237,8 @@ class History:
     def freshness(self, half_life: float, events: Ints | slice = slice(None)) -> Floats:
         """(events,) how much each says of the market now. Only a calendar can tell."""
         time = self.events.time[events]
+        if not self.has_calendar:
+            return np.ones(len(time))
         return self._decay(time, np.zeros(len(time), np.int8), half_life)
 
     def _decay(self, time: Floats, steps_ago: Ints, half_life: float) -> Floats:

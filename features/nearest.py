@@ -32,28 +32,34 @@ def nearest(
 
 
 def nearest_in_product(
-    *factors: sparse.csr_array, n: int, rescore: Rescore | None = None
+    left: sparse.csr_array, right: sparse.csr_array, *, n: int, rescore: Rescore | None = None
 ) -> sparse.csr_array:
     """The `n` highest positive values in each row of a square product, without its diagonal.
 
     Time and memory follow the entries of the factors, however many rows there are.
     """
-    first, *others = factors
-    work = np.ones(first.shape[0], np.float32)
-    for factor in reversed(factors):
-        work = factor.sign() @ work
-    cells = np.cumsum(np.minimum(work, first.shape[0]), dtype=np.float64)
-    starts = np.flatnonzero(np.diff(cells // CHUNK_CELLS, prepend=-1))
-    chunks = [sparse.csr_array((0, first.shape[0]), dtype=np.float32)]
-    for start, end in pairwise([*starts, first.shape[0]]):
-        product = first[start:end]
-        for factor in others:
-            product = product @ factor
-        rows = rows_of(product) + start
+
+    def rows(chunk: slice) -> sparse.csr_array:
+        product = left[chunk] @ right
         if rescore:
-            product.data = rescore(rows, product.indices, product.data).astype(np.float32)
-        product.data[rows == product.indices] = 0
-        chunks.append(heaviest(product, n))
+            values = rescore(rows_of(product) + chunk.start, product.indices, product.data)
+            product.data = values.astype(np.float32)
+        return product
+
+    products = left.sign() @ np.diff(right.indptr).astype(np.float32)
+    return nearest_in_rows(rows, np.minimum(products, left.shape[0]), n)
+
+
+def nearest_in_rows(
+    rows: Callable[[slice], sparse.csr_array], cells: Floats, n: int
+) -> sparse.csr_array:
+    """The same for a square matrix that is made a few `rows` at a time, each of so many `cells`."""
+    starts = np.flatnonzero(np.diff(np.cumsum(cells, dtype=np.float64) // CHUNK_CELLS, prepend=-1))
+    chunks = [sparse.csr_array((0, len(cells)), dtype=np.float32)]
+    for start, end in pairwise([*starts, len(cells)]):
+        chunk = rows(slice(start, end))
+        chunk.data[rows_of(chunk) + start == chunk.indices] = 0
+        chunks.append(heaviest(chunk, n))
     return sparse.vstack(chunks, format="csr")
 
 

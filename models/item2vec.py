@@ -14,9 +14,8 @@ from shortlist.competition.arrays import Ints
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
 from shortlist.features.matrices import rows_of
-from shortlist.features.nearest import nearest_in_product
 from shortlist.features.vectors import leading_directions, unit_vectors
-from shortlist.models.covisit import Baskets
+from shortlist.models.baskets import Baskets
 from shortlist.models.generator import MAX_ITEMS, Generator
 from shortlist.models.sample import SPARSE_EVENTS
 from shortlist.models.scores import ItemVectors, VectorScores
@@ -40,9 +39,8 @@ class Item2Vec(Generator):
 
     def learn(self, history: History) -> None:
         baskets = Baskets.of(history, np.inf, self.settings.max_events)
-        following = baskets.following(REACH, None)
-        context = following + following.T + sparse.eye_array(following.shape[0], dtype=np.float32)
-        counts = nearest_in_product(baskets.items.T.tocsr(), context, baskets.items, n=CONTEXTS)
+        around = range(-REACH, REACH + 1)
+        counts = baskets.links(baskets.items.T.tocsr(), baskets.items, around, n=CONTEXTS)
         items = history.best_sellers()
         information = _positive_information((counts + counts.T)[items][:, items])
         values, directions = leading_directions(information, self.settings.factors, self.seed)

@@ -29,8 +29,8 @@ class FactorSettings(SampleSettings):
 class Preferences:
     """What a purchase says of its buyer's liking for that item and for those with similar text."""
 
-    items: Ints  # (items,)
     implied: sparse.csr_array  # (items, items) the liking for each column that buying a row shows
+    implied_by_any: sparse.csr_array  # the same, with a row for every item of the history
 
     @classmethod
     def learn(cls, history: History, settings: FactorSettings, store: Store) -> tuple[Self, Sample]:
@@ -45,11 +45,13 @@ class Preferences:
         if settings.content:
             similar = _similar_texts(history, sample.items, settings.content_neighbours, store)
             implied = implied + settings.content * similar
-        return cls(sample.items, implied.astype(np.float32)), sample
+        implied = implied.astype(np.float32)
+        known = sparse.eye_array(len(history.items), dtype=np.float32, format="csr")
+        return cls(implied, known[:, sample.items] @ implied), sample
 
     def of(self, purchases: sparse.csr_array) -> sparse.csr_array:
         """Positive preferences for the model's items, from purchases of any."""
-        return (purchases[:, self.items] @ self.implied).sorted_indices()
+        return (purchases @ self.implied_by_any).sorted_indices()
 
 
 def _similar_texts(history: History, items: Ints, n: int, store: Store) -> sparse.csr_array:

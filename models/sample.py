@@ -11,6 +11,7 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.events import changes
 from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.competition.options import Options
+from shortlist.features.matrices import rows_of
 from shortlist.models.generator import MAX_ITEMS
 
 # Sparse models learn from this many of the latest events by default.
@@ -57,12 +58,22 @@ def latest_purchases(history: History, half_life: float, limit: int) -> sparse.c
 
     A pair counts once, at its latest purchase, and a user only with their latest events.
     """
-    events, sequences = history.events, history.sequences
-    entries = np.flatnonzero(sequences.event >= len(events) - limit)
-    user = events.user[own := sequences.event[entries]]
-    own = own[history.crowd[user] & (sequences.starts[user + 1] - entries <= PROFILE_EVENTS)]
-    # A stable sort by pair leaves each pair's latest event last.
-    own = own[np.argsort(events.user[own].astype(np.int64) << 32 | events.item[own], kind="stable")]
-    own = own[(changes(events.user[own][::-1]) | changes(events.item[own][::-1]))[::-1]]
-    weights = history.freshness(half_life, own).astype(np.float32)
-    return sparse.csr_array((weights, (events.user[own], events.item[own])), shape=history.shape)
+    events, own = history.events, _latest_of_the_crowd(history, limit)
+    starts = np.append(0, np.cumsum(np.bincount(events.user[own], minlength=len(history.users))))
+    # Each user's events by item, so that those of one pair are together.
+    by_pair = sparse.csr_array((own, events.item[own], starts.astype(np.int32)), history.shape)
+    by_pair.sort_indices()
+    firsts = np.flatnonzero(changes(by_pair.indices) | changes(rows_of(by_pair)))
+    latest = np.maximum.reduceat(by_pair.data, firsts)
+    weights = history.freshness(half_life, latest).astype(np.float32)
+    pairs = events.user[latest], events.item[latest]
+    return sparse.csr_array((weights, pairs), shape=history.shape)
+
+
+def _latest_of_the_crowd(history: History, limit: int) -> Ints:
+    """Positions in the history's events, user after user."""
+    sequences, count = history.sequences, len(history.events)
+    oldest = (sequences.starts[1:] - PROFILE_EVENTS).astype(np.int32)
+    first_kept = np.repeat(np.where(history.crowd, oldest, count), sequences.lengths)
+    kept = (np.arange(count, dtype=np.int32) >= first_kept) & (sequences.event >= count - limit)
+    return sequences.event[kept]

@@ -112,8 +112,8 @@ def _ranker(component: Any, name: str | None, taken: set[str]) -> type[Ranker] |
         return type(name, (Estimator,), {"name": name, "template": component})
     if not (isinstance(component, type) and issubclass(component, Ranker)):
         raise InputError(
-            f"{component!r:.80} is no ranker. Give a name such as 'catboost', a model with `fit` and "
-            "`predict` such as LGBMRanker(), or a subclass of Ranker."
+            f"{component!r:.80} is no ranker. Give a name such as 'catboost', a model with `fit` "
+            "and `predict` such as LGBMRanker(), or a subclass of Ranker."
         )
     return _class(component, Ranker, name, taken)
 
@@ -126,7 +126,8 @@ def _is_function(component: Any) -> bool:
         )
     if isinstance(component, str):
         raise InputError(
-            f"{component!r} is a name. Built-in ones go in `settings`, under `features` or `sources`."
+            f"{component!r} is a name. Built-in ones go in `settings`, "
+            "under `features` or `sources`."
         )
     return callable(component) and not isinstance(component, type)
 

@@ -81,7 +81,7 @@ def test_the_nearest_agree_with_the_whole_table_however_it_is_chunked(n, cells, 
     rng = np.random.default_rng(0)
     factors = [
         (rng.integers(1, 4, shape) * (rng.random(shape) < 0.15)).astype(np.float32)
-        for shape in [(60, 20), (20, 20), (20, 60)]
+        for shape in [(60, 20), (20, 60)]
     ]
     table = np.linalg.multi_dot(factors)
     found = nearest.nearest_in_product(*map(sparse.csr_array, factors), n=n)

@@ -77,8 +77,8 @@ def test_preferences_weigh_by_purchase_probability_and_spread_to_similar_texts()
     items = entities(3, text={"about": ["red tea", "blue cup", "red tea"]})
     history = history_of([(0, 0, 90), (1, 0, 90), (1, 1, 90)], entities(2), items)
     settings = FactorSettings(weighting="probability", content=0.5)
-    preferences, _ = Preferences.learn(history, settings, Store())
-    liked = preferences.of(history.bought).toarray()[:, np.argsort(preferences.items)]
+    preferences, sample = Preferences.learn(history, settings, Store())
+    liked = preferences.of(history.bought).toarray()[:, np.argsort(sample.items)]
     # Two purchases of 1.2 and one of 0.6 average to one.
     assert_allclose(liked, [[1.2, 0, 0.5], [1.2, 0.6, 0.5]], 1e-6)
 
