@@ -1,4 +1,4 @@
-"""Names for the arrays that travel between packages."""
+"""Names for the arrays that travel between packages, and a helper for those of row numbers."""
 
 from typing import Any, TypeAlias
 
@@ -11,3 +11,10 @@ Bools: TypeAlias = NDArray[np.bool_]
 
 # Fills the end of a row of item numbers that is shorter than its array is wide.
 NO_ITEM = -1
+
+
+def occurring(numbers: Ints, size: int) -> Bools:
+    """(size,) which of the numbers below `size` are among `numbers`."""
+    occurs = np.zeros(size, bool)
+    occurs[numbers] = True
+    return occurs

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.arrays import Bools, Floats, Ints, occurring
 from shortlist.competition.clocks import Clock, NoOrder, Steps, Window
 from shortlist.competition.entities import Entities, Groups
 from shortlist.competition.errors import InputError
@@ -120,7 +120,7 @@ class History:
     @cached_property
     def seen(self) -> Bools:
         """(users,) who has any event."""
-        return np.bincount(self.events.user, minlength=len(self.users)) > 0
+        return occurring(self.events.user, len(self.users))
 
     @cached_property
     def sequences(self) -> Sequences:
@@ -160,7 +160,7 @@ class History:
     @cached_property
     def sold(self) -> Bools:
         """(items,) what anyone has bought."""
-        return np.bincount(self.learnable.events.item, minlength=len(self.items)) > 0
+        return occurring(self.learnable.events.item, len(self.items))
 
     @cached_property
     def buyers(self) -> Ints:
@@ -199,7 +199,9 @@ class History:
     def emphasis(self, events: Ints) -> Floats | float:
         """The weight of the kind of each of these events."""
         kind = self.events.kind
-        return 1.0 if kind is None else np.append(self.kind_weights, 1)[kind[events]]
+        if kind is None:
+            return 1.0
+        return np.append(self.kind_weights, 1).astype(np.float32)[kind[events]]
 
     @cached_property
     def recent_sales(self) -> Floats:
@@ -238,7 +240,7 @@ class History:
         """(events,) how much each says of the market now. Only a calendar can tell."""
         time = self.events.time[events]
         if not self.has_calendar:
-            return np.ones(len(time))
+            return np.ones(len(time), np.float32)
         return self._decay(time, np.zeros(len(time), np.int8), half_life)
 
     def _decay(self, time: Floats, steps_ago: Ints, half_life: float) -> Floats:

@@ -77,10 +77,17 @@ def _sorting_order(keys: Sequence[Ints | Floats]) -> Ints:
         tied = np.flatnonzero(~begins_run | ~np.append(begins_run[1:], True))
         values = np.nan_to_num(key[order[tied]], nan=np.inf)
         if (~begins_run[tied][1:] & (values[1:] < values[:-1])).any():
-            within = np.lexsort((values, np.cumsum(begins_run[tied])))
+            within = _order_within(np.cumsum(begins_run[tied]), values)
             order[tied], values = order[tied][within], values[within]
         begins_run[tied] |= changes(values)
     return order
+
+
+def _order_within(runs: Ints, values: Ints | Floats) -> Ints:
+    """By run and then by value. Row numbers are packed with their run, which sorts far faster."""
+    if values.dtype == np.int32:
+        return np.argsort((runs << 32) + values)
+    return np.lexsort((values, runs))
 
 
 def _events(log: Log, first: Log, users: pd.Index, items: pd.Index, kinds: pd.Index) -> Events:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shortlist.competition.arrays import Floats
+from shortlist.competition.arrays import Floats, occurring
 from shortlist.competition.history import History
 
 # Sales older than this many windows say nothing more of an item's state.
@@ -27,7 +27,7 @@ def launches(history: History) -> Floats:
     if len(events) == 0:
         return launched
     # Only the items with recent sales get a column in the table of sales by step of time.
-    recent = np.bincount(events.item, minlength=len(history.items)) > 0
+    recent = occurring(events.item, len(history.items))
     items, column = np.flatnonzero(recent), (np.cumsum(recent) - 1)[events.item]
     first = np.floor(events.time[0])
     days = events.time[-1] - first

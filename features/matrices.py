@@ -44,6 +44,13 @@ def rows_of(matrix: sparse.csr_array) -> Ints:
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
 
 
+def row_sums_at(matrix: sparse.csr_array, values: Floats | Ints) -> Floats:
+    """(rows,) the sum of the (columns,) `values` at each row's entries."""
+    ones = np.ones(matrix.nnz, np.float32)
+    entries = sparse.csr_array((ones, matrix.indices, matrix.indptr), shape=matrix.shape)
+    return entries @ values.astype(np.float32, copy=False)
+
+
 def pair_dots(left: sparse.csr_array, right: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:
     """(pairs,) entries of `left @ right.T`, for a `right` with few entries in a row."""
     entries = right[columns]

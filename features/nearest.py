@@ -9,7 +9,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.features.best import Best, heaviest
-from shortlist.features.matrices import rows_of
+from shortlist.features.matrices import row_sums_at, rows_of
 
 # About this many values are held at a time.
 CHUNK_CELLS = 2_000_000
@@ -46,7 +46,7 @@ def nearest_in_product(
             product.data = values.astype(np.float32)
         return product
 
-    products = left.sign() @ np.diff(right.indptr).astype(np.float32)
+    products = row_sums_at(left, np.diff(right.indptr))
     return nearest_in_rows(rows, np.minimum(products, left.shape[0]), n)
 
 

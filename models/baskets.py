@@ -10,6 +10,7 @@ from scipy import sparse
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.events import changes
 from shortlist.competition.history import History
+from shortlist.features.matrices import row_sums_at
 from shortlist.features.nearest import nearest_in_rows
 
 # A basket's pairs grow as its square, so only the latest steps with this many pairs are used.
@@ -22,31 +23,40 @@ LEAST_CLOSENESS = 0.25
 
 @dataclass(frozen=True)
 class Baskets:
-    """The crowd's steps, each user's together and the oldest first."""
+    """The crowd's steps, each user's together and the oldest first.
 
-    items: sparse.csr_array  # (steps, items) 1 / √size for each item of the step
-    weights: sparse.csr_array  # the same, times the kind's weight and the freshness
+    An item counts 1 / √size in its step. A link leads from a source item to a target item.
+    """
+
+    sources: sparse.csr_array  # (items, steps)
+    targets: sparse.csr_array  # (steps, items)
     user: Ints  # (steps,)
     time: Floats  # (steps,)
 
     @classmethod
-    def of(cls, history: History, half_life: float, max_events: int) -> Self:
+    def of(cls, history: History, max_events: int, half_life: float | None = None) -> Self:
+        """With a `half_life`, a target is weighted by its freshness and its kind of event."""
         events = history.events
         own, begins = _usable_events(history, max_events)
         starts = np.append(np.flatnonzero(begins), len(own)).astype(np.int32)
-        sizes = np.diff(starts)
-        damped = np.repeat(sizes.astype(np.float32) ** -0.5, sizes)
-        weights = (damped * history.emphasis(own)).astype(np.float32)
-        weights *= history.freshness(half_life, own)
-
-        def matrix(values: Floats) -> sparse.csr_array:
-            shape = len(sizes), len(history.items)
-            made = sparse.csr_array((values, events.item[own], starts.copy()), shape=shape)
-            made.sum_duplicates()
-            return made
-
+        sizes, shape = np.diff(starts), (len(starts) - 1, len(history.items))
+        weights = np.repeat(sizes.astype(np.float32) ** -0.5, sizes)
+        targets = sparse.csr_array((weights, events.item[own], starts), shape=shape)
+        sources = targets.T.tocsr()
+        if half_life is not None:
+            targets.data *= history.emphasis(own)
+            targets.data *= history.freshness(half_life, own)
+        sources.sum_duplicates()
+        targets.sum_duplicates()
         firsts = own[begins]
-        return cls(matrix(damped), matrix(weights), events.user[firsts], events.time[firsts])
+        return cls(sources, targets, events.user[firsts], events.time[firsts])
+
+    def damp(self, alpha: float, beta: float) -> None:
+        """Divide sources and targets by their items' events to these powers, in place."""
+        steps = np.diff(self.sources.indptr)
+        counts = steps.clip(1).astype(np.float32)
+        self.sources.data *= np.repeat(counts**-alpha, steps)
+        self.targets.data *= (counts**-beta)[self.targets.indices]
 
     def usual_pause(self) -> float | None:
         """In days, the median from one of a user's steps to the next; None without times."""
@@ -55,27 +65,26 @@ class Baskets:
         return float(np.median(pauses, overwrite_input=True)) if len(pauses) else None
 
     def links(
-        self,
-        sources: sparse.csr_array,
-        targets: sparse.csr_array,
-        distances: Sequence[int],
-        *,
-        n: int,
-        pause: float | None = None,
+        self, distances: Sequence[int], n: int, pause: float | None = None
     ) -> sparse.csr_array:
         """(items, items) the `n` items that most often come these `distances` after each.
 
-        `sources` is (items, steps) and `targets` (steps, items). A negative distance looks back.
-        A pair counts 1 / distance, and is halved with every `pause` days between its steps.
+        A negative distance looks back. A pair counts 1 / distance, and less with every `pause`
+        days between its steps.
         """
-        sizes, items_near = np.diff(targets.indptr), np.zeros(len(self.user), np.float32)
-        for distance in distances:
-            items_near += np.roll(sizes, -distance)
 
         def rows(items: slice) -> sparse.csr_array:
-            return self._shifted(sources[items], np.array(distances, np.int32), pause) @ targets
+            steps = self._shifted(self.sources[items], np.array(distances, np.int32), pause)
+            return steps @ self.targets
 
-        return nearest_in_rows(rows, sources.sign() @ items_near, n)
+        return nearest_in_rows(rows, self._pairs(distances), n)
+
+    def _pairs(self, distances: Sequence[int]) -> Floats:
+        """(items,) about how many pairs each is the source of."""
+        sizes, near = np.diff(self.targets.indptr), np.zeros(len(self.user), np.float32)
+        for distance in distances:
+            near += np.roll(sizes, -distance)
+        return row_sums_at(self.sources, near)
 
     def _shifted(
         self, steps: sparse.csr_array, distances: Ints, pause: float | None

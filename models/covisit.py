@@ -8,15 +8,14 @@ It is sparse and covers the whole catalogue. The ranker also sees each direction
 pairs that are only one step apart.
 """
 
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from scipy import sparse
 
 from shortlist.competition.history import History
-from shortlist.features.best import heaviest
-from shortlist.features.matrices import scale_columns, scale_rows
+from shortlist.features.nearest import nearest_in_rows
 from shortlist.features.views import View, Views
 from shortlist.models.baskets import Baskets
 from shortlist.models.item_to_item import ItemToItem, LinkSettings
@@ -55,20 +54,25 @@ class Covisit(ItemToItem):
         max_events: PositiveInt = SPARSE_EVENTS
 
     def learn(self, history: History) -> None:
-        settings, n = self.settings, self.settings.neighbours
-        baskets = Baskets.of(history, settings.half_life, settings.max_events)
-        counts = np.bincount(baskets.items.indices, minlength=len(history.items)).clip(1)
-        sources = scale_rows(baskets.items.T.tocsr(), counts**-settings.alpha)
-        targets = scale_columns(baskets.weights, counts**-settings.beta)
+        settings = self.settings
+        self.forward, self.backward, self.adjacent, together = self._count(history)
+
+        def combined(rows: slice) -> sparse.csr_array:
+            others = settings.backward * self.backward[rows] + settings.together * together[rows]
+            return self.forward[rows] + others
+
+        cells = sum(np.diff(links.indptr) for links in (self.forward, self.backward, together))
+        self.links = nearest_in_rows(combined, cells, settings.neighbours)
+
+    def _count(self, history: History) -> list[sparse.csr_array]:
+        """The links forward, backward, to the very next step, and within a step."""
+        settings = self.settings
+        baskets = Baskets.of(history, settings.max_events, settings.half_life)
+        baskets.damp(settings.alpha, settings.beta)
         usual = baskets.usual_pause()
         pause = None if usual is None else settings.pause * usual
-
-        links_at = partial(baskets.links, sources, targets, n=n, pause=pause)
-        self.forward = links_at(range(1, settings.reach + 1))
-        self.backward = links_at(range(-settings.reach, 0))
-        self.adjacent = links_at([1])
-        others = settings.backward * self.backward + settings.together * links_at([0])
-        self.links = heaviest(self.forward + others, n)
+        directions = range(1, settings.reach + 1), range(-settings.reach, 0), [1], [0]
+        return [baskets.links(distances, settings.neighbours, pause) for distances in directions]
 
     def aspects(self, views: Views) -> dict[str, Scores]:
         links = {"forward": self.forward, "backward": self.backward, "adjacent": self.adjacent}

@@ -38,9 +38,8 @@ class Item2Vec(Generator):
         max_events: PositiveInt = SPARSE_EVENTS
 
     def learn(self, history: History) -> None:
-        baskets = Baskets.of(history, np.inf, self.settings.max_events)
-        around = range(-REACH, REACH + 1)
-        counts = baskets.links(baskets.items.T.tocsr(), baskets.items, around, n=CONTEXTS)
+        baskets = Baskets.of(history, self.settings.max_events)
+        counts = baskets.links(range(-REACH, REACH + 1), CONTEXTS)
         items = history.best_sellers()
         information = _positive_information((counts + counts.T)[items][:, items])
         values, directions = leading_directions(information, self.settings.factors, self.seed)

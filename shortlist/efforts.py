@@ -14,6 +14,7 @@ DEFAULT_RANKERS = ["binary", "lambdarank"]
 LARGE_LOG_EVENTS = 2_000_000
 _COSTLY = "two-hops", "session-knn", "item2vec"
 _FEWER_LINKS = {"neighbours": 40, "history_events": 40, "max_events": 6_000_000}
+_FEWER_EVENTS = {"max_events": 700_000}
 _SHORT_LIST = {"max_items": 1000}
 LARGE_LOG: dict[str, Any] = {
     "sources": [name for name in DEFAULT_SOURCES if name not in _COSTLY],
@@ -23,7 +24,9 @@ LARGE_LOG: dict[str, Any] = {
     "covisit": _FEWER_LINKS | {"reach": 4},
     "rp3beta": _FEWER_LINKS,
     "attributes": {"history_events": 10},
-    **dict.fromkeys(["ease", "als", "bpr", "naive-bayes", "word2vec"], _SHORT_LIST),
+    "als": _SHORT_LIST | _FEWER_EVENTS | {"iterations": 6},
+    "bpr": _SHORT_LIST | _FEWER_EVENTS | {"max_updates": 5_000_000},
+    **dict.fromkeys(["ease", "naive-bayes", "word2vec"], _SHORT_LIST),
 }
 
 EFFORTS: dict[Effort, dict[str, Any]] = {

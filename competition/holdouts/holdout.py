@@ -10,7 +10,7 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Bools, Ints
+from shortlist.competition.arrays import Bools, Ints, occurring
 from shortlist.competition.clocks import Clock, Steps
 from shortlist.competition.competition import Competition
 from shortlist.competition.entities import Entities
@@ -35,7 +35,7 @@ class Fold:
         """From two parts of one history. No trace is left of ids that only `hidden` holds."""
         events, kept_users = known.events, known.users.listed | known.seen
         kept_users[-1] = True  # the blank row
-        kept_items = known.items.listed | (np.bincount(events.item, minlength=known.shape[1]) > 0)
+        kept_items = known.items.listed | occurring(events.item, len(known.items))
         users, user = _keep(known.users, kept_users, events.user)
         items, item = _keep(known.items, kept_items, events.item)
         categories = {name: _renumbered(codes) for name, codes in events.categories.items()}

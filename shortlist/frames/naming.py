@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from shortlist.competition.arrays import Ints
+from shortlist.competition.arrays import Ints, occurring
 from shortlist.competition.competition import Competition, Track
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.frames import FrameTable
@@ -115,7 +115,7 @@ def positions_of(values: pd.Index, ids: pd.Index) -> Ints:
 
 def _distinct(positions: Ints, size: int) -> tuple[Ints, Ints]:
     """As `np.unique` with its inverse, but without sorting, and with -1 left as it is."""
-    used = np.bincount(positions[positions >= 0], minlength=size) > 0
+    used = occurring(positions[positions >= 0], size)
     return np.flatnonzero(used), np.append(np.cumsum(used) - 1, -1)[positions]
 
 

@@ -23,8 +23,10 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def blocks_of(users: Ints) -> list[Ints]:
-    return [users[start : start + BLOCK_USERS] for start in range(0, len(users), BLOCK_USERS)]
+def blocks_of(users: Ints, *, double: bool = False) -> list[Ints]:
+    """`double` blocks make fewer and longer NumPy calls, so threads wait less for each other."""
+    size = BLOCK_USERS * (2 if double else 1)
+    return [users[start : start + size] for start in range(0, len(users), size)]
 
 
 class Workers(Protocol):

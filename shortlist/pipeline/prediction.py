@@ -139,7 +139,8 @@ class Prediction:
         names = [request.track.name for request in requests]
         queries = self.queries[names[0]]
         logger.info("%s: lists for %s rows", ", ".join(names), f"{len(queries):,}")
-        blocks = [(rows, queries.take(rows)) for rows in blocks_of(np.arange(len(queries)))]
+        positions = blocks_of(np.arange(len(queries)), double=True)
+        blocks = [(rows, queries.take(rows)) for rows in positions]
         task = partial(_members, self.fitted, self.now.history, names, self.now.fold is not None)
         return self.stages.over_blocks(task, blocks, "predicting")
 
