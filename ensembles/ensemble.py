@@ -46,14 +46,11 @@ class Ensemble:
         return joined_columns(self.pool.columns(candidates), families)
 
     def rank(self, queries: Queries) -> Ranked:
-        candidates = self.pool.gather(queries)
         if not self.rankers:
-            return Ranked(candidates, {}, None)
+            return Ranked(self.pool.gather(queries), {}, None)
+        candidates, table = self._described(queries)
         pairs, names = candidates.pairs, next(iter(self.rankers.values())).names
-        matrix, prior = (
-            as_matrix(self.table(candidates), len(pairs), names),
-            self.pool.prior[pairs.item],
-        )
+        matrix, prior = as_matrix(table, len(pairs), names), self.pool.prior[pairs.item]
         scores: dict[str, Floats] = {}
         for name, ranker in self.rankers.items():
             if ranker.gives_odds or not scores:
@@ -75,6 +72,29 @@ class Ensemble:
         told = [(ranker, ranker.gains()) for ranker in self.rankers.values()]
         shares = [gains / gains.sum() for _, gains in told if gains is not None and gains.any()]
         return dict(zip(told[0][0].names, np.mean(shares, axis=0), strict=True)) if shares else {}
+
+    def _described(self, queries: Queries) -> tuple[Candidates, Columns]:
+        """One user's rows, as for several targets, share their candidates and most features."""
+        users, user_of_row = np.unique(queries.users, return_inverse=True)
+        if len(users) == len(queries) or queries.allowed is not None:
+            candidates = self.pool.gather(queries)
+            return candidates, self.table(candidates)
+
+        shared = self.pool.gather(Queries(users))
+        pairs, origin = shared.pairs.of_rows(user_of_row, queries.context)
+
+        def repeated(columns: Columns) -> Columns:
+            return {name: np.asarray(column)[origin] for name, column in columns.items()}
+
+        def columns_of(feature: Feature) -> Columns:
+            if feature.reads_context:
+                return feature.columns(pairs)
+            return repeated(feature.columns(shared.pairs))
+
+        families = {feature.name: columns_of(feature) for feature in self.features}
+        proposals = {name: best.take(user_of_row) for name, best in shared.proposals.items()}
+        candidates = Candidates(pairs, shared.votes[origin], proposals, scores={})
+        return candidates, joined_columns(repeated(self.pool.columns(shared)), families)
 
     def _contenders(self, pairs: Pairs, scores: Floats) -> Ints:
         """The positions of each query's best pairs, with plenty to spare for its list."""

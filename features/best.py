@@ -75,6 +75,9 @@ class Best:
         """With each column's entry in `items` in its place."""
         return Best(np.append(items, NO_ITEM).astype(np.int32)[self.items], self.scores)
 
+    def take(self, rows: Ints) -> "Best":
+        return Best(self.items[rows], self.scores[rows])
+
     def first(self, n: int) -> "Best":
         return Best(self.items[:, :n], self.scores[:, :n])
 

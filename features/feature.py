@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.history import History
+from shortlist.features.groupwise import places
 from shortlist.features.store import Store
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
@@ -60,6 +61,13 @@ class Pairs:
     def take(self, pairs: Bools | Ints) -> Self:
         return replace(self, row=self.row[pairs], item=self.item[pairs])
 
+    def of_rows(self, rows: Ints, context: dict[str, Floats]) -> tuple["Pairs", Ints]:
+        """The pairs of `rows`, which may repeat, and the position of each among these pairs."""
+        starts = np.searchsorted(self.row, np.arange(len(self.users) + 1))
+        row = np.repeat(np.arange(len(rows)), np.diff(starts)[rows])
+        origin = starts[rows][row] + places(row)
+        return Pairs(self.users[rows], row, self.item[origin], context), origin
+
 
 class Feature(ABC):
     """Learns from a history, then describes pairs.
@@ -73,6 +81,8 @@ class Feature(ABC):
     meanings: ClassVar[dict[str, str]] = {}
     # Whether it has anything to say of a user with no purchases.
     serves_new_users: ClassVar[bool] = True
+    # Whether it reads `pairs.context`. If not, one user's rows share its columns.
+    reads_context: ClassVar[bool] = False
     # False if a fit takes less time than to read it back, as when its costly part is in `store`.
     worth_caching: ClassVar[bool] = True
 

@@ -35,11 +35,11 @@ class ItemSales(Feature):
 
     def learn(self, history: History) -> None:
         events, items = history.events, len(history.items)
-        activity = np.log(history.sequences.lengths[events.user], dtype=np.float32)
+        activity = np.log(history.sequences.lengths.clip(1), dtype=np.float32)
         self.by_item = {
             # Relative, so that a fold and the fuller history after it are on one scale.
             "buyers": history.buyers / max(history.buyers.mean(), 1e-9),
-            "buyer_activity": means(events.item, activity, items),
+            "buyer_activity": means(events.item, activity[events.user], items),
         }
         for number, kind in enumerate(history.kinds):
             self.by_item[f"share_of_{kind}"] = _shares(history, np.asarray(events.kind == number))
@@ -47,15 +47,14 @@ class ItemSales(Feature):
         if history.has_calendar:
             self.by_item |= _on_calendar(history)
         elif history.ordered:
-            steps_ago = history.sequences.by_event()
-            for span in STEP_SPANS:
-                self.by_item[f"share_{span}_steps"] = _shares(history, steps_ago < span)
-            progress = 1 - (steps_ago + 0.5) / history.sequences.steps[events.user]
-            totals, counts = history.sales(events, progress), history.sales(events)
-            self.by_item["lateness"] = (totals + PRIOR_EVENTS / 2) / (counts + PRIOR_EVENTS)
+            self.by_item |= _in_steps(history)
             if events.dated:
-                self.days = np.sort(events.time)
-                self.sale_keys = np.sort(events.item * DAYS + events.time)
+                # Only the openings of test sessions can be out of order, and a copy is large.
+                in_order = (events.time[1:] >= events.time[:-1]).all()
+                self.days = events.time if in_order else np.sort(events.time)
+                self.sale_keys = events.item * DAYS
+                self.sale_keys += events.time
+                self.sale_keys.sort()
 
     def columns(self, pairs: Pairs) -> Columns:
         columns = {name: column[pairs.item] for name, column in self.by_item.items()}
@@ -98,6 +97,15 @@ def _on_calendar(history: History) -> Columns:
         f"sales_{span}_windows": sales_shares(history, span) * history.sold.sum()
         for span in WINDOW_SPANS
     } | {"days_since_first_sale": start - first, "days_since_last_sale": start - last}
+
+
+def _in_steps(history: History) -> Columns:
+    events, steps_ago = history.events, history.sequences.by_event()
+    columns = {f"share_{span}_steps": _shares(history, steps_ago < span) for span in STEP_SPANS}
+    steps = history.sequences.steps.astype(np.float32)[events.user]
+    progress = 1 - (steps_ago.astype(np.float32) + 0.5) / steps
+    totals, counts = history.sales(events, progress), history.sales(events)
+    return columns | {"lateness": (totals + PRIOR_EVENTS / 2) / (counts + PRIOR_EVENTS)}
 
 
 def _shares(history: History, marked: Bools) -> Floats:

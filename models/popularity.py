@@ -26,8 +26,9 @@ class Popularity(Generator):
         max_items: PositiveInt | None = None
 
     def learn(self, history: History) -> None:
-        weights = history.freshness(self.settings.half_life if self.settings.recent else np.inf)
-        purchases = history.matrix(history.events, weights)
+        purchases = history.bought
+        if self.settings.recent and history.has_calendar:
+            purchases = history.matrix(history.events, history.freshness(self.settings.half_life))
         sales = np.bincount(
             purchases.indices, purchases.data.clip(max=1), len(history.items)
         ).astype(float)

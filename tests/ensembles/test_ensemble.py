@@ -1,0 +1,35 @@
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+
+from shortlist.cache import Cache
+from shortlist.competition.load import load_competition
+from shortlist.competition.simulated.otto import write_otto
+from shortlist.competition.task import TARGET
+from shortlist.pipeline.fitting import fit
+from shortlist.pipeline.passes import Pass
+from shortlist.pipeline.recipe import Recipe
+from shortlist.pipeline.stored import StoredStages
+from shortlist.settings import parse_settings
+
+
+def test_a_sessions_targets_are_ranked_together_as_each_is_alone(tmp_path):
+    write_otto(tmp_path, sessions=600, items=80, events=8000)
+    competition = load_competition(tmp_path)
+    (track,) = competition.tracks.values()
+    recipe = Recipe(parse_settings({"ranker.min_leaf": 5}, competition=competition, effort="quick"))
+    now = Pass.of(competition, track, None)
+    stages = StoredStages(competition, recipe, Cache(tmp_path / "cache"))
+    ensemble = fit(stages, now, "seen", [track]).recommender
+    assert ensemble.importance()["coming_target"] > 0
+
+    queries = now.queries(track, track.users)
+    queries = queries.take(np.random.default_rng(0).permutation(len(queries)))
+    together = ensemble.rank(queries)
+    pairs = together.candidates.pairs
+    for target in range(3):
+        rows = np.flatnonzero(queries.context[TARGET] == target)
+        alone, own = ensemble.rank(queries.take(rows)), np.isin(pairs.row, rows)
+        assert_array_equal(pairs.item[own], alone.candidates.pairs.item)
+        assert_allclose(together.scores["ranker"][own], alone.scores["ranker"])
+        for source, best in alone.candidates.proposals.items():
+            assert_array_equal(together.candidates.proposals[source].items[rows], best.items)
