@@ -83,7 +83,10 @@ class Target:
     def blend(self, members: Members, weights: Mapping[str, float]) -> Ints:
         """(rows, k) the finished lists."""
         shares = [weights.get(name, 0) for name in members.rankings]
-        return self.finish(fuse([*members.rankings.values()], shares, self.k), members)
+        rankings = list(members.rankings.values())
+        if np.count_nonzero(shares) == 1:
+            return self.finish(rankings[np.argmax(shares)].items, members)
+        return self.finish(fuse(rankings, shares, self.k), members)
 
     def finish(self, top: Ints, members: Members) -> Ints:
         """(rows, k) a model's lists, filled up and then cut."""

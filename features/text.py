@@ -104,15 +104,18 @@ def _cut(chinese: str) -> list[str]:
 
 def plain_texts(items: Entities, columns: Iterable[str]) -> list[str]:
     """Each item's text in `columns`, joined and without HTML."""
-    cells = [map(strip_html, items.text[name].tolist()) for name in columns]
+    cells = [map(cache(strip_html), items.text[name].tolist()) for name in columns]
     return [" ".join(filter(None, row)) for row in zip([""] * len(items), *cells, strict=True)]
 
 
 def item_words(items: Entities, store: Store) -> list[list[str]]:
     """The words of all of each item's text, in order."""
-    return store.fetch(
-        "words", items.fingerprint, lambda: list(map(segment, plain_texts(items, items.text)))
-    )
+
+    def split() -> list[list[str]]:
+        # Variants of one product share their text, which is then split only once.
+        return list(map(cache(segment), plain_texts(items, items.text)))
+
+    return store.fetch("words", items.fingerprint, split)
 
 
 def tfidf(items: Entities, store: Store) -> Terms:

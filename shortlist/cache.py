@@ -56,7 +56,13 @@ class Cache(Store):
     def keep(
         self, stage: str, inputs: object, result: object, history: History | None = None
     ) -> None:
-        self._write(self._path(stage, inputs), lambda entry: _Saver(entry, history).dump(result))
+        def write(entry: _EntryWriter) -> None:
+            if history is None:  # which spares a Python call for each object in the result
+                pickle.dump(result, entry, pickle.HIGHEST_PROTOCOL)
+            else:
+                _Saver(entry, history).dump(result)
+
+        self._write(self._path(stage, inputs), write)
 
     def peek(self, stage: str, inputs: object, history: History | None = None) -> Any | None:
         """The stored result, or None if there is none."""
@@ -144,12 +150,12 @@ def _open_intact(path: Path) -> Iterator[IO[bytes]]:
 
 
 class _Saver(pickle.Pickler):
-    def __init__(self, entry: _EntryWriter, history: History | None) -> None:
+    def __init__(self, entry: _EntryWriter, history: History) -> None:
         super().__init__(entry, pickle.HIGHEST_PROTOCOL)
         self.history = history
 
     def persistent_id(self, value: object) -> str | None:
-        return "history" if value is self.history and value is not None else None
+        return "history" if value is self.history else None
 
 
 class _Loader(pickle.Unpickler):

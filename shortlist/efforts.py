@@ -35,7 +35,6 @@ EFFORTS: dict[Effort, dict[str, Any]] = {
         "rankers": ["binary"],
         "pool": {"by_source": 30, "size": 50},
         "ranker": {"windows": 1, "positives": 9000, "negatives": 7, "patience": 0.4},
-        "demand": {"windows": 6},
         "blend": {"users": 500},
     },
     "default": {},

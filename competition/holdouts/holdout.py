@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
+from threading import RLock
 from typing import ClassVar, Self
 
 import numpy as np
@@ -18,6 +19,9 @@ from shortlist.competition.events import Events
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.history import History
 from shortlist.competition.indexing import index_logs
+
+# The two audiences ask for the same folds from two threads.
+_CUTTING = RLock()
 
 
 @dataclass(frozen=True)
@@ -102,13 +106,15 @@ class Holdout(ABC):
         return index_logs(self.competition, [self.competition.log], self.clock, self.offered)
 
     def fold(self, number: int) -> Fold | None:
-        while len(self._folds) <= number:
-            if self._folds and self._folds[-1] is None:
-                return None
-            later = self._folds[-1].history if self._folds and self._folds[-1] else self.history
-            self._folds.append(self.cut(later, len(self._folds)))
-            later.release()
-        return self._folds[number]
+        with _CUTTING:
+            while len(self._folds) <= number:
+                if self._folds and self._folds[-1] is None:
+                    return None
+                last = self._folds[-1] if self._folds else None
+                later = last.history if last else self.history
+                self._folds.append(self.cut(later, len(self._folds)))
+                later.release()
+            return self._folds[number]
 
     def folds(self, first: int = 0) -> Iterator[Fold]:
         """From fold `first` back through the history, for as long as it lasts."""

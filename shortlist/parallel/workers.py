@@ -48,7 +48,9 @@ class Threads:
             while pending:
                 yield pending.popleft().result()
 
-    def all(self, task: Callable[[Work], Result], values: Iterable[Work]) -> list[Result]:
+    def all(
+        self, task: Callable[[Work], Result], values: Iterable[Work], per_core: int = 1
+    ) -> list[Result]:
         """For a few tasks of very different lengths, none of which should wait for another."""
-        with ThreadPoolExecutor(min(cores(), MAX_THREADS)) as executor:
+        with ThreadPoolExecutor(min(per_core * cores(), MAX_THREADS)) as executor:
             return list(executor.map(task, values))

@@ -23,6 +23,8 @@ from shortlist.pipeline.stages import Stages
 
 # On a calendar the rankers learn from at least this many windows, as each has its own best sellers.
 FEWEST_WINDOWS = 3
+# Past those, a fold with fewer positives than this teaches too little to be worth a fit of all.
+THIN_FOLD = 25
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ def fit(stages: Stages, now: Pass, audience: Audience, tracks: Sequence[Track]) 
 
     lessons = learn_from_folds(stages, now, audience)
     examples = training_table(lessons)
-    rankers = stages.rankers(examples, task, audience)
+    with stages.fitting_ahead(history, task, audience):
+        rankers = stages.rankers(examples, task, audience)
 
     def ensemble(history: History) -> Ensemble:
         pool = stages.pool(history, task, audience)
@@ -65,7 +68,9 @@ def learn_from_folds(stages: Stages, now: Pass, audience: Audience) -> list[Less
     for fold in islice(now.earlier_folds(), settings.windows or now.holdout.max_folds):
         if lesson := stages.candidates(fold, now.task, audience, from_each):
             lessons.append(stages.described(lesson))
-        if sum(lesson.positives for lesson in lessons) >= settings.positives:
+        positives = sum(lesson.positives for lesson in lessons)
+        too_thin = len(lessons) >= FEWEST_WINDOWS and positives < THIN_FOLD * len(lessons)
+        if positives >= settings.positives or (too_thin and not settings.windows):
             break
     return lessons
 

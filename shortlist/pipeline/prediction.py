@@ -26,6 +26,8 @@ from shortlist.submissions.write import open_submission
 
 # The members' lists of a track are cached, for other blend weights, up to this many rows × slots.
 MAX_CACHED_SLOTS = 3_000_000
+# With more rows than this, larger blocks still give every thread its share.
+MANY_ROWS = 20_000
 
 logger = logging.getLogger("shortlist")
 
@@ -69,12 +71,9 @@ class Prediction:
         logger.info("%s: predicting from %s events", now.name, f"{len(history.events):,}")
         require_fed(stages.recipe, history, requests[0].track)
         self.queries = {r.track.name: now.queries(r.track, r.rows) for r in requests}
-        self.fitted: dict[Audience, Fitted] = {}
-        for audience in AUDIENCES:
-            wanted = history.audience(audience)
-            tracks = [r.track for r in requests if wanted[self.queries[r.track.name].users].any()]
-            if tracks:
-                self.fitted[audience] = fit(stages, now, audience, tracks)
+        audiences = [audience for audience in AUDIENCES if self._tracks_with(audience)]
+        fitted = stages.side_by_side(self._fit, audiences)
+        self.fitted = dict(zip(audiences, fitted, strict=True))
 
     def answers(self) -> Iterator[Answer]:
         """Write each request's file, and pass on every answer as it comes."""
@@ -100,6 +99,13 @@ class Prediction:
 
     def ids(self, track: Track) -> pd.Index:
         return item_ids(self.stages.competition, self.now.history, track)
+
+    def _tracks_with(self, audience: Audience) -> list[Track]:
+        wanted = self.now.history.audience(audience)
+        return [r.track for r in self.requests if wanted[self.queries[r.track.name].users].any()]
+
+    def _fit(self, audience: Audience) -> Fitted:
+        return fit(self.stages, self.now, audience, self._tracks_with(audience))
 
     def _blend(self, block: Block) -> list[Answer]:
         return [
@@ -139,7 +145,7 @@ class Prediction:
         names = [request.track.name for request in requests]
         queries = self.queries[names[0]]
         logger.info("%s: lists for %s rows", ", ".join(names), f"{len(queries):,}")
-        positions = blocks_of(np.arange(len(queries)), double=True)
+        positions = blocks_of(np.arange(len(queries)), double=len(queries) > MANY_ROWS)
         blocks = [(rows, queries.take(rows)) for rows in positions]
         task = partial(_members, self.fitted, self.now.history, names, self.now.fold is not None)
         return self.stages.over_blocks(task, blocks, "predicting")

@@ -5,6 +5,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -58,6 +59,11 @@ class Stages:
     def over_blocks(self, task: Callable[[T], R], blocks: Sequence[T], doing: str) -> Iterator[R]:
         """For blocks of users, which could be anywhere."""
         return map(task, blocks)
+
+    @contextmanager
+    def fitting_ahead(self, history: History, task: Task, audience: Audience) -> Iterator[None]:
+        """Around a step that leaves cores idle, which could fit this history's models."""
+        yield
 
     def store(self, name: str) -> Store:
         """Where the generator or family of this name keeps what is costly."""

@@ -6,6 +6,8 @@ when it has changed, so whatever depends on it is kept for this run alone.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from threading import Lock
@@ -37,6 +39,8 @@ R = TypeVar("R")
 
 # Models stay in memory for the latest histories, up to this many events in all, or for one.
 HELD_EVENTS = 5_000_000
+# Up to this size the models of all folds are held, so they can be fitted in any order.
+SMALL_LOG_EVENTS = HELD_EVENTS // 8
 
 
 class StoredStages(Stages):
@@ -55,11 +59,34 @@ class StoredStages(Stages):
         own_metrics = any(track.own_metric for track in competition.tracks.values())
         return not (self.recipe.own.names or competition.own_holdout or own_metrics)
 
+    @property
+    def _log_is_small(self) -> bool:
+        return len(self.competition.log) <= SMALL_LOG_EVENTS
+
     def each(self, task: Callable[[T], R], values: Iterable[T]) -> list[R]:
-        return Threads().all(task, values)
+        # Models wait for what they share, such as the items' words. Spare threads fill that time.
+        return Threads().all(task, values, per_core=2 if self._log_is_small else 1)
 
     def over_blocks(self, task: Callable[[T], R], blocks: Sequence[T], doing: str) -> Iterator[R]:
         return with_progress(self.workers.map(task, blocks), len(blocks), doing)
+
+    def side_by_side(self, task: Callable[[T], R], values: Sequence[T]) -> list[R]:
+        """For whole recipes. Each has steps that use one core, such as training its ranker."""
+        if not self._log_is_small:
+            return list(map(task, values))
+        with ThreadPoolExecutor() as background:
+            others = [background.submit(task, value) for value in values[1:]]
+            # The first stays on this thread, where Ctrl-C can stop it.
+            return [*map(task, values[:1]), *(future.result() for future in others)]
+
+    @contextmanager
+    def fitting_ahead(self, history: History, task: Task, audience: Audience) -> Iterator[None]:
+        """An error is met again, and raised, when the models are asked for."""
+        with ThreadPoolExecutor(1) as background:
+            if self._log_is_small:
+                background.submit(self.pool, history, task, audience)
+                background.submit(self.features, history, audience)
+            yield
 
     def store(self, name: str) -> Store:
         return Store() if self.recipe.is_own(name) else self.cache
