@@ -11,12 +11,12 @@ from typing import Annotated, Any
 
 import typer
 from script import difference, run_script
-from threadpoolctl import threadpool_limits
 
 from shortlist.cache import Cache
 from shortlist.competition.arrays import Floats
 from shortlist.competition.history import History
 from shortlist.competition.load import load_competition
+from shortlist.parallel.workers import one_blas_thread
 from shortlist.pipeline.evaluation import evaluate
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
@@ -66,7 +66,7 @@ def main(
 ) -> None:
     """Leave each part of the default recipe out, one at a time."""
     places = [case.rpartition(":")[::2] for case in cases]
-    with TemporaryDirectory() as scratch, quietly(), threadpool_limits(1, "blas"):
+    with TemporaryDirectory() as scratch, quietly(), one_blas_thread():
         columns = [column(Path(data), track, only, Cache(Path(scratch))) for data, track in places]
     header = ["recipe", *(f"{Path(data).name} {track}" for data, track in places)]
     recipes = dict.fromkeys(recipe for cells in columns for recipe in cells)

@@ -125,8 +125,8 @@ def main(
     """Time `track all` with an empty cache, or `score` on a million users."""
     folders = {case: data_for(case, data) for case in cases}
     costs = {case: run(case, folder) for case, folder in folders.items()}
-    rows = [(case, *cost.cells()) for case, cost in costs.items()]
-    print_table(["synthetic case", "seconds", "peak GB"], rows)
+    rows = [(case, *cost.cells(), f"{cost.cores:.1f}") for case, cost in costs.items()]
+    print_table(["synthetic case", "seconds", "peak GB", "busy cores"], rows)
     seconds = {case.value: cost.seconds for case, cost in costs.items()}
     for name in seconds:
         if name + TENFOLD in seconds:

@@ -1,4 +1,4 @@
-"""The wall time and peak memory of a command."""
+"""The wall time, peak memory and use of the cores of a command."""
 
 import json
 import resource
@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 class Cost:
     seconds: float
     gigabytes: float  # the peak resident set of the command's largest process
+    cores: float  # how many were busy, on average
 
     def cells(self) -> tuple[str, str]:
         return f"{self.seconds:.1f}", f"{self.gigabytes:.2f}"
@@ -38,6 +39,7 @@ if __name__ == "__main__":
     status = subprocess.run(sys.argv[1:], stdout=sys.stderr, check=False).returncode
     seconds = time.perf_counter() - started
     unit = 1 if sys.platform == "darwin" else 1024
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit
-    print(json.dumps([seconds, peak / 1e9]))
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cores = (usage.ru_utime + usage.ru_stime) / seconds
+    print(json.dumps([seconds, usage.ru_maxrss * unit / 1e9, cores]))
     sys.exit(status)

@@ -34,7 +34,7 @@ class Roles:
 
     price: str | None = None  # in items.numbers
     creator: str | None = None  # in items.categories
-    audience: str | None = None  # in items.text: whom the item is for
+    meant_for: str | None = None  # in items.text: whom the item is for
     interests: str | None = None  # in users.categories: what the user says they like
 
 

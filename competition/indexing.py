@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.clocks import Clock
@@ -83,7 +83,7 @@ def _sorting_order(keys: Sequence[Ints | Floats]) -> Ints:
     return order
 
 
-def _order_within(runs: Ints, values: Ints | Floats) -> Ints:
+def _order_within(runs: Ints, values: NDArray[Any]) -> Ints:
     """By run and then by value. Row numbers are packed with their run, which sorts far faster."""
     if values.dtype == np.int32:
         return np.argsort((runs << 32) + values)

@@ -180,5 +180,12 @@ def _is_clear(gains: Floats, truth: sparse.csr_array) -> bool:
     Users who bought the same item are not independent evidence, so they are grouped by their first
     true item. Which items happened to sell is the luck that won't hold in the next window.
     """
-    first_items = np.append(truth.indices, 0)[truth.indptr[:-1]]
-    return bool(gains.sum() > EVIDENCE * np.linalg.norm(np.bincount(first_items, gains)))
+    gains_by_item = np.bincount(_first_true_items(truth), gains)
+    standard_error = np.linalg.norm(gains_by_item)
+    return bool(gains.sum() > EVIDENCE * standard_error)
+
+
+def _first_true_items(truth: sparse.csr_array) -> Ints:
+    """(users,) a user with none gets any item, as no list changes their score."""
+    starts = truth.indptr[:-1]
+    return np.append(truth.indices, 0)[starts]

@@ -14,6 +14,7 @@ from shortlist.ensembles.pool import Candidates, Pool
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.ensembles.target import SPARE_PLACES, Members, Target
 from shortlist.features.best import Best
+from shortlist.features.families import WITHOUT_CONTEXT
 from shortlist.features.feature import Columns, Feature, Pairs, as_matrix
 from shortlist.features.groupwise import places
 
@@ -87,9 +88,9 @@ class Ensemble:
             return {name: np.asarray(column)[origin] for name, column in columns.items()}
 
         def columns_of(feature: Feature) -> Columns:
-            if feature.reads_context:
-                return feature.columns(pairs)
-            return repeated(feature.columns(shared.pairs))
+            if type(feature) in WITHOUT_CONTEXT:
+                return repeated(feature.columns(shared.pairs))
+            return feature.columns(pairs)
 
         families = {feature.name: columns_of(feature) for feature in self.features}
         proposals = {name: best.take(user_of_row) for name, best in shared.proposals.items()}

@@ -40,7 +40,7 @@ class EncoderSettings(Options):
 
     def encode_items(self, items: Entities, roles: Roles, store: Store) -> Floats:
         """(items, size). Whom an item is for comes first, as only the start of a text is read."""
-        columns = sorted(items.text, key=lambda name: name != roles.audience)
+        columns = sorted(items.text, key=lambda name: name != roles.meant_for)
         rows, texts = pd.Index(plain_texts(items, columns)).factorize(sort=True)
         if len(texts) > self.max_texts:
             raise InputError(

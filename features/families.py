@@ -33,3 +33,6 @@ FAMILIES: dict[str, type[Feature]] = {
         Occasion,
     )
 }
+
+# Those known not to read `pairs.context`, so that one user's rows can share their columns.
+WITHOUT_CONTEXT = set(FAMILIES.values()) - {Occasion}

@@ -81,8 +81,6 @@ class Feature(ABC):
     meanings: ClassVar[dict[str, str]] = {}
     # Whether it has anything to say of a user with no purchases.
     serves_new_users: ClassVar[bool] = True
-    # Whether it reads `pairs.context`. If not, one user's rows share its columns.
-    reads_context: ClassVar[bool] = False
     # False if a fit takes less time than to read it back, as when its costly part is in `store`.
     worth_caching: ClassVar[bool] = True
 

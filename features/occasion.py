@@ -16,7 +16,6 @@ from shortlist.features.groupwise import means
 
 class Occasion(Feature):
     name = "occasion"
-    reads_context = True
     meanings: ClassVar = {
         "coming_target": "the kind of event that the row asks for",
         "coming_*_gap": "this number of the coming basket, less its mean over the user's baskets",

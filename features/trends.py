@@ -9,6 +9,8 @@ from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.features.life_cycle import sales_shares
 from shortlist.features.outlook import SPAN_FLOOR
 
+SPANS = 0.25, 1, 4  # in windows
+
 
 class Trends(Feature):
     name = "trends"
@@ -24,7 +26,7 @@ class Trends(Feature):
 
     def learn(self, history: History) -> None:
         floor = SPAN_FLOOR / max(len(history.items), 1)
-        short, middle, long = (sales_shares(history, span) + floor for span in (0.25, 1, 4))
+        short, middle, long = (sales_shares(history, span) + floor for span in SPANS)
         self.by_item = {
             "short_trend": np.log(short / middle),
             "long_trend": np.log(middle / long),

@@ -17,6 +17,8 @@ from shortlist.features.text import item_words, simplified
 # A small text is read many times and a large one once, so training takes about as long on any.
 _WORDS_TO_READ = 750_000
 _MAX_EPOCHS = 50
+# A wide context learns topics rather than grammar, and a short text needs long steps.
+_CONTEXT_WORDS, _LEARNING_RATE = 15, 0.1
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,8 @@ def train_vectors(items: Entities, size: int, seed: int, store: Store) -> WordVe
         model = Word2Vec(
             documents,
             vector_size=size,
-            window=15,
-            alpha=0.1,
+            window=_CONTEXT_WORDS,
+            alpha=_LEARNING_RATE,
             min_count=1,
             epochs=min(max(_WORDS_TO_READ // length, 1), _MAX_EPOCHS),
             seed=seed,

@@ -61,7 +61,7 @@ class Covisit(ItemToItem):
             others = settings.backward * self.backward[rows] + settings.together * together[rows]
             return self.forward[rows] + others
 
-        cells = sum(np.diff(links.indptr) for links in (self.forward, self.backward, together))
+        cells = np.diff(self.forward.indptr + self.backward.indptr + together.indptr)
         self.links = nearest_in_rows(combined, cells, settings.neighbours)
 
     def _count(self, history: History) -> list[sparse.csr_array]:

@@ -14,7 +14,7 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.models.generator import Generator
-from shortlist.models.sample import Sample, SampleSettings
+from shortlist.models.sample import LatestPurchases, SampleSettings
 from shortlist.models.scores import DenseScores
 
 
@@ -27,7 +27,9 @@ class Ease(Generator):
         max_items: PositiveInt = 2000
 
     def learn(self, history: History) -> None:
-        sample = Sample.of(history, self.settings, history.best_sellers(self.settings.max_items))
+        sample = LatestPurchases.of(
+            history, self.settings, history.best_sellers(self.settings.max_items)
+        )
         gram = (sample.bought.T @ sample.bought).toarray()
         gram[np.diag_indices_from(gram)] += self.settings.regularization
         inverse = _inverse(gram)

@@ -17,7 +17,7 @@ from shortlist.competition.history import History
 from shortlist.features.best import heaviest
 from shortlist.features.nearest import nearest_in_product, overlap
 from shortlist.models.item_to_item import ItemToItem, LinkSettings
-from shortlist.models.sample import Sample, SampleSettings
+from shortlist.models.sample import LatestPurchases, SampleSettings
 from shortlist.models.scores import SparseScores
 
 
@@ -34,7 +34,9 @@ class ItemKnn(ItemToItem):
         max_items: PositiveInt = 10_000_000
 
     def learn(self, history: History) -> None:
-        sample = Sample.of(history, self.settings, history.best_sellers(self.settings.max_items))
+        sample = LatestPurchases.of(
+            history, self.settings, history.best_sellers(self.settings.max_items)
+        )
         pairs = self._neighbours(sample).tocoo()
         places = sample.items[pairs.row], sample.items[pairs.col]
         self.links = sparse.csr_array((pairs.data, places), (len(history.items),) * 2)
@@ -48,7 +50,7 @@ class ItemKnn(ItemToItem):
             weights.minimum(1) if settings.history == "recency" else weights.sign()
         )
 
-    def _neighbours(self, sample: Sample) -> sparse.csr_array:
+    def _neighbours(self, sample: LatestPurchases) -> sparse.csr_array:
         measure, users = self.settings.measure, len(sample.users)
         buyers_of = sample.bought.T.tocsr()
         buyers = buyers_of.sum(axis=1, dtype=np.float64)

@@ -38,16 +38,16 @@ class KeyBert(ContentGenerator):
         inputs = self.settings.identity, self.settings.model_dump(include=choices)
         return self.store.fetch(
             "keybert",
-            (items.fingerprint, roles.audience, inputs),
+            (items.fingerprint, roles.meant_for, inputs),
             lambda: self._extract(items, roles),
         )
 
     def _candidates(self, items: Entities, roles: Roles) -> Terms:
         terms = tfidf(items, self.store)
         weights = terms.weights
-        if roles.audience:
+        if roles.meant_for:
             audience = Terms.count(
-                [segment(strip_html(text)) for text in items.text[roles.audience]]
+                [segment(strip_html(text)) for text in items.text[roles.meant_for]]
             )
             pairs = audience.weights.tocoo()
             places = pairs.row, terms.words.get_indexer(audience.words)[pairs.col]

@@ -14,7 +14,7 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History
 from shortlist.models.generator import Generator
 from shortlist.models.profiles import ProfileSettings, common_values, profile_fields, profile_shares
-from shortlist.models.sample import Sample
+from shortlist.models.sample import LatestPurchases
 from shortlist.models.scores import DenseScores
 
 
@@ -31,7 +31,9 @@ class NaiveBayes(Generator):
         max_values: PositiveInt = 500  # for each field
 
     def learn(self, history: History) -> None:
-        sample = Sample.of(history, self.settings, history.best_sellers(self.settings.max_items))
+        sample = LatestPurchases.of(
+            history, self.settings, history.best_sellers(self.settings.max_items)
+        )
         self.items = sample.items
         self.log_prior = np.log(_shares(sample.weights.sum(axis=0))).astype(np.float32)
         self.values: dict[str, Ints] = {}

@@ -15,7 +15,7 @@ from shortlist.features.descriptions import similar_texts
 from shortlist.features.store import Store
 from shortlist.features.text import tfidf
 from shortlist.models.rough_demand import in_demand
-from shortlist.models.sample import Sample, SampleSettings
+from shortlist.models.sample import LatestPurchases, SampleSettings
 
 
 class FactorSettings(SampleSettings):
@@ -33,9 +33,11 @@ class Preferences:
     implied_by_any: sparse.csr_array  # the same, with a row for every item of the history
 
     @classmethod
-    def learn(cls, history: History, settings: FactorSettings, store: Store) -> tuple[Self, Sample]:
+    def learn(
+        cls, history: History, settings: FactorSettings, store: Store
+    ) -> tuple[Self, LatestPurchases]:
         items = in_demand(history)[0] if settings.content else None
-        sample = Sample.of(history, settings, items)
+        sample = LatestPurchases.of(history, settings, items)
         weights = np.ones(len(sample.items))
         if settings.weighting == "probability":
             # Scaled so that the average purchase still weighs one.

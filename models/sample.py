@@ -26,7 +26,7 @@ class SampleSettings(Options):
 
 
 @dataclass(frozen=True)
-class Sample:
+class LatestPurchases:
     """The latest purchases of some items. Every user in it has at least one."""
 
     users: Ints  # (users,) ascending

@@ -16,7 +16,7 @@ from shortlist.competition.history import History
 from shortlist.features.matrices import scale_columns, scale_rows
 from shortlist.features.vectors import leading_directions
 from shortlist.models.generator import Generator
-from shortlist.models.sample import Sample, SampleSettings
+from shortlist.models.sample import LatestPurchases, SampleSettings
 from shortlist.models.scores import ItemVectors, VectorScores
 
 
@@ -29,7 +29,7 @@ class Svd(Generator):
         factors: int = Field(32, ge=1, le=4096)
 
     def learn(self, history: History) -> None:
-        sample, size = Sample.of(history, self.settings), len(history.items)
+        sample, size = LatestPurchases.of(history, self.settings), len(history.items)
         bought = sample.bought
         roots = np.sqrt(bought.sum(axis=0).clip(1))
         scaled = scale_columns(scale_rows(bought, bought.sum(axis=1) ** -0.5), 1 / roots)

@@ -14,6 +14,9 @@ from shortlist.features.vectors import dots, unit_vectors
 if TYPE_CHECKING:
     from torch import Tensor
 
+# The standard deviations of the starting weights.
+FIRST_LAYER_SPREAD, SECOND_LAYER_SPREAD = 0.1, 0.02
+
 
 class TowerSettings(Options):
     dimensions: int = Field(256, ge=2, le=4096)
@@ -73,7 +76,8 @@ def train_towers(
         return torch.tensor(values, dtype=torch.float32, device=device)
 
     def new_tower(inputs: int) -> list["Tensor"]:
-        first, second = rng.normal(0, 0.1, (inputs, size)), rng.normal(0, 0.02, (size, size - 1))
+        first = rng.normal(0, FIRST_LAYER_SPREAD, (inputs, size))
+        second = rng.normal(0, SECOND_LAYER_SPREAD, (size, size - 1))
         layers = first, np.zeros(size), second, np.zeros(size - 1)
         return [tensor(layer).requires_grad_() for layer in layers]
 

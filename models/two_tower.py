@@ -22,7 +22,7 @@ from shortlist.features.vectors import dots, unit_vectors
 from shortlist.models.generator import Generator
 from shortlist.models.profiles import ProfileSettings, common_values, profile_fields, profile_shares
 from shortlist.models.rough_demand import in_demand
-from shortlist.models.sample import Sample
+from shortlist.models.sample import LatestPurchases
 from shortlist.models.scores import DenseScores
 from shortlist.models.towers import TowerSettings, train_towers
 
@@ -43,7 +43,7 @@ class TwoTower(Generator):
 
     def learn(self, history: History) -> None:
         self.items, demand = in_demand(history, self.settings.max_items)
-        sample = Sample.of(history, self.settings, self.items)
+        sample = LatestPurchases.of(history, self.settings, self.items)
         self.values = {
             name: common_values(members[sample.users], self.settings.max_values)
             for name, members in profile_fields(history, self.settings).items()

@@ -18,8 +18,11 @@ from shortlist.features.matrices import scale_rows
 from shortlist.features.nearest import nearest, overlap
 from shortlist.models.generator import Generator
 from shortlist.models.profiles import ProfileSettings, profile_fields
-from shortlist.models.sample import Sample
+from shortlist.models.sample import LatestPurchases
 from shortlist.models.scores import DenseScores
+
+# Every purchase of every neighbour is held for this many users.
+USERS_AT_ONCE = 100
 
 
 class UserKnn(Generator):
@@ -34,7 +37,9 @@ class UserKnn(Generator):
         max_users: PositiveInt = 30_000
 
     def learn(self, history: History) -> None:
-        sample = Sample.of(history, self.settings, history.best_sellers(self.settings.max_items))
+        sample = LatestPurchases.of(
+            history, self.settings, history.best_sellers(self.settings.max_items)
+        )
         # The lately active come first, and so win ties.
         active = np.argsort(-sample.weights.sum(axis=1), kind="stable")[: self.settings.max_users]
         self.items, self.pool = sample.items, sample.users[active]
@@ -81,8 +86,8 @@ class UserKnn(Generator):
 
     def _from_most_similar(self, similar: sparse.csr_array) -> Floats:
         best = np.zeros((similar.shape[0], len(self.items)), np.float32)
-        for start in range(0, len(best), 100):
-            pairs = similar[start : start + 100].tocoo()
+        for start in range(0, len(best), USERS_AT_ONCE):
+            pairs = similar[start : start + USERS_AT_ONCE].tocoo()
             votes = scale_rows(self.purchases[pairs.col], pairs.data).tocoo()
             np.maximum.at(best, (start + pairs.row[votes.row], votes.col), votes.data)
         return best

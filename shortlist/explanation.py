@@ -18,6 +18,7 @@ from shortlist.ensembles.ensemble import RANKER, Ensemble
 from shortlist.ensembles.meanings import meanings_of
 from shortlist.ensembles.target import BASELINE, Members
 from shortlist.features.feature import as_matrix
+from shortlist.parallel.workers import one_blas_thread
 from shortlist.pipeline.fitting import fit
 from shortlist.pipeline.idle import require_fed
 from shortlist.pipeline.passes import Pass
@@ -80,6 +81,7 @@ def place_of(
     raise InputError(f"{competition.spec.name} has no user {user!r}. Give an id from its files.")
 
 
+@one_blas_thread()
 def explain_user(
     stages: StoredStages, user: str, track: Track, split: Split, n: int
 ) -> Explanation:

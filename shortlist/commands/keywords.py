@@ -58,7 +58,7 @@ def keywords(
         raise InputError(f"{table.file} has no item {unknown!r}. Give an id from {table.id!r}.")
 
     generator = method(settings, store=Cache(out / "cache"))
-    terms = generator.keywords(items, Roles(audience=table.audience))
+    terms = generator.keywords(items, Roles(meant_for=table.audience))
     if as_json:
         print_json({items.ids[row]: terms.of(row) for row in rows})
     else:

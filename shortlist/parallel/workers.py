@@ -5,7 +5,10 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Protocol, TypeVar
+
+from threadpoolctl import threadpool_limits
 
 from shortlist.competition.arrays import Ints
 
@@ -21,6 +24,13 @@ MAX_THREADS = 8
 def cores() -> int:
     """Those that this process may use, where the system can say."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Our threads fill the cores already, and BLAS rounds differently with more of its own."""
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 def blocks_of(users: Ints, *, double: bool = False) -> list[Ints]:

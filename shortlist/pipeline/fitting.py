@@ -67,7 +67,7 @@ def learn_from_folds(stages: Stages, now: Pass, audience: Audience) -> list[Less
     from_each = settings.positives // (FEWEST_WINDOWS if now.history.has_calendar else 1)
     for fold in islice(now.earlier_folds(), settings.windows or now.holdout.max_folds):
         if lesson := stages.candidates(fold, now.task, audience, from_each):
-            lessons.append(stages.described(lesson))
+            lessons.append(stages.described(lesson, now.history))
         positives = sum(lesson.positives for lesson in lessons)
         too_thin = len(lessons) >= FEWEST_WINDOWS and positives < THIN_FOLD * len(lessons)
         if positives >= settings.positives or (too_thin and not settings.windows):

@@ -59,7 +59,7 @@ class Answer:
     final: Ints  # (rows, k)
 
 
-Block = dict[str, list[Part]]  # by track
+PartsByTrack = dict[str, list[Part]]
 
 
 class Prediction:
@@ -107,7 +107,7 @@ class Prediction:
     def _fit(self, audience: Audience) -> Fitted:
         return fit(self.stages, self.now, audience, self._tracks_with(audience))
 
-    def _blend(self, block: Block) -> list[Answer]:
+    def _blend(self, block: PartsByTrack) -> list[Answer]:
         return [
             Answer(
                 name,
@@ -119,7 +119,7 @@ class Prediction:
             for fitted in [self.fitted[part.audience]]
         ]
 
-    def _members(self, requests: Sequence[Request]) -> Iterator[Block]:
+    def _members(self, requests: Sequence[Request]) -> Iterator[PartsByTrack]:
         """From the cache if they are few, so that other blend weights cost next to nothing."""
         stages, rows = self.stages, requests[0].rows
         slots = len(rows) * max(request.track.spec.k for request in requests)
@@ -141,7 +141,7 @@ class Prediction:
         for name, key in keys.items():
             stages.cache.keep("members", key, [block[name] for block in blocks])
 
-    def _computed(self, requests: Sequence[Request]) -> Iterator[Block]:
+    def _computed(self, requests: Sequence[Request]) -> Iterator[PartsByTrack]:
         names = [request.track.name for request in requests]
         queries = self.queries[names[0]]
         logger.info("%s: lists for %s rows", ", ".join(names), f"{len(queries):,}")
@@ -170,9 +170,9 @@ def _members(
     tracks: list[str],
     scored: bool,
     block: tuple[Ints, Queries],
-) -> Block:
+) -> PartsByTrack:
     positions, queries = block
-    parts: Block = {track: [] for track in tracks}
+    parts: PartsByTrack = {track: [] for track in tracks}
     for audience, model in fitted.items():
         if len(rows := np.flatnonzero(history.seen[queries.users] == (audience == "seen"))):
             for track, members in model.recommender.members(queries.take(rows), tracks).items():

@@ -146,9 +146,10 @@ class Stages:
         keep_misses = settings.keep_misses or task.calibrated
         return Sampler(pool, prior, settings.negatives, hardness, keep_misses, self.recipe.seed)
 
-    def described(self, lesson: Lesson) -> Lesson:
-        """With every family's columns beside the sources'."""
+    def described(self, lesson: Lesson, now: History) -> Lesson:
+        """With the columns of every family that will still apply to the history `now`."""
         names = self.recipe.families_for(lesson.fold.history, lesson.audience)
+        names = [name for name in names if self.recipe.families[name].applies(now)]
         by_family = self.family_columns(lesson, names)
         samples = [
             sample.with_columns(

@@ -6,7 +6,7 @@ when it has changed, so whatever depends on it is kept for this run alone.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -51,6 +51,7 @@ class StoredStages(Stages):
         self.cache, self.workers = cache, workers or Threads()
         self._held: dict[str, tuple[History, Store]] = {}  # the latest used comes last
         self._lock, self._this_run = Lock(), Store()
+        self._interrupted = False
 
     @property
     def cacheable(self) -> bool:
@@ -60,33 +61,56 @@ class StoredStages(Stages):
         return not (self.recipe.own.names or competition.own_holdout or own_metrics)
 
     @property
-    def _log_is_small(self) -> bool:
-        return len(self.competition.log) <= SMALL_LOG_EVENTS
+    def _overlaps(self) -> bool:
+        """Whether several steps may run at once.
+
+        The user's code may not bear that, and Dask pickles what another step could be changing.
+        """
+        small = len(self.competition.log) <= SMALL_LOG_EVENTS
+        return small and not self.recipe.own.names and isinstance(self.workers, Threads)
 
     def each(self, task: Callable[[T], R], values: Iterable[T]) -> list[R]:
         # Models wait for what they share, such as the items' words. Spare threads fill that time.
-        return Threads().all(task, values, per_core=2 if self._log_is_small else 1)
+        return Threads().all(self._stoppable(task), values, per_core=2 if self._overlaps else 1)
 
     def over_blocks(self, task: Callable[[T], R], blocks: Sequence[T], doing: str) -> Iterator[R]:
+        task = self._stoppable(task) if self._overlaps else task
         return with_progress(self.workers.map(task, blocks), len(blocks), doing)
 
     def side_by_side(self, task: Callable[[T], R], values: Sequence[T]) -> list[R]:
         """For whole recipes. Each has steps that use one core, such as training its ranker."""
-        if not self._log_is_small:
+        if not self._overlaps:
             return list(map(task, values))
-        with ThreadPoolExecutor() as background:
+        with self._background() as background:
             others = [background.submit(task, value) for value in values[1:]]
-            # The first stays on this thread, where Ctrl-C can stop it.
             return [*map(task, values[:1]), *(future.result() for future in others)]
 
     @contextmanager
     def fitting_ahead(self, history: History, task: Task, audience: Audience) -> Iterator[None]:
         """An error is met again, and raised, when the models are asked for."""
-        with ThreadPoolExecutor(1) as background:
-            if self._log_is_small:
+        with self._background() as background:
+            if self._overlaps:
                 background.submit(self.pool, history, task, audience)
                 background.submit(self.features, history, audience)
             yield
+
+    @contextmanager
+    def _background(self) -> Iterator[ThreadPoolExecutor]:
+        """A thread for other work, which Ctrl-C ends at its next model or block."""
+        with ThreadPoolExecutor(1) as background:
+            try:
+                yield background
+            except KeyboardInterrupt:
+                self._interrupted = True
+                raise
+
+    def _stoppable(self, task: Callable[[T], R]) -> Callable[[T], R]:
+        def run(value: T) -> R:
+            if self._interrupted:
+                raise CancelledError
+            return task(value)
+
+        return run
 
     def store(self, name: str) -> Store:
         return Store() if self.recipe.is_own(name) else self.cache

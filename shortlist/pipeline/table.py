@@ -17,7 +17,7 @@ from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.meanings import meanings_of
 from shortlist.features.feature import as_matrix
 from shortlist.features.matrices import lookup
-from shortlist.parallel.workers import blocks_of
+from shortlist.parallel.workers import blocks_of, one_blas_thread
 from shortlist.pipeline.idle import require_fed
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.stages import Stages
@@ -67,6 +67,7 @@ class FoldTable:
                 block = TableRows(block.row, block.item, block.matrix, true).take(kept)
             yield block
 
+    @one_blas_thread()
     def _ensembles(self) -> dict[Audience, Ensemble]:
         stages, history = self.stages, self.now.history
         return {

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from shortlist.cache import Cache
 from shortlist.competition.arrays import NO_ITEM
@@ -17,7 +16,7 @@ from shortlist.competition.competition import Competition, Track
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.spec import Split
 from shortlist.competition.splits import track_repeats, validation_truth
-from shortlist.parallel.workers import Workers
+from shortlist.parallel.workers import Workers, one_blas_thread
 from shortlist.pipeline.audit import audit
 from shortlist.pipeline.evaluation import blank_record, evaluate, sharing_a_task
 from shortlist.pipeline.idle import warn_of_idle_settings
@@ -69,8 +68,7 @@ def running(
     competition: Competition, recipe: Recipe, out: Path, note: str, workers: Workers | None
 ) -> Iterator[Running]:
     warn_of_idle_settings(recipe, competition)
-    # Blocks run side by side, and threads that wait for a busy core only slow them.
-    with new_run(out) as draft, threadpool_limits(1, "blas"):
+    with new_run(out) as draft, one_blas_thread():
         yield Running(draft, StoredStages(competition, recipe, Cache(out / "cache"), workers), note)
 
 

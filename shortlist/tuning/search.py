@@ -22,6 +22,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.splits import history_before
 from shortlist.intervals import CONFIDENCE
+from shortlist.parallel.workers import one_blas_thread
 from shortlist.pipeline.audit import audit
 from shortlist.pipeline.stored import StoredStages
 from shortlist.progress import with_progress
@@ -48,6 +49,7 @@ class Budget:
             raise InputError("a search needs 0 seconds or more, and 1 trial or more.")
 
 
+@one_blas_thread()
 def search(
     competition: Competition, track: Track, plan: Plan, folder: Path, budget: Budget
 ) -> Outcome:

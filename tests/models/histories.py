@@ -83,7 +83,7 @@ def market(repeats=False):
         "likes": [[names[user % 3], names[rng.integers(3)]] for user in range(81)] + [[]],
         "job": [[f"job{rng.integers(4)}"] if user % 5 else [] for user in range(81)] + [[]],
     }
-    roles = Roles(price="price", audience="about", interests="likes")
+    roles = Roles(price="price", meant_for="about", interests="likes")
     return history_of(purchases, entities(82, profiles), items, repeats=repeats, roles=roles)
 
 

@@ -42,7 +42,7 @@ def test_diversity_passes_over_a_near_copy_of_the_first_keyword():
 
 def test_the_target_audience_is_first_in_line_for_keywords():
     texts = {"about": ["bread cake"], "for": ["nurses"]}
-    assert keywords(texts, Roles(audience="for"), candidates=1) == [["nurses"]]
+    assert keywords(texts, Roles(meant_for="for"), candidates=1) == [["nurses"]]
     assert keywords(texts, candidates=1) == [["bread"]]
 
 
