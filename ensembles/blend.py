@@ -146,7 +146,8 @@ def search_weights(
     """Weights that sum to 1 and raise the metric on `truth`, (users, items), as far as is credible.
 
     The search begins at `start`, or else at the best even blend of the few best members. It moves
-    to a member alone, or a step towards one, only for a clear gain. `shares` weighs the users.
+    to a member alone, or a step towards one, only for a clear gain. But a member that alone
+    seems to beat the start gets half, as nothing speaks for the start. `shares` weighs the users.
     """
     votes, members = _Votes.count(rankings), np.eye(len(rankings))
     alone = [metric.of_top(ranking.items, truth) * shares for ranking in rankings]
@@ -164,6 +165,9 @@ def search_weights(
     best = int(np.argmax([values.sum() for values in alone]))
     if _is_clear(alone[best] - current, truth):
         weights, current = members[best], alone[best]
+    elif weights[best] == 0 and _is_likely(alone[best] - current, truth):
+        weights = (weights + members[best]) / 2
+        current = worth(weights)
     for _ in range(MAX_MOVES):
         trials = {m: (1 - STEP) * weights + STEP * members[m] for m in hopeful}
         gains = {m: worth(trial) - current for m, trial in trials.items()}
@@ -183,6 +187,12 @@ def _is_clear(gains: Floats, truth: sparse.csr_array) -> bool:
     gains_by_item = np.bincount(_first_true_items(truth), gains)
     standard_error = np.linalg.norm(gains_by_item)
     return bool(gains.sum() > EVIDENCE * standard_error)
+
+
+def _is_likely(gains: Floats, truth: sparse.csr_array) -> bool:
+    """Whether the users' gains add up to any gain, even without the item that gave the most."""
+    gains_by_item = np.bincount(_first_true_items(truth), gains)
+    return bool(gains.sum() > gains_by_item.max(initial=0))
 
 
 def _first_true_items(truth: sparse.csr_array) -> Ints:

@@ -99,6 +99,15 @@ def test_the_search_does_not_chase_one_lucky_item():
     ) == [1, 0]
 
 
+def test_a_member_that_narrowly_beats_the_start_gets_half_the_weight():
+    # Of 100 users with an item each, the start finds the first 49 and the member the other 51.
+    bought = np.arange(100)
+    start, member = (np.where(hit, bought, 100)[:, None] for hit in (bought < 49, bought >= 49))
+    truth = sparse.csr_array(np.eye(100, 101))
+    weights = search_weights(by_place(start, member), truth, AveragePrecision(1), start=[1, 0])
+    assert weights == [0.5, 0.5]
+
+
 def test_the_search_stays_at_its_start_when_nobody_bought():
     assert search_weights(
         by_place(*random_lists(3, 2, 2)),
