@@ -185,6 +185,13 @@ class StoredStages(Stages):
             self.cache.keep("weights", key, searched[name])
         return searched
 
+    def release(self) -> None:
+        """Let go of every fitted model. One that is wanted again is read or fitted again."""
+        with self._lock:
+            while self._held:
+                _, (history, _) = self._held.popitem()
+                history.release()
+
     def _kept(self, stage: str, key: object, build: Callable[[], T], *, own: bool) -> T:
         return (self._this_run.fetch if own else self.cache.recall)(stage, key, build)
 

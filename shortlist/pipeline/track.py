@@ -153,6 +153,7 @@ def _pass(
     missing = [track for track in tracks if track.name not in records]
     if split == "test":
         records |= _submit(stages, missing, folder)
+        stages.release()  # Checking a file of millions of lists takes gigabytes of its own.
     else:
         records |= {n: e.record for n, e in evaluate(stages, missing, folder=folder).items()}
     for track in missing:
