@@ -45,7 +45,6 @@ EFFORTS: dict[Effort, dict[str, Any]] = {
         "covisit": {"neighbours": 200},
         "rp3beta": {"neighbours": 200},
         "item2vec": {"factors": 192},
-        "als": {"factors": 64, "regularization": 0.5, "iterations": 8},
-        "bpr": {"iterations": 40},
+        "als": {"factors": 64, "regularization": 0.5},
     },
 }
