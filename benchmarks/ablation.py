@@ -12,17 +12,17 @@ from typing import Annotated, Any
 import typer
 from script import difference, run_script
 
-from shortlist.cache import Cache
+from shortlist.cli.terminal import print_table, quietly
 from shortlist.competition.arrays import Floats
 from shortlist.competition.history import History
 from shortlist.competition.load import load_competition
-from shortlist.parallel.workers import one_blas_thread
+from shortlist.execution.cache import Cache
+from shortlist.execution.workers import one_blas_thread
 from shortlist.pipeline.evaluation import evaluate
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
+from shortlist.pipeline.settings import Settings, parse_settings
 from shortlist.pipeline.stored import StoredStages
-from shortlist.settings import Settings, parse_settings
-from shortlist.terminal import print_table, quietly
 
 INNER_FOLD, MOST_ROWS = 1, 10_000
 

@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from script import run_script
 
+from shortlist.cli.terminal import print_table
 from shortlist.competition.load import load_competition
 from shortlist.competition.simulated.hahow import write_demo
 from shortlist.competition.splits import history_before
-from shortlist.terminal import print_table
 
 WINDOWS = 4  # that the train span reaches into
 

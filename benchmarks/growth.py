@@ -17,19 +17,19 @@ import typer
 from measure import Cost, measure_shortlist
 from script import run_script
 
-from shortlist.competition.simulated.cells import list_cells
-from shortlist.competition.simulated.h_and_m import write_shop
-from shortlist.competition.simulated.hahow import write_demo
-from shortlist.competition.simulated.ids import hex_ids, random_bytes
-from shortlist.competition.simulated.instacart import write_instacart
-from shortlist.competition.simulated.otto import write_otto
-from shortlist.competition.simulated.plain import (
+from benchmarks.simulators.h_and_m import write_shop
+from benchmarks.simulators.instacart import write_instacart
+from benchmarks.simulators.otto import write_otto
+from benchmarks.simulators.plain import (
     write_flat,
     write_last,
     write_random,
     write_sessions,
 )
-from shortlist.terminal import print_table
+from shortlist.cli.terminal import print_table
+from shortlist.competition.simulated.cells import list_cells
+from shortlist.competition.simulated.hahow import write_demo
+from shortlist.competition.simulated.ids import hex_ids, random_bytes
 
 
 class Case(StrEnum):

@@ -14,12 +14,12 @@ import typer
 from measure import measure_shortlist
 from script import run_script
 
+from shortlist.cli.terminal import print_table
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
 from shortlist.competition.splits import history_before, track_repeats
 from shortlist.models.registry import GENERATORS
-from shortlist.runs.folder import find_run
-from shortlist.terminal import print_table
+from shortlist.store.folder import find_run
 
 CONTENT_ALONE = "--set word2vec.demand_weight=0"
 CONTENT = {"content alone": f"--model word2vec {CONTENT_ALONE}"}

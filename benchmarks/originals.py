@@ -16,12 +16,12 @@ import typer
 from script import difference, run_script
 
 import shortlist
+from shortlist.cli.terminal import print_table, quietly
 from shortlist.competition.arrays import Floats
 from shortlist.competition.competition import Competition
 from shortlist.competition.entities import Category
 from shortlist.competition.metrics.scoring import score_lists
 from shortlist.submissions.read import read_lists
-from shortlist.terminal import print_table, quietly
 
 
 def without_profiles(competition: Competition) -> Competition:

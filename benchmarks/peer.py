@@ -16,13 +16,13 @@ import typer
 from measure import ROOT, Cost, measure, measure_shortlist
 from script import run_script
 
+from shortlist.cli.terminal import print_table
 from shortlist.competition.competition import Competition, Track
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
 from shortlist.competition.metrics.scoring import score_lists
 from shortlist.competition.splits import history_before
 from shortlist.submissions.read import read_lists
-from shortlist.terminal import print_table
 
 TRACK = "seen-course"
 ENVIRONMENT = ROOT / ".venv-rectools"

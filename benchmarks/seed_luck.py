@@ -16,10 +16,10 @@ from tempfile import TemporaryDirectory
 from script import run_script
 
 import shortlist
-from shortlist.blending.run import blend_runs
-from shortlist.comparing.comparison import compare_runs
-from shortlist.runs.folder import Run, list_runs
-from shortlist.terminal import print_table
+from shortlist.cli.terminal import print_table
+from shortlist.runs.blending.run import blend_runs
+from shortlist.runs.comparing.comparison import compare_runs
+from shortlist.store.folder import Run, list_runs
 
 
 def main(

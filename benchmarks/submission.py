@@ -13,14 +13,14 @@ import numpy as np
 import typer
 from script import run_script
 
+from shortlist.cli.terminal import print_table
 from shortlist.competition.arrays import NO_ITEM
 from shortlist.competition.competition import Competition, Track
 from shortlist.competition.holdouts.registry import holdout_of
 from shortlist.competition.labels import Labelled
 from shortlist.competition.splits import task_of
-from shortlist.runs.folder import Run, find_run
+from shortlist.store.folder import Run, find_run
 from shortlist.submissions.read import read_lists
-from shortlist.terminal import print_table
 
 TOP, WINDOWS, SHOWN = 10, 3, 10
 

@@ -14,11 +14,11 @@ import typer
 from measure import measure_shortlist
 from script import run_script
 
+from shortlist.cli.terminal import print_table
 from shortlist.competition.load import load_competition
 from shortlist.competition.metrics.scoring import score_lists
-from shortlist.runs.folder import find_run
+from shortlist.store.folder import find_run
 from shortlist.submissions.read import read_pair
-from shortlist.terminal import print_table
 
 # docs/results.md gives their sources, and says how their protocols differ from ours.
 PUBLISHED = {

@@ -10,17 +10,17 @@ from pathlib import Path
 
 from script import run_script
 
-from shortlist.competition.errors import InputError
-from shortlist.competition.simulated.h_and_m import write_shop
-from shortlist.competition.simulated.hahow import write_demo
-from shortlist.competition.simulated.instacart import write_instacart
-from shortlist.competition.simulated.otto import write_otto
-from shortlist.competition.simulated.plain import (
+from benchmarks.simulators.h_and_m import write_shop
+from benchmarks.simulators.instacart import write_instacart
+from benchmarks.simulators.otto import write_otto
+from benchmarks.simulators.plain import (
     write_flat,
     write_last,
     write_random,
     write_sessions,
 )
+from shortlist.competition.errors import InputError
+from shortlist.competition.simulated.hahow import write_demo
 
 
 def hahow(folder: Path, users: int = 130_000, courses: int = 728, seed: int = 0) -> None:

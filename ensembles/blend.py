@@ -17,7 +17,7 @@ from shortlist.competition.arrays import NO_ITEM, Floats, Ints
 from shortlist.competition.events import changes
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.options import Options
-from shortlist.features.best import Best
+from shortlist.features.matrix.best import Best
 
 OFFSET = 4
 # Beside its scores, a list's own order counts for this much, which breaks their ties.

@@ -15,8 +15,8 @@ from typing import Self
 import numpy as np
 
 from shortlist.competition.arrays import NO_ITEM, Bools, Floats, Ints
-from shortlist.features.best import Best
 from shortlist.features.feature import Pairs
+from shortlist.features.matrix.best import Best
 
 # Of the Gauss-Legendre rule, which is exact while listed and true items are under twice as many.
 NODES = 48

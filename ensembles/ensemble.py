@@ -13,10 +13,10 @@ from shortlist.ensembles.cutoff import CutOff
 from shortlist.ensembles.pool import Candidates, Pool
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.ensembles.target import SPARE_PLACES, Members, Target
-from shortlist.features.best import Best
 from shortlist.features.families import WITHOUT_CONTEXT
 from shortlist.features.feature import Columns, Feature, Pairs, as_matrix
-from shortlist.features.groupwise import places
+from shortlist.features.matrix.best import Best
+from shortlist.features.matrix.groupwise import places
 
 # The first of the rankers goes by this name among a run's models.
 RANKER, BLEND, POOL = "ranker", "blend", "pool"

@@ -13,7 +13,7 @@ from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.task import Queries
 from shortlist.ensembles.pool import Pool
 from shortlist.features.feature import Columns, Pairs, as_matrix
-from shortlist.features.matrices import lookup
+from shortlist.features.matrix.sparse import lookup
 
 # Lets a given candidate that no source proposed be kept too.
 LEAST_VOTES = 0.002

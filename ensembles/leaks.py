@@ -10,7 +10,7 @@ from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.history import History
 from shortlist.competition.reading.ids import locate
 from shortlist.features.feature import Pairs
-from shortlist.features.matrices import lookup
+from shortlist.features.matrix.sparse import lookup
 
 # A column gives the labels away if one threshold on it finds this share of the true candidates,
 FOUND_SHARE = 0.8

@@ -15,10 +15,10 @@ from shortlist.competition.options import Options
 from shortlist.competition.task import Queries
 from shortlist.ensembles.blend import distinct_pairs
 from shortlist.ensembles.demand import log_odds
-from shortlist.features.best import Best
 from shortlist.features.feature import Columns, Pairs
-from shortlist.features.groupwise import maxima
-from shortlist.features.matrices import lookup, rows_of
+from shortlist.features.matrix.best import Best
+from shortlist.features.matrix.groupwise import maxima
+from shortlist.features.matrix.sparse import lookup, rows_of
 from shortlist.features.views import View, views_of
 from shortlist.models.generator import Generator
 from shortlist.models.scores import Scores, SharedScores

@@ -13,7 +13,7 @@ from shortlist.competition.options import Options
 from shortlist.competition.task import ROLL_UP_DEPTH
 from shortlist.ensembles.blend import place_values
 from shortlist.features.feature import Pairs
-from shortlist.features.matrices import scale_rows
+from shortlist.features.matrix.sparse import scale_rows
 from shortlist.models.scores import SparseScores
 
 # A group's purchases start from this many, of which so many made it true.

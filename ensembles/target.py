@@ -13,7 +13,7 @@ from shortlist.ensembles.blend import Ranking, fill, fuse
 from shortlist.ensembles.cutoff import CutOff
 from shortlist.ensembles.pool import allowed_pairs
 from shortlist.ensembles.rollup import RollUp
-from shortlist.features.best import Best
+from shortlist.features.matrix.best import Best
 from shortlist.models.generator import Generator
 from shortlist.models.scores import Scores
 

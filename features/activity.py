@@ -8,7 +8,7 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.events import changes
 from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.features.feature import Columns, Feature, Pairs
-from shortlist.features.groupwise import means
+from shortlist.features.matrix.groupwise import means
 
 
 class Activity(Feature):

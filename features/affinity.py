@@ -9,7 +9,7 @@ from shortlist.competition.arrays import Ints
 from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.features.descriptions import category_terms
 from shortlist.features.feature import Columns, Feature, Pairs
-from shortlist.features.matrices import pair_dots, row_shares, unit_rows
+from shortlist.features.matrix.sparse import pair_dots, row_shares, unit_rows
 from shortlist.features.views import views_of
 
 

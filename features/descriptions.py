@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from shortlist.competition.entities import Entities
-from shortlist.features.matrices import rows_of, scale_columns, unit_rows
-from shortlist.features.nearest import CHUNK_CELLS, nearest_in_product
+from shortlist.features.matrix.nearest import CHUNK_CELLS, nearest_in_product
+from shortlist.features.matrix.sparse import rows_of, scale_columns, unit_rows
 from shortlist.features.store import Store
 from shortlist.features.text import tfidf
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.history import History
-from shortlist.features.groupwise import places
+from shortlist.features.matrix.groupwise import places
 from shortlist.features.store import Store
 
 Columns: TypeAlias = dict[str, NDArray[Any]]

@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.features.feature import Columns, Feature, Pairs
-from shortlist.features.groupwise import means
 from shortlist.features.life_cycle import prices
+from shortlist.features.matrix.groupwise import means
 
 
 class Habits(Feature):

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from shortlist.competition.history import History
 from shortlist.features.feature import Columns, Feature, Pairs
-from shortlist.features.matrices import pair_dots, row_shares
+from shortlist.features.matrix.sparse import pair_dots, row_shares
 
 
 class Interests(Feature):

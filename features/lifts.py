@@ -15,7 +15,7 @@ from shortlist.competition.arrays import Floats
 from shortlist.competition.entities import Entities
 from shortlist.competition.history import History
 from shortlist.features.feature import Columns, Pairs
-from shortlist.features.matrices import row_shares, rows_of, scale_rows
+from shortlist.features.matrix.sparse import row_shares, rows_of, scale_rows
 
 STRENGTH = 3.0  # the s above
 HALF_LIFE = 4.0  # windows

@@ -7,7 +7,7 @@ import numpy as np
 from shortlist.competition.history import History
 from shortlist.features.descriptions import similar_texts
 from shortlist.features.feature import Columns, Feature, Pairs
-from shortlist.features.matrices import lookup, row_shares
+from shortlist.features.matrix.sparse import lookup, row_shares
 
 # The sum of cosines to this power is close to the largest one, and is a matrix product.
 SHARPNESS = 6

@@ -11,7 +11,7 @@ import numpy as np
 from shortlist.competition.events import changes
 from shortlist.competition.history import PROFILE_EVENTS
 from shortlist.features.feature import Columns, Feature, Pairs, facts_at
-from shortlist.features.groupwise import means
+from shortlist.features.matrix.groupwise import means
 
 
 class Occasion(Feature):

@@ -6,7 +6,7 @@ import numpy as np
 
 from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.features.feature import Columns, Feature, Pairs
-from shortlist.features.groupwise import means
+from shortlist.features.matrix.groupwise import means
 
 # An item's mean starts from this many ratings at the mean of all.
 PRIOR_RATINGS = 3

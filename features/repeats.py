@@ -13,7 +13,7 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.events import changes
 from shortlist.competition.history import History
 from shortlist.features.feature import Columns, Feature, Pairs, facts_at
-from shortlist.features.groupwise import means
+from shortlist.features.matrix.groupwise import means
 
 # Each visit back keeps this much of the weight: for a long memory, and for a short one.
 SLOW_DECAY, FAST_DECAY = 0.8, 0.5

@@ -7,8 +7,8 @@ import numpy as np
 from shortlist.competition.arrays import Bools, Floats
 from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.features.feature import Columns, Feature, Pairs
-from shortlist.features.groupwise import means
 from shortlist.features.life_cycle import sales_shares
+from shortlist.features.matrix.groupwise import means
 
 WINDOW_SPANS = 0.25, 1, 4
 # Where each user has a now of their own: days before it, and users' steps from their end.

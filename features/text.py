@@ -16,7 +16,7 @@ from scipy import sparse
 
 from shortlist.competition.entities import Entities
 from shortlist.competition.text import text_index
-from shortlist.features.matrices import unit_rows
+from shortlist.features.matrix.sparse import unit_rows
 from shortlist.features.store import Store
 
 _HAN = "\u3400-\u9fff\U00020000-\U0002ffff"

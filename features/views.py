@@ -8,7 +8,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.history import PROFILE_EVENTS, History
-from shortlist.features.groupwise import means
+from shortlist.features.matrix.groupwise import means
 
 View: TypeAlias = Literal["all", "recent", "last", "previous", "liked"]
 Views: TypeAlias = dict[View, sparse.csr_array]

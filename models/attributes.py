@@ -9,7 +9,7 @@ from scipy import sparse
 
 from shortlist.competition.history import History
 from shortlist.features.descriptions import FEWEST_NEIGHBOURS, category_terms, nearest_cosines
-from shortlist.features.matrices import scale_columns, unit_rows
+from shortlist.features.matrix.sparse import scale_columns, unit_rows
 from shortlist.features.text import tfidf
 from shortlist.models.item_to_item import ItemToItem, LinkSettings
 from shortlist.models.scores import SparseScores

@@ -10,8 +10,8 @@ from scipy import sparse
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.events import changes
 from shortlist.competition.history import History
-from shortlist.features.matrices import row_sums_at
-from shortlist.features.nearest import nearest_in_rows
+from shortlist.features.matrix.nearest import nearest_in_rows
+from shortlist.features.matrix.sparse import row_sums_at
 
 # A basket's pairs grow as its square, so only the latest steps with this many pairs are used.
 MAX_PAIRS = 100_000_000

@@ -13,7 +13,7 @@ from scipy import sparse
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
-from shortlist.features.matrices import row_shares
+from shortlist.features.matrix.sparse import row_shares
 from shortlist.models.generator import Generator
 from shortlist.models.preferences import FactorSettings, Preferences
 from shortlist.models.scores import ItemVectors, VectorScores

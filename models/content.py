@@ -20,9 +20,9 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.entities import Entities
 from shortlist.competition.history import History, Roles
 from shortlist.competition.options import Options
+from shortlist.features.matrix.vectors import unit_vectors
 from shortlist.features.stamps import stamp
 from shortlist.features.text import Terms, segment
-from shortlist.features.vectors import unit_vectors
 from shortlist.features.word_vectors import WordVectors, read_vectors, train_vectors
 from shortlist.models.generator import MAX_ITEMS, Generator
 from shortlist.models.rough_demand import in_demand

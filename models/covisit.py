@@ -15,7 +15,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy import sparse
 
 from shortlist.competition.history import History
-from shortlist.features.nearest import nearest_in_rows
+from shortlist.features.matrix.nearest import nearest_in_rows
 from shortlist.features.views import View, Views
 from shortlist.models.baskets import Baskets
 from shortlist.models.item_to_item import ItemToItem, LinkSettings

@@ -13,8 +13,8 @@ from scipy import sparse
 from shortlist.competition.arrays import Ints
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
-from shortlist.features.matrices import rows_of
-from shortlist.features.vectors import leading_directions, unit_vectors
+from shortlist.features.matrix.sparse import rows_of
+from shortlist.features.matrix.vectors import leading_directions, unit_vectors
 from shortlist.models.baskets import Baskets
 from shortlist.models.generator import MAX_ITEMS, Generator
 from shortlist.models.sample import SPARSE_EVENTS

@@ -14,8 +14,8 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History
-from shortlist.features.best import heaviest
-from shortlist.features.nearest import nearest_in_product, overlap
+from shortlist.features.matrix.best import heaviest
+from shortlist.features.matrix.nearest import nearest_in_product, overlap
 from shortlist.models.item_to_item import ItemToItem, LinkSettings
 from shortlist.models.sample import LatestPurchases, SampleSettings
 from shortlist.models.scores import SparseScores

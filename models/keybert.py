@@ -13,8 +13,8 @@ from scipy import sparse
 
 from shortlist.competition.entities import Entities
 from shortlist.competition.history import Roles
-from shortlist.features.best import heaviest
 from shortlist.features.encoder import EncoderSettings
+from shortlist.features.matrix.best import heaviest
 from shortlist.features.text import Terms, item_words, segment, strip_html, tfidf
 from shortlist.models.content import ContentGenerator, ContentSettings
 

@@ -10,8 +10,8 @@ from scipy import sparse
 from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
-from shortlist.features.best import heaviest
 from shortlist.features.descriptions import similar_texts
+from shortlist.features.matrix.best import heaviest
 from shortlist.features.store import Store
 from shortlist.features.text import tfidf
 from shortlist.models.rough_demand import in_demand

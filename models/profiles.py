@@ -7,7 +7,7 @@ from scipy import sparse
 from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.history import History
-from shortlist.features.matrices import row_shares
+from shortlist.features.matrix.sparse import row_shares
 from shortlist.models.sample import SampleSettings
 
 

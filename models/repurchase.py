@@ -11,7 +11,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from shortlist.competition.arrays import Ints
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
-from shortlist.features.matrices import scale_columns
+from shortlist.features.matrix.sparse import scale_columns
 from shortlist.models.generator import Generator
 from shortlist.models.scores import SparseScores
 

@@ -10,8 +10,8 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from scipy import sparse
 
 from shortlist.competition.history import History
-from shortlist.features.matrices import scale_columns, scale_rows
-from shortlist.features.nearest import nearest_in_product
+from shortlist.features.matrix.nearest import nearest_in_product
+from shortlist.features.matrix.sparse import scale_columns, scale_rows
 from shortlist.models.item_to_item import ItemToItem, LinkSettings
 from shortlist.models.sample import SPARSE_EVENTS, latest_purchases
 

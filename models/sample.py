@@ -11,7 +11,7 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.events import changes
 from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.competition.options import Options
-from shortlist.features.matrices import rows_of
+from shortlist.features.matrix.sparse import rows_of
 from shortlist.models.generator import MAX_ITEMS
 
 # Sparse models learn from this many of the latest events by default.

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.features.best import Best
-from shortlist.features.groupwise import places
-from shortlist.features.matrices import lookup
-from shortlist.features.vectors import rounded
+from shortlist.features.matrix.best import Best
+from shortlist.features.matrix.groupwise import places
+from shortlist.features.matrix.sparse import lookup
+from shortlist.features.matrix.vectors import rounded
 
 # Vectors are gathered for this many numbers at a time, which stay in the processor's cache.
 GATHERED = 100_000

@@ -13,8 +13,8 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from shortlist.competition.arrays import Ints
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
-from shortlist.features.best import heaviest
-from shortlist.features.matrices import row_shares, rows_of, scale_columns, scale_rows
+from shortlist.features.matrix.best import heaviest
+from shortlist.features.matrix.sparse import row_shares, rows_of, scale_columns, scale_rows
 from shortlist.models.generator import Generator
 from shortlist.models.sample import SPARSE_EVENTS, latest_purchases
 from shortlist.models.scores import SparseScores

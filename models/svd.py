@@ -13,8 +13,8 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Ints
 from shortlist.competition.history import History
-from shortlist.features.matrices import scale_columns, scale_rows
-from shortlist.features.vectors import leading_directions
+from shortlist.features.matrix.sparse import scale_columns, scale_rows
+from shortlist.features.matrix.vectors import leading_directions
 from shortlist.models.generator import Generator
 from shortlist.models.sample import LatestPurchases, SampleSettings
 from shortlist.models.scores import ItemVectors, VectorScores

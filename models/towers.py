@@ -9,7 +9,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Floats
 from shortlist.competition.options import Options
-from shortlist.features.vectors import dots, unit_vectors
+from shortlist.features.matrix.vectors import dots, unit_vectors
 
 if TYPE_CHECKING:
     from torch import Tensor

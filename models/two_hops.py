@@ -9,8 +9,8 @@ that will be bought together never have been, and this reaches them.
 from pydantic import PositiveFloat, PositiveInt
 
 from shortlist.competition.history import History
-from shortlist.features.matrices import row_shares
-from shortlist.features.nearest import nearest_in_product
+from shortlist.features.matrix.nearest import nearest_in_product
+from shortlist.features.matrix.sparse import row_shares
 from shortlist.models.item_to_item import ItemToItem, LinkSettings
 from shortlist.models.rp3beta import walk
 from shortlist.models.sample import SPARSE_EVENTS, latest_purchases

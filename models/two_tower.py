@@ -17,8 +17,8 @@ from scipy import sparse
 from shortlist.competition.arrays import Ints
 from shortlist.competition.history import History
 from shortlist.features.encoder import EncoderSettings
-from shortlist.features.matrices import unit_rows
-from shortlist.features.vectors import dots, unit_vectors
+from shortlist.features.matrix.sparse import unit_rows
+from shortlist.features.matrix.vectors import dots, unit_vectors
 from shortlist.models.generator import Generator
 from shortlist.models.profiles import ProfileSettings, common_values, profile_fields, profile_shares
 from shortlist.models.rough_demand import in_demand

@@ -14,8 +14,8 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History
-from shortlist.features.matrices import scale_rows
-from shortlist.features.nearest import nearest, overlap
+from shortlist.features.matrix.nearest import nearest, overlap
+from shortlist.features.matrix.sparse import scale_rows
 from shortlist.models.generator import Generator
 from shortlist.models.profiles import ProfileSettings, profile_fields
 from shortlist.models.sample import LatestPurchases

@@ -2,7 +2,7 @@
 
 from shortlist.competition.entities import Entities
 from shortlist.competition.history import Roles
-from shortlist.features.best import heaviest
+from shortlist.features.matrix.best import heaviest
 from shortlist.features.text import Terms, tfidf
 from shortlist.models.content import ContentGenerator, ContentSettings
 

@@ -7,7 +7,7 @@ that the command line starts quickly.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from shortlist.provenance import SOURCE_FOLDERS
+from shortlist.execution.provenance import SOURCE_FOLDERS
 
 if TYPE_CHECKING:
     from shortlist.api import *  # noqa: F403

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from shortlist.cache import Cache
 from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError
-from shortlist.runs.folder import new_run
+from shortlist.execution.cache import Cache
+from shortlist.store.folder import new_run
 
 ROOT = Path(__file__).parents[1]
 KB = 1000
@@ -133,7 +133,7 @@ def test_an_entry_being_written_is_cleared_only_once_its_writer_is_dead(folder):
     script = """
 import sys
 from pathlib import Path
-from shortlist.cache import Cache
+from shortlist.execution.cache import Cache
 class Slow:
     def __reduce__(self):
         print("writing", flush=True)

@@ -18,15 +18,15 @@ from threadpoolctl import threadpool_info
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.simulated.hahow import write_demo
-from shortlist.parallel import cluster, workers
-from shortlist.parallel.cluster import join_cluster, start_cluster
+from shortlist.execution import cluster, workers
+from shortlist.execution.cluster import join_cluster, start_cluster
 from tests.pipeline.contests import HOLDOUTS, write_contest
 
 TRACKS = "seen-course", "seen-subgroup"
 SMALL = "ranker.trees=5", "ranker.min_leaf=5", "ranker.windows=1"
 FEW_SOURCES = "--set", "sources=repurchase,covisit,rp3beta"
 WITHOUT_SHORTLIST = "import sys; sys.modules['shortlist'] = None"
-WITH_OTHER_CODE = "from shortlist.provenance import versions; versions()['numpy'] = '0'"
+WITH_OTHER_CODE = "from shortlist.execution.provenance import versions; versions()['numpy'] = '0'"
 
 
 @dataclass

@@ -17,12 +17,12 @@ from pydantic import BaseModel
 
 from shortlist.competition import spec, table_specs
 from shortlist.competition.metrics.registry import METRICS
-from shortlist.efforts import EFFORTS
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.features.families import FAMILIES
 from shortlist.models.registry import GENERATORS
-from shortlist.runs.record import RunRecord, TrackRecord
-from shortlist.settings import parse_settings
+from shortlist.pipeline.efforts import EFFORTS
+from shortlist.pipeline.settings import parse_settings
+from shortlist.store.record import RunRecord, TrackRecord
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

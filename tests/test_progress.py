@@ -4,9 +4,9 @@ from itertools import count
 
 import pytest
 
-from shortlist.progress import with_progress
-from shortlist.streams import plain_streams
-from shortlist.terminal import quietly, show_progress
+from shortlist.cli.streams import plain_streams
+from shortlist.cli.terminal import quietly, show_progress
+from shortlist.execution.progress import with_progress
 
 logger = logging.getLogger("shortlist")
 
@@ -14,7 +14,7 @@ logger = logging.getLogger("shortlist")
 @pytest.fixture(autouse=True)
 def slow_steps(monkeypatch, caplog):
     """Each step takes ten seconds, and logging is as the Python API finds it."""
-    monkeypatch.setattr("shortlist.progress.monotonic", count(step=10).__next__)
+    monkeypatch.setattr("shortlist.execution.progress.monotonic", count(step=10).__next__)
     monkeypatch.setenv("COLUMNS", "80")
     caplog.set_level(logging.NOTSET, "shortlist")
 
@@ -67,6 +67,6 @@ def test_a_pipe_gets_a_log_line_every_half_minute(capsys):
 def test_quiet_work_and_short_work_show_nothing(capsys, monkeypatch):
     with quietly():
         list(with_progress(range(8), 8, "quiet"))
-    monkeypatch.setattr("shortlist.progress.monotonic", count(step=0.1).__next__)
+    monkeypatch.setattr("shortlist.execution.progress.monotonic", count(step=0.1).__next__)
     list(with_progress(range(8), 8, "short"))
     assert capsys.readouterr().err == ""

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from shortlist.runs.folder import list_runs
-from shortlist.streams import plain_streams
+from shortlist.cli.streams import plain_streams
+from shortlist.store.folder import list_runs
 from tests.runs.shop import Shop
 
 RUN = Path(__file__).parents[1] / "run.py"

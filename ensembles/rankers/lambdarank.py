@@ -4,7 +4,7 @@ import numpy as np
 
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.boosted import Boosted
-from shortlist.features.groupwise import places
+from shortlist.features.matrix.groupwise import places
 
 # LightGBM refuses a larger group, so a query with more rows becomes several.
 MAX_GROUP = 10_000

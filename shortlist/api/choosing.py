@@ -15,22 +15,22 @@ from shortlist.api.display import TextFrame
 from shortlist.api.outside import Outside, as_files
 from shortlist.api.predictions import warn_if_for_the_test
 from shortlist.api.results import Run, open_run, require_split
-from shortlist.blending.run import blend_runs
-from shortlist.cache import Cache
-from shortlist.comparing.comparison import compare_runs
 from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.typed import cell_text
 from shortlist.competition.spec import Split
 from shortlist.competition.text import text_index
-from shortlist.explanation import explain_user, place_of
-from shortlist.pipeline.replay import recipe_of
+from shortlist.execution.cache import Cache
+from shortlist.execution.progress import showing_steps
 from shortlist.pipeline.stored import StoredStages
-from shortlist.progress import showing_steps
-from shortlist.report.page import render_report
+from shortlist.runs.blending.run import blend_runs
+from shortlist.runs.comparing.comparison import compare_runs
 from shortlist.runs.entries import Entry, as_entry, find_entry, shared_tracks
-from shortlist.runs.folder import list_runs
-from shortlist.runs.record import leak_warning
+from shortlist.runs.explanation import explain_user, place_of
+from shortlist.runs.replay import recipe_of
+from shortlist.runs.report.page import render_report
+from shortlist.store.folder import list_runs
+from shortlist.store.record import leak_warning
 from shortlist.submissions.read import read_lists
 
 # A run or its id, a file of predictions, an `Outside`, or a table.

@@ -11,6 +11,8 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from shortlist.api.display import Shown
+from shortlist.api.frames.events import events_frame, lists_frame
+from shortlist.api.frames.naming import Naming, text_columns
 from shortlist.competition import competition as core
 from shortlist.competition.errors import InputError, require_whole
 from shortlist.competition.holdouts.holdout import Holdout
@@ -21,8 +23,6 @@ from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.reading.folder import Folder, Frames, Sources
 from shortlist.competition.splits import validation_truth
-from shortlist.frames.events import events_frame, lists_frame
-from shortlist.frames.naming import Naming, text_columns
 from shortlist.pipeline.backtest import MAX_FOLDS
 
 File: TypeAlias = str | PathLike[str]

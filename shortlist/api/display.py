@@ -5,7 +5,7 @@ from html import escape
 
 import pandas as pd
 
-from shortlist.streams import one_line
+from shortlist.cli.streams import one_line
 
 
 class TextFrame(pd.DataFrame):

@@ -13,7 +13,6 @@ from shortlist.api.data import Competition, File, require_competition, require_m
 from shortlist.api.display import TextFrame
 from shortlist.api.outside import Outside, as_files
 from shortlist.api.results import Run, require_split
-from shortlist.blending.run import submit_file
 from shortlist.competition.competition import Track
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
@@ -22,6 +21,7 @@ from shortlist.competition.metrics.registry import DEFAULT_K, choose_metric
 from shortlist.competition.metrics.scoring import score_lists
 from shortlist.competition.reading.ids import among
 from shortlist.competition.spec import Split
+from shortlist.runs.blending.run import submit_file
 from shortlist.runs.vetting import read_validation
 from shortlist.submissions.check import check_submission
 from shortlist.submissions.read import Source, read_pair, warn_if_unrelated

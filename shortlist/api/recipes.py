@@ -9,10 +9,15 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from shortlist.api.data import Competition, File, require_subclass
+from shortlist.api.frames.functions import (
+    FunctionFeature,
+    FunctionGenerator,
+    subclass_for,
+    unwrapped,
+)
 from shortlist.competition.errors import InputError
 from shortlist.competition.options import read_toml
 from shortlist.competition.reading.frames import is_frame
-from shortlist.efforts import Effort
 from shortlist.ensembles.ensemble import BLEND, POOL, RANKER
 from shortlist.ensembles.pool import VOTES
 from shortlist.ensembles.rankers.estimator import Estimator, estimator_name, is_estimator
@@ -20,12 +25,12 @@ from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.features.families import FAMILIES
 from shortlist.features.feature import Feature
-from shortlist.frames.functions import FunctionFeature, FunctionGenerator, subclass_for, unwrapped
 from shortlist.models.generator import Generator
 from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.audit import ONLY_BLEND
+from shortlist.pipeline.efforts import Effort
 from shortlist.pipeline.recipe import Recipe
-from shortlist.settings import OwnCode, Settings, parse_settings
+from shortlist.pipeline.settings import OwnCode, Settings, parse_settings
 
 # One of them, several, or a mapping that gives each a name.
 Components: TypeAlias = Any

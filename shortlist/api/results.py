@@ -9,13 +9,13 @@ import pandas as pd
 
 from shortlist.api.data import Competition, File, adopted
 from shortlist.api.display import Shown, TextFrame
+from shortlist.api.frames.events import lists_frame
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.spec import Split
-from shortlist.frames.events import lists_frame
 from shortlist.pipeline.recipe import Recipe
-from shortlist.runs import folder
-from shortlist.runs.record import leak_warning
 from shortlist.runs.standings import rank_runs
+from shortlist.store import folder
+from shortlist.store.record import leak_warning
 from shortlist.submissions.read import read_lists
 
 RUN_COLUMNS = [

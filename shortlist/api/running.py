@@ -6,11 +6,11 @@ from pathlib import Path
 from shortlist.api.data import Competition, File, require_competition
 from shortlist.api.recipes import Components, SettingsSource, recipe_from
 from shortlist.api.results import Run
-from shortlist.commands.recipe_arguments import cluster_for
-from shortlist.efforts import Effort
+from shortlist.cli.recipe_arguments import cluster_for
+from shortlist.execution.progress import showing_steps
 from shortlist.pipeline.backtest import DEFAULT_FOLDS, run_backtest
+from shortlist.pipeline.efforts import Effort
 from shortlist.pipeline.track import run_tracks
-from shortlist.progress import showing_steps
 
 
 @showing_steps()

@@ -13,18 +13,18 @@ from pyarrow import parquet
 from shortlist.api.data import Competition, File, require_competition
 from shortlist.api.display import Shown
 from shortlist.api.recipes import Components, SettingsSource, recipe_from
-from shortlist.cache import Cache
 from shortlist.competition.atomic import atomic
 from shortlist.competition.competition import Track
 from shortlist.competition.errors import InputError, require_whole
 from shortlist.competition.splits import validation_truth
-from shortlist.efforts import Effort
+from shortlist.execution.cache import Cache
 from shortlist.pipeline.audit import audit
 from shortlist.pipeline.backtest import DEFAULT_FOLDS, MAX_FOLDS
+from shortlist.pipeline.efforts import Effort
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.stored import StoredStages
 from shortlist.pipeline.table import FoldTable, TableRows
-from shortlist.runs.record import leak_warning
+from shortlist.store.record import leak_warning
 
 FOLD, GROUP, LABEL = "fold", "group", "label"
 

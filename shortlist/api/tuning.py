@@ -14,10 +14,10 @@ from shortlist.api.recipes import Components, SettingsSource, recipe_from
 from shortlist.competition.errors import InputError
 from shortlist.competition.extras import require_extra
 from shortlist.competition.options import read_toml
-from shortlist.efforts import Effort
+from shortlist.execution.progress import showing_steps
+from shortlist.pipeline.efforts import Effort
 from shortlist.pipeline.track import choose_tracks
-from shortlist.progress import showing_steps
-from shortlist.tuning.outcome import Outcome
+from shortlist.runs.tuning.outcome import Outcome
 
 TRIALS_SHOWN = 5
 
@@ -63,8 +63,8 @@ def tune(
     """
     require_competition(competition, "tune")
     require_extra("tune", "optuna", by="tune")
-    from shortlist.tuning.plan import Plan
-    from shortlist.tuning.search import Budget, search
+    from shortlist.runs.tuning.plan import Plan
+    from shortlist.runs.tuning.search import Budget, search
 
     if isinstance(space, str | PathLike):
         space = read_toml(Path(space))

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from shortlist.terminal import print_table
+from shortlist.cli.terminal import print_table
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

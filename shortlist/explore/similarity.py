@@ -17,7 +17,7 @@ from scipy import sparse
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.explore.choices import Measure
 from shortlist.explore.interactions import Interactions
-from shortlist.features.nearest import overlap
+from shortlist.features.matrix.nearest import overlap
 
 _CHUNK_CELLS = 4_000_000
 # For each user, a spread of this part of the largest squared rating may be rounding error.

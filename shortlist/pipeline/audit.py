@@ -32,7 +32,7 @@ from shortlist.pipeline.evaluation import sharing_a_task
 from shortlist.pipeline.fitting import learn_from_folds
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.stages import Stages
-from shortlist.runs.record import leak_warning
+from shortlist.store.record import leak_warning
 
 # How many of a fold's rows are tried, and the fewest that anything is concluded from.
 MOST_ROWS, FEWEST_ROWS = 1000, 20

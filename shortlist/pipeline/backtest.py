@@ -6,13 +6,13 @@ from pathlib import Path
 
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import require_whole
-from shortlist.parallel.workers import Workers
+from shortlist.execution.workers import Workers
 from shortlist.pipeline.audit import audit
 from shortlist.pipeline.evaluation import Evaluation, evaluate
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.track import can_validate, choose_tracks, running
-from shortlist.runs.folder import Run
-from shortlist.runs.record import FoldScore, TrackRecord
+from shortlist.store.folder import Run
+from shortlist.store.record import FoldScore, TrackRecord
 
 DEFAULT_FOLDS, MAX_FOLDS = 3, 100
 

@@ -17,7 +17,7 @@ from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.prediction import Prediction, Request
 from shortlist.pipeline.scorecard import Scorecard
 from shortlist.pipeline.stored import StoredStages
-from shortlist.runs.record import ModelScore, TrackRecord
+from shortlist.store.record import ModelScore, TrackRecord
 
 
 @dataclass(frozen=True)

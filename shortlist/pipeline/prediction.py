@@ -17,7 +17,7 @@ from shortlist.competition.history import History
 from shortlist.competition.spec import AUDIENCES, Audience
 from shortlist.competition.task import Queries
 from shortlist.ensembles.target import Members
-from shortlist.parallel.workers import Threads, blocks_of
+from shortlist.execution.workers import Threads, blocks_of
 from shortlist.pipeline.fitting import Fitted, fit
 from shortlist.pipeline.idle import require_fed
 from shortlist.pipeline.passes import Pass

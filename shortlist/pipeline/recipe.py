@@ -15,7 +15,7 @@ from shortlist.features.feature import Feature
 from shortlist.features.stamps import stamp
 from shortlist.models.generator import Generator
 from shortlist.models.registry import GENERATORS
-from shortlist.settings import OwnCode, Settings
+from shortlist.pipeline.settings import OwnCode, Settings
 
 MAX_SEED = 2**31 - 1
 

@@ -11,7 +11,7 @@ from shortlist.competition.competition import Track
 from shortlist.competition.lists import IdLists
 from shortlist.ensembles.target import BASELINE, Target
 from shortlist.pipeline.prediction import Answer
-from shortlist.runs.record import Demand, SourceRecall
+from shortlist.store.record import Demand, SourceRecall
 
 DEMAND_ITEMS = 40
 

@@ -28,10 +28,10 @@ from shortlist.ensembles.pool import DEMAND, Pool
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.ensembles.rollup import RollUp
 from shortlist.ensembles.target import BASELINE, Target
+from shortlist.execution.workers import blocks_of
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.features.store import Store
 from shortlist.models.generator import Generator
-from shortlist.parallel.workers import blocks_of
 from shortlist.pipeline.lessons import Lesson
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe

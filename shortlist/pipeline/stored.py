@@ -13,7 +13,6 @@ from functools import partial
 from threading import Lock
 from typing import TypeVar
 
-from shortlist.cache import Cache
 from shortlist.competition.arrays import Floats
 from shortlist.competition.competition import Competition, Track
 from shortlist.competition.fingerprint import fingerprint
@@ -25,14 +24,15 @@ from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.ensembles.target import Target
+from shortlist.execution.cache import Cache
+from shortlist.execution.progress import with_progress
+from shortlist.execution.workers import Threads, Workers
 from shortlist.features.feature import Columns, Feature
 from shortlist.features.store import Store
 from shortlist.models.generator import Generator
-from shortlist.parallel.workers import Threads, Workers
 from shortlist.pipeline.lessons import Lesson
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.stages import Stages
-from shortlist.progress import with_progress
 
 T = TypeVar("T")
 R = TypeVar("R")

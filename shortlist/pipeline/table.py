@@ -15,9 +15,9 @@ from shortlist.competition.splits import validation_truth
 from shortlist.competition.task import Queries
 from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.meanings import meanings_of
+from shortlist.execution.workers import blocks_of, one_blas_thread
 from shortlist.features.feature import as_matrix
-from shortlist.features.matrices import lookup
-from shortlist.parallel.workers import blocks_of, one_blas_thread
+from shortlist.features.matrix.sparse import lookup
 from shortlist.pipeline.idle import require_fed
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.stages import Stages

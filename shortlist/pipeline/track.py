@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from shortlist.cache import Cache
 from shortlist.competition.arrays import NO_ITEM
 from shortlist.competition.competition import Competition, Track
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.spec import Split
 from shortlist.competition.splits import track_repeats, validation_truth
-from shortlist.parallel.workers import Workers, one_blas_thread
+from shortlist.execution.cache import Cache
+from shortlist.execution.workers import Workers, one_blas_thread
 from shortlist.pipeline.audit import audit
 from shortlist.pipeline.evaluation import blank_record, evaluate, sharing_a_task
 from shortlist.pipeline.idle import warn_of_idle_settings
@@ -24,8 +24,8 @@ from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.prediction import Prediction, Request, data_key
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.stored import StoredStages
-from shortlist.runs.folder import Draft, Run, new_run
-from shortlist.runs.record import RunRecord, TrackRecord
+from shortlist.store.folder import Draft, Run, new_run
+from shortlist.store.record import RunRecord, TrackRecord
 from shortlist.submissions.check import require_acceptable, require_submittable
 from shortlist.submissions.read import looks_like_placeholders
 

@@ -1,1 +1,1 @@
-"""The run history: what each run keeps, and where."""
+"""What can be done with runs: list, compare, blend, tune, explain, report and send them."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from shortlist.competition.options import dotted
-from shortlist.runs.folder import Run
+from shortlist.store.folder import Run
 
 # The user chooses this table's keys, so a run that lacks one of them has left it out on purpose.
 WEIGHTS = "blend.weights"

@@ -8,7 +8,7 @@ from pathlib import Path
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
-from shortlist.runs.folder import Run, find_run, open_run
+from shortlist.store.folder import Run, find_run, open_run
 
 logger = logging.getLogger("shortlist")
 

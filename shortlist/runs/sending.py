@@ -11,12 +11,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from shortlist.cli.streams import valid_text
 from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import fingerprint
-from shortlist.runs.folder import Run, list_runs
-from shortlist.runs.uploads import Upload, read_uploads, save_upload
-from shortlist.streams import valid_text
+from shortlist.store.folder import Run, list_runs
+from shortlist.store.uploads import Upload, read_uploads, save_upload
 from shortlist.submissions.kaggle_client import KaggleError, Unavailable
 from shortlist.submissions.upload import Kaggle, Submission
 

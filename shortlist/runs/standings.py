@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from shortlist.runs.changes import changed_settings
-from shortlist.runs.folder import Run
-from shortlist.runs.notes import read_note
-from shortlist.runs.record import Backtest
-from shortlist.runs.uploads import public_score
+from shortlist.store.folder import Run
+from shortlist.store.notes import read_note
+from shortlist.store.record import Backtest
+from shortlist.store.uploads import public_score
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 
 import shortlist
+from benchmarks.simulators.instacart import write_instacart
+from benchmarks.simulators.otto import write_otto
 from shortlist.competition.simulated.hahow import write_demo
-from shortlist.competition.simulated.instacart import write_instacart
-from shortlist.competition.simulated.otto import write_otto
 from tests.api.shops import PAIR, QUICK, VALIDATION_START, competition_of, lists
 
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.simulators.h_and_m import write_shop
 from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.load import competition_from_frames, load_competition
 from shortlist.competition.reading import files as data_files
-from shortlist.competition.simulated.h_and_m import write_shop
 
 BORN = "6000000000000000000000aa"  # 0x60000000 seconds: 2021-01-14 08:25:36 UTC
 SPLITS = {

@@ -16,7 +16,7 @@ from pyarrow import parquet
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import competition_from_frames, load_competition
 from shortlist.competition.reading import files
-from shortlist.runs.folder import list_runs
+from shortlist.store.folder import list_runs
 
 EVENTS = '[events]\nfile = "log.csv"\nuser = "user"\nitem = "item"\n'
 ITEMS = EVENTS + '[items]\nfile = "items.csv"\nid = "item"\n'

@@ -1,15 +1,15 @@
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
-from shortlist.cache import Cache
+from benchmarks.simulators.otto import write_otto
 from shortlist.competition.load import load_competition
-from shortlist.competition.simulated.otto import write_otto
 from shortlist.competition.task import TARGET
+from shortlist.execution.cache import Cache
 from shortlist.pipeline.fitting import fit
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
+from shortlist.pipeline.settings import parse_settings
 from shortlist.pipeline.stored import StoredStages
-from shortlist.settings import parse_settings
 
 
 def test_a_sessions_targets_are_ranked_together_as_each_is_alone(tmp_path):

@@ -7,8 +7,8 @@ from shortlist.competition.task import Queries
 from shortlist.competition.text import text_index
 from shortlist.ensembles.rollup import RollUp, RollUpSettings
 from shortlist.ensembles.target import Members, Target
-from shortlist.features.best import Best
 from shortlist.features.feature import Pairs
+from shortlist.features.matrix.best import Best
 from shortlist.models.popularity import Popularity
 from tests.models.histories import entities, history_of
 

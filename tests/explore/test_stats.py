@@ -8,10 +8,10 @@ import pytest
 from matplotlib.image import imread
 from scipy import sparse
 
+from benchmarks.simulators.instacart import write_instacart
+from benchmarks.simulators.otto import write_otto
+from benchmarks.simulators.plain import write_last, write_random, write_sessions
 from shortlist.competition.simulated.hahow import write_demo
-from shortlist.competition.simulated.instacart import write_instacart
-from shortlist.competition.simulated.otto import write_otto
-from shortlist.competition.simulated.plain import write_last, write_random, write_sessions
 from shortlist.explore.stats.itemsets import frequent_sets
 
 

@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from shortlist.features import nearest
-from shortlist.features.best import Best
-from shortlist.features.matrices import lookup
+from shortlist.features.matrix import nearest
+from shortlist.features.matrix.best import Best
+from shortlist.features.matrix.sparse import lookup
 
 AWKWARD = [np.nan, -np.inf, -3e38, -2, -1e-40, -0.0, 0.0, 1e-40, 1, 1, 2.5, np.inf]
 lengths = pytest.mark.parametrize("n", [1, 5, 19, 400])

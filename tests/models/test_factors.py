@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from shortlist.competition.errors import InputError
+from shortlist.features.matrix.vectors import dots
 from shortlist.features.store import Store
-from shortlist.features.vectors import dots
 from shortlist.models.als import user_factors
 from shortlist.models.bpr import repeat_by_weight
 from shortlist.models.preferences import FactorSettings, Preferences

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial import distance
 
 from shortlist.competition.errors import InputError
-from shortlist.features import nearest
+from shortlist.features.matrix import nearest
 from tests.models.histories import entities, history_of, market, shop, table
 
 MEASURES = {

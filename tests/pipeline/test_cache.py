@@ -12,7 +12,7 @@ from shortlist.ensembles.pool import Pool
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.features.families import FAMILIES
 from shortlist.models.generator import Generator
-from shortlist.runs.folder import list_runs
+from shortlist.store.folder import list_runs
 from tests.pipeline.contests import log_for, write_contest
 
 ROOT = Path(__file__).parents[2]

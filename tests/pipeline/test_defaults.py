@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from shortlist.competition.load import load_competition
-from shortlist.efforts import EFFORTS
+from shortlist.pipeline.efforts import EFFORTS
 from tests.pipeline.contests import log_for, numbered, tables_for, write_contest
 
 QUICKLY = "--validate-only", "--set", "ranker.windows=1"

@@ -5,8 +5,8 @@ from shortlist.features import co_purchase
 from shortlist.pipeline.fitting import learn_from_folds, training_table
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
+from shortlist.pipeline.settings import parse_settings
 from shortlist.pipeline.stages import Stages
-from shortlist.settings import parse_settings
 from tests.pipeline.logs import draw_log, write_log
 
 

@@ -2,20 +2,20 @@ import json
 
 import pytest
 
+from benchmarks.simulators.h_and_m import write_shop
+from benchmarks.simulators.instacart import write_instacart
+from benchmarks.simulators.otto import write_otto
+from benchmarks.simulators.plain import write_last, write_random, write_sessions
 from shortlist.competition.load import load_competition
-from shortlist.competition.simulated.h_and_m import write_shop
 from shortlist.competition.simulated.hahow import write_demo
-from shortlist.competition.simulated.instacart import write_instacart
-from shortlist.competition.simulated.otto import write_otto
-from shortlist.competition.simulated.plain import write_last, write_random, write_sessions
 from shortlist.competition.spec import AUDIENCES
 from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.meanings import meanings_of
 from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
+from shortlist.pipeline.settings import parse_settings
 from shortlist.pipeline.stages import Stages
-from shortlist.settings import parse_settings
 from tests.pipeline.logs import draw_log, write_log
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.simulators.instacart import write_instacart
+from benchmarks.simulators.otto import write_otto
 from shortlist.competition.load import load_competition
-from shortlist.competition.simulated.instacart import write_instacart
-from shortlist.competition.simulated.otto import write_otto
 from shortlist.competition.splits import history_before
 from tests.pipeline.contests import write_contest
 from tests.pipeline.logs import read_lists

@@ -5,8 +5,13 @@ import pytest
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition, preset_specs
-from shortlist.efforts import EFFORTS
-from shortlist.settings import changes_from_defaults, parse_settings, read_settings, write_settings
+from shortlist.pipeline.efforts import EFFORTS
+from shortlist.pipeline.settings import (
+    changes_from_defaults,
+    parse_settings,
+    read_settings,
+    write_settings,
+)
 from tests.pipeline.contests import write_contest
 
 

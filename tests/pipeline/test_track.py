@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shortlist.competition.simulated.h_and_m import write_shop
+from benchmarks.simulators.h_and_m import write_shop
 from tests.pipeline.logs import draw_log, log_of, read_lists, write_log
 
 HAHOW = {

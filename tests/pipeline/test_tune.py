@@ -7,8 +7,8 @@ import pytest
 
 import shortlist
 from shortlist.models.registry import GENERATORS
-from shortlist.settings import parse_settings
-from shortlist.tuning.spaces import SPACES
+from shortlist.pipeline.settings import parse_settings
+from shortlist.runs.tuning.spaces import SPACES
 from tests.pipeline.logs import draw_log, write_log
 
 

@@ -6,12 +6,12 @@ import pytest
 
 pytest.importorskip("optuna")
 
-from shortlist.tuning.search import _open_study
+from shortlist.runs.tuning.search import _open_study
 
 KILLED_WHILE_WRITING = """
 import os, sys
 from pathlib import Path
-from shortlist.tuning.search import _open_study
+from shortlist.runs.tuning.search import _open_study
 os.symlink = None
 journal = Path(sys.argv[1])
 study = _open_study(journal, 0)

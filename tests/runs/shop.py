@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from shortlist.competition.load import load_competition
-from shortlist.runs.folder import new_run
-from shortlist.runs.record import FoldScore, ModelScore, RunRecord, TrackRecord
+from shortlist.store.folder import new_run
+from shortlist.store.record import FoldScore, ModelScore, RunRecord, TrackRecord
 
 K = 3
 VALIDATION_USERS = [f"u{n:02}" for n in range(40)]

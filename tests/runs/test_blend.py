@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shortlist.blending.run import blend_runs
 from shortlist.competition.load import load_competition
-from shortlist.runs.folder import find_run, list_runs
+from shortlist.runs.blending.run import blend_runs
+from shortlist.store.folder import find_run, list_runs
 from tests.runs.shop import TEST_USERS, VALIDATION_USERS, lists_in, write_lists
 
 
@@ -89,7 +89,7 @@ def test_a_file_is_paired_with_its_namesake_in_a_validation_folder(shop, blended
 def test_the_block_size_changes_nothing(shop, blended, monkeypatch):
     members = shop.run("a c", "d", test="old c").id, shop.run("d a", "new", test="e").id
     whole, _ = blended(*members)
-    monkeypatch.setattr("shortlist.blending.run.BLOCK_SLOTS", 20)
+    monkeypatch.setattr("shortlist.runs.blending.run.BLOCK_SLOTS", 20)
     pieces, _ = blended(*members)
     assert lists_in(whole.submission("next")) == lists_in(pieces.submission("next"))
     assert lists_in(whole.validation("next")) == lists_in(pieces.validation("next"))

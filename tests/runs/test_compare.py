@@ -3,9 +3,9 @@ import math
 
 import pytest
 
-from shortlist.comparing.comparison import compare_runs
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
+from shortlist.runs.comparing.comparison import compare_runs
 from tests.runs.shop import TEST_USERS, VALIDATION_USERS, write_lists
 
 

@@ -6,10 +6,10 @@ from functools import partial
 import pytest
 
 import shortlist
-from shortlist.competition.simulated.instacart import write_instacart
-from shortlist.competition.simulated.otto import write_otto
-from shortlist.competition.simulated.plain import write_last, write_random, write_sessions
-from shortlist.runs.folder import find_run
+from benchmarks.simulators.instacart import write_instacart
+from benchmarks.simulators.otto import write_otto
+from benchmarks.simulators.plain import write_last, write_random, write_sessions
+from shortlist.store.folder import find_run
 from tests.runs.shop import lists_in
 
 WRITERS = {

@@ -10,10 +10,10 @@ from unittest.mock import Mock
 import pytest
 
 from shortlist.competition.errors import InputError
-from shortlist.runs import folder
-from shortlist.runs.folder import find_run, list_runs, new_run
-from shortlist.runs.notes import read_note
-from shortlist.runs.uploads import private_score, public_score
+from shortlist.store import folder
+from shortlist.store.folder import find_run, list_runs, new_run
+from shortlist.store.notes import read_note
+from shortlist.store.uploads import private_score, public_score
 
 ROOT = Path(__file__).parents[2]
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -60,7 +60,7 @@ def test_a_process_killed_just_before_publishing_leaves_the_history_whole(shop, 
     script = """
 import os, sys
 from pathlib import Path
-from shortlist.runs.folder import find_run, new_run
+from shortlist.store.folder import find_run, new_run
 Path.rename = lambda *_: os._exit(9)
 with new_run(Path(sys.argv[1])) as draft:
     draft.finish(find_run(Path(sys.argv[1]), "latest").record)

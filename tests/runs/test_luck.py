@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from shortlist.comparing.luck import as_one_item, difference, mean_difference, what_would_tell
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.average_precision import AveragePrecision
 from shortlist.competition.metrics.scoring import Score, score_lists
-from shortlist.intervals import interval
+from shortlist.runs.comparing.luck import as_one_item, difference, mean_difference, what_would_tell
+from shortlist.store.intervals import interval
 
 USERS = 8000
 RANDOM = np.random.default_rng(0)

@@ -1,6 +1,6 @@
 import json
 
-from shortlist.runs.folder import find_run, new_run
+from shortlist.store.folder import find_run, new_run
 from tests.runs.shop import folds
 
 

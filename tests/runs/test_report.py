@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from shortlist.competition.load import load_competition
-from shortlist.report.page import render_report
-from shortlist.runs.record import Demand, SourceRecall
+from shortlist.runs.report.page import render_report
+from shortlist.store.record import Demand, SourceRecall
 from tests.runs.shop import TITLES, folds
 
 RICH = {

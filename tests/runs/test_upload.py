@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from shortlist.runs.uploads import private_score, read_uploads
+from shortlist.store.uploads import private_score, read_uploads
 from shortlist.submissions.kaggle_client import KaggleError
 from shortlist.submissions.upload import Kaggle
 from tests.runs.mock_kaggle import HANG, KEY

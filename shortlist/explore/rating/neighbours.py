@@ -13,8 +13,8 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.explore.rating.ratings import RatingPredictor, Ratings
-from shortlist.features.best import heaviest
-from shortlist.features.matrices import unit_rows
+from shortlist.features.matrix.best import heaviest
+from shortlist.features.matrix.sparse import unit_rows
 
 logger = logging.getLogger("shortlist")
 

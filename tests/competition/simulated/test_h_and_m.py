@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.simulators.h_and_m import write_shop
 from shortlist.competition.errors import InputError
-from shortlist.competition.simulated.h_and_m import write_shop
 from shortlist.competition.simulated.shelves import Shelves, Urns
 
 

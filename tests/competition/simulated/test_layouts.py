@@ -6,17 +6,17 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from shortlist.competition.errors import InputError
-from shortlist.competition.load import load_competition
-from shortlist.competition.simulated import instacart, visits
-from shortlist.competition.simulated.instacart import write_instacart
-from shortlist.competition.simulated.otto import write_otto
-from shortlist.competition.simulated.plain import (
+from benchmarks.simulators import instacart, visits
+from benchmarks.simulators.instacart import write_instacart
+from benchmarks.simulators.otto import write_otto
+from benchmarks.simulators.plain import (
     write_flat,
     write_last,
     write_random,
     write_sessions,
 )
+from shortlist.competition.errors import InputError
+from shortlist.competition.load import load_competition
 
 WRITERS = {
     "otto": partial(write_otto, sessions=800, items=2000, events=13_000),

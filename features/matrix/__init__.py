@@ -1,0 +1,1 @@
+"""Operations on matrices, and on values by row, that features and models share."""

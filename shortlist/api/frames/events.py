@@ -1,0 +1,57 @@
+"""Events and lists as DataFrames."""
+
+import numpy as np
+import pandas as pd
+
+from shortlist.api.frames.naming import Naming
+from shortlist.competition.arrays import Floats
+from shortlist.competition.competition import Track
+from shortlist.competition.events import Events
+from shortlist.competition.history import History
+from shortlist.competition.lists import IdLists
+from shortlist.competition.text import text_index
+
+# For a log that has no times of its own, where they are estimated from the users' ids.
+ESTIMATED_TIME = "estimated_time"
+MICROSECONDS_PER_DAY = 86_400e6
+
+
+def events_frame(history: History, naming: Naming, events: Events | None = None) -> pd.DataFrame:
+    """A row for each of the history's events, or of some, with every declared column."""
+    events, spec = history.events if events is None else events, naming.events
+    columns = {
+        spec.user: naming.values(spec.user, history.users.ids, events.user),
+        spec.item: naming.values(spec.item, history.items.ids, events.item),
+    }
+    if spec.time or history.events.dated:
+        columns[spec.time or ESTIMATED_TIME] = timestamps(events.time)
+    if spec.order and events.order is not None:
+        whole = (events.order % 1 == 0).all()
+        columns[spec.order] = events.order.astype(np.int64 if whole else np.float64)
+    if spec.kind and events.kind is not None:
+        columns[spec.kind] = naming.values(spec.kind, text_index(history.kinds), events.kind)
+    if spec.rating:
+        columns[spec.rating] = events.rating
+    categories = {
+        name: naming.values(name, history.event_values[name], codes)
+        for name, codes in events.categories.items()
+    }
+    # A column that is declared twice is given in its first role.
+    others = {name: c for name, c in (events.numbers | categories).items() if name not in columns}
+    return pd.DataFrame(columns | others, copy=True)
+
+
+def lists_frame(lists: IdLists, track: Track, naming: Naming) -> pd.DataFrame:
+    """A row for each entry, with its `rank` in its list from 1."""
+    rows = lists.rows
+    return pd.DataFrame(
+        {
+            naming.row_column(track): naming.rows(track, lists.users)[rows],
+            naming.listed_column(track): naming.listed(track, lists.ids)[lists.codes],
+            "rank": np.arange(len(rows)) - lists.offsets[rows] + 1,
+        }
+    )
+
+
+def timestamps(days: Floats) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(np.round(days * MICROSECONDS_PER_DAY).astype("datetime64[us]"))

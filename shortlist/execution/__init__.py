@@ -1,0 +1,1 @@
+"""How work gets done: the cache, threads, Dask and progress."""

@@ -1,0 +1,153 @@
+"""What a column's cells look like: numbers, ids, lists or prose, and how many are distinct."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from shortlist.competition.arrays import Floats
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.list_cells import holds_lists, split_lists
+from shortlist.competition.reading.numbers import parse_numbers
+from shortlist.init.hints import Hint
+
+MOST = 0.5  # a share above this is most
+FEW = 0.05
+LONGEST_ID = 100  # characters
+LIST_SEPARATORS = "|;, "
+WHOLE_NUMBER = r"-?\d+(\.0)?"
+# A column holds lists if this share of its cells has several entries.
+LISTED_SHARE = 0.1
+# Judging what kind of text a column holds takes no more of its cells than this.
+CELLS_JUDGED = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """A column, and what can be said of it without knowing its role."""
+
+    column: Column
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    def __len__(self) -> int:
+        return len(self.column)
+
+    @cached_property
+    def values(self) -> pd.Index:
+        """The distinct cells that aren't empty."""
+        return self.column.values[self.column.values != ""]
+
+    @cached_property
+    def ids(self) -> pd.Index:
+        """The values, spelled so that `007`, `7` and `7.0` meet."""
+        return self.values.str.replace(r"^0*(\d+)(\.0)?$", r"\1", regex=True).unique()
+
+    @property
+    def distinct(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def filled(self) -> int:
+        return int(np.count_nonzero(~self.column.blank))
+
+    @property
+    def is_key(self) -> bool:
+        """Does every row have an id of its own?"""
+        return self.distinct == len(self) and self.may_be_ids
+
+    @cached_property
+    def numbers(self) -> Floats | None:
+        """(cells,) with NaN for an empty one, or None if any is no number."""
+        try:
+            parse_numbers(self.some_cells)
+            numbers = parse_numbers(self.column)
+        except InputError:
+            return None
+        return None if np.isnan(numbers).all() else numbers
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return self.share_matching(WHOLE_NUMBER) == 1
+
+    @property
+    def is_code(self) -> bool:
+        """Are its whole numbers labels, as those of a postcode or a brand are, and no amounts?"""
+        is_named = Hint.ID.fits(self.name) or Hint.LABELLED.fits(self.name)
+        return self.is_whole and (is_named or self.share_matching(r"0\d{2,}") > 0)
+
+    @cached_property
+    def is_prose(self) -> bool:
+        """Are most of its values several words?"""
+        return self.share_matching(r"(?s).*\S\s+\S.*") > MOST
+
+    @cached_property
+    def may_be_ids(self) -> bool:
+        is_fraction = self.share_matching(r"-?\d*[.,]\d*[1-9]\d*([eE].*)?") > LISTED_SHARE
+        return (
+            self.filled > MOST * len(self)
+            and not is_fraction
+            and self.values.str.len().max() <= LONGEST_ID
+        )
+
+    @cached_property
+    def list_separator(self) -> str | None:
+        """The mark that splits its cells into entries that other cells have too."""
+        if self.numbers is not None and not self.is_prose:
+            return None
+        try:
+            mark = " " if holds_lists(self.values) else self._parting_mark()
+            return mark if mark and len(split_lists(self.column, mark)[0]) else None
+        except InputError:  # brackets that hold more than a list
+            return None
+
+    def _parting_mark(self) -> str | None:
+        for mark in LIST_SEPARATORS:
+            entries, lengths = split_lists(self.some_cells, mark)
+            if np.count_nonzero(lengths > 1) < max(LISTED_SHARE * np.count_nonzero(lengths), 1):
+                continue
+            are_ids = entries.matches(r"\S*\d\S*")[entries.codes].mean() > 1 - LISTED_SHARE
+            # Words recur too, so spaces can part only ids.
+            are_labels = mark != " " and len(entries.values) < len(entries) / 2
+            if mark == "|" or are_ids or are_labels:
+                return mark
+        return None
+
+    @cached_property
+    def entries(self) -> "Field":
+        """The entries of its lists, or itself if it has none."""
+        return (
+            Field(split_lists(self.column, self.list_separator)[0]) if self.list_separator else self
+        )
+
+    @cached_property
+    def some_cells(self) -> Column:
+        """Some of its cells, from all over the file."""
+        return self.column.take(np.arange(0, len(self), 1 + len(self) // CELLS_JUDGED))
+
+    def share_matching(self, pattern: str) -> float:
+        """Of the distinct values."""
+        matching = self.column.matches(pattern)[self.column.values != ""]
+        return float(matching.mean()) if self.distinct else 0.0
+
+    def share_in(self, other: "Field") -> float:
+        """The share of its distinct ids that `other` has too."""
+        return float((other.ids.get_indexer(self.ids) >= 0).mean()) if self.distinct else 0.0
+
+    def overlap(self, other: "Field") -> float:
+        """Jaccard's measure. Small whole numbers are in many columns, but few have the same set."""
+        shared = self.share_in(other) * len(self.ids)
+        return shared / max(len(self.ids) + len(other.ids) - shared, 1)
+
+    def pairs_with(self, other: "Field") -> int:
+        """How many distinct pairs of values the two have, row by row."""
+        keys = self.column.codes.astype(np.int64) * len(other.column.values) + other.column.codes
+        return len(pd.unique(keys))
+
+    def determines(self, other: "Field") -> bool:
+        """Does each of its values go with just one of `other`'s, as an order has one user?"""
+        return self.pairs_with(other) == len(self.column.values)

@@ -1,1 +1,0 @@
-"""Working through blocks of users side by side: on threads, or on a Dask cluster."""

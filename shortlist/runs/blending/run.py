@@ -1,0 +1,191 @@
+"""A blend, from its members' files to a checked run."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+from shortlist.competition.arrays import Ints
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.scoring import Score, score_lists
+from shortlist.competition.splits import track_repeats, validation_truth
+from shortlist.ensembles.ensemble import BLEND
+from shortlist.runs.blending.panel import Panel
+from shortlist.runs.blending.weights import as_shares, search
+from shortlist.runs.entries import Entry, as_entry, competition_for, shared_tracks
+from shortlist.store.folder import Draft, Run, new_run
+from shortlist.store.record import ModelScore, RunRecord, TrackRecord
+from shortlist.submissions.check import require_acceptable, require_submittable
+from shortlist.submissions.slots import ListRules
+from shortlist.submissions.write import open_submission
+
+logger = logging.getLogger("shortlist")
+
+BLOCK_SLOTS = 1_000_000
+OUTSIDE = "outside"  # what `submit` calls the model of its run
+
+
+def blend_runs(
+    members: Sequence[Run | Entry],
+    competition: Competition | None = None,
+    *,
+    out: Path,
+    weights: Sequence[float] | None = None,
+    track: str | None = None,
+    seed: int = 0,
+    note: str = "",
+) -> Run:
+    """Fuse runs or files into a new run, for each track that they share.
+
+    Without `weights`, each track's are searched on the members' validation predictions.
+    Without `competition`, the runs' data is loaded from where they found it.
+    """
+    entries = [as_entry(member) for member in members]
+    names = [entry.name for entry in entries]
+    if len(names) < 2 or len(set(names)) < len(names):
+        raise InputError(f"a blend needs two or more different members, not: {' '.join(names)}")
+    shares = None if weights is None else as_shares(weights, len(entries))
+    return _make_run(entries, competition, out, shares, track, seed, note)
+
+
+def submit_file(
+    entry: Entry, competition: Competition, *, track: str, out: Path, note: str = ""
+) -> Run:
+    """Make a run, with a checked submission, of one outside model's lists or scores."""
+    return _make_run([entry], competition, out, [1.0], track, 0, note)
+
+
+def _make_run(
+    members: list[Entry],
+    competition: Competition | None,
+    out: Path,
+    weights: list[float] | None,
+    track: str | None,
+    seed: int,
+    note: str,
+) -> Run:
+    started, clock = datetime.now(UTC), time.perf_counter()
+    names = shared_tracks(members, track)
+    competition = competition_for(members, competition)
+    with new_run(out) as draft:
+        records = {
+            name: _TrackBlend(members, competition, competition.track(name), draft).make(
+                weights, seed
+            )
+            for name in names
+        }
+        record = RunRecord.of(
+            competition,
+            kind="blend",
+            started=started,
+            note=note,
+            seed=seed,
+            settings={"members": [member.name for member in members], "weights": weights},
+            seconds={"total": time.perf_counter() - clock},
+            tracks=records,
+        )
+        return draft.finish(record)
+
+
+@dataclass(frozen=True)
+class _TrackBlend:
+    members: list[Entry]
+    competition: Competition
+    track: Track
+    draft: Draft
+
+    def make(self, weights: list[float] | None, seed: int) -> TrackRecord:
+        """Write the validation predictions and the submission, as far as the members have them."""
+        members, name = self.members, self.track.name
+        require_submittable(self.competition, self.track)
+        validations = [file for member in members if (file := member.validation(name))]
+        submissions = [file for member in members if (file := member.submission(name))]
+        record = TrackRecord.of(
+            self.track,
+            model=BLEND if len(members) > 1 else OUTSIDE,
+            submission=len(submissions) == len(members),
+            repeats=track_repeats(self.competition, self.track),
+        )
+
+        truth = validation_truth(self.competition, self.track)
+        if truth is not None and len(validations) == len(members):
+            record.tuned = weights is None or any(member.tuned(name) for member in members)
+            weights = self._validate(record, validations, truth, weights, seed)
+        elif weights is None or not record.submission:
+            raise InputError(self._why_no_validation(record.submission))
+        else:
+            logger.warning("%s gets no score without validation predictions for each file", name)
+
+        shares = {member.name: weight for member, weight in zip(members, weights, strict=True)}
+        record.weights["all"] = shares
+        leaks = {leak for member in members if shares[member.name] for leak in member.leaks(name)}
+        record.leaks = sorted(leaks)
+        if record.submission:
+            self._submit(submissions, weights)
+        else:
+            logger.warning("%s: not every member has a submission, so the blend has none", name)
+        return record
+
+    def _validate(
+        self,
+        record: TrackRecord,
+        files: list[Path],
+        truth: IdLists,
+        weights: list[float] | None,
+        seed: int,
+    ) -> list[float]:
+        """Put the members' scores and the blend's in `record`, and return the weights."""
+        track = self.track
+        panel = Panel.read(files, ListRules(self.competition, track, "validation"), truth.users)
+
+        def score(top: Ints) -> Score:
+            lists = IdLists.from_top(panel.users, top, panel.ids)
+            return score_lists(lists, truth, track.metric, track.spec.skip_empty)
+
+        if weights is None:
+            found = search(panel, truth, seed)
+            weights, parts = found.weights, found.held_out
+        else:
+            parts = [(np.arange(len(truth)), weights)]
+        blended = score(self._write(self.draft.validation(track.name), panel, parts))
+        if len(files) > 1:
+            for entry, member in zip(self.members, panel.members, strict=True):
+                record.scores[entry.name] = ModelScore.of(score(member.top).per_user)
+        record.scores[record.model] = ModelScore.of(blended.per_user)
+        record.validation_users = len(blended.users)
+        return weights
+
+    def _submit(self, files: list[Path], weights: list[float]) -> None:
+        users, path = self.track.users, self.draft.path / f"{self.track.name}.csv"
+        panel = Panel.read(files, ListRules(self.competition, self.track, "test"), users)
+        self._write(path, panel, [(np.arange(len(users)), weights)])
+        require_acceptable(path, self.competition, self.track)
+
+    def _write(self, file: Path, panel: Panel, parts: Sequence[tuple[Ints, list[float]]]) -> Ints:
+        """(users, k) Each part's rows are fused with its own weights."""
+        step = BLOCK_SLOTS // sum(panel.widths) + 1
+        top = np.empty((len(panel.users), panel.metric.k), np.int32)
+        for rows, weights in parts:
+            for block in np.split(rows, range(step, len(rows), step)):
+                top[block] = panel.fused(block, weights)
+        with open_submission(file, self.track.header, panel.ids) as writer:
+            for start in range(0, len(top), step):
+                writer.write(panel.users[start : start + step], top[start : start + step])
+        return top
+
+    def _why_no_validation(self, submittable: bool) -> str:
+        name = self.track.name
+        lacking = [member.name for member in self.members if member.validation(name) is None]
+        problem = (
+            f"{name}: there are no validation predictions for {', '.join(lacking)}. "
+            "Pair a CSV with its own as SUBMISSION.csv,VALIDATION.csv."
+            if lacking
+            else f"{name}: this data has no validation labels."
+        )
+        return f"{problem} To blend without them, give --weights." if submittable else problem

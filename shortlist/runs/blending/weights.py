@@ -1,0 +1,76 @@
+"""Blend weights: those given, or those searched on validation labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import isfinite
+
+import numpy as np
+from scipy import sparse
+
+from shortlist.competition.arrays import Ints
+from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
+from shortlist.ensembles.blend import search_weights
+from shortlist.runs.blending.panel import Panel
+
+USER_FOLDS = 5
+# A search looks at no more users than fill this many slots of a member's lists.
+SEARCH_SLOTS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Search:
+    weights: list[float]  # from all the users, for the submission
+    held_out: Sequence[tuple[Ints, list[float]]]  # each fold's rows, with the others' weights
+
+
+def parse_weights(text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(f"--weights is {text!r}, but must be numbers, as in 2,1.") from None
+
+
+def as_shares(weights: Sequence[float], members: int) -> list[float]:
+    """The weights, scaled to a sum of 1."""
+    if len(weights) != members:
+        raise InputError(f"`weights` needs {members} numbers, one a member, not {len(weights)}.")
+    if not (isfinite(total := sum(weights)) and min(weights) >= 0 and total > 0):
+        raise InputError("the weights must be finite, none below 0 and at least one above.")
+    return [weight / total for weight in weights]
+
+
+def search(panel: Panel, truth: IdLists, seed: int) -> Search:
+    """Cross-validate over users, so that no user's labels choose the weights of their own list."""
+    user, names = panel.rules.track.users_of(panel.users, "validation").factorize(sort=True)
+    if len(names) < USER_FOLDS:
+        raise InputError(f"a search needs at least {USER_FOLDS} validation users. Give --weights.")
+    turn = np.random.default_rng(seed).permutation(len(names))[user]
+    fold = turn % USER_FOLDS
+    sample = np.argsort(turn, kind="stable")[: SEARCH_SLOTS // max(panel.widths)]
+
+    def best_for(rows: Ints) -> list[float]:
+        labels = truth.matrix(panel.users[rows], panel.ids)
+        if panel.metric.any_length:
+            return _best_of_a_few(panel, rows, labels)
+        shares = panel.metric.shares(panel.users[rows], np.diff(labels.indptr))
+        return search_weights(panel.rankings(rows), labels, panel.metric, shares=shares)
+
+    held_out = [
+        (np.flatnonzero(fold == number), best_for(sample[fold[sample] != number]))
+        for number in range(USER_FOLDS)
+    ]
+    return Search(best_for(sample), held_out)
+
+
+def _best_of_a_few(panel: Panel, rows: Ints, labels: sparse.csr_array) -> list[float]:
+    """Where the weights also set each list's length, whole blends are tried.
+
+    They are the even one, each member alone, and those halfway between.
+    """
+    alone = np.eye(len(panel.members))
+    even = alone.mean(axis=0)
+    trials: list[list[float]] = np.vstack([even, (even + alone) / 2, alone]).tolist()
+    return max(
+        trials, key=lambda trial: panel.metric.of_top(panel.fused(rows, trial), labels).sum()
+    )

@@ -1,0 +1,220 @@
+"""Is one set of validation predictions better than another, and where?"""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.metric import Metric
+from shortlist.competition.metrics.registry import METRICS, choose_metric
+from shortlist.competition.metrics.scoring import Score, score_lists
+from shortlist.runs.comparing.luck import (
+    GROUP_SWING,
+    ITEM_SWING,
+    Difference,
+    as_one_item,
+    difference,
+    mean_difference,
+    what_would_tell,
+)
+from shortlist.runs.comparing.segments import NEW_ITEMS, segments
+from shortlist.runs.entries import Entry, as_entry, competition_for, shared_tracks
+from shortlist.runs.vetting import read_validation, refuse_submission, required_truth
+from shortlist.store.folder import Run
+from shortlist.store.record import TrackRecord
+from shortlist.submissions.read import looks_like_placeholders, read_pair, warn_if_unrelated
+
+logger = logging.getLogger("shortlist")
+
+# A run or a file, or several that differ only in their seed.
+Side: TypeAlias = Run | Entry | Sequence[Run | Entry]
+Sides: TypeAlias = tuple[list[Entry], list[Entry]]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    track: str | None
+    metric: str
+    metric_label: str  # such as "NDCG@10"
+    k: int
+    overall: Difference  # of two backtests, the mean over their folds
+    folds: Mapping[str, Difference]  # of two backtests, latest first
+    segments: Mapping[str, Difference]  # of the validation fold
+    advice: str | None  # what would tell, where these runs can't
+    tuned: list[str]  # of "A" and "B", those whose weights were chosen on these labels
+    leaks: Mapping[str, list[str]]  # for "A" or "B", the features that give the labels away
+
+
+def compare_runs(
+    a: Side,
+    b: Side,
+    competition: Competition | None = None,
+    *,
+    track: str | None = None,
+    metric: str | None = None,
+    k: int | None = None,
+) -> list[Comparison]:
+    """One comparison for each track that the sides share, by default in the track's metric.
+
+    Without `competition`, the runs' data is loaded from where they found it.
+    """
+    sides = _entries(a), _entries(b)
+    everyone = [*sides[0], *sides[1]]
+    names = shared_tracks(everyone, track)
+    competition = competition_for(everyone, competition)
+    return [
+        _compare_track(sides, competition, own, choose_metric(metric, k, own.metric))
+        for own in map(competition.track, names)
+    ]
+
+
+def compare_on_truth(
+    a: Side,
+    b: Side,
+    truth_file: Path,
+    *,
+    track: str | None = None,
+    metric: str | None = None,
+    k: int | None = None,
+    skip_empty: bool = False,
+    encoding: str | None = None,
+) -> Comparison:
+    """Against a file of labels. It tells nothing of histories, so there are no segments."""
+    sides = _entries(a), _entries(b)
+    everyone, recorded = [*sides[0], *sides[1]], None
+    if runs := [entry.run for entry in everyone if entry.run]:
+        track, *others = shared_tracks(everyone, track)
+        if others:
+            raise InputError("--truth holds one track's labels. Name it with --track.")
+        recorded = _recorded_metric(runs[0].track(track), metric)
+    chosen = choose_metric(metric, k, recorded)
+
+    def score(entry: Entry) -> Score:
+        file = _validation_file(entry, track or "")
+        lists, truth = read_pair(file, truth_file, encoding=encoding)
+        refuse_submission(file, lists, truth.users)
+        warn_if_unrelated(file, lists, truth_file, truth)
+        if entry is everyone[0] and looks_like_placeholders(truth):
+            logger.warning("every user in %s has the same list, so these are no labels", truth_file)
+        return _score(file, lists, truth, chosen, skip_empty)
+
+    overall = difference([*map(score, sides[0])], [*map(score, sides[1])])
+    return _comparison(sides, track, chosen, overall, {}, {})
+
+
+def _compare_track(
+    sides: Sides, competition: Competition, track: Track, metric: Metric
+) -> Comparison:
+    swing = GROUP_SWING if track.spec.groups else ITEM_SWING
+
+    def compare_fold(fold: int) -> tuple[Difference, dict[str, Difference]]:
+        truth = required_truth(competition, track, fold)
+        parts = {} if fold else segments(competition, track, truth)
+
+        def scores(entry: Entry) -> list[Score]:
+            """On the whole truth, then on each segment. One file is in memory at a time."""
+            file = _validation_file(entry, track.name, fold)
+            lists = read_validation(file, competition, track, truth.users)
+            whole = _score(file, lists, truth, metric, track.spec.skip_empty)
+            by_part = {name: score_lists(lists, part, metric) for name, part in parts.items()}
+            if NEW_ITEMS in by_part:  # one forecast sets how high they are all listed
+                by_part[NEW_ITEMS] = as_one_item(by_part[NEW_ITEMS])
+            return [whole, *by_part.values()]
+
+        (a, *a_parts), (b, *b_parts) = (zip(*map(scores, side), strict=True) for side in sides)
+        by_segment = {
+            name: difference(a_part, b_part, swing)
+            for name, a_part, b_part in zip(parts, a_parts, b_parts, strict=True)
+        }
+        return difference(a, b, swing), by_segment
+
+    overall, by_segment = compare_fold(0)
+    folds = {
+        name: compare_fold(number)[0] if number else overall
+        for number, name in enumerate(_shared_folds(sides, track.name))
+    }
+    if folds:
+        overall = mean_difference(list(folds.values()))
+    return _comparison(sides, track.name, metric, overall, folds, by_segment)
+
+
+def _comparison(
+    sides: Sides,
+    track: str | None,
+    metric: Metric,
+    overall: Difference,
+    folds: dict[str, Difference],
+    by_segment: dict[str, Difference],
+) -> Comparison:
+    tuned, leaks = [], {}
+    for letter, side in zip("AB", sides, strict=True):
+        if any(entry.tuned(track or "") for entry in side):
+            tuned.append(letter)
+        if features := {name for entry in side for name in entry.leaks(track or "")}:
+            leaks[letter] = sorted(features)
+    advice = what_would_tell(overall, sum(map(len, sides)), len(folds))
+    return Comparison(
+        track, metric.name, str(metric), metric.k, overall, folds, by_segment, advice, tuned, leaks
+    )
+
+
+def _entries(side: Side) -> list[Entry]:
+    """A side's runs. Their spread stands for the seed's luck, so each needs a seed of its own."""
+    entries = [as_entry(one) for one in (side if isinstance(side, Sequence) else [side])]
+    if not entries:
+        raise InputError("each side of a comparison needs a run or a file.")
+    for position, entry in enumerate(entries):
+        for earlier in entries[:position]:
+            _require_another_seed(earlier, entry)
+    return entries
+
+
+def _require_another_seed(first: Entry, second: Entry) -> None:
+    if first.name == second.name:
+        raise InputError(f"{first.name} is on one side twice. Keep one.")
+    if not (first.run and second.run) or "blend" in (first.run.record.kind, second.run.record.kind):
+        return
+    pair = f"runs {first.name} and {second.name} are on the same side"
+    if first.run.record.seed == second.run.record.seed:
+        raise InputError(f"{pair} and have the same seed. Give each of them another --seed.")
+    if first.run.record.settings != second.run.record.settings:
+        logger.warning("%s but differ in more than their seed", pair)
+
+
+def _shared_folds(sides: Sides, track: str) -> list[str]:
+    """The names of the folds that every run has, or none unless they are all backtests."""
+    backtests = [
+        [fold.name for fold in entry.run.track(track).folds] if entry.run and not entry.file else []
+        for side in sides
+        for entry in side
+    ]
+    shared = min(backtests, key=len)
+    if max(map(len, backtests)) > max(len(shared), 1):
+        logger.warning("%s: only the folds that every run has are compared", track)
+    return shared if len(shared) > 1 else []
+
+
+def _recorded_metric(record: TrackRecord, asked: str | None) -> Metric:
+    if asked is None and record.metric not in METRICS:
+        raise InputError(f"the run's metric, {record.metric}, isn't built in. Give --metric.")
+    return METRICS.get(record.metric, METRICS["map"])(record.k, record.targets)
+
+
+def _validation_file(entry: Entry, track: str, fold: int = 0) -> Path:
+    file = entry.paired or entry.file or entry.validation(track, fold)
+    if file is None:
+        raise InputError(f"run {entry.name} has no validation predictions for {track}.")
+    return file
+
+
+def _score(
+    file: Path, lists: IdLists, truth: IdLists, metric: Metric, skip_empty: bool | None
+) -> Score:
+    score = score_lists(lists, truth, metric, skip_empty)
+    if score.missing:
+        logger.warning("%s lacks %d validation users, who score 0", file, score.missing)
+    return score

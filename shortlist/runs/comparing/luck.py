@@ -1,0 +1,162 @@
+"""Is a difference between two scores more than luck?
+
+Two kinds of luck move a score: which users happened to be scored, and the random seed. The first
+shows in how the difference varies from user to user. The second doesn't, because a seed moves an
+item up or down for all its buyers at once: users who bought the same item are not independent
+evidence. So it is measured from several seeds a side, or else estimated item by item.
+
+    interval = difference ± t × √(user error² + seed error²)
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from shortlist.competition.metrics.scoring import Score
+from shortlist.store.intervals import CONFIDENCE
+
+# Between two seeds, what one item earns changes by up to about this share of itself. It was
+# measured on Hahow's best sellers, with benchmarks/seed_luck.py.
+ITEM_SWING = 0.15
+# A group sums many items, so seeds move it far less.
+GROUP_SWING = 0.05
+# With fewer runs than this on both sides together, their spread is too rough to stand alone.
+FEWEST_RUNS = 6
+FEWEST_USERS = 10
+DECIMALS = 12  # a difference past these comes from the rounding of floats
+
+SAME, UNCLEAR = "no difference", "no clear difference"
+
+
+@dataclass(frozen=True)
+class Difference:
+    """B's score less A's, with a 95% interval that covers the luck of users and of seeds."""
+
+    users: int
+    a: float
+    b: float
+    difference: float
+    low: float
+    high: float
+    verdict: str
+    user_error: float  # the standard error from which users were scored
+    seed_error: float  # and that from the random seed
+
+
+def difference(a: Sequence[Score], b: Sequence[Score], swing: float = ITEM_SWING) -> Difference:
+    """Each side is one recipe's scores on the same users, one for each seed."""
+    before, after = (np.mean([run.per_user for run in side], axis=0) for side in (a, b))
+    gains, runs = (after - before).round(DECIMALS), len(a) + len(b)
+    user_error = float(stats.sem(gains)) if len(gains) > 1 else 0.0
+    user_freedom = max(len(gains) - 1, 1)
+    seed_error = _measured_seed_error(a, b)
+    if runs < FEWEST_RUNS:
+        seed_error = max(seed_error, _estimated_seed_error(a, b, swing))
+        freedom = float(user_freedom)
+    else:
+        freedom = _combined_freedom((user_error, user_freedom), (seed_error, runs - 2))
+    margin = _quantile(freedom) * float(np.hypot(user_error, seed_error))
+    gain = float(gains.mean())
+    return Difference(
+        users=len(gains),
+        a=float(before.mean()),
+        b=float(after.mean()),
+        difference=gain,
+        low=gain - margin,
+        high=gain + margin,
+        verdict=_verdict(gain - margin, gain + margin, len(gains)) if gains.any() else SAME,
+        user_error=user_error,
+        seed_error=seed_error,
+    )
+
+
+def as_one_item(score: Score) -> Score:
+    """For items that a seed moves all the same way, and so are one piece of evidence."""
+    return replace(score, per_item=pd.Series([score.value]))
+
+
+def mean_difference(folds: Sequence[Difference]) -> Difference:
+    """Over the folds of a backtest.
+
+    The interval widens if they disagree more than luck would, but never past all of their own.
+    """
+
+    def error_of_mean(errors: list[float]) -> float:
+        return float(np.linalg.norm(errors)) / len(folds)
+
+    gains, users = [fold.difference for fold in folds], sum(fold.users for fold in folds)
+    within = error_of_mean([fold.high - fold.difference for fold in folds])
+    margin = max(within, _quantile(np.inf) * float(stats.sem(gains)))
+    low = max(fmean(gains) - margin, min(fold.low for fold in folds))
+    high = min(fmean(gains) + margin, max(fold.high for fold in folds))
+    differs = any(fold.verdict != SAME for fold in folds)
+    return Difference(
+        users=users,
+        a=fmean(fold.a for fold in folds),
+        b=fmean(fold.b for fold in folds),
+        difference=fmean(gains),
+        low=low,
+        high=high,
+        verdict=_verdict(low, high, users) if differs else SAME,
+        user_error=error_of_mean([fold.user_error for fold in folds]),
+        seed_error=error_of_mean([fold.seed_error for fold in folds]),
+    )
+
+
+def what_would_tell(overall: Difference, runs: int, folds: int) -> str | None:
+    """Advice for a difference that is within luck, from the kind of luck that hides it."""
+    if overall.verdict != UNCLEAR:
+        return None
+    if folds > 1:
+        return "The folds don't settle it. If there is a gain, it takes more --folds to show."
+    backtest = "`backtest` both recipes and compare those runs"
+    if abs(overall.difference) <= _quantile(overall.users) * overall.user_error:
+        return (
+            "The gap is no larger than the luck of which users were scored. "
+            f"To score more of them, {backtest}."
+        )
+    seeds = "three values of" if runs < FEWEST_RUNS else "more values of"
+    return (
+        "The gap is no larger than the change from another random seed. To tell, run each recipe "
+        f"with {seeds} --seed and use `compare A1 A2 A3 vs B1 B2 B3`, or {backtest}."
+    )
+
+
+def _verdict(low: float, high: float, users: int) -> str:
+    if users < FEWEST_USERS:
+        return "too few users to tell"
+    return "B is better" if low > 0 else "A is better" if high < 0 else UNCLEAR
+
+
+def _measured_seed_error(a: Sequence[Score], b: Sequence[Score]) -> float:
+    """From how each side's runs spread around its mean; 0 with one run a side."""
+    squares = sum(len(side) * np.var([run.value for run in side]) for side in (a, b))
+    variance = squares / max(len(a) + len(b) - 2, 1)
+    return float(np.sqrt(variance * (1 / len(a) + 1 / len(b))))
+
+
+def _estimated_seed_error(a: Sequence[Score], b: Sequence[Score], swing: float) -> float:
+    """A standard error clustered by item, with each item's part capped at what a seed can do.
+
+    Where the score rests on a few best sellers, it is large. Where many items share it, it is
+    next to nothing. Without the cap, a real gain on those best sellers would pass for luck.
+    """
+    sides = [pd.concat([run.per_item for run in side], axis=1).sum(axis=1) for side in (a, b)]
+    earned = pd.concat(sides, axis=1).fillna(0).to_numpy() / [len(a), len(b)]
+    level, change = earned.mean(axis=1), earned[:, 1] - earned[:, 0]
+    averaging = np.sqrt((1 / len(a) + 1 / len(b)) / 2)
+    return float(np.linalg.norm(np.minimum(abs(change), swing * averaging * level)))
+
+
+def _combined_freedom(*errors: tuple[float, int]) -> float:
+    """Satterthwaite's degrees of freedom, from each standard error and its own."""
+    spread = sum(error**4 / freedom for error, freedom in errors)
+    return sum(error**2 for error, _ in errors) ** 2 / spread if spread else np.inf
+
+
+def _quantile(freedom: float) -> float:
+    return float(stats.t.ppf((1 + CONFIDENCE) / 2, freedom))

@@ -1,0 +1,132 @@
+"""A track's part of the page. Whatever the run has no numbers for is left out."""
+
+import logging
+from dataclasses import dataclass, field
+
+from markupsafe import Markup
+
+from shortlist.competition.competition import Competition
+from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.scoring import score_lists
+from shortlist.competition.splits import validation_truth
+from shortlist.ensembles.ensemble import POOL
+from shortlist.runs.comparing.luck import FEWEST_USERS
+from shortlist.runs.comparing.segments import segments
+from shortlist.runs.report import charts
+from shortlist.runs.report.samples import SampleUser, draw_samples
+from shortlist.runs.standings import Standing
+from shortlist.store.folder import Run
+from shortlist.store.record import ModelScore, TrackRecord
+from shortlist.store.uploads import public_score
+from shortlist.submissions.read import read_lists
+
+logger = logging.getLogger("shortlist")
+
+FEATURES_SHOWN = 12
+
+
+@dataclass
+class TrackSection:
+    name: str
+    track: TrackRecord
+    public_score: float | None
+    charts: dict[str, Markup] = field(default_factory=dict)
+    samples: list[SampleUser] = field(default_factory=list)
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        """Of the features in the chart of importance. A run of the first release has none."""
+        known = self.track.meanings
+        return {name: known[name] for name in _strongest_features(self.track) if name in known}
+
+
+def build_section(
+    run: Run, name: str, peers: list[Standing], competition: Competition | None
+) -> TrackSection:
+    """`peers` are the runs that this one can be compared with."""
+    track = run.track(name)
+    section = TrackSection(name, track, public_score(run, name))
+    section.charts = _record_charts(track) | _history_charts(track, peers, run.id)
+    if track.demand:
+        ids = [point.item for point in track.demand]
+        titles = competition.titles(ids) if competition else ids
+        section.charts["demand"] = charts.demand(track.demand, titles)
+    if competition and (track.score or track.submission):
+        try:
+            predictions = read_lists(run.validation(name) if track.score else run.submission(name))
+        except InputError as error:
+            logger.warning("%s has no segments or samples: %s", name, error)
+        else:
+            _add_users(section, competition, predictions, run.record.seed)
+    return section
+
+
+def _strongest_features(track: TrackRecord) -> dict[str, float]:
+    return dict(sorted(track.importance.items(), key=lambda pair: -pair[1])[:FEATURES_SHOWN])
+
+
+def _record_charts(track: TrackRecord) -> dict[str, Markup]:
+    drawn = {}
+    if track.scores:
+        chosen = f"{track.model} (tuned)" if track.tuned else track.model
+        ranked = sorted(
+            track.scores.items(), key=lambda pair: (-pair[1].value, pair[0] != track.model)
+        )
+        scores = {chosen if model == track.model else model: score for model, score in ranked}
+        notes = [f"{score.value:.4f}" for score in scores.values()]
+        drawn["scores"] = charts.intervals(scores, notes, track.metric_label, chosen)
+    if track.backtest:
+        scored = [fold for fold in reversed(track.folds) if track.model in fold.scores]
+        folds = {fold.name: fold.scores[track.model] for fold in scored}
+        notes = [f"{folds[fold.name].value:.4f} · {fold.users:,}" for fold in scored]
+        drawn["folds"] = charts.intervals(folds, notes, track.metric_label)
+    if track.recall:
+        sources = sorted(track.recall.items(), key=lambda pair: -pair[1].recall)
+        notes = [f"{r.recall:.0%} · {r.hit_rate:.0%} · {r.candidates:.0f}" for _, r in sources]
+        recall = {source: found.recall for source, found in sources}
+        drawn["recall"] = charts.shares(recall, notes, "recall", POOL)
+    if track.importance:
+        gains = _strongest_features(track)
+        notes = [f"{gain:.1%}" for gain in gains.values()]
+        drawn["importance"] = charts.shares(gains, notes, "share of the ranker's gain")
+    weights = {
+        member if len(track.weights) == 1 else f"{audience}: {member}": weight
+        for audience, members in track.weights.items()
+        for member, weight in members.items()
+        if weight > 0
+    }
+    if len(weights) > 1:
+        notes = [f"{weight:.0%}" for weight in weights.values()]
+        drawn["weights"] = charts.shares(weights, notes, "weight")
+    return drawn
+
+
+def _history_charts(track: TrackRecord, peers: list[Standing], chosen: str) -> dict[str, Markup]:
+    drawn, axis = {}, track.metric_label
+    # Another run that leaks would pass for the best so far.
+    shown = [run for run in peers if run.id == chosen or not run.leaks]
+    scored = sorted((run for run in shown if run.value is not None), key=lambda run: run.started)
+    if len(scored) > 1:
+        drawn["progress"] = charts.progress(scored, axis, chosen)
+    if uploaded := [run for run in scored if run.public_score is not None]:
+        drawn["leaderboard"] = charts.leaderboard(uploaded, axis, chosen)
+    return drawn
+
+
+def _add_users(
+    section: TrackSection, competition: Competition, predictions: IdLists, seed: int
+) -> None:
+    """What needs the data as well as the record: scores by segment, and samples."""
+    track = competition.track(section.name)
+    truth = validation_truth(competition, track) if section.track.score else None
+    section.samples = draw_samples(competition, track, predictions, truth, seed)
+    parts = {} if truth is None else segments(competition, track, truth)
+    # The wide interval of a handful of users would squeeze the others to nothing.
+    if parts := {name: part for name, part in parts.items() if len(part) >= FEWEST_USERS}:
+        scores = {
+            name: ModelScore.of(score_lists(predictions, part, track.metric).per_user)
+            for name, part in parts.items()
+        }
+        notes = [f"{scores[name].value:.4f} · {len(part):,}" for name, part in parts.items()]
+        section.charts["segments"] = charts.intervals(scores, notes, str(track.metric))

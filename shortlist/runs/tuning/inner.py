@@ -1,0 +1,52 @@
+"""A recipe's score on the folds before the validation fold, which plays no part."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from shortlist.competition.competition import Track
+from shortlist.competition.errors import InputError
+from shortlist.competition.metrics.scoring import Score, score_lists
+from shortlist.competition.splits import validation_truth
+from shortlist.pipeline.evaluation import evaluate
+from shortlist.pipeline.stored import StoredStages
+from shortlist.runs.comparing.luck import GROUP_SWING, ITEM_SWING, difference
+from shortlist.submissions.read import read_lists
+
+INNER_FOLDS = 1, 2
+MOST_ROWS = 5000  # of each fold
+
+
+@dataclass(frozen=True)
+class InnerScore:
+    track: Track
+    folds: list[Score]
+
+    @classmethod
+    def of(cls, stages: StoredStages, track: Track, scratch: Path) -> Self:
+        folds = []
+        for fold in INNER_FOLDS:
+            if truth := validation_truth(stages.competition, track, fold):
+                evaluate(stages, [track], fold, folder=scratch, most_rows=MOST_ROWS)
+                lists = read_lists(scratch / f"{track.name}.csv")
+                truth = truth.reindex(lists.users)
+                folds.append(score_lists(lists, truth, track.metric, track.spec.skip_empty))
+        if not folds:
+            raise InputError(
+                f"the log holds no inner fold with {track.name}'s users. "
+                "It is too short to cut one before the validation fold."
+            )
+        return cls(track, folds)
+
+    @property
+    def value(self) -> float:
+        return float(np.concatenate([fold.per_user for fold in self.folds]).mean())
+
+    def luck(self, other: "InnerScore") -> float:
+        """Half the 95% interval of the gap to another recipe's score, as `compare` reckons it."""
+        swing = GROUP_SWING if self.track.spec.groups else ITEM_SWING
+        gaps = [difference([a], [b], swing) for a, b in zip(other.folds, self.folds, strict=True)]
+        margins = [gap.users * (gap.high - gap.difference) for gap in gaps]
+        return float(np.linalg.norm(margins)) / sum(gap.users for gap in gaps)

@@ -1,0 +1,86 @@
+"""What one search varies, and the recipe that each of its trials stands for."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from math import inf, prod
+from typing import Any, Self
+
+from optuna.distributions import BaseDistribution, CategoricalDistribution
+
+from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.options import dotted
+from shortlist.pipeline.recipe import Recipe
+from shortlist.pipeline.settings import Settings, restore_settings
+from shortlist.runs.tuning.own_space import distribution_of, entries
+from shortlist.runs.tuning.spaces import SPACES
+
+
+@dataclass(frozen=True)
+class Plan:
+    start: Recipe
+    space: dict[str, BaseDistribution]  # by the names that the user knows
+    keys: dict[str, str]  # the dotted setting behind each of those names
+    alone: str | None  # the generator that is scored by itself, in place of the ensemble
+
+    @classmethod
+    def of(cls, start: Recipe, model: str | None, own: Mapping[str, Any] | None) -> Self:
+        """A model's built-in space, or the user's own, in which its name may be left off a key."""
+        current, known = start.settings.as_dict(), [*SPACES, *start.generators]
+        if model is not None and model not in (SPACES if own is None else [*known, *current]):
+            if model in known:
+                raise InputError(f"{model} has no built-in search space. Give it one of your own.")
+            raise InputError(f"there is no model {model!r} to tune. {suggest(model, SPACES)}")
+        given = dict(entries(own)) if own is not None else SPACES.get(model or "", {})
+        if not given:
+            raise InputError("there is nothing to tune. Name a model, or give a search space.")
+        in_model = current.get(model or "", {})
+        keys = {name: f"{model}.{name}" if name in in_model else name for name in given}
+        values = dotted(current)
+        space = {
+            name: distribution_of(name, one, not isinstance(values.get(keys[name], 0.0), float))
+            for name, one in given.items()
+        }
+        tables = {key.partition(".")[0] for key in keys.values()}
+        alone = model if model in start.generators and tables == {model} else None
+        plan = cls(start, space, keys, alone)
+        plan._require_valid()
+        return plan
+
+    @property
+    def size(self) -> float:
+        """How many different trials there are."""
+        return prod(len(getattr(values, "choices", ())) or inf for values in self.space.values())
+
+    def values(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """A trial's values, from the form that Optuna keeps them in."""
+        return {
+            name: json.loads(v) if isinstance(self.space[name], CategoricalDistribution) else v
+            for name, v in params.items()
+        }
+
+    def changes(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """By dotted key. A generator that a trial tunes or weighs joins `sources`."""
+        changes = dotted({self.keys[name]: value for name, value in self.values(params).items()})
+        named = {key.removeprefix("blend.weights.").partition(".")[0] for key in changes}
+        sources = self.start.settings.sources
+        joining = sorted(named & self.start.generators.keys() - {*sources})
+        return ({"sources": [*sources, *joining]} if joining else {}) | changes
+
+    def settings(self, params: Mapping[str, Any]) -> Settings:
+        values = dotted(self.start.settings.as_dict()) | self.changes(params)
+        return restore_settings(values, "the space", self.start.own)
+
+    def recipe(self, params: Mapping[str, Any]) -> Recipe:
+        return replace(self.start, settings=self.settings(params), model=self.alone)
+
+    def _require_valid(self) -> None:
+        """Every choice and each end of a range, so that no search fails halfway."""
+        ends: dict[str, Any] = {
+            name: getattr(values, "choices", None) or (values.low, values.high)  # type: ignore[attr-defined]
+            for name, values in self.space.items()
+        }
+        highest = {name: values[-1] for name, values in ends.items()}
+        for name, values in ends.items():
+            for value in values:
+                self.recipe(highest | {name: value})

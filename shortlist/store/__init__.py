@@ -1,0 +1,1 @@
+"""Run folders on disk: what each keeps, and in which format."""

@@ -1,0 +1,185 @@
+"""A run's folder: written out of sight, published by one rename, and found again by name."""
+
+import errno
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from shortlist.cli.streams import valid_text
+from shortlist.competition.atomic import atomic, on_full_disk, with_room
+from shortlist.competition.competition import Competition
+from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.load import load_competition
+from shortlist.execution.eviction import give_way
+from shortlist.execution.scratch import clear_dead_drafts, new_draft
+from shortlist.store.record import FORMAT, RunRecord, TrackRecord
+
+DRAFT = ".draft-{}"
+
+logger = logging.getLogger("shortlist")
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    path: Path
+    record: RunRecord
+
+    @property
+    def scores(self) -> dict[str, dict[str, float]]:
+        """{track: {model: score in the track's metric}}"""
+        return self.record.scores
+
+    def track(self, name: str) -> TrackRecord:
+        if name not in self.record.tracks:
+            hint = suggest(name, self.record.tracks)
+            raise InputError(f"run {self.id} has no track {name!r}. {hint}")
+        return self.record.tracks[name]
+
+    def submission(self, track: str) -> Path:
+        return self.path / f"{track}.csv"
+
+    def validation(self, track: str, fold: int = 0) -> Path:
+        """The predictions for the validation fold, or for an earlier fold of a backtest."""
+        return _fold_file(self.path, track, fold)
+
+    def competition(
+        self, data: Path | None = None, file: str | None = None, encoding: str | None = None
+    ) -> Competition:
+        """The data that the run was made from. Changed data is used only if `data` names it."""
+        source = data or self.record.data
+        if source is None:
+            raise InputError(f"run {self.id} was not made from a folder. Name one with --data.")
+        if data is None and not Path(source).exists():
+            raise InputError(
+                f"the data of run {self.id} is no longer at {source}. Say where it is with --data."
+            )
+        competition = load_competition(
+            Path(source), file or self.record.competition_file, encoding or self.record.encoding
+        )
+        if competition.fingerprint != self.record.fingerprint:
+            change = f"the data in {source} is not what run {self.id} was made from"
+            if data is None:
+                raise InputError(
+                    f"{change}. Give --data, with the original or with this folder to accept it."
+                )
+            logger.warning(change)
+        return competition
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A hidden folder that takes `<track>.csv` and `validation/<track>.csv`."""
+
+    path: Path
+
+    def validation(self, track: str, fold: int = 0) -> Path:
+        """Where to write a fold's predictions. Its folder is made."""
+        file = _fold_file(self.path, track, fold)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        return file
+
+    def finish(self, record: RunRecord) -> Run:
+        record = record.model_copy(update={"note": valid_text(record.note)})
+        _write_json(self.path / "run.json", record.model_dump(mode="json"))
+        _write_json(self.path / "scores.json", record.scores)
+        while True:
+            path = self.path.with_name(f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"[:-3])
+            try:
+                # No rename replaces a folder with files in it, so an id has only one winner.
+                return Run(path.name, with_room(partial(self.path.rename, path)), record)
+            except OSError as error:
+                if error.errno not in (errno.EEXIST, errno.ENOTEMPTY):
+                    raise
+
+
+@contextmanager
+def new_run(out: Path) -> Iterator[Draft]:
+    """A draft, which is deleted on the way out unless it was finished.
+
+    While it is open, the cache in `out` is evicted for any file that finds the disk full.
+    """
+    if out.is_file():
+        raise InputError(f"{out} is a file. Name a folder for the runs.")
+    clear_dead_drafts(out / "runs", DRAFT)
+    with on_full_disk(partial(give_way, out / "cache")), new_draft(out / "runs", DRAFT) as path:
+        with_room(lambda: (path / "validation").mkdir(parents=True))
+        yield Draft(path)
+
+
+def open_run(path: Path) -> Run:
+    file = path / "run.json"
+    try:
+        fields = json.loads(file.read_bytes())
+        version = fields.get("format") if isinstance(fields, dict) else None
+        if isinstance(version, int) and version > FORMAT:
+            raise InputError(
+                f"{file} is in format {version}, and this Shortlist reads up to format {FORMAT}. "
+                "Upgrade Shortlist to open it."
+            )
+        return Run(path.resolve().name, path, RunRecord.model_validate(fields))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"]))
+        raise InputError(f"{file} is damaged: {key}: {problem['msg']}") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{file} can't be read: {error}") from None
+
+
+def list_runs(out: Path) -> list[Run]:
+    """Every run that can be opened, oldest first."""
+    runs = []
+    for path in _folders(out):
+        try:
+            runs.append(open_run(path))
+        except InputError as error:
+            logger.warning("skipping a run: %s", error)
+    return runs
+
+
+def find_run(out: Path, name: str) -> Run:
+    """The run with this id, or start of an id, or folder; or the `latest`."""
+    if name != "latest" and (Path(name) / "run.json").exists():
+        return open_run(Path(name))
+    folders = _folders(out)
+    if not folders:
+        raise InputError(
+            f"can't find {name!r}: {out / 'runs'} holds no runs. Make one with `track`, "
+            "or name another folder with --out."
+        )
+    if name == "latest":
+        return open_run(folders[-1])
+    matches = [path for path in folders if path.name == name]
+    matches = matches or [path for path in folders if path.name.startswith(name)]
+    if not matches:
+        raise InputError(f"there is no run {name!r} in {out / 'runs'}. `runs` lists them.")
+    if len(matches) > 1:
+        ids = ", ".join(path.name for path in matches[-3:])
+        raise InputError(
+            f"{len(matches)} runs start with {name!r}, such as {ids}. Give more of it."
+        )
+    return open_run(matches[0])
+
+
+def _fold_file(run: Path, track: str, fold: int) -> Path:
+    folder = run / "folds" / str(fold) if fold else run / "validation"
+    return folder / f"{track}.csv"
+
+
+def _folders(out: Path) -> list[Path]:
+    paths = (out / "runs").glob("[!.]*")
+    return sorted(path for path in paths if path.is_dir())
+
+
+def _write_json(path: Path, value: object) -> None:
+    text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+    with atomic(path) as file:
+        # A byte of a path that isn't UTF-8 becomes a JSON escape, which reads back as that byte.
+        file.write(text.encode(errors="backslashreplace"))

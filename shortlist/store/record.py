@@ -1,0 +1,180 @@
+"""`run.json`: what was run, on what, and how it scored. docs/runs.md describes the format."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from statistics import fmean, stdev
+from typing import Any, Literal, Self
+
+from pydantic import AliasChoices, BaseModel, Field, model_validator
+
+from shortlist.competition.arrays import Floats
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.metrics.registry import METRICS
+from shortlist.execution.provenance import versions
+from shortlist.store.intervals import interval
+
+FORMAT = 1
+
+
+class ModelScore(BaseModel):
+    """A score in the track's metric, with a 95% interval over users."""
+
+    value: float = Field(validation_alias=AliasChoices("value", "map"))
+    low: float
+    high: float
+    map: float | None = None  # `value` again if the metric is MAP; a RunRecord fills it in
+
+    @classmethod
+    def of(cls, per_user: Floats) -> Self:
+        low, high = interval(per_user)
+        return cls(value=per_user.sum() / max(len(per_user), 1), low=low, high=high)
+
+
+class FoldScore(BaseModel):
+    """How the models scored on one fold of a backtest."""
+
+    name: str  # such as "2011-10-14 to 2011-11-10", or "fold 2" without a calendar
+    users: int
+    scores: dict[str, ModelScore]  # by model
+
+
+@dataclass(frozen=True)
+class Backtest:
+    """One model's scores over the folds."""
+
+    folds: dict[str, float]  # by name, latest first
+    mean: float
+    spread: float | None  # their standard deviation; None of a single fold
+
+    @classmethod
+    def of(cls, folds: dict[str, float]) -> Self:
+        values = list(folds.values())
+        return cls(folds, fmean(values), stdev(values) if len(values) > 1 else None)
+
+    def __str__(self) -> str:
+        return f"{self.mean:.4f}" + ("" if self.spread is None else f" ± {self.spread:.4f}")
+
+
+class SourceRecall(BaseModel):
+    """How one source's candidates, or the whole pool's, cover the validation purchases."""
+
+    recall: float  # the share of purchases proposed
+    hit_rate: float  # the share of users with a purchase proposed
+    candidates: float  # mean number for a user
+
+
+class Demand(BaseModel):
+    """The share of a track's validation users who buy one item."""
+
+    item: str
+    forecast: float
+    actual: float
+    new: bool  # nobody had bought it before the window
+
+
+class TrackRecord(BaseModel):
+    k: int
+    metric: str = "map"
+    targets: dict[str, float] = Field(default_factory=dict)  # the weight of each kind of row
+    kaggle: str | None = None
+    model: str  # the one in `scores` whose predictions the files hold
+    submission: bool  # whether <track>.csv was written
+    tuned: bool = False  # validation labels chose the weights, so the score is cross-validated
+    validation_users: int = 0
+    unserved_users: int = 0  # validation users who got popularity from a model run alone
+    scores: dict[str, ModelScore] = Field(default_factory=dict)
+    recall: dict[str, SourceRecall] = Field(default_factory=dict)  # by source, and "pool" for all
+    weights: dict[str, dict[str, float]] = Field(default_factory=dict)  # audience, then member
+    importance: dict[str, float] = Field(default_factory=dict)  # shares of the ranker's gain
+    meanings: dict[str, str] = Field(default_factory=dict)  # what each of those features is
+    demand: list[Demand] = Field(default_factory=list)  # the items most forecast or most bought
+    # Of a backtest, latest first. The first is the validation fold, which `scores` describes.
+    folds: list[FoldScore] = Field(default_factory=list)
+    repeats: bool | None = None  # whether a list could hold what its user already had
+    leaks: list[str] = Field(default_factory=list)  # features that all but give the labels away
+
+    @classmethod
+    def of(cls, track: Track, **fields: Any) -> Self:
+        """With what is known of the track filled in."""
+        metric = track.metric
+        return cls(
+            k=metric.k,
+            metric=metric.name,
+            targets=metric.targets,
+            kaggle=track.spec.kaggle,
+            **fields,
+        )
+
+    @property
+    def metric_label(self) -> str:
+        """Such as "NDCG@10". A user's own metric goes by its name."""
+        title = METRICS[self.metric].title if self.metric in METRICS else self.metric
+        return f"{title}@{self.k}"
+
+    @property
+    def score(self) -> ModelScore | None:
+        """That of the predictions in the files, or None if there was no validation."""
+        return self.scores.get(self.model)
+
+    @property
+    def backtest(self) -> Backtest | None:
+        """How the model of the files did on each fold, or None if this is no backtest."""
+        values = {
+            fold.name: fold.scores[self.model].value
+            for fold in self.folds
+            if self.model in fold.scores
+        }
+        return Backtest.of(values) if values else None
+
+
+class RunRecord(BaseModel):
+    format: int = FORMAT
+    kind: Literal["track", "blend", "backtest"] = "track"
+    started: datetime
+    note: str = ""
+    competition: str  # its name
+    data: str | None  # the absolute --data path; None for DataFrames
+    competition_file: str | None = None  # --competition: a preset's name or an absolute path
+    encoding: str | None = None  # --encoding
+    fingerprint: str  # of the loaded Competition
+    seed: int
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    seconds: dict[str, float]  # by step, and "total"
+    tracks: dict[str, TrackRecord]
+
+    @model_validator(mode="after")
+    def _fill_in_map(self) -> Self:
+        for track in self.tracks.values():
+            for scores in [track.scores, *(fold.scores for fold in track.folds)]:
+                for score in scores.values():
+                    score.map = score.value if track.metric == "map" else None
+        return self
+
+    @classmethod
+    def of(cls, competition: Competition, **fields: Any) -> Self:
+        """With what is known of the data and the libraries filled in."""
+        return cls(
+            competition=competition.spec.name,
+            data=competition.origin.data,
+            competition_file=competition.origin.competition_file,
+            encoding=competition.origin.encoding,
+            fingerprint=competition.fingerprint,
+            versions=versions(),
+            **fields,
+        )
+
+    @property
+    def scores(self) -> dict[str, dict[str, float]]:
+        """{track: {model: score in the track's metric}}"""
+        return {
+            name: {model: score.value for model, score in track.scores.items()}
+            for name, track in self.tracks.items()
+        }
+
+
+def leak_warning(features: list[str]) -> str:
+    return (
+        f"Leakage: {', '.join(map(repr, features))} all but gives the labels away, so the score "
+        "is too high. Compute it from the fold's history alone."
+    )
