@@ -12,14 +12,19 @@ from concurrent.futures import Future
 from contextlib import redirect_stdout
 from http import HTTPStatus
 from importlib import import_module
+from importlib.metadata import distributions
 from threading import Thread
 from typing import Any, TypeVar
 
+from packaging.version import Version
+
 from shortlist.competition.errors import InputError
-from shortlist.competition.extras import require_extra
+from shortlist.competition.extras import how_to_install, require_extra
 
 T = TypeVar("T")
 
+# Colab comes with an older one, which our extra upgrades.
+OLDEST_CLIENT = "2.2.5"
 CALL_SECONDS = 60.0
 POLL_SECONDS = 5.0
 # How long a question is repeated while Kaggle is busy or out of reach.
@@ -56,6 +61,10 @@ class Client:
 
     def __init__(self, slug: str, by: str) -> None:
         require_extra("kaggle", "kaggle", "six", by=by)
+        client = next(iter(distributions(name="kaggle")), None)
+        if client and Version(client.version) < Version(OLDEST_CLIENT):
+            problem = f"kaggle {client.version} is older than {OLDEST_CLIENT}"
+            raise InputError(f"{problem}: {how_to_install('kaggle')}.")
         self.slug = slug
         self.api: Any = None
         # The import itself signs in, which may use the network.
