@@ -1,6 +1,6 @@
 """What each source and feature family is worth, on the fold before validation.
 
-python benchmarks/ablation.py HAHOW:seen-course HAHOW:unseen-course ONLINE-RETAIL:next-purchases
+python -m benchmarks.ablation HAHOW:seen-course HAHOW:unseen-course ONLINE-RETAIL:next-purchases
 
 A cell is the blend's change in score against the defaults, with a 95% paired interval over users.
 """
@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import typer
-from script import difference, run_script
 
+from benchmarks.script import difference, run_script
 from shortlist.cli.terminal import print_table, quietly
 from shortlist.competition.arrays import Floats
 from shortlist.competition.history import History

@@ -1,14 +1,14 @@
 """Estimated purchase dates against the hidden true ones of a synthetic competition.
 
-python benchmarks/dating.py
+python -m benchmarks.dating
 """
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from script import run_script
 
+from benchmarks.script import run_script
 from shortlist.cli.terminal import print_table
 from shortlist.competition.load import load_competition
 from shortlist.competition.simulated.hahow import write_demo

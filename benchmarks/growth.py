@@ -1,7 +1,7 @@
 """How time and memory grow with the size of a synthetic competition.
 
-python benchmarks/growth.py hahow hahow-x10 score --data out/synthetic
-python benchmarks/growth.py last last-x10 otto-tenth instacart flat
+python -m benchmarks.growth hahow hahow-x10 score --data out/synthetic
+python -m benchmarks.growth last last-x10 otto-tenth instacart flat
 """
 
 from collections.abc import Callable
@@ -14,9 +14,9 @@ from typing import Annotated
 import numpy as np
 import pandas as pd
 import typer
-from measure import Cost, measure_shortlist
-from script import run_script
 
+from benchmarks.measure import Cost, measure_shortlist
+from benchmarks.script import run_script
 from benchmarks.simulators.h_and_m import write_shop
 from benchmarks.simulators.instacart import write_instacart
 from benchmarks.simulators.otto import write_otto
@@ -27,9 +27,8 @@ from benchmarks.simulators.plain import (
     write_sessions,
 )
 from shortlist.cli.terminal import print_table
-from shortlist.competition.simulated.cells import list_cells
+from shortlist.competition.simulated.cells import hex_ids, list_cells, random_bytes
 from shortlist.competition.simulated.hahow import write_demo
-from shortlist.competition.simulated.ids import hex_ids, random_bytes
 
 
 class Case(StrEnum):

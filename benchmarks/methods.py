@@ -1,6 +1,6 @@
 """Every method alone on one track, and content blended with collaborative filtering.
 
-python benchmarks/methods.py --data DIR [--track seen-course]
+python -m benchmarks.methods --data DIR [--track seen-course]
 
 Each is a `track --validate-only` with an empty cache. Neural methods need their extra.
 """
@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
-from measure import measure_shortlist
-from script import run_script
 
+from benchmarks.measure import measure_shortlist
+from benchmarks.script import run_script
 from shortlist.cli.terminal import print_table
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition

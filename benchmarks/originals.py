@@ -1,6 +1,6 @@
 """What users' profiles and items' publish dates add to the validation score.
 
-python benchmarks/originals.py --data DIR
+python -m benchmarks.originals --data DIR
 
 Run it on a folder in Hahow's layout that has them. A cell is the change in MAP when they are
 blanked, with a 95% paired interval over users.
@@ -13,9 +13,9 @@ from typing import Annotated
 
 import numpy as np
 import typer
-from script import difference, run_script
 
 import shortlist
+from benchmarks.script import difference, run_script
 from shortlist.cli.terminal import print_table, quietly
 from shortlist.competition.arrays import Floats
 from shortlist.competition.competition import Competition

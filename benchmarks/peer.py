@@ -1,6 +1,6 @@
 """Shortlist beside RecTools on Hahow's seen course track: time, peak memory and MAP.
 
-python benchmarks/peer.py --data DIR
+python -m benchmarks.peer --data DIR
 
 RecTools pins older libraries than ours, so uv builds it an environment in .venv-rectools.
 """
@@ -13,9 +13,9 @@ from typing import Annotated
 
 import pandas as pd
 import typer
-from measure import ROOT, Cost, measure, measure_shortlist
-from script import run_script
 
+from benchmarks.measure import ROOT, Cost, measure, measure_shortlist
+from benchmarks.script import run_script
 from shortlist.cli.terminal import print_table
 from shortlist.competition.competition import Competition, Track
 from shortlist.competition.errors import InputError

@@ -1,6 +1,6 @@
 """Does `compare` tell a seed's luck from a real gain?
 
-python benchmarks/seed_luck.py HAHOW
+python -m benchmarks.seed_luck HAHOW
 
 It validates one track with several seeds, and keeps those runs in --out for the next time. No pair
 of them should get a winner. Each is then made worse by blending in popularity, and the original
@@ -13,9 +13,8 @@ from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
-from script import run_script
-
 import shortlist
+from benchmarks.script import run_script
 from shortlist.cli.terminal import print_table
 from shortlist.runs.blending.run import blend_runs
 from shortlist.runs.comparing.comparison import compare_runs

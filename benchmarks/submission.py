@@ -1,6 +1,6 @@
 """A check on the submission pass, which has no score: what do its files recommend?
 
-python benchmarks/submission.py [RUN] [--out DIR]
+python -m benchmarks.submission [RUN] [--out DIR]
 
 The top slots should go to unsold items about as often as purchases did in earlier windows.
 """
@@ -11,8 +11,8 @@ from typing import Annotated
 
 import numpy as np
 import typer
-from script import run_script
 
+from benchmarks.script import run_script
 from shortlist.cli.terminal import print_table
 from shortlist.competition.arrays import NO_ITEM
 from shortlist.competition.competition import Competition, Track

@@ -1,6 +1,6 @@
 """The default and `best` on public benchmarks, beside the published figures.
 
-python benchmarks/suite.py DATA [--effort default] [--only beauty]
+python -m benchmarks.suite DATA [--effort default] [--only beauty]
 
 DATA holds a folder for each data set, and `answers/NAME.csv` with its hidden labels. Only the
 scorer reads those, after the run has ended.
@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
-from measure import measure_shortlist
-from script import run_script
 
+from benchmarks.measure import measure_shortlist
+from benchmarks.script import run_script
 from shortlist.cli.terminal import print_table
 from shortlist.competition.load import load_competition
 from shortlist.competition.metrics.scoring import score_lists

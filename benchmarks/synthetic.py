@@ -1,15 +1,14 @@
 """Write a seeded synthetic competition of any size.
 
-python benchmarks/synthetic.py hahow OUT --users 130000 --courses 728
-python benchmarks/synthetic.py h-and-m OUT --users 137000 --items 30000 --events 3000000
-python benchmarks/synthetic.py otto OUT --sessions 130000 --items 100000 --events 2200000
-python benchmarks/synthetic.py session OUT --events 1000000
+python -m benchmarks.synthetic hahow OUT --users 130000 --courses 728
+python -m benchmarks.synthetic h-and-m OUT --users 137000 --items 30000 --events 3000000
+python -m benchmarks.synthetic otto OUT --sessions 130000 --items 100000 --events 2200000
+python -m benchmarks.synthetic session OUT --events 1000000
 """
 
 from pathlib import Path
 
-from script import run_script
-
+from benchmarks.script import run_script
 from benchmarks.simulators.h_and_m import write_shop
 from benchmarks.simulators.instacart import write_instacart
 from benchmarks.simulators.otto import write_otto

@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.simulators.blocks import append_block
 from benchmarks.simulators.visits import Assortment, Browsing, Runs, share_out
 from shortlist.competition.arrays import Ints
-from shortlist.competition.simulated.files import append_block, require_at_least, write_tables
+from shortlist.competition.simulated.files import require_at_least, write_tables
 
 # As in Instacart's files.
 AISLES, DEPARTMENTS = 134, 21

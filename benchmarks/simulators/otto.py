@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from benchmarks.simulators.blocks import write_blocks
 from benchmarks.simulators.visits import (
     TRAIN_SESSIONS_PER_TEST,
     Assortment,
@@ -17,7 +18,7 @@ from benchmarks.simulators.visits import (
     draw_visits,
 )
 from shortlist.competition.arrays import Bools, Ints
-from shortlist.competition.simulated.files import require_at_least, write_blocks
+from shortlist.competition.simulated.files import require_at_least
 
 KINDS = ["clicks", "carts", "orders"]
 CLICK, CART, ORDER = range(3)

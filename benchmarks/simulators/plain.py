@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.simulators.blocks import Arrays, write_blocks
 from benchmarks.simulators.visits import (
     TRAIN_SESSIONS_PER_TEST,
     Assortment,
@@ -14,12 +15,7 @@ from benchmarks.simulators.visits import (
     cut_at_random,
     draw_visits,
 )
-from shortlist.competition.simulated.files import (
-    Arrays,
-    require_at_least,
-    write_blocks,
-    write_tables,
-)
+from shortlist.competition.simulated.files import require_at_least, write_tables
 
 EVENTS_PER_USER = 10
 EVENTS_PER_ITEM = 20

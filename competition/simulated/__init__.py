@@ -1,1 +1,1 @@
-"""Seeded synthetic competitions with planted structure, for the demo, tests and benchmarks."""
+"""Seeded synthetic competitions with planted structure, for the demo and the docs."""

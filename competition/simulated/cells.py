@@ -1,4 +1,4 @@
-"""Lists inside a cell."""
+"""The text of a synthetic table's cells, made without a loop: random ids, and lists."""
 
 import numpy as np
 import pandas as pd
@@ -16,3 +16,13 @@ def list_cells(rows: Ints, values: Ints, names: pd.Index, count: int, separator:
     offsets = np.searchsorted(rows, np.arange(count + 1))
     lists = pa.ListArray.from_arrays(offsets, pa.array(names.tolist(), pa.string()).take(values))
     return text_index(pc.binary_join(lists, separator))
+
+
+def random_bytes(rng: np.random.Generator, count: int, width: int) -> Ints:
+    return rng.integers(256, size=(count, width), dtype=np.uint8)
+
+
+def hex_ids(rows: Ints) -> pd.Index:
+    """One id for each row of bytes."""
+    digits = np.frombuffer(rows.tobytes().hex().encode(), f"S{2 * rows.shape[1]}")
+    return text_index(pa.array(digits, pa.binary()).cast(pa.large_string()))

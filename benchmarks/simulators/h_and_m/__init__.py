@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.simulators.blocks import write_blocks
 from benchmarks.simulators.h_and_m.articles import article_table, draw_articles
 from benchmarks.simulators.h_and_m.customers import customer_table, draw_customers
 from benchmarks.simulators.h_and_m.sales import daily_sales
-from shortlist.competition.simulated.files import require_at_least, write_blocks, write_tables
+from shortlist.competition.simulated.files import require_at_least, write_tables
 
 
 def write_shop(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmarks.simulators.h_and_m.articles import Articles
 from shortlist.competition.arrays import Bools, Floats, Ints
-from shortlist.competition.simulated.ids import hex_ids, random_bytes
+from shortlist.competition.simulated.cells import hex_ids, random_bytes
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Floats
-from shortlist.competition.simulated.ids import hex_ids, random_bytes
+from shortlist.competition.simulated.cells import hex_ids, random_bytes
 
 DAYS = 365
 VALIDATION_START = 243
