@@ -1,5 +1,9 @@
 """The Python API. docs/python.md describes it, and `shortlist` exports its names."""
 
+# `shortlist.__all__` lists what is imported here.
+# ruff: noqa: F401
+# mypy: implicit-reexport
+
 from shortlist.api.choosing import blend, compare, explain, write_report
 from shortlist.api.data import Competition, from_frames, load
 from shortlist.api.outside import Outside
@@ -18,39 +22,3 @@ from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.features.feature import Feature
 from shortlist.models.generator import Generator
 from shortlist.models.scores import DenseScores, SparseScores
-
-__all__ = [
-    "Competition",
-    "DenseScores",
-    "Examples",
-    "Feature",
-    "Fold",
-    "Generator",
-    "History",
-    "Hits",
-    "Holdout",
-    "InputError",
-    "Metric",
-    "Options",
-    "Outside",
-    "Ranker",
-    "Run",
-    "SparseScores",
-    "TrainingTable",
-    "Tuned",
-    "backtest",
-    "blend",
-    "check",
-    "compare",
-    "explain",
-    "from_frames",
-    "list_runs",
-    "load",
-    "open_run",
-    "run",
-    "score",
-    "submit",
-    "training_table",
-    "tune",
-    "write_report",
-]

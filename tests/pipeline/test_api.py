@@ -27,7 +27,7 @@ def constant_generator(item):
 
 
 def test_the_package_exports_the_api():
-    assert all(getattr(shortlist, name) is getattr(api, name) for name in api.__all__)
+    assert all(getattr(shortlist, name) is getattr(api, name) for name in shortlist.__all__)
 
 
 def test_an_own_generator_is_never_served_stale(shop, tmp_path):
@@ -127,7 +127,7 @@ def test_a_users_own_modules_and_ours_keep_out_of_each_others_way(tmp_path):
 
 
 def test_the_package_lists_the_whole_api():
-    assert dir(shortlist) == sorted(shortlist.__all__) == sorted(shortlist.api.__all__)
+    assert dir(shortlist) == sorted(shortlist.__all__)
 
 
 def test_help_loads_no_heavy_library():
