@@ -23,7 +23,7 @@ _SOLVER_STEPS = 8
 class Als(Generator):
     name = "als"
     libraries = ("implicit",)
-    trust = 0.3
+    trust = 0.3  # a judgement, as `Generator.trust` says
 
     class Settings(FactorSettings):
         alpha: PositiveFloat = 10.0

@@ -23,7 +23,7 @@ class Attributes(ItemToItem):
     needs = ("descriptions",)
     serves_new_items = True
     viewed = ("all", "last")
-    trust = 0.5
+    trust = 0.5  # a judgement, as `Generator.trust` says
     worth_caching = False
 
     class Settings(LinkSettings):

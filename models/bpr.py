@@ -23,7 +23,7 @@ class Bpr(Generator):
     name = "bpr"
     viewed = ("last",)
     libraries = ("implicit",)
-    trust = 0.3
+    trust = 0.3  # a judgement, as `Generator.trust` says
 
     class Settings(FactorSettings):
         learning_rate: PositiveFloat = Field(0.05, le=1)

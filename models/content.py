@@ -46,7 +46,7 @@ class ContentGenerator(Generator):
     needs = ("text",)
     serves_new_users = True
     serves_new_items = True
-    trust = 0.2
+    trust = 0.2  # a judgement, as `Generator.trust` says
     worth_caching = False
 
     @abstractmethod

@@ -20,7 +20,7 @@ from shortlist.models.scores import DenseScores
 
 class Ease(Generator):
     name = "ease"
-    trust = 0.5
+    trust = 0.5  # a judgement, as `Generator.trust` says
 
     class Settings(SampleSettings):
         regularization: PositiveFloat = 500.0

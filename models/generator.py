@@ -37,6 +37,7 @@ class Generator(ABC):
     # Whether it is fitted on the groups themselves for a group track, rather than rolled up.
     fits_groups: ClassVar[bool] = False
     # How much a place in its list counts when the pool has to choose among all that is proposed.
+    # The values are judgements, with no measurement on record. Co-visitation and RP3beta have 1.
     trust: ClassVar[float] = 1.0
     # The views of a user that `scores_from` scores for the ranker, beside the main score.
     viewed: ClassVar[tuple[View, ...]] = ()

@@ -29,7 +29,7 @@ SMOOTHING = 0.75
 class Item2Vec(Generator):
     name = "item2vec"
     viewed = ("all", "last", "previous")
-    trust = 0.1
+    trust = 0.1  # a judgement, as `Generator.trust` says
 
     class Settings(Options):
         factors: int = Field(64, ge=1, le=1024)

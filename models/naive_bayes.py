@@ -23,7 +23,7 @@ class NaiveBayes(Generator):
     needs = ("profiles",)
     serves_new_users = True
     fits_groups = True
-    trust = 0.2
+    trust = 0.2  # a judgement, as `Generator.trust` says
 
     class Settings(ProfileSettings):
         prior: bool = True

@@ -23,7 +23,7 @@ from shortlist.models.scores import ItemVectors, VectorScores
 class Svd(Generator):
     name = "svd"
     viewed = ("recent",)
-    trust = 0.3
+    trust = 0.3  # a judgement, as `Generator.trust` says
 
     class Settings(SampleSettings):
         factors: int = Field(32, ge=1, le=4096)

@@ -37,9 +37,9 @@ class Estimator(Ranker):
         try:
             try:
                 self._fit(examples)
-            except ValueError as error:
-                if "nan" not in str(error).lower():
-                    raise
+            except ValueError:
+                # Only a trial tells whether a model takes NaN: scikit-learn's tags are wrong for a
+                # Pipeline that imputes, and other models have none. Any other fault recurs here.
                 self.filler = Filler.of(examples.matrix)
                 self._fit(examples)
         except Exception as error:

@@ -10,6 +10,9 @@ from shortlist.features.matrix.groupwise import places
 MAX_GROUP = 10_000
 # Pairs are compared down to this many places past k, as LightGBM's documentation advises.
 SPARE_PLACES = 3
+# Its gradients are scaled down for each query, so a leaf needs a lighter penalty than a
+# classifier's. How much lighter is a judgement: no measurement of it is on record.
+L2_DIVISOR = 5
 
 
 class Lambdarank(Boosted):
@@ -23,6 +26,5 @@ class Lambdarank(Boosted):
             np.diff(starts, append=len(examples)),
             objective="lambdarank",
             lambdarank_truncation_level=self.k + SPARE_PLACES,
-            # Its gradients are scaled down for each query, so a leaf needs a lighter penalty.
-            lambda_l2=self.settings.l2 / 5,
+            lambda_l2=self.settings.l2 / L2_DIVISOR,
         )
