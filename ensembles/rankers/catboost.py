@@ -7,7 +7,8 @@ from shortlist.competition.extras import require_extra
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.ranker import Ranker, Size, intercept
 
-# A symmetric tree is weaker than a free one with as many leaves, so there are more, and deeper.
+# A symmetric tree is weaker than a free one with as many leaves, so there are more, and deeper,
+# unless the trees or the leaves are set.
 TREES_FACTOR, EXTRA_DEPTH = 2, 1
 
 
@@ -29,8 +30,8 @@ class CatBoost(Ranker):
         if all(len(np.unique(column)) == 1 for column in examples.matrix.T):
             return
         self.model = CatBoostClassifier(
-            iterations=TREES_FACTOR * size.trees,
-            depth=(size.leaves - 1).bit_length() + EXTRA_DEPTH,
+            iterations=self.settings.trees or TREES_FACTOR * size.trees,
+            depth=(size.leaves - 1).bit_length() + (0 if self.settings.leaves else EXTRA_DEPTH),
             learning_rate=size.learning_rate,
             l2_leaf_reg=self.settings.l2,
             rsm=self.settings.feature_fraction,

@@ -19,6 +19,8 @@ WIDEST_SHIFT = 60
 # Unless they are set, trees and leaves grow as the root of the positives, within these bounds.
 TREES_PER_ROOT, TREES = 1.0, (40, 400)
 LEAVES_PER_ROOT, LEAVES = 0.14, (6, 48)
+# The fewest rows in a leaf, unless that is set.
+MIN_LEAF = 100
 
 
 class RankerSettings(Options):
@@ -29,15 +31,21 @@ class RankerSettings(Options):
     keep_misses: bool = False
     trees: PositiveInt | None = None
     leaves: int | None = Field(default=None, ge=2, le=MAX_LEAVES)
-    learning_rate: float = Field(default=0.08, gt=0, le=1)
-    min_leaf: PositiveInt = 100
+    learning_rate: float | None = Field(default=None, gt=0, le=1)
+    min_leaf: PositiveInt | None = None
     feature_fraction: float = Field(default=0.4, gt=0, le=1)
     l2: NonNegativeFloat = 50.0
-    patience: float = Field(default=1.0, ge=0.1, le=20)  # more trees, which each learn less
+    # Where `trees` or `learning_rate` is unset, patience gives more trees, which each learn less,
+    patience: float = Field(default=1.0, ge=0.1, le=20)
+    # starting from these.
+    base_trees: PositiveInt | None = None
+    base_learning_rate: float = Field(default=0.08, gt=0, le=1)
 
 
 @dataclass(frozen=True)
 class Size:
+    """Each number as it was set, or else as suits the rows and the patience."""
+
     trees: int
     leaves: int
     learning_rate: float
@@ -46,14 +54,14 @@ class Size:
     @classmethod
     def of(cls, settings: RankerSettings, examples: Examples) -> Self:
         root = np.sqrt(examples.positives)
-        trees = settings.trees or np.clip(TREES_PER_ROOT * root, *TREES)
+        base_trees = settings.base_trees or np.clip(TREES_PER_ROOT * root, *TREES)
         leaves = settings.leaves or int(np.clip(LEAVES_PER_ROOT * root, *LEAVES))
         return cls(
-            max(round(trees * settings.patience), 1),
+            settings.trees or max(round(base_trees * settings.patience), 1),
             leaves,
-            min(settings.learning_rate / settings.patience, 1),
+            settings.learning_rate or min(settings.base_learning_rate / settings.patience, 1),
             # A handful of rows must still allow a split.
-            max(min(settings.min_leaf, len(examples) // leaves), 1),
+            settings.min_leaf or max(min(MIN_LEAF, len(examples) // leaves), 1),
         )
 
 

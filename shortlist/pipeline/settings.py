@@ -20,7 +20,7 @@ from shortlist.ensembles.blend import BlendSettings
 from shortlist.ensembles.demand import DemandSettings
 from shortlist.ensembles.ensemble import RANKER
 from shortlist.ensembles.pool import DEMAND, PoolSettings
-from shortlist.ensembles.rankers.ranker import Ranker, RankerSettings
+from shortlist.ensembles.rankers.ranker import MIN_LEAF, Ranker, RankerSettings
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.ensembles.rollup import RollUpSettings
 from shortlist.features.families import FAMILIES
@@ -121,6 +121,13 @@ def restore_settings(
     values: Mapping[str, Any], origin: str, own: OwnCode | None = None
 ) -> Settings:
     """From a whole set, such as a run's record. None counts as one that the user asked for."""
+    ranker = dict(values.get("ranker", {}))
+    if "patience" in ranker and "base_trees" not in ranker:
+        # In a record of 0.2.0, these are the numbers from before patience scaled them.
+        ranker |= {f"base_{key}": ranker.pop(key) for key in ("trees", "learning_rate")}
+        if ranker.get("min_leaf") == MIN_LEAF:
+            ranker["min_leaf"] = None
+        values = {**values, "ranker": ranker}
     settings = parse_settings(values, origin, own=own)
     settings._asked = frozenset()
     return settings

@@ -17,9 +17,10 @@ from shortlist.competition.task import Queries
 from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.examples import Examples, Sampler
 from shortlist.ensembles.pool import Pool, PoolSettings
-from shortlist.ensembles.rankers.ranker import RankerSettings
+from shortlist.ensembles.rankers.ranker import RankerSettings, Size
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.features.feature import Feature, as_matrix
+from shortlist.pipeline.settings import restore_settings
 from tests.models.histories import entities, history_of
 
 USERS, ITEMS = 6000, 40
@@ -125,6 +126,36 @@ def test_it_writes_and_prints_nothing(kind, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     fitted(kind, planted())
     assert (list(tmp_path.iterdir()), *capfd.readouterr()) == ([], "", "")
+
+
+@every_ranker
+@pytest.mark.parametrize("patience", [0.4, 1.8])
+def test_a_number_that_is_set_is_the_number_used(kind, patience):
+    ranker = fitted(kind, planted(), trees=10, min_leaf=800, patience=patience)
+    if kind.name == "catboost":
+        used = ranker.model.get_params()
+        assert (used["iterations"], 2 ** used["depth"]) == (10, 4)
+    else:
+        used = ranker.booster.params
+        assert (used["num_iterations"], used["num_leaves"], used["min_data_in_leaf"]) == (
+            10,
+            4,
+            800,
+        )
+    assert used["learning_rate"] == 0.3
+
+
+@pytest.mark.parametrize(("patience", "trees", "rate"), [(0.5, 5, 0.4), (2, 20, 0.1)])
+def test_patience_scales_what_is_not_set(patience, trees, rate):
+    settings = RankerSettings(base_trees=10, base_learning_rate=0.2, patience=patience)
+    size = Size.of(settings, planted())
+    assert (size.trees, size.learning_rate) == (trees, rate)
+
+
+def test_a_record_of_0_2_0_keeps_the_size_that_it_ran_with():
+    recorded = {"ranker": {"trees": 80, "learning_rate": 0.15, "patience": 0.5}}
+    size = Size.of(restore_settings(recorded, "a run").ranker, planted())
+    assert (size.trees, size.learning_rate) == (40, 0.3)
 
 
 def test_a_missing_extra_is_refused_with_the_install_command(monkeypatch):
