@@ -2,8 +2,10 @@
 
 import pickle
 import sys
+import tomllib
 from dataclasses import replace
 from functools import cache
+from importlib.resources import files
 from importlib.util import find_spec
 
 import numpy as np
@@ -17,10 +19,11 @@ from shortlist.competition.task import Queries
 from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.examples import Examples, Sampler
 from shortlist.ensembles.pool import Pool, PoolSettings
+from shortlist.ensembles.rankers.estimator import Estimator
 from shortlist.ensembles.rankers.ranker import RankerSettings, Size
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.features.feature import Feature, as_matrix
-from shortlist.pipeline.settings import restore_settings
+from shortlist.pipeline.settings import parse_settings, restore_settings
 from tests.models.histories import entities, history_of
 
 USERS, ITEMS = 6000, 40
@@ -137,11 +140,8 @@ def test_a_number_that_is_set_is_the_number_used(kind, patience):
         assert (used["iterations"], 2 ** used["depth"]) == (10, 4)
     else:
         used = ranker.booster.params
-        assert (used["num_iterations"], used["num_leaves"], used["min_data_in_leaf"]) == (
-            10,
-            4,
-            800,
-        )
+        assert (used["num_iterations"], used["num_leaves"]) == (10, 4)
+        assert used["min_data_in_leaf"] == 800
     assert used["learning_rate"] == 0.3
 
 
@@ -156,6 +156,31 @@ def test_a_record_of_0_2_0_keeps_the_size_that_it_ran_with():
     recorded = {"ranker": {"trees": 80, "learning_rate": 0.15, "patience": 0.5}}
     size = Size.of(restore_settings(recorded, "a run").ranker, planted())
     assert (size.trees, size.learning_rate) == (40, 0.3)
+
+
+@pytest.mark.parametrize(("effort", "trees"), [("quick", 32), ("default", 80), ("best", 144)])
+def test_an_effort_scales_hahows_ranker_but_not_the_users_number(effort, trees):
+    preset = tomllib.loads(
+        (files("shortlist.competition") / "presets/hahow.toml").read_text("utf-8")
+    )
+    for asked, expected in [({}, trees), ({"ranker.trees": 100}, 100)]:
+        settings = parse_settings(preset["settings"] | asked, effort=effort)
+        assert Size.of(settings.ranker, planted()).trees == expected
+
+
+def test_a_model_gets_filled_columns_however_it_words_its_refusal():
+    class Picky:
+        def fit(self, table, labels):
+            if table.isna().any(axis=None):
+                raise ValueError("missing values")
+
+        def predict(self, table):
+            return table.iloc[:, 1].to_numpy()
+
+    class Own(Estimator):
+        name, template = "picky", Picky()
+
+    assert hit_rate(Own(k=5).fit(planted()), planted(1)) == 1
 
 
 def test_a_missing_extra_is_refused_with_the_install_command(monkeypatch):
