@@ -12,11 +12,12 @@ from typing import Annotated, Any
 import typer
 
 from benchmarks.script import difference, run_script
-from shortlist.cli.terminal import print_table, quietly
+from shortlist.cli.terminal import print_table
 from shortlist.competition.arrays import Floats
 from shortlist.competition.history import History
 from shortlist.competition.load import load_competition
 from shortlist.execution.cache import Cache
+from shortlist.execution.progress import quietly
 from shortlist.execution.workers import one_blas_thread
 from shortlist.pipeline.evaluation import evaluate
 from shortlist.pipeline.passes import Pass

@@ -16,11 +16,12 @@ import typer
 
 import shortlist
 from benchmarks.script import difference, run_script
-from shortlist.cli.terminal import print_table, quietly
+from shortlist.cli.terminal import print_table
 from shortlist.competition.arrays import Floats
 from shortlist.competition.competition import Competition
 from shortlist.competition.entities import Category
 from shortlist.competition.metrics.scoring import score_lists
+from shortlist.execution.progress import quietly
 from shortlist.submissions.read import read_lists
 
 

@@ -22,7 +22,7 @@ from shortlist.competition.reading.list_files import ListFile, list_columns
 from shortlist.competition.reading.tables import Table
 from shortlist.competition.spec import Split
 from shortlist.competition.splits import validation_truth
-from shortlist.submissions.read import ITEM_NAMES, USER_NAMES
+from shortlist.submissions.read import ITEM_NAMES, USER_NAMES, FileOrTable
 from shortlist.submissions.slots import ListRules, known_ids, repeated_slots
 
 log = logging.getLogger("shortlist")
@@ -48,13 +48,19 @@ def require_submittable(competition: Competition, track: Track) -> None:
 
 
 def check_submission(
-    path: Path, competition: Competition, track: Track, split: Split = "test", *, form: bool = True
+    source: FileOrTable,
+    competition: Competition,
+    track: Track,
+    split: Split = "test",
+    *,
+    form: bool = True,
 ) -> Findings:
     """Without `form`, the predictions are judged, and not how they are laid out."""
-    source, wanted = DataFile.at(Path(path)), _wanted_users(competition, track, split)
+    opened = source if isinstance(source, Table) else DataFile.at(source)
+    wanted = _wanted_users(competition, track, split)
     errors = []
     try:
-        table = open_table(source, expected=track.header)
+        table = opened if isinstance(opened, Table) else open_table(opened, expected=track.header)
         file = _read_long_form(table, track)
         is_long = file is not None
         if file is None:

@@ -40,6 +40,16 @@ CHOOSE_COLUMN = "Choose one with --col or, for a column of scores, name it `scor
 KEEP_COLUMN = "Name a column of lists `prediction`, one of ids `item`, and one of scores `score`."
 
 
+class NamedTable(FrameTable):
+    """Predictions in memory. A message calls them by their name, as it calls a file by its path."""
+
+    def __str__(self) -> str:
+        return self.name
+
+
+FileOrTable: TypeAlias = Path | NamedTable
+
+
 def read_lists(source: Source, column: str | None = None, encoding: str | None = None) -> IdLists:
     """`column` names the ids' column, where there are several beside the users'.
 
@@ -97,7 +107,7 @@ def looks_like_placeholders(truth: IdLists) -> bool:
 
 
 def warn_if_unrelated(
-    file: Path | str, lists: IdLists, truth_file: Path | str, truth: IdLists
+    file: FileOrTable | str, lists: IdLists, truth_file: Path | str, truth: IdLists
 ) -> None:
     if not among(lists.users, truth.users).any():
         log.warning("no user in %s is in %s: are they of the same split?", file, truth_file)
@@ -109,6 +119,8 @@ def _open(
     source: Source, name: str, column: str | None, encoding: str | None, is_truth: bool = False
 ) -> Table:
     """`name` is what messages call a source that is no file."""
+    if isinstance(source, Table):
+        return source
     if isinstance(source, str | PathLike):
         file = DataFile.at(Path(source)).with_encoding(encoding)
         return open_table(file, expected=[*USER_NAMES, column or "prediction"])

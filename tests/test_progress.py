@@ -4,9 +4,8 @@ from itertools import count
 
 import pytest
 
-from shortlist.cli.streams import plain_streams
-from shortlist.cli.terminal import quietly, show_progress
-from shortlist.execution.progress import with_progress
+from shortlist.cli.terminal import plain_streams, show_progress
+from shortlist.execution.progress import quietly, with_progress
 
 logger = logging.getLogger("shortlist")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from shortlist.cli.streams import plain_streams
+from shortlist.cli.terminal import plain_streams
 from shortlist.store.folder import list_runs
 from tests.runs.shop import Shop
 

@@ -1,17 +1,20 @@
-"""The Python API. docs/python.md describes it, and `shortlist` exports its names."""
+"""The Python API. docs/python.md describes it, and `shortlist` exports its names.
 
-# `shortlist.__all__` lists what is imported here.
+The commands also use its other functions, and the parts of their results that are named here.
+"""
+
+# `shortlist.__all__` lists which of these are public.
 # ruff: noqa: F401
 # mypy: implicit-reexport
 
-from shortlist.api.choosing import blend, compare, explain, write_report
+from shortlist.api.choosing import blend, compare
 from shortlist.api.data import Competition, from_frames, load
+from shortlist.api.explaining import explain, write_report
 from shortlist.api.outside import Outside
 from shortlist.api.predictions import check, score, submit
 from shortlist.api.results import Run, list_runs, open_run
-from shortlist.api.running import backtest, run
+from shortlist.api.running import Tuned, backtest, run, tune
 from shortlist.api.tables import TrainingTable, training_table
-from shortlist.api.tuning import Tuned, tune
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.holdout import Fold, Holdout
@@ -22,3 +25,8 @@ from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.features.feature import Feature
 from shortlist.models.generator import Generator
 from shortlist.models.scores import DenseScores, SparseScores
+from shortlist.runs.comparing.comparison import Comparison
+from shortlist.runs.comparing.luck import Difference
+from shortlist.runs.explanation import Explanation
+from shortlist.runs.leaderboard import Leaderboard
+from shortlist.store.record import Backtest, leak_warning

@@ -6,11 +6,11 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
-from shortlist.api.display import Shown
+from shortlist.api.display import Displayable
 from shortlist.api.frames.events import events_frame, lists_frame
 from shortlist.api.frames.naming import Naming, text_columns
 from shortlist.competition import competition as core
@@ -29,7 +29,7 @@ File: TypeAlias = str | PathLike[str]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Competition(Shown, core.Competition):
+class Competition(Displayable, core.Competition):
     """The data and its rules. Fold 0 is the validation fold, and higher numbers are earlier."""
 
     text_columns: frozenset[str] = frozenset()
@@ -62,7 +62,9 @@ class Competition(Shown, core.Competition):
     def one_track(self, name: str | None) -> core.Track:
         """The name may be left out if there is only one."""
         if name is None and len(self.tracks) != 1:
-            raise InputError(f"name a track with `track=`: {', '.join(self.tracks) or 'none'}.")
+            raise InputError(
+                f"name a track with --track or `track=`: {', '.join(self.tracks) or 'none'}."
+            )
         return self.track(next(iter(self.tracks)) if name is None else name)
 
     def _optional_parts(self, logs: list[core.Log]) -> list[object]:
@@ -83,6 +85,14 @@ class Competition(Shown, core.Competition):
             for name, track in self.tracks.items()
         }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis(columns="track")
+
+
+class DataOptions(NamedTuple):
+    """Where a command is told that some runs' data is. What is left open is as in the runs."""
+
+    data: Path | None = None
+    competition: str | None = None
+    encoding: str | None = None
 
 
 def load(

@@ -5,7 +5,7 @@ from html import escape
 
 import pandas as pd
 
-from shortlist.cli.streams import one_line
+from shortlist.execution.printable import one_line
 
 
 class TextFrame(pd.DataFrame):
@@ -20,7 +20,7 @@ class TextFrame(pd.DataFrame):
             return super()._repr_html_()
 
 
-class Shown(ABC):
+class Displayable(ABC):
     @abstractmethod
     def _headline(self) -> str: ...
 

@@ -13,11 +13,11 @@ from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 from shortlist.competition.errors import InputError, suggest
-from shortlist.competition.load import preset_specs
+from shortlist.competition.load import COMPETITION_FILE, preset_specs
 from shortlist.execution.progress import with_progress
 from shortlist.execution.scratch import clear_dead_drafts, new_draft
-from shortlist.submissions.download import download_archive
-from shortlist.submissions.kaggle_client import KaggleError
+from shortlist.submissions.kaggle.client import KaggleError
+from shortlist.submissions.kaggle.download import download_archive
 
 DRAFT = ".fetch-{}"
 SLUG = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
@@ -27,10 +27,11 @@ SLUG = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
 class Fetched:
     kaggle: str  # the competition's slug
     preset: str | None
+    runnable: bool  # whether a preset or a competition file covers them
     files: list[str]  # within the folder, including those that were there already
 
 
-def fetch_competition(name: str, data: Path) -> Fetched:
+def fetch(name: str, data: Path) -> Fetched:
     """`name` is a slug, or a preset, which stands for the first of its slugs that is open to us."""
     preset, slugs = _resolve(name)
     if data.exists() and not data.is_dir():
@@ -41,7 +42,8 @@ def fetch_competition(name: str, data: Path) -> Fetched:
         unpacked = draft.resolve() / "files"
         files = _unpack(slug, archive, unpacked)
         _move_in(files, unpacked, data)
-    return Fetched(slug, preset, [file.as_posix() for file in files])
+    runnable = bool(preset) or (data / COMPETITION_FILE).is_file()
+    return Fetched(slug, preset, runnable, [file.as_posix() for file in files])
 
 
 def _resolve(name: str) -> tuple[str | None, list[str]]:

@@ -1,27 +1,32 @@
-"""Another model's predictions. Those in memory become files, which is what the commands read."""
+"""Runs and other models' predictions, as the API's functions are handed them."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
-from pyarrow import parquet
 
-from shortlist.api.data import Competition
+from shortlist.api.data import Competition, DataOptions, adopted
+from shortlist.api.results import Run
 from shortlist.competition.competition import Track
 from shortlist.competition.errors import InputError
-from shortlist.competition.reading.frames import FrameTable, is_frame
-from shortlist.competition.reading.typed import from_pandas
-from shortlist.runs.entries import Entry
+from shortlist.competition.reading.frames import is_frame
+from shortlist.competition.spec import Split
+from shortlist.runs.predictions import (
+    Predictions,
+    as_predictions,
+    find_predictions,
+    named_competition,
+    shared_tracks,
+)
 from shortlist.submissions.mappings import as_frame
-from shortlist.submissions.read import Source
+from shortlist.submissions.read import FileOrTable, NamedTable, Source
 
-logger = logging.getLogger("shortlist")
+# A run or its id, a file of predictions, an `Outside`, or a table.
+RunOrPredictions: TypeAlias = Any
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -49,55 +54,54 @@ class Outside:
         return f"<Outside {self.name!r}: {' and '.join(splits)} predictions>"
 
 
-class TemporaryTables(logging.Filter):
-    """Tables in memory as temporary files, which messages call by the tables' names."""
-
-    def __init__(self, folder: Path, competition: Competition, track: str | None) -> None:
-        super().__init__()
-        self.folder, self.competition, self.track = folder, competition, track
-        self._names: dict[Path, str] = {}
-
-    def entry(self, outside: Outside) -> Entry:
-        test, validation = (
-            None if source is None else self.file(source, split, f"{outside.name}'s {split} table")
-            for split, source in [("test", outside.test), ("validation", outside.validation)]
-        )
-        return Entry(outside.name, file=test, paired=validation)
-
-    def file(self, source: Source, split: str, name: str) -> Path:
-        if isinstance(source, str | PathLike):
-            return Path(source)
-        table = _plain_table(source, name, self.competition, self.competition.one_track(self.track))
-        path = self.folder / split / f"{len(self._names)}.parquet"
-        path.parent.mkdir(exist_ok=True)
-        parquet.write_table(table, path)
-        self._names[path] = name
-        return path
-
-    def reworded(self, message: str) -> str:
-        for path, name in self._names.items():
-            message = message.replace(str(path), name)
-        return message
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        record.msg, record.args = self.reworded(record.getMessage()), ()
-        return True
+def gather(
+    members: Sequence[RunOrPredictions],
+    split: Split,
+    competition: Competition | DataOptions | None,
+    track: str | None,
+    out: Path,
+) -> tuple[list[Predictions], Competition, str | None]:
+    """With their data, and their track if a table needs one. A bare table is of `split`."""
+    stored = {at: found for at, one in enumerate(members) if (found := find_stored(one, out))}
+    data = data_of([*stored.values()], competition)
+    runs = [found for found in stored.values() if found.run]
+    if track is None and len(runs) < len(members):
+        shared = shared_tracks(runs, None) if runs else []
+        track = shared[0] if len(shared) == 1 else data.one_track(None).name
+    gathered: list[Predictions] = []
+    for at, member in enumerate(members):
+        if at not in stored:
+            outside = member if isinstance(member, Outside) else Outside(**{split: member})
+            if any(earlier.name == outside.name for earlier in gathered):
+                outside = replace(outside, name=f"{outside.name} {at + 1}")
+            stored[at] = _of_outside(outside, data, data.one_track(track))
+        gathered.append(stored[at])
+    return gathered, data, track
 
 
-@contextmanager
-def as_files(competition: Competition, track: str | None) -> Iterator[TemporaryTables]:
-    with TemporaryDirectory() as folder:
-        logger.addFilter(files := TemporaryTables(Path(folder), competition, track))
-        try:
-            yield files
-        except InputError as error:
-            raise InputError(files.reworded(str(error))) from None
-        finally:
-            logger.removeFilter(files)
+def find_stored(member: RunOrPredictions, out: Path) -> Predictions | None:
+    """None for what is in memory. A run is always one of the API's."""
+    if isinstance(member, Run):
+        return as_predictions(member)
+    if not isinstance(member, str | PathLike):
+        return None
+    found = find_predictions(out, str(member))
+    return replace(found, run=Run.of(found.run)) if found.run else found
 
 
-def _plain_table(source: Source, name: str, competition: Competition, track: Track) -> pa.Table:
+def data_of(members: Sequence[Predictions], given: Competition | DataOptions | None) -> Competition:
+    """The data that is given, or else that of the runs: best of one that has it in memory."""
+    if isinstance(given, Competition):
+        return given
+    members = sorted(members, key=lambda one: not (isinstance(one.run, Run) and one.run.made_from))
+    data = named_competition(members, *(given or DataOptions()))
+    return data if isinstance(data, Competition) else adopted(data)
+
+
+def file_or_table(source: Source, name: str, competition: Competition, track: Track) -> FileOrTable:
     """A table in the competition's own column names becomes `user`, `item` and `score`."""
+    if isinstance(source, str | PathLike):
+        return Path(source)
     ids = [competition.naming.row_column(track), competition.naming.listed_column(track)]
     if isinstance(source, pd.Series) and set(source.index.names) == set(ids):
         source = source.to_frame("score")
@@ -105,13 +109,17 @@ def _plain_table(source: Source, name: str, competition: Competition, track: Tra
         if not hasattr(source, "items"):
             raise InputError(f"{name} is a {type(source).__name__}. Give a table or a file.")
         source = as_frame(source, name, is_truth=False).data
-    table = FrameTable(name, source)
-    held = table.data
-    if isinstance(held, pa.Table):
-        columns = dict(zip(table.header, held.columns, strict=True))
-    else:
-        columns = {str(column): from_pandas(values) for column, values in held.items()}
-    ordering = next((column for column in ("score", "rank") if column in columns), None)
-    if ordering and columns.keys() >= {*ids}:
-        columns = {"user": columns[ids[0]], "item": columns[ids[1]], ordering: columns[ordering]}
-    return pa.table(columns)
+    table = NamedTable(name, source)
+    ordering = next((column for column in ("score", "rank") if column in table.header), None)
+    if ordering is None or not {*ids} <= {*table.header}:
+        return table
+    _, columns = next(table.batches([table.header.index(column) for column in (*ids, ordering)]))
+    return NamedTable(name, pa.table(columns, names=["user", "item", ordering]))
+
+
+def _of_outside(outside: Outside, competition: Competition, track: Track) -> Predictions:
+    def read(split: Split) -> FileOrTable | None:
+        source, name = getattr(outside, split), f"{outside.name}'s {split} table"
+        return None if source is None else file_or_table(source, name, competition, track)
+
+    return Predictions(outside.name, file=read("test"), paired=read("validation"))

@@ -11,20 +11,22 @@ import pandas as pd
 
 from shortlist.api.data import Competition, File, require_competition, require_metric
 from shortlist.api.display import TextFrame
-from shortlist.api.outside import Outside, as_files
+from shortlist.api.outside import Outside, file_or_table, gather
 from shortlist.api.results import Run, require_split
 from shortlist.competition.competition import Track
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.metrics.registry import DEFAULT_K, choose_metric
-from shortlist.competition.metrics.scoring import score_lists
+from shortlist.competition.metrics.scoring import Score, score_lists
 from shortlist.competition.reading.ids import among
 from shortlist.competition.spec import Split
+from shortlist.runs.blending.fusion import as_submitted
 from shortlist.runs.blending.run import submit_file
-from shortlist.runs.vetting import read_validation
+from shortlist.runs.predictions import read_validation
 from shortlist.submissions.check import check_submission
-from shortlist.submissions.read import Source, read_pair, warn_if_unrelated
+from shortlist.submissions.read import Source, looks_like_placeholders, read_pair, warn_if_unrelated
+from shortlist.submissions.slots import ListRules
 
 logger = logging.getLogger("shortlist")
 
@@ -44,22 +46,63 @@ def score(
 
     If `truth` is a competition, the labels are those of its `fold`, and the metric is its track's.
     """
-    if not isinstance(truth, Competition):
-        if track or fold:
-            raise InputError("`track` and `fold` need a competition as the truth.")
-        predicted, true = read_pair(prediction, truth, encoding=encoding)
-        warn_if_unrelated("the prediction", predicted, "the truth", true)
-        return score_lists(predicted, true, _metric(metric, k), skip_empty).value
-    chosen = truth.one_track(track)
-    true, skip_empty = truth.truth(chosen, fold), skip_empty or bool(chosen.spec.skip_empty)
-    with as_files(truth, chosen.name) as files:
-        file = files.file(prediction, "validation", "the prediction")
-        predicted = read_validation(file, truth, chosen, true.users, encoding)
-    warn_if_for_the_test(predicted, chosen, true)
-    result = score_lists(predicted, true, _metric(metric, k, chosen.metric), skip_empty)
-    if result.missing:
-        logger.warning("the prediction lacks %d of the fold's users, who score 0", result.missing)
-    return result.value
+    data = truth if isinstance(truth, Competition) else None
+    labels = None if data else truth
+    return score_in_full(
+        prediction,
+        labels,
+        data,
+        k=k,
+        skip_empty=skip_empty,
+        metric=metric,
+        track=track,
+        fold=fold,
+        encoding=encoding,
+    )[0].value
+
+
+def score_in_full(
+    prediction: Source,
+    truth: Source | None,
+    competition: Competition | None,
+    *,
+    k: int | None = None,
+    skip_empty: bool = False,
+    metric: str | type[Metric] | None = None,
+    track: str | None = None,
+    fold: int = 0,
+    column: str | None = None,
+    encoding: str | None = None,
+) -> tuple[Score, Metric]:
+    """The competition's track gives the metric and, unless `truth` does, the labels."""
+    if competition is None and (track or fold):
+        raise InputError("`track` and `fold` need a competition as the truth.")
+    own = competition.one_track(track) if competition else None
+    chosen = _metric(metric, k, own.metric if own else None)
+    skip_empty = skip_empty or bool(own and own.spec.skip_empty)
+    name, rules = _name(prediction, "the prediction"), None
+    if competition and own and truth is None:
+        if column is not None:
+            raise InputError("--col goes with --truth. Keep one column of ids in the prediction.")
+        true, source = (
+            competition.truth(own, fold),
+            file_or_table(prediction, name, competition, own),
+        )
+        predicted = read_validation(source, competition, own, true.users, encoding)
+        warn_if_for_the_test(predicted, own, true)
+        rules = None if fold else ListRules(competition, own, "validation")
+    else:
+        predicted, true = read_pair(prediction, truth, column, encoding)
+        truth_name = _name(truth, "the truth")
+        if looks_like_placeholders(true):
+            logger.warning(
+                "%s: every user has the same list, so these look like placeholders", truth_name
+            )
+        warn_if_unrelated(name, predicted, truth_name, true)
+    predicted = as_submitted(name, predicted, chosen, own.spec.none if own else None, rules)
+    result = score_lists(predicted, true, chosen, skip_empty)
+    _warn_of_users(result, chosen, skip_empty)
+    return result, chosen
 
 
 def check(
@@ -69,15 +112,12 @@ def check(
     require_competition(competition, "check")
     require_split(split)
     chosen = competition.one_track(track)
-    with as_files(competition, chosen.name) as files:
-        file = files.file(prediction, split, "the table")
-        # A mapping or a table of scores is on its way to `submit`, which gives it Kaggle's form.
-        form = (
-            isinstance(prediction, str | PathLike) or len(getattr(prediction, "columns", ())) == 2
-        )
-        found = check_submission(file, competition, chosen, split, form=form)
+    # A mapping or a table of scores is on its way to `submit`, which gives it Kaggle's form.
+    form = isinstance(prediction, str | PathLike) or len(getattr(prediction, "columns", ())) == 2
+    source = file_or_table(prediction, "the table", competition, chosen)
+    found = check_submission(source, competition, chosen, split, form=form)
     levels = {"error": found.errors, "warning": found.warnings}
-    rows = [(level, files.reworded(line)) for level, lines in levels.items() for line in lines]
+    rows = [(level, line) for level, lines in levels.items() for line in lines]
     return TextFrame(rows, columns=["level", "problem"])
 
 
@@ -92,9 +132,8 @@ def submit(
     """Make a run, with a checked submission, of predictions for the test. Nothing is uploaded."""
     require_competition(competition, "submit")
     name = competition.one_track(track).name
-    with as_files(competition, name) as files:
-        entry = files.entry(prediction if isinstance(prediction, Outside) else Outside(prediction))
-        stored = submit_file(entry, competition, track=name, out=Path(out), note=note)
+    (found,), _, _ = gather([prediction], "test", competition, name, Path(out))
+    stored = submit_file(found, competition, track=name, out=Path(out), note=note)
     return Run.of(stored, competition)
 
 
@@ -115,3 +154,19 @@ def _metric(
         return choose_metric(metric, k, usual)
     require_metric(metric)
     return choose_metric(None, k, metric(usual.k, usual.targets) if usual else metric(DEFAULT_K))
+
+
+def _name(source: Source, otherwise: str) -> str:
+    return str(source) if isinstance(source, str | PathLike) else otherwise
+
+
+def _warn_of_users(result: Score, metric: Metric, skip_empty: bool) -> None:
+    empty_users = "count as 0" if metric.counts_empty and not skip_empty else "are skipped"
+    counts = {
+        "of the truth's users are missing from the prediction, and count as 0": result.missing,
+        "predicted users aren't in the truth, and are ignored": result.extra,
+        f"users have an empty truth, and {empty_users}": result.empty,
+    }
+    for words, count in counts.items():
+        if count:
+            logger.warning("%s %s", f"{count:,}", words)

@@ -1,12 +1,12 @@
 """A recipe from Python's arguments: settings, and functions, classes and models of the user's."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, count
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from shortlist.api.data import Competition, File, require_subclass
 from shortlist.api.frames.functions import (
@@ -30,11 +30,22 @@ from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.audit import ONLY_BLEND
 from shortlist.pipeline.efforts import Effort
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.settings import OwnCode, Settings, parse_settings
+from shortlist.pipeline.settings import OwnCode, Settings, parse_settings, read_settings
+
+
+class SettingsOptions(NamedTuple):
+    """A command's --settings, and each KEY=VALUE of its --set."""
+
+    file: Path | None = None
+    overrides: Sequence[str] | None = None
+
+    def read(self, competition: Competition | None = None, effort: Effort = "default") -> Settings:
+        return read_settings(self.file, self.overrides or (), competition, effort)
+
 
 # One of them, several, or a mapping that gives each a name.
 Components: TypeAlias = Any
-SettingsSource: TypeAlias = Mapping[str, Any] | File | None
+SettingsSource: TypeAlias = Mapping[str, Any] | File | SettingsOptions | None
 
 # A run's scores, weights and settings go by the names of its generators and rankers.
 MODEL_NAMES = {*GENERATORS, *RANKERS, *Settings.model_fields, RANKER, BLEND, POOL, VOTES}
@@ -53,6 +64,8 @@ def recipe_from(
 ) -> Recipe:
     if not isinstance(model, str | None):
         raise InputError("`model` is a name. Give your own in `generators`, and its name here.")
+    if isinstance(settings, SettingsOptions):
+        return Recipe(settings.read(competition, effort), seed, model)
     values, models = _settings(settings), set(MODEL_NAMES)
     own_generators = [
         _generator(*component, models, competition) for component in _named(generators)
@@ -68,7 +81,7 @@ def recipe_from(
     return Recipe(parse_settings(values, "settings", competition, effort, own), seed, model, own)
 
 
-def _settings(settings: SettingsSource) -> dict[str, Any]:
+def _settings(settings: Mapping[str, Any] | File | None) -> dict[str, Any]:
     if isinstance(settings, str | PathLike):
         return read_toml(Path(settings))
     if not isinstance(settings, Mapping | None):

@@ -8,12 +8,12 @@ from typing import Self
 import pandas as pd
 
 from shortlist.api.data import Competition, File, adopted
-from shortlist.api.display import Shown, TextFrame
+from shortlist.api.display import Displayable, TextFrame
 from shortlist.api.frames.events import lists_frame
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.spec import Split
 from shortlist.pipeline.recipe import Recipe
-from shortlist.runs.standings import rank_runs
+from shortlist.runs.leaderboard import Leaderboard, rank_runs
 from shortlist.store import folder
 from shortlist.store.record import leak_warning
 from shortlist.submissions.read import read_lists
@@ -25,7 +25,7 @@ RUN_COLUMNS = [
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Run(Shown, folder.Run):
+class Run(Displayable, folder.Run):
     """A stored run. It remembers what no file can: DataFrames, and the user's own code.
 
     A method's `track` may be left out if the run has only one.
@@ -109,8 +109,8 @@ class Run(Shown, folder.Run):
     def _reloaded(self) -> Competition:
         if self.record.data is None:
             raise InputError(
-                f"run {self.id} was made from DataFrames. "
-                "Pass its competition as `competition=`, as in `open_run`."
+                f"run {self.id} was made from DataFrames, not from a folder. Name its data "
+                "with --data or, as in `open_run`, with `competition=`."
             )
         return adopted(super().competition())
 
@@ -173,11 +173,19 @@ def list_runs(out: File = "out") -> pd.DataFrame:
             *((run.backtest.mean, run.backtest.spread) if run.backtest else (None, None)),
             *(run.tuned, ", ".join(run.leaks), run.public_score, " ".join(run.changes), run.note),
         )
-        for board in rank_runs(folder.list_runs(Path(out)))
+        for board in leaderboards(Path(out))
         for run in board.runs
     ]
     numbers = dict.fromkeys(["score", "low", "high", "mean", "spread", "public_score"], float)
     return TextFrame(rows, columns=RUN_COLUMNS).astype(numbers)
+
+
+def leaderboards(out: Path, run: Run | None = None, track: str | None = None) -> list[Leaderboard]:
+    """The runs in `out`, or `run` alone, ranked among those that they can be compared with."""
+    boards = rank_runs([run] if run else folder.list_runs(out))
+    if track is not None and track not in (tracks := sorted({board.track for board in boards})):
+        raise InputError(f"no run has the track {track!r}. {suggest(track, tracks)}")
+    return [board for board in boards if track in (None, board.track)]
 
 
 def require_split(split: str) -> None:

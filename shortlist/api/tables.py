@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from shortlist.api.data import Competition, File, require_competition
-from shortlist.api.display import Shown
+from shortlist.api.display import Displayable
 from shortlist.api.recipes import Components, SettingsSource, recipe_from
 from shortlist.competition.atomic import atomic
 from shortlist.competition.competition import Track
@@ -31,7 +31,7 @@ FOLD, GROUP, LABEL = "fold", "group", "label"
 logger = logging.getLogger("shortlist")
 
 
-class TrainingTable(Shown):
+class TrainingTable(Displayable):
     """A row for each candidate, computed when it is asked for.
 
     The columns are `fold`, `group`, the user, the item, `label`, and then the `features`. The rows

@@ -5,28 +5,13 @@ from collections.abc import Sequence
 
 from typer import Typer
 
-from shortlist.cli.backtest import backtest
-from shortlist.cli.blend import blend
-from shortlist.cli.check import check
-from shortlist.cli.compare import compare
-from shortlist.cli.demo import demo
-from shortlist.cli.explain import explain
-from shortlist.cli.fetch import fetch
-from shortlist.cli.init import init
-from shortlist.cli.keywords import keywords
-from shortlist.cli.rate import rate
-from shortlist.cli.report import report
-from shortlist.cli.runs import runs
-from shortlist.cli.score import score
-from shortlist.cli.similar import similar
-from shortlist.cli.stats import stats
-from shortlist.cli.streams import plain_streams
-from shortlist.cli.submit import submit
-from shortlist.cli.table import table
-from shortlist.cli.terminal import show_progress
-from shortlist.cli.track import track
-from shortlist.cli.tune import tune
-from shortlist.cli.upload import upload
+from shortlist.cli.choosing import blend, compare
+from shortlist.cli.exploring import keywords, rate, similar, stats
+from shortlist.cli.predictions import check, score, submit, upload
+from shortlist.cli.running import backtest, table, track, tune
+from shortlist.cli.runs import explain, report, runs
+from shortlist.cli.starting import demo, fetch, init
+from shortlist.cli.terminal import plain_streams, show_progress
 from shortlist.competition.errors import InputError
 
 QUOTED_LETTERS = 30  # on each side of a stray byte

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
-from shortlist.cli.streams import require_utf8
+from shortlist.execution.printable import require_utf8
+from shortlist.pipeline.efforts import Effort
 
 Data = Annotated[Path, Option("--data", help="The competition's folder or zip.")]
 CompetitionFile = Annotated[
@@ -25,3 +26,28 @@ Overrides = Annotated[
 ]
 
 DEFAULT_OUT = Path("out")
+TrackNames = Annotated[list[str], Argument(metavar="NAME...", help="Tracks, or `all`.")]
+EffortOption = Annotated[
+    Effort, Option("--effort", help="A first file in seconds, the default, or all that helps.")
+]
+Model = Annotated[str | None, Option("--model", help="One method alone, in place of the ensemble.")]
+Note = Annotated[str, Option("--note", help="Shown beside the run by `runs`.")]
+WorkerCount = Annotated[
+    int | None,
+    Option("--workers", metavar="N", help="Spread the users over N local Dask processes."),
+]
+Scheduler = Annotated[
+    str | None,
+    Option("--scheduler", metavar="ADDRESS", help="Use a running Dask cluster that you trust."),
+]
+RunData = Annotated[
+    Path | None, Option("--data", help="The competition's data, if not where the run found it.")
+]
+MetricName = Annotated[
+    str | None,
+    Option(
+        "--metric", help="map, ndcg, recall, hit, mrr, f1 or pooled-recall, if not the track's."
+    ),
+]
+OneTrack = Annotated[str | None, Option("--track", help="Only this track.")]
+DataTrack = Annotated[str | None, Option("--track", help="The track, if the data has several.")]

@@ -1,15 +1,27 @@
+"""The commands that show stored runs: `runs`, `explain` and `report`."""
+
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from shortlist.cli.arguments import DEFAULT_OUT, Json, Out
-from shortlist.cli.run_arguments import OneTrack
+from shortlist.cli.arguments import (
+    DEFAULT_OUT,
+    CompetitionFile,
+    Encoding,
+    Json,
+    OneTrack,
+    Out,
+    RunData,
+)
 from shortlist.cli.terminal import print_json, print_table
-from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.errors import InputError
 
 if TYPE_CHECKING:
-    from shortlist.runs.standings import Board
+    from shortlist.api import Explanation, Leaderboard
+
+HISTORY_SHOWN = 15
 
 
 def runs(
@@ -20,41 +32,30 @@ def runs(
     as_json: Json = False,
 ) -> None:
     """List the runs, best first, or set a run's note."""
-    from shortlist.runs.standings import rank_runs
-    from shortlist.store.folder import find_run, list_runs
-    from shortlist.store.notes import set_note
+    from shortlist.api.results import leaderboards, open_run
 
-    if note is not None and run is None:
-        raise InputError("say which run the note is for, as in: runs latest --note TEXT")
-    found = list_runs(out) if run is None else [find_run(out, run)]
+    found = None if run is None else open_run(run, out=out)
     if note is not None:
-        set_note(found[0], note)
-    boards = rank_runs(found)
-    if track is not None:
-        tracks = sorted({board.track for board in boards})
-        if track not in tracks:
-            raise InputError(f"no run has the track {track!r}. {suggest(track, tracks)}")
-        boards = [board for board in boards if board.track == track]
-
+        if found is None:
+            raise InputError("say which run the note is for, as in: runs latest --note TEXT")
+        found.set_note(note)
+    boards = leaderboards(out, found, track)
     if as_json:
         print_json([row for board in boards for row in _rows(board)])
     elif not boards:
         print(f"There are no runs in {out / 'runs'}. Make one with `track` or `demo`.")
     else:
         for board in boards:
-            _print_board(board)
+            _print_leaderboard(board)
 
 
-def _rows(board: "Board") -> list[dict[str, object]]:
+def _rows(board: "Leaderboard") -> list[dict[str, object]]:
     shared = {key: value for key, value in vars(board).items() if key != "runs"}
-    return [
-        asdict(row) | {"started": row.started.isoformat(), board.metric: row.value} | shared
-        for row in board.runs
-    ]
+    return [asdict(row) | {"started": row.started.isoformat()} | shared for row in board.runs]
 
 
-def _print_board(board: "Board") -> None:
-    from shortlist.store.record import leak_warning
+def _print_leaderboard(board: "Leaderboard") -> None:
+    from shortlist.api import leak_warning
 
     rows = [
         {
@@ -83,7 +84,7 @@ def _print_board(board: "Board") -> None:
     _print_backtests(board)
 
 
-def _print_backtests(board: "Board") -> None:
+def _print_backtests(board: "Leaderboard") -> None:
     """A column for each backtest, and a row for each fold."""
     backtests = {row.id: row.backtest for row in board.runs if row.backtest}
     if not backtests:
@@ -96,3 +97,91 @@ def _print_backtests(board: "Board") -> None:
     rows.append(["standard deviation", *(backtest.spread for backtest in backtests.values())])
     print_table(["fold", *backtests], rows, f"Backtests of {board.track}, {board.metric_label}")
     print()
+
+
+def explain(
+    user: Annotated[str, Argument(help="A user's id.")],
+    run: Annotated[
+        str | None, Option(help="Whose settings; the latest `track` run's by default.")
+    ] = None,
+    data: RunData = None,
+    competition: CompetitionFile = None,
+    encoding: Encoding = None,
+    out: Out = DEFAULT_OUT,
+    track: Annotated[str | None, Option(help="By default, the first that lists the user.")] = None,
+    split: Annotated[Literal["validation", "test"] | None, Option(help="Which pass.")] = None,
+    n: Annotated[int, Option("-n", min=1, help="How many items to explain.")] = 10,
+    as_json: Json = False,
+) -> None:
+    """Show a user's history and top items, with the sources and features behind each."""
+    from shortlist.api import open_run
+    from shortlist.api.data import DataOptions
+    from shortlist.api.explaining import explain_in_full
+
+    named, where = open_run(run, out=out) if run else None, DataOptions(data, competition, encoding)
+    found = explain_in_full(named, user, track=track, split=split, n=n, out=out, where=where)
+    if as_json:
+        print_json(asdict(found))
+    else:
+        _print_explanation(found)
+
+
+def _print_explanation(found: "Explanation") -> None:
+    profile = (
+        (name, ", ".join(value) if isinstance(value, list) else f"{value:g}")
+        for name, value in found.profile.items()
+    )
+    print_table(["field", "value"], [("user", found.user), *profile], "Profile")
+
+    shown = found.history[:HISTORY_SHOWN]
+    day = "estimated day" if found.dates_estimated else "day"
+    title = f"\nHistory: {len(shown)} of {len(found.history):,} events, the latest first"
+    if shown:
+        columns: dict[str, list[str | int | None]] = {
+            day: [bought.day for bought in shown],
+            "steps ago": [None if bought.day else bought.steps_ago for bought in shown],
+            "kind": [bought.kind for bought in shown],
+            "title": [bought.title for bought in shown],
+        }
+        columns = {name: cells for name, cells in columns.items() if set(cells) != {None}}
+        print_table([*columns], zip(*columns.values(), strict=True), title)
+    else:
+        print("\nHistory: none")
+
+    rows = (
+        (
+            place,
+            one.title,
+            one.demand,
+            one.probability,
+            ", ".join(f"{source} #{rank}" for source, rank in one.sources.items()),
+            ", ".join(f"{reason} {size:+.2f}" for reason, size in (one.reasons or {}).items()),
+        )
+        for place, one in enumerate(found.suggestions, 1)
+    )
+    header = ["#", "title", "demand", "probability", "proposed by", "moved most by"]
+    print_table(header, rows, f"\nTop of {found.track} for {found.window}")
+    if found.meanings:
+        print()
+        print_table(["feature", "what it is"], found.meanings.items())
+
+
+def report(
+    run: Annotated[str, Argument(help="The run to describe.")] = "latest",
+    html: Annotated[Path | None, Option(help="Where to write, if not OUT/report.html.")] = None,
+    data: RunData = None,
+    out: Out = DEFAULT_OUT,
+    as_json: Json = False,
+) -> None:
+    """Write a run's report as one HTML page that opens offline."""
+    from shortlist.api import open_run, write_report
+    from shortlist.api.data import DataOptions
+
+    found = open_run(run, out=out)
+    path = write_report(
+        found, html or out / "report.html", competition=DataOptions(data) if data else None
+    )
+    if as_json:
+        print_json({"id": found.id, "report": str(path)})
+    else:
+        print(path)

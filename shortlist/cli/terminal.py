@@ -1,18 +1,38 @@
-"""Results go to standard output; progress and messages go to standard error."""
+"""Results go to standard output, and messages to standard error.
 
+Both are UTF-8 text that can't drive the terminal, and a reader that leaves costs no run.
+"""
+
+import errno
+import io
 import json
 import logging
+import os
+import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, TextIO, cast
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from shortlist.cli.streams import one_line
+from shortlist.execution.printable import one_line
+
+# All control characters but tab and newline, and the marks that reorder a line's text.
+CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Windows reports a closed pipe as EINVAL.
+CLOSED_PIPE = errno.EPIPE, errno.EINVAL
+
+
+def as_typed(path: Path, out: Path) -> str:
+    """A path in the folder `out`, beginning as the user wrote that."""
+    return str(out / path.relative_to(out.absolute()))
 
 
 def print_json(result: object) -> None:
@@ -62,18 +82,6 @@ class _LogLine(logging.Formatter):
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
-    """Hold back the progress of a step that is repeated many times."""
-    logger = logging.getLogger("shortlist")
-    level = logger.level
-    logger.setLevel(logging.WARNING)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
-
-
-@contextmanager
 def show_progress() -> Iterator[None]:
     """Print what every package logs to the `shortlist` logger."""
     handler = logging.StreamHandler(sys.stderr)
@@ -85,3 +93,56 @@ def show_progress() -> Iterator[None]:
         yield
     finally:
         logger.removeHandler(handler)
+
+
+def escape_controls(text: str) -> str:
+    """Spelled as JSON spells them, so that JSON keeps its value."""
+    return CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
+
+
+@contextmanager
+def plain_streams() -> Iterator[None]:
+    """Whatever is printed, by any code, goes through a `_PlainStream`."""
+    out, err = (cast(TextIO, _PlainStream(stream)) for stream in (sys.stdout, sys.stderr))
+    with redirect_stdout(out), redirect_stderr(err):
+        yield
+
+
+class _PlainStream:
+    """Shows control characters as escapes, and lets the work go on once its reader has left."""
+
+    def __init__(self, stream: TextIO | None) -> None:
+        self._stream = stream or io.StringIO()
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
+
+    def write(self, text: str) -> int:
+        self.write_unescaped(escape_controls(text))
+        return len(text)
+
+    def write_unescaped(self, text: str) -> None:
+        with self._outliving_the_reader():
+            self._stream.write(text)
+
+    @property
+    def unescaped(self) -> SimpleNamespace:
+        """For the progress bar alone, which needs its carriage returns."""
+        return SimpleNamespace(write=self.write_unescaped, flush=self.flush)
+
+    def flush(self) -> None:
+        with self._outliving_the_reader():
+            self._stream.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    @contextmanager
+    def _outliving_the_reader(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            # Python flushes once more as it exits, and would report the failure then.
+            with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+            if error.errno not in CLOSED_PIPE:
+                raise

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from rich.cells import cell_len, set_cell_size
 
-from shortlist.cli.streams import one_line, write_control
+from shortlist.execution.printable import one_line
 
 T = TypeVar("T")
 
@@ -90,12 +90,12 @@ class _StatusLine(logging.Filter):
             # A line that wrapped could not be drawn over.
             widest = shutil.get_terminal_size().columns - 1
             self._cells = min(max(self._cells, cell_len(text)), widest)
-            write_control(f"\r{set_cell_size(text, self._cells)}")
+            _write(f"\r{set_cell_size(text, self._cells)}")
 
     def erase(self) -> None:
         with self._lock:
             if self._cells:
-                write_control(f"\r{' ' * self._cells}\r")
+                _write(f"\r{' ' * self._cells}\r")
                 self._cells = 0
 
     def filter(self, record: logging.LogRecord) -> bool:
@@ -106,3 +106,20 @@ class _StatusLine(logging.Filter):
 
 _status_line = _StatusLine()
 logger.addFilter(_status_line)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hold back the progress of a step that is repeated many times."""
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+def _write(text: str) -> None:
+    stream = getattr(sys.stderr, "unescaped", sys.stderr)
+    stream.write(text)
+    stream.flush()

@@ -19,3 +19,8 @@ class RatingModel(StrEnum):
     USER_KNN = "user-knn"
     ITEM_KNN = "item-knn"
     SVD = "svd"
+
+
+class KeywordModel(StrEnum):
+    WORD2VEC = "word2vec"
+    KEYBERT = "keybert"

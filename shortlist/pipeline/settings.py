@@ -11,7 +11,6 @@ from typing import Any
 
 from pydantic import Field, PrivateAttr, create_model, field_validator
 
-from shortlist.cli.streams import require_utf8
 from shortlist.competition.atomic import atomic
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
@@ -23,6 +22,7 @@ from shortlist.ensembles.pool import DEMAND, PoolSettings
 from shortlist.ensembles.rankers.ranker import MIN_LEAF, Ranker, RankerSettings
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.ensembles.rollup import RollUpSettings
+from shortlist.execution.printable import require_utf8
 from shortlist.features.families import FAMILIES
 from shortlist.features.feature import Feature
 from shortlist.models.generator import Generator

@@ -24,7 +24,7 @@ from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.prediction import Prediction, Request, data_key
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.stored import StoredStages
-from shortlist.store.folder import Draft, Run, new_run
+from shortlist.store.folder import Run, UnfinishedRun, new_run
 from shortlist.store.record import RunRecord, TrackRecord
 from shortlist.submissions.check import require_acceptable, require_submittable
 from shortlist.submissions.read import looks_like_placeholders
@@ -37,7 +37,7 @@ logger = logging.getLogger("shortlist")
 class Running:
     """A run in the making: its draft folder, its stages and its clock."""
 
-    def __init__(self, draft: Draft, stages: StoredStages, note: str) -> None:
+    def __init__(self, draft: UnfinishedRun, stages: StoredStages, note: str) -> None:
         self.draft, self.stages, self.note = draft, stages, note
         self.started, self.clock = datetime.now(UTC), time.monotonic()
         self.seconds: dict[str, float] = {}

@@ -1,43 +1,52 @@
 """The models of an earlier run, made again from its record or found in the cache."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from shortlist.competition.competition import Competition, Track
 from shortlist.competition.errors import InputError
-from shortlist.competition.load import load_competition
+from shortlist.competition.spec import Split
+from shortlist.competition.splits import validation_truth
 from shortlist.ensembles.ensemble import BLEND
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.execution.cache import Cache
 from shortlist.features.families import FAMILIES
 from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.settings import parse_settings, restore_settings
+from shortlist.pipeline.settings import restore_settings
 from shortlist.pipeline.stored import StoredStages
-from shortlist.store.folder import Run, find_run, list_runs
+from shortlist.pipeline.track import choose_tracks
+from shortlist.runs.explanation import Explanation, explain_user, place_of
+from shortlist.store.folder import Run
 
 
-def stages_for(
-    name: str | None, data: Path | None, file: str | None, out: Path, encoding: str | None = None
-) -> StoredStages:
-    """With the named or latest run's recipe or, for data that has had no run, the default one."""
-    cache = Cache(out / "cache")
-    loaded = load_competition(data, file, encoding) if data and not name else None
-    runs = [find_run(out, name)] if name else list_runs(out)
-    runs = [run for run in runs if run.record.kind != "blend"]
-    if loaded:
-        runs = [run for run in runs if run.record.fingerprint == loaded.fingerprint]
-    if runs:
-        return StoredStages(
-            loaded or runs[-1].competition(data, file, encoding), recipe_of(runs[-1]), cache
-        )
-    if loaded:
-        return StoredStages(loaded, Recipe(parse_settings({}, competition=loaded)), cache)
-    if name:
-        raise InputError(f"run {name} is a blend of files. Explain one of its members instead.")
-    raise InputError(f"{out} holds no `track` run. Make one, or name the data with --data.")
+def replay_user(
+    competition: Competition,
+    recipe: Recipe,
+    out: Path,
+    user: str,
+    track: str | None,
+    preferred: Sequence[str],
+    split: Split | None,
+    n: int,
+) -> Explanation:
+    """Without `track`, on one that lists the user: if possible, one of the `preferred`."""
+    tracks = choose_tracks(competition, [track or "all"])
+    tracks.sort(key=lambda one: one.name not in preferred)
+    listing = [one for one in tracks if one.name in preferred and _lists(competition, one, user)]
+    stages = StoredStages(competition, recipe, Cache(out / "cache"))
+    return explain_user(stages, user, *place_of(competition, user, listing or tracks, split), n)
+
+
+def _lists(competition: Competition, track: Track, user: str) -> bool:
+    truth = validation_truth(competition, track)
+    return user in track.users or (truth is not None and user in truth.users)
 
 
 def recipe_of(run: Run) -> Recipe:
     record = run.record
+    if record.kind == "blend":
+        raise InputError(f"run {run.id} is a blend of files. Explain one of its members instead.")
     used = {
         *record.settings["sources"],
         *record.settings["features"],

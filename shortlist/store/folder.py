@@ -12,12 +12,12 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from shortlist.cli.streams import valid_text
 from shortlist.competition.atomic import atomic, on_full_disk, with_room
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.load import load_competition
 from shortlist.execution.eviction import give_way
+from shortlist.execution.printable import valid_text
 from shortlist.execution.scratch import clear_dead_drafts, new_draft
 from shortlist.store.record import FORMAT, RunRecord, TrackRecord
 
@@ -36,6 +36,18 @@ class Run:
     def scores(self) -> dict[str, dict[str, float]]:
         """{track: {model: score in the track's metric}}"""
         return self.record.scores
+
+    @property
+    def note(self) -> str:
+        try:
+            return (self.path / "note.txt").read_text(encoding="utf-8", errors="replace").strip()
+        except FileNotFoundError:
+            return self.record.note
+
+    def set_note(self, note: str) -> None:
+        """It goes in a file of its own, so that `run.json` is never rewritten."""
+        with atomic(self.path / "note.txt") as file:
+            file.write(note.encode(errors="replace"))
 
     def track(self, name: str) -> TrackRecord:
         if name not in self.record.tracks:
@@ -75,7 +87,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Draft:
+class UnfinishedRun:
     """A hidden folder that takes `<track>.csv` and `validation/<track>.csv`."""
 
     path: Path
@@ -101,7 +113,7 @@ class Draft:
 
 
 @contextmanager
-def new_run(out: Path) -> Iterator[Draft]:
+def new_run(out: Path) -> Iterator[UnfinishedRun]:
     """A draft, which is deleted on the way out unless it was finished.
 
     While it is open, the cache in `out` is evicted for any file that finds the disk full.
@@ -111,7 +123,7 @@ def new_run(out: Path) -> Iterator[Draft]:
     clear_dead_drafts(out / "runs", DRAFT)
     with on_full_disk(partial(give_way, out / "cache")), new_draft(out / "runs", DRAFT) as path:
         with_room(lambda: (path / "validation").mkdir(parents=True))
-        yield Draft(path)
+        yield UnfinishedRun(path)
 
 
 def open_run(path: Path) -> Run:

@@ -5,24 +5,25 @@ from datetime import datetime
 from statistics import fmean, stdev
 from typing import Any, Literal, Self
 
-from pydantic import AliasChoices, BaseModel, Field, model_validator
+import numpy as np
+from pydantic import AliasChoices, BaseModel, Field
 
 from shortlist.competition.arrays import Floats
 from shortlist.competition.competition import Competition, Track
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.execution.provenance import versions
-from shortlist.store.intervals import interval
 
 FORMAT = 1
+CONFIDENCE = 0.95
 
 
 class ModelScore(BaseModel):
     """A score in the track's metric, with a 95% interval over users."""
 
+    # The first release had only one metric, and stored the score under its name.
     value: float = Field(validation_alias=AliasChoices("value", "map"))
     low: float
     high: float
-    map: float | None = None  # `value` again if the metric is MAP; a RunRecord fills it in
 
     @classmethod
     def of(cls, per_user: Floats) -> Self:
@@ -143,14 +144,6 @@ class RunRecord(BaseModel):
     seconds: dict[str, float]  # by step, and "total"
     tracks: dict[str, TrackRecord]
 
-    @model_validator(mode="after")
-    def _fill_in_map(self) -> Self:
-        for track in self.tracks.values():
-            for scores in [track.scores, *(fold.scores for fold in track.folds)]:
-                for score in scores.values():
-                    score.map = score.value if track.metric == "map" else None
-        return self
-
     @classmethod
     def of(cls, competition: Competition, **fields: Any) -> Self:
         """With what is known of the data and the libraries filled in."""
@@ -178,3 +171,20 @@ def leak_warning(features: list[str]) -> str:
         f"Leakage: {', '.join(map(repr, features))} all but gives the labels away, so the score "
         "is too high. Compute it from the fold's history alone."
     )
+
+
+def interval(values: Floats) -> tuple[float, float]:
+    """Student's 95% interval of the mean, kept inside the range of the values.
+
+    Pass differences for a paired interval.
+    """
+    from scipy import stats  # slow to import, and most commands only read stored intervals
+
+    values = np.asarray(values, np.float64)
+    if len(values) == 0:
+        return 0.0, 0.0
+    least, most = float(values.min()), float(values.max())
+    if least == most:
+        return least, most
+    low, high = stats.t.interval(CONFIDENCE, len(values) - 1, values.mean(), stats.sem(values))
+    return max(float(low), least), min(float(high), most)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, FiniteFloat
 
 from shortlist.competition.atomic import atomic
 from shortlist.store.folder import Run
-from shortlist.submissions.upload import Status
+from shortlist.submissions.kaggle.upload import Status
 
 logger = logging.getLogger("shortlist")
 

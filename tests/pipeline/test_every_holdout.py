@@ -62,7 +62,7 @@ def test_every_command_works(holdout, data, track, cli, tmp_path):
     assert command("runs", "--out", out)
 
     scored = command("score", "--prediction", run.path / "validation/next.csv", "--data", data)
-    assert scored["map"] == pytest.approx(scores["blend"])
+    assert scored["value"] == pytest.approx(scores["blend"])
 
     files = command("table", "--folds", 1, *options, *SMALL)["files"]
     validation, test = (pd.read_parquet(file) for file in files[:2])

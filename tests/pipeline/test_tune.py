@@ -24,7 +24,7 @@ def tune(cli, tmp_path):
 
 def test_improves_on_a_bad_start_and_writes_a_file_that_track_takes(shop, tune, track):
     result = tune("ease", shop, "--trials", "6", "--set", "ease.regularization=0.001")
-    assert result["map"]["best"] > result["map"]["start"]
+    assert result["value"]["best"] > result["value"]["start"]
     assert tomllib.loads(Path(result["file"]).read_text())["ease"] == result["best"]
     run = track(shop, "--settings", result["file"], "--effort", "quick")
     settings = json.loads((run.path / "run.json").read_text())["settings"]
@@ -34,7 +34,7 @@ def test_improves_on_a_bad_start_and_writes_a_file_that_track_takes(shop, tune, 
 def test_a_second_search_goes_on_from_the_first(shop, tune):
     first, second = (tune("item-knn", shop, "--trials", "3") for _ in range(2))
     assert (first["trials"], second["trials"]) == (3, 6)
-    assert second["map"]["best"] >= first["map"]["best"]
+    assert second["value"]["best"] >= first["value"]["best"]
 
 
 def test_with_no_time_only_the_starting_settings_are_tried(shop, tune):
@@ -47,7 +47,7 @@ def test_the_validation_window_has_no_say(shop, tune, tmp_path):
     log.loc[log.day >= "2024-02-20", "item"] = "000"
     other = write_log(tmp_path / "other", log)
     results = [tune("als", data, "--trials", "4", out=data.name + "-out") for data in (shop, other)]
-    assert (results[0]["map"], results[0]["best"]) == (results[1]["map"], results[1]["best"])
+    assert (results[0]["value"], results[0]["best"]) == (results[1]["value"], results[1]["best"])
 
 
 def test_every_model_has_a_space_whose_ends_are_valid_settings():

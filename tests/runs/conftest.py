@@ -39,8 +39,8 @@ def kaggle(tmp_path, monkeypatch):
     # The client reads its home folder as it is imported.
     for name in [name for name in sys.modules if name.partition(".")[0] == "kaggle"]:
         del sys.modules[name]
-    monkeypatch.setattr("shortlist.submissions.kaggle_client.POLL_SECONDS", 0.01)
-    monkeypatch.setattr("shortlist.runs.sending.ARRIVAL_SECONDS", 1)
+    monkeypatch.setattr("shortlist.submissions.kaggle.client.POLL_SECONDS", 0.01)
+    monkeypatch.setattr("shortlist.runs.upload.ARRIVAL_SECONDS", 1)
 
     threading.Thread(target=server.serve_forever, args=[0.01]).start()
     yield server

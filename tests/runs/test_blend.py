@@ -98,7 +98,7 @@ def test_the_block_size_changes_nothing(shop, blended, monkeypatch):
 def test_runs_that_only_validated_give_a_blend_with_no_submission(shop, cli):
     result = cli("blend", shop.run(test=None).id, shop.run().id, "--json")
     track = json.loads(result.out)["tracks"]["next"]
-    assert (track["map"], track["submission"]) == (0.75, None)
+    assert (track["value"], track["submission"]) == (0.75, None)
 
 
 @pytest.mark.parametrize(
@@ -183,7 +183,7 @@ def test_the_tracks_metric_scores_a_blend(shop, cli):
     shop.write(metric="recall")
     result = cli("blend", shop.run("c a").id, shop.run("d a").id, "--weights", "1,1", "--json")
     track = json.loads(result.out)["tracks"]["next"]
-    assert (track["metric"], track["value"], track["recall"]) == ("recall", 1, 1)
+    assert (track["metric"], track["value"]) == ("recall", 1)
     assert "map" not in track
 
 

@@ -61,7 +61,7 @@ def test_plain_files_are_joined_by_user_against_the_data_or_a_truth(shop, cli, t
     for labels in ["--data", shop.data, "--track", "next"], ["--truth", shop.data / "truth.csv"]:
         overall = compared(cli, a, b, *labels)["overall"]
         assert (overall["a"], overall["b"]) == pytest.approx((1 / 4, 2 / 3))
-    assert "--data and --track, or --truth" in cli("compare", a, b).err
+    assert "Name it with --data" in cli("compare", a, b).err
     assert "--track" in cli("compare", a, b, "--data", shop.data).err
 
 

@@ -31,7 +31,7 @@ def fetch(cli, kaggle, tmp_path, monkeypatch):
     """Into `new/data`. The client's long pauses between attempts are left out."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(time, "sleep", lambda _: None)
-    monkeypatch.setattr("shortlist.submissions.kaggle_client.RETRY_SECONDS", 0)
+    monkeypatch.setattr("shortlist.submissions.kaggle.client.RETRY_SECONDS", 0)
     kaggle.archives["contest"] = zipped(FILES)
     return lambda name="contest", *options: cli("fetch", name, "--data", "new/data", *options)
 
@@ -91,7 +91,7 @@ def test_a_download_that_keeps_breaking_off_leaves_nothing(fetch, kaggle):
 def test_a_download_that_stalls_leaves_nothing(fetch, kaggle, monkeypatch):
     fetch("to-import-the-client")
     kaggle.faults["DownloadDataFiles"] = HANG
-    monkeypatch.setattr("shortlist.submissions.kaggle_client.CALL_SECONDS", 0.5)
+    monkeypatch.setattr("shortlist.submissions.kaggle.client.CALL_SECONDS", 0.5)
     assert ("no answer" in fetch().err, Path("new").exists()) == (True, False)
 
 

@@ -17,7 +17,7 @@ def stored(shop):
 def test_they_are_ranked_with_new_runs(shop, stored, cli):
     new = shop.run(score=0.4, track={"validation_users": 40})
     rows = json.loads(cli("runs", "--json").out)
-    ranked = [(row["id"], row["map"], row["users"]) for row in rows]
+    ranked = [(row["id"], row["value"], row["users"]) for row in rows]
     assert ranked == [(stored[1], 0.5, 40), (new.id, 0.4, 40), (stored[0], 0.25, 40)]
 
 
@@ -25,7 +25,7 @@ def test_they_are_compared_and_blended_with_their_recorded_scores(stored, cli):
     (track,) = json.loads(cli("compare", *stored, "--json").out)["tracks"]
     assert (track["overall"]["a"], track["overall"]["b"]) == (0.25, 0.5)
     blend = json.loads(cli("blend", *stored, "--weights", "0,1", "--json").out)["tracks"]["next"]
-    assert blend["map"] == 0.5
+    assert blend["value"] == 0.5
     assert Path(blend["submission"]).is_file()
 
 

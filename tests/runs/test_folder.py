@@ -12,7 +12,6 @@ import pytest
 from shortlist.competition.errors import InputError
 from shortlist.store import folder
 from shortlist.store.folder import find_run, list_runs, new_run
-from shortlist.store.notes import read_note
 from shortlist.store.uploads import private_score, public_score
 
 ROOT = Path(__file__).parents[2]
@@ -31,7 +30,7 @@ def test_a_folder_in_format_1_still_opens():
     (run,) = list_runs(FORMAT_1)
     assert run.scores == {"next": {"popularity": 0.5, "blend": 0.75}}
     assert (run.record.seed, run.record.settings["als"]) == (7, {"factors": 8})
-    assert (read_note(run), public_score(run, "next")) == ("kept for the format", 0.625)
+    assert (run.note, public_score(run, "next")) == ("kept for the format", 0.625)
     assert private_score(run, "next") is None
 
 

@@ -9,7 +9,7 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.average_precision import AveragePrecision
 from shortlist.competition.metrics.scoring import Score, score_lists
 from shortlist.runs.comparing.luck import as_one_item, difference, mean_difference, what_would_tell
-from shortlist.store.intervals import interval
+from shortlist.store.record import interval
 
 USERS = 8000
 RANDOM = np.random.default_rng(0)

@@ -8,19 +8,6 @@ def stored_score(run):
     return json.loads((run.path / "run.json").read_text())["tracks"]["next"]["scores"]["als"]
 
 
-def test_a_map_is_stored_under_both_names(shop):
-    run = shop.run(score=0.5)
-    assert (stored_score(run)["value"], stored_score(run)["map"]) == (0.5, 0.5)
-    assert run.track("next").score.map == 0.5
-
-
-def test_an_ndcg_is_never_called_a_map(shop):
-    run = shop.run(score=0.5, track={"metric": "ndcg"})
-    assert (stored_score(run)["value"], stored_score(run)["map"]) == (0.5, None)
-    track = find_run(shop.out, "latest").track("next")
-    assert (track.score.value, track.score.map, track.metric_label) == (0.5, None, "NDCG@3")
-
-
 def test_a_backtest_keeps_each_folds_scores_and_predictions(shop):
     record = shop.run(kind="backtest", track={"folds": folds(July=0.25, June=0.5)}).record
     with new_run(shop.out) as draft:
@@ -32,3 +19,10 @@ def test_a_backtest_keeps_each_folds_scores_and_predictions(shop):
     assert (run.path / "validation" / "next.csv").read_text() == "predictions 0"
     assert (run.path / "folds" / "1" / "next.csv").read_text() == "predictions 1"
     assert run.validation("next", 1).read_text() == "predictions 1"
+
+
+def test_a_score_is_stored_once_whatever_its_metric(shop):
+    assert stored_score(shop.run(score=0.5)).keys() == {"value", "low", "high"}
+    shop.run(score=0.5, track={"metric": "ndcg"})
+    track = find_run(shop.out, "latest").track("next")
+    assert (track.score.value, track.metric_label) == (0.5, "NDCG@3")

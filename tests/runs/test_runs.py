@@ -7,7 +7,7 @@ def test_lists_the_best_first_and_the_unscored_last(shop, cli):
     middle, unscored, best, worst = (shop.run(score=score) for score in (0.5, None, 0.7, 0.2))
     rows = json.loads(cli("runs", "--json").out)
     assert [row["id"] for row in rows] == [best.id, middle.id, worst.id, unscored.id]
-    assert [row["map"] for row in rows] == [0.7, 0.5, 0.2, None]
+    assert [row["value"] for row in rows] == [0.7, 0.5, 0.2, None]
 
 
 def test_runs_on_other_data_get_a_table_of_their_own(shop, cli):
@@ -84,7 +84,7 @@ def test_other_metrics_and_other_users_get_tables_of_their_own(shop, cli):
     rows = json.loads(cli("runs", "--json").out)
     boards = [(row["metric"], row["users"]) for row in rows]
     assert boards == [("map", 40), ("map", 30), ("map", 30), ("ndcg", 40)]
-    assert (rows[-1]["value"], rows[-1]["ndcg"], "map" in rows[-1]) == (0.75, 0.75, False)
+    assert (rows[-1]["value"], "ndcg" in rows[-1]) == (0.75, False)
     tables = cli("runs").out.strip().split("\n\n")
     assert ["MAP@3" in table for table in tables] == [True, True, False]
 

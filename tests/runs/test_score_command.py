@@ -12,11 +12,11 @@ def scored(cli, *arguments):
     return json.loads(result.out)
 
 
-def test_any_metric_scores_any_file_under_its_own_name(shop, cli, tmp_path):
+def test_any_metric_scores_any_file(shop, cli, tmp_path):
     file = write_lists(tmp_path / "p.csv", VALIDATION_USERS, "c d a", "c")
     files = "--prediction", file, "--truth", shop.data / "truth.csv"
     result = scored(cli, *files, "--metric", "NDCG")
-    assert (result["value"], result["ndcg"], "map" in result) == (0.25, 0.25, False)
+    assert (result["metric"], result["value"]) == ("ndcg", 0.25)
     assert cli("score", *files, "--metric", "hit", "-k", 2).out.startswith("hit rate@2 over 40")
     assert shortlist.score(file, shop.data / "truth.csv", metric="recall") == 0.5
 
@@ -29,9 +29,9 @@ def test_a_track_gives_its_metric_its_k_and_its_labels(shop, cli, tmp_path):
     shop.write(metric="mrr")
     file = write_lists(tmp_path / "p.csv", VALIDATION_USERS, "c a", "c d e new")
     options = "--prediction", file, "--data", shop.data
-    assert scored(cli, *options)["mrr"] == 0.25
-    assert scored(cli, *options, "-k", 4)["mrr"] == 0.375
-    assert scored(cli, *options, "--truth", file, "--metric", "recall")["recall"] == 0.875
+    assert scored(cli, *options)["value"] == 0.25
+    assert scored(cli, *options, "-k", 4)["value"] == 0.375
+    assert scored(cli, *options, "--truth", file, "--metric", "recall")["value"] == 0.875
 
 
 def test_a_submission_is_not_scored_on_the_validation_labels(shop, cli, tmp_path):
@@ -45,5 +45,5 @@ def test_a_prediction_for_a_track_can_be_given_its_encoding(shop, cli, tmp_path)
     file = write_lists(tmp_path / "p.csv", VALIDATION_USERS, "c a", "c d e new")
     file.write_bytes(file.read_text().encode("utf-32"))
     options = "--prediction", file, "--data", shop.data
-    assert scored(cli, *options, "--encoding", "p.csv=utf-32")["mrr"] == 0.25
+    assert scored(cli, *options, "--encoding", "p.csv=utf-32")["value"] == 0.25
     assert shortlist.score(file, shortlist.load(shop.data), encoding="utf-32") == 0.25

@@ -6,8 +6,8 @@ import time
 import pytest
 
 from shortlist.store.uploads import private_score, read_uploads
-from shortlist.submissions.kaggle_client import KaggleError
-from shortlist.submissions.upload import Kaggle
+from shortlist.submissions.kaggle.client import KaggleError
+from shortlist.submissions.kaggle.upload import Kaggle
 from tests.runs.mock_kaggle import HANG, KEY
 from tests.runs.shop import TEST_USERS, write_lists
 
@@ -185,8 +185,8 @@ def test_a_failure_is_reported_as_one(shop, cli, kaggle, call, fault, message):
 def test_a_call_that_is_never_answered_times_out(kaggle, monkeypatch):
     client = Kaggle("shop-contest")
     kaggle.faults["GetSubmissionLimits"] = HANG
-    monkeypatch.setattr("shortlist.submissions.kaggle_client.CALL_SECONDS", 0.1)
-    monkeypatch.setattr("shortlist.submissions.kaggle_client.RETRY_SECONDS", 0)
+    monkeypatch.setattr("shortlist.submissions.kaggle.client.CALL_SECONDS", 0.1)
+    monkeypatch.setattr("shortlist.submissions.kaggle.client.RETRY_SECONDS", 0)
     with pytest.raises(KaggleError, match="no answer"):
         client.uploads_left()
 

@@ -42,7 +42,6 @@ def test_users_who_cant_be_scored_are_reported(score):
     assert json.loads(outcome.out) == {
         "metric": "map",
         "value": third,
-        "map": third,
         "k": 1,
         **counts,
     }

@@ -14,8 +14,8 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.api.frames.events import events_frame
-from shortlist.api.frames.keyed import Keyed
 from shortlist.api.frames.naming import Naming
+from shortlist.api.frames.values import FunctionValues
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.events import Events
@@ -37,7 +37,7 @@ class Function:
     call: Callable[..., Any]
     naming: Naming
 
-    def on(self, history: History) -> Keyed:
+    def on(self, history: History) -> FunctionValues:
         """Its result. Private openings describe their own session, and teach nothing."""
         events, learnable = history.events, history.learnable.events
         if OPENINGS in inspect.signature(self.call).parameters:
@@ -54,7 +54,7 @@ class Function:
         self._require_sessions_apart(history, result)
         return result
 
-    def _result(self, history: History, events: Events, **more: pd.DataFrame) -> Keyed:
+    def _result(self, history: History, events: Events, **more: pd.DataFrame) -> FunctionValues:
         frame = events_frame(history, self.naming, events)
         columns = ", ".join(frame.columns)
         try:
@@ -65,9 +65,9 @@ class Function:
                 f"{self.name} raised {type(error).__name__}: {error}."
                 + advice * isinstance(error, KeyError | AttributeError)
             ) from error
-        return Keyed.of(result, self.name, history, self.naming)
+        return FunctionValues.of(result, self.name, history, self.naming)
 
-    def _require_sessions_apart(self, history: History, whole: Keyed) -> None:
+    def _require_sessions_apart(self, history: History, whole: FunctionValues) -> None:
         """What is said of half the test sessions must not change when the others are taken away."""
         events, known = history.events, len(history.learnable.events)
         sessions = np.unique(events.user[known:])[::2]

@@ -8,7 +8,6 @@ import pandas as pd
 
 from shortlist.competition.captions import captions
 from shortlist.competition.competition import Competition
-from shortlist.explore.display import print_frame
 from shortlist.explore.interactions import Interactions
 from shortlist.explore.stats.events import (
     given_candidates,
@@ -28,13 +27,6 @@ class StatsSection:
     key: str  # in the JSON
     heading: str
     table: pd.DataFrame
-
-    def show(self) -> None:
-        table = self.table.copy()
-        for column in table.columns.intersection(["ids", "titles"]):
-            table[column] = [" + ".join(names) if any(names) else "" for names in table[column]]
-        print_frame(table, self.heading)
-        print()
 
 
 def describe(

@@ -16,12 +16,13 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.scoring import Score, score_lists
 from shortlist.competition.splits import track_repeats, validation_truth
 from shortlist.ensembles.ensemble import BLEND
-from shortlist.runs.blending.panel import Panel
+from shortlist.runs.blending.fusion import Fusion
 from shortlist.runs.blending.weights import as_shares, search
-from shortlist.runs.entries import Entry, as_entry, competition_for, shared_tracks
-from shortlist.store.folder import Draft, Run, new_run
+from shortlist.runs.predictions import Predictions, as_predictions, competition_for, shared_tracks
+from shortlist.store.folder import Run, UnfinishedRun, new_run
 from shortlist.store.record import ModelScore, RunRecord, TrackRecord
 from shortlist.submissions.check import require_acceptable, require_submittable
+from shortlist.submissions.read import FileOrTable
 from shortlist.submissions.slots import ListRules
 from shortlist.submissions.write import open_submission
 
@@ -32,7 +33,7 @@ OUTSIDE = "outside"  # what `submit` calls the model of its run
 
 
 def blend_runs(
-    members: Sequence[Run | Entry],
+    members: Sequence[Run | Predictions],
     competition: Competition | None = None,
     *,
     out: Path,
@@ -46,7 +47,7 @@ def blend_runs(
     Without `weights`, each track's are searched on the members' validation predictions.
     Without `competition`, the runs' data is loaded from where they found it.
     """
-    entries = [as_entry(member) for member in members]
+    entries = [as_predictions(member) for member in members]
     names = [entry.name for entry in entries]
     if len(names) < 2 or len(set(names)) < len(names):
         raise InputError(f"a blend needs two or more different members, not: {' '.join(names)}")
@@ -55,14 +56,14 @@ def blend_runs(
 
 
 def submit_file(
-    entry: Entry, competition: Competition, *, track: str, out: Path, note: str = ""
+    entry: Predictions, competition: Competition, *, track: str, out: Path, note: str = ""
 ) -> Run:
     """Make a run, with a checked submission, of one outside model's lists or scores."""
     return _make_run([entry], competition, out, [1.0], track, 0, note)
 
 
 def _make_run(
-    members: list[Entry],
+    members: list[Predictions],
     competition: Competition | None,
     out: Path,
     weights: list[float] | None,
@@ -95,10 +96,10 @@ def _make_run(
 
 @dataclass(frozen=True)
 class _TrackBlend:
-    members: list[Entry]
+    members: list[Predictions]
     competition: Competition
     track: Track
-    draft: Draft
+    draft: UnfinishedRun
 
     def make(self, weights: list[float] | None, seed: int) -> TrackRecord:
         """Write the validation predictions and the submission, as far as the members have them."""
@@ -135,48 +136,48 @@ class _TrackBlend:
     def _validate(
         self,
         record: TrackRecord,
-        files: list[Path],
+        files: list[FileOrTable],
         truth: IdLists,
         weights: list[float] | None,
         seed: int,
     ) -> list[float]:
         """Put the members' scores and the blend's in `record`, and return the weights."""
         track = self.track
-        panel = Panel.read(files, ListRules(self.competition, track, "validation"), truth.users)
+        fusion = Fusion.read(files, ListRules(self.competition, track, "validation"), truth.users)
 
         def score(top: Ints) -> Score:
-            lists = IdLists.from_top(panel.users, top, panel.ids)
+            lists = IdLists.from_top(fusion.users, top, fusion.ids)
             return score_lists(lists, truth, track.metric, track.spec.skip_empty)
 
         if weights is None:
-            found = search(panel, truth, seed)
+            found = search(fusion, truth, seed)
             weights, parts = found.weights, found.held_out
         else:
             parts = [(np.arange(len(truth)), weights)]
-        blended = score(self._write(self.draft.validation(track.name), panel, parts))
+        blended = score(self._write(self.draft.validation(track.name), fusion, parts))
         if len(files) > 1:
-            for entry, member in zip(self.members, panel.members, strict=True):
+            for entry, member in zip(self.members, fusion.members, strict=True):
                 record.scores[entry.name] = ModelScore.of(score(member.top).per_user)
         record.scores[record.model] = ModelScore.of(blended.per_user)
         record.validation_users = len(blended.users)
         return weights
 
-    def _submit(self, files: list[Path], weights: list[float]) -> None:
+    def _submit(self, files: list[FileOrTable], weights: list[float]) -> None:
         users, path = self.track.users, self.draft.path / f"{self.track.name}.csv"
-        panel = Panel.read(files, ListRules(self.competition, self.track, "test"), users)
-        self._write(path, panel, [(np.arange(len(users)), weights)])
+        fusion = Fusion.read(files, ListRules(self.competition, self.track, "test"), users)
+        self._write(path, fusion, [(np.arange(len(users)), weights)])
         require_acceptable(path, self.competition, self.track)
 
-    def _write(self, file: Path, panel: Panel, parts: Sequence[tuple[Ints, list[float]]]) -> Ints:
+    def _write(self, file: Path, fusion: Fusion, parts: Sequence[tuple[Ints, list[float]]]) -> Ints:
         """(users, k) Each part's rows are fused with its own weights."""
-        step = BLOCK_SLOTS // sum(panel.widths) + 1
-        top = np.empty((len(panel.users), panel.metric.k), np.int32)
+        step = BLOCK_SLOTS // sum(fusion.widths) + 1
+        top = np.empty((len(fusion.users), fusion.metric.k), np.int32)
         for rows, weights in parts:
             for block in np.split(rows, range(step, len(rows), step)):
-                top[block] = panel.fused(block, weights)
-        with open_submission(file, self.track.header, panel.ids) as writer:
+                top[block] = fusion.fused(block, weights)
+        with open_submission(file, self.track.header, fusion.ids) as writer:
             for start in range(0, len(top), step):
-                writer.write(panel.users[start : start + step], top[start : start + step])
+                writer.write(fusion.users[start : start + step], top[start : start + step])
         return top
 
     def _why_no_validation(self, submittable: bool) -> str:
@@ -184,7 +185,8 @@ class _TrackBlend:
         lacking = [member.name for member in self.members if member.validation(name) is None]
         problem = (
             f"{name}: there are no validation predictions for {', '.join(lacking)}. "
-            "Pair a CSV with its own as SUBMISSION.csv,VALIDATION.csv."
+            "Pair a CSV with its own as SUBMISSION.csv,VALIDATION.csv, "
+            "and a table as Outside(test, validation)."
             if lacking
             else f"{name}: this data has no validation labels."
         )

@@ -11,7 +11,7 @@ from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.ensembles.blend import search_weights
-from shortlist.runs.blending.panel import Panel
+from shortlist.runs.blending.fusion import Fusion
 
 USER_FOLDS = 5
 # A search looks at no more users than fill this many slots of a member's lists.
@@ -24,13 +24,6 @@ class Search:
     held_out: Sequence[tuple[Ints, list[float]]]  # each fold's rows, with the others' weights
 
 
-def parse_weights(text: str) -> list[float]:
-    try:
-        return [float(part) for part in text.split(",")]
-    except ValueError:
-        raise InputError(f"--weights is {text!r}, but must be numbers, as in 2,1.") from None
-
-
 def as_shares(weights: Sequence[float], members: int) -> list[float]:
     """The weights, scaled to a sum of 1."""
     if len(weights) != members:
@@ -40,21 +33,21 @@ def as_shares(weights: Sequence[float], members: int) -> list[float]:
     return [weight / total for weight in weights]
 
 
-def search(panel: Panel, truth: IdLists, seed: int) -> Search:
+def search(fusion: Fusion, truth: IdLists, seed: int) -> Search:
     """Cross-validate over users, so that no user's labels choose the weights of their own list."""
-    user, names = panel.rules.track.users_of(panel.users, "validation").factorize(sort=True)
+    user, names = fusion.rules.track.users_of(fusion.users, "validation").factorize(sort=True)
     if len(names) < USER_FOLDS:
         raise InputError(f"a search needs at least {USER_FOLDS} validation users. Give --weights.")
     turn = np.random.default_rng(seed).permutation(len(names))[user]
     fold = turn % USER_FOLDS
-    sample = np.argsort(turn, kind="stable")[: SEARCH_SLOTS // max(panel.widths)]
+    sample = np.argsort(turn, kind="stable")[: SEARCH_SLOTS // max(fusion.widths)]
 
     def best_for(rows: Ints) -> list[float]:
-        labels = truth.matrix(panel.users[rows], panel.ids)
-        if panel.metric.any_length:
-            return _best_of_a_few(panel, rows, labels)
-        shares = panel.metric.shares(panel.users[rows], np.diff(labels.indptr))
-        return search_weights(panel.rankings(rows), labels, panel.metric, shares=shares)
+        labels = truth.matrix(fusion.users[rows], fusion.ids)
+        if fusion.metric.any_length:
+            return _best_of_a_few(fusion, rows, labels)
+        shares = fusion.metric.shares(fusion.users[rows], np.diff(labels.indptr))
+        return search_weights(fusion.rankings(rows), labels, fusion.metric, shares=shares)
 
     held_out = [
         (np.flatnonzero(fold == number), best_for(sample[fold[sample] != number]))
@@ -63,14 +56,14 @@ def search(panel: Panel, truth: IdLists, seed: int) -> Search:
     return Search(best_for(sample), held_out)
 
 
-def _best_of_a_few(panel: Panel, rows: Ints, labels: sparse.csr_array) -> list[float]:
+def _best_of_a_few(fusion: Fusion, rows: Ints, labels: sparse.csr_array) -> list[float]:
     """Where the weights also set each list's length, whole blends are tried.
 
     They are the even one, each member alone, and those halfway between.
     """
-    alone = np.eye(len(panel.members))
+    alone = np.eye(len(fusion.members))
     even = alone.mean(axis=0)
     trials: list[list[float]] = np.vstack([even, (even + alone) / 2, alone]).tolist()
     return max(
-        trials, key=lambda trial: panel.metric.of_top(panel.fused(rows, trial), labels).sum()
+        trials, key=lambda trial: fusion.metric.of_top(fusion.fused(rows, trial), labels).sum()
     )

@@ -12,6 +12,7 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.metrics.registry import METRICS, choose_metric
 from shortlist.competition.metrics.scoring import Score, score_lists
+from shortlist.runs.blending.fusion import as_submitted
 from shortlist.runs.comparing.luck import (
     GROUP_SWING,
     ITEM_SWING,
@@ -22,17 +23,30 @@ from shortlist.runs.comparing.luck import (
     what_would_tell,
 )
 from shortlist.runs.comparing.segments import NEW_ITEMS, segments
-from shortlist.runs.entries import Entry, as_entry, competition_for, shared_tracks
-from shortlist.runs.vetting import read_validation, refuse_submission, required_truth
+from shortlist.runs.predictions import (
+    Predictions,
+    as_predictions,
+    competition_for,
+    read_validation,
+    refuse_submission,
+    required_truth,
+    shared_tracks,
+)
 from shortlist.store.folder import Run
 from shortlist.store.record import TrackRecord
-from shortlist.submissions.read import looks_like_placeholders, read_pair, warn_if_unrelated
+from shortlist.submissions.read import (
+    FileOrTable,
+    looks_like_placeholders,
+    read_pair,
+    warn_if_unrelated,
+)
+from shortlist.submissions.slots import ListRules
 
 logger = logging.getLogger("shortlist")
 
 # A run or a file, or several that differ only in their seed.
-Side: TypeAlias = Run | Entry | Sequence[Run | Entry]
-Sides: TypeAlias = tuple[list[Entry], list[Entry]]
+Side: TypeAlias = Run | Predictions | Sequence[Run | Predictions]
+Sides: TypeAlias = tuple[list[Predictions], list[Predictions]]
 
 
 @dataclass(frozen=True)
@@ -93,14 +107,14 @@ def compare_on_truth(
         recorded = _recorded_metric(runs[0].track(track), metric)
     chosen = choose_metric(metric, k, recorded)
 
-    def score(entry: Entry) -> Score:
+    def score(entry: Predictions) -> Score:
         file = _validation_file(entry, track or "")
         lists, truth = read_pair(file, truth_file, encoding=encoding)
         refuse_submission(file, lists, truth.users)
         warn_if_unrelated(file, lists, truth_file, truth)
         if entry is everyone[0] and looks_like_placeholders(truth):
             logger.warning("every user in %s has the same list, so these are no labels", truth_file)
-        return _score(file, lists, truth, chosen, skip_empty)
+        return _score(file, as_submitted(file, lists, chosen), truth, chosen, skip_empty)
 
     overall = difference([*map(score, sides[0])], [*map(score, sides[1])])
     return _comparison(sides, track, chosen, overall, {}, {})
@@ -113,12 +127,14 @@ def _compare_track(
 
     def compare_fold(fold: int) -> tuple[Difference, dict[str, Difference]]:
         truth = required_truth(competition, track, fold)
+        rules = None if fold else ListRules(competition, track, "validation")
         parts = {} if fold else segments(competition, track, truth)
 
-        def scores(entry: Entry) -> list[Score]:
+        def scores(entry: Predictions) -> list[Score]:
             """On the whole truth, then on each segment. One file is in memory at a time."""
             file = _validation_file(entry, track.name, fold)
             lists = read_validation(file, competition, track, truth.users)
+            lists = as_submitted(file, lists, metric, track.spec.none, rules)
             whole = _score(file, lists, truth, metric, track.spec.skip_empty)
             by_part = {name: score_lists(lists, part, metric) for name, part in parts.items()}
             if NEW_ITEMS in by_part:  # one forecast sets how high they are all listed
@@ -162,9 +178,9 @@ def _comparison(
     )
 
 
-def _entries(side: Side) -> list[Entry]:
+def _entries(side: Side) -> list[Predictions]:
     """A side's runs. Their spread stands for the seed's luck, so each needs a seed of its own."""
-    entries = [as_entry(one) for one in (side if isinstance(side, Sequence) else [side])]
+    entries = [as_predictions(one) for one in (side if isinstance(side, Sequence) else [side])]
     if not entries:
         raise InputError("each side of a comparison needs a run or a file.")
     for position, entry in enumerate(entries):
@@ -173,7 +189,7 @@ def _entries(side: Side) -> list[Entry]:
     return entries
 
 
-def _require_another_seed(first: Entry, second: Entry) -> None:
+def _require_another_seed(first: Predictions, second: Predictions) -> None:
     if first.name == second.name:
         raise InputError(f"{first.name} is on one side twice. Keep one.")
     if not (first.run and second.run) or "blend" in (first.run.record.kind, second.run.record.kind):
@@ -204,7 +220,7 @@ def _recorded_metric(record: TrackRecord, asked: str | None) -> Metric:
     return METRICS.get(record.metric, METRICS["map"])(record.k, record.targets)
 
 
-def _validation_file(entry: Entry, track: str, fold: int = 0) -> Path:
+def _validation_file(entry: Predictions, track: str, fold: int = 0) -> FileOrTable:
     file = entry.paired or entry.file or entry.validation(track, fold)
     if file is None:
         raise InputError(f"run {entry.name} has no validation predictions for {track}.")
@@ -212,7 +228,7 @@ def _validation_file(entry: Entry, track: str, fold: int = 0) -> Path:
 
 
 def _score(
-    file: Path, lists: IdLists, truth: IdLists, metric: Metric, skip_empty: bool | None
+    file: FileOrTable, lists: IdLists, truth: IdLists, metric: Metric, skip_empty: bool | None
 ) -> Score:
     score = score_lists(lists, truth, metric, skip_empty)
     if score.missing:

@@ -17,7 +17,7 @@ import pandas as pd
 from scipy import stats
 
 from shortlist.competition.metrics.scoring import Score
-from shortlist.store.intervals import CONFIDENCE
+from shortlist.store.record import CONFIDENCE
 
 # Between two seeds, what one item earns changes by up to about this share of itself. It was
 # measured on Hahow's best sellers, with benchmarks/seed_luck.py.

@@ -8,8 +8,8 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.ticker import MaxNLocator
 from rich.cells import cell_len
 
+from shortlist.runs.leaderboard import RankedRun
 from shortlist.runs.report.canvas import BLUE, INK, MUTED, ORANGE, PALE_BLUE, canvas, chart, shorten
-from shortlist.runs.standings import Standing
 from shortlist.store.record import Demand, ModelScore
 
 ROUND_SHARES = 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1
@@ -85,7 +85,7 @@ def demand(items: Sequence[Demand], titles: Sequence[str]) -> Axes:
 
 
 @chart
-def progress(runs: Sequence[Standing], axis: str, chosen: str) -> Axes:
+def progress(runs: Sequence[RankedRun], axis: str, chosen: str) -> Axes:
     """`runs` have scores, and are in order of time."""
     axes = canvas(2.4, 0.85, 0.3, top=0.3)
     days = date2num([run.started for run in runs])
@@ -102,7 +102,7 @@ def progress(runs: Sequence[Standing], axis: str, chosen: str) -> Axes:
 
 
 @chart
-def leaderboard(runs: Sequence[Standing], axis: str, chosen: str) -> Axes:
+def leaderboard(runs: Sequence[RankedRun], axis: str, chosen: str) -> Axes:
     """`runs` have both a local and a public score."""
     axes = canvas(2.4, 0.85, 0.3, top=0.3)
     local, public = np.array([(run.value, run.public_score) for run in runs], float).T
@@ -115,7 +115,7 @@ def leaderboard(runs: Sequence[Standing], axis: str, chosen: str) -> Axes:
 
 
 def _plot_runs(
-    axes: Axes, runs: Sequence[Standing], x: list[float], y: list[float], chosen: str
+    axes: Axes, runs: Sequence[RankedRun], x: list[float], y: list[float], chosen: str
 ) -> None:
     points: dict[tuple[bool, bool], list[tuple[float, float]]] = {}
     for run, *point in zip(runs, x, y, strict=True):

@@ -3,18 +3,19 @@
 import logging
 from collections.abc import Sequence
 
+import numpy as np
 from jinja2 import Environment, PackageLoader
 
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
+from shortlist.competition.holdouts.registry import holdout_of
 from shortlist.competition.options import dotted
-from shortlist.runs.changes import as_text
-from shortlist.runs.entries import as_entry, competition_for
-from shortlist.runs.report.facts import key_facts
+from shortlist.competition.reading.ids import among
+from shortlist.competition.splits import describe_split
+from shortlist.runs.leaderboard import as_text, rank_runs
+from shortlist.runs.predictions import as_predictions, competition_for
 from shortlist.runs.report.section import build_section
-from shortlist.runs.standings import rank_runs
 from shortlist.store.folder import Run
-from shortlist.store.notes import read_note
 from shortlist.store.record import leak_warning
 
 logger = logging.getLogger("shortlist")
@@ -30,21 +31,21 @@ def render_report(
     """
     record = run.record
     try:
-        competition = competition_for([as_entry(run)], competition)
+        competition = competition_for([as_predictions(run)], competition)
     except InputError as error:
         logger.warning("leaving out what needs the data: %s", error)
     others = [other for other in history if other.id != run.id]
     peers = {
         board.track: board.runs
         for board in rank_runs([*others, run])
-        if any(standing.id == run.id for standing in board.runs)
+        if any(ranked.id == run.id for ranked in board.runs)
     }
     loader = PackageLoader("shortlist.runs.report", "")
     environment = Environment(loader=loader, autoescape=True)
     return environment.get_template("page.html").render(
         run=run,
         record=record,
-        note=read_note(run),
+        note=run.note,
         leak_warning=leak_warning,
         facts=competition and key_facts(competition),
         sections=[build_section(run, name, peers[name], competition) for name in record.tracks],
@@ -54,3 +55,22 @@ def render_report(
             "Versions": record.versions,
         },
     )
+
+
+def key_facts(competition: Competition) -> dict[str, str]:
+    holdout = holdout_of(competition)
+    history = holdout.history
+    lengths = np.diff(history.bought.indptr)[history.seen]
+    is_of_sessions = competition.openings is not None
+    facts = {
+        "Sessions" if is_of_sessions else "Users with a history": f"{len(lengths):,}",
+        "Items": f"{len(history.items):,}",
+        "Events": f"{len(history.events):,}",
+        "Median history": f"{np.median(lengths):g}",
+    }
+    if (fold := holdout.fold(0)) and len(fold.hidden):
+        known = among(fold.item_ids, fold.history.items.ids[fold.history.sold])
+        facts["New items"] = f"{1 - known[fold.hidden.item].mean():.0%} of validation events"
+    facts["Validation"] = describe_split(competition, "validation")
+    facts["Test"] = describe_split(competition, "test")
+    return facts

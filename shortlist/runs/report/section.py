@@ -13,9 +13,9 @@ from shortlist.competition.splits import validation_truth
 from shortlist.ensembles.ensemble import POOL
 from shortlist.runs.comparing.luck import FEWEST_USERS
 from shortlist.runs.comparing.segments import segments
+from shortlist.runs.leaderboard import RankedRun
 from shortlist.runs.report import charts
 from shortlist.runs.report.samples import SampleUser, draw_samples
-from shortlist.runs.standings import Standing
 from shortlist.store.folder import Run
 from shortlist.store.record import ModelScore, TrackRecord
 from shortlist.store.uploads import public_score
@@ -42,7 +42,7 @@ class TrackSection:
 
 
 def build_section(
-    run: Run, name: str, peers: list[Standing], competition: Competition | None
+    run: Run, name: str, peers: list[RankedRun], competition: Competition | None
 ) -> TrackSection:
     """`peers` are the runs that this one can be compared with."""
     track = run.track(name)
@@ -102,7 +102,7 @@ def _record_charts(track: TrackRecord) -> dict[str, Markup]:
     return drawn
 
 
-def _history_charts(track: TrackRecord, peers: list[Standing], chosen: str) -> dict[str, Markup]:
+def _history_charts(track: TrackRecord, peers: list[RankedRun], chosen: str) -> dict[str, Markup]:
     drawn, axis = {}, track.metric_label
     # Another run that leaks would pass for the best so far.
     shown = [run for run in peers if run.id == chosen or not run.leaks]

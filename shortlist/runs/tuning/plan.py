@@ -12,8 +12,7 @@ from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.options import dotted
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import Settings, restore_settings
-from shortlist.runs.tuning.own_space import distribution_of, entries
-from shortlist.runs.tuning.spaces import SPACES
+from shortlist.runs.tuning.spaces import SPACES, distribution_of, entries
 
 
 @dataclass(frozen=True)

@@ -16,13 +16,12 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
 from scipy.special import ndtri
 
-from shortlist.cli.terminal import quietly
 from shortlist.competition.competition import Competition, Track
 from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.splits import history_before
 from shortlist.execution.cache import Cache
-from shortlist.execution.progress import with_progress
+from shortlist.execution.progress import quietly, with_progress
 from shortlist.execution.provenance import code_fingerprint
 from shortlist.execution.workers import one_blas_thread
 from shortlist.pipeline.audit import audit
@@ -31,7 +30,7 @@ from shortlist.pipeline.stored import StoredStages
 from shortlist.runs.tuning.inner import InnerScore
 from shortlist.runs.tuning.outcome import Outcome
 from shortlist.runs.tuning.plan import Plan
-from shortlist.store.intervals import CONFIDENCE
+from shortlist.store.record import CONFIDENCE
 
 LUCK = "luck"  # kept with each trial: half the 95% interval of its gain over the start
 PERCENT = 100

@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
-from shortlist.submissions.kaggle_client import (
+from shortlist.submissions.kaggle.client import (
     JOIN,
     Client,
     KaggleError,

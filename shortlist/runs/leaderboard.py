@@ -1,18 +1,23 @@
-"""Runs ranked against those that they can be compared with."""
+"""Runs ranked against those that they can be compared with, and what sets each apart."""
 
-from collections.abc import Sequence
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from shortlist.runs.changes import changed_settings
+from shortlist.competition.options import dotted
 from shortlist.store.folder import Run
-from shortlist.store.notes import read_note
 from shortlist.store.record import Backtest
 from shortlist.store.uploads import public_score
 
+# The user chooses this table's keys, so a run that lacks one of them has left it out on purpose.
+WEIGHTS = "blend.weights"
+
 
 @dataclass(frozen=True)
-class Standing:
+class RankedRun:
     id: str
     started: datetime
     model: str
@@ -30,7 +35,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Board:
+class Leaderboard:
     """Runs of one track on the same data, scored by the same metric on the same users."""
 
     competition: str
@@ -40,16 +45,16 @@ class Board:
     metric_label: str  # such as "NDCG@10"
     k: int
     users: int  # how many were scored
-    runs: list[Standing]  # best first; then those that leak, and those without a score
+    runs: list[RankedRun]  # best first; then those that leak, and those without a score
 
 
-def rank_runs(runs: Sequence[Run]) -> list[Board]:
+def rank_runs(runs: Sequence[Run]) -> list[Leaderboard]:
     """From runs in order of time. The boards of the latest run's data come last."""
     by_data: dict[str, list[Run]] = {}
     for run in runs:
         by_data[run.record.fingerprint] = [*by_data.pop(run.record.fingerprint, []), run]
     return [
-        _board(comparable, track)
+        _leaderboard(comparable, track)
         for peers in by_data.values()
         for track in sorted({track for run in peers for track in run.record.tracks})
         for comparable in _scored_alike([run for run in peers if track in run.record.tracks], track)
@@ -67,14 +72,14 @@ def _scored_alike(runs: Sequence[Run], name: str) -> list[list[Run]]:
     return list(groups.values())
 
 
-def _board(runs: Sequence[Run], name: str) -> Board:
+def _leaderboard(runs: Sequence[Run], name: str) -> Leaderboard:
     changes = changed_settings([run for run in runs if run.record.kind != "blend"])
-    standings = [_standing(run, name, changes.get(run.id)) for run in runs]
-    standings.sort(
+    ranked = [_ranked_run(run, name, changes.get(run.id)) for run in runs]
+    ranked.sort(
         key=lambda row: (row.value is not None, not row.leaks, row.value, row.id), reverse=True
     )
     record, track = runs[0].record, runs[0].track(name)
-    return Board(
+    return Leaderboard(
         competition=record.competition,
         fingerprint=record.fingerprint,
         track=name,
@@ -82,18 +87,18 @@ def _board(runs: Sequence[Run], name: str) -> Board:
         metric_label=track.metric_label,
         k=track.k,
         users=max(run.track(name).validation_users for run in runs),
-        runs=standings,
+        runs=ranked,
     )
 
 
-def _standing(run: Run, name: str, changes: list[str] | None) -> Standing:
+def _ranked_run(run: Run, name: str, changes: list[str] | None) -> RankedRun:
     track = run.track(name)
     if changes is None:
         changes = [
             f"{member}={share:.2g}" for member, share in track.weights.get("all", {}).items()
         ]
     score = track.score
-    return Standing(
+    return RankedRun(
         id=run.id,
         started=run.record.started,
         model=track.model,
@@ -107,5 +112,56 @@ def _standing(run: Run, name: str, changes: list[str] | None) -> Standing:
         submission=str(run.submission(name)) if track.submission else None,
         seconds=run.record.seconds.get("total"),
         changes=changes,
-        note=read_note(run),
+        note=run.note,
     )
+
+
+def changed_settings(runs: Sequence[Run]) -> dict[str, list[str]]:
+    """By run id, its settings that differ from the commonest, such as `als.factors=64`.
+
+    A list of names shows only what it adds and drops, as `features+=NAME` and `features-=NAME`.
+    """
+    tables = {run.id: dotted({"seed": run.record.seed, **run.record.settings}) for run in runs}
+    usual = _usual_values(list(tables.values()))
+    return {
+        run_id: [
+            change
+            for key, value in table.items()
+            if value != usual[key]
+            for change in _describe(key, value, usual[key])
+        ]
+        for run_id, table in tables.items()
+    }
+
+
+def as_text(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _usual_values(tables: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Each setting's commonest value, and among equals the earliest.
+
+    A run from before a setting existed has no say in it. Only in a table whose keys the user
+    chooses, such as one that can be empty, does lacking a key count as a value.
+    """
+    open_tables = {WEIGHTS, *(key for table in tables for key in table if table[key] == {})}
+    usual = {}
+    for key in {key for table in tables for key in table}:
+        optional = key in open_tables or key.rpartition(".")[0] in open_tables
+        votes = Counter(as_text(table.get(key)) for table in tables if optional or key in table)
+        usual[key] = json.loads(votes.most_common(1)[0][0])
+    return usual
+
+
+def _describe(key: str, value: Any, usual: Any) -> list[str]:
+    if not (_is_list_of_names(value) and _is_list_of_names(usual)):
+        return [f"{key}={as_text(value)}"]
+    added = [name for name in value if name not in usual]
+    dropped = [name for name in usual if name not in value]
+    edits = {"+=": added, "-=": dropped}
+    changes = [f"{key}{sign}{','.join(names)}" for sign, names in edits.items() if names]
+    return changes or [f"{key}=reordered"]
+
+
+def _is_list_of_names(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(entry, str) for entry in value)

@@ -1,40 +1,125 @@
-"""A blend's members for one split, and the lists that they make together."""
+"""A blend's members for one split, whoever wrote them, and the lists that they make together."""
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import NO_ITEM, Ints
+from shortlist.competition.arrays import NO_ITEM, Bools, Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.reading.ids import among
+from shortlist.competition.text import text_index
 from shortlist.ensembles.blend import Ranking, fill, fuse
-from shortlist.runs.blending.member import Member, usable
-from shortlist.runs.vetting import read_submission, read_validation
-from shortlist.submissions.slots import ListRules, known_ids
+from shortlist.ensembles.cutoff import CutOff
+from shortlist.features.feature import Pairs
+from shortlist.runs.predictions import read_submission, read_validation
+from shortlist.submissions.read import FileOrTable
+from shortlist.submissions.slots import ListRules, known_ids, repeated_slots
 
-logger = logging.getLogger("shortlist")
-
+# Of a table of scores, each user's best items count: this many, or 2k if that is more.
+SCORED_DEPTH = 100
 # To top up a list of k, this many times k favourites are tried, as the user may own some.
 SPARE_FAVOURITES = 3
 
+logger = logging.getLogger("shortlist")
+
 
 @dataclass(frozen=True)
-class Panel:
+class Member:
+    top: Ints  # (users, n) positions in the track's ids, best first, padded with NO_ITEM
+    scores: Floats | None = None  # (users, n) where the file gave them
+
+    @classmethod
+    def of(
+        cls, file: FileOrTable, lists: IdLists, rules: ListRules, users: pd.Index, ids: pd.Index
+    ) -> Self:
+        """The lists of `users`, closed up over the slots that can earn nothing."""
+        metric = rules.track.metric
+        if lists.scores is None:
+            return cls(usable(lists.reindex(users, metric.k), rules, ids).top(users, ids, metric.k))
+        lists = usable(lists.reindex(users), rules, ids)
+        if metric.any_length:
+            return cls(_best_for_f1(file, lists, metric.k, rules.track.spec.none, ids))
+        longest = int(lists.lengths.max(initial=1))
+        depth = min(longest, max(SCORED_DEPTH, 2 * metric.k))
+        top = lists.top(users, ids, depth)
+        scores = np.zeros(top.shape)
+        scores[top != NO_ITEM] = lists.reindex(users, depth).scores
+        return cls(top, scores)
+
+    def ranking(self, rows: Ints) -> Ranking:
+        if self.scores is None:
+            return Ranking.by_place(self.top[rows])
+        return Ranking.by_score(self.top[rows], self.scores[rows])
+
+
+def usable(lists: IdLists, rules: ListRules, ids: pd.Index) -> IdLists:
+    """Without unknown and repeated ids, and without the items that the track rules out."""
+    known = among(lists.ids, ids)[lists.codes]
+    return _keep(lists, known & ~repeated_slots(lists) & ~rules.broken(lists))
+
+
+def as_submitted(
+    file: FileOrTable | str,
+    lists: IdLists,
+    metric: Metric,
+    none: str | None = None,
+    rules: ListRules | None = None,
+) -> IdLists:
+    """Under F1, a table of probabilities cut into lists as `submit` cuts it. Others are unchanged.
+
+    `none` is the id that stands for an empty truth, and `rules` say which items are ruled out.
+    """
+    if not metric.any_length or lists.scores is None:
+        return lists
+    if rules:
+        lists = usable(lists, rules, known_ids(rules.competition, rules.track))
+    ids = lists.ids.append(text_index([none])).unique() if none else lists.ids
+    top = _best_for_f1(file, lists, metric.k, none, ids)
+    if none:
+        top[top[:, 0] == NO_ITEM, 0] = ids.get_loc(none)
+    return IdLists.from_top(lists.users, top, ids)
+
+
+def _best_for_f1(
+    file: FileOrTable | str, lists: IdLists, k: int, none: str | None, ids: pd.Index
+) -> Ints:
+    """(users, k) each list cut where its expected F1 is highest, given its probabilities."""
+    items = _keep(lists, ~lists.ids.isin([none])[lists.codes])
+    assert items.scores is not None
+    if ((items.scores < 0) | (items.scores > 1)).any():
+        raise InputError(
+            f"{file}: has scores outside 0 to 1. Under F1 they decide how long each list is, "
+            "so give probabilities, or else a list for each user."
+        )
+    pairs = Pairs(np.arange(len(items)), items.rows, items.codes)
+    cut = CutOff.for_f1(pairs, items.scores, k, missed=0, none=none is not None)
+    top = cut.apply(items.top(items.users, ids, k), ids.get_loc(none) if none else NO_ITEM)
+    top[lists.lengths == 0] = NO_ITEM  # the member has no say for a user whom it lacks
+    return top
+
+
+def _keep(lists: IdLists, entries: Bools) -> IdLists:
+    offsets = np.concatenate([[0], np.cumsum(entries)])[lists.offsets]
+    scores = None if lists.scores is None else lists.scores[entries]
+    return replace(lists, offsets=offsets, codes=lists.codes[entries], scores=scores)
+
+
+@dataclass(frozen=True)
+class Fusion:
     rules: ListRules
     users: pd.Index  # (users,) the ids of the rows
     ids: pd.Index  # (ids,) sorted, so that ties fall the same way whatever the files' order
     members: list[Member]
 
     @classmethod
-    def read(cls, files: Sequence[Path], rules: ListRules, users: pd.Index) -> Self:
+    def read(cls, files: Sequence[FileOrTable], rules: ListRules, users: pd.Index) -> Self:
         competition, track = rules.competition, rules.track
         ids, members = known_ids(competition, track).sort_values(), []
         for file in files:

@@ -11,14 +11,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from shortlist.cli.streams import valid_text
 from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import fingerprint
+from shortlist.execution.printable import valid_text
 from shortlist.store.folder import Run, list_runs
 from shortlist.store.uploads import Upload, read_uploads, save_upload
-from shortlist.submissions.kaggle_client import KaggleError, Unavailable
-from shortlist.submissions.upload import Kaggle, Submission
+from shortlist.submissions.kaggle.client import KaggleError, Unavailable
+from shortlist.submissions.kaggle.upload import Kaggle, Submission
 
 # A file that Kaggle has not listed for this long never arrived.
 ARRIVAL_SECONDS = 60.0
@@ -27,7 +27,7 @@ logger = logging.getLogger("shortlist")
 
 
 @dataclass(frozen=True)
-class Parcel:
+class UploadFile:
     file: Path
     track: str
     slug: str
@@ -69,7 +69,7 @@ class Parcel:
 
 
 def send_once(
-    parcel: Parcel,
+    outgoing: UploadFile,
     out: Path,
     message: str,
     seconds: float,
@@ -81,25 +81,27 @@ def send_once(
 
     `confirm` is told how many uploads are left, and stops the upload by raising.
     """
-    known = parcel.sent_in([parcel.run] if parcel.run else []) or parcel.sent_in(list_runs(out))
+    known = outgoing.sent_in([outgoing.run] if outgoing.run else []) or outgoing.sent_in(
+        list_runs(out)
+    )
     if known and known.status == "complete":
         scored = "" if known.public_score is None else f", and scored {known.public_score:g}"
         raise InputError(
-            f"a file with the same content as {parcel.file} was already sent "
+            f"a file with the same content as {outgoing.file} was already sent "
             f"as submission {known.ref}{scored}. Nothing was sent."
         )
-    kaggle = Kaggle(parcel.slug)
-    with _only_sender(parcel, out) as attempt:
-        sent = Submission(known.ref) if known else _find_attempt(parcel, kaggle, attempt)
-        earlier = [] if sent else kaggle.tagged(parcel.tag)
-        if sent := sent or _standing(earlier, retry_rejected):
+    kaggle = Kaggle(outgoing.slug)
+    with _only_sender(outgoing, out) as attempt:
+        sent = Submission(known.ref) if known else _find_attempt(outgoing, kaggle, attempt)
+        earlier = [] if sent else kaggle.tagged(outgoing.tag)
+        if sent := sent or _already_sent(earlier, retry_rejected):
             logger.info("already sent as submission %d, so only its score is asked for", sent.ref)
         else:
-            confirm(f"Uploads left today for {parcel.slug}: {kaggle.uploads_left()}.")
+            confirm(f"Uploads left today for {outgoing.slug}: {kaggle.uploads_left()}.")
             attempt.begin(after=max((submission.ref for submission in earlier), default=0))
-            sent = _send(parcel, kaggle, attempt, message, seconds)
+            sent = _send(outgoing, kaggle, attempt, message, seconds)
             logger.info("sent as submission %d; waiting for the score", sent.ref)
-        upload = _await_outcome(parcel, kaggle, sent, seconds)
+        upload = _await_outcome(outgoing, kaggle, sent, seconds)
         attempt.end()
     if upload.status == "error":
         raise KaggleError(
@@ -132,44 +134,44 @@ class _Attempt:
 
 
 @contextmanager
-def _only_sender(parcel: Parcel, out: Path) -> Iterator[_Attempt]:
-    path = out / "sending" / fingerprint(parcel.slug, parcel.sha256)
+def _only_sender(outgoing: UploadFile, out: Path) -> Iterator[_Attempt]:
+    path = out / "sending" / fingerprint(outgoing.slug, outgoing.sha256)
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(path.with_suffix(".lock"), timeout=0):
             yield _Attempt(path)
     except Timeout:
         raise InputError(
-            f"another command is uploading the content of {parcel.file}. Nothing was sent."
+            f"another command is uploading the content of {outgoing.file}. Nothing was sent."
         ) from None
 
 
-def _find_attempt(parcel: Parcel, kaggle: Kaggle, attempt: _Attempt) -> Submission | None:
+def _find_attempt(outgoing: UploadFile, kaggle: Kaggle, attempt: _Attempt) -> Submission | None:
     """What became of an earlier command's attempt, if there was one and it arrived."""
     if not attempt.path.exists():
         return None
     logger.info("looking for an earlier attempt, for up to %g s", ARRIVAL_SECONDS)
-    return kaggle.arrival(parcel.tag, attempt.after, ARRIVAL_SECONDS)
+    return kaggle.arrival(outgoing.tag, attempt.after, ARRIVAL_SECONDS)
 
 
-def _standing(earlier: Sequence[Submission], retry_rejected: bool) -> Submission | None:
+def _already_sent(earlier: Sequence[Submission], retry_rejected: bool) -> Submission | None:
     """The earlier submission that makes sending needless. One not rejected comes first."""
     accepted = [submission for submission in earlier if submission.status != "error"]
     return next(iter(accepted if retry_rejected else accepted or earlier), None)
 
 
 def _send(
-    parcel: Parcel, kaggle: Kaggle, attempt: _Attempt, message: str, seconds: float
+    outgoing: UploadFile, kaggle: Kaggle, attempt: _Attempt, message: str, seconds: float
 ) -> Submission:
     try:
-        return kaggle.send(parcel.file, f"{valid_text(message)} {parcel.tag}")
+        return kaggle.send(outgoing.file, f"{valid_text(message)} {outgoing.tag}")
     except Unavailable as error:
         logger.warning("%s Looking whether the file arrived all the same.", error)
         with suppress(KaggleError):
-            if sent := kaggle.arrival(parcel.tag, attempt.after, min(seconds, ARRIVAL_SECONDS)):
+            if sent := kaggle.arrival(outgoing.tag, attempt.after, min(seconds, ARRIVAL_SECONDS)):
                 return sent
         raise KaggleError(
-            f"it is not known whether Kaggle took {parcel.file}. "
+            f"it is not known whether Kaggle took {outgoing.file}. "
             "Run the same command later: it sends the file only if it never arrived."
         ) from None
     except KaggleError:
@@ -177,11 +179,13 @@ def _send(
         raise
 
 
-def _await_outcome(parcel: Parcel, kaggle: Kaggle, sent: Submission, seconds: float) -> Upload:
-    upload, problem = parcel.record(sent), f"has no score after {seconds:g} s."
+def _await_outcome(
+    outgoing: UploadFile, kaggle: Kaggle, sent: Submission, seconds: float
+) -> Upload:
+    upload, problem = outgoing.record(sent), f"has no score after {seconds:g} s."
     if upload.status == "pending":
         try:
-            upload = parcel.record(kaggle.wait(sent, seconds))
+            upload = outgoing.record(kaggle.wait(sent, seconds))
         except KaggleError as error:
             problem = f"its score is not known. {error}"
     if upload.status == "pending":

@@ -20,7 +20,7 @@ DAY = pd.Timedelta(days=1)
 
 
 @dataclass(frozen=True)
-class Keyed:
+class FunctionValues:
     by: By
     items: int  # how many the history has
     keys: Ints  # (rows,) ascending: the user, the item, or user × `items` + item

@@ -4,7 +4,7 @@ import logging
 from functools import partial
 from pathlib import Path
 
-from shortlist.submissions.kaggle_client import Client, with_retries
+from shortlist.submissions.kaggle.client import Client, with_retries
 
 logger = logging.getLogger("shortlist")
 

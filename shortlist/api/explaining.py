@@ -1,0 +1,114 @@
+"""What is behind a run's lists and scores: `explain` and `write_report`."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from shortlist.api.data import Competition, DataOptions, File, load
+from shortlist.api.display import TextFrame
+from shortlist.api.outside import data_of
+from shortlist.api.recipes import SettingsOptions
+from shortlist.api.results import Run, open_run, require_split
+from shortlist.competition.atomic import atomic
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading.typed import cell_text
+from shortlist.competition.spec import Split
+from shortlist.competition.text import text_index
+from shortlist.execution.progress import showing_steps
+from shortlist.pipeline.recipe import Recipe
+from shortlist.runs.explanation import Explanation
+from shortlist.runs.predictions import as_predictions
+from shortlist.runs.replay import recipe_of, replay_user
+from shortlist.store.folder import list_runs
+
+
+@showing_steps()
+def explain(
+    run: Run | File,
+    user: Any,
+    *,
+    track: str | None = None,
+    split: Split | None = None,
+    n: int = 10,
+) -> pd.DataFrame:
+    """A user's top `n` items, with the sources that proposed each and the features that moved it.
+
+    `meaning` says what the first of those features is.
+    """
+    run = _as_run(run)
+    found = explain_in_full(run, user, track=track, split=split, n=n, out=run.out)
+    data = run.competition()
+    chosen = data.track(found.track)
+    top, reasons = found.suggestions, [one.reasons or {} for one in found.suggestions]
+    ids = data.naming.listed(chosen, text_index([one.item for one in top]))
+    columns = {
+        data.naming.listed_column(chosen): ids,
+        "title": [one.title for one in top],
+        "probability": pd.array([one.probability for one in top], float),
+        "proposed_by": [", ".join(f"{s} #{at}" for s, at in one.sources.items()) for one in top],
+        "moved_by": [", ".join(f"{f} {size:+.2f}" for f, size in own.items()) for own in reasons],
+        "meaning": [found.meanings.get(next(iter(own), "")) for own in reasons],
+    }
+    return TextFrame(columns, pd.RangeIndex(1, len(top) + 1, name="rank"))
+
+
+def explain_in_full(
+    run: Run | None,
+    user: Any,
+    *,
+    track: str | None,
+    split: Split | None,
+    n: int,
+    out: Path,
+    where: DataOptions | None = None,
+) -> Explanation:
+    """Without `run`, by the latest one in `out` or, for data that has had none, by the defaults."""
+    if n < 1:
+        raise InputError(f"n is {n}, but must be at least 1.")
+    require_split(split or "test")
+    where = where or DataOptions()
+    named = load(where.data, where.competition, where.encoding) if where.data and not run else None
+    run = run or _latest_trained(out, named)
+    if run:
+        recipe = run.recipe or recipe_of(run)
+        data, preferred = named or run.competition(*where), [*run.record.tracks]
+    elif named:
+        data, recipe, preferred = named, Recipe(SettingsOptions().read(named)), []
+    else:
+        raise InputError(f"{out} holds no `track` run. Make one, or name the data with --data.")
+    return replay_user(data, recipe, out, cell_text(user), track, preferred, split, n)
+
+
+def write_report(
+    run: Run | File = "latest",
+    html: File | None = None,
+    *,
+    competition: Competition | DataOptions | None = None,
+) -> Path:
+    """Write a run's report as one page that opens offline; by default to `out/report.html`."""
+    from shortlist.runs.report.page import render_report  # Matplotlib is slow to import
+
+    run = _as_run(run)
+    path = run.out / "report.html" if html is None else Path(html)
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"the report can't go to {path}: name a file that ends in .html.")
+    data = None if competition is None else data_of([as_predictions(run)], competition)
+    page = render_report(run, list_runs(run.out), data)
+    with atomic(path) as file:
+        file.write(page.encode(errors="replace"))
+    return path
+
+
+def _latest_trained(out: Path, data: Competition | None) -> Run | None:
+    for run in reversed(list_runs(out)):
+        if run.record.kind != "blend" and (not data or run.record.fingerprint == data.fingerprint):
+            return Run.of(run)
+    return None
+
+
+def _as_run(run: Run | File) -> Run:
+    if not isinstance(run, Run | str | PathLike):
+        raise InputError(f"a {type(run).__name__} is no run. Give a Run, or its id or folder.")
+    return run if isinstance(run, Run) else open_run(run)

@@ -1,0 +1,202 @@
+"""The commands that choose what to upload: `compare` and `blend`."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from shortlist.cli.arguments import (
+    DEFAULT_OUT,
+    CompetitionFile,
+    Encoding,
+    Json,
+    MetricName,
+    OneTrack,
+    Out,
+    RunData,
+    Seed,
+)
+from shortlist.cli.terminal import as_typed, print_json, print_table
+from shortlist.competition.errors import InputError
+
+if TYPE_CHECKING:
+    from shortlist.api import Comparison, Difference
+
+VERSUS = "vs"
+
+
+def compare(
+    sides: Annotated[
+        list[str],
+        Argument(
+            metavar="A B",
+            help="Runs, or files of validation predictions. For several seeds: A1 A2 vs B1 B2.",
+        ),
+    ],
+    track: OneTrack = None,
+    data: RunData = None,
+    competition: CompetitionFile = None,
+    encoding: Encoding = None,
+    truth: Annotated[Path | None, Option(help="A CSV of labels, in place of the data.")] = None,
+    metric: MetricName = None,
+    k: Annotated[int | None, Option("-k", min=1, help="The track's, or else 50.")] = None,
+    skip_empty: Annotated[
+        bool, Option("--skip-empty", help="With --truth, skip users who have no label.")
+    ] = False,
+    out: Out = DEFAULT_OUT,
+    as_json: Json = False,
+) -> None:
+    """Tell whether B beats A on validation by more than luck, and where."""
+    from shortlist.api.choosing import compare_in_full, compare_on_labels
+    from shortlist.api.data import DataOptions
+
+    a, b = _split_sides(sides)
+    if truth and data:
+        raise InputError("give --truth or --data, not both: the data has its own labels.")
+    if skip_empty and not truth:
+        raise InputError("--skip-empty goes with --truth. A track says for itself whom it scores.")
+    if truth:
+        names, results = compare_on_labels(
+            a,
+            b,
+            truth,
+            track=track,
+            metric=metric,
+            k=k,
+            skip_empty=skip_empty,
+            encoding=encoding,
+            out=out,
+        )
+    else:
+        where = DataOptions(data, competition, encoding)
+        names, results = compare_in_full(
+            a, b, track=track, metric=metric, k=k, competition=where, out=out
+        )
+    first, second = " ".join(names[: len(a)]), " ".join(names[len(a) :])
+    if as_json:
+        print_json({"a": first, "b": second, "tracks": [asdict(result) for result in results]})
+        return
+    print(f"A: {first}\nB: {second}")
+    for result in results:
+        _print_comparison(result)
+
+
+def _split_sides(names: list[str]) -> tuple[list[str], list[str]]:
+    if names.count(VERSUS) == 1:
+        middle = names.index(VERSUS)
+        return names[:middle], names[middle + 1 :]
+    if len(names) != 2:
+        raise InputError(f"give two runs or files, or several a side as in: A1 A2 {VERSUS} B1 B2")
+    return names[:1], names[1:]
+
+
+def _print_comparison(result: "Comparison") -> None:
+    from shortlist.api import Backtest, leak_warning
+
+    caveat = ", but leakage makes that meaningless" if result.leaks else ""
+    title = f"{result.track or 'validation'}, {result.metric_label}"
+    print(f"\n{title}: {result.overall.verdict}{caveat}")
+    for side, features in result.leaks.items():
+        print(f"{side}: {leak_warning(features)}")
+    if result.folds:
+        _print_differences(result, "fold", {**result.folds, "mean": result.overall})
+        a = Backtest.of({name: fold.a for name, fold in result.folds.items()})
+        b = Backtest.of({name: fold.b for name, fold in result.folds.items()})
+        print(f"Mean ± standard deviation over the folds: A {a}, B {b}")
+        if result.segments:
+            print()
+            _print_differences(result, "segment of the latest fold", result.segments)
+    else:
+        _print_differences(result, "segment", {"all": result.overall, **result.segments})
+    if result.advice:
+        print(result.advice)
+
+
+def _print_differences(result: "Comparison", kind: str, rows: Mapping[str, "Difference"]) -> None:
+    a, b = (f"{side} (tuned)" if side in result.tuned else side for side in "AB")
+    cells = [
+        (
+            name,
+            row.users,
+            row.a,
+            row.b,
+            f"{row.difference:+.4f}",
+            f"{row.low:+.4f} to {row.high:+.4f}",
+            row.verdict,
+        )
+        for name, row in rows.items()
+    ]
+    print_table([kind, "users", a, b, "B - A", "95% interval", "verdict"], cells)
+
+
+def blend(
+    members: Annotated[
+        list[str],
+        Argument(help="Runs, or CSVs as SUBMISSION.csv or SUBMISSION.csv,VALIDATION.csv."),
+    ],
+    weights: Annotated[
+        str | None, Option(help="One for each member, as in 2,1. Searched if not given.")
+    ] = None,
+    track: OneTrack = None,
+    data: RunData = None,
+    competition: CompetitionFile = None,
+    encoding: Encoding = None,
+    note: Annotated[str, Option(help="A note to keep with the new run.")] = "",
+    seed: Seed = 0,
+    out: Out = DEFAULT_OUT,
+    as_json: Json = False,
+) -> None:
+    """Fuse runs, submissions or tables of scores into a new run."""
+    from shortlist.api import blend, leak_warning
+    from shortlist.api.data import DataOptions
+
+    given = None if weights is None else _parse_weights(weights)
+    run = blend(
+        members,
+        given,
+        track=track,
+        competition=DataOptions(data, competition, encoding),
+        out=out,
+        seed=seed,
+        note=note,
+    )
+    tracks = run.record.tracks
+    files = {
+        name: as_typed(run.submission(name), out) for name in tracks if tracks[name].submission
+    }
+    if as_json:
+        results = {
+            name: {
+                "metric": record.metric,
+                "value": record.score and record.score.value,
+                "leaks": record.leaks,
+                "tuned": record.tuned,
+                "weights": record.weights["all"],
+                "submission": files.get(name),
+            }
+            for name, record in tracks.items()
+        }
+        print_json({"id": run.id, "tracks": results})
+        return
+    for name, record in tracks.items():
+        scores = run.scores[name]
+        rows: list[tuple[object, ...]] = [
+            (member, weight, scores.get(member)) for member, weight in record.weights["all"].items()
+        ]
+        label = "blend (tuned, cross-validated)" if record.tuned else "blend"
+        rows.append((label, None, scores.get(record.model)))
+        print_table(["member", "weight", record.metric_label], rows, name)
+        if record.leaks:
+            print(leak_warning(record.leaks))
+        print()
+    heading = " Files to upload:" if files else ""
+    print(f"Saved as run {run.id}.{heading}", *files.values(), sep="\n")
+
+
+def _parse_weights(text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(f"--weights is {text!r}, but must be numbers, as in 2,1.") from None

@@ -1,0 +1,140 @@
+"""The commands that look at the data: `stats`, `similar`, `rate` and `keywords`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from shortlist.cli.arguments import (
+    DEFAULT_OUT,
+    CompetitionFile,
+    Data,
+    Encoding,
+    Json,
+    Out,
+    Overrides,
+    Seed,
+    SettingsFile,
+)
+from shortlist.cli.terminal import print_json, print_table
+from shortlist.explore.choices import KeywordModel, Measure, RatingModel
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def stats(
+    data: Data,
+    competition: CompetitionFile = None,
+    encoding: Encoding = None,
+    n: Annotated[int, Option("-n", min=1, max=1000, help="The length of each top list.")] = 10,
+    plots: Annotated[
+        Path | None, Option(file_okay=False, help="Also draw PNG plots into this folder.")
+    ] = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Describe the data: sizes, gaps, best sellers, and what similarities can tell."""
+    from shortlist.api import load
+    from shortlist.api.exploring import stats
+
+    sections = stats(load(data, competition, encoding), n=n, seed=seed, plots=plots)
+    if as_json:
+        print_json({section.key: _records(section.table) for section in sections})
+        return
+    for section in sections:
+        table = section.table.copy()
+        for column in table.columns.intersection(["ids", "titles"]):
+            table[column] = [" + ".join(names) if any(names) else "" for names in table[column]]
+        _print_frame(table, section.heading)
+        print()
+
+
+def similar(
+    item: Annotated[str, Argument(help="An item's id or title.")],
+    data: Data,
+    competition: CompetitionFile = None,
+    encoding: Encoding = None,
+    measure: Annotated[Measure, Option(help="How to compare two items.")] = Measure.JACCARD,
+    min_users: Annotated[int, Option(min=0, help="Drop items with fewer users than this.")] = 1,
+    n: Annotated[int, Option("-n", min=1, help="How many items to list.")] = 10,
+    as_json: Json = False,
+) -> None:
+    """List the items most like ITEM, by who bought or rated them."""
+    from shortlist.api import load
+    from shortlist.api.exploring import similar
+
+    name, nearest = similar(
+        load(data, competition, encoding), item, measure, min_users=min_users, n=n
+    )
+    if as_json:
+        print_json(_records(nearest[["item", "similarity"]]))
+    elif not nearest.empty:
+        _print_frame(nearest, f"Nearest to {name} by {measure}")
+
+
+def rate(
+    data: Data,
+    competition: CompetitionFile = None,
+    encoding: Encoding = None,
+    model: Annotated[
+        list[RatingModel] | None, Option(help="Only this model; may be repeated.")
+    ] = None,
+    user: Annotated[str | None, Option(help="Also predict this user's rating of --item.")] = None,
+    item: Annotated[str | None, Option(help="An item's id or title.")] = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Measure rating predictions on a held-out quarter of the ratings."""
+    from shortlist.api import load
+    from shortlist.api.exploring import rate
+
+    rated = rate(
+        load(data, competition, encoding), model or RatingModel, user=user, item=item, seed=seed
+    )
+    if as_json:
+        print_json(rated.by_model)
+        return
+    title = f"Error on a held-out quarter of {rated.ratings:,} ratings"
+    if rated.item:
+        title += f", and the rating of {rated.item} by {user}"
+    rows = [[name, *result.values()] for name, result in rated.by_model.items()]
+    print_table(["model", *next(iter(rated.by_model.values()))], rows, title)
+
+
+def keywords(
+    data: Data,
+    ids: Annotated[
+        list[str] | None, Argument(metavar="[ITEM]...", help="Item ids; all if none is given.")
+    ] = None,
+    competition: CompetitionFile = None,
+    encoding: Encoding = None,
+    model: Annotated[KeywordModel, Option(help="Whose keywords.")] = KeywordModel.WORD2VEC,
+    out: Out = DEFAULT_OUT,
+    settings_file: SettingsFile = None,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Show the keywords chosen for each item, the weightiest first."""
+    from shortlist.api import load
+    from shortlist.api.exploring import keywords
+    from shortlist.api.recipes import SettingsOptions
+
+    settings = SettingsOptions(settings_file, overrides)
+    found = keywords(load(data, competition, encoding), ids, model, settings=settings, out=out)
+    if as_json:
+        print_json({item: terms for item, _, terms in found})
+    else:
+        rows = ((item, title, " ".join(terms)) for item, title, terms in found)
+        print_table(["item", "title", "keywords"], rows)
+
+
+def _records(table: "pd.DataFrame") -> list[dict[str, Any]]:
+    """The rows as plain Python values, with None for what is unknown."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def _print_frame(table: "pd.DataFrame", title: str = "") -> None:
+    """A column with nothing in it, such as titles that nobody gave, is left out."""
+    table = table.loc[:, (table.notna() & (table != "")).any()]
+    print_table(list(table), [list(row.values()) for row in _records(table)], title)

@@ -1,0 +1,227 @@
+"""What is compared, blended or uploaded: a run, or predictions from anywhere.
+
+Reading them makes sure that they are for the right track and split.
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from shortlist.competition.competition import Competition, Track
+from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
+from shortlist.competition.load import load_competition
+from shortlist.competition.reading.ids import among
+from shortlist.competition.splits import validation_truth
+from shortlist.store.folder import Run, find_run, open_run
+from shortlist.submissions.read import FileOrTable, read_against
+from shortlist.submissions.slots import known_ids
+
+# A file is for the right users if it lists this share of them, or they are this share of its own.
+LEAST_OVERLAP = 0.9
+
+logger = logging.getLogger("shortlist")
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """A whole run, one file of a run, or a file or table with or without validation's."""
+
+    name: str
+    run: Run | None = None
+    file: FileOrTable | None = None
+    paired: FileOrTable | None = None  # the validation predictions that go with `file`
+
+    @property
+    def tracks(self) -> list[str] | None:
+        """None for a plain CSV, which doesn't say."""
+        if self.run is None:
+            return None
+        return [self.file.stem] if isinstance(self.file, Path) else list(self.run.record.tracks)
+
+    def submission(self, track: str) -> FileOrTable | None:
+        if self.run is None:
+            return self.file
+        return self.run.submission(track) if self.run.track(track).submission else None
+
+    def validation(self, track: str, fold: int = 0) -> FileOrTable | None:
+        if self.run is None:
+            return self.paired
+        return self.run.validation(track, fold) if self.run.track(track).score else None
+
+    def tuned(self, track: str) -> bool:
+        return self.run is not None and self.run.track(track).tuned
+
+    def leaks(self, track: str) -> list[str]:
+        return self.run.track(track).leaks if self.run else []
+
+
+def as_predictions(source: Run | Predictions) -> Predictions:
+    return source if isinstance(source, Predictions) else Predictions(source.id, source)
+
+
+def find_predictions(out: Path, name: str) -> Predictions:
+    """`name` is a run as `find_run` takes it, `FILE`, or `FILE,VALIDATION_FILE`."""
+    if Path(name).is_file():
+        return _of_file(Path(name))
+    first, _, second = name.partition(",")
+    if second and Path(first).is_file():
+        return Predictions(first, file=Path(first), paired=Path(second))
+    if name.lower().endswith((".csv", ".parquet")):
+        raise InputError(f"{first}: no such file.")
+    run = find_run(out, name)
+    return Predictions(run.id, run)
+
+
+def _of_file(file: Path) -> Predictions:
+    folder = file.absolute().parent
+    root = folder.parent if folder.name == "validation" else folder
+    if (root / "run.json").is_file() and file.stem in (run := open_run(root)).record.tracks:
+        return Predictions(run.id, run, file)
+    beside = file.parent / "validation" / file.name
+    return Predictions(str(file), file=file, paired=beside if beside.is_file() else None)
+
+
+def shared_tracks(entries: Sequence[Predictions], track: str | None) -> list[str]:
+    """The track asked for, or else every one that all the entries have."""
+    known = [entry.tracks for entry in entries if entry.tracks is not None]
+    shared = [name for name in (known or [[]])[0] if all(name in tracks for tracks in known)]
+    listed = "; ".join(f"{e.name} has {', '.join(e.tracks)}" for e in entries if e.tracks)
+    if known and not shared:
+        raise InputError(f"the runs have no track in common: {listed}.")
+    if track is not None:
+        if known and track not in shared:
+            raise InputError(f"{track!r} is not a track of every run: {listed}.")
+        return [track]
+    if len(known) < len(entries) and len(shared) != 1:
+        raise InputError("a plain CSV doesn't say which track it is for. Name it with --track.")
+    return shared
+
+
+def shared_competition(
+    entries: Sequence[Predictions], data: Path | None, file: str | None, encoding: str | None = None
+) -> Competition:
+    """The data of the first run, unless `data` names it. Other runs must be of the same."""
+    runs = [entry.run for entry in entries if entry.run]
+    if not runs:
+        if data is None:
+            raise InputError(
+                "files and tables don't say which data they are for. "
+                "Name it with --data or `competition=`."
+            )
+        return load_competition(data, file, encoding)
+    for other in runs[1:]:
+        if other.record.fingerprint != runs[0].record.fingerprint:
+            difference = f"runs {runs[0].id} and {other.id} were made from different data"
+            if data is None:
+                raise InputError(
+                    f"{difference}. To go on, name the data to use with --data or `competition=`."
+                )
+            logger.warning(difference)
+    return runs[0].competition(data, file, encoding)
+
+
+def named_competition(
+    entries: Sequence[Predictions], data: Path | None, file: str | None, encoding: str | None
+) -> Competition:
+    """What a command's options name. Whatever they leave open is as in the first run."""
+    runs = [entry.run for entry in entries if entry.run]
+    if data is None or not runs:
+        return shared_competition(entries, data, file, encoding)
+    first = runs[0].record
+    return load_competition(data, file or first.competition_file, encoding or first.encoding)
+
+
+def competition_for(entries: Sequence[Predictions], given: Competition | None) -> Competition:
+    """The `given` data, with a warning for each run of other data, or else the runs' own."""
+    if given is None:
+        return shared_competition(entries, None, None)
+    for entry in entries:
+        if entry.run and entry.run.record.fingerprint != given.fingerprint:
+            logger.warning("run %s was made from different data than is used here", entry.name)
+    return given
+
+
+def required_truth(competition: Competition, track: Track, fold: int = 0) -> IdLists:
+    if (truth := validation_truth(competition, track, fold)) is None:
+        raise InputError(f"{track.name} has no validation labels in this data to score against.")
+    return truth
+
+
+def read_validation(
+    file: FileOrTable,
+    competition: Competition,
+    track: Track,
+    users: pd.Index,
+    encoding: str | None = None,
+) -> IdLists:
+    """Predictions for the `users` of a fold."""
+    ids = known_ids(competition, track)
+    lists = read_against(file, users, ids, encoding)
+    refuse_submission(file, lists, users, track)
+    _require_known_ids(file, lists, ids)
+    return lists
+
+
+def read_submission(file: FileOrTable, competition: Competition, track: Track) -> IdLists:
+    """Predictions for the test users."""
+    ids, users = known_ids(competition, track), track.users
+    lists = read_against(file, users, ids)
+    wanted = among(lists.users, users)
+    if _is_for_other_users(int(wanted.sum()), len(lists), len(users)):
+        raise InputError(
+            f"{file}: lacks {len(users) - wanted.sum():,} of the {len(users):,} users, and has "
+            f"others, such as {lists.users[~wanted][0]!r}. "
+            "Is it for another track, or for validation?"
+        )
+    _require_known_ids(file, lists, ids)
+    return lists
+
+
+def refuse_submission(
+    file: FileOrTable, lists: IdLists, users: pd.Index, track: Track | None = None
+) -> None:
+    """Refuse a submission given in place of predictions for the validation `users`.
+
+    It is for other users, or was made by a model that had seen the validation labels.
+    """
+    folder = file.absolute().parent if isinstance(file, Path) else None
+    if folder and (run := folder / "run.json").is_file():
+        raise InputError(
+            f"{file} is a submission, and only Kaggle has its labels. "
+            f"Its run keeps the validation predictions in {run.with_name('validation')}."
+        )
+    shared = int(among(users, lists.users).sum())
+    if shared == len(users) == len(lists):
+        return
+    advice = "Give the validation predictions, which a run keeps in its validation/ folder."
+    if _is_for_other_users(shared, len(lists), len(users)):
+        raise InputError(
+            f"{file}: has only {shared:,} of the {len(users):,} validation users, "
+            f"so it looks like a submission, or another track's file. {advice}"
+        )
+    test_users = track and len(lists) == len(track.users) and among(track.users, lists.users).all()
+    if test_users and folder and folder.name != "validation":
+        raise InputError(
+            f"{file}: lists exactly the test users, so it looks like a submission. {advice} "
+            "If that is what this file holds, move it into a folder of that name."
+        )
+
+
+def _is_for_other_users(shared: int, listed: int, wanted: int) -> bool:
+    """A file may be cut short, or list spare users. One that does both is of another split."""
+    return shared < LEAST_OVERLAP * min(listed, wanted)
+
+
+def _require_known_ids(file: FileOrTable, lists: IdLists, ids: pd.Index) -> None:
+    """Refuse a file whose ids are mostly unknown, and warn of a few."""
+    unknown = ~among(lists.ids, ids)[lists.codes]
+    if count := int(unknown.sum()):
+        example = lists.ids[lists.codes[unknown.argmax()]]
+        problem = f"{file}: {count:,} of {len(unknown):,} ids are unknown, such as {example!r}"
+        if 2 * count > len(unknown):
+            raise InputError(f"{problem}. Is it for another track, or were its ids rewritten?")
+        logger.warning("%s, and earn nothing", problem)

@@ -1,0 +1,1 @@
+"""Downloads from Kaggle and uploads to it, through its official client."""
