@@ -4,7 +4,7 @@ import pytest
 
 from shortlist.competition.errors import InputError
 from shortlist.models.registry import GENERATORS
-from shortlist.submissions.kaggle_client import Client
+from shortlist.submissions.kaggle.client import Client
 
 
 @pytest.fixture
