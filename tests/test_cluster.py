@@ -114,6 +114,7 @@ def track(cli, data, tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_clusters_write_the_files_of_one_process_even_if_a_worker_is_killed(track, lab):
     _, expected = track()
     assert len(expected) == 5  # two tracks, two passes, and the scores
@@ -140,6 +141,7 @@ def test_clusters_write_the_files_of_one_process_even_if_a_worker_is_killed(trac
     assert all(line.startswith(("[", "warning: ")) for line in outcome.err.splitlines())
 
 
+@pytest.mark.slow
 def test_a_cluster_writes_the_files_of_one_process_with_every_holdout(track, lab, tmp_path):
     lab.add_worker()
     for holdout in HOLDOUTS:
@@ -149,6 +151,7 @@ def test_a_cluster_writes_the_files_of_one_process_with_every_holdout(track, lab
         assert track(*FEW_SOURCES, "--scheduler", lab.address, **contest)[1] == expected, holdout
 
 
+@pytest.mark.slow
 def test_a_local_cluster_listens_on_loopback_only_and_restarts_a_lost_worker():
     def listening():
         processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
@@ -169,6 +172,7 @@ def test_a_local_cluster_listens_on_loopback_only_and_restarts_a_lost_worker():
     assert os.environ.get("OMP_NUM_THREADS") == threads
 
 
+@pytest.mark.slow
 def test_a_task_reaches_each_worker_once_and_outlives_them_all(lab):
     class Counter:
         model, calls = np.ones(2_000_000), 0
@@ -193,6 +197,7 @@ def test_a_task_reaches_each_worker_once_and_outlives_them_all(lab):
     assert sorted(result[2] for result in rest) == list(range(1, 12))
 
 
+@pytest.mark.slow
 def test_a_run_that_vanishes_leaves_no_models_behind(lab):
     lab.add_worker()
     with join_cluster(lab.address) as joined:
@@ -202,6 +207,7 @@ def test_a_run_that_vanishes_leaves_no_models_behind(lab):
     until(lambda: not lab.deliveries())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prelude", "fault"),
     [(WITHOUT_SHORTLIST, "can't import Shortlist"), (WITH_OTHER_CODE, "has other source")],
@@ -218,6 +224,7 @@ def test_a_worker_without_our_code_is_refused_whenever_it_joins(lab, track, prel
     assert fault in outcome.err
 
 
+@pytest.mark.slow
 def test_a_cluster_with_no_workers_is_an_error_at_the_start_or_later(lab, track, monkeypatch):
     monkeypatch.setattr(cluster, "WORKER_SECONDS", 0.2)
     outcome, _ = track("--scheduler", lab.address)
@@ -233,6 +240,7 @@ def test_a_cluster_with_no_workers_is_an_error_at_the_start_or_later(lab, track,
             list(joined.map(os._exit, [1]))
 
 
+@pytest.mark.slow
 def test_a_scheduler_lost_part_way_is_an_error(tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)
     with ExitStack() as stack:
@@ -250,6 +258,7 @@ def test_a_scheduler_lost_part_way_is_an_error(tmp_path, monkeypatch):
             list(joined.map(abs, [1]))
 
 
+@pytest.mark.slow
 def test_an_unreachable_scheduler_gets_one_line(track, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
     with socket.create_server(("127.0.0.1", 0)) as server:

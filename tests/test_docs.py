@@ -81,6 +81,7 @@ def follow(cli, page):
     return outputs
 
 
+@pytest.mark.slow
 def test_the_tutorial_and_then_the_examples_of_the_commands_run_on_the_demo(cli):
     outputs = follow(cli, "tutorial.md")
     assert "blend.weights.ease=1" in outputs["runs"]
@@ -92,6 +93,7 @@ def test_the_tutorial_and_then_the_examples_of_the_commands_run_on_the_demo(cli)
     assert {"track", "backtest", "blend", "table"} <= follow(cli, "commands.md").keys()
 
 
+@pytest.mark.slow
 def test_the_guide_shows_the_draft_that_init_writes_and_it_runs(cli):
     guide = section("competition-file.md", "## Draft it with `init`")
     Path("shop").mkdir()
@@ -138,6 +140,7 @@ def write_the_files_that_the_holdout_examples_name(folder):
         table.to_csv(folder / f"{name}.csv", index=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "example",
     blocks(section("competition-file.md", "## An example for each holdout"), "toml"),
@@ -168,6 +171,7 @@ def test_the_python_guide_is_the_example_notebook_and_under_40_lines():
     assert not any(cell["outputs"] for cell in cells)
 
 
+@pytest.mark.slow
 def test_the_python_examples_run_in_order():
     names = {}
     for block in blocks(read("python.md"), "python")[GUIDE_BLOCKS:]:

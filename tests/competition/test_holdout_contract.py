@@ -12,14 +12,19 @@ from shortlist.competition.splits import validation_truth
 from tests.pipeline.contests import HOLDOUTS, RULES, log_for, with_other_labels, write_contest
 
 
-@pytest.fixture(params=HOLDOUTS)
+@pytest.fixture(scope="module", params=HOLDOUTS)
 def kind(request):
     return request.param
 
 
-@pytest.fixture
-def holdout(kind, tmp_path):
-    return holdout_of(load_competition(write_contest(tmp_path / "data", kind)))
+@pytest.fixture(scope="module")
+def data(kind, tmp_path_factory):
+    return write_contest(tmp_path_factory.mktemp(kind) / "data", kind)
+
+
+@pytest.fixture(scope="module")
+def holdout(data):
+    return holdout_of(load_competition(data))
 
 
 def named(events, users, items):
@@ -101,8 +106,10 @@ def test_the_order_of_the_rows_changes_no_fold(kind, holdout, tmp_path):
     ]
 
 
-def test_other_validation_labels_change_no_history_and_no_earlier_fold(kind, holdout, tmp_path):
-    log = with_other_labels(kind, log_for(kind), tmp_path / "data")
+def test_other_validation_labels_change_no_history_and_no_earlier_fold(
+    kind, data, holdout, tmp_path
+):
+    log = with_other_labels(kind, log_for(kind), data)
     other = holdout_of(load_competition(write_contest(tmp_path / "other", kind, log)))
     assert hidden(other.fold(0)) != hidden(holdout.fold(0))
     assert other.fold(0).history.fingerprint == holdout.fold(0).history.fingerprint

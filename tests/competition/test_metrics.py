@@ -1,8 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import sparse
 
 from shortlist.competition.errors import InputError
@@ -11,9 +9,6 @@ from shortlist.competition.metrics import scoring
 from shortlist.competition.metrics.average_precision import AveragePrecision
 from shortlist.competition.metrics.scoring import score_lists
 
-ITEMS = st.sampled_from("abcdefgh")
-USERS = st.tuples(st.lists(ITEMS, max_size=10), st.lists(ITEMS, min_size=1, unique=True))
-
 
 def score(prediction, truth, k=50, **options):
     return score_lists(
@@ -21,11 +16,13 @@ def score(prediction, truth, k=50, **options):
     )
 
 
-@settings(derandomize=True, deadline=None, max_examples=60, database=None)
-@given(users=st.lists(USERS, min_size=1, max_size=8), k=st.integers(1, 12))
-def test_map_agrees_with_ml_metrics_whatever_the_row_order(users, k):
+@pytest.mark.parametrize("seed", range(60))
+def test_map_agrees_with_ml_metrics_whatever_the_row_order(seed):
     ml_metrics = pytest.importorskip("ml_metrics")
-    predictions, truths = zip(*users, strict=True)
+    rng, items = np.random.default_rng(seed), list("abcdefgh")
+    users, k = range(1 + seed % 8), 1 + seed % 12
+    predictions = [rng.choice(items, rng.integers(11)).tolist() for _ in users]
+    truths = [rng.permutation(items)[: rng.integers(1, 9)].tolist() for _ in users]
     result = score(dict(reversed(list(enumerate(predictions)))), dict(enumerate(truths)), k)
     assert result.value == pytest.approx(ml_metrics.mapk(truths, predictions, k))
 

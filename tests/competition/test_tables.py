@@ -63,6 +63,7 @@ def test_a_file_longer_than_its_sample_and_a_block_is_read_whole(table, monkeypa
     assert cells(table((CLEAN + CLEAN[8:] * 99).encode(encoding), encoding=named)) == CELLS * 100
 
 
+@pytest.mark.slow
 @settings(
     derandomize=True,
     deadline=None,

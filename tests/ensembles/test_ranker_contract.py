@@ -203,12 +203,18 @@ class Idle(Feature):
         return {"idle": pairs.user % 2}
 
 
+def purchases():
+    """Among those who like it, and among the rest, each item sells just as CHANCE says."""
+    sold = sum(np.cumsum(CHANCE * taste, axis=0).round() for taste in (LIKES, ~LIKES))
+    return np.diff(sold, axis=0, prepend=0)
+
+
 @cache
 def trained(kind, negatives, hardness=0.0):
     """An ensemble of one ranker, whose candidates are all the items, and its training rows."""
     history = history_of([], entities(USERS), entities(ITEMS))
     pool = Pool(history, DEMAND, [], PoolSettings(demand_multiple=1, size=ITEMS), ITEMS)
-    bought = sparse.csr_array(np.random.default_rng(1).random(CHANCE.shape) < CHANCE, dtype="f")
+    bought = sparse.csr_array(purchases(), dtype="f")
     sampler = Sampler(pool, logit(DEMAND), negatives, hardness, keep_misses=True, seed=0)
     sample = sampler((Queries(np.arange(USERS)), bought))
     features = [Taste().fit(history), Idle().fit(history)]

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from fnmatch import fnmatch
+from functools import cache
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 every_family = pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
 # What each user's coming basket will cost.
 PAID = np.arange(82.0) % 7
+shared_market = cache(rich_market)
 
 
 def families_on(*clocks):
@@ -25,7 +27,7 @@ def families_on(*clocks):
         pytest.param(family, clock, id=f"{name}-{type(clock).__name__}")
         for name, family in FAMILIES.items()
         for clock in clocks
-        if family.applies(replace(rich_market(), clock=clock))
+        if family.applies(replace(shared_market(), clock=clock))
     ]
 
 
@@ -37,7 +39,7 @@ on_every_clock = pytest.mark.parametrize(
 @every_family
 @pytest.mark.parametrize("start", [71, 90, 500])
 def test_every_window_has_the_same_columns(family, start):
-    history = rich_market()
+    history = shared_market()
     assert family.applies(history)
     other = every_pair(family, history.rewind(Window(start, start + 10)), paid=PAID)
     assert list(other) == list(every_pair(family, history, paid=PAID)) != []
@@ -46,7 +48,7 @@ def test_every_window_has_the_same_columns(family, start):
 
 @on_every_clock
 def test_an_empty_history_gives_no_infinity_and_no_column_of_its_own(family, clock):
-    history = replace(rich_market(), clock=clock)
+    history = replace(shared_market(), clock=clock)
     found = every_pair(family, replace(history, events=history.events.take(slice(0))), paid=PAID)
     assert found.keys() <= every_pair(family, history, paid=PAID).keys()
     assert not any(np.isinf(column).any() for column in found.values())
@@ -54,7 +56,7 @@ def test_an_empty_history_gives_no_infinity_and_no_column_of_its_own(family, clo
 
 @on_every_clock
 def test_a_pairs_features_do_not_depend_on_its_block(family, clock):
-    history = replace(rich_market(), clock=clock)
+    history = replace(shared_market(), clock=clock)
     whole, fitted = every_pair(family, history, paid=PAID), family().fit(history)
     for block in [3], [81], [80, 7, 2], [81, 5, 81], [5, 5]:
         row, item = np.nonzero(np.random.default_rng(0).random((len(block), 30)) < 0.4)
@@ -66,26 +68,26 @@ def test_a_pairs_features_do_not_depend_on_its_block(family, clock):
 @on_every_clock
 def test_a_block_without_candidates_gives_empty_columns(family, clock):
     pairs = Pairs(np.array([0]), np.arange(0), np.arange(0), {"paid": PAID[:1]})
-    columns = family().fit(replace(rich_market(), clock=clock)).columns(pairs)
+    columns = family().fit(replace(shared_market(), clock=clock)).columns(pairs)
     assert {len(column) for column in columns.values()} == {0}
 
 
 @on_every_clock
 def test_every_column_has_its_meaning_written_down(family, clock):
-    columns = every_pair(family, replace(rich_market(), clock=clock), paid=PAID)
+    columns = every_pair(family, replace(shared_market(), clock=clock), paid=PAID)
     assert [name for name in columns if not any(fnmatch(name, m) for m in family.meanings)] == []
 
 
 @pytest.mark.parametrize(("family", "clock"), families_on(NoOrder()))
 def test_without_an_order_the_times_of_events_change_no_column(family, clock):
-    history = replace(rich_market(), clock=clock)
+    history = replace(shared_market(), clock=clock)
     stretched = with_events(history, time=history.events.time**2)
     np.testing.assert_equal(*(every_pair(family, h, paid=PAID) for h in (history, stretched)))
 
 
 @pytest.mark.parametrize(("family", "clock"), families_on(Steps()))
 def test_a_private_opening_changes_no_column_of_another_user(family, clock):
-    history = replace(rich_market(), clock=clock)
+    history = replace(shared_market(), clock=clock)
     known = len(history.events)
 
     def others_columns(*opening):

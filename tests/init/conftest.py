@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 
-@pytest.fixture
-def log():
+@pytest.fixture(scope="session")
+def original_log():
     """200 users with 12 of 300 items each, in order of user and time, over 120 days."""
     rng = np.random.default_rng(0)
     appeal = 1 / np.arange(5, 305)
@@ -22,6 +22,11 @@ def log():
             "stars": rng.integers(1, 6, 2400),
         }
     )
+
+
+@pytest.fixture
+def log(original_log):
+    return original_log.copy()
 
 
 @pytest.fixture

@@ -44,7 +44,7 @@ def test_a_shops_log_gets_its_time_quantity_window_and_repeats(log, save, sample
 
 @pytest.mark.parametrize("separator", ["\t", "::", " ", ";", "|"])
 def test_ratings_without_a_header_or_a_sample_are_read_whole(log, data, drafted, separator):
-    rows = log[["user", "item", "stars", "seconds"]].astype(str).agg(separator.join, axis=1)
+    rows = map(separator.join, log[["user", "item", "stars", "seconds"]].astype(str).to_numpy())
     (data / "u.data").write_text("\n".join(rows))
     events = drafted()["events"]
     assert (events["columns"], events["time_unit"]) == (["user", "item", "rating", "time"], "s")

@@ -4,7 +4,7 @@ import shutil
 import tomllib
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.simulators.h_and_m import write_shop
@@ -111,6 +111,8 @@ def test_odd_names_stay_text_in_the_draft_and_in_the_terminal(cli, log, save, sa
     assert (spec.events.user, spec.windows, spec.splits) == (name, None, None)
 
 
+@pytest.mark.slow
+@settings(derandomize=True, deadline=None, database=None)
 @given(st.text())
 def test_any_text_survives_as_a_value_a_key_and_a_comment(text):
     section = Section("[a]", {"b": Guess([text, {text: {}}], text)})

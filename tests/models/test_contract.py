@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -30,6 +31,7 @@ from tests.models.histories import (
 )
 
 EVERYONE = np.arange(STRANGER + 1)
+shared_market = cache(market)
 
 
 @pytest.fixture
@@ -39,12 +41,17 @@ def repeats(name):
 
 @pytest.fixture
 def history(repeats):
-    return market(repeats)
+    return shared_market(repeats)
+
+
+@pytest.fixture(scope="module")
+def fit_once(fit):
+    return cache(lambda name, repeats: fit(name, shared_market(repeats)))
 
 
 @pytest.fixture
-def generator(fit, name, history):
-    return fit(name, history)
+def generator(fit_once, name, repeats):
+    return fit_once(name, repeats)
 
 
 def capped_generators():
@@ -92,7 +99,7 @@ def test_a_user_of_whom_nothing_is_known_gets_a_list_only_from_models_with_a_pri
 
 
 def test_without_tables_it_names_what_it_lacks_or_works(fit, name):
-    full = market()
+    full = shared_market(False)
     bare = replace(
         full,
         users=Entities.bare(full.users.ids),
@@ -100,7 +107,7 @@ def test_without_tables_it_names_what_it_lacks_or_works(fit, name):
         roles=Roles(),
         clock=NoOrder(),
     )
-    assert GENERATORS[name].lacks(market(repeats=True)) is None
+    assert GENERATORS[name].lacks(shared_market(True)) is None
     assert bool(GENERATORS[name].lacks(bare)) == bool(GENERATORS[name].needs)
     if not GENERATORS[name].needs:
         assert listed(fit(name, bare).propose(np.array([0]), 5))
@@ -207,6 +214,7 @@ def test_a_private_opening_describes_its_own_session_and_no_other(fit, name, his
     assert np.array_equal(one[NEWCOMER], other[NEWCOMER], equal_nan=True) == ignores_events
 
 
+@pytest.mark.slow
 def test_the_registry_imports_no_training_library():
     code = "import sys, shortlist.models.registry\n"
     code += "print(*{'torch', 'gensim', 'implicit'} & set(sys.modules))"

@@ -1,10 +1,13 @@
+import io
 import json
 import shutil
+from contextlib import redirect_stdout
 from itertools import count
 from pathlib import Path
 
 import pytest
 
+from shortlist.cli import main
 from shortlist.competition.simulated.hahow import write_demo
 from tests.pipeline.logs import SMALL, Made, draw_log, write_log
 
@@ -14,6 +17,17 @@ def demo_original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     write_demo(folder, users=1500, courses=70)
     return folder
+
+
+@pytest.fixture(scope="session")
+def demo_run(demo_original, tmp_path_factory):
+    """What `track(demo)` gives, for the tests that only read it."""
+    options = "--data", str(demo_original), "--out", str(tmp_path_factory.mktemp("out"))
+    with redirect_stdout(io.StringIO()) as printed, pytest.raises(SystemExit) as stop:
+        main(["track", "all", *options, "--json", *SMALL])
+    assert not stop.value.code
+    result = json.loads(printed.getvalue())
+    return Made(Path(result["folder"]), result["scores"], "")
 
 
 @pytest.fixture

@@ -41,6 +41,25 @@ def log_for(holdout, **sizes):
     return numbered(log[["user", "item", "day"]])
 
 
+def planted_log(holdout):
+    """A log whose every label is certain, so a sound recipe scores 1 and popularity under 0.2.
+
+    Each user goes round the four items of one of 15 clubs, once every ten days, from a start
+    of their own. For sessions, each round is a session.
+    """
+    user, period, place = np.indices((120, 6, 4)).reshape(3, -1)
+    log = pd.DataFrame(
+        {
+            "user": [f"u{number:03}" for number in user],
+            "item": [f"{number:03}" for number in user % 15 * 4 + (user + place) % 4],
+            "day": (np.datetime64("2024-01-01") + 10 * period + 3 * place).astype(str),
+        }
+    )
+    if "session" in holdout:
+        log["user"] += [f"-{number}" for number in period]
+    return numbered(log.sort_values("day", kind="stable"))
+
+
 def numbered(log):
     return log.assign(step=log.groupby("user").cumcount(), line=np.arange(len(log)))
 

@@ -30,6 +30,7 @@ def test_the_package_exports_the_api():
     assert all(getattr(shortlist, name) is getattr(api, name) for name in shortlist.__all__)
 
 
+@pytest.mark.slow
 def test_an_own_generator_is_never_served_stale(shop, tmp_path):
     competition = shortlist.load(shop)
     for item in ("007", "011"):
@@ -52,6 +53,7 @@ def test_an_own_feature_reaches_the_ranker(shop, tmp_path):
             return {"my kind: [yes, no]": self.user[pairs.user] == self.item[pairs.item]}
 
     settings = {"features": ["same-kind"], "sources": [], "ranker.feature_fraction": 1}
+    settings |= {"ranker.windows": 1, "ranker.trees": 10}
     run = shortlist.run(shortlist.load(shop), out=tmp_path, features=[SameKind], settings=settings)
     assert run.record.tracks["next"].importance["my kind: [yes, no]"] > 0.5
 
@@ -118,6 +120,7 @@ def test_commands_find_the_data_of_a_run_made_in_python(shop, cli, tmp_path):
     assert "used your own 'mine'" in cli("explain", "u001", "--out", tmp_path).err
 
 
+@pytest.mark.slow
 def test_a_users_own_modules_and_ours_keep_out_of_each_others_way(tmp_path):
     (tmp_path / "features.py").write_text("MINE = 1")
     (tmp_path / "models").mkdir()

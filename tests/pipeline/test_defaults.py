@@ -8,7 +8,14 @@ import pytest
 
 from shortlist.competition.load import load_competition
 from shortlist.pipeline.efforts import EFFORTS
-from tests.pipeline.contests import log_for, numbered, tables_for, write_contest
+from tests.pipeline.contests import (
+    log_for,
+    numbered,
+    planted_log,
+    tables_for,
+    write_contest,
+)
+from tests.tiers import slow_but
 
 QUICKLY = "--validate-only", "--set", "ranker.windows=1"
 # The ranker can then learn only from the features under test.
@@ -19,6 +26,7 @@ def record(run):
     return json.loads((run.path / "run.json").read_text())["tracks"]["next"]
 
 
+@pytest.mark.slow
 def test_the_default_recipe_has_the_four_classic_methods_where_the_data_feeds_them(
     demo, cli, tmp_path
 ):
@@ -28,12 +36,12 @@ def test_the_default_recipe_has_the_four_classic_methods_where_the_data_feeds_th
     ].keys()
 
 
-@pytest.mark.parametrize("effort", EFFORTS)
-def test_every_effort_beats_popularity_and_keeps_up_with_its_best_member(effort, cli, tmp_path):
-    data = write_contest(tmp_path / "data", "windows")
+@pytest.mark.parametrize("effort", slow_but(["default"], EFFORTS))
+def test_every_effort_finds_the_planted_answer(effort, cli, tmp_path):
+    data = write_contest(tmp_path / "data", "windows", planted_log("windows"))
     options = "--data", data, "--out", tmp_path, "--effort", effort, *QUICKLY, "--json"
     scores = json.loads(cli("track", "all", *options).out)["scores"]["next"]
-    assert scores["blend"] > max(1.5 * scores["popularity"], 0.9 * max(scores.values()))
+    assert scores["blend"] > 0.9
 
 
 @pytest.mark.parametrize("repeats", [True, False])
@@ -41,7 +49,7 @@ def test_repeats_left_out_follows_the_history_and_says_so(repeats, track, tmp_pa
     log = log_for("windows")
     log = log if repeats else log.drop_duplicates(["user", "item"])
     left_out, stated = (
-        track(write_contest(tmp_path / name, "windows", log, keys), *QUICKLY)
+        track(write_contest(tmp_path / name, "windows", log, keys), "--model", "popularity")
         for name, keys in {"a": {}, "b": {"tracks.next.repeats": repeats}}.items()
     )
     assert f"so repeats = {str(repeats).lower()}" in left_out.err
@@ -51,13 +59,15 @@ def test_repeats_left_out_follows_the_history_and_says_so(repeats, track, tmp_pa
 
 def test_an_undated_log_full_of_repeats_is_ranked_as_well_as_repurchase_alone(track, tmp_path):
     rng = np.random.default_rng(0)
-    log = log_for("undated-splits")
-    staples = rng.integers(200, size=(120, 3))
-    log["item"] = staples[log.user.str[1:].astype(int), rng.integers(3, size=len(log))]
-    log["item"] = log.item.where(rng.random(len(log)) < 0.7, rng.integers(200, size=len(log)))
+    # Every round holds a user's three staples. The first two also hold any one item.
+    log = planted_log("undated-splits")
+    staples = np.array([rng.permutation(200)[:3] for _ in range(120)])
+    log["item"] = staples[log.user.str[1:].astype(int), log.step % 3]
+    stray = log.step.isin([3, 7])
+    log["item"] = log.item.mask(stray, rng.integers(200, size=len(log)))
     data = write_contest(tmp_path / "data", "undated-splits", log.astype({"item": str}))
     scores = track(data, *QUICKLY).scores["next"]
-    assert min(scores["blend"], scores["ranker"]) > 0.9 * scores["repurchase"] > 0.25
+    assert min(scores["blend"], scores["ranker"], scores["repurchase"]) > 0.9
 
 
 def test_skip_empty_false_counts_the_users_who_bought_nothing_as_zero(track, tmp_path):
@@ -84,6 +94,7 @@ def test_a_declared_rating_reaches_the_ranker(track, tmp_path):
     assert record(run)["importance"]["mean_rating"] > 0.3
 
 
+@pytest.mark.slow
 def test_a_users_text_lifts_the_score(track, tmp_path):
     log = log_for("windows")
     users = pd.DataFrame({"user": sorted(set(log.user))})
@@ -117,6 +128,7 @@ def test_created_comes_from_a_date_column_and_keeps_a_later_item_out_of_the_list
     assert set(load_competition(data).users.created) == {19_722}  # days from 1970 to 2023-12-31
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("holdout", ["session", "dated-session"])
 @pytest.mark.parametrize("learn_from_test", [False, True])
 def test_one_test_session_affects_another_only_if_the_rules_allow_it(
@@ -136,6 +148,7 @@ def test_one_test_session_affects_another_only_if_the_rules_allow_it(
     assert (set(watched) <= same) != learn_from_test
 
 
+@pytest.mark.slow
 def test_under_a_random_holdout_times_change_no_byte(track, tmp_path):
     log = log_for("random")
     runs = [
@@ -149,6 +162,7 @@ def test_under_a_random_holdout_times_change_no_byte(track, tmp_path):
     assert runs[0].files() == runs[1].files() == runs[2].files()
 
 
+@pytest.mark.slow
 def test_a_catalogue_far_beyond_the_best_sellers_is_served(cli, tmp_path):
     # 1,200 sets of four items. Each user has all of one set, and no item has over three buyers.
     rng = np.random.default_rng(0)

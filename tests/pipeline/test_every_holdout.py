@@ -8,12 +8,23 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.pipeline.contests import HOLDOUTS, log_for, numbered, with_other_labels, write_contest
+from tests.pipeline.contests import (
+    HOLDOUTS,
+    log_for,
+    numbered,
+    planted_log,
+    tables_for,
+    with_other_labels,
+    write_contest,
+)
 from tests.pipeline.logs import SMALL, read_lists
-
-pytestmark = pytest.mark.parametrize("holdout", HOLDOUTS)
+from tests.tiers import slow_but
 
 ONE_FOLD = "--set", "ranker.windows=1"
+
+
+def every_holdout(*quick):
+    return pytest.mark.parametrize("holdout", slow_but(quick, HOLDOUTS))
 
 
 @pytest.fixture
@@ -21,6 +32,29 @@ def data(holdout, tmp_path):
     return write_contest(tmp_path / "data", holdout)
 
 
+@every_holdout("windows", "last", "random", "dated-session")
+def test_the_blend_finds_the_planted_answer(holdout, track, tmp_path):
+    data = write_contest(tmp_path / "data", holdout, planted_log(holdout))
+    scores = track(data, "--validate-only").scores["next"]
+    assert scores["blend"] > 0.9
+    assert scores["popularity"] < 0.2
+
+
+@every_holdout()
+def test_the_blend_finds_the_planted_answer_among_given_candidates(holdout, track, tmp_path):
+    log = planted_log(holdout)
+    # A user's own club, and the four that follow it.
+    clubs = log.groupby("user").item.first().astype(int) // 4
+    given = clubs.map(lambda club: " ".join(f"{(4 * club + n) % 60:03}" for n in range(20)))
+    tables = {"given.csv": given[tables_for(holdout, log)["sample.csv"].user].reset_index()}
+    keys = {"tracks.next.candidates": "given.csv"}
+    data = write_contest(tmp_path / "data", holdout, log, keys, tables)
+    scores = track(data, "--validate-only", *ONE_FOLD).scores["next"]
+    assert scores["blend"] > 0.9
+    assert scores["popularity"] < 0.5
+
+
+@every_holdout("windows")
 def test_every_command_works(holdout, data, track, cli, tmp_path):
     out = tmp_path / "out"
 
@@ -31,8 +65,6 @@ def test_every_command_works(holdout, data, track, cli, tmp_path):
 
     plain, run = track(data, "--model", "popularity", out=out), track(data, out=out)
     scores, lists = run.scores["next"], run.lists("next")
-    assert scores["blend"] > 1.5 * scores["popularity"]
-    assert scores["blend"] > 0.85 * max(scores.values())
     assert list(lists) == list(read_lists(data / "sample.csv"))
     assert {len(set(items)) for items in lists.values()} == {5}
 
@@ -75,6 +107,7 @@ def test_every_command_works(holdout, data, track, cli, tmp_path):
         assert votes[submitted[user][0]] == votes.max()
 
 
+@every_holdout("session")
 def test_other_labels_change_the_score_but_no_validation_prediction(holdout, data, track, tmp_path):
     other = write_contest(
         tmp_path / "other", holdout, with_other_labels(holdout, log_for(holdout), data)
@@ -86,6 +119,7 @@ def test_other_labels_change_the_score_but_no_validation_prediction(holdout, dat
     assert runs[0].scores["next"]["blend"] != runs[1].scores["next"]["blend"]
 
 
+@every_holdout()
 def test_neither_the_order_of_rows_nor_other_tracks_change_a_byte(holdout, track, tmp_path):
     log = log_for(holdout)
     items = pd.DataFrame({"item": sorted(set(log.item))}).assign(aisle=lambda t: t.item.str[-1])
@@ -117,6 +151,7 @@ def test_neither_the_order_of_rows_nor_other_tracks_change_a_byte(holdout, track
         assert together.files(folder)["next.csv"] == alone.files(folder)["next.csv"]
 
 
+@every_holdout("last")
 def test_given_candidates_are_all_that_a_list_holds(holdout, data, track, cli, tmp_path):
     rng, log = np.random.default_rng(0), log_for(holdout)
     users, items = list(read_lists(data / "sample.csv")), sorted(set(log.item))
@@ -130,7 +165,6 @@ def test_given_candidates_are_all_that_a_list_holds(holdout, data, track, cli, t
     lists = run.lists("next")
     assert all(set(lists[user]) <= set(given[user]) for user in users)
     assert (lists[users[0]], lists[users[1]], len(lists[users[2]])) == ([], ["unsold"], 5)
-    assert run.scores["next"]["blend"] > run.scores["next"]["popularity"]
 
     user, listed = list(run.lists("validation/next").items())[3]
     found = cli("explain", user, "--split", "validation", "--out", tmp_path / "out", "--json")
@@ -153,7 +187,8 @@ TINY = {
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("shape", TINY)
+@pytest.mark.parametrize("shape", slow_but(["one event", "one user"], TINY))
+@every_holdout("windows")
 def test_a_degenerate_log_gets_the_default_recipes_lists(holdout, shape, cli, tmp_path):
     # Given splits need a validation user, and sessions one to predict for.
     late = [("new", TINY[shape][0][1], DAYS[-1])] * bool(re.search("splits|session", holdout))

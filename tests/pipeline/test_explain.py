@@ -16,6 +16,7 @@ def explain(cli, tmp_path):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["seen-course", "seen-subgroup"])
 def test_explains_the_very_list_that_the_latest_run_wrote(name, demo, track, explain, tmp_path):
     run = track(demo, "--seed", "3", out=tmp_path / "out")
@@ -28,7 +29,7 @@ def test_explains_the_very_list_that_the_latest_run_wrote(name, demo, track, exp
 def test_shows_the_profile_and_the_history_before_the_split_by_title(
     demo, track, explain, tmp_path
 ):
-    track(demo, "--validate-only", out=tmp_path / "out")
+    track(demo, "--validate-only", "--model", "popularity", out=tmp_path / "out")
     users = pd.read_csv(demo / "users.csv", index_col=0).gender.dropna()
     titles = pd.read_csv(demo / "courses.csv", index_col=0).course_name
     user = next(user for user in read_lists(demo / "val_seen.csv") if user in users)
@@ -44,6 +45,7 @@ def test_a_model_run_alone_is_the_only_source(shop, track, explain, tmp_path):
     assert sources == [{"ease": 1}, {"ease": 2}]
 
 
+@pytest.mark.slow
 def test_works_from_the_data_alone_and_prints_a_table(shop, cli, tmp_path):
     outcome = cli("explain", "u001", "--data", shop, "--out", tmp_path / "out")
     assert (outcome.status, "repurchase #1" in outcome.out) == (0, True)

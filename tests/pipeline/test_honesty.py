@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.pipeline.logs import draw_log, write_log
+from tests.tiers import slow_but
 
 SOURCES = "sources=ease,item-knn,als,naive-bayes,word2vec,repurchase,covisit,attributes"
 
@@ -23,6 +24,7 @@ def scrambled(table):
     return table.assign(**{column: lists})
 
 
+@pytest.mark.slow
 def test_scrambled_labels_change_the_scores_and_the_submission_but_no_prediction(demo, track):
     before = track(demo, "--set", SOURCES)
     for path in demo.glob("val_*.csv"):
@@ -34,6 +36,7 @@ def test_scrambled_labels_change_the_scores_and_the_submission_but_no_prediction
     assert after.files()["seen-course.csv"] != before.files()["seen-course.csv"]
 
 
+@pytest.mark.slow
 def test_a_second_run_on_reordered_rows_gives_the_same_bytes(demo, track):
     before = track(demo, "--set", SOURCES)
     for name in ("users", "courses", "course_chapter_items", "subgroups", "train", "val_seen"):
@@ -45,12 +48,13 @@ def test_a_second_run_on_reordered_rows_gives_the_same_bytes(demo, track):
     )
 
 
-def test_a_track_gives_the_same_file_alone_as_with_the_others(demo, track):
-    together, alone = track(demo), track(demo, names=["unseen-subgroup"])
+@pytest.mark.slow
+def test_a_track_gives_the_same_file_alone_as_with_the_others(demo, demo_run, track):
+    together, alone = demo_run, track(demo, names=["unseen-subgroup"])
     assert alone.files() == {"unseen-subgroup.csv": together.files()["unseen-subgroup.csv"]}
 
 
-@pytest.mark.parametrize("item_table", [False, True])
+@pytest.mark.parametrize("item_table", slow_but([True], [False, True]))
 def test_events_inside_a_dated_validation_window_change_no_prediction(item_table, tmp_path, track):
     log = draw_log()
     late = log.day >= "2024-02-20"

@@ -17,6 +17,7 @@ from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import parse_settings
 from shortlist.pipeline.stages import Stages
 from tests.pipeline.logs import draw_log, write_log
+from tests.tiers import slow_but
 
 
 def write_rated(folder):
@@ -37,7 +38,7 @@ KINDS = {
 }
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", slow_but(["rated"], KINDS))
 def test_every_built_in_column_has_a_line(kind, tmp_path):
     KINDS[kind](tmp_path / "data")
     competition = load_competition(tmp_path / "data")

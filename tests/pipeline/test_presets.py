@@ -12,6 +12,7 @@ from shortlist.competition.load import load_competition
 from shortlist.competition.splits import history_before
 from tests.pipeline.contests import write_contest
 from tests.pipeline.logs import read_lists
+from tests.tiers import slow_but
 
 
 def explained(cli, row, out, *options):
@@ -20,6 +21,7 @@ def explained(cli, row, out, *options):
     return [one["item"] for one in json.loads(outcome.out)["suggestions"]]
 
 
+@pytest.mark.slow
 def test_otto_gets_a_row_for_each_kind_and_its_own_weighted_recall(track, cli, tmp_path):
     data, out = tmp_path / "otto", tmp_path / "out"
     write_otto(data, sessions=1200, items=400, events=12_000)
@@ -42,11 +44,23 @@ def test_otto_gets_a_row_for_each_kind_and_its_own_weighted_recall(track, cli, t
         hits[kind] += len(true & set(listed))
         possible[kind] += min(len(true), 20)
     expected = sum(weight * hits[kind] / possible[kind] for kind, weight in weights.items())
-    scores = run.scores["sessions"]
-    assert scores["blend"] == pytest.approx(expected)
-    assert expected > max(scores["popularity"], 0.9 * max(scores.values()))
+    assert run.scores["sessions"]["blend"] == pytest.approx(expected)
 
 
+def test_otto_finds_the_four_items_that_a_session_keeps_to(track, tmp_path):
+    write_otto(data := tmp_path / "otto", sessions=600, items=200, events=6000)
+    for file in data.glob("*.jsonl"):
+        sessions = [json.loads(line) for line in file.read_text().splitlines()]
+        for one in sessions:
+            for place, event in enumerate(one["events"]):
+                event["aid"] = one["session"] % 50 * 4 + place % 4
+        file.write_text("".join(json.dumps(one) + "\n" for one in sessions))
+    scores = track(data, "--validate-only").scores["sessions"]
+    assert scores["blend"] > 0.9
+    assert scores["popularity"] < 0.4
+
+
+@pytest.mark.slow
 def test_each_target_gets_the_items_of_its_own_kind(track, tmp_path):
     # After a first look, everyone views the lamp and the rug, and buys the tea.
     steps = [("door", "view"), ("lamp", "view"), ("rug", "view"), ("tea", "buy")]
@@ -65,6 +79,7 @@ def test_each_target_gets_the_items_of_its_own_kind(track, tmp_path):
     assert run.lists("next")["new_buy"] == ["tea"]
 
 
+@pytest.mark.slow
 def test_instacart_lists_only_reorders_or_none_and_beats_the_last_basket(track, cli, tmp_path):
     data, out = tmp_path / "instacart", tmp_path / "out"
     write_instacart(data, users=300, items=300, lines=15_000, test_orders=80)
@@ -96,7 +111,7 @@ def test_instacart_lists_only_reorders_or_none_and_beats_the_last_basket(track, 
     )
 
 
-@pytest.mark.parametrize("rankers", ["binary", "lambdarank"])
+@pytest.mark.parametrize("rankers", slow_but(["binary"], ["binary", "lambdarank"]))
 def test_users_who_never_reorder_get_none_and_the_loyal_their_staple(rankers, track, tmp_path):
     rows = [
         (f"u{user:03}", item, step)

@@ -22,6 +22,7 @@ def tune(cli, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_improves_on_a_bad_start_and_writes_a_file_that_track_takes(shop, tune, track):
     result = tune("ease", shop, "--trials", "6", "--set", "ease.regularization=0.001")
     assert result["value"]["best"] > result["value"]["start"]
@@ -42,6 +43,7 @@ def test_with_no_time_only_the_starting_settings_are_tried(shop, tune):
     assert (result["trials"], result["best"]) == (1, {})
 
 
+@pytest.mark.slow
 def test_the_validation_window_has_no_say(shop, tune, tmp_path):
     log = draw_log()
     log.loc[log.day >= "2024-02-20", "item"] = "000"
@@ -66,6 +68,7 @@ def test_refusals_name_their_cause(shop, cli, tmp_path, monkeypatch):
     assert 'pip install ".[tune]"' in cli("tune", "als", "--data", shop).err
 
 
+@pytest.mark.slow
 def test_a_real_gain_is_suggested_with_the_ensemble_on(shop, cli, tmp_path):
     (space := tmp_path / "space.toml").write_text("svd.factors = [6]")
     options = "--space", space, "--set", "svd.factors=1", "--out", tmp_path
@@ -76,6 +79,7 @@ def test_a_real_gain_is_suggested_with_the_ensemble_on(shop, cli, tmp_path):
     assert written["sources"] == [*parse_settings({}).sources, "svd"]
 
 
+@pytest.mark.slow
 def test_the_best_of_trials_that_differ_by_luck_is_no_gain(shop, cli, tmp_path):
     (space := tmp_path / "space.toml").write_text("regularization = {low = 0.009, high = 0.011}")
     options = "--space", space, "--set", "bpr.regularization=0.01", "--trials", 6, "--out", tmp_path
@@ -84,6 +88,7 @@ def test_the_best_of_trials_that_differ_by_luck_is_no_gain(shop, cli, tmp_path):
     assert "--settings" not in text
 
 
+@pytest.mark.slow
 def test_the_file_repeats_the_best_trial_under_the_competitions_settings(shop, tmp_path):
     file = shop / "competition.toml"
     rules = file.read_text().replace("k = 5", 'k = 5\nmetric = "ndcg"')
@@ -99,6 +104,7 @@ def test_the_file_repeats_the_best_trial_under_the_competitions_settings(shop, t
     assert "NDCG@5" in repr(tuned)
 
 
+@pytest.mark.slow
 def test_no_warning_blames_the_user_for_a_default(shop, cli, tmp_path):
     options = "--data", shop, "--out", tmp_path, "--effort", "quick"
     assert "warning" not in cli("tune", "ranker", "--seconds", 0, *options).err

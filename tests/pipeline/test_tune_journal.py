@@ -21,6 +21,7 @@ study.ask()
 """
 
 
+@pytest.mark.slow
 def test_a_search_killed_while_it_holds_the_lock_is_resumed(tmp_path):
     journal = tmp_path / "als.journal"
     command = [sys.executable, "-c", KILLED_WHILE_WRITING, journal]

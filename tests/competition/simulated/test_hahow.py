@@ -5,6 +5,7 @@ from scipy.stats import spearmanr
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.simulated.hahow import write_demo
+from tests.tiers import slow_but
 
 LABELLED = ["train", "val_seen", "val_unseen"]
 SPLITS = [*LABELLED, "test_seen", "test_unseen"]
@@ -31,7 +32,7 @@ def write_and_read(folder, **size):
     return files, truth
 
 
-@pytest.fixture(scope="module", params=[0, 1, 2])
+@pytest.fixture(scope="module", params=slow_but([0], [0, 1, 2]))
 def demo(request, tmp_path_factory):
     return write_and_read(tmp_path_factory.mktemp("demo"), seed=request.param)
 
