@@ -1,21 +1,30 @@
 import logging
+import re
 import sys
-from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
 from shortlist.cli.terminal import plain_streams, show_progress
-from shortlist.execution.progress import quietly, with_progress
+from shortlist.execution.progress import quietly, showing_steps, with_progress
 
 logger = logging.getLogger("shortlist")
 
 
 @pytest.fixture(autouse=True)
-def slow_steps(monkeypatch, caplog):
-    """Each step takes ten seconds, and logging is as the Python API finds it."""
-    monkeypatch.setattr("shortlist.execution.progress.monotonic", count(step=10).__next__)
+def steps(monkeypatch, caplog):
+    """Loops on a made-up clock, with logging as the Python API finds it."""
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr("tqdm.std.time", lambda: clock.now)
     monkeypatch.setenv("COLUMNS", "80")
     caplog.set_level(logging.NOTSET, "shortlist")
+
+    def loop(values, description, seconds=10):
+        for value in with_progress(values, len(values), description):
+            clock.now += seconds
+            yield value
+
+    return loop
 
 
 @pytest.fixture
@@ -35,18 +44,18 @@ def screen(output):
 
 
 @pytest.mark.usefixtures("notebook")
-def test_a_notebook_gets_a_bar_that_is_erased_at_the_end(capsys):
-    assert list(with_progress("abcd", 4, "fitting")) == list("abcd")
+def test_a_notebook_gets_a_bar_that_is_erased_at_the_end(steps, capsys):
+    assert list(steps("abcd", "fitting")) == list("abcd")
     output = capsys.readouterr()
-    assert "\rfitting [#####...............] 1 of 4, 0:00:30 left" in output.err
+    assert re.search(r"\rfitting \[#+\.+\] 1 of 4, 00:30 left", output.err)
     assert (output.out, screen(output.err)) == ("", [""])
 
 
-def test_nested_bars_in_a_terminal_leave_only_the_log_lines(capsys, monkeypatch):
+def test_nested_bars_in_a_terminal_leave_only_the_log_lines(steps, capsys, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     with plain_streams(), show_progress():
-        for track in with_progress("ab", 2, "tracks \x1b[2J"):
-            for block in with_progress(range(4), 4, "a long description " * 9):
+        for track in steps("ab", "tracks \x1b[2J"):
+            for block in steps(range(4), "a long description " * 9):
                 if block == 2:
                     logger.warning("in %s", track)
     output = capsys.readouterr().err
@@ -55,17 +64,27 @@ def test_nested_bars_in_a_terminal_leave_only_the_log_lines(capsys, monkeypatch)
     assert max(map(len, output.splitlines())) == 79
 
 
-def test_a_pipe_gets_a_log_line_every_half_minute(capsys):
+def test_a_pipe_gets_a_log_line_every_half_minute(steps, capsys):
     with show_progress():
-        list(with_progress(range(8), 8, "fitting"))
+        list(steps(range(8), "fitting"))
     lines = [line.partition("] ")[2] for line in capsys.readouterr().err.splitlines()]
-    assert lines == ["fitting: 3 of 8, 0:00:50 left", "fitting: 6 of 8, 0:00:20 left"]
+    assert lines == ["fitting: 3 of 8, 00:50 left", "fitting: 6 of 8, 00:20 left"]
 
 
 @pytest.mark.usefixtures("notebook")
-def test_quiet_work_and_short_work_show_nothing(capsys, monkeypatch):
+def test_quiet_work_and_short_work_show_nothing(steps, capsys):
     with quietly():
-        list(with_progress(range(8), 8, "quiet"))
-    monkeypatch.setattr("shortlist.execution.progress.monotonic", count(step=0.1).__next__)
-    list(with_progress(range(8), 8, "short"))
+        list(steps(range(8), "quiet"))
+    list(steps(range(8), "short", seconds=0.1))
     assert capsys.readouterr().err == ""
+
+
+@pytest.mark.usefixtures("notebook")
+def test_a_notebook_shows_each_step_until_the_next_and_keeps_warnings(capsys, caplog):
+    with showing_steps():
+        logger.info("a first step, with a long name")
+        logger.info("a second step")
+        assert screen(capsys.readouterr().err) == ["a second step"]
+        logger.warning("mind this")
+    assert screen("a second step" + capsys.readouterr().err) == [""]
+    assert caplog.messages == ["mind this"]

@@ -1,27 +1,32 @@
-"""How far a long loop has come: a bar in a terminal or notebook, and log lines in a pipe."""
+"""How far the work has come: a bar in a terminal or notebook, and log lines in a pipe."""
 
 import logging
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
-from threading import Lock
-from time import monotonic
-from typing import TypeVar
+from threading import RLock
+from types import SimpleNamespace
+from typing import Any, TypeVar
 
-from rich.cells import cell_len, set_cell_size
+from tqdm import tqdm
 
 from shortlist.execution.printable import one_line
 
 T = TypeVar("T")
 
 SHORT_WORK_SECONDS = 2.0
-REDRAW_SECONDS = 0.2
 LOG_SECONDS = 30.0
-BAR_CELLS = 20
+STATUS = "{n:,} of {total:,}, {remaining} left"
 
 logger = logging.getLogger("shortlist")
+
+
+class _Bar(tqdm):
+    monitor_interval = 0  # no thread of its own
+
+
+_Bar.set_lock(RLock())  # tqdm's own is a semaphore, which a killed run would leave behind
 
 
 def with_progress(iterable: Iterable[T], total: int, description: str) -> Iterator[T]:
@@ -29,26 +34,23 @@ def with_progress(iterable: Iterable[T], total: int, description: str) -> Iterat
 
     Nested loops take turns on one line. Inside `quietly()` nothing is shown.
     """
-    watched, started, drawn = _is_watched(), monotonic(), False
-    due = started + (SHORT_WORK_SECONDS if watched else LOG_SECONDS)
-    try:
-        for done, value in enumerate(iterable, 1):
-            yield value
-            now = monotonic()
-            if now < due or done >= total or logger.level >= logging.WARNING:
-                continue
-            left = timedelta(seconds=round((now - started) * (total - done) / done))
-            status = f"{done:,} of {total:,}, {left} left"
-            if watched:
-                bar = ("#" * (BAR_CELLS * done // total)).ljust(BAR_CELLS, ".")
-                _status_line.draw(f"{description} [{bar}] {status}")
-                drawn = True
-            else:
-                logger.info("%s: %s", description, status)
-            due = now + (REDRAW_SECONDS if watched else LOG_SECONDS)
-    finally:
-        if drawn:
-            _status_line.erase()
+    if logger.level >= logging.WARNING or not total:
+        yield from iterable
+        return
+    loop = {"iterable": iterable, "total": total, "desc": one_line(description), "miniters": 1}
+    if _is_watched():
+        with _on_the_last_line("{desc} [{bar}] " + STATUS, delay=SHORT_WORK_SECONDS, **loop) as bar:
+            yield from bar
+    else:
+        yield from _Bar(
+            file=SimpleNamespace(write=_log),
+            bar_format="{desc}: " + STATUS,
+            delay=LOG_SECONDS,
+            mininterval=LOG_SECONDS,
+            position=0,
+            leave=False,
+            **loop,
+        )
 
 
 @contextmanager
@@ -57,55 +59,20 @@ def showing_steps() -> Iterator[None]:
     if not _is_watched() or logger.level or logger.isEnabledFor(logging.INFO):
         yield
         return
+    with _on_the_last_line("{desc}{bar}") as line:
 
-    def draw_step(record: logging.LogRecord) -> bool:
-        if is_step := record.levelno < logging.WARNING:
-            _status_line.draw(record.getMessage())
-        return not is_step
+        def draw_step(record: logging.LogRecord) -> bool:
+            if is_step := record.levelno < logging.WARNING:
+                line.set_description_str(one_line(record.getMessage()))
+            return not is_step
 
-    logger.setLevel(logging.INFO)
-    logger.addFilter(draw_step)
-    try:
-        yield
-    finally:
-        logger.removeFilter(draw_step)
-        logger.setLevel(logging.NOTSET)
-        _status_line.erase()
-
-
-def _is_watched() -> bool:
-    return sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-
-
-class _StatusLine(logging.Filter):
-    """The last line of standard error. It needs only a carriage return, which notebooks obey."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._lock, self._cells = Lock(), 0
-
-    def draw(self, text: str) -> None:
-        text = one_line(text)
-        with self._lock:
-            # A line that wrapped could not be drawn over.
-            widest = shutil.get_terminal_size().columns - 1
-            self._cells = min(max(self._cells, cell_len(text)), widest)
-            _write(f"\r{set_cell_size(text, self._cells)}")
-
-    def erase(self) -> None:
-        with self._lock:
-            if self._cells:
-                _write(f"\r{' ' * self._cells}\r")
-                self._cells = 0
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        """Make way for a log line, whichever handler prints it."""
-        self.erase()
-        return True
-
-
-_status_line = _StatusLine()
-logger.addFilter(_status_line)
+        logger.setLevel(logging.INFO)
+        logger.addFilter(draw_step)
+        try:
+            yield
+        finally:
+            logger.removeFilter(draw_step)
+            logger.setLevel(logging.NOTSET)
 
 
 @contextmanager
@@ -119,7 +86,35 @@ def quietly() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _write(text: str) -> None:
-    stream = getattr(sys.stderr, "unescaped", sys.stderr)
-    stream.write(text)
-    stream.flush()
+def _is_watched() -> bool:
+    return sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+
+
+@contextmanager
+def _on_the_last_line(bar_format: str, **options: Any) -> Iterator[_Bar]:
+    """A bar that needs only carriage returns, which notebooks obey, and makes way for log lines."""
+    bar = _Bar(
+        file=getattr(sys.stderr, "unescaped", sys.stderr),  # a command escapes control characters
+        ncols=shutil.get_terminal_size().columns - 1,  # a line that wrapped can't be drawn over
+        bar_format=bar_format,
+        ascii=".#",
+        position=0,
+        leave=False,
+        **options,
+    )
+
+    def make_way(_: logging.LogRecord) -> bool:
+        bar.clear()
+        return True
+
+    logger.addFilter(make_way)
+    try:
+        yield bar
+    finally:
+        logger.removeFilter(make_way)
+        bar.close()
+
+
+def _log(text: str) -> None:
+    if line := text.strip():
+        logger.info("%s", line)

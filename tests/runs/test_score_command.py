@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 
 import shortlist
@@ -47,3 +48,17 @@ def test_a_prediction_for_a_track_can_be_given_its_encoding(shop, cli, tmp_path)
     options = "--prediction", file, "--data", shop.data
     assert scored(cli, *options, "--encoding", "p.csv=utf-32")["value"] == 0.25
     assert shortlist.score(file, shortlist.load(shop.data), encoding="utf-32") == 0.25
+
+
+def test_probabilities_under_f1_score_as_submit_would_cut_them(shop, cli, tmp_path):
+    shop.write(metric="f1")
+    data, file = shortlist.load(shop.data), tmp_path / "p.csv"
+    true = data.labels().assign(score=0.99)
+    table = pd.concat([true, true.assign(**{true.columns[1]: "e", "score": 0.01})])
+    table.set_axis(["user", "item", "score"], axis="columns").to_csv(file, index=False)
+    assert shortlist.score(table, data) == 1
+    assert shortlist.score(file, shop.data / "truth.csv", metric="f1") == 1
+    assert scored(cli, "--prediction", file, "--data", shop.data)["value"] == 1
+    assert shortlist.compare(table, file, competition=data).loc[("next", "all"), "a"] == 1
+    run = shortlist.submit(shortlist.Outside(validation=table), data)
+    assert run.scores["next"] == {"outside": 1}

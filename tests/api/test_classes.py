@@ -1,4 +1,4 @@
-"""What the first release's Python guide taught still works, call for call."""
+"""Generators and features of the user's own, written as classes."""
 
 import numpy as np
 import pandas as pd
