@@ -19,11 +19,11 @@ from shortlist.competition.load import load_competition
 from shortlist.execution.cache import Cache
 from shortlist.execution.progress import quietly
 from shortlist.execution.workers import one_blas_thread
-from shortlist.pipeline.evaluation import evaluate
+from shortlist.pipeline.evaluate import evaluate
+from shortlist.pipeline.job import Job
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import Settings, parse_settings
-from shortlist.pipeline.stored import StoredStages
 
 INNER_FOLD, MOST_ROWS = 1, 10_000
 
@@ -50,8 +50,8 @@ def column(data: Path, name: str, only: str, cache: Cache) -> dict[str, str]:
 
     def per_user(change: dict[str, Any]) -> Floats:
         recipe = Recipe(parse_settings(change, competition=competition))
-        stages = StoredStages(competition, recipe, cache)
-        return evaluate(stages, [track], INNER_FOLD, most_rows=MOST_ROWS)[name].per_user["blend"]
+        job = Job(competition, recipe, cache)
+        return evaluate(job, [track], INNER_FOLD, most_rows=MOST_ROWS)[name].per_user["blend"]
 
     default, history = per_user({}), Pass.of(competition, track, INNER_FOLD).history
     return {"defaults": f"{default.mean():.4f}"} | {

@@ -17,11 +17,12 @@ import typer
 from benchmarks.measure import ROOT, Cost, measure, measure_shortlist
 from benchmarks.script import run_script
 from shortlist.cli.terminal import print_table
-from shortlist.competition.competition import Competition, Track
+from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
 from shortlist.competition.metrics.scoring import score_lists
 from shortlist.competition.splits import history_before
+from shortlist.competition.track import Track
 from shortlist.submissions.read import read_lists
 
 TRACK = "seen-course"

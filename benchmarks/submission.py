@@ -15,10 +15,10 @@ import typer
 from benchmarks.script import run_script
 from shortlist.cli.terminal import print_table
 from shortlist.competition.arrays import NO_ITEM
-from shortlist.competition.competition import Competition, Track
-from shortlist.competition.holdouts.registry import holdout_of
+from shortlist.competition.competition import Competition
 from shortlist.competition.labels import Labelled
 from shortlist.competition.splits import task_of
+from shortlist.competition.track import Track
 from shortlist.store.folder import Run, find_run
 from shortlist.submissions.read import read_lists
 
@@ -26,7 +26,7 @@ TOP, WINDOWS, SHOWN = 10, 3, 10
 
 
 def describe(run: Run, competition: Competition, track: Track) -> None:
-    holdout, task = holdout_of(competition, track), task_of(competition, track)
+    holdout, task = competition.holdout(track), task_of(competition, track)
     history = holdout.history
     items = history.items
     top = read_lists(run.submission(track.name)).top(track.users, items.ids, TOP)

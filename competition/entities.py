@@ -1,5 +1,6 @@
 """What the user and item tables say, one row for each id, in sorted id order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -11,6 +12,10 @@ from scipy import sparse
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.text import text_index
+
+# A caption must fit a table's cell, and H&M's articles have a dozen categories.
+SHOWN_CATEGORIES = 3
+SHOWN_VALUES = 3  # of one category
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,22 @@ class Entities:
     @cached_property
     def fingerprint(self) -> str:
         return fingerprint(self)
+
+    def captions(self, ids: Sequence[str]) -> list[str]:
+        """What to show beside each id: its title or else its categories, if any is known."""
+        rows = self.ids.get_indexer(text_index(ids))
+        return ["" if row < 0 else self.titles[row] or self.categories_of(row) for row in rows]
+
+    def categories_of(self, row: int) -> str:
+        """Such as "brand: Acme; colour: blue, red"."""
+        listed = []
+        for name, category in self.categories.items():
+            members = category.members
+            values = members.indices[members.indptr[row] : members.indptr[row + 1]]
+            if len(values):
+                more = ", …" if len(values) > SHOWN_VALUES else ""
+                listed.append(f"{name}: {', '.join(category.values[values[:SHOWN_VALUES]])}{more}")
+        return "; ".join(listed[:SHOWN_CATEGORIES])
 
     def reindex(self, ids: pd.Index) -> Self:
         """The same facts in the order of `ids`, with blank rows for the ids that are new."""

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,13 @@ import pyarrow as pa
 from pydantic import BaseModel
 from scipy import sparse
 
-# Marks a dataclass's field that counts only where it is set, so that older data keeps its hash.
-OPTIONAL = {"optional": True}
+
+@dataclass(frozen=True)
+class Tagged:
+    """Parts, or bytes, that are hashed under `tag` and not under the name of a class."""
+
+    tag: str
+    content: list[object] | bytes
 
 
 def fingerprint(*values: object) -> str:
@@ -23,12 +28,15 @@ def fingerprint(*values: object) -> str:
 
 
 def _chunks(value: object) -> Iterator[bytes | memoryview]:
-    yield type(value).__name__.encode()
-    if value is None or isinstance(value, str | int | float):
+    yield (value.tag if isinstance(value, Tagged) else type(value).__name__).encode()
+    if isinstance(value, Tagged):
+        value = value.content
+    if isinstance(value, bytes):
+        yield value
+    elif value is None or isinstance(value, str | int | float):
         yield repr(value).encode()
     elif isinstance(value, BaseModel):
-        # So that a key added by a later release leaves the fingerprint as it was.
-        yield value.model_dump_json(exclude_defaults=True).encode()
+        yield value.model_dump_json().encode()
     elif isinstance(value, np.ndarray):
         yield f"{value.dtype}{value.shape}".encode()
         yield np.ascontiguousarray(value).ravel().view(np.uint8).data
@@ -47,8 +55,7 @@ def _parts(value: object) -> list[object]:
     if isinstance(value, sparse.csr_array):
         return [value.shape, value.indptr, value.indices, value.data]
     if is_dataclass(value):
-        parts = [(getattr(value, field.name), field.metadata) for field in fields(value)]
-        return [part for part, marks in parts if part is not None or marks != OPTIONAL]
+        return [getattr(value, field.name) for field in fields(value)]
     if isinstance(value, Mapping):
         return list(value.items())
     if isinstance(value, list | tuple):

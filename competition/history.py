@@ -22,7 +22,7 @@ TASTE_HALF_LIFE = 4
 PROFILE_EVENTS = 1000
 # This many halvings keep the oldest events above zero in float32.
 MAX_HALVINGS = 60
-# A user is set apart from the crowd by this many times the events of a user at this quantile.
+# A user is taken for a bot by this many times the events of a user at this quantile.
 OUTLIER_FACTOR, OUTLIER_QUANTILE = 10, 0.95
 # The rarest kind of event weighs at most this many of the commonest.
 MAX_KIND_WEIGHT = 6
@@ -174,7 +174,7 @@ class History:
         return self.sold | (self.items.listed & ~too_late)
 
     @cached_property
-    def crowd(self) -> Bools:
+    def not_bot(self) -> Bools:
         """(users,) all but those who are far more active than the rest, in all or on one item.
 
         What such a user does, a bot's above all, describes that user and says nothing of the rest.
@@ -185,8 +185,8 @@ class History:
         return ~outliers(counts.sum(axis=1)) & ~outliers(most_of_one)
 
     def sales(self, events: Events, weights: Floats | Bools | float = 1.0) -> Floats:
-        """(items,) sums of `weights`, or counts, over the crowd's `events`."""
-        counted = weights * self.crowd[events.user]
+        """(items,) sums of `weights`, or counts, over the `events` of all but bots."""
+        counted = weights * self.not_bot[events.user]
         return np.bincount(events.item, counted, len(self.items)).astype(float)
 
     @cached_property

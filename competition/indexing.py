@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.clocks import Clock
-from shortlist.competition.competition import Competition, Log
+from shortlist.competition.data import Data, Log
 from shortlist.competition.events import Events, changes
 from shortlist.competition.history import History, Roles
 from shortlist.competition.reading.ids import locate
@@ -20,22 +20,22 @@ from shortlist.competition.text import text_index
 
 
 def index_logs(
-    competition: Competition, logs: Sequence[Log], clock: Clock, offered: pd.Index | None = None
+    data: Data, logs: Sequence[Log], clock: Clock, offered: pd.Index | None = None
 ) -> History:
     """The logs one after another, each in an order that no file's row order affects.
 
     `offered` holds given candidates. With them, every item is known to exist from the start.
     """
-    user_ids = _union([competition.users.ids, *(log.user.categories for log in logs)])
-    item_ids = _union([competition.items.ids, offered, *(log.item.categories for log in logs)])
+    user_ids = _union([data.users.ids, *(log.user.categories for log in logs)])
+    item_ids = _union([data.items.ids, offered, *(log.item.categories for log in logs)])
     # No id is empty, so the blank last row can stand for every user of whom nothing is known.
-    users = competition.users.reindex(user_ids.insert(len(user_ids), ""))
-    items = competition.items.reindex(item_ids)
+    users = data.users.reindex(user_ids.insert(len(user_ids), ""))
+    items = data.items.reindex(item_ids)
     if offered is not None:
         items = replace(items, listed=np.ones(len(items), bool))
     kinds = _union(log.kind.categories for log in logs if log.kind is not None)
     parts = [in_order(_events(log, logs[0], user_ids, item_ids, kinds)) for log in logs]
-    roles = _roles(competition.spec)
+    roles = _roles(data.spec)
     values = {name: column.categories for name, column in logs[0].categories.items()}
     return History(
         joined(parts), users, items, clock, roles=roles, kinds=tuple(kinds), event_values=values

@@ -1,4 +1,4 @@
-"""From a fold's hidden events to labels, and to the queries that they answer."""
+"""From a fold's hidden events to labels, and to the requests that they answer."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,7 +13,7 @@ from shortlist.competition.holdouts.holdout import Fold
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.row_ids import join_row_ids, split_row_ids
-from shortlist.competition.task import Queries, Task
+from shortlist.competition.task import Requests, Task
 
 # Of the items drawn to fill a list of candidates, some are repeated or owned, so more are drawn.
 SPARE_DRAWS = 1.5
@@ -39,10 +39,10 @@ def hidden_items(fold: Fold, task: Task) -> IdLists:
     return IdLists(rows, items.indptr, items.indices, fold.item_ids)
 
 
-def fold_queries(fold: Fold, task: Task, rows: pd.Index) -> Queries:
+def fold_requests(fold: Fold, task: Task, rows: pd.Index) -> Requests:
     """What the test would say of these rows, had it asked for them."""
     candidates = None if task.candidates is None else rehearsed_candidates(fold, task, rows)
-    return Queries.of(fold.history, task, rows, candidates, _context(fold, task, rows))
+    return Requests.of(fold.history, task, rows, candidates, _context(fold, task, rows))
 
 
 def rehearsed_candidates(fold: Fold, task: Task, rows: pd.Index) -> IdLists:
@@ -71,7 +71,7 @@ def rehearsed_candidates(fold: Fold, task: Task, rows: pd.Index) -> IdLists:
 
 @dataclass(frozen=True)
 class Labelled:
-    """A fold's queries, with the hidden items that a list could have scored."""
+    """A fold's requests, with the hidden items that a list could have scored."""
 
     rows: pd.Index  # (rows,) their ids
     users: Ints  # (rows,) in the fold's history

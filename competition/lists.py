@@ -1,7 +1,7 @@
 """Users with a list of ids each: the shape of a submission and of its truth."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any, Self
 
@@ -10,7 +10,6 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.competition.arrays import NO_ITEM, Floats, Ints
-from shortlist.competition.fingerprint import OPTIONAL
 from shortlist.competition.text import text_index
 
 
@@ -22,7 +21,7 @@ class IdLists:
     offsets: Ints  # (users + 1,)
     codes: Ints  # (entries,)
     ids: pd.Index  # distinct text, in any order
-    scores: Floats | None = field(default=None, metadata=OPTIONAL)  # (entries,) where given
+    scores: Floats | None = None  # (entries,) where given
 
     @classmethod
     def from_lengths(cls, users: pd.Index, lengths: Ints, codes: Ints, ids: pd.Index) -> Self:
@@ -62,7 +61,12 @@ class IdLists:
 
     def reindex(self, users: pd.Index, limit: int | None = None) -> Self:
         """The lists of `users`, cut to `limit` ids. A user who isn't here gets an empty one."""
-        rows = self.users.get_indexer(users)
+        return self._at(self.users.get_indexer(users), users, limit)
+
+    def take(self, rows: Ints) -> Self:
+        return self._at(rows, self.users[rows])
+
+    def _at(self, rows: Ints, users: pd.Index, limit: int | None = None) -> Self:
         lengths = np.pad(self.lengths, (0, 1))[rows]
         if limit is not None:
             lengths = np.minimum(lengths, limit)

@@ -7,16 +7,16 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.competition.clocks import Steps
-from shortlist.competition.competition import Competition, Track
+from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.holdout import Fold
-from shortlist.competition.holdouts.registry import holdout_of
 from shortlist.competition.labels import hidden_items, rehearsed_candidates
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.ids import among
 from shortlist.competition.spec import Split
 from shortlist.competition.task import ROLL_UP_DEPTH, Task
+from shortlist.competition.track import Track
 
 # Items are taken to repeat if this share of the validation pass's latest steps are repeats.
 REPEAT_SHARE = 0.02
@@ -26,7 +26,7 @@ FEWEST_OWN_USERS = 100
 
 def history_before(competition: Competition, split: Split, track: Track | None = None) -> History:
     """If no fold can be cut, nothing is known before validation."""
-    holdout = holdout_of(competition, track)
+    holdout = competition.holdout(track)
     if split == "test":
         return holdout.history
     if fold := holdout.fold(0):
@@ -34,9 +34,23 @@ def history_before(competition: Competition, split: Split, track: Track | None =
     return replace(holdout.history, events=holdout.history.events.take(slice(0)), openings=0)
 
 
+def purchases_before(competition: Competition, split: Split, groups: str | None = None) -> IdLists:
+    """Each buyer's distinct items or, with `groups`, the groups that those are in."""
+    history = history_before(competition, split)
+    buyers = np.flatnonzero(history.seen)
+    bought = history.bought[buyers]
+    if groups:
+        target = competition.groups[groups]
+        bought, ids = bought @ target.members(history.items), target.ids
+    else:
+        items = np.flatnonzero(np.bincount(bought.indices))
+        bought, ids = bought[:, items], history.items.ids[items]
+    return IdLists(history.users.ids[buyers], bought.indptr, bought.indices, ids)
+
+
 def describe_split(competition: Competition, split: Split) -> str:
     """Such as "2011-10-14 to 2011-11-10", or "each user's last step"."""
-    holdout = holdout_of(competition)
+    holdout = competition.holdout()
     if split == "test":
         return holdout.test_name
     return fold.name if (fold := holdout.fold(0)) else "nothing, as the log is too short"
@@ -72,7 +86,7 @@ def validation_truth(competition: Competition, track: Track, fold: int = 0) -> I
     """The true lists of the track's users in a fold, or None if the competition doesn't say."""
     if fold == 0 and competition.spec.splits:
         return track.validation
-    if (cut := holdout_of(competition, track).fold(fold)) is None:
+    if (cut := competition.holdout(track).fold(fold)) is None:
         return None
     truth = hidden_items(cut, task_of(competition, track))
     truth = truth.reindex(_validation_rows(competition, track, cut, truth.users))
@@ -92,7 +106,7 @@ def allowed_items(competition: Competition, track: Track, split: Split) -> IdLis
     """By row, the only items that a list may hold; None if the track gives no candidates."""
     if track.candidates is None or split == "test":
         return track.candidates
-    fold, truth = holdout_of(competition, track).fold(0), validation_truth(competition, track)
+    fold, truth = competition.holdout(track).fold(0), validation_truth(competition, track)
     if fold is None or truth is None:
         raise InputError(f"{track.name} has no validation users in this data.")
     return rehearsed_candidates(fold, task_of(competition, track), truth.users.sort_values())
@@ -103,7 +117,7 @@ def _validation_rows(
 ) -> pd.Index:
     """Those of the `rows` with hidden events that are like the test's, in the order of ids."""
     spec, test_users = track.spec, track.users_of(track.users, "test")
-    if holdout_of(competition, track).keeps_users:
+    if competition.holdout(track).keeps_users:
         own = rows[among(track.users_of(rows, "validation"), test_users)]
         rows = own if len(own) >= FEWEST_OWN_USERS else rows
     # A window or a random share may leave a test user with nothing to find.
@@ -118,7 +132,7 @@ def _validation_rows(
 
 def _rehearsal(competition: Competition) -> History:
     """The history that rules are judged from: no validation label may decide one."""
-    holdout = holdout_of(competition)
+    holdout = competition.holdout()
     return fold.history if (fold := holdout.fold(0)) else holdout.history
 
 

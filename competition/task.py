@@ -19,7 +19,7 @@ from shortlist.competition.spec import TargetSpec
 
 # How far down a list of items is rolled up to groups.
 ROLL_UP_DEPTH = 50
-TARGET = "target"  # in a query's context: the position of its kind among the targets
+TARGET = "target"  # in a request's context: the position of its kind among the targets
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Queries:
+class Requests:
     """Rows to make lists for. Each has a user, and perhaps facts and candidates of its own."""
 
     users: Ints  # (rows,) in the history
@@ -67,8 +67,8 @@ class Queries:
     def __len__(self) -> int:
         return len(self.users)
 
-    def take(self, rows: Ints) -> "Queries":
+    def take(self, rows: Ints) -> "Requests":
         context = {name: column[rows] for name, column in self.context.items()}
-        return Queries(
+        return Requests(
             self.users[rows], context, None if self.allowed is None else self.allowed[rows]
         )

@@ -1,6 +1,6 @@
 """The demand forecast: what share of a window's buyers will buy each item.
 
-forecast(item) = its recent sales × exp(weights · its outlook: trend, life cycle, price, creator)
+forecast(item) = its recent sales × exp(weights · its terms: trend, life cycle, price, creator)
 
 The weights are a ridge-penalised Tweedie regression on earlier windows. A few hundred items are
 too few for trees, which learn to recognise them; this model can't, and so it can also speak for
@@ -20,7 +20,7 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History, outliers
 from shortlist.competition.options import Options
 from shortlist.competition.spec import AUDIENCES, Audience
-from shortlist.features.outlook import Outlook
+from shortlist.features.demand_terms import DemandTerms
 
 # Windows to learn from start a sixth of their length apart, or a week if that is more.
 STRIDE, MIN_STRIDE_DAYS = 1 / 6, 7
@@ -54,8 +54,8 @@ class Sales:
     @classmethod
     def of(cls, history: History, users: Ints, labels: sparse.csr_array) -> Self:
         """From the (users, items) purchases in the window after `history`."""
-        crowd = ~outliers(np.diff(labels.indptr))
-        users, labels, items = users[crowd], labels[crowd], len(history.items)
+        usual = ~outliers(np.diff(labels.indptr))
+        users, labels, items = users[usual], labels[usual], len(history.items)
         eligible = len(users) * history.available
         if not history.repeats:
             eligible -= np.bincount(history.bought[users].indices, minlength=items)
@@ -80,16 +80,16 @@ def forecast_demand(
         popularity = (history.buyers + 1) * history.available
         return dict.fromkeys(AUDIENCES, popularity / max(popularity.sum(), 1))
 
-    def outlook_of(history: History) -> Outlook:
-        return Outlook(
+    def terms_of(history: History) -> DemandTerms:
+        return DemandTerms(
             history, free_launches=settings.free_launches, time_in_making=settings.time_in_making
         )
 
-    rng, now = np.random.default_rng(seed), outlook_of(history)
-    lessons: dict[Audience, list[Floats]] = {audience: [] for audience in AUDIENCES}
+    rng, now = np.random.default_rng(seed), terms_of(history)
+    examples: dict[Audience, list[Floats]] = {audience: [] for audience in AUDIENCES}
     latest: dict[Audience, Sales] = {}
     for past, bought in _past_windows(history, settings.windows):
-        then = outlook_of(past)
+        then = terms_of(past)
         items = _some_items(then.base, past, rng)
         terms = then.terms(items)
         for audience in AUDIENCES:
@@ -97,12 +97,12 @@ def forecast_demand(
             if (sales := Sales.of(past, users, bought[users])).buyers.any():
                 latest.setdefault(audience, sales)
                 expected = sales.scaled(then.base) * sales.eligible
-                lessons[audience].append(
+                examples[audience].append(
                     np.column_stack([sales.buyers[items], expected[items], terms])
                 )
 
     terms, forecasts = now.terms(np.arange(len(history.items))), {}
-    for audience, rows in lessons.items():
+    for audience, rows in examples.items():
         demand = now.base * history.available
         basket = 1.0
         if rows:
@@ -129,13 +129,13 @@ def _past_windows(history: History, count: int) -> Iterator[tuple[History, spars
     latest = window.days * (1 + (window.start - last - 1) // window.days)
     lags = latest + np.round(np.arange(count) * max(STRIDE * window.days, MIN_STRIDE_DAYS))
     events = history.events
-    if not history.crowd.all():
-        events = events.take(history.crowd[events.user])
+    if not history.not_bot.all():
+        events = events.take(history.not_bot[events.user])
     for lag in lags[window.start - lags - first >= window.days / 2].tolist():
         then = window.earlier(lag)
         past = replace(history, events=events.between(-np.inf, then.start), clock=then)
-        # Those outside the crowd are gone already, and to seek them again would take a sort.
-        vars(past)["crowd"] = history.crowd
+        # The bots are gone already, and to seek them again would take a sort.
+        vars(past)["not_bot"] = history.not_bot
         bought = past.matrix(events.between(then.start, then.end)).sign()
         yield past, bought if past.repeats else bought - bought.multiply(past.bought)
 

@@ -1,4 +1,4 @@
-"""The fitted recipe for a block of queries: candidates, features, rankers, and each one's list."""
+"""The fitted recipe for a block of requests: candidates, features, rankers, and each one's list."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import expit
 
 from shortlist.competition.arrays import NO_ITEM, Floats, Ints
-from shortlist.competition.task import Queries
+from shortlist.competition.task import Requests
 from shortlist.ensembles.blend import Ranking
 from shortlist.ensembles.cutoff import CutOff
+from shortlist.ensembles.list_maker import SPARE_PLACES, ListMaker, Members
 from shortlist.ensembles.pool import Candidates, Pool
 from shortlist.ensembles.rankers.ranker import Ranker
-from shortlist.ensembles.target import SPARE_PLACES, Members, Target
 from shortlist.features.families import WITHOUT_CONTEXT
 from shortlist.features.feature import Columns, Feature, Pairs, as_matrix
 from shortlist.features.matrix.best import Best
@@ -38,18 +38,18 @@ class Ensemble:
     pool: Pool
     features: Sequence[Feature]
     rankers: Mapping[str, Ranker]  # none if there was no fold to learn from
-    targets: Mapping[str, Target]
-    missed: float = 0.0  # how many of a query's true items the pool usually lacks
+    list_makers: Mapping[str, ListMaker]
+    missed: float = 0.0  # how many of a request's true items the pool usually lacks
 
     def table(self, candidates: Candidates) -> Columns:
         """Every feature of the candidates."""
         families = {feature.name: feature.columns(candidates.pairs) for feature in self.features}
         return joined_columns(self.pool.columns(candidates), families)
 
-    def rank(self, queries: Queries) -> Ranked:
+    def rank(self, requests: Requests) -> Ranked:
         if not self.rankers:
-            return Ranked(self.pool.gather(queries), {}, None)
-        candidates, table = self._described(queries)
+            return Ranked(self.pool.gather(requests), {}, None)
+        candidates, table = self._with_features(requests)
         pairs, names = candidates.pairs, next(iter(self.rankers.values())).names
         matrix, prior = as_matrix(table, len(pairs), names), self.pool.prior[pairs.item]
         scores: dict[str, Floats] = {}
@@ -64,9 +64,9 @@ class Ensemble:
         odds = [scores[name] for name, ranker in self.rankers.items() if ranker.gives_odds]
         return Ranked(candidates, scores, expit(np.mean(odds, axis=0)) if odds else None)
 
-    def members(self, queries: Queries, tracks: list[str]) -> dict[str, Members]:
-        ranked = self.rank(queries)
-        return {track: self._members(self.targets[track], queries, ranked) for track in tracks}
+    def members(self, requests: Requests, tracks: list[str]) -> dict[str, Members]:
+        ranked = self.rank(requests)
+        return {track: self._members(self.list_makers[track], requests, ranked) for track in tracks}
 
     def importance(self) -> dict[str, float]:
         """Each feature's share of the gain, averaged over the rankers that can tell."""
@@ -74,15 +74,15 @@ class Ensemble:
         shares = [gains / gains.sum() for _, gains in told if gains is not None and gains.any()]
         return dict(zip(told[0][0].names, np.mean(shares, axis=0), strict=True)) if shares else {}
 
-    def _described(self, queries: Queries) -> tuple[Candidates, Columns]:
+    def _with_features(self, requests: Requests) -> tuple[Candidates, Columns]:
         """One user's rows, as for several targets, share their candidates and most features."""
-        users, user_of_row = np.unique(queries.users, return_inverse=True)
-        if len(users) == len(queries) or queries.allowed is not None:
-            candidates = self.pool.gather(queries)
+        users, user_of_row = np.unique(requests.users, return_inverse=True)
+        if len(users) == len(requests) or requests.allowed is not None:
+            candidates = self.pool.gather(requests)
             return candidates, self.table(candidates)
 
-        shared = self.pool.gather(Queries(users))
-        pairs, origin = shared.pairs.of_rows(user_of_row, queries.context)
+        shared = self.pool.gather(Requests(users))
+        pairs, origin = shared.pairs.of_rows(user_of_row, requests.context)
 
         def repeated(columns: Columns) -> Columns:
             return {name: np.asarray(column)[origin] for name, column in columns.items()}
@@ -98,32 +98,32 @@ class Ensemble:
         return candidates, joined_columns(repeated(self.pool.columns(shared)), families)
 
     def _contenders(self, pairs: Pairs, scores: Floats) -> Ints:
-        """The positions of each query's best pairs, with plenty to spare for its list."""
+        """The positions of each request's best pairs, with plenty to spare for its list."""
         n = CONTENDERS * (self.pool.depth + SPARE_PLACES)
         best = Best.of_pairs(pairs.row, np.arange(len(pairs)), scores, len(pairs.users), n).items
         return np.sort(best[best != NO_ITEM])
 
-    def _members(self, target: Target, queries: Queries, ranked: Ranked) -> Members:
+    def _members(self, maker: ListMaker, requests: Requests, ranked: Ranked) -> Members:
         pairs, proposals = ranked.candidates.pairs, ranked.candidates.proposals
         rankings = {
-            name: target.ranking(name, best, pairs.users) for name, best in proposals.items()
+            name: maker.ranking(name, best, pairs.users) for name, best in proposals.items()
         }
         for name, scores in ranked.scores.items():
-            rankings[name] = self._ranking(target, name, pairs, scores)
-        cut_off = target.usual_lengths(queries)
-        if cut_off and ranked.probabilities is not None and target.roll_up is None:
+            rankings[name] = self._ranking(maker, name, pairs, scores)
+        cut_off = maker.usual_lengths(requests)
+        if cut_off and ranked.probabilities is not None and maker.roll_up is None:
             cut_off = CutOff.for_f1(
-                pairs, ranked.probabilities, target.k, self.missed, none=target.lists_none
+                pairs, ranked.probabilities, maker.k, self.missed, none=maker.lists_none
             )
-        proposed = {} if target.roll_up else _proposed(ranked.candidates)
-        return Members(rankings, target.popular(queries), cut_off, proposed)
+        proposed = {} if maker.roll_up else _proposed(ranked.candidates)
+        return Members(rankings, maker.popular(requests), cut_off, proposed)
 
-    def _ranking(self, target: Target, name: str, pairs: Pairs, scores: Floats) -> Ranking:
-        if target.roll_up and self.rankers[name].gives_odds:
-            groups = target.roll_up.of_probabilities(pairs, expit(scores))
-            return target.group_ranking(groups, pairs.users)
-        best = Best.of_pairs(pairs.row, pairs.item, scores, len(pairs.users), target.width)
-        return target.ranking(name, best, pairs.users)
+    def _ranking(self, maker: ListMaker, name: str, pairs: Pairs, scores: Floats) -> Ranking:
+        if maker.roll_up and self.rankers[name].gives_odds:
+            groups = maker.roll_up.of_probabilities(pairs, expit(scores))
+            return maker.group_ranking(groups, pairs.users)
+        best = Best.of_pairs(pairs.row, pairs.item, scores, len(pairs.users), maker.width)
+        return maker.ranking(name, best, pairs.users)
 
 
 def joined_columns(sources: Columns, families: Mapping[str, Columns]) -> Columns:

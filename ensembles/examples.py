@@ -10,7 +10,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.fingerprint import fingerprint
-from shortlist.competition.task import Queries
+from shortlist.competition.task import Requests
 from shortlist.ensembles.pool import Pool
 from shortlist.features.feature import Columns, Pairs, as_matrix
 from shortlist.features.matrix.sparse import lookup
@@ -21,7 +21,7 @@ LEAST_VOTES = 0.002
 
 @dataclass(frozen=True)
 class Sample:
-    """The kept candidates of one block of a fold's queries."""
+    """The kept candidates of one block of a fold's requests."""
 
     pairs: Pairs
     labels: Floats  # (pairs,)
@@ -39,18 +39,18 @@ class Sample:
 
 @dataclass(frozen=True)
 class Sampler:
-    """Turns blocks of a fold's queries, with their (rows, items) labels, into samples."""
+    """Turns blocks of a fold's requests, with their (rows, items) labels, into samples."""
 
     pool: Pool
     prior: Floats  # (items,) the log-odds that each really had in this fold
     negatives: int  # for each positive
     hardness: float  # a negative is kept in proportion to its votes to this power
-    keep_misses: bool  # whether a query with no true candidate gives rows
+    keep_misses: bool  # whether a request with no true candidate gives rows
     seed: int
 
-    def __call__(self, block: tuple[Queries, sparse.csr_array]) -> Sample:
-        queries, truth = block
-        candidates = self.pool.gather(queries)
+    def __call__(self, block: tuple[Requests, sparse.csr_array]) -> Sample:
+        requests, truth = block
+        candidates = self.pool.gather(requests)
         labels = lookup(truth, candidates.pairs.row, candidates.pairs.item)
         if not self.keep_misses:
             has_hit = (np.bincount(candidates.pairs.row, labels) > 0)[candidates.pairs.row]
@@ -58,7 +58,7 @@ class Sampler:
         weights = (candidates.votes + LEAST_VOTES) ** self.hardness
         wanted = self.negatives * (labels.sum() + 1)
         rates = np.minimum(1, wanted * weights / max(weights.sum(), 1e-30))
-        draws = np.random.default_rng([self.seed, queries.users[0]]).random(len(labels))
+        draws = np.random.default_rng([self.seed, requests.users[0]]).random(len(labels))
         kept = np.flatnonzero((labels > 0) | (draws < rates))
         pairs = candidates.pairs.take(kept)
         # Dropping negatives raises the odds by 1 / rate, which the trees must not learn.
@@ -69,14 +69,14 @@ class Sampler:
 
 @dataclass(frozen=True)
 class Examples:
-    """The training table. A query's rows are together."""
+    """The training table. A request's rows are together."""
 
     names: list[str]  # (features,)
     matrix: Floats  # (rows, features)
     labels: Floats  # (rows,)
     offsets: Floats  # (rows,)
     query: Ints  # (rows,) ascending
-    missed: float  # the mean number of a query's true items that were no candidates
+    missed: float  # the mean number of a request's true items that were no candidates
 
     @classmethod
     def of(cls, samples: Sequence[Sample]) -> Self:
@@ -108,7 +108,7 @@ class Examples:
 
     @property
     def sizes(self) -> Ints:
-        """(queries,) the number of rows of each that has any."""
+        """(requests,) the number of rows of each that has any."""
         return np.unique(self.query, return_counts=True)[1]
 
     @cached_property

@@ -21,7 +21,7 @@ FEWEST_TRUE, FEWEST_FALSE = 10, 30
 
 
 @dataclass(frozen=True)
-class Answers:
+class CandidateLabels:
     """What is known about some candidates of a fold, each (pairs,)."""
 
     true: Bools
@@ -30,7 +30,9 @@ class Answers:
     true_later: Bools
 
     @classmethod
-    def of(cls, pairs: Pairs, labels: sparse.csr_array, fold: History, whole: History) -> "Answers":
+    def of(
+        cls, pairs: Pairs, labels: sparse.csr_array, fold: History, whole: History
+    ) -> "CandidateLabels":
         true = lookup(labels, pairs.row, pairs.item) > 0
         known = _events(fold, pairs.users, pairs.row, pairs.item)
         users = whole.user_rows(fold.users.ids[pairs.users])

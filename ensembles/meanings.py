@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shortlist.competition.task import Queries
+from shortlist.competition.task import Requests
 from shortlist.ensembles.ensemble import Ensemble, joined_columns
 from shortlist.ensembles.pool import DEMAND, RELATIVE, VOTES
 from shortlist.features.feature import Feature
@@ -21,10 +21,10 @@ POOL_COLUMNS = {
 AGAINST_THE_BEST = ", against that of the user's best candidate"
 
 
-def meanings_of(ensemble: Ensemble, queries: Queries) -> dict[str, str]:
-    """By column of the table of `queries`; "" for a column that nothing describes."""
+def meanings_of(ensemble: Ensemble, requests: Requests) -> dict[str, str]:
+    """By column of the table of `requests`; "" for a column that nothing describes."""
     pool = ensemble.pool
-    candidates = pool.gather(queries.take(np.arange(1)))
+    candidates = pool.gather(requests.take(np.arange(1)))
     sources: dict[str, Any] = {
         column: POOL_COLUMNS.get(column) or _of_source(column, pool.sources)
         for column in pool.columns(candidates)

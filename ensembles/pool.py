@@ -1,4 +1,4 @@
-"""The candidate pool: what the sources propose for a block of queries, and how they score it."""
+"""The candidate pool: what the sources propose for a block of requests, and how they score it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from scipy import sparse
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
-from shortlist.competition.task import Queries
+from shortlist.competition.task import Requests
 from shortlist.ensembles.blend import distinct_pairs
 from shortlist.ensembles.demand import log_odds
 from shortlist.features.feature import Columns, Pairs
@@ -75,31 +75,31 @@ class Pool:
         """(items,) the log-odds that the rankers correct: the forecast's, if there is one."""
         return log_odds(self.demand) if self.history.has_calendar else np.zeros(len(self.demand))
 
-    def gather(self, queries: Queries) -> Candidates:
-        """The items with the most votes from the sources, unless the queries give their own."""
-        users = queries.users
+    def gather(self, requests: Requests) -> Candidates:
+        """The items with the most votes from the sources, unless the requests give their own."""
+        users = requests.users
         scores: dict[str, Scores] = {source.name: source.scores(users) for source in self.sources}
         scores[DEMAND] = SharedScores(self._by_demand, self.demand[self._by_demand], len(users))
         sizes = dict.fromkeys(scores, max(self.settings.by_source, self.depth))
         sizes[DEMAND] = self.settings.demand_multiple * self.depth
         proposals = {
-            name: propose(scores[name], n, queries, self.history) for name, n in sizes.items()
+            name: propose(scores[name], n, requests, self.history) for name, n in sizes.items()
         }
 
         rows, items, votes = self._count_votes(proposals)
-        if queries.allowed is None:
+        if requests.allowed is None:
             size = max(self.settings.size or BASE_SIZE + 2 * self.depth, self.depth)
             kept = Best.of_pairs(rows, items, votes, len(users), size).matrix(len(self.demand))
             kept.sort_indices()
             rows, items, votes = rows_of(kept), kept.indices, kept.data
         else:
-            counted = sparse.csr_array((votes, (rows, items)), queries.allowed.shape)
-            rows, items = allowed_pairs(queries.allowed)
+            counted = sparse.csr_array((votes, (rows, items)), requests.allowed.shape)
+            rows, items = allowed_pairs(requests.allowed)
             votes = lookup(counted, rows, items)
-        return Candidates(Pairs(users, rows, items, queries.context), votes, proposals, scores)
+        return Candidates(Pairs(users, rows, items, requests.context), votes, proposals, scores)
 
     def columns(self, candidates: Candidates) -> Columns:
-        """Each source's score, its other aspects, and those against the best of the same query."""
+        """Each source's score, its other aspects, and those against the request's best."""
         pairs, columns = candidates.pairs, {}
         # Users without candidates, as the sampler leaves many, needn't be scored.
         asking = np.flatnonzero(np.bincount(pairs.row))
@@ -135,12 +135,12 @@ class Pool:
         return rows, items, np.bincount(pair, by_column[columns], len(rows)).astype(np.float32)
 
 
-def propose(scores: Scores, n: int, queries: Queries, history: History) -> Best:
-    """The best `n` items that each query may be given."""
-    if queries.allowed is None:
-        return scores.best(n, history.barred(queries.users))
-    rows, items = allowed_pairs(queries.allowed)
-    return Best.of_pairs(rows, items, scores.at(rows, items), len(queries), n)
+def propose(scores: Scores, n: int, requests: Requests, history: History) -> Best:
+    """The best `n` items that each request may be given."""
+    if requests.allowed is None:
+        return scores.best(n, history.barred(requests.users))
+    rows, items = allowed_pairs(requests.allowed)
+    return Best.of_pairs(rows, items, scores.at(rows, items), len(requests), n)
 
 
 def allowed_pairs(allowed: sparse.csr_array) -> tuple[Ints, Ints]:

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from shortlist.competition.task import Queries
+from shortlist.competition.task import Requests
+from shortlist.ensembles.list_maker import ListMaker, Members
 from shortlist.ensembles.pool import propose
-from shortlist.ensembles.target import Members, Target
 from shortlist.models.generator import Generator
 
 
@@ -13,17 +13,17 @@ from shortlist.models.generator import Generator
 class Solo:
     generator: Generator
     depth: int  # how many items a list needs
-    targets: Mapping[str, Target]
+    list_makers: Mapping[str, ListMaker]
 
-    def members(self, queries: Queries, tracks: list[str]) -> dict[str, Members]:
-        generator, users = self.generator, queries.users
-        best = propose(generator.scores(users), self.depth, queries, generator.history)
+    def members(self, requests: Requests, tracks: list[str]) -> dict[str, Members]:
+        generator, users = self.generator, requests.users
+        best = propose(generator.scores(users), self.depth, requests, generator.history)
         return {
             track: Members(
-                {generator.name: target.ranking(generator.name, best, users)},
-                target.popular(queries),
-                target.usual_lengths(queries),
+                {generator.name: maker.ranking(generator.name, best, users)},
+                maker.popular(requests),
+                maker.usual_lengths(requests),
             )
-            for track, target in self.targets.items()
+            for track, maker in self.list_makers.items()
             if track in tracks
         }

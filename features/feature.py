@@ -44,7 +44,7 @@ class Pairs:
     users: Ints  # (rows,) the block
     row: Ints  # (pairs,) ascending positions in `users`
     item: Ints  # (pairs,)
-    context: dict[str, Floats] = field(default_factory=dict)  # (rows,) what is known of each query
+    context: dict[str, Floats] = field(default_factory=dict)  # (rows,) known of each request
 
     def __len__(self) -> int:
         return len(self.row)

@@ -34,7 +34,7 @@ def launches(history: History) -> Floats:
     step = np.ceil((days + 1) / np.clip(LAUNCH_CELLS // len(items), LOOKBACK, LAUNCH_STEPS))
     span = ((events.time - first) // step).astype(np.int64)
     cells = span * len(items) + column
-    sales = np.bincount(cells, history.crowd[events.user], (span[-1] + 1) * len(items))
+    sales = np.bincount(cells, history.not_bot[events.user], (span[-1] + 1) * len(items))
     so_far = sales.reshape(-1, len(items)).cumsum(axis=0)
     began = first + step * (so_far > LAUNCH_QUANTILE * so_far[-1]).argmax(axis=0)
 

@@ -64,7 +64,7 @@ def recent_purchases(history: History) -> sparse.csr_array:
     """(users, items) by recency, and damped so that a few heavy buyers don't speak for all."""
     latest = slice(-MAX_EVENTS, None)
     bought = history.matrix(history.events.take(latest), history.freshness(HALF_LIFE, latest))
-    return scale_rows(bought.minimum(1), history.crowd * np.diff(bought.indptr).clip(1) ** -0.5)
+    return scale_rows(bought.minimum(1), history.not_bot * np.diff(bought.indptr).clip(1) ** -0.5)
 
 
 def _mean_lifts(traits: sparse.csr_array, table: Floats, pairs: Pairs) -> Floats:

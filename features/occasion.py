@@ -1,4 +1,4 @@
-"""What is known of the query itself: which kind of event it asks for, or the coming basket's facts.
+"""What is known of the request itself: the kind of event it asks for, or the coming basket.
 
 A number of the coming basket, such as its hour or the days since the last one, is set against the
 user's earlier baskets and against those that held the item.

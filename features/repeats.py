@@ -96,7 +96,7 @@ class Repeats(Feature):
 
     def learn(self, history: History) -> None:
         sales = history.sales(history.events)
-        buyers = history.crowd.astype(np.float32) @ history.bought
+        buyers = history.not_bot.astype(np.float32) @ history.bought
         self.repeat_rate = (sales - buyers + 1) / (sales + PRIOR_SALES)
         self.return_rate = _return_rates(history)
 
@@ -165,7 +165,7 @@ def _in_visits(owned: _Owned) -> Columns:
 
 def _return_rates(history: History) -> Floats:
     """(items,) repeats for each chance of one, judged from a sample of the users."""
-    users = np.flatnonzero(history.crowd & history.seen)
+    users = np.flatnonzero(history.not_bot & history.seen)
     owned = _Owned.of(history, users[:: len(history.events) // SAMPLE_EVENTS + 1])
     item, items = owned.key % max(len(history.items), 1), len(history.items)
     repeats = np.bincount(item, owned.count - 1, items)

@@ -5,9 +5,9 @@ from typing import ClassVar
 import numpy as np
 
 from shortlist.competition.history import History
+from shortlist.features.demand_terms import SPAN_FLOOR
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.features.life_cycle import sales_shares
-from shortlist.features.outlook import SPAN_FLOOR
 
 SPANS = 0.25, 1, 4  # in windows
 

@@ -23,7 +23,7 @@ LEAST_CLOSENESS = 0.25
 
 @dataclass(frozen=True)
 class Baskets:
-    """The crowd's steps, each user's together and the oldest first.
+    """The steps of all but bots, each user's together and the oldest first.
 
     An item counts 1 / √size in its step. A link leads from a source item to a target item.
     """
@@ -104,14 +104,14 @@ class Baskets:
 
 
 def _usable_events(history: History, max_events: int) -> tuple[Ints, Bools]:
-    """The latest events of the crowd, user after user, and which of them begin a step."""
+    """The latest events but for bots', user after user, and which of them begin a step."""
     sequences, events = history.sequences, history.events
     recent = sequences.event >= len(events) - max_events
     own = sequences.event[recent]
     begins = changes(events.user[own]) | changes(sequences.steps_ago[recent])
     sizes = np.diff(np.flatnonzero(begins), append=len(own)).astype(np.int32)
     sizes = np.repeat(sizes, sizes)
-    usable = history.crowd[events.user[own]] & (sizes <= MAX_BASKET)
+    usable = history.not_bot[events.user[own]] & (sizes <= MAX_BASKET)
     if sizes.sum(where=usable) > MAX_PAIRS:
         pairs = np.zeros(len(events), np.int32)
         pairs[own] = sizes * usable

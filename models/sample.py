@@ -54,7 +54,7 @@ class LatestPurchases:
 
 
 def latest_purchases(history: History, half_life: float, limit: int) -> sparse.csr_array:
-    """(users, items) the freshness of the crowd's purchases among the last `limit` events.
+    """(users, items) the freshness of purchases among the last `limit` events, but for bots'.
 
     A pair counts once, at its latest purchase, and a user only with their latest events.
     """
@@ -74,6 +74,6 @@ def _latest_of_the_crowd(history: History, limit: int) -> Ints:
     """Positions in the history's events, user after user."""
     sequences, count = history.sequences, len(history.events)
     oldest = (sequences.starts[1:] - PROFILE_EVENTS).astype(np.int32)
-    first_kept = np.repeat(np.where(history.crowd, oldest, count), sequences.lengths)
+    first_kept = np.repeat(np.where(history.not_bot, oldest, count), sequences.lengths)
     kept = (np.arange(count, dtype=np.int32) >= first_kept) & (sequences.event >= count - limit)
     return sequences.event[kept]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Bools
-from shortlist.competition.competition import Competition, Track
+from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
@@ -22,6 +22,7 @@ from shortlist.competition.reading.list_files import ListFile, list_columns
 from shortlist.competition.reading.tables import Table
 from shortlist.competition.spec import Split
 from shortlist.competition.splits import validation_truth
+from shortlist.competition.track import Track
 from shortlist.submissions.read import ITEM_NAMES, USER_NAMES, FileOrTable
 from shortlist.submissions.slots import ListRules, known_ids, repeated_slots
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Bools
-from shortlist.competition.competition import Competition, Track
+from shortlist.competition.competition import Competition
 from shortlist.competition.lists import IdLists
-from shortlist.competition.purchases import purchases_before
 from shortlist.competition.spec import Split
-from shortlist.competition.splits import allowed_items, track_repeats
+from shortlist.competition.splits import allowed_items, purchases_before, track_repeats
 from shortlist.competition.text import text_index
+from shortlist.competition.track import Track
 
 
 def known_ids(competition: Competition, track: Track) -> pd.Index:

@@ -33,11 +33,11 @@ def store(cache, key, size):
     """Everything stored before becomes a minute older."""
     for path in cache.folder.glob("*/*"):
         os.utime(path, (0, path.stat().st_mtime - 60))
-    return cache.recall("stage", key, lambda: bytes(size))
+    return cache.remember("stage", key, lambda: bytes(size))
 
 
 def kept(cache, keys):
-    return "".join(key for key in keys if cache.peek("stage", key) is not None)
+    return "".join(key for key in keys if cache._path("stage", key).exists())
 
 
 def test_the_least_recently_used_entry_is_evicted(folder):
@@ -59,7 +59,7 @@ def test_threads_that_write_at_once_get_their_own_results_within_the_limit(folde
 
     def recall(number):
         grid = np.asfortranarray(np.full((100, 100), number % 40))
-        return cache.recall("stage", number % 40, lambda: grid).mean()
+        return cache.remember("stage", number % 40, lambda: grid).mean()
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(recall, range(200))) == [number % 40 for number in range(200)]
@@ -138,7 +138,7 @@ class Slow:
     def __reduce__(self):
         print("writing", flush=True)
         input()
-Cache(Path(sys.argv[1])).recall("stage", 1, Slow)
+Cache(Path(sys.argv[1])).remember("stage", 1, Slow)
 """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script, folder], cwd=ROOT, **pipes) as writer:

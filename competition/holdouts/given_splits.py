@@ -11,7 +11,7 @@ import numpy as np
 
 from shortlist.competition.arrays import Ints
 from shortlist.competition.clocks import Clock, NoOrder, Window
-from shortlist.competition.competition import Log
+from shortlist.competition.data import Log
 from shortlist.competition.dating import estimate_dates
 from shortlist.competition.events import Events, changes
 from shortlist.competition.history import History
@@ -28,12 +28,12 @@ class GivenSplits(Holdout):
 
     @property
     def splits(self) -> SplitsSpec:
-        assert self.competition.spec.splits
-        return self.competition.spec.splits
+        assert self.data.spec.splits
+        return self.data.spec.splits
 
     @cached_property
     def clock(self) -> Clock:
-        dated = self.competition.log.time is not None or self._sign_ups_can_date()
+        dated = self.data.log.time is not None or self._sign_ups_can_date()
         return Window(*self.splits.test.days) if dated else NoOrder()
 
     @property
@@ -42,13 +42,13 @@ class GivenSplits(Holdout):
 
     @cached_property
     def history(self) -> History:
-        logs = [self.competition.log, self.competition.validation_log]
-        history = index_logs(self.competition, [*filter(None, logs)], self.clock, self.offered)
+        logs = [self.data.log, self.data.validation_log]
+        history = index_logs(self.data, [*filter(None, logs)], self.clock, self.offered)
         if not history.has_calendar:
             return history
         train, validation = self._parts(history)
         parts = [
-            _dated(train, self.competition.log, Window(*self.splits.train.days)),
+            _dated(train, self.data.log, Window(*self.splits.train.days)),
             _dated(validation, None, Window(*self.splits.validation.days)),
         ]
         return replace(history, events=joined([part.events for part in parts]))
@@ -68,15 +68,15 @@ class GivenSplits(Holdout):
         return cut_window(history, Window(end - window.days, end), inner=True)
 
     def _parts(self, history: History) -> tuple[History, History]:
-        size = len(self.competition.log)
+        size = len(self.data.log)
         train, validation = history.events.take(slice(size)), history.events.take(slice(size, None))
         return replace(history, events=train), replace(history, events=validation)
 
     def _sign_ups_can_date(self) -> bool:
-        spec, users = self.competition.spec.users, self.competition.users
+        spec, users = self.data.spec.users, self.data.users
         if spec is None or spec.id_time is None:
             return False
-        buyers = users.reindex(self.competition.log.user.categories)
+        buyers = users.reindex(self.data.log.user.categories)
         return bool((buyers.created >= self.splits.train.days[0]).any())
 
 

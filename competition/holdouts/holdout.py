@@ -13,7 +13,7 @@ import pandas as pd
 
 from shortlist.competition.arrays import Bools, Ints, occurring
 from shortlist.competition.clocks import Clock, Steps
-from shortlist.competition.competition import Competition
+from shortlist.competition.data import Data
 from shortlist.competition.entities import Entities
 from shortlist.competition.events import Events
 from shortlist.competition.fingerprint import fingerprint
@@ -83,8 +83,8 @@ class Holdout(ABC):
     # Whether the test lists chosen users, so that validation should be on those same users.
     keeps_users: ClassVar[bool] = True
 
-    def __init__(self, competition: Competition, offered: pd.Index | None = None) -> None:
-        self.competition, self.offered = competition, offered
+    def __init__(self, data: Data, offered: pd.Index | None = None) -> None:
+        self.data, self.offered = data, offered
         self._folds: list[Fold | None] = []
 
     @abstractmethod
@@ -103,7 +103,7 @@ class Holdout(ABC):
     @cached_property
     def history(self) -> History:
         """Everything that is known before the test."""
-        return index_logs(self.competition, [self.competition.log], self.clock, self.offered)
+        return index_logs(self.data, [self.data.log], self.clock, self.offered)
 
     def fold(self, number: int) -> Fold | None:
         with _CUTTING:

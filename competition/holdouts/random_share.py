@@ -10,7 +10,7 @@ from shortlist.competition.holdouts.holdout import Fold, Holdout
 class RandomShare(Holdout):
     @property
     def share(self) -> float:
-        spec = self.competition.spec.holdout
+        spec = self.data.spec.holdout
         assert spec
         assert spec.share
         return spec.share

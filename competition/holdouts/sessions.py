@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.competition import Log
+from shortlist.competition.data import Log
 from shortlist.competition.events import changes
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.draws import id_hashes, uniform
@@ -34,8 +34,8 @@ class Sessions(Holdout):
 
     @property
     def spec(self) -> HoldoutSpec:
-        assert self.competition.spec.holdout
-        return self.competition.spec.holdout
+        assert self.data.spec.holdout
+        return self.data.spec.holdout
 
     @property
     def test_name(self) -> str:
@@ -43,9 +43,9 @@ class Sessions(Holdout):
 
     @cached_property
     def history(self) -> History:
-        log, openings = self.competition.log, self.competition.openings
+        log, openings = self.data.log, self.data.openings
         assert openings is not None
-        history = index_logs(self.competition, [_latest(log), openings], self.clock, self.offered)
+        history = index_logs(self.data, [_latest(log), openings], self.clock, self.offered)
         private = not self.spec.learn_from_test
         return replace(history, openings=len(openings), private_openings=private)
 

@@ -13,7 +13,7 @@ class TimeWindows(Holdout):
 
     @property
     def clock(self) -> Clock:
-        windows, time = self.competition.spec.windows, self.competition.log.time
+        windows, time = self.data.spec.windows, self.data.log.time
         assert windows is not None
         assert time is not None
         start = windows.validation_start(time.max()) + windows.days

@@ -4,9 +4,11 @@ import logging
 
 import pandas as pd
 
-from shortlist.competition.competition import Competition, Log, Track
+from shortlist.competition.competition import Competition
+from shortlist.competition.data import Log
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.reading.ids import among
+from shortlist.competition.track import Track
 
 log = logging.getLogger("shortlist")
 

@@ -1,6 +1,7 @@
 """Read every file that a competition declares, and make their ids agree."""
 
-from shortlist.competition.competition import Competition, Log
+from shortlist.competition.competition import Competition
+from shortlist.competition.data import Log
 from shortlist.competition.reading.agreement import require_agreement
 from shortlist.competition.reading.entity_tables import read_entities, read_groups
 from shortlist.competition.reading.event_tables import (

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from shortlist.competition.competition import Track
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.folder import Sources
@@ -19,6 +18,7 @@ from shortlist.competition.reading.list_files import (
 from shortlist.competition.reading.tables import Table, plain_name
 from shortlist.competition.row_ids import split_row_ids
 from shortlist.competition.spec import Spec, TrackSpec
+from shortlist.competition.track import Track
 
 LISTS = "prediction"  # the usual name of a submission's second column
 

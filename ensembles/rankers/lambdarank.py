@@ -6,11 +6,11 @@ from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.boosted import Boosted
 from shortlist.features.matrix.groupwise import places
 
-# LightGBM refuses a larger group, so a query with more rows becomes several.
+# LightGBM refuses a larger group, so a request with more rows becomes several.
 MAX_GROUP = 10_000
 # Pairs are compared down to this many places past k, as LightGBM's documentation advises.
 SPARE_PLACES = 3
-# Its gradients are scaled down for each query, so a leaf needs a lighter penalty than a
+# Its gradients are scaled down for each request, so a leaf needs a lighter penalty than a
 # classifier's. How much lighter is a judgement: no measurement of it is on record.
 L2_DIVISOR = 5
 

@@ -16,14 +16,14 @@ from shortlist.api.frames.naming import Naming, text_columns
 from shortlist.competition import competition as core
 from shortlist.competition.errors import InputError, require_whole
 from shortlist.competition.holdouts.holdout import Holdout
-from shortlist.competition.holdouts.registry import holdout_of
 from shortlist.competition.lists import IdLists
 from shortlist.competition.load import competition_from_frames, load_competition
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.reading.folder import Folder, Frames, Sources
 from shortlist.competition.splits import validation_truth
-from shortlist.pipeline.backtest import MAX_FOLDS
+from shortlist.competition.track import Track
+from shortlist.pipeline.track import MAX_FOLDS
 
 File: TypeAlias = str | PathLike[str]
 
@@ -40,7 +40,7 @@ class Competition(Displayable, core.Competition):
 
     def history(self, fold: int | None = None) -> pd.DataFrame:
         """The events before a fold, as a function is handed them. By default, all of them."""
-        holdout = holdout_of(self)
+        holdout = self.holdout()
         if fold is None:
             return events_frame(holdout.history, self.naming)
         require_whole("fold", fold, 0, MAX_FOLDS)
@@ -53,24 +53,19 @@ class Competition(Displayable, core.Competition):
         chosen = self.one_track(track)
         return lists_frame(self.truth(chosen, fold), chosen, self.naming).drop(columns="rank")
 
-    def truth(self, track: core.Track, fold: int) -> IdLists:
+    def truth(self, track: Track, fold: int) -> IdLists:
         require_whole("fold", fold, 0, MAX_FOLDS)
         if (truth := validation_truth(self, track, fold)) is None:
             raise InputError(f"{track.name} has no labels in fold {fold}. The latest is fold 0.")
         return truth
 
-    def one_track(self, name: str | None) -> core.Track:
+    def one_track(self, name: str | None) -> Track:
         """The name may be left out if there is only one."""
         if name is None and len(self.tracks) != 1:
             raise InputError(
                 f"name a track with --track or `track=`: {', '.join(self.tracks) or 'none'}."
             )
         return self.track(next(iter(self.tracks)) if name is None else name)
-
-    def _optional_parts(self, logs: list[core.Log]) -> list[object]:
-        """Runs with another holdout have other labels, so they must not be compared."""
-        own = [("own holdout", self.own_holdout.__name__)] if self.own_holdout else []
-        return [*super()._optional_parts(logs), *own]
 
     def _headline(self) -> str:
         log = self.log

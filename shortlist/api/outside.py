@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from shortlist.api.data import Competition, DataOptions, adopted
 from shortlist.api.results import Run
-from shortlist.competition.competition import Track
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.frames import is_frame
 from shortlist.competition.spec import Split
+from shortlist.competition.track import Track
 from shortlist.runs.predictions import (
     Predictions,
     as_predictions,

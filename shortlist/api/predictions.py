@@ -13,7 +13,6 @@ from shortlist.api.data import Competition, File, require_competition, require_m
 from shortlist.api.display import TextFrame
 from shortlist.api.outside import Outside, file_or_table, gather
 from shortlist.api.results import Run, require_split
-from shortlist.competition.competition import Track
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Metric
@@ -21,6 +20,7 @@ from shortlist.competition.metrics.registry import DEFAULT_K, choose_metric
 from shortlist.competition.metrics.scoring import Score, score_lists
 from shortlist.competition.reading.ids import among
 from shortlist.competition.spec import Split
+from shortlist.competition.track import Track
 from shortlist.runs.blending.fusion import as_submitted
 from shortlist.runs.blending.run import submit_file
 from shortlist.runs.predictions import read_validation

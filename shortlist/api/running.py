@@ -17,10 +17,9 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.extras import require_extra
 from shortlist.competition.options import read_toml
 from shortlist.execution.progress import showing_steps
-from shortlist.execution.workers import Workers
-from shortlist.pipeline.backtest import DEFAULT_FOLDS, run_backtest
+from shortlist.execution.workers import Mapper
 from shortlist.pipeline.efforts import Effort
-from shortlist.pipeline.track import choose_tracks, run_tracks
+from shortlist.pipeline.track import DEFAULT_FOLDS, choose_tracks, run_backtest, run_tracks
 from shortlist.runs.tuning.outcome import Outcome
 
 TRIALS_SHOWN = 5
@@ -114,7 +113,7 @@ def backtest(
 
 def _cluster_for(
     workers: int | None, scheduler: str | None
-) -> AbstractContextManager[Workers | None]:
+) -> AbstractContextManager[Mapper | None]:
     if workers is None and scheduler is None:
         return nullcontext()
     if workers is not None and scheduler is not None:

@@ -14,16 +14,16 @@ from shortlist.api.data import Competition, File, require_competition
 from shortlist.api.display import Displayable
 from shortlist.api.recipes import Components, SettingsSource, recipe_from
 from shortlist.competition.atomic import atomic
-from shortlist.competition.competition import Track
 from shortlist.competition.errors import InputError, require_whole
 from shortlist.competition.splits import validation_truth
+from shortlist.competition.track import Track
 from shortlist.execution.cache import Cache
 from shortlist.pipeline.audit import audit
-from shortlist.pipeline.backtest import DEFAULT_FOLDS, MAX_FOLDS
 from shortlist.pipeline.efforts import Effort
+from shortlist.pipeline.job import Job
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.stored import StoredStages
 from shortlist.pipeline.table import FoldTable, TableRows
+from shortlist.pipeline.track import DEFAULT_FOLDS, MAX_FOLDS
 from shortlist.store.record import leak_warning
 
 FOLD, GROUP, LABEL = "fold", "group", "label"
@@ -52,13 +52,13 @@ class TrainingTable(Displayable):
         if not 0 < keep_negatives <= 1:
             raise InputError(f"{keep_negatives} is no share of negatives. Give one such as 0.2.")
         self._data, self._track, self._keep = competition, track, keep_negatives
-        self._stages = stages = StoredStages(competition, recipe, Cache(out / "cache"))
+        self._job = job = Job(competition, recipe, Cache(out / "cache"))
         numbers = [n for n in range(folds) if validation_truth(competition, track, n)]
         if len(numbers) < folds:
             logger.warning("%s: the log holds only %d of %d folds", track.name, len(numbers), folds)
-        self._tables = {fold: FoldTable(stages, track, fold) for fold in [*numbers, None]}
+        self._tables = {fold: FoldTable(job, track, fold) for fold in [*numbers, None]}
         # Features and generators of the user's that all but give the labels away.
-        self.leaks = audit(stages, [track], submitting=True).get(track.name, [])
+        self.leaks = audit(job, [track], submitting=True).get(track.name, [])
 
     @property
     def folds(self) -> dict[int, str]:

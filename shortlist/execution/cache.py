@@ -1,29 +1,33 @@
-"""Results of stages on disk, keyed by their inputs and by the code that computed them."""
+"""Results on disk, keyed by their inputs and by the code that computed them."""
 
 import logging
+import math
 import os
 import pickle
 import shutil
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
+from threading import Lock
 from typing import IO, Any, TypeVar
 from urllib.parse import quote
 from uuid import uuid4
 
-from shortlist.competition.atomic import atomic
+from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.history import History
-from shortlist.execution.eviction import SizeLimit
 from shortlist.execution.provenance import code_fingerprint, edited_since_import
-from shortlist.execution.scratch import clear_dead_drafts, new_draft
+from shortlist.execution.scratch import ANY_ID, clear_dead_drafts, new_draft
 from shortlist.features.store import Store
 
 T = TypeVar("T")
-
-CHECKSUM_BYTES = 4
-READ_BYTES = 1 << 20
+LIMIT_VARIABLE, DEFAULT_LIMIT_MB = "SHORTLIST_CACHE_MB", 2000
+# The most that the cache takes of the disk space that would be free without it.
+DISK_SHARE = 0.5
+# Eviction leaves this share of the limit unused, so that few writes need to list the folder.
+HEADROOM = 0.1
+CHECKSUM_BYTES, READ_BYTES = 4, 1 << 20
 DRAFT = ".{}.tmp"
 
 logger = logging.getLogger("shortlist")
@@ -38,76 +42,128 @@ class Cache(Store):
         if edited_since_import():
             logger.warning("Shortlist was edited after its import: restart Python to use the cache")
             self.code = uuid4().hex
+        self._lock, self._warned = Lock(), False
         clear_dead_drafts(folder, f"*/{DRAFT}")
-        self._limit, self._warned = SizeLimit(folder), False
+        self._evict()
 
-    def fetch(self, stage: str, inputs: object, build: Callable[[], T]) -> T:
-        return super().fetch(stage, inputs, lambda: self.recall(stage, inputs, build))
-
-    def recall(
-        self, stage: str, inputs: object, build: Callable[[], T], history: History | None = None
+    def remember(
+        self, stage: str, key: object, build: Callable[[], T], history: History | None = None
     ) -> T:
-        """Like `fetch`, but not held in memory. The result's `history` is linked, not stored."""
-        if (result := self.peek(stage, inputs, history)) is None:
-            result = build()
-            self.keep(stage, inputs, result, history)
+        """The stored result, or else that of `build`. Its `history` is linked, and not stored."""
+        if (result := self._read(stage, key, history)) is None:
+            self._write(stage, key, result := build(), history)
         return result
 
-    def keep(
-        self, stage: str, inputs: object, result: object, history: History | None = None
+    def remember_each(
+        self, stage: str, keys: Mapping[str, object], build: Callable[[list[str]], Mapping[str, T]]
+    ) -> dict[str, T]:
+        """For named results that are best built together. One whose key is None isn't stored."""
+        found = {name: self._read(stage, key) for name, key in keys.items() if key is not None}
+        if missing := [name for name in keys if found.get(name) is None]:
+            for name, result in build(missing).items():
+                found[name] = result
+                if keys[name] is not None:
+                    self._write(stage, keys[name], result)
+        return {name: found[name] for name in keys}
+
+    def fetch(self, stage: str, inputs: object, build: Callable[[], T]) -> T:
+        """What models share is held in memory too."""
+        return super().fetch(stage, inputs, lambda: self.remember(stage, inputs, build))
+
+    def _path(self, stage: str, key: object) -> Path:
+        return self.folder / quote(stage, safe="") / fingerprint(self.code, key)
+
+    def _read(self, stage: str, key: object, history: History | None = None) -> Any:
+        """None if there is no whole entry."""
+        path = self._path(stage, key)
+        with suppress(OSError), path.open("rb") as entry:
+            stored, checksum = entry.read(CHECKSUM_BYTES), 0
+            while chunk := entry.read(READ_BYTES):
+                checksum = zlib.crc32(chunk, checksum)
+            if stored == checksum.to_bytes(CHECKSUM_BYTES):
+                with suppress(OSError):
+                    os.utime(path)  # eviction goes by this time
+                entry.seek(CHECKSUM_BYTES)
+                return _Loader(entry, history).load()
+            logger.warning("rebuilding the damaged cache entry %s", path)
+        return None
+
+    def _write(
+        self, stage: str, key: object, result: object, history: History | None = None
     ) -> None:
-        def write(entry: _EntryWriter) -> None:
-            if history is None:  # which spares a Python call for each object in the result
-                pickle.dump(result, entry, pickle.HIGHEST_PROTOCOL)
-            else:
-                _Saver(entry, history).dump(result)
-
-        self._write(self._path(stage, inputs), write)
-
-    def peek(self, stage: str, inputs: object, history: History | None = None) -> Any | None:
-        """The stored result, or None if there is none."""
-        with suppress(OSError), _open_intact(self._path(stage, inputs)) as entry:
-            return _Loader(entry, history).load()
-        return None
-
-    def keep_file(self, inputs: object, file: Path, facts: object) -> None:
-        """Store a copy of `file`, and some facts about it."""
-
-        def write(entry: _EntryWriter) -> None:
-            pickle.dump(facts, entry)
-            with file.open("rb") as source:
-                shutil.copyfileobj(source, entry)
-
-        self._write(self._path("files", inputs), write)
-
-    def restore_file(self, inputs: object, file: Path) -> Any | None:
-        """Put a kept copy at `file` and give its facts, or None if there is none."""
-        with suppress(OSError), _open_intact(self._path("files", inputs)) as entry:
-            facts = pickle.load(entry)
-            with atomic(file) as copy:
-                shutil.copyfileobj(entry, copy)
-            return facts
-        return None
-
-    def _path(self, stage: str, inputs: object) -> Path:
-        return self.folder / quote(stage, safe="") / fingerprint(self.code, inputs)
-
-    def _write(self, path: Path, write: Callable[["_EntryWriter"], None]) -> None:
         """With no fsync: an entry that a power cut damages fails its checksum."""
+        path = self._path(stage, key)
         try:
             with new_draft(path.parent, DRAFT) as draft:
                 with draft.open("xb") as file:
-                    entry = _EntryWriter(file, self._limit.largest_entry)
-                    write(entry)
+                    entry = _EntryWriter(file, self._largest_entry)
+                    if history is None:  # which spares a Python call for each object in the result
+                        pickle.dump(result, entry, pickle.HIGHEST_PROTOCOL)
+                    else:
+                        _Saver(entry, history).dump(result)
                     entry.finish()
                 draft.replace(path)
-            self._limit.add(entry.size)
+            with self._lock:
+                self._headroom -= entry.size
+                if self._headroom < 0:
+                    self._evict()
         except _TooLarge:
             logger.debug("%s is too large for the cache", path)
         except OSError as error:
             if not self._warned:
                 self._warned = True
                 logger.warning("going on without caching: %s", error)
+
+    def _evict(self) -> None:
+        entries, limit = _entries(self.folder), _configured_limit()
+        with suppress(OSError):
+            nearest = next(filter(Path.exists, [self.folder, *self.folder.absolute().parents]))
+            available = shutil.disk_usage(nearest).free + sum(entries.values())
+            limit = min(limit, DISK_SHARE * available)
+        self._headroom: float = HEADROOM * limit
+        self._largest_entry: float = limit - self._headroom
+        _shrink(entries, self._largest_entry)
+
+
+def give_way(folder: Path) -> bool:
+    """Evict the older half of a cache. False if there was nothing to evict."""
+    entries = _entries(folder)
+    if freed := _shrink(entries, sum(entries.values()) / 2):
+        logger.info("the disk is full, so %.1f MB of the cache were deleted", freed / 1e6)
+    return freed > 0
+
+
+def _configured_limit() -> float:
+    text = os.environ.get(LIMIT_VARIABLE) or DEFAULT_LIMIT_MB
+    with suppress(ValueError):
+        if 0 <= float(text) < math.inf:
+            return float(text) * 1e6
+    raise InputError(
+        f"{LIMIT_VARIABLE} is {text!r}. Give the cache's size limit as a number of megabytes, "
+        f"such as {DEFAULT_LIMIT_MB}, or 0 for no cache."
+    )
+
+
+def _entries(folder: Path) -> dict[Path, int]:
+    """Their sizes, the least recently used first. Files named otherwise are someone else's."""
+    found = []
+    for path in folder.glob(f"*/{ANY_ID}"):
+        with suppress(OSError):
+            status = path.stat()
+            found.append((status.st_mtime_ns, path, status.st_size))
+    return {path: size for _, path, size in sorted(found)}
+
+
+def _shrink(entries: dict[Path, int], wanted: float) -> int:
+    """Delete the first entries until the rest fit in `wanted` bytes, and give the bytes freed."""
+    excess, freed = sum(entries.values()) - wanted, 0
+    for path, size in entries.items():
+        if freed >= excess:
+            break
+        with suppress(OSError):
+            path.unlink(missing_ok=True)
+            freed += size
+    return freed
 
 
 class _TooLarge(Exception):
@@ -131,22 +187,6 @@ class _EntryWriter:
     def finish(self) -> None:
         self.file.seek(0)
         self.file.write(self.checksum.to_bytes(CHECKSUM_BYTES))
-
-
-@contextmanager
-def _open_intact(path: Path) -> Iterator[IO[bytes]]:
-    with path.open("rb") as entry:
-        stored, checksum = entry.read(CHECKSUM_BYTES), 0
-        while chunk := entry.read(READ_BYTES):
-            checksum = zlib.crc32(chunk, checksum)
-        if stored != checksum.to_bytes(CHECKSUM_BYTES):
-            logger.warning("rebuilding the damaged cache entry %s", path)
-            path.unlink()
-            raise OSError(f"{path} is damaged")
-        with suppress(OSError):
-            os.utime(path)  # eviction goes by this time
-        entry.seek(CHECKSUM_BYTES)
-        yield entry
 
 
 class _Saver(pickle.Pickler):

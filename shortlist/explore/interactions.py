@@ -9,7 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.competition import Competition, Log
+from shortlist.competition.competition import Competition
+from shortlist.competition.data import Log
 from shortlist.competition.entities import Entities
 
 

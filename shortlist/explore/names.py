@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Ints
-from shortlist.competition.captions import list_categories
 from shortlist.competition.competition import Competition
 from shortlist.competition.entities import Entities
 from shortlist.competition.errors import InputError
@@ -54,7 +53,7 @@ def find_item(competition: Competition, data: Interactions, name: str) -> int:
 
 def label(items: Entities, row: int) -> str:
     """The id, with the title if there is one, or else with the categories."""
-    caption = repr(items.titles[row]) if items.titles[row] else list_categories(items, row)
+    caption = repr(items.titles[row]) if items.titles[row] else items.categories_of(row)
     return f"{items.ids[row]} ({caption})" if caption else items.ids[row]
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.captions import captions
 from shortlist.competition.errors import InputError
 from shortlist.explore.choices import Measure
 from shortlist.explore.interactions import Interactions
@@ -35,5 +34,5 @@ def nearest_items(
     listed = (others != item) & (table["shared"] > 0) & (table["users"] >= min_users)
     ranked = table[listed].dropna().sort_values(["similarity", "shared"], ascending=False)
     nearest = ranked.head(n)
-    nearest.insert(1, "title", captions(data.items, nearest["item"].tolist()))
+    nearest.insert(1, "title", data.items.captions(nearest["item"].tolist()))
     return nearest

@@ -17,21 +17,22 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from shortlist.competition.arrays import Floats
-from shortlist.competition.competition import Track
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.holdout import Fold
-from shortlist.competition.labels import Labelled, fold_queries
+from shortlist.competition.labels import Labelled, fold_requests
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.spec import AUDIENCES, Audience
 from shortlist.competition.splits import validation_truth
-from shortlist.ensembles.leaks import Answers
+from shortlist.competition.track import Track
+from shortlist.ensembles.leaks import CandidateLabels
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.models.generator import Generator
-from shortlist.pipeline.evaluation import sharing_a_task
-from shortlist.pipeline.fitting import learn_from_folds
+from shortlist.pipeline.evaluate import sharing_a_task
+from shortlist.pipeline.fit import training_folds
+from shortlist.pipeline.job import Job
+from shortlist.pipeline.models import fit_feature, fit_generator, fit_pool
 from shortlist.pipeline.passes import Pass
-from shortlist.pipeline.stages import Stages
 from shortlist.store.record import leak_warning
 
 # How many of a fold's rows are tried, and the fewest that anything is concluded from.
@@ -58,27 +59,27 @@ class Probe:
     history: History
     pairs: Pairs
     columns: dict[Own, Columns]
-    answers: Answers | None  # None for the test
+    labels: CandidateLabels | None  # None for the test
 
     @classmethod
-    def of(cls, stages: Stages, now: Pass, audience: Audience, of: Fold | Track) -> Self | None:
+    def of(cls, job: Job, now: Pass, audience: Audience, of: Fold | Track) -> Self | None:
         if isinstance(of, Fold):
             history, labelled = of.history, Labelled.of(of, now.task)
             users = labelled.users
         else:
-            history, asked = now.history, now.queries(of, of.users)
+            history, asked = now.history, now.requests(of, of.users)
             users = asked.users
         own = np.flatnonzero(history.audience(audience)[users])
         rows = np.sort(np.random.default_rng(0).permutation(own)[:MOST_ROWS])
-        if len(rows) == 0 or not (kinds := _own_kinds(stages, history, audience)):
+        if len(rows) == 0 or not (kinds := _own_kinds(job, history, audience)):
             return None
-        pool, answers = stages.pool(history, now.task, audience), None
+        pool, labels = fit_pool(job, history, now.task, audience), None
         if isinstance(of, Fold):
-            pairs = pool.gather(fold_queries(of, now.task, labelled.rows[rows])).pairs
-            answers = Answers.of(pairs, labelled.labels[rows], history, now.holdout.history)
+            pairs = pool.gather(fold_requests(of, now.task, labelled.rows[rows])).pairs
+            labels = CandidateLabels.of(pairs, labelled.labels[rows], history, now.holdout.history)
         else:
             pairs = pool.gather(asked.take(rows)).pairs
-        return cls(history, pairs, {n: _columns(stages, n, history, pairs) for n in kinds}, answers)
+        return cls(history, pairs, {n: _columns(job, n, history, pairs) for n in kinds}, labels)
 
     def covered(self, kind: Own, column: str) -> Floats:
         """(rows,) 1 where the column says anything of the row's candidates."""
@@ -87,9 +88,9 @@ class Probe:
         return np.sign(told)
 
 
-def audit(stages: Stages, tracks: Sequence[Track], *, submitting: bool) -> dict[str, list[str]]:
+def audit(job: Job, tracks: Sequence[Track], *, submitting: bool) -> dict[str, list[str]]:
     """By track, the features and generators that leak."""
-    competition, own = stages.competition, stages.recipe.own
+    competition, own = job.competition, job.recipe.own
     leaks: dict[str, list[str]] = {}
     if not (own.features or own.generators):
         return leaks
@@ -97,7 +98,7 @@ def audit(stages: Stages, tracks: Sequence[Track], *, submitting: bool) -> dict[
         found = set()
         for audience in AUDIENCES:
             if asking := [track for track in alike if track.spec.audience in (None, audience)]:
-                found |= _Audit(stages, asking[0], audience, submitting).leaks()
+                found |= _Audit(job, asking[0], audience, submitting).leaks()
         leaks |= {track.name: sorted(found) for track in alike}
     if names := sorted({name for found in leaks.values() for name in found}):
         logger.warning("%s", leak_warning(names))
@@ -105,21 +106,21 @@ def audit(stages: Stages, tracks: Sequence[Track], *, submitting: bool) -> dict[
 
 
 class _Audit:
-    def __init__(self, stages: Stages, track: Track, audience: Audience, submitting: bool) -> None:
-        self.stages, competition = stages, stages.competition
+    def __init__(self, job: Job, track: Track, audience: Audience, submitting: bool) -> None:
+        self.job, competition = job, job.competition
         validated = validation_truth(competition, track) is not None
         now, test = (Pass.of(competition, track, fold) for fold in (0, None))
         first = now if validated else test
         targets = []
         if validated and (fold := now.holdout.fold(0)):
-            targets.append(Probe.of(stages, now, audience, fold.with_repeats(now.task.repeats)))
+            targets.append(Probe.of(job, now, audience, fold.with_repeats(now.task.repeats)))
         if submitting:
-            targets.append(Probe.of(stages, test, audience, track))
+            targets.append(Probe.of(job, test, audience, track))
         # What is to be predicted, and the folds that the rankers learn from; the latest first.
         self.targets = [*filter(None, targets)]
-        trains = self.targets and not stages.recipe.model
-        lessons = learn_from_folds(stages, first, audience) if trains else []
-        self.inner = [*filter(None, (Probe.of(stages, now, audience, x.fold) for x in lessons))]
+        trains = self.targets and not job.recipe.model
+        folds = training_folds(job, first, audience) if trains else []
+        self.inner = [*filter(None, (Probe.of(job, now, audience, fold) for fold, _ in folds))]
 
     def leaks(self) -> set[str]:
         """Their kinds. Whatever doesn't leak, but is unfit for the ranker, is refused."""
@@ -134,12 +135,12 @@ class _Audit:
         return {kind.name for kind in leaking}
 
     def _leaks(self, kind: Own, probe: Probe) -> bool:
-        answers = probe.answers
-        if answers is None or kind not in probe.columns:
+        labels = probe.labels
+        if labels is None or kind not in probe.columns:
             return False
-        telling = [c for c, values in probe.columns[kind].items() if answers.given_away_by(values)]
+        telling = [c for c, values in probe.columns[kind].items() if labels.given_away_by(values)]
         swapped = self._with_swapped_ids(kind, probe) if telling else {}
-        return any(c not in swapped or not answers.given_away_by(swapped[c]) for c in telling)
+        return any(c not in swapped or not labels.given_away_by(swapped[c]) for c in telling)
 
     def _require_coverage(self, kind: Own) -> None:
         for target in self.targets:
@@ -179,7 +180,7 @@ class _Audit:
             users=later.history.user_rows(ids.users.ids[pairs.users]),
             item=locate(ids.items.ids, later.history.items.ids)[pairs.item],
         )
-        again = _columns(self.stages, kind, later.history, same_pairs)
+        again = _columns(self.job, kind, later.history, same_pairs)
         for column, values in earlier.columns[kind].items():
             known = ~np.isnan(values)
             fixed = column in again and np.allclose(values[known], again[column][known])
@@ -208,13 +209,12 @@ class _Audit:
             rows = np.flatnonzero(history.audience(audience)[:-1])  # the last row has no id
             order[rows] = rng.permutation(rows)
         swapped = replace(history, users=replace(history.users, ids=history.users.ids[order]))
-        uncached = Stages(self.stages.competition, self.stages.recipe)
-        return _columns(uncached, kind, swapped, probe.pairs)
+        return _columns(self.job, kind, swapped, probe.pairs)
 
 
-def _own_kinds(stages: Stages, history: History, audience: Audience) -> list[Own]:
+def _own_kinds(job: Job, history: History, audience: Audience) -> list[Own]:
     """Those that the recipe uses for this audience."""
-    recipe = stages.recipe
+    recipe = job.recipe
     sources = recipe.sources_for(history, audience)
     families = [] if recipe.model else recipe.families_for(history, audience)
     return [
@@ -223,11 +223,11 @@ def _own_kinds(stages: Stages, history: History, audience: Audience) -> list[Own
     ]
 
 
-def _columns(stages: Stages, kind: Own, history: History, pairs: Pairs) -> Columns:
+def _columns(job: Job, kind: Own, history: History, pairs: Pairs) -> Columns:
     if issubclass(kind, Generator):
-        scores = stages.generator(kind.name, history).scores(pairs.users)
+        scores = fit_generator(job, history, kind.name).scores(pairs.users)
         return {kind.name: scores.at(pairs.row, pairs.item)}
-    columns = stages.feature(kind.name, history).columns(pairs)
+    columns = fit_feature(job, history, kind.name).columns(pairs)
     return {column: np.asarray(values, np.float32) for column, values in columns.items()}
 
 
@@ -240,8 +240,8 @@ def _is_by_pair(values: Floats, pairs: Pairs) -> bool:
 def _knows_one_fold(kind: Own, column: str, *probes: Probe) -> bool:
     """Whether it is far better on one fold than on another, as a model is on what it saw."""
     areas = [
-        probe.answers.auc(probe.columns[kind][column])
+        probe.labels.auc(probe.columns[kind][column])
         for probe in probes
-        if probe.answers and probe.answers.true.sum() >= FEWEST_LABELS
+        if probe.labels and probe.labels.true.sum() >= FEWEST_LABELS
     ]
     return len(areas) > 1 and np.ptp(areas) > WIDEST_AUC_GAP

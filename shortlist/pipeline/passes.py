@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from shortlist.competition.competition import Competition, Track
+from shortlist.competition.competition import Competition
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.holdout import Fold, Holdout
-from shortlist.competition.holdouts.registry import holdout_of
-from shortlist.competition.labels import fold_queries
+from shortlist.competition.labels import fold_requests
 from shortlist.competition.splits import task_of
-from shortlist.competition.task import Queries, Task
+from shortlist.competition.task import Requests, Task
+from shortlist.competition.track import Track
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Pass:
 
     @classmethod
     def of(cls, competition: Competition, track: Track, fold: int | None) -> "Pass":
-        return cls(holdout_of(competition, track), task_of(competition, track), fold)
+        return cls(competition.holdout(track), task_of(competition, track), fold)
 
     @property
     def name(self) -> str:
@@ -41,13 +41,13 @@ class Pass:
             if len(fold.hidden):
                 yield fold.with_repeats(self.task.repeats)
 
-    def queries(self, track: Track, rows: pd.Index) -> Queries:
+    def requests(self, track: Track, rows: pd.Index) -> Requests:
         if self.fold is not None:
-            return fold_queries(self._fold.with_repeats(self.task.repeats), self.task, rows)
+            return fold_requests(self._fold.with_repeats(self.task.repeats), self.task, rows)
         positions = track.users.get_indexer(rows) if track.context else None
         context = {name: column[positions] for name, column in track.context.items()}
         owners = None if track.owners is None else track.users_of(rows, "test")
-        return Queries.of(self.history, self.task, rows, track.candidates, context, owners)
+        return Requests.of(self.history, self.task, rows, track.candidates, context, owners)
 
     @property
     def _fold(self) -> Fold:

@@ -8,19 +8,20 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.competition import Track
 from shortlist.competition.labels import hidden_items
 from shortlist.competition.spec import AUDIENCES, Audience
 from shortlist.competition.splits import validation_truth
-from shortlist.competition.task import Queries
+from shortlist.competition.task import Requests
+from shortlist.competition.track import Track
 from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.meanings import meanings_of
 from shortlist.execution.workers import blocks_of, one_blas_thread
 from shortlist.features.feature import as_matrix
 from shortlist.features.matrix.sparse import lookup
-from shortlist.pipeline.idle import require_fed
+from shortlist.pipeline.job import Job
+from shortlist.pipeline.models import fit_features, fit_pool
 from shortlist.pipeline.passes import Pass
-from shortlist.pipeline.stages import Stages
+from shortlist.pipeline.unused import require_fed
 
 
 @dataclass(frozen=True)
@@ -40,16 +41,16 @@ class TableRows:
 class FoldTable:
     """The rows that a backtest would score on one fold or, for no fold, those of the test."""
 
-    def __init__(self, stages: Stages, track: Track, fold: int | None) -> None:
-        self.stages, self.now = stages, Pass.of(stages.competition, track, fold)
-        truth = None if fold is None else validation_truth(stages.competition, track, fold)
+    def __init__(self, job: Job, track: Track, fold: int | None) -> None:
+        self.job, self.now = job, Pass.of(job.competition, track, fold)
+        truth = None if fold is None else validation_truth(job.competition, track, fold)
         self.rows: pd.Index = track.users if truth is None else truth.users.sort_values()
-        self.queries = self.now.queries(track, self.rows)
-        require_fed(stages.recipe, self.now.history, track)
+        self.requests = self.now.requests(track, self.rows)
+        require_fed(job.recipe, self.now.history, track)
 
     def meanings(self) -> dict[str, str]:
         """Its features, and what each is."""
-        lines = [meanings_of(ensemble, self.queries) for ensemble in self._ensembles().values()]
+        lines = [meanings_of(ensemble, self.requests) for ensemble in self._ensembles().values()]
         return {name: line for of_audience in lines for name, line in of_audience.items()}
 
     def blocks(self, names: list[str], keep_negatives: float = 1.0) -> Iterator[TableRows]:
@@ -57,10 +58,10 @@ class FoldTable:
         now, labels = self.now, None
         if now.fold is not None and (fold := now.holdout.fold(now.fold)):
             labels = hidden_items(fold, now.task).matrix(self.rows, now.history.items.ids)
-        work = [(rows, self.queries.take(rows)) for rows in blocks_of(np.arange(len(self.rows)))]
-        task = partial(_described, self._ensembles(), names)
-        rng = np.random.default_rng([self.stages.recipe.seed, now.fold or 0])
-        for block in self.stages.over_blocks(task, work, f"table of {now.name}"):
+        work = [(rows, self.requests.take(rows)) for rows in blocks_of(np.arange(len(self.rows)))]
+        task = partial(_with_features, self._ensembles(), names)
+        rng = np.random.default_rng([self.job.recipe.seed, now.fold or 0])
+        for block in self.job.workers.over_blocks(task, work, f"table of {now.name}"):
             if labels is not None:
                 true = lookup(labels, block.row, block.item)
                 kept = np.flatnonzero((true > 0) | (rng.random(len(true)) < keep_negatives))
@@ -69,27 +70,27 @@ class FoldTable:
 
     @one_blas_thread()
     def _ensembles(self) -> dict[Audience, Ensemble]:
-        stages, history = self.stages, self.now.history
+        job, history = self.job, self.now.history
         return {
             audience: Ensemble(
-                stages.pool(history, self.now.task, audience),
-                stages.features(history, audience),
+                fit_pool(job, history, self.now.task, audience),
+                fit_features(job, history, audience),
                 rankers={},
-                targets={},
+                list_makers={},
             )
             for audience in AUDIENCES
-            if history.audience(audience)[self.queries.users].any()
+            if history.audience(audience)[self.requests.users].any()
         }
 
 
-def _described(
-    ensembles: Mapping[Audience, Ensemble], names: list[str], work: tuple[Ints, Queries]
+def _with_features(
+    ensembles: Mapping[Audience, Ensemble], names: list[str], work: tuple[Ints, Requests]
 ) -> TableRows:
-    positions, queries = work
+    positions, requests = work
     parts = []
     for audience, ensemble in ensembles.items():
-        if len(own := np.flatnonzero(ensemble.pool.history.audience(audience)[queries.users])):
-            candidates = ensemble.pool.gather(queries.take(own))
+        if len(own := np.flatnonzero(ensemble.pool.history.audience(audience)[requests.users])):
+            candidates = ensemble.pool.gather(requests.take(own))
             pairs = candidates.pairs
             matrix = as_matrix(ensemble.table(candidates), len(pairs), names)
             parts.append((positions[own][pairs.row], pairs.item, matrix))

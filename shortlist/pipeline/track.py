@@ -1,75 +1,41 @@
-"""A run: validate, then submit, then keep it all in the run history."""
+"""A run: validate, then submit, then keep it all in the run history. Start reading here."""
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from shortlist.competition.arrays import NO_ITEM
-from shortlist.competition.competition import Competition, Track
-from shortlist.competition.errors import InputError, suggest
-from shortlist.competition.spec import Split
+from shortlist.competition.arrays import Ints
+from shortlist.competition.competition import Competition
+from shortlist.competition.errors import InputError, require_whole, suggest
+from shortlist.competition.lists import IdLists
 from shortlist.competition.splits import track_repeats, validation_truth
+from shortlist.competition.track import Track
+from shortlist.ensembles.list_maker import ListMaker
 from shortlist.execution.cache import Cache
-from shortlist.execution.workers import Workers, one_blas_thread
+from shortlist.execution.workers import Mapper, one_blas_thread
 from shortlist.pipeline.audit import audit
-from shortlist.pipeline.evaluation import blank_record, evaluate, sharing_a_task
-from shortlist.pipeline.idle import warn_of_idle_settings
+from shortlist.pipeline.evaluate import Evaluation, blank_record, evaluate, sharing_a_task
+from shortlist.pipeline.job import Job
 from shortlist.pipeline.passes import Pass
-from shortlist.pipeline.prediction import Prediction, Request, data_key
+from shortlist.pipeline.predict import Block, predict
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.stored import StoredStages
+from shortlist.pipeline.unused import warn_of_idle_settings
 from shortlist.store.folder import Run, UnfinishedRun, new_run
-from shortlist.store.record import RunRecord, TrackRecord
+from shortlist.store.record import FoldScore, RunRecord, TrackRecord
 from shortlist.submissions.check import require_acceptable, require_submittable
 from shortlist.submissions.read import looks_like_placeholders
+from shortlist.submissions.write import write_submission
 
+DEFAULT_FOLDS, MAX_FOLDS = 3, 100  # of a backtest
 MAX_ALIKE = 50  # more validation users than this never all buy the same
 
 logger = logging.getLogger("shortlist")
-
-
-class Running:
-    """A run in the making: its draft folder, its stages and its clock."""
-
-    def __init__(self, draft: UnfinishedRun, stages: StoredStages, note: str) -> None:
-        self.draft, self.stages, self.note = draft, stages, note
-        self.started, self.clock = datetime.now(UTC), time.monotonic()
-        self.seconds: dict[str, float] = {}
-        self.leaks: dict[str, list[str]] = {}  # by track
-
-    def lap(self, step: str) -> None:
-        self.seconds[step] = time.monotonic() - self.clock - sum(self.seconds.values())
-
-    def finish(self, tracks: dict[str, TrackRecord], **fields: Any) -> Run:
-        recipe = self.stages.recipe
-        for name, leaks in self.leaks.items():
-            tracks[name].leaks = leaks
-        record = RunRecord.of(
-            self.stages.competition,
-            started=self.started,
-            note=self.note,
-            seed=recipe.seed,
-            settings=recipe.settings.as_dict(),
-            seconds=self.seconds | {"total": time.monotonic() - self.clock},
-            tracks=tracks,
-            **fields,
-        )
-        return self.draft.finish(record)
-
-
-@contextmanager
-def running(
-    competition: Competition, recipe: Recipe, out: Path, note: str, workers: Workers | None
-) -> Iterator[Running]:
-    warn_of_idle_settings(recipe, competition)
-    with new_run(out) as draft, one_blas_thread():
-        yield Running(draft, StoredStages(competition, recipe, Cache(out / "cache"), workers), note)
 
 
 def run_tracks(
@@ -80,20 +46,93 @@ def run_tracks(
     *,
     validate_only: bool = False,
     note: str = "",
-    workers: Workers | None = None,
+    workers: Mapper | None = None,
 ) -> Run:
     tracks = choose_tracks(competition, names)
-    with running(competition, recipe, out, note, workers) as run:
+    with _running(competition, recipe, out, workers) as (job, run):
         scored = [track for track in tracks if can_validate(competition, track, validate_only)]
-        run.leaks = audit(run.stages, tracks, submitting=not validate_only)
-        records = _pass(run.stages, "validation", scored, run.draft.path / "validation")
+        leaks = audit(job, tracks, submitting=not validate_only)
+        records = {track.name: blank_record(job, track) for track in tracks}
+
+        for name, evaluation in evaluate(job, scored).items():
+            track, file = competition.track(name), run.folder.validation(name)
+            write_submission(file, track, evaluation.lists)
+            require_acceptable(file, competition, track, "validation")
+            records[name] = evaluation.record
         run.lap("validation")
+
         if not validate_only:
-            records = _pass(run.stages, "test", tracks, run.draft.path) | records
+            files = submit(job, tracks, run.folder.path)
+            job.release()  # Checking a file of millions of lists takes gigabytes of its own.
+            for name, file in files.items():
+                require_acceptable(file, competition, competition.track(name))
+                records[name].submission = True
             run.lap("submission")
-        for record in records.values():
-            record.submission = not validate_only
-        return run.finish({track.name: records[track.name] for track in tracks})
+        return run.finish(records, leaks, note=note)
+
+
+def submit(job: Job, tracks: Sequence[Track], folder: Path) -> dict[str, Path]:
+    """Fit on all that is known, and write each track's lists for the test."""
+    files = {track.name: folder / f"{track.name}.csv" for track in tracks}
+    for alike in sharing_a_task(job.competition, tracks):
+        key = job.data_key, job.recipe.key(), [track.name for track in alike]
+        compute = partial(_test_lists, job, alike)
+        lists = job.remember("submissions", key, compute, own=job.has_own_code)
+        for track in alike:
+            write_submission(files[track.name], track, lists[track.name])
+    return files
+
+
+def _test_lists(job: Job, tracks: list[Track]) -> dict[str, IdLists]:
+    now, unserved = Pass.of(job.competition, tracks[0], None), Counter[str]()
+
+    def watch(block: Block, maker: ListMaker, top: Ints) -> None:
+        unserved[block.track] += block.members.unserved(job.recipe.final)
+
+    prediction = predict(job, now, tracks, {track.name: track.users for track in tracks}, watch)
+    for name, count in (+unserved).items():
+        logger.info("%s: %s test users got popularity", name, f"{count:,}")
+    return prediction.lists
+
+
+def run_backtest(
+    competition: Competition,
+    names: Sequence[str],
+    recipe: Recipe,
+    out: Path,
+    *,
+    folds: int = DEFAULT_FOLDS,
+    note: str = "",
+    workers: Mapper | None = None,
+) -> Run:
+    """The validation fold and those before it, each predicted from what came before it alone."""
+    require_whole("folds", folds, 1, MAX_FOLDS)
+    tracks = choose_tracks(competition, names)
+    for track in tracks:
+        can_validate(competition, track, required=True)
+    found: dict[str, list[Evaluation]] = {track.name: [] for track in tracks}
+    with _running(competition, recipe, out, workers) as (job, run):
+        leaks = audit(job, tracks, submitting=False)
+        for number in range(folds):
+            # A track's folds have no gaps, so that a fold's number says which it is.
+            alive = [track for track in tracks if len(found[track.name]) == number]
+            for name, evaluation in evaluate(job, alive, number).items():
+                file = run.folder.validation(name, number)
+                write_submission(file, competition.track(name), evaluation.lists)
+                found[name].append(evaluation)
+        for name, own in found.items():
+            if len(own) < folds:
+                logger.warning("%s: the log holds only %d of %d folds", name, len(own), folds)
+        records = {name: _with_folds(own) for name, own in found.items()}
+        return run.finish(records, leaks, note=note, kind="backtest")
+
+
+def _with_folds(evaluations: list[Evaluation]) -> TrackRecord:
+    folds = [
+        FoldScore(name=one.fold, users=one.record.validation_users, scores=one.record.scores)
+        for one in evaluations
+    ]
+    return evaluations[0].record.model_copy(update={"folds": folds})
 
 
 def choose_tracks(competition: Competition, names: Sequence[str]) -> list[Track]:
@@ -139,41 +178,39 @@ def _say_whether_items_repeat(competition: Competition, track: Track) -> None:
         logger.info("%s: users seldom come back to what they have, so repeats = false", track.name)
 
 
-def _pass(
-    stages: StoredStages, split: Split, tracks: Sequence[Track], folder: Path
-) -> dict[str, TrackRecord]:
-    """Write and check each track's file, unless the cache has it."""
-    competition, recipe, cache = stages.competition, stages.recipe, stages.cache
-    shared, records = (data_key(competition), recipe.key(), split), {}
-    for track in tracks:
-        file = folder / f"{track.name}.csv"
-        if stages.cacheable and (kept := cache.restore_file((shared, track.name), file)):
-            logger.info("%s: %s pass found in the cache", track.name, split)
-            records[track.name] = kept
-    missing = [track for track in tracks if track.name not in records]
-    if split == "test":
-        records |= _submit(stages, missing, folder)
-        stages.release()  # Checking a file of millions of lists takes gigabytes of its own.
-    else:
-        records |= {n: e.record for n, e in evaluate(stages, missing, folder=folder).items()}
-    for track in missing:
-        require_acceptable(file := folder / f"{track.name}.csv", competition, track, split)
-        if stages.cacheable:
-            cache.keep_file((shared, track.name), file, records[track.name])
-    return records
+class _Running:
+    """A run in the making: its folder and its clock."""
+
+    def __init__(self, job: Job, folder: UnfinishedRun) -> None:
+        self.job, self.folder = job, folder
+        self.started, self.clock = datetime.now(UTC), time.monotonic()
+        self.seconds: dict[str, float] = {}
+
+    def lap(self, step: str) -> None:
+        self.seconds[step] = time.monotonic() - self.clock - sum(self.seconds.values())
+
+    def finish(
+        self, tracks: dict[str, TrackRecord], leaks: dict[str, list[str]], **fields: Any
+    ) -> Run:
+        for name, found in leaks.items():
+            tracks[name].leaks = found
+        record = RunRecord.of(
+            self.job.competition,
+            started=self.started,
+            seed=self.job.recipe.seed,
+            settings=self.job.recipe.settings.as_dict(),
+            seconds=self.seconds | {"total": time.monotonic() - self.clock},
+            tracks=tracks,
+            **fields,
+        )
+        return self.folder.finish(record)
 
 
-def _submit(stages: StoredStages, tracks: Sequence[Track], folder: Path) -> dict[str, TrackRecord]:
-    """Fit on all that is known, and predict the test's rows."""
-    model, unserved = stages.recipe.model, dict.fromkeys((track.name for track in tracks), 0)
-    for alike in sharing_a_task(stages.competition, tracks):
-        requests = [Request(track, track.users, folder / f"{track.name}.csv") for track in alike]
-        now = Pass.of(stages.competition, alike[0], None)
-        for answer in Prediction(stages, now, requests).answers():
-            if model:
-                firsts = answer.part.members.rankings[model].items[:, 0]
-                unserved[answer.track] += int(np.count_nonzero(firsts == NO_ITEM))
-    for name, count in unserved.items():
-        if count:
-            logger.info("%s: %s test users got popularity", name, f"{count:,}")
-    return {track.name: blank_record(stages, track) for track in tracks}
+@contextmanager
+def _running(
+    competition: Competition, recipe: Recipe, out: Path, cluster: Mapper | None
+) -> Iterator[tuple[Job, _Running]]:
+    warn_of_idle_settings(recipe, competition)
+    with new_run(out) as folder, one_blas_thread():
+        job = Job(competition, recipe, Cache(out / "cache"), cluster)
+        yield job, _Running(job, folder)

@@ -6,24 +6,25 @@ from typing import Any
 import numpy as np
 
 from shortlist.competition.arrays import NO_ITEM, Floats, Ints
-from shortlist.competition.competition import Competition, Track
+from shortlist.competition.competition import Competition
 from shortlist.competition.entities import Entities
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.competition.spec import Audience, Split
 from shortlist.competition.splits import validation_truth
-from shortlist.competition.task import Queries
+from shortlist.competition.task import Requests
 from shortlist.competition.text import text_index
+from shortlist.competition.track import Track
 from shortlist.ensembles.ensemble import RANKER, Ensemble
+from shortlist.ensembles.list_maker import BASELINE, Members
 from shortlist.ensembles.meanings import meanings_of
-from shortlist.ensembles.target import BASELINE, Members
 from shortlist.execution.workers import one_blas_thread
 from shortlist.features.feature import as_matrix
-from shortlist.pipeline.fitting import fit
-from shortlist.pipeline.idle import require_fed
+from shortlist.pipeline.fit import fit
+from shortlist.pipeline.job import Job
 from shortlist.pipeline.passes import Pass
-from shortlist.pipeline.prediction import item_ids
-from shortlist.pipeline.stored import StoredStages
+from shortlist.pipeline.predict import item_ids
+from shortlist.pipeline.unused import require_fed
 
 REASONS = 3
 
@@ -82,29 +83,27 @@ def place_of(
 
 
 @one_blas_thread()
-def explain_user(
-    stages: StoredStages, user: str, track: Track, split: Split, n: int
-) -> Explanation:
-    competition, final = stages.competition, stages.recipe.final
+def explain_user(job: Job, user: str, track: Track, split: Split, n: int) -> Explanation:
+    competition, final = job.competition, job.recipe.final
     if split == "validation" and validation_truth(competition, track) is None:
         raise InputError(f"{track.name} has no validation users in this data.")
     now = Pass.of(competition, track, 0 if split == "validation" else None)
-    history, queries = now.history, _query(competition, now, track, user)
-    require_fed(stages.recipe, history, track)
-    users = queries.users
+    history, requests = now.history, _query(competition, now, track, user)
+    require_fed(job.recipe, history, track)
+    users = requests.users
     audience: Audience = "seen" if history.seen[users[0]] else "unseen"
-    fitted = fit(stages, now, audience, [track])
+    fitted = fit(job, now, audience, [track])
     recommender = fitted.recommender
-    members = recommender.members(queries, [track.name])[track.name]
-    top = recommender.targets[track.name].blend(members, fitted.weights[track.name])[0, :n]
+    members = recommender.members(requests, [track.name])[track.name]
+    top = recommender.list_makers[track.name].blend(members, fitted.weights[track.name])[0, :n]
     top = top[top != NO_ITEM]
     ids = item_ids(competition, history, track)[top].tolist()
     titles = competition.titles(ids, track.spec.groups)
 
     meanings = {}
     if isinstance(recommender, Ensemble):
-        meanings = meanings_of(recommender, queries)
-        details = _details(competition, recommender, track, queries, members, top)
+        meanings = meanings_of(recommender, requests)
+        details = _details(competition, recommender, track, requests, members, top)
     else:
         own = members.rankings[final].items[0]
         details = [
@@ -126,25 +125,25 @@ def explain_user(
     )
 
 
-def _query(competition: Competition, now: Pass, track: Track, row: str) -> Queries:
+def _query(competition: Competition, now: Pass, track: Track, row: str) -> Requests:
     """Made-up candidates are drawn for all of a fold's rows together, so this one's are too."""
     rows = text_index([row])
     if now.fold is not None and track.candidates is not None:
         rows = (truth := validation_truth(competition, track)) and truth.users.sort_values()
-    return now.queries(track, rows).take(rows.get_indexer([row]))
+    return now.requests(track, rows).take(rows.get_indexer([row]))
 
 
 def _details(
     competition: Competition,
     ensemble: Ensemble,
     track: Track,
-    queries: Queries,
+    requests: Requests,
     members: Members,
     top: Ints,
 ) -> list[tuple[Any, ...]]:
     """The rest of each item's or group's Suggestion."""
-    pool, roll_up = ensemble.pool, ensemble.targets[track.name].roll_up
-    ranked = ensemble.rank(queries)
+    pool, roll_up = ensemble.pool, ensemble.list_makers[track.name].roll_up
+    ranked = ensemble.rank(requests)
     items, probabilities = ranked.candidates.pairs.item, ranked.probabilities
     if roll_up:
         lists = {name: ranking.items for name, ranking in members.rankings.items()}

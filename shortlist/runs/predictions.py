@@ -10,12 +10,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from shortlist.competition.competition import Competition, Track
+from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.load import load_competition
 from shortlist.competition.reading.ids import among
 from shortlist.competition.splits import validation_truth
+from shortlist.competition.track import Track
 from shortlist.store.folder import Run, find_run, open_run
 from shortlist.submissions.read import FileOrTable, read_against
 from shortlist.submissions.slots import known_ids

@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from shortlist.competition.competition import Competition, Track
+from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.spec import Split
 from shortlist.competition.splits import validation_truth
+from shortlist.competition.track import Track
 from shortlist.ensembles.ensemble import BLEND
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.execution.cache import Cache
 from shortlist.features.families import FAMILIES
 from shortlist.models.registry import GENERATORS
+from shortlist.pipeline.job import Job
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import restore_settings
-from shortlist.pipeline.stored import StoredStages
 from shortlist.pipeline.track import choose_tracks
 from shortlist.runs.explanation import Explanation, explain_user, place_of
 from shortlist.store.folder import Run
@@ -34,8 +35,8 @@ def replay_user(
     tracks = choose_tracks(competition, [track or "all"])
     tracks.sort(key=lambda one: one.name not in preferred)
     listing = [one for one in tracks if one.name in preferred and _lists(competition, one, user)]
-    stages = StoredStages(competition, recipe, Cache(out / "cache"))
-    return explain_user(stages, user, *place_of(competition, user, listing or tracks, split), n)
+    job = Job(competition, recipe, Cache(out / "cache"))
+    return explain_user(job, user, *place_of(competition, user, listing or tracks, split), n)
 
 
 def _lists(competition: Competition, track: Track, user: str) -> bool:

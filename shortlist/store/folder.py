@@ -16,7 +16,7 @@ from shortlist.competition.atomic import atomic, on_full_disk, with_room
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.load import load_competition
-from shortlist.execution.eviction import give_way
+from shortlist.execution.cache import give_way
 from shortlist.execution.printable import valid_text
 from shortlist.execution.scratch import clear_dead_drafts, new_draft
 from shortlist.store.record import FORMAT, RunRecord, TrackRecord

@@ -9,8 +9,9 @@ import numpy as np
 from pydantic import AliasChoices, BaseModel, Field
 
 from shortlist.competition.arrays import Floats
-from shortlist.competition.competition import Competition, Track
+from shortlist.competition.competition import Competition
 from shortlist.competition.metrics.registry import METRICS
+from shortlist.competition.track import Track
 from shortlist.execution.provenance import versions
 
 FORMAT = 1

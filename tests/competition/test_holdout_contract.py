@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from shortlist.competition.holdouts.registry import HOLDOUTS as BUILT_IN
-from shortlist.competition.holdouts.registry import holdout_of
 from shortlist.competition.load import load_competition
 from shortlist.competition.splits import validation_truth
 from tests.pipeline.contests import HOLDOUTS, RULES, log_for, with_other_labels, write_contest
@@ -24,7 +23,7 @@ def data(kind, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def holdout(data):
-    return holdout_of(load_competition(data))
+    return load_competition(data).holdout()
 
 
 def named(events, users, items):
@@ -49,7 +48,7 @@ def first_folds(holdout):
 
 def test_the_suite_covers_every_built_in_holdout(tmp_path):
     loaded = (load_competition(write_contest(tmp_path / kind, kind)) for kind in RULES)
-    assert {type(holdout_of(competition)) for competition in loaded} == {*BUILT_IN.values()}
+    assert {type(competition.holdout()) for competition in loaded} == {*BUILT_IN.values()}
 
 
 def test_each_fold_is_cut_from_the_history_of_the_one_before(holdout):
@@ -75,7 +74,7 @@ def test_no_hidden_event_comes_before_a_known_one_of_its_user(holdout):
 def test_a_folds_history_holds_no_id_that_only_its_labels_have(kind, tmp_path):
     log = log_for(kind)
     log = log.assign(item=log.item.where(log.line % 3 > 0, "rare" + log.line.astype(str)))
-    holdout = holdout_of(load_competition(write_contest(tmp_path / "data", kind, log)))
+    holdout = load_competition(write_contest(tmp_path / "data", kind, log)).holdout()
     for fold in first_folds(holdout):
         users, items, _ = map(set, zip(*known(fold.history), strict=True))
         assert {item for _, item, _ in hidden(fold)} - items
@@ -91,7 +90,7 @@ def test_folds_have_names_of_their_own_and_the_tests_kind_of_clock(holdout):
 
 def test_the_chain_of_folds_ends(kind, tmp_path):
     data = write_contest(tmp_path / "data", kind, log_for(kind, users=20, events=300))
-    holdout = holdout_of(load_competition(data))
+    holdout = load_competition(data).holdout()
     count = len(list(islice(holdout.folds(), 300)))
     assert 0 < count < 300
     assert holdout.fold(count) is holdout.fold(count + 5) is None
@@ -99,7 +98,7 @@ def test_the_chain_of_folds_ends(kind, tmp_path):
 
 def test_the_order_of_the_rows_changes_no_fold(kind, holdout, tmp_path):
     data = write_contest(tmp_path / "other", kind, log_for(kind).sample(frac=1, random_state=0))
-    shuffled = holdout_of(load_competition(data))
+    shuffled = load_competition(data).holdout()
     assert shuffled.history.fingerprint == holdout.history.fingerprint
     assert [f.fingerprint for f in first_folds(shuffled)] == [
         f.fingerprint for f in first_folds(holdout)
@@ -110,7 +109,7 @@ def test_other_validation_labels_change_no_history_and_no_earlier_fold(
     kind, data, holdout, tmp_path
 ):
     log = with_other_labels(kind, log_for(kind), data)
-    other = holdout_of(load_competition(write_contest(tmp_path / "other", kind, log)))
+    other = load_competition(write_contest(tmp_path / "other", kind, log)).holdout()
     assert hidden(other.fold(0)) != hidden(holdout.fold(0))
     assert other.fold(0).history.fingerprint == holdout.fold(0).history.fingerprint
     assert other.fold(1).fingerprint == holdout.fold(1).fingerprint

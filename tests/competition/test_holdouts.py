@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 from shortlist.competition.errors import InputError
-from shortlist.competition.holdouts.registry import holdout_of
-from shortlist.competition.labels import fold_queries
+from shortlist.competition.labels import fold_requests
 from shortlist.competition.load import competition_from_frames
 from shortlist.competition.splits import (
     allowed_items,
@@ -130,7 +129,7 @@ def test_whether_a_pair_is_hidden_depends_on_no_other_pair():
     ("cut", "events"), [(RANDOM, TIME), (RANDOM, ORDER), (RANDOM, {}), ({"splits": SPLITS}, {})]
 )
 def test_where_nothing_hidden_is_later_nothing_weighs_recency(cut, events):
-    holdout = holdout_of(contest(grid(20), cut, events))
+    holdout = contest(grid(20), cut, events).holdout()
     for history in holdout.history, holdout.fold(0).history, holdout.fold(1).history:
         assert not history.ordered
         assert {*history.recency(0.1), *history.freshness(0.1)} == {1}
@@ -233,8 +232,11 @@ def test_what_is_known_of_a_coming_basket_is_that_of_the_hidden_one():
     events = ORDER | {"joins": [{"file": "orders.csv", "on": "id"}], "numbers": ["hour"]}
     competition = contest(lines, LAST, events, [6, 3], {"orders": orders}, rows="baskets")
     track = competition.track("next")
-    fold, rows = holdout_of(competition).fold(0), validation_truth(competition, track).users
-    assert fold_queries(fold, task_of(competition, track), rows).context["hour"].tolist() == [9, 19]
+    fold, rows = competition.holdout().fold(0), validation_truth(competition, track).users
+    assert fold_requests(fold, task_of(competition, track), rows).context["hour"].tolist() == [
+        9,
+        19,
+    ]
     assert track.context["hour"].tolist() == [20, 10]
 
 
@@ -299,7 +301,7 @@ def test_a_random_share_of_the_pairs_holds_no_repeats():
 
 def test_inner_folds_of_undated_splits_hide_repeats_as_the_validation_file_may():
     competition = contest(grid(200), {"splits": SPLITS}, {})
-    fold = holdout_of(competition).fold(1)
+    fold = competition.holdout().fold(1)
     assert len(fold.hidden) == pytest.approx(3000 * 10 / 60, rel=0.1)
     hidden = fold.history.matrix(fold.hidden)
     assert hidden.multiply(fold.history.bought).sum() > 0.4 * hidden.sum()

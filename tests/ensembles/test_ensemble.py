@@ -5,11 +5,11 @@ from benchmarks.simulators.otto import write_otto
 from shortlist.competition.load import load_competition
 from shortlist.competition.task import TARGET
 from shortlist.execution.cache import Cache
-from shortlist.pipeline.fitting import fit
+from shortlist.pipeline.fit import fit
+from shortlist.pipeline.job import Job
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import parse_settings
-from shortlist.pipeline.stored import StoredStages
 
 
 def test_a_sessions_targets_are_ranked_together_as_each_is_alone(tmp_path):
@@ -18,17 +18,17 @@ def test_a_sessions_targets_are_ranked_together_as_each_is_alone(tmp_path):
     (track,) = competition.tracks.values()
     recipe = Recipe(parse_settings({"ranker.min_leaf": 5}, competition=competition, effort="quick"))
     now = Pass.of(competition, track, None)
-    stages = StoredStages(competition, recipe, Cache(tmp_path / "cache"))
-    ensemble = fit(stages, now, "seen", [track]).recommender
+    job = Job(competition, recipe, Cache(tmp_path / "cache"))
+    ensemble = fit(job, now, "seen", [track]).recommender
     assert ensemble.importance()["coming_target"] > 0
 
-    queries = now.queries(track, track.users)
-    queries = queries.take(np.random.default_rng(0).permutation(len(queries)))
-    together = ensemble.rank(queries)
+    requests = now.requests(track, track.users)
+    requests = requests.take(np.random.default_rng(0).permutation(len(requests)))
+    together = ensemble.rank(requests)
     pairs = together.candidates.pairs
     for target in range(3):
-        rows = np.flatnonzero(queries.context[TARGET] == target)
-        alone, own = ensemble.rank(queries.take(rows)), np.isin(pairs.row, rows)
+        rows = np.flatnonzero(requests.context[TARGET] == target)
+        alone, own = ensemble.rank(requests.take(rows)), np.isin(pairs.row, rows)
         assert_array_equal(pairs.item[own], alone.candidates.pairs.item)
         assert_allclose(together.scores["ranker"][own], alone.scores["ranker"])
         for source, best in alone.candidates.proposals.items():

@@ -1,11 +1,11 @@
-"""The candidates of a block of queries, and the training rows that are drawn from them."""
+"""The candidates of a block of requests, and the training rows that are drawn from them."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from shortlist.competition.task import Queries
+from shortlist.competition.task import Requests
 from shortlist.ensembles.examples import Examples, Sample, Sampler
 from shortlist.ensembles.pool import Pool, PoolSettings
 from shortlist.features.feature import Pairs
@@ -41,24 +41,24 @@ def test_the_pool_leaves_out_owned_and_unavailable_items():
     items = entities(4, created=np.array([0, 0, 0, 200.0]))
     history = history_of([(0, 0, 1), (0, 1, 1), (0, 2, 1), (1, 2, 1)], entities(3), items)
     pool = Pool(history, np.array([0.1, 0.2, 0.3, 0.4]), [], PoolSettings(demand_multiple=1), 2)
-    assert listed(pool.gather(Queries(np.arange(3))).pairs) == [(1, 0), (1, 1), (2, 1), (2, 2)]
+    assert listed(pool.gather(Requests(np.arange(3))).pairs) == [(1, 0), (1, 1), (2, 1), (2, 2)]
 
 
 @pytest.mark.parametrize(("size", "items"), [(10, [0, 4, 5]), (2, [4, 5]), (1, [4])])
 def test_a_full_pool_keeps_what_the_trusted_sources_put_first(size, items):
-    pairs = pool_of(size).gather(Queries(np.arange(2))).pairs
+    pairs = pool_of(size).gather(Requests(np.arange(2))).pairs
     assert listed(pairs) == [*((0, item) for item in items), (1, 0)]
 
 
 def test_given_candidates_are_the_pool_whatever_the_sources_think():
     allowed = sparse.csr_array([[0, 1, 0, 1, 0, 0.0], [0] * 6])
-    candidates = pool_of(1).gather(Queries(np.arange(2), allowed=allowed))
+    candidates = pool_of(1).gather(Requests(np.arange(2), allowed=allowed))
     assert listed(candidates.pairs) == [(0, 1), (0, 3)]
     assert candidates.proposals["fixed"].items.tolist() == [[3, -1], [-1, -1]]
 
 
 def test_a_score_is_also_given_against_the_users_best_and_is_nan_where_unknown():
-    columns = pool_of().columns(pool_of().gather(Queries(np.arange(2))))
+    columns = pool_of().columns(pool_of().gather(Requests(np.arange(2))))
     assert_array_equal(columns["fixed"], [np.nan, 8, 4, np.nan])
     assert_array_equal(columns["fixed_relative"], [np.nan, 1, 0.5, np.nan])
 
@@ -67,7 +67,7 @@ def test_a_score_is_also_given_against_the_users_best_and_is_nan_where_unknown()
 def test_a_query_with_no_true_candidate_gives_rows_only_if_asked(keep_misses, misses):
     truth = sparse.csr_array([[0, 1, 0, 0, 0, 1.0], [0, 0, 1, 0, 0, 0]])
     sampler = Sampler(pool_of(), np.zeros(6), 100, 0, keep_misses, seed=0)
-    sample = sampler((Queries(np.arange(2)), truth))
+    sample = sampler((Requests(np.arange(2)), truth))
     assert listed(sample.pairs) == [(0, 0), (0, 4), (0, 5), *misses]
     assert (sample.labels.nonzero()[0].tolist(), sample.missed) == ([2], 2)
 

@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.special import expit, logit
 
 from shortlist.competition.errors import InputError
-from shortlist.competition.task import Queries
+from shortlist.competition.task import Requests
 from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.examples import Examples, Sampler
 from shortlist.ensembles.pool import Pool, PoolSettings
@@ -50,7 +50,7 @@ def table(columns, labels, query):
 
 
 def planted(seed=0):
-    """300 queries of 10 rows. The true row is the one with the most `signal`."""
+    """300 requests of 10 rows. The true row is the one with the most `signal`."""
     signal, noise = np.random.default_rng(seed).random((2, 300, 10))
     labels = signal == signal.max(axis=1, keepdims=True)
     columns = {"noise": noise.ravel(), "a signal: [0, 1)": signal.ravel(), "blank": np.nan}
@@ -216,7 +216,7 @@ def trained(kind, negatives, hardness=0.0):
     pool = Pool(history, DEMAND, [], PoolSettings(demand_multiple=1, size=ITEMS), ITEMS)
     bought = sparse.csr_array(purchases(), dtype="f")
     sampler = Sampler(pool, logit(DEMAND), negatives, hardness, keep_misses=True, seed=0)
-    sample = sampler((Queries(np.arange(USERS)), bought))
+    sample = sampler((Requests(np.arange(USERS)), bought))
     features = [Taste().fit(history), Idle().fit(history)]
     columns = sample.columns | features[0].columns(sample.pairs) | features[1].columns(sample.pairs)
     examples = Examples.of([sample.with_columns(columns)])
@@ -229,7 +229,7 @@ def trained(kind, negatives, hardness=0.0):
 def test_probabilities_are_calibrated_however_negatives_are_dropped(kind, negatives, hardness):
     ensemble, examples = trained(kind, negatives, hardness)
     assert len(examples) / examples.positives == pytest.approx(negatives + 1, rel=0.1)
-    found = ensemble.rank(Queries(np.arange(USERS))).probabilities.reshape(USERS, ITEMS)
+    found = ensemble.rank(Requests(np.arange(USERS))).probabilities.reshape(USERS, ITEMS)
     for taste in LIKES, ~LIKES:
         for place in np.arange(ITEMS) < 10, np.arange(ITEMS) >= 10:
             part = taste & place
@@ -238,9 +238,9 @@ def test_probabilities_are_calibrated_however_negatives_are_dropped(kind, negati
 
 @every_ranker
 def test_features_are_matched_by_name(kind):
-    ensemble, queries = trained(kind, 2)[0], Queries(np.arange(9))
+    ensemble, requests = trained(kind, 2)[0], Requests(np.arange(9))
     reordered = replace(ensemble, features=ensemble.features[::-1])
-    assert_array_equal(*(one.rank(queries).scores["ranker"] for one in (ensemble, reordered)))
+    assert_array_equal(*(one.rank(requests).scores["ranker"] for one in (ensemble, reordered)))
     assert max(ensemble.importance(), key=ensemble.importance().get) == "likes"
 
 

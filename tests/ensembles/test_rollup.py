@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from shortlist.competition.entities import Groups
-from shortlist.competition.task import Queries
+from shortlist.competition.task import Requests
 from shortlist.competition.text import text_index
+from shortlist.ensembles.list_maker import ListMaker, Members
 from shortlist.ensembles.rollup import RollUp, RollUpSettings
-from shortlist.ensembles.target import Members, Target
 from shortlist.features.feature import Pairs
 from shortlist.features.matrix.best import Best
 from shortlist.models.popularity import Popularity
@@ -52,7 +52,7 @@ def test_a_group_whose_items_are_bought_together_is_worth_less_for_each():
 def test_a_list_of_items_becomes_one_of_groups_filled_by_popularity(repeats, owner):
     history, roll_up = rolled([(0, 3, 95)])
     baseline = Popularity().fit(history.rolled_up(GROUPS, repeats=repeats))
-    target, users = Target(3, baseline, roll_up), np.arange(2)
+    target, users = ListMaker(3, baseline, roll_up), np.arange(2)
     groups = target.ranking("model", Best(np.array([[3, 0], [4, 1]]), np.ones((2, 2))), users)
-    members = Members({"model": groups}, target.popular(Queries(users)))
+    members = Members({"model": groups}, target.popular(Requests(users)))
     assert target.blend(members, {"model": 1}).tolist() == [owner, [0, 1, 2]]

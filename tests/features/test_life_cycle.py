@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 
 from shortlist.competition.clocks import Window
 from shortlist.competition.history import Roles
+from shortlist.features.demand_terms import DemandTerms
 from shortlist.features.life_cycle import launches, prices, sales_shares
-from shortlist.features.outlook import Outlook
 from shortlist.features.timing import Timing
 from tests.features.grids import every_pair, rich_market
 from tests.models.histories import entities, history_of
@@ -49,9 +49,9 @@ def test_the_outlook_has_the_same_finite_terms_whatever_the_window_and_prices(st
     history = rich_market()
     items = replace(history.items, numbers={"price": np.resize(price, 30).astype(float)})
     rules = {"free_launches": True, "time_in_making": True}
-    found = Outlook(replace(history, items=items).rewind(Window(start, start + 10)), **rules)
+    found = DemandTerms(replace(history, items=items).rewind(Window(start, start + 10)), **rules)
     terms = found.terms(np.arange(30))
-    assert terms.shape == Outlook(history, **rules).terms(np.arange(30)).shape
+    assert terms.shape == DemandTerms(history, **rules).terms(np.arange(30)).shape
     assert np.isfinite(terms).all()
     assert (found.base > 0).all()
 

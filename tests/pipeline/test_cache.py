@@ -28,7 +28,7 @@ def forbid_training(monkeypatch):
     def forbid():
         monkeypatch.setattr(Ranker, "fit", None)
         monkeypatch.setattr(Generator, "fit", None)
-        monkeypatch.setattr("shortlist.pipeline.stages.forecast_demand", None)
+        monkeypatch.setattr("shortlist.pipeline.models.forecast_demand", None)
 
     return forbid
 

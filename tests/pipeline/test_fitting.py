@@ -1,20 +1,25 @@
 import pytest
 
 from shortlist.competition.load import load_competition
+from shortlist.execution.cache import Cache
 from shortlist.features import co_purchase
-from shortlist.pipeline.fitting import learn_from_folds, training_table
+from shortlist.pipeline.fit import training_folds, training_table
+from shortlist.pipeline.job import Job
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import parse_settings
-from shortlist.pipeline.stages import Stages
 from tests.pipeline.logs import draw_log, write_log
 
 
-def lessons_of(log, folder, **settings):
+def folds_of(log, folder, **settings):
     competition = load_competition(write_log(folder, log))
     settings |= {"sources": ["repurchase"], "demand.windows": 0}
-    stages = Stages(competition, Recipe(parse_settings(settings, competition=competition)))
-    return learn_from_folds(stages, Pass.of(competition, competition.track("next"), None), "seen")
+    job = Job(
+        competition,
+        Recipe(parse_settings(settings, competition=competition)),
+        Cache(folder / "cache"),
+    )
+    return training_folds(job, Pass.of(competition, competition.track("next"), None), "seen")
 
 
 @pytest.mark.parametrize(
@@ -24,7 +29,7 @@ def lessons_of(log, folder, **settings):
 )
 def test_only_three_folds_are_fitted_if_they_hold_few_positives(events, settings, folds, tmp_path):
     log = draw_log(days=90, users=30, events=events)
-    assert len(lessons_of(log, tmp_path / "data", **settings)) == folds
+    assert len(folds_of(log, tmp_path / "data", **settings)) == folds
 
 
 @pytest.mark.parametrize(("limit", "learned"), [(61, True), (60, False)])
@@ -34,5 +39,5 @@ def test_rankers_learn_from_no_family_that_the_catalogue_has_since_outgrown(
     log = draw_log(items=60)
     log.loc[log.day.idxmax(), "item"] = "launched-on-the-last-day"
     monkeypatch.setattr(co_purchase, "MAX_TRAITS", limit)
-    names = training_table(lessons_of(log, tmp_path / "data")).names
+    names = training_table(folds_of(log, tmp_path / "data")).names
     assert ("co_purchase_lift" in names) == learned

@@ -11,11 +11,13 @@ from shortlist.competition.simulated.hahow import write_demo
 from shortlist.competition.spec import AUDIENCES
 from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.meanings import meanings_of
+from shortlist.execution.cache import Cache
 from shortlist.models.registry import GENERATORS
+from shortlist.pipeline.job import Job
+from shortlist.pipeline.models import fit_features, fit_pool
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import parse_settings
-from shortlist.pipeline.stages import Stages
 from tests.pipeline.logs import draw_log, write_log
 from tests.tiers import slow_but
 
@@ -44,14 +46,15 @@ def test_every_built_in_column_has_a_line(kind, tmp_path):
     competition = load_competition(tmp_path / "data")
     sources = [name for name, source in GENERATORS.items() if not source.neural_modules]
     settings = parse_settings({"sources": sources}, competition=competition)
-    stages, track = Stages(competition, Recipe(settings)), next(iter(competition.tracks.values()))
+    job = Job(competition, Recipe(settings), Cache(tmp_path / "cache"))
+    track = next(iter(competition.tracks.values()))
     now = Pass.of(competition, track, None)
-    queries = now.queries(track, track.users)
+    requests = now.requests(track, track.users)
     for audience in AUDIENCES:
-        pool = stages.pool(now.history, now.task, audience)
-        ensemble = Ensemble(pool, stages.features(now.history, audience), {}, {})
-        lines = meanings_of(ensemble, queries)
-        assert list(lines) == list(ensemble.table(pool.gather(queries)))
+        pool = fit_pool(job, now.history, now.task, audience)
+        ensemble = Ensemble(pool, fit_features(job, now.history, audience), {}, {})
+        lines = meanings_of(ensemble, requests)
+        assert list(lines) == list(ensemble.table(pool.gather(requests)))
         assert [name for name, line in lines.items() if not line or "docstring" in line] == []
 
 

@@ -5,11 +5,11 @@ import pandas as pd
 
 from shortlist.api.frames.naming import Naming
 from shortlist.competition.arrays import Floats
-from shortlist.competition.competition import Track
 from shortlist.competition.events import Events
 from shortlist.competition.history import History
 from shortlist.competition.lists import IdLists
 from shortlist.competition.text import text_index
+from shortlist.competition.track import Track
 
 # For a log that has no times of its own, where they are estimated from the users' ids.
 ESTIMATED_TIME = "estimated_time"

@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from shortlist.competition.arrays import Ints, occurring
-from shortlist.competition.competition import Competition, Track
+from shortlist.competition.competition import Competition
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.frames import FrameTable
 from shortlist.competition.reading.ids import locate
@@ -23,6 +23,7 @@ from shortlist.competition.reading.typed import as_text, from_pandas
 from shortlist.competition.spec import Spec
 from shortlist.competition.table_specs import EventsSpec
 from shortlist.competition.text import arrow, fullmatch, text_index
+from shortlist.competition.track import Track
 
 PLAIN_INTEGER = r"0|-?[1-9]\d{0,18}"
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.captions import captions
 from shortlist.competition.competition import Competition
 from shortlist.explore.interactions import Interactions
 from shortlist.explore.stats.events import (
@@ -56,7 +55,7 @@ def _sections(
 
     support = "support is out of the users whose list is not empty"
     sets = frequent_sets(data.bought, data.items.ids, n)
-    sets.insert(1, "titles", [captions(data.items, ids) for ids in sets["ids"]])
+    sets.insert(1, "titles", [data.items.captions(ids) for ids in sets["ids"]])
     yield StatsSection("frequent_items", f"Most bought items, pairs and triples; {support}", sets)
     for name, groups in competition.groups.items():
         sets = frequent_sets((data.bought @ groups.members(data.items)).sign(), groups.ids, n)

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Ints
-from shortlist.competition.competition import Competition, Log, Track
+from shortlist.competition.competition import Competition
+from shortlist.competition.data import Log
+from shortlist.competition.track import Track
 from shortlist.explore.interactions import Interactions, positions
 
 

@@ -12,7 +12,6 @@ import pandas as pd
 from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.competition import Competition
 from shortlist.competition.history import History
-from shortlist.competition.holdouts.registry import holdout_of
 from shortlist.competition.labels import hidden_items
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.ids import among
@@ -42,7 +41,7 @@ def new_item_shares(competition: Competition) -> pd.DataFrame:
 
 
 def _folds(competition: Competition) -> Iterator[Stretch]:
-    for fold in reversed([*islice(holdout_of(competition).folds(1), INNER_FOLDS)]):
+    for fold in reversed([*islice(competition.holdout().folds(1), INNER_FOLDS)]):
         estimated = competition.log.time is None and fold.history.has_calendar
         hidden = hidden_items(fold, Task(depth=1, repeats=True))
         name = f"{fold.name} (estimated dates)" if estimated else fold.name

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.competition import Log
+from shortlist.competition.data import Log
 from shortlist.explore.interactions import Interactions
 from shortlist.explore.stats.rated import item_ratings
 

@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from shortlist.competition.captions import captions
 from shortlist.explore.interactions import Interactions
 from shortlist.explore.rating.baseline import offsets
 
@@ -19,5 +18,5 @@ def item_ratings(data: Interactions) -> pd.DataFrame:
 def top_rated(data: Interactions, by: str, n: int) -> pd.DataFrame:
     """The `n` rows of `item_ratings` that are highest in the column `by`, with titles."""
     top = item_ratings(data).nlargest(n, by)
-    top.insert(1, "title", captions(data.items, top["item"].tolist()))
+    top.insert(1, "title", data.items.captions(top["item"].tolist()))
     return top

@@ -8,12 +8,14 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Ints
-from shortlist.competition.competition import Competition, Log, Track
+from shortlist.competition.competition import Competition
+from shortlist.competition.data import Log
 from shortlist.competition.entities import Entities
 from shortlist.competition.history import History
 from shortlist.competition.lists import IdLists
 from shortlist.competition.row_ids import split_row_ids
 from shortlist.competition.splits import history_before, validation_truth
+from shortlist.competition.track import Track
 from shortlist.explore.stats.events import summarise_lengths
 
 

@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from shortlist.competition.arrays import Ints
-from shortlist.competition.competition import Competition, Track
+from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.scoring import Score, score_lists
 from shortlist.competition.splits import track_repeats, validation_truth
+from shortlist.competition.track import Track
 from shortlist.ensembles.ensemble import BLEND
 from shortlist.runs.blending.fusion import Fusion
 from shortlist.runs.blending.weights import as_shares, search

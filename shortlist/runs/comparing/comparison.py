@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from shortlist.competition.competition import Competition, Track
+from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.metrics.registry import METRICS, choose_metric
 from shortlist.competition.metrics.scoring import Score, score_lists
+from shortlist.competition.track import Track
 from shortlist.runs.blending.fusion import as_submitted
 from shortlist.runs.comparing.luck import (
     GROUP_SWING,

@@ -5,11 +5,12 @@ from itertools import pairwise
 import numpy as np
 
 from shortlist.competition.arrays import Bools, Ints
-from shortlist.competition.competition import Competition, Track
+from shortlist.competition.competition import Competition
 from shortlist.competition.lists import IdLists
-from shortlist.competition.purchases import purchases_before
 from shortlist.competition.reading.ids import among
 from shortlist.competition.row_ids import split_row_ids
+from shortlist.competition.splits import purchases_before
+from shortlist.competition.track import Track
 
 # Where each band of history lengths starts.
 BANDS = 0, 1, 2, 5, 20, 100, np.inf

@@ -8,7 +8,6 @@ from jinja2 import Environment, PackageLoader
 
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
-from shortlist.competition.holdouts.registry import holdout_of
 from shortlist.competition.options import dotted
 from shortlist.competition.reading.ids import among
 from shortlist.competition.splits import describe_split
@@ -58,7 +57,7 @@ def render_report(
 
 
 def key_facts(competition: Competition) -> dict[str, str]:
-    holdout = holdout_of(competition)
+    holdout = competition.holdout()
     history = holdout.history
     lengths = np.diff(history.bought.indptr)[history.seen]
     is_of_sessions = competition.openings is not None

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.competition.competition import Competition, Track
+from shortlist.competition.competition import Competition
 from shortlist.competition.lists import IdLists
-from shortlist.competition.purchases import purchases_before
 from shortlist.competition.spec import Split
+from shortlist.competition.splits import purchases_before
+from shortlist.competition.track import Track
 
 USERS = 3
 SHOWN = 5

@@ -1,19 +1,17 @@
 """A recipe's score on the folds before the validation fold, which plays no part."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from shortlist.competition.competition import Track
 from shortlist.competition.errors import InputError
 from shortlist.competition.metrics.scoring import Score, score_lists
 from shortlist.competition.splits import validation_truth
-from shortlist.pipeline.evaluation import evaluate
-from shortlist.pipeline.stored import StoredStages
+from shortlist.competition.track import Track
+from shortlist.pipeline.evaluate import evaluate
+from shortlist.pipeline.job import Job
 from shortlist.runs.comparing.luck import GROUP_SWING, ITEM_SWING, difference
-from shortlist.submissions.read import read_lists
 
 INNER_FOLDS = 1, 2
 MOST_ROWS = 5000  # of each fold
@@ -25,12 +23,11 @@ class InnerScore:
     folds: list[Score]
 
     @classmethod
-    def of(cls, stages: StoredStages, track: Track, scratch: Path) -> Self:
+    def of(cls, job: Job, track: Track) -> Self:
         folds = []
         for fold in INNER_FOLDS:
-            if truth := validation_truth(stages.competition, track, fold):
-                evaluate(stages, [track], fold, folder=scratch, most_rows=MOST_ROWS)
-                lists = read_lists(scratch / f"{track.name}.csv")
+            if truth := validation_truth(job.competition, track, fold):
+                lists = evaluate(job, [track], fold, MOST_ROWS)[track.name].lists
                 truth = truth.reindex(lists.users)
                 folds.append(score_lists(lists, truth, track.metric, track.spec.skip_empty))
         if not folds:

@@ -16,17 +16,18 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
 from scipy.special import ndtri
 
-from shortlist.competition.competition import Competition, Track
+from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.splits import history_before
+from shortlist.competition.track import Track
 from shortlist.execution.cache import Cache
 from shortlist.execution.progress import quietly, with_progress
 from shortlist.execution.provenance import code_fingerprint
 from shortlist.execution.workers import one_blas_thread
 from shortlist.pipeline.audit import audit
+from shortlist.pipeline.job import Job
 from shortlist.pipeline.settings import changes_from_defaults, write_settings
-from shortlist.pipeline.stored import StoredStages
 from shortlist.runs.tuning.inner import InnerScore
 from shortlist.runs.tuning.outcome import Outcome
 from shortlist.runs.tuning.plan import Plan
@@ -57,7 +58,7 @@ def search(
     # Most trials' stages are never wanted again, so they stay out of the real cache.
     with TemporaryDirectory() as scratch:
         store = Cache(Path(scratch, "cache"))
-        first = StoredStages(competition, plan.recipe({}), store)
+        first = Job(competition, plan.recipe({}), store)
         with quietly():
             audit(first, [track], submitting=False)
         journal = folder / _journal_name(first, track, plan)
@@ -65,13 +66,13 @@ def search(
         done = study.get_trials(states=[TrialState.COMPLETE])
         if earlier := len(done):
             logger.info("resuming after %d trials", earlier)
-        start_score = cache(lambda: InnerScore.of(first, track, Path(scratch)))
+        start_score = cache(lambda: InnerScore.of(first, track))
 
         def run_trial() -> FrozenTrial:
             trial = study.ask(plan.space if done else None)
             with quietly():
-                stages = StoredStages(competition, plan.recipe(trial.params), store)
-                score = InnerScore.of(stages, track, Path(scratch)) if done else start_score()
+                job = Job(competition, plan.recipe(trial.params), store)
+                score = InnerScore.of(job, track) if done else start_score()
                 trial.set_user_attr(LUCK, score.luck(start_score()))
             told = study.tell(trial, score.value)
             logger.info("trial %d: %.4f (best %.4f)", len(done) + 1, score.value, study.best_value)
@@ -122,12 +123,12 @@ def _luck_of_the_best(best: FrozenTrial, tried: int) -> float:
     return float(best.user_attrs[LUCK] * ndtri(tail / max(tried, 1)) / ndtri(tail))
 
 
-def _journal_name(stages: StoredStages, track: Track, plan: Plan) -> str:
+def _journal_name(job: Job, track: Track, plan: Plan) -> str:
     """An edit to the user's own code can't be seen, so a search that has any starts afresh."""
-    history = history_before(stages.competition, "validation", track)
+    history = history_before(job.competition, "validation", track)
     space = plan.keys, repr(plan.space)
-    own = None if stages.cacheable else uuid4().hex
-    identity = history.fingerprint, track.spec, stages.recipe.key(), space, own, code_fingerprint()
+    own = uuid4().hex if job.has_own_code else None
+    identity = history.fingerprint, track.spec, job.recipe.key(), space, own, code_fingerprint()
     return f"{plan.alone or 'ensemble'}-{fingerprint(identity)[:12]}.journal"
 
 

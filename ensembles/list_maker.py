@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from shortlist.competition.arrays import NO_ITEM, Ints
-from shortlist.competition.task import Queries
+from shortlist.competition.task import Requests
 from shortlist.ensembles.blend import Ranking, fill, fuse
 from shortlist.ensembles.cutoff import CutOff
 from shortlist.ensembles.pool import allowed_pairs
@@ -32,13 +32,18 @@ class Members:
     # For the validation report: by source, the (rows, items) candidates that it gave.
     proposed: dict[str, Ints] = field(default_factory=dict)
 
+    def unserved(self, model: str) -> int:
+        """For how many rows a model that runs alone lists nothing."""
+        ranking = self.rankings.get(model)
+        return 0 if ranking is None else int(np.count_nonzero(ranking.items[:, 0] == NO_ITEM))
+
 
 @dataclass(frozen=True)
-class Target:
+class ListMaker:
     """The best k items, or groups of items, after one history."""
 
     k: int
-    baseline: Generator  # popularity of the target's own ids
+    baseline: Generator  # popularity of the track's own ids
     roll_up: RollUp | None = None  # if the ids are groups
     direct: Mapping[str, Generator] = field(default_factory=dict)  # fitted on the groups
     cuts_lists: bool = False  # whether a shorter list can score more
@@ -53,7 +58,7 @@ class Target:
         return purchases if self.roll_up is None else purchases @ self.roll_up.members
 
     def ranking(self, model: str, items: Best, users: Ints) -> Ranking:
-        """A model's ranking of the target's ids, given its best items."""
+        """A model's ranking of the track's ids, given its best items."""
         if self.roll_up is None:
             best = items.first(self.width)
             return Ranking.by_score(best.items, best.scores)
@@ -65,20 +70,20 @@ class Target:
         best = scores.best(self.width, self.baseline.history.barred(users))
         return Ranking.by_score(best.items, best.scores)
 
-    def popular(self, queries: Queries) -> Ints:
-        if queries.allowed is None:
-            return self.baseline.propose(queries.users, self.k)
-        rows, items = allowed_pairs(queries.allowed)
-        sales = np.nan_to_num(self.baseline.scores(queries.users).at(rows, items))
-        return Best.of_pairs(rows, items, sales, len(queries), self.k).items
+    def popular(self, requests: Requests) -> Ints:
+        if requests.allowed is None:
+            return self.baseline.propose(requests.users, self.k)
+        rows, items = allowed_pairs(requests.allowed)
+        sales = np.nan_to_num(self.baseline.scores(requests.users).at(rows, items))
+        return Best.of_pairs(rows, items, sales, len(requests), self.k).items
 
-    def usual_lengths(self, queries: Queries) -> CutOff | None:
+    def usual_lengths(self, requests: Requests) -> CutOff | None:
         """Without probabilities, a list is as long as the user's last basket."""
         if not self.cuts_lists:
             return None
-        rows, _, steps_ago = self.baseline.history.sequences.block(queries.users)
-        lengths = np.bincount(rows[steps_ago == 0], minlength=len(queries))
-        return CutOff(np.where(lengths > 0, lengths, self.k), np.zeros(len(queries), bool))
+        rows, _, steps_ago = self.baseline.history.sequences.block(requests.users)
+        lengths = np.bincount(rows[steps_ago == 0], minlength=len(requests))
+        return CutOff(np.where(lengths > 0, lengths, self.k), np.zeros(len(requests), bool))
 
     def blend(self, members: Members, weights: Mapping[str, float]) -> Ints:
         """(rows, k) the finished lists."""
@@ -99,9 +104,9 @@ class Target:
 
 
 class Recommender(Protocol):
-    """Answers targets, named by their tracks, for the users of one audience."""
+    """Makes the lists of some tracks, for the users of one audience."""
 
     @property
-    def targets(self) -> Mapping[str, Target]: ...
+    def list_makers(self) -> Mapping[str, ListMaker]: ...
 
-    def members(self, queries: Queries, tracks: list[str]) -> dict[str, Members]: ...
+    def members(self, requests: Requests, tracks: list[str]) -> dict[str, Members]: ...

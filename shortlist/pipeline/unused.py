@@ -2,10 +2,11 @@
 
 import logging
 
-from shortlist.competition.competition import Competition, Track
+from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
-from shortlist.ensembles.target import BASELINE
+from shortlist.competition.track import Track
+from shortlist.ensembles.list_maker import BASELINE
 from shortlist.pipeline.recipe import Recipe
 
 # The settings that only the ensemble reads.

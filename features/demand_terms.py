@@ -22,7 +22,7 @@ MAX_STANDARD_SCORE = 2
 NEWCOMER_PRIOR, NEWCOMER_SCALE = 20, 3
 
 
-class Outlook:
+class DemandTerms:
     """The two switches are explained with the forecast's settings."""
 
     def __init__(self, history: History, *, free_launches: bool, time_in_making: bool) -> None:

@@ -1,0 +1,85 @@
+"""The fingerprint of a competition's data, as run folders of format 1 store it.
+
+It names the data from release to release, so its form is spelled out here and follows no class. A
+new part may be added only where it is absent from all data that an earlier release could read. Any
+other change needs a new format of run folder, in `store/record.py`.
+"""
+
+from collections.abc import Mapping
+
+from pydantic import BaseModel
+from pydantic_core import to_json
+
+from shortlist.competition.data import Data
+from shortlist.competition.entities import Entities
+from shortlist.competition.fingerprint import Tagged, fingerprint
+from shortlist.competition.lists import IdLists
+from shortlist.competition.track import Track
+
+# The keys of each table that count, in order, with the value at which each is left out.
+WINDOWS = {"days": None}
+SPLITS = dict.fromkeys(["train", "validation", "test"])
+HOLDOUT = {"take": None, "share": None, "test": None, "hide": "next", "learn_from_test": False}
+
+
+def data_fingerprint(data: Data, tracks: Mapping[str, Track], own_holdout: type | None) -> str:
+    spec = data.spec
+    optional: dict[object, object] = {"holdout": _keys("HoldoutSpec", spec.holdout, HOLDOUT)}
+    if spec.users and spec.users.created:
+        optional["users", "created"] = data.users.created
+    if spec.items and spec.items.created:
+        optional["items", "created"] = data.items.created
+    for number, log in enumerate(data.logs):
+        optional |= {(number, "order"): log.order, (number, "kind"): log.kind}
+    for name, track in tracks.items():
+        optional |= {(name, part): value for part, value in _optional_parts(track).items()}
+    optional["own holdout"] = own_holdout and own_holdout.__name__
+    return fingerprint(
+        [(x.user, x.item, x.time, x.rating, x.numbers, x.categories) for x in data.logs],
+        [_table(data.users), _table(data.items)],
+        {name: _track(track) for name, track in tracks.items()},
+        (_keys("WindowsSpec", spec.windows, WINDOWS), _keys("SplitsSpec", spec.splits, SPLITS)),
+        *((key, part) for key, part in optional.items() if part is not None),
+    )
+
+
+def _table(table: Entities) -> object:
+    categories = {
+        name: Tagged("Category", [category.values, category.members])
+        for name, category in table.categories.items()
+    }
+    return table.ids, table.titles, categories, table.numbers, table.text, table.dates
+
+
+def _track(track: Track) -> object:
+    spec = track.spec
+    return track.users, _lists(track.validation), spec.k, bool(spec.skip_empty), spec.audience
+
+
+def _optional_parts(track: Track) -> dict[str, object]:
+    spec = track.spec
+    targets = {
+        kind: _set_keys(target, {"weight": 1.0, "only_next": False})
+        for kind, target in spec.targets.items()
+    }
+    rules = {"targets": targets, "only_repeats": spec.only_repeats, "none": spec.none}
+    return {
+        "metric": None if track.metric.name == "map" else track.metric.name,
+        "rules": {key: value for key, value in rules.items() if value} or None,
+        "candidates": _lists(track.candidates),
+        "baskets": None if track.owners is None else (track.owners, track.context),
+    }
+
+
+def _lists(lists: IdLists | None) -> Tagged | None:
+    if lists is None:
+        return None
+    return Tagged("IdLists", [lists.users, lists.offsets, lists.codes, lists.ids])
+
+
+def _keys(tag: str, table: BaseModel | None, keys: Mapping[str, object]) -> Tagged | None:
+    return None if table is None else Tagged(tag, to_json(_set_keys(table, keys)))
+
+
+def _set_keys(table: BaseModel, keys: Mapping[str, object]) -> dict[str, object]:
+    return {key: getattr(table, key) for key, unset in keys.items() if getattr(table, key) != unset}

@@ -1,0 +1,263 @@
+"""The recipe, from a history to a fitted ensemble.
+
+    folds → generators → candidates → features → rankers → blend
+
+The functions below come in that order.
+"""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from shortlist.competition.fingerprint import fingerprint
+from shortlist.competition.history import History
+from shortlist.competition.holdouts.holdout import Fold
+from shortlist.competition.labels import Labelled, fold_requests
+from shortlist.competition.spec import Audience
+from shortlist.competition.task import Requests, Task
+from shortlist.competition.track import Track
+from shortlist.ensembles.blend import Ranking, search_weights
+from shortlist.ensembles.demand import Sales, log_odds
+from shortlist.ensembles.ensemble import Ensemble, joined_columns
+from shortlist.ensembles.examples import Examples, Sample, Sampler
+from shortlist.ensembles.list_maker import Recommender
+from shortlist.ensembles.pool import Pool
+from shortlist.ensembles.rankers.ranker import Ranker
+from shortlist.ensembles.solo import Solo
+from shortlist.execution.workers import blocks_of
+from shortlist.features.feature import Columns, Feature, Pairs
+from shortlist.pipeline.job import Job
+from shortlist.pipeline.models import (
+    fit_feature,
+    fit_features,
+    fit_generator,
+    fit_list_makers,
+    fit_pool,
+)
+from shortlist.pipeline.passes import Pass
+
+Weights = dict[str, dict[str, float]]  # the blend's, by track and then member
+
+# On a calendar the rankers learn from at least this many windows, as each has its own best sellers.
+FEWEST_WINDOWS = 3
+# Past those, a fold with fewer positives than this teaches too little to be worth a fit of all.
+THIN_FOLD = 25
+# A fold is asked at most this many requests for each true candidate that is wanted of it.
+REQUESTS_PER_POSITIVE = 5
+# At most this share of a fold's requests is kept from the rankers, for the blend.
+BLEND_SHARE = 0.15
+
+logger = logging.getLogger("shortlist")
+
+
+@dataclass(frozen=True)
+class Fitted:
+    recommender: Recommender
+    weights: Weights
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    """A sample of one fold's candidates, with their labels."""
+
+    samples: list[Sample]  # one for each block of the fold's requests, which are in random order
+    # The first few blocks. In the latest fold, the blend learns from them and no ranker does.
+    blend_blocks: list[Requests]
+    blend_labels: Labelled
+
+    @property
+    def positives(self) -> int:
+        return sum(sample.positives for sample in self.samples)
+
+
+TrainingFold = tuple[Fold, TrainingRows]
+
+
+def fit(job: Job, now: Pass, audience: Audience, tracks: Sequence[Track]) -> Fitted:
+    """The recipe for one audience of some tracks that share their task."""
+    history, task = now.history, now.task
+    if model := job.recipe.model:
+        makers = fit_list_makers(job, history, tracks)
+        alone = Solo(fit_generator(job, history, model), task.depth, makers)
+        return Fitted(alone, {track.name: {model: 1.0} for track in tracks})
+
+    def models(history: History) -> tuple[Pool, list[Feature]]:
+        return fit_pool(job, history, task, audience), fit_features(job, history, audience)
+
+    folds = training_folds(job, now, audience)
+    examples = training_table(folds)
+    with job.workers.meanwhile(partial(models, history)):
+        rankers = train_rankers(job, examples, task, audience)
+
+    def ensemble(history: History) -> Ensemble:
+        pool, features = models(history)
+        makers = fit_list_makers(job, history, tracks)
+        return Ensemble(pool, features, rankers, makers, examples.missed)
+
+    if rankers and not job.recipe.settings.blend.weights:
+        weights = learn_blend(job, ensemble, folds[0], examples, task, tracks)
+        return Fitted(ensemble(history), weights)
+    final = ensemble(history)
+    return Fitted(final, {track.name: given_blend(job, final, now, audience) for track in tracks})
+
+
+def training_folds(job: Job, now: Pass, audience: Audience) -> list[TrainingFold]:
+    """Labelled candidates with their features, from the latest folds until there are enough."""
+    recipe, task, folds = job.recipe, now.task, list[TrainingFold]()
+    settings, own_sources = recipe.settings.ranker, any(map(recipe.is_own, recipe.sources))
+    from_each = settings.positives // (FEWEST_WINDOWS if now.history.has_calendar else 1)
+    for fold in islice(now.earlier_folds(), settings.windows or now.holdout.max_folds):
+        key = fold.fingerprint, task, audience, from_each, recipe.sampling_key(task)
+        sample = partial(sample_candidates, job, fold, task, audience, from_each)
+        if rows := job.remember("candidates", key, sample, own=own_sources):
+            folds.append((fold, with_features(job, rows, fold.history, now.history, audience)))
+        positives = sum(rows.positives for _, rows in folds)
+        too_thin = len(folds) >= FEWEST_WINDOWS and positives < THIN_FOLD * len(folds)
+        if positives >= settings.positives or (too_thin and not settings.windows):
+            break
+    return folds
+
+
+def sample_candidates(
+    job: Job, fold: Fold, task: Task, audience: Audience, enough: int
+) -> TrainingRows | None:
+    """With `enough` true ones if the fold has so many. None if it has nobody of this audience."""
+    labelled = Labelled.of(fold, task)
+    own = np.flatnonzero(fold.history.audience(audience)[labelled.users])
+    if len(own) == 0:
+        return None
+    labelled = labelled.take(np.random.default_rng(job.recipe.seed).permutation(own))
+    asked = labelled.take(np.arange(min(len(own), REQUESTS_PER_POSITIVE * enough)))
+    requests = fold_requests(fold, task, asked.rows)
+    for_blend = np.arange(min(job.recipe.settings.blend.users, int(BLEND_SHARE * len(requests))))
+    blend_blocks = blocks_of(for_blend)
+    blocks = [*blend_blocks, *blocks_of(np.arange(len(for_blend), len(requests)))]
+
+    logger.info("%s: candidates for %s users", fold.name, audience)
+    sampler = _sampler(job, fit_pool(job, fold.history, task, audience), labelled, task)
+    work = [(requests.take(rows), asked.labels[rows]) for rows in blocks]
+    samples, positives = [], 0
+    for sample in job.workers.over_blocks(sampler, work, "finding candidates"):
+        samples.append(sample)
+        positives += sample.positives
+        if positives >= enough and len(samples) >= 2 * len(blend_blocks):
+            break
+    return TrainingRows(samples, [*map(requests.take, blend_blocks)], asked.take(for_blend))
+
+
+def _sampler(job: Job, pool: Pool, labelled: Labelled, task: Task) -> Sampler:
+    settings, history = job.recipe.settings.ranker, pool.history
+    prior, hardness = pool.prior, 0.0
+    if all(kind.takes_offsets for kind in job.recipe.rankers_for(task).values()):
+        hardness = settings.hardness
+    if history.has_calendar:
+        prior = log_odds(Sales.of(history, labelled.users, labelled.labels).rates(pool.demand))
+    keep_misses = settings.keep_misses or task.calibrated
+    return Sampler(pool, prior, settings.negatives, hardness, keep_misses, job.recipe.seed)
+
+
+def with_features(
+    job: Job, rows: TrainingRows, history: History, now: History, audience: Audience
+) -> TrainingRows:
+    """With the columns of every family that will still apply to the history `now`."""
+    recipe, pairs = job.recipe, [sample.pairs for sample in rows.samples]
+    names = [n for n in recipe.families_for(history, audience) if recipe.families[n].applies(now)]
+
+    def compute(names: list[str]) -> dict[str, list[Columns]]:
+        families = job.workers.each(partial(fit_feature, job, history), names)
+        task = partial(_columns, families)
+        blocks = list(job.workers.over_blocks(task, pairs, "computing features"))
+        return {name: [block[number] for block in blocks] for number, name in enumerate(names)}
+
+    # Each family has an entry of its own, so a new one is the only one that is computed.
+    shared = fingerprint(history.fingerprint, pairs)
+    keys = {name: None if recipe.is_own(name) else (shared, name) for name in names}
+    by_family = job.cache.remember_each("columns", keys, compute)
+    samples = [
+        sample.with_columns(joined_columns(sample.columns, {n: by_family[n][block] for n in names}))
+        for block, sample in enumerate(rows.samples)
+    ]
+    return replace(rows, samples=samples)
+
+
+def _columns(families: Sequence[Feature], pairs: Pairs) -> list[Columns]:
+    return [
+        {name: np.asarray(column, np.float32) for name, column in family.columns(pairs).items()}
+        for family in families
+    ]
+
+
+def training_table(folds: Sequence[TrainingFold]) -> Examples:
+    """All the folds' rows, but for the requests of the latest that are kept for the blend."""
+    samples = [sample for _, rows in folds for sample in rows.samples]
+    return Examples.of(samples[len(folds[0][1].blend_blocks) :] if folds else [])
+
+
+def train_rankers(
+    job: Job, examples: Examples, task: Task, audience: Audience
+) -> dict[str, Ranker]:
+    """By their names as members of the blend. There are none without examples to learn from."""
+    recipe, kinds = job.recipe, job.recipe.rankers_for(task) if examples.teaches else {}
+
+    def train(kind: type[Ranker]) -> Ranker:
+        rows, cold = f"{len(examples):,}", audience == "unseen"
+        logger.info("training %s for %s users on %s rows", kind.name, audience, rows)
+        return kind(recipe.settings.ranker, k=task.depth, seed=recipe.seed, cold=cold).fit(examples)
+
+    def trained(kind: type[Ranker]) -> Ranker:
+        key = kind.name, examples.fingerprint, task.depth, audience, recipe.ranker_key()
+        return job.remember("rankers", key, partial(train, kind), own=recipe.is_own(kind.name))
+
+    return dict(zip(kinds, job.workers.each(trained, kinds.values()), strict=True))
+
+
+def learn_blend(
+    job: Job,
+    ensemble_of: Callable[[History], Ensemble],
+    latest: TrainingFold,
+    examples: Examples,
+    task: Task,
+    tracks: Sequence[Track],
+) -> Weights:
+    """On the requests of the latest fold that the rankers were kept from."""
+    (fold, rows), names = latest, [track.name for track in tracks]
+    even = dict.fromkeys(rankers := job.recipe.rankers_for(task), 1 / len(rankers))
+    if not rows.blend_blocks or task.calibrated:
+        return dict.fromkeys(names, even)
+
+    def search() -> Weights:
+        ensemble, labelled = ensemble_of(fold.history), rows.blend_labels
+        members = partial(ensemble.members, tracks=names)
+        blocks = list(job.workers.over_blocks(members, rows.blend_blocks, "learning the blend"))
+
+        def weights_of(track: Track) -> dict[str, float]:
+            parts = [block[track.name].rankings for block in blocks]
+            rankings = [Ranking.stacked([part[name] for part in parts]) for name in parts[0]]
+            truth = ensemble.list_makers[track.name].truth(labelled.labels)
+            shares = track.metric.shares(labelled.rows, np.diff(truth.indptr))
+            start = [even.get(name, 0) for name in parts[0]]
+            weights = search_weights(rankings, truth, track.metric, start, shares)
+            return dict(zip(parts[0], weights, strict=True))
+
+        return dict(zip(names, job.workers.each(weights_of, tracks), strict=True))
+
+    key = job.data_key, fold.fingerprint, examples.fingerprint, job.recipe.members_key(), names
+    return job.remember("weights", key, search, own=job.has_own_code)
+
+
+def given_blend(job: Job, ensemble: Ensemble, now: Pass, audience: Audience) -> dict[str, float]:
+    """The weights of the settings or, if no ranker could be trained, each source's trust."""
+    given = job.recipe.settings.blend.weights
+    if ensemble.rankers:
+        return given
+    logger.warning(
+        "no fold before %s has %s users to train a ranker on, so the sources are blended",
+        *(now.name, audience),
+    )
+    trust = ensemble.pool.trust
+    sources = {name: weight for name, weight in given.items() if weight and name in trust}
+    return sources or {name: value / sum(trust.values()) for name, value in trust.items()}

@@ -1,0 +1,83 @@
+"""What is fitted on one history, and sees no labels: generators, the forecast and features."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from shortlist.competition.arrays import Floats
+from shortlist.competition.history import History
+from shortlist.competition.spec import Audience
+from shortlist.competition.splits import track_repeats
+from shortlist.competition.task import Task
+from shortlist.competition.track import Track
+from shortlist.ensembles.demand import forecast_demand
+from shortlist.ensembles.list_maker import BASELINE, ListMaker
+from shortlist.ensembles.pool import DEMAND, Pool
+from shortlist.ensembles.rollup import RollUp
+from shortlist.features.feature import Feature
+from shortlist.models.generator import Generator
+from shortlist.pipeline.job import Job
+
+
+def fit_pool(job: Job, history: History, task: Task, audience: Audience) -> Pool:
+    def fit(name: str) -> Any:
+        return fit_demand(job, history) if name == DEMAND else fit_generator(job, history, name)
+
+    demand, *sources = job.workers.each(fit, [DEMAND, *job.recipe.sources_for(history, audience)])
+    return Pool(history, demand[audience], sources, job.recipe.settings.pool, task.depth)
+
+
+def fit_demand(job: Job, history: History) -> dict[Audience, Floats]:
+    inputs = job.recipe.settings.demand, job.recipe.seed
+    fit = partial(forecast_demand, history, *inputs)
+    return job.fitted("demand", inputs, history, fit, cached=True)
+
+
+def fit_generator(job: Job, history: History, name: str) -> Generator:
+    recipe, kind, own = job.recipe, job.recipe.generators[name], job.recipe.is_own(name)
+
+    def fit() -> Generator:
+        store = None if own else job.cache
+        return kind(recipe.settings.of(name), seed=recipe.seed, store=store).fit(history)
+
+    key = recipe.generator_key(name)
+    return job.fitted("generators", key, history, fit, cached=kind.worth_caching and not own)
+
+
+def fit_features(job: Job, history: History, audience: Audience) -> list[Feature]:
+    names = job.recipe.families_for(history, audience)
+    return job.workers.each(partial(fit_feature, job, history), names)
+
+
+def fit_feature(job: Job, history: History, name: str) -> Feature:
+    kind, own = job.recipe.families[name], job.recipe.is_own(name)
+
+    def fit() -> Feature:
+        return kind(None if own else job.cache).fit(history)
+
+    return job.fitted("features", name, history, fit, cached=kind.worth_caching and not own)
+
+
+def fit_list_makers(job: Job, history: History, tracks: Sequence[Track]) -> dict[str, ListMaker]:
+    return {
+        track.name: job.fitted(
+            "lists", track.name, history, partial(_list_maker, job, history, track), cached=False
+        )
+        for track in tracks
+    }
+
+
+def _list_maker(job: Job, history: History, track: Track) -> ListMaker:
+    spec, recipe, cuts_lists = track.spec, job.recipe, track.metric.any_length
+    if spec.groups is None:
+        baseline = fit_generator(job, history, BASELINE)
+        return ListMaker(spec.k, baseline, cuts_lists=cuts_lists, lists_none=bool(spec.none))
+    groups = job.competition.groups[spec.groups]
+    grouped = history.rolled_up(groups, repeats=track_repeats(job.competition, track))
+    direct = {
+        name: fit_generator(job, grouped, name)
+        for name in recipe.sources_for(history, "seen")
+        if recipe.generators[name].fits_groups
+    }
+    roll_up = RollUp.of(history, groups.members(history.items), recipe.settings.groups)
+    return ListMaker(spec.k, fit_generator(job, grouped, BASELINE), roll_up, direct, cuts_lists)
