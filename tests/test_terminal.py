@@ -41,6 +41,7 @@ def test_escape_codes_reach_no_table_or_error_while_json_keeps_them(shop, cli):
     assert json.loads(listed)[0]["note"] == HOSTILE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
 def test_output_is_utf8_whatever_the_pipe_would_be(shop, encoding):
     shop.run(note="第一次")
@@ -49,6 +50,7 @@ def test_output_is_utf8_whatever_the_pipe_would_be(shop, encoding):
     assert "第一次" in output.decode()
 
 
+@pytest.mark.slow
 def test_a_run_whose_reader_has_left_still_finishes(shop):
     reading, writing = os.pipe()
     os.close(reading)

@@ -1,9 +1,9 @@
-"""A costly test runs for a case or two in the quick tier, and for the rest in the slow one."""
+"""Which cases of a test run in the quick tier."""
 
 import pytest
 
 
-def slow_but(quick, cases):
-    """For `parametrize`: all the `cases`, with those not in `quick` marked as slow."""
-    assert set(quick) <= set(cases)
-    return [pytest.param(case, marks=[] if case in quick else pytest.mark.slow) for case in cases]
+def slow_but(cases, *quick):
+    """All the cases, of which only the `quick` ones run by default."""
+    assert {*quick} <= {*cases}
+    return [case if case in quick else pytest.param(case, marks=pytest.mark.slow) for case in cases]

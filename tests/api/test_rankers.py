@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import shortlist
 from tests.api.shops import PAIR, competition_of
+from tests.tiers import slow_but
 
 TREES = {"n_estimators": 20, "n_jobs": 1}
 
@@ -36,7 +37,7 @@ MODELS = {
 }
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", slow_but(MODELS, "lightgbm ranker", "logistic", "regressor"))
 def test_any_model_learns_to_rank_quietly(name, run, tmp_path, capfd):
     model = MODELS[name]()
     features = {"odd: [name]": lambda history: history.groupby(PAIR).paid.sum()}
@@ -47,6 +48,7 @@ def test_any_model_learns_to_rank_quietly(name, run, tmp_path, capfd):
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
+@pytest.mark.slow
 def test_models_stand_beside_the_built_in_ones_and_repeat_with_the_seed(run):
     rankers = ["binary", RandomForestClassifier(**TREES), RandomForestClassifier(**TREES)]
     first, second = (run(rankers=rankers, validate_only=True).scores["next"] for _ in range(2))
@@ -109,6 +111,7 @@ def test_an_own_holdout_cuts_the_folds(orders, run, shop):
         shortlist.compare(made, run(shop, model="popularity"))
 
 
+@pytest.mark.slow
 def test_own_code_gives_the_same_file_on_dask(run):
     lock = threading.Lock()
 

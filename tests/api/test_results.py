@@ -177,6 +177,7 @@ LAYOUTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_commands_parquet_comes_back_as_a_submission(layout, cli, tmp_path):
     LAYOUTS[layout](tmp_path / "data")

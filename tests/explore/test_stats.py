@@ -80,6 +80,7 @@ def test_a_dated_log_without_windows_is_cut_at_its_last_tenth(cli, folder_of):
     assert [(row["purchases"], row["share"]) for row in found["new_items"]] == [(2, 0.5)]
 
 
+@pytest.mark.slow
 def test_the_demo_is_described_as_its_own_files_have_it(cli, tmp_path):
     write_demo(tmp_path, users=600, courses=30)
     found = described(cli, tmp_path)
@@ -112,6 +113,7 @@ def test_a_single_event_can_be_described(cli, folder_of):
     assert list(found) == ["sizes", "steps", "lists", "frequent_items"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dropped", "extra"), [([], {"ratings", "mean-rating-by-count"}), (["rating"], set())]
 )

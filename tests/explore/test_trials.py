@@ -21,6 +21,7 @@ def test_the_latest_item_is_withheld_and_the_rival_is_any_that_the_user_lacks(in
     assert {draw.anchor[0] for draw in draws} == {0, 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("measure", ["jaccard", "pearson-item-mean"])
 def test_wins_agree_with_plain_loops(measure, events, interactions_of, brute_similarity):
     data = interactions_of(events)

@@ -14,6 +14,7 @@ from shortlist.store.folder import new_run
 from shortlist.store.record import FoldScore, ModelScore, RunRecord, TrackRecord
 
 K = 3
+_LOADED = {}
 VALIDATION_USERS = [f"u{n:02}" for n in range(40)]
 TEST_USERS = [f"u{n:02}" for n in range(20, 60)]
 TITLES = {
@@ -83,10 +84,17 @@ class Shop:
         (self.data / "competition.toml").write_text(SPEC + keys)
         return self
 
+    def _competition(self):
+        """Most tests' shops are the same, so each is loaded once."""
+        files = tuple((file.name, file.read_bytes()) for file in sorted(self.data.glob("*.*")))
+        if files not in _LOADED:
+            _LOADED[files] = load_competition(self.data)
+        return _LOADED[files]
+
     def run(self, even="a c d", odd="c new d", *, score=0.75, test="c d e", track=(), **fields):
         """`score` is recorded as given. None, for it or for `test`, leaves that pass out."""
         scores = {"als": recorded(score)} if score else {}
-        competition = load_competition(self.data)
+        competition = self._competition()
         basics = {"model": "als", "submission": bool(test), "scores": scores}
         described = TrackRecord.of(competition.track("next"), **basics)
         record = {

@@ -62,7 +62,7 @@ def test_plain_files_are_joined_by_user_against_the_data_or_a_truth(shop, cli, t
         overall = compared(cli, a, b, *labels)["overall"]
         assert (overall["a"], overall["b"]) == pytest.approx((1 / 4, 2 / 3))
     assert "Name it with --data" in cli("compare", a, b).err
-    assert "--track" in cli("compare", a, b, "--data", shop.data).err
+    assert compared(cli, a, b, "--data", shop.data)["track"] == "next"
 
 
 def test_a_run_lends_its_data_to_a_plain_file_whose_missing_users_score_0(shop, cli, tmp_path):

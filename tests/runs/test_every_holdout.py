@@ -11,6 +11,7 @@ from benchmarks.simulators.otto import write_otto
 from benchmarks.simulators.plain import write_last, write_random, write_sessions
 from shortlist.store.folder import find_run
 from tests.runs.shop import lists_in
+from tests.tiers import slow_but
 
 WRITERS = {
     "last": partial(write_last, events=3000),
@@ -22,7 +23,7 @@ WRITERS = {
 MODELS = "popularity", "item-knn"
 
 
-@pytest.fixture(scope="module", params=WRITERS)
+@pytest.fixture(scope="module", params=slow_but(WRITERS, "baskets"))
 def folder(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     WRITERS[request.param](folder / "data")
@@ -55,7 +56,7 @@ def only_track(run):
 def test_score_and_compare_find_the_score_that_the_run_recorded(runs, ask):
     (name, first), (_, second) = map(only_track, runs)
     scored = ask("score", "--prediction", runs[1].validation(name), "--data", "data")
-    assert scored[second.metric] == pytest.approx(second.score.value)
+    assert scored["value"] == pytest.approx(second.score.value)
     overall = ask("compare", *(run.id for run in runs))["tracks"][0]["overall"]
     assert (overall["a"], overall["b"]) == pytest.approx((first.score.value, second.score.value))
 
@@ -81,6 +82,7 @@ def test_the_report_names_the_metric_and_finds_the_histories(runs, ask, folder):
     assert "1970" not in page.partition('class="facts"')[2].partition("</dl>")[0]
 
 
+@pytest.mark.slow
 def test_two_backtests_are_compared_fold_by_fold(ask, folder):
     ids = [
         ask("backtest", "all", "--data", "data", "--model", m, "--folds", 2)["run"] for m in MODELS

@@ -54,6 +54,7 @@ def test_a_full_disk_leaves_only_the_earlier_runs(shop, monkeypatch):
     assert list_runs(shop.out) == [earlier]
 
 
+@pytest.mark.slow
 def test_a_process_killed_just_before_publishing_leaves_the_history_whole(shop, caplog):
     earlier = shop.run()
     script = """
