@@ -95,11 +95,12 @@ def test_with_free_launches_a_new_free_item_starts_from_the_sales_of_other_free_
 
 
 def test_with_time_in_making_the_forecast_learns_that_long_productions_sell_more():
-    rng, created = np.random.default_rng(0), np.arange(-60.0, 110).repeat(2)
+    created = np.arange(-60.0, 110).repeat(2)
     long_made = np.arange(len(created)) % 2 == 1
-    published = created + np.where(long_made, 30, 1)
+    # Both come out so long after their sales that the date alone hardly tells them apart.
+    published = created + np.where(long_made, 60, 25)
     age = np.arange(100) - created[:, None]
-    sales = rng.poisson(np.where((age >= 0) & (age < 2), np.where(long_made, 20, 2)[:, None], 0))
+    sales = np.where((age >= 0) & (age < 2), np.where(long_made, 20, 2)[:, None], 0)
     item, day = (np.repeat(axis, sales.ravel()) for axis in np.indices(sales.shape).reshape(2, -1))
     items = entities(len(created), created=created, dates={"published": published})
     history = history_of(zip(range(len(item)), item, day, strict=True), entities(len(item)), items)
@@ -108,4 +109,4 @@ def test_with_time_in_making_the_forecast_learns_that_long_productions_sell_more
         demand = forecast_demand(history, DemandSettings(**rule), 0)["unseen"] * (created >= 100)
         return demand[long_made].sum() / demand[~long_made].sum()
 
-    assert 1.2 * long_against_short() < long_against_short(time_in_making=True) < 11
+    assert 3 * long_against_short() < long_against_short(time_in_making=True) < 11

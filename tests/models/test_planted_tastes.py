@@ -70,6 +70,7 @@ def test_profiles_beat_popularity_for_unseen_users(fit, fold, name):
     assert mean_reciprocal_rank(fit, name, fold.history, unseen) > 1.3 * baseline
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     ["word2vec", pytest.param("keybert", marks=neural), pytest.param("two-tower", marks=neural)],

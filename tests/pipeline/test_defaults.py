@@ -165,11 +165,14 @@ def test_under_a_random_holdout_times_change_no_byte(track, tmp_path):
 @pytest.mark.slow
 def test_a_catalogue_far_beyond_the_best_sellers_is_served(cli, tmp_path):
     # 1,200 sets of four items. Each user has all of one set, and no item has over three buyers.
-    rng = np.random.default_rng(0)
-    rows = [(f"u{user}", f"s{user % 1200}-{n}") for user in range(3600) for n in rng.permutation(4)]
+    # A set's three buyers each end on another item, so every hidden one is known from the others.
+    rows = [
+        (f"u{user}", f"s{user // 3}-{(user + step) % 4}")
+        for user in range(3600)
+        for step in range(4)
+    ]
     log = numbered(pd.DataFrame(rows, columns=["user", "item"]).assign(day="2024-01-01"))
     data = write_contest(tmp_path / "data", "last", log)
     options = "--data", data, "--out", tmp_path, *QUICKLY, "--set", "ranker.trees=10", "--json"
     scores = json.loads(cli("track", "all", *options).out)["scores"]["next"]
-    # The missing item is unknown only if both other buyers also had it last: one time in 16.
-    assert scores["blend"] == pytest.approx(15 / 16, abs=0.03)
+    assert scores["blend"] > 0.97

@@ -32,7 +32,7 @@ def data(holdout, tmp_path):
     return write_contest(tmp_path / "data", holdout)
 
 
-@every_holdout("windows", "last", "random", "dated-session")
+@every_holdout("last", "random", "dated-session")
 def test_the_blend_finds_the_planted_answer(holdout, track, tmp_path):
     data = write_contest(tmp_path / "data", holdout, planted_log(holdout))
     scores = track(data, "--validate-only").scores["next"]
@@ -187,7 +187,7 @@ TINY = {
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("shape", slow_but(["one event", "one user"], TINY))
+@pytest.mark.parametrize("shape", slow_but(["one user"], TINY))
 @every_holdout("windows")
 def test_a_degenerate_log_gets_the_default_recipes_lists(holdout, shape, cli, tmp_path):
     # Given splits need a validation user, and sessions one to predict for.

@@ -26,6 +26,7 @@ def test_explains_the_very_list_that_the_latest_run_wrote(name, demo, track, exp
     assert all(one["sources"] and one["reasons"] for one in found["suggestions"])
 
 
+@pytest.mark.slow
 def test_shows_the_profile_and_the_history_before_the_split_by_title(
     demo, track, explain, tmp_path
 ):

@@ -58,6 +58,7 @@ def test_every_built_in_column_has_a_line(kind, tmp_path):
         assert [name for name, line in lines.items() if not line or "docstring" in line] == []
 
 
+@pytest.mark.slow
 def test_explain_and_the_report_say_what_their_features_are(shop, track, cli, tmp_path):
     options = "--effort", "quick", "--set", "features=repeats", "--set", "sources=[]"
     track(shop, *options, out=tmp_path)

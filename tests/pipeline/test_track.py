@@ -151,6 +151,7 @@ def test_a_log_shorter_than_its_window_gets_a_submission_and_the_reason_for_no_s
     assert {len(items) for items in run.lists("next").values()} == {5}
 
 
+@pytest.mark.slow
 def test_inner_windows_with_no_purchases_are_passed_over(tmp_path, track):
     log = planted_log("windows")
     log = log[~log.day.between("2024-02-05", "2024-02-19")]
@@ -276,6 +277,7 @@ def test_hahows_rules_for_groups_reach_its_subgroup_lists(rule, demo, track, tmp
     assert ruled.files("validation") != plain.files("validation")
 
 
+@pytest.mark.slow
 def test_a_log_of_two_windows_has_no_row_for_a_ranker_that_was_never_trained(tmp_path, track):
     run = track(
         write_log(tmp_path / "short", draw_log(days=20)), "--set", "rankers=binary,lambdarank"

@@ -9,7 +9,7 @@ import shortlist
 from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.settings import parse_settings
 from shortlist.runs.tuning.spaces import SPACES
-from tests.pipeline.logs import draw_log, write_log
+from tests.pipeline.logs import draw_log, log_of, write_log
 
 
 @pytest.fixture
@@ -38,6 +38,7 @@ def test_a_second_search_goes_on_from_the_first(shop, tune):
     assert second["value"]["best"] >= first["value"]["best"]
 
 
+@pytest.mark.slow
 def test_with_no_time_only_the_starting_settings_are_tried(shop, tune):
     result = tune("ranker", shop, "--seconds", "0", "--effort", "quick")
     assert (result["trials"], result["best"]) == (1, {})
@@ -79,11 +80,16 @@ def test_a_real_gain_is_suggested_with_the_ensemble_on(shop, cli, tmp_path):
     assert written["sources"] == [*parse_settings({}).sources, "svd"]
 
 
-@pytest.mark.slow
-def test_the_best_of_trials_that_differ_by_luck_is_no_gain(shop, cli, tmp_path):
-    (space := tmp_path / "space.toml").write_text("regularization = {low = 0.009, high = 0.011}")
-    options = "--space", space, "--set", "bpr.regularization=0.01", "--trials", 6, "--out", tmp_path
-    text = cli("tune", "bpr", "--data", shop, *options).out
+def test_a_gain_that_rests_on_one_user_is_taken_for_luck(tune, cli, tmp_path):
+    # Only the user who has changed habits is served better by a shorter memory.
+    steady = [(day, f"u{user}", f"i{user}") for user in range(30) for day in range(1, 32, 5)]
+    changed = [(day, "ann", "old") for day in range(1, 6)] + [(9, "ann", "new"), (15, "ann", "new")]
+    data = write_log(tmp_path / "shop", log_of(steady + changed))
+    (space := tmp_path / "space.toml").write_text("half_life = [0.01, 0.02]")
+    options = "--space", space, "--set", "repurchase.half_life=100"
+    found = tune("repurchase", data, *options)["value"]
+    assert found["best"] > found["start"]
+    text = cli("tune", "repurchase", "--data", data, "--out", tmp_path / "out", *options).out
     assert "found nothing better than the start" in text
     assert "--settings" not in text
 
@@ -112,6 +118,7 @@ def test_no_warning_blames_the_user_for_a_default(shop, cli, tmp_path):
     assert "warning" not in cli("explain", "u001", "--out", tmp_path).err
 
 
+@pytest.mark.slow
 def test_a_search_ends_when_every_choice_has_been_tried(shop, tmp_path):
     space = {"measure": ["cosine", "jaccard"]}
     tuned = shortlist.tune(shortlist.load(shop), "item-knn", space=space, out=tmp_path)

@@ -146,6 +146,7 @@ def test_purchases_follow_stated_interests_and_earlier_purchases(demo):
     assert again > 2 * (bought.teacher_id == strangers.teacher_id).mean()
 
 
+@pytest.mark.slow
 def test_the_publish_date_tells_of_demand_beyond_the_id(tmp_path):
     files, truth = write_and_read(tmp_path, users=20_000, courses=400)
     courses = files["courses"].set_index("course_id")
