@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from distributed import Client, WorkerPlugin
 from threadpoolctl import threadpool_info
 
 from shortlist.competition.errors import InputError
@@ -37,6 +36,8 @@ class Lab:
     stack: ExitStack
 
     def __post_init__(self):
+        from distributed import Client  # slow to import, and the quick tests do without it
+
         file = self.folder / "scheduler.json"
         self.scheduler = self._start(
             WITHOUT_SHORTLIST, "scheduler", "--port", "0", "--scheduler-file", str(file)
@@ -116,6 +117,8 @@ def track(cli, data, tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_clusters_write_the_files_of_one_process_even_if_a_worker_is_killed(track, lab):
+    from distributed import WorkerPlugin
+
     _, expected = track()
     assert len(expected) == 5  # two tracks, two passes, and the scores
 
@@ -268,6 +271,7 @@ def test_an_unreachable_scheduler_gets_one_line(track, monkeypatch):
     assert f"can't reach a Dask scheduler at '{address}'" in outcome.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "advice"),
     [

@@ -9,9 +9,10 @@ from shortlist.competition.holdouts.registry import HOLDOUTS as BUILT_IN
 from shortlist.competition.load import load_competition
 from shortlist.competition.splits import validation_truth
 from tests.pipeline.contests import HOLDOUTS, RULES, log_for, with_other_labels, write_contest
+from tests.tiers import slow_but
 
 
-@pytest.fixture(scope="module", params=HOLDOUTS)
+@pytest.fixture(scope="module", params=slow_but(["windows", "last", "random", "session"], HOLDOUTS))
 def kind(request):
     return request.param
 
@@ -46,6 +47,7 @@ def first_folds(holdout):
     return folds
 
 
+@pytest.mark.slow
 def test_the_suite_covers_every_built_in_holdout(tmp_path):
     loaded = (load_competition(write_contest(tmp_path / kind, kind)) for kind in RULES)
     assert {type(competition.holdout()) for competition in loaded} == {*BUILT_IN.values()}

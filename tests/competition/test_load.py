@@ -126,6 +126,7 @@ COPIES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copy", COPIES)
 def test_files_are_found_in_any_usual_copy(load, copy):
     assert content(load(COPIES[copy])) == content(load(SPLITS))

@@ -29,7 +29,9 @@ def as_ranked(matrix):
         {"min_data_in_leaf": 10_000},
     ],
 )
-@pytest.mark.parametrize("infinite", [0, 0.1], ids=["finite", "infinite"])
+@pytest.mark.parametrize(
+    "infinite", [pytest.param(0, marks=pytest.mark.slow), 0.1], ids=["finite", "infinite"]
+)
 def test_gives_what_lightgbm_does_to_the_last_bit(parameters, infinite):
     rng = np.random.default_rng(0)
     train = draw(rng, 3000)

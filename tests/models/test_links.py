@@ -153,7 +153,11 @@ def test_item2vec_puts_items_together_that_share_contexts_but_never_a_user(fit):
     assert_allclose(scores[[1, 4, 5, 6, 7]], [1, 0, 0, 0, 0], atol=0.01)
 
 
-@pytest.mark.parametrize("items", [range(27), range(5)], ids=["every item", "five items"])
+@pytest.mark.parametrize(
+    "items",
+    [pytest.param(range(27), marks=pytest.mark.slow), range(5)],
+    ids=["every item", "five items"],
+)
 def test_one_huge_user_changes_nobody_elses_list(fit, name, items):
     if name == "popularity":
         pytest.skip("it counts the bot as one more buyer, which is much in so small a market")

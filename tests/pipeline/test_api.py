@@ -112,6 +112,7 @@ def test_score_reads_ids_as_pandas_gives_them():
     assert shortlist.score({1: [3, 51], 2: [3]}, truth) == 0.25
 
 
+@pytest.mark.slow
 def test_commands_find_the_data_of_a_run_made_in_python(shop, cli, tmp_path):
     shortlist.run(shortlist.load(shop), out=tmp_path, model="popularity")
     assert cli("explain", "u001", "--out", tmp_path).status == 0

@@ -44,6 +44,7 @@ def test_every_effort_finds_the_planted_answer(effort, cli, tmp_path):
     assert scores["blend"] > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("repeats", [True, False])
 def test_repeats_left_out_follows_the_history_and_says_so(repeats, track, tmp_path):
     log = log_for("windows")
@@ -109,6 +110,7 @@ def test_a_users_text_lifts_the_score(track, tmp_path):
     assert scores[1] > 1.5 * scores[0]
 
 
+@pytest.mark.slow
 def test_created_comes_from_a_date_column_and_keeps_a_later_item_out_of_the_lists(track, tmp_path):
     log = log_for("windows", items=12)
     items = pd.DataFrame({"item": ["later", "soon", *sorted(set(log.item))], "added": "2023-12-01"})

@@ -40,7 +40,7 @@ def test_the_blend_finds_the_planted_answer(holdout, track, tmp_path):
     assert scores["popularity"] < 0.2
 
 
-@every_holdout()
+@every_holdout("last")
 def test_the_blend_finds_the_planted_answer_among_given_candidates(holdout, track, tmp_path):
     log = planted_log(holdout)
     # A user's own club, and the four that follow it.
@@ -151,7 +151,7 @@ def test_neither_the_order_of_rows_nor_other_tracks_change_a_byte(holdout, track
         assert together.files(folder)["next.csv"] == alone.files(folder)["next.csv"]
 
 
-@every_holdout("last")
+@every_holdout()
 def test_given_candidates_are_all_that_a_list_holds(holdout, data, track, cli, tmp_path):
     rng, log = np.random.default_rng(0), log_for(holdout)
     users, items = list(read_lists(data / "sample.csv")), sorted(set(log.item))

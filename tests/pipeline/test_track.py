@@ -78,6 +78,7 @@ def test_ids_without_times_fall_back_to_a_random_holdout_and_say_so(demo, track)
     assert run.scores["seen-course"]["blend"] > run.scores["seen-course"]["popularity"]
 
 
+@pytest.mark.slow
 def test_a_model_alone_counts_the_users_who_get_popularity(demo, track):
     run = track(demo, "--model", "ease", "--validate-only")
     record = json.loads((run.path / "run.json").read_text())["tracks"]
@@ -102,6 +103,7 @@ def test_a_source_that_the_data_cannot_feed_is_skipped_but_refused_alone(shop, t
     assert (alone.status, "word2vec needs item text" in alone.err) == (2, True)
 
 
+@pytest.mark.slow
 def test_bad_input_leaves_earlier_runs_untouched(demo, track, cli, tmp_path):
     out = tmp_path / "kept"
     first = track(demo, "--model", "popularity", out=out)

@@ -32,6 +32,7 @@ def test_improves_on_a_bad_start_and_writes_a_file_that_track_takes(shop, tune, 
     assert settings["ease"].items() >= result["best"].items()
 
 
+@pytest.mark.slow
 def test_a_second_search_goes_on_from_the_first(shop, tune):
     first, second = (tune("item-knn", shop, "--trials", "3") for _ in range(2))
     assert (first["trials"], second["trials"]) == (3, 6)

@@ -96,6 +96,7 @@ def test_a_plain_log_loads_with_its_holdout(tmp_path, take):
     assert set(competition.track("next").users) == set(users)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["flat", "last", "random", "session"])
 def test_co_occurrence_finds_a_hidden_item_far_more_often_than_popularity(tmp_path, name):
     WRITERS[name](tmp_path)
@@ -119,6 +120,7 @@ def test_the_flat_catalogue_has_no_best_sellers(tmp_path):
     assert log.item.value_counts().nlargest(20).sum() < 0.05 * len(log)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
 def test_the_seed_alone_decides_the_files(tmp_path, write):
     def files(seed):
