@@ -12,7 +12,7 @@ from tests.pipeline.contests import HOLDOUTS, RULES, log_for, with_other_labels,
 from tests.tiers import slow_but
 
 
-@pytest.fixture(scope="module", params=slow_but(["windows", "last", "random", "session"], HOLDOUTS))
+@pytest.fixture(scope="module", params=slow_but(HOLDOUTS, "windows", "last", "random", "session"))
 def kind(request):
     return request.param
 

@@ -36,7 +36,7 @@ def test_the_default_recipe_has_the_four_classic_methods_where_the_data_feeds_th
     ].keys()
 
 
-@pytest.mark.parametrize("effort", slow_but(["default"], EFFORTS))
+@pytest.mark.parametrize("effort", slow_but(EFFORTS, "default"))
 def test_every_effort_finds_the_planted_answer(effort, cli, tmp_path):
     data = write_contest(tmp_path / "data", "windows", planted_log("windows"))
     options = "--data", data, "--out", tmp_path, "--effort", effort, *QUICKLY, "--json"

@@ -24,7 +24,7 @@ ONE_FOLD = "--set", "ranker.windows=1"
 
 
 def every_holdout(*quick):
-    return pytest.mark.parametrize("holdout", slow_but(quick, HOLDOUTS))
+    return pytest.mark.parametrize("holdout", slow_but(HOLDOUTS, *quick))
 
 
 @pytest.fixture
@@ -187,7 +187,7 @@ TINY = {
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("shape", slow_but(["one user"], TINY))
+@pytest.mark.parametrize("shape", slow_but(TINY, "one user"))
 @every_holdout("windows")
 def test_a_degenerate_log_gets_the_default_recipes_lists(holdout, shape, cli, tmp_path):
     # Given splits need a validation user, and sessions one to predict for.

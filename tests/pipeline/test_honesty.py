@@ -54,7 +54,7 @@ def test_a_track_gives_the_same_file_alone_as_with_the_others(demo, demo_run, tr
     assert alone.files() == {"unseen-subgroup.csv": together.files()["unseen-subgroup.csv"]}
 
 
-@pytest.mark.parametrize("item_table", slow_but([True], [False, True]))
+@pytest.mark.parametrize("item_table", slow_but([False, True], True))
 def test_events_inside_a_dated_validation_window_change_no_prediction(item_table, tmp_path, track):
     log = draw_log()
     late = log.day >= "2024-02-20"

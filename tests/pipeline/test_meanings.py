@@ -40,7 +40,7 @@ KINDS = {
 }
 
 
-@pytest.mark.parametrize("kind", slow_but(["rated"], KINDS))
+@pytest.mark.parametrize("kind", slow_but(KINDS, "rated"))
 def test_every_built_in_column_has_a_line(kind, tmp_path):
     KINDS[kind](tmp_path / "data")
     competition = load_competition(tmp_path / "data")

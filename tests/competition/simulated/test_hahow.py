@@ -32,7 +32,7 @@ def write_and_read(folder, **size):
     return files, truth
 
 
-@pytest.fixture(scope="module", params=slow_but([0], [0, 1, 2]))
+@pytest.fixture(scope="module", params=slow_but([0, 1, 2], 0))
 def demo(request, tmp_path_factory):
     return write_and_read(tmp_path_factory.mktemp("demo"), seed=request.param)
 
