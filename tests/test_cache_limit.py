@@ -129,6 +129,7 @@ def test_a_run_too_large_for_the_disk_still_fails(folder, tmp_path):
     assert size_of(tmp_path) == 0
 
 
+@pytest.mark.slow
 def test_an_entry_being_written_is_cleared_only_once_its_writer_is_dead(folder):
     script = """
 import sys

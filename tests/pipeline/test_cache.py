@@ -14,6 +14,7 @@ from shortlist.features.families import FAMILIES
 from shortlist.models.generator import Generator
 from shortlist.store.folder import list_runs
 from tests.pipeline.contests import log_for, write_contest
+from tests.tiers import slow_but
 
 ROOT = Path(__file__).parents[2]
 
@@ -44,6 +45,7 @@ def test_an_unchanged_rerun_trains_nothing_and_is_a_run_of_its_own(
     assert "predicting" not in second.err
 
 
+@pytest.mark.slow
 def test_changing_the_blend_redoes_no_candidates_features_or_ranking(
     demo, track, out, forbid_training, monkeypatch
 ):
@@ -87,19 +89,19 @@ def test_adding_a_family_computes_no_other_familys_training_columns(shop, track,
     assert more.files("validation") == fresh.files("validation")
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        ("--seed", "1"),
-        ("--set", "rp3beta.beta=1"),
-        ("--set", "ranker.negatives=1"),
-        ("--set", "rankers=lambdarank"),
-        ("--set", "pool.size=5"),
-        ("--set", "ranker.leaves=3"),
-        ("--set", "demand.windows=0"),
-        ("--set", "features=affinity"),
-    ],
-)
+CHANGES = [
+    ("--seed", "1"),
+    ("--set", "rp3beta.beta=1"),
+    ("--set", "ranker.negatives=1"),
+    ("--set", "rankers=lambdarank"),
+    ("--set", "pool.size=5"),
+    ("--set", "ranker.leaves=3"),
+    ("--set", "demand.windows=0"),
+    ("--set", "features=affinity"),
+]
+
+
+@pytest.mark.parametrize("change", slow_but(CHANGES, ("--set", "rp3beta.beta=1")))
 def test_a_changed_setting_is_never_served_from_the_cache(change, shop, track, out):
     first = track(shop, out=out)
     assert track(shop, *change, out=out).files() == track(shop, *change).files() != first.files()
@@ -122,6 +124,7 @@ def test_a_changed_date_of_creation_is_never_served_from_the_cache(track, out, t
     assert found == [True, False]
 
 
+@pytest.mark.slow
 def test_damaged_entries_are_rebuilt(shop, track, out):
     first = track(shop, out=out)
     for number, entry in enumerate((out / "cache").glob("*/*")):
@@ -138,6 +141,7 @@ def test_a_cache_that_cannot_be_written_does_not_stop_the_run(shop, track, out):
     assert track(shop, out=out).files() == track(shop).files()
 
 
+@pytest.mark.slow
 def test_an_edited_model_is_never_served_stale(shop, tmp_path, out):
     copy = tmp_path / "checkout"
     shutil.copytree(ROOT / "shortlist", copy / "shortlist")
@@ -156,6 +160,7 @@ def test_an_edited_model_is_never_served_stale(shop, tmp_path, out):
     assert score() == score(edit) != score()
 
 
+@pytest.mark.slow
 def test_a_run_killed_part_way_leaves_the_history_whole(demo, track, cli, out):
     first = track(demo, "--model", "popularity", out=out)
     files = first.files()
