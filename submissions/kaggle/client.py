@@ -4,12 +4,13 @@ That client sets no time-outs, prints to standard output, exits when it has no c
 quotes them in its errors. Here each failure is a `KaggleError` that is safe to show.
 """
 
+import errno
 import io
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from http import HTTPStatus
 from importlib import import_module
 from importlib.metadata import distributions
@@ -20,6 +21,7 @@ from packaging.version import Version
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.extras import how_to_install, require_extra
+from shortlist.submissions.kaggle.credentials import hide, secrets_in, secrets_sent
 
 T = TypeVar("T")
 
@@ -30,8 +32,13 @@ POLL_SECONDS = 5.0
 # How long a question is repeated while Kaggle is busy or out of reach.
 RETRY_SECONDS = 20.0
 LONGEST_QUOTE = 500
+SIGNING_IN = "signing in"
 
 SIGN_IN = "Run `kaggle auth login`, or set KAGGLE_API_TOKEN, or KAGGLE_USERNAME and KAGGLE_KEY."
+LONG_TOKEN = (
+    "Kaggle's client can't read a KAGGLE_API_TOKEN this long. Save the token in a file, "
+    "and set KAGGLE_API_TOKEN to that file's path."
+)
 JOIN = "Join the competition and accept its rules at https://www.kaggle.com/competitions/{}/rules"
 
 logger = logging.getLogger("shortlist")
@@ -43,7 +50,7 @@ class KaggleError(InputError):
     def __init__(self, message: str, response: Any = None) -> None:
         super().__init__(message)
         self.response = response
-        self.status: int | None = None if response is None else response.status_code
+        self.status: int | None = None if response is None else _status(response)
 
 
 class Unavailable(KaggleError):
@@ -68,8 +75,9 @@ class Client:
         self.slug = slug
         self.api: Any = None
         # The import itself signs in, which may use the network.
-        self.api = self.call("signing in", lambda: import_module("kaggle").KaggleApi())
-        with_retries(lambda: self.call("signing in", self.api.authenticate))
+        self.api = self.call(SIGNING_IN, lambda: import_module("kaggle").KaggleApi())
+        self.api.get_response_processor = lambda: _raise_for_code
+        with_retries(lambda: self.call(SIGNING_IN, self.api.authenticate))
 
     def call(
         self,
@@ -87,37 +95,53 @@ class Client:
             raise Unavailable(f"Kaggle gave no answer in {seconds:.0f} s while {doing}.") from None
         except SystemExit:
             raise KaggleError(f"found no valid Kaggle credentials. {SIGN_IN}") from None
+        except MemoryError:
+            raise
         except Exception as error:
-            raise self._failure(f"{self.slug}: {doing} failed", error) from None
+            raise self._failure(doing, error) from None
 
-    def quote(self, text: str) -> str:
-        """Kaggle's words on one short line, less any credential that they quote."""
-        from kagglesdk.kaggle_env import get_access_token_from_env
+    def quote(self, text: str, sent: Iterable[str] = ()) -> str:
+        """Kaggle's words on one short line, less any credential, or secret that was `sent`."""
+        line = "".join(filter(str.isprintable, " ".join(text.split())))
+        secrets = [*secrets_in(self.api.config_values if self.api else {}), *sent]
+        return hide(line, secrets)[:LONGEST_QUOTE]
 
-        config = self.api.config_values if self.api else {}
-        for secret in filter(
-            None, [*map(config.get, ("key", "token")), get_access_token_from_env()[0]]
-        ):
-            text = text.replace(secret, "***")
-        return "".join(filter(str.isprintable, " ".join(text.split())))[:LONGEST_QUOTE]
-
-    def _failure(self, failed: str, error: Exception) -> KaggleError:
-        response = getattr(error, "response", None)
+    def _failure(self, doing: str, error: Exception) -> KaggleError:
+        failed, response = f"{self.slug}: {doing} failed", getattr(error, "response", None)
         if response is None:
             if isinstance(error, OSError) and error.strerror:
+                # The client first tries the token as a file's name.
+                if doing == SIGNING_IN and error.errno == errno.ENAMETOOLONG:
+                    return KaggleError(f"{failed}: {LONG_TOKEN}")
                 return Unavailable(f"{failed}: {self.quote(error.strerror)}.")
             # The text of such an error can quote a header or a signed address.
             name = type(error).__name__
             return Unavailable(f"{failed}: {name}. Check the connection, and try again.")
-        status = response.status_code
-        hints = {
+        status = _status(response)
+        busy = status == HTTPStatus.TOO_MANY_REQUESTS or status >= HTTPStatus.INTERNAL_SERVER_ERROR
+        hints: dict[int, str] = {
             HTTPStatus.UNAUTHORIZED: SIGN_IN,
             HTTPStatus.FORBIDDEN: JOIN.format(self.slug),
             HTTPStatus.NOT_FOUND: "Check the competition's slug.",
         }
-        answer = f"Kaggle answered {status}: {self.quote(response.text)} {hints.get(status, '')}"
-        busy = status == HTTPStatus.TOO_MANY_REQUESTS or status >= HTTPStatus.INTERNAL_SERVER_ERROR
+        hint = SIGN_IN if doing == SIGNING_IN and not busy else hints.get(status, "")
+        words = self.quote(response.text, secrets_sent(response.request))
+        answer = f"Kaggle answered {status}: {words} {hint}"
         return (Unavailable if busy else KaggleError)(f"{failed}: {answer.strip()}", response)
+
+
+def _status(response: Any) -> int:
+    """Kaggle sends some errors as an HTTP 200, with the real status as the JSON's `code`."""
+    if response.ok and "application/json" in response.headers.get("Content-Type", ""):
+        with suppress(KeyError, TypeError, ValueError):
+            return max(response.status_code, int(response.json()["code"]))
+    return response.status_code
+
+
+def _raise_for_code(response: Any) -> None:
+    """The client takes such an error for an empty answer, unless it has a `message` too."""
+    response.status_code = _status(response)
+    response.raise_for_status()
 
 
 def with_retries(ask: Callable[[], T]) -> T:

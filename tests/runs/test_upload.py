@@ -1,3 +1,4 @@
+import base64
 import io
 import json
 import sys
@@ -126,10 +127,19 @@ def test_a_second_command_sends_nothing_while_the_first_is_at_work(upload, kaggl
     assert (upload().status, len(kaggle.files)) == (0, 1)
 
 
-@pytest.mark.parametrize("status", [429, 503])
-def test_a_busy_kaggle_is_asked_again(upload, kaggle, status):
-    kaggle.script["ListSubmissions"] = [(status, {}), None, (status, {}), None, (status, {})]
-    kaggle.script["GetSubmissionLimits"] = [(status, {})]
+@pytest.mark.parametrize("busy", [(429, {}), (503, {}), (200, {"code": 429, "message": "Wait"})])
+def test_a_busy_kaggle_is_asked_again(upload, kaggle, busy):
+    kaggle.script["ListSubmissions"] = [busy, None, busy, None, busy]
+    kaggle.script["GetSubmissionLimits"] = [busy]
+    assert (upload().status, len(kaggle.files)) == (0, 1)
+
+
+def test_an_error_inside_a_200_acts_as_its_own_status(upload, kaggle):
+    for body in {"code": 403, "message": "No"}, {"code": 403}:
+        kaggle.script["ListSubmissions"] = [(200, body)]
+        assert "answered 403" in (refusal := upload().err)
+        assert ("accept its rules" in refusal, kaggle.files) == (True, [])
+    kaggle.lost_answers["CreateSubmission"] = 200, {"code": 504, "message": "Deadline exceeded"}
     assert (upload().status, len(kaggle.files)) == (0, 1)
 
 
@@ -209,6 +219,29 @@ def test_credentials_are_neither_printed_nor_stored(shop, cli, kaggle, monkeypat
         assert KEY not in result.out + result.err
     files = [path for path in shop.out.parent.rglob("*") if path.is_file()]
     assert not any(KEY.encode() in path.read_bytes() for path in files)
+
+
+def test_a_token_too_long_for_the_client_is_not_shown(upload, kaggle, monkeypatch):
+    monkeypatch.setenv("KAGGLE_API_TOKEN", KEY * 15)
+    result = upload()
+    assert (result.status, KEY in result.err, kaggle.calls) == (2, False, [])
+    assert "Save the token in a file" in result.err
+
+
+def test_a_credential_is_hidden_however_it_is_quoted(upload, kaggle):
+    header = base64.b64encode(f"nobody:{KEY}".encode()).decode()
+    quoted = f"Basic {header} or {KEY[:15]} or {KEY.replace('-', '%2D')} is wrong"
+    kaggle.faults["ListSubmissions"] = 401, {"message": quoted}
+    assert "Basic *** or *** or *** is wrong" in upload().err
+
+
+def test_a_token_that_only_the_client_has_read_is_hidden(upload, kaggle, monkeypatch, tmp_path):
+    monkeypatch.delenv("KAGGLE_KEY")
+    (folder := tmp_path / "home" / ".kaggle").mkdir(parents=True)
+    (folder / "credentials.json").write_text(json.dumps({"refresh_token": KEY}))
+    kaggle.faults["GenerateAccessToken"] = 200, {"code": 403, "message": f"{KEY} is revoked"}
+    result = upload()
+    assert ("*** is revoked" in result.err, "kaggle auth login" in result.err) == (True, True)
 
 
 def test_without_credentials_says_how_to_sign_in(shop, cli, kaggle, monkeypatch):
