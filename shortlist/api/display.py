@@ -5,7 +5,7 @@ from html import escape
 
 import pandas as pd
 
-from shortlist.execution.printable import one_line
+from shortlist.execution.printable import one_line, without_controls
 
 
 class TextFrame(pd.DataFrame):
@@ -17,7 +17,8 @@ class TextFrame(pd.DataFrame):
 
     def _repr_html_(self) -> str | None:
         with pd.option_context("display.max_colwidth", None):
-            return super()._repr_html_()
+            table = super()._repr_html_()
+        return table and without_controls(table)
 
 
 class Displayable(ABC):
@@ -40,7 +41,7 @@ class Displayable(ABC):
             "" if table.empty else table.to_html(float_format="{:.4f}".format, na_rep="", border=0)
         )
         # The classes keep a `$` in a user's text from being set as mathematics.
-        return (
+        return without_controls(
             '<div class="tex2jax_ignore mathjax_ignore">'
             f"<p><b>{escape(self._headline())}</b></p>{''.join(warnings)}{cells}</div>"
         )

@@ -8,7 +8,6 @@ import io
 import json
 import logging
 import os
-import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,10 +21,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from shortlist.execution.printable import one_line
+from shortlist.execution.printable import CONTROLS, one_line
 
-# All control characters but tab and newline, and the marks that reorder a line's text.
-CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # Windows reports a closed pipe as EINVAL.
 CLOSED_PIPE = errno.EPIPE, errno.EINVAL
 

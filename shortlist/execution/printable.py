@@ -1,6 +1,16 @@
 """Users' text, made safe to print and to store."""
 
+import re
+
 from shortlist.competition.errors import InputError
+
+# All control characters but tab and newline, and the marks that reorder a line's text.
+CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+
+
+def without_controls(page: str) -> str:
+    """HTML's own escaping lets these through, to a browser or to a terminal that shows the file."""
+    return CONTROLS.sub(" ", page)
 
 
 def one_line(text: str) -> str:

@@ -74,6 +74,17 @@ def test_a_browser_shows_every_title_as_text_and_needs_nothing_else(shop, report
     assert all(link.startswith("#") for link in page.links)
 
 
+def test_control_characters_in_users_text_stay_out_of_the_page(shop):
+    marks = "\x1b[2J\x07\x9b\u202e\u2067\u200f"
+    items = shop.data / "items.csv"
+    items.write_text(items.read_text("utf-8").replace(TITLES["c"], f"Tea{marks}pot"), "utf-8")
+    track = {"importance": {f"age{marks}": 1.0}, "meanings": {f"age{marks}": marks}}
+    run = shop.run(track=track, note=f"my{marks}note", competition=marks, settings={marks: marks})
+    page = render_report(run)
+    assert {"Tea [2J pot", "my [2J note"} <= {" ".join(text.split()) for text in Page(page).texts}
+    assert {letter for letter in page if not letter.isprintable()} == {"\n"}
+
+
 def test_shows_the_facts_and_segments_of_the_data(shop, report):
     shop.run("a c d", "c new d")
     texts = [text for text in report().texts if text]

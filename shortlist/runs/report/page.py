@@ -11,6 +11,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.options import dotted
 from shortlist.competition.reading.ids import among
 from shortlist.competition.splits import describe_split
+from shortlist.execution.printable import without_controls
 from shortlist.runs.leaderboard import as_text, rank_runs
 from shortlist.runs.predictions import as_predictions, competition_for
 from shortlist.runs.report.section import build_section
@@ -41,7 +42,7 @@ def render_report(
     }
     loader = PackageLoader("shortlist.runs.report", "")
     environment = Environment(loader=loader, autoescape=True)
-    return environment.get_template("page.html").render(
+    page = environment.get_template("page.html").render(
         run=run,
         record=record,
         note=run.note,
@@ -54,6 +55,7 @@ def render_report(
             "Versions": record.versions,
         },
     )
+    return without_controls(page)
 
 
 def key_facts(competition: Competition) -> dict[str, str]:
