@@ -108,6 +108,17 @@ def test_flat_json_lines_are_a_table_whose_times_keep_their_zone(load):
     assert (list(log.item), log.time.tolist()) == (["007", "a"], [2, 4])
 
 
+def test_nan_in_json_lines_is_a_missing_value_of_any_type(load):
+    spec = 'events = { file = "l.json", user = "u", item = "i", rating = "stars" }'
+    rows = [
+        {"u": 1, "i": 'say "NaN', "stars": np.nan, "remark": "fine", "tags": np.nan},
+        {"u": 2, "i": "NaN bread", "stars": 4.5, "remark": np.nan, "tags": [1]},
+    ]
+    log = load({"competition.toml": spec, "l.json": "\n".join(map(json.dumps, rows))}).log
+    assert list(log.item) == ['say "NaN', "NaN bread"]
+    np.testing.assert_array_equal(log.rating, [np.nan, 4.5])
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -115,7 +126,8 @@ def test_flat_json_lines_are_a_table_whose_times_keep_their_zone(load):
         ({"train.jsonl": TRAIN * 400 + "{\n"}, "row 1201: isn't one whole JSON object"),
         ({"train.jsonl": TRAIN.replace('"aid": 7,', "")}, "row 1: aid is empty"),
         ({"train.jsonl": TRAIN.replace(f'"ts": {NOON + HOUR},', "")}, "row 1: ts is missing"),
-        ({"train.jsonl": TRAIN.replace("10", '"x"')}, "the same type in every line"),
+        ({"train.jsonl": TRAIN.replace("10", '"x"')}, "row 1: .* the same type in every line"),
+        ({"train.jsonl": TRAIN * 400 + '{"session": -Infinity}'}, "row 1201: -Infinity isn't a"),
         ({"train.jsonl": TRAIN.replace("events", "event")}, "Did you mean 'event'"),
         ({"train.jsonl": TRAIN.replace("carts", "cart")}, "no event is of kind 'carts'"),
         ({"train.jsonl": TRAIN + sessions(s11="7 clicks")}, "such as '11', are also among"),

@@ -8,6 +8,7 @@ Arrow parses a block of lines at a time, so no event is ever a Python object.
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
+from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.reading.files import MAX_ROW, UNDECODABLE, DataFile, arrow_buffer
 from shortlist.competition.reading.tables import Batch, Table
@@ -22,6 +24,8 @@ from shortlist.competition.table_specs import POSITION
 
 BLOCK_CHARACTERS = 32 * 2**20
 HEAD_LINES = 1000  # that the fields are learned from
+# Python writes a missing value of any type as NaN. Strings are matched only to pass over them.
+STRING_OR_NAN = re.compile(r'("(?:[^"\\]|\\.)*+")|-?NaN')
 
 Record = dict[str, Any]
 
@@ -63,7 +67,7 @@ class JsonTable(Table):
             numbers = first + np.flatnonzero([not line.isspace() for line in lines])
             if len(numbers) == 0:
                 continue
-            table = self._parse(first, lines, len(numbers))
+            table = self._parse(first, lines, numbers)
             cells = {name: table[name].combine_chunks() for name in table.column_names}
             if self.nested:
                 lists = cells.pop(self.nested)
@@ -79,7 +83,9 @@ class JsonTable(Table):
                 }
             yield numbers, [cells.get(name, pa.nulls(len(numbers))) for name in names]
 
-    def _parse(self, first: int, lines: list[str], records: int) -> pa.Table:
+    def _parse(self, first: int, lines: list[str], numbers: Ints) -> pa.Table:
+        """`numbers` are those of the lines that aren't blank."""
+        rows = f"rows {first} to {first + len(lines) - 1}"
         buffer = arrow_buffer("".join(lines))
         try:
             table = arrow_json.read_json(
@@ -87,16 +93,17 @@ class JsonTable(Table):
                 arrow_json.ReadOptions(use_threads=False, block_size=len(buffer) + 1),
                 arrow_json.ParseOptions(explicit_schema=pa.schema(self.text_fields)),
             )
-            if len(table) == records:
+            if len(table) == len(numbers):
                 return table
             problem = "a line holds several objects"
         except pa.ArrowInvalid as error:
             problem = re.sub(r"^JSON parse error: | in row \d+$", "", str(error))
+            if (at := re.search(r" in row (\d+)$", str(error))) and int(at[1]) < len(numbers):
+                rows = f"row {numbers[int(at[1])]}"
         for _ in _records(self.file, enumerate(lines, first)):
             pass  # Python's parser names the line, where one is broken.
         raise InputError(
-            f"{self.file}, rows {first} to {first + len(lines) - 1}: {problem}. "
-            "Give each field the same type in every line."
+            f"{self.file}, {rows}: {problem}. Give each field the same type in every line."
         )
 
 
@@ -110,8 +117,12 @@ def _blocks_of_lines(file: DataFile) -> Iterator[tuple[int, list[str]]]:
         if len(lines[-1]) > MAX_ROW:
             row = first + len(lines) - 1
             raise InputError(f"{file}, row {row}: is over the limit of {MAX_ROW:,} characters.")
-        yield first, lines
+        yield first, [_nan_as_null(line) if "NaN" in line else line for line in lines]
         first += len(lines)
+
+
+def _nan_as_null(line: str) -> str:
+    return STRING_OR_NAN.sub(lambda found: found[1] or "null", line)
 
 
 def _records(file: DataFile, lines: Iterable[tuple[int, str]]) -> Iterator[Record]:
@@ -119,7 +130,7 @@ def _records(file: DataFile, lines: Iterable[tuple[int, str]]) -> Iterator[Recor
         if not line.strip():
             continue
         try:
-            record = json.loads(line)
+            record = json.loads(line, parse_constant=partial(_refuse_infinity, file, number))
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):
@@ -128,6 +139,10 @@ def _records(file: DataFile, lines: Iterable[tuple[int, str]]) -> Iterator[Recor
                 "Write JSON Lines, with an object in each line, or CSV."
             )
         yield record
+
+
+def _refuse_infinity(file: DataFile, row: int, word: str) -> None:
+    raise InputError(f"{file}, row {row}: {word} isn't a number. Correct it or write null.")
 
 
 def _fields(records: list[Record]) -> list[str]:
