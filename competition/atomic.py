@@ -27,6 +27,10 @@ def atomic(path: Path) -> Iterator[IO[bytes]]:
             file.flush()
             os.fsync(file.fileno())
         with_room(lambda: draft.replace(path))
+    except OSError as error:
+        if error.errno in DISK_FULL and not error.filename:
+            error.filename = str(path)
+        raise
     finally:
         draft.unlink(missing_ok=True)
 

@@ -121,7 +121,7 @@ def test_the_oldest_entries_give_way_to_a_run_that_finds_the_disk_full(folder, t
 def test_a_run_too_large_for_the_disk_still_fails(folder, tmp_path):
     store(Cache(folder), "a", 200 * KB)
     with (
-        pytest.raises(OSError, match="No space"),
+        pytest.raises(OSError, match=r"No space.*next\.csv"),
         new_run(tmp_path) as draft,
         atomic(draft.path / "next.csv") as file,
     ):

@@ -73,7 +73,7 @@ class DataFile:
         except (BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError) as error:
             raise InputError(f"{self}: can't be unpacked ({error}). Download it again.") from None
         except (pa.ArrowException, OSError) as error:
-            raise InputError(f"{self}: can't be read: {error}") from None
+            raise InputError(f"{self}: can't be read: {error}") from error
 
     @property
     def is_utf_16(self) -> bool:

@@ -138,11 +138,11 @@ class Table(ABC):
                 continue
             try:
                 sheet.columns[name] = Column.of(self.name, name, sheet.rows, as_dictionary(array))
-            except pa.ArrowException:
+            except pa.ArrowException as error:
                 raise InputError(
                     f"{self.name}: the column {name!r} holds cells of type {array.type} that can't "
                     "be read. Give it text in UTF-8, numbers or dates, or plain lists of ids."
-                ) from None
+                ) from error
             empty &= sheet[name].blank
         return sheet.take(~empty)
 

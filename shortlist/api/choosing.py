@@ -12,6 +12,7 @@ from shortlist.api.outside import Outside, RunOrPredictions, gather
 from shortlist.api.predictions import warn_if_for_the_test
 from shortlist.api.results import Run
 from shortlist.competition.errors import InputError
+from shortlist.execution.memory import within_memory
 from shortlist.runs.blending.run import blend_runs
 from shortlist.runs.comparing.comparison import Comparison, compare_on_truth, compare_runs
 from shortlist.runs.predictions import find_predictions
@@ -23,6 +24,7 @@ DIFFERENCE = ["users", "a", "b", "difference", "low", "high", "verdict"]
 logger = logging.getLogger("shortlist")
 
 
+@within_memory()
 def compare(
     a: RunOrPredictions | Sequence[RunOrPredictions],
     b: RunOrPredictions | Sequence[RunOrPredictions],
@@ -106,6 +108,7 @@ def compare_on_labels(
     return [one.name for one in first + second], [result]
 
 
+@within_memory()
 def blend(
     members: Sequence[RunOrPredictions],
     weights: Sequence[float] | None = None,

@@ -23,6 +23,7 @@ from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.reading.folder import Folder, Frames, Sources
 from shortlist.competition.splits import validation_truth
 from shortlist.competition.track import Track
+from shortlist.execution.memory import within_memory
 from shortlist.pipeline.track import MAX_FOLDS
 
 File: TypeAlias = str | PathLike[str]
@@ -90,6 +91,7 @@ class DataOptions(NamedTuple):
     encoding: str | None = None
 
 
+@within_memory()
 def load(
     data: File,
     competition: File | None = None,
@@ -108,6 +110,7 @@ def load(
     return adopted(load_competition(Path(data), named, encoding), metric=metric, holdout=holdout)
 
 
+@within_memory()
 def from_frames(
     spec: Mapping[str, Any],
     frames: Mapping[str, Any],

@@ -16,6 +16,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.reading.typed import cell_text
 from shortlist.competition.spec import Split
 from shortlist.competition.text import text_index
+from shortlist.execution.memory import LESS_WORK, within_memory
 from shortlist.execution.progress import showing_steps
 from shortlist.pipeline.recipe import Recipe
 from shortlist.runs.explanation import Explanation
@@ -54,6 +55,7 @@ def explain(
     return TextFrame(columns, pd.RangeIndex(1, len(top) + 1, name="rank"))
 
 
+@within_memory(LESS_WORK)
 def explain_in_full(
     run: Run | None,
     user: Any,
@@ -81,6 +83,7 @@ def explain_in_full(
     return replay_user(data, recipe, out, cell_text(user), track, preferred, split, n)
 
 
+@within_memory()
 def write_report(
     run: Run | File = "latest",
     html: File | None = None,

@@ -21,6 +21,7 @@ from shortlist.competition.metrics.scoring import Score, score_lists
 from shortlist.competition.reading.ids import among
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
+from shortlist.execution.memory import within_memory
 from shortlist.runs.blending.fusion import as_submitted
 from shortlist.runs.blending.run import submit_file
 from shortlist.runs.predictions import read_validation
@@ -31,6 +32,7 @@ from shortlist.submissions.slots import ListRules
 logger = logging.getLogger("shortlist")
 
 
+@within_memory()
 def score(
     prediction: Source,
     truth: Source | Competition,
@@ -105,6 +107,7 @@ def score_in_full(
     return result, chosen
 
 
+@within_memory()
 def check(
     prediction: Source, competition: Competition, track: str | None = None, split: Split = "test"
 ) -> pd.DataFrame:
@@ -121,6 +124,7 @@ def check(
     return TextFrame(rows, columns=["level", "problem"])
 
 
+@within_memory()
 def submit(
     prediction: Source | Outside,
     competition: Competition,

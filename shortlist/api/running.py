@@ -16,6 +16,7 @@ from shortlist.api.results import Run
 from shortlist.competition.errors import InputError
 from shortlist.competition.extras import require_extra
 from shortlist.competition.options import read_toml
+from shortlist.execution.memory import LESS_WORK, within_memory
 from shortlist.execution.progress import showing_steps
 from shortlist.execution.workers import Mapper
 from shortlist.pipeline.efforts import Effort
@@ -26,6 +27,7 @@ TRIALS_SHOWN = 5
 
 
 @showing_steps()
+@within_memory(LESS_WORK)
 def run(
     competition: Competition,
     tracks: str | Sequence[str] = "all",
@@ -74,6 +76,7 @@ def run(
 
 
 @showing_steps()
+@within_memory(LESS_WORK)
 def backtest(
     competition: Competition,
     tracks: str | Sequence[str] = "all",
@@ -146,6 +149,7 @@ class Tuned(Displayable, Outcome):
 
 
 @showing_steps()
+@within_memory(LESS_WORK)
 def tune(
     competition: Competition,
     model: str | None = None,

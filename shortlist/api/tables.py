@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -18,6 +20,7 @@ from shortlist.competition.errors import InputError, require_whole
 from shortlist.competition.splits import validation_truth
 from shortlist.competition.track import Track
 from shortlist.execution.cache import Cache
+from shortlist.execution.memory import LESS_WORK, within_memory
 from shortlist.pipeline.audit import audit
 from shortlist.pipeline.efforts import Effort
 from shortlist.pipeline.job import Job
@@ -27,6 +30,8 @@ from shortlist.pipeline.track import DEFAULT_FOLDS, MAX_FOLDS
 from shortlist.store.record import leak_warning
 
 FOLD, GROUP, LABEL = "fold", "group", "label"
+
+STREAM_IT = "Lower `keep_negatives`, `folds` or pool.size, or stream the table with `write`."
 
 logger = logging.getLogger("shortlist")
 
@@ -77,6 +82,7 @@ class TrainingTable(Displayable):
         lines = {f"feature.{n}" if n in taken else n: line for n, line in self._lines.items()}
         return pd.Series(lines, name="meaning").rename_axis("feature")
 
+    @within_memory(STREAM_IT)
     def train(self) -> pd.DataFrame:
         """Every fold before the validation fold."""
         if not (inner := [fold for fold in self.folds if fold]):
@@ -91,6 +97,7 @@ class TrainingTable(Displayable):
         """The rows to predict."""
         return self.fold(None)
 
+    @within_memory(STREAM_IT)
     def fold(self, number: int | None) -> pd.DataFrame:
         return pd.concat(self.blocks(number), ignore_index=True)
 
@@ -101,6 +108,7 @@ class TrainingTable(Displayable):
         blocks = self._tables[fold].blocks([*self._lines], self._keep if fold else 1.0)
         return (self._frame(block, fold) for block in blocks)
 
+    @within_memory(LESS_WORK)
     def write(self, folder: File) -> list[Path]:
         """Stream it to `fold-N.parquet` and `test.parquet`, beside a `features.csv`."""
         folder = Path(folder)
@@ -108,10 +116,13 @@ class TrainingTable(Displayable):
             raise InputError(f"{folder} is a file. Name a folder for the table.")
         names = {fold: "test" if fold is None else f"fold-{fold}" for fold in self._tables}
         files = {fold: folder / f"{name}.parquet" for fold, name in names.items()}
-        for fold, path in files.items():
-            _write_parquet(self.blocks(fold), path)
-        with atomic(meanings := folder / "features.csv") as file:
-            self.meanings.to_csv(file)
+        meanings = folder / "features.csv"
+        # None appears until all are written, so a failure leaves no mix of two tables.
+        with ExitStack() as drafts:
+            for fold, path in files.items():
+                _write_parquet(self.blocks(fold), file := drafts.enter_context(atomic(path)))
+                file.flush()
+            self.meanings.to_csv(drafts.enter_context(atomic(meanings)))
         for older in sorted(set(folder.glob("fold-*.parquet")) - {*files.values()}):
             logger.warning("%s is from an earlier table. Don't train on it with these", older)
         return [*files.values(), meanings]
@@ -159,6 +170,7 @@ class TrainingTable(Displayable):
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis(columns=FOLD)
 
 
+@within_memory(LESS_WORK)
 def training_table(
     competition: Competition,
     track: str | None = None,
@@ -189,10 +201,10 @@ def training_table(
     return TrainingTable(competition, chosen, recipe, Path(out), folds, keep_negatives)
 
 
-def _write_parquet(blocks: Iterator[pd.DataFrame], path: Path) -> None:
+def _write_parquet(blocks: Iterator[pd.DataFrame], file: IO[bytes]) -> None:
     tables = (pa.Table.from_pandas(block, preserve_index=False) for block in blocks)
     first = next(tables)
-    with atomic(path) as file, parquet.ParquetWriter(file, first.schema) as writer:
+    with parquet.ParquetWriter(file, first.schema) as writer:
         writer.write_table(first)
         for table in tables:
             writer.write_table(table)

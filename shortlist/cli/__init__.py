@@ -13,6 +13,7 @@ from shortlist.cli.runs import explain, report, runs
 from shortlist.cli.starting import demo, fetch, init
 from shortlist.cli.terminal import plain_streams, show_progress
 from shortlist.competition.errors import InputError
+from shortlist.execution.memory import within_memory
 
 QUOTED_LETTERS = 30  # on each side of a stray byte
 
@@ -34,7 +35,8 @@ for command in (
 def main(arguments: Sequence[str] | None = None) -> None:
     with plain_streams(), show_progress():
         try:
-            app(arguments, prog_name="shortlist")
+            with within_memory():
+                app(arguments, prog_name="shortlist")
         except (InputError, OSError) as error:
             print(f"error: {error}", file=sys.stderr)
             sys.exit(2)

@@ -14,6 +14,7 @@ from shortlist.ensembles.demand import forecast_demand
 from shortlist.ensembles.list_maker import BASELINE, ListMaker
 from shortlist.ensembles.pool import DEMAND, Pool
 from shortlist.ensembles.rollup import RollUp
+from shortlist.execution.memory import smaller_model, within_memory
 from shortlist.features.feature import Feature
 from shortlist.models.generator import Generator
 from shortlist.pipeline.job import Job
@@ -38,7 +39,9 @@ def fit_generator(job: Job, history: History, name: str) -> Generator:
 
     def fit() -> Generator:
         store = None if own else job.cache
-        return kind(recipe.settings.of(name), seed=recipe.seed, store=store).fit(history)
+        settings = recipe.settings.of(name)
+        with within_memory(smaller_model(name, type(settings).model_fields)):
+            return kind(settings, seed=recipe.seed, store=store).fit(history)
 
     key = recipe.generator_key(name)
     return job.fitted("generators", key, history, fit, cached=kind.worth_caching and not own)

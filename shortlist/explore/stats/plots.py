@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.atomic import atomic
 from shortlist.competition.data import Log
 from shortlist.explore.interactions import Interactions
 from shortlist.explore.stats.rated import item_ratings
@@ -26,14 +27,14 @@ def write_plots(log: Log, data: Interactions, folder: Path) -> list[Path]:
     if len(data.rated):
         plots["ratings"] = partial(_spread, data.rating[data.rated])
         plots["mean-rating-by-count"] = partial(_mean_by_count, data)
-    folder.mkdir(parents=True, exist_ok=True)
     files = [folder / f"{name}.png" for name in plots]
     for file, draw in zip(files, plots.values(), strict=True):
         figure = Figure(figsize=(7, 4.5), layout="constrained")
         axes = figure.add_subplot()
         axes.spines[["top", "right"]].set_visible(False)
         draw(axes)
-        figure.savefig(file, dpi=120)
+        with atomic(file) as stream:
+            figure.savefig(stream, format="png", dpi=120)
     return files
 
 
