@@ -29,13 +29,15 @@ def describe(run: Run, competition: Competition, track: Track) -> None:
     holdout, task = competition.holdout(track), task_of(competition, track)
     history = holdout.history
     items = history.items
-    top = read_lists(run.submission(track.name)).top(track.users, items.ids, TOP)
+    top = read_lists(run.submission(track.name)).top(track.rows, items.ids, TOP)
 
     shares = []
     for fold in reversed([*islice(holdout.folds(), WINDOWS)]):
-        labelled, audience = Labelled.of(fold, task), track.spec.audience
+        labelled, audience = Labelled.of(fold, task).within_reach(fold, task), track.spec.audience
         if audience:
-            labelled = labelled.take(fold.history.audience(audience)[labelled.users].nonzero()[0])
+            labelled = labelled.take(
+                fold.history.audience(audience)[labelled.requests.users].nonzero()[0]
+            )
         bought = labelled.labels.indices
         shares.append((f"purchases, {fold.name}", 1 - fold.history.sold[bought].mean()))
     for n in (3, TOP):
@@ -43,7 +45,7 @@ def describe(run: Run, competition: Competition, track: Track) -> None:
         shares.append((f"top {n} slots, {holdout.test_name}", 1 - history.sold[listed].mean()))
     print_table([track.name, "share to unsold items"], shares)
 
-    reach = np.bincount(listed, minlength=len(items)) / len(track.users)
+    reach = np.bincount(listed, minlength=len(items)) / len(track.rows)
     names = competition.titles(items.ids.tolist())
     rows = (
         (names[item], reach[item], history.buyers[item])

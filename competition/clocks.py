@@ -5,6 +5,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from shortlist.competition.arrays import Floats
+
 
 @dataclass(frozen=True)
 class Window:
@@ -36,3 +38,8 @@ class NoOrder:
 
 
 Clock: TypeAlias = Window | Steps | NoOrder
+
+
+def weekday(time: Floats) -> Floats:
+    """From 0 for Monday. The first day of 1970 was a Thursday."""
+    return (np.floor(time) + 3) % 7

@@ -1,16 +1,25 @@
 """A competition: its data, its tracks, and the holdout that cuts its folds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+
+import numpy as np
 
 from shortlist.competition.data import Data
 from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.fingerprint import fingerprint
+from shortlist.competition.history import ContextColumns
 from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.holdouts.registry import holdout_for
 from shortlist.competition.identity import data_fingerprint
+from shortlist.competition.indexing import TestShape
+from shortlist.competition.reading.ids import among
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
+
+# The share of new users that a fold is given, if it lacks them: in these steps, and at most this.
+SHARE_STEP, MOST_NEWCOMERS = 0.05, 0.25
 
 
 @dataclass(frozen=True)
@@ -29,12 +38,15 @@ class Competition(Data):
     own_holdout: type[Holdout] | None = None  # from Python, in place of the one in `spec`
 
     def holdout(self, track: Track | None = None) -> Holdout:
-        """Tracks share one, and so its folds, unless given candidates add items to theirs."""
-        offered = None if track is None or track.candidates is None else track.candidates.ids
-        key = track.name if track and offered is not None else None
-        if key not in self._holdouts:
-            self._holdouts[key] = (self.own_holdout or holdout_for(self.spec))(self, offered)
-        return self._holdouts[key]
+        """Tracks whose tests look alike share one, and so its folds. By default, the first's."""
+        track = track or next(iter(self.tracks.values()), None)
+        if (name := track.name if track else None) not in self._holdouts:
+            kind = self.own_holdout or holdout_for(self.spec)
+            shape = TestShape() if track is None else _shape_of(self, track)
+            others = self._holdouts.values()
+            alike = (other for other in others if fingerprint(other.test) == fingerprint(shape))
+            self._holdouts[name] = next(alike, None) or kind(self, shape)
+        return self._holdouts[name]
 
     @cached_property
     def _holdouts(self) -> dict[str | None, Holdout]:
@@ -71,3 +83,29 @@ class Competition(Data):
             return f"{id_} ({categories})" if categories else id_
 
         return list(map(title, ids, known.get_indexer(text_index(ids))))
+
+
+def _shape_of(data: Data, track: Track) -> TestShape:
+    requests, take = track.requests, data.spec.take
+    lists, has_lists = requests.candidates, data.pending is not None
+    shape = TestShape(
+        candidates=None if lists is None or has_lists else lists.ids.sort_values(),
+        allowed=track.allowed,
+        kinds=track.spec.kinds,
+        context=ContextColumns() if take == "one" else requests.columns,
+        times=requests.time,
+    )
+    if data.spec.splits or take in ("session", "one"):
+        return shape
+    answering = [data.log, *filter(None, [data.ignored] if take == "rows" else [])]
+    new = np.logical_and.reduce([~among(requests.users, x.user.categories) for x in answering])
+    listed = among(requests.users[new], data.users.ids)
+    if take == "rows":
+        newcomers = float(new.mean())
+    else:
+        # Over a span of days, those who have merely signed up needn't come at all.
+        coming = np.count_nonzero(~listed) if data.spec.windows else len(listed)
+        newcomers = min(round(coming / len(requests) / SHARE_STEP) * SHARE_STEP, MOST_NEWCOMERS)
+    return replace(
+        shape, newcomers=newcomers, lists_newcomers=bool(2 * listed.sum() >= len(listed))
+    )

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from shortlist.competition.arrays import Bools, Floats
+from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.entities import Entities, Groups
 from shortlist.competition.spec import Spec
 
@@ -22,11 +22,12 @@ class Log:
     categories: dict[str, pd.Categorical] = field(default_factory=dict)
     order: Floats | None = None  # orders a user's events; equal numbers are one basket
     kind: pd.Categorical | None = None  # such as click or order
+    request: pd.Categorical | None = None  # of labelled rows, the one that the event answers
 
     def __len__(self) -> int:
         return len(self.user)
 
-    def take(self, events: Bools) -> "Log":
+    def take(self, events: Bools | Ints) -> "Log":
         def some(column: Any) -> Any:
             return None if column is None else column[events]
 
@@ -39,6 +40,7 @@ class Log:
             {name: column[events] for name, column in self.categories.items()},
             some(self.order),
             some(self.kind),
+            some(self.request),
         )
 
 
@@ -52,8 +54,11 @@ class Data:
     users: Entities  # the declared table alone; empty without one
     items: Entities
     groups: dict[str, Groups]
-    openings: Log | None = field(default=None, kw_only=True)  # the test sessions' first events
+    openings: Log | None = field(default=None, kw_only=True)  # the test file's known events
+    ignored: Log | None = field(default=None, kw_only=True)  # what was shown and not taken
+    pending: Log | None = field(default=None, kw_only=True)  # what the test's rows are shown
 
     @property
     def logs(self) -> list[Log]:
-        return list(filter(None, [self.log, self.validation_log, self.openings]))
+        logs = self.log, self.validation_log, self.openings, self.ignored, self.pending
+        return list(filter(None, logs))

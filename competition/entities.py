@@ -82,6 +82,10 @@ class Entities:
                 listed.append(f"{name}: {', '.join(category.values[values[:SHOWN_VALUES]])}{more}")
         return "; ".join(listed[:SHOWN_CATEGORIES])
 
+    def only(self, ids: pd.Index) -> Self:
+        """Some of its own ids, in their order."""
+        return self if len(ids) == len(self) else self.reindex(ids)
+
     def reindex(self, ids: pd.Index) -> Self:
         """The same facts in the order of `ids`, with blank rows for the ids that are new."""
         rows = self.ids.get_indexer(ids)

@@ -21,6 +21,7 @@ class Events:
     order: Floats | None = None
     kind: Ints | None = None  # positions in the history's `kinds`
     rating: Floats | None = None
+    request: Ints | None = None  # of labelled rows, the one that it answers; -1 for any other
 
     def __len__(self) -> int:
         return len(self.user)
@@ -39,6 +40,7 @@ class Events:
             None if self.order is None else self.order[rows],
             None if self.kind is None else self.kind[rows],
             None if self.rating is None else self.rating[rows],
+            None if self.request is None else self.request[rows],
         )
 
     def between(self, start: float, end: float) -> "Events":

@@ -14,7 +14,10 @@ from shortlist.competition.entities import Entities, Groups
 from shortlist.competition.errors import InputError
 from shortlist.competition.events import Events, Sequences
 from shortlist.competition.fingerprint import fingerprint
+from shortlist.competition.reading.ids import locate
 from shortlist.competition.spec import Audience
+from shortlist.competition.table_specs import ON_SALE_FROM, ON_SALE_UNTIL
+from shortlist.competition.text import text_index
 
 # In windows or steps: how soon a purchase says only half as much of its buyer's taste.
 TASTE_HALF_LIFE = 4
@@ -24,8 +27,20 @@ PROFILE_EVENTS = 1000
 MAX_HALVINGS = 60
 # A user is taken for a bot by this many times the events of a user at this quantile.
 OUTLIER_FACTOR, OUTLIER_QUANTILE = 10, 0.95
+# But this many such users, with this share of all the events, are the regulars.
+FEWEST_REGULARS, REGULARS_SHARE = 5, 0.2
 # The rarest kind of event weighs at most this many of the commonest.
 MAX_KIND_WEIGHT = 6
+
+
+@dataclass(frozen=True)
+class ContextColumns:
+    """The events' columns that are known of a request before it is answered."""
+
+    numbers: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()  # held among the events' categories
+    time: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,6 +51,7 @@ class Roles:
     creator: str | None = None  # in items.categories
     meant_for: str | None = None  # in items.text: whom the item is for
     interests: str | None = None  # in users.categories: what the user says they like
+    context: ContextColumns | None = None  # None if a request is just a user
 
 
 @dataclass(frozen=True)
@@ -56,6 +72,12 @@ class History:
     private_openings: bool = True  # they describe their own session, and no model learns from them
     # By category of the events, what its value numbers stand for.
     event_values: dict[str, pd.Index] = field(default_factory=dict)
+    request_ids: pd.Index = field(
+        default_factory=text_index
+    )  # what the events' `request` stand for
+    ignored: Events | None = None  # items that were shown, and not taken
+    pending: Events | None = None  # items that are shown to the requests to predict
+    allowed: Bools | None = None  # (items,) the one list that every request must keep to
 
     def __repr__(self) -> str:
         users, items = self.shape
@@ -84,7 +106,9 @@ class History:
     def fingerprint(self) -> str:
         tables = self.users.fingerprint, self.items.fingerprint
         rules = self.clock, self.repeats, self.roles, self.kinds
-        return fingerprint(self.events, tables, rules, self.openings, self.private_openings)
+        events = self.events, self.openings, self.private_openings, self.ignored, self.pending
+        text = [self.event_values[name] for name in (self.roles.context or ContextColumns()).text]
+        return fingerprint(events, tables, rules, self.allowed, text)
 
     @property
     def learnable(self) -> "History":
@@ -153,7 +177,7 @@ class History:
 
     def user_rows(self, ids: pd.Index) -> Ints:
         """The row of each id. Ids that no table or event names share the last, blank row."""
-        return (self.users.ids.get_indexer(ids) % len(self.users)).astype(np.int32)
+        return (locate(ids, self.users.ids) % len(self.users)).astype(np.int32)
 
     # What is known of each item. Private openings never count.
 
@@ -172,6 +196,17 @@ class History:
         """(items,) what could be bought next, as far as the history can tell."""
         too_late = self.items.created >= (self.window.end if self.has_calendar else np.inf)
         return self.sold | (self.items.listed & ~too_late)
+
+    @cached_property
+    def on_offer(self) -> Bools | None:
+        """(items,) what the competition's rules let a list hold; None if that is anything."""
+        dates = self.items.dates
+        if not self.has_calendar or dates.keys().isdisjoint([ON_SALE_FROM, ON_SALE_UNTIL]):
+            return self.allowed
+        unknown = np.full(len(self.items), np.nan)
+        not_yet = dates.get(ON_SALE_FROM, unknown) >= self.window.end
+        over = dates.get(ON_SALE_UNTIL, unknown) < self.window.start
+        return ~not_yet & ~over & (True if self.allowed is None else self.allowed)
 
     @cached_property
     def not_bot(self) -> Bools:
@@ -272,13 +307,19 @@ class History:
             items=replace(Entities.bare(groups.ids), listed=listed, titles=groups.names),
             repeats=repeats,
             roles=Roles(interests=self.roles.interests),
+            ignored=None,
+            pending=None,
+            allowed=None,
             openings=int(np.count_nonzero(members.row >= len(self.events) - self.openings)),
         )
 
 
 def outliers(counts: Floats | Ints) -> Bools:
-    """Which counts are far above those of the others that aren't 0."""
-    if not counts.any():
+    """Which counts are far above the usual ones. Visitors who came just once set no standard."""
+    if not (returning := counts > 1).any():
         return np.zeros(len(counts), bool)
-    usual = np.quantile(counts[counts > 0], OUTLIER_QUANTILE, method="lower")
-    return counts > OUTLIER_FACTOR * usual
+    usual = np.quantile(counts[returning], OUTLIER_QUANTILE, method="lower")
+    above = counts > OUTLIER_FACTOR * usual
+    if above.sum() >= FEWEST_REGULARS and counts[above].sum() >= REGULARS_SHARE * counts.sum():
+        return counts > OUTLIER_FACTOR * np.median(counts[above])
+    return above

@@ -19,7 +19,15 @@ from shortlist.competition.track import Track
 # The keys of each table that count, in order, with the value at which each is left out.
 WINDOWS = {"days": None}
 SPLITS = dict.fromkeys(["train", "validation", "test"])
-HOLDOUT = {"take": None, "share": None, "test": None, "hide": "next", "learn_from_test": False}
+HOLDOUT = {
+    "take": None,
+    "share": None,
+    "test": None,
+    "hide": "next",
+    "learn_from_test": False,
+    "id": None,
+    "masked": None,
+}
 
 
 def data_fingerprint(data: Data, tracks: Mapping[str, Track], own_holdout: type | None) -> str:
@@ -31,6 +39,7 @@ def data_fingerprint(data: Data, tracks: Mapping[str, Track], own_holdout: type 
         optional["items", "created"] = data.items.created
     for number, log in enumerate(data.logs):
         optional |= {(number, "order"): log.order, (number, "kind"): log.kind}
+        optional[number, "request"] = log.request
     for name, track in tracks.items():
         optional |= {(name, part): value for part, value in _optional_parts(track).items()}
     optional["own holdout"] = own_holdout and own_holdout.__name__
@@ -53,21 +62,25 @@ def _table(table: Entities) -> object:
 
 def _track(track: Track) -> object:
     spec = track.spec
-    return track.users, _lists(track.validation), spec.k, bool(spec.skip_empty), spec.audience
+    return track.rows, _lists(track.validation), spec.k, bool(spec.skip_empty), spec.audience
 
 
 def _optional_parts(track: Track) -> dict[str, object]:
-    spec = track.spec
+    spec, requests = track.spec, track.requests
     targets = {
         kind: _set_keys(target, {"weight": 1.0, "only_next": False})
         for kind, target in spec.targets.items()
     }
     rules = {"targets": targets, "only_repeats": spec.only_repeats, "none": spec.none}
+    described = requests.has_context and spec.rows != "baskets"
     return {
         "metric": None if track.metric.name == "map" else track.metric.name,
         "rules": {key: value for key, value in rules.items() if value} or None,
-        "candidates": _lists(track.candidates),
-        "baskets": None if track.owners is None else (track.owners, track.context),
+        "candidates": _lists(requests.candidates),
+        "baskets": (requests.users, requests.numbers) if requests.has_context else None,
+        "context": (requests.categories, requests.text, requests.time) if described else None,
+        "kinds": spec.kinds or None,
+        "allowed": track.allowed,
     }
 
 

@@ -1,7 +1,7 @@
 """From logs to a history: the one place where text ids become row numbers."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -13,39 +13,85 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.clocks import Clock
 from shortlist.competition.data import Data, Log
 from shortlist.competition.events import Events, changes
-from shortlist.competition.history import History, Roles
-from shortlist.competition.reading.ids import locate
+from shortlist.competition.history import ContextColumns, History, Roles
+from shortlist.competition.reading.ids import among, locate
 from shortlist.competition.spec import Spec
 from shortlist.competition.text import text_index
 
 
-def index_logs(
-    data: Data, logs: Sequence[Log], clock: Clock, offered: pd.Index | None = None
-) -> History:
+@dataclass(frozen=True)
+class TestShape:
+    """What can be seen of a track's test, beyond the data, that its folds must rehearse."""
+
+    candidates: pd.Index | None = None  # the items in its given lists
+    allowed: pd.Index | None = None  # the only items that any row may list
+    kinds: tuple[str, ...] = ()  # of the events that are labels; all if there is none
+    context: ContextColumns | None = None
+    times: Floats | None = None  # (rows,) at which its requests are made
+    newcomers: float = 0.0  # the share of its users with no event
+    lists_newcomers: bool = True  # whether the table of users describes those
+
+
+def index_logs(data: Data, logs: Sequence[Log], clock: Clock, test: TestShape) -> History:
     """The logs one after another, each in an order that no file's row order affects.
 
-    `offered` holds given candidates. With them, every item is known to exist from the start.
+    With given candidates, every item is known to exist from the start.
     """
-    user_ids = _union([data.users.ids, *(log.user.categories for log in logs)])
-    item_ids = _union([data.items.ids, offered, *(log.item.categories for log in logs)])
+    every = [*logs, *filter(None, [data.ignored, data.pending])]
+    user_ids = _union([data.users.ids, *(log.user.categories for log in every)])
+    given = [data.items.ids, test.candidates, test.allowed]
+    item_ids = _union([*given, *(log.item.categories for log in every)])
     # No id is empty, so the blank last row can stand for every user of whom nothing is known.
     users = data.users.reindex(user_ids.insert(len(user_ids), ""))
     items = data.items.reindex(item_ids)
-    if offered is not None:
+    allowed = None if test.allowed is None else among(item_ids, test.allowed)
+    if test.candidates is not None:
         items = replace(items, listed=np.ones(len(items), bool))
-    kinds = _union(log.kind.categories for log in logs if log.kind is not None)
-    parts = [in_order(_events(log, logs[0], user_ids, item_ids, kinds)) for log in logs]
-    roles = _roles(data.spec)
-    values = {name: column.categories for name, column in logs[0].categories.items()}
-    return History(
-        joined(parts), users, items, clock, roles=roles, kinds=tuple(kinds), event_values=values
+    elif allowed is not None:
+        items = replace(items, listed=items.listed | allowed)
+    ids = _Ids(
+        user_ids,
+        item_ids,
+        _union(log.kind.categories for log in every if log.kind is not None),
+        _union(log.request.categories for log in every if log.request is not None),
+        {
+            name: _union(log.categories[name].categories for log in every if name in log.categories)
+            for name in logs[0].categories
+        },
     )
+
+    def events(log: Log) -> Events:
+        return in_order(_events(log, logs[0], ids))
+
+    return History(
+        joined([*map(events, logs)]),
+        users,
+        items,
+        clock,
+        roles=replace(_roles(data.spec), context=test.context),
+        kinds=tuple(ids.kinds),
+        event_values=ids.values,
+        request_ids=ids.requests,
+        ignored=None if data.ignored is None else events(data.ignored),
+        pending=None if data.pending is None else events(data.pending),
+        allowed=allowed,
+    )
+
+
+@dataclass(frozen=True)
+class _Ids:
+    users: pd.Index
+    items: pd.Index
+    kinds: pd.Index
+    requests: pd.Index
+    values: dict[str, pd.Index]  # by category
 
 
 def in_order(events: Events) -> Events:
     """By time, then user, then order. Whatever else the events hold breaks the ties."""
     keys = [events.time if events.dated else None, events.user, events.order, events.item]
     keys += [events.kind, events.rating, *events.categories.values(), *events.numbers.values()]
+    keys += [events.request]
     return events.take(_sorting_order([key for key in keys if key is not None]))
 
 
@@ -66,6 +112,7 @@ def joined(parts: Sequence[Events]) -> Events:
         column(lambda part: part.order),
         column(lambda part: part.kind),
         column(lambda part: part.rating),
+        column(lambda part: part.request),
     )
 
 
@@ -90,7 +137,7 @@ def _order_within(runs: Ints, values: NDArray[Any]) -> Ints:
     return np.lexsort((values, runs))
 
 
-def _events(log: Log, first: Log, users: pd.Index, items: pd.Index, kinds: pd.Index) -> Events:
+def _events(log: Log, first: Log, ids: _Ids) -> Events:
     """With the columns of the `first` log. Validation files hold only ids, so they lack those."""
 
     def numbers(column: Floats | None) -> Floats:
@@ -103,17 +150,15 @@ def _events(log: Log, first: Log, users: pd.Index, items: pd.Index, kinds: pd.In
         return np.full(len(log), -1, narrow) if column is None else _rows(column, values, narrow)
 
     return Events(
-        _rows(log.user, users, np.int32),
-        _rows(log.item, items, np.int32),
+        _rows(log.user, ids.users, np.int32),
+        _rows(log.item, ids.items, np.int32),
         numbers(None) if log.time is None else log.time,
         {name: numbers(log.numbers.get(name)) for name in first.numbers},
-        {
-            name: codes(log.categories.get(name), c.categories)
-            for name, c in first.categories.items()
-        },
+        {name: codes(log.categories.get(name), values) for name, values in ids.values.items()},
         order=None if first.order is None else (numbers(None) if log.order is None else log.order),
-        kind=None if first.kind is None else codes(log.kind, kinds),
+        kind=None if first.kind is None else codes(log.kind, ids.kinds),
         rating=None if first.rating is None else numbers(log.rating),
+        request=None if first.request is None else codes(log.request, ids.requests),
     )
 
 

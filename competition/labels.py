@@ -1,126 +1,158 @@
-"""From a fold's hidden events to labels, and to the requests that they answer."""
+"""From a fold's hidden events to its requests, and their labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Bools, Ints
+from shortlist.competition.candidates import lists_like
 from shortlist.competition.events import Events
-from shortlist.competition.holdouts.holdout import Fold
-from shortlist.competition.lists import IdLists
-from shortlist.competition.reading.ids import locate
-from shortlist.competition.row_ids import join_row_ids, split_row_ids
-from shortlist.competition.task import Requests, Task
-
-# Of the items drawn to fill a list of candidates, some are repeated or owned, so more are drawn.
-SPARE_DRAWS = 1.5
-
-
-def hidden_items(fold: Fold, task: Task) -> IdLists:
-    """A list for each user with a hidden event or, with targets, one for each of their kinds."""
-    hidden = fold.hidden
-    users, row = np.unique(hidden.user, return_inverse=True)
-    ids = fold.user_ids[users]
-    if task.targets:
-        parts = [
-            _matrix(row[events], hidden.item[events], len(users), fold)
-            for kind, target in task.targets.items()
-            for events in [_of_kind(hidden, fold.history.kinds, kind, target.only_next)]
-        ]
-        first, *others = (join_row_ids(ids, kind) for kind in task.targets)
-        rows, items = first.append(others), sparse.vstack(parts, format="csr")
-    else:
-        rows, items = ids, _matrix(row, hidden.item, len(users), fold)
-    if task.only_repeats:
-        items = items.multiply(_owned(fold, _users(rows, task))).tocsr()
-    return IdLists(rows, items.indptr, items.indices, fold.item_ids)
-
-
-def fold_requests(fold: Fold, task: Task, rows: pd.Index) -> Requests:
-    """What the test would say of these rows, had it asked for them."""
-    candidates = None if task.candidates is None else rehearsed_candidates(fold, task, rows)
-    return Requests.of(fold.history, task, rows, candidates, _context(fold, task, rows))
-
-
-def rehearsed_candidates(fold: Fold, task: Task, rows: pd.Index) -> IdLists:
-    """Lists like the test's given ones: a row's true items, among others from those lists.
-
-    The others come from all the given lists alike. A user's own list won't do, as it holds their
-    answer in the test, which would count here as a miss.
-    """
-    given = task.candidates
-    assert given is not None
-    true = hidden_items(fold, task).matrix(rows, fold.item_ids)
-    length = int(np.median(given.lengths))
-    offered = np.sort(locate(given.ids, fold.item_ids)[given.codes])
-    drawn = np.random.default_rng(0).choice(offered, (len(rows), int(SPARE_DRAWS * length) + 1))
-    row, item = np.repeat(np.arange(len(rows)), drawn.shape[1]), drawn.ravel()
-
-    taken = true if task.repeats else true + _owned(fold, _users(rows, task))
-    usable = np.zeros(len(item), bool)
-    usable[np.unique(row * len(fold.item_ids) + item, return_index=True)[1]] = True
-    usable &= np.asarray(taken[row, item]).ravel() == 0
-    room = length - np.diff(true.indptr)
-    usable &= (usable.reshape(drawn.shape).cumsum(axis=1) <= room[:, None]).ravel()
-    lists = true + _matrix(row[usable], item[usable], len(rows), fold)
-    return IdLists(rows, lists.indptr, lists.indices, fold.item_ids)
+from shortlist.competition.holdouts.fold import Fold
+from shortlist.competition.indexing import joined
+from shortlist.competition.requests import Context, Requests
+from shortlist.competition.row_ids import join_row_ids
+from shortlist.competition.task import Task
+from shortlist.competition.text import text_index
 
 
 @dataclass(frozen=True)
 class Labelled:
-    """A fold's requests, with the hidden items that a list could have scored."""
+    """Requests of a fold, with their true items."""
 
     rows: pd.Index  # (rows,) their ids
-    users: Ints  # (rows,) in the fold's history
-    labels: sparse.csr_array  # (rows, items of the history) ones
+    user_ids: pd.Index  # (rows,)
+    requests: Requests
+    labels: sparse.csr_array  # (rows, the fold's items) ones
+    shown: sparse.csr_array | None = None  # (rows, the fold's items) the lists to choose from
 
     @classmethod
     def of(cls, fold: Fold, task: Task) -> Self:
-        """Rows with nothing to find are left out, unless that is itself an answer."""
-        history, truth = fold.history, hidden_items(fold, task)
-        users = history.user_rows(_users(truth.users, task))
-        labels = truth.matrix(truth.users, history.items.ids)
-        owned = None if task.repeats else history.bought[users]
-        known = labels[:, : len(history.items)]
-        known = known if owned is None else known - known.multiply(owned)
-        everyone = cls(truth.users, users, known)
-        return everyone if task.only_repeats else everyone.take(np.diff(known.indptr).nonzero()[0])
+        """A request for each user or labelled row with hidden events, and for each target.
+
+        They are in the order of their ids. What each may list is left to `with_candidates`.
+        """
+        history, hidden = fold.history, fold.hidden
+        hidden = hidden.take(_of_kinds(hidden, history.kinds, task.kinds)) if task.kinds else hidden
+        passed = fold.passed if task.candidates is not None else None
+        events = hidden if passed is None else joined([hidden, passed])
+        keys, ids = events.user, fold.user_ids
+        if events.request is not None:
+            keys, ids = events.request, history.request_ids
+        keys, first, row = np.unique(keys, return_index=True, return_inverse=True)
+
+        def matrix(chosen: Bools | Ints | slice) -> sparse.csr_array:
+            pairs, shape = (row[chosen], events.item[chosen]), (len(keys), len(fold.item_ids))
+            return sparse.csr_array((np.ones(len(pairs[0]), np.float32), pairs), shape).sign()
+
+        users = events.user[first]
+        whole = cls(
+            ids[keys],
+            fold.user_ids[users],
+            Requests(fold.user_rows(users), _context(fold, events, first, row)),
+            matrix(slice(len(hidden))),
+            None if passed is None else matrix(slice(None)),
+        )
+        if task.targets:
+            by_target = [
+                matrix(_of_target(hidden, history.kinds, kind, target.only_next))
+                for kind, target in task.targets.items()
+            ]
+            whole = whole._for_each_target(task, sparse.vstack(by_target, format="csr"))
+        whole = whole.take(whole.rows.argsort())
+        possible = _possible(fold, task, whole.requests.users, whole.labels)
+        return replace(whole, labels=possible)
+
+    def __len__(self) -> int:
+        return len(self.rows)
 
     def take(self, rows: Ints) -> Self:
-        return type(self)(self.rows[rows], self.users[rows], self.labels[rows])
+        shown = None if self.shown is None else self.shown[rows]
+        ids = self.rows[rows], self.user_ids[rows]
+        return type(self)(*ids, self.requests.take(rows), self.labels[rows], shown)
+
+    def within_reach(self, fold: Fold, task: Task) -> Self:
+        """With just the true items that a list could hold, as the history numbers them.
+
+        Rows with nothing to find are left out, unless that is itself an answer.
+        """
+        labels = self.labels[:, : len(fold.history.items)]
+        if not task.repeats:
+            labels = labels - labels.multiply(fold.history.bought[self.requests.users])
+        reachable = replace(self, labels=labels)
+        if task.only_repeats or (task.of_pairs and self.shown is not None):
+            return reachable
+        return reachable.take(np.diff(labels.indptr).nonzero()[0])
+
+    def with_candidates(self, fold: Fold, task: Task) -> Self:
+        """With what the test would let these rows list, had it asked for them."""
+        history, requests, shown = fold.history, self.requests, self.shown
+        if task.only_repeats:
+            return replace(self, requests=replace(requests, allowed=history.bought[requests.users]))
+        if task.candidates is None:
+            return self
+        if shown is None:
+            true = self.labels[:, : len(history.items)]
+            shown = lists_like(task.candidates, history, self.user_ids, requests.users, true)
+        shown = shown[:, : len(history.items)]
+        return replace(self, requests=requests.limited_to(shown, history), shown=shown)
+
+    def _for_each_target(self, task: Task, labels: sparse.csr_array) -> Self:
+        """From (targets × rows, items) labels."""
+        target, row = np.divmod(np.arange(labels.shape[0]), max(len(self), 1))
+        each = self.take(row)
+        rows = text_index().append([join_row_ids(self.rows, kind) for kind in task.targets])
+        requests = replace(each.requests, context=replace(each.requests.context, target=target))
+        return replace(each, rows=rows, requests=requests, labels=labels)
 
 
-def _users(rows: pd.Index, task: Task) -> pd.Index:
-    return split_row_ids(rows, task.targets)[0] if task.targets else rows
+def _of_kinds(events: Events, kinds: tuple[str, ...], wanted: tuple[str, ...]) -> Bools:
+    assert events.kind is not None
+    return np.append(np.isin(kinds, wanted), False)[events.kind]
 
 
-def _of_kind(hidden: Events, kinds: tuple[str, ...], kind: str, only_next: bool) -> Ints:
+def _of_target(hidden: Events, kinds: tuple[str, ...], kind: str, only_next: bool) -> Ints:
     """The positions of the events of one kind, or of each user's first."""
-    events = np.flatnonzero(hidden.kind == (kinds.index(kind) if kind in kinds else -2))
+    events = np.flatnonzero(_of_kinds(hidden, kinds, (kind,)))
     return events[np.unique(hidden.user[events], return_index=True)[1]] if only_next else events
 
 
-def _matrix(rows: Ints, items: Ints, height: int, fold: Fold) -> sparse.csr_array:
-    ones = np.ones(len(rows), np.float32)
-    return sparse.csr_array((ones, (rows, items)), shape=(height, len(fold.item_ids))).sign()
+def _possible(fold: Fold, task: Task, users: Ints, labels: sparse.csr_array) -> sparse.csr_array:
+    """Without the items that the rules keep out of the test's labels."""
+    history, strangers = fold.history, len(fold.item_ids) - len(fold.history.items)
+    if task.only_repeats:
+        owned = history.bought[users]
+        owned.resize(labels.shape)
+        labels = labels.multiply(owned).tocsr()
+    if history.on_offer is not None:
+        # An item of which nothing is known may be on sale, but is on no list.
+        offered = np.append(history.on_offer, np.full(strangers, history.allowed is None))
+        labels = labels.multiply(offered).tocsr()
+        labels.eliminate_zeros()
+    return labels
 
 
-def _owned(fold: Fold, users: pd.Index) -> sparse.csr_array:
-    """(users, the fold's item ids) what each has in the history."""
+def _context(fold: Fold, events: Events, first: Ints, row: Ints) -> Context:
+    """Of each request, from the `first` of its events. All of them share what is known of it."""
     history = fold.history
-    owned = history.bought[history.user_rows(users)].tocoo()
-    return _matrix(owned.row, locate(history.items.ids, fold.item_ids)[owned.col], len(users), fold)
+    if (columns := history.roles.context) is None:
+        return Context()
 
+    def known_codes(name: str) -> Ints:
+        codes = events.categories[name][first]
+        return np.where(codes < len(history.event_values[name]), codes, -1)
 
-def _context(fold: Fold, task: Task, rows: pd.Index) -> dict[str, Floats]:
-    """What is known of each row's coming basket, which all its events share."""
-    if not task.context:
-        return {}
-    event = np.zeros(len(fold.user_ids), np.int64)
-    event[fold.hidden.user] = np.arange(len(fold.hidden))
-    return {
-        name: fold.hidden.numbers[name][event[locate(rows, fold.user_ids)]] for name in task.context
-    }
+    def text(name: str) -> pd.Index:
+        return fold.values[name].insert(len(fold.values[name]), "")[events.categories[name][first]]
+
+    began = np.full(len(first), np.inf)
+    np.fmin.at(began, row, events.time)
+    return Context(
+        {name: events.numbers[name][first] for name in columns.numbers},
+        {name: known_codes(name) for name in columns.categories},
+        {name: text(name) for name in columns.text},
+        began if columns.time else None,
+        shown=None if history.pending is None or events.request is None else events.request[first],
+    )

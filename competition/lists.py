@@ -1,7 +1,7 @@
 """Users with a list of ids each: the shape of a submission and of its truth."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any, Self
 
@@ -22,6 +22,7 @@ class IdLists:
     codes: Ints  # (entries,)
     ids: pd.Index  # distinct text, in any order
     scores: Floats | None = None  # (entries,) where given
+    weights: Floats | None = None  # (users,) in a truth, how much each counts, unless all alike
 
     @classmethod
     def from_lengths(cls, users: pd.Index, lengths: Ints, codes: Ints, ids: pd.Index) -> Self:
@@ -32,6 +33,11 @@ class IdLists:
         """From (users, n) positions in `ids`, padded with NO_ITEM."""
         filled = top != NO_ITEM
         return cls.from_lengths(users, filled.sum(axis=1), top[filled], ids)
+
+    @classmethod
+    def from_matrix(cls, users: pd.Index, matrix: sparse.csr_array, ids: pd.Index) -> Self:
+        matrix = matrix.sorted_indices()
+        return cls(users, matrix.indptr, matrix.indices, ids)
 
     @classmethod
     def from_dict(cls, lists: Mapping[Any, Iterable[Any]]) -> Self:
@@ -74,7 +80,8 @@ class IdLists:
         entries = np.repeat(self.offsets[rows] - offsets[:-1], lengths)
         entries += np.arange(offsets[-1])
         scores = None if self.scores is None else self.scores[entries]
-        return replace(self, users=users, offsets=offsets, codes=self.codes[entries], scores=scores)
+        weights = None if self.weights is None else np.append(self.weights, 1)[rows]
+        return type(self)(users, offsets, self.codes[entries], self.ids, scores, weights)
 
     def top(self, users: pd.Index, ids: pd.Index, k: int) -> Ints:
         """(users, k) positions in `ids`. NO_ITEM pads, and keeps the slot of an id not in `ids`."""

@@ -6,13 +6,14 @@ from datetime import date
 from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from shortlist.competition.errors import suggest
 from shortlist.competition.metrics.metric import MAX_K
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.options import Options
 from shortlist.competition.table_specs import (
+    ROW,
     EventsSpec,
     GroupsSpec,
     ItemsSpec,
@@ -23,6 +24,12 @@ from shortlist.competition.table_specs import (
 )
 
 MAX_DAYS = 3660
+# The holdouts that come with a test file, and what that holds.
+TEST_FILES = {
+    "session": "the test sessions' opening events",
+    "one": "the items that the test's users still show",
+    "rows": "the rows without their labels",
+}
 
 Split = Literal["validation", "test"]
 Audience = Literal["seen", "unseen"]
@@ -70,22 +77,31 @@ class SplitsSpec(Options):
 class HoldoutSpec(Options):
     """What the competition hid, where that isn't a span of time."""
 
-    take: Literal["last", "random", "session"]
+    take: Literal["last", "random", "session", "one", "rows"]
     share: float | None = Field(default=None, gt=0, lt=1)
-    test: str | None = None  # the file of the test sessions' opening events
-    hide: Literal["next", "rest"] = "next"
+    test: str | None = None  # the file of the test's rows, or of its users' known events
+    id: str | None = None  # the column of labelled rows that the sample's ids name
+    hide: Literal["next", "rest"] | PositiveInt = "next"  # a number is that many steps
+    masked: str | None = None  # the item of a test session's row that is to be predicted
     learn_from_test: bool = False
 
     @model_validator(mode="after")
     def _keys_fit(self) -> Self:
-        owners = {"share": "random"} | dict.fromkeys(["test", "hide", "learn_from_test"], "session")
-        for key, take in owners.items():
-            fits = key not in self.model_fields_set or take == self.take
-            require(fits, f'`{key}` goes with take = "{take}", not with take = "{self.take}".')
+        owners = {"share": ["random"], "test": list(TEST_FILES), "id": ["rows"]}
+        owners |= {key: ["session"] for key in ("hide", "masked", "learn_from_test")}
+        for key, takes in owners.items():
+            fits = key not in self.model_fields_set or self.take in takes
+            named = " or ".join(f'"{take}"' for take in takes)
+            require(fits, f'`{key}` goes with take = {named}, not with take = "{self.take}".')
         require(self.share or self.take != "random", 'take = "random" needs `share`, such as 0.2.')
+        if self.take in TEST_FILES:
+            require(
+                self.test,
+                f'take = "{self.take}" needs `test`, the file of {TEST_FILES[self.take]}.',
+            )
         require(
-            self.test or self.take != "session",
-            'take = "session" needs `test`, the file of the test sessions\' opening events.',
+            self.masked is None or self.hide == "next",
+            "a `masked` row is a session's next step, so remove `hide`.",
         )
         return self
 
@@ -105,6 +121,7 @@ class TrackSpec(Layout):
     repeats: bool | None = None  # None follows the history
     skip_empty: bool | None = None
     candidates: str | None = None  # a file of the only items that each user may be given
+    kind: str | list[str] | None = None  # the only kinds of event that are labels
     targets: dict[str, TargetSpec] = Field(default_factory=dict)  # by kind of event
     rows: Literal["users", "baskets"] = "users"  # what the sample's ids name
     only_repeats: bool = False  # only items that the user already has can be true
@@ -113,6 +130,10 @@ class TrackSpec(Layout):
     validation: str | None = None
     audience: Audience | None = None
     groups: str | None = None
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return (self.kind,) if isinstance(self.kind, str) else tuple(self.kind or ())
 
     @field_validator("metric")
     @classmethod
@@ -129,6 +150,7 @@ class TrackSpec(Layout):
             not (self.only_repeats and self.repeats is False),
             "only_repeats = true and repeats = false leave nothing to list. Remove one.",
         )
+        require(not (self.kind and self.targets), "set `kind` or `targets`, not both.")
         require(not (self.only_repeats and self.candidates), "set `only_repeats` or `candidates`.")
         require(
             not (self.targets and self.rows == "baskets"),
@@ -149,6 +171,10 @@ class Spec(Options):
     holdout: HoldoutSpec | None = None
     tracks: dict[str, TrackSpec] = Field(default_factory=dict)
     settings: dict[str, Any] = Field(default_factory=dict)  # come before the user's own
+
+    @property
+    def take(self) -> str | None:
+        return self.holdout.take if self.holdout else None
 
     @property
     def required_files(self) -> list[str]:
@@ -199,16 +225,35 @@ class Spec(Options):
             self.events.time or not (self.splits and self.events.order),
             "[splits] can't cut by events.order. Give `time` too, or use [holdout].",
         )
-        if self.holdout and self.holdout.take != "random":
-            require(
-                self.events.order or self.events.time,
-                f'holdout.take = "{self.holdout.take}" needs `order` or `time` in [events].',
-            )
+        require(
+            self.events.order or self.events.time or self.take not in ("last", "session"),
+            f'holdout.take = "{self.take}" needs `order` or `time` in [events].',
+        )
+        if self.take != "rows":
+            require(self.events.user != ROW, "events.user: name the column of users.")
+            require(not self.events.held, 'events.held needs holdout.take = "rows".')
+        require(
+            self.windows or self.splits or self.take == "rows" or not self._has_periods_of_sale,
+            "items.on_sale_from and on_sale_until need a test that is a span of days: "
+            '[windows], [splits] or holdout.take = "rows".',
+        )
+
+    @property
+    def _has_periods_of_sale(self) -> bool:
+        return bool(self.items and (self.items.on_sale_from or self.items.on_sale_until))
 
     def _require_track_fits(self, key: str, track: TrackSpec) -> None:
-        take = self.holdout.take if self.holdout else None
-        require(self.events.kind or not track.targets, f"{key}.targets needs `kind` in [events].")
-        for option in ("targets", "only_repeats"):
+        take = self.take
+        for option in ("targets", "kind"):
+            needs_kinds = getattr(track, option)
+            require(
+                self.events.kind or not needs_kinds, f"{key}.{option} needs `kind` in [events]."
+            )
+        require(
+            take != "rows" or not (track.targets or track.only_repeats),
+            f"{key}: labelled rows hold their own answers, so remove `targets` and `only_repeats`.",
+        )
+        for option in ("targets", "kind", "only_repeats"):
             require(
                 not (self.splits and getattr(track, option)),
                 f"{key}.{option} can't go with [splits], whose validation files hold plain lists.",
@@ -223,7 +268,7 @@ class Spec(Options):
             "history lacks. Remove `repeats` and `only_repeats`.",
         )
         require(
-            take not in ("last", "session") or track.audience != "unseen",
+            take not in ("last", "session", "one") or track.audience != "unseen",
             f'{key}.audience = "unseen" can\'t go with holdout.take = "{take}", '
             "which leaves every user a history.",
         )

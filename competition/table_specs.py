@@ -1,17 +1,21 @@
 """The competition file's tables: how each is written, and what its columns mean."""
 
-from collections.abc import Collection
-from typing import Annotated, Literal, Self
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from shortlist.competition.errors import suggest
 from shortlist.competition.options import Options
 
+ON_SALE_FROM, ON_SALE_UNTIL = "on_sale_from", "on_sale_until"  # among the items' dates
 PART_COUNT = "parts"  # the item number that counts its parts
 POSITION = "position"  # the column that `nested` adds: an event's place in its list
+# Columns that every table of events has: a row's number, and its file's name without the ending.
+ROW, FILE = "#row", "#file"
 
 Text = Annotated[str, Field(min_length=1)]
+Files = Text | Annotated[list[Text], Field(min_length=1)]
 TimeUnit = Literal["s", "ms", "us", "ns", "days", "weeks"]
 
 
@@ -71,9 +75,12 @@ class JoinSpec(FileSpec):
 
 
 class EventsSpec(Layout):
-    file: Text | Annotated[list[Text], Field(min_length=1)]
-    user: str
+    file: Files
+    user: str = ROW  # of labelled rows, each may be a user of its own
     item: str
+    item_columns: list[str] = Field(default_factory=list)  # a 0/1 column for each item
+    held: str | None = None  # of labelled rows, a list of the items that the user already has
+    taken: str | None = None  # the rows are items that were shown, and this says which were taken
     nested: str | None = None  # in JSON Lines, the field that holds each line's list of events
     joins: list[JoinSpec] = Field(default_factory=list)
     list_separator: Text | None = None
@@ -81,12 +88,21 @@ class EventsSpec(Layout):
     time_unit: TimeUnit | None = None
     time_format: str | None = None
     order: str | None = None
+    backwards: bool = False  # a larger time or order is earlier
     kind: str | None = None
+    kinds: dict[str, Text] = Field(default_factory=dict)  # names for the values of `kind`
     rating: str | None = None
     quantity: str | None = None  # rows of 0 or less are returns, and are left out
     skip_anonymous: bool = False  # rows without a user are left out, instead of refused
     numbers: list[str] = Field(default_factory=list)
     categories: list[str] = Field(default_factory=list)
+    text: list[str] = Field(default_factory=list)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_items(cls, keys: Any) -> Any:
+        wide = isinstance(keys, Mapping) and keys.get("item_columns")
+        return {"item": "item", **keys} if wide else keys
 
     @property
     def files(self) -> list[str]:
@@ -101,6 +117,13 @@ class EventsSpec(Layout):
     def _consistent(self) -> Self:
         require(len(set(self.files)) == len(self.files), "`file` names the same file twice.")
         require(self.user != self.item, "user and item name the same column.")
+        require(
+            self.kind or not self.kinds, "`kinds` names the values of `kind`, so it needs that."
+        )
+        require(
+            self.time or self.order or not self.backwards, "`backwards` needs `time` or `order`."
+        )
+        require(not (self.item_columns and self.taken), "set `item_columns` or `taken`, not both.")
         spelled = self.time_unit or self.time_format
         require(self.time or not spelled, "time_unit and time_format need a time column.")
         require(
@@ -126,7 +149,7 @@ class FeaturesSpec(FileSpec):
 
 
 class TableSpec(Layout):
-    file: Text | None = None  # may be left out where there are `features`
+    file: Files | None = None  # may be left out where there are `features`
     id: str | None = None
     joins: list[JoinSpec] = Field(default_factory=list)
     features: list[FeaturesSpec] = Field(default_factory=list)
@@ -151,7 +174,12 @@ class TableSpec(Layout):
 
     @property
     def files(self) -> list[str]:
-        return [*filter(None, [self.file]), *(table.file for table in self.features)]
+        return [*self.own_files, *(table.file for table in self.features)]
+
+    @property
+    def own_files(self) -> list[str]:
+        """Those with a row for each id."""
+        return [self.file] if isinstance(self.file, str) else self.file or []
 
     @model_validator(mode="after")
     def _keys_fit(self) -> Self:
@@ -199,11 +227,19 @@ class ItemsSpec(TableSpec):
     creator: str | None = None
     audience: str | None = None
     published: str | None = None
+    on_sale_from: str | None = None
+    on_sale_until: str | None = None
     parts: PartsSpec | None = None
 
     @property
     def has_dates(self) -> bool:
-        return super().has_dates or self.published is not None
+        return super().has_dates or bool(self.dates)
+
+    @property
+    def dates(self) -> dict[str, str]:
+        """The columns of dates beside `created`, by their keys."""
+        columns = {key: getattr(self, key) for key in ("published", ON_SALE_FROM, ON_SALE_UNTIL)}
+        return {key: column for key, column in columns.items() if column}
 
     @model_validator(mode="after")
     def _roles_are_declared(self) -> Self:

@@ -7,13 +7,12 @@ import numpy as np
 from scipy.special import expit
 
 from shortlist.competition.arrays import NO_ITEM, Floats, Ints
-from shortlist.competition.task import Requests
+from shortlist.competition.requests import Requests
 from shortlist.ensembles.blend import Ranking
 from shortlist.ensembles.cutoff import CutOff
 from shortlist.ensembles.list_maker import SPARE_PLACES, ListMaker, Members
 from shortlist.ensembles.pool import Candidates, Pool
 from shortlist.ensembles.rankers.ranker import Ranker
-from shortlist.features.families import WITHOUT_CONTEXT
 from shortlist.features.feature import Columns, Feature, Pairs, as_matrix
 from shortlist.features.matrix.best import Best
 from shortlist.features.matrix.groupwise import places
@@ -40,6 +39,7 @@ class Ensemble:
     rankers: Mapping[str, Ranker]  # none if there was no fold to learn from
     list_makers: Mapping[str, ListMaker]
     missed: float = 0.0  # how many of a request's true items the pool usually lacks
+    one_each: bool = False  # whether every request has exactly one true item among its candidates
 
     def table(self, candidates: Candidates) -> Columns:
         """Every feature of the candidates."""
@@ -54,7 +54,7 @@ class Ensemble:
         matrix, prior = as_matrix(table, len(pairs), names), self.pool.prior[pairs.item]
         scores: dict[str, Floats] = {}
         for name, ranker in self.rankers.items():
-            if ranker.gives_odds or not scores:
+            if ranker.gives_odds or not scores or self._scores_every_pair:
                 scores[name] = ranker.scores(matrix, prior)
                 continue
             # Trees take much of the time, and no list will hold what the first ranker puts last.
@@ -77,7 +77,8 @@ class Ensemble:
     def _with_features(self, requests: Requests) -> tuple[Candidates, Columns]:
         """One user's rows, as for several targets, share their candidates and most features."""
         users, user_of_row = np.unique(requests.users, return_inverse=True)
-        if len(users) == len(requests) or requests.allowed is not None:
+        apart = requests.allowed is not None or any(s.reads_context for s in self.pool.sources)
+        if apart or len(users) == len(requests):
             candidates = self.pool.gather(requests)
             return candidates, self.table(candidates)
 
@@ -88,7 +89,7 @@ class Ensemble:
             return {name: np.asarray(column)[origin] for name, column in columns.items()}
 
         def columns_of(feature: Feature) -> Columns:
-            if type(feature) in WITHOUT_CONTEXT:
+            if not feature.reads_context:
                 return repeated(feature.columns(shared.pairs))
             return feature.columns(pairs)
 
@@ -116,7 +117,21 @@ class Ensemble:
                 pairs, ranked.probabilities, maker.k, self.missed, none=maker.lists_none
             )
         proposed = {} if maker.roll_up else _proposed(ranked.candidates)
-        return Members(rankings, maker.popular(requests), cut_off, proposed)
+        probabilities = {}
+        if maker.rates is not None:
+            by_ranker = {name: self._probabilities(pairs, s) for name, s in ranked.scores.items()}
+            probabilities = maker.probabilities(requests, by_ranker)
+        return Members(rankings, maker.popular(requests), cut_off, probabilities, proposed)
+
+    @property
+    def _scores_every_pair(self) -> bool:
+        return any(maker.rates is not None for maker in self.list_makers.values())
+
+    def _probabilities(self, pairs: Pairs, log_odds: Floats) -> Floats:
+        if not self.one_each:
+            return expit(log_odds)
+        p = expit(log_odds)
+        return p / np.bincount(pairs.row, p)[pairs.row]
 
     def _ranking(self, maker: ListMaker, name: str, pairs: Pairs, scores: Floats) -> Ranking:
         if maker.roll_up and self.rankers[name].gives_odds:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.fingerprint import fingerprint
-from shortlist.competition.task import Requests
+from shortlist.competition.requests import Requests
 from shortlist.ensembles.pool import Pool
 from shortlist.features.feature import Columns, Pairs, as_matrix
 from shortlist.features.matrix.sparse import lookup
@@ -105,6 +105,12 @@ class Examples:
     def teaches(self) -> bool:
         """Whether there are both positives and negatives to learn from."""
         return 0 < self.positives < len(self)
+
+    @property
+    def one_each(self) -> bool:
+        """Whether every request has exactly one true item, and it is among the candidates."""
+        positives = np.bincount(self.query, self.labels)[np.unique(self.query)]
+        return self.missed == 0 and bool((positives == 1).all())
 
     @property
     def sizes(self) -> Ints:

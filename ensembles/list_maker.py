@@ -7,11 +7,12 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
-from shortlist.competition.arrays import NO_ITEM, Ints
-from shortlist.competition.task import Requests
+from shortlist.competition.arrays import NO_ITEM, Floats, Ints
+from shortlist.competition.requests import Requests
 from shortlist.ensembles.blend import Ranking, fill, fuse
 from shortlist.ensembles.cutoff import CutOff
 from shortlist.ensembles.pool import allowed_pairs
+from shortlist.ensembles.probabilities import by_popularity, mean_of, on_pairs
 from shortlist.ensembles.rollup import RollUp
 from shortlist.features.matrix.best import Best
 from shortlist.models.generator import Generator
@@ -29,6 +30,8 @@ class Members:
     rankings: dict[str, Ranking]
     popular: Ints  # (rows, k) the baseline's list, which fills short ones
     cut_off: CutOff | None = None
+    # On a track that is scored pair by pair: by model, each candidate's (rows, items) probability.
+    probabilities: dict[str, sparse.csr_array] = field(default_factory=dict)
     # For the validation report: by source, the (rows, items) candidates that it gave.
     proposed: dict[str, Ints] = field(default_factory=dict)
 
@@ -48,6 +51,7 @@ class ListMaker:
     direct: Mapping[str, Generator] = field(default_factory=dict)  # fitted on the groups
     cuts_lists: bool = False  # whether a shorter list can score more
     lists_none: bool = False  # whether an id stands for "nothing"
+    rates: Floats | None = None  # (items,) on a track that is scored pair by pair, the baseline's
 
     @property
     def width(self) -> int:
@@ -76,6 +80,23 @@ class ListMaker:
         rows, items = allowed_pairs(requests.allowed)
         sales = np.nan_to_num(self.baseline.scores(requests.users).at(rows, items))
         return Best.of_pairs(rows, items, sales, len(requests), self.k).items
+
+    def probabilities(
+        self, requests: Requests, by_model: Mapping[str, Floats]
+    ) -> dict[str, sparse.csr_array]:
+        """From each model's for the allowed pairs, and the baseline's. None on other tracks."""
+        if self.rates is None or requests.allowed is None:
+            return {}
+        popular = by_popularity(self.rates, self.baseline.history, requests.allowed)
+        own = {name: on_pairs(requests.allowed, values) for name, values in by_model.items()}
+        return own | {BASELINE: popular}
+
+    def blend_probabilities(
+        self, members: Members, weights: Mapping[str, float]
+    ) -> sparse.csr_array:
+        """Of the members that have any, or else the baseline's."""
+        given = {name: w for name, w in weights.items() if w and name in members.probabilities}
+        return mean_of(members.probabilities, given or {BASELINE: 1.0})
 
     def usual_lengths(self, requests: Requests) -> CutOff | None:
         """Without probabilities, a list is as long as the user's last basket."""

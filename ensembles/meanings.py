@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shortlist.competition.task import Requests
+from shortlist.competition.requests import Requests
 from shortlist.ensembles.ensemble import Ensemble, joined_columns
 from shortlist.ensembles.pool import DEMAND, RELATIVE, VOTES
 from shortlist.features.feature import Feature
@@ -50,7 +50,8 @@ def _of_source(column: str, sources: Sequence[Generator]) -> str:
         return f"{score}. {about}" if about else score
     if aspect == "relative":
         return score + AGAINST_THE_BEST
-    basis = dict([*VIEWS.items(), *source.meanings.items()]).get(aspect)
+    bases = [*source.meanings.items(), *VIEWS.items()]
+    basis = next((line for pattern, line in bases if fnmatchcase(aspect, pattern)), None)
     return f"{score} from {basis}" + AGAINST_THE_BEST * (aspect in RELATIVE) if basis else ""
 
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
-from shortlist.competition.task import Requests
+from shortlist.competition.requests import Requests
 from shortlist.ensembles.blend import distinct_pairs
 from shortlist.ensembles.demand import log_odds
 from shortlist.features.feature import Columns, Pairs
@@ -70,15 +70,22 @@ class Pool:
         in_demand = FORECAST_TRUST if self.history.has_calendar else BEST_SELLER_TRUST
         return {source.name: source.trust for source in self.sources} | {DEMAND: in_demand}
 
+    @property
+    def corrects_demand(self) -> bool:
+        """The forecast is of a window's buyers, which says little of one request's odds."""
+        return self.history.has_calendar and self.history.roles.context is None
+
     @cached_property
     def prior(self) -> Floats:
         """(items,) the log-odds that the rankers correct: the forecast's, if there is one."""
-        return log_odds(self.demand) if self.history.has_calendar else np.zeros(len(self.demand))
+        return log_odds(self.demand) if self.corrects_demand else np.zeros(len(self.demand))
 
     def gather(self, requests: Requests) -> Candidates:
         """The items with the most votes from the sources, unless the requests give their own."""
         users = requests.users
-        scores: dict[str, Scores] = {source.name: source.scores(users) for source in self.sources}
+        scores: dict[str, Scores] = {
+            source.name: source.answer(requests) for source in self.sources
+        }
         scores[DEMAND] = SharedScores(self._by_demand, self.demand[self._by_demand], len(users))
         sizes = dict.fromkeys(scores, max(self.settings.by_source, self.depth))
         sizes[DEMAND] = self.settings.demand_multiple * self.depth
@@ -109,6 +116,8 @@ class Pool:
             scores = candidates.scores[source.name]
             columns[source.name] = values = scores.at(pairs.row, pairs.item)
             columns[f"{source.name}_relative"] = _relative(values, pairs, scores.positive)
+            for part, own in scores.parts.items():
+                columns[f"{source.name}_{part}"] = own.at(pairs.row, pairs.item)
             for aspect, scores in source.aspects(views).items():
                 values = scores.at(view_rows, pairs.item)
                 if aspect in RELATIVE and scores.positive:
@@ -138,7 +147,7 @@ class Pool:
 def propose(scores: Scores, n: int, requests: Requests, history: History) -> Best:
     """The best `n` items that each request may be given."""
     if requests.allowed is None:
-        return scores.best(n, history.barred(requests.users))
+        return scores.among(history.on_offer).best(n, history.barred(requests.users))
     rows, items = allowed_pairs(requests.allowed)
     return Best.of_pairs(rows, items, scores.at(rows, items), len(requests), n)
 

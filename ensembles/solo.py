@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from shortlist.competition.task import Requests
+from shortlist.competition.requests import Requests
 from shortlist.ensembles.list_maker import ListMaker, Members
-from shortlist.ensembles.pool import propose
+from shortlist.ensembles.pool import allowed_pairs, propose
+from shortlist.ensembles.probabilities import squashed
 from shortlist.models.generator import Generator
 
 
@@ -17,13 +18,16 @@ class Solo:
 
     def members(self, requests: Requests, tracks: list[str]) -> dict[str, Members]:
         generator, users = self.generator, requests.users
-        best = propose(generator.scores(users), self.depth, requests, generator.history)
-        return {
-            track: Members(
-                {generator.name: maker.ranking(generator.name, best, users)},
-                maker.popular(requests),
-                maker.usual_lengths(requests),
-            )
-            for track, maker in self.list_makers.items()
-            if track in tracks
-        }
+        scores = generator.answer(requests)
+        best = propose(scores, self.depth, requests, generator.history)
+
+        def members(maker: ListMaker) -> Members:
+            probabilities = {}
+            if maker.rates is not None and requests.allowed is not None:
+                own = squashed(scores.at(*allowed_pairs(requests.allowed)))
+                probabilities = maker.probabilities(requests, {generator.name: own})
+            ranking = maker.ranking(generator.name, best, users)
+            popular, lengths = maker.popular(requests), maker.usual_lengths(requests)
+            return Members({generator.name: ranking}, popular, lengths, probabilities)
+
+        return {track: members(self.list_makers[track]) for track in tracks}

@@ -13,6 +13,7 @@ from shortlist.features.matrix.groupwise import means
 
 class Activity(Feature):
     name = "activity"
+    reads_context = False
     serves_new_users = False
     meanings: ClassVar = {
         "user_events": "how many events the user has",

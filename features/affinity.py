@@ -15,6 +15,7 @@ from shortlist.features.views import views_of
 
 class Affinity(Feature):
     name = "affinity"
+    reads_context = False
     serves_new_users = False
     meanings: ClassVar = {
         "categories_like_*": "the cosine of the item's categories with those in this view",

@@ -15,6 +15,7 @@ from shortlist.features.lifts import MAX_TRAITS, Lifts, item_kinds, recent_purch
 
 class CoPurchase(Feature):
     name = "co-purchase"
+    reads_context = False
     serves_new_users = False
     meanings: ClassVar = {
         "co_purchase_lift": "how much more than others the buyers of the user's items buy the item",

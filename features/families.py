@@ -12,6 +12,7 @@ from shortlist.features.ratings import Ratings
 from shortlist.features.repeats import Repeats
 from shortlist.features.sales import ItemSales
 from shortlist.features.segments import Segments
+from shortlist.features.shown import Shown
 from shortlist.features.timing import Timing
 from shortlist.features.trends import Trends
 
@@ -31,8 +32,6 @@ FAMILIES: dict[str, type[Feature]] = {
         Likeness,
         Ratings,
         Occasion,
+        Shown,
     )
 }
-
-# Those known not to read `pairs.context`, so that one user's rows can share their columns.
-WITHOUT_CONTEXT = set(FAMILIES.values()) - {Occasion}

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.history import History
+from shortlist.competition.requests import Context
 from shortlist.features.matrix.groupwise import places
 from shortlist.features.store import Store
 
@@ -44,7 +45,7 @@ class Pairs:
     users: Ints  # (rows,) the block
     row: Ints  # (pairs,) ascending positions in `users`
     item: Ints  # (pairs,)
-    context: dict[str, Floats] = field(default_factory=dict)  # (rows,) known of each request
+    context: Context = field(default_factory=Context)  # what else is known of each row
 
     def __len__(self) -> int:
         return len(self.row)
@@ -61,7 +62,7 @@ class Pairs:
     def take(self, pairs: Bools | Ints) -> Self:
         return replace(self, row=self.row[pairs], item=self.item[pairs])
 
-    def of_rows(self, rows: Ints, context: dict[str, Floats]) -> tuple["Pairs", Ints]:
+    def of_rows(self, rows: Ints, context: Context) -> tuple["Pairs", Ints]:
         """The pairs of `rows`, which may repeat, and the position of each among these pairs."""
         starts = np.searchsorted(self.row, np.arange(len(self.users) + 1))
         row = np.repeat(np.arange(len(rows)), np.diff(starts)[rows])
@@ -81,6 +82,8 @@ class Feature(ABC):
     meanings: ClassVar[dict[str, str]] = {}
     # Whether it has anything to say of a user with no purchases.
     serves_new_users: ClassVar[bool] = True
+    # False if it never reads `pairs.context`, so that one user's requests can share their columns.
+    reads_context: ClassVar[bool] = True
     # False if a fit takes less time than to read it back, as when its costly part is in `store`.
     worth_caching: ClassVar[bool] = True
 

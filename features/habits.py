@@ -10,6 +10,7 @@ from shortlist.features.matrix.groupwise import means
 
 class Habits(Feature):
     name = "habits"
+    reads_context = False
     meanings: ClassVar = {
         "item_*_gap": "this number of the item's, less its mean over what the user has bought",
         "event_*_gap": "this number's mean over the item's events, less that over the user's",

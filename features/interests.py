@@ -16,6 +16,7 @@ from shortlist.features.matrix.sparse import pair_dots, row_shares
 
 class Interests(Feature):
     name = "interests"
+    reads_context = False
     meanings: ClassVar = {
         "interest_in_*": "the share of the user's stated interests that name this value of the item"
     }

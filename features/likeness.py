@@ -17,6 +17,7 @@ MAX_EVENTS = 100
 
 class Likeness(Feature):
     name = "text"
+    reads_context = False
     serves_new_users = False
     worth_caching = False
     meanings: ClassVar = {

@@ -1,40 +1,72 @@
-"""What is known of the request itself: the kind of event it asks for, or the coming basket.
+"""What is known of the request itself: the kind of event it asks for, its numbers, time and text.
 
-A number of the coming basket, such as its hour or the days since the last one, is set against the
-user's earlier baskets and against those that held the item.
+A number, such as a basket's hour or the days since the last one, is set against the user's earlier
+events and against those of the item. Categories reach the ranker through the `context` generator.
 """
 
 from typing import ClassVar
 
 import numpy as np
 
+from shortlist.competition.clocks import weekday
 from shortlist.competition.events import changes
-from shortlist.competition.history import PROFILE_EVENTS
+from shortlist.competition.history import PROFILE_EVENTS, ContextColumns, History
 from shortlist.features.feature import Columns, Feature, Pairs, facts_at
 from shortlist.features.matrix.groupwise import means
+from shortlist.features.matrix.sparse import pair_dots, unit_rows
+from shortlist.features.text import tfidf, words_among
 
 
 class Occasion(Feature):
     name = "occasion"
     meanings: ClassVar = {
         "coming_target": "the kind of event that the row asks for",
-        "coming_*_gap": "this number of the coming basket, less its mean over the user's baskets",
+        "coming_weekday": "the day of the week of the request, from 0 for Monday",
+        "coming_time_of_day": "the share of the day that has passed at the request",
+        "coming_*_match": "the cosine of this text's words with the item's",
+        "coming_*_item_gap": "this number of the request, less its mean over the item's events",
+        "coming_*_gap": "this number of the request, less its mean over the user's baskets",
         "coming_*_distance": "how far this number is from that of the user's baskets with it",
         "coming_*_since": "this number summed over the baskets since the item's last, and this one",
         "coming_*_overdue": "this number summed since the item's last basket, against the usual",
-        "coming_*": "a number that is known of the coming basket",
+        "coming_*": "a number that is known of the request",
+        "profile_*": "a number from the table of users",
     }
 
+    def learn(self, history: History) -> None:
+        events, known = history.events, history.roles.context or ContextColumns()
+        self.item_means = {
+            name: means(events.item, events.numbers[name], len(history.items))
+            for name in known.numbers
+        }
+        self.terms = tfidf(history.items, self.store) if known.text and history.items.text else None
+
     def columns(self, pairs: Pairs) -> Columns:
-        columns = {f"coming_{name}": value[pairs.row] for name, value in pairs.context.items()}
-        for name in pairs.context.keys() & self.history.events.numbers.keys():
-            columns |= {
-                f"coming_{name}_{fact}": c for fact, c in self._against(name, pairs).items()
-            }
+        context, users = pairs.context, self.history.users
+        by_row: Columns = {f"coming_{name}": value for name, value in context.numbers.items()}
+        if context.target is not None:
+            by_row["coming_target"] = context.target
+        if context.time is not None:
+            by_row["coming_weekday"] = weekday(context.time)
+            by_row["coming_time_of_day"] = context.time % 1
+        if self.history.roles.context is not None:
+            by_row |= {f"profile_{name}": c[pairs.users] for name, c in users.numbers.items()}
+        columns = {name: value[pairs.row] for name, value in by_row.items()}
+        for name, values in context.numbers.items():
+            facts = self._against(name, pairs)
+            if name in self.item_means:
+                facts["item_gap"] = values[pairs.row] - self.item_means[name][pairs.item]
+            columns |= {f"coming_{name}_{fact}": column for fact, column in facts.items()}
+        for name, text in context.text.items() if self.terms else ():
+            assert self.terms
+            words = unit_rows(words_among(text, self.terms.words))
+            columns[f"coming_{name}_match"] = pair_dots(
+                words, self.terms.weights, pairs.row, pairs.item
+            )
         return dict(sorted(columns.items()))
 
     def _against(self, name: str, pairs: Pairs) -> Columns:
-        history, coming, height = self.history, pairs.context[name], len(pairs.users)
+        history, coming, height = self.history, pairs.context.numbers[name], len(pairs.users)
         rows, own, steps_ago = history.sequences.block(pairs.users, PROFILE_EVENTS)
         values, items = history.events.numbers[name][own], history.events.item[own]
         opens_basket = changes(rows) | changes(steps_ago)

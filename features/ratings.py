@@ -14,6 +14,7 @@ PRIOR_RATINGS = 3
 
 class Ratings(Feature):
     name = "ratings"
+    reads_context = False
     meanings: ClassVar = {
         "mean_rating": "the item's mean rating, drawn towards that of all items if it has few",
         "user_rating": "the mean of the user's ratings",

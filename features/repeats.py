@@ -70,6 +70,7 @@ class _Owned:
 
 class Repeats(Feature):
     name = "repeats"
+    reads_context = False
     serves_new_users = False
     meanings: ClassVar = {
         "times_bought": "on how many visits the user had the item",

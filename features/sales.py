@@ -21,6 +21,7 @@ DAYS = 2.0**18
 
 class ItemSales(Feature):
     name = "sales"
+    reads_context = False
     meanings: ClassVar = {
         "buyers": "how many users have the item, against the average item",
         "buyer_activity": "the mean log number of events of the item's buyers",

@@ -108,6 +108,16 @@ def plain_texts(items: Entities, columns: Iterable[str]) -> list[str]:
     return [" ".join(filter(None, row)) for row in zip([""] * len(items), *cells, strict=True)]
 
 
+def words_among(texts: pd.Index, words: pd.Index) -> sparse.csr_array:
+    """(texts, words) ones, for the `words` that each plain text holds."""
+    codes, distinct = texts.factorize()
+    found = Terms.count([segment(text) for text in distinct])
+    entries = found.weights.tocoo()
+    known = (columns := words.get_indexer(found.words)[entries.col]) >= 0
+    ones = np.ones(known.sum(), np.float32), (entries.row[known], columns[known])
+    return sparse.csr_array(ones, shape=(len(distinct), len(words)))[codes]
+
+
 def item_words(items: Entities, store: Store) -> list[list[str]]:
     """The words of all of each item's text, in order."""
 

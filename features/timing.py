@@ -16,6 +16,7 @@ LONG_AGO = 10_000
 
 class Timing(Feature):
     name = "timing"
+    reads_context = False
     meanings: ClassVar = {
         "sign_up_day": "days from the window's start to the user's sign-up",
         "item_age": "days from the item's creation to the window's start",

@@ -14,6 +14,7 @@ SPANS = 0.25, 1, 4  # in windows
 
 class Trends(Feature):
     name = "trends"
+    reads_context = False
     meanings: ClassVar = {
         "short_trend": "the item's share of sales in the last quarter window, against the last one",
         "long_trend": "the item's share of sales in the last window, against the last four",

@@ -12,11 +12,12 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.extras import require_extra
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
+from shortlist.competition.requests import Requests
 from shortlist.features.store import Store
 from shortlist.features.views import View, Views
 from shortlist.models.scores import Scores
 
-Need = Literal["text", "descriptions", "profiles", "repeats", "order"]
+Need = Literal["text", "descriptions", "profiles", "repeats", "order", "context"]
 
 # Dense models propose from at most this many items by default, so a block's scores stay small.
 MAX_ITEMS = 4000
@@ -34,6 +35,7 @@ class Generator(ABC):
     needs: ClassVar[tuple[Need, ...]] = ()
     serves_new_users: ClassVar[bool] = False
     serves_new_items: ClassVar[bool] = False
+    reads_context: ClassVar[bool] = False
     # Whether it is fitted on the groups themselves for a group track, rather than rolled up.
     fits_groups: ClassVar[bool] = False
     # How much a place in its list counts when the pool has to choose among all that is proposed.
@@ -68,6 +70,10 @@ class Generator(ABC):
     def scores(self, users: Ints) -> Scores:
         """Scores of available items for a block of users; none for a user it can't serve."""
 
+    def answer(self, requests: Requests) -> Scores:
+        """Scores for a block of requests. One that overrides this sets `reads_context`."""
+        return self.scores(requests.users)
+
     def scores_from(self, profiles: sparse.csr_array) -> Scores:
         """Scores for (rows, items) weighted sets of items. Needed only if `viewed` names any."""
         raise NotImplementedError
@@ -87,6 +93,7 @@ class Generator(ABC):
             "profiles": (any(category.members.nnz for category in profiles), "user profiles"),
             "repeats": (history.repeats, "repeats = true"),
             "order": (history.ordered, "events in an order"),
+            "context": (history.roles.context is not None, "requests with a context"),
         }
         return next((present[need][1] for need in cls.needs if not present[need][0]), None)
 
@@ -114,4 +121,9 @@ class Generator(ABC):
 
     def propose(self, users: Ints, n: int) -> Ints:
         """(users, n) the best items first, padded with -1; owned ones only if they can repeat."""
-        return self.scores(users).best(n, self.history.barred(users)).items
+        return (
+            self.scores(users)
+            .among(self.history.on_offer)
+            .best(n, self.history.barred(users))
+            .items
+        )

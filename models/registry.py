@@ -3,6 +3,8 @@
 from shortlist.models.als import Als
 from shortlist.models.attributes import Attributes
 from shortlist.models.bpr import Bpr
+from shortlist.models.classifier import Classifier
+from shortlist.models.context import ContextCounts
 from shortlist.models.covisit import Covisit
 from shortlist.models.ease import Ease
 from shortlist.models.generator import Generator
@@ -41,5 +43,7 @@ GENERATORS: dict[str, type[Generator]] = {
         KeyBert,
         TwoTower,
         Repurchase,
+        ContextCounts,
+        Classifier,
     )
 }

@@ -1,6 +1,7 @@
 """A model's scores for a block of users, and the best items by them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
@@ -8,10 +9,10 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import sparse
 
-from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.features.matrix.best import Best
 from shortlist.features.matrix.groupwise import places
-from shortlist.features.matrix.sparse import lookup
+from shortlist.features.matrix.sparse import lookup, scale_columns
 from shortlist.features.matrix.vectors import rounded
 
 # Vectors are gathered for this many numbers at a time, which stay in the processor's cache.
@@ -34,6 +35,18 @@ class Scores(ABC):
     def at(self, rows: Ints, items: Ints) -> Floats:
         """(pairs,) float32 scores."""
 
+    @abstractmethod
+    def only(self, allowed: Bools) -> "Scores":
+        """The same for the `allowed` of all the items, which are then the only ones to be best."""
+
+    def among(self, allowed: Bools | None) -> "Scores":
+        return self if allowed is None else self.only(allowed)
+
+    @property
+    def parts(self) -> Mapping[str, "Scores"]:
+        """The scores that these were made from, by name, for the ranker."""
+        return {}
+
 
 @dataclass(frozen=True)
 class DenseScores(Scores):
@@ -53,6 +66,9 @@ class DenseScores(Scores):
         scored = np.flatnonzero(columns >= 0)
         scores[scored] = self.values[rows[scored], columns[scored]]
         return scores
+
+    def only(self, allowed: Bools) -> "DenseScores":
+        return DenseScores(self.items[kept := allowed[self.items]], self.values[:, kept])
 
 
 @dataclass(frozen=True)
@@ -75,6 +91,9 @@ class SharedScores(Scores):
     def at(self, rows: Ints, items: Ints) -> Floats:
         return np.append(self.values, np.nan).astype(np.float32)[_positions(items, self.items)]
 
+    def only(self, allowed: Bools) -> "SharedScores":
+        return SharedScores(self.items[kept := allowed[self.items]], self.values[kept], self.rows)
+
 
 @dataclass(frozen=True)
 class SparseScores(Scores):
@@ -89,6 +108,9 @@ class SparseScores(Scores):
     def at(self, rows: Ints, items: Ints) -> Floats:
         scores = lookup(self._matrix, rows, items)
         return np.where(scores > 0, scores, np.float32(np.nan))
+
+    def only(self, allowed: Bools) -> "SparseScores":
+        return SparseScores(scale_columns(self._matrix, allowed.astype(np.float32)))
 
     @cached_property
     def _matrix(self) -> sparse.csr_array:
@@ -134,7 +156,10 @@ class VectorScores(Scores):
     items: ItemVectors
 
     def best(self, n: int, skip: sparse.csr_array | None = None) -> Best:
-        return self._shortlisted.best(n, skip)
+        return self._dense(slice(self.items.proposed)).best(n, skip)
+
+    def only(self, allowed: Bools) -> DenseScores:
+        return self._dense(np.flatnonzero(allowed[self.items.items])[: self.items.proposed])
 
     def at(self, rows: Ints, items: Ints) -> Floats:
         known, size = self.items.vectors.shape
@@ -150,9 +175,7 @@ class VectorScores(Scores):
             scores[part] = np.einsum("ij,ij->i", *sides)
         return scores + bias
 
-    @property
-    def _shortlisted(self) -> DenseScores:
-        first = slice(self.items.proposed)
+    def _dense(self, first: slice | Ints) -> DenseScores:
         values = self.tastes @ self.items.vectors[first].T
         values += self.items.bias[first]
         return DenseScores(self.items.items[first], values)

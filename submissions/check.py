@@ -21,8 +21,8 @@ from shortlist.competition.reading.ids import AS_TEXT, among, lost_zeros, match_
 from shortlist.competition.reading.list_files import ListFile, list_columns
 from shortlist.competition.reading.tables import Table
 from shortlist.competition.spec import Split
-from shortlist.competition.splits import validation_truth
 from shortlist.competition.track import Track
+from shortlist.competition.validation import validation_truth
 from shortlist.submissions.read import ITEM_NAMES, USER_NAMES, FileOrTable
 from shortlist.submissions.slots import ListRules, known_ids, repeated_slots
 
@@ -100,7 +100,7 @@ def require_acceptable(
 
 def _wanted_users(competition: Competition, track: Track, split: Split) -> pd.Index:
     if split == "test":
-        return track.users
+        return track.rows
     if (truth := validation_truth(competition, track)) is None:
         raise InputError(f"{track.name}: has no validation users in this data to check against.")
     return truth.users

@@ -10,19 +10,21 @@ from shortlist.competition.arrays import Bools
 from shortlist.competition.competition import Competition
 from shortlist.competition.lists import IdLists
 from shortlist.competition.spec import Split
-from shortlist.competition.splits import allowed_items, purchases_before, track_repeats
+from shortlist.competition.splits import purchases_before, track_repeats
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
+from shortlist.competition.validation import allowed_items, users_of
 
 
 def known_ids(competition: Competition, track: Track) -> pd.Index:
     """Every id that the track's lists could hold."""
     if track.spec.groups:
         return competition.groups[track.spec.groups].ids
-    logs = filter(None, [competition.log, competition.validation_log, competition.openings])
-    others = [log.item.categories for log in logs]
-    if track.candidates is not None:
-        others.append(track.candidates.ids)
+    others = [log.item.categories for log in competition.logs]
+    if track.allowed is not None:
+        others.append(track.allowed)
+    if track.requests.candidates is not None:
+        others.append(track.requests.candidates.ids)
     if track.spec.none:
         others.append(text_index([track.spec.none]))
     return competition.items.ids.append(others).unique()
@@ -82,7 +84,7 @@ class ListRules:
         return purchases_before(self.competition, self.split, self.track.spec.groups)
 
     def _users(self, rows: pd.Index) -> pd.Index:
-        return self.track.users_of(rows, self.split)
+        return users_of(self.competition, self.track, rows, self.split)
 
     def is_item(self, lists: IdLists) -> Bools:
         """(entries,) all but the id that stands for an empty truth."""

@@ -13,7 +13,7 @@ def id_hashes(ids: pd.Index) -> Ints:
 
 def uniform(number: int, *keys: Ints) -> Floats:
     """For each combination of `keys`, a draw from (0, 1). Each fold `number` has its own draws."""
-    mixed = np.full(len(keys[0]), number + 1, np.uint64)
+    mixed = np.full(len(keys[0]), number + 1, np.int64).astype(np.uint64)
     for key in keys:
         mixed = pd.util.hash_array(pd.util.hash_array(mixed) ^ key.astype(np.uint64))
     return ((mixed >> np.uint64(12)) + 0.5) / 2.0**52

@@ -11,11 +11,11 @@ import numpy as np
 
 from shortlist.competition.arrays import Ints
 from shortlist.competition.clocks import Clock, NoOrder, Window
-from shortlist.competition.data import Log
 from shortlist.competition.dating import estimate_dates
 from shortlist.competition.events import Events, changes
 from shortlist.competition.history import History
-from shortlist.competition.holdouts.holdout import Fold, Holdout
+from shortlist.competition.holdouts.fold import Fold
+from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.holdouts.random_share import cut_share
 from shortlist.competition.holdouts.time_windows import cut_window
 from shortlist.competition.indexing import in_order, index_logs, joined
@@ -43,15 +43,16 @@ class GivenSplits(Holdout):
     @cached_property
     def history(self) -> History:
         logs = [self.data.log, self.data.validation_log]
-        history = index_logs(self.data, [*filter(None, logs)], self.clock, self.offered)
+        history = index_logs(self.data, [*filter(None, logs)], self.clock, self.test)
         if not history.has_calendar:
             return history
         train, validation = self._parts(history)
-        parts = [
-            _dated(train, self.data.log, Window(*self.splits.train.days)),
-            _dated(validation, None, Window(*self.splits.validation.days)),
-        ]
-        return replace(history, events=joined([part.events for part in parts]))
+        span = Window(*self.splits.validation.days)
+        if self.data.log.time is None:
+            parts = _estimated(train, Window(*self.splits.train.days)), _estimated(validation, span)
+        else:
+            parts = train.events, _as_one_step(validation.events, span)
+        return replace(history, events=joined(parts))
 
     def cut(self, history: History, number: int) -> Fold | None:
         window = Window(*self.splits.validation.days)
@@ -80,17 +81,22 @@ class GivenSplits(Holdout):
         return bool((buyers.created >= self.splits.train.days[0]).any())
 
 
-def _dated(split: History, log: Log | None, span: Window) -> History:
+def _as_one_step(events: Events, span: Window) -> Events:
+    """A validation file has no dates, so its purchases have no order. All get the middle day."""
+    return in_order(replace(events, time=np.full(len(events), span.start + span.days // 2)))
+
+
+def _estimated(split: History, span: Window) -> Events:
     """A split is dated from its own events alone, so that no later one affects it."""
-    if len(split.events) == 0 or (log is not None and log.time is not None):
-        return split
+    if len(split.events) == 0:
+        return split.events
     own = Fold.of("", split, split.events).history
     user, item = own.events.user, own.events.item
     order, time = np.lexsort((item, user)), np.empty(len(user))
     time[order] = estimate_dates(
         user[order], item[order], own.users.created, own.items.created, span
     )
-    return replace(split, events=in_order(replace(split.events, time=time)))
+    return in_order(replace(split.events, time=time))
 
 
 def _times_before(events: Events) -> Ints:

@@ -1,71 +1,29 @@
-"""The interface of every holdout, and the folds that it cuts."""
+"""The interface of every holdout."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from threading import RLock
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
-from shortlist.competition.arrays import Bools, Ints, occurring
-from shortlist.competition.clocks import Clock, Steps
+from shortlist.competition.arrays import Bools
+from shortlist.competition.clocks import Clock, NoOrder, Steps, Window
 from shortlist.competition.data import Data
-from shortlist.competition.entities import Entities
 from shortlist.competition.events import Events
-from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.history import History
-from shortlist.competition.indexing import index_logs
+from shortlist.competition.holdouts.fold import Fold
+from shortlist.competition.holdouts.rehearsal import (
+    with_its_own_window,
+    with_newcomers,
+    without_giveaways,
+)
+from shortlist.competition.indexing import TestShape, index_logs
 
 # The two audiences ask for the same folds from two threads.
 _CUTTING = RLock()
-
-
-@dataclass(frozen=True)
-class Fold:
-    """A rehearsal of the test. Models are handed `history`, and only labels come from `hidden`."""
-
-    name: str
-    history: History
-    hidden: Events  # numbered by the ids below, as the history may not know them
-    user_ids: pd.Index
-    item_ids: pd.Index
-
-    @classmethod
-    def of(cls, name: str, known: History, hidden: Events) -> Self:
-        """From two parts of one history. No trace is left of ids that only `hidden` holds."""
-        events, kept_users = known.events, known.users.listed | known.seen
-        kept_users[-1] = True  # the blank row
-        kept_items = known.items.listed | occurring(events.item, len(known.items))
-        users, user = _keep(known.users, kept_users, events.user)
-        items, item = _keep(known.items, kept_items, events.item)
-        categories = {name: _renumbered(codes) for name, codes in events.categories.items()}
-        values = {
-            name: known.event_values[name][np.flatnonzero(np.bincount(codes[codes >= 0]))]
-            for name, codes in events.categories.items()
-            if name in known.event_values
-        }
-        events = replace(events, user=user, item=item, categories=categories)
-        history = replace(known, events=events, users=users, items=items, event_values=values)
-        return cls(name, history, hidden, known.users.ids, known.items.ids)
-
-    @classmethod
-    def hiding(cls, name: str, history: History, hidden: Bools) -> Self:
-        """From a history, and which of its events to hide."""
-        events = history.events
-        return cls.of(name, replace(history, events=events.take(~hidden)), events.take(hidden))
-
-    @property
-    def fingerprint(self) -> str:
-        users, items = np.unique(self.hidden.user), np.unique(self.hidden.item)
-        ids = self.user_ids[users], self.item_ids[items]
-        return fingerprint(self.history.fingerprint, self.hidden, ids)
-
-    def with_repeats(self, repeats: bool) -> Self:
-        return replace(self, history=self.history.with_repeats(repeats))
 
 
 class Holdout(ABC):
@@ -79,12 +37,14 @@ class Holdout(ABC):
     """
 
     # How many folds a ranker learns from, unless a setting says. Each is one more fit of all.
-    max_folds: ClassVar[int] = 2
+    max_folds: int = 2
     # Whether the test lists chosen users, so that validation should be on those same users.
     keeps_users: ClassVar[bool] = True
+    # Whether known users are turned into new ones, where the test has those and a fold has none.
+    makes_newcomers: ClassVar[bool] = False
 
-    def __init__(self, data: Data, offered: pd.Index | None = None) -> None:
-        self.data, self.offered = data, offered
+    def __init__(self, data: Data, test: TestShape | None = None) -> None:
+        self.data, self.test = data, test or TestShape()
         self._folds: list[Fold | None] = []
 
     @abstractmethod
@@ -93,27 +53,34 @@ class Holdout(ABC):
 
     @property
     def clock(self) -> Clock:
-        return Steps()
+        """As the competition file has it."""
+        spec, time = self.data.spec, self.data.log.time
+        if spec.windows and time is not None:
+            start = spec.windows.validation_start(time.max()) + spec.windows.days
+            return Window(start, start + spec.windows.days)
+        return NoOrder() if spec.take in ("random", "one") else Steps()
 
     @property
     def test_name(self) -> str:
         """What the test asks for, in a few words."""
-        return "the hidden events"
+        return str(self.clock) if isinstance(self.clock, Window) else "the hidden events"
 
     @cached_property
     def history(self) -> History:
         """Everything that is known before the test."""
-        return index_logs(self.data, [self.data.log], self.clock, self.offered)
+        return index_logs(self.data, [self.data.log], self.clock, self.test)
+
+    def source(self, number: int) -> History:
+        """The history that a fold is cut from."""
+        later = self._folds[number - 1] if number else None
+        return later.history if later else self.history
 
     def fold(self, number: int) -> Fold | None:
         with _CUTTING:
             while len(self._folds) <= number:
                 if self._folds and self._folds[-1] is None:
                     return None
-                last = self._folds[-1] if self._folds else None
-                later = last.history if last else self.history
-                self._folds.append(self.cut(later, len(self._folds)))
-                later.release()
+                self._folds.append(self._rehearsal(len(self._folds)))
             return self._folds[number]
 
     def folds(self, first: int = 0) -> Iterator[Fold]:
@@ -123,15 +90,19 @@ class Holdout(ABC):
                 return
             yield fold
 
+    def scored(self, history: History, events: Events) -> Bools:
+        """(events,) those of a kind that can be a label."""
+        if not self.test.kinds or events.kind is None:
+            return np.ones(len(events), bool)
+        return np.append(np.isin(history.kinds, self.test.kinds), False)[events.kind]
 
-def _keep(table: Entities, kept: Bools, rows: Ints) -> tuple[Entities, Ints]:
-    """The `kept` rows of a table, and what `rows` are called among them."""
-    if kept.all():
-        return table, rows
-    return table.reindex(table.ids[kept]), (np.cumsum(kept, dtype=np.int32) - 1)[rows]
-
-
-def _renumbered(codes: Ints) -> Ints:
-    """Without gaps for the values that no event has. A missing value stays -1."""
-    used = np.bincount(codes[codes >= 0]) > 0
-    return codes if used.all() else np.append(np.cumsum(used) - 1, -1).astype(codes.dtype)[codes]
+    def _rehearsal(self, number: int) -> Fold | None:
+        source = self.source(number)
+        if fold := self.cut(source, number):
+            if fold.history.clock == source.clock:
+                fold = with_its_own_window(fold)
+            if self.makes_newcomers:
+                fold = with_newcomers(fold, self.test.newcomers, number)
+            fold = without_giveaways(fold, source, self.test)
+        source.release()
+        return fold

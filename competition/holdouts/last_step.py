@@ -1,21 +1,33 @@
 """The competition hid each user's next event or basket."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from shortlist.competition.history import History
-from shortlist.competition.holdouts.holdout import Fold, Holdout
+from shortlist.competition.holdouts.fold import Fold
+from shortlist.competition.holdouts.holdout import Holdout
 
 
 class LastStep(Holdout):
     max_folds = 4
+    makes_newcomers = True
 
     @property
     def test_name(self) -> str:
         return "each user's next step"
 
     def cut(self, history: History, number: int) -> Fold | None:
-        """A user's only step stays known, as every test user has a history."""
+        """A user's only step stays known. Where only some kinds count, it is the last of those."""
         events, sequences = history.events, history.sequences
-        hidden = (sequences.by_event() == 0) & (sequences.steps > 1)[events.user]
-        if not hidden.any():
+        steps_ago, scored = sequences.by_event(), self.scored(history, events)
+        last = np.zeros(len(history.users), np.int32)  # steps ago
+        if not scored.all():
+            last = sequences.steps.astype(np.int32)
+            np.minimum.at(last, events.user[scored], steps_ago[scored])
+        last[last >= sequences.steps - 1] = -1
+        if not (hidden := steps_ago == last[events.user]).any():
             return None
         name = f"each user's step {number + 1} from the end" if number else "each user's last step"
-        return Fold.hiding(name, history, hidden)
+        known = replace(history, events=events.take(steps_ago > last[events.user]))
+        return Fold.of(name, known, events.take(hidden))

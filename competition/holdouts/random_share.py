@@ -1,23 +1,21 @@
 """The competition hid a random share of the pairs of a user and an item."""
 
 from shortlist.competition.arrays import Ints
-from shortlist.competition.clocks import Clock, NoOrder
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.draws import id_hashes, uniform
-from shortlist.competition.holdouts.holdout import Fold, Holdout
+from shortlist.competition.holdouts.fold import Fold
+from shortlist.competition.holdouts.holdout import Holdout
 
 
 class RandomShare(Holdout):
+    makes_newcomers = True
+
     @property
     def share(self) -> float:
         spec = self.data.spec.holdout
         assert spec
         assert spec.share
         return spec.share
-
-    @property
-    def clock(self) -> Clock:
-        return NoOrder()
 
     @property
     def test_name(self) -> str:

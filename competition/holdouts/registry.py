@@ -3,7 +3,9 @@
 from shortlist.competition.errors import InputError
 from shortlist.competition.holdouts.given_splits import GivenSplits
 from shortlist.competition.holdouts.holdout import Holdout
+from shortlist.competition.holdouts.labelled_rows import LabelledRows
 from shortlist.competition.holdouts.last_step import LastStep
+from shortlist.competition.holdouts.one_item import OneItem
 from shortlist.competition.holdouts.random_share import RandomShare
 from shortlist.competition.holdouts.sessions import Sessions
 from shortlist.competition.holdouts.time_windows import TimeWindows
@@ -15,6 +17,8 @@ HOLDOUTS: dict[str, type[Holdout]] = {
     "last": LastStep,
     "random": RandomShare,
     "session": Sessions,
+    "one": OneItem,
+    "rows": LabelledRows,
 }
 
 

@@ -2,26 +2,16 @@
 
 import numpy as np
 
-from shortlist.competition.clocks import Clock, Window
+from shortlist.competition.clocks import Window
 from shortlist.competition.history import History
-from shortlist.competition.holdouts.holdout import Fold, Holdout
+from shortlist.competition.holdouts.fold import Fold
+from shortlist.competition.holdouts.holdout import Holdout
 
 
 class TimeWindows(Holdout):
     max_folds = 6
     keeps_users = False
-
-    @property
-    def clock(self) -> Clock:
-        windows, time = self.data.spec.windows, self.data.log.time
-        assert windows is not None
-        assert time is not None
-        start = windows.validation_start(time.max()) + windows.days
-        return Window(start, start + windows.days)
-
-    @property
-    def test_name(self) -> str:
-        return str(self.clock)
+    makes_newcomers = True
 
     def cut(self, history: History, number: int) -> Fold | None:
         window = history.window.earlier(history.window.days)

@@ -58,6 +58,9 @@ class Metric(ABC):
     title: ClassVar[str]
     # Whether a wrong item costs something, so that a list must stop early and is never padded.
     any_length: ClassVar[bool] = False
+    # Whether it scores the probability of every candidate, and not a list of the best.
+    of_pairs: ClassVar[bool] = False
+    lower_is_better: ClassVar[bool] = False
 
     def __init__(self, k: int, targets: Mapping[str, float] | None = None) -> None:
         """`targets` weighs the kinds of row, on a track that has several."""
@@ -81,9 +84,13 @@ class Metric(ABC):
         """Whether a user with no true item has any weight in the score."""
         return bool(self.weight(np.zeros(1, int))[0])
 
-    def shares(self, rows: pd.Index, true: Ints) -> Floats:
-        """(users,) the weights, scaled to a mean of 1 with each target at its given share."""
-        weights, given = self.weight(true), np.array([*self.targets.values()] or [1.0])
+    def shares(self, rows: pd.Index, true: Ints, mix: Floats | None = None) -> Floats:
+        """(users,) the weights, scaled to a mean of 1 with each target at its given share.
+
+        `mix` holds the truth's own weights, if it has any.
+        """
+        weights = self.weight(true) * (1 if mix is None else mix)
+        given = np.array([*self.targets.values()] or [1.0])
         target = split_row_ids(rows, self.targets)[1] if self.targets else np.zeros(len(rows), int)
         if (target < 0).any():
             endings = ", ".join(f"_{kind}" for kind in self.targets)

@@ -39,7 +39,8 @@ def score_lists(
     # Users who aren't in the truth are at -1, a spare place at the end.
     places = locate(prediction.users, truth.users)
     worth, shares = np.zeros((2, len(truth) + 1))
-    shares[:-1][scored] = metric.shares(truth.users[scored], np.diff(relevant.indptr)[scored])
+    mix = None if truth.weights is None else truth.weights[scored]
+    shares[:-1][scored] = metric.shares(truth.users[scored], np.diff(relevant.indptr)[scored], mix)
     earned = np.zeros(len(prediction.ids))
     for start, end in _blocks(prediction.offsets):
         offsets = prediction.offsets[start : end + 1]

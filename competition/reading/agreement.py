@@ -17,10 +17,10 @@ FEW_USERS = 10  # who may well all be new
 
 def require_agreement(competition: Competition) -> None:
     spec, tracks = competition.spec, list(competition.tracks.values())
-    logs = list(filter(None, [competition.log, competition.openings]))
+    logs = list(filter(None, [competition.log, competition.openings, competition.ignored]))
     users = logs[0].user.categories.append([other.user.categories for other in logs[1:]])
     items = competition.log.item.categories
-    wanted = [track.users_of(track.users, "test") for track in tracks]
+    wanted = [track.requests.users for track in tracks]
 
     def require_shared(file: str, ids: pd.Index, known: pd.Index, more: str = "") -> None:
         if len(ids) and not among(known, ids).any():
@@ -39,18 +39,21 @@ def require_agreement(competition: Competition) -> None:
     if spec.users:
         require_shared(spec.users.files[0], competition.users.ids, users.append(wanted))
     # One track among others may be of new users alone.
-    if len(tracks) == 1 and tracks[0].spec.audience != "unseen" and len(wanted[0]) >= FEW_USERS:
+    may_be_new = spec.take == "rows" or any(track.spec.audience == "unseen" for track in tracks)
+    if len(tracks) == 1 and not may_be_new and len(wanted[0]) >= FEW_USERS:
         unless = ' If all these users are new, give the track audience = "unseen".'
         require_shared(tracks[0].spec.users, wanted[0], users.append(competition.users.ids), unless)
     if spec.items:
         require_shared(spec.items.files[0], competition.items.ids, items)
     if competition.openings and spec.holdout and spec.holdout.test:
         require_shared(spec.holdout.test, competition.openings.item.categories, items)
-        _require_new_sessions(competition.log, competition.openings, spec.holdout.test, tracks)
+        if spec.take != "rows":
+            _require_new_sessions(competition.log, competition.openings, spec.holdout.test, tracks)
     for track in tracks:
-        if track.candidates and track.spec.candidates:
-            known = items.append(competition.items.ids)
-            require_shared(track.spec.candidates, track.candidates.ids, known)
+        if track.spec.candidates:
+            lists = track.requests.candidates
+            given = track.allowed if lists is None else lists.ids
+            require_shared(track.spec.candidates, given, items.append(competition.items.ids))
         _require_meaningful_keys(track, competition.log)
 
 
@@ -63,7 +66,7 @@ def _require_new_sessions(events: Log, openings: Log, file: str, tracks: list[Tr
             'going on, list both files in events.file and use take = "last".'
         )
     for track in tracks:
-        users = track.users_of(track.users, "test").unique()
+        users = track.requests.users.unique()
         if len(absent := users[~among(users, sessions)]):
             problem = f"{len(absent):,} of its sessions, such as {absent[0]!r}, aren't in {file}"
             if len(absent) == len(users):
@@ -73,10 +76,10 @@ def _require_new_sessions(events: Log, openings: Log, file: str, tracks: list[Tr
 
 def _require_meaningful_keys(track: Track, events: Log) -> None:
     kinds = [] if events.kind is None else events.kind.categories.tolist()
-    for kind in track.spec.targets:
+    key = f"tracks.{track.name}.{'targets' if track.spec.targets else 'kind'}"
+    for kind in [*track.spec.targets, *track.spec.kinds]:
         if kind not in kinds:
-            raise InputError(
-                f"tracks.{track.name}.targets: no event is of kind {kind!r}. {suggest(kind, kinds)}"
-            )
+            naming = " To give codes their names, set events.kinds." * "".join(kinds).isdigit()
+            raise InputError(f"{key}: no event is of kind {kind!r}. {suggest(kind, kinds)}{naming}")
     if track.spec.none is not None and track.spec.none in events.item.categories:
         raise InputError(f"tracks.{track.name}.none = {track.spec.none!r} is also an item's id.")

@@ -1,7 +1,10 @@
 """Read every file that a competition declares, and make their ids agree."""
 
+from dataclasses import replace
+
 from shortlist.competition.competition import Competition
 from shortlist.competition.data import Log
+from shortlist.competition.errors import InputError
 from shortlist.competition.reading.agreement import require_agreement
 from shortlist.competition.reading.entity_tables import read_entities, read_groups
 from shortlist.competition.reading.event_tables import (
@@ -11,6 +14,7 @@ from shortlist.competition.reading.event_tables import (
     validation_start,
 )
 from shortlist.competition.reading.folder import Sources
+from shortlist.competition.reading.request_files import TestFile, shown_lists, spelled_as
 from shortlist.competition.reading.track_files import read_sample, read_track
 from shortlist.competition.spec import Spec
 
@@ -21,32 +25,53 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
     groups, group_ids = {}, {}
     for name, table in spec.groups.items():
         groups[name], group_ids[name] = read_groups(sources, table)
-    test_file = spec.holdout.test if spec.holdout else None
-    tests = [EventsFile.read(sources, spec, test_file)] if test_file else []
-    events = [EventsFile.read(sources, spec, file) for file in spec.events.files]
-
+    test = TestFile.read(sources, spec)
+    tests = [*test.known, *filter(None, [test.shown])]
+    events = [part for file in spec.events.files for part in EventsFile.read(sources, spec, file)]
     cut = validation_start(events, spec)
     early_users, early_items = zip(*(file.before(cut) for file in events + tests), strict=True)
     asked = [sample.users for sample in samples.values()]
+    if test.described and spec.take == "rows":  # whose samples name rows, and not users
+        asked, early_users = [], (*early_users, test.described.users)
     users, user_ids = read_entities(sources, spec.users, spec.timezone, early_users, asked)
     items, item_ids = read_entities(sources, spec.items, spec.timezone, early_items)
+
+    def log_of(files: list[EventsFile]) -> Log:
+        return concatenate([file.log(user_ids, item_ids) for file in files])
+
+    log, ignored = log_of(events), None
+    if spec.events.taken:
+        taken = concatenate([file.taken for file in events])
+        if not taken.any():
+            raise InputError(f"{spec.events.source}: no row has a 1 under {spec.events.taken}.")
+        log, ignored = log.take(taken), log.take(~taken)
+    openings = log_of(test.known) if test.known else None
+    if openings and test.known[0].taken is not None and spec.take != "rows":
+        passed = openings.take(~test.known[0].taken)
+        openings, ignored = openings.take(test.known[0].taken), concatenate([ignored, passed])
+    pending = log_of([test.shown]) if test.shown else None
+    if pending and samples:
+        pending = spelled_as(pending, next(iter(samples.values())).rows)
 
     tracks, purchases = {}, []
     for name, sample in samples.items():
         if sample.baskets:
             sample.baskets.require_unfilled([file.keys for file in events])
         listed_ids = group_ids.get(spec.tracks[name].groups or "", item_ids)
-        tracks[name], truth = read_track(sources, spec, name, sample, user_ids, listed_ids)
+        track, truth = read_track(sources, spec, name, sample, user_ids, listed_ids, test.described)
+        if pending and track.requests.candidates is None:
+            requests = replace(track.requests, candidates=shown_lists(pending).reindex(track.rows))
+            track = replace(track, requests=requests)
+        tracks[name] = track
         if truth and listed_ids is item_ids:
             purchases.append(truth)
 
-    def log_of(files: list[EventsFile]) -> Log:
-        return concatenate([file.log(user_ids, item_ids) for file in files])
-
     validation = log_of_lists(purchases) if purchases else None
-    openings = log_of(tests) if tests else None
     competition = Competition(
-        spec, log_of(events), validation, users, items, groups, tracks, openings=openings
+        *(spec, log, validation, users, items, groups, tracks),
+        openings=openings,
+        ignored=ignored,
+        pending=pending,
     )
     require_agreement(competition)
     return competition

@@ -43,8 +43,8 @@ def read_entities(
     if spec is None:
         return entities, KnownIds.across([*samples, *history], samples)
     own = []  # the ids of the main table, if there is one
-    if spec.file and spec.id:
-        sheet = _distinct_rows(sources, spec, spec.file, spec.id)
+    if spec.id:
+        sheet = _distinct_rows(sources, spec, spec.id)
         own.append(sheet.ids(spec.id))
     features = [FeaturesFile.read(sources, table) for table in spec.features]
     tables = [*own, *(file.ids for file in features)]
@@ -68,11 +68,24 @@ def read_groups(sources: Sources, spec: GroupsSpec) -> tuple[Groups, KnownIds]:
     return groups, replace(KnownIds.exactly(ids), complete=(ids.file, ids.values))
 
 
-def _distinct_rows(sources: Sources, spec: TableSpec, file: str, id_column: str) -> Sheet:
+def _distinct_rows(sources: Sources, spec: TableSpec, id_column: str) -> Sheet:
     """Rows that say the same count once, so a log that repeats each title will do."""
-    extras = [spec.title, spec.published] if isinstance(spec, ItemsSpec) else []
+    extras = [spec.title, *spec.dates.values()] if isinstance(spec, ItemsSpec) else []
     names = [spec.created, *spec.categories, *spec.numbers, *spec.text, *extras]
-    sheet = read_sheet(sources, file, spec, [id_column], names, joins=spec.joins)
+    sheets = [
+        read_sheet(sources, f, spec, [id_column], names, joins=spec.joins) for f in spec.own_files
+    ]
+    sheet = sheets[0]
+    if sheets[1:]:
+        file, rows = (
+            " or ".join(one.file for one in sheets),
+            np.concatenate([s.rows for s in sheets]),
+        )
+        columns = {
+            name: replace(Column.concatenate([one[name] for one in sheets], rows), file=file)
+            for name in sheet.columns
+        }
+        sheet = replace(sheet, file=file, rows=rows, columns=columns)
     codes = pd.DataFrame({name: column.codes for name, column in sheet.columns.items()})
     return sheet.take(~codes.duplicated().to_numpy())
 
@@ -105,8 +118,8 @@ def _entities(sheet: Sheet, ids: Column, spec: TableSpec, timezone: str) -> Enti
         entities = replace(entities, created=days(spec.created))
     if isinstance(spec, ItemsSpec) and spec.title:
         entities = replace(entities, titles=text(spec.title))
-    if isinstance(spec, ItemsSpec) and spec.published:
-        entities = replace(entities, dates={"published": days(spec.published)})
+    if isinstance(spec, ItemsSpec):
+        entities = replace(entities, dates={key: days(name) for key, name in spec.dates.items()})
     return entities
 
 

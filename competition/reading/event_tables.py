@@ -9,26 +9,25 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from shortlist.competition.arrays import Floats
+from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.data import Log
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.dates import UNITS, read_days
+from shortlist.competition.reading.event_rows import EventRows, as_date
 from shortlist.competition.reading.folder import Sources
-from shortlist.competition.reading.forms.joins import narrowed, read_sheet
 from shortlist.competition.reading.ids import KnownIds, require_ids
 from shortlist.competition.reading.list_cells import holds_lists, split_lists
 from shortlist.competition.reading.list_files import ListFile
+from shortlist.competition.reading.numbers import read_flags
 from shortlist.competition.reading.tables import Sheet
 from shortlist.competition.spec import Spec
+from shortlist.competition.text import text_index
 
 log = logging.getLogger("shortlist")
 
-NO_VALUE = "is missing. Fill it in or remove the row."
-NO_USER = "is empty. Fill it in or, to leave such rows out, set skip_anonymous = true in [events]."
 # A log has ended where its rows fall at once to less than this share of their usual rate.
 STRAY_SHARE = 0.1
-WEEK, YEAR = 7, 365  # days
+WEEK = 7  # days
 
 
 @dataclass(frozen=True)
@@ -39,41 +38,51 @@ class EventsFile:
     items: Column  # (events,)
     details: Log  # all but its users and items
     keys: dict[str, pd.Index]  # the values of each column that a table is joined on
+    taken: Bools | None = None  # (events,) of items that were shown
 
     @classmethod
-    def read(cls, sources: Sources, spec: Spec, file: str) -> Self:
-        events = spec.events
-        ids = [events.user, events.item]
-        text = [events.kind, *events.categories, None if events.time_unit else events.time]
-        numbers = [events.time, events.order, events.rating, events.quantity, *events.numbers]
-        sheet = read_sheet(sources, file, events, ids, text, numbers, events.joins)
-        if events.skip_anonymous and (anonymous := sheet[events.user].blank).any():
-            count = f"{anonymous.sum():,}"
-            log.info("%s: %s rows have no %s, and are left out", sheet.file, count, events.user)
-            sheet = sheet.take(~anonymous)
-        if events.quantity:
-            sheet = sheet.take(~(sheet.numbers(events.quantity) <= 0))
-        sheet.refuse(events.user, sheet[events.user].blank, NO_USER)
-        keys = {join.on: sheet[join.on].values for join in events.joins}
-        users, items = sheet.ids(events.user), sheet[events.item]
-        if events.list_separator or holds_lists(items.values):
-            if not (events.time or events.order or events.kind or events.joins):
-                users.refuse_repeats()
-            items, lengths = split_lists(items, events.list_separator)
-            sheet = sheet.take(np.repeat(np.arange(len(sheet)), lengths))  # a row for each item
-        if len(sheet) == 0:
+    def read(cls, sources: Sources, spec: Spec, file: str) -> list[Self]:
+        """Its events and, of labelled rows, the items that their users held."""
+        rows = EventRows.read(sources, spec, file)
+        return [cls.of(rows), *cls.held_in(rows)]
+
+    @classmethod
+    def of(cls, rows: EventRows) -> Self:
+        events, sheet = rows.spec.events, rows.sheet
+        keys = {join.on: sheet[join.on].values for join in events.joins if join.on in sheet.columns}
+        if events.item_columns:
+            items, owners = _ticked(sheet, events.item_columns, events.item)
+            rows = rows.take(owners)
+        elif events.list_separator or holds_lists(sheet[events.item].values):
+            if not (events.time or events.order or events.kind or events.joins or rows.requests):
+                rows.users.refuse_repeats()
+            items, lengths = split_lists(sheet[events.item], events.list_separator)
+            rows = rows.take(np.repeat(np.arange(len(sheet)), lengths))  # a row for each item
+        else:
+            items = sheet[events.item]
+        if len(items) == 0:
             raise InputError(f"{sheet.file}: has no events.")
-        details = Log(
-            pd.Categorical([]),
-            pd.Categorical([]),
-            order=_order(sheet, events.order) if events.order else None,
-            time=_time(sheet, events.time, spec) if events.time else None,
-            rating=sheet.numbers(events.rating) if events.rating else None,
-            numbers={name: sheet.numbers(name) for name in events.numbers},
-            categories={n: sheet[n].lists_as_text().categorical() for n in events.categories},
-            kind=sheet.ids(events.kind).categorical() if events.kind else None,
-        )
-        return cls(sheet[events.user], require_ids(items), details, keys)
+        said = events.taken is not None and events.taken in sheet.columns
+        taken = read_flags(rows.sheet[events.taken or ""]) if said else None
+        return cls(rows.users, require_ids(items), rows.details(), keys, taken)
+
+    @classmethod
+    def held_in(cls, rows: EventRows) -> list[Self]:
+        """Events that come just before their row's, and answer no request."""
+        if (name := rows.spec.events.held) is None:
+            return []
+        items, lengths = split_lists(rows.sheet[name], rows.spec.events.list_separator or " ")
+        rows = rows.take(np.repeat(np.arange(len(lengths)), lengths))
+        # A list that is written again in each of a user's rows counts once.
+        first = ~pd.DataFrame({0: rows.users.codes, 1: items.codes}).duplicated().to_numpy()
+        rows, items = rows.take(first), require_ids(items.take(first))
+        details = rows.details()
+        assert details.order is not None
+        assert details.request is not None
+        unasked = pd.Categorical.from_codes(np.full(len(items), -1), details.request.categories)
+        details = replace(details, order=details.order - 0.5, request=unasked)
+        taken = np.ones(len(items), bool) if rows.spec.events.taken else None
+        return [cls(rows.users, items, details, {}, taken)] if len(items) else []
 
     def before(self, cut: float | None) -> tuple[Column, Column]:
         """The users and items of the events before `cut`, if there is one."""
@@ -87,27 +96,11 @@ class EventsFile:
         return replace(self.details, user=user.categorical(), item=item.categorical())
 
 
-def _order(sheet: Sheet, name: str) -> Floats:
-    sheet.refuse(name, np.isnan(order := sheet.numbers(name)), NO_VALUE)
-    return narrowed(order)
-
-
-def _time(sheet: Sheet, name: str, spec: Spec) -> Floats:
-    unit = spec.events.time_unit
-    time = read_days(sheet, name, spec.timezone, unit, spec.events.time_format)
-    sheet.refuse(name, np.isnan(time), NO_VALUE)
-    if spec.splits:
-        problem = "is past the train split. Remove such rows, or use [windows]."
-        sheet.refuse(name, time >= spec.splits.validation.days[0], problem)
-    # Day numbers taken for seconds all fall on one day, and seconds taken for less a few days on.
-    first, last = time.min(), time.max()
-    squeezed = last < 1 or (unit != "s" and last < YEAR and first > last / 2)
-    if unit in ("s", "ms", "us", "ns") and squeezed and first > -1:
-        raise InputError(
-            f"{sheet.file}: time_unit = {unit!r} puts every {name} near {_date(last)}. Check the "
-            f"unit: it is {UNITS}. For numbers that only order the events, use `order`."
-        )
-    return time
+def _ticked(sheet: Sheet, columns: list[str], name: str) -> tuple[Column, Ints]:
+    """From a 0/1 column for each item: the items that are ticked, and the row of each."""
+    owners, codes = np.nonzero(np.column_stack([read_flags(sheet[c], False) for c in columns]))
+    items = Column(sheet.file, name, sheet.rows[owners], codes, text_index(columns))
+    return items.take(np.arange(len(items))), owners
 
 
 def validation_start(files: Sequence[EventsFile], spec: Spec) -> float | None:
@@ -130,15 +123,11 @@ def validation_start(files: Sequence[EventsFile], spec: Spec) -> float | None:
         file, rows = next((f, np.unique(r)) for f, r in zip(files, strays, strict=True) if len(r))
         named = ", ".join(map(str, rows[:5])) + (" and more" if len(rows) > 5 else "")
         raise InputError(
-            f"{file.items.file}, row {named}: the log all but ends on {_date(days[end])}. From "
-            f"then to {_date(days[-1])} it has only {after[end]:,} of its rows, which would leave "
-            "the validation window too few users. Correct or remove these rows."
+            f"{file.items.file}, row {named}: the log all but ends on {as_date(days[end])}. From "
+            f"then to {as_date(days[-1])} it has only {after[end]:,} of its rows, which would "
+            "leave the validation window too few users. Correct or remove these rows."
         )
     return spec.windows.validation_start(days[-1])
-
-
-def _date(days: float) -> np.datetime64:
-    return np.datetime64(int(days), "D")
 
 
 def concatenate(parts: Sequence[Any]) -> Any:

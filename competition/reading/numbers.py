@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from shortlist.competition.arrays import Floats
+from shortlist.competition.arrays import Bools, Floats
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.text import arrow, fullmatch
 
 MISSING = r"(?i)|-|\\N|#?n/?a|nan|nat|none|null"
+YES, NO = r"(?i)\+?1([.,]0*)?|true|t|yes|y", r"(?i)(0|-1)([.,]0*)?|false|f|no|n"
 DECORATION = r"^[A-Z]{1,2}\$|[$€£¥元'’ ]"
 
 
@@ -49,3 +50,11 @@ def _read(text: pd.Index, decimal: str) -> Floats:
     fits = fullmatch(text, rf"[+-]?({whole}(\{decimal}\d*)?|\{decimal}\d+)([eE][+-]?\d+)?")
     digits = text.str.replace(thousands, "").str.replace(decimal, ".").where(fits, "nan")
     return arrow(digits).cast(pa.float64()).to_numpy()
+
+
+def read_flags(column: Column, if_empty: bool | None = None) -> Bools:
+    """(cells,) from ones and zeros, or words such as true and no."""
+    yes, no = column.matches(YES), column.matches(NO)
+    empty = (column.values == "") & (if_empty is not None)
+    column.refuse(~(yes | no | empty), "is neither 1 nor 0, nor true or false. Correct it.")
+    return (yes | (empty & bool(if_empty)))[column.codes]

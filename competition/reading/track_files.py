@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import pandas as pd
+
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.folder import Sources
@@ -15,7 +17,9 @@ from shortlist.competition.reading.list_files import (
     require_header,
     require_no_units,
 )
+from shortlist.competition.reading.request_files import Described
 from shortlist.competition.reading.tables import Table, plain_name
+from shortlist.competition.requests import RequestTable
 from shortlist.competition.row_ids import split_row_ids
 from shortlist.competition.spec import Spec, TrackSpec
 from shortlist.competition.track import Track
@@ -47,7 +51,8 @@ def read_sample(sources: Sources, spec: Spec, track: TrackSpec) -> SampleSubmiss
     if track.targets:
         users, kinds = split_row_ids(rows.values, track.targets)
         endings = ", ".join(f"_{kind}" for kind in track.targets)
-        rows.refuse(kinds < 0, f"ends in none of the track's targets: {endings}.")
+        naming = "If those are codes, give them names with events.kinds, and use the names here."
+        rows.refuse(kinds < 0, f"ends in none of the track's targets: {endings}. {naming}")
         return SampleSubmission(header, rows, rows.with_values(users))
     return SampleSubmission(header, rows, rows)
 
@@ -59,10 +64,12 @@ def read_track(
     sample: SampleSubmission,
     users: KnownIds,
     listed: KnownIds,
+    described: Described | None = None,
 ) -> tuple[Track, ListFile | None]:
     """The track, and the truth in its validation file. `listed` are its items or groups."""
     keys = spec.tracks[name]
-    row_ids = users if sample.rows is sample.users else KnownIds.exactly(sample.rows)
+    names_users = sample.rows is sample.users and spec.take != "rows"
+    row_ids = users if names_users else KnownIds.exactly(sample.rows)
 
     def require_names(rows: Column, lists: str) -> None:
         """Columns with strange names were taken by position, and the names may be ids."""
@@ -78,20 +85,38 @@ def read_track(
         return wide_form(lists, table, ordering).matched(row_ids, listed)
 
     require_names(sample.rows, sample.header[1])
-    owners, rows = users.match(sample.users), row_ids.match(sample.rows)
+    rows = row_ids.match(sample.rows)
     rows.refuse_repeats()
-    track = Track(name, keys, sample.header, rows.cells)
+    if described:
+        requests = described.requests(rows, users)
+    else:
+        target = split_row_ids(rows.cells, keys.targets)[1] if keys.targets else None
+        requests = RequestTable(rows.cells, users.match(sample.users).cells, target=target)
     if sample.baskets:
-        track = replace(track, owners=owners.cells, context=sample.baskets.context)
-    if keys.candidates:
+        requests = replace(requests, numbers=sample.baskets.context, has_context=True)
+    allowed = _one_list(sources, keys, listed)
+    if keys.candidates and allowed is None:
         given = replace(read_lists(keys.candidates), scores=None).lists()
         problem = f"has no candidates in {keys.candidates}. Add them there, or remove the row."
         rows.refuse(~among(rows.values, given.users[given.lengths > 0]), problem)
-        track = replace(track, candidates=given)
+        requests = replace(requests, candidates=given)
+    track = Track(name, keys, sample.header, requests, allowed=allowed)
     if keys.validation and keys.validation in sources:
         truth = relevant(read_lists(keys.validation))
         return replace(track, validation=truth.lists()), truth
     return track, None
+
+
+def _one_list(sources: Sources, keys: TrackSpec, listed: KnownIds) -> pd.Index | None:
+    """The items in a file of candidates that has one column, and so holds for every row."""
+    if keys.candidates is None:
+        return None
+    table = sources.table(keys.candidates, keys.model_copy(update={"columns": None}), [])
+    if len(names := named_columns(table)) > 1:
+        return None
+    items = table.read(names).ids(names[0])
+    require_header(items, "", listed.ids)
+    return listed.match(items).values.sort_values()
 
 
 def _columns(

@@ -21,8 +21,8 @@ from shortlist.competition.load import competition_from_frames, load_competition
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.reading.folder import Folder, Frames, Sources
-from shortlist.competition.splits import validation_truth
 from shortlist.competition.track import Track
+from shortlist.competition.validation import validation_truth
 from shortlist.execution.memory import within_memory
 from shortlist.pipeline.track import MAX_FOLDS
 
@@ -77,7 +77,7 @@ class Competition(Displayable, core.Competition):
 
     def _table(self) -> pd.DataFrame:
         rows = {
-            name: {"metric": str(track.metric), "rows to predict": len(track.users)}
+            name: {"metric": str(track.metric), "rows to predict": len(track.rows)}
             for name, track in self.tracks.items()
         }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis(columns="track")

@@ -144,7 +144,7 @@ def submit(
 def warn_if_for_the_test(predicted: IdLists, track: Track, truth: IdLists) -> None:
     """For a table that was given as validation predictions, but doesn't say that it is."""
     rows = predicted.users
-    if len(truth) != len(rows) == len(track.users) and among(rows, track.users).all():
+    if len(truth) != len(rows) == len(track.rows) and among(rows, track.rows).all():
         logger.warning(
             "the table lists exactly the test's users. If it was made for the test, its model has "
             "seen the validation labels, and this score is too high"

@@ -17,8 +17,8 @@ from shortlist.api.display import Displayable
 from shortlist.api.recipes import Components, SettingsSource, recipe_from
 from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError, require_whole
-from shortlist.competition.splits import validation_truth
 from shortlist.competition.track import Track
+from shortlist.competition.validation import users_of, validation_truth
 from shortlist.execution.cache import Cache
 from shortlist.execution.memory import LESS_WORK, within_memory
 from shortlist.pipeline.audit import audit
@@ -142,7 +142,9 @@ class TrainingTable(Displayable):
         before = [*self._tables.values()][: [*self._tables].index(fold)]
         used, row = np.unique(block.row, return_inverse=True)
         rows = table.rows[used]
-        users = track.users_of(rows, "test" if fold is None else "validation")
+        users = users_of(
+            self._data, track, rows, "test" if fold is None else "validation", fold or 0
+        )
         ids = (
             naming.rows(track, rows)[row],
             naming.values(naming.user, users)[row],

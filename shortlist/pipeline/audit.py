@@ -19,12 +19,13 @@ import numpy as np
 from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
-from shortlist.competition.holdouts.holdout import Fold
-from shortlist.competition.labels import Labelled, fold_requests
+from shortlist.competition.holdouts.fold import Fold
+from shortlist.competition.labels import Labelled
 from shortlist.competition.reading.ids import locate
+from shortlist.competition.requests import Requests
 from shortlist.competition.spec import AUDIENCES, Audience
-from shortlist.competition.splits import validation_truth
 from shortlist.competition.track import Track
+from shortlist.competition.validation import validation_truth
 from shortlist.ensembles.leaks import CandidateLabels
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.models.generator import Generator
@@ -64,10 +65,10 @@ class Probe:
     @classmethod
     def of(cls, job: Job, now: Pass, audience: Audience, of: Fold | Track) -> Self | None:
         if isinstance(of, Fold):
-            history, labelled = of.history, Labelled.of(of, now.task)
-            users = labelled.users
+            history, labelled = of.history, Labelled.of(of, now.task).within_reach(of, now.task)
+            users = labelled.requests.users
         else:
-            history, asked = now.history, now.requests(of, of.users)
+            history, asked = now.history, now.asked(of).requests
             users = asked.users
         own = np.flatnonzero(history.audience(audience)[users])
         rows = np.sort(np.random.default_rng(0).permutation(own)[:MOST_ROWS])
@@ -75,7 +76,7 @@ class Probe:
             return None
         pool, labels = fit_pool(job, history, now.task, audience), None
         if isinstance(of, Fold):
-            pairs = pool.gather(fold_requests(of, now.task, labelled.rows[rows])).pairs
+            pairs = pool.gather(labelled.take(rows).with_candidates(of, now.task).requests).pairs
             labels = CandidateLabels.of(pairs, labelled.labels[rows], history, now.holdout.history)
         else:
             pairs = pool.gather(asked.take(rows)).pairs
@@ -225,7 +226,7 @@ def _own_kinds(job: Job, history: History, audience: Audience) -> list[Own]:
 
 def _columns(job: Job, kind: Own, history: History, pairs: Pairs) -> Columns:
     if issubclass(kind, Generator):
-        scores = fit_generator(job, history, kind.name).scores(pairs.users)
+        scores = fit_generator(job, history, kind.name).answer(Requests(pairs.users, pairs.context))
         return {kind.name: scores.at(pairs.row, pairs.item)}
     columns = fit_feature(job, history, kind.name).columns(pairs)
     return {column: np.asarray(values, np.float32) for column, values in columns.items()}

@@ -6,7 +6,7 @@ Effort: TypeAlias = Literal["quick", "default", "best"]
 
 DEFAULT_SOURCES = [
     *("repurchase", "covisit", "rp3beta", "two-hops", "session-knn", "attributes", "item2vec"),
-    *("ease", "als", "bpr", "naive-bayes", "word2vec"),
+    *("ease", "als", "bpr", "naive-bayes", "word2vec", "context", "classifier"),
 ]
 DEFAULT_RANKERS = ["binary", "lambdarank"]
 
@@ -31,7 +31,7 @@ LARGE_LOG: dict[str, Any] = {
 
 EFFORTS: dict[Effort, dict[str, Any]] = {
     "quick": {
-        "sources": ["repurchase", "covisit", "rp3beta", "naive-bayes"],
+        "sources": ["repurchase", "covisit", "rp3beta", "naive-bayes", "context"],
         "rankers": ["binary"],
         "pool": {"by_source": 30, "size": 50},
         "ranker": {"windows": 1, "positives": 9000, "negatives": 7, "patience": 0.4},

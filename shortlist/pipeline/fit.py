@@ -15,10 +15,11 @@ import numpy as np
 
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.history import History
-from shortlist.competition.holdouts.holdout import Fold
-from shortlist.competition.labels import Labelled, fold_requests
+from shortlist.competition.holdouts.fold import Fold
+from shortlist.competition.labels import Labelled
+from shortlist.competition.requests import Requests
 from shortlist.competition.spec import Audience
-from shortlist.competition.task import Requests, Task
+from shortlist.competition.task import Task
 from shortlist.competition.track import Track
 from shortlist.ensembles.blend import Ranking, search_weights
 from shortlist.ensembles.demand import Sales, log_odds
@@ -96,7 +97,7 @@ def fit(job: Job, now: Pass, audience: Audience, tracks: Sequence[Track]) -> Fit
     def ensemble(history: History) -> Ensemble:
         pool, features = models(history)
         makers = fit_list_makers(job, history, tracks)
-        return Ensemble(pool, features, rankers, makers, examples.missed)
+        return Ensemble(pool, features, rankers, makers, examples.missed, examples.one_each)
 
     if rankers and not job.recipe.settings.blend.weights:
         weights = learn_blend(job, ensemble, folds[0], examples, task, tracks)
@@ -126,14 +127,19 @@ def sample_candidates(
     job: Job, fold: Fold, task: Task, audience: Audience, enough: int
 ) -> TrainingRows | None:
     """With `enough` true ones if the fold has so many. None if it has nobody of this audience."""
-    labelled = Labelled.of(fold, task)
-    own = np.flatnonzero(fold.history.audience(audience)[labelled.users])
+    labelled = Labelled.of(fold, task).within_reach(fold, task)
+    own = np.flatnonzero(fold.history.audience(audience)[labelled.requests.users])
     if len(own) == 0:
         return None
     labelled = labelled.take(np.random.default_rng(job.recipe.seed).permutation(own))
+    # A user's requests stay together, so that the rankers learn from none of the blend's users.
+    user = labelled.user_ids.factorize()[0]
+    labelled, user = labelled.take(np.argsort(user, kind="stable")), np.sort(user)
     asked = labelled.take(np.arange(min(len(own), REQUESTS_PER_POSITIVE * enough)))
-    requests = fold_requests(fold, task, asked.rows)
-    for_blend = np.arange(min(job.recipe.settings.blend.users, int(BLEND_SHARE * len(requests))))
+    asked = asked.with_candidates(fold, task)
+    requests = asked.requests
+    wanted = min(job.recipe.settings.blend.users, int(BLEND_SHARE * len(requests)))
+    for_blend = np.arange(0 if task.of_pairs else np.searchsorted(user, user[wanted]))
     blend_blocks = blocks_of(for_blend)
     blocks = [*blend_blocks, *blocks_of(np.arange(len(for_blend), len(requests)))]
 
@@ -154,8 +160,9 @@ def _sampler(job: Job, pool: Pool, labelled: Labelled, task: Task) -> Sampler:
     prior, hardness = pool.prior, 0.0
     if all(kind.takes_offsets for kind in job.recipe.rankers_for(task).values()):
         hardness = settings.hardness
-    if history.has_calendar:
-        prior = log_odds(Sales.of(history, labelled.users, labelled.labels).rates(pool.demand))
+    if pool.corrects_demand:
+        sales = Sales.of(history, labelled.requests.users, labelled.labels)
+        prior = log_odds(sales.rates(pool.demand))
     keep_misses = settings.keep_misses or task.calibrated
     return Sampler(pool, prior, settings.negatives, hardness, keep_misses, job.recipe.seed)
 
@@ -225,7 +232,10 @@ def learn_blend(
 ) -> Weights:
     """On the requests of the latest fold that the rankers were kept from."""
     (fold, rows), names = latest, [track.name for track in tracks]
-    even = dict.fromkeys(rankers := job.recipe.rankers_for(task), 1 / len(rankers))
+    rankers = job.recipe.rankers_for(task)
+    if tracks[0].metric.lower_is_better:  # a loss, which needs true odds
+        rankers = {name: kind for name, kind in rankers.items() if kind.gives_odds}
+    even = dict.fromkeys(rankers, 1 / len(rankers))
     if not rows.blend_blocks or task.calibrated:
         return dict.fromkeys(names, even)
 

@@ -13,6 +13,7 @@ from shortlist.competition.track import Track
 from shortlist.ensembles.demand import forecast_demand
 from shortlist.ensembles.list_maker import BASELINE, ListMaker
 from shortlist.ensembles.pool import DEMAND, Pool
+from shortlist.ensembles.probabilities import popular_rates
 from shortlist.ensembles.rollup import RollUp
 from shortlist.execution.memory import smaller_model, within_memory
 from shortlist.features.feature import Feature
@@ -72,9 +73,13 @@ def fit_list_makers(job: Job, history: History, tracks: Sequence[Track]) -> dict
 
 def _list_maker(job: Job, history: History, track: Track) -> ListMaker:
     spec, recipe, cuts_lists = track.spec, job.recipe, track.metric.any_length
+    k = track.metric.k
     if spec.groups is None:
         baseline = fit_generator(job, history, BASELINE)
-        return ListMaker(spec.k, baseline, cuts_lists=cuts_lists, lists_none=bool(spec.none))
+        rates = popular_rates(history) if track.metric.of_pairs else None
+        return ListMaker(
+            k, baseline, cuts_lists=cuts_lists, lists_none=bool(spec.none), rates=rates
+        )
     groups = job.competition.groups[spec.groups]
     grouped = history.rolled_up(groups, repeats=track_repeats(job.competition, track))
     direct = {
@@ -83,4 +88,4 @@ def _list_maker(job: Job, history: History, track: Track) -> ListMaker:
         if recipe.generators[name].fits_groups
     }
     roll_up = RollUp.of(history, groups.members(history.items), recipe.settings.groups)
-    return ListMaker(spec.k, fit_generator(job, grouped, BASELINE), roll_up, direct, cuts_lists)
+    return ListMaker(k, fit_generator(job, grouped, BASELINE), roll_up, direct, cuts_lists)

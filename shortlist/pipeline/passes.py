@@ -1,30 +1,48 @@
-"""A pass: one history to predict from, and the folds before it to learn from."""
+"""A pass: one history to predict from, the requests to answer, and the folds to learn from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from shortlist.competition.arrays import Ints
 from shortlist.competition.competition import Competition
 from shortlist.competition.history import History
-from shortlist.competition.holdouts.holdout import Fold, Holdout
-from shortlist.competition.labels import fold_requests
+from shortlist.competition.holdouts.fold import Fold
+from shortlist.competition.holdouts.holdout import Holdout
+from shortlist.competition.lists import IdLists
+from shortlist.competition.requests import Requests
 from shortlist.competition.splits import task_of
-from shortlist.competition.task import Requests, Task
+from shortlist.competition.task import Task
 from shortlist.competition.track import Track
+from shortlist.competition.validation import Validation
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A track's requests in one pass. Nothing here holds a label."""
+
+    rows: pd.Index  # (rows,) their ids
+    requests: Requests
+    pairs: IdLists | None = None  # of the same rows, on a track that is scored pair by pair
+
+    def take(self, rows: Ints) -> "Asked":
+        pairs = None if self.pairs is None else self.pairs.take(rows)
+        return Asked(self.rows[rows], self.requests.take(rows), pairs)
 
 
 @dataclass(frozen=True)
 class Pass:
     """The validation pass is on fold 0, a backtest's on more, and the submission's on none."""
 
+    competition: Competition
     holdout: Holdout
     task: Task
     fold: int | None
 
     @classmethod
     def of(cls, competition: Competition, track: Track, fold: int | None) -> "Pass":
-        return cls(competition.holdout(track), task_of(competition, track), fold)
+        return cls(competition, competition.holdout(track), task_of(competition, track), fold)
 
     @property
     def name(self) -> str:
@@ -41,13 +59,23 @@ class Pass:
             if len(fold.hidden):
                 yield fold.with_repeats(self.task.repeats)
 
-    def requests(self, track: Track, rows: pd.Index) -> Requests:
+    def asked(self, track: Track) -> Asked:
+        """The test's requests, or those that the fold is scored on."""
         if self.fold is not None:
-            return fold_requests(self._fold.with_repeats(self.task.repeats), self.task, rows)
-        positions = track.users.get_indexer(rows) if track.context else None
-        context = {name: column[positions] for name, column in track.context.items()}
-        owners = None if track.owners is None else track.users_of(rows, "test")
-        return Requests.of(self.history, self.task, rows, track.candidates, context, owners)
+            validation = Validation.of(self.competition, track, self.fold)
+            assert validation, "a pass is made only for a fold that has labels"
+            pairs = validation.candidates if self.task.of_pairs else None
+            return Asked(validation.asked.rows, validation.asked.requests, pairs)
+        requests = self.owned_if_need_be(track.requests.numbered(self.history))
+        lists = track.requests.candidates
+        pairs = lists.reindex(track.rows) if lists and self.task.of_pairs else None
+        return Asked(track.rows, requests, pairs)
+
+    def owned_if_need_be(self, requests: Requests) -> Requests:
+        """Limited to their users' own items, on a track of repeats."""
+        if not self.task.only_repeats:
+            return requests
+        return replace(requests, allowed=self.history.bought[requests.users])
 
     @property
     def _fold(self) -> Fold:

@@ -4,22 +4,26 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from shortlist.competition.arrays import NO_ITEM, Ints
+from shortlist.competition.arrays import Ints
 from shortlist.competition.competition import Competition
 from shortlist.competition.history import History
 from shortlist.competition.lists import IdLists
+from shortlist.competition.requests import Requests
 from shortlist.competition.spec import AUDIENCES, Audience
-from shortlist.competition.task import Requests
 from shortlist.competition.track import Track
+from shortlist.competition.validation import owned_items_are_true
 from shortlist.ensembles.list_maker import ListMaker, Members
+from shortlist.ensembles.probabilities import as_lists
 from shortlist.execution.workers import blocks_of, on_threads
 from shortlist.pipeline.fit import Fitted, fit
 from shortlist.pipeline.job import Job
-from shortlist.pipeline.passes import Pass
+from shortlist.pipeline.passes import Asked, Pass
 from shortlist.pipeline.unused import require_fed
 
 # The members' lists are cached, for other blend weights, up to this many rows × slots.
@@ -43,50 +47,65 @@ class Block:
 @dataclass(frozen=True)
 class Prediction:
     lists: dict[str, IdLists]  # by track
-    requests: dict[str, Requests]  # by track
     fitted: dict[Audience, Fitted]
+
+
+# A block's (rows, k) lists or, on a track that is scored pair by pair, its probabilities.
+Finished: TypeAlias = Ints | sparse.csr_array
 
 
 def predict(
     job: Job,
     now: Pass,
     tracks: Sequence[Track],
-    rows: Mapping[str, pd.Index],
-    watch: Callable[[Block, ListMaker, Ints], None],
+    asked: Mapping[str, Asked],
+    watch: Callable[[Block, ListMaker, Finished], None],
 ) -> Prediction:
-    """The lists for the `rows` of some tracks that share their task, and so their rankers.
+    """The lists for the requests of some tracks that share their task, and so their rankers.
 
     The members' lists are too large to keep, so `watch` is shown each block, with its blend.
     """
     history = now.history
     logger.info("%s: predicting from %s events", now.name, f"{len(history.events):,}")
+    if bots := int(np.count_nonzero(~history.learnable.not_bot)):
+        logger.info("users set apart as possible bots, who teach no model: %s", f"{bots:,}")
     require_fed(job.recipe, history, tracks[0])
-    requests = {track.name: now.requests(track, rows[track.name]) for track in tracks}
 
     def asking(audience: Audience) -> list[Track]:
-        return [t for t in tracks if history.audience(audience)[requests[t.name].users].any()]
+        return [t for t in tracks if history.audience(audience)[asked[t.name].requests.users].any()]
 
     audiences = [audience for audience in AUDIENCES if asking(audience)]
     recipes = job.workers.side_by_side(lambda one: fit(job, now, one, asking(one)), audiences)
     fitted = dict(zip(audiences, recipes, strict=True))
 
-    def blended(block: Block) -> tuple[Block, ListMaker, Ints]:
+    def blended(block: Block) -> tuple[Block, ListMaker, Finished]:
         own = fitted[block.audience]
         maker = own.recommender.list_makers[block.track]
-        return block, maker, maker.blend(block.members, own.weights[block.track])
+        blend = maker.blend_probabilities if now.task.of_pairs else maker.blend
+        return block, maker, blend(block.members, own.weights[block.track])
 
-    tops = {t.name: np.full((len(rows[t.name]), t.spec.k), NO_ITEM, np.int32) for t in tracks}
-    for alike in _with_same_rows(tracks, rows):
-        first = alike[0].name
-        blocks = _members(job, now, fitted, alike, rows[first], requests[first])
-        for block, maker, top in on_threads(blended, blocks):
-            tops[block.track][block.positions] = top
-            watch(block, maker, top)
-    lists = {
-        t.name: IdLists.from_top(rows[t.name], tops[t.name], item_ids(job.competition, history, t))
-        for t in tracks
-    }
-    return Prediction(lists, requests, fitted)
+    parts: dict[str, list[tuple[Ints, Finished]]] = {track.name: [] for track in tracks}
+    for alike in _with_same_rows(tracks, asked):
+        blocks = _members(job, now, fitted, alike, asked[alike[0].name])
+        for block, maker, finished in on_threads(blended, blocks):
+            parts[block.track].append((block.positions, finished))
+            watch(block, maker, finished)
+    lists = {t.name: gathered(now, t, asked[t.name], parts.pop(t.name)) for t in tracks}
+    return Prediction(lists, fitted)
+
+
+def gathered(now: Pass, track: Track, asked: Asked, parts: list[tuple[Ints, Finished]]) -> IdLists:
+    """A track's lists, from its blocks and their positions."""
+    history = now.history
+    if asked.pairs is not None:
+        certain = owned_items_are_true(track, history)
+        owned = history.bought[asked.requests.users] if certain else None
+        return as_lists(asked.pairs, parts, history, owned)
+    top = np.empty((len(asked.rows), track.metric.k), np.int32)
+    while parts:
+        positions, block = parts.pop()
+        top[positions] = block
+    return IdLists.from_top(asked.rows, top, item_ids(now.competition, history, track))
 
 
 def item_ids(competition: Competition, history: History, track: Track) -> pd.Index:
@@ -97,11 +116,11 @@ def item_ids(competition: Competition, history: History, track: Track) -> pd.Ind
     return ids.insert(len(ids), track.spec.none) if track.spec.none else ids
 
 
-def _with_same_rows(tracks: Sequence[Track], rows: Mapping[str, pd.Index]) -> Iterable[list[Track]]:
+def _with_same_rows(tracks: Sequence[Track], asked: Mapping[str, Asked]) -> Iterable[list[Track]]:
     """Tracks that ask for the same rows share their blocks, and so their ranking."""
     groups: dict[str, list[Track]] = {}
     for track in tracks:
-        first = next(name for name in rows if rows[name].equals(rows[track.name]))
+        first = next(name for name in asked if asked[name].rows.equals(asked[track.name].rows))
         groups.setdefault(first, []).append(track)
     return groups.values()
 
@@ -111,11 +130,10 @@ def _members(
     now: Pass,
     fitted: Mapping[Audience, Fitted],
     tracks: list[Track],
-    rows: pd.Index,
-    requests: Requests,
+    asked: Asked,
 ) -> Iterable[Block]:
     """From the cache if they are few, so that other blend weights cost next to nothing."""
-    names = [track.name for track in tracks]
+    names, rows, requests = [track.name for track in tracks], asked.rows, asked.requests
 
     def compute() -> Iterator[Block]:
         logger.info("%s: lists for %s rows", ", ".join(names), f"{len(rows):,}")
@@ -125,7 +143,7 @@ def _members(
         for blocks in job.workers.over_blocks(task, work, "predicting"):
             yield from blocks
 
-    if job.has_own_code or len(rows) * max(track.spec.k for track in tracks) > MAX_CACHED_SLOTS:
+    if job.has_own_code or len(rows) * max(track.metric.k for track in tracks) > MAX_CACHED_SLOTS:
         return compute()
     key = job.data_key, job.recipe.members_key(), now.fold, names, rows
     return job.cache.remember("members", key, lambda: list(compute()))

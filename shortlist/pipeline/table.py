@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.labels import hidden_items
+from shortlist.competition.labels import Labelled
+from shortlist.competition.lists import IdLists
+from shortlist.competition.requests import Requests
 from shortlist.competition.spec import AUDIENCES, Audience
-from shortlist.competition.splits import validation_truth
-from shortlist.competition.task import Requests
 from shortlist.competition.track import Track
 from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.meanings import meanings_of
@@ -43,9 +42,8 @@ class FoldTable:
 
     def __init__(self, job: Job, track: Track, fold: int | None) -> None:
         self.job, self.now = job, Pass.of(job.competition, track, fold)
-        truth = None if fold is None else validation_truth(job.competition, track, fold)
-        self.rows: pd.Index = track.users if truth is None else truth.users.sort_values()
-        self.requests = self.now.requests(track, self.rows)
+        asked = self.now.asked(track)
+        self.rows, self.requests = asked.rows, asked.requests
         require_fed(job.recipe, self.now.history, track)
 
     def meanings(self) -> dict[str, str]:
@@ -57,7 +55,9 @@ class FoldTable:
         """With the features `names`, of which any that this fold lacks is NaN."""
         now, labels = self.now, None
         if now.fold is not None and (fold := now.holdout.fold(now.fold)):
-            labels = hidden_items(fold, now.task).matrix(self.rows, now.history.items.ids)
+            hidden = Labelled.of(fold.with_repeats(now.task.repeats), now.task)
+            lists = IdLists.from_matrix(hidden.rows, hidden.labels, fold.item_ids)
+            labels = lists.matrix(self.rows, now.history.items.ids)
         work = [(rows, self.requests.take(rows)) for rows in blocks_of(np.arange(len(self.rows)))]
         task = partial(_with_features, self._ensembles(), names)
         rng = np.random.default_rng([self.job.recipe.seed, now.fold or 0])

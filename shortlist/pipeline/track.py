@@ -10,12 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from shortlist.competition.arrays import Ints
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, require_whole, suggest
 from shortlist.competition.lists import IdLists
-from shortlist.competition.splits import track_repeats, validation_truth
+from shortlist.competition.splits import track_repeats
 from shortlist.competition.track import Track
+from shortlist.competition.validation import validation_truth
 from shortlist.ensembles.list_maker import ListMaker
 from shortlist.execution.cache import Cache
 from shortlist.execution.workers import Mapper, one_blas_thread
@@ -23,7 +23,7 @@ from shortlist.pipeline.audit import audit
 from shortlist.pipeline.evaluate import Evaluation, blank_record, evaluate, sharing_a_task
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.passes import Pass
-from shortlist.pipeline.predict import Block, predict
+from shortlist.pipeline.predict import Block, Finished, predict
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.unused import warn_of_idle_settings
 from shortlist.store.folder import Run, UnfinishedRun, new_run
@@ -86,10 +86,12 @@ def submit(job: Job, tracks: Sequence[Track], folder: Path) -> dict[str, Path]:
 def _test_lists(job: Job, tracks: list[Track]) -> dict[str, IdLists]:
     now, unserved = Pass.of(job.competition, tracks[0], None), Counter[str]()
 
-    def watch(block: Block, maker: ListMaker, top: Ints) -> None:
+    def watch(block: Block, maker: ListMaker, finished: Finished) -> None:
         unserved[block.track] += block.members.unserved(job.recipe.final)
 
-    prediction = predict(job, now, tracks, {track.name: track.users for track in tracks}, watch)
+    prediction = predict(
+        job, now, tracks, {track.name: now.asked(track) for track in tracks}, watch
+    )
     for name, count in (+unserved).items():
         logger.info("%s: %s test users got popularity", name, f"{count:,}")
     return prediction.lists

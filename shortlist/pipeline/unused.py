@@ -30,6 +30,11 @@ def warn_of_idle_settings(recipe: Recipe, competition: Competition) -> None:
 def require_fed(recipe: Recipe, history: History, track: Track) -> None:
     """Say what the data can't feed. That is an error for a model that must give lists."""
     settings = recipe.settings
+    if track.metric.lower_is_better and recipe.model not in (None, BASELINE):
+        raise InputError(
+            f"{recipe.model} alone gives no probabilities, which {track.metric} needs. "
+            f"Leave out --model, or use {BASELINE}."
+        )
     for name in recipe.sources:
         if lack := recipe.generators[name].lacks(history):
             if recipe.model or settings.blend.weights.get(name):

@@ -10,11 +10,12 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.entities import Entities
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
+from shortlist.competition.reading.ids import locate
+from shortlist.competition.requests import Requests
 from shortlist.competition.spec import Audience, Split
-from shortlist.competition.splits import validation_truth
-from shortlist.competition.task import Requests
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
+from shortlist.competition.validation import validation_truth
 from shortlist.ensembles.ensemble import RANKER, Ensemble
 from shortlist.ensembles.list_maker import BASELINE, Members
 from shortlist.ensembles.meanings import meanings_of
@@ -68,14 +69,14 @@ def place_of(
     splits: list[Split] = [split] if split else ["test", "validation"]
     for candidate in splits:
         for track in tracks:
-            listed = track if candidate == "test" else validation_truth(competition, track)
-            if listed and user in listed.users:
+            truth = None if candidate == "test" else validation_truth(competition, track)
+            if user in (track.rows if candidate == "test" else truth.users if truth else ()):
                 return track, candidate
     known = user in competition.users.ids or user in competition.log.user.categories
     track = tracks[0]
-    if track.spec.targets or track.owners is not None or track.candidates is not None:
+    if not track.requests.are_just_users:
         raise InputError(
-            f"{track.name} has no row {user!r}. Give one like its sample's {track.users[0]!r}."
+            f"{track.name} has no row {user!r}. Give one like its sample's {track.rows[0]!r}."
         )
     if known:
         return track, splits[0]
@@ -88,7 +89,7 @@ def explain_user(job: Job, user: str, track: Track, split: Split, n: int) -> Exp
     if split == "validation" and validation_truth(competition, track) is None:
         raise InputError(f"{track.name} has no validation users in this data.")
     now = Pass.of(competition, track, 0 if split == "validation" else None)
-    history, requests = now.history, _query(competition, now, track, user)
+    history, requests = now.history, _request(now, track, user)
     require_fed(job.recipe, history, track)
     users = requests.users
     audience: Audience = "seen" if history.seen[users[0]] else "unseen"
@@ -125,12 +126,14 @@ def explain_user(job: Job, user: str, track: Track, split: Split, n: int) -> Exp
     )
 
 
-def _query(competition: Competition, now: Pass, track: Track, row: str) -> Requests:
-    """Made-up candidates are drawn for all of a fold's rows together, so this one's are too."""
-    rows = text_index([row])
-    if now.fold is not None and track.candidates is not None:
-        rows = (truth := validation_truth(competition, track)) and truth.users.sort_values()
-    return now.requests(track, rows).take(rows.get_indexer([row]))
+def _request(now: Pass, track: Track, row: str) -> Requests:
+    """That row of the pass or, for a user who has none, one like those of the others."""
+    asked, wanted = now.asked(track), text_index([row])
+    if (found := locate(wanted, asked.rows))[0] >= 0:
+        return asked.requests.take(found)
+    if not track.requests.are_just_users:
+        raise InputError(f"{track.name} has no row {row!r} there. Give one like {asked.rows[0]!r}.")
+    return now.owned_if_need_be(Requests(now.history.user_rows(wanted)))
 
 
 def _details(

@@ -15,8 +15,8 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.load import load_competition
 from shortlist.competition.reading.ids import among
-from shortlist.competition.splits import validation_truth
 from shortlist.competition.track import Track
+from shortlist.competition.validation import validation_truth
 from shortlist.store.folder import Run, find_run, open_run
 from shortlist.submissions.read import FileOrTable, read_against
 from shortlist.submissions.slots import known_ids
@@ -169,7 +169,7 @@ def read_validation(
 
 def read_submission(file: FileOrTable, competition: Competition, track: Track) -> IdLists:
     """Predictions for the test users."""
-    ids, users = known_ids(competition, track), track.users
+    ids, users = known_ids(competition, track), track.rows
     lists = read_against(file, users, ids)
     wanted = among(lists.users, users)
     if _is_for_other_users(int(wanted.sum()), len(lists), len(users)):
@@ -204,7 +204,7 @@ def refuse_submission(
             f"{file}: has only {shared:,} of the {len(users):,} validation users, "
             f"so it looks like a submission, or another track's file. {advice}"
         )
-    test_users = track and len(lists) == len(track.users) and among(track.users, lists.users).all()
+    test_users = track and len(lists) == len(track.rows) and among(track.rows, lists.users).all()
     if test_users and folder and folder.name != "validation":
         raise InputError(
             f"{file}: lists exactly the test users, so it looks like a submission. {advice} "

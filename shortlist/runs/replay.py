@@ -6,8 +6,8 @@ from pathlib import Path
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.spec import Split
-from shortlist.competition.splits import validation_truth
 from shortlist.competition.track import Track
+from shortlist.competition.validation import validation_truth
 from shortlist.ensembles.ensemble import BLEND
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.execution.cache import Cache
@@ -41,7 +41,7 @@ def replay_user(
 
 def _lists(competition: Competition, track: Track, user: str) -> bool:
     truth = validation_truth(competition, track)
-    return user in track.users or (truth is not None and user in truth.users)
+    return user in track.rows or (truth is not None and user in truth.users)
 
 
 def recipe_of(run: Run) -> Recipe:

@@ -93,6 +93,7 @@ class TrackRecord(BaseModel):
     # Of a backtest, latest first. The first is the validation fold, which `scores` describes.
     folds: list[FoldScore] = Field(default_factory=list)
     repeats: bool | None = None  # whether a list could hold what its user already had
+    caveats: list[str] = Field(default_factory=list)  # where the score falls short of the test's
     leaks: list[str] = Field(default_factory=list)  # features that all but give the labels away
 
     @classmethod

@@ -157,8 +157,8 @@ def test_instacarts_lines_get_their_orders_columns(load):
 
 def test_a_coming_basket_has_its_owner_and_what_its_own_row_says(load):
     track = load(INSTACART).track("reorders")
-    assert (track.users.tolist(), track.owners.tolist()) == (["81"], ["2"])
-    assert {name: known.tolist() for name, known in track.context.items()} == {
+    assert (track.rows.tolist(), track.requests.users.tolist()) == (["81"], ["2"])
+    assert {name: known.tolist() for name, known in track.requests.numbers.items()} == {
         "order_dow": [5],
         "order_hour_of_day": [11],
         "days_since_prior_order": [6],
@@ -222,7 +222,7 @@ def test_returns_are_no_purchases(load):
 )
 def test_one_column_of_users_will_do_for_a_sample(load, keys, text, header):
     track = load(changed(CLASS, "k = 3", f"k = 3{keys}", targets=text)).track("next")
-    assert (track.header, track.users.tolist()) == (header, ["v", "u"])
+    assert (track.header, track.rows.tolist()) == (header, ["v", "u"])
 
 
 def test_the_first_target_user_is_not_taken_for_a_header(load):
@@ -241,7 +241,7 @@ def test_the_first_target_user_is_not_taken_for_a_header(load):
 )
 def test_candidates_come_as_lists_or_in_long_form(load, text):
     track = load(changed(CLASS, "k = 3", 'k = 3, candidates = "c.csv"', c=text)).track("next")
-    assert track.candidates.to_dict() == {"u": ["c", "a"], "v": ["b"]}
+    assert track.requests.candidates.to_dict() == {"u": ["c", "a"], "v": ["b"]}
 
 
 @pytest.mark.parametrize(

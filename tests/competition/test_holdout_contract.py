@@ -7,7 +7,7 @@ import pytest
 
 from shortlist.competition.holdouts.registry import HOLDOUTS as BUILT_IN
 from shortlist.competition.load import load_competition
-from shortlist.competition.splits import validation_truth
+from shortlist.competition.validation import validation_truth
 from tests.pipeline.contests import HOLDOUTS, RULES, log_for, with_other_labels, write_contest
 from tests.tiers import slow_but
 

@@ -9,13 +9,8 @@ import pytest
 from shortlist.competition.errors import InputError
 from shortlist.competition.labels import fold_requests
 from shortlist.competition.load import competition_from_frames
-from shortlist.competition.splits import (
-    allowed_items,
-    history_before,
-    task_of,
-    track_repeats,
-    validation_truth,
-)
+from shortlist.competition.splits import history_before, task_of, track_repeats
+from shortlist.competition.validation import allowed_items, validation_truth
 from tests.pipeline.contests import SPLITS
 
 LAST = {"holdout": {"take": "last"}}

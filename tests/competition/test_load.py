@@ -83,7 +83,7 @@ def test_lists_become_logs_and_tracks(load):
     assert pairs(competition.log) == [("v", "b"), ("v", "51"), ("u", "b")]
     assert pairs(competition.validation_log) == [("u", "51")]
     track = competition.track("items")
-    assert (track.header, track.users.tolist()) == (("user", "item"), ["w", "u"])
+    assert (track.header, track.rows.tolist()) == (("user", "item"), ["w", "u"])
     assert track.validation.to_dict() == {"u": ["51"], "x": []}
     assert competition.groups["topic"].ids.tolist() == ["10", "2"]
 

@@ -6,7 +6,8 @@ import pytest
 from shortlist.competition.clocks import Window
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import competition_from_frames
-from shortlist.competition.splits import history_before, validation_truth
+from shortlist.competition.splits import history_before
+from shortlist.competition.validation import validation_truth
 from shortlist.pipeline.passes import Pass
 
 NEW_YEAR = 18_628  # 2021-01-01

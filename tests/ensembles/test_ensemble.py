@@ -3,7 +3,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from benchmarks.simulators.otto import write_otto
 from shortlist.competition.load import load_competition
-from shortlist.competition.task import TARGET
 from shortlist.execution.cache import Cache
 from shortlist.pipeline.fit import fit
 from shortlist.pipeline.job import Job
@@ -22,12 +21,12 @@ def test_a_sessions_targets_are_ranked_together_as_each_is_alone(tmp_path):
     ensemble = fit(job, now, "seen", [track]).recommender
     assert ensemble.importance()["coming_target"] > 0
 
-    requests = now.requests(track, track.users)
+    requests = now.asked(track).requests
     requests = requests.take(np.random.default_rng(0).permutation(len(requests)))
     together = ensemble.rank(requests)
     pairs = together.candidates.pairs
     for target in range(3):
-        rows = np.flatnonzero(requests.context[TARGET] == target)
+        rows = np.flatnonzero(requests.context.target == target)
         alone, own = ensemble.rank(requests.take(rows)), np.isin(pairs.row, rows)
         assert_array_equal(pairs.item[own], alone.candidates.pairs.item)
         assert_allclose(together.scores["ranker"][own], alone.scores["ranker"])

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from shortlist.competition.task import Requests
+from shortlist.competition.requests import Requests
 from shortlist.ensembles.examples import Examples, Sample, Sampler
 from shortlist.ensembles.pool import Pool, PoolSettings
 from shortlist.features.feature import Pairs

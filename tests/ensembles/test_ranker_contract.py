@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.special import expit, logit
 
 from shortlist.competition.errors import InputError
-from shortlist.competition.task import Requests
+from shortlist.competition.requests import Requests
 from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.examples import Examples, Sampler
 from shortlist.ensembles.pool import Pool, PoolSettings

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from shortlist.competition.entities import Groups
-from shortlist.competition.task import Requests
+from shortlist.competition.requests import Requests
 from shortlist.competition.text import text_index
 from shortlist.ensembles.list_maker import ListMaker, Members
 from shortlist.ensembles.rollup import RollUp, RollUpSettings

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from shortlist.competition.requests import Context
 from shortlist.features.feature import Pairs
 from tests.models.histories import market
 
@@ -11,7 +12,9 @@ from tests.models.histories import market
 def every_pair(family, history, **context):
     row, item = np.indices(history.shape).reshape(2, -1)
     columns = (
-        family().fit(history).columns(Pairs(np.arange(len(history.users)), row, item, context))
+        family()
+        .fit(history)
+        .columns(Pairs(np.arange(len(history.users)), row, item, Context(context)))
     )
     return {name: column.reshape(history.shape) for name, column in columns.items()}
 

@@ -84,7 +84,7 @@ def test_an_in_class_competition_gets_its_long_features_and_target_users(
         "users": {"data_UCM_age.csv": False},
     }
     track = load_competition(data).track("main")
-    assert (len(track.users), track.header, track.spec.k) == (210, ("id", "prediction"), 5)
+    assert (len(track.rows), track.header, track.spec.k) == (210, ("id", "prediction"), 5)
 
 
 def test_a_test_file_of_new_sessions_holds_their_openings(log, save, sample, drafted):

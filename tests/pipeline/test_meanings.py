@@ -49,7 +49,7 @@ def test_every_built_in_column_has_a_line(kind, tmp_path):
     job = Job(competition, Recipe(settings), Cache(tmp_path / "cache"))
     track = next(iter(competition.tracks.values()))
     now = Pass.of(competition, track, None)
-    requests = now.requests(track, track.users)
+    requests = now.asked(track).requests
     for audience in AUDIENCES:
         pool = fit_pool(job, now.history, now.task, audience)
         ensemble = Ensemble(pool, fit_features(job, now.history, audience), {}, {})

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.entities import Category, Entities
@@ -71,6 +72,11 @@ class FeaturesFile:
             return np.bincount(features.codes[rows], minlength=len(features.values)) > 0
 
         given = ~np.isnan(values)
+        # An id has just one of any quantity, so whole numbers of which it has several are codes.
+        pairs = pd.DataFrame({"id": owners, "feature": features.codes, "value": values})[given]
+        several = pairs.drop_duplicates().duplicated(["id", "feature"]).any()
+        if several and (pairs.value % 1 == 0).all() and not pairs.value.isin([0, 1]).all():
+            worded = worded | given
         apart = features_where(worded) | features_where(given & (values != 0) & (values != 1))
         if apart.sum() > MAX_COLUMNS:
             advice = f"has over {MAX_COLUMNS} features whose values aren't all ones"

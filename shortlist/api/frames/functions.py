@@ -16,7 +16,7 @@ from scipy import sparse
 from shortlist.api.frames.events import events_frame
 from shortlist.api.frames.naming import Naming
 from shortlist.api.frames.values import FunctionValues
-from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.events import Events
 from shortlist.competition.history import History
@@ -151,6 +151,10 @@ class PairScores(Scores):
     def best(self, n: int, skip: sparse.csr_array | None = None) -> Best:
         kept = slice(None) if skip is None else lookup(skip, self.rows, self.items) == 0
         return Best.of_pairs(self.rows[kept], self.items[kept], self.values[kept], self.shape[0], n)
+
+    def only(self, allowed: Bools) -> "PairScores":
+        kept = allowed[self.items]
+        return PairScores(self.rows[kept], self.items[kept], self.values[kept], self.shape)
 
     def at(self, rows: Ints, items: Ints) -> Floats:
         width = np.int64(self.shape[1])

@@ -43,7 +43,7 @@ class Naming:
             events.user: [
                 competition.users.ids,
                 *(log.user.categories for log in logs),
-                *(track.users_of(track.users, "test") for track in tracks),
+                *(track.requests.users for track in tracks),
             ],
             events.item: [competition.items.ids, *(log.item.categories for log in logs)],
         }
@@ -74,7 +74,7 @@ class Naming:
 
     def row_column(self, track: Track) -> str:
         """What a track's rows are called. They are users, unless they are baskets or targets."""
-        if not track.spec.targets and track.owners is None:
+        if track.rows.equals(track.requests.users):
             return self.user
         return track.header[0] if track.header[0] != self.user else "row"
 

@@ -65,10 +65,10 @@ def given_candidates(competition: Competition, data: Interactions) -> pd.DataFra
 
 
 def _describe_candidates(track: Track, data: Interactions) -> dict[str, object]:
-    if track.candidates is None:
+    if track.requests.candidates is None:
         return {}
-    lists = track.candidates.reindex(track.users)
-    user = data.users.get_indexer(track.users_of(lists.users, "test"))[lists.rows]
+    lists = track.requests.candidates.reindex(track.rows)
+    user = data.users.get_indexer(track.requests.users)[lists.rows]
     item = data.items.ids.get_indexer(lists.ids)[lists.codes]
     known = (user >= 0) & (item >= 0)
     width = len(data.items)

@@ -12,7 +12,7 @@ import pandas as pd
 from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.competition import Competition
 from shortlist.competition.history import History
-from shortlist.competition.labels import hidden_items
+from shortlist.competition.labels import Labelled
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.ids import among
 from shortlist.competition.splits import history_before
@@ -43,7 +43,8 @@ def new_item_shares(competition: Competition) -> pd.DataFrame:
 def _folds(competition: Competition) -> Iterator[Stretch]:
     for fold in reversed([*islice(competition.holdout().folds(1), INNER_FOLDS)]):
         estimated = competition.log.time is None and fold.history.has_calendar
-        hidden = hidden_items(fold, Task(depth=1, repeats=True))
+        labelled = Labelled.of(fold, Task(depth=1, repeats=True))
+        hidden = IdLists.from_matrix(labelled.rows, labelled.labels, fold.item_ids)
         name = f"{fold.name} (estimated dates)" if estimated else fold.name
         yield name, hidden.codes, _new(hidden, fold.history)
     history = history_before(competition, "validation")

@@ -14,8 +14,9 @@ from shortlist.competition.entities import Entities
 from shortlist.competition.history import History
 from shortlist.competition.lists import IdLists
 from shortlist.competition.row_ids import split_row_ids
-from shortlist.competition.splits import history_before, validation_truth
+from shortlist.competition.splits import history_before
 from shortlist.competition.track import Track
+from shortlist.competition.validation import users_of, validation_truth
 from shortlist.explore.stats.events import summarise_lengths
 
 
@@ -52,11 +53,14 @@ def splits_of(competition: Competition) -> list[SplitUsers]:
         for name, truth in true_lists(competition, track).items():
             bought = None if track.spec.groups else truth.ids[np.unique(truth.codes)]
             splits.append(
-                SplitUsers(name, track.users_of(truth.users, "validation"), truth.lengths, bought)
+                SplitUsers(
+                    name,
+                    users_of(competition, track, truth.users, "validation"),
+                    truth.lengths,
+                    bought,
+                )
             )
-        splits.append(
-            SplitUsers(f"{track.name} test", track.users_of(track.users, "test").unique())
-        )
+        splits.append(SplitUsers(f"{track.name} test", track.requests.users.unique()))
     return splits
 
 

@@ -14,8 +14,9 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.scoring import Score, score_lists
-from shortlist.competition.splits import track_repeats, validation_truth
+from shortlist.competition.splits import track_repeats
 from shortlist.competition.track import Track
+from shortlist.competition.validation import validation_truth
 from shortlist.ensembles.ensemble import BLEND
 from shortlist.runs.blending.fusion import Fusion
 from shortlist.runs.blending.weights import as_shares, search
@@ -164,7 +165,7 @@ class _TrackBlend:
         return weights
 
     def _submit(self, files: list[FileOrTable], weights: list[float]) -> None:
-        users, path = self.track.users, self.draft.path / f"{self.track.name}.csv"
+        users, path = self.track.rows, self.draft.path / f"{self.track.name}.csv"
         fusion = Fusion.read(files, ListRules(self.competition, self.track, "test"), users)
         self._write(path, fusion, [(np.arange(len(users)), weights)])
         require_acceptable(path, self.competition, self.track)

@@ -10,6 +10,7 @@ from scipy import sparse
 from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
+from shortlist.competition.validation import users_of
 from shortlist.ensembles.blend import search_weights
 from shortlist.runs.blending.fusion import Fusion
 
@@ -35,7 +36,9 @@ def as_shares(weights: Sequence[float], members: int) -> list[float]:
 
 def search(fusion: Fusion, truth: IdLists, seed: int) -> Search:
     """Cross-validate over users, so that no user's labels choose the weights of their own list."""
-    user, names = fusion.rules.track.users_of(fusion.users, "validation").factorize(sort=True)
+    user, names = users_of(
+        fusion.rules.competition, fusion.rules.track, fusion.users, "validation"
+    ).factorize(sort=True)
     if len(names) < USER_FOLDS:
         raise InputError(f"a search needs at least {USER_FOLDS} validation users. Give --weights.")
     turn = np.random.default_rng(seed).permutation(len(names))[user]

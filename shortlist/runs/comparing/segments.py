@@ -11,6 +11,7 @@ from shortlist.competition.reading.ids import among
 from shortlist.competition.row_ids import split_row_ids
 from shortlist.competition.splits import purchases_before
 from shortlist.competition.track import Track
+from shortlist.competition.validation import users_of
 
 # Where each band of history lengths starts.
 BANDS = 0, 1, 2, 5, 20, 100, np.inf
@@ -22,7 +23,7 @@ def segments(competition: Competition, track: Track, truth: IdLists) -> dict[str
     if track.spec.skip_empty:
         truth = _keep_rows(truth, truth.lengths > 0)
     past = purchases_before(competition, "validation")
-    history_lengths = past.reindex(track.users_of(truth.users, "validation")).lengths
+    history_lengths = past.reindex(users_of(competition, track, truth.users, "validation")).lengths
     cuts = [_by_target(truth, track), _by_history(truth, history_lengths)]
     # Dropping some of a user's true items would turn right answers into wrong ones under F1.
     if not (track.spec.groups or track.metric.any_length):

@@ -10,6 +10,7 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.spec import Split
 from shortlist.competition.splits import purchases_before
 from shortlist.competition.track import Track
+from shortlist.competition.validation import users_of
 
 USERS = 3
 SHOWN = 5
@@ -44,7 +45,7 @@ def draw_samples(
 
     split: Split = "test" if truth is None else "validation"
     rows = predictions.users[np.random.default_rng(seed).permutation(len(predictions))[:USERS]]
-    users = track.users_of(rows, split)
+    users = users_of(competition, track, rows, split)
     histories = purchases_before(competition, split).reindex(users).to_dict()
     futures = {} if truth is None else truth.reindex(rows).to_dict()
     samples, groups = [], track.spec.groups

@@ -9,7 +9,7 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.scoring import score_lists
-from shortlist.competition.splits import validation_truth
+from shortlist.competition.validation import validation_truth
 from shortlist.ensembles.ensemble import POOL
 from shortlist.runs.comparing.luck import FEWEST_USERS
 from shortlist.runs.comparing.segments import segments

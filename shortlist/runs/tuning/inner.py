@@ -7,8 +7,8 @@ import numpy as np
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.metrics.scoring import Score, score_lists
-from shortlist.competition.splits import validation_truth
 from shortlist.competition.track import Track
+from shortlist.competition.validation import validation_truth
 from shortlist.pipeline.evaluate import evaluate
 from shortlist.pipeline.job import Job
 from shortlist.runs.comparing.luck import GROUP_SWING, ITEM_SWING, difference

@@ -1,0 +1,151 @@
+"""The competition gave requests with their labels to train on, and others without.
+
+A fold hides the labels of some training requests, and the rest are its history. If the test comes
+later, those are the latest, over as many days. Otherwise they are a random part: of the users if
+the test's are mostly new, and else of the requests.
+"""
+
+from collections.abc import Container
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shortlist.competition.arrays import Bools, Ints
+from shortlist.competition.clocks import Clock, NoOrder, Steps, Window
+from shortlist.competition.events import Events
+from shortlist.competition.history import History
+from shortlist.competition.holdouts.draws import id_hashes, uniform
+from shortlist.competition.holdouts.fold import Fold
+from shortlist.competition.holdouts.holdout import Holdout
+from shortlist.competition.holdouts.parts import PARTS, InParts, part_of
+from shortlist.competition.indexing import in_order, index_logs, joined
+
+# The test comes later if all but this share of it follows all but this share of the training rows.
+OVERLAP = 0.05
+# However long the test lasts, a fold covers at most this share of the log's days.
+LONGEST_FOLD = 0.25
+# A fold asks about at most this many of its requests.
+MAX_REQUESTS = 30_000
+
+
+class LabelledRows(InParts):
+    @cached_property
+    def clock(self) -> Clock:
+        """Items that are held come just before their row, so each user has a now of their own."""
+        if self.data.spec.events.held:
+            return Steps()
+        return self._later or NoOrder()
+
+    @property
+    def test_name(self) -> str:
+        return "the test's rows"
+
+    @cached_property
+    def history(self) -> History:
+        logs = [self.data.log, *filter(None, [self.data.openings])]
+        history = index_logs(self.data, logs, self.clock, self.test)
+        return replace(history, events=in_order(history.events)) if logs[1:] else history
+
+    def source(self, number: int) -> History:
+        return Holdout.source(self, number) if self._later else super().source(number)
+
+    def cut(self, history: History, number: int) -> Fold | None:
+        events = history.events
+        ignored = events.take(slice(0)) if history.ignored is None else history.ignored
+        if self._later:
+            return self._cut_latest(history, ignored, number)
+        if number >= PARTS:
+            return None
+        by_user = self.test.newcomers > 0.5
+        in_fold = part_of(history.users.ids if by_user else history.request_ids) == number
+
+        def hides(rows: Events) -> Bools:
+            return self._labels(history, rows) & in_fold[rows.user if by_user else _request(rows)]
+
+        name = f"part {number + 1} of {PARTS} of the {'users' if by_user else 'rows'}"
+        known = replace(history, events=events.take(~(hidden := hides(events))))
+        return self._fold(name, known, events.take(hidden), hides(ignored), number)
+
+    def _cut_latest(self, history: History, ignored: Events, number: int) -> Fold | None:
+        assert self._later
+        assert self.data.log.time is not None
+        first, last = np.floor([self.data.log.time.min(), self.data.log.time.max()])
+        days = max(min(self._later.days, np.floor(LONGEST_FOLD * (last + 1 - first))), 1)
+        window = Window(last + 1 - days, last + 1).earlier(number * days)
+        if window.start - first < (days / 2 if number else 1):
+            return None
+        # A request is on the side of the cut where it began.
+        events, began = history.events, np.full(len(history.request_ids) + 1, np.inf)
+        for rows in (events, ignored):
+            np.minimum.at(began, _request(rows), rows.time)
+        late = np.append(began[:-1] >= window.start, False)
+        hidden = self._labels(history, events) & late[_request(events)]
+        held = (_request(events) == -1) & (events.time < window.end) & (not history.has_calendar)
+        before = (events.time < window.start) & ~hidden
+        clock = window if history.has_calendar else history.clock
+        known = replace(history, events=events.take(before | held), clock=clock, pending=None)
+        passed = ignored.time >= window.start
+        return self._fold(str(window), known, events.take(hidden), passed, number)
+
+    def _fold(
+        self, name: str, known: History, hidden: Events, passed: Bools, number: int
+    ) -> Fold | None:
+        """What the hidden requests were shown is known, as it is for the test's."""
+        if len(hidden) == 0 or len(known.events) == 0:
+            return None
+        shown = hidden
+        if known.ignored is not None:
+            shown = self._as_in_the_test(joined([hidden, known.ignored.take(passed)]))
+            others = [] if known.pending is None else [_unasked(known.pending)]
+            known = replace(known, pending=in_order(joined([shown, *others])))
+        fold = Fold.of(name, known, hidden, passed)
+        if len(requests := np.unique(_request(shown))) <= MAX_REQUESTS:
+            return fold
+        draws = uniform(number + 1, id_hashes(known.request_ids[requests]))
+        asked = requests[np.argsort(draws)[:MAX_REQUESTS]]
+        hidden = fold.hidden.take(np.isin(_request(fold.hidden), asked))
+        passed_by = fold.passed and fold.passed.take(np.isin(_request(fold.passed), asked))
+        return replace(fold, hidden=hidden, passed=passed_by)
+
+    def _as_in_the_test(self, shown: Events) -> Events:
+        """Without the columns that the test's rows lack, which may tell what was taken."""
+        test = self.data.pending
+        assert test is not None
+
+        def only(known: Container[str], columns: dict[str, Any], blank: float) -> dict[str, Any]:
+            return {n: c if n in known else np.full_like(c, blank) for n, c in columns.items()}
+
+        return replace(
+            shown,
+            numbers=only(test.numbers, shown.numbers, np.nan),
+            categories=only(test.categories, shown.categories, -1),
+            kind=None if shown.kind is None else np.full_like(shown.kind, -1),
+            rating=None if shown.rating is None else np.full_like(shown.rating, np.nan),
+        )
+
+    def _labels(self, history: History, events: Events) -> Bools:
+        return (_request(events) >= 0) & self.scored(history, events)
+
+    @cached_property
+    def _later(self) -> Window | None:
+        """The test's days, if they come after the training rows'."""
+        train, test = self.data.log.time, self.test.times
+        if train is None or test is None:
+            return None
+        early, late = np.quantile(test, [OVERLAP, 1])
+        if early <= np.quantile(train, 1 - OVERLAP):
+            return None
+        start = max(np.floor(test.min()), np.floor(train.max()))
+        return Window(float(start), float(max(np.floor(late), start) + 1))
+
+
+def _unasked(pending: Events) -> Events:
+    """Shown to requests that aren't this fold's, and whose ids may be the same as some of its."""
+    return replace(pending, request=np.full_like(_request(pending), -1))
+
+
+def _request(events: Events) -> Ints:
+    assert events.request is not None
+    return events.request

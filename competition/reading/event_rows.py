@@ -1,0 +1,196 @@
+"""The rows of a file of events or requests, with their declared columns."""
+
+import logging
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.data import Log
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.dates import UNITS, read_days
+from shortlist.competition.reading.files import stem
+from shortlist.competition.reading.folder import Sources
+from shortlist.competition.reading.forms.joins import narrowed, read_sheet
+from shortlist.competition.reading.ids import among
+from shortlist.competition.reading.tables import Sheet
+from shortlist.competition.spec import Spec
+from shortlist.competition.table_specs import FILE, ROW, JoinSpec
+from shortlist.competition.text import text_index
+
+log = logging.getLogger("shortlist")
+
+NO_VALUE = "is missing. Fill it in or remove the row."
+NO_USER = "is empty. Fill it in or, to leave such rows out, set skip_anonymous = true in [events]."
+YEAR = 365  # days
+MAX_ROWS = 2.0**32  # of one file, so that rows are numbered on through several
+
+
+@dataclass(frozen=True)
+class EventRows:
+    spec: Spec
+    sheet: Sheet
+    users: Column  # (rows,)
+    requests: Column | None  # (rows,) of labelled rows, the one that each is a part of
+
+    @classmethod
+    def read(cls, sources: Sources, spec: Spec, file: str, *, unlabelled: bool = False) -> Self:
+        """A file that is `unlabelled` may lack the columns that are known only afterwards."""
+        events = spec.events
+        items = events.item_columns or [events.item]
+        afterwards = [events.rating, events.quantity, events.taken, events.kind]
+        afterwards += [*events.numbers, *events.categories, *events.text]
+        joins = _joins_of(sources, spec, file) if unlabelled else events.joins
+        absent: set[str | None] = {ROW, FILE}
+        if unlabelled:
+            absent |= _lacking(sources, spec, file, joins, afterwards)
+            absent |= {events.taken} if events.taken else set(items)
+        request = (spec.holdout.id or events.user) if spec.holdout and spec.take == "rows" else None
+        if request and not unlabelled:
+            absent |= _lacking(sources, spec, file, joins, [request])
+
+        def present(*names: str | None) -> list[str]:
+            return [name for name in names if name and name not in absent]
+
+        ids = present(events.user, request, None if events.item_columns else events.item)
+        text = present(*items, events.held, events.taken, events.kind, *events.categories)
+        text += present(*events.text, None if events.time_unit else events.time)
+        numbers = present(
+            events.time, events.order, events.rating, events.quantity, *events.numbers
+        )
+        sheet = read_sheet(sources, file, events, ids, text, numbers, joins)
+        sheet = _with_made_up_columns(_without_returns_or_strangers(sheet, spec), spec, file)
+        requests = None
+        if request:
+            requests = sheet.ids(request) if request in ids else _row_ids(sheet)
+        if events.user != ROW:
+            sheet.refuse(events.user, sheet[events.user].blank, NO_USER)
+            return cls(spec, sheet, sheet.ids(events.user), requests)
+        assert requests is not None
+        # Two files may both number their rows from 0.
+        return cls(spec, sheet, requests.with_values(f"{_name(file)} " + requests.values), requests)
+
+    def take(self, rows: Ints | Bools) -> Self:
+        requests = None if self.requests is None else self.requests.take(rows)
+        return type(self)(self.spec, self.sheet.take(rows), self.users.take(rows), requests)
+
+    def details(self) -> Log:
+        """All but its users and items."""
+        events, sheet = self.spec.events, self.sheet
+        has = sheet.columns.keys() | sheet.numeric.keys()
+        sign = -1 if events.backwards else 1
+        order = sign * _order(sheet, events.order) if events.order else None
+        if events.held and order is None:
+            order = np.ones(len(sheet), np.float32)
+        kind = sheet.ids(events.kind) if events.kind and events.kind in has else None
+        if kind is not None and events.kinds:
+            kind = kind.with_values(text_index([events.kinds.get(v, v) for v in kind.values]))
+        categories = [name for name in (*events.categories, *events.text) if name in has]
+        time = _time(sheet, events.time, self.spec) if events.time else None
+        return Log(
+            pd.Categorical([]),
+            pd.Categorical([]),
+            order=order,
+            time=-time if time is not None and events.backwards else time,
+            rating=sheet.numbers(events.rating) if events.rating and events.rating in has else None,
+            numbers={name: sheet.numbers(name) for name in events.numbers if name in has},
+            categories={name: sheet[name].lists_as_text().categorical() for name in categories},
+            kind=None if kind is None else kind.categorical(),
+            request=None if self.requests is None else self.requests.categorical(),
+        )
+
+
+def _lacking(
+    sources: Sources, spec: Spec, file: str, joins: list[JoinSpec], names: Collection[str | None]
+) -> set[str | None]:
+    """Those of the columns that neither the file nor a table joined to it has."""
+    wanted = [*filter(None, [spec.events.user, *names])]
+    tables = [sources.table(file, spec.events, wanted)]
+    tables += [sources.table(join.file, join, [join.id or join.on, *wanted]) for join in joins]
+    return {name for name in names if name and all(t.position(name) is None for t in tables)}
+
+
+def _joins_of(sources: Sources, spec: Spec, file: str) -> list[JoinSpec]:
+    """The joined tables that say something of the test's rows, as a file of labels doesn't."""
+    events, joins = spec.events, list[JoinSpec]()
+    for join in events.joins:
+        key = join.id or join.on
+        table = sources.table(join.file, join, [key])
+        has_labels = table.position(events.taken or events.item) is not None
+        if has_labels or _lacking(sources, spec, file, joins, [join.on]):
+            continue
+        ours = read_sheet(sources, file, events, [join.on], joins=joins)[join.on]
+        own = sources.table(file, events, [join.on])
+        adds = any(own.position(name) is None for name in table.header)
+        if adds and among(ours.values, table.read([key])[key].values).any():
+            joins.append(join)
+    return joins
+
+
+def _without_returns_or_strangers(sheet: Sheet, spec: Spec) -> Sheet:
+    events = spec.events
+    if (
+        events.skip_anonymous
+        and events.user != ROW
+        and (anonymous := sheet[events.user].blank).any()
+    ):
+        count = f"{anonymous.sum():,}"
+        log.info("%s: %s rows have no %s, and are left out", sheet.file, count, events.user)
+        sheet = sheet.take(~anonymous)
+    if events.quantity and events.quantity in sheet.columns.keys() | sheet.numeric.keys():
+        sheet = sheet.take(~(sheet.numbers(events.quantity) <= 0))
+    return sheet
+
+
+def _with_made_up_columns(sheet: Sheet, spec: Spec, file: str) -> Sheet:
+    events, columns, numeric = spec.events, dict(sheet.columns), dict(sheet.numeric)
+    if events.order == ROW:
+        number = events.files.index(file) if file in events.files else 0
+        numeric[ROW] = number * MAX_ROWS + sheet.rows
+    if events.kind == FILE:
+        codes = np.zeros(len(sheet), np.int8)
+        columns[FILE] = Column(sheet.file, FILE, sheet.rows, codes, text_index([_name(file)]))
+    return replace(sheet, columns=columns, numeric=numeric)
+
+
+def _name(file: str) -> str:
+    """Without its folder and its ending, and with its own letter case."""
+    name = PurePosixPath(file).name
+    return name[: len(stem(name).removesuffix(".jsonl"))]
+
+
+def _row_ids(sheet: Sheet) -> Column:
+    ids = f"{_name(sheet.file)}:" + text_index(sheet.rows)
+    return Column(sheet.file, ROW, sheet.rows, np.arange(len(sheet), dtype=np.int32), ids)
+
+
+def _order(sheet: Sheet, name: str) -> Floats:
+    sheet.refuse(name, np.isnan(order := sheet.numbers(name)), NO_VALUE)
+    return narrowed(order)
+
+
+def _time(sheet: Sheet, name: str, spec: Spec) -> Floats:
+    unit = spec.events.time_unit
+    time = read_days(sheet, name, spec.timezone, unit, spec.events.time_format)
+    sheet.refuse(name, np.isnan(time), NO_VALUE)
+    if spec.splits:
+        problem = "is past the train split. Remove such rows, or use [windows]."
+        sheet.refuse(name, time >= spec.splits.validation.days[0], problem)
+    # Day numbers taken for seconds all fall on one day, and seconds taken for less a few days on.
+    first, last = time.min(), time.max()
+    squeezed = last < 1 or (unit != "s" and last < YEAR and first > last / 2)
+    if unit in ("s", "ms", "us", "ns") and squeezed and first > -1:
+        raise InputError(
+            f"{sheet.file}: time_unit = {unit!r} puts every {name} near {as_date(last)}. Check the "
+            f"unit: it is {UNITS}. For numbers that only order the events, use `order`."
+        )
+    return time
+
+
+def as_date(days: float) -> np.datetime64:
+    return np.datetime64(int(days), "D")

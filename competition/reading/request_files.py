@@ -1,0 +1,128 @@
+"""The test's own file: its users' known events, and what is known of its requests."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.data import Log
+from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
+from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.event_rows import EventRows
+from shortlist.competition.reading.event_tables import EventsFile
+from shortlist.competition.reading.folder import Sources
+from shortlist.competition.reading.ids import KnownIds, locate
+from shortlist.competition.requests import RequestTable
+from shortlist.competition.spec import Spec
+from shortlist.competition.table_specs import ROW
+from shortlist.competition.text import text_index
+
+
+@dataclass(frozen=True)
+class Described:
+    """Rows that describe requests: one for each, or for each item that it is shown."""
+
+    ids: Column  # (rows,) of their requests
+    users: Column  # (rows,)
+    details: Log
+    text: list[str] = field(default_factory=list)  # those of its categories that are free text
+
+    def requests(self, wanted: Column, users: KnownIds) -> RequestTable:
+        """The `wanted` ones. Their context is what all the rows of one request agree on."""
+        ids = KnownIds.exactly(wanted).match(self.ids)
+        firsts = np.unique(ids.codes, return_index=True)[1]
+        places = locate(wanted.values, ids.values)
+        wanted.refuse(places < 0, f"isn't in {ids.file}. Check the id columns of both files.")
+        first, details = firsts[places[wanted.codes]], self.details
+        owners = users.match(self.users)
+        if (other := owners.codes != owners.codes[firsts][ids.codes]).any():
+            raise InputError(ids.describe(int(other.argmax()), "has a second user. Keep one."))
+
+        def is_context(values: Floats) -> bool:
+            shared = np.array_equal(values, values[firsts][ids.codes], equal_nan=True)
+            return shared and not np.isnan(values).all()
+
+        categories = {
+            name: column[first]
+            for name, column in details.categories.items()
+            if is_context(np.where(column.codes < 0, np.nan, column.codes))
+        }
+        text = {name: categories.pop(name) for name in self.text if name in categories}
+        began = None
+        if details.time is not None:
+            began = pd.Series(details.time).groupby(ids.codes).min().to_numpy()[ids.codes[first]]
+        return RequestTable(
+            wanted.cells,
+            owners.cells[first],
+            {name: column[first] for name, column in details.numbers.items() if is_context(column)},
+            categories,
+            {name: _as_text(column) for name, column in text.items()},
+            began,
+            has_context=True,
+        )
+
+
+@dataclass(frozen=True)
+class TestFile:
+    known: list[EventsFile] = field(default_factory=list)  # openings, or items that are held
+    shown: EventsFile | None = None
+    described: Described | None = None
+
+    @classmethod
+    def read(cls, sources: Sources, spec: Spec) -> Self:
+        if spec.holdout is None or (file := spec.holdout.test) is None:
+            return cls()
+        if spec.take == "rows":
+            return cls._of_rows(sources, spec, file)
+        rows = EventRows.read(sources, spec, file)
+        if (mask := spec.holdout.masked) is None:
+            return cls([EventsFile.of(rows)])
+        items = rows.sheet[spec.events.item]
+        if not (masked := (items.values == mask)[items.codes]).any():
+            raise InputError(f"{items.file}: no {items.name} is {mask!r}, as holdout.masked says.")
+        asked = rows.take(masked)
+        asked.users.refuse_repeats("has a second masked row, where only the next can be.")
+        described = Described(asked.users, asked.users, asked.details(), spec.events.text)
+        return cls([EventsFile.of(rows.take(~masked))], described=described)
+
+    @classmethod
+    def _of_rows(cls, sources: Sources, spec: Spec, file: str) -> Self:
+        assert spec.holdout
+        if spec.events.user == ROW and spec.holdout.id is None:
+            raise InputError(f"{file}: set holdout.id to the column that the sample's ids name.")
+        rows = EventRows.read(sources, spec, file, unlabelled=True)
+        assert rows.requests is not None
+        described = Described(rows.requests, rows.users, rows.details(), spec.events.text)
+        if spec.events.taken:
+            return cls(EventsFile.held_in(rows), EventsFile.of(rows), described)
+        rows.requests.refuse_repeats(
+            "is there twice. Set holdout.id to a column that names each row or, if the rows are "
+            "items that were shown, set events.taken."
+        )
+        return cls(EventsFile.held_in(rows), described=described)
+
+
+def shown_lists(pending: Log) -> IdLists:
+    """By request, the distinct items that it is shown."""
+    assert pending.request is not None
+    rows, items = pending.request, pending.item
+    pairs = pd.DataFrame({"row": rows.codes, "item": items.codes}).drop_duplicates()
+    pairs = pairs.sort_values(["row", "item"])
+    lengths: Ints = np.bincount(pairs.row, minlength=len(rows.categories))
+    return IdLists.from_lengths(rows.categories, lengths, pairs.item.to_numpy(), items.categories)
+
+
+def spelled_as(pending: Log, rows: Column) -> Log:
+    """With the ids of its requests as the sample spells them."""
+    assert pending.request is not None
+    ids = pending.request.categories
+    column = Column(rows.file, rows.name, np.zeros(len(ids), int), np.arange(len(ids)), ids)
+    matched = KnownIds.exactly(rows).match(column).categorical()
+    return replace(pending, request=matched[pending.request.codes])
+
+
+def _as_text(column: pd.Categorical) -> pd.Index:
+    return text_index(column.categories).insert(len(column.categories), "")[column.codes]

@@ -1,0 +1,133 @@
+"""A small neural classifier, for requests that choose among a few hundred items.
+
+    p(item | request) = softmax(W₂ relu(W₁ x))
+
+x has a one for each field's value, each word of the request's text and each item that is held.
+Counts thin out as fields are combined, while this shares what it learns among all the combinations.
+"""
+
+import numpy as np
+import pandas as pd
+from pydantic import PositiveFloat, PositiveInt
+from scipy import sparse
+from scipy.special import softmax
+
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.history import History
+from shortlist.competition.options import Options
+from shortlist.competition.requests import Requests
+from shortlist.models.fields import HOLDINGS, Choices, Fields, holdings_of
+from shortlist.models.generator import Generator
+from shortlist.models.scores import DenseScores
+
+# A value or a word is an input if it is among this many of its field's commonest, and recurs.
+MAX_VALUES, FEWEST_CHOICES = 1000, 10
+# Past this share of the choices, the items beyond `max_items` make it the wrong tool.
+MOST_LEFT_OUT = 0.5
+BATCH, FEWEST_STEPS = 256, 150
+DROPOUT = 0.2
+# Adam's usual rates of forgetting, and the weights' decay for each unit of the learning rate.
+MOMENTUM, MEMORY, DECAY = 0.9, 0.999, 0.1
+
+
+class Classifier(Generator):
+    name = "classifier"
+    needs = ("context",)
+    serves_new_users = True
+    reads_context = True
+
+    class Settings(Options):
+        units: PositiveInt = 96
+        epochs: PositiveInt = 8
+        max_steps: PositiveInt = 1500
+        learning_rate: PositiveFloat = 0.01
+        max_items: PositiveInt = 500
+        max_events: PositiveInt = 400_000
+
+    def learn(self, history: History) -> None:
+        choices = Choices.of(history, self.settings.max_events)
+        counts = np.bincount(choices.item, minlength=len(history.items))
+        self.items = history.ranked(counts.astype(float))[: self.settings.max_items]
+        if counts[self.items].sum() <= (1 - MOST_LEFT_OUT) * counts.sum():
+            self.items = self.items[:0]
+            return
+        self.fields = Fields.of(history, choices)
+        values = self.fields.values(history, choices.requests, choices.holdings)
+        self.values = {name: _commonest(v) for name, v in values.items() if name != HOLDINGS}
+        inputs = self._inputs(history, choices.requests, choices.holdings)
+        known = np.flatnonzero((labels := pd.Index(self.items).get_indexer(choices.item)) >= 0)
+        self._train(inputs[known], labels[known], choices.weights[known])
+
+    def scores(self, users: Ints) -> DenseScores:
+        """It has nothing to say without a context."""
+        return DenseScores(self.items[:0], np.zeros((len(users), 0), np.float32))
+
+    def answer(self, requests: Requests) -> DenseScores:
+        if len(self.items) == 0:
+            return self.scores(requests.users)
+        inputs = self._inputs(self.history, requests, holdings_of(self.history, requests.users))
+        first, second, bias = self.layers
+        # In float64, so that how a block is cut up for the product doesn't show in float32.
+        logits = np.maximum(inputs @ first, 0).astype(float) @ second + bias
+        if (owned := self.history.barred(requests.users)) is not None:
+            logits[owned[:, self.items].nonzero()] = logits.min(initial=0) - 30
+        return DenseScores(self.items, np.log(softmax(logits, axis=1) + 1e-9).astype(np.float32))
+
+    def _inputs(
+        self, history: History, requests: Requests, holdings: sparse.csr_array | None
+    ) -> sparse.csr_array:
+        """(rows, inputs) of which the first is always 1."""
+        values, height = self.fields.values(history, requests, holdings), len(requests)
+        parts = [sparse.csr_array(np.ones((height, 1), np.float32))]
+        for name, known in self.values.items():
+            rows = np.flatnonzero((columns := known.get_indexer(values[name])) >= 0)
+            ones = np.ones(len(rows), np.float32), (rows, columns[rows])
+            parts.append(sparse.csr_array(ones, (height, len(known))))
+        parts.append(self.fields.bag(requests)[:, :MAX_VALUES])
+        if holdings is not None:
+            parts.append(holdings[:, self.items])
+        return sparse.hstack(parts, format="csr", dtype=np.float32)
+
+    def _train(self, inputs: sparse.csr_array, labels: Ints, weights: Floats) -> None:
+        settings, rng = self.settings, np.random.default_rng(self.seed)
+        shapes = (inputs.shape[1], settings.units), (settings.units, len(self.items))
+        self.layers = [0.05 * rng.standard_normal(shape, np.float32) for shape in shapes]
+        self.layers.append(np.log(np.bincount(labels, weights, len(self.items)) + 0.1, dtype="f4"))
+        means, squares = ([np.zeros_like(layer) for layer in self.layers] for _ in range(2))
+        steps = int(
+            np.clip(settings.epochs * len(labels) / BATCH, FEWEST_STEPS, settings.max_steps)
+        )
+        rounds = -(-steps * BATCH // len(labels))
+        order = np.concatenate([rng.permutation(len(labels)) for _ in range(rounds)])
+        for step in range(steps):
+            batch = order[step * BATCH : (step + 1) * BATCH]
+            gradients = self._gradients(inputs[batch], labels[batch], weights[batch], rng)
+            rate = settings.learning_rate * (1 - step / steps)
+            unbiased = np.sqrt(1 - MEMORY ** (step + 1)) / (1 - MOMENTUM ** (step + 1))
+            for layer, slope, mean, square in zip(
+                self.layers, gradients, means, squares, strict=True
+            ):
+                mean += (1 - MOMENTUM) * (slope - mean)
+                square += (1 - MEMORY) * (slope * slope - square)
+                layer *= 1 - rate * DECAY
+                layer -= np.float32(rate * unbiased) * mean / (np.sqrt(square) + 1e-5)
+
+    def _gradients(
+        self, inputs: sparse.csr_array, labels: Ints, weights: Floats, rng: np.random.Generator
+    ) -> list[Floats]:
+        """Of the weighted cross-entropy, for each layer."""
+        first, second, bias = self.layers
+        hidden = inputs @ first
+        active = (hidden > 0) & (rng.random(hidden.shape, np.float32) > DROPOUT)
+        hidden *= active / np.float32(1 - DROPOUT)
+        errors = softmax(hidden @ second + bias, axis=1)
+        errors[np.arange(len(labels)), labels] -= 1
+        errors *= (weights / weights.sum())[:, None]
+        back = (errors @ second.T) * active / np.float32(1 - DROPOUT)
+        return [inputs.T @ back, hidden.T @ errors, errors.sum(axis=0)]
+
+
+def _commonest(values: Ints) -> pd.Index:
+    distinct, counts = np.unique(values, return_counts=True)
+    order = np.argsort(-counts, kind="stable")[:MAX_VALUES]
+    return pd.Index(distinct[order[counts[order] >= FEWEST_CHOICES]])

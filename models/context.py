@@ -1,0 +1,245 @@
+"""Context: what was chosen under the same values, backing off to commoner ones.
+
+    p(item | values) = (its count under them + s × p(item | all but the last)) / (their count + s)
+
+The chain ends in plain popularity. Its fields and each s are chosen one at a time, by how well they
+predict choices that were kept aside. A second chain does without the first one's main field, and so
+on, and the score is their mean. The ranker also sees each chain, each field alone and the words.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import PositiveInt
+from scipy import sparse
+
+from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.history import History
+from shortlist.competition.options import Options
+from shortlist.competition.requests import Requests
+from shortlist.features.matrix.best import Best, heaviest
+from shortlist.features.matrix.sparse import lookup, row_shares, rows_of, scale_columns, scale_rows
+from shortlist.models.fields import Choices, Fields, holdings_of
+from shortlist.models.generator import Generator
+from shortlist.models.scores import Scores, SharedScores, SparseScores
+
+# The values of s that are tried.
+STRENGTHS = 1.0, 4.0, 16.0, 64.0, 256.0
+# A field joins a chain if it raises the mean log-likelihood by this much.
+LEAST_GAIN = 0.002
+MAX_FIELDS = 6  # in a chain
+# Chains are chosen on at most this many of the latest choices.
+TRIED_CHOICES = 150_000
+# Each value proposes at most this many items.
+PROPOSED = 300
+
+Links = list[tuple[str, float]]  # a chain's fields, each with its s
+
+
+@dataclass(frozen=True)
+class _Counts:
+    """What was chosen under each combination of some fields' values."""
+
+    keys: Ints  # (combinations,) ascending
+    chosen: sparse.csr_array  # (combinations + 1, items) with a blank last row
+    totals: Floats  # (combinations + 1,)
+    top: sparse.csr_array  # `chosen`, cut to the items to propose
+    strength: float
+
+    @classmethod
+    def of(cls, keys: Ints, choices: Choices, items: int, strength: float) -> Self:
+        keys, rows = np.unique(keys, return_inverse=True)
+        chosen = sparse.csr_array((choices.weights, (rows, choices.item)), (len(keys) + 1, items))
+        return cls(keys, chosen, chosen.sum(axis=1), heaviest(chosen, PROPOSED), strength)
+
+    def rows(self, keys: Ints) -> Ints:
+        rows = np.searchsorted(self.keys, keys)
+        return np.where(np.append(self.keys, np.uint64(0))[rows] == keys, rows, len(self.keys))
+
+
+@dataclass(frozen=True)
+class _Chain:
+    """For a block of requests: each level's counts, and the row of those that each request has."""
+
+    levels: Sequence[tuple[_Counts, Ints]]
+    popularity: Floats  # (items,)
+
+    def at(self, rows: Ints, items: Ints) -> Floats:
+        p = self.popularity[items]
+        for counts, own in self.levels:
+            chosen, total = lookup(counts.chosen, own[rows], items), counts.totals[own[rows]]
+            p = (chosen + counts.strength * p) / (total + counts.strength)
+        return p.astype(np.float32)
+
+    def proposals(self) -> Iterator[sparse.csr_array]:
+        return (counts.top[own] for counts, own in self.levels)
+
+
+@dataclass(frozen=True)
+class ChainScores(Scores):
+    """The mean of some chains. Any item has a score, and those counted or popular are proposed."""
+
+    chains: Sequence[_Chain]
+    popular: sparse.csr_array  # (rows, items) further items to propose
+    others: Mapping[str, Scores]
+    allowed: Bools | None = None
+    positive = True
+
+    def best(self, n: int, skip: sparse.csr_array | None = None) -> Best:
+        pairs = sum((part for chain in self.chains for part in chain.proposals()), self.popular)
+        if self.allowed is not None:
+            pairs = scale_columns(pairs, self.allowed.astype(np.float32))
+            pairs.eliminate_zeros()
+        scores = self.at(rows_of(pairs), pairs.indices), pairs.indices, pairs.indptr
+        return SparseScores(sparse.csr_array(scores, pairs.shape)).best(n, skip)
+
+    def at(self, rows: Ints, items: Ints) -> Floats:
+        return np.mean([chain.at(rows, items) for chain in self.chains], axis=0)
+
+    def only(self, allowed: Bools) -> Self:
+        return replace(self, allowed=allowed)
+
+    @property
+    def parts(self) -> Mapping[str, Scores]:
+        return self.others
+
+
+class ContextCounts(Generator):
+    name = "context"
+    needs = ("context",)
+    serves_new_users = True
+    reads_context = True
+    # As much as the user's own purchases: it is the one source that knows what is asked.
+    trust = 3.0
+    meanings: ClassVar = {
+        "chain_*": "one chain of fields",
+        "words": "the words of the request's text",
+        "by_*": "this field alone",
+    }
+
+    class Settings(Options):
+        chains: PositiveInt = 3
+        max_events: PositiveInt = 1_000_000
+
+    def learn(self, history: History) -> None:
+        choices, items = Choices.of(history, self.settings.max_events), len(history.items)
+        self.fields = Fields.of(history, choices)
+        values = self.fields.values(history, choices.requests, choices.holdings)
+        self.popularity = _popularity(choices.item, choices.weights, items)
+        self.popular = history.ranked(self.popularity)[:PROPOSED]
+
+        def counted(links: Links) -> list[tuple[str, _Counts]]:
+            keys = _keys(values, [name for name, _ in links])
+            return [
+                (name, _Counts.of(key, choices, items, strength))
+                for (name, strength), key in zip(links, keys, strict=True)
+            ]
+
+        search = _Search(choices, values, items)
+        self.alone = {name: counted([(name, search.strength_of(name))]) for name in values}
+        self.chains: list[list[tuple[str, _Counts]]] = []
+        left = list(values)
+        while len(self.chains) < self.settings.chains and (links := search.chain(left)):
+            self.chains.append(counted(links))
+            left.remove(links[0][0])
+
+        bag = self.fields.bag(choices.requests)
+        chosen = sparse.csr_array(
+            (choices.weights, (np.arange(bag.shape[0]), choices.item)), (bag.shape[0], items)
+        )
+        by_word = bag.T.tocsr() @ chosen
+        # A word counts by how surely it points to an item.
+        shares = scale_rows(by_word, 1 / (by_word.sum(axis=1) + 1))
+        self.by_word = heaviest(scale_rows(shares, shares.power(2).sum(axis=1) ** 0.5), PROPOSED)
+
+    def scores(self, users: Ints) -> Scores:
+        """With no context, what is chosen most."""
+        return SharedScores(self.popular, self.popularity[self.popular], len(users))
+
+    def answer(self, requests: Requests) -> Scores:
+        history, height = self.history, len(requests)
+        values = self.fields.values(history, requests, holdings_of(history, requests.users))
+        by_words = self.fields.bag(requests) @ self.by_word
+        rows = np.repeat(np.arange(height), len(self.popular))
+        entries = np.ones(len(rows), np.float32), (rows, np.tile(self.popular, height))
+        popular = sparse.csr_array(entries, (height, len(history.items))) + by_words
+
+        def chain(counted: list[tuple[str, _Counts]]) -> _Chain:
+            keys = _keys(values, [name for name, _ in counted])
+            levels = [(c, c.rows(key)) for (_, c), key in zip(counted, keys, strict=True)]
+            return _Chain(levels, self.popularity)
+
+        chains = [*map(chain, self.chains)] or [chain([])]
+        parts = {f"chain_{number}": one for number, one in enumerate(chains, 1)}
+        parts |= {f"by_{name}": chain(counted) for name, counted in self.alone.items()}
+        others: dict[str, Scores] = {n: ChainScores([one], popular, {}) for n, one in parts.items()}
+        if requests.context.text:
+            others["words"] = SparseScores(by_words)
+            chains = [*chains, _Words(row_shares(by_words), self.popularity)]
+        return ChainScores(chains, popular, others)
+
+
+class _Words(_Chain):
+    """The items that a text's words point to, as one more chain."""
+
+    def __init__(self, shares: sparse.csr_array, popularity: Floats) -> None:
+        rows = np.arange(shares.shape[0])
+        counts = _Counts(rows, shares, shares.sum(axis=1), shares, strength=0.1)
+        super().__init__([(counts, rows)], popularity)
+
+
+class _Search:
+    """Tries fields on the choices that are kept aside, with the counts of the others."""
+
+    def __init__(self, choices: Choices, values: dict[str, Ints], items: int) -> None:
+        latest = slice(-TRIED_CHOICES, None)
+        self.values = {name: column[latest] for name, column in values.items()}
+        self.item, self.checked, self.items = choices.item[latest], choices.checked[latest], items
+        self.counted = choices.weights[latest] * ~self.checked
+        self.start = _popularity(self.item, self.counted, items)[self.item[self.checked]]
+
+    def strength_of(self, name: str) -> float:
+        return self._step(self.values[name], self.start)[1]
+
+    def chain(self, names: Sequence[str]) -> Links:
+        links, p = Links(), self.start
+        key: Ints = np.zeros(len(self.item), np.uint64)
+        while len(links) < MAX_FIELDS and (left := [n for n in names if n not in dict(links)]):
+            steps = {name: self._step(_joined(key, self.values[name]), p) for name in left}
+            name = max(steps, key=lambda name: _likelihood(steps[name][0]))
+            if _likelihood(steps[name][0]) < _likelihood(p) + LEAST_GAIN:
+                break
+            (p, strength), key = steps[name], _joined(key, self.values[name])
+            links.append((name, strength))
+        return links
+
+    def _step(self, keys: Ints, before: Floats) -> tuple[Floats, float]:
+        """The probabilities of the checked choices after one more level, and its best s."""
+        group = pd.factorize(keys)[0]
+        pair = pd.factorize(group * self.items + self.item)[0]
+        total, same = (np.bincount(g, self.counted)[g[self.checked]] for g in (group, pair))
+        tried = (((same + s * before) / (total + s), s) for s in STRENGTHS)
+        return max(tried, key=lambda one: _likelihood(one[0]))
+
+
+def _likelihood(p: Floats) -> float:
+    return float(np.log(p).sum() / max(len(p), 1))
+
+
+def _popularity(item: Ints, weights: Floats, items: int) -> Floats:
+    counts = np.bincount(item, weights, items) + 1 / max(items, 1)
+    return counts / counts.sum()
+
+
+def _joined(key: Ints, values: Ints) -> Ints:
+    return pd.util.hash_array(key ^ pd.util.hash_array(values + np.uint64(1)))
+
+
+def _keys(values: Mapping[str, Ints], names: Sequence[str]) -> Iterator[Ints]:
+    """For the first field, the first two together, and so on."""
+    key: Ints = np.zeros(1, np.uint64)
+    for name in names:
+        yield (key := _joined(key, values[name]))

@@ -1,0 +1,155 @@
+"""What is known of a request, as fields that each have one of a few values.
+
+The same fields describe the events that answered earlier requests, so that a model can learn from
+those what is chosen under which values.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.clocks import weekday
+from shortlist.competition.events import Events
+from shortlist.competition.history import ContextColumns, History
+from shortlist.competition.holdouts.draws import id_hashes, uniform
+from shortlist.competition.requests import Context, Requests
+from shortlist.competition.text import text_index
+from shortlist.features.matrix.sparse import rows_of
+from shortlist.features.text import segment, words_among
+
+USER, HOLDINGS = "user", "holdings"
+# A number with more distinct values than the first is cut into as many even parts as the second.
+FEW_VALUES, PARTS = 32, 12
+# In windows, on a calendar.
+HALF_LIFE = 1.0
+CHECKED_SHARE = 0.2
+MAX_WORDS = 50_000
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The latest events that answered a request, each as that request and the item chosen."""
+
+    requests: Requests
+    item: Ints  # (choices,)
+    weights: Floats  # (choices,)
+    holdings: sparse.csr_array | None  # (choices, items) what the user had when they chose
+    checked: Bools  # (choices,) a part like the requests to come, to try a model on
+
+    @classmethod
+    def of(cls, history: History, limit: int) -> Self:
+        events = history.events
+        answers = np.ones(len(events), bool) if events.request is None else events.request >= 0
+        removable = events.request is None and not history.ordered
+        if removable:  # any one of a user's items could be the one that is asked for
+            counts = np.diff(history.bought.indptr)[events.user]
+            answers &= counts > 1
+        chosen = np.flatnonzero(answers)[-limit:]
+        events, weights = events.take(chosen), history.freshness(HALF_LIFE, chosen)
+        holdings = holdings_of(history, events.user)
+        if removable and holdings is not None:
+            own = np.ones(len(events), np.float32), (np.arange(len(events)), events.item)
+            holdings, weights = holdings - sparse.csr_array(own, holdings.shape), 1 / counts[chosen]
+        if history.has_calendar:
+            checked = np.arange(len(events)) >= (1 - CHECKED_SHARE) * len(events)
+        else:
+            owner = events.user if events.request is None else events.request
+            checked = uniform(0, owner) < CHECKED_SHARE
+        requests = Requests(events.user, _context_of(events, history))
+        weights = weights / max(weights.max(initial=0), 1e-9)
+        return cls(requests, events.item, weights.astype(np.float32), holdings, checked)
+
+
+def holdings_of(history: History, users: Ints) -> sparse.csr_array | None:
+    """(users, items) what each is known to hold, if the requests come with that."""
+    if (request := history.events.request) is None:
+        return None if history.ordered else history.bought[users]
+    if not history.ordered or history.has_calendar:
+        return None
+    rows, own, _ = history.sequences.block(users)
+    rows, items = rows[request[own] < 0], history.events.item[own[request[own] < 0]]
+    ones = np.ones(len(rows), np.float32)
+    return sparse.csr_array((ones, (rows, items)), (len(users), len(history.items))).sign()
+
+
+@dataclass(frozen=True)
+class Fields:
+    edges: dict[str, Floats]  # by number, where each of its parts starts
+    words: pd.Index  # the commonest in the requests' text
+
+    @classmethod
+    def of(cls, history: History, choices: Choices) -> Self:
+        numbers = _numbers(history, choices.requests)
+        texts = [
+            text for column in choices.requests.context.text.values() for text in column.unique()
+        ]
+        counts = pd.Series([word for text in texts for word in segment(text)]).value_counts()
+        words = counts.sort_index().sort_values(ascending=False, kind="stable").index[:MAX_WORDS]
+        return cls({name: _edges(values) for name, values in numbers.items()}, text_index(words))
+
+    def values(
+        self, history: History, requests: Requests, holdings: sparse.csr_array | None
+    ) -> dict[str, Ints]:
+        """(rows,) by field. The numbers only tell values apart."""
+        context, users = requests.context, requests.users
+        fields = dict(context.categories)
+        fields |= {name: id_hashes(text.str.lower()) for name, text in context.text.items()}
+        for name, numbers in _numbers(history, requests).items():
+            part = np.searchsorted(self.edges[name], numbers.astype(np.float32), "right")
+            fields[name] = np.where(np.isnan(numbers), -1, part)
+        for name, category in history.users.categories.items():
+            fields[f"{USER}_{name}"] = _set_hashes(category.members[users])
+        if holdings is not None:
+            fields[HOLDINGS] = _set_hashes(holdings)
+        return {name: v.astype(np.uint64) for name, v in (fields | {USER: users}).items()}
+
+    def bag(self, requests: Requests) -> sparse.csr_array:
+        """(rows, words) those in any of each request's texts."""
+        none = sparse.csr_array((len(requests), len(self.words)), dtype=np.float32)
+        return sum((words_among(text, self.words) for text in requests.context.text.values()), none)
+
+
+def _context_of(events: Events, history: History) -> Context:
+    columns = history.roles.context or ContextColumns()
+
+    def text(name: str) -> pd.Index:
+        values = history.event_values[name]
+        return values.insert(len(values), "")[events.categories[name]]
+
+    return Context(
+        {name: events.numbers[name] for name in columns.numbers},
+        {name: events.categories[name] for name in columns.categories},
+        {name: text(name) for name in columns.text},
+        events.time if columns.time else None,
+    )
+
+
+def _numbers(history: History, requests: Requests) -> dict[str, Floats]:
+    context, users = requests.context, history.users
+    numbers = context.numbers | {f"{USER}_{n}": c[requests.users] for n, c in users.numbers.items()}
+    if not np.isnan(users.created).all():
+        numbers[f"{USER}_created"] = users.created[requests.users]
+    if context.time is not None:
+        numbers |= {
+            "weekday": weekday(context.time),
+            "hour_of_day": np.floor(context.time % 1 * 24),
+        }
+    return numbers
+
+
+def _edges(values: Floats) -> Floats:
+    values = values[~np.isnan(values)].astype(np.float32)
+    if len(distinct := np.unique(values)) <= FEW_VALUES:
+        return distinct
+    return np.unique(np.quantile(values, np.arange(PARTS) / PARTS, method="lower"))
+
+
+def _set_hashes(members: sparse.csr_array) -> Ints:
+    """(rows,) equal for equal sets of columns, and 0 for an empty one."""
+    hashes = np.zeros(members.shape[0], np.uint64)
+    np.add.at(hashes, rows_of(members), pd.util.hash_array(members.indices.astype(np.int64) + 1))
+    return hashes
