@@ -169,7 +169,9 @@ class KnownIds:
 def _unpadded(ids: pd.Index) -> pd.Index:
     """The numbers that have leading zeros, without them."""
     # The pattern is slow, and most ids fail it at their first character.
-    ids = ids[ids.str.startswith("0")]
+    ids = ids[pc.starts_with(arrow(ids), "0").to_numpy(zero_copy_only=False)]
+    if len(ids) == 0:
+        return ids
     return ids[fullmatch(ids, r"0\d+")].str.replace(r"^0+(\d)", r"\1", regex=True)
 
 

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from typer import Typer
+from typer.main import get_command
 
 from shortlist.cli.choosing import blend, compare
 from shortlist.cli.exploring import keywords, rate, similar, stats
@@ -30,13 +31,14 @@ for command in (
     *(stats, similar, rate, keywords),
 ):
     app.command()(command)
+program = get_command(app)  # calling `app` would build this anew each time
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     with plain_streams(), show_progress():
         try:
             with within_memory():
-                app(arguments, prog_name="shortlist")
+                program(arguments, prog_name="shortlist")
         except (InputError, OSError) as error:
             print(f"error: {error}", file=sys.stderr)
             sys.exit(2)

@@ -6,6 +6,7 @@ import json
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -135,11 +136,8 @@ def restore_settings(
 
 def _checked(values: Mapping[str, Any], origin: str, own: OwnCode) -> Settings:
     generators = GENERATORS | {kind.name: kind for kind in own.generators}
-    tables: dict[str, Any] = {
-        _field(name): (kind.Settings, Field({}, alias=name, validate_default=True))
-        for name, kind in generators.items()
-    }
-    settings = create_model("Settings", __base__=Settings, **tables).parse(values, origin)
+    tables = tuple((name, kind.Settings) for name, kind in generators.items())
+    settings = _with_tables(tables).parse(values, origin)
 
     families = [*FAMILIES, *(kind.name for kind in own.features)]
     _require_known(settings.sources, generators, f"{origin}: sources")
@@ -156,6 +154,15 @@ def _checked(values: Mapping[str, Any], origin: str, own: OwnCode) -> Settings:
     if weights and not any(weights.values()):
         raise InputError(f"{where}: every weight is 0. Raise one.")
     return settings
+
+
+@lru_cache(maxsize=8)
+def _with_tables(tables: tuple[tuple[str, type[Options]], ...]) -> type[Settings]:
+    fields: dict[str, Any] = {
+        _field(name): (table, Field({}, alias=name, validate_default=True))
+        for name, table in tables
+    }
+    return create_model("Settings", __base__=Settings, **fields)
 
 
 def read_settings(

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import AliasChoices, BaseModel, Field
+from scipy.special import stdtrit
 
 from shortlist.competition.arrays import Floats
 from shortlist.competition.competition import Competition
@@ -180,13 +181,20 @@ def interval(values: Floats) -> tuple[float, float]:
 
     Pass differences for a paired interval.
     """
-    from scipy import stats  # slow to import, and most commands only read stored intervals
-
     values = np.asarray(values, np.float64)
     if len(values) == 0:
         return 0.0, 0.0
     least, most = float(values.min()), float(values.max())
     if least == most:
         return least, most
-    low, high = stats.t.interval(CONFIDENCE, len(values) - 1, values.mean(), stats.sem(values))
-    return max(float(low), least), min(float(high), most)
+    mean, margin = float(values.mean()), t_quantile(len(values) - 1) * standard_error(values)
+    return max(mean - margin, least), min(mean + margin, most)
+
+
+def standard_error(values: Floats) -> float:
+    return float(np.std(values, ddof=1) / np.sqrt(len(values)))
+
+
+def t_quantile(freedom: float) -> float:
+    """How many standard errors an interval reaches. `scipy.stats` takes a second to import."""
+    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2))

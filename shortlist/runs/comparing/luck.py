@@ -14,10 +14,9 @@ from statistics import fmean
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from shortlist.competition.metrics.scoring import Score
-from shortlist.store.record import CONFIDENCE
+from shortlist.store.record import standard_error, t_quantile
 
 # Between two seeds, what one item earns changes by up to about this share of itself. It was
 # measured on Hahow's best sellers, with benchmarks/seed_luck.py.
@@ -51,7 +50,7 @@ def difference(a: Sequence[Score], b: Sequence[Score], swing: float = ITEM_SWING
     """Each side is one recipe's scores on the same users, one for each seed."""
     before, after = (np.mean([run.per_user for run in side], axis=0) for side in (a, b))
     gains, runs = (after - before).round(DECIMALS), len(a) + len(b)
-    user_error = float(stats.sem(gains)) if len(gains) > 1 else 0.0
+    user_error = standard_error(gains) if len(gains) > 1 else 0.0
     user_freedom = max(len(gains) - 1, 1)
     seed_error = _measured_seed_error(a, b)
     if runs < FEWEST_RUNS:
@@ -59,7 +58,7 @@ def difference(a: Sequence[Score], b: Sequence[Score], swing: float = ITEM_SWING
         freedom = float(user_freedom)
     else:
         freedom = _combined_freedom((user_error, user_freedom), (seed_error, runs - 2))
-    margin = _quantile(freedom) * float(np.hypot(user_error, seed_error))
+    margin = t_quantile(freedom) * float(np.hypot(user_error, seed_error))
     gain = float(gains.mean())
     return Difference(
         users=len(gains),
@@ -90,7 +89,7 @@ def mean_difference(folds: Sequence[Difference]) -> Difference:
 
     gains, users = [fold.difference for fold in folds], sum(fold.users for fold in folds)
     within = error_of_mean([fold.high - fold.difference for fold in folds])
-    margin = max(within, _quantile(np.inf) * float(stats.sem(gains)))
+    margin = max(within, t_quantile(np.inf) * standard_error(gains))
     low = max(fmean(gains) - margin, min(fold.low for fold in folds))
     high = min(fmean(gains) + margin, max(fold.high for fold in folds))
     differs = any(fold.verdict != SAME for fold in folds)
@@ -114,7 +113,7 @@ def what_would_tell(overall: Difference, runs: int, folds: int) -> str | None:
     if folds > 1:
         return "The folds don't settle it. If there is a gain, it takes more --folds to show."
     backtest = "`backtest` both recipes and compare those runs"
-    if abs(overall.difference) <= _quantile(overall.users) * overall.user_error:
+    if abs(overall.difference) <= t_quantile(overall.users) * overall.user_error:
         return (
             "The gap is no larger than the luck of which users were scored. "
             f"To score more of them, {backtest}."
@@ -156,7 +155,3 @@ def _combined_freedom(*errors: tuple[float, int]) -> float:
     """Satterthwaite's degrees of freedom, from each standard error and its own."""
     spread = sum(error**4 / freedom for error, freedom in errors)
     return sum(error**2 for error, _ in errors) ** 2 / spread if spread else np.inf
-
-
-def _quantile(freedom: float) -> float:
-    return float(stats.t.ppf((1 + CONFIDENCE) / 2, freedom))
