@@ -55,7 +55,7 @@ def run_rectools(
     pd.DataFrame(events).to_csv(events_file, index=False)
     pd.DataFrame({"user_id": users}).to_csv(users_file, index=False)
     recipe = Path(__file__).with_name("rectools_recipe.py")
-    days, k = f"{history.window.days:.0f}", str(track.spec.k)
+    days, k = f"{history.window.days:.0f}", str(track.metric.k)
     return measure(rectools_python(), recipe, events_file, users_file, lists, days, k), lists
 
 

@@ -62,7 +62,13 @@ def _table(table: Entities) -> object:
 
 def _track(track: Track) -> object:
     spec = track.spec
-    return track.rows, _lists(track.validation), spec.k, bool(spec.skip_empty), spec.audience
+    return (
+        track.rows,
+        _lists(track.validation),
+        track.metric.k,
+        bool(spec.skip_empty),
+        spec.audience,
+    )
 
 
 def _optional_parts(track: Track) -> dict[str, object]:

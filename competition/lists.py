@@ -1,7 +1,7 @@
 """Users with a list of ids each: the shape of a submission and of its truth."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from shortlist.competition.arrays import NO_ITEM, Floats, Ints
+from shortlist.competition.arrays import NO_ITEM, Bools, Floats, Ints
 from shortlist.competition.text import text_index
 
 
@@ -64,6 +64,31 @@ class IdLists:
     def rows(self) -> Ints:
         """(entries,) whose each entry is."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    @property
+    def slots(self) -> Ints:
+        """(entries,) the place of each in its list, from 0."""
+        return np.arange(len(self.codes)) - np.repeat(self.offsets[:-1], self.lengths)
+
+    def keep(self, entries: Bools) -> Self:
+        offsets = np.concatenate([[0], np.cumsum(entries)])[self.offsets]
+        scores = None if self.scores is None else self.scores[entries]
+        return replace(self, offsets=offsets, codes=self.codes[entries], scores=scores)
+
+    def find(self, others: "IdLists") -> Ints:
+        """(their entries,) the first of our entries with the same user and id, or -1."""
+        rows = self.users.get_indexer(others.users)[others.rows].astype(np.int64)
+        codes = self.ids.get_indexer(others.ids)[others.codes]
+        ours = self.rows.astype(np.int64) * len(self.ids) + self.codes
+        pairs, firsts = np.unique(ours, return_index=True)
+        wanted = np.where((rows < 0) | (codes < 0), -1, rows * len(self.ids) + codes)
+        return np.append(firsts, -1)[pd.Index(pairs).get_indexer(wanted)]
+
+    def on_pairs(self, pairs: Self, missing: float = np.nan) -> Self:
+        """The entries of `pairs`, with the scores that they have here."""
+        assert self.scores is not None
+        scores = np.append(self.scores, self.scores.dtype.type(missing))
+        return replace(pairs, scores=scores[self.find(pairs)])
 
     def reindex(self, users: pd.Index, limit: int | None = None) -> Self:
         """The lists of `users`, cut to `limit` ids. A user who isn't here gets an empty one."""

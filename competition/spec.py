@@ -9,15 +9,17 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from shortlist.competition.errors import suggest
+from shortlist.competition.layouts.registry import LAYOUTS
 from shortlist.competition.metrics.metric import MAX_K
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.options import Options
 from shortlist.competition.table_specs import (
     ROW,
     EventsSpec,
+    FileFormat,
     GroupsSpec,
     ItemsSpec,
-    Layout,
+    Text,
     UsersSpec,
     require,
     require_declared,
@@ -113,10 +115,11 @@ class TargetSpec(Options):
     only_next: bool = False  # the truth is the first hidden event of this kind, not all of them
 
 
-class TrackSpec(Layout):
+class TrackSpec(FileFormat):
     users: str
-    header: tuple[str, str] | None = None
-    k: int = Field(ge=1, le=MAX_K)
+    layout: str | None = None  # None follows the sample
+    header: tuple[Text, ...] | None = Field(default=None, min_length=2)
+    k: int | None = Field(default=None, ge=1, le=MAX_K)  # if the metric or the sample doesn't say
     metric: str = "map"
     repeats: bool | None = None  # None follows the history
     skip_empty: bool | None = None
@@ -134,6 +137,18 @@ class TrackSpec(Layout):
     @property
     def kinds(self) -> tuple[str, ...]:
         return (self.kind,) if isinstance(self.kind, str) else tuple(self.kind or ())
+
+    @field_validator("layout")
+    @classmethod
+    def _known_layout(cls, name: str) -> str:
+        require(name.lower() in LAYOUTS, f"there is no layout {name!r}. {suggest(name, LAYOUTS)}")
+        return name.lower()
+
+    @field_validator("header")
+    @classmethod
+    def _distinct_names(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        require(len(set(names)) == len(names), "names a column twice.")
+        return names
 
     @field_validator("metric")
     @classmethod

@@ -37,7 +37,7 @@ def encoding_problem(name: str) -> str | None:
     return None
 
 
-class Layout(Options):
+class FileFormat(Options):
     """How a file is written, where that can't be seen from the file."""
 
     separator: Text | None = None
@@ -63,7 +63,7 @@ class Layout(Options):
         return name
 
 
-class FileSpec(Layout):
+class FileSpec(FileFormat):
     file: Text
 
 
@@ -74,7 +74,7 @@ class JoinSpec(FileSpec):
     id: str | None = None  # what this file calls `on`, if something else
 
 
-class EventsSpec(Layout):
+class EventsSpec(FileFormat):
     file: Files
     user: str = ROW  # of labelled rows, each may be a user of its own
     item: str
@@ -148,7 +148,7 @@ class FeaturesSpec(FileSpec):
     name: Text | None = None  # of the category or numbers that it gives; by default the file's
 
 
-class TableSpec(Layout):
+class TableSpec(FileFormat):
     file: Files | None = None  # may be left out where there are `features`
     id: str | None = None
     joins: list[JoinSpec] = Field(default_factory=list)

@@ -1,25 +1,46 @@
 """A track: one submission file, with its rows and its rules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
+from shortlist.competition.layouts.layout import Layout
+from shortlist.competition.layouts.pairs import VALUE, Pairs
+from shortlist.competition.layouts.rank_rows import RankRows
+from shortlist.competition.layouts.spelling import Spelling
 from shortlist.competition.lists import IdLists
-from shortlist.competition.metrics.metric import Metric
-from shortlist.competition.metrics.registry import METRICS
+from shortlist.competition.metrics.metric import MAX_K, Metric
+from shortlist.competition.metrics.registry import METRICS, for_lists
 from shortlist.competition.requests import RequestTable
-from shortlist.competition.spec import TrackSpec
+from shortlist.competition.spec import Split, TrackSpec
 
 
 @dataclass(frozen=True)
 class Track:
     name: str
     spec: TrackSpec
-    header: tuple[str, str]
+    layout: Layout
     requests: RequestTable
     validation: IdLists | None = None  # the truth in the track's own validation file
     allowed: pd.Index | None = None  # the only items that any row may list
     own_metric: type[Metric] | None = None  # from Python, in place of the one that `spec` names
+    spelling: Spelling = field(default_factory=Spelling)
+
+    @property
+    def header(self) -> tuple[str, ...]:
+        return self.layout.header
+
+    def layout_of(self, split: Split) -> Layout:
+        """The sample's pairs are the test's alone, so a fold's file must name its own."""
+        layout = self.layout
+        if split == "test" or not isinstance(layout, Pairs):
+            return layout
+        names = ("row", "item")
+        if not self.metric.of_pairs:
+            return RankRows((*names, "rank"), *names, "rank")
+        if layout.names_items:
+            return replace(layout, order=None)
+        return Pairs((*names, VALUE), "row", VALUE, "item")
 
     @property
     def rows(self) -> pd.Index:
@@ -29,4 +50,13 @@ class Track:
     @property
     def metric(self) -> Metric:
         weights = {kind: target.weight for kind, target in self.spec.targets.items()}
-        return (self.own_metric or METRICS[self.spec.metric])(self.spec.k, weights)
+        kind = self.own_metric or METRICS[self.spec.metric]
+        return (kind if self.layout.of_pairs else for_lists(kind))(self._k, weights)
+
+    @property
+    def _k(self) -> int:
+        """Where neither the track nor its sample says, a list has room for all its candidates."""
+        if k := self.spec.k or self.layout.k:
+            return k
+        lists = self.requests.candidates
+        return MAX_K if lists is None else min(int(lists.lengths.max(initial=1)), MAX_K)

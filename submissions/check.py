@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,24 +12,29 @@ import pandas as pd
 from shortlist.competition.arrays import Bools
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
+from shortlist.competition.layouts.layout import Layout
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.delimited import TextTable
 from shortlist.competition.reading.files import DataFile
 from shortlist.competition.reading.folder import open_table
-from shortlist.competition.reading.forms.long_lists import ordering_column, wide_form
+from shortlist.competition.reading.forms.long_lists import ordering_column
 from shortlist.competition.reading.ids import AS_TEXT, among, lost_zeros, match_floats
-from shortlist.competition.reading.list_files import ListFile, list_columns
+from shortlist.competition.reading.list_files import ListFile
 from shortlist.competition.reading.tables import Table
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
 from shortlist.competition.validation import validation_truth
-from shortlist.submissions.read import ITEM_NAMES, USER_NAMES, FileOrTable
+from shortlist.submissions.read import (
+    LIST_PUNCTUATION,
+    FileOrTable,
+    lacking_pairs,
+    read_any,
+    read_in,
+)
 from shortlist.submissions.slots import ListRules, known_ids, repeated_slots
 
 log = logging.getLogger("shortlist")
-
-ONE_COLUMN = "Keep one or, if it holds scores, name it `score`."
 
 
 @dataclass(frozen=True)
@@ -38,13 +44,15 @@ class Findings:
 
 
 def require_submittable(competition: Competition, track: Track) -> None:
-    """Refuse a track whose ids can't be told apart in a list that is split by spaces."""
-    ids = known_ids(competition, track)
-    if len(spaced := ids[ids.str.contains("[\\s\u00a0\u3000]")]):
+    """Refuse a track whose ids can't be told apart in its layout."""
+    ids, reserved = known_ids(competition, track), track.layout.reserved
+    if reserved and len(clashing := ids[ids.str.contains(reserved)]):
+        mark = re.findall(reserved, clashing[0])[0]
         raise InputError(
-            f"{track.name}: the {'group' if track.spec.groups else 'item'} id {spaced[0]!r} holds "
-            f"a space ({len(spaced):,} in all), but spaces separate the ids in a submission. "
-            "Replace the spaces in every file, or choose another id column."
+            f"{track.name}: the {'group' if track.spec.groups else 'item'} id {clashing[0]!r} holds "
+            f"{'a space' if mark.isspace() else repr(mark)} ({len(clashing):,} in all), but a "
+            f"submission has {track.layout}. Change such ids in every file, choose another id "
+            "column or, if the rules allow it, set the track's `layout`."
         )
 
 
@@ -58,27 +66,33 @@ def check_submission(
 ) -> Findings:
     """Without `form`, the predictions are judged, and not how they are laid out."""
     opened = source if isinstance(source, Table) else DataFile.at(source)
-    wanted = _wanted_users(competition, track, split)
-    errors = []
+    wanted, layout = _wanted_users(competition, track, split), track.layout_of(split)
+    known, errors = known_ids(competition, track), []
     try:
-        table = opened if isinstance(opened, Table) else open_table(opened, expected=track.header)
-        file = _read_long_form(table, track)
-        is_long = file is not None
-        if file is None:
-            errors += _form_errors(table, track.header) if form else []
-            names = list_columns(table, track.header[:1], track.header[1:], ONE_COLUMN)
-            file = ListFile.read(table, *names)
-        elif split == "test" and form:
+        table = opened if isinstance(opened, Table) else open_table(opened, expected=layout.header)
+        is_own = form and layout.heads(table)
+        is_long = not is_own and ordering_column(table) is not None
+        if form and not is_long:
+            errors += _form_errors(table, layout.header)
+        elif form and split == "test":
             errors.append(
-                f"{table.name}: has a row for each user and item, but Kaggle wants a list for "
-                "each user. `submit` turns it into that."
+                f"{table.name}: has the columns {','.join(table.header)[:80]!r}, but Kaggle wants "
+                f"{','.join(layout.header)[:80]!r}, with {layout}. `submit` turns it into that."
             )
+        file = read_in(layout, table, track) if is_own else read_any(table, track, known)
+        if is_own:
+            errors += layout.faults(table) or _unsplit(file.entries, known, layout)
+            errors += track.spelling.faults(file)
     except InputError as error:
         return Findings([*errors, str(error)])
+    file = track.spelling.read(file)
     errors += _user_errors(file.users, wanted)
-    slots = _slot_findings(file, ListRules(competition, track, split))
+    rules = ListRules(competition, track, split)
+    if track.metric.of_pairs or (is_own and layout.of_pairs):
+        return Findings(errors + _pair_errors(file, rules, known))
+    slots = _slot_findings(file, rules, known)
     # A table of scores is meant to hold more items than a list has room for.
-    too_long = [] if is_long else _too_long(file, track.spec.k)
+    too_long = [] if is_long else _too_long(file, track.metric.k)
     return Findings(errors + slots.errors, slots.warnings + too_long)
 
 
@@ -106,17 +120,7 @@ def _wanted_users(competition: Competition, track: Track, split: Split) -> pd.In
     return truth.users
 
 
-def _read_long_form(table: Table, track: Track) -> ListFile | None:
-    """The lists in a table of user, item and score or rank; None if it is no such table."""
-    if (ordering := ordering_column(table)) is None:
-        return None
-    user, item = track.header
-    names = list_columns(table, [user, *USER_NAMES], [*ITEM_NAMES, item], ONE_COLUMN, ordering)
-    rows = ListFile.read(table, *names)
-    return None if (rows.lengths > 1).any() else wide_form(rows, table, ordering)
-
-
-def _form_errors(table: Table, header: tuple[str, str]) -> list[str]:
+def _form_errors(table: Table, header: tuple[str, ...]) -> list[str]:
     problems = []
     if tuple(table.header) != header:
         found, wanted = ",".join(table.header)[:80], ",".join(header)
@@ -131,10 +135,22 @@ def _form_errors(table: Table, header: tuple[str, str]) -> list[str]:
     return [f"{table.name}: {problem}" for problem in problems]
 
 
+def _unsplit(entries: Column, known: pd.Index, layout: Layout) -> list[str]:
+    """Unknown ids that are whole lists or pieces of one, as it is punctuated in another way."""
+    marked = entries.values.str.contains(f"{LIST_PUNCTUATION}| ") & ~among(entries.values, known)
+    if not marked.any():
+        return []
+    pieces = entries.values.str.replace(f"^(?:{LIST_PUNCTUATION})+", "", regex=True)
+    first = pieces.str.replace(f"(?:{LIST_PUNCTUATION}| ).*", "", regex=True)
+    odd = marked & (among(first, known) | (pieces != entries.values))
+    return entries.tally(odd[entries.codes], f"isn't one id. The sample has {layout}.")
+
+
 def _user_errors(users: Column, wanted: pd.Index) -> list[str]:
     repeated = pd.Index(users.codes).duplicated()
-    errors = _tally(users, repeated, "is repeated. Keep one row for each user.")
-    errors += _strangers(users, wanted, "isn't one of this track's users.")
+    errors = users.tally(repeated, "is repeated. Keep one row for each user.")
+    misspelled, strange = _strangers(users, wanted)
+    errors += misspelled + users.tally(strange, "isn't one of this track's users.")
     if len(missing := wanted[~among(wanted, users.values)]):
         errors.append(
             f"{users.file}: {len(missing):,} of {len(wanted):,} users are missing, "
@@ -143,50 +159,71 @@ def _user_errors(users: Column, wanted: pd.Index) -> list[str]:
     return errors
 
 
-def _slot_findings(file: ListFile, rules: ListRules) -> Findings:
-    users, entries, track = file.users, file.entries, rules.track
-    lists = IdLists.from_lengths(users.cells, file.lengths, entries.codes, entries.values)
-    known = known_ids(rules.competition, track)
+def _as_lists(file: ListFile) -> IdLists:
+    """A user who is repeated stays so."""
+    entries = file.entries
+    return IdLists.from_lengths(file.users.cells, file.lengths, entries.codes, entries.values)
+
+
+def _pair_errors(file: ListFile, rules: ListRules, known: pd.Index) -> list[str]:
+    entries, metric, asked = file.entries, rules.track.metric, rules.candidates
+    if file.scores is None:
+        return [f"{entries.file}: holds lists, but {metric} needs a number for each pair."]
+    assert asked is not None
+    lists, (errors, _) = _as_lists(file), _strangers(entries, known)
+    errors += entries.tally(rules.not_offered(lists), "isn't one of the pairs that are asked.")
+    if lists.users.is_unique and (missing := lists.find(asked) < 0).any():
+        errors.append(f"{entries.file}: {lacking_pairs(asked, missing)}")
+    if metric.any_length:
+        errors += entries.tally(~np.isin(file.scores, [0, 1]), f"needs a 1 or a 0 under {metric}.")
+    elif metric.of_pairs:
+        outside = (file.scores < 0) | (file.scores > 1)
+        errors += entries.tally(outside, "has a probability that isn't from 0 to 1.")
+    return errors
+
+
+def _slot_findings(file: ListFile, rules: ListRules, known: pd.Index) -> Findings:
+    users, entries, track, lists = file.users, file.entries, rules.track, _as_lists(file)
     nothing = f" To predict nothing, write {track.spec.none}." if track.spec.none else ""
+    errors, unknown = _strangers(entries, known)
+    not_offered = rules.not_offered(lists)
     wasted = {
+        "is an unknown id": unknown,
         "is repeated in its list": repeated_slots(lists),
+        "isn't on sale": rules.not_on_sale(lists) & ~not_offered,
         "is already owned by the user": rules.already_owned(lists),
         "is new to the user on a track of repeats": rules.not_owned(lists),
     }
-    warnings = _strangers(entries, known, "is an unknown id, and wastes a slot.")
+    warnings = []
     for problem, slots in wasted.items():
-        warnings += _tally(entries, slots, f"{problem}, and wastes a slot.")
-    warnings += _tally(users, file.lengths == 0, f"has an empty list.{nothing}")
-    errors = _tally(entries, rules.not_offered(lists), "isn't among its user's candidates.")
+        warnings += entries.tally(slots, f"{problem}, and wastes a slot.")
+    if not track.layout.of_pairs:
+        warnings += users.tally(file.lengths == 0, f"has an empty list.{nothing}")
+    errors += entries.tally(not_offered, "isn't among its user's candidates.")
     return Findings(errors, warnings)
 
 
 def _too_long(file: ListFile, k: int) -> list[str]:
     problem = f"has too long a list: only the first {k} ids count."
-    return _tally(file.users, file.lengths > k, problem)
+    return file.users.tally(file.lengths > k, problem)
 
 
-def _strangers(column: Column, known: pd.Index, problem: str) -> list[str]:
-    """The values that `known` lacks, by their likely cause."""
-    strange = ~among(column.values, known)
+def _strangers(column: Column, known: pd.Index) -> tuple[list[str], Bools]:
+    """Of the values that `known` lacks: errors for the misspelled ones, and the (cells,) others."""
+    strange = _unknown(column, known)
     if not strange.any():
-        return []
-    floats = strange[column.codes] & ~_unknown(match_floats(column, known), known)
+        return [], strange
+    floats = strange & ~_unknown(match_floats(column, known), known)
     zeros = lost_zeros(column.values, known)[column.codes]
-    return [
-        *_tally(column, floats, f"was written as a decimal number. {AS_TEXT}"),
-        *_tally(column, zeros, f"lost its leading zeros. {AS_TEXT}"),
-        *_tally(column, strange[column.codes] & ~floats & ~zeros, problem),
+    bare = column.with_values(column.values.str.replace(r"^0+(\d)", r"\1", regex=True))
+    padded = strange & ~_unknown(bare, known)
+    errors = [
+        *column.tally(floats, f"was written as a decimal number. {AS_TEXT}"),
+        *column.tally(zeros, f"lost its leading zeros. {AS_TEXT}"),
+        *column.tally(padded, "has leading zeros that the competition's files don't."),
     ]
+    return errors, strange & ~floats & ~zeros & ~padded
 
 
 def _unknown(column: Column, known: pd.Index) -> Bools:
     return ~among(column.values, known)[column.codes]
-
-
-def _tally(column: Column, cells: Bools, problem: str) -> list[str]:
-    """One line for all the marked cells, or none."""
-    if not (count := np.count_nonzero(cells)):
-        return []
-    others = f" ({count - 1:,} more like it)" if count > 1 else ""
-    return [column.describe(int(cells.argmax()), problem) + others]

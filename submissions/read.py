@@ -2,20 +2,29 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
+from shortlist.competition.arrays import Bools
 from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.layouts.layout import Clues, Layout
+from shortlist.competition.layouts.pairs import CROSSES, THE_CANDIDATE, Pairs
+from shortlist.competition.layouts.rank_columns import RankColumns
+from shortlist.competition.layouts.rank_rows import RankRows
+from shortlist.competition.layouts.spelling import unpadded
 from shortlist.competition.lists import IdLists
-from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.columns import LIST_MARK, Column
 from shortlist.competition.reading.files import DataFile
 from shortlist.competition.reading.folder import open_table
 from shortlist.competition.reading.forms.long_lists import ordering_column, relevant, wide_form
 from shortlist.competition.reading.frames import FrameTable, is_frame
-from shortlist.competition.reading.ids import KnownIds, among
+from shortlist.competition.reading.ids import KnownIds, among, locate
+from shortlist.competition.reading.list_cells import PRINTED, THOUSANDS, in_any_style
 from shortlist.competition.reading.list_files import (
     ListFile,
     list_columns,
@@ -23,6 +32,8 @@ from shortlist.competition.reading.list_files import (
     require_header,
 )
 from shortlist.competition.reading.tables import Table, plain_name
+from shortlist.competition.text import text_index
+from shortlist.competition.track import Track
 from shortlist.submissions.mappings import as_frame
 
 log = logging.getLogger("shortlist")
@@ -58,23 +69,38 @@ def read_lists(source: Source, column: str | None = None, encoding: str | None =
     """
     table = _open(source, "the prediction", column, encoding)
     _require_column(column, [table])
-    return _read(table, column, advice=CHOOSE_COLUMN).lists()
+    return (_in_own_layout(table, column) or _read(table, column, advice=CHOOSE_COLUMN)).lists()
 
 
 def read_pair(
-    prediction: Source, truth: Source, column: str | None = None, encoding: str | None = None
+    prediction: Source,
+    truth: Source,
+    column: str | None = None,
+    encoding: str | None = None,
+    *,
+    of_pairs: bool = False,
+    track: Track | None = None,
 ) -> tuple[IdLists, IdLists]:
-    """Both, each helping to find the other's columns and to match its ids."""
+    """Both, each helping to find the other's columns and to match its ids.
+
+    With `of_pairs`, they are for a metric of pairs. Either may be in the layout of the `track`.
+    """
     ours = _open(prediction, "the prediction", column, encoding)
     theirs = _open(truth, "the truth", column, encoding, is_truth=True)
     _require_column(column, [ours, theirs])
 
-    def read(table: Table, other: Table) -> ListFile:
+    def read(table: Table, other: Table, known: pd.Index | None = None) -> ListFile:
         shared = named_columns(other)[1:] if len(named_columns(other)) == 2 else []
         hints = shared if len(named_columns(table)) > 2 else []
-        return _read(table, column, hints, CHOOSE_COLUMN)
+        file = (
+            (_in_layout_of(track, table) if track and not column else None)
+            or _in_own_layout(table, column, of_pairs)
+            or _read(table, column, hints, CHOOSE_COLUMN, known=known)
+        )
+        return track.spelling.read(file) if track else file
 
-    predicted, true = read(ours, theirs), read(theirs, ours)
+    predicted = read(ours, theirs)
+    true = read(theirs, ours, predicted.entries.values)
     if _has_swapped_columns(predicted, true):
         # Users' ids hold no spaces, so the side where they seem to has its columns swapped.
         if predicted.users.values.str.contains(" ").any() or (true.lengths > 1).any():
@@ -85,17 +111,61 @@ def read_pair(
         require_header(
             file.users, file.entries.name, other.entries.values.append(other.users.values)
         )
-    true = _matched(relevant(true), predicted.users.values, predicted.entries.values, ours.name)
+    if _has_one_candidate(predicted) != _has_one_candidate(true):
+        predicted, true = _as_one_candidate(predicted), _as_one_candidate(true)
+    true = _matched(true, predicted.users.values, predicted.entries.values, ours.name)
     predicted = _matched(predicted, true.users.values, true.entries.values, theirs.name)
-    return predicted.lists(), true.lists()
+    lists = predicted.lists()
+    if of_pairs and true.scores is not None:  # so it labels every pair that is asked
+        lists = on_asked_pairs(ours.name, lists, true.lists())
+    return lists, relevant(true).lists()
 
 
 def read_against(
-    source: Source, users: pd.Index, ids: pd.Index, encoding: str | None = None
+    source: Source, track: Track, users: pd.Index, ids: pd.Index, encoding: str | None = None
 ) -> IdLists:
     """For a track whose own `users` and `ids` show how to read ids that were rewritten."""
-    file = _read(_open(source, "the prediction", None, encoding))
+    file = track.spelling.read(
+        read_any(_open(source, "the prediction", None, encoding), track, ids)
+    )
     return _matched(file, users, ids, "the competition's files").lists()
+
+
+def read_any(table: Table, track: Track, ids: pd.Index) -> ListFile:
+    """In the track's layout or in any other, with its `ids` spelled as the table has them."""
+    return (
+        _in_layout_of(track, table)
+        or _in_own_layout(table)
+        or _read(table, hints=[track.layout.item_column], users=_row_names(track), known=ids)
+    )
+
+
+def read_in(layout: Layout, table: Table, track: Track) -> ListFile:
+    """A table in one of the track's own layouts."""
+    file = layout.read(table)
+    if not _has_one_candidate(file) or (lists := track.requests.candidates) is None:
+        return file
+    rows = locate(unpadded(file.users, track.spelling.rows).cells, lists.users)
+    ids = track.spelling.written(lists).ids.insert(len(lists.ids), THE_CANDIDATE)
+    entries = replace(file.entries, codes=np.append(lists.codes, len(lists.ids))[rows], values=ids)
+    return replace(file, entries=entries.take(np.arange(len(entries))))
+
+
+def on_asked_pairs(name: object, lists: IdLists, asked: IdLists) -> IdLists:
+    """Just the pairs that are asked, as a score could gain from lacking some or adding others."""
+    if lists.scores is None:
+        return lists  # which the scorer refuses
+    if (missing := lists.find(asked) < 0).any():
+        raise InputError(f"{name}: {lacking_pairs(asked, missing)}")
+    return lists.on_pairs(asked)
+
+
+def lacking_pairs(asked: IdLists, missing: Bools) -> str:
+    at = int(missing.argmax())
+    return (
+        f"{missing.sum():,} of {len(missing):,} pairs are missing, such as "
+        f"{asked.users[asked.rows[at]]!r} with {asked.ids[asked.codes[at]]!r}."
+    )
 
 
 def looks_like_placeholders(truth: IdLists) -> bool:
@@ -139,19 +209,84 @@ def _require_column(column: str | None, tables: list[Table]) -> None:
         raise InputError(f"{last.name}: has no column {column!r}. {suggest(column, last.header)}")
 
 
+def _row_names(track: Track) -> list[str]:
+    return [track.layout.row_column, "row", *USER_NAMES]
+
+
+def _in_layout_of(track: Track, table: Table) -> ListFile | None:
+    for layout in track.layout, track.layout_of("validation"):
+        if layout.holds(table):
+            file = read_in(layout, table, track)
+            return _as_lists(file) if layout.of_pairs and not track.metric.of_pairs else file
+    return None
+
+
+def _as_lists(file: ListFile) -> ListFile:
+    """The lists behind the numbers that a layout of pairs is given under a metric of lists."""
+    listed = relevant(file)
+    assert file.scores is not None
+    scores = file.scores[file.scores > 0]
+    slots = listed.lists().slots
+    return listed if (scores == 1).all() or np.allclose(scores, 1 / (1 + slots)) else file
+
+
+def _in_own_layout(
+    table: Table, column: str | None = None, of_pairs: bool = False
+) -> ListFile | None:
+    """For the layouts that a table shows beyond doubt, and that `_read` doesn't take."""
+    if column or len(named_columns(table)) < 2 or ordering_column(table):
+        return None
+    clues = Clues(table, USER_NAMES, [*ITEM_NAMES, *LIST_NAMES], of_pairs)
+    if len(clues.head) == 0:
+        return None
+    pairs = Pairs.guess(clues)
+    if pairs and (of_pairs or pairs.joiner in CROSSES or plain_name(pairs.value) == "target"):
+        return pairs.read(table)
+    rows = RankRows.guess(clues)
+    sample = RankRows.learn(clues) if rows and rows.joiner else RankColumns.learn(clues)
+    if sample is None or (isinstance(sample.layout, RankRows) and not sample.layout.joiner):
+        return None
+    return sample.layout.read(table)
+
+
+def _has_one_candidate(file: ListFile) -> bool:
+    return file.entries.values[:2].tolist() == [THE_CANDIDATE]
+
+
+def _as_one_candidate(file: ListFile) -> ListFile:
+    """To go with a file whose rows have a number each, and don't name their one candidate."""
+    problem = "has several items, but one number in the other file. Name the data with --data."
+    for fault in file.users.tally(file.lengths > 1, problem):
+        raise InputError(fault)
+    only = text_index([THE_CANDIDATE] * len(file.entries.values))
+    return replace(file, entries=file.entries.with_values(only))
+
+
+def _single_ids(table: Table, user: str, ids: str, known: pd.Index | None) -> pd.Index | None:
+    """Beside a score or a rank, a user who has several rows has one id in each, spaces and all."""
+    head = table.head([user, ids])
+    if len(head[user].values) == len(head) or not head[ids].values.str.contains("[ ,]").any():
+        return known
+    cells = table.read([ids])[ids]
+    return cells.values[~cells.matches(f"{PRINTED}|{THOUSANDS}|{LIST_MARK}.*")]
+
+
 def _read(
     table: Table,
     column: str | None = None,
     hints: Sequence[str] = (),
     advice: str = KEEP_COLUMN,
     users: Sequence[str] = USER_NAMES,
+    known: pd.Index | None = None,
 ) -> ListFile:
     """The ids are in `column`, or else in one that `hints` or their usual names point to."""
     if (ordering := ordering_column(table)) == plain_name(column or ""):
         ordering = None
     likely = [*filter(None, [column]), *hints, *(ITEM_NAMES if ordering else []), *LIST_NAMES]
     user, ids = list_columns(table, users, likely, advice, ordering)
-    file = ListFile.read(table, user, ids, printed=True)
+    file = ListFile.read(
+        table, user, ids, in_any_style(_single_ids(table, user, ids, known) if ordering else known)
+    )
     require_header(file.users, ids, file.entries.values)
     return wide_form(file, table, ordering)
 
@@ -182,4 +317,4 @@ def _require_single_ids(column: Column, known: pd.Index) -> None:
         all_but_first = rf"^(?:{LIST_PUNCTUATION})+|(?:{LIST_PUNCTUATION}).*$"
         first = column.values.str.replace(all_but_first, "", regex=True)
         several = among(first, known) & ~among(column.values, known)
-        column.refuse(several, "isn't one id. Split ids by plain spaces.")
+        column.refuse(several, "isn't one id. Split ids by plain spaces, or by commas.")

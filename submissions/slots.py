@@ -9,8 +9,9 @@ import pandas as pd
 from shortlist.competition.arrays import Bools
 from shortlist.competition.competition import Competition
 from shortlist.competition.lists import IdLists
+from shortlist.competition.reading.ids import among
 from shortlist.competition.spec import Split
-from shortlist.competition.splits import purchases_before, track_repeats
+from shortlist.competition.splits import history_before, purchases_before, track_repeats
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
 from shortlist.competition.validation import allowed_items, users_of
@@ -48,10 +49,16 @@ class ListRules:
     split: Split
 
     def not_offered(self, lists: IdLists) -> Bools:
-        """Items that aren't among the row's given candidates."""
-        if self._candidates is None:
-            return np.zeros(len(lists.codes), bool)
-        return ~_found_in(self._candidates, lists.users, lists) & self.is_item(lists)
+        """Items that aren't among the row's given candidates, or the one list for all rows."""
+        offered = np.ones(len(lists.codes), bool)
+        if self.candidates is not None:
+            offered = _found_in(self.candidates, lists.users, lists)
+        elif self.track.allowed is not None:
+            offered = among(lists.ids, self.track.allowed)[lists.codes]
+        return ~offered & self.is_item(lists)
+
+    def not_on_sale(self, lists: IdLists) -> Bools:
+        return among(lists.ids, self._off_sale)[lists.codes]
 
     def already_owned(self, lists: IdLists) -> Bools:
         """Items that the user has, on a track without repeats."""
@@ -66,18 +73,27 @@ class ListRules:
         return ~_found_in(self._owned, self._users(lists.users), lists) & self.is_item(lists)
 
     def broken(self, lists: IdLists) -> Bools:
-        return self.not_offered(lists) | self.already_owned(lists) | self.not_owned(lists)
+        rules = self.not_offered, self.not_on_sale, self.already_owned, self.not_owned
+        return np.any([rule(lists) for rule in rules], axis=0)
 
     def choices(self, rows: pd.Index) -> IdLists | None:
         """The only items that each row may list, or None if the whole catalogue is open."""
         if self.track.spec.only_repeats:
             owned = self._owned.reindex(self._users(rows))
             return IdLists(rows, owned.offsets, owned.codes, owned.ids)
-        return None if self._candidates is None else self._candidates.reindex(rows)
+        return None if self.candidates is None else self.candidates.reindex(rows)
 
     @cached_property
-    def _candidates(self) -> IdLists | None:
+    def candidates(self) -> IdLists | None:
         return allowed_items(self.competition, self.track, self.split)
+
+    @cached_property
+    def _off_sale(self) -> pd.Index:
+        items = self.competition.spec.items
+        if self.track.spec.groups or not (items and (items.on_sale_from or items.on_sale_until)):
+            return text_index()
+        history = history_before(self.competition, self.split, self.track)
+        return text_index() if history.on_offer is None else history.items.ids[~history.on_offer]
 
     @cached_property
     def _owned(self) -> IdLists:

@@ -1,57 +1,43 @@
-"""Write a submission, a block of users at a time."""
+"""Write a submission in its track's layout, a block of rows at a time."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from shortlist.competition.arrays import Ints
 from shortlist.competition.atomic import atomic
+from shortlist.competition.layouts.layout import Layout
 from shortlist.competition.lists import IdLists
-from shortlist.competition.text import arrow, text_index
+from shortlist.competition.spec import Split
+from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
 
-BLOCK_ROWS = 100_000
+
+def write_submission(path: Path, track: Track, lists: IdLists, split: Split = "test") -> None:
+    """Under a metric of pairs, `lists` has a probability for each. Otherwise its order counts."""
+    layout, metric = track.layout_of(split), track.metric
+    if layout.of_pairs and split == "test":
+        assert track.requests.candidates is not None
+        if not metric.of_pairs:
+            lists = lists.reindex(lists.users, metric.k)
+            scores = np.ones(len(lists.codes)) if metric.any_length else 1 / (1 + lists.slots)
+            lists = replace(lists, scores=scores)
+        lists = lists.on_pairs(track.requests.candidates, missing=0)
+    write_file(path, layout, track.spelling.written(lists))
 
 
-@dataclass(frozen=True)
-class SubmissionWriter:
-    file: IO[bytes]
-    ids: pd.Index
-
-    def write(self, users: pd.Index, top: Ints) -> None:
-        """`top` is (users, n) positions in `ids`, best first, padded with NO_ITEM."""
-        self.write_lists(IdLists.from_top(users, top, self.ids))
-
-    def write_lists(self, lists: IdLists) -> None:
-        entries = pa.LargeListArray.from_arrays(lists.offsets, arrow(self.ids).take(lists.codes))
-        joined = pc.binary_join(entries, pa.scalar(" ", pa.large_string()))
-        self.file.write(_lines(lists.users, text_index(joined)))
-
-
-def write_submission(path: Path, track: Track, lists: IdLists) -> None:
-    with open_submission(path, track.header, lists.ids) as writer:
-        for start in range(0, len(lists), BLOCK_ROWS):
-            writer.write_lists(lists.take(np.arange(start, min(start + BLOCK_ROWS, len(lists)))))
-
-
-@contextmanager
-def open_submission(
-    path: Path, header: tuple[str, str], ids: pd.Index
-) -> Iterator[SubmissionWriter]:
+def write_file(path: Path, layout: Layout, lists: IdLists) -> None:
     with atomic(path) as file:
-        file.write(_lines(pd.Index(header[:1]), pd.Index(header[1:])))
-        yield SubmissionWriter(file, ids)
+        file.write(_lines([text_index([name]) for name in layout.header]))
+        for columns in layout.blocks(lists):
+            file.write(_lines(columns))
 
 
-def _lines(first: pd.Index, second: pd.Index) -> bytes:
-    return "".join((_quoted(first) + "," + _quoted(second) + "\n").tolist()).encode()
+def _lines(columns: list[pd.Index]) -> bytes:
+    lines = reduce(lambda left, right: left + "," + right, map(_quoted, columns))
+    return "".join((lines + "\n").tolist()).encode()
 
 
 def _quoted(cells: pd.Index) -> pd.Index:

@@ -61,6 +61,8 @@ class Metric(ABC):
     # Whether it scores the probability of every candidate, and not a list of the best.
     of_pairs: ClassVar[bool] = False
     lower_is_better: ClassVar[bool] = False
+    # Whether only the first k ids count by its definition, so that its name says how many.
+    at_k: ClassVar[bool] = True
 
     def __init__(self, k: int, targets: Mapping[str, float] | None = None) -> None:
         """`targets` weighs the kinds of row, on a track that has several."""
@@ -69,7 +71,16 @@ class Metric(ABC):
         self.k, self.targets = k, dict(targets or {})
 
     def __str__(self) -> str:
-        return f"{self.title}@{self.k}"
+        return self.label(self.k)
+
+    @classmethod
+    def label(cls, k: int) -> str:
+        return f"{cls.title}@{k}" if cls.at_k else cls.title
+
+    @classmethod
+    def gain(cls, change: float) -> float:
+        """A score, or a change in one, with the sign that makes more of it better."""
+        return -change if cls.lower_is_better else change
 
     @abstractmethod
     def worth(self, hits: Hits) -> Floats:

@@ -1,9 +1,12 @@
 """Every built-in metric, by name. A new one is a file and a line here."""
 
 from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.metrics.auc import Auc
 from shortlist.competition.metrics.average_precision import AveragePrecision
 from shortlist.competition.metrics.f1 import F1
 from shortlist.competition.metrics.hit_rate import HitRate
+from shortlist.competition.metrics.list_auc import ListAuc
+from shortlist.competition.metrics.log_loss import LogLoss
 from shortlist.competition.metrics.metric import MAX_K, Metric
 from shortlist.competition.metrics.ndcg import Ndcg
 from shortlist.competition.metrics.pooled_recall import PooledRecall
@@ -12,10 +15,18 @@ from shortlist.competition.metrics.reciprocal_rank import ReciprocalRank
 
 METRICS: dict[str, type[Metric]] = {
     metric.name: metric
-    for metric in (AveragePrecision, Ndcg, Recall, HitRate, ReciprocalRank, F1, PooledRecall)
+    for metric in (
+        *(AveragePrecision, Ndcg, Recall, HitRate, ReciprocalRank, F1, PooledRecall),
+        *(LogLoss, Auc, ListAuc),
+    )
 }
 
 DEFAULT_K = 50
+
+
+def for_lists(kind: type[Metric]) -> type[Metric]:
+    """Of lists, and not of probabilities, `auc` means the AUC of each."""
+    return ListAuc if kind is Auc else kind
 
 
 def choose_metric(name: str | None, k: int | None, usual: Metric | None = None) -> Metric:
@@ -30,6 +41,7 @@ def choose_metric(name: str | None, k: int | None, usual: Metric | None = None) 
     else:
         raise InputError(f"there is no metric {name!r}. {suggest(name, METRICS)}")
     if usual:
+        kind = kind if usual.of_pairs else for_lists(kind)
         return kind(usual.k if k is None else k, usual.targets)
-    default_k = MAX_K if kind.any_length else DEFAULT_K
+    default_k = MAX_K if kind.any_length or not kind.at_k else DEFAULT_K
     return kind(default_k if k is None else k)

@@ -11,6 +11,7 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Hits, Metric
+from shortlist.competition.metrics.pair_metric import PairMetric
 from shortlist.competition.reading.ids import locate
 
 SLOTS_PER_BLOCK = 2_000_000
@@ -25,12 +26,15 @@ class Score:
     missing: int  # scored users with no prediction, who count as 0
     extra: int  # predicted users who aren't in the truth, and are ignored
     empty: int  # users with an empty truth, who count as 0 unless skipped
+    lower_is_better: bool = False
 
 
 def score_lists(
     prediction: IdLists, truth: IdLists, metric: Metric, skip_empty: bool | None = False
 ) -> Score:
     """The score over the truth's users."""
+    if isinstance(metric, PairMetric):
+        return _score_pairs(prediction, truth, metric)
     empty = truth.lengths == 0
     scored = ~(empty & bool(skip_empty))
     if not scored.any():
@@ -60,7 +64,54 @@ def score_lists(
         missing=len(per_user) - int(scored[places[places >= 0]].sum()),
         extra=int((places < 0).sum()),
         empty=int(empty.sum()),
+        lower_is_better=metric.lower_is_better,
     )
+
+
+def _score_pairs(prediction: IdLists, truth: IdLists, metric: PairMetric) -> Score:
+    """Every predicted pair counts. So does, as wrong as can be, a true pair that isn't predicted,
+    and one false pair for a row of which nothing is.
+    """
+    require_scores("the prediction", prediction, metric)
+    if len(truth) == 0:
+        raise InputError("the truth has no user, so there is nothing to score.")
+    given = prediction.reindex(truth.users)
+    assert given.scores is not None
+    omitted = (given.find(truth) < 0) & (truth.find(truth) == np.arange(len(truth.codes)))
+    unanswered = np.flatnonzero(given.lengths + truth.lengths == 0)
+    rows = np.concatenate([given.rows, truth.rows[omitted], unanswered])
+    true = np.concatenate([truth.find(given) >= 0, omitted[omitted], unanswered < 0])
+    scores = np.append(given.scores.astype(float), np.full(len(rows) - len(given.codes), np.nan))
+    weights = np.ones(len(rows)) if truth.weights is None else truth.weights[rows].astype(float)
+    added, influence = metric.parts(scores, true, weights)
+    value = float(added.sum())
+    return Score(
+        value,
+        truth.users,
+        # With these a mean's standard error is that of the score, clustered by row.
+        value + len(truth) * np.bincount(rows, influence, len(truth)),
+        pd.Series(np.bincount(given.codes, added[: len(given.codes)], len(given.ids)), given.ids),
+        missing=int((given.lengths == 0).sum()),
+        extra=int((locate(prediction.users, truth.users) < 0).sum()),
+        empty=int((truth.lengths == 0).sum()),
+        lower_is_better=metric.lower_is_better,
+    )
+
+
+def require_scores(name: object, lists: IdLists, metric: Metric) -> None:
+    """Refuse predictions that a metric of pairs can't score."""
+    if lists.scores is None:
+        raise InputError(
+            f"{name}: holds lists, but {metric} needs a number for each pair. Give the sample's "
+            "layout, or the columns user, item and score."
+        )
+    outside = (lists.scores < 0) | (lists.scores > 1)
+    if isinstance(metric, PairMetric) and metric.needs_probabilities and outside.any():
+        at = int(outside.argmax())
+        raise InputError(
+            f"{name}: gives {lists.scores[at]:g} to {lists.users[lists.rows[at]]!r} and "
+            f"{lists.ids[lists.codes[at]]!r}, but {metric} needs probabilities, from 0 to 1."
+        )
 
 
 def _split_among_hits(worth: Floats, hits: Hits) -> Floats:

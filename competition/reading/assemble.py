@@ -1,7 +1,5 @@
 """Read every file that a competition declares, and make their ids agree."""
 
-from dataclasses import replace
-
 from shortlist.competition.competition import Competition
 from shortlist.competition.data import Log
 from shortlist.competition.errors import InputError
@@ -30,8 +28,11 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
     events = [part for file in spec.events.files for part in EventsFile.read(sources, spec, file)]
     cut = validation_start(events, spec)
     early_users, early_items = zip(*(file.before(cut) for file in events + tests), strict=True)
+    by_row = test.described and spec.take == "rows"  # whose samples name rows, and not users
+    row_ids = [test.described.ids] if test.described and by_row else early_users
+    samples = {name: sample.matching(row_ids) for name, sample in samples.items()}
     asked = [sample.users for sample in samples.values()]
-    if test.described and spec.take == "rows":  # whose samples name rows, and not users
+    if test.described and by_row:
         asked, early_users = [], (*early_users, test.described.users)
     users, user_ids = read_entities(sources, spec.users, spec.timezone, early_users, asked)
     items, item_ids = read_entities(sources, spec.items, spec.timezone, early_items)
@@ -53,16 +54,15 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
     if pending and samples:
         pending = spelled_as(pending, next(iter(samples.values())).rows)
 
+    shown = shown_lists(pending) if pending else None
     tracks, purchases = {}, []
     for name, sample in samples.items():
         if sample.baskets:
             sample.baskets.require_unfilled([file.keys for file in events])
         listed_ids = group_ids.get(spec.tracks[name].groups or "", item_ids)
-        track, truth = read_track(sources, spec, name, sample, user_ids, listed_ids, test.described)
-        if pending and track.requests.candidates is None:
-            requests = replace(track.requests, candidates=shown_lists(pending).reindex(track.rows))
-            track = replace(track, requests=requests)
-        tracks[name] = track
+        tracks[name], truth = read_track(
+            sources, spec, name, sample, user_ids, listed_ids, test.described, shown
+        )
         if truth and listed_ids is item_ids:
             purchases.append(truth)
 

@@ -59,6 +59,13 @@ class Column:
         subject = f"{self.name} {shown}" if value else self.name
         return f"{self.file}, row {self.rows[cell]}: {subject} {problem}"
 
+    def tally(self, cells: Bools, problem: str) -> list[str]:
+        """One line for all the marked (cells,), or none."""
+        if not (count := np.count_nonzero(cells)):
+            return []
+        others = f" ({count - 1:,} more like it)" if count > 1 else ""
+        return [self.describe(int(cells.argmax()), problem) + others]
+
     def refuse(self, bad: Bools, problem: str) -> None:
         """Raise an error for the first cell whose value is marked in `bad`, if any is."""
         if bad.any():

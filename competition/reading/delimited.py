@@ -19,7 +19,7 @@ from pyarrow import csv as arrow_csv
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.files import MAX_ROW, UNDECODABLE, DataFile, arrow_buffer
 from shortlist.competition.reading.tables import Batch, Table, plain_name
-from shortlist.competition.table_specs import Layout
+from shortlist.competition.table_specs import FileFormat
 
 HEAD_CHARACTERS = 8 * 2**20
 HEAD_ROWS = 100
@@ -34,7 +34,7 @@ class TextTable(Table):
     separator: str
     advice = "Correct the name or, if the file has no header, set `columns`."
 
-    def __init__(self, file: DataFile, layout: Layout, expected: Sequence[str]) -> None:
+    def __init__(self, file: DataFile, file_format: FileFormat, expected: Sequence[str]) -> None:
         """`expected` holds names that help to tell the header from titles above it."""
         self.file, self.name = file, str(file)
         head = next(file.text_blocks(HEAD_CHARACTERS), "")
@@ -42,8 +42,8 @@ class TextTable(Table):
             raise InputError(f"{file}: is empty.")
         if "\0" in head[:2]:  # as in UTF-16 without its mark
             raise file.undecodable(1)
-        names = set(map(plain_name, layout.columns or expected))
-        marks = [layout.separator] if layout.separator else SEPARATORS
+        names = set(map(plain_name, file_format.columns or expected))
+        marks = [file_format.separator] if file_format.separator else SEPARATORS
         start = head[: HEAD_CHARACTERS // 16]  # enough for the separator, which is tried five ways
         rows = {mark: list(islice(_split(start, mark), HEAD_ROWS)) for mark in marks}
         self.separator = max(rows, key=lambda mark: _fit(rows[mark], names))
@@ -51,7 +51,7 @@ class TextTable(Table):
         self.quoted = _uses_quotes(head, self.separator)
         self.titles = _header_row(rows[self.separator], names)  # how many rows are above it
         found = rows[self.separator][self.titles]
-        self.header = layout.columns or found
+        self.header = file_format.columns or found
         has_header = list(map(plain_name, found)) == list(map(plain_name, self.header))
         self.first_row = self.titles + 2 if has_header else 1
 

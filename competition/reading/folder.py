@@ -16,7 +16,7 @@ from shortlist.competition.reading.forms.json_lines import JsonTable, is_json
 from shortlist.competition.reading.frames import FrameTable
 from shortlist.competition.reading.parquet import ParquetTable
 from shortlist.competition.reading.tables import Table
-from shortlist.competition.table_specs import EventsSpec, Layout
+from shortlist.competition.table_specs import EventsSpec, FileFormat
 
 log = logging.getLogger("shortlist")
 
@@ -26,15 +26,17 @@ MAX_FOLDERS = 5000
 DEMO_FOLDER = "demo-data"
 
 
-def open_table(file: DataFile, layout: Layout | None = None, expected: Sequence[str] = ()) -> Table:
-    layout = layout or Layout()
-    file = replace(file.unwrapped(), encoding=layout.encoding or file.encoding)
-    nested = layout.nested if isinstance(layout, EventsSpec) else None
+def open_table(
+    file: DataFile, file_format: FileFormat | None = None, expected: Sequence[str] = ()
+) -> Table:
+    file_format = file_format or FileFormat()
+    file = replace(file.unwrapped(), encoding=file_format.encoding or file.encoding)
+    nested = file_format.nested if isinstance(file_format, EventsSpec) else None
     if file.parts or ".parquet" in file.path.name.lower():
         return ParquetTable(file)
     if nested or is_json(file):
         return JsonTable(file, nested)
-    return TextTable(file, layout, expected)
+    return TextTable(file, file_format, expected)
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Frames:
     def __contains__(self, name: str) -> bool:
         return name in self.frames
 
-    def table(self, name: str, layout: Layout, expected: Sequence[str]) -> Table:
+    def table(self, name: str, file_format: FileFormat, expected: Sequence[str]) -> Table:
         if name not in self:
             raise InputError(f"no DataFrame is named {name!r}. {suggest(name, self.frames)}")
         return FrameTable(name, self.frames[name])
@@ -73,9 +75,9 @@ class Folder:
     def __contains__(self, name: str) -> bool:
         return self.find(name) is not None
 
-    def table(self, name: str, layout: Layout, expected: Sequence[str]) -> Table:
+    def table(self, name: str, file_format: FileFormat, expected: Sequence[str]) -> Table:
         if file := self.find(name):
-            return open_table(file.with_encoding(self.encoding), layout, expected)
+            return open_table(file.with_encoding(self.encoding), file_format, expected)
         held = ", ".join(sorted({file.path.name for file in self.files})[:30]) or "none"
         advice = " Save Excel files as CSV." if ".xls" in held.lower() else ""
         raise InputError(f"{self.root}: has no file {name}. It holds {held}.{advice}")

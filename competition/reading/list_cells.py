@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 
 from shortlist.competition.arrays import Ints
 from shortlist.competition.reading.columns import LIST_MARK, Column
+from shortlist.competition.reading.ids import among
 from shortlist.competition.text import arrow, fullmatch, text_index
 
 OPENING = r"""\s*(['"\d(\[{-]|np\.)"""
@@ -16,15 +18,19 @@ PRINTED = rf"(?s)\[[^\[\]]*\]|\[{OPENING}.*\]|array\(\[.*\)|\(({OPENING}.*,.*)?\
 BRACKETS = re.compile(r"^(array\()?.|\](,\s*dtype=.*)?\)$|.$", re.DOTALL)
 ENTRY = re.compile(
     r"""[\s,]*(?:np\.\w+\()?"""
-    r"""(?:b?(?P<quoted>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+    r"""(?:[bu]?(?P<quoted>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
     r"""|(?:None|nan|NaN|null|<NA>)"""
-    r"""|(?P<whole>-?\d+)(?:\.0*)?"""
+    r"""|(?P<whole>-?\d+)(?:\.0*|L)?"""
     r"""|(?P<bare>-?\d[\d.e+-]*|[^\s,'"()\[\]{}:.][^,()\[\]{}]*))"""
     r"""\)?(?:[\s,]+|$)"""
 )
 NOT_IDS = (
     "is a printed list that is cut short or holds more than ids. Write every id, and only ids."
 )
+THOUSANDS = r"[1-9]\d{0,2}(,\d{3}){1,3}"
+
+# From cells to their entries, and how many each has.
+Splitter = Callable[[Column], tuple[Column, Ints]]
 
 
 def holds_lists(values: pd.Index) -> bool:
@@ -54,6 +60,32 @@ def split_lists(column: Column, separator: str | None, printed: bool = True) -> 
     entries = Column.of(column.file, column.name, column.rows[owners], cells)
     filled = ~entries.blank
     return entries.take(filled), np.bincount(owners[filled], minlength=len(column))
+
+
+def in_any_style(known: pd.Index | None = None) -> Splitter:
+    """For lists that are printed, or split by spaces or commas. A `known` id is never split."""
+    ids = text_index() if known is None else known
+    whole = ids[ids.str.contains("[ ,]")]
+
+    def split(cells: Column) -> tuple[Column, Ints]:
+        if (is_id := among(cells.values, whole)).any():
+            cells = cells.with_values(cells.values.where(~is_id, LIST_MARK + cells.values))
+        return split_lists(cells, "," if _by_commas(cells, ids) else " ")
+
+    return split
+
+
+def _by_commas(cells: Column, known: pd.Index) -> bool:
+    """Whether its commas stand between ids, and not inside an id or a number such as `12,340`."""
+    listed = cells.values[cells.values.str.contains(",", regex=False)]
+    if len(listed := listed[~fullmatch(listed, f"{PRINTED}|{LIST_MARK}.*")]) == 0:
+        return False
+    numbers = fullmatch(listed, THOUSANDS).all()
+    if numbers and among(listed.str.replace(",", ""), known).any():
+        return False
+    if among(listed.str.replace(" *,.*", "", regex=True), known).any():
+        return True
+    return not (numbers or listed.str.contains("[^, ] +[^, ]").any())
 
 
 def _marked(printed: str, separator: str | None) -> str | None:

@@ -12,7 +12,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.ids import KnownIds, among, require_ids
-from shortlist.competition.reading.list_cells import split_lists
+from shortlist.competition.reading.list_cells import Splitter
 from shortlist.competition.reading.tables import Table
 from shortlist.competition.text import fullmatch, text_index
 
@@ -32,16 +32,20 @@ class ListFile:
     scores: Floats | None = None  # (entries,)
 
     @classmethod
-    def read(cls, table: Table, user: str, ids: str, printed: bool = False) -> Self:
-        """With `printed`, a cell such as `[10, 20]` is the list that it shows."""
+    def read(cls, table: Table, user: str, ids: str, split: Splitter) -> Self:
         users, entries, lengths = [], [], []
         for sheet in table.sheets([user, ids]):  # so that the lists' text is never held whole
-            listed, counts = split_lists(sheet[ids], " ", printed)
+            listed, counts = split(sheet[ids])
             filled = ~sheet[user].blank | (counts > 0)
             users.append(sheet[user].take(filled))
             entries.append(listed)
             lengths.append(counts[filled])
         return cls(require_no_units(_all_ids(users)), _all_ids(entries), np.concatenate(lengths))
+
+    @classmethod
+    def of_single_ids(cls, users: Column, ids: Column) -> Self:
+        """From two columns of a sheet, where each cell of `ids` is one id or empty."""
+        return cls(users, require_ids(ids.take(~ids.blank)), (~ids.blank).astype(np.int64))
 
     def matched(self, users: KnownIds, entries: KnownIds) -> Self:
         return replace(self, users=users.match(self.users), entries=entries.match(self.entries))

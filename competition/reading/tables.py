@@ -19,6 +19,7 @@ from shortlist.competition.text import fullmatch
 
 log = logging.getLogger("shortlist")
 
+HEAD_ROWS = 1000
 TOTAL = r"(?i)(grand |sub)?totals?:?|sum:?|[合總总][計计]"
 FIGURE = r"|[^\pL]*\d[^\pL]*"  # an empty cell, or digits and no letters
 
@@ -120,6 +121,13 @@ class Table(ABC):
                 del (part.numeric if name in part.numeric else part.columns)[name]
             pa.default_memory_pool().release_unused()
         return sheet
+
+    def head(self, names: Sequence[str]) -> Sheet:
+        """The first rows of the named columns."""
+        for sheet in self.sheets(names):
+            if len(sheet):
+                break
+        return sheet.take(np.arange(len(sheet)) < HEAD_ROWS)
 
     def sheets(self, names: Sequence[str], numbers: Collection[str] = ()) -> Iterator[Sheet]:
         """What `read` gives, a batch at a time. The first has no rows."""

@@ -1,60 +1,84 @@
 """A track's files: the sample submission, the validation users' truth and given candidates."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from shortlist.competition.errors import InputError
+from shortlist.competition.layouts.layout import LISTS, Layout, Sample
+from shortlist.competition.layouts.pairs import Pairs
+from shortlist.competition.layouts.registry import learn_layout
+from shortlist.competition.layouts.spelling import Spelling, lost_width, unpadded
+from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.baskets import ComingBaskets
 from shortlist.competition.reading.forms.long_lists import ordering_column, relevant, wide_form
 from shortlist.competition.reading.ids import KnownIds, among
+from shortlist.competition.reading.list_cells import in_any_style
 from shortlist.competition.reading.list_files import (
     ListFile,
     list_columns,
     named_columns,
     require_header,
-    require_no_units,
 )
 from shortlist.competition.reading.request_files import Described
 from shortlist.competition.reading.tables import Table, plain_name
 from shortlist.competition.requests import RequestTable
 from shortlist.competition.row_ids import split_row_ids
 from shortlist.competition.spec import Spec, TrackSpec
+from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
-
-LISTS = "prediction"  # the usual name of a submission's second column
 
 
 @dataclass(frozen=True)
 class SampleSubmission:
-    header: tuple[str, str]
+    shown: Sample
     rows: Column  # (rows,) their ids
     users: Column  # (rows,) the user behind each
     baskets: ComingBaskets | None = None
+    spelling: Spelling = field(default_factory=Spelling)
+
+    def matching(self, ids: Sequence[Column]) -> Self:
+        """Without the leading zeros of its rows' ids, if all those other columns lack them."""
+        known = text_index().append([column.values for column in ids])
+        if self.rows is not self.users or not (width := lost_width(self.rows.values, known)):
+            return self
+        rows = unpadded(self.rows, width)
+        return replace(self, rows=rows, users=rows, spelling=Spelling(rows=width))
 
 
 def read_sample(sources: Sources, spec: Spec, track: TrackSpec) -> SampleSubmission:
-    """Its lists are placeholders, and are not read. It may be one column of users."""
-    table = sources.table(track.users, track, track.header or [spec.events.user])
-    only_users = len(names := named_columns(table)) == 1
-    header = (names[0], LISTS) if only_users else _columns(table, spec, track.header or ())
-    rows = require_no_units(table.read(header[:1]).without_total(header[:1]).ids(header[0]))
-    if len(rows) == 0:
-        raise InputError(f"{table.name}: lists no users.")
-    if only_users or list(map(plain_name, header)) == list(map(plain_name, track.header or ())):
-        header = track.header or header
+    """Its rows and its layout. Its lists are placeholders, which show only how to write ids."""
+    row_names = [*filter(None, [spec.holdout and spec.holdout.id]), spec.events.user]
+    table = sources.table(track.users, track, track.header or row_names)
+    # The column that says what was taken is the one to predict, under any metric.
+    says_taken = spec.events.taken is not None and table.position(spec.events.taken) is not None
+    shown = learn_layout(
+        table,
+        row_names,
+        [spec.events.item],
+        layout=track.layout,
+        header=track.header,
+        k=track.k,
+        of_pairs=METRICS[track.metric].of_pairs or says_taken,
+        whole_ids=bool(track.targets),
+    )
+    rows = shown.rows
     if track.rows == "baskets":
         baskets = ComingBaskets.read(sources, spec.events, rows)
-        return SampleSubmission(header, rows, baskets.owners, baskets)
+        return SampleSubmission(shown, rows, baskets.owners, baskets)
     if track.targets:
         users, kinds = split_row_ids(rows.values, track.targets)
         endings = ", ".join(f"_{kind}" for kind in track.targets)
         naming = "If those are codes, give them names with events.kinds, and use the names here."
         rows.refuse(kinds < 0, f"ends in none of the track's targets: {endings}. {naming}")
-        return SampleSubmission(header, rows, rows.with_values(users))
-    return SampleSubmission(header, rows, rows)
+        return SampleSubmission(shown, rows, rows.with_values(users))
+    return SampleSubmission(shown, rows, rows)
 
 
 def read_track(
@@ -65,9 +89,14 @@ def read_track(
     users: KnownIds,
     listed: KnownIds,
     described: Described | None = None,
+    shown: IdLists | None = None,
 ) -> tuple[Track, ListFile | None]:
-    """The track, and the truth in its validation file. `listed` are its items or groups."""
-    keys = spec.tracks[name]
+    """The track, and the truth in its validation file.
+
+    `listed` are its items or groups, and `shown` the candidates that the test's own file gives.
+    """
+    keys, layout = spec.tracks[name], sample.shown.layout
+    spelling = replace(sample.spelling, items=lost_width(sample.shown.items, listed.ids))
     names_users = sample.rows is sample.users and spec.take != "rows"
     row_ids = users if names_users else KnownIds.exactly(sample.rows)
 
@@ -78,13 +107,16 @@ def read_track(
 
     def read_lists(file: str) -> ListFile:
         columns = keys.columns if len(keys.columns or ()) > 1 else None
-        table = sources.table(file, keys.model_copy(update={"columns": columns}), sample.header)
+        table = sources.table(file, keys.model_copy(update={"columns": columns}), layout.header)
+        if layout.holds(table):
+            return spelling.read(layout.read(table)).matched(row_ids, listed)
         ordering = ordering_column(table)
-        lists = ListFile.read(table, *_columns(table, spec, sample.header, ordering), printed=True)
+        names = _columns(table, spec, layout, ordering)
+        lists = spelling.read(ListFile.read(table, *names, in_any_style(listed.ids)))
         require_names(lists.users, lists.entries.name)
         return wide_form(lists, table, ordering).matched(row_ids, listed)
 
-    require_names(sample.rows, sample.header[1])
+    require_names(sample.rows, layout.item_column)
     rows = row_ids.match(sample.rows)
     rows.refuse_repeats()
     if described:
@@ -94,34 +126,94 @@ def read_track(
         requests = RequestTable(rows.cells, users.match(sample.users).cells, target=target)
     if sample.baskets:
         requests = replace(requests, numbers=sample.baskets.context, has_context=True)
-    allowed = _one_list(sources, keys, listed)
+    allowed = _one_list(sources, keys, listed, spelling)
+    given = None if shown is None else shown.reindex(requests.ids)
     if keys.candidates and allowed is None:
         given = replace(read_lists(keys.candidates), scores=None).lists()
         problem = f"has no candidates in {keys.candidates}. Add them there, or remove the row."
         rows.refuse(~among(rows.values, given.users[given.lengths > 0]), problem)
-        requests = replace(requests, candidates=given)
-    track = Track(name, keys, sample.header, requests, allowed=allowed)
+    if pairs := sample.shown.pairs:
+        given = _sample_pairs(spelling.read(pairs).matched(row_ids, listed), given)
+    elif layout.of_pairs:
+        given = _given_pairs(rows, layout, given, allowed)
+    requests = replace(requests, candidates=given)
+    track = Track(name, keys, layout, requests, allowed=allowed, spelling=spelling)
+    _require_fitting_keys(track, rows.file)
     if keys.validation and keys.validation in sources:
         truth = relevant(read_lists(keys.validation))
         return replace(track, validation=truth.lists()), truth
     return track, None
 
 
-def _one_list(sources: Sources, keys: TrackSpec, listed: KnownIds) -> pd.Index | None:
+def _one_list(
+    sources: Sources, keys: TrackSpec, listed: KnownIds, spelling: Spelling
+) -> pd.Index | None:
     """The items in a file of candidates that has one column, and so holds for every row."""
     if keys.candidates is None:
         return None
     table = sources.table(keys.candidates, keys.model_copy(update={"columns": None}), [])
     if len(names := named_columns(table)) > 1:
         return None
-    items = table.read(names).ids(names[0])
+    items = unpadded(table.read(names).ids(names[0]), spelling.items)
     require_header(items, "", listed.ids)
     return listed.match(items).values.sort_values()
 
 
-def _columns(
-    table: Table, spec: Spec, header: tuple[str, ...], ordering: str | None = None
-) -> tuple[str, str]:
-    users, lists = [*header[:1], spec.events.user], [*header[1:], LISTS, spec.events.item]
-    advice = "Name the two columns in the track's `header`."
-    return list_columns(table, users, lists, advice, ordering)
+def _sample_pairs(pairs: ListFile, given: IdLists | None) -> IdLists:
+    """The pairs that the sample asks about, which must be among any candidates that are `given`."""
+    lists = pairs.lists()
+    if given is not None:
+        problem = "isn't among the candidates of its row. Add it to them, or remove the row."
+        for fault in pairs.entries.tally(given.find(lists) < 0, problem):
+            raise InputError(fault)
+    return lists
+
+
+def _given_pairs(
+    rows: Column, layout: Layout, given: IdLists | None, allowed: pd.Index | None
+) -> IdLists:
+    """For a sample that doesn't name the items of its pairs."""
+    if given is None and allowed is not None:
+        given = IdLists.from_top(
+            rows.cells, np.tile(np.arange(len(allowed)), (len(rows), 1)), allowed
+        )
+    if given is None:
+        raise InputError(
+            f"{rows.file}: doesn't say which items each row's numbers are for. Set the track's "
+            "`candidates` or, if the test's rows are the pairs, events.taken."
+        )
+    given = given.reindex(rows.cells)
+    given = given.keep(given.find(given) == np.arange(len(given.codes)))
+    if isinstance(layout, Pairs) and not layout.names_items:
+        problem = "has room for one number, so it must have just one candidate."
+        for fault in rows.tally(given.lengths != 1, problem):
+            raise InputError(fault)
+    return given
+
+
+def _require_fitting_keys(track: Track, sample: str) -> None:
+    keys, layout, metric, key = track.spec, track.layout, track.metric, f"tracks.{track.name}"
+    if keys.k and layout.k and keys.k != layout.k:
+        raise InputError(
+            f"{key}.k is {keys.k}, but {sample} has {layout}, and {layout.k} ranks. Remove `k`."
+        )
+    if metric.at_k and not (keys.k or layout.k or layout.of_pairs):
+        raise InputError(f"{key}.k: is missing. Set it to the number of ids that a list may have.")
+    if metric.of_pairs and not layout.of_pairs:
+        raise InputError(
+            f"{key}: {metric} needs a probability for each pair, but {sample} has {layout}. "
+            "Choose a metric of lists."
+        )
+    if not metric.at_k and track.requests.candidates is None:
+        raise InputError(f"{key}: {metric} needs each row's `candidates`, to put them in order.")
+    for option in ("groups", "targets", "only_repeats", "none"):
+        if layout.of_pairs and getattr(keys, option):
+            raise InputError(
+                f"{key}.{option} can't go with {sample}, which has a row for each pair."
+            )
+
+
+def _columns(table: Table, spec: Spec, layout: Layout, ordering: str | None) -> tuple[str, str]:
+    users = [layout.row_column, spec.events.user]
+    lists = [layout.item_column, LISTS, spec.events.item]
+    return list_columns(table, users, lists, "Give them the names that the sample has.", ordering)

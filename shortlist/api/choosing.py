@@ -15,9 +15,8 @@ from shortlist.competition.errors import InputError
 from shortlist.execution.memory import within_memory
 from shortlist.runs.blending.run import blend_runs
 from shortlist.runs.comparing.comparison import Comparison, compare_on_truth, compare_runs
-from shortlist.runs.predictions import find_predictions
+from shortlist.runs.predictions import find_predictions, read_stored
 from shortlist.store.record import leak_warning
-from shortlist.submissions.read import read_lists
 
 DIFFERENCE = ["users", "a", "b", "difference", "low", "high", "verdict"]
 
@@ -77,7 +76,9 @@ def compare_in_full(
     for member, one in zip(members, found, strict=True):
         if one.paired and not (one.file or isinstance(member, Outside)):
             chosen = data.one_track(track)
-            warn_if_for_the_test(read_lists(one.paired), chosen, data.truth(chosen, 0))
+            warn_if_for_the_test(
+                read_stored(one.paired, data, chosen), chosen, data.truth(chosen, 0)
+            )
     return [one.name for one in found], results
 
 

@@ -111,7 +111,7 @@ def file_or_table(source: Source, name: str, competition: Competition, track: Tr
         source = as_frame(source, name, is_truth=False).data
     table = NamedTable(name, source)
     ordering = next((column for column in ("score", "rank") if column in table.header), None)
-    if ordering is None or not {*ids} <= {*table.header}:
+    if ordering is None or track.layout.heads(table) or not {*ids} <= {*table.header}:
         return table
     _, columns = next(table.batches([table.header.index(column) for column in (*ids, ordering)]))
     return NamedTable(name, pa.table(columns, names=["user", "item", ordering]))

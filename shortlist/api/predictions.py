@@ -16,7 +16,7 @@ from shortlist.api.results import Run, require_split
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Metric
-from shortlist.competition.metrics.registry import DEFAULT_K, choose_metric
+from shortlist.competition.metrics.registry import DEFAULT_K, choose_metric, for_lists
 from shortlist.competition.metrics.scoring import Score, score_lists
 from shortlist.competition.reading.ids import among
 from shortlist.competition.spec import Split
@@ -24,7 +24,7 @@ from shortlist.competition.track import Track
 from shortlist.execution.memory import within_memory
 from shortlist.runs.blending.fusion import as_submitted
 from shortlist.runs.blending.run import submit_file
-from shortlist.runs.predictions import read_validation
+from shortlist.runs.predictions import fold_pairs, read_validation
 from shortlist.submissions.check import check_submission
 from shortlist.submissions.read import Source, looks_like_placeholders, read_pair, warn_if_unrelated
 from shortlist.submissions.slots import ListRules
@@ -83,6 +83,7 @@ def score_in_full(
     chosen = _metric(metric, k, own.metric if own else None)
     skip_empty = skip_empty or bool(own and own.spec.skip_empty)
     name, rules = _name(prediction, "the prediction"), None
+    pairs = None
     if competition and own and truth is None:
         if column is not None:
             raise InputError("--col goes with --truth. Keep one column of ids in the prediction.")
@@ -93,15 +94,22 @@ def score_in_full(
         predicted = read_validation(source, competition, own, true.users, encoding)
         warn_if_for_the_test(predicted, own, true)
         rules = None if fold else ListRules(competition, own, "validation")
+        pairs = fold_pairs(competition, own, chosen, fold)
     else:
-        predicted, true = read_pair(prediction, truth, column, encoding)
+        predicted, true = read_pair(
+            prediction, truth, column, encoding, of_pairs=chosen.of_pairs, track=own
+        )
+        if own and own.requests.candidates and among(true.users, own.rows).all():
+            pairs = own.requests.candidates.reindex(true.users)
         truth_name = _name(truth, "the truth")
         if looks_like_placeholders(true):
             logger.warning(
                 "%s: every user has the same list, so these look like placeholders", truth_name
             )
         warn_if_unrelated(name, predicted, truth_name, true)
-    predicted = as_submitted(name, predicted, chosen, own.spec.none if own else None, rules)
+    if predicted.scores is None:
+        chosen = for_lists(type(chosen))(chosen.k, chosen.targets)
+    predicted = as_submitted(name, predicted, chosen, own.spec.none if own else None, rules, pairs)
     result = score_lists(predicted, true, chosen, skip_empty)
     _warn_of_users(result, chosen, skip_empty)
     return result, chosen
@@ -116,7 +124,8 @@ def check(
     require_split(split)
     chosen = competition.one_track(track)
     # A mapping or a table of scores is on its way to `submit`, which gives it Kaggle's form.
-    form = isinstance(prediction, str | PathLike) or len(getattr(prediction, "columns", ())) == 2
+    columns = tuple(getattr(prediction, "column_names", getattr(prediction, "columns", ())))
+    form = isinstance(prediction, str | PathLike) or len(columns) == 2 or columns == chosen.header
     source = file_or_table(prediction, "the table", competition, chosen)
     found = check_submission(source, competition, chosen, split, form=form)
     levels = {"error": found.errors, "warning": found.warnings}
@@ -166,10 +175,11 @@ def _name(source: Source, otherwise: str) -> str:
 
 def _warn_of_users(result: Score, metric: Metric, skip_empty: bool) -> None:
     empty_users = "count as 0" if metric.counts_empty and not skip_empty else "are skipped"
+    worst = "as wrong as can be" if metric.of_pairs else "0"
     counts = {
-        "of the truth's users are missing from the prediction, and count as 0": result.missing,
+        f"of the truth's users are missing from the prediction, and count as {worst}": result.missing,
         "predicted users aren't in the truth, and are ignored": result.extra,
-        f"users have an empty truth, and {empty_users}": result.empty,
+        f"users have an empty truth, and {empty_users}": result.empty * (not metric.of_pairs),
     }
     for words, count in counts.items():
         if count:

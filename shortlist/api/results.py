@@ -14,9 +14,9 @@ from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.spec import Split
 from shortlist.pipeline.recipe import Recipe
 from shortlist.runs.leaderboard import Leaderboard, rank_runs
+from shortlist.runs.predictions import read_stored
 from shortlist.store import folder
 from shortlist.store.record import leak_warning
-from shortlist.submissions.read import read_lists
 
 RUN_COLUMNS = [
     *("track", "run", "model", "metric", "score", "low", "high", "mean", "spread"),
@@ -68,11 +68,17 @@ class Run(Displayable, folder.Run):
     def predictions(
         self, track: str | None = None, split: Split = "test", fold: int = 0
     ) -> pd.DataFrame:
-        """A row for each user and listed item, with its `rank` from 1."""
+        """A row for each user and listed item, with its `rank` from 1.
+
+        Under a metric of pairs, its probability is the `score`.
+        """
         require_split(split)
         file = self.submission(track) if split == "test" else self.validation(track, fold)
         data = self.competition()
-        return lists_frame(read_lists(file), data.track(self._name(track)), data.naming)
+        own = data.track(self._name(track))
+        lists = read_stored(file, data, own)
+        frame = lists_frame(lists, own, data.naming)
+        return frame.assign(score=lists.scores) if own.metric.of_pairs else frame
 
     def importance(self, track: str | None = None) -> pd.DataFrame:
         """Each feature's share of the rankers' gain, and what it is."""
@@ -92,7 +98,7 @@ class Run(Displayable, folder.Run):
         rows = [
             (name, model, score.value, score.low, score.high)
             for name, track in self.record.tracks.items()
-            for model, score in sorted(track.scores.items(), key=lambda pair: -pair[1].value)
+            for model, score in track.ranked_scores.items()
         ]
         columns = ["track", "model", "score", "low", "high"]
         return pd.DataFrame(rows, columns=columns).set_index(["track", "model"])

@@ -16,7 +16,7 @@ from shortlist.competition.reading.delimited import TextTable
 from shortlist.competition.reading.files import DataFile, stem
 from shortlist.competition.reading.folder import Folder, open_table
 from shortlist.competition.reading.forms.json_lines import JsonTable
-from shortlist.competition.table_specs import Layout
+from shortlist.competition.table_specs import FileFormat
 from shortlist.init.document import Guess
 from shortlist.init.encodings import guess_encodings
 from shortlist.init.fields import Field
@@ -140,7 +140,7 @@ def _read(name: str, file: DataFile, layout: dict[str, Guess]) -> SurveyedTable:
 
 def _open(file: DataFile, layout: dict[str, Guess]) -> Any:
     values = {key: guess.value for key, guess in layout.items()}
-    return open_table(file, Layout.parse(values, str(file)))
+    return open_table(file, FileFormat.parse(values, str(file)))
 
 
 def _nested_field(source: JsonTable) -> str | None:

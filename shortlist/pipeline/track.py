@@ -56,7 +56,7 @@ def run_tracks(
 
         for name, evaluation in evaluate(job, scored).items():
             track, file = competition.track(name), run.folder.validation(name)
-            write_submission(file, track, evaluation.lists)
+            write_submission(file, track, evaluation.lists, "validation")
             require_acceptable(file, competition, track, "validation")
             records[name] = evaluation.record
         run.lap("validation")
@@ -120,7 +120,7 @@ def run_backtest(
             alive = [track for track in tracks if len(found[track.name]) == number]
             for name, evaluation in evaluate(job, alive, number).items():
                 file = run.folder.validation(name, number)
-                write_submission(file, competition.track(name), evaluation.lists)
+                write_submission(file, competition.track(name), evaluation.lists, "validation")
                 found[name].append(evaluation)
         for name, own in found.items():
             if len(own) < folds:

@@ -75,10 +75,11 @@ def _scored_alike(runs: Sequence[Run], name: str) -> list[list[Run]]:
 def _leaderboard(runs: Sequence[Run], name: str) -> Leaderboard:
     changes = changed_settings([run for run in runs if run.record.kind != "blend"])
     ranked = [_ranked_run(run, name, changes.get(run.id)) for run in runs]
-    ranked.sort(
-        key=lambda row: (row.value is not None, not row.leaks, row.value, row.id), reverse=True
-    )
     record, track = runs[0].record, runs[0].track(name)
+    ranked.sort(
+        key=lambda row: (row.value is not None, not row.leaks, track.gain(row.value or 0), row.id),
+        reverse=True,
+    )
     return Leaderboard(
         competition=record.competition,
         fingerprint=record.fingerprint,

@@ -14,9 +14,11 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.load import load_competition
+from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.reading.ids import among
+from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
-from shortlist.competition.validation import validation_truth
+from shortlist.competition.validation import Validation, validation_truth
 from shortlist.store.folder import Run, find_run, open_run
 from shortlist.submissions.read import FileOrTable, read_against
 from shortlist.submissions.slots import known_ids
@@ -152,6 +154,17 @@ def required_truth(competition: Competition, track: Track, fold: int = 0) -> IdL
     return truth
 
 
+def read_stored(file: FileOrTable, competition: Competition, track: Track) -> IdLists:
+    """Predictions for any split, as they stand."""
+    return read_against(file, track, text_index(), known_ids(competition, track))
+
+
+def fold_pairs(competition: Competition, track: Track, metric: Metric, fold: int) -> IdLists | None:
+    """The pairs of a fold that a metric of pairs scores, if the track says which."""
+    validation = Validation.of(competition, track, fold) if metric.of_pairs else None
+    return None if validation is None else validation.candidates
+
+
 def read_validation(
     file: FileOrTable,
     competition: Competition,
@@ -161,7 +174,7 @@ def read_validation(
 ) -> IdLists:
     """Predictions for the `users` of a fold."""
     ids = known_ids(competition, track)
-    lists = read_against(file, users, ids, encoding)
+    lists = read_against(file, track, users, ids, encoding)
     refuse_submission(file, lists, users, track)
     _require_known_ids(file, lists, ids)
     return lists
@@ -170,7 +183,7 @@ def read_validation(
 def read_submission(file: FileOrTable, competition: Competition, track: Track) -> IdLists:
     """Predictions for the test users."""
     ids, users = known_ids(competition, track), track.rows
-    lists = read_against(file, users, ids)
+    lists = read_against(file, track, users, ids)
     wanted = among(lists.users, users)
     if _is_for_other_users(int(wanted.sum()), len(lists), len(users)):
         raise InputError(

@@ -78,6 +78,7 @@ class Demand(BaseModel):
 class TrackRecord(BaseModel):
     k: int
     metric: str = "map"
+    lower_is_better: bool = False
     targets: dict[str, float] = Field(default_factory=dict)  # the weight of each kind of row
     kaggle: str | None = None
     model: str  # the one in `scores` whose predictions the files hold
@@ -104,6 +105,7 @@ class TrackRecord(BaseModel):
         return cls(
             k=metric.k,
             metric=metric.name,
+            lower_is_better=metric.lower_is_better,
             targets=metric.targets,
             kaggle=track.spec.kaggle,
             **fields,
@@ -112,8 +114,20 @@ class TrackRecord(BaseModel):
     @property
     def metric_label(self) -> str:
         """Such as "NDCG@10". A user's own metric goes by its name."""
-        title = METRICS[self.metric].title if self.metric in METRICS else self.metric
-        return f"{title}@{self.k}"
+        known = METRICS.get(self.metric)
+        return known.label(self.k) if known else f"{self.metric}@{self.k}"
+
+    def gain(self, score: float) -> float:
+        """With the sign that makes more of it better."""
+        return -score if self.lower_is_better else score
+
+    @property
+    def ranked_scores(self) -> dict[str, ModelScore]:
+        """By model, the best first, and among equals that of the files."""
+        order = sorted(
+            self.scores, key=lambda m: (-self.gain(self.scores[m].value), m != self.model)
+        )
+        return {model: self.scores[model] for model in order}
 
     @property
     def score(self) -> ModelScore | None:

@@ -1,4 +1,4 @@
-"""What every metric must do, and each one against an outside library or brute force."""
+"""What every metric of lists must do, and each one against an outside library or brute force."""
 
 import ir_measures
 import numpy as np
@@ -14,7 +14,7 @@ ITEMS = [f"i{n}" for n in range(12)]
 USERS = [f"u{n}" for n in range(60)]
 OTTO_WEIGHTS = {"clicks": 0.1, "carts": 0.3, "orders": 0.6}
 
-every_metric = pytest.mark.parametrize("name", METRICS)
+every_metric = pytest.mark.parametrize("name", [n for n in METRICS if not METRICS[n].of_pairs])
 several_depths = pytest.mark.parametrize("k", [1, 3, 20])
 
 

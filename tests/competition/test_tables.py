@@ -12,7 +12,7 @@ from shortlist.competition.reading import delimited, files
 from shortlist.competition.reading.files import DataFile
 from shortlist.competition.reading.folder import open_table
 from shortlist.competition.reading.frames import FrameTable
-from shortlist.competition.table_specs import Layout
+from shortlist.competition.table_specs import FileFormat
 
 CLEAN = "id,name\n007,投資理財基礎課\n7,平面設計入門\n12e3,日常英文會話\nNA,看懂財務報表\n"
 CELLS = [row.split(",") for row in CLEAN.splitlines()[1:]]
@@ -30,7 +30,7 @@ def cells(table):
 def table(tmp_path):
     def write(content, name="t.csv", **layout):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return open_table(DataFile.at(tmp_path / name), Layout(**layout), ["id", "name"])
+        return open_table(DataFile.at(tmp_path / name), FileFormat(**layout), ["id", "name"])
 
     return write
 

@@ -53,6 +53,9 @@ def test_a_sound_file_passes_in_any_row_order(check, content):
         (GOOD + "9,01\n", "row 4: user '9' isn't one of this track's users"),
         (GOOD + "1,02\n", "row 4: user '1' is repeated"),
         (GOOD + "1.0,02\n", "row 4: user '1.0' was written as a decimal"),
+        (GOOD.replace("01 03", "1 3"), "row 2: items '1' lost its leading zeros"),
+        (GOOD.replace("51", "51.0"), "row 3: items '51.0' was written as a decimal"),
+        (GOOD.replace("51", "051"), "row 3: items '051' has leading zeros"),
         (GOOD + "1,02,03\n", "row 4: has 3 cells"),
     ],
 )
@@ -66,8 +69,6 @@ def test_what_kaggle_would_refuse_is_an_error(check, content, message):
     ("ids", "message"),
     [
         ("01 99", "'99' is an unknown id"),
-        ("1 3", "'1' lost its leading zeros"),
-        ("51.0", "'51.0' was written as a decimal"),
         ("01 01", "'01' is repeated in its list"),
         ("01 03 51", "only the first 2 ids count"),
         ("02", "'02' is already owned"),
@@ -113,6 +114,13 @@ def test_an_item_outside_its_users_candidates_is_an_error(check, data):
     assert check(GOOD.replace("51", "77")) == (0, [], [])
     status, (error,), _ = check(GOOD.replace("01 03", "01 51"))
     assert (status, "row 2: items '51' isn't among its user's candidates" in error) == (1, True)
+
+
+def test_an_item_outside_the_one_list_for_all_is_an_error(check, data):
+    add_to_track(data, 'candidates = "offered.csv"')
+    (data / "offered.csv").write_text("item\n01\n02\n03\n")
+    status, (error,), _ = check(GOOD)
+    assert (status, "row 3: items '51' isn't among its user's candidates" in error) == (1, True)
 
 
 def test_on_a_track_of_repeats_only_owned_items_and_none_can_score(check, data):

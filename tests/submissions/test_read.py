@@ -10,7 +10,7 @@ import pytest
 
 import shortlist
 from shortlist.competition.errors import InputError
-from shortlist.submissions.read import read_against, read_lists
+from shortlist.submissions.read import read_lists
 
 TRUTH = {1: [10, 20], 2: [30]}
 LONG = "user,item,score\n2,30,0.5\n1,20,-1\n1,99,-2.5\n1,10,3e0\n2,98,0.5\n"
@@ -44,6 +44,12 @@ def test_a_long_table_is_ordered_by_its_scores_and_keeps_them(file, convert):
         "user,item,prediction\n1,7,10 20\n2,7,30\n",
         "user,prediction,score\n1,10 20,0.5\n2,30,0.1\n",
         'user,prediction\n1,"[np.int64(10), np.int64(20)]"\n2,[np.int64(30)]\n',
+        'user,prediction\n1,"10,20"\n2,30\n',
+        'user,prediction\n1,"10, 20"\n2,30\n',
+        'user,prediction\n1,"[10L, 20L]"\n2,[30L]\n',
+        "user,item_2,item_1\n1,20,10\n2,,30\n",
+        "user_rank,item\n1_12,20\n1_11,10\n2_11,30\n2_12,\n",
+        "ID X PCODE,Label\n1 X 20,0.1\n2 X 30,1\n1 X 10,0.2\n",
         "user,prediction\n1,[ 10  20]\n2,[30]\n",
         '{"user": 1, "items": [10, 20]}\n{"user": 2, "items": [30, null]}\n',
     ],
@@ -58,12 +64,12 @@ def test_other_forms_give_the_same_lists(file, text):
         (LONG + "1,97,\n", "row 7: score is missing"),
         (LONG + "1,97,high\n", "row 7: score 'high' isn't a number"),
         (LONG + "1,20,4\n", "row 7: item '20' is there twice for one user"),
-        ("user,a,b\n1,2,3\n", "Name a column of lists"),
+        ("user,a,b\n1,2,3\n", "could be in any of a, b"),
     ],
 )
 def test_a_faulty_long_table_is_refused(file, text, message):
     with pytest.raises(InputError, match=message):
-        read_against(file(text), pd.Index(["1", "2"]), pd.Index(["10"]))
+        read_lists(file(text))
 
 
 @pytest.mark.parametrize(
@@ -95,7 +101,7 @@ def test_a_perfect_prediction_scores_one_however_it_is_given(prediction, truth):
     [
         (TRUTH, {1: ["010", "020"], 2: ["030"]}, "lost the leading zeros"),
         ({"12.340": [10]}, {12340: [10]}, "has thousands marks"),
-        ({1: "10,20", 2: "30"}, TRUTH, "Split ids by plain spaces"),
+        ({1: "10;20", 2: "30"}, TRUTH, "Split ids by plain spaces"),
         ({1: {10, 20}}, TRUTH, "user 1: a set has no order"),
         ({1: [(0.9, 10)]}, TRUTH, "put each id first"),
         ({1: [(10, 0.9, "x")]}, TRUTH, "isn't an id with its score"),

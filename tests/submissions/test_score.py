@@ -79,7 +79,7 @@ def test_a_first_row_that_names_a_user_is_not_taken_for_a_header(score):
     assert (outcome.status, "has no header" in outcome.err) == (2, True)
 
 
-@pytest.mark.parametrize("cell", ['"51,52"', "51;52", "51|52"])
-def test_ids_joined_by_anything_but_spaces_are_named(score, cell):
+@pytest.mark.parametrize("cell", ["51;52", "51|52"])
+def test_ids_joined_by_anything_but_spaces_or_commas_are_named(score, cell):
     outcome = score(f"uid,bought\n2,53\n1,{cell}\n", TRUTH)
     assert (outcome.status, "Split ids by plain spaces" in outcome.err) == (2, True)

@@ -11,14 +11,14 @@ from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.ids import KnownIds, locate
 from shortlist.competition.reading.tables import Sheet, Table
-from shortlist.competition.table_specs import JoinSpec, Layout
+from shortlist.competition.table_specs import FileFormat, JoinSpec
 from shortlist.competition.text import text_index
 
 
 def read_sheet(
     sources: Sources,
     file: str,
-    layout: Layout,
+    file_format: FileFormat,
     ids: Sequence[str],
     text: Iterable[str | None] = (),
     numbers: Iterable[str | None] = (),
@@ -28,12 +28,12 @@ def read_sheet(
     ids_and_text = [*ids, *(join.on for join in joins), *filter(None, text)]
     names = list(dict.fromkeys([*ids_and_text, *filter(None, numbers)]))
     only_numbers = set(names) - set(ids_and_text)
-    tables = [sources.table(file, layout, names)]
+    tables = [sources.table(file, file_format, names)]
     tables += [sources.table(join.file, join, [join.id or join.on, *names]) for join in joins]
     homes = {name: _home(name, tables) for name in names}
     own, *looked_up = ([name for name in names if homes[name] is table] for table in tables)
 
-    sheet = replace(tables[0].read(own, only_numbers), decimal=layout.decimal)
+    sheet = replace(tables[0].read(own, only_numbers), decimal=file_format.decimal)
     sheet = sheet.without_total([*ids, *(join.on for join in joins)])
     if len(sheet) == 0:
         raise InputError(f"{sheet.file}: has no rows. Export it again, or leave it out.")

@@ -9,7 +9,6 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.list_files import ListFile, named_columns
 from shortlist.competition.reading.tables import Table
-from shortlist.competition.text import fullmatch
 
 SCORES = ["score", "probability", "proba", "prob", "relevance", "rating", "label", "weight"]
 PREDICTION = "prediction"  # a submission's list of ids, but to Spark a score
@@ -29,21 +28,24 @@ def wide_form(file: ListFile, table: Table, ordering: str | None = None) -> List
     """With one row for each user, if `file` is in long form. Ties keep the file's order."""
     if (file.lengths > 1).any() or not (ordering or len(file.users.values) < len(file.users)):
         return file
+    if not ordering:
+        return grouped(file)
+    numbers = _numbers(table, ordering, file.entries.rows)
+    refuse_repeated_pairs(file)
+    if ordering in RANKS:
+        return grouped(file, numbers)
+    return grouped(replace(file, scores=numbers), -numbers)
+
+
+def grouped(file: ListFile, keys: Floats | None = None) -> ListFile:
+    """With one row for each user, whose entries go by their (entries,) `keys`, the least first."""
     owners = np.repeat(file.users.codes, file.lengths)
-    scores = None
-    if ordering:
-        numbers = _numbers(table, ordering, file.entries.rows)
-        scores = None if ordering in RANKS else numbers
-        order = np.lexsort((numbers if scores is None else -scores, owners))
-        _refuse_repeated_pairs(file, owners)
-    else:
-        order = np.argsort(owners, kind="stable")
-    return replace(
-        file,
-        users=file.users.take(np.unique(file.users.codes, return_index=True)[1]),
-        entries=file.entries.take(order),
-        lengths=np.bincount(owners, minlength=len(file.users.values)),
-        scores=None if scores is None else scores[order],
+    order = np.argsort(owners, kind="stable") if keys is None else np.lexsort((keys, owners))
+    return ListFile(
+        file.users.take(np.unique(file.users.codes, return_index=True)[1]),
+        file.entries.take(order),
+        np.bincount(owners, minlength=len(file.users.values)),
+        None if file.scores is None else file.scores[order],
     )
 
 
@@ -58,11 +60,7 @@ def relevant(truth: ListFile) -> ListFile:
 
 
 def _holds_fractions(table: Table, name: str) -> bool:
-    """Judged from the table's start."""
-    for sheet in table.sheets([name]):
-        if len(sheet):
-            return bool(fullmatch(sheet[name].values[:100], r"-?\d*\.\d*[1-9]\d*([eE]-\d+)?").any())
-    return False
+    return bool(table.head([name])[name].matches(r"-?\d*\.\d*[1-9]\d*([eE]-\d+)?").any())
 
 
 def _numbers(table: Table, name: str, rows: Ints) -> Floats:
@@ -77,7 +75,8 @@ def _numbers(table: Table, name: str, rows: Ints) -> Floats:
     return numbers
 
 
-def _refuse_repeated_pairs(file: ListFile, owners: Ints) -> None:
+def refuse_repeated_pairs(file: ListFile) -> None:
+    owners = np.repeat(file.users.codes, file.lengths)
     pairs = owners.astype(np.int64) * len(file.entries.values) + file.entries.codes
     if (repeated := pd.Index(pairs).duplicated()).any():
         problem = "is there twice for one user. Keep one row."

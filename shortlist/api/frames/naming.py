@@ -76,7 +76,7 @@ class Naming:
         """What a track's rows are called. They are users, unless they are baskets or targets."""
         if track.rows.equals(track.requests.users):
             return self.user
-        return track.header[0] if track.header[0] != self.user else "row"
+        return "row" if (name := track.layout.row_column) == self.user else name
 
     def rows(self, track: Track, rows: pd.Index) -> pd.Index:
         if self.row_column(track) == self.user:
@@ -85,7 +85,7 @@ class Naming:
 
     def listed_column(self, track: Track) -> str:
         """What a track lists: items, or groups of them."""
-        return track.header[1] if track.spec.groups else self.item
+        return track.layout.item_column if track.spec.groups else self.item
 
     def listed(self, track: Track, ids: pd.Index) -> pd.Index:
         if track.spec.groups:

@@ -2,30 +2,32 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import NO_ITEM, Bools, Floats, Ints
+from shortlist.competition.arrays import NO_ITEM, Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Metric
+from shortlist.competition.metrics.scoring import require_scores
 from shortlist.competition.reading.ids import among
 from shortlist.competition.text import text_index
 from shortlist.ensembles.blend import Ranking, fill, fuse
 from shortlist.ensembles.cutoff import CutOff
 from shortlist.features.feature import Pairs
 from shortlist.runs.predictions import read_submission, read_validation
-from shortlist.submissions.read import FileOrTable
+from shortlist.submissions.read import FileOrTable, on_asked_pairs
 from shortlist.submissions.slots import ListRules, known_ids, repeated_slots
 
 # Of a table of scores, each user's best items count: this many, or 2k if that is more.
 SCORED_DEPTH = 100
 # To top up a list of k, this many times k favourites are tried, as the user may own some.
 SPARE_FAVOURITES = 3
+BLOCK_SLOTS = 1_000_000
 
 logger = logging.getLogger("shortlist")
 
@@ -62,7 +64,7 @@ class Member:
 def usable(lists: IdLists, rules: ListRules, ids: pd.Index) -> IdLists:
     """Without unknown and repeated ids, and without the items that the track rules out."""
     known = among(lists.ids, ids)[lists.codes]
-    return _keep(lists, known & ~repeated_slots(lists) & ~rules.broken(lists))
+    return lists.keep(known & ~repeated_slots(lists) & ~rules.broken(lists))
 
 
 def as_submitted(
@@ -71,11 +73,16 @@ def as_submitted(
     metric: Metric,
     none: str | None = None,
     rules: ListRules | None = None,
+    pairs: IdLists | None = None,
 ) -> IdLists:
     """Under F1, a table of probabilities cut into lists as `submit` cuts it. Others are unchanged.
 
     `none` is the id that stands for an empty truth, and `rules` say which items are ruled out.
+    Under a metric of pairs, it has just the `pairs` that are asked, where those are known.
     """
+    if metric.of_pairs:
+        require_scores(file, lists, metric)
+        return lists if pairs is None else on_asked_pairs(file, lists, pairs)
     if not metric.any_length or lists.scores is None:
         return lists
     if rules:
@@ -91,7 +98,7 @@ def _best_for_f1(
     file: FileOrTable | str, lists: IdLists, k: int, none: str | None, ids: pd.Index
 ) -> Ints:
     """(users, k) each list cut where its expected F1 is highest, given its probabilities."""
-    items = _keep(lists, ~lists.ids.isin([none])[lists.codes])
+    items = lists.keep(~lists.ids.isin([none])[lists.codes] & (lists.scores != 0))
     assert items.scores is not None
     if ((items.scores < 0) | (items.scores > 1)).any():
         raise InputError(
@@ -105,10 +112,10 @@ def _best_for_f1(
     return top
 
 
-def _keep(lists: IdLists, entries: Bools) -> IdLists:
-    offsets = np.concatenate([[0], np.cumsum(entries)])[lists.offsets]
-    scores = None if lists.scores is None else lists.scores[entries]
-    return replace(lists, offsets=offsets, codes=lists.codes[entries], scores=scores)
+def read_member(file: FileOrTable, rules: ListRules, users: pd.Index) -> IdLists:
+    if rules.split == "validation":
+        return read_validation(file, rules.competition, rules.track, users)
+    return read_submission(file, rules.competition, rules.track)
 
 
 @dataclass(frozen=True)
@@ -123,10 +130,7 @@ class Fusion:
         competition, track = rules.competition, rules.track
         ids, members = known_ids(competition, track).sort_values(), []
         for file in files:
-            if rules.split == "validation":
-                lists = read_validation(file, competition, track, users)
-            else:
-                lists = read_submission(file, competition, track)
+            lists = read_member(file, rules, users)
             member = Member.of(file, lists, rules, users, ids)
             if (member.top == NO_ITEM).all():
                 raise InputError(f"{file}: gives none of the users an item that could score.")
@@ -140,6 +144,19 @@ class Fusion:
     @property
     def metric(self) -> Metric:
         return self.rules.track.metric
+
+    def alone(self) -> list[IdLists]:
+        """Each member's own lists."""
+        return [IdLists.from_top(self.users, member.top, self.ids) for member in self.members]
+
+    def blended(self, parts: Sequence[tuple[Ints, list[float]]]) -> IdLists:
+        """Each part's rows are fused with its own weights."""
+        step = BLOCK_SLOTS // sum(self.widths) + 1
+        top = np.empty((len(self.users), self.metric.k), np.int32)
+        for rows, weights in parts:
+            for block in np.split(rows, range(step, len(rows), step)):
+                top[block] = self.fused(block, weights)
+        return IdLists.from_top(self.users, top, self.ids)
 
     @property
     def widths(self) -> list[int]:

@@ -8,16 +8,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from shortlist.competition.arrays import Ints
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.scoring import Score, score_lists
+from shortlist.competition.spec import Split
 from shortlist.competition.splits import track_repeats
 from shortlist.competition.track import Track
 from shortlist.competition.validation import validation_truth
 from shortlist.ensembles.ensemble import BLEND
+from shortlist.runs.blending.averaging import Average
 from shortlist.runs.blending.fusion import Fusion
 from shortlist.runs.blending.weights import as_shares, search
 from shortlist.runs.predictions import Predictions, as_predictions, competition_for, shared_tracks
@@ -26,11 +28,10 @@ from shortlist.store.record import ModelScore, RunRecord, TrackRecord
 from shortlist.submissions.check import require_acceptable, require_submittable
 from shortlist.submissions.read import FileOrTable
 from shortlist.submissions.slots import ListRules
-from shortlist.submissions.write import open_submission
+from shortlist.submissions.write import write_submission
 
 logger = logging.getLogger("shortlist")
 
-BLOCK_SLOTS = 1_000_000
 OUTSIDE = "outside"  # what `submit` calls the model of its run
 
 
@@ -145,10 +146,9 @@ class _TrackBlend:
     ) -> list[float]:
         """Put the members' scores and the blend's in `record`, and return the weights."""
         track = self.track
-        fusion = Fusion.read(files, ListRules(self.competition, track, "validation"), truth.users)
+        fusion = self._read(files, "validation", truth.users)
 
-        def score(top: Ints) -> Score:
-            lists = IdLists.from_top(fusion.users, top, fusion.ids)
+        def score(lists: IdLists) -> Score:
             return score_lists(lists, truth, track.metric, track.spec.skip_empty)
 
         if weights is None:
@@ -156,31 +156,24 @@ class _TrackBlend:
             weights, parts = found.weights, found.held_out
         else:
             parts = [(np.arange(len(truth)), weights)]
-        blended = score(self._write(self.draft.validation(track.name), fusion, parts))
+        blended = score(lists := fusion.blended(parts))
+        write_submission(self.draft.validation(track.name), track, lists, "validation")
         if len(files) > 1:
-            for entry, member in zip(self.members, fusion.members, strict=True):
-                record.scores[entry.name] = ModelScore.of(score(member.top).per_user)
+            for entry, own in zip(self.members, fusion.alone(), strict=True):
+                record.scores[entry.name] = ModelScore.of(score(own).per_user)
         record.scores[record.model] = ModelScore.of(blended.per_user)
         record.validation_users = len(blended.users)
         return weights
 
     def _submit(self, files: list[FileOrTable], weights: list[float]) -> None:
         users, path = self.track.rows, self.draft.path / f"{self.track.name}.csv"
-        fusion = Fusion.read(files, ListRules(self.competition, self.track, "test"), users)
-        self._write(path, fusion, [(np.arange(len(users)), weights)])
+        lists = self._read(files, "test", users).blended([(np.arange(len(users)), weights)])
+        write_submission(path, self.track, lists)
         require_acceptable(path, self.competition, self.track)
 
-    def _write(self, file: Path, fusion: Fusion, parts: Sequence[tuple[Ints, list[float]]]) -> Ints:
-        """(users, k) Each part's rows are fused with its own weights."""
-        step = BLOCK_SLOTS // sum(fusion.widths) + 1
-        top = np.empty((len(fusion.users), fusion.metric.k), np.int32)
-        for rows, weights in parts:
-            for block in np.split(rows, range(step, len(rows), step)):
-                top[block] = fusion.fused(block, weights)
-        with open_submission(file, self.track.header, fusion.ids) as writer:
-            for start in range(0, len(top), step):
-                writer.write(fusion.users[start : start + step], top[start : start + step])
-        return top
+    def _read(self, files: list[FileOrTable], split: Split, users: pd.Index) -> Fusion | Average:
+        kind = Average if self.track.metric.of_pairs else Fusion
+        return kind.read(files, ListRules(self.competition, self.track, split), users)
 
     def _why_no_validation(self, submittable: bool) -> str:
         name = self.track.name

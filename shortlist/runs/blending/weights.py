@@ -7,16 +7,20 @@ from math import isfinite
 import numpy as np
 from scipy import sparse
 
-from shortlist.competition.arrays import Ints
+from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.pair_metric import PairMetric
 from shortlist.competition.validation import users_of
 from shortlist.ensembles.blend import search_weights
+from shortlist.runs.blending.averaging import Average
 from shortlist.runs.blending.fusion import Fusion
 
 USER_FOLDS = 5
 # A search looks at no more users than fill this many slots of a member's lists.
 SEARCH_SLOTS = 1_000_000
+# Weights are searched no finer than this, and for no smaller gain.
+LEAST_STEP, LEAST_GAIN = 1 / 16, 1e-6
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ def as_shares(weights: Sequence[float], members: int) -> list[float]:
     return [weight / total for weight in weights]
 
 
-def search(fusion: Fusion, truth: IdLists, seed: int) -> Search:
+def search(fusion: Fusion | Average, truth: IdLists, seed: int) -> Search:
     """Cross-validate over users, so that no user's labels choose the weights of their own list."""
     user, names = users_of(
         fusion.rules.competition, fusion.rules.track, fusion.users, "validation"
@@ -46,10 +50,13 @@ def search(fusion: Fusion, truth: IdLists, seed: int) -> Search:
     sample = np.argsort(turn, kind="stable")[: SEARCH_SLOTS // max(fusion.widths)]
 
     def best_for(rows: Ints) -> list[float]:
-        labels = truth.matrix(fusion.users[rows], fusion.ids)
+        own = truth.reindex(fusion.users[rows])
+        if isinstance(fusion, Average):
+            return _best_mean(fusion, own)
+        labels = own.matrix(own.users, fusion.ids)
+        shares = fusion.metric.shares(own.users, np.diff(labels.indptr), own.weights)
         if fusion.metric.any_length:
-            return _best_of_a_few(fusion, rows, labels)
-        shares = fusion.metric.shares(fusion.users[rows], np.diff(labels.indptr))
+            return _best_of_a_few(fusion, rows, labels, shares)
         return search_weights(fusion.rankings(rows), labels, fusion.metric, shares=shares)
 
     held_out = [
@@ -59,7 +66,34 @@ def search(fusion: Fusion, truth: IdLists, seed: int) -> Search:
     return Search(best_for(sample), held_out)
 
 
-def _best_of_a_few(fusion: Fusion, rows: Ints, labels: sparse.csr_array) -> list[float]:
+def _best_mean(average: Average, truth: IdLists) -> list[float]:
+    """From even weights, steps towards a member or away from it, halved when none gains."""
+    metric, pairs = average.rules.track.metric, average.pairs
+    assert isinstance(metric, PairMetric)
+    rows = truth.users.get_indexer(pairs.users)[pairs.rows]
+    members, true = average.members[:, rows >= 0], truth.find(pairs)[rows >= 0] >= 0
+    mix = np.ones(len(true)) if truth.weights is None else truth.weights[rows[rows >= 0]]
+
+    def worth(weights: Floats) -> float:
+        return metric.gain(metric.parts(weights @ members, true, mix)[0].sum())
+
+    alone = np.eye(len(members))
+    best, step = alone.mean(axis=0), 1.0
+    current = worth(best)
+    while step >= LEAST_STEP:
+        trials = np.vstack([best + step * (alone - best), best - step * alone * best])
+        trials = [trial / trial.sum() for trial in trials if trial.any()]
+        values = [*map(worth, trials)]
+        if max(values) > current + LEAST_GAIN:
+            best, current = trials[int(np.argmax(values))], max(values)
+        else:
+            step /= 2
+    return [float(weight) for weight in best]
+
+
+def _best_of_a_few(
+    fusion: Fusion, rows: Ints, labels: sparse.csr_array, shares: Floats
+) -> list[float]:
     """Where the weights also set each list's length, whole blends are tried.
 
     They are the even one, each member alone, and those halfway between.
@@ -68,5 +102,5 @@ def _best_of_a_few(fusion: Fusion, rows: Ints, labels: sparse.csr_array) -> list
     even = alone.mean(axis=0)
     trials: list[list[float]] = np.vstack([even, (even + alone) / 2, alone]).tolist()
     return max(
-        trials, key=lambda trial: fusion.metric.of_top(fusion.fused(rows, trial), labels).sum()
+        trials, key=lambda trial: fusion.metric.of_top(fusion.fused(rows, trial), labels) @ shares
     )

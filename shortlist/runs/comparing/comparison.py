@@ -28,6 +28,7 @@ from shortlist.runs.predictions import (
     Predictions,
     as_predictions,
     competition_for,
+    fold_pairs,
     read_validation,
     refuse_submission,
     required_truth,
@@ -110,7 +111,7 @@ def compare_on_truth(
 
     def score(entry: Predictions) -> Score:
         file = _validation_file(entry, track or "")
-        lists, truth = read_pair(file, truth_file, encoding=encoding)
+        lists, truth = read_pair(file, truth_file, encoding=encoding, of_pairs=chosen.of_pairs)
         refuse_submission(file, lists, truth.users)
         warn_if_unrelated(file, lists, truth_file, truth)
         if entry is everyone[0] and looks_like_placeholders(truth):
@@ -129,13 +130,14 @@ def _compare_track(
     def compare_fold(fold: int) -> tuple[Difference, dict[str, Difference]]:
         truth = required_truth(competition, track, fold)
         rules = None if fold else ListRules(competition, track, "validation")
+        pairs = fold_pairs(competition, track, metric, fold)
         parts = {} if fold else segments(competition, track, truth)
 
         def scores(entry: Predictions) -> list[Score]:
             """On the whole truth, then on each segment. One file is in memory at a time."""
             file = _validation_file(entry, track.name, fold)
             lists = read_validation(file, competition, track, truth.users)
-            lists = as_submitted(file, lists, metric, track.spec.none, rules)
+            lists = as_submitted(file, lists, metric, track.spec.none, rules, pairs)
             whole = _score(file, lists, truth, metric, track.spec.skip_empty)
             by_part = {name: score_lists(lists, part, metric) for name, part in parts.items()}
             if NEW_ITEMS in by_part:  # one forecast sets how high they are all listed
@@ -155,7 +157,7 @@ def _compare_track(
         for number, name in enumerate(_shared_folds(sides, track.name))
     }
     if folds:
-        overall = mean_difference(list(folds.values()))
+        overall = mean_difference(list(folds.values()), metric.lower_is_better)
     return _comparison(sides, track.name, metric, overall, folds, by_segment)
 
 

@@ -67,7 +67,9 @@ def difference(a: Sequence[Score], b: Sequence[Score], swing: float = ITEM_SWING
         difference=gain,
         low=gain - margin,
         high=gain + margin,
-        verdict=_verdict(gain - margin, gain + margin, len(gains)) if gains.any() else SAME,
+        verdict=_verdict(gain - margin, gain + margin, len(gains), a[0].lower_is_better)
+        if gains.any()
+        else SAME,
         user_error=user_error,
         seed_error=seed_error,
     )
@@ -78,7 +80,7 @@ def as_one_item(score: Score) -> Score:
     return replace(score, per_item=pd.Series([score.value]))
 
 
-def mean_difference(folds: Sequence[Difference]) -> Difference:
+def mean_difference(folds: Sequence[Difference], lower_is_better: bool = False) -> Difference:
     """Over the folds of a backtest.
 
     The interval widens if they disagree more than luck would, but never past all of their own.
@@ -100,7 +102,7 @@ def mean_difference(folds: Sequence[Difference]) -> Difference:
         difference=fmean(gains),
         low=low,
         high=high,
-        verdict=_verdict(low, high, users) if differs else SAME,
+        verdict=_verdict(low, high, users, lower_is_better) if differs else SAME,
         user_error=error_of_mean([fold.user_error for fold in folds]),
         seed_error=error_of_mean([fold.seed_error for fold in folds]),
     )
@@ -125,10 +127,12 @@ def what_would_tell(overall: Difference, runs: int, folds: int) -> str | None:
     )
 
 
-def _verdict(low: float, high: float, users: int) -> str:
+def _verdict(low: float, high: float, users: int, lower_is_better: bool) -> str:
     if users < FEWEST_USERS:
         return "too few users to tell"
-    return "B is better" if low > 0 else "A is better" if high < 0 else UNCLEAR
+    if low <= 0 <= high:
+        return UNCLEAR
+    return "A is better" if (low > 0) == lower_is_better else "B is better"
 
 
 def _measured_seed_error(a: Sequence[Score], b: Sequence[Score]) -> float:

@@ -20,13 +20,14 @@ NEW_ITEMS = "new items"
 
 def segments(competition: Competition, track: Track, truth: IdLists) -> dict[str, IdLists]:
     """The part of the validation `truth` that belongs to each segment."""
-    if track.spec.skip_empty:
+    if track.spec.skip_empty and not track.metric.of_pairs:
         truth = _keep_rows(truth, truth.lengths > 0)
     past = purchases_before(competition, "validation")
     history_lengths = past.reindex(users_of(competition, track, truth.users, "validation")).lengths
     cuts = [_by_target(truth, track), _by_history(truth, history_lengths)]
-    # Dropping some of a user's true items would turn right answers into wrong ones under F1.
-    if not (track.spec.groups or track.metric.any_length):
+    # Dropping some of a user's true items would turn right answers into wrong ones under F1,
+    # and under the metrics that go through every candidate.
+    if track.metric.at_k and not (track.spec.groups or track.metric.any_length):
         cuts.append(_by_novelty(truth, past))
     filled = [{name: part for name, part in cut.items() if len(part)} for cut in cuts]
     # A cut that leaves one part would only repeat the whole.
@@ -66,6 +67,5 @@ def _keep_rows(truth: IdLists, rows: Bools) -> IdLists:
 
 def _keep_entries(truth: IdLists, entries: Bools) -> IdLists:
     """Those entries, and the users who have one."""
-    lengths = np.bincount(truth.rows[entries], minlength=len(truth))
-    left = lengths > 0
-    return IdLists.from_lengths(truth.users[left], lengths[left], truth.codes[entries], truth.ids)
+    kept = truth.keep(entries)
+    return _keep_rows(kept, kept.lengths > 0)

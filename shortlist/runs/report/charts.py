@@ -85,12 +85,12 @@ def demand(items: Sequence[Demand], titles: Sequence[str]) -> Axes:
 
 
 @chart
-def progress(runs: Sequence[RankedRun], axis: str, chosen: str) -> Axes:
+def progress(runs: Sequence[RankedRun], axis: str, chosen: str, lower_is_better: bool) -> Axes:
     """`runs` have scores, and are in order of time."""
     axes = canvas(2.4, 0.85, 0.3, top=0.3)
     days = date2num([run.started for run in runs])
     scores = np.array([run.value for run in runs], float)
-    best = np.maximum.accumulate(scores)
+    best = (np.minimum if lower_is_better else np.maximum).accumulate(scores)
     axes.step(days, best, where="post", color=PALE_BLUE, label="best so far")
     _plot_runs(axes, runs, list(days), list(scores), chosen)
     margin = max(0.06 * np.ptp(days), 1 / 1440)

@@ -14,12 +14,12 @@ from shortlist.ensembles.ensemble import POOL
 from shortlist.runs.comparing.luck import FEWEST_USERS
 from shortlist.runs.comparing.segments import segments
 from shortlist.runs.leaderboard import RankedRun
+from shortlist.runs.predictions import read_stored
 from shortlist.runs.report import charts
 from shortlist.runs.report.samples import SampleUser, draw_samples
 from shortlist.store.folder import Run
 from shortlist.store.record import ModelScore, TrackRecord
 from shortlist.store.uploads import public_score
-from shortlist.submissions.read import read_lists
 
 logger = logging.getLogger("shortlist")
 
@@ -54,7 +54,8 @@ def build_section(
         section.charts["demand"] = charts.demand(track.demand, titles)
     if competition and (track.score or track.submission):
         try:
-            predictions = read_lists(run.validation(name) if track.score else run.submission(name))
+            file = run.validation(name) if track.score else run.submission(name)
+            predictions = read_stored(file, competition, competition.track(name))
         except InputError as error:
             logger.warning("%s has no segments or samples: %s", name, error)
         else:
@@ -70,9 +71,7 @@ def _record_charts(track: TrackRecord) -> dict[str, Markup]:
     drawn = {}
     if track.scores:
         chosen = f"{track.model} (tuned)" if track.tuned else track.model
-        ranked = sorted(
-            track.scores.items(), key=lambda pair: (-pair[1].value, pair[0] != track.model)
-        )
+        ranked = track.ranked_scores.items()
         scores = {chosen if model == track.model else model: score for model, score in ranked}
         notes = [f"{score.value:.4f}" for score in scores.values()]
         drawn["scores"] = charts.intervals(scores, notes, track.metric_label, chosen)
@@ -108,7 +107,7 @@ def _history_charts(track: TrackRecord, peers: list[RankedRun], chosen: str) -> 
     shown = [run for run in peers if run.id == chosen or not run.leaks]
     scored = sorted((run for run in shown if run.value is not None), key=lambda run: run.started)
     if len(scored) > 1:
-        drawn["progress"] = charts.progress(scored, axis, chosen)
+        drawn["progress"] = charts.progress(scored, axis, chosen, track.lower_is_better)
     if uploaded := [run for run in scored if run.public_score is not None]:
         drawn["leaderboard"] = charts.leaderboard(uploaded, axis, chosen)
     return drawn

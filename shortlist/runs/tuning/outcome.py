@@ -23,16 +23,20 @@ class Outcome:
 
     @property
     def best_score(self) -> float:
-        return max(self.scores)
+        return max(self.scores, key=self.metric.gain)
+
+    @property
+    def _gain(self) -> float:
+        return abs(self.best_score - self.start_score)
 
     @property
     def improved(self) -> bool:
         """Whether the best trial beats the start by more than luck."""
-        return self.best_score - self.start_score > self.luck
+        return self._gain > self.luck
 
     @property
     def verdict(self) -> str:
-        gain = self.best_score - self.start_score
+        gain = self._gain
         sizes = f"gains {gain:.4f}, where luck could give {self.luck:.4f}"
         if self.improved:
             return f"The best trial {sizes}."

@@ -62,7 +62,7 @@ def search(
         with quietly():
             audit(first, [track], submitting=False)
         journal = folder / _journal_name(first, track, plan)
-        study = _open_study(journal, plan.start.seed)
+        study = _open_study(journal, plan.start.seed, track.metric.lower_is_better)
         done = study.get_trials(states=[TrialState.COMPLETE])
         if earlier := len(done):
             logger.info("resuming after %d trials", earlier)
@@ -97,7 +97,7 @@ def search(
         for _ in with_progress(percents(), PERCENT, "tuning"):
             pass
 
-    best = max(done, key=lambda trial: trial.values[0])
+    best = max(done, key=lambda trial: track.metric.gain(trial.values[0]))
     settings = changes_from_defaults(plan.settings(best.params), competition)
     settings |= plan.changes(best.params)  # even where they are defaults, which an effort changes
     write_settings(settings, file := journal.with_suffix(".toml"))
@@ -132,7 +132,7 @@ def _journal_name(job: Job, track: Track, plan: Plan) -> str:
     return f"{plan.alone or 'ensemble'}-{fingerprint(identity)[:12]}.journal"
 
 
-def _open_study(journal: Path, seed: int) -> optuna.Study:
+def _open_study(journal: Path, seed: int, lower_is_better: bool) -> optuna.Study:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     journal.parent.mkdir(parents=True, exist_ok=True)
     # Optuna's own locks outlive a killed search. The system releases this one.
@@ -141,8 +141,9 @@ def _open_study(journal: Path, seed: int) -> optuna.Study:
         # A last line that a kill cut short would spoil the next one.
         file.truncate(journal.read_bytes().rfind(b"\n") + 1)
     storage = JournalStorage(JournalFileBackend(str(journal), lock))
+    direction = "minimize" if lower_is_better else "maximize"
     study = optuna.create_study(
-        storage=storage, study_name="tune", direction="maximize", load_if_exists=True
+        storage=storage, study_name="tune", direction=direction, load_if_exists=True
     )
     # With the first search's seed, a resumed one would repeat its trials.
     study.sampler = optuna.samplers.TPESampler(seed=seed + len(study.trials))

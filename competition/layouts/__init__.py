@@ -1,0 +1,1 @@
+"""How a submission is set out: one way a file, behind the interface in `layout`."""

@@ -1,0 +1,160 @@
+"""A row for each rank. The user is repeated, with or without a column of ranks, or the rank is
+the second part of an id, as in `4577_11`.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from shortlist.competition.arrays import NO_ITEM, Bools, Floats, Ints
+from shortlist.competition.errors import InputError
+from shortlist.competition.layouts.layout import Clues, Layout, Sample, split_ids
+from shortlist.competition.lists import IdLists
+from shortlist.competition.reading.columns import LIST_MARK, Column
+from shortlist.competition.reading.forms.long_lists import RANKS, grouped
+from shortlist.competition.reading.list_cells import PRINTED
+from shortlist.competition.reading.list_files import ListFile
+from shortlist.competition.reading.tables import Sheet, Table
+from shortlist.competition.text import text_index
+
+JOINERS = "_-"
+WHOLE = r"0|[1-9]\d{0,8}"
+
+
+@dataclass(frozen=True)
+class RankRows(Layout):
+    name = "rows"
+
+    row: str
+    item: str
+    rank: str | None = None  # the column of ranks
+    joiner: str | None = None  # between the parts of an id that ends in its rank
+    first: int = 1  # the best rank
+    count: int | None = None  # of each user's rows, if the sample gives all the same
+
+    @classmethod
+    def learn(cls, clues: Clues) -> Sample | None:
+        if (layout := cls.guess(clues)) is None:
+            return None
+        sheet = clues.sheet(*clues.others)
+        users, ranks = layout._ranked(sheet)
+        counts = np.bincount(users.codes)
+        alike = len(counts) > 0 and counts.min() == counts.max() > 1
+        first = 1 if ranks is None or not len(ranks) else int(np.nan_to_num(ranks).min())
+        layout = replace(layout, first=first, count=int(counts[0]) if alike else None)
+        misranked = layout._misranked(users, ranks)
+        if layout.joiner and (misranked.any() or not alike):  # so its numbers are no ranks
+            return cls.learn(replace(clues, whole_ids=True))
+        if misranked.any():
+            raise InputError(users.tally(misranked, layout._rule)[0])
+        # One user who is there twice is a slip.
+        if not (clues.named or layout.rank or 2 * (counts > 1).sum() > max(len(counts), 2)):
+            return None
+        rows = users.take(np.unique(users.codes, return_index=True)[1])
+        return Sample(layout, rows, clues.head[layout.item].values)
+
+    @classmethod
+    def guess(cls, clues: Clues) -> Self | None:
+        """As far as the header and the first rows show it."""
+        head, others = clues.head, clues.others
+        rank = Clues.find([*RANKS, "order", "ranking"], others) if len(others) == 2 else None
+        if len(others) != 1 + bool(rank):
+            return None
+        item, ids = next(name for name in others if name != rank), head[clues.row]
+        if head[item].matches(f"{PRINTED}|{LIST_MARK}.*").any():
+            return None
+        joiners = (mark for mark in JOINERS if ids.matches(f".+{mark}({WHOLE})").all())
+        joiner = next(joiners, None) if clues.may_split_ids and not rank else None
+        if head[item].values.str.contains("[ ,]").any() and not clues.named:
+            joiner = None
+        likely = clues.named or rank or joiner or len(ids.values) < len(ids)
+        return cls(clues.names, clues.row, item, rank, joiner) if likely else None
+
+    @classmethod
+    def plain(cls, header: tuple[str, ...], k: int | None) -> Self | None:
+        row, item, *rank = header
+        return cls(header, row, item, next(iter(rank), None)) if len(rank) < 2 else None
+
+    def cells(self, lists: IdLists) -> list[pd.Index]:
+        """A slot that the list doesn't fill is a row without an item."""
+        counts = lists.lengths.clip(self.count or 1, self.count)
+        owners = np.repeat(np.arange(len(lists)), counts)
+        slots = _slots(counts)
+        items = np.full(len(owners), NO_ITEM)
+        filled = slots < lists.lengths[owners]
+        items[filled] = lists.codes[(lists.offsets[owners] + slots)[filled]]
+        ranks = text_index([str(self.first + n) for n in range(counts.max(initial=0))])[slots]
+        rows = text_index(lists.users)[owners]
+        columns = {
+            self.row: rows + self.joiner + ranks if self.joiner else rows,
+            self.item: lists.ids.insert(len(lists.ids), "")[items],
+        }
+        return [columns.get(name, ranks) for name in self.header]
+
+    def read(self, table: Table) -> ListFile:
+        sheet = table.read(self.header)
+        users, ranks = self._ranked(sheet)
+        lines = ListFile.of_single_ids(users, sheet[self.item])
+        return grouped(lines, None if ranks is None else ranks[lines.lengths > 0])
+
+    def _ranked(self, sheet: Sheet) -> tuple[Column, Floats | None]:
+        """(lines,) the user of each, and its rank if the file gives it."""
+        if self.joiner:
+            users, ranks = split_ids(sheet.ids(self.row), self.joiner)
+        elif self.rank:
+            users, ranks = sheet.ids(self.row), sheet[self.rank]
+        else:
+            return sheet.ids(self.row), None
+        ranks.refuse(~ranks.matches(r"\d{1,9}"), "is no rank. Write a whole number.")
+        return users, ranks.values.to_numpy(float)[ranks.codes]
+
+    def faults(self, table: Table) -> list[str]:
+        users, ranks = self._ranked(table.read(self.header))
+        faults = users.tally(self._misranked(users, ranks), self._rule)
+        if self.count:
+            first = ~pd.Index(users.codes).duplicated()
+            odd = first & (np.bincount(users.codes) != self.count)[users.codes]
+            faults += users.tally(odd, f"must have {self.count} rows, as in the sample.")
+        return faults
+
+    def _misranked(self, users: Column, ranks: Floats | None) -> Bools:
+        """(lines,)"""
+        wrong = np.zeros(len(users), bool)
+        if ranks is not None:
+            order = np.lexsort((ranks, users.codes))
+            wrong[order] = ranks[order] != self.first + _slots(np.bincount(users.codes))
+        return wrong
+
+    @property
+    def _rule(self) -> str:
+        return f"has a rank that is repeated or out of line. They must count up from {self.first}."
+
+    def holds(self, table: Table) -> bool:
+        if not self.heads(table):
+            return False
+        ids = table.head(self.header)[self.row]
+        if self.joiner:
+            return bool(ids.matches(rf".+{self.joiner}\d+").all())
+        return bool(self.rank) or len(ids.values) < len(ids)
+
+    @property
+    def k(self) -> int | None:
+        return self.count
+
+    @property
+    def row_column(self) -> str:
+        return self.row
+
+    @property
+    def item_column(self) -> str:
+        return self.item
+
+    def __str__(self) -> str:
+        return "a row for each rank"
+
+
+def _slots(counts: Ints) -> Ints:
+    """0, 1, ... up to each count in turn."""
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
