@@ -20,6 +20,9 @@ from shortlist.competition.reading.ids import locate
 LISTS_TRIED, LISTS_USED = 12, 3
 # If those lists don't fill it, this many times its length are drawn from all the lists.
 SPARE_DRAWS = 3
+# A list that holds nearly everything would be copied for every row. So only a sample of it is drawn
+# from, of this many times the usual length.
+LONGEST = 10
 BLOCK_ROWS = 2000
 
 
@@ -28,9 +31,10 @@ def lists_like(
 ) -> sparse.csr_array:
     """(rows, items) for the rows with these `users` and `true` items, of the usual length."""
     ids = given.users.sort_values()
-    lists = given.matrix(ids, history.items.ids)[:, : len(history.items)]
-    holders, own = lists.T.tocsr(), locate(user_ids, ids)
     length, rng = int(np.median(given.lengths)), np.random.default_rng(0)
+    lists = given.matrix(ids, history.items.ids)[:, : len(history.items)]
+    lists = _thinned(lists, LONGEST * max(length, 1))
+    holders, own = lists.T.tocsr(), locate(user_ids, ids)
     blocks = [sparse.csr_array((0, len(history.items)), dtype=np.float32)]
     for start in range(0, len(users), BLOCK_ROWS):
         rows = slice(start, start + BLOCK_ROWS)
@@ -39,6 +43,17 @@ def lists_like(
         taken = true[rows] if history.repeats else true[rows] + history.bought[users[rows]]
         blocks.append(_filled(true[rows], near @ lists, anywhere, taken, length, rng))
     return sparse.vstack(blocks, format="csr")
+
+
+def _thinned(lists: sparse.csr_array, most: int) -> sparse.csr_array:
+    """With about `most` items left of each longer list."""
+    lengths = np.diff(lists.indptr)
+    if lengths.max(initial=0) <= most:
+        return lists
+    thinned = lists.copy()
+    thinned.data *= np.random.default_rng(0).random(lists.nnz) * np.repeat(lengths, lengths) < most
+    thinned.eliminate_zeros()
+    return thinned
 
 
 def _nearest_lists(

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
 
 from shortlist.competition.arrays import NO_ITEM, Floats, Ints
@@ -15,7 +16,6 @@ from shortlist.ensembles.pool import Candidates, Pool
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.features.feature import Columns, Feature, Pairs, as_matrix
 from shortlist.features.matrix.best import Best
-from shortlist.features.matrix.groupwise import places
 
 # The first of the rankers goes by this name among a run's models.
 RANKER, BLEND, POOL = "ranker", "blend", "pool"
@@ -116,7 +116,7 @@ class Ensemble:
             cut_off = CutOff.for_f1(
                 pairs, ranked.probabilities, maker.k, self.missed, none=maker.lists_none
             )
-        proposed = {} if maker.roll_up else _proposed(ranked.candidates)
+        proposed = {} if maker.roll_up else _proposed(ranked.candidates, len(self.pool.demand))
         probabilities = {}
         if maker.rates is not None:
             by_ranker = {name: self._probabilities(pairs, s) for name, s in ranked.scores.items()}
@@ -150,9 +150,15 @@ def joined_columns(sources: Columns, families: Mapping[str, Columns]) -> Columns
     return columns
 
 
-def _proposed(candidates: Candidates) -> dict[str, Ints]:
+def _proposed(candidates: Candidates, width: int) -> dict[str, sparse.csr_array]:
     pairs = candidates.pairs
-    place = places(pairs.row)
-    pool = np.full((len(pairs.users), place.max(initial=0) + 1), NO_ITEM, np.int32)
-    pool[pairs.row, place] = pairs.item
-    return {name: best.items for name, best in candidates.proposals.items()} | {POOL: pool}
+
+    def marked(items: Ints, lengths: Ints) -> sparse.csr_array:
+        starts = np.append(0, np.cumsum(lengths)).astype(np.int32)
+        return sparse.csr_array((np.ones(len(items), bool), items, starts), (len(lengths), width))
+
+    proposed = {}
+    for name, best in candidates.proposals.items():
+        filled = best.items != NO_ITEM
+        proposed[name] = marked(best.items[filled], filled.sum(axis=1))
+    return proposed | {POOL: marked(pairs.item, np.bincount(pairs.row, minlength=len(pairs.users)))}

@@ -33,7 +33,7 @@ class Members:
     # On a track that is scored pair by pair: by model, each candidate's (rows, items) probability.
     probabilities: dict[str, sparse.csr_array] = field(default_factory=dict)
     # For the validation report: by source, the (rows, items) candidates that it gave.
-    proposed: dict[str, Ints] = field(default_factory=dict)
+    proposed: dict[str, sparse.csr_array] = field(default_factory=dict)
 
     def unserved(self, model: str) -> int:
         """For how many rows a model that runs alone lists nothing."""

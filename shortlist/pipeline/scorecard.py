@@ -5,11 +5,12 @@ from collections import defaultdict
 import numpy as np
 from scipy import sparse
 
-from shortlist.competition.arrays import NO_ITEM, Bools, Floats, Ints
+from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.scoring import score_lists
 from shortlist.competition.track import Track
 from shortlist.ensembles.list_maker import BASELINE, ListMaker
+from shortlist.features.matrix.sparse import lookup, rows_of
 from shortlist.pipeline.passes import Asked, Pass
 from shortlist.pipeline.predict import Block, Finished, gathered, item_ids
 from shortlist.store.record import Demand, SourceRecall
@@ -46,8 +47,8 @@ class Scorecard:
         finished = {name: maker.finish(top, members) for name, top in lists.items()}
         for model, top in (finished | {self.final: blend}).items():
             self.worth[model][block.positions] = self.track.metric.of_top(top, truth)
-        for source, items in members.proposed.items():
-            self.coverage[source] += _coverage(items, truth)
+        for source, proposed in members.proposed.items():
+            self.coverage[source] += _coverage(proposed, truth)
 
     def per_user(self) -> dict[str, Floats]:
         """By model, (scored rows,) values whose mean is its score."""
@@ -94,7 +95,7 @@ class Scorecard:
         ]
 
 
-def _coverage(items: Ints, truth: sparse.csr_array) -> tuple[int, int, int]:
-    true = truth.tocoo()
-    found = (items[true.row] == true.col[:, None]).any(axis=1)
-    return int(found.sum()), len(np.unique(true.row[found])), int(np.sum(items != NO_ITEM))
+def _coverage(proposed: sparse.csr_array, truth: sparse.csr_array) -> tuple[int, int, int]:
+    rows = rows_of(proposed)
+    found = rows[lookup(truth, rows, proposed.indices) > 0]
+    return len(found), len(np.unique(found)), len(rows)

@@ -1,7 +1,9 @@
 import errno
 import os
+import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from lightgbm.basic import LightGBMError
@@ -72,3 +74,28 @@ def test_a_table_that_fills_the_disk_leaves_none_of_its_files(shop, tmp_path, mo
     with pytest.raises(OSError, match=r"No space.*\.parquet"):
         table.write(folder)
     assert list(folder.iterdir()) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("key", ["only_repeats = true", 'candidates = "given.csv"'])
+def test_one_long_list_of_candidates_costs_no_memory_in_the_other_rows(key, tmp_path):
+    users, items = 500, 20_000
+    short = np.random.default_rng(0).integers(300, size=(users, 8))
+    events = [(user, item, step) for (user, step), item in np.ndenumerate(short)]
+    events += [(0, item, step) for step in (8, 9) for item in range(items)]
+    pd.DataFrame(events, columns=["user", "item", "step"]).to_csv(tmp_path / "log.csv", index=False)
+    lists = [" ".join(map(str, set(own))) for own in [range(items), *short[:0:-1]]]
+    pd.Series(lists, name="items").rename_axis("user").to_csv(tmp_path / "given.csv")
+    (tmp_path / "competition.toml").write_text(
+        'events = { file = "log.csv", user = "user", item = "item", order = "step" }\n'
+        f'holdout.take = "last"\n[tracks.next]\nusers = "given.csv"\nk = 3\n{key}'
+    )
+    settings = {"sources": ["repurchase"], "features": ["sales"]}
+    competition = shortlist.load(tmp_path)
+    tracemalloc.start()
+    try:
+        shortlist.run(competition, out=tmp_path / "out", effort="quick", settings=settings)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < users * items * np.int32().itemsize
