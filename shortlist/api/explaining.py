@@ -74,13 +74,12 @@ def explain_in_full(
     named = load(where.data, where.competition, where.encoding) if where.data and not run else None
     run = run or _latest_trained(out, named)
     if run:
-        recipe = run.recipe or recipe_of(run)
-        data, preferred = named or run.competition(*where), [*run.record.tracks]
+        recipe, data = run.recipe or recipe_of(run), named or run.competition(*where)
     elif named:
-        data, recipe, preferred = named, Recipe(SettingsOptions().read(named)), []
+        recipe, data = Recipe(SettingsOptions().read(named)), named
     else:
         raise InputError(f"{out} holds no `track` run. Make one, or name the data with --data.")
-    return replay_user(data, recipe, out, cell_text(user), track, preferred, split, n)
+    return replay_user(data, recipe, run, out, cell_text(user), track, split, n)
 
 
 @within_memory()

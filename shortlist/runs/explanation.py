@@ -1,7 +1,7 @@
 """Why one user gets the list that they get."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -61,6 +61,11 @@ class Explanation:
     suggestions: list[Suggestion]
     meanings: dict[str, str]  # what each feature among the reasons is
 
+    def showing(self, suggestions: list[Suggestion]) -> Self:
+        reasons = [name for one in suggestions for name in one.reasons or {}]
+        meanings = {name: self.meanings[name] for name in reasons if name in self.meanings}
+        return replace(self, suggestions=suggestions, meanings=meanings)
+
 
 def place_of(
     competition: Competition, user: str, tracks: list[Track], split: Split | None
@@ -84,7 +89,8 @@ def place_of(
 
 
 @one_blas_thread()
-def explain_user(job: Job, user: str, track: Track, split: Split, n: int) -> Explanation:
+def explain_user(job: Job, user: str, track: Track, split: Split) -> Explanation:
+    """Of the user's whole list."""
     competition, final = job.competition, job.recipe.final
     if split == "validation" and validation_truth(competition, track) is None:
         raise InputError(f"{track.name} has no validation users in this data.")
@@ -96,7 +102,7 @@ def explain_user(job: Job, user: str, track: Track, split: Split, n: int) -> Exp
     fitted = fit(job, now, audience, [track])
     recommender = fitted.recommender
     members = recommender.members(requests, [track.name])[track.name]
-    top = recommender.list_makers[track.name].blend(members, fitted.weights[track.name])[0, :n]
+    top = recommender.list_makers[track.name].blend(members, fitted.weights[track.name])[0]
     top = top[top != NO_ITEM]
     ids = item_ids(competition, history, track)[top].tolist()
     titles = competition.titles(ids, track.spec.groups)
@@ -113,7 +119,6 @@ def explain_user(job: Job, user: str, track: Track, split: Split, n: int) -> Exp
     suggestions = [
         Suggestion(i, title, *more) for i, title, more in zip(ids, titles, details, strict=True)
     ]
-    reasons = [name for one in suggestions for name in one.reasons or {}]
     return Explanation(
         user,
         track.name,
@@ -122,7 +127,7 @@ def explain_user(job: Job, user: str, track: Track, split: Split, n: int) -> Exp
         _purchases(competition, history, users[0]),
         competition.log.time is None and history.has_calendar,
         suggestions,
-        {name: meanings[name] for name in reasons if name in meanings},
+        meanings,
     )
 
 

@@ -1,13 +1,17 @@
 """The models of an earlier run, made again from its record or found in the cache."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.spec import Split
+from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
-from shortlist.competition.validation import validation_truth
 from shortlist.ensembles.ensemble import BLEND
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.execution.cache import Cache
@@ -17,31 +21,71 @@ from shortlist.pipeline.job import Job
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import restore_settings
 from shortlist.pipeline.track import choose_tracks
-from shortlist.runs.explanation import Explanation, explain_user, place_of
+from shortlist.runs.explanation import Explanation, Suggestion, explain_user, place_of
 from shortlist.store.folder import Run
+from shortlist.submissions.read import read_lists
+
+logger = logging.getLogger("shortlist")
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """A user's list in one of a run's files."""
+
+    track: Track
+    split: Split
+    file: Path
+    items: list[str]
 
 
 def replay_user(
     competition: Competition,
     recipe: Recipe,
+    run: Run | None,
     out: Path,
     user: str,
     track: str | None,
-    preferred: Sequence[str],
     split: Split | None,
     n: int,
 ) -> Explanation:
-    """Without `track`, on one that lists the user: if possible, one of the `preferred`."""
+    """The list in the run's file if there is one, with reasons only if the models give it again."""
     tracks = choose_tracks(competition, [track or "all"])
-    tracks.sort(key=lambda one: one.name not in preferred)
-    listing = [one for one in tracks if one.name in preferred and _lists(competition, one, user)]
+    tracks.sort(key=lambda one: run is None or one.name not in run.record.tracks)
     job = Job(competition, recipe, Cache(out / "cache"))
-    return explain_user(job, user, *place_of(competition, user, listing or tracks, split), n)
+    stored = next(_stored_lists(run, user, tracks, split), None) if run else None
+    if stored is None:
+        found = explain_user(job, user, *place_of(competition, user, tracks, split))
+        if run:
+            where = f"{user!r} in {found.track} for {found.window}"
+            logger.warning(
+                "run %s has no list for %s. This is a new one, by its recipe", run.id, where
+            )
+        return found.showing(found.suggestions[:n])
+    found = explain_user(job, user, stored.track, stored.split)
+    if [one.item for one in found.suggestions] == stored.items:
+        return found.showing(found.suggestions[:n])
+    logger.warning(
+        "these are the items in %s, but their reasons can't be shown: the run's recipe now gives "
+        "another list, as Shortlist, a library, the data or the file has changed. "
+        "For reasons, make the run again.",
+        stored.file,
+    )
+    items = stored.items[:n]
+    titles = competition.titles(items, stored.track.spec.groups)
+    return found.showing([Suggestion(*one, {}) for one in zip(items, titles, strict=True)])
 
 
-def _lists(competition: Competition, track: Track, user: str) -> bool:
-    truth = validation_truth(competition, track)
-    return user in track.rows or (truth is not None and user in truth.users)
+def _stored_lists(
+    run: Run, user: str, tracks: list[Track], split: Split | None
+) -> Iterator[_Stored]:
+    """The submissions' before the validation files'."""
+    files: dict[Split, Callable[[str], Path]] = {
+        "test": partial(Run.submission, run),
+        "validation": partial(Run.validation, run),
+    }
+    for own, track in product([split] if split else files, tracks):
+        if (file := files[own](track.name)).is_file() and user in (lists := read_lists(file)).users:
+            yield _Stored(track, own, file, lists.reindex(text_index([user])).to_dict()[user])
 
 
 def recipe_of(run: Run) -> Recipe:

@@ -3,6 +3,7 @@ import json
 import pandas as pd
 import pytest
 
+import shortlist
 from tests.pipeline.logs import read_lists
 
 
@@ -38,6 +39,27 @@ def test_shows_the_profile_and_the_history_before_the_split_by_title(
     assert found["profile"]["gender"] == [users[user]]
     bought = read_lists(demo / "train.csv")[user]
     assert sorted(one["title"] for one in found["history"]) == sorted(titles[bought])
+
+
+def test_a_list_that_the_recipe_no_longer_gives_is_shown_without_reasons(shop, tmp_path, caplog):
+    run = shortlist.run(shortlist.load(shop), out=tmp_path, model="popularity")
+    lists = read_lists(run.submission())
+    items = lists["u001"][::-1]
+    text = run.submission().read_text()
+    run.submission().write_text(text.replace(" ".join(lists["u001"]), " ".join(items)))
+    found = shortlist.explain(run, "u001", n=2)
+    assert (found.iloc[:, 0].tolist(), found.proposed_by.tolist()) == (items[:2], ["", ""])
+    assert "their reasons can't be shown" in caplog.text
+
+
+def test_a_run_that_only_validated_is_explained_by_its_validation_file(shop, tmp_path, caplog):
+    run = shortlist.run(shortlist.load(shop), out=tmp_path, model="ease", validate_only=True)
+    user, items = next(iter(read_lists(run.validation()).items()))
+    caplog.clear()
+    assert shortlist.explain(run, user, n=len(items)).iloc[:, 0].tolist() == items
+    assert "WARNING" not in caplog.text
+    shortlist.explain(run, user, split="test")
+    assert "This is a new one" in caplog.text
 
 
 def test_a_model_run_alone_is_the_only_source(shop, track, explain, tmp_path):

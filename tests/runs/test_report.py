@@ -107,6 +107,13 @@ def test_a_run_without_validation_shows_its_submission_and_no_score(shop, report
     assert "svg" not in page.tags
 
 
+def test_a_run_scored_on_other_labels_than_todays_shows_its_submission_and_no_hits(shop, report):
+    shop.run("a", "a", score=0.9, test="c e")
+    texts = {*report().texts}
+    assert {"0.9000", TITLES["c"], TITLES["e"]} <= texts
+    assert not {"True items", "Scores by segment"} & texts
+
+
 def test_a_run_without_its_data_shows_its_record_and_leaderboard_score(report, tmp_path):
     page = report("--out", Path(__file__).parent / "format-1", "--html", tmp_path / "old.html")
     assert {"Leaderboard against local score", "blend · Kaggle 0.6250", "0.7500"} <= {*page.texts}
@@ -118,7 +125,7 @@ def test_never_overwrites_a_file_of_another_kind(shop, cli):
 
 
 def test_names_the_tracks_own_metric(shop, report):
-    shop.write(metric="recall").run("a c d", "c new d")
+    shop.write(metric="recall").run("a c d", "c new d", score=1.0)
     texts = report().texts
     assert "MAP" not in " ".join(texts)
     assert "recall@3" in texts

@@ -1,13 +1,13 @@
 """A track's part of the page. Whatever the run has no numbers for is left out."""
 
 import logging
+import math
 from dataclasses import dataclass, field
 
 from markupsafe import Markup
 
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
-from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.scoring import score_lists
 from shortlist.competition.validation import validation_truth
 from shortlist.ensembles.ensemble import POOL
@@ -24,6 +24,8 @@ from shortlist.store.uploads import public_score
 logger = logging.getLogger("shortlist")
 
 FEATURES_SHOWN = 12
+# Today's labels are the run's if they give its score again. A file's probabilities are rounded.
+SAME_SCORE = 1e-3
 
 
 @dataclass
@@ -33,6 +35,7 @@ class TrackSection:
     public_score: float | None
     charts: dict[str, Markup] = field(default_factory=dict)
     samples: list[SampleUser] = field(default_factory=list)
+    has_truth: bool = False  # whether the labels that the run was scored on can still be made
 
     @property
     def meanings(self) -> dict[str, str]:
@@ -54,12 +57,9 @@ def build_section(
         section.charts["demand"] = charts.demand(track.demand, titles)
     if competition and (track.score or track.submission):
         try:
-            file = run.validation(name) if track.score else run.submission(name)
-            predictions = read_stored(file, competition, competition.track(name))
+            _add_users(section, run, competition)
         except InputError as error:
             logger.warning("%s has no segments or samples: %s", name, error)
-        else:
-            _add_users(section, competition, predictions, run.record.seed)
     return section
 
 
@@ -113,14 +113,25 @@ def _history_charts(track: TrackRecord, peers: list[RankedRun], chosen: str) -> 
     return drawn
 
 
-def _add_users(
-    section: TrackSection, competition: Competition, predictions: IdLists, seed: int
-) -> None:
+def _add_users(section: TrackSection, run: Run, competition: Competition) -> None:
     """What needs the data as well as the record: scores by segment, and samples."""
-    track = competition.track(section.name)
-    truth = validation_truth(competition, track) if section.track.score else None
-    section.samples = draw_samples(competition, track, predictions, truth, seed)
-    parts = {} if truth is None else segments(competition, track, truth)
+    track, recorded = competition.track(section.name), section.track.score
+    truth = validation_truth(competition, track) if recorded else None
+    if recorded and truth is not None:
+        predictions = read_stored(run.validation(track.name), competition, track)
+        score = score_lists(predictions, truth, track.metric, track.spec.skip_empty).value
+        section.has_truth = math.isclose(score, recorded.value, rel_tol=SAME_SCORE)
+    if truth is None or not section.has_truth:
+        if recorded:
+            logger.warning(
+                "%s has no segments or hits: its validation fold has changed", track.name
+            )
+        if section.track.submission:
+            submitted = read_stored(run.submission(track.name), competition, track)
+            section.samples = draw_samples(competition, track, submitted, None, run.record.seed)
+        return
+    section.samples = draw_samples(competition, track, predictions, truth, run.record.seed)
+    parts = segments(competition, track, truth)
     # The wide interval of a handful of users would squeeze the others to nothing.
     if parts := {name: part for name, part in parts.items() if len(part) >= FEWEST_USERS}:
         scores = {
