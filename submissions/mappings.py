@@ -28,9 +28,9 @@ def as_frame(lists: Mapping[Any, Any] | pd.Series, name: str, is_truth: bool) ->
     return FrameTable(name, pd.DataFrame({"user": text_index(users), "items": text_index(cells)}))
 
 
-def _cell(ids: Any, is_truth: bool) -> str:
+def _cell(ids: Any, is_truth: bool) -> str | None:
     if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
-        return _id(ids)
+        return None if pd.isna(ids) else _id(ids)
     if isinstance(ids, Set) and not isinstance(ids, KeysView | ItemsView) and not is_truth:
         raise ValueError("a set has no order. Give a list, with the best id first.")
     if isinstance(ids, tuple) and len(ids) == 2 and all(isinstance(a, np.ndarray) for a in ids):

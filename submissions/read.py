@@ -35,6 +35,7 @@ from shortlist.competition.reading.tables import Table, plain_name
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
 from shortlist.submissions.mappings import as_frame
+from shortlist.submissions.targets import by_target
 
 log = logging.getLogger("shortlist")
 
@@ -45,6 +46,8 @@ Source: TypeAlias = Any
 USER_NAMES = ["user id", "customer id", "user", "customer", "session type", "session", "order id"]
 LIST_NAMES = ["prediction", "items", "item list", "labels", "products"]
 ITEM_NAMES = ["item id", "item", "product id", "article id", "aid"]
+# `pd.read_csv` takes a cell that holds just one of these for a missing value.
+READ_AS_MISSING = ["None", "NA", "N/A", "n/a", "null", "NULL", "nan", "NaN"]
 # What people and programs put round ids in place of a space.
 LIST_PUNCTUATION = "[,;|'\"()\\[\\]{}\u00a0\u3000]"
 CHOOSE_COLUMN = "Choose one with --col or, for a column of scores, name it `score`."
@@ -87,6 +90,8 @@ def read_pair(
     """
     ours = _open(prediction, "the prediction", column, encoding)
     theirs = _open(truth, "the truth", column, encoding, is_truth=True)
+    if track:
+        ours, theirs = (by_target(one, track.spec.targets, USER_NAMES) for one in (ours, theirs))
     _require_column(column, [ours, theirs])
 
     def read(table: Table, other: Table, known: pd.Index | None = None) -> ListFile:
@@ -101,6 +106,12 @@ def read_pair(
 
     predicted = read(ours, theirs)
     true = read(theirs, ours, predicted.entries.values)
+    none = text_index([track.spec.none] if track and track.spec.none else [])
+    ids = none.append([predicted.entries.values, true.entries.values])
+    if (restored := _with_lost_id(ours, ids)) is not ours:
+        predicted = read(ours := restored, theirs)
+    if (restored := _with_lost_id(theirs, ids)) is not theirs:
+        true = read(theirs := restored, ours, predicted.entries.values)
     if _has_swapped_columns(predicted, true):
         # Users' ids hold no spaces, so the side where they seem to has its columns swapped.
         if predicted.users.values.str.contains(" ").any() or (true.lengths > 1).any():
@@ -133,6 +144,7 @@ def read_against(
 
 def read_any(table: Table, track: Track, ids: pd.Index) -> ListFile:
     """In the track's layout or in any other, with its `ids` spelled as the table has them."""
+    table = by_target(_with_lost_id(table, ids), track.spec.targets, USER_NAMES)
     return (
         _in_layout_of(track, table)
         or _in_own_layout(table)
@@ -201,6 +213,18 @@ def _open(
     raise InputError(
         f"a {type(source).__name__} can't be scored. Give a file, a mapping, a Series or a table."
     )
+
+
+def _with_lost_id(table: Table, ids: pd.Index) -> Table:
+    """A frame's missing cells, as the one of the `ids` that pandas would have read as missing."""
+    if not isinstance(table, FrameTable):
+        return table
+    ordering = ordering_column(table)
+    lost = ids[among(ids, text_index(READ_AS_MISSING))].unique()
+    if len(lost) != 1 or len(named_columns(table)) != 2 + bool(ordering):
+        return table
+    _, column = list_columns(table, USER_NAMES, [*ITEM_NAMES, *LIST_NAMES], KEEP_COLUMN, ordering)
+    return table.filled(column, lost[0])
 
 
 def _require_column(column: str | None, tables: list[Table]) -> None:

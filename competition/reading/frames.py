@@ -1,15 +1,16 @@
 """A table of pandas, Polars or Arrow."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.tables import Batch, Table
-from shortlist.competition.reading.typed import from_pandas
+from shortlist.competition.reading.typed import as_text, from_pandas
 
 
 def is_frame(data: object) -> bool:
@@ -35,3 +36,12 @@ class FrameTable(Table):
         else:
             arrays = [from_pandas(self.data.iloc[:, at]) for at in positions]
         yield 1 + np.arange(len(self.data)), arrays
+
+    def filled(self, name: str, word: str) -> Self:
+        """With `word` in a column's missing cells, unless some cell shows that it wasn't lost."""
+        _, arrays = next(self.batches([*range(len(self.header))]))
+        cells = arrays[at := self._required_position(name)]
+        if not cells.null_count or pc.any(pc.equal(text := as_text(cells), word)).as_py():
+            return self
+        arrays[at] = pc.if_else(cells.is_null(), word, text)
+        return type(self)(self.name, pa.table(arrays, names=self.header))
