@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from shortlist.competition.arrays import NO_ITEM, Floats, Ints
+from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.competition import Competition
 from shortlist.competition.entities import Entities
 from shortlist.competition.errors import InputError
@@ -23,8 +23,8 @@ from shortlist.execution.workers import one_blas_thread
 from shortlist.features.feature import as_matrix
 from shortlist.pipeline.fit import fit
 from shortlist.pipeline.job import Job
-from shortlist.pipeline.passes import Pass
-from shortlist.pipeline.predict import item_ids
+from shortlist.pipeline.passes import Asked, Pass
+from shortlist.pipeline.predict import gathered
 from shortlist.pipeline.unused import require_fed
 
 REASONS = 3
@@ -95,16 +95,20 @@ def explain_user(job: Job, user: str, track: Track, split: Split) -> Explanation
     if split == "validation" and validation_truth(competition, track) is None:
         raise InputError(f"{track.name} has no validation users in this data.")
     now = Pass.of(competition, track, 0 if split == "validation" else None)
-    history, requests = now.history, _request(now, track, user)
+    history, asked = now.history, _request(now, track, user)
+    requests = asked.requests
     require_fed(job.recipe, history, track)
     users = requests.users
     audience: Audience = "seen" if history.seen[users[0]] else "unseen"
     fitted = fit(job, now, audience, [track])
     recommender = fitted.recommender
     members = recommender.members(requests, [track.name])[track.name]
-    top = recommender.list_makers[track.name].blend(members, fitted.weights[track.name])[0]
-    top = top[top != NO_ITEM]
-    ids = item_ids(competition, history, track)[top].tolist()
+    maker = recommender.list_makers[track.name]
+    blend = maker.blend_probabilities if now.task.of_pairs else maker.blend
+    listed = gathered(
+        now, track, asked, [(np.arange(1), blend(members, fitted.weights[track.name]))]
+    )
+    top, ids = listed.codes, listed.to_dict()[user]
     titles = competition.titles(ids, track.spec.groups)
 
     meanings = {}
@@ -119,6 +123,9 @@ def explain_user(job: Job, user: str, track: Track, split: Split) -> Explanation
     suggestions = [
         Suggestion(i, title, *more) for i, title, more in zip(ids, titles, details, strict=True)
     ]
+    if listed.scores is not None:
+        scored = zip(suggestions, listed.scores.tolist(), strict=True)
+        suggestions = [replace(one, probability=score) for one, score in scored]
     return Explanation(
         user,
         track.name,
@@ -131,14 +138,14 @@ def explain_user(job: Job, user: str, track: Track, split: Split) -> Explanation
     )
 
 
-def _request(now: Pass, track: Track, row: str) -> Requests:
+def _request(now: Pass, track: Track, row: str) -> Asked:
     """That row of the pass or, for a user who has none, one like those of the others."""
     asked, wanted = now.asked(track), text_index([row])
     if (found := locate(wanted, asked.rows))[0] >= 0:
-        return asked.requests.take(found)
+        return asked.take(found)
     if not track.requests.are_just_users:
         raise InputError(f"{track.name} has no row {row!r} there. Give one like {asked.rows[0]!r}.")
-    return now.owned_if_need_be(Requests(now.history.user_rows(wanted)))
+    return Asked(wanted, now.owned_if_need_be(Requests(now.history.user_rows(wanted))))
 
 
 def _details(

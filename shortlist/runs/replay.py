@@ -4,8 +4,10 @@ import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
+from itertools import product, repeat
 from pathlib import Path
+
+import numpy as np
 
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
@@ -22,8 +24,10 @@ from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import restore_settings
 from shortlist.pipeline.track import choose_tracks
 from shortlist.runs.explanation import Explanation, Suggestion, explain_user, place_of
+from shortlist.runs.predictions import read_stored
 from shortlist.store.folder import Run
-from shortlist.submissions.read import read_lists
+
+ROUNDING = 1e-4  # of a probability in a file
 
 logger = logging.getLogger("shortlist")
 
@@ -36,6 +40,14 @@ class _Stored:
     split: Split
     file: Path
     items: list[str]
+    probabilities: list[float] | None  # on a track that is scored pair by pair
+
+    def is_given_by(self, suggestions: list[Suggestion]) -> bool:
+        if self.probabilities is None:
+            return [one.item for one in suggestions] == self.items
+        given = {one.item: one.probability or 0.0 for one in suggestions}
+        again = [given.get(item, np.nan) for item in self.items]
+        return np.allclose(again, self.probabilities, atol=ROUNDING)
 
 
 def replay_user(
@@ -52,7 +64,7 @@ def replay_user(
     tracks = choose_tracks(competition, [track or "all"])
     tracks.sort(key=lambda one: run is None or one.name not in run.record.tracks)
     job = Job(competition, recipe, Cache(out / "cache"))
-    stored = next(_stored_lists(run, user, tracks, split), None) if run else None
+    stored = next(_stored_lists(run, competition, user, tracks, split), None) if run else None
     if stored is None:
         found = explain_user(job, user, *place_of(competition, user, tracks, split))
         if run:
@@ -62,7 +74,7 @@ def replay_user(
             )
         return found.showing(found.suggestions[:n])
     found = explain_user(job, user, stored.track, stored.split)
-    if [one.item for one in found.suggestions] == stored.items:
+    if stored.is_given_by(found.suggestions):
         return found.showing(found.suggestions[:n])
     logger.warning(
         "these are the items in %s, but their reasons can't be shown: the run's recipe now gives "
@@ -72,11 +84,12 @@ def replay_user(
     )
     items = stored.items[:n]
     titles = competition.titles(items, stored.track.spec.groups)
-    return found.showing([Suggestion(*one, {}) for one in zip(items, titles, strict=True)])
+    rows = zip(items, titles, stored.probabilities or repeat(None), strict=False)
+    return found.showing([Suggestion(item, title, {}, probability=p) for item, title, p in rows])
 
 
 def _stored_lists(
-    run: Run, user: str, tracks: list[Track], split: Split | None
+    run: Run, competition: Competition, user: str, tracks: list[Track], split: Split | None
 ) -> Iterator[_Stored]:
     """The submissions' before the validation files'."""
     files: dict[Split, Callable[[str], Path]] = {
@@ -84,8 +97,14 @@ def _stored_lists(
         "validation": partial(Run.validation, run),
     }
     for own, track in product([split] if split else files, tracks):
-        if (file := files[own](track.name)).is_file() and user in (lists := read_lists(file)).users:
-            yield _Stored(track, own, file, lists.reindex(text_index([user])).to_dict()[user])
+        if not (file := files[own](track.name)).is_file():
+            continue
+        if user in (lists := read_stored(file, competition, track)).users:
+            row = lists.reindex(text_index([user]))
+            scores = (
+                row.scores.tolist() if row.scores is not None and track.metric.of_pairs else None
+            )
+            yield _Stored(track, own, file, row.to_dict()[user], scores)
 
 
 def recipe_of(run: Run) -> Recipe:
