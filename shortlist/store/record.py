@@ -205,7 +205,7 @@ def interval(values: Floats) -> tuple[float, float]:
     return max(mean - margin, least), min(mean + margin, most)
 
 
-def standard_error(values: Floats) -> float:
+def standard_error(values: Floats | list[float]) -> float:
     return float(np.std(values, ddof=1) / np.sqrt(len(values)))
 
 
