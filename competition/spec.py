@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from datetime import date
 from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -12,7 +13,7 @@ from shortlist.competition.errors import suggest
 from shortlist.competition.layouts.registry import LAYOUTS
 from shortlist.competition.metrics.metric import MAX_K
 from shortlist.competition.metrics.registry import METRICS
-from shortlist.competition.options import Options
+from shortlist.competition.options import Options, dotted
 from shortlist.competition.table_specs import (
     ROW,
     EventsSpec,
@@ -26,6 +27,7 @@ from shortlist.competition.table_specs import (
 )
 
 MAX_DAYS = 3660
+OPEN = "???"  # the value of a key that `init` left as an open question
 # The holdouts that come with a test file, and what that holds.
 TEST_FILES = {
     "session": "the test sessions' opening events",
@@ -201,6 +203,19 @@ class Spec(Options):
             *([self.holdout.test] if self.holdout and self.holdout.test else []),
             *(track.users for track in self.tracks.values()),
         ]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_open_questions(cls, values: Any) -> Any:
+        keys = dotted(values) if isinstance(values, Mapping) else {}
+        unanswered = [key for key, value in keys.items() if value == OPEN]
+        options = " ".join(f"--answer {key}=CHOICE" for key in unanswered)
+        require(
+            not unanswered,
+            f'{" and ".join(unanswered)}: an open question. Replace "{OPEN}" by one of the choices '
+            f"in the comment above it, or run `shortlist init` again with {options}.",
+        )
+        return values
 
     @field_validator("timezone")
     @classmethod

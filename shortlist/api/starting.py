@@ -2,14 +2,18 @@
 
 import logging
 import os
-from dataclasses import dataclass, field
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import COMPETITION_FILE, preset_specs
 from shortlist.competition.reading.folder import DEMO_FOLDER, Folder
 from shortlist.competition.simulated.hahow import write_competition_file, write_demo
+from shortlist.init.document import Answers
 from shortlist.init.draft import draft_competition
 
 logger = logging.getLogger("shortlist")
@@ -25,6 +29,7 @@ class Drafted:
     users_file: Path | None = None  # written if no file says whom to predict for
     left_out: dict[str, str] = field(default_factory=dict)  # with the reason for each
     to_check: list[str] = field(default_factory=list)
+    questions: dict[str, list[str]] = field(default_factory=dict)  # by key; then their choices
 
 
 def demo_data(out: Path) -> Path:
@@ -42,31 +47,66 @@ def demo_data(out: Path) -> Path:
     return data
 
 
-def init(data: Path, to: Path | None = None) -> Drafted:
-    """Draft the competition file of a folder or zip. No file is overwritten."""
+def init(
+    data: Path,
+    to: Path | None = None,
+    *,
+    metric: str | None = None,
+    k: int | None = None,
+    days: int | None = None,
+    answers: Mapping[str, str] | None = None,
+) -> Drafted:
+    """Draft the competition file of a folder or zip. `answers` are by key, such as `holdout.take`.
+
+    No file is overwritten, except an unedited draft with open questions.
+    """
     folder = Folder.at(data)
-    if to is None:
-        if existing := folder.find(COMPETITION_FILE):
+    file = to or _usual_place(data, COMPETITION_FILE)
+    rules = {
+        "tracks.main.metric": metric and metric.lower(),
+        "tracks.main.k": k,
+        "windows.days": days,
+    }
+    given = {key: str(value) for key, value in rules.items() if value is not None}
+    if not _is_unanswered(file):
+        existing = file if os.path.lexists(file) else to is None and folder.find(COMPETITION_FILE)
+        if existing:
             raise InputError(f"{existing}: exists already. For another draft, add --to FILE.")
+    if to is None:
         for name, spec in preset_specs().items():
             if all(map(folder.find, spec.required_files)):
                 return Drafted(preset=name)
 
-    file = to or _usual_place(data, COMPETITION_FILE)
-    if os.path.lexists(file):
-        raise InputError(f"{file}: exists already. For another draft, add --to FILE.")
     users_file = file.with_name(f"{file.stem}-target-users.csv")
-    draft = draft_competition(folder, users_file)
-    if draft.users_csv:
-        _create(users_file, draft.users_csv)
-    _create(file, draft.as_toml().encode())
+    if file.exists():  # the earlier draft's list of users is no part of the data
+        folder = replace(
+            folder, files=[one for one in folder.files if one.path.name != users_file.name]
+        )
+    draft = draft_competition(folder, users_file, Answers({**given, **(answers or {})}))
+    text = draft.as_toml().encode()
+    with atomic(file) as stream:
+        stream.write(text + _seal(text) if draft.questions else text)
+        stream.flush()
+        if draft.users_csv:
+            _save_users(users_file, draft.users_csv)
     return Drafted(
         file=file,
         in_the_folder=file == data / COMPETITION_FILE,
         users_file=users_file if draft.users_csv else None,
         left_out=dict(draft.left_out),
-        to_check=list(draft.to_check),
+        to_check=draft.to_check,
+        questions=draft.questions,
     )
+
+
+def _seal(text: bytes) -> bytes:
+    """A last line whose checksum shows that nobody has edited the text above it."""
+    return b"\n# Until it is edited, `init` may replace this draft (%08x).\n" % zlib.crc32(text)
+
+
+def _is_unanswered(file: Path) -> bool:
+    text, size = file.read_bytes() if file.is_file() else b"", len(_seal(b""))
+    return text[-size:] == _seal(text[:-size])
 
 
 def _usual_place(data: Path, name: str) -> Path:
@@ -76,10 +116,8 @@ def _usual_place(data: Path, name: str) -> Path:
     return place if os.access(place.parent, os.W_OK) else Path(own_name)
 
 
-def _create(path: Path, contents: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with path.open("xb") as file:
-            file.write(contents)
-    except FileExistsError:
-        raise InputError(f"{path}: exists already. Remove it, or add --to FILE.") from None
+def _save_users(file: Path, contents: bytes) -> None:
+    if os.path.lexists(file) and not (file.is_file() and file.read_bytes() == contents):
+        raise InputError(f"{file}: exists already. Remove it, or add --to FILE.")
+    with atomic(file) as stream:
+        stream.write(contents)

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from shortlist.cli.arguments import DEFAULT_OUT, Data, Json, Out
 from shortlist.cli.running import track
@@ -46,29 +46,48 @@ def init(
     to: Annotated[
         Path | None, Option(help="Write the draft to this new file, not into the folder.")
     ] = None,
+    metric: Annotated[str | None, Option(help="The metric that the rules name.")] = None,
+    k: Annotated[int | None, Option("-k", help="The length of a list.")] = None,
+    days: Annotated[int | None, Option(help="The length of the period that is scored.")] = None,
+    answer: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUE", help="Answer an open question. May be repeated."),
+    ] = None,
 ) -> None:
     """Look at a folder or zip, and draft its competition file."""
     from shortlist.api.starting import init
 
-    drafted = init(data, to)
+    if bare := [one for one in answer or [] if "=" not in one]:
+        raise BadParameter(f"{bare[0]!r} isn't KEY=VALUE.", param_hint="--answer")
+    answers = {key.strip(): value.strip() for key, value in (a.split("=", 1) for a in answer or [])}
+    drafted = init(data, to, metric=metric, k=k, days=days, answers=answers)
     command = ["shortlist", "track", "all", "--data", str(data)]
     if drafted.preset:
         _say(
             f"The preset {drafted.preset} covers these files, "
             "so they need no competition file. Run:"
         )
-    else:
-        if drafted.users_file:
-            _say(f"No file says whom to predict for, so {drafted.users_file} now lists every user.")
-        _say(f"Wrote {drafted.file}. Its comments give the reason for each guess.")
-        for part, reason in drafted.left_out.items():
-            _say(f"Left out {part}: {reason}")
+        _say(f"  {shlex.join(command)}")
+        return
+    if drafted.users_file:
+        _say(f"No file says whom to predict for, so {drafted.users_file} now lists every user.")
+    _say(f"Wrote {drafted.file}. Its comments give the reason for each key.")
+    for part, reason in drafted.left_out.items():
+        _say(f"Left out {part}: {reason}")
+    if drafted.to_check:
         _say("Check these against the competition's rules:")
-        for line in drafted.to_check:
-            _say(f"  {line}")
-        _say("Then run:")
-        if not drafted.in_the_folder:
-            command += ["--competition", str(drafted.file)]
+    for line in drafted.to_check:
+        _say(f"  {line}")
+    for key, (question, *choices) in drafted.questions.items():
+        _say(f"Open question, {key}: {question}")
+        for choice in choices:
+            _say(choice)
+    if drafted.questions:
+        _say("Answer in the file, or run `init` again with the same options and:")
+        _say("  " + " ".join(f"--answer {key}=CHOICE" for key in drafted.questions))
+    if not drafted.in_the_folder:
+        command += ["--competition", str(drafted.file)]
+    _say("Then run:")
     _say(f"  {shlex.join(command)}")
 
 

@@ -1,22 +1,19 @@
 """The `[users]` and `[items]` sections: which tables describe whom."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from itertools import permutations
 
-from shortlist.init.columns import guess_columns
-from shortlist.init.document import Guess, Section
+from shortlist.init.clock import read_times
+from shortlist.init.columns import entity_keys
+from shortlist.init.document import Answers, Guess, Keys, Section
 from shortlist.init.fields import MOST, Field
 from shortlist.init.hints import Hint
+from shortlist.init.reading import Reading
+from shortlist.init.related import is_answers
 from shortlist.init.survey import SurveyedTable
 
-EntityKind: TypeAlias = Literal["users", "items"]
-HINTS: dict[EntityKind, Hint] = {"users": Hint.USER, "items": Hint.ITEM}
-OTHER_SIDE: dict[EntityKind, EntityKind] = {"users": "items", "items": "users"}
-
-# A table describes a side if it has this share of the side's ids, or the side has this of its.
-SHARED_IDS = 0.5
-# A column beside the users holds items if it has this overlap with the log's.
-LIKE_ITEMS = 0.25
+HINTS = {"users": (Hint.USER, Hint.ITEM), "items": (Hint.ITEM, Hint.USER)}  # its own, the other's
+LIKE_ITEMS = 0.25  # a column beside the users holds items if it has this overlap with the log's
 MAX_ID_COLUMN = 3  # the ids are in one of a table's first columns
 
 
@@ -26,77 +23,72 @@ class Match:
 
     table: SurveyedTable
     ids: Field
-    side: EntityKind
+    side: str
+    logged: Field  # those ids in the log
     points: float
-    reason: str
 
     @property
     def is_long(self) -> bool:
         """Is it in long form, with a row for each id and feature, and perhaps a value?"""
-        others = self.table.others(self.ids)
-        if len(others) not in (1, 2) or not others[0].may_be_ids:
+        feature, *values = self.table.others(self.ids)
+        if len(values) > 1 or not feature.may_be_ids or any(map(read_times, values)):
             return False
-        if not self.ids.is_key:
-            return len(others) == 1 or others[1].numbers is not None
         # With one row for each id, only the bare names of a sparse matrix give it away.
-        unnamed = not self.table.has_header or others[0].name.lower() in ("col", "feature_id")
-        return len(others) == 2 and unnamed and others[0].is_whole and others[1].numbers is not None
+        unnamed = not self.table.has_header or feature.name.lower() in ("col", "feature_id")
+        is_matrix = unnamed and feature.is_whole and any(f.numbers is not None for f in values)
+        return is_matrix or not self.ids.is_key
+
+    def keys(self, file: Guess) -> Keys:
+        reason = f"It has {self.logged.share_in(self.ids):.0%} of the log's {self.side}."
+        return {"file": file, **self.table.layout, "id": Guess(self.ids.name, reason)}
 
 
 def guess_attributes(
-    tables: list[SurveyedTable], ids: dict[EntityKind, Field]
+    tables: list[SurveyedTable], reading: Reading, answers: Answers
 ) -> dict[str, Section]:
-    """A section for each table that is of use, by its file. `ids` are the log's two columns."""
-    matches = [match for table in tables if (match := _best_match(table, ids))]
-    sections: dict[str, Section] = {}
-    for side in ids:
-        own = [match for match in matches if match.side == side]
-        sections |= _richest([match for match in own if not match.is_long])
-        sections |= {match.table.file: _long_section(match) for match in own if match.is_long}
+    """A section for each table that is of use, by its file."""
+    sections = {"[users]": Section("[users]", reading.profiles)} if reading.profiles else {}
+    usable = ([m for m in matches(t, reading) if _describes(m, reading)] for t in tables)
+    found = [max(some, key=lambda match: match.points) for some in usable if some]
+    for match in sorted(found, key=lambda m: (m.side != "users", m.is_long, -len(m.table.fields))):
+        if match.is_long:
+            sections[match.table.file] = _long_section(match)
+        elif all(section.heading != f"[{match.side}]" for section in sections.values()):
+            sections[match.table.file] = _wide_section(match, tables, reading, answers)
     return sections
 
 
-def _best_match(table: SurveyedTable, ids: dict[EntityKind, Field]) -> Match | None:
-    options = [
-        match
-        for field in table.fields[:MAX_ID_COLUMN]
-        for side in ids
-        if field.may_be_ids and (match := _match(table, field, side, ids[side]))
-    ]
-    best = max(filter(_is_usable, options), key=lambda match: match.points, default=None)
-    return None if best is None or _pairs_users_with_items(best, ids) else best
+def matches(table: SurveyedTable, reading: Reading) -> list[Match]:
+    """Its columns that have most of the log's users or items, or mostly those."""
+    sides = {"users": reading.user, "items": reading.item} if len(table.fields) > 1 else {}
+    found = []
+    for field, side, ids in ((f, s, ids) for f in table.fields for s, ids in sides.items() if ids):
+        (own, other), is_first = HINTS[side], field is table.fields[0]
+        leaning = sum(own.fits(name) - other.fits(name) for name in (table.stem, field.name))
+        points = ids.overlap(field) + leaning + 2 * (same_name := _same_name(table, field, ids))
+        share = max(ids.share_in(field), field.share_in(ids))
+        # Small whole numbers overlap by chance, so their sets must agree or their names must help.
+        by_chance = field.is_whole and (points < MOST or not (is_first or field.named(own)))
+        if (share >= MOST and not by_chance) or (same_name and share > 0):
+            found.append(Match(table, field, side, ids, points + is_first / 2))
+    return found
 
 
-def _pairs_users_with_items(match: Match, ids: dict[EntityKind, Field]) -> bool:
-    """Such a table is another log or holds answers, and as features it would leak them."""
-    table, other = match.table, ids[OTHER_SIDE[match.side]]
-    if any(_same_name(table, field, other) for field in table.others(match.ids)):
-        return True
-    if match.side == "items" or Hint.FEATURES.fits(table.stem):
+def _describes(match: Match, reading: Reading) -> bool:
+    """Not if it pairs users with items: that is another log or the answers, which would leak."""
+    table, others = match.table, match.table.others(match.ids)
+    has_one_row = match.ids.is_key or all(map(match.ids.determines, others))
+    if match.ids not in table.fields[:MAX_ID_COLUMN] or not (has_one_row or match.is_long):
         return False
-    if Hint.ANSWERS.fits(table.stem) and not Hint.TARGETS.fits(table.stem):
+    partner = reading.item if match.side == "users" else reading.user
+    if partner and any(_same_name(table, field, partner) for field in others):
+        return False
+    if match.side == "items" or table.named(Hint.FEATURES):
         return True
-    is_named = Hint.ANSWERS.fits(table.stem) or Hint.VALIDATION.fits(table.stem)
-    entries = [field.entries for field in table.others(match.ids)]
-    return len(entries) <= 2 and any(
-        field.share_in(other) > MOST and (is_named or field.overlap(other) > LIKE_ITEMS)
-        for field in entries
-    )
-
-
-def _match(table: SurveyedTable, field: Field, side: EntityKind, logged: Field) -> Match | None:
-    covered = logged.share_in(field)
-    if max(covered, field.share_in(logged)) < SHARED_IDS:
-        return None
-    other = HINTS[OTHER_SIDE[side]]
-    leaning = sum(HINTS[side].fits(name) - other.fits(name) for name in (table.stem, field.name))
-    is_first = field is table.fields[0]
-    points = logged.overlap(field) + leaning + 2 * _same_name(table, field, logged)
-    # Small whole numbers overlap by chance, so their sets must agree or their names must help.
-    if field.is_whole and (points < SHARED_IDS or not (is_first or HINTS[side].fits(field.name))):
-        return None
-    reason = f"It has {covered:.0%} of the log's {side}."
-    return Match(table, field, side, points + is_first / 2, reason)
+    least = 0 if table.named(Hint.ANSWERS, Hint.TEST, Hint.PART) else LIKE_ITEMS
+    items = [f.entries for f in others if f.entries.share_in(reading.item) > MOST]
+    has_items = len(others) <= 2 and any(one.overlap(reading.item) > least for one in items)
+    return not (has_items or is_answers(table))
 
 
 def _same_name(table: SurveyedTable, field: Field, logged: Field) -> bool:
@@ -104,43 +96,32 @@ def _same_name(table: SurveyedTable, field: Field, logged: Field) -> bool:
     return not generic and field.name.lower() == logged.name.lower()
 
 
-def _is_usable(match: Match) -> bool:
-    if match.ids.is_key or match.is_long:
-        return True
-    return all(match.ids.determines(one) for one in match.table.fields)  # its rows just repeat
-
-
 def _long_section(match: Match) -> Section:
     feature, *values = match.table.others(match.ids)
     if values and values[0].is_code:  # such as the id of a colour, beside that of colours
         feature, values = values[0], []
-    keys = {
-        "file": Guess(match.table.file, "It has a row for each id and feature."),
-        **match.table.layout,
-        "id": Guess(match.ids.name, match.reason),
-        "feature": Guess(feature.name, f"Distinct features: {feature.distinct:,}."),
-    }
+    keys = match.keys(Guess(match.table.file, "It has a row for each id and feature."))
+    keys["feature"] = Guess(feature.name, f"Distinct features: {feature.distinct:,}.")
     if values and values[0].distinct > 1:
-        keys["value"] = Guess(values[0].name, "It holds numbers that differ.")
+        keys["value"] = Guess(values[0].name, "Its values differ.")
     return Section(f"[[{match.side}.features]]", keys).with_named_columns()
 
 
-def _richest(matches: list[Match]) -> dict[str, Section]:
-    """A side has one table with a row for each id: here, the one with the most to say."""
-
-    def richness(match: Match) -> tuple[int, float]:
-        values = (guess.value for guess in columns[match].values())
-        return sum(len(names) for names in values if isinstance(names, list)), match.points
-
-    columns = {
-        match: guess_columns(match.table.others(match.ids), of_items=match.side == "items")
-        for match in matches
-    }
-    if (best := max(filter(columns.get, matches), key=richness, default=None)) is None:
-        return {}
-    keys = {
-        "file": Guess(best.table.file, "It has one row for each id."),
-        **best.table.layout,
-        "id": Guess(best.ids.name, best.reason),
-    }
-    return {best.table.file: Section(f"[{best.side}]", keys | columns[best])}
+def _wide_section(
+    match: Match, tables: list[SurveyedTable], reading: Reading, answers: Answers
+) -> Section:
+    """With the files that have the same columns for other ids."""
+    table, ids, fields = match.table, match.ids, match.table.varied(match.ids)
+    alike = [one for one in tables if one.names == table.names and one.has_header]
+    more = [one.file for one in alike if not one[ids.name].share_in(ids)]
+    keys = match.keys(Guess([table.file, *more] if more else table.file, "One row for each id."))
+    keys |= entity_keys(match.side, fields, [(ids, match.logged)], answers)
+    if match.side == "items" and "days" in reading.holdouts[0]:
+        # Two dates, one never after the other, may be when an item can be had.
+        days = {f.name: times.days for f in fields if (times := read_times(f)) and not times.keys}
+        spans = [(a, b) for a, b in permutations(days, 2) if (days[a] <= days[b]).all()]
+        for end, names in zip(("from", "until"), zip(*spans, strict=True), strict=False):
+            choices = [(None, "no"), *((name, "") for name in dict.fromkeys(names))]
+            question = f"Is an item on sale only {end} one of its dates?"
+            keys[f"on_sale_{end}"] = answers.ask(f"items.on_sale_{end}", question, choices)
+    return Section(f"[{match.side}]", keys)

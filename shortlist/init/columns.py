@@ -1,90 +1,151 @@
-"""The roles of the columns in a table with one row for each user or item."""
+"""The roles of the columns that describe an event, a request, a user or an item."""
 
 from collections import Counter
-from typing import Literal, TypeAlias
 
-from shortlist.init.document import Guess
-from shortlist.init.fields import MOST, Field
+import numpy as np
+import pandas as pd
+
+from shortlist.init.clock import read_times
+from shortlist.init.document import Answers, Choice, Guess, Keys, listing
+from shortlist.init.fields import CODE, FEW, FEW_VALUES, MOST, Field
 from shortlist.init.hints import Hint
-from shortlist.init.times import read_times
+from shortlist.init.log import Log
+from shortlist.init.survey import UNNAMED
 
-Role: TypeAlias = Literal["categories", "numbers", "text"]
-REASONS: dict[Role, str] = {
-    "categories": "Their values recur.",
-    "numbers": "They hold numbers. Remove any that sum up the log, such as sales: those leak.",
-    "text": "They hold words that differ from row to row.",
-}
-
-# A column is a category if a value has this many rows on average. Otherwise it is text.
-ROWS_PER_LABEL = 2
+ROLES = "categories", "numbers", "text"
+ROWS_PER_LABEL = 2  # on average, in a column of categories
 ROWS_PER_TITLE = 4  # at most
 LONGEST_LABEL = 60  # characters, on average
+MAX_CATEGORY_VALUES = 200  # in a log
+HIGHEST_RATING = 10
+LIKE_COUNTS = 0.9  # a correlation
 ADDRESS = r"(https?|ftp)://.*|\S+\.(jpe?g|png)"
-CODE = r"[!-~]*\d[!-~]*"  # one word with a digit in it
+KINDS = r"(?i).*(click|view|cart|buy|purchase|order|transaction|like|fav|pv|play|skip|impress).*"
+
+Tally = tuple[Field, Field]  # a column of ids beside some numbers, and those ids in the log
 
 
-def guess_columns(fields: list[Field], *, of_items: bool) -> dict[str, Guess]:
-    """The keys of `[users]` or `[items]` for a table's columns other than its ids."""
-    keys: dict[str, Guess] = {}
-    roles: dict[Field, Role] = {}
-    for field in (one for one in fields if one.distinct > 1):
-        times = None if field.is_code else read_times(field)
-        if times is None and (role := _role(field)):
-            roles[field] = role
-        elif times and "time_unit" not in times.keys and not keys and Hint.CREATED.fits(field.name):
-            keys = {
-                "created": Guess(field.name, "Its name and its dates suggest so."),
-                **times.keys,
-            }
+def event_keys(log: Log, free: list[Field]) -> Keys:
+    """`free` are the log's columns that have no role yet."""
+    flags = [one for one in free if one.is_flag and _may_say_taken(one, log)]
+    keys = {"taken": taken_key(flags, log.answers, or_none=True)} if flags else {}
+    for one in (one for one in free if one not in flags):
+        keys = _event_role(one, log) | keys
+    free = [one for one in free if one.name not in [guess.value for guess in keys.values()]]
+    # The number of a row or of an invoice says nothing of the event.
+    labels = [one for one in free if one.is_whole or one.numbers is None]
+    serials = [f for f in labels if f.distinct >= log.user.distinct and f.determines(log.user)]
+    free = [one for one in free if one not in serials and not read_times(one)]
+    roles = {one: "categories" for one in free if one.distinct <= MAX_CATEGORY_VALUES}
+    roles |= {one: "numbers" for one in free if one.is_amount}
+    tallies = [(ids, ids) for ids in (log.user, log.item) if not ids.list_separator]
+    return keys | role_keys("events", roles, tallies, log.answers)
 
-    if of_items and (title := _title(roles)):
-        keys["title"] = Guess(title.name, "It is text that differs from item to item.")
-        roles[title] = "text"
+
+def entity_keys(side: str, fields: list[Field], tallies: list[Tally], answers: Answers) -> Keys:
+    """Of `[users]` or `[items]`."""
+    dated = {one: times for one in fields if not one.is_code and (times := read_times(one))}
+    roles, keys = {one: role for one in fields if one not in dated and (role := role_of(one))}, {}
+    if made := [f for f, t in dated.items() if f.named(Hint.CREATED) and "time_unit" not in t.keys]:
+        keys = {"created": Guess(made[0].name, "Its name suggests so."), **dated[made[0]].keys}
+    varied = [f for f in roles if f.numbers is None and f.filled < ROWS_PER_TITLE * f.distinct]
+    titles = [f for f in varied if f.named(Hint.TITLE)] + [f for f in varied if roles[f] == "text"]
+    if side == "items" and titles:
+        keys["title"] = Guess(titles[0].name, "It is text that differs from item to item.")
+        roles[titles[0]] = "text"
     labels = [field for field, role in roles.items() if role == "categories"]
-    if mark := _shared_separator(labels):
+    # A table has one separator, which must neither leave a column's lists whole nor cut its labels.
+    for mark, _ in Counter(filter(None, (one.list_separator for one in labels))).most_common(1):
         keys["list_separator"] = Guess(mark, "It parts the values in a cell of categories.")
-        roles |= {field: "text" for field in labels if _is_miscut(field, mark)}
-    for role, reason in REASONS.items():
-        if names := [field.name for field in roles if roles[field] == role]:
-            keys[role] = Guess(names, reason)
-    prices = [field for field in roles if roles[field] == "numbers" and Hint.PRICE.fits(field.name)]
-    if of_items and prices:
-        keys["price"] = Guess(prices[0].name, "Its name says so.")
+        for one in (one for one in labels if one.list_separator != mark):
+            if one.list_separator or one.values.str.contains(mark, regex=False).mean() > MOST:
+                roles[one] = "text"
+    keys |= role_keys(side, roles, tallies, answers)
+    if side == "items" and isinstance(numbers := keys["numbers"].value, list):
+        keys["price"] = Guess(next(filter(Hint.PRICE.fits, numbers), None), "Its name says so.")
     return keys
 
 
-def _role(field: Field) -> Role | None:
+def role_of(field: Field) -> str | None:
     """None for a column of no use, such as the ids of some other catalogue."""
-    if field.share_matching(ADDRESS) > MOST:
-        return None
-    if field.list_separator:
-        return "categories"
     recurs = field.filled >= ROWS_PER_LABEL * field.distinct
-    if field.is_code:
-        return "categories" if recurs else None
-    if field.numbers is not None:
+    if field.share_matching(ADDRESS) > MOST or (field.is_code and not recurs):
+        return None
+    if field.is_amount and not field.list_separator:
         return "numbers"
-    if recurs and field.values.str.len().to_numpy().mean() <= LONGEST_LABEL:
+    if field.list_separator or (recurs and np.mean(field.values.str.len()) <= LONGEST_LABEL):
         return "categories"
     return None if field.share_matching(CODE) > MOST else "text"
 
 
-def _title(roles: dict[Field, Role]) -> Field | None:
-    def likelihood(field: Field) -> tuple[bool, bool]:
-        return Hint.TITLE.fits(field.name), roles[field] == "text"
+def role_keys(side: str, roles: dict[Field, str], tallies: list[Tally], answers: Answers) -> Keys:
+    labels, names, text = ([one.name for one in roles if roles[one] == role] for role in ROLES)
+    numbers = Guess(names or None, "They hold numbers. Remove any that sum up the log: those leak.")
+    leaks = [f.name for f in roles if f.name in names and any(_is_tally(f, *t) for t in tallies)]
+    if leaks:
+        question = f"Were {listing(leaks)} known beforehand? They match the whole log's counts."
+        safe = [name for name in names if name not in leaks]
+        choices = [(safe, "no, so they would leak into the validation score"), (names, "yes")]
+        numbers = answers.ask(f"{side}.numbers", question, choices, only=False)
+    keys = {"categories": Guess(labels or None, "Their values recur."), "numbers": numbers}
+    return keys | {"text": Guess(text or None, "They hold words.")}
 
-    varied = [f for f in roles if f.numbers is None and f.filled < ROWS_PER_TITLE * f.distinct]
-    return max((field for field in varied if any(likelihood(field))), key=likelihood, default=None)
+
+def taken_key(flags: list[Field], answers: Answers, or_none: bool = False) -> Guess:
+    """Which 0/1 column is the label.
+
+    Of `liked` and `not_liked`, the files prove only that no row has both. A name that denies sets
+    a column aside, and the draft says that this is all the evidence.
+    """
+    wanted = [one for one in flags if not one.named(Hint.REFUSAL)]
+    if len(wanted) == 1 and (wanted[0].named(Hint.LABEL) or not or_none):
+        reason = "It says which of the items shown were taken."
+        rivals = listing(one.name for one in flags if one not in wanted)
+        reason += rivals and f" Only its name sets it above {rivals}."
+        return Guess(wanted[0].name, reason, from_rules=or_none or bool(rivals))
+    choices: list[Choice] = [(one.name, "the other rows were shown, and ignored") for one in flags]
+    choices += [(None, "every row is an event")] * (or_none or len(flags) == 1)
+    return answers.ask("events.taken", "Which column says that an item was taken?", choices)
 
 
-def _shared_separator(labels: list[Field]) -> str | None:
-    """A table has one, so the commonest is taken."""
-    marks = Counter(field.list_separator for field in labels if field.list_separator)
-    return max(marks, key=marks.__getitem__, default=None)
+def _may_say_taken(flag: Field, log: Log) -> bool:
+    """By its name, by differing within most steps, or by being likelier for some items."""
+    user, steps = log.user, [one for one in log.table.fields if one.name == log.clock.name]
+    is_mixed = steps and user.pairs_with(*steps, flag) > (1 + MOST) * user.pairs_with(*steps)
+    is_tied = not log.item.determines(flag) and log.item.explains(flag.column.codes.astype(float))
+    is_named = flag.named(Hint.LABEL, Hint.REFUSAL)
+    return bool(is_named or is_mixed or is_tied) and not user.determines(flag)
 
 
-def _is_miscut(field: Field, mark: str) -> bool:
-    """Would the table's separator leave this column's lists whole, or cut its labels?"""
-    if field.list_separator:
-        return field.list_separator != mark
-    return bool(field.values.str.contains(mark, regex=False).mean() > MOST)
+def _event_role(field: Field, log: Log) -> Keys:
+    """A quantity drops the rows of 0 or less, which a mere count of something mustn't."""
+    name, numbers, is_full = field.name, field.numbers, field.filled == len(field)
+    if numbers is not None and not field.named(Hint.PRICE):
+        dropped, low, high = np.count_nonzero(numbers <= 0), np.nanmin(numbers), np.nanmax(numbers)
+        is_vote = field.named(Hint.LABEL) and (low, high) == (-1, 1)
+        is_count = field.named(Hint.QUANTITY) or (field.named(Hint.COUNT) and not dropped)
+        if is_full and (is_count or is_vote):
+            choices: list[Choice] = [(name, f"Its {dropped:,} rows of 0 or less are left out.")]
+            if is_count and dropped > FEW * len(field):
+                choices.append((None, "every row is an event"))
+            question = f"Is {name!r} how many of the item were taken?"
+            return {"quantity": log.answers.ask("events.quantity", question, choices, only=False)}
+        unnamed = name.startswith(UNNAMED) or name.lower() in ("data", "value")
+        on_scale = 2 < field.distinct <= FEW_VALUES and low >= 0 and high <= HIGHEST_RATING
+        if field.named(Hint.RATING) or (unnamed and on_scale):
+            return {"rating": Guess(name, f"It runs from {low:g} to {high:g}, like ratings.")}
+    is_named = Hint.KIND.is_all(name) and not log.item.determines(field)
+    is_few = is_full and field.distinct <= FEW_VALUES
+    if is_few and (is_named or field.share_matching(KINDS) >= MOST):
+        return {"kind": Guess(name, f"It holds {listing(field.values)}, like kinds of event.")}
+    return {}
+
+
+def _is_tally(field: Field, ids: Field, logged: Field) -> bool:
+    """Does it rise with the ids' counts in the log or, as a rank does, fall with them?"""
+    if logged.distinct <= FEW_VALUES or not ids.determines(field):
+        return False
+    counts = pd.Series(np.bincount(logged.column.codes), logged.column.values)
+    own = pd.Series(field.numbers).groupby(ids.column.codes).first().set_axis(ids.column.values)
+    both = pd.concat([own, counts], axis=1, join="inner")
+    return any(abs(both.corr(way).iat[0, 1]) > LIKE_COUNTS for way in ("pearson", "spearman"))

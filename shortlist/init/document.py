@@ -1,41 +1,50 @@
-"""A draft as TOML, in which a comment above each key says why it was guessed."""
+"""A draft as TOML. A comment above each key gives its reason, or the choices of a question."""
 
 import re
 import textwrap
+import tomllib
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
+from shortlist.competition.errors import InputError
+from shortlist.competition.spec import OPEN
+
 WIDTH = 100
-RULES_MARK = "CHECK THE RULES:"
-PREAMBLE = (
-    "Drafted by `shortlist init`. The comment above each key says why it was guessed. "
-    "Where the files can't tell, it asks you to check the competition's rules."
-)
+GIVEN = "As `init` was told."
+PREAMBLE = "Drafted by `shortlist init`. The comment above each key gives its reason."
 
 Value: TypeAlias = str | bool | int | float | Sequence["Value"] | Mapping[str, "Value"]
+Choice: TypeAlias = tuple[Value | None, str]  # with what it means
 
 
 @dataclass(frozen=True)
 class Guess:
-    value: Value
+    value: Value | None  # None leaves the key out
     reason: str = ""
     from_rules: bool = False  # only the competition's rules can confirm it
+    choices: Sequence[Choice] = ()  # of an open question. The first stands in for its answer
+
+
+Keys: TypeAlias = dict[str, Guess]
 
 
 @dataclass(frozen=True)
 class Section:
     heading: str  # such as "[events]"; empty for the keys at the top
-    keys: dict[str, Guess]
+    keys: Keys
+
+    def path(self, key: str) -> str:
+        """Such as `events.user`."""
+        return f"{self.heading.strip('[]')}.{key}".lstrip(".")
 
     def with_named_columns(self) -> "Section":
         """In a file with no header, each column that has a role is named after it."""
         columns = self.keys.get("columns")
         if columns is None or not isinstance(numbered := columns.value, list):
             return self
-        roles = {
-            str(guess.value): key for key, guess in self.keys.items() if guess.value in numbered
-        }
+        roles = {str(one.value): key for key, one in self.keys.items() if one.value in numbered}
         named = {key: replace(self.keys[key], value=key) for key in roles.values()}
         names = [roles.get(str(name), str(name)) for name in numbered]
         return Section(self.heading, self.keys | named | {"columns": replace(columns, value=names)})
@@ -47,62 +56,101 @@ class Document:
     left_out: dict[str, str] = field(default_factory=dict)  # for a file or a section, why
     users_csv: bytes | None = None  # a list of target users, where the data has none
 
+    def guesses(self) -> list[tuple[Section, str, Guess]]:
+        return [(section, *pair) for section in self.sections for pair in section.keys.items()]
+
     @property
     def to_check(self) -> list[str]:
-        """The guesses that only the rules can confirm."""
-        return [
-            f"{section.heading} {name} = {spell(guess.value)}"
-            for section in self.sections
-            for name, guess in section.keys.items()
-            if guess.from_rules
-        ]
+        """The defaults that only the rules can confirm."""
+        flagged = (one for one in self.guesses() if one[2].from_rules)
+        return [f"{section.heading} {key} = {spell(one.value)}" for section, key, one in flagged]
 
-    def as_toml(self) -> str:
+    @property
+    def questions(self) -> dict[str, list[str]]:
+        """By key, the question and then its choices."""
+        return {s.path(key): _question(one) for s, key, one in self.guesses() if one.choices}
+
+    def as_toml(self, *, with_stand_ins: bool = False) -> str:
         notes = [_comment(f"Left out {part}: {why}") for part, why in self.left_out.items()]
-        paragraphs = [_comment(PREAMBLE), *map(_section, self.sections), *notes]
-        return "\n\n".join("\n".join(lines) for lines in paragraphs) + "\n"
+        sections = [_section(section, with_stand_ins) for section in self.sections]
+        return "\n\n".join(map("\n".join, [_comment(PREAMBLE), *sections, *notes])) + "\n"
 
 
-def spell(value: Value) -> str:
-    """A value as TOML writes it."""
+@dataclass(frozen=True)
+class Answers:
+    """What the user said, by a key such as `holdout.take`: TOML, bare text, or `none`."""
+
+    given: Mapping[str, str]
+
+    def __getitem__(self, key: str) -> Value | None:
+        text = self.given.get(key, "none")
+        with suppress(tomllib.TOMLDecodeError):
+            return tomllib.loads(f"value = {text}")["value"]
+        return None if text == "none" else text
+
+    def ask(self, key: str, question: str, choices: Sequence[Choice], only: bool = True) -> Guess:
+        """The choice that was given, or the one that fits, or else an open question."""
+        if key not in self.given:
+            is_fact = len(choices) == 1 and choices[0][0] is not None
+            return Guess(*choices[0]) if is_fact else Guess(choices[0][0], question, False, choices)
+        meant = [value for value, _ in choices if value in (self[key], self.given[key])]
+        if only and not meant:
+            listed = ", ".join(spell(value) for value, _ in choices)
+            raise InputError(f"--answer {key}={self.given[key]}: the choices are {listed}.")
+        return Guess(meant[0] if meant else self[key], GIVEN)
+
+    def applied(self, section: Section) -> Section:
+        """With its keys that were given unasked, such as the metric."""
+        names = [n for key in self.given if section.path(n := key.rpartition(".")[2]) == key]
+        told = {name: Guess(self[section.path(name)], GIVEN) for name in names}
+        asked = {name: one for name, one in section.keys.items() if one.reason == GIVEN}
+        return replace(section, keys=section.keys | told | asked)
+
+
+def spell(value: Value | None) -> str:
+    """A value as TOML writes it, and None as `none`."""
     if isinstance(value, str):
         return '"' + printable(value.replace("\\", "\\\\").replace('"', '\\"')) + '"'
     if isinstance(value, Sequence):
         return f"[{', '.join(map(spell, value))}]"
     if isinstance(value, Mapping):
-        pairs = ", ".join(f"{spell_key(key)} = {spell(one)}" for key, one in value.items())
+        keys = [key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else spell(key) for key in value]
+        pairs = ", ".join(map("{} = {}".format, keys, map(spell, value.values())))
         return f"{{ {pairs} }}" if pairs else "{}"
     return str(value).lower()
 
 
-def spell_key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else spell(key)
-
-
 def printable(text: str) -> str:
     """With TOML's escapes for line breaks, terminal codes and whatever else can't be seen."""
-
-    def escape(letter: str) -> str:
-        if letter == "\t":
-            return "\\t"
-        return f"\\u{ord(letter):04X}" if letter <= "\uffff" else f"\\U{ord(letter):08X}"
-
-    return "".join(letter if letter.isprintable() else escape(letter) for letter in text)
+    text = text.replace("\t", "\\t")
+    return "".join(letter if letter.isprintable() else f"\\U{ord(letter):08X}" for letter in text)
 
 
 def listing(names: Iterable[str]) -> str:
     return ", ".join(map(repr, names))
 
 
-def _section(section: Section) -> list[str]:
+def _question(guess: Guess) -> list[str]:
+    values = [spell(value) + " (delete the line)" * (value is None) for value, _ in guess.choices]
+    meanings = [meaning and f": {meaning}" for _, meaning in guess.choices]
+    return [guess.reason, *map("  {}{}".format, values, meanings)]
+
+
+def _section(section: Section, with_stand_ins: bool) -> list[str]:
     lines = [section.heading] if section.heading else []
     for name, guess in section.keys.items():
-        lines += _comment(f"{RULES_MARK} {guess.reason}" if guess.from_rules else guess.reason)
-        lines.append(f"{name} = {spell(guess.value)}")
+        value = guess.value
+        if guess.choices and not with_stand_ins:
+            value, (question, *choices) = OPEN, _question(guess)
+            lines += _comment(f"OPEN QUESTION: {question}")
+            lines += [line for choice in choices for line in _comment(choice, "#     ")]
+        elif value is not None or guess.from_rules:
+            lines += _comment("CHECK THE RULES: " * guess.from_rules + guess.reason)
+        if value is not None:
+            lines.append(f"{name} = {spell(value)}")
     return lines
 
 
-def _comment(text: str) -> list[str]:
-    return textwrap.wrap(
-        printable(text), WIDTH, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False
-    )
+def _comment(text: str, indent: str = "# ") -> list[str]:
+    wrapper = textwrap.TextWrapper(WIDTH, "# ", indent, break_on_hyphens=False)
+    return wrapper.wrap(printable(text))

@@ -1,83 +1,169 @@
-"""From a folder to a competition file that loads."""
+"""From a folder to a competition file that loads once its questions are answered."""
 
 import io
 import logging
+import tomllib
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from shortlist.competition.errors import InputError
+from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.metrics.registry import METRICS
+from shortlist.competition.reading.assemble import assemble
 from shortlist.competition.reading.files import DataFile
 from shortlist.competition.reading.folder import Folder
-from shortlist.init.attributes import guess_attributes
-from shortlist.init.document import Document, Guess, Section
-from shortlist.init.holdout import guess_holdouts
-from shortlist.init.roles import FileRoles, assign_roles
-from shortlist.init.survey import survey
-from shortlist.init.targets import USUAL_USER_COLUMN, Targets, everyone
-from shortlist.init.track import guess_track
-from shortlist.init.trial import Proposal, what_loads
+from shortlist.competition.spec import Spec
+from shortlist.init.attributes import guess_attributes, matches
+from shortlist.init.document import Answers, Document, Guess, Section, listing
+from shortlist.init.fields import FEW, MOST, Field
+from shortlist.init.hints import Hint
+from shortlist.init.log import find_log
+from shortlist.init.reading import Reading, read_log
+from shortlist.init.related import is_answers
+from shortlist.init.rows import read_rows, read_wide
+from shortlist.init.sample import Targets, find_targets
+from shortlist.init.survey import SurveyedTable, survey
+from shortlist.init.track import USUAL_USER_COLUMN, allowed_items, offered_items, track_keys
 
 logger = logging.getLogger("shortlist")
 
-UNUSED = "it seems to add nothing about the log's users or items."
+ALSO_READ = "also_read"  # no key of a competition file: its one answer is to delete it
+SPACED = "item ids such as %r hold spaces, which a submission can't. Replace those in every file."
 
 
-def draft_competition(folder: Folder, users_file: Path) -> Document:
+def draft_competition(folder: Folder, users_file: Path, answers: Answers) -> Document:
     """If no file says whom to predict for, the draft comes with a list to save as `users_file`."""
-    tables, unreadable = survey(folder)
-    if (roles := assign_roles(tables)) is None:
-        problem = (
-            f"{folder.root}: no file looks like a log, with a column of users and one of items."
-        )
-        raise InputError(" ".join([problem, *unreadable.values()]))
-
-    items = roles.events.item.entries.values
-    if len(spaced := items[items.str.contains(" ", regex=False)]):
-        logger.warning(
-            "item ids such as %r hold spaces, which a submission can't. "
-            "Replace those spaces in every file before you run a track.",
-            spaced[0],
-        )
-
-    targets, users_csv = roles.targets, None
+    (tables, left_out), users_csv = survey(folder), None
+    targets, reading = _read(tables, answers, left_out)
+    if reading is None:
+        problem = "no file looks like a log, with a column of users and one of items."
+        raise InputError(" ".join([f"{folder.root}:", problem, *left_out.values()]))
+    for spaced in reading.item.values[reading.item.values.str.contains(" ", regex=False)][:1]:
+        logger.warning(SPACED, spaced)
     if targets is None:
-        name = _name_from(folder, users_file)
-        user_column = roles.events.user.name if roles.log.table.has_header else USUAL_USER_COLUMN
-        users = roles.files.users(roles.log)
-        targets = everyone(name, users, user_column)
-        users_csv = users.to_frame(name=user_column).to_csv(index=False).encode()
-        folder = _with_file(folder, name, users_csv)
+        targets, folder, users_csv = _everyone(reading, folder, users_file)
+    left_out |= reading.left_out | {t.file: "it repeats the sample's ids." for t in targets.copies}
+    lookups = [table.lookup[0] for table in reading.tables if table.lookup]
+    used = [table.file for table in (*targets.tables, *reading.tables, *lookups)]
+    others = [table for table in tables if table.file not in (*used, *left_out)]
 
-    proposal = _propose(folder, roles, targets)
-    sections, refused = what_loads(proposal, folder)
-    unused = {table.file: UNUSED for table in roles.others if table.file not in proposal.attributes}
-    left_out = unreadable | roles.left_out | unused | refused
-    return Document(sections, dict(sorted(left_out.items())), users_csv)
-
-
-def _propose(folder: Folder, roles: FileRoles, targets: Targets) -> Proposal:
-    log, events = roles.log, roles.events
-    name = Section("", {"name": Guess(folder.root.resolve().stem or "competition")})
-    attributes = guess_attributes(
-        roles.others, {"users": events.user, "items": events.item.entries}
-    )
-    holdouts = guess_holdouts(log, events, roles.files.openings, targets)
-    tasks = [
-        (holdout, guess_track(targets, log, events, holdout, candidates))
-        for candidates in ([roles.candidates, None] if roles.candidates else [None])
-        for holdout in holdouts
-    ]
-    return Proposal([name, events.section], attributes, tasks)
+    track = track_keys(targets) | allowed_items(others, reading.item, answers) | reading.track
+    is_log = {"days", "share"} & reading.holdouts[0].keys()
+    if is_log and reading.user and targets.rows.share_in(reading.user) == 0:
+        track["audience"] = Guess("unseen", "None of these users is in the log.")
+    top = Section("", {"name": Guess(folder.root.resolve().stem or "competition")})
+    core = [top, Section("[events]", reading.events).with_named_columns()]
+    cuts = [Section("[windows]" if "days" in one else "[holdout]", one) for one in reading.holdouts]
+    tasks = [[cut, Section("[tracks.main]", track)] for cut in cuts]
+    draft = _what_loads(core, guess_attributes(others, reading, answers), tasks, folder, answers)
+    draft = replace(draft, left_out=left_out | draft.left_out, users_csv=users_csv)
+    draft = _with_unused(draft, others, reading, answers)
+    keys = [section.path(key) for section, key, _ in draft.guesses()]
+    for key in answers.given.keys() - keys:
+        raise InputError(f"{key}: the draft has no such key. {suggest(key, keys)}")
+    return draft
 
 
-def _name_from(folder: Folder, file: Path) -> str:
-    """What a competition file for `folder` must call `file`."""
-    root, file = folder.root.resolve(), file.resolve()
-    return (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
+def _read(
+    tables: list[SurveyedTable], answers: Answers, left_out: dict[str, str]
+) -> tuple[Targets | None, Reading | None]:
+    """The first reading that fits. Adds to `left_out` a sample that is for another kind of task."""
+    metric = METRICS.get(str(answers["tracks.main.metric"]))
+    asked = find_targets(tables, of_pairs=bool(metric and metric.of_pairs))
+    rest = [table for table in tables if not (asked and table in asked.tables)]
+    if asked and (reading := read_rows(rest, asked, answers) or read_wide(rest, asked, answers)):
+        return asked, reading
+    for table in rest:  # candidates pair users with items too, so they are such only beside a log
+        if asked and (items := offered_items(table, asked.rows)):
+            log = find_log([other for other in rest if other is not table], asked, answers)
+            if log and items.share_in(log.item.entries) > MOST:
+                reason = "It has many items for each user. Remove it if any item may be listed."
+                (reading := read_log(log)).track["candidates"] = Guess(table.file, reason, True)
+                return asked, replace(reading, tables=[*reading.tables, table])
+    log = find_log(rest, asked, answers)
+    if log is None and asked and len(asked.table) > len(asked.rows) and not asked.of_pairs:
+        asked, log = None, find_log(tables, None, answers)  # such as `sample.csv`, a small log
+    if log is None or asked is None:
+        return None, log and read_log(log)
+    name, reading = log.user.name, read_log(log)
+    pairs = [t for t in log.alike + rest if t.has_header and {name, log.item.name} <= {*t.names}]
+    rated = [t for t in pairs if (ids := asked.ids_in(t)) and ids.is_key and ids.name != name]
+    known = max(asked.rows.share_in(t[name]) for t in log.alike + rest if name in t.names)
+    least = 0 if asked.sample or asked.table.named(Hint.TEST) else 1 - FEW
+    if "rows" in reading.track or (known > least and not rated):
+        return asked, reading
+    reason = "it asks for a number for each pair. To predict ratings, see `shortlist rate`."
+    left_out |= {table.file: reason for table in (*asked.tables, *rated) if rated}
+    return _read([table for table in rest if table not in rated], answers, left_out)
 
 
-def _with_file(folder: Folder, name: str, contents: bytes) -> Folder:
-    """As the folder will be once the file is saved."""
+def _what_loads(
+    core: list[Section],
+    attributes: dict[str, Section],
+    tasks: list[list[Section]],
+    folder: Folder,
+    answers: Answers,
+) -> Document:
+    """It can do without any of `attributes`, which are by file, and needs one of the `tasks`."""
+
+    def draft(*sections: Section) -> Document:
+        return Document([answers.applied(section) for section in (*core, *sections)])
+
+    def problem(*sections: Section) -> str | None:
+        """Tries the very text that would be saved, with the first choice of each question."""
+        text = draft(*sections).as_toml(with_stand_ins=True)
+        try:
+            assemble(Spec.parse(tomllib.loads(text), "the draft"), folder)
+        except InputError as error:
+            return str(error).replace(f"{folder.root.as_posix()}/", "")
+        return None
+
+    logger.info("loading the draft")
+    if problem(*attributes.values(), *tasks[0]) is None:
+        return draft(*attributes.values(), *tasks[0])
+    if all(problems := [problem(*task) for task in tasks]):
+        raise InputError(f"{folder.root}: no draft was written, as it wouldn't load. {problems[0]}")
+    task, kept = tasks[problems.index(None)], list[Section]()
+    refused = {"the first guess at the holdout": problems[0]} if problems[0] else {}
+    for file, section in attributes.items():
+        if found := problem(*kept, section, *task):
+            refused[file] = found
+        else:
+            kept.append(section)
+    return replace(draft(*kept, *task), left_out=refused)
+
+
+def _with_unused(
+    draft: Document, others: list[SurveyedTable], reading: Reading, answers: Answers
+) -> Document:
+    """Says why each table is unused, and asks first if it has anything to do with the rest."""
+    named = [one.value for _, key, one in draft.guesses() if key in ("file", "candidates")]
+    used = [file for value in named for file in (value if isinstance(value, list) else [value])]
+    why, related, (top, *sections) = {}, [], draft.sections
+    for table in (table for table in others if table.file not in used):
+        why[table.file] = "it shares no ids with the log."
+        if is_answers(table):
+            why[table.file] = "it is named as the answers."
+        elif table.named(Hint.SAMPLE) or matches(table, reading):
+            why[table.file] = "it seems to belong to the data, but its role is unclear."
+            related.append(table.file)
+    if related:
+        question = f"Can {listing(related)} be left out? The draft's end says why they are unused."
+        choices = [(None, "yes, or you have declared them yourself")]
+        top = replace(top, keys=top.keys | {ALSO_READ: answers.ask(ALSO_READ, question, choices)})
+    return Document([top, *sections], dict(sorted((why | draft.left_out).items())), draft.users_csv)
+
+
+def _everyone(reading: Reading, folder: Folder, file: Path) -> tuple[Targets, Folder, bytes]:
+    """A list of the test's sessions or else of every user, and the folder once that is saved."""
+    assert reading.user
+    root, file, own = folder.root.resolve(), file.resolve(), reading.user.name
+    name = (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
+    tables = reading.tables[-1:] if "test" in reading.holdouts[0] else reading.tables
+    first, *more = (table[own].values for table in tables if own in table.names)
+    users = Field.of(own if tables[0].has_header else USUAL_USER_COLUMN, first.append(more))
+    contents = users.values.to_frame(name=users.name).to_csv(index=False).encode()
     path = PurePosixPath(folder.root.as_posix(), name)
-    file = DataFile(path, len(contents), lambda: io.BytesIO(contents))
-    return replace(folder, files=[*folder.files, file])
+    files = [*folder.files, DataFile(path, len(contents), lambda: io.BytesIO(contents))]
+    reason = "No file says whom to predict for, so `init` wrote this list of every user."
+    targets = Targets(SurveyedTable(name, [users]), users, reason)
+    return targets, replace(folder, files=files), contents

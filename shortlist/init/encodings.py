@@ -10,7 +10,7 @@ from charset_normalizer import from_bytes
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.files import DataFile
-from shortlist.init.document import Guess
+from shortlist.init.document import Guess, Keys
 
 # What spreadsheets save in, by region. Of those that fit equally well, the first is taken.
 LIKELY = ["cp1252", "cp932", "gb18030", "cp950", "cp949", "cp1251", "cp1250", "cp1253", "cp1256"]
@@ -21,7 +21,7 @@ CLOSE_FIT = 0.05  # in charset-normalizer's share of characters that look out of
 SHOWN = 60  # characters
 
 
-def guess_encodings(files: Mapping[str, DataFile]) -> dict[str, Guess]:
+def guess_encodings(files: Mapping[str, DataFile]) -> dict[str, Keys]:
     """For those of the text `files` that need `encoding`.
 
     Files that were saved together share one, so the file with the most to go by leads the others.
@@ -34,7 +34,7 @@ def guess_encodings(files: Mapping[str, DataFile]) -> dict[str, Guess]:
         shared = shared or encoding
         example = evidence[name].decode(encoding, "replace").splitlines()[0][:SHOWN]
         reason = f"The file isn't UTF-8. If this doesn't read as it should, try another: {example}"
-        guesses[name] = Guess(encoding, reason)
+        guesses[name] = {"encoding": Guess(encoding, reason)}
     return guesses
 
 
@@ -44,16 +44,12 @@ def _fitting(text: bytes) -> list[str]:
     least = min((match.chaos for match in matches), default=0)
     close = [match for match in matches if match.chaos <= least + CLOSE_FIT]
     fitting = [name for match in close for name in LIKELY if name in match.could_be_from_charset]
-    # Accents alone can't tell one Latin alphabet from another, and the western one is commonest.
-    if LIKELY[0] in fitting and _only_accents(text):
+    # Accents can't tell one Latin alphabet from another, and the western one is commonest.
+    # They mostly stand alone, while other scripts' bytes beyond ASCII come in runs.
+    runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", text)]
+    if LIKELY[0] in fitting and runs.count(1) > len(runs) / 2:
         fitting.insert(0, LIKELY[0])
     return fitting or [ANY_BYTES]
-
-
-def _only_accents(text: bytes) -> bool:
-    """In other scripts, bytes beyond ASCII come in runs. Accented letters mostly stand alone."""
-    runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", text)]
-    return runs.count(1) > len(runs) / 2
 
 
 def _foreign_lines(file: DataFile) -> bytes:

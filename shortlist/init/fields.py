@@ -1,5 +1,6 @@
 """What a column's cells look like: numbers, ids, lists or prose, and how many are distinct."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.list_cells import holds_lists, split_lists
 from shortlist.competition.reading.numbers import parse_numbers
+from shortlist.competition.text import text_index
 from shortlist.init.hints import Hint
 
 MOST = 0.5  # a share above this is most
@@ -18,10 +20,12 @@ FEW = 0.05
 LONGEST_ID = 100  # characters
 LIST_SEPARATORS = "|;, "
 WHOLE_NUMBER = r"-?\d+(\.0)?"
-# A column holds lists if this share of its cells has several entries.
-LISTED_SHARE = 0.1
-# Judging what kind of text a column holds takes no more of its cells than this.
-CELLS_JUDGED = 20_000
+FLAG = r"(?i)[01](\.0)?|true|false|yes|no"
+CODE = r"[!-~]*\d[!-~]*"  # one word with a digit in it
+FEW_VALUES = 12  # as many as a scale of ratings has
+SURE = 5  # standard deviations: beyond this, a pattern is no accident
+LISTED_SHARE = 0.1  # of a column's cells have several entries, if it holds lists
+CELLS_JUDGED = 20_000  # at most, to tell what kind of text a column holds
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +33,11 @@ class Field:
     """A column, and what can be said of it without knowing its role."""
 
     column: Column
+
+    @classmethod
+    def of(cls, name: str, ids: Iterable[str]) -> "Field":
+        values = text_index(list(ids)).unique()
+        return cls(Column("", name, np.arange(len(values)), np.arange(len(values)), values))
 
     @property
     def name(self) -> str:
@@ -75,10 +84,21 @@ class Field:
         return self.share_matching(WHOLE_NUMBER) == 1
 
     @property
+    def is_flag(self) -> bool:
+        return self.filled == len(self) and self.share_matching(FLAG) == 1
+
+    @property
     def is_code(self) -> bool:
         """Are its whole numbers labels, as those of a postcode or a brand are, and no amounts?"""
-        is_named = Hint.ID.fits(self.name) or Hint.LABELLED.fits(self.name)
-        return self.is_whole and (is_named or self.share_matching(r"0\d{2,}") > 0)
+        is_padded = self.share_matching(r"0\d{2,}") > 0
+        return self.is_whole and (is_padded or self.named(Hint.ID, Hint.LABELLED))
+
+    def named(self, *hints: Hint) -> bool:
+        return any(hint.fits(self.name) for hint in hints)
+
+    @property
+    def is_amount(self) -> bool:
+        return self.numbers is not None and not self.is_code
 
     @cached_property
     def is_prose(self) -> bool:
@@ -88,11 +108,8 @@ class Field:
     @cached_property
     def may_be_ids(self) -> bool:
         is_fraction = self.share_matching(r"-?\d*[.,]\d*[1-9]\d*([eE].*)?") > LISTED_SHARE
-        return (
-            self.filled > MOST * len(self)
-            and not is_fraction
-            and self.values.str.len().max() <= LONGEST_ID
-        )
+        is_filled = self.filled > MOST * len(self)
+        return is_filled and not is_fraction and self.values.str.len().max() <= LONGEST_ID
 
     @cached_property
     def list_separator(self) -> str | None:
@@ -120,9 +137,8 @@ class Field:
     @cached_property
     def entries(self) -> "Field":
         """The entries of its lists, or itself if it has none."""
-        return (
-            Field(split_lists(self.column, self.list_separator)[0]) if self.list_separator else self
-        )
+        mark = self.list_separator
+        return Field(split_lists(self.column, mark)[0]) if mark else self
 
     @cached_property
     def some_cells(self) -> Column:
@@ -143,11 +159,20 @@ class Field:
         shared = self.share_in(other) * len(self.ids)
         return shared / max(len(self.ids) + len(other.ids) - shared, 1)
 
-    def pairs_with(self, other: "Field") -> int:
-        """How many distinct pairs of values the two have, row by row."""
-        keys = self.column.codes.astype(np.int64) * len(other.column.values) + other.column.codes
+    def pairs_with(self, *others: "Field") -> int:
+        """How many distinct combinations of values they have, row by row."""
+        keys = self.column.codes.astype(np.int64)
+        for other in others:
+            keys = keys * len(other.column.values) + other.column.codes
         return len(pd.unique(keys))
 
     def determines(self, other: "Field") -> bool:
         """Does each of its values go with just one of `other`'s, as an order has one user?"""
         return self.pairs_with(other) == len(self.column.values)
+
+    def explains(self, numbers: Floats) -> bool:
+        """Do the (cells,) numbers differ between its values by more than chance? (An ANOVA.)"""
+        sizes = np.bincount(self.column.codes)
+        sums = np.bincount(self.column.codes, numbers - numbers.mean())
+        chance = len(sizes) + SURE * np.sqrt(2 * len(sizes))
+        return bool((sums**2 / sizes).sum() > chance * numbers.var())

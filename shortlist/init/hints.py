@@ -25,14 +25,23 @@ class Hint(Enum):
     WEEK = "week"
     CYCLE = "dow|weekday|of|since|hour|month|spent|duration|played|watch|dwell"
     ORDER = "position|pos|step|seq|sequence|order|rank|index|turn"
+    BACKWARDS = "ago|before|back|recency|recent|age|old|until|left|remaining|reverse|rank|latest"
     KIND = "type|kind|event|action|behaviou?r|interaction|activity"
     RATING = "rating|rate|score|star|overall|grade"
-    QUANTITY = "quantity|qty|unit|count|cnt|play|playcount"
-    LABEL = "label|target|clicked|click|purchased|bought|liked"
+    QUANTITY = "quantity|qty|unit"
+    COUNT = "count|cnt|play|playcount"
+    LABEL = (
+        "label|target|y|click|clicked|purchased?|bought|liked|interested|taken|booked|accepted"
+        "|converted|response|outcome|relevant"
+    )
+    REFUSAL = "not|no|non|(dis|un)[a-z]{4,}|skip|skipped|ignored?|rejected|declined|hidden"
+    QUERY = "query|text|search|keyword|term|question"
     TITLE = "title|name|headline"
     PRICE = "price"
     LABELLED = "type|category|genre|group|class|brand|department|region|country|city|occupation"
-    CREATED = "created|creation|release|released|launch|launched|signup|joined|registered|added"
+    CREATED = (
+        "created|creation|release|released|launch|launched|signup|join|joined|registered|added"
+    )
 
     # Of files.
     LOG = (
@@ -40,14 +49,26 @@ class Hint(Enum):
         "|history|review|urm|inter"
     )
     FEATURES = "icm|ucm|feature|attribute|tag|genre|genome|metadata|propertie|categorie"
-    SAMPLE = "sample|submission|samplesubmission|submit|example"
-    TARGETS = "target|test|predict|eval"
-    CANDIDATES = "candidate|impression|negative|run"
-    VALIDATION = "val|valid|validation|dev"
-    ANSWERS = "test|answer|solution|truth|label|qrel|holdout"
+    SAMPLE = "sample|submission|samplesubmission|submit|example|benchmark"
+    TEST = "target|test|predict|eval|holdout"
+    CANDIDATES = "candidate|impression|negative|run|allowed"
+    ANSWERS = "answer|solution|truth|label|qrel"
+    PART = (
+        "train|training|val|valid|validation|dev|prior|part|old|new|jan|feb|mar|apr|may|jun|jul|aug"
+        "|sep|oct|nov|dec"
+    )
 
     def fits(self, name: str) -> bool:
         """`CustomerID`, `customer_no` and `customerid` all fit USER."""
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
-        words = re.findall("[a-z]+", spaced)
-        return any(re.fullmatch(f"({self.value})(s|id)?", word) for word in words)
+        return len(self.other_words(name)) < len(_words(name))
+
+    def is_all(self, name: str) -> bool:
+        """`user_id` is all USER, and `user_country` only fits it."""
+        return self.fits(name) and all(map(Hint.ID.fits, self.other_words(name)))
+
+    def other_words(self, name: str) -> list[str]:
+        return [word for word in _words(name) if not re.fullmatch(f"({self.value})(s|id)?", word)]
+
+
+def _words(name: str) -> list[str]:
+    return re.findall("[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())

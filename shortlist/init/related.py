@@ -1,103 +1,114 @@
-"""Files with the log's columns: more events, the test sessions' openings, or perhaps answers."""
+"""Files with the log's columns: more events, other kinds, the test's openings, or answers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pandas as pd
 
-from shortlist.competition.arrays import Ints
-from shortlist.init.fields import FEW, MOST, Field
+from shortlist.competition.table_specs import FILE
+from shortlist.init.document import Choice, Guess, Keys
+from shortlist.init.fields import FEW
 from shortlist.init.hints import Hint
-from shortlist.init.log import LogTable
+from shortlist.init.log import Log
 from shortlist.init.survey import SurveyedTable
-from shortlist.init.targets import Targets
+
+AS_KINDS = f'all, as kinds of event. Add kind = "{FILE}", and the scored `kind` in the track'
+HELD_OUT = Hint.TEST, Hint.ANSWERS
 
 
 @dataclass(frozen=True)
 class EventFiles:
-    parts: list[SurveyedTable]  # the largest first
-    openings: SurveyedTable | None = None
-    left_out: dict[str, str] = field(default_factory=dict)  # by file, why
-
-    @property
-    def tables(self) -> list[SurveyedTable]:
-        return [*self.parts, self.openings] if self.openings else self.parts
-
-    @property
-    def names(self) -> list[str]:
-        return [table.file for table in self.tables]
-
-    def users(self, log: LogTable) -> pd.Index:
-        """Those whom a submission could be for: the test sessions, or else everyone."""
-        user = log.user.field
-        if self.openings:
-            return self.openings[user.name].values
-        others = [part[user.name].values for part in self.parts if user.name in part.names]
-        return user.values.append(others).unique()
+    keys: Keys  # of [events]
+    tables: list[SurveyedTable]  # the log's, then the openings
+    test: Guess | None  # which file holds the openings
+    scored: list[str]  # if the files are kinds of event, those that may be the labels
+    left_out: dict[str, str]  # by file, why
 
 
-def sort_event_files(
-    log: LogTable, tables: list[SurveyedTable], targets: Targets | None
-) -> EventFiles:
-    alike = [log.table, *(table for table in tables if _is_alike(table, log))]
-    alike.sort(key=lambda table: (Hint.ANSWERS.fits(table.stem), -len(table)))
-    user, item = log.user.field.name, log.item.field.name
-    if user not in alike[0].names:
-        alike.sort(key=lambda table: table is not log.table)
-    parts, openings, left_out = alike[:1], None, {}
-    for table in alike[1:]:
-        if user not in table.names:  # its users come from the log's join
-            parts += [] if Hint.ANSWERS.fits(table.stem) else [table]
-        elif openings is None and _holds_openings(table, parts[0], user, targets):
-            openings = table
-        elif Hint.ANSWERS.fits(table.stem):
-            left_out[table.file] = "it has the log's columns, but may hold the answers."
-        elif original := next((part for part in parts if _is_copy(table, part)), None):
-            left_out[table.file] = f"most of its rows are in {original.file} too."
-        elif table[item].entries.share_in(parts[0][item].entries) > FEW:
+def sort_event_files(log: Log) -> EventFiles:
+    (main, *others), user, left_out = log.alike, log.user.name, {}
+    opening, test = sorted((t for t in others if _holds_openings(t, log)), key=len), None
+    if opening:
+        choices = [(t.file, f"It has {len(t):,} events of users new to the log.") for t in opening]
+        question = "Which file holds the test's known events? Another may hold its answers too."
+        test = log.answers.ask("holdout.test", question, choices)
+    openings = [table for table in opening if test and table.file == test.value]
+    parts, labels, unsure = [main], [], []
+    for table in (table for table in others if table not in opening):
+        if log.clock.name and any(table.share_in(part) == 1 for part in parts):
+            left_out[table.file] = "all its rows are in the log already."
+        elif is_answers(table) and _asked(table, log) < _asked(main, log) + FEW:
+            left_out[table.file] = "it has the log's columns, and is named as the answers."
+        elif table.named(*HELD_OUT):
+            unsure.append(table)
+        elif user not in table.names or all(_continues(table, part, log) for part in parts):
             parts.append(table)
-    return EventFiles(parts, openings, left_out)
+        else:  # a file of labels has the one last event of each session
+            is_last = openings and table[user].is_key and _follows(table, main, log)
+            (labels if is_last else unsure).append(table)
+    if not log.clock.name:  # so there are no sessions to cut, only more users with known events
+        parts, openings, test = [*parts, *openings], [], None
+
+    file = log.answers.ask("events.file", "Which files are the log?", _logs(parts + labels, unsure))
+    names = file.value if isinstance(file.value, list) else [file.value]
+    used = [table for table in log.alike if table.file in names] + openings
+    unused = {t.file: "only the files above are read." for t in log.alike if t not in used}
+    keys, scored = {"file": file}, []
+    apart = [t for t in used if t in labels or (t in unsure and not t.named(*HELD_OUT))]
+    if apart and len(names) > 1:
+        same = {table.stem: main.stem for table in used if table not in (main, *apart)}
+        keys["kind"] = Guess(FILE, "The files hold different kinds of event.")
+        keys["kinds"] = Guess(same or None, "These are of one kind.")
+        scored = [table.stem for table in labels or [main, *apart]]
+    return EventFiles(keys, used, test, scored, unused | left_out)
 
 
-def _is_alike(table: SurveyedTable, log: LogTable) -> bool:
-    """Generic names, such as `row,col,data`, prove nothing, so the kinds of cell must agree too."""
-    own = log.table
-    joined = own.join.table.names if own.join else []
-    lacking = set(own.names) - set(table.names) - set(joined)
-    if table.file == own.file or table.has_header != own.has_header or lacking:
-        return False
-    if Hint.FEATURES.fits(table.stem) or Hint.CANDIDATES.fits(table.stem):
-        return False
-    if not (own.has_header or len(table.fields) == len(own.fields)):
-        return False
-    item = log.item.field
-    if item.name not in table.names or not table[item.name].entries.may_be_ids:
-        return False
-    if Hint.ITEM.fits(item.name):
-        return True
-    same_kinds = all(
-        one.is_whole == own[one.name].is_whole for one in table.fields if one.name in own.names
-    )
-    named_alike = Hint.LOG.fits(table.stem) or Hint.ANSWERS.fits(table.stem)
-    return same_kinds and (named_alike or table[item.name].entries.overlap(item.entries) > MOST)
+def is_answers(table: SurveyedTable) -> bool:
+    return table.named(Hint.ANSWERS) and "train" not in table.stem.lower()
 
 
-def _holds_openings(
-    table: SurveyedTable, train: SurveyedTable, user: str, targets: Targets | None
-) -> bool:
+def _logs(sure: list[SurveyedTable], unsure: list[SurveyedTable]) -> list[Choice]:
+    def files(*tables: SurveyedTable) -> str | list[str]:
+        return sorted(table.file for table in tables) if len(tables) > 1 else tables[0].file
+
+    held, rivals = ([t for t in unsure if t.named(*HELD_OUT) == way] for way in (True, False))
+    rest = " The rest are answers, or of no use." * bool(unsure)
+    choices = [(files(*sure), f"{sum(map(len, sure)):,} rows pair users with items.{rest}")]
+    choices += [(files(*sure, one), f"{one.file} is history, and not the answers") for one in held]
+    choices += [(files(one), "only this") for one in rivals]
+    return [*choices, *[(files(*sure, *rivals), AS_KINDS)] * bool(rivals)]
+
+
+def _asked(table: SurveyedTable, log: Log) -> float:
+    """The share of the users to predict for that it has."""
+    has_users = log.user.name in table.names
+    return log.targets.rows.share_in(table[log.user.name]) if log.targets and has_users else 0
+
+
+def _holds_openings(table: SurveyedTable, log: Log) -> bool:
     """Test sessions are new: those asked for are in this file, and not in the log."""
-    if targets is None:
-        return Hint.TARGETS.fits(table.stem) and table[user].share_in(train[user]) < FEW
-    asked = targets.asked.users
-    return asked.share_in(table[user]) > 1 - FEW and asked.share_in(train[user]) < FEW
+    if log.user.name not in table.names or is_answers(table):
+        return False
+    if log.targets is None:
+        return table.named(Hint.TEST) and table[log.user.name].share_in(log.user) < FEW
+    return _asked(table, log) > 1 - FEW and _asked(log.table, log) < FEW
 
 
-def _is_copy(table: SurveyedTable, other: SurveyedTable) -> bool:
-    def row_hashes(of: SurveyedTable) -> pd.Index:
-        cells = {name: _cell_hashes(of[name]) for name in table.names if name in other.names}
-        return pd.Index(pd.util.hash_pandas_object(pd.DataFrame(cells), index=False))
+def _continues(table: SurveyedTable, other: SurveyedTable, log: Log) -> bool:
+    """Are the two parts of one log: of other users, of other days, or split under like names?"""
+    if log.user.name not in other.names or not table[log.user.name].share_in(other[log.user.name]):
+        return True
+    named_alike = Hint.PART.other_words(table.stem) == Hint.PART.other_words(other.stem)
+    one, two = log.clock.position(table), log.clock.position(other)
+    if one is None or two is None:
+        return named_alike
+    if "time" in log.clock.keys and (one.min() >= two.max() or two.min() >= one.max()):
+        return True
+    return named_alike and (_follows(table, other, log) or _follows(other, table, log))
 
-    return bool(row_hashes(table).isin(row_hashes(other)).mean() > MOST)
 
-
-def _cell_hashes(one: Field) -> Ints:
-    return pd.util.hash_array(one.column.values.to_numpy(object))[one.column.codes]
+def _follows(later: SurveyedTable, earlier: SurveyedTable, log: Log) -> bool:
+    """Do nearly all users' events in one file come after those in the other?"""
+    both, user = (later, earlier), log.user.name
+    one, two = (pd.Series(log.clock.position(t), t[user].column.cells, float) for t in both)
+    gaps = one.groupby(level=0).min() - two.groupby(level=0).max()
+    return bool((gaps.dropna() >= 0).mean() > 1 - FEW)

@@ -2,13 +2,13 @@
 
 import logging
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
@@ -17,9 +17,10 @@ from shortlist.competition.reading.files import DataFile, stem
 from shortlist.competition.reading.folder import Folder, open_table
 from shortlist.competition.reading.forms.json_lines import JsonTable
 from shortlist.competition.table_specs import FileFormat
-from shortlist.init.document import Guess
+from shortlist.init.document import Guess, Keys
 from shortlist.init.encodings import guess_encodings
 from shortlist.init.fields import Field
+from shortlist.init.hints import Hint
 
 logger = logging.getLogger("shortlist")
 
@@ -40,8 +41,9 @@ class SurveyedTable:
 
     file: str  # as the competition file names it
     fields: list[Field]
-    layout: dict[str, Guess] = field(default_factory=dict)  # the keys that say how it is written
-    join: "Join | None" = None  # where some of the fields were looked up
+    layout: Keys = field(default_factory=dict)  # the keys that say how it is written
+    data: DataFile | None = None
+    lookup: "tuple[SurveyedTable, Field] | None" = None  # a table joined to it, and that one's key
 
     def __len__(self) -> int:
         return len(self.fields[0])
@@ -58,21 +60,40 @@ class SurveyedTable:
     def has_header(self) -> bool:
         return "columns" not in self.layout
 
-    @property
-    def files(self) -> list[str]:
-        return [self.file, self.join.table.file] if self.join else [self.file]
-
     def __getitem__(self, name: str) -> Field:
         return self.fields[self.names.index(name)]
+
+    def named(self, *hints: Hint) -> bool:
+        return any(hint.fits(self.stem) for hint in hints)
 
     def others(self, *taken: Field | None) -> list[Field]:
         return [one for one in self.fields if one not in taken]
 
+    def varied(self, *taken: Field | None) -> list[Field]:
+        return [one for one in self.others(*taken) if one.distinct > 1]
 
-@dataclass(frozen=True)
-class Join:
-    table: SurveyedTable
-    on: str
+    def opened(self) -> Any:
+        assert self.data
+        return _open(self.data, self.layout)
+
+    def joined(self, on: str, other: "SurveyedTable", key: Field) -> "SurveyedTable | None":
+        """With the columns of `other`, if its `key` has every value of the column `on`."""
+        own = self[on].column
+        if not key.is_key or (rows := key.column.cells.get_indexer(own.values)).min() < 0:
+            return None
+        added = [one for one in other.others(key) if one.name not in self.names]
+        fields = self.fields + [Field(one.column.take(rows[own.codes])) for one in added]
+        keys: dict[str, Any] = {name: guess.value for name, guess in other.layout.items()}
+        keys = {"file": other.file, "on": on} | ({"id": key.name} if key.name != on else {}) | keys
+        layout = self.layout | {"joins": Guess([keys], "It has more columns of these rows.")}
+        return replace(self, fields=fields, layout=layout, lookup=(other, key))
+
+    def share_in(self, other: "SurveyedTable") -> float:
+        """The share of its rows that `other` has too, in the columns that both have."""
+        names, both = [name for name in self.names if name in other.names], (self, other)
+        frames = (pd.DataFrame({n: t[n].column.categorical() for n in names}) for t in both)
+        own, others = (pd.util.hash_pandas_object(frame, index=False) for frame in frames)
+        return float(own.isin(others).mean())
 
 
 def survey(folder: Folder) -> tuple[list[SurveyedTable], dict[str, str]]:
@@ -83,9 +104,7 @@ def survey(folder: Folder) -> tuple[list[SurveyedTable], dict[str, str]]:
     for name, file in files.items():
         logger.info("looking at %s", name)
         try:
-            tables.append(
-                _read(name, file, {"encoding": encodings[name]} if name in encodings else {})
-            )
+            tables.append(replace(_read(name, file, encodings.get(name, {})), data=file))
         except InputError as error:
             unreadable[name] = str(error).replace(f"{folder.root.as_posix()}/", "")
     return tables, unreadable
@@ -96,9 +115,7 @@ def _files(folder: Folder) -> dict[str, DataFile]:
     root = PurePosixPath(folder.root.as_posix())
     named = [(str(file.path.relative_to(root)), file) for file in folder.files]
     loose = [(name, file) for name, file in named if not name.lower().endswith(".zip")]
-    zipped = [
-        pair for name, file in named if (name, file) not in loose for pair in _unzip(name, file)
-    ]
+    zipped = [pair for one in named if one not in loose for pair in _unzip(*one)]
     forms: dict[str, tuple[str, DataFile]] = {}
     for name, file in [*loose, *zipped]:
         if not NO_TABLE.search(name):
@@ -108,19 +125,15 @@ def _files(folder: Folder) -> dict[str, DataFile]:
     return dict(forms.values())
 
 
-def _unzip(name: str, archive: DataFile) -> Iterator[tuple[str, DataFile]]:
+def _unzip(name: str, archive: DataFile) -> list[tuple[str, DataFile]]:
     """A zip of one table stands for that table. In any other, the reader finds files by name."""
-    try:
-        members = archive.members()
-    except InputError:
-        members = []
-    if len(members) < 2:
-        yield name, archive
-    else:
-        yield from ((str(member.path.relative_to(archive.path)), member) for member in members)
+    with suppress(InputError):
+        if len(members := archive.members()) > 1:
+            return [(str(member.path.relative_to(archive.path)), member) for member in members]
+    return [(name, archive)]
 
 
-def _read(name: str, file: DataFile, layout: dict[str, Guess]) -> SurveyedTable:
+def _read(name: str, file: DataFile, layout: Keys) -> SurveyedTable:
     """`layout` holds the keys that are known so far."""
     if name != name.encode(errors="replace").decode():
         raise InputError("its name isn't UTF-8, so a competition file can't hold it. Rename it.")
@@ -138,7 +151,7 @@ def _read(name: str, file: DataFile, layout: dict[str, Guess]) -> SurveyedTable:
     return _read_text(name, file, source, layout)
 
 
-def _open(file: DataFile, layout: dict[str, Guess]) -> Any:
+def _open(file: DataFile, layout: Keys) -> Any:
     values = {key: guess.value for key, guess in layout.items()}
     return open_table(file, FileFormat.parse(values, str(file)))
 
@@ -152,9 +165,7 @@ def _nested_field(source: JsonTable) -> str | None:
     return None
 
 
-def _read_text(
-    name: str, file: DataFile, source: TextTable, layout: dict[str, Guess]
-) -> SurveyedTable:
+def _read_text(name: str, file: DataFile, source: TextTable, layout: Keys) -> SurveyedTable:
     """The first row is read as data, to be compared with the rest, unless titles are above it."""
     titles, usable = [title.strip() for title in source.header], _usable(source.header)
     if source.titles:
@@ -164,11 +175,8 @@ def _read_text(
         headerless = layout | {"columns": Guess(numbered, "The first row is data, not a header.")}
         columns = _open(file, headerless).read(numbered).columns
         if _starts_with_header(list(columns.values())):
-            columns = {
-                title: replace(_below_first(column), name=title)
-                for title, column in zip(titles, columns.values(), strict=True)
-                if title in usable
-            }
+            titled = zip(titles, columns.values(), strict=True)
+            columns = {t: replace(_below_first(one), name=t) for t, one in titled if t in usable}
         else:
             layout = headerless
     if source.separator == ";" and any(map(_has_decimal_commas, columns.values())):
@@ -176,7 +184,7 @@ def _read_text(
     return _table(name, columns, layout)
 
 
-def _table(name: str, columns: dict[str, Column], layout: dict[str, Guess]) -> SurveyedTable:
+def _table(name: str, columns: dict[str, Column], layout: Keys) -> SurveyedTable:
     fields = [Field(column) for column in columns.values()]
     if not fields or len(fields[0]) == 0:
         raise InputError(f"{name}: has no rows.")

@@ -1,79 +1,60 @@
-"""The `[tracks.NAME]` section: the users to predict for, and the rules of their lists."""
+"""The `[tracks.main]` section: whom to predict for, and the rules of their lists."""
 
 import numpy as np
-import pandas as pd
 
-from shortlist.competition.arrays import Floats
 from shortlist.competition.metrics.metric import MAX_K
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.reading.list_cells import split_lists
-from shortlist.competition.splits import REPEAT_SHARE
-from shortlist.init.document import Guess, Section
-from shortlist.init.events import EventsGuess
-from shortlist.init.log import LogTable, names_baskets
+from shortlist.init.document import Answers, Guess, Keys
+from shortlist.init.fields import MOST, Field
+from shortlist.init.hints import Hint
+from shortlist.init.sample import Targets
 from shortlist.init.survey import SurveyedTable
-from shortlist.init.targets import USUAL_USER_COLUMN, Targets, UserLists
 
-HEADING = "[tracks.main]"
-USUAL_K = 10
+USUAL_USER_COLUMN = "user_id"
+USUAL_K = Guess(10, "No sample shows the length of a list. This is a usual one.", True)
 SHORTEST_TELLING_LIST = 3  # a shorter one in a sample only shows the form
+FEWEST_CANDIDATES = 20  # for each user, unless the file's name says what it is
+MAX_COLUMNS = 3  # of candidates: the user, the item and a rank or a score
 
 
-def guess_track(
-    targets: Targets,
-    log: LogTable,
-    events: EventsGuess,
-    holdout: Section,
-    candidates: SurveyedTable | None,
-) -> Section:
-    asked = targets.asked
-    keys = {"users": Guess(asked.table.file, targets.reason), **asked.table.layout}
-    keys |= _header(asked, targets.sample)
-    keys["k"] = _list_length(targets.sample)
-    keys["metric"] = Guess("map", f"No file names it. Choose from {', '.join(METRICS)}.", True)
-
-    take = holdout.keys["take"].value if "take" in holdout.keys else None
-    if events.position is not None:
-        keys["repeats"] = _repeats(events, events.position)
-    if asked.kinds and events.kind:
-        reason = "The sample has a row for each of these. Give each its `weight`."
-        keys["targets"] = Guess({kind: {} for kind in asked.kinds}, reason, from_rules=True)
-    if (join := log.table.join) and take == "last" and names_baskets(targets, log.table):
-        keys["rows"] = Guess("baskets", f"The sample's ids are those of {join.table.file}.")
-    elif take in (None, "random") and asked.users.share_in(events.user) == 0:
-        keys["audience"] = Guess("unseen", "None of these users is in the log.")
-    if candidates:
-        reason = "It has many items for each user. Remove it if any item may be listed."
-        keys["candidates"] = Guess(candidates.file, reason, from_rules=True)
-    return Section(HEADING, keys)
+def track_keys(targets: Targets) -> Keys:
+    table, sample, length = targets.table, targets.sample, targets.length
+    keys = {"users": Guess(table.file, targets.reason), **table.layout}
+    names = [targets.rows.name if table.has_header else USUAL_USER_COLUMN, "prediction"]
+    if sample is None or not sample.has_header:
+        key = "columns" if len(table.fields) == len(names) else "header"
+        keys[key] = Guess(names, "The column names of a submission, which no file shows.", True)
+    elif sample is not table:
+        keys["header"] = Guess(sample.names, f"As in {sample.file}.")
+    if not targets.of_pairs:
+        shown = Guess(length, f"The sample's lists have {length} items.", from_rules=True)
+        keys["k"] = shown if SHORTEST_TELLING_LIST <= length <= MAX_K else USUAL_K
+    reason = f"No file names it. Choose from {', '.join(METRICS)}."
+    return keys | {"metric": Guess("logloss" if targets.of_pairs else "map", reason, True)}
 
 
-def _header(asked: UserLists, sample: UserLists | None) -> dict[str, Guess]:
-    """Nothing, if the file of users is a sample that shows the header by itself."""
-    if sample and sample.lists and sample.table.has_header:
-        names = [sample.rows.name, sample.lists.name]
-        if sample is asked and sample.table.names == names:
-            return {}
-        return {"header": Guess(names, f"As in {sample.table.file}.")}
-    names = [asked.rows.name if asked.table.has_header else USUAL_USER_COLUMN, "prediction"]
-    if asked.lists:
-        return {"columns": Guess(names, "The sample has no header to name these.", from_rules=True)}
-    return {"header": Guess(names, "The two column names of a submission.", from_rules=True)}
+def offered_items(table: SurveyedTable, asked: Field) -> Field | None:
+    """The items, if the table has about as many, and not few, for just the users asked about."""
+    is_named = table.named(Hint.CANDIDATES)
+    is_other = table.named(Hint.LOG, Hint.FEATURES, Hint.SAMPLE) and not is_named
+    if is_other or not 1 < len(table.fields) <= MAX_COLUMNS:
+        return None
+    user = max(table.fields, key=asked.overlap)
+    item = max(table.others(user), key=lambda one: one.entries.distinct)
+    mark = item.list_separator
+    counts = split_lists(item.column, mark)[1] if mark else np.bincount(user.column.codes)
+    is_even = counts.min() >= max(FEWEST_CANDIDATES, MOST * counts.max())
+    fits = asked.share_in(user) == 1 and (is_named or (is_even and user.share_in(asked) == 1))
+    return item.entries if fits else None
 
 
-def _list_length(sample: UserLists | None) -> Guess:
-    if sample and SHORTEST_TELLING_LIST <= (length := sample.lengths[-1]) <= MAX_K:
-        return Guess(length, f"The sample's lists have {length} items.", from_rules=True)
-    return Guess(USUAL_K, "No sample shows the length of a list. This is a usual one.", True)
-
-
-def _repeats(events: EventsGuess, position: Floats) -> Guess:
-    """A second line for an item in one basket is no repeat."""
-    rows = np.arange(len(events.user))
-    if separator := events.item.list_separator:
-        rows = np.repeat(rows, split_lists(events.item.column, separator)[1])
-    by_pair = [events.user.column.codes[rows], events.item.entries.column.codes]
-    first_had = pd.Series(position[rows]).groupby(by_pair).transform("min")
-    share = float((position[rows] > first_had).mean())
-    reason = f"{share:.1%} of the events are of an item that the user had before."
-    return Guess(share >= REPEAT_SHARE, reason)
+def allowed_items(tables: list[SurveyedTable], item: Field, answers: Answers) -> Keys:
+    """A file of one column that has some of the items may hold the only ones allowed."""
+    some = [t for t in tables if len(t.fields) == 1 and item.share_in(t.fields[0]) < 1]
+    lists = [t for t in some if t.fields[0].share_in(item) > MOST or t.named(Hint.CANDIDATES)]
+    if len(lists) == 1 and lists[0].named(Hint.CANDIDATES):
+        return {"candidates": Guess(lists[0].file, "It lists the only items allowed.", True)}
+    choices = [*((table.file, "only these") for table in lists), (None, "any item")]
+    guess = answers.ask("tracks.main.candidates", "Which items may be listed?", choices, False)
+    return {"candidates": guess} if lists else {}

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from shortlist.api.starting import init
+
 
 @pytest.fixture(scope="session")
 def original_log():
@@ -56,9 +58,19 @@ def sample(save):
 def drafted(cli, data):
     """Run `init`, and read what it wrote."""
 
-    def run():
-        outcome = cli("init", "--data", data)
+    def run(*options):
+        outcome = cli("init", "--data", data, *options)
         assert outcome.status == 0, outcome.err
         return tomllib.loads((data / "competition.toml").read_text(encoding="utf-8"))
 
     return run
+
+
+@pytest.fixture
+def questions(data):
+    """The open questions of a draft, each with the text of its choices."""
+
+    def ask(**answers):
+        return {key: " ".join(lines[1:]) for key, lines in init(data, **answers).questions.items()}
+
+    return ask

@@ -50,7 +50,7 @@ def test_ratings_without_a_header_or_a_sample_are_read_whole(log, data, drafted,
     assert (events["columns"], events["time_unit"]) == (["user", "item", "rating", "time"], "s")
     loaded = load_competition(data)
     assert loaded.log.rating.tolist() == log.stars.tolist()
-    assert sorted(map(int, loaded.track("main").users)) == list(range(1, 201))
+    assert sorted(map(int, loaded.track("main").rows)) == list(range(1, 201))
 
 
 def test_text_ids_in_the_first_row_are_no_header(log, save, sample, drafted, data):
@@ -84,7 +84,7 @@ def test_an_in_class_competition_gets_its_long_features_and_target_users(
         "users": {"data_UCM_age.csv": False},
     }
     track = load_competition(data).track("main")
-    assert (len(track.rows), track.header, track.spec.k) == (210, ("id", "prediction"), 5)
+    assert (len(track.rows), track.layout.header, track.spec.k) == (210, ("id", "prediction"), 5)
 
 
 def test_a_test_file_of_new_sessions_holds_their_openings(log, save, sample, drafted):
@@ -215,7 +215,9 @@ def test_a_sample_of_coming_orders_has_baskets_for_rows(log, save, sample, draft
     sample(lines.order_id[coming].unique())
     draft = drafted()
     assert (draft["events"]["order"], draft["tracks"]["main"]["rows"]) == ("step", "baskets")
-    assert load_competition(data).track("main").owners.tolist() == [str(n) for n in range(1, 201)]
+    assert load_competition(data).track("main").requests.users.tolist() == [
+        str(n) for n in range(1, 201)
+    ]
 
 
 @pytest.mark.parametrize("name", ["solution.csv", "valid.csv", "more.csv"])
@@ -237,7 +239,7 @@ def test_a_list_of_something_else_is_not_taken_for_the_target_users(log, save, d
     save("ratings.csv", log[["user", "item", "stars"]])
     save("jobs.csv", {"what": ["artist", "doctor", "writer"]})
     drafted()
-    assert len(load_competition(data).track("main").users) == 200
+    assert len(load_competition(data).track("main").rows) == 200
 
 
 def test_a_sample_of_pairs_to_rate_is_not_taken_for_users(log, save, drafted, data):

@@ -64,7 +64,7 @@ def test_a_zip_without_a_sample_gets_its_target_users_beside_it(cli, shop, tmp_p
     (shop / "sample_submission.csv").unlink()
     archive = shutil.make_archive(tmp_path / "shop", "zip", shop)
     assert cli("init", "--data", archive).status == 0
-    assert len(load_competition(archive, str(tmp_path / "shop.toml")).track("main").users) == 200
+    assert len(load_competition(archive, str(tmp_path / "shop.toml")).track("main").rows) == 200
 
 
 def test_a_folder_that_a_preset_covers_gets_no_draft(cli, data):

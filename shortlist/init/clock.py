@@ -1,0 +1,164 @@
+"""What puts the events in order, and which way: dates, Unix times, day numbers or steps."""
+
+import warnings
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from shortlist.competition.arrays import Floats
+from shortlist.competition.errors import InputError
+from shortlist.competition.reading.dates import SECONDS, read_days
+from shortlist.competition.reading.tables import Sheet
+from shortlist.init.document import Answers, Guess, Keys
+from shortlist.init.fields import FEW, FEW_VALUES, MOST, SURE, Field
+from shortlist.init.hints import Hint
+from shortlist.init.survey import SurveyedTable
+
+UNIX_SECONDS = 6.3e8, 2.2e9  # numbers are Unix times if they all fall in 1990 to 2040
+UNIX_UNITS = "s", "ms", "us", "ns"
+DATE_LIKE = (
+    r".*\d[/.年-] ?\d\d?[/.月-] ?\d.*|(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6}|[ T].*)?"
+    r"|.*\d.*[A-Za-z]{3}.*\d{2}.*|[A-Za-z]{3,9}\.? \d.*\d{4}.*|\d{4}-?W\d\d.*"
+)
+LONGEST_DATE = 40  # characters
+DAYS_IN_MONTH = 31  # a column with no higher number may be the day of the week or of the month
+
+
+@dataclass(frozen=True)
+class Times:
+    days: Floats  # (cells,) since 1970
+    keys: Keys  # `time_unit` or `time_format`, where one is needed
+    is_calendar: bool = True  # and not days or weeks that are merely numbered
+
+
+@dataclass(frozen=True)
+class Clock:
+    keys: Keys = field(default_factory=dict)
+    name: str = ""  # of the column of times or, without one, of the order
+
+    def position(self, table: SurveyedTable) -> Floats | None:
+        """(rows,) larger for a later event; in days if the log is dated."""
+        if self.name not in table.names:
+            return None
+        times = read_times(table[self.name]) if "time" in self.keys else None
+        position = times.days if times else table[self.name].numbers
+        backwards = "backwards" in self.keys and self.keys["backwards"].value
+        return -position if backwards and position is not None else position
+
+
+def find_clock(free: list[Field], user: Field, item: Field, answers: Answers) -> Clock:
+    """An event's time is never missing, and isn't an item's own date, such as its release."""
+    free = [one for one in free if one.filled == len(one)]
+    dated = {one: t for one in free if (t := read_times(one)) and not np.isnan(t.days).any()}
+    own = [one for one in dated if not item.determines(one)] or list(dated)
+    time = min(own, key=lambda f: (user.determines(f), not f.named(Hint.TIME)), default=None)
+    numbers = [one for one in free if one.numbers is not None and one not in dated]
+    steps = next((one for one in numbers if _is_position(one, user, bool(time))), None)
+    main = time or steps or next((one for one in numbers if _may_order(one, user)), None)
+    keys: Keys = {}
+    if time:
+        keys = {"time": Guess(time.name, "It holds times.", len(own) > 1), **dated[time].keys}
+    if steps:
+        keys["order"] = Guess(steps.name, "It counts each user's steps without a gap.")
+    elif main and not time:
+        keys["order"] = Guess(main.name, "It holds no dates, but seems to order the events.", True)
+    if main and not (time and dated[time].is_calendar) and _may_fall(main, user, main is steps):
+        question = f"Is a larger {main.name!r} earlier or later? The rows don't prove which."
+        choices = [(False, "later"), (True, "earlier, as with days ago")]
+        choices.sort(key=lambda choice: choice[0] != main.named(Hint.BACKWARDS))
+        keys["backwards"] = answers.ask("events.backwards", question, choices)
+    return Clock(keys, main.name if main else "")
+
+
+def counts_steps(field: Field, user: Field) -> bool:
+    """Does it number each user's events or baskets 1, 2, 3 and so on?"""
+    # A scale of a few values has no gaps either, but a user takes each of them many times.
+    is_scale = field.distinct <= FEW_VALUES and field.pairs_with(user) < len(field)
+    if not field.is_whole or (is_scale and not field.named(Hint.ORDER, Hint.BASKET)):
+        return False
+    by_user = pd.Series(field.numbers, range(len(field)), float).groupby(user.column.codes)
+    spans = by_user.agg(["min", "max", "nunique"]).query("nunique > 1")
+    gapless = spans["max"] - spans["min"] + 1 == spans["nunique"]
+    starts_anew = spans["min"] == spans["min"].min()  # as the numbers of the rows don't
+    return bool(gapless.mean() > 1 - FEW and starts_anew.mean() > MOST)
+
+
+def rows_have_order(user: Field, item: Field) -> bool:
+    """Does the rows' order say anything? Not if they are sorted by item, or as if shuffled."""
+    owners, rows = user.column.codes, np.argsort(user.column.codes, kind="stable")
+    same_user = np.diff(owners[rows]) == 0
+    ranks = [one for one in (item.numbers, item.column.categorical().codes) if one is not None]
+    if item.list_separator or any((np.diff(one[rows])[same_user] >= 0).all() for one in ranks):
+        return False
+    shuffled = np.lexsort((np.random.default_rng(0).random(len(user)), owners))
+    paths = (item.column.codes[order].astype(np.int64) for order in (rows, shuffled))
+    steps = ((path[:-1] * len(item.column.values) + path[1:])[same_user] for path in paths)
+    recurring, by_chance = (len(one) - len(pd.unique(one)) for one in steps)
+    number = pd.Series(np.arange(len(user), dtype=float))
+    take_turns = np.count_nonzero(np.diff(owners)) >= 2 * user.distinct
+    places = [number.groupby(owners).rank(pct=True), *[number] * int(take_turns)]
+    drifts = any(item.explains(place.to_numpy()) for place in places)
+    return drifts or bool(recurring > by_chance + SURE * np.sqrt(by_chance + 1))
+
+
+def _may_fall(numbers: Field, user: Field, counts: bool) -> bool:
+    """Numbers run forwards if they count steps or rise with the rows, and no sign says else."""
+    steps = pd.Series(numbers.numbers).groupby(user.column.codes).diff()
+    falling = (steps < 0).sum() / max((steps.abs() > 0).sum(), 1)
+    return numbers.named(Hint.BACKWARDS) or falling > ((1 + MOST) / 2 if counts else FEW)
+
+
+def _is_position(field: Field, user: Field, dated: bool) -> bool:
+    """Beside a time, such a column is taken only if its name agrees."""
+    if dated and (field.named(Hint.BACKWARDS) or not field.named(Hint.ORDER)):
+        return False
+    # Counts that start again in each basket, such as a line's number, have no gaps either.
+    of_baskets = Hint.BASKET.fits(field.name.lower().replace("order", ""))
+    return counts_steps(field, user) and not (of_baskets and field.pairs_with(user) < len(field))
+
+
+def _may_order(field: Field, user: Field) -> bool:
+    if field.named(Hint.BACKWARDS):
+        return not user.determines(field)  # as a user's age is
+    of_baskets = field.named(Hint.BASKET) and field.determines(user)
+    return (of_baskets or field.named(Hint.TIME, Hint.ORDER)) and not field.named(Hint.CYCLE)
+
+
+def read_times(field: Field) -> Times | None:
+    """None if the column holds something else."""
+    if field.share_matching(DATE_LIKE) > MOST and field.values.str.len().max() <= LONGEST_DATE:
+        with warnings.catch_warnings(action="ignore"):  # that the day can't come first, say
+            formats = [guess_datetime_format(field.values[0], first) for first in (True, False)]
+        formats += ["%d/%m/%y", "%m/%d/%y", "%y/%m/%d", "%d.%m.%y"]
+        fitting = filter(None, (_dates(field, spelling) for spelling in formats if spelling))
+        # A wrong spelling scatters the dates.
+        if times := _dates(field, None) or min(fitting, key=_span, default=None):
+            return times
+    if field.numbers is None or field.share_matching(r"0\d{2,}"):
+        return None
+    low, high = np.nanmin(field.numbers), np.nanmax(field.numbers)
+    first, last = UNIX_SECONDS
+    units = [u for u in UNIX_UNITS if first < low * SECONDS[u] and high * SECONDS[u] < last]
+    if field.is_whole and not field.named(Hint.CYCLE):
+        units += ["weeks"] * field.named(Hint.WEEK)
+        units += ["days"] * bool(field.named(Hint.DAY) and high > DAYS_IN_MONTH)
+    for unit in units:
+        days = field.numbers * SECONDS[unit] / SECONDS["days"]
+        return Times(days, {"time_unit": Guess(unit)}, unit in UNIX_UNITS)
+    return None
+
+
+def _dates(field: Field, spelling: str | None) -> Times | None:
+    sheet = Sheet(field.column.file, field.column.rows, {field.name: field.column})
+    reason = "The cells fit this, but may fit another order of day and month too."
+    keys = {"time_format": Guess(spelling, reason, True)} if spelling else {}
+    try:
+        return Times(read_days(sheet, field.name, "UTC", time_format=spelling), keys)
+    except InputError:
+        return None
+
+
+def _span(times: Times) -> float:
+    return np.nanmax(times.days) - np.nanmin(times.days)
