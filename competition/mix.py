@@ -54,7 +54,7 @@ def _distance(first: Ints, second: Ints) -> float:
 def _to_nearest_filled(bands: Ints, fold: Ints) -> Ints:
     """Histories of a length that the fold hardly has count as those of the nearest that it has."""
     counts = np.bincount(fold, minlength=len(BANDS) + 1)[1:]
-    filled = 1 + np.flatnonzero(counts >= min(FEWEST_ROWS, max(counts.max(), 1)))
+    filled = 1 + np.flatnonzero(counts >= FEWEST_ROWS)
     if len(filled) == 0:
         return bands.clip(max=1)
     nearest = filled[np.abs(np.arange(len(BANDS) + 1)[:, None] - filled).argmin(axis=1)]

@@ -48,6 +48,7 @@ class Classifier(Generator):
         choices = Choices.of(history, self.settings.max_events)
         counts = np.bincount(choices.item, minlength=len(history.items))
         self.items = history.ranked(counts.astype(float))[: self.settings.max_items]
+        self.items = self.items[counts[self.items] > 0]
         if counts[self.items].sum() <= (1 - MOST_LEFT_OUT) * counts.sum():
             self.items = self.items[:0]
             return

@@ -111,6 +111,7 @@ class ContextCounts(Generator):
     name = "context"
     needs = ("context",)
     serves_new_users = True
+    serves_new_items = True
     reads_context = True
     # As much as the user's own purchases: it is the one source that knows what is asked.
     trust = 3.0
@@ -130,6 +131,7 @@ class ContextCounts(Generator):
         values = self.fields.values(history, choices.requests, choices.holdings)
         self.popularity = _popularity(choices.item, choices.weights, items)
         self.popular = history.ranked(self.popularity)[:PROPOSED]
+        self.popularity[~history.available] = np.nan
 
         def counted(links: Links) -> list[tuple[str, _Counts]]:
             keys = _keys(values, [name for name, _ in links])

@@ -48,7 +48,7 @@ class Choices:
         if removable:  # any one of a user's items could be the one that is asked for
             counts = np.diff(history.bought.indptr)[events.user]
             answers &= counts > 1
-        chosen = np.flatnonzero(answers)[-limit:]
+        chosen = np.flatnonzero(answers & history.not_bot[events.user])[-limit:]
         events, weights = events.take(chosen), history.freshness(HALF_LIFE, chosen)
         holdings = holdings_of(history, events.user)
         if removable and holdings is not None:

@@ -88,7 +88,7 @@ def test_ottos_sessions_become_events_in_the_order_of_their_lists(load, monkeypa
     ]
     assert log.time == pytest.approx(19205.5 + np.array([0, 1, 2, 0]) / 24, abs=1e-9)
     assert list(competition.openings.item) == ["7", "9"]
-    assert competition.track("sessions").users.tolist() == ["11_clicks", "11_carts", "11_orders"]
+    assert competition.track("sessions").rows.tolist() == ["11_clicks", "11_carts", "11_orders"]
 
 
 def test_sessions_read_alike_gzipped_with_a_mark_and_with_blank_lines(load):
@@ -274,6 +274,13 @@ def test_a_file_of_one_feature_gives_a_number_of_its_own_name(load):
     ]
 
 
+def test_whole_numbers_of_which_an_id_has_several_are_codes(load):
+    items = load(with_features("a,x,2\na,x,3\nb,x,3\n")).items
+    codes = items.categories["facts"]
+    assert (codes.values.tolist(), items.numbers) == (["2", "3"], {})
+    assert codes.members.toarray().tolist() == [[1, 1], [0, 1]]
+
+
 def test_many_weighted_features_count_as_present_or_absent(load, monkeypatch):
     monkeypatch.setattr(features, "MAX_COLUMNS", 1)
     items = load(with_features("a,x,0.5\nb,y,0.25\n")).items
@@ -286,7 +293,7 @@ def test_many_weighted_features_count_as_present_or_absent(load, monkeypatch):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ("a,x,2\na,x,3\n", "row 'a' has two values"),
+        ("a,x,2.5\na,x,3\n", "row 'a' has two values"),
         ("a,x,2\nb,x,3\nc,x,#DIV/0!\n", "row 4: data '#DIV/0!' isn't a number"),
     ],
 )

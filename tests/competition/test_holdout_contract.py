@@ -118,8 +118,11 @@ def test_other_validation_labels_change_no_history_and_no_earlier_fold(
 
 
 @pytest.mark.parametrize("number", [0, 1])
-def test_the_truth_is_what_the_fold_hides(data, holdout, number):
+def test_the_truth_is_what_the_fold_hides_of_users_like_the_tests(data, holdout, number):
     competition = load_competition(data)
     truth = validation_truth(competition, competition.track("next"), number).to_dict()
     pairs = {(user, item) for user, items in truth.items() for item in items}
-    assert pairs == {event[:2] for event in hidden(holdout.fold(number))}
+    fold = holdout.fold(number)
+    # The sample lists no new user, and a test session has an opening, as one of the fold's does.
+    seen = {user for user, *_ in known(fold.history)}
+    assert pairs == {event[:2] for event in hidden(fold) if event[0] in seen}

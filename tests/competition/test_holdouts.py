@@ -7,10 +7,9 @@ import pandas as pd
 import pytest
 
 from shortlist.competition.errors import InputError
-from shortlist.competition.labels import fold_requests
 from shortlist.competition.load import competition_from_frames
-from shortlist.competition.splits import history_before, task_of, track_repeats
-from shortlist.competition.validation import allowed_items, validation_truth
+from shortlist.competition.splits import history_before, track_repeats
+from shortlist.competition.validation import Validation, allowed_items, validation_truth
 from tests.pipeline.contests import SPLITS
 
 LAST = {"holdout": {"take": "last"}}
@@ -165,9 +164,12 @@ def test_validation_openings_have_the_lengths_of_the_tests():
 
 
 def test_a_session_whose_rest_is_hidden_is_cut_anywhere():
-    hidden = truth(session_contest([1], count=3000, hide="rest"))
+    competition = session_contest([1], count=3000, hide="rest")
+    hidden = spelled(Validation.of(competition, competition.track("next")).unmixed)
     shares = pd.Series([*map(len, hidden.values())]).value_counts(normalize=True).to_dict()
     assert shares == pytest.approx(dict.fromkeys(range(1, 8), 1 / 7), abs=0.05)
+    # Only openings of one step, as the test's are, get scored.
+    assert {*map(len, truth(competition).values())} == {7}
 
 
 def test_dated_validation_sessions_are_the_latest_and_nothing_else_is_known_from_their_time():
@@ -227,12 +229,9 @@ def test_what_is_known_of_a_coming_basket_is_that_of_the_hidden_one():
     events = ORDER | {"joins": [{"file": "orders.csv", "on": "id"}], "numbers": ["hour"]}
     competition = contest(lines, LAST, events, [6, 3], {"orders": orders}, rows="baskets")
     track = competition.track("next")
-    fold, rows = competition.holdout().fold(0), validation_truth(competition, track).users
-    assert fold_requests(fold, task_of(competition, track), rows).context["hour"].tolist() == [
-        9,
-        19,
-    ]
-    assert track.context["hour"].tolist() == [20, 10]
+    asked = Validation.of(competition, track).chosen.requests
+    assert asked.context.numbers["hour"].tolist() == [9, 19]
+    assert track.requests.numbers["hour"].tolist() == [20, 10]
 
 
 def test_validation_candidates_are_the_true_item_among_as_many_as_the_test_gives():
@@ -264,7 +263,8 @@ def test_under_a_random_share_skip_empty_false_scores_those_who_had_nothing_hidd
         truth(contest(log, RANDOM, {}, skip_empty=False)),
     )
     assert len(some) < 50
-    assert everyone == dict.fromkeys(log.user, "") | some
+    # One who had everything hidden is a new user, of whom the test has none.
+    assert everyone == dict.fromkeys(known(contest(log, RANDOM, {})), "") | some
 
 
 def repeats(competition):

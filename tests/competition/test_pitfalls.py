@@ -120,9 +120,7 @@ def test_an_accent_is_spelled_as_in_the_sample_for_users_and_the_log_for_items(l
             "sample.csv": f"user,prediction\n{DECOMPOSED},\n",
         }
     )
-    assert (
-        competition.track("next").users.tolist() == [DECOMPOSED] == list(competition.log.user[:1])
-    )
+    assert competition.track("next").rows.tolist() == [DECOMPOSED] == list(competition.log.user[:1])
     assert competition.log.item.categories.tolist() == competition.items.ids.tolist() == [COMPOSED]
 
 

@@ -25,13 +25,13 @@ SPLITS = {
 }
 
 
-def shop(events=EARLY + LATE, splits=None, **track):
+def shop(events=EARLY + LATE, splits=None, sample=("bob", "ann"), **track):
     rows = [(user, item, f"2021-01-{time}", item[0]) for user, item, time in events]
     frames = {
         "log.csv": pd.DataFrame(rows, columns=["user", "item", "time", "till"]),
         "items.csv": pd.DataFrame({"item": ["tea", "jam"], "aisle": ["drink", "food"]}),
         "aisles.csv": pd.DataFrame({"id": ["1", "2"], "name": ["drink", "food"]}),
-        "sample.csv": pd.DataFrame({"user": ["bob", "ann"], "items": "tea"}),
+        "sample.csv": pd.DataFrame({"user": list(sample), "items": "tea"}),
         "truth.csv": pd.DataFrame({"user": ["abe"], "items": "bun tea"}),
     }
     columns = {"user": "user", "item": "item", "time": "time", "categories": ["till"]}
@@ -56,7 +56,7 @@ def pairs(history):
 
 def truth(competition):
     lists = validation_truth(competition, competition.track("next"))
-    return lists and lists.to_dict()
+    return lists and {user: sorted(ids) for user, ids in lists.to_dict().items()}
 
 
 def test_validation_is_the_logs_last_calendar_days_and_test_the_days_after():
@@ -103,7 +103,7 @@ def test_validation_files_join_the_history_of_the_submission_pass_alone():
     ],
 )
 def test_the_truth_is_each_id_that_the_tracks_users_bought_in_the_window_once(track, expected):
-    assert truth(shop(**track)) == expected
+    assert truth(shop(sample=["bob", "ann", "newcomer"], **track)) == expected
 
 
 def test_there_is_no_truth_without_an_earlier_event_or_a_buyer_in_the_audience():
@@ -133,3 +133,7 @@ def test_the_last_inner_window_of_the_submission_pass_is_the_validation_pass():
     fold = next(Pass.of(competition, competition.track("next"), None).earlier_folds())
     validation = Pass.of(competition, competition.track("next"), 0)
     assert fold.history.fingerprint == validation.history.fingerprint
+
+
+def test_new_users_are_not_scored_if_the_test_has_none():
+    assert truth(shop()) == {"ann": ["bun", "tea"]}

@@ -49,8 +49,9 @@ def test_a_rewound_history_forgets_what_the_later_one_worked_out():
     [(False, {1: [0, 1, 0], 2: [0, 0, 1]}), (True, {0: [1, 0, 0], 1: [0, 1, 0], 2: [0, 0, 1]})],
 )
 def test_buying_an_owned_item_is_a_label_only_where_items_repeat(repeats, labels):
-    found = Labelled.of(last_window(history()), Task(2, repeats))
-    assert dict(zip(found.users, found.labels.toarray().tolist(), strict=True)) == labels
+    fold, task = last_window(history()), Task(2, repeats)
+    found = Labelled.of(fold, task).within_reach(fold, task)
+    assert dict(zip(found.requests.users, found.labels.toarray().tolist(), strict=True)) == labels
 
 
 def test_inner_windows_run_back_from_the_cut_end_to_end():

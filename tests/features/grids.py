@@ -5,17 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from shortlist.competition.requests import Context
+from shortlist.competition.text import text_index
 from shortlist.features.feature import Pairs
 from tests.models.histories import market
 
 
 def every_pair(family, history, **context):
     row, item = np.indices(history.shape).reshape(2, -1)
-    columns = (
-        family()
-        .fit(history)
-        .columns(Pairs(np.arange(len(history.users)), row, item, Context(context)))
-    )
+    users = np.arange(len(history.users))
+    known = Context(context, shown=None if history.pending is None else users)
+    columns = family().fit(history).columns(Pairs(users, row, item, known))
     return {name: column.reshape(history.shape) for name, column in columns.items()}
 
 
@@ -48,3 +47,15 @@ def rich_market():
     )
     items = replace(history.items, dates={"published": rng.choice([65, 104, np.nan], 30)})
     return replace(history, events=events, users=users, items=items, kinds=("click", "order"))
+
+
+def with_showings(history):
+    """Beside each event another item was ignored, and each user is now shown some, undated."""
+    events, rng = history.events, np.random.default_rng(2)
+    ignored, pending = (
+        replace(events, item=rng.integers(len(history.items), size=len(events))) for _ in range(2)
+    )
+    pending = replace(pending, time=np.full(len(events), np.nan), request=events.user)
+    values = {name: text_index(["a", "b", "c"]) for name in events.categories}
+    ids = history.users.ids
+    return replace(history, ignored=ignored, pending=pending, event_values=values, request_ids=ids)

@@ -13,14 +13,14 @@ from shortlist.competition.history import Roles
 from shortlist.competition.requests import Context
 from shortlist.features.families import FAMILIES
 from shortlist.features.feature import Pairs
-from tests.features.grids import every_pair, rich_market
+from tests.features.grids import every_pair, rich_market, with_showings
 from tests.models.histories import NEWCOMER, UNSOLD, WINDOW, entities, history_of, with_events
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 every_family = pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
 # What each user's coming basket will cost.
 PAID = np.arange(82.0) % 7
-shared_market = cache(rich_market)
+shared_market = cache(lambda: with_showings(rich_market()))
 
 
 def families_on(*clocks):
@@ -61,7 +61,9 @@ def test_a_pairs_features_do_not_depend_on_its_block(family, clock):
     whole, fitted = every_pair(family, history, paid=PAID), family().fit(history)
     for block in [3], [81], [80, 7, 2], [81, 5, 81], [5, 5]:
         row, item = np.nonzero(np.random.default_rng(0).random((len(block), 30)) < 0.4)
-        pairs = Pairs(np.array(block), row, item, Context({"paid": PAID[block]}))
+        pairs = Pairs(
+            np.array(block), row, item, Context({"paid": PAID[block]}, shown=np.array(block))
+        )
         for name, column in fitted.columns(pairs).items():
             assert_array_equal(column, whole[name][pairs.user, item], err_msg=name)
 
@@ -102,7 +104,7 @@ def test_a_private_opening_changes_no_column_of_another_user(family, clock):
 
 @every_family
 def test_fitting_and_describing_leave_the_shared_history_as_it_was(family):
-    used, fresh = rich_market(), rich_market()
+    used, fresh = with_showings(rich_market()), with_showings(rich_market())
     every_pair(family, used, paid=PAID)
     assert used.fingerprint == fresh.fingerprint
     assert (used.bought != fresh.bought).nnz == 0
@@ -119,5 +121,5 @@ def test_one_item_and_blank_tables_give_no_infinity(family, number):
     items = replace(items, numbers={"price": np.full(1, number, float)})
     roles = Roles(price="price", interests="likes")
     history = history_of([(0, 0, 99)], users, items, repeats=True, roles=roles)
-    history = with_events(history, rating=np.full(1, number, float))
+    history = with_showings(with_events(history, rating=np.full(1, number, float)))
     assert not any(np.isinf(column).any() for column in every_pair(family, history).values())

@@ -2,6 +2,7 @@ import pytest
 
 from shortlist.features.store import Store
 from shortlist.models.registry import GENERATORS
+from tests.models.histories import with_context
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -15,6 +16,8 @@ def fit():
         generator = GENERATORS[name]
         if generator.neural_modules:
             settings.setdefault("encoder", SMALL_ENCODER)
+        if "context" in generator.needs and history.roles.context is None:
+            history = with_context(history)
         return generator(generator.Settings(**settings), seed=seed, store=store).fit(history)
 
     return fitted

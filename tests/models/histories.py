@@ -8,7 +8,8 @@ from scipy import sparse
 from shortlist.competition.clocks import NoOrder, Steps, Window
 from shortlist.competition.entities import Category, Entities
 from shortlist.competition.events import Events
-from shortlist.competition.history import History, Roles
+from shortlist.competition.history import ContextColumns, History, Roles
+from shortlist.competition.requests import Context, Requests
 from shortlist.competition.text import text_index
 
 WINDOW = Window(100, 110)
@@ -94,9 +95,33 @@ def shop(purchases, users, items, repeats=False):
     return history_of(purchases, people, things, repeats=repeats, roles=Roles(interests="likes"))
 
 
+def with_context(history):
+    """Each event answers a request for its item's topic."""
+    asked = history.events.categories | {"topic": history.events.item % 3}
+    return replace(
+        with_events(history, categories=asked),
+        event_values=history.event_values | {"topic": text_index(list(TOPICS))},
+        roles=replace(history.roles, context=ContextColumns(categories=("topic",))),
+    )
+
+
+def answer(generator, users):
+    """Where requests have a context, each user asks for the topic that they keep to."""
+    if not generator.reads_context:
+        return generator.scores(users)
+    topics = np.array([int(id_) % 3 for id_ in generator.history.users.ids[users]], np.int32)
+    return generator.answer(Requests(users, Context(categories={"topic": topics})))
+
+
+def propose(generator, users, n):
+    if not generator.reads_context:
+        return generator.propose(users, n)
+    return answer(generator, users).best(n, generator.history.barred(users)).items
+
+
 def table(generator, users=None):
     """(users, items) all of a fitted generator's scores."""
     height, width = generator.history.shape
     users = np.arange(height) if users is None else np.asarray(users)
-    scores = generator.scores(users).at(*np.indices((len(users), width)).reshape(2, -1))
+    scores = answer(generator, users).at(*np.indices((len(users), width)).reshape(2, -1))
     return scores.reshape(len(users), width)

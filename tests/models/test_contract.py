@@ -24,9 +24,12 @@ from tests.models.histories import (
     NEWCOMER,
     STRANGER,
     UNSOLD,
+    answer,
     market,
+    propose,
     shop,
     table,
+    with_context,
     with_events,
 )
 
@@ -70,7 +73,7 @@ def test_proposals_are_the_best_scored_items_not_yet_owned(generator, history):
     scores = table(generator)
     if not history.repeats:
         scores[history.bought.nonzero()] = np.nan
-    proposals = generator.propose(EVERYONE, 5)
+    proposals = propose(generator, EVERYONE, 5)
     assert (proposals[:NEWCOMER, 0] != NO_ITEM).all()
     assert not np.isinf(scores).any()
     for row, proposed in zip(scores, proposals, strict=True):
@@ -86,7 +89,7 @@ def test_an_item_created_after_the_window_is_never_scored(generator):
 
 
 def test_it_serves_new_users_exactly_if_it_says_so(generator):
-    assert bool(listed(generator.propose(np.array([NEWCOMER]), 5))) == generator.serves_new_users
+    assert bool(listed(propose(generator, np.array([NEWCOMER]), 5))) == generator.serves_new_users
 
 
 def test_it_scores_unsold_items_exactly_if_it_says_so(generator):
@@ -94,8 +97,8 @@ def test_it_scores_unsold_items_exactly_if_it_says_so(generator):
 
 
 def test_a_user_of_whom_nothing_is_known_gets_a_list_only_from_models_with_a_prior(generator):
-    served = bool(listed(generator.propose(np.array([STRANGER]), 5)))
-    assert served == (generator.name in ("popularity", "two-tower"))
+    served = bool(listed(propose(generator, np.array([STRANGER]), 5)))
+    assert served == (generator.name in ("popularity", "two-tower") or generator.reads_context)
 
 
 def test_without_tables_it_names_what_it_lacks_or_works(fit, name):
@@ -107,34 +110,34 @@ def test_without_tables_it_names_what_it_lacks_or_works(fit, name):
         roles=Roles(),
         clock=NoOrder(),
     )
-    assert GENERATORS[name].lacks(shared_market(True)) is None
+    assert GENERATORS[name].lacks(with_context(shared_market(True))) is None
     assert bool(GENERATORS[name].lacks(bare)) == bool(GENERATORS[name].needs)
     if not GENERATORS[name].needs:
-        assert listed(fit(name, bare).propose(np.array([0]), 5))
+        assert listed(propose(fit(name, bare), np.array([0]), 5))
 
 
 def test_an_empty_history_gives_lists_only_from_what_needs_no_sales(fit, name, history):
     generator = fit(name, replace(history, events=history.events.take(slice(0))))
     from_tables = generator.serves_new_items and generator.serves_new_users
-    assert bool(listed(generator.propose(EVERYONE, 5))) == from_tables
+    assert bool(listed(propose(generator, EVERYONE, 5))) == from_tables
 
 
 def test_an_empty_block_gives_empty_results(generator):
     nobody = np.zeros(0, np.int32)
-    assert generator.propose(nobody, 5).shape == (0, 5)
-    assert generator.scores(nobody).at(nobody, nobody).shape == (0,)
+    assert propose(generator, nobody, 5).shape == (0, 5)
+    assert answer(generator, nobody).at(nobody, nobody).shape == (0,)
 
 
 def test_three_items_give_at_most_three_ids_for_fifty_slots(fit, name, repeats):
     purchases = [(0, 0, 90), (1, 0, 91), (1, 1, 92), (1, 2, 93), (2, 1, 94)]
-    proposed = fit(name, shop(purchases, 3, 3, repeats)).propose(np.array([0]), 50)
+    proposed = propose(fit(name, shop(purchases, 3, 3, repeats)), np.array([0]), 50)
     assert proposed.shape == (1, 50)
     assert sorted(listed(proposed)) == ([0] if repeats else [1, 2])
 
 
 def test_owned_items_leave_no_filler_even_for_a_user_who_owns_all(fit, name):
     purchases = [(0, 0, 90), (0, 1, 90), *((1, item, 95) for item in range(5)), (2, 4, 96)]
-    some, all_five = fit(name, shop(purchases, 3, 5)).propose(np.array([0, 1]), 5)
+    some, all_five = propose(fit(name, shop(purchases, 3, 5)), np.array([0, 1]), 5)
     assert sorted(listed(some)) == ([] if name == "repurchase" else [2, 3, 4])
     assert listed(all_five) == []
 
@@ -144,7 +147,7 @@ def test_tied_items_come_in_the_order_of_their_ids(fit, name):
     generator = fit(name, shop(purchases, 4, 6, repeats=True))
     scores = table(generator, [0])[0]
     expected = sorted(range(6), key=lambda item: (-scores[item], item))
-    assert listed(generator.propose(np.array([0]), 6)) == expected
+    assert listed(propose(generator, np.array([0]), 6)) == expected
 
 
 def test_scores_do_not_depend_on_the_block(generator):
@@ -152,8 +155,8 @@ def test_scores_do_not_depend_on_the_block(generator):
     with ThreadPoolExecutor(2) as pool:
         alone = np.vstack(list(pool.map(lambda user: table(generator, [user]), EVERYONE)))
     assert_array_equal(alone, together)
-    backwards = generator.propose(EVERYONE[::-1], 5)
-    assert_array_equal(backwards[::-1], generator.propose(EVERYONE, 5))
+    backwards = propose(generator, EVERYONE[::-1], 5)
+    assert_array_equal(backwards[::-1], propose(generator, EVERYONE, 5))
 
 
 def test_a_second_fit_gives_the_same_scores(fit, name, history, generator):
@@ -183,8 +186,18 @@ def test_it_survives_pickling_without_its_training_library(generator):
 
 @pytest.mark.parametrize("name", capped_generators())
 def test_it_proposes_no_more_items_than_its_cap(fit, name, history):
-    proposed = fit(name, history, max_items=7).propose(EVERYONE, 30)
-    assert 0 < len(set(listed(proposed))) <= 7
+    cap = 15 if name == "classifier" else 7
+    proposed = propose(fit(name, history, max_items=cap), EVERYONE, 30)
+    assert 0 < len(set(listed(proposed))) <= cap
+
+
+def test_the_classifier_stays_out_if_its_cap_leaves_out_most_choices(fit):
+    assert listed(propose(fit("classifier", shared_market(False), max_items=7), EVERYONE, 5)) == []
+
+
+@pytest.mark.parametrize("name", [name for name, g in GENERATORS.items() if g.reads_context])
+def test_one_that_reads_the_context_answers_what_is_asked(generator):
+    assert (propose(generator, EVERYONE, 2) % 3 == EVERYONE[:, None] % 3).all()
 
 
 @pytest.mark.parametrize("name", ["als", "bpr", "word2vec", "svd", "item2vec"])
@@ -210,7 +223,7 @@ def test_a_private_opening_describes_its_own_session_and_no_other(fit, name, his
 
     one, other = (table(fit(name, opened_with(*items))) for items in [(0, 3), (1, 4, UNSOLD[0])])
     assert_array_equal(one[:NEWCOMER], other[:NEWCOMER])
-    ignores_events = name in ("popularity", "naive-bayes")
+    ignores_events = name in ("popularity", "naive-bayes", "context")
     assert np.array_equal(one[NEWCOMER], other[NEWCOMER], equal_nan=True) == ignores_events
 
 

@@ -9,7 +9,15 @@ from numpy.testing import assert_allclose
 
 from shortlist.competition.clocks import NoOrder
 from shortlist.features.views import views_of
-from tests.models.histories import entities, history_of, in_steps, market, table, with_events
+from tests.models.histories import (
+    entities,
+    history_of,
+    in_steps,
+    market,
+    propose,
+    table,
+    with_events,
+)
 
 ITEMS = 12
 PLAIN = {"alpha": 0, "beta": 0, "backward": 0, "together": 0, "neighbours": 100}
@@ -166,7 +174,7 @@ def test_one_huge_user_changes_nobody_elses_list(fit, name, items):
     log = list(zip(events.user, events.item, events.time, strict=True))
     bot = [(80, item, day) for item in items for day in np.linspace(90, 99.9, 500)]
     flooded = history_of(log + bot, history.users, history.items, roles=history.roles)
-    clean, found = (fit(name, one).propose(np.arange(80), 3) for one in (history, flooded))
+    clean, found = (propose(fit(name, one), np.arange(80), 3) for one in (history, flooded))
     assert np.mean(clean == found) > 0.95
 
 

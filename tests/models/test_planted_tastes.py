@@ -24,13 +24,14 @@ def fold(tmp_path_factory):
 
 
 def buyers(fold, audience):
-    labelled = Labelled.of(fold, Task(50, repeats=False))
-    return labelled.take(np.flatnonzero(fold.history.audience(audience)[labelled.users]))
+    task = Task(50, repeats=False)
+    labelled = Labelled.of(fold, task).within_reach(fold, task)
+    return labelled.take(np.flatnonzero(fold.history.audience(audience)[labelled.requests.users]))
 
 
 def mean_reciprocal_rank(fit, name, history, buyers, items=slice(None)):
     settings = {"encoder": CHINESE_ENCODER} if name in ("keybert", "two-tower") else {}
-    users = buyers.users
+    users = buyers.requests.users
     scores = table(fit(name, history, **settings), users)
     scores[history.bought[users].nonzero()] = np.nan
     scores, labels = scores[:, items], buyers.labels.toarray()[:, items]
@@ -65,7 +66,7 @@ def test_purchases_beat_popularity(fit, fold, name):
 def test_profiles_beat_popularity_for_unseen_users(fit, fold, name):
     unseen = buyers(fold, "unseen")
     interests = fold.history.users.categories[fold.history.roles.interests]
-    unseen = unseen.take(np.flatnonzero(interests.members[unseen.users].sum(axis=1)))
+    unseen = unseen.take(np.flatnonzero(interests.members[unseen.requests.users].sum(axis=1)))
     baseline = mean_reciprocal_rank(fit, "popularity", fold.history, unseen)
     assert mean_reciprocal_rank(fit, name, fold.history, unseen) > 1.3 * baseline
 

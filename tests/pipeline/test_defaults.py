@@ -77,7 +77,9 @@ def test_skip_empty_false_counts_the_users_who_bought_nothing_as_zero(track, tmp
         track(write_contest(tmp_path / name, "windows", log, keys), "--model", "popularity")
         for name, keys in {"a": {}, "b": {"tracks.next.skip_empty": False}}.items()
     )
-    share = log.user[log.day >= "2024-02-20"].nunique() / log.user.nunique()
+    late = log.day >= "2024-02-20"
+    known = set(log.user[~late])  # as all of the test's users are
+    share = len(known & set(log.user[late])) / len(known)
     assert share < 1
     assert everyone.scores["next"]["popularity"] == pytest.approx(
         share * buyers_only.scores["next"]["popularity"]

@@ -62,10 +62,11 @@ def test_events_inside_a_dated_validation_window_change_no_prediction(item_table
     changed["item"] = np.random.default_rng(0).permutation(changed.item)
     strangers = changed.head(40).assign(user=[f"a{n}" for n in range(40)], item="000-new")
     items = sorted(set(log.item))[5:] if item_table else None
+    users = [*sorted(set(log.user)), "newcomer"]  # so that the fold's new users are scored too
 
     lists = []
     for name, events in {"a": log, "b": pd.concat([strangers, log[~late], changed])}.items():
-        data = write_log(tmp_path / name, events, items=items)
+        data = write_log(tmp_path / name, events, users=users, items=items)
         lists.append(track(data, "--validate-only", "--set", SOURCES).lists("validation/next"))
     both = lists[0].keys() & lists[1].keys()
     assert 50 < len(both) < min(map(len, lists))

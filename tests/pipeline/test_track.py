@@ -120,9 +120,11 @@ def test_a_misspelt_track_or_model_gets_the_nearest_name(shop, cli):
     assert "Did you mean 'ease'" in cli("track", "all", "--data", shop, "--model", "eas").err
 
 
-def test_a_dated_log_is_scored_on_those_who_bought_in_its_last_days(shop, track):
+def test_a_dated_log_is_scored_on_the_known_users_who_bought_in_its_last_days(shop, track):
     log, run = draw_log(), track(shop)
-    truth = log[log.day >= "2024-02-20"].groupby("user").item.agg(set).to_dict()
+    late = log.day >= "2024-02-20"
+    known = log.user.isin(log.user[~late])  # as all of the test's users are
+    truth = log[late & known].groupby("user").item.agg(set).to_dict()
     expected = mean_average_precision(run.lists("validation/next"), truth, 5)
     assert run.scores["next"]["blend"] == pytest.approx(expected)
 

@@ -78,6 +78,8 @@ SPACES: dict[str, dict[str, Any]] = {
         "learning_rate": (2e-4, 0.01),
         "dropout": (0.0, 0.6),
     },
+    "context": {"chains": (1, 6)},
+    "classifier": {"units": (16, 256), "epochs": (2, 24), "learning_rate": (0.002, 0.05)},
     "ranker": {
         "trees": (30, 400),
         "leaves": (4, 96),

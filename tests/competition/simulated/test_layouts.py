@@ -93,7 +93,7 @@ def test_a_plain_log_loads_with_its_holdout(tmp_path, take):
     assert competition.spec.holdout.take == take
     assert len(competition.log.user.categories) == 2000
     users = (competition.openings or competition.log).user.categories
-    assert set(competition.track("next").users) == set(users)
+    assert set(competition.track("next").rows) == set(users)
 
 
 @pytest.mark.slow
