@@ -12,6 +12,7 @@ from shortlist.competition.arrays import Ints
 from shortlist.competition.clocks import Steps
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
+from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.fold import Fold
 from shortlist.competition.labels import Labelled
@@ -39,6 +40,8 @@ class Validation:
     chosen: Labelled  # in the order of their ids
     truth: IdLists  # of the same rows, in the track's own ids
     uncovered: float  # the share of the test's rows that none of these is like
+    unmixed: IdLists  # the truth before its rows were dropped or weighed for the test's mix
+    number: int  # of the fold
 
     @classmethod
     def of(cls, competition: Competition, track: Track, number: int = 0) -> Self | None:
@@ -58,11 +61,12 @@ class Validation:
             truth = _truth(competition, track, fold, chosen)
             chosen = chosen.take(np.flatnonzero(among(chosen.rows, truth.users)))
         mix = _mix(competition, track, fold.history, chosen.requests.users)
+        unmixed = truth
         if mix.weights is not None:
             weights = mix.weights[locate(truth.users, chosen.rows)]
             truth = replace(truth, weights=weights).take(np.flatnonzero(weights))
             chosen = chosen.take(np.flatnonzero(mix.weights))
-        return cls(competition, track, fold, chosen, truth, mix.uncovered)
+        return cls(competition, track, fold, chosen, truth, mix.uncovered, unmixed, number)
 
     @cached_property
     def asked(self) -> Labelled:
@@ -79,6 +83,25 @@ class Validation:
         if owned_items_are_true(self.track, self.fold.history):
             shown = shown + self.fold.history.bought[self.chosen.requests.users]
         return IdLists.from_matrix(self.chosen.rows, shown, self.fold.history.items.ids)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the rows, their labels, weights and candidates."""
+        weights = None if self.truth.weights is None else self.truth.weights.round(6)
+        both = filter(None, [self.truth, self.candidates])
+        parts = [(one.users, one.ids[one.codes], one.lengths.astype(np.int64)) for one in both]
+        return fingerprint(parts, weights)
+
+    @property
+    def adjusted(self) -> bool:
+        """Whether more than the choice of its rows was made to be like the test."""
+        history = self.fold.history
+        return bool(
+            self.truth.weights is not None
+            or self.fold.made_newcomers
+            or self.track.requests.candidates is not None
+            or (history.openings and history.events.dated)
+        )
 
     @property
     def caveats(self) -> list[str]:

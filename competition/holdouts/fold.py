@@ -27,6 +27,7 @@ class Fold:
     item_ids: pd.Index
     values: dict[str, pd.Index]  # by category of the events
     passed: Events | None = None  # what was shown beside the hidden events, and not taken
+    made_newcomers: int = 0  # how many users lost their history, to stand in for new ones
 
     @classmethod
     def of(cls, name: str, known: History, hidden: Events, passed: Bools | None = None) -> Self:
@@ -102,7 +103,8 @@ class Fold:
             allowed=None if history.allowed is None else history.allowed[items.old[: items.kept]],
         )
         hidden, passed = renumbered(self.hidden), if_any(self.passed)
-        return type(self)(self.name, history, hidden, user_ids, item_ids, value_ids, passed)
+        ids = user_ids, item_ids, value_ids
+        return type(self)(self.name, history, hidden, *ids, passed, self.made_newcomers)
 
 
 @dataclass(frozen=True)

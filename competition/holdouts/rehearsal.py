@@ -48,7 +48,8 @@ def with_newcomers(fold: Fold, share: float, number: int) -> Fold:
         hidden = in_order(joined(parts))
     ignored = history.ignored and history.ignored.take(~chosen[history.ignored.user])
     history = replace(history, events=history.events.take(~theirs), ignored=ignored)
-    return replace(fold, history=history, hidden=hidden).without_strangers()
+    made = int(chosen.sum())
+    return replace(fold, history=history, hidden=hidden, made_newcomers=made).without_strangers()
 
 
 def without_giveaways(fold: Fold, source: History, test: TestShape) -> Fold:

@@ -30,4 +30,4 @@ from shortlist.runs.comparing.comparison import Comparison
 from shortlist.runs.comparing.luck import Difference
 from shortlist.runs.explanation import Explanation
 from shortlist.runs.leaderboard import Leaderboard
-from shortlist.store.record import Backtest, leak_warning
+from shortlist.store.record import Backtest, caveat_lines, leak_warning

@@ -46,6 +46,8 @@ def compare(
     for result in results:
         for side, features in result.leaks.items():
             logger.warning("%s: %s", side, leak_warning(features))
+        for caveat in result.caveats:
+            logger.warning("%s: %s", result.track, caveat)
         if result.advice:
             logger.warning("%s: %s", result.track, result.advice)
         for part, found in {"all": result.overall, **result.folds, **result.segments}.items():

@@ -22,7 +22,7 @@ from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.reading.folder import Folder, Frames, Sources
 from shortlist.competition.track import Track
-from shortlist.competition.validation import validation_truth
+from shortlist.competition.validation import Validation
 from shortlist.execution.memory import within_memory
 from shortlist.pipeline.track import MAX_FOLDS
 
@@ -49,16 +49,25 @@ class Competition(Displayable, core.Competition):
             raise InputError(f"{self.spec.name} has no fold {fold}. The latest is fold 0.")
         return events_frame(cut.history, self.naming)
 
-    def labels(self, track: str | None = None, fold: int = 0) -> pd.DataFrame:
-        """A row for each true pair of a fold."""
+    def labels(
+        self, track: str | None = None, fold: int = 0, *, weights: bool = False
+    ) -> pd.DataFrame:
+        """A row for each true pair of a fold. With `weights`, how much its user counts, too."""
         chosen = self.one_track(track)
-        return lists_frame(self.truth(chosen, fold), chosen, self.naming).drop(columns="rank")
+        truth = self.validation(chosen, fold).truth
+        frame = lists_frame(truth, chosen, self.naming).drop(columns="rank")
+        if weights:
+            frame["weight"] = 1.0 if truth.weights is None else truth.weights[truth.rows]
+        return frame
 
     def truth(self, track: Track, fold: int) -> IdLists:
+        return self.validation(track, fold).truth
+
+    def validation(self, track: Track, fold: int) -> Validation:
         require_whole("fold", fold, 0, MAX_FOLDS)
-        if (truth := validation_truth(self, track, fold)) is None:
+        if (validation := Validation.of(self, track, fold)) is None:
             raise InputError(f"{track.name} has no labels in fold {fold}. The latest is fold 0.")
-        return truth
+        return validation
 
     def one_track(self, name: str | None) -> Track:
         """The name may be left out if there is only one."""

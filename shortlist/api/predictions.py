@@ -4,6 +4,7 @@ They are files, DataFrames or mappings, with a list for each user or a row for e
 """
 
 import logging
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -24,7 +25,8 @@ from shortlist.competition.track import Track
 from shortlist.execution.memory import within_memory
 from shortlist.runs.blending.fusion import as_submitted
 from shortlist.runs.blending.run import submit_file
-from shortlist.runs.predictions import fold_pairs, read_validation
+from shortlist.runs.outdated import require_current
+from shortlist.runs.predictions import read_validation
 from shortlist.submissions.check import check_submission
 from shortlist.submissions.read import Source, looks_like_placeholders, read_pair, warn_if_unrelated
 from shortlist.submissions.slots import ListRules
@@ -83,18 +85,18 @@ def score_in_full(
     chosen = _metric(metric, k, own.metric if own else None)
     skip_empty = skip_empty or bool(own and own.spec.skip_empty)
     name, rules = _name(prediction, "the prediction"), None
-    pairs = None
+    pairs, caveats = None, []
     if competition and own and truth is None:
         if column is not None:
             raise InputError("--col goes with --truth. Keep one column of ids in the prediction.")
-        true, source = (
-            competition.truth(own, fold),
-            file_or_table(prediction, name, competition, own),
-        )
+        validation = competition.validation(own, fold)
+        true, caveats = validation.truth, validation.caveats
+        source = file_or_table(prediction, name, competition, own)
+        require_current(source, validation)
         predicted = read_validation(source, competition, own, true.users, encoding)
         warn_if_for_the_test(predicted, own, true)
         rules = None if fold else ListRules(competition, own, "validation")
-        pairs = fold_pairs(competition, own, chosen, fold)
+        pairs = validation.candidates if chosen.of_pairs else None
     else:
         predicted, true = read_pair(
             prediction, truth, column, encoding, of_pairs=chosen.of_pairs, track=own
@@ -112,7 +114,7 @@ def score_in_full(
     predicted = as_submitted(name, predicted, chosen, own.spec.none if own else None, rules, pairs)
     result = score_lists(predicted, true, chosen, skip_empty)
     _warn_of_users(result, chosen, skip_empty)
-    return result, chosen
+    return replace(result, caveats=caveats), chosen
 
 
 @within_memory()
@@ -175,9 +177,9 @@ def _name(source: Source, otherwise: str) -> str:
 
 def _warn_of_users(result: Score, metric: Metric, skip_empty: bool) -> None:
     empty_users = "count as 0" if metric.counts_empty and not skip_empty else "are skipped"
-    worst = "as wrong as can be" if metric.of_pairs else "0"
+    counted = "and count as wrong as can be" if metric.of_pairs else "and count as 0"
     counts = {
-        f"of the truth's users are missing from the prediction, and count as {worst}": result.missing,
+        f"of the truth's users are missing from the prediction, {counted}": result.missing,
         "predicted users aren't in the truth, and are ignored": result.extra,
         f"users have an empty truth, and {empty_users}": result.empty * (not metric.of_pairs),
     }

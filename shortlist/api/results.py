@@ -16,7 +16,7 @@ from shortlist.pipeline.recipe import Recipe
 from shortlist.runs.leaderboard import Leaderboard, rank_runs
 from shortlist.runs.predictions import read_stored
 from shortlist.store import folder
-from shortlist.store.record import leak_warning
+from shortlist.store.record import caveat_lines, leak_warning
 
 RUN_COLUMNS = [
     *("track", "run", "model", "metric", "score", "low", "high", "mean", "spread"),
@@ -142,7 +142,9 @@ class Run(Displayable, folder.Run):
 
     def _warnings(self) -> list[str]:
         leaks = sorted({name for track in self.record.tracks.values() for name in track.leaks})
-        return [leak_warning(leaks)] if leaks else []
+        tracks = self.record.tracks.items()
+        notes = [line for name, track in tracks for line in caveat_lines(track.caveats, name)]
+        return [leak_warning(leaks), *notes] if leaks else notes
 
     def _table(self) -> pd.DataFrame:
         tracks = self.record.tracks

@@ -93,7 +93,7 @@ def _split_sides(names: list[str]) -> tuple[list[str], list[str]]:
 
 
 def _print_comparison(result: "Comparison") -> None:
-    from shortlist.api import Backtest, leak_warning
+    from shortlist.api import Backtest, caveat_lines, leak_warning
 
     caveat = ", but leakage makes that meaningless" if result.leaks else ""
     title = f"{result.track or 'validation'}, {result.metric_label}"
@@ -110,6 +110,8 @@ def _print_comparison(result: "Comparison") -> None:
             _print_differences(result, "segment of the latest fold", result.segments)
     else:
         _print_differences(result, "segment", {"all": result.overall, **result.segments})
+    for line in caveat_lines(result.caveats):
+        print(line)
     if result.advice:
         print(result.advice)
 
@@ -149,7 +151,7 @@ def blend(
     as_json: Json = False,
 ) -> None:
     """Fuse runs, submissions or tables of scores into a new run."""
-    from shortlist.api import blend, leak_warning
+    from shortlist.api import blend, caveat_lines, leak_warning
     from shortlist.api.data import DataOptions
 
     given = None if weights is None else _parse_weights(weights)
@@ -171,6 +173,7 @@ def blend(
             name: {
                 "metric": record.metric,
                 "value": record.score and record.score.value,
+                "caveats": record.caveats,
                 "leaks": record.leaks,
                 "tuned": record.tuned,
                 "weights": record.weights["all"],
@@ -188,6 +191,8 @@ def blend(
         label = "blend (tuned, cross-validated)" if record.tuned else "blend"
         rows.append((label, None, scores.get(record.model)))
         print_table(["member", "weight", record.metric_label], rows, name)
+        for line in caveat_lines(record.caveats):
+            print(line)
         if record.leaks:
             print(leak_warning(record.leaks))
         print()

@@ -45,7 +45,7 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Score a prediction file against the truth, by MAP@50 unless told otherwise."""
-    from shortlist.api import load
+    from shortlist.api import caveat_lines, load
     from shortlist.api.predictions import score_in_full
 
     if data is None and (truth is None or track or competition):
@@ -66,11 +66,13 @@ def score(
         encoding=encoding,
     )
     if as_json:
-        named = {"metric": chosen.name, "value": result.value}
+        named = {"metric": chosen.name, "value": result.value, "caveats": result.caveats}
         users = {"missing": result.missing, "extra": result.extra, "empty": result.empty}
         print_json({**named, "k": chosen.k, "users": len(result.users), **users})
     else:
         print(f"{chosen} over {len(result.users):,} users\n{result.value:.10f}")
+        for line in caveat_lines(result.caveats):
+            echo(line, err=True)  # so that the score stays the last line of the output
 
 
 def check(
@@ -115,19 +117,19 @@ def submit(
     as_json: Json = False,
 ) -> None:
     """Turn an outside model's scores into a run with a checked submission. Nothing is uploaded."""
-    from shortlist.api import load, submit
+    from shortlist.api import caveat_lines, load, submit
 
     run = submit(file, load(data, competition, encoding), track, out=out, note=note)
     (record,) = run.record.tracks.values()
     submission = as_typed(run.submission(), out) if record.submission else None
     if as_json:
         value = record.score and record.score.value
-        print_json(
-            {"id": run.id, "metric": record.metric, "value": value, "submission": submission}
-        )
+        score = {"metric": record.metric, "value": value, "caveats": record.caveats}
+        print_json({"id": run.id, **score, "submission": submission})
         return
     if record.score:
-        print(f"{record.metric_label} on the validation users: {record.score.value:.4f}")
+        scored = f"{record.metric_label} on the validation users: {record.score.value:.4f}"
+        print(scored, *caveat_lines(record.caveats), sep="\n")
     upload = f" File to upload:\n{submission}" if record.submission else ""
     print(f"Saved as run {run.id}.{upload}")
 

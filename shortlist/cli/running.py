@@ -211,9 +211,7 @@ def _print_run(run: "Run", out: Path, as_json: bool) -> None:
         if track.submission
     }
     if as_json:
-        print_json(
-            {"run": run.id, "folder": as_typed(run.path, out), "scores": run.scores, "files": files}
-        )
+        print_json(_about(run, out) | {"scores": run.scores, "files": files})
         return
     recall = {
         name: {source: found.recall for source, found in track.recall.items()}
@@ -225,7 +223,7 @@ def _print_run(run: "Run", out: Path, as_json: bool) -> None:
     for name, track in tracks.items():
         if track.unserved_users:
             print(f"{name}: {track.unserved_users:,} validation users got popularity instead.")
-    print(f"Run {run.id} is in {as_typed(run.path, out)}")
+    _print_ending(run, out)
     if files:
         print("Files to upload:", *files.values(), sep="\n  ")
 
@@ -240,7 +238,7 @@ def _print_backtest(run: "Run", out: Path, as_json: bool) -> None:
         for name, track in tracks.items()
     }
     if as_json:
-        print_json({"run": run.id, "folder": as_typed(run.path, out), "folds": folds})
+        print_json(_about(run, out) | {"folds": folds})
         return
     for name, by_fold in folds.items():
         rows = []
@@ -252,6 +250,20 @@ def _print_backtest(run: "Run", out: Path, as_json: bool) -> None:
             ["model", *by_fold, "mean", "spread"], rows, f"{name}, {tracks[name].metric_label}"
         )
         print()
+    _print_ending(run, out)
+
+
+def _about(run: "Run", out: Path) -> dict[str, object]:
+    caveats = {name: track.caveats for name, track in run.record.tracks.items()}
+    return {"run": run.id, "folder": as_typed(run.path, out), "caveats": caveats}
+
+
+def _print_ending(run: "Run", out: Path) -> None:
+    from shortlist.api import caveat_lines
+
+    for name, track in run.record.tracks.items():
+        for line in caveat_lines(track.caveats, name):
+            print(line)
     print(f"Run {run.id} is in {as_typed(run.path, out)}")
 
 

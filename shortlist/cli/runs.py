@@ -55,7 +55,7 @@ def _rows(board: "Leaderboard") -> list[dict[str, object]]:
 
 
 def _print_leaderboard(board: "Leaderboard") -> None:
-    from shortlist.api import leak_warning
+    from shortlist.api import caveat_lines, leak_warning
 
     rows = [
         {
@@ -77,6 +77,8 @@ def _print_leaderboard(board: "Leaderboard") -> None:
     users = f", {board.users:,} validation users" if board.users else ""
     title = f"{board.track} on {board.competition} (data {board.fingerprint[:8]}{users})"
     print_table(header, [[row[name] for name in header] for row in rows], title, unbroken="run")
+    for line in caveat_lines(board.caveats):
+        print(line)
     for row in board.runs:
         if row.leaks:
             print(f"{row.id}: {leak_warning(row.leaks)}")

@@ -66,19 +66,20 @@ def _evaluate(
 
     prediction = predict(job, now, tracks, asked, watch)
     return {
-        one.track.name: _evaluation(job, prediction, cards[one.track.name], one.caveats)
+        one.track.name: _evaluation(job, prediction, cards[one.track.name], one)
         for one in validations
     }
 
 
 def _evaluation(
-    job: Job, prediction: Prediction, card: Scorecard, caveats: list[str]
+    job: Job, prediction: Prediction, card: Scorecard, validation: Validation
 ) -> Evaluation:
     track, history, requests = card.track, card.now.history, card.asked.requests
     record, per_user = blank_record(job, track), card.per_user()
     record.validation_users, record.unserved_users = int(card.scored.sum()), card.unserved
     record.scores = {model: ModelScore.of(values) for model, values in per_user.items()}
-    record.recall, record.caveats = card.recall(), caveats
+    record.recall = card.recall()
+    record.scored_on(validation)
     gains, forecast = Counter[str](), np.zeros(len(history.items))
     for audience, fitted in prediction.fitted.items():
         ensemble = fitted.recommender

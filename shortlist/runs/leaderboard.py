@@ -9,7 +9,7 @@ from typing import Any
 
 from shortlist.competition.options import dotted
 from shortlist.store.folder import Run
-from shortlist.store.record import Backtest
+from shortlist.store.record import Backtest, TrackRecord
 from shortlist.store.uploads import public_score
 
 # The user chooses this table's keys, so a run that lacks one of them has left it out on purpose.
@@ -45,6 +45,7 @@ class Leaderboard:
     metric_label: str  # such as "NDCG@10"
     k: int
     users: int  # how many were scored
+    caveats: list[str]
     runs: list[RankedRun]  # best first; then those that leak, and those without a score
 
 
@@ -62,13 +63,21 @@ def rank_runs(runs: Sequence[Run]) -> list[Leaderboard]:
 
 
 def _scored_alike(runs: Sequence[Run], name: str) -> list[list[Run]]:
-    """Group runs by their metric and their users. One without a score joins the latest group."""
+    """Group runs by their metric and their labels. One without a score joins the latest group.
+
+    One whose labels weren't recorded goes with the unadjusted runs of as many users.
+    """
     tracks = [run.track(name) for run in runs]
-    latest_users = {track.metric_label: track.validation_users for track in tracks if track.score}
-    groups: dict[tuple[str, int], list[Run]] = {}
+    plain = {t.validation_users: t.labels for t in tracks if t.labels and not t.adjusted}
+
+    def rows(track: TrackRecord) -> tuple[int, str | None]:
+        return track.validation_users, track.labels or plain.get(track.validation_users)
+
+    latest = {track.metric_label: rows(track) for track in tracks if track.score}
+    groups: dict[object, list[Run]] = {}
     for run, track in zip(runs, tracks, strict=True):
-        users = track.validation_users if track.score else latest_users.get(track.metric_label, 0)
-        groups.setdefault((track.metric_label, users), []).append(run)
+        scored = rows(track) if track.score else latest.get(track.metric_label)
+        groups.setdefault((track.metric_label, scored), []).append(run)
     return list(groups.values())
 
 
@@ -88,6 +97,7 @@ def _leaderboard(runs: Sequence[Run], name: str) -> Leaderboard:
         metric_label=track.metric_label,
         k=track.k,
         users=max(run.track(name).validation_users for run in runs),
+        caveats=[*dict.fromkeys(line for run in runs for line in run.track(name).caveats)],
         runs=ranked,
     )
 

@@ -14,11 +14,10 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.load import load_competition
-from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.reading.ids import among
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
-from shortlist.competition.validation import Validation, validation_truth
+from shortlist.competition.validation import Validation
 from shortlist.store.folder import Run, find_run, open_run
 from shortlist.submissions.read import FileOrTable, read_against
 from shortlist.submissions.slots import known_ids
@@ -148,21 +147,15 @@ def competition_for(entries: Sequence[Predictions], given: Competition | None) -
     return given
 
 
-def required_truth(competition: Competition, track: Track, fold: int = 0) -> IdLists:
-    if (truth := validation_truth(competition, track, fold)) is None:
+def required_validation(competition: Competition, track: Track, fold: int = 0) -> Validation:
+    if (validation := Validation.of(competition, track, fold)) is None:
         raise InputError(f"{track.name} has no validation labels in this data to score against.")
-    return truth
+    return validation
 
 
 def read_stored(file: FileOrTable, competition: Competition, track: Track) -> IdLists:
     """Predictions for any split, as they stand."""
     return read_against(file, track, text_index(), known_ids(competition, track))
-
-
-def fold_pairs(competition: Competition, track: Track, metric: Metric, fold: int) -> IdLists | None:
-    """The pairs of a fold that a metric of pairs scores, if the track says which."""
-    validation = Validation.of(competition, track, fold) if metric.of_pairs else None
-    return None if validation is None else validation.candidates
 
 
 def read_validation(

@@ -13,6 +13,7 @@ from shortlist.competition.arrays import Floats
 from shortlist.competition.competition import Competition
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.track import Track
+from shortlist.competition.validation import Validation
 from shortlist.execution.provenance import versions
 
 FORMAT = 1
@@ -96,6 +97,8 @@ class TrackRecord(BaseModel):
     folds: list[FoldScore] = Field(default_factory=list)
     repeats: bool | None = None  # whether a list could hold what its user already had
     caveats: list[str] = Field(default_factory=list)  # where the score falls short of the test's
+    labels: str | None = None  # a hash of the rows scored, their labels, weights and candidates
+    adjusted: bool = False  # more than the choice of those rows was made to be like the test
     leaks: list[str] = Field(default_factory=list)  # features that all but give the labels away
 
     @classmethod
@@ -110,6 +113,10 @@ class TrackRecord(BaseModel):
             kaggle=track.spec.kaggle,
             **fields,
         )
+
+    def scored_on(self, validation: Validation) -> None:
+        self.caveats, self.labels = validation.caveats, validation.fingerprint
+        self.adjusted = validation.adjusted
 
     @property
     def metric_label(self) -> str:
@@ -188,6 +195,10 @@ def leak_warning(features: list[str]) -> str:
         f"Leakage: {', '.join(map(repr, features))} all but gives the labels away, so the score "
         "is too high. Compute it from the fold's history alone."
     )
+
+
+def caveat_lines(caveats: list[str], track: str | None = None) -> list[str]:
+    return [f"Note{f' on {track}' if track else ''}: {caveat}." for caveat in caveats]
 
 
 def interval(values: Floats) -> tuple[float, float]:

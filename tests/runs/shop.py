@@ -1,7 +1,8 @@
 """A made-up competition small enough to score by hand, and runs of it with chosen predictions.
 
 Users u00 to u39 all validate. The even ones own `old`, and go on to buy `a`. The odd ones own
-`old`, `a` and `b`, and go on to buy `new`, which nobody had bought. u20 to u59 are the test users.
+`old`, `a` and `b`, and go on to buy `new`, which nobody had bought. The test has u08 to u39,
+who are enough of them to stand for all, and the new users u52 to u59.
 """
 
 import json
@@ -10,13 +11,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from shortlist.competition.load import load_competition
+from shortlist.competition.validation import Validation
 from shortlist.store.folder import new_run
 from shortlist.store.record import FoldScore, ModelScore, RunRecord, TrackRecord
 
 K = 3
 _LOADED = {}
 VALIDATION_USERS = [f"u{n:02}" for n in range(40)]
-TEST_USERS = [f"u{n:02}" for n in range(20, 60)]
+TEST_USERS = [f"u{n:02}" for n in [*range(8, 40), *range(52, 60)]]
 TITLES = {
     "old": "投資理財基礎課",
     "a": "<script>document.title='hacked'</script>",
@@ -97,6 +99,8 @@ class Shop:
         competition = self._competition()
         basics = {"model": "als", "submission": bool(test), "scores": scores}
         described = TrackRecord.of(competition.track("next"), **basics)
+        if score:
+            described.scored_on(Validation.of(competition, competition.track("next")))
         record = {
             "started": datetime.now(UTC),
             "competition": "shop",

@@ -76,7 +76,7 @@ def test_a_user_whom_no_member_lists_gets_the_favourites_they_do_not_own(shop, b
     a = write_lists(tmp_path / "a.csv", TEST_USERS[1:], "old c d")
     b = write_lists(tmp_path / "b.csv", TEST_USERS[1:], "old d e")
     run, _ = blended(a, b, "--weights", "1,1", "--data", shop.data, "--track", "next")
-    assert lists_in(run.submission("next"))["u20"] == "d c e"
+    assert lists_in(run.submission("next"))[TEST_USERS[0]] == "d c e"
 
 
 def test_a_file_is_paired_with_its_namesake_in_a_validation_folder(shop, blended, tmp_path):
@@ -90,7 +90,7 @@ def test_a_file_is_paired_with_its_namesake_in_a_validation_folder(shop, blended
 def test_the_block_size_changes_nothing(shop, blended, monkeypatch):
     members = shop.run("a c", "d", test="old c").id, shop.run("d a", "new", test="e").id
     whole, _ = blended(*members)
-    monkeypatch.setattr("shortlist.runs.blending.run.BLOCK_SLOTS", 20)
+    monkeypatch.setattr("shortlist.runs.blending.fusion.BLOCK_SLOTS", 20)
     pieces, _ = blended(*members)
     assert lists_in(whole.submission("next")) == lists_in(pieces.submission("next"))
     assert lists_in(whole.validation("next")) == lists_in(pieces.validation("next"))

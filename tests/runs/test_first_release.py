@@ -1,36 +1,101 @@
-"""Runs that the first release stored still open. It made these from the data in shop.py."""
+"""Runs that the first release stored still open. It made these from the data in shop.py.
+
+Its sample was u20 to u59, of whom the known ones have two events or more. Of the validation users
+only the odd ones do, so the even ones are no longer scored.
+"""
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+
+from shortlist.competition.load import load_competition
+from shortlist.competition.validation import Validation
+from shortlist.runs.outdated import why_outdated
+from tests.runs.shop import TEST_USERS, lists_in, write_lists
 
 
 @pytest.fixture
 def stored(shop):
     """The ids of an ensemble's run, which scored 0.25, and of a blend, which scored 0.5."""
+    write_lists(shop.data / "sample.csv", [f"u{n}" for n in range(20, 60)], "c")
     shutil.copytree(Path(__file__).parent / "first-release", shop.out)
     return sorted(path.name for path in (shop.out / "runs").iterdir())
 
 
-def test_they_are_ranked_with_new_runs(shop, stored, cli):
-    new = shop.run(score=0.4, track={"validation_users": 40})
+def validation_file(shop, run):
+    return shop.out / "runs" / run / "validation" / "next.csv"
+
+
+def test_they_are_ranked_only_with_new_runs_of_the_same_rows_and_weights(shop, stored, cli):
+    same = shop.run(score=0.4, track={"validation_users": 40, "labels": "a", "adjusted": False})
+    weighed = shop.run(score=0.45, track={"validation_users": 40, "labels": "b", "adjusted": True})
     rows = json.loads(cli("runs", "--json").out)
-    ranked = [(row["id"], row["value"], row["users"]) for row in rows]
-    assert ranked == [(stored[1], 0.5, 40), (new.id, 0.4, 40), (stored[0], 0.25, 40)]
+    ranked = [(row["id"], row["value"]) for row in rows]
+    assert ranked == [(stored[1], 0.5), (same.id, 0.4), (stored[0], 0.25), (weighed.id, 0.45)]
+    assert {row["users"] for row in rows} == {40}
 
 
-def test_they_are_compared_and_blended_with_their_recorded_scores(stored, cli):
+def test_they_are_compared_and_blended_on_the_rows_that_are_now_scored(shop, stored, cli):
+    odd = ([*lists_in(validation_file(shop, run)).values()][1::2] for run in stored)
+    a, b = (
+        sum(1 / (ids.split().index("new") + 1) for ids in lists if "new" in ids) / 20
+        for lists in odd
+    )
+    assert (a, b) != (0.25, 0.5)
     (track,) = json.loads(cli("compare", *stored, "--json").out)["tracks"]
-    assert (track["overall"]["a"], track["overall"]["b"]) == (0.25, 0.5)
+    assert [track["overall"][key] for key in ("users", "a", "b")] == pytest.approx([20, a, b])
     blend = json.loads(cli("blend", *stored, "--weights", "0,1", "--json").out)["tracks"]["next"]
-    assert blend["value"] == 0.5
+    assert blend["value"] == pytest.approx(b)
     assert Path(blend["submission"]).is_file()
 
 
-def test_their_report_leaves_nothing_out(shop, stored, cli):
+def test_their_report_leaves_out_only_the_segments_of_rows_that_are_all_alike(shop, stored, cli):
     assert cli("report", stored[0]).err == ""
     page = (shop.out / "report.html").read_text(encoding="utf-8")
-    for part in "MAP@3", "Candidate recall", "Scores by segment", "Sample recommendations":
+    for part in "MAP@3", "Candidate recall", "Sample recommendations":
         assert part in page
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda lines: lines[:-1], "it lacks rows"),
+        (lambda lines: [lines[0], *(line[:4] + "e" for line in lines[1:])], "recorded score"),
+    ],
+)
+def test_a_file_for_another_cut_is_never_scored(shop, stored, cli, change, reason):
+    file = validation_file(shop, stored[0])
+    file.write_text("\n".join(change(file.read_text().splitlines())))
+    score = "score", "--prediction", file, "--data", shop.data
+    for command in ("compare", *stored), ("blend", *stored), score:
+        result = cli(*command)
+        assert result.status == 2
+        assert reason in result.err
+        assert "Make the run again" in result.err
+    blend = json.loads(cli("blend", *stored, "--weights", "1,1", "--json").out)["tracks"]["next"]
+    assert (blend["value"], Path(blend["submission"]).is_file()) == (None, True)
+    assert cli("report", stored[0]).status == 0
+    page = (shop.out / "report.html").read_text(encoding="utf-8")
+    assert [part in page for part in (reason, "Candidate recall", "Scores by segment")] == [
+        True,
+        True,
+        False,
+    ]
+
+
+def test_a_run_whose_models_knew_the_folds_newcomers_is_outdated(shop, stored):
+    competition, file = load_competition(shop.data), validation_file(shop, stored[0])
+    validation = Validation.of(competition, competition.track("next"))
+    assert why_outdated(file, validation) is None
+    made = replace(validation, fold=replace(validation.fold, made_newcomers=3))
+    assert "stand in for new ones" in why_outdated(file, made)
+
+
+def test_a_run_that_lists_other_candidates_is_outdated(shop, cli):
+    write_lists(shop.data / "offered.csv", TEST_USERS, "c d")
+    shop.write(candidates="offered.csv")
+    old = shop.run("e", "e", track={"labels": None})
+    assert "no longer candidates" in cli("compare", old.id, old.id).err

@@ -108,7 +108,7 @@ def test_a_run_without_validation_shows_its_submission_and_no_score(shop, report
 
 
 def test_a_run_scored_on_other_labels_than_todays_shows_its_submission_and_no_hits(shop, report):
-    shop.run("a", "a", score=0.9, test="c e")
+    shop.run("a", "a", score=0.9, test="c e", track={"labels": "others"})
     texts = {*report().texts}
     assert {"0.9000", TITLES["c"], TITLES["e"]} <= texts
     assert not {"True items", "Scores by segment"} & texts

@@ -17,11 +17,12 @@ from shortlist.competition.metrics.scoring import Score, score_lists
 from shortlist.competition.spec import Split
 from shortlist.competition.splits import track_repeats
 from shortlist.competition.track import Track
-from shortlist.competition.validation import validation_truth
+from shortlist.competition.validation import Validation
 from shortlist.ensembles.ensemble import BLEND
 from shortlist.runs.blending.averaging import Average
 from shortlist.runs.blending.fusion import Fusion
 from shortlist.runs.blending.weights import as_shares, search
+from shortlist.runs.outdated import why_outdated
 from shortlist.runs.predictions import Predictions, as_predictions, competition_for, shared_tracks
 from shortlist.store.folder import Run, UnfinishedRun, new_run
 from shortlist.store.record import ModelScore, RunRecord, TrackRecord
@@ -117,10 +118,18 @@ class _TrackBlend:
             repeats=track_repeats(self.competition, self.track),
         )
 
-        truth = validation_truth(self.competition, self.track)
-        if truth is not None and len(validations) == len(members):
+        validation = Validation.of(self.competition, self.track)
+        problems = (why_outdated(file, validation) for file in validations) if validation else ()
+        if outdated := next(filter(None, problems), None):
+            if not record.submission:
+                raise InputError(outdated)
+            if weights is None:
+                raise InputError(f"{outdated} To blend without a score, give --weights.")
+            logger.warning("%s gets no score, as %s", name, outdated)
+        elif validation and len(validations) == len(members):
+            record.scored_on(validation)
             record.tuned = weights is None or any(member.tuned(name) for member in members)
-            weights = self._validate(record, validations, truth, weights, seed)
+            weights = self._validate(record, validations, validation.truth, weights, seed)
         elif weights is None or not record.submission:
             raise InputError(self._why_no_validation(record.submission))
         else:

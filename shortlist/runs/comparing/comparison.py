@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -13,6 +13,7 @@ from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.metrics.registry import METRICS, choose_metric
 from shortlist.competition.metrics.scoring import Score, score_lists
 from shortlist.competition.track import Track
+from shortlist.competition.validation import Validation
 from shortlist.runs.blending.fusion import as_submitted
 from shortlist.runs.comparing.luck import (
     GROUP_SWING,
@@ -24,14 +25,14 @@ from shortlist.runs.comparing.luck import (
     what_would_tell,
 )
 from shortlist.runs.comparing.segments import NEW_ITEMS, segments
+from shortlist.runs.outdated import require_current
 from shortlist.runs.predictions import (
     Predictions,
     as_predictions,
     competition_for,
-    fold_pairs,
     read_validation,
     refuse_submission,
-    required_truth,
+    required_validation,
     shared_tracks,
 )
 from shortlist.store.folder import Run
@@ -63,6 +64,7 @@ class Comparison:
     advice: str | None  # what would tell, where these runs can't
     tuned: list[str]  # of "A" and "B", those whose weights were chosen on these labels
     leaks: Mapping[str, list[str]]  # for "A" or "B", the features that give the labels away
+    caveats: list[str] = field(default_factory=list)  # of the validation fold
 
 
 def compare_runs(
@@ -127,15 +129,16 @@ def _compare_track(
 ) -> Comparison:
     swing = GROUP_SWING if track.spec.groups else ITEM_SWING
 
-    def compare_fold(fold: int) -> tuple[Difference, dict[str, Difference]]:
-        truth = required_truth(competition, track, fold)
+    def compare_fold(validation: Validation) -> tuple[Difference, dict[str, Difference]]:
+        fold, truth = validation.number, validation.truth
         rules = None if fold else ListRules(competition, track, "validation")
-        pairs = fold_pairs(competition, track, metric, fold)
+        pairs = validation.candidates if metric.of_pairs else None
         parts = {} if fold else segments(competition, track, truth)
 
         def scores(entry: Predictions) -> list[Score]:
             """On the whole truth, then on each segment. One file is in memory at a time."""
             file = _validation_file(entry, track.name, fold)
+            require_current(file, validation)
             lists = read_validation(file, competition, track, truth.users)
             lists = as_submitted(file, lists, metric, track.spec.none, rules, pairs)
             whole = _score(file, lists, truth, metric, track.spec.skip_empty)
@@ -151,14 +154,18 @@ def _compare_track(
         }
         return difference(a, b, swing), by_segment
 
-    overall, by_segment = compare_fold(0)
+    latest = required_validation(competition, track)
+    overall, by_segment = compare_fold(latest)
     folds = {
-        name: compare_fold(number)[0] if number else overall
+        name: compare_fold(required_validation(competition, track, number))[0]
+        if number
+        else overall
         for number, name in enumerate(_shared_folds(sides, track.name))
     }
     if folds:
         overall = mean_difference(list(folds.values()), metric.lower_is_better)
-    return _comparison(sides, track.name, metric, overall, folds, by_segment)
+    result = _comparison(sides, track.name, metric, overall, folds, by_segment)
+    return replace(result, caveats=latest.caveats)
 
 
 def _comparison(

@@ -16,7 +16,7 @@ from shortlist.runs.leaderboard import as_text, rank_runs
 from shortlist.runs.predictions import as_predictions, competition_for
 from shortlist.runs.report.section import build_section
 from shortlist.store.folder import Run
-from shortlist.store.record import leak_warning
+from shortlist.store.record import caveat_lines, leak_warning
 
 logger = logging.getLogger("shortlist")
 
@@ -47,6 +47,7 @@ def render_report(
         record=record,
         note=run.note,
         leak_warning=leak_warning,
+        caveat_lines=caveat_lines,
         facts=competition and key_facts(competition),
         sections=[build_section(run, name, peers[name], competition) for name in record.tracks],
         details={

@@ -1,7 +1,6 @@
 """A track's part of the page. Whatever the run has no numbers for is left out."""
 
 import logging
-import math
 from dataclasses import dataclass, field
 
 from markupsafe import Markup
@@ -9,11 +8,12 @@ from markupsafe import Markup
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.metrics.scoring import score_lists
-from shortlist.competition.validation import validation_truth
+from shortlist.competition.validation import Validation
 from shortlist.ensembles.ensemble import POOL
 from shortlist.runs.comparing.luck import FEWEST_USERS
 from shortlist.runs.comparing.segments import segments
 from shortlist.runs.leaderboard import RankedRun
+from shortlist.runs.outdated import why_outdated
 from shortlist.runs.predictions import read_stored
 from shortlist.runs.report import charts
 from shortlist.runs.report.samples import SampleUser, draw_samples
@@ -24,8 +24,6 @@ from shortlist.store.uploads import public_score
 logger = logging.getLogger("shortlist")
 
 FEATURES_SHOWN = 12
-# Today's labels are the run's if they give its score again. A file's probabilities are rounded.
-SAME_SCORE = 1e-3
 
 
 @dataclass
@@ -35,6 +33,7 @@ class TrackSection:
     public_score: float | None
     charts: dict[str, Markup] = field(default_factory=dict)
     samples: list[SampleUser] = field(default_factory=list)
+    outdated: str | None = None  # why its validation predictions can't be scored
     has_truth: bool = False  # whether the labels that the run was scored on can still be made
 
     @property
@@ -115,21 +114,19 @@ def _history_charts(track: TrackRecord, peers: list[RankedRun], chosen: str) -> 
 
 def _add_users(section: TrackSection, run: Run, competition: Competition) -> None:
     """What needs the data as well as the record: scores by segment, and samples."""
-    track, recorded = competition.track(section.name), section.track.score
-    truth = validation_truth(competition, track) if recorded else None
-    if recorded and truth is not None:
-        predictions = read_stored(run.validation(track.name), competition, track)
-        score = score_lists(predictions, truth, track.metric, track.spec.skip_empty).value
-        section.has_truth = math.isclose(score, recorded.value, rel_tol=SAME_SCORE)
-    if truth is None or not section.has_truth:
-        if recorded:
-            logger.warning(
-                "%s has no segments or hits: its validation fold has changed", track.name
-            )
+    track = competition.track(section.name)
+    validation = Validation.of(competition, track) if section.track.score else None
+    if validation:
+        section.outdated = why_outdated(run.validation(track.name), validation)
+    if validation is None or section.outdated:
+        if section.outdated:
+            logger.warning("%s has no segments or hits, as %s", track.name, section.outdated)
         if section.track.submission:
             submitted = read_stored(run.submission(track.name), competition, track)
             section.samples = draw_samples(competition, track, submitted, None, run.record.seed)
         return
+    truth, section.has_truth = validation.truth, True
+    predictions = read_stored(run.validation(track.name), competition, track).reindex(truth.users)
     section.samples = draw_samples(competition, track, predictions, truth, run.record.seed)
     parts = segments(competition, track, truth)
     # The wide interval of a handful of users would squeeze the others to nothing.

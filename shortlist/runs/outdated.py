@@ -1,0 +1,77 @@
+"""Whether a run's validation predictions are for the fold as it is cut now.
+
+A run outlives the release that made it. If the fold's rows are only dropped or weighed since, its
+file is scored again. If the fold is cut in another way, the file answers other questions.
+"""
+
+from math import isclose
+from pathlib import Path
+
+from shortlist.competition.errors import InputError
+from shortlist.competition.metrics.scoring import score_lists
+from shortlist.competition.reading.ids import among
+from shortlist.competition.validation import Validation
+from shortlist.runs.predictions import read_stored
+from shortlist.store.folder import Run, open_run
+from shortlist.submissions.read import FileOrTable
+
+
+def why_outdated(file: FileOrTable, validation: Validation) -> str | None:
+    """None if it can be scored. A file that is no run's has no record to tell by."""
+    if (run := _run_of(file, validation)) is None:
+        return None
+    name = validation.track.name
+    # Other data is used only if the user names it, and then with a warning.
+    if run.record.fingerprint != validation.competition.fingerprint:
+        return None
+    if validation.number == 0 and run.track(name).labels == validation.fingerprint:
+        return None
+    if validation.number and run.track(name).labels is not None:
+        return None  # the validation fold speaks for those that are cut from it
+    if (difference := _difference(run, validation)) is None:
+        return None
+    return (
+        f"run {run.id} was validated on another cut of {name} than this Shortlist makes: "
+        f"{difference}. Make the run again."
+    )
+
+
+def require_current(file: FileOrTable, validation: Validation) -> None:
+    if problem := why_outdated(file, validation):
+        raise InputError(problem)
+
+
+def _run_of(file: FileOrTable, validation: Validation) -> Run | None:
+    """The run whose predictions for this fold the file holds."""
+    if not isinstance(file, Path):
+        return None
+    name, file = validation.track.name, file.absolute()
+    root = (file.parent.parent if validation.number else file.parent).parent
+    if not ((root / "run.json").is_file() and file.is_file()):
+        return None
+    run = open_run(root)
+    is_its_own = name in run.record.tracks and run.validation(name, validation.number) == file
+    return run if is_its_own else None
+
+
+def _difference(run: Run, validation: Validation) -> str | None:
+    track, number = validation.track, validation.number
+    lists = read_stored(run.validation(track.name, number), validation.competition, track)
+    if validation.fold.made_newcomers:
+        return "its models knew users who now stand in for new ones"
+    if not among(validation.truth.users, lists.users).all():
+        return "it lacks rows that are now scored"
+    if (candidates := validation.candidates) is not None:
+        scored = lists.reindex(validation.truth.users)
+        is_item = ~scored.ids.isin([track.spec.none])[scored.codes]
+        if (candidates.find(scored)[is_item] < 0).any():
+            return "it lists items that are no longer candidates"
+    record = run.track(track.name)
+    scores = record.folds[number].scores if 0 < number < len(record.folds) else record.scores
+    if record.model not in scores or record.metric_label != str(track.metric):
+        return "it has no score to check its labels by"
+    truth = validation.unmixed.reindex(lists.users)
+    found = score_lists(lists, truth, track.metric, track.spec.skip_empty).value
+    if not isclose(found, scores[record.model].value, abs_tol=1e-7):
+        return "its lists no longer get their recorded score"
+    return None
