@@ -22,13 +22,18 @@ class Mix:
     uncovered: float = 0.0  # the share of the test that no row stands for
 
     @classmethod
-    def of(cls, in_fold: Ints, in_test: Ints) -> Self:
-        """From the number of events that each row's user has."""
+    def of(cls, in_fold: Ints, in_test: Ints, earlier: Ints) -> Self:
+        """From the number of events that each row's user has.
+
+        `earlier` is what the test's users had in the fold. If that is like the fold's own rows,
+        their histories have merely grown since.
+        """
         if len(in_fold) == 0 or len(in_test) == 0:
             return cls()
         fold: Ints = np.digitize(in_fold, BANDS)
         test: Ints = np.digitize(in_test, BANDS)
-        if _distance(fold[fold > 0], test[test > 0]) < OTHER_LENGTHS:
+        known = test[test > 0], np.digitize(earlier[earlier > 0], BANDS)
+        if any(_distance(fold[fold > 0], bands) < OTHER_LENGTHS for bands in known):
             fold, test = fold.clip(max=1), test.clip(max=1)
         else:
             fold, test = _to_nearest_filled(fold, fold), _to_nearest_filled(test, fold)

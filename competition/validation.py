@@ -249,7 +249,7 @@ def _mix(competition: Competition, track: Track, history: History, users: Ints) 
         new, listed = in_test == 0, final.users.listed[wanted]
         newcomers = (new & ~listed).sum() + min((new & listed).sum(), (in_fold == 0).sum())
         in_test = np.append(in_fold[in_fold > 0], np.zeros(newcomers, int))
-    return Mix.of(in_fold, in_test)
+    return Mix.of(in_fold, in_test, _lengths(history)[history.user_rows(test.users)])
 
 
 def _lengths(history: History) -> Ints:

@@ -39,7 +39,7 @@ class Classifier(Generator):
     class Settings(Options):
         units: PositiveInt = 96
         epochs: PositiveInt = 8
-        max_steps: PositiveInt = 1500
+        max_steps: PositiveInt = 1200
         learning_rate: PositiveFloat = 0.01
         max_items: PositiveInt = 500
         max_events: PositiveInt = 400_000

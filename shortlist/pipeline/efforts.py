@@ -29,6 +29,14 @@ LARGE_LOG: dict[str, Any] = {
     **dict.fromkeys(["ease", "naive-bayes", "word2vec"], _SHORT_LIST),
 }
 
+# Where the training rows are requests like the test's, what is known of each says the most. Links
+# between items add little, and a small pool holds the answer.
+LABELLED_ROWS: dict[str, Any] = {
+    "sources": [name for name in DEFAULT_SOURCES if name not in ("two-hops", "item2vec")],
+    "pool": {"by_source": 30, "size": 50},
+    "ranker": {"positives": 25_000, "negatives": 8},
+}
+
 EFFORTS: dict[Effort, dict[str, Any]] = {
     "quick": {
         "sources": ["repurchase", "covisit", "rp3beta", "naive-bayes", "context"],

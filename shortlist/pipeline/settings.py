@@ -32,6 +32,7 @@ from shortlist.pipeline.efforts import (
     DEFAULT_RANKERS,
     DEFAULT_SOURCES,
     EFFORTS,
+    LABELLED_ROWS,
     LARGE_LOG,
     LARGE_LOG_EVENTS,
     Effort,
@@ -97,6 +98,8 @@ def parse_settings(
     for key, value in dotted(asked).items():
         require_utf8(f"{key}={json.dumps(value, ensure_ascii=False, default=str)}")
     base = {"sources": DEFAULT_SOURCES, "features": [*FAMILIES], "rankers": DEFAULT_RANKERS}
+    if competition and competition.spec.take in ("rows", "one"):
+        base = _merge(base, LABELLED_ROWS)
     if competition and len(competition.log) > LARGE_LOG_EVENTS:
         base = _merge(base, LARGE_LOG)
     if competition and competition.spec.settings:
