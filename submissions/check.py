@@ -25,13 +25,8 @@ from shortlist.competition.reading.tables import Table
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
 from shortlist.competition.validation import validation_truth
-from shortlist.submissions.read import (
-    LIST_PUNCTUATION,
-    FileOrTable,
-    lacking_pairs,
-    read_any,
-    read_in,
-)
+from shortlist.submissions.laid_out import lacking_pairs, read_in
+from shortlist.submissions.read import LIST_PUNCTUATION, FileOrTable, read_any
 from shortlist.submissions.slots import ListRules, known_ids, repeated_slots
 
 log = logging.getLogger("shortlist")
@@ -49,10 +44,10 @@ def require_submittable(competition: Competition, track: Track) -> None:
     if reserved and len(clashing := ids[ids.str.contains(reserved)]):
         mark = re.findall(reserved, clashing[0])[0]
         raise InputError(
-            f"{track.name}: the {'group' if track.spec.groups else 'item'} id {clashing[0]!r} holds "
-            f"{'a space' if mark.isspace() else repr(mark)} ({len(clashing):,} in all), but a "
-            f"submission has {track.layout}. Change such ids in every file, choose another id "
-            "column or, if the rules allow it, set the track's `layout`."
+            f"{track.name}: the {'group' if track.spec.groups else 'item'} id {clashing[0]!r} "
+            f"holds {'a space' if mark.isspace() else repr(mark)} ({len(clashing):,} in all), "
+            f"but a submission has {track.layout}. Change such ids in every file, choose another "
+            "id column or, if the rules allow it, set the track's `layout`."
         )
 
 

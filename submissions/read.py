@@ -2,28 +2,20 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Bools
 from shortlist.competition.errors import InputError, suggest
-from shortlist.competition.layouts.layout import Clues, Layout
-from shortlist.competition.layouts.pairs import CROSSES, THE_CANDIDATE, Pairs
-from shortlist.competition.layouts.rank_columns import RankColumns
-from shortlist.competition.layouts.rank_rows import RankRows
-from shortlist.competition.layouts.spelling import unpadded
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import LIST_MARK, Column
 from shortlist.competition.reading.files import DataFile
 from shortlist.competition.reading.folder import open_table
 from shortlist.competition.reading.forms.long_lists import ordering_column, relevant, wide_form
 from shortlist.competition.reading.frames import FrameTable, is_frame
-from shortlist.competition.reading.ids import KnownIds, among, locate
+from shortlist.competition.reading.ids import KnownIds, among
 from shortlist.competition.reading.list_cells import PRINTED, THOUSANDS, in_any_style
 from shortlist.competition.reading.list_files import (
     ListFile,
@@ -32,8 +24,16 @@ from shortlist.competition.reading.list_files import (
     require_header,
 )
 from shortlist.competition.reading.tables import Table, plain_name
-from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
+from shortlist.submissions.laid_out import (
+    ITEM_NAMES,
+    LIST_NAMES,
+    USER_NAMES,
+    in_layout_of,
+    in_own_layout,
+    on_asked_pairs,
+    with_like_candidates,
+)
 from shortlist.submissions.mappings import as_frame
 from shortlist.submissions.targets import by_target
 
@@ -42,10 +42,6 @@ log = logging.getLogger("shortlist")
 # A path, a mapping or Series from each user to their ids, or a table of pandas, Polars or Arrow.
 Source: TypeAlias = Any
 
-# In any case and spacing.
-USER_NAMES = ["user id", "customer id", "user", "customer", "session type", "session", "order id"]
-LIST_NAMES = ["prediction", "items", "item list", "labels", "products"]
-ITEM_NAMES = ["item id", "item", "product id", "article id", "aid"]
 # `pd.read_csv` takes a cell that holds just one of these for a missing value.
 READ_AS_MISSING = ["None", "NA", "N/A", "n/a", "null", "NULL", "nan", "NaN"]
 # What people and programs put round ids in place of a space.
@@ -72,7 +68,7 @@ def read_lists(source: Source, column: str | None = None, encoding: str | None =
     """
     table = _open(source, "the prediction", column, encoding)
     _require_column(column, [table])
-    return (_in_own_layout(table, column) or _read(table, column, advice=CHOOSE_COLUMN)).lists()
+    return (in_own_layout(table, column) or _read(table, column, advice=CHOOSE_COLUMN)).lists()
 
 
 def read_pair(
@@ -98,8 +94,8 @@ def read_pair(
         shared = named_columns(other)[1:] if len(named_columns(other)) == 2 else []
         hints = shared if len(named_columns(table)) > 2 else []
         file = (
-            (_in_layout_of(track, table) if track and not column else None)
-            or _in_own_layout(table, column, of_pairs)
+            (in_layout_of(track, table) if track and not column else None)
+            or in_own_layout(table, column, of_pairs)
             or _read(table, column, hints, CHOOSE_COLUMN, known=known)
         )
         return track.spelling.read(file) if track else file
@@ -122,8 +118,7 @@ def read_pair(
         require_header(
             file.users, file.entries.name, other.entries.values.append(other.users.values)
         )
-    if _has_one_candidate(predicted) != _has_one_candidate(true):
-        predicted, true = _as_one_candidate(predicted), _as_one_candidate(true)
+    predicted, true = with_like_candidates(predicted, true)
     true = _matched(true, predicted.users.values, predicted.entries.values, ours.name)
     predicted = _matched(predicted, true.users.values, true.entries.values, theirs.name)
     lists = predicted.lists()
@@ -146,37 +141,9 @@ def read_any(table: Table, track: Track, ids: pd.Index) -> ListFile:
     """In the track's layout or in any other, with its `ids` spelled as the table has them."""
     table = by_target(_with_lost_id(table, ids), track.spec.targets, USER_NAMES)
     return (
-        _in_layout_of(track, table)
-        or _in_own_layout(table)
+        in_layout_of(track, table)
+        or in_own_layout(table)
         or _read(table, hints=[track.layout.item_column], users=_row_names(track), known=ids)
-    )
-
-
-def read_in(layout: Layout, table: Table, track: Track) -> ListFile:
-    """A table in one of the track's own layouts."""
-    file = layout.read(table)
-    if not _has_one_candidate(file) or (lists := track.requests.candidates) is None:
-        return file
-    rows = locate(unpadded(file.users, track.spelling.rows).cells, lists.users)
-    ids = track.spelling.written(lists).ids.insert(len(lists.ids), THE_CANDIDATE)
-    entries = replace(file.entries, codes=np.append(lists.codes, len(lists.ids))[rows], values=ids)
-    return replace(file, entries=entries.take(np.arange(len(entries))))
-
-
-def on_asked_pairs(name: object, lists: IdLists, asked: IdLists) -> IdLists:
-    """Just the pairs that are asked, as a score could gain from lacking some or adding others."""
-    if lists.scores is None:
-        return lists  # which the scorer refuses
-    if (missing := lists.find(asked) < 0).any():
-        raise InputError(f"{name}: {lacking_pairs(asked, missing)}")
-    return lists.on_pairs(asked)
-
-
-def lacking_pairs(asked: IdLists, missing: Bools) -> str:
-    at = int(missing.argmax())
-    return (
-        f"{missing.sum():,} of {len(missing):,} pairs are missing, such as "
-        f"{asked.users[asked.rows[at]]!r} with {asked.ids[asked.codes[at]]!r}."
     )
 
 
@@ -235,55 +202,6 @@ def _require_column(column: str | None, tables: list[Table]) -> None:
 
 def _row_names(track: Track) -> list[str]:
     return [track.layout.row_column, "row", *USER_NAMES]
-
-
-def _in_layout_of(track: Track, table: Table) -> ListFile | None:
-    for layout in track.layout, track.layout_of("validation"):
-        if layout.holds(table):
-            file = read_in(layout, table, track)
-            return _as_lists(file) if layout.of_pairs and not track.metric.of_pairs else file
-    return None
-
-
-def _as_lists(file: ListFile) -> ListFile:
-    """The lists behind the numbers that a layout of pairs is given under a metric of lists."""
-    listed = relevant(file)
-    assert file.scores is not None
-    scores = file.scores[file.scores > 0]
-    slots = listed.lists().slots
-    return listed if (scores == 1).all() or np.allclose(scores, 1 / (1 + slots)) else file
-
-
-def _in_own_layout(
-    table: Table, column: str | None = None, of_pairs: bool = False
-) -> ListFile | None:
-    """For the layouts that a table shows beyond doubt, and that `_read` doesn't take."""
-    if column or len(named_columns(table)) < 2 or ordering_column(table):
-        return None
-    clues = Clues(table, USER_NAMES, [*ITEM_NAMES, *LIST_NAMES], of_pairs)
-    if len(clues.head) == 0:
-        return None
-    pairs = Pairs.guess(clues)
-    if pairs and (of_pairs or pairs.joiner in CROSSES or plain_name(pairs.value) == "target"):
-        return pairs.read(table)
-    rows = RankRows.guess(clues)
-    sample = RankRows.learn(clues) if rows and rows.joiner else RankColumns.learn(clues)
-    if sample is None or (isinstance(sample.layout, RankRows) and not sample.layout.joiner):
-        return None
-    return sample.layout.read(table)
-
-
-def _has_one_candidate(file: ListFile) -> bool:
-    return file.entries.values[:2].tolist() == [THE_CANDIDATE]
-
-
-def _as_one_candidate(file: ListFile) -> ListFile:
-    """To go with a file whose rows have a number each, and don't name their one candidate."""
-    problem = "has several items, but one number in the other file. Name the data with --data."
-    for fault in file.users.tally(file.lengths > 1, problem):
-        raise InputError(fault)
-    only = text_index([THE_CANDIDATE] * len(file.entries.values))
-    return replace(file, entries=file.entries.with_values(only))
 
 
 def _single_ids(table: Table, user: str, ids: str, known: pd.Index | None) -> pd.Index | None:

@@ -53,7 +53,7 @@ class RankColumns(Layout):
     def faults(self, table: Table) -> list[str]:
         sheet = table.read(self.header)
         blank = np.array([sheet[name].blank for name in self.ranks])
-        gaps = (blank[:-1] & ~blank[1:]).any(axis=0)
+        gaps = (blank[:-1] & ~blank[1:]).sum(axis=0) > 0
         return sheet[self.row].tally(gaps, "has an empty rank before a filled one.")
 
     @property

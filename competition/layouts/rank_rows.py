@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import NO_ITEM, Bools, Floats, Ints
-from shortlist.competition.errors import InputError
 from shortlist.competition.layouts.layout import Clues, Layout, Sample, split_ids
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import LIST_MARK, Column
@@ -47,8 +46,7 @@ class RankRows(Layout):
         misranked = layout._misranked(users, ranks)
         if layout.joiner and (misranked.any() or not alike):  # so its numbers are no ranks
             return cls.learn(replace(clues, whole_ids=True))
-        if misranked.any():
-            raise InputError(users.tally(misranked, layout._rule)[0])
+        users.refuse_cells(misranked, layout._rule)
         # One user who is there twice is a slip.
         if not (clues.named or layout.rank or 2 * (counts > 1).sum() > max(len(counts), 2)):
             return None

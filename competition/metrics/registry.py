@@ -16,8 +16,16 @@ from shortlist.competition.metrics.reciprocal_rank import ReciprocalRank
 METRICS: dict[str, type[Metric]] = {
     metric.name: metric
     for metric in (
-        *(AveragePrecision, Ndcg, Recall, HitRate, ReciprocalRank, F1, PooledRecall),
-        *(LogLoss, Auc, ListAuc),
+        AveragePrecision,
+        Ndcg,
+        Recall,
+        HitRate,
+        ReciprocalRank,
+        F1,
+        PooledRecall,
+        LogLoss,
+        Auc,
+        ListAuc,
     )
 }
 

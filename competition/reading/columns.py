@@ -69,7 +69,12 @@ class Column:
     def refuse(self, bad: Bools, problem: str) -> None:
         """Raise an error for the first cell whose value is marked in `bad`, if any is."""
         if bad.any():
-            raise InputError(self.describe(int(bad[self.codes].argmax()), problem))
+            self.refuse_cells(bad[self.codes], problem)
+
+    def refuse_cells(self, cells: Bools, problem: str) -> None:
+        """Raise an error for the first of the marked (cells,), if any is."""
+        if cells.any():
+            raise InputError(self.describe(int(cells.argmax()), problem))
 
     def refuse_repeats(self, problem: str | None = None) -> None:
         if len(self.values) < len(self):

@@ -54,7 +54,7 @@ class SampleSubmission:
 
 def read_sample(sources: Sources, spec: Spec, track: TrackSpec) -> SampleSubmission:
     """Its rows and its layout. Its lists are placeholders, which show only how to write ids."""
-    row_names = [*filter(None, [spec.holdout and spec.holdout.id]), spec.events.user]
+    row_names = [*filter(None, [spec.holdout.id if spec.holdout else None]), spec.events.user]
     table = sources.table(track.users, track, track.header or row_names)
     # The column that says what was taken is the one to predict, under any metric.
     says_taken = spec.events.taken is not None and table.position(spec.events.taken) is not None
@@ -164,8 +164,7 @@ def _sample_pairs(pairs: ListFile, given: IdLists | None) -> IdLists:
     lists = pairs.lists()
     if given is not None:
         problem = "isn't among the candidates of its row. Add it to them, or remove the row."
-        for fault in pairs.entries.tally(given.find(lists) < 0, problem):
-            raise InputError(fault)
+        pairs.entries.refuse_cells(given.find(lists) < 0, problem)
     return lists
 
 
@@ -186,8 +185,7 @@ def _given_pairs(
     given = given.keep(given.find(given) == np.arange(len(given.codes)))
     if isinstance(layout, Pairs) and not layout.names_items:
         problem = "has room for one number, so it must have just one candidate."
-        for fault in rows.tally(given.lengths != 1, problem):
-            raise InputError(fault)
+        rows.refuse_cells(given.lengths != 1, problem)
     return given
 
 

@@ -46,7 +46,8 @@ RunData = Annotated[
 MetricName = Annotated[
     str | None,
     Option(
-        "--metric", help="map, ndcg, recall, hit, mrr, f1 or pooled-recall, if not the track's."
+        "--metric",
+        help="map, ndcg, recall, hit, mrr, f1, pooled-recall, logloss or auc, if not the track's.",
     ),
 ]
 OneTrack = Annotated[str | None, Option("--track", help="Only this track.")]

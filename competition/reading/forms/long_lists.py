@@ -78,6 +78,5 @@ def _numbers(table: Table, name: str, rows: Ints) -> Floats:
 def refuse_repeated_pairs(file: ListFile) -> None:
     owners = np.repeat(file.users.codes, file.lengths)
     pairs = owners.astype(np.int64) * len(file.entries.values) + file.entries.codes
-    if (repeated := pd.Index(pairs).duplicated()).any():
-        problem = "is there twice for one user. Keep one row."
-        raise InputError(file.entries.describe(int(repeated.argmax()), problem))
+    problem = "is there twice for one user. Keep one row."
+    file.entries.refuse_cells(pd.Index(pairs).duplicated(), problem)

@@ -20,7 +20,8 @@ from shortlist.ensembles.blend import Ranking, fill, fuse
 from shortlist.ensembles.cutoff import CutOff
 from shortlist.features.feature import Pairs
 from shortlist.runs.predictions import read_submission, read_validation
-from shortlist.submissions.read import FileOrTable, on_asked_pairs
+from shortlist.submissions.laid_out import on_asked_pairs
+from shortlist.submissions.read import FileOrTable
 from shortlist.submissions.slots import ListRules, known_ids, repeated_slots
 
 # Of a table of scores, each user's best items count: this many, or 2k if that is more.

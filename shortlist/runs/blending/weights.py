@@ -81,8 +81,8 @@ def _best_mean(average: Average, truth: IdLists) -> list[float]:
     best, step = alone.mean(axis=0), 1.0
     current = worth(best)
     while step >= LEAST_STEP:
-        trials = np.vstack([best + step * (alone - best), best - step * alone * best])
-        trials = [trial / trial.sum() for trial in trials if trial.any()]
+        moved = np.vstack([best + step * (alone - best), best - step * alone * best])
+        trials = [trial / trial.sum() for trial in moved if trial.any()]
         values = [*map(worth, trials)]
         if max(values) > current + LEAST_GAIN:
             best, current = trials[int(np.argmax(values))], max(values)

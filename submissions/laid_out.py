@@ -1,0 +1,110 @@
+"""Read a table in the layout that its track has, or that it shows by itself."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shortlist.competition.arrays import Bools
+from shortlist.competition.errors import InputError
+from shortlist.competition.layouts.layout import Clues, Layout
+from shortlist.competition.layouts.pairs import CROSSES, THE_CANDIDATE, Pairs
+from shortlist.competition.layouts.rank_columns import RankColumns
+from shortlist.competition.layouts.rank_rows import RankRows
+from shortlist.competition.layouts.spelling import unpadded
+from shortlist.competition.lists import IdLists
+from shortlist.competition.reading.forms.long_lists import ordering_column, relevant
+from shortlist.competition.reading.ids import locate
+from shortlist.competition.reading.list_files import (
+    ListFile,
+    named_columns,
+)
+from shortlist.competition.reading.tables import Table, plain_name
+from shortlist.competition.text import text_index
+from shortlist.competition.track import Track
+
+# In any case and spacing.
+USER_NAMES = ["user id", "customer id", "user", "customer", "session type", "session", "order id"]
+LIST_NAMES = ["prediction", "items", "item list", "labels", "products"]
+ITEM_NAMES = ["item id", "item", "product id", "article id", "aid"]
+
+
+def read_in(layout: Layout, table: Table, track: Track) -> ListFile:
+    """A table in one of the track's own layouts."""
+    file = layout.read(table)
+    if not _has_one_candidate(file) or (lists := track.requests.candidates) is None:
+        return file
+    rows = locate(unpadded(file.users, track.spelling.rows).cells, lists.users)
+    ids = track.spelling.written(lists).ids.insert(len(lists.ids), THE_CANDIDATE)
+    entries = replace(file.entries, codes=np.append(lists.codes, len(lists.ids))[rows], values=ids)
+    return replace(file, entries=entries.take(np.arange(len(entries))))
+
+
+def in_layout_of(track: Track, table: Table) -> ListFile | None:
+    for layout in track.layout, track.layout_of("validation"):
+        if layout.holds(table):
+            file = read_in(layout, table, track)
+            return _as_lists(file) if layout.of_pairs and not track.metric.of_pairs else file
+    return None
+
+
+def _as_lists(file: ListFile) -> ListFile:
+    """The lists behind the numbers that a layout of pairs is given under a metric of lists."""
+    listed = relevant(file)
+    assert file.scores is not None
+    scores = file.scores[file.scores > 0]
+    slots = listed.lists().slots
+    return listed if (scores == 1).all() or np.allclose(scores, 1 / (1 + slots)) else file
+
+
+def in_own_layout(
+    table: Table, column: str | None = None, of_pairs: bool = False
+) -> ListFile | None:
+    """For the layouts that a table shows beyond doubt, and that `_read` doesn't take."""
+    if column or len(named_columns(table)) < 2 or ordering_column(table):
+        return None
+    clues = Clues(table, USER_NAMES, [*ITEM_NAMES, *LIST_NAMES], of_pairs)
+    if len(clues.head) == 0:
+        return None
+    pairs = Pairs.guess(clues)
+    if pairs and (of_pairs or pairs.joiner in CROSSES or plain_name(pairs.value) == "target"):
+        return pairs.read(table)
+    rows = RankRows.guess(clues)
+    sample = RankRows.learn(clues) if rows and rows.joiner else RankColumns.learn(clues)
+    if sample is None or (isinstance(sample.layout, RankRows) and not sample.layout.joiner):
+        return None
+    return sample.layout.read(table)
+
+
+def _has_one_candidate(file: ListFile) -> bool:
+    return file.entries.values[:2].tolist() == [THE_CANDIDATE]
+
+
+def with_like_candidates(first: ListFile, second: ListFile) -> tuple[ListFile, ListFile]:
+    """If one file's rows don't name their one candidate, neither do the other's."""
+    if _has_one_candidate(first) == _has_one_candidate(second):
+        return first, second
+    return _as_one_candidate(first), _as_one_candidate(second)
+
+
+def _as_one_candidate(file: ListFile) -> ListFile:
+    problem = "has several items, but one number in the other file. Name the data with --data."
+    file.users.refuse_cells(file.lengths > 1, problem)
+    only = text_index([THE_CANDIDATE] * len(file.entries.values))
+    return replace(file, entries=file.entries.with_values(only))
+
+
+def on_asked_pairs(name: object, lists: IdLists, asked: IdLists) -> IdLists:
+    """Just the pairs that are asked, as a score could gain from lacking some or adding others."""
+    if lists.scores is None:
+        return lists  # which the scorer refuses
+    if (missing := lists.find(asked) < 0).any():
+        raise InputError(f"{name}: {lacking_pairs(asked, missing)}")
+    return lists.on_pairs(asked)
+
+
+def lacking_pairs(asked: IdLists, missing: Bools) -> str:
+    at = int(missing.argmax())
+    return (
+        f"{missing.sum():,} of {len(missing):,} pairs are missing, such as "
+        f"{asked.users[asked.rows[at]]!r} with {asked.ids[asked.codes[at]]!r}."
+    )
