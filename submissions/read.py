@@ -24,6 +24,7 @@ from shortlist.competition.reading.list_files import (
     require_header,
 )
 from shortlist.competition.reading.tables import Table, plain_name
+from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
 from shortlist.submissions.laid_out import (
     ITEM_NAMES,

@@ -6,6 +6,7 @@ that has one candidate.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import permutations, product
 from typing import Self
 
 import numpy as np
@@ -28,7 +29,7 @@ from shortlist.competition.text import text_index
 
 CROSSES = [" X ", " x "]  # no id of one part holds these
 JOINERS = [*CROSSES, "_", "|", ":", "-"]
-PROBABILITY = r"[01]([.,]0*)?|0?[.,]\d+|\d(\.\d+)?[eE]-\d+"
+PROBABILITY = r"[01]([.,]0*)?|0?[.,]\d+|\d(\.\d+)?[eE](-\d+|\+0+)"
 FRACTION = r"0?[.,]\d+"
 VALUE = "probability"  # the usual name of the last column
 THE_CANDIDATE = "its candidate"  # stands for the item of a row that doesn't name it
@@ -50,10 +51,11 @@ class Pairs(Layout):
     def learn(cls, clues: Clues) -> Sample | None:
         if (layout := cls.guess(clues)) is None:
             return None
-        sheet = clues.sheet(*filter(None, [layout.item]))
+        sheet = replace(clues, row_names=[layout.row]).sheet(*filter(None, [layout.item]))
         if not layout.names_items:
             return Sample(layout, sheet.ids(layout.row))
         lines = layout._lines(sheet)
+        clues.head.numbers(layout.value)  # which refuses a second header
         pairs, by_row = grouped(lines), np.argsort(lines.users.codes, kind="stable")
         order = np.argsort(by_row) if (np.diff(by_row) < 0).any() else None
         return Sample(replace(layout, order=order), pairs.users, pairs.entries.values, pairs)
@@ -62,6 +64,11 @@ class Pairs(Layout):
     def guess(cls, clues: Clues) -> Self | None:
         """As far as the header and the first rows show it."""
         head, others = clues.head, clues.others
+        if clues.may_split_ids and len(clues.names) == 2:
+            # A faulty row is then refused, instead of making the pairs pass for users.
+            for (row, value), cross in product(permutations(clues.names), CROSSES):
+                if _mostly(head[row], f".+{cross}.+") and _mostly(head[value], PROBABILITY):
+                    return cls(clues.names, row, value, joiner=cross)
         numeric = [name for name in others if head[name].matches(f"|{PROBABILITY}").all()]
         titled = Clues.find([*SCORES, "target"], others)
         if len(others) > 2 or (value := titled or next(reversed(numeric), None)) is None:
@@ -145,3 +152,7 @@ class Pairs(Layout):
 
     def __str__(self) -> str:
         return "a row for each of the sample's pairs"
+
+
+def _mostly(cells: Column, pattern: str) -> bool:
+    return bool(2 * cells.matches(pattern)[cells.codes].sum() > len(cells))

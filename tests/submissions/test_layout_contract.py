@@ -218,6 +218,7 @@ def test_ids_may_hold_spaces_where_spaces_dont_split_them(sample, load, tmp_path
         ("user,items/1,5 6/", 'metric = "logloss"', "needs a probability for each pair"),
         ("user,items/1,5 6/", 'metric = "auc"', "needs each row's `candidates`"),
         ("user,p/1,0.5/", 'metric = "auc"', "doesn't say which items"),
+        ("U X I,p/1 X 5,0/1 X 6,0/x,y/", "k = 2", "row 4: .* isn't two parts joined by ' X '"),
         ("U X I,p/1 X 5,0/1 X 5,0/", 'metric = "auc"', "row 3: .* is there twice"),
     ],
 )
