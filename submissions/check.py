@@ -194,6 +194,8 @@ def _slot_findings(file: ListFile, rules: ListRules, known: pd.Index) -> Finding
         warnings += entries.tally(slots, f"{problem}, and wastes a slot.")
     if not track.layout.of_pairs:
         warnings += users.tally(file.lengths == 0, f"has an empty list.{nothing}")
+    short = (file.lengths > 0) & (file.lengths < (track.layout.k or 0))
+    warnings += users.tally(short, "leaves a rank empty, which not every competition accepts.")
     errors += entries.tally(not_offered, "isn't among its user's candidates.")
     return Findings(errors, warnings)
 

@@ -124,10 +124,13 @@ class Table(ABC):
 
     def head(self, names: Sequence[str]) -> Sheet:
         """The first rows of the named columns."""
-        for sheet in self.sheets(names):
-            if len(sheet):
-                break
-        return sheet.take(np.arange(len(sheet)) < HEAD_ROWS)
+        for rows, arrays in self.batches(list(map(self._required_position, names))):
+            for start in range(0, len(rows), HEAD_ROWS):
+                cells = (array[start : start + HEAD_ROWS] for array in arrays)
+                named = dict(zip(names, cells, strict=True))
+                if len(sheet := self._sheet(rows[start : start + HEAD_ROWS], named, ())):
+                    return sheet
+        return next(self.sheets(names))
 
     def sheets(self, names: Sequence[str], numbers: Collection[str] = ()) -> Iterator[Sheet]:
         """What `read` gives, a batch at a time. The first has no rows."""

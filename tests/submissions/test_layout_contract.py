@@ -180,6 +180,17 @@ def test_check_approves_the_samples_layout_and_no_other(case, load, write):
 
 
 @pytest.mark.parametrize(
+    ("case", "expected"),
+    [("columns", "user,top_1,top_2/1,8,/2,8,/"), ("rows", "user,item/1,8/1,/2,8/2,/")],
+)
+def test_a_short_list_keeps_the_samples_shape_with_a_warning(case, expected, load, tmp_path):
+    data = load(CASES[case].sample)
+    file = shortlist.submit({1: [8], 2: [8]}, data, out=tmp_path / "out").submission()
+    assert file.read_text().replace("\n", "/") == expected
+    assert "leaves a rank empty" in shortlist.check(file, data).problem.item()
+
+
+@pytest.mark.parametrize(
     "sample",
     [
         'user,items/1,"a b,c d"/2,a b/',

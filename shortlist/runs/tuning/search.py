@@ -142,7 +142,10 @@ def _open_study(journal: Path, seed: int, lower_is_better: bool) -> optuna.Study
         file.truncate(journal.read_bytes().rfind(b"\n") + 1)
     storage = JournalStorage(JournalFileBackend(str(journal), lock))
     study = optuna.create_study(
-        storage=storage, study_name="tune", direction="minimize" if lower_is_better else "maximize", load_if_exists=True
+        storage=storage,
+        study_name="tune",
+        direction="minimize" if lower_is_better else "maximize",
+        load_if_exists=True,
     )
     # With the first search's seed, a resumed one would repeat its trials.
     study.sampler = optuna.samplers.TPESampler(seed=seed + len(study.trials))
