@@ -43,6 +43,7 @@ def test_users_who_cant_be_scored_are_reported(score):
         "metric": "map",
         "value": third,
         "k": 1,
+        "caveats": [],
         **counts,
     }
     assert outcome.err.count("warning") == 3
