@@ -66,9 +66,9 @@ class Pairs(Layout):
         head, others = clues.head, clues.others
         if clues.may_split_ids and len(clues.names) == 2:
             # A faulty row is then refused, instead of making the pairs pass for users.
-            for (row, value), cross in product(permutations(clues.names), CROSSES):
-                if _mostly(head[row], f".+{cross}.+") and _mostly(head[value], PROBABILITY):
-                    return cls(clues.names, row, value, joiner=cross)
+            for (row, label), cross in product(permutations(clues.names), CROSSES):
+                if _mostly(head[row], f".+{cross}.+") and _mostly(head[label], PROBABILITY):
+                    return cls(clues.names, row, label, joiner=cross)
         numeric = [name for name in others if head[name].matches(f"|{PROBABILITY}").all()]
         titled = Clues.find([*SCORES, "target"], others)
         if len(others) > 2 or (value := titled or next(reversed(numeric), None)) is None:
