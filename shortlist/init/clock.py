@@ -121,7 +121,7 @@ def _is_position(field: Field, user: Field, dated: bool) -> bool:
 
 def _may_order(field: Field, user: Field) -> bool:
     if field.named(Hint.BACKWARDS):
-        return not user.determines(field)  # as a user's age is
+        return not (user.determines(field) or field.named(Hint.USER, Hint.ITEM))  # such as an age
     of_baskets = field.named(Hint.BASKET) and field.determines(user)
     return (of_baskets or field.named(Hint.TIME, Hint.ORDER)) and not field.named(Hint.CYCLE)
 

@@ -140,7 +140,7 @@ def _with_unused(
     used = [file for value in named for file in (value if isinstance(value, list) else [value])]
     why, related, (top, *sections) = {}, [], draft.sections
     for table in (table for table in others if table.file not in used):
-        why[table.file] = "it shares no ids with the log."
+        why[table.file] = "it adds nothing about the log's users or items."
         if is_answers(table):
             why[table.file] = "it is named as the answers."
         elif table.named(Hint.SAMPLE) or matches(table, reading):

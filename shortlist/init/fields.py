@@ -11,7 +11,7 @@ from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.list_cells import holds_lists, split_lists
-from shortlist.competition.reading.numbers import parse_numbers
+from shortlist.competition.reading.numbers import NO, YES, parse_numbers
 from shortlist.competition.text import text_index
 from shortlist.init.hints import Hint
 
@@ -20,7 +20,6 @@ FEW = 0.05
 LONGEST_ID = 100  # characters
 LIST_SEPARATORS = "|;, "
 WHOLE_NUMBER = r"-?\d+(\.0)?"
-FLAG = r"(?i)[01](\.0)?|true|false|yes|no"
 CODE = r"[!-~]*\d[!-~]*"  # one word with a digit in it
 FEW_VALUES = 12  # as many as a scale of ratings has
 SURE = 5  # standard deviations: beyond this, a pattern is no accident
@@ -85,7 +84,7 @@ class Field:
 
     @property
     def is_flag(self) -> bool:
-        return self.filled == len(self) and self.share_matching(FLAG) == 1
+        return bool((self.column.matches(YES) | self.column.matches(NO)).all())
 
     @property
     def is_code(self) -> bool:
@@ -128,8 +127,9 @@ class Field:
             if np.count_nonzero(lengths > 1) < max(LISTED_SHARE * np.count_nonzero(lengths), 1):
                 continue
             are_ids = entries.matches(r"\S*\d\S*")[entries.codes].mean() > 1 - LISTED_SHARE
-            # Words recur too, so spaces can part only ids.
-            are_labels = mark != " " and len(entries.values) < len(entries) / 2
+            # Words recur too, so spaces can part only those that are whole cells as well.
+            alone = mark != " " or entries.values.isin(self.values).mean() > 1 - LISTED_SHARE
+            are_labels = alone and len(entries.values) < len(entries) / 2
             if mark == "|" or are_ids or are_labels:
                 return mark
         return None

@@ -25,7 +25,7 @@ class Hint(Enum):
     WEEK = "week"
     CYCLE = "dow|weekday|of|since|hour|month|spent|duration|played|watch|dwell"
     ORDER = "position|pos|step|seq|sequence|order|rank|index|turn"
-    BACKWARDS = "ago|before|back|recency|recent|age|old|until|left|remaining|reverse|rank|latest"
+    BACKWARDS = "ago|before|since|back|recency|recent|age|lag|elapsed|until|remaining|reverse|rank"
     KIND = "type|kind|event|action|behaviou?r|interaction|activity"
     RATING = "rating|rate|score|star|overall|grade"
     QUANTITY = "quantity|qty|unit"
@@ -34,7 +34,10 @@ class Hint(Enum):
         "label|target|y|click|clicked|purchased?|bought|liked|interested|taken|booked|accepted"
         "|converted|response|outcome|relevant"
     )
-    REFUSAL = "not|no|non|(dis|un)[a-z]{4,}|skip|skipped|ignored?|rejected|declined|hidden"
+    REFUSAL = (
+        "not|no|non|disliked?|dismiss|dismissed|uninterested|unwanted|skip|skipped|ignored?"
+        "|rejected|declined|refused|hide|hid|hidden|blocked"
+    )
     QUERY = "query|text|search|keyword|term|question"
     TITLE = "title|name|headline"
     PRICE = "price"

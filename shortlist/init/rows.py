@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from shortlist.competition.errors import InputError
-from shortlist.init.clock import find_clock, read_times
+from shortlist.init.clock import Times, counts_steps, find_clock, read_times
 from shortlist.init.columns import entity_keys, role_keys, role_of, taken_key
 from shortlist.init.document import Answers, Guess, Keys
 from shortlist.init.fields import CODE, FEW, MOST, Field
@@ -63,6 +63,10 @@ def _trains(
         is_fixed = own and all(own.determines(train[name]) for name in context & {*train.names})
         if own and is_fixed and test.share_in(train) > MOST * ids.share_in(own) > 0:
             continue  # a table of users whose columns the log repeats is no test
+        logs = (one for t in tables for one in t.fields if t is not test and not one.is_key)
+        is_logged = (one.share_in(ids) > MOST for one in logs if one.name == ids.name)
+        if not test.named(Hint.TEST) and (test.named(Hint.USER) or (not own and any(is_logged))):
+            continue  # nor is one that merely names some columns as another table does
         yield train
         for labels in (table for table in tables if table not in (test, *alike)):
             if own and (key := labels.fields[0]).overlap(own) > 1 - FEW:
@@ -110,6 +114,9 @@ def _label(
     pool = [f for f in pool if f.numbers is None or not f.named(*AMOUNTS)]
     proven = [f for f in pool if f.name in header] or [f for f in pool if asked.shows(f) > MOST]
     pool = proven or [one for one in pool if Hint.ITEM.is_all(one.name)] or pool
+    if is_shown:  # the test's other columns are its candidates' positions, amounts and categories
+        pool = [one for one in pool if not counts_steps(test[one.name], ids)]
+        pool = [one for one in pool if one.distinct > MANY] or pool
     has_items = any(asked.shows(one) > MOST and not one.list_separator for one in shared)
     if not pool or not (is_shown or (ids.is_key and (proven or not has_items))):
         return None
@@ -133,11 +140,13 @@ def _rows(
         keys["held"] = Guess(held.name, "It lists items, and the test has it too.")
     mark = item.list_separator or (held.list_separator if held else None)
     keys["list_separator"] = Guess(mark, "A cell lists several items.")
-    dated = [one for one in shared if read_times(one)]
+    # Numbered days are a time if the test's are later, which also proves that they run forwards.
+    dated = [one for one in shared if (t := read_times(one)) and _is_time(t, one, test[one.name])]
     if len(item) == len(train):
         keys |= find_clock(dated, user or item, item, answers).keys
+        keys.pop("backwards", None)
     roles = {f: role for f in shared if f not in (user, held, *dated) and (role := role_of(f))}
-    for one in (one for one in roles if one.numbers is None and not one.list_separator):
+    for one in (one for one in roles if one.numbers is None):
         if one.named(Hint.QUERY) > one.named(Hint.ID) or (one.is_prose and one.distinct > MANY):
             roles[one] = "text"
     keys |= role_keys("events", roles, [(item, item)] * ("taken" in keys), answers)
@@ -145,6 +154,12 @@ def _rows(
     holdout["test"] = Guess(test.file, "It has the sample's rows.")
     holdout["id"] = Guess(None if user and user is request else ids.name, SAMPLES_IDS)
     return Reading(keys, [holdout], [train, test], user, item.entries)
+
+
+def _is_time(times: Times, known: Field, asked: Field) -> bool:
+    if times.is_calendar or known.numbers is None or asked.numbers is None:
+        return times.is_calendar
+    return asked.numbers.min() >= known.numbers.max() and not known.named(Hint.BACKWARDS)
 
 
 def _user(
@@ -160,4 +175,6 @@ def _user(
     if ids and not (request and not request.is_key and test[request.name].share_in(request)):
         user = max(ids, key=lambda one: one.distinct)
         return user, Guess(user.name, "Its ids recur, in the test too: each has a history.", True)
-    return request, Guess(request.name if request else None, SAMPLES_IDS)
+    if request is None or (request.is_key and test[request.name].share_in(request)):
+        return None, Guess(None)  # each file numbers its own rows
+    return request, Guess(request.name, SAMPLES_IDS)

@@ -215,9 +215,8 @@ def test_a_sample_of_coming_orders_has_baskets_for_rows(log, save, sample, draft
     sample(lines.order_id[coming].unique())
     draft = drafted()
     assert (draft["events"]["order"], draft["tracks"]["main"]["rows"]) == ("step", "baskets")
-    assert load_competition(data).track("main").requests.users.tolist() == [
-        str(n) for n in range(1, 201)
-    ]
+    users = load_competition(data).track("main").requests.users
+    assert users.tolist() == [str(n) for n in range(1, 201)]
 
 
 @pytest.mark.parametrize("name", ["solution.csv", "valid.csv", "more.csv"])

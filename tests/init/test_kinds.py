@@ -176,3 +176,22 @@ def test_a_table_of_users_that_the_log_repeats_is_no_test(log, save, sample, dra
     sample()
     draft = drafted()
     assert (draft["holdout"], draft["users"]["file"]) == ({"take": "last"}, "people.csv")
+
+
+def test_tables_that_only_share_a_columns_name_are_no_rows(log, save, sample, drafted):
+    save("events.csv", log[["user", "item", "position"]])
+    save("a.csv", {"user": range(1, 201), "land": ["x", "y"] * 100})
+    save("b.csv", {"item": range(1, 301), "land": ["x", "y", "z"] * 100})
+    sample(lists="101 102")
+    assert drafted()["holdout"] == {"take": "last"}
+
+
+def test_rows_that_each_file_numbers_anew_have_no_user(rows, save, sample, drafted):
+    rows = rows.assign(key=np.arange(400) % 300, day=np.arange(400) * 37 % 90)
+    rows.loc[::2, "choice"] += " fig"
+    save("train.csv", rows[:300])
+    save("test.csv", rows[300:].drop(columns="choice"))
+    sample(range(100), lists="fig")
+    events = drafted()["events"]
+    assert ("user" in events, events["list_separator"]) == (False, " ")
+    assert events["numbers"] == ["size", "day"]

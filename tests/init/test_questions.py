@@ -1,5 +1,4 @@
 import errno
-import os
 
 import numpy as np
 import pandas as pd
@@ -79,7 +78,7 @@ def test_a_full_disk_leaves_no_file(cli, log, save, data, monkeypatch):
     save("train.csv", log[["user", "item"]])
     monkeypatch.setattr("shortlist.competition.atomic._RoomMakingFile.write", no_room)
     assert cli("init", "--data", data).status != 0
-    assert os.listdir(data) == ["train.csv"]
+    assert list(data.iterdir()) == [data / "train.csv"]
 
 
 @pytest.mark.parametrize("name", ["recency", "n"])
