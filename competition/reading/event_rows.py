@@ -68,12 +68,19 @@ class EventRows:
         requests = None
         if request:
             requests = sheet.ids(request) if request in ids else _row_ids(sheet)
-        if events.user != ROW:
+        if events.user != ROW and (requests is None or not sheet[events.user].blank.any()):
             sheet.refuse(events.user, sheet[events.user].blank, NO_USER)
             return cls(spec, sheet, sheet.ids(events.user), requests)
         assert requests is not None
-        # Two files may both number their rows from 0.
-        return cls(spec, sheet, requests.with_values(f"{_name(file)} " + requests.values), requests)
+        # A request without a user is one of its own. Two files may both number theirs from 0.
+        users = requests.with_values(f"{_name(file)} " + requests.values)
+        if events.user != ROW:
+            has_user = ~sheet[events.user].blank
+            named, codes = sheet.take(has_user).ids(events.user), users.codes.copy()
+            codes[has_user] = len(users.values) + named.codes
+            values = users.values.append(named.values)
+            users = replace(named, rows=users.rows, codes=codes, values=values)
+        return cls(spec, sheet, users.take(np.arange(len(users))), requests)
 
     def take(self, rows: Ints | Bools) -> Self:
         requests = None if self.requests is None else self.requests.take(rows)

@@ -48,7 +48,8 @@ def draft_competition(folder: Folder, users_file: Path, answers: Answers) -> Doc
 
     track = track_keys(targets) | allowed_items(others, reading.item, answers) | reading.track
     is_log = {"days", "share"} & reading.holdouts[0].keys()
-    if is_log and reading.user and targets.rows.share_in(reading.user) == 0:
+    owners = [f for t in reading.tables for f in t.fields if f.name == (reading.user or f).name]
+    if is_log and not any(map(targets.rows.share_in, owners)):
         track["audience"] = Guess("unseen", "None of these users is in the log.")
     top = Section("", {"name": Guess(folder.root.resolve().stem or "competition")})
     core = [top, Section("[events]", reading.events).with_named_columns()]
@@ -139,11 +140,16 @@ def _with_unused(
     named = [one.value for _, key, one in draft.guesses() if key in ("file", "candidates")]
     used = [file for value in named for file in (value if isinstance(value, list) else [value])]
     why, related, (top, *sections) = {}, [], draft.sections
+    read = reading.tables + [table for table in others if table.file in used]
+    known = {one.name: one for table in read for one in table.fields}
     for table in (table for table in others if table.file not in used):
+        keys = [one for one in table.fields if one.name in known and table.has_header]
+        is_keyed = any(f.is_key and known[f.name].share_in(f) > MOST for f in keys)
+        is_named = table.named(Hint.SAMPLE, Hint.TEST)
         why[table.file] = "it adds nothing about the log's users or items."
         if is_answers(table):
             why[table.file] = "it is named as the answers."
-        elif table.named(Hint.SAMPLE) or matches(table, reading):
+        elif (len(table.fields) > 1 and (is_keyed or matches(table, reading))) or is_named:
             why[table.file] = "it seems to belong to the data, but its role is unclear."
             related.append(table.file)
     if related:

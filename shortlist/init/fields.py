@@ -20,6 +20,7 @@ FEW = 0.05
 LONGEST_ID = 100  # characters
 LIST_SEPARATORS = "|;, "
 WHOLE_NUMBER = r"-?\d+(\.0)?"
+CLOCK = r".* \d\d?:\d\d.*"  # a date and its time of day are no list
 CODE = r"[!-~]*\d[!-~]*"  # one word with a digit in it
 FEW_VALUES = 12  # as many as a scale of ratings has
 SURE = 5  # standard deviations: beyond this, a pattern is no accident
@@ -113,7 +114,7 @@ class Field:
     @cached_property
     def list_separator(self) -> str | None:
         """The mark that splits its cells into entries that other cells have too."""
-        if self.numbers is not None and not self.is_prose:
+        if (self.numbers is not None and not self.is_prose) or self.share_matching(CLOCK) > MOST:
             return None
         try:
             mark = " " if holds_lists(self.values) else self._parting_mark()

@@ -25,7 +25,7 @@ def read_rows(tables: list[SurveyedTable], asked: Targets, answers: Answers) -> 
     for test, ids in ((t, ids) for t in tables if t.has_header and (ids := asked.ids_in(t))):
         for train in _trains(test, ids, tables):
             if label := _item_columns(train, asked, test) or _label(train, test, asked, answers):
-                return _rows(train, test, ids, label, answers)
+                return _rows(train, test, ids, label, tables, answers)
     return None
 
 
@@ -128,9 +128,22 @@ def _label(
 
 
 def _rows(
-    train: SurveyedTable, test: SurveyedTable, ids: Field, label: Label, answers: Answers
+    train: SurveyedTable,
+    test: SurveyedTable,
+    ids: Field,
+    label: Label,
+    tables: list[SurveyedTable],
+    answers: Answers,
 ) -> Reading:
     request, item = next((one for one in train.fields if one.name == ids.name), None), label[1]
+    used = [train, test]
+    for table, key in ((table, table.fields[0]) for table in tables if table not in used):
+        # A table of places, say, adds to the context. Those of users and items come later.
+        is_context = key.name in {*train.names} & {*test.names} - {ids.name, item.name}
+        if is_context and not Hint.USER.is_all(key.name) and table.file != train.file:
+            wider = [one.joined(key.name, table, key) for one in (train, test)]
+            if wider[0] and wider[1]:
+                train, test, used = wider[0], wider[1], [*used, table]
     shared = [one for one in train.varied(request, item) if one.name in test.names]
     user, whose = _user([f for f in shared if not request or request.determines(f)], request, test)
     file = Guess(train.file, f"It has the columns of {test.file}, and the label.")
@@ -153,7 +166,7 @@ def _rows(
     holdout = {"take": Guess("rows", "The training rows have a label that the test's lack.")}
     holdout["test"] = Guess(test.file, "It has the sample's rows.")
     holdout["id"] = Guess(None if user and user is request else ids.name, SAMPLES_IDS)
-    return Reading(keys, [holdout], [train, test], user, item.entries)
+    return Reading(keys, [holdout], used, user, item.entries)
 
 
 def _is_time(times: Times, known: Field, asked: Field) -> bool:

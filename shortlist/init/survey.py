@@ -43,7 +43,7 @@ class SurveyedTable:
     fields: list[Field]
     layout: Keys = field(default_factory=dict)  # the keys that say how it is written
     data: DataFile | None = None
-    lookup: "tuple[SurveyedTable, Field] | None" = None  # a table joined to it, and that one's key
+    lookup: "tuple[SurveyedTable, Field] | None" = None  # the first joined table, and its key
 
     def __len__(self) -> int:
         return len(self.fields[0])
@@ -85,8 +85,10 @@ class SurveyedTable:
         fields = self.fields + [Field(one.column.take(rows[own.codes])) for one in added]
         keys: dict[str, Any] = {name: guess.value for name, guess in other.layout.items()}
         keys = {"file": other.file, "on": on} | ({"id": key.name} if key.name != on else {}) | keys
-        layout = self.layout | {"joins": Guess([keys], "It has more columns of these rows.")}
-        return replace(self, fields=fields, layout=layout, lookup=(other, key))
+        earlier: Any = self.layout["joins"].value if self.lookup else []
+        joins = Guess([*earlier, keys], "More columns of these rows are looked up there.")
+        lookup = self.lookup or (other, key)
+        return replace(self, fields=fields, layout=self.layout | {"joins": joins}, lookup=lookup)
 
     def share_in(self, other: "SurveyedTable") -> float:
         """The share of its rows that `other` has too, in the columns that both have."""

@@ -195,3 +195,28 @@ def test_rows_that_each_file_numbers_anew_have_no_user(rows, save, sample, draft
     events = drafted()["events"]
     assert ("user" in events, events["list_separator"]) == (False, " ")
     assert events["numbers"] == ["size", "day"]
+
+
+def test_a_table_of_the_rows_places_adds_to_their_context(rows, split, save, sample, drafted):
+    sample(split(rows, "choice").key, lists="fig")
+    save("shops.csv", {"shop": ["north", "south", "west"], "floors": [1, 2, 4]})
+    events = drafted()["events"]
+    assert events["joins"] == [{"file": "shops.csv", "on": "shop"}]
+    assert events["numbers"] == ["size", "floors"]
+
+
+def test_a_row_without_a_user_is_a_user_of_its_own(rows, split, sample, drafted, data):
+    rows["user"] = [n % 20 if n % 10 else None for n in range(400)]
+    sample(split(rows, "choice").key, lists="fig")
+    assert drafted()["events"]["user"] == "user"
+    users = pd.Series(load_competition(data).log.user)
+    assert (len(users), users.nunique()) == (300, 18 + 30)
+
+
+def test_undated_events_of_the_test_users_are_their_history(log, save, sample, drafted):
+    save("train.csv", log.loc[log.user <= 150, ["user", "item"]])
+    save("test.csv", log.loc[log.user > 150, ["user", "item"]])
+    sample(range(151, 201))
+    draft = drafted()
+    assert draft["events"]["file"] == ["test.csv", "train.csv"]
+    assert "audience" not in draft["tracks"]["main"]
