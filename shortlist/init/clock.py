@@ -161,4 +161,4 @@ def _dates(field: Field, spelling: str | None) -> Times | None:
 
 
 def _span(times: Times) -> float:
-    return np.nanmax(times.days) - np.nanmin(times.days)
+    return float(np.nanmax(times.days) - np.nanmin(times.days))

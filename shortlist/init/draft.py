@@ -84,7 +84,7 @@ def _read(
     if log is None and asked and len(asked.table) > len(asked.rows) and not asked.of_pairs:
         asked, log = None, find_log(tables, None, answers)  # such as `sample.csv`, a small log
     if log is None or asked is None:
-        return None, log and read_log(log)
+        return None, read_log(log) if log else None
     name, reading = log.user.name, read_log(log)
     pairs = [t for t in log.alike + rest if t.has_header and {name, log.item.name} <= {*t.names}]
     rated = [t for t in pairs if (ids := asked.ids_in(t)) and ids.is_key and ids.name != name]

@@ -32,7 +32,7 @@ def sort_event_files(log: Log) -> EventFiles:
         question = "Which file holds the test's known events? Another may hold its answers too."
         test = log.answers.ask("holdout.test", question, choices)
     openings = [table for table in opening if test and table.file == test.value]
-    parts, labels, unsure = [main], [], []
+    parts, labels, unsure = [main], list[SurveyedTable](), list[SurveyedTable]()
     for table in (table for table in others if table not in opening):
         if log.clock.name and any(table.share_in(part) == 1 for part in parts):
             left_out[table.file] = "all its rows are in the log already."

@@ -31,7 +31,7 @@ def read_rows(tables: list[SurveyedTable], asked: Targets, answers: Answers) -> 
 
 def read_wide(tables: list[SurveyedTable], asked: Targets, answers: Answers) -> Reading | None:
     """If the sample's items are the names of a table's 0/1 columns."""
-    wide = {table: label for table in tables if (label := _item_columns(table, asked))}
+    wide = {table: found for table in tables if (found := _item_columns(table, asked))}
     if not wide:
         return None
     train = max(wide, key=lambda table: (not asked.ids_in(table), len(table)))

@@ -43,7 +43,7 @@ class Targets:
 
 def find_targets(tables: list[SurveyedTable], of_pairs: bool) -> Targets | None:
     listed = max((table for table in tables if _as_list(table) > 0), key=_as_list, default=None)
-    plain = listed and Targets(listed, listed.fields[0], "It lists ids and nothing else.")
+    plain = Targets(listed, listed.fields[0], "It lists ids and nothing else.") if listed else None
     for table in sorted((one for one in tables if _as_sample(one) > 0), key=_as_sample)[::-1]:
         with suppress(InputError):  # it is no submission, or one that the draft will ask about
             found = _sample(table, [one for one in tables if one is not table], of_pairs)
