@@ -35,6 +35,7 @@ def split(save):
     return write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["spaces", "brackets", "rows", "columns", "pairs"])
 def test_labelled_rows_are_drafted_beside_any_sample(rows, split, save, drafted, data, layout):
     keys = split(rows, "choice").key.to_numpy()
@@ -69,12 +70,14 @@ def test_rows_get_their_user_time_and_query(rows, save, sample, drafted):
     assert (found, draft["holdout"]["id"]) == (["badge", "choice", "when", ["words"]], "key")
 
 
+@pytest.mark.slow
 def test_a_list_that_the_test_has_too_is_held(rows, split, sample, drafted):
     held = [str([str(FRUITS[n % 6]), str(FRUITS[(n + 1) % 6])]) for n in range(400)]
     sample(split(rows.assign(has=held), "choice").key, lists="fig")
     assert drafted()["events"]["held"] == "has"
 
 
+@pytest.mark.slow
 def test_a_file_of_labels_is_joined(rows, split, save, sample, drafted, data):
     sample(split(rows.drop(columns="choice")).key, lists="fig")
     save("train_labels.csv", rows[["key", "choice"]][:300])
@@ -82,6 +85,7 @@ def test_a_file_of_labels_is_joined(rows, split, save, sample, drafted, data):
     assert list(load_competition(data).log.item) == list(rows.choice[:300])
 
 
+@pytest.mark.slow
 def test_two_columns_that_the_test_lacks_are_a_question(rows, split, sample, questions):
     sample(split(rows, "choice", "shop").key, lists="")
     assert list(questions()) == ["events.item"]
@@ -96,6 +100,7 @@ def test_of_two_flags_only_a_denial_is_set_aside(log, split, sample, drafted, ot
     assert (draft["events"]["taken"], draft["holdout"]["take"]) == (taken, "rows")
 
 
+@pytest.mark.slow
 def test_labelled_pairs_get_a_probability_each(log, save, drafted, data):
     pairs = log[["user", "item"]].assign(target=log.stars // 4).sample(frac=1, random_state=0)
     save("train.csv", pairs[:2000])
@@ -124,18 +129,21 @@ def test_a_column_for_each_item_is_the_log(wide, split, save, drafted):
     assert draft["holdout"] == {"take": "one", "test": "b.csv"}
 
 
+@pytest.mark.slow
 def test_columns_of_items_that_the_test_lacks_are_its_labels(wide, split, sample, drafted):
     sample(split(wide, *FRUITS).key, lists="pear fig")
     draft = drafted()
     assert (draft["events"]["item_columns"], draft["holdout"]["take"]) == (list(FRUITS), "rows")
 
 
+@pytest.mark.slow
 def test_snapshots_get_no_draft(cli, wide, save, sample, data):
     save("train.csv", pd.concat([wide, wide]))
     sample(wide.key, lists="pear fig")
     assert "snapshots" in cli("init", "--data", data).err
 
 
+@pytest.mark.slow
 def test_a_masked_row_is_the_request_and_what_it_blanks_is_unused(log, save, sample, drafted):
     trips = log[["user", "time", "item"]].assign(land="L" + (log.item % 9).astype(str))
     test = trips[log.user > 150].copy()
@@ -147,6 +155,7 @@ def test_a_masked_row_is_the_request_and_what_it_blanks_is_unused(log, save, sam
     assert (draft["holdout"]["masked"], "categories" in draft["events"]) == ("0", False)
 
 
+@pytest.mark.slow
 def test_a_fixed_cut_of_each_session_is_seen(log, save, drafted):
     steps = log[["user", "position", "item"]].assign(line=log.user.astype(str) + "_")
     steps["line"] += log.position.astype(str)
@@ -158,6 +167,7 @@ def test_a_fixed_cut_of_each_session_is_seen(log, save, drafted):
     assert (draft["holdout"]["hide"], draft["tracks"]["main"]["k"]) == (3, 3)
 
 
+@pytest.mark.slow
 def test_a_file_of_each_sessions_last_event_holds_the_labels(log, save, sample, drafted):
     events, known = log[["user", "item", "time"]], log.user <= 150
     save("views.csv", events[known & (log.position < 12)])
@@ -169,6 +179,7 @@ def test_a_file_of_each_sessions_last_event_holds_the_labels(log, save, sample, 
     assert (track["kind"], track["candidates"]) == ("bought", "candidate_items.csv")
 
 
+@pytest.mark.slow
 def test_a_table_of_users_that_the_log_repeats_is_no_test(log, save, sample, drafted):
     events = log[["user", "item", "position"]].assign(land="L" + (log.user % 5).astype(str))
     save("events.csv", events)
@@ -178,6 +189,7 @@ def test_a_table_of_users_that_the_log_repeats_is_no_test(log, save, sample, dra
     assert (draft["holdout"], draft["users"]["file"]) == ({"take": "last"}, "people.csv")
 
 
+@pytest.mark.slow
 def test_tables_that_only_share_a_columns_name_are_no_rows(log, save, sample, drafted):
     save("events.csv", log[["user", "item", "position"]])
     save("a.csv", {"user": range(1, 201), "land": ["x", "y"] * 100})
@@ -186,6 +198,7 @@ def test_tables_that_only_share_a_columns_name_are_no_rows(log, save, sample, dr
     assert drafted()["holdout"] == {"take": "last"}
 
 
+@pytest.mark.slow
 def test_rows_that_each_file_numbers_anew_have_no_user(rows, save, sample, drafted):
     rows = rows.assign(key=np.arange(400) % 300, day=np.arange(400) * 37 % 90)
     rows.loc[::2, "choice"] += " fig"
@@ -197,6 +210,7 @@ def test_rows_that_each_file_numbers_anew_have_no_user(rows, save, sample, draft
     assert events["numbers"] == ["size", "day"]
 
 
+@pytest.mark.slow
 def test_a_table_of_the_rows_places_adds_to_their_context(rows, split, save, sample, drafted):
     sample(split(rows, "choice").key, lists="fig")
     save("shops.csv", {"shop": ["north", "south", "west"], "floors": [1, 2, 4]})
@@ -205,6 +219,7 @@ def test_a_table_of_the_rows_places_adds_to_their_context(rows, split, save, sam
     assert events["numbers"] == ["size", "floors"]
 
 
+@pytest.mark.slow
 def test_a_row_without_a_user_is_a_user_of_its_own(rows, split, sample, drafted, data):
     rows["user"] = [n % 20 if n % 10 else None for n in range(400)]
     sample(split(rows, "choice").key, lists="fig")
@@ -213,6 +228,7 @@ def test_a_row_without_a_user_is_a_user_of_its_own(rows, split, sample, drafted,
     assert (len(users), users.nunique()) == (300, 18 + 30)
 
 
+@pytest.mark.slow
 def test_undated_events_of_the_test_users_are_their_history(log, save, sample, drafted):
     save("train.csv", log.loc[log.user <= 150, ["user", "item"]])
     save("test.csv", log.loc[log.user > 150, ["user", "item"]])

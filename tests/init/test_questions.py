@@ -42,6 +42,7 @@ def test_an_answer_replaces_an_unanswered_draft_but_no_edited_one(cli, days_ago,
     assert "exists already" in cli("init", "--data", data, *answer).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -57,6 +58,7 @@ def test_a_wrong_answer_writes_nothing(cli, days_ago, data, options, message):
     assert not list(data.glob("*.toml"))
 
 
+@pytest.mark.slow
 def test_the_rules_can_be_given_and_are_then_not_flagged(log, save, sample, drafted, data):
     save("train.csv", log[["user", "item", "time"]])
     sample()
@@ -66,6 +68,7 @@ def test_the_rules_can_be_given_and_are_then_not_flagged(log, save, sample, draf
     assert "CHECK" not in (data / "competition.toml").read_text()
 
 
+@pytest.mark.slow
 def test_days_need_dates(cli, steps, save, data):
     save("train.csv", steps)
     assert "--days needs dates" in cli("init", "--data", data, "--days", "7").err
@@ -81,6 +84,7 @@ def test_a_full_disk_leaves_no_file(cli, log, save, data, monkeypatch):
     assert list(data.iterdir()) == [data / "train.csv"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["recency", "n"])
 def test_steps_that_may_count_backwards_are_a_question(steps, save, questions, name):
     named = name == "recency"  # or else the numbers fall from row to row
@@ -97,12 +101,14 @@ def test_rows_in_a_telling_order_are_a_question(log, save, sample, drafted, data
     assert load_competition(data).spec.take == "last"
 
 
+@pytest.mark.slow
 def test_rows_sorted_by_item_have_no_order(log, save, sample, drafted):
     save("train.csv", log[["user", "item"]].sort_values(["user", "item"]))
     sample()
     assert drafted()["holdout"]["take"] == "random"
 
 
+@pytest.mark.slow
 def test_a_test_file_that_may_be_history_is_a_question(steps, save, questions, drafted, data):
     late = steps.user + 10 * steps.position > 200
     save("train.csv", steps[~late])
@@ -112,6 +118,7 @@ def test_a_test_file_that_may_be_history_is_a_question(steps, save, questions, d
     assert len(load_competition(data).log) == 2400
 
 
+@pytest.mark.slow
 def test_two_files_of_the_test_sessions_are_a_question(steps, save, sample, questions):
     save("train.csv", steps[steps.user <= 150])
     save("test_a.csv", steps[steps.user > 150])
@@ -120,6 +127,7 @@ def test_two_files_of_the_test_sessions_are_a_question(steps, save, sample, ques
     assert list(questions()) == ["holdout.test"]
 
 
+@pytest.mark.slow
 def test_files_of_the_same_users_and_days_are_merged_only_as_kinds(steps, save, drafted, data):
     save("plays.csv", steps)
     save("skips.csv", steps.assign(item=301 - steps.item)[:2000])
@@ -137,11 +145,13 @@ def test_a_count_with_zeros_drops_no_row(log, steps, save, drafted, data):
     assert len(load_competition(data).log) == 2400
 
 
+@pytest.mark.slow
 def test_a_quantity_that_would_drop_many_rows_is_a_question(log, steps, save, questions):
     save("train.csv", steps.assign(units=log.stars - 2))
     assert list(questions()) == ["events.quantity"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "taken"), [("clicked", "clicked"), ("z", "???")])
 def test_a_flag_that_differs_within_steps_may_say_what_was_taken(steps, save, drafted, name, taken):
     shown = steps.assign(position=(steps.position + 2) // 3)
@@ -149,11 +159,13 @@ def test_a_flag_that_differs_within_steps_may_say_what_was_taken(steps, save, dr
     assert drafted()["events"]["taken"] == taken
 
 
+@pytest.mark.slow
 def test_which_kind_is_scored_is_a_question(log, steps, save, questions):
     save("train.csv", steps.assign(event=np.where(log.stars > 3, "purchase", "view")))
     assert '"purchase"' in questions()["tracks.main.kind"]
 
 
+@pytest.mark.slow
 def test_coded_kinds_are_a_question_beside_a_sample_that_names_them(
     log, steps, save, sample, drafted, data
 ):
@@ -183,6 +195,7 @@ def test_an_unused_table_that_shares_ids_is_a_question(log, steps, save, drafted
     assert "also_read" not in drafted("--answer", "also_read=none")
 
 
+@pytest.mark.slow
 def test_a_benchmark_is_not_the_log(log, save, sample, drafted):
     save("seen.csv", log[["user", "item"]][::4])
     sample()
@@ -192,12 +205,14 @@ def test_a_benchmark_is_not_the_log(log, save, sample, drafted):
     assert (draft["events"]["file"], "also_read" in draft) == ("seen.csv", False)
 
 
+@pytest.mark.slow
 def test_two_columns_that_fit_as_items_are_a_question(log, save, sample, questions):
     save("train.csv", {"user": log.user, "a": log.item, "b": log.seconds % 280})
     sample()
     assert list(questions()) == ["events.item"]
 
 
+@pytest.mark.slow
 def test_dates_that_may_be_a_period_of_sale_are_a_question(log, save, sample, questions):
     start = pd.Timestamp("2022-12-01") + pd.to_timedelta(np.arange(300) % 9, "D")
     save("train.csv", log[["user", "item", "time"]])
