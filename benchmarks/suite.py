@@ -1,9 +1,9 @@
-"""The default and `best` on public benchmarks, beside the published figures.
+"""Public benchmarks and real competitions: the score on the hidden answers, beside validation.
 
-python -m benchmarks.suite DATA [--effort default] [--only beauty]
+python -m benchmarks.suite DATA [--effort default] [--only beauty] [--model popularity]
 
-DATA holds a folder for each data set, and `answers/NAME.csv` with its hidden labels. Only the
-scorer reads those, after the run has ended.
+DATA holds a folder for each benchmark, one in `contests/` for each competition, and
+`answers/NAME.csv` with the hidden labels. Only the scorer reads those, after the run has ended.
 """
 
 from pathlib import Path
@@ -12,54 +12,67 @@ from typing import Annotated
 
 import typer
 
+import shortlist
 from benchmarks.measure import measure_shortlist
 from benchmarks.script import run_script
+from shortlist.api.predictions import score_in_full
 from shortlist.cli.terminal import print_table
-from shortlist.competition.load import load_competition
-from shortlist.competition.metrics.scoring import score_lists
-from shortlist.store.folder import find_run
-from shortlist.submissions.read import read_pair
 
-# docs/results.md gives their sources, and says how their protocols differ from ours.
-PUBLISHED = {
-    "beauty": "0.0611 BSARec",
-    "diginetica": "0.1907 COTREC",
-    "gowalla": "0.1872 SimpleX",
-    "ta-feng": "0.1526 DNNTSP",
-    "xmrec": None,
-    "instacart-sample": None,
-    "otto-layout": None,
+BENCHMARKS = [
+    *("beauty", "diginetica", "gowalla", "ta-feng", "xmrec", "instacart-sample", "otto-layout")
+]
+# These come as their organisers laid them out, so `init` is told just what their rules say.
+CONTESTS = {
+    "amexpert": "--metric map -k 3",
+    "event-rec": "--metric map -k 200",
+    "zimnat": "--metric logloss",
+    "flights": "--metric map -k 5",
+    "capillary": "--metric map -k 10 --days 60",
 }
 
 
-def measure_one(data: Path, name: str, effort: str) -> list[object]:
+def measure_one(data: Path, name: str, options: list[str]) -> list[object]:
     with TemporaryDirectory() as out:
-        options = "--data", data / name, "--out", out, "--effort", effort
-        cost = measure_shortlist("track", "all", *options)
-        run = find_run(Path(out), "latest")
-        (track,) = load_competition(data / name).tracks.values()
-        lists = read_pair(run.submission(track.name), data / "answers" / f"{name}.csv")
-    scores = run.scores[track.name]
-    blend = scores.pop("blend")
-    member = max(scores, key=lambda model: scores[model])
-    answers = score_lists(*lists, track.metric).value
-    validation = [blend, f"{scores[member]:.4f} {member}"]
-    return [name, str(track.metric), effort, answers, PUBLISHED[name], *validation, *cost.cells()]
+        folder, file = data / name, None
+        if name in CONTESTS:
+            folder, file = data / "contests" / name, Path(out, "competition.toml")
+            measure_shortlist("init", "--data", folder, "--to", file, *CONTESTS[name].split())
+            options = [*options, "--competition", str(file)]
+        cost = measure_shortlist("track", "all", "--data", folder, "--out", out, *options)
+        run, answers = shortlist.open_run(out=out), data / "answers" / f"{name}.csv"
+        test, metric = score_in_full(run.submission(), answers, shortlist.load(folder, file))
+    (record,) = run.record.tracks.values()
+    members = {model: score.value for model, score in record.scores.items()}
+    validation = members.pop(record.model)
+    choose = min if metric.lower_is_better else max
+    best = choose(members, key=members.__getitem__, default=None)
+    member = best and f"{members[best]:.4f} {best}"
+    return [
+        name,
+        str(metric),
+        test.value,
+        validation,
+        record.validation_users,
+        member,
+        *cost.cells(),
+    ]
 
 
 def main(
     data: Path,
-    effort: Annotated[list[str] | None, typer.Option(help="By default, default and best.")] = None,
+    effort: Annotated[str, typer.Option(help="quick, default or best.")] = "default",
     only: Annotated[list[str] | None, typer.Option(help="Only these data sets.")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="One generator, in place of the recipe.")
+    ] = None,
 ) -> None:
     """Run each data set with an empty cache, and score its submission on the hidden answers."""
-    rows = []
-    for name in only or PUBLISHED:
-        for level in effort or ["default", "best"]:
-            rows.append(measure_one(data, name, level))
-            typer.echo(rows[-1], err=True)
-    header = ["data", "metric", "effort", "answers", "published", "validation", "best member"]
-    print_table([*header, "seconds", "peak GB"], rows)
+    rows, options = [], ["--effort", effort, *(["--model", model] if model else [])]
+    for name in only or [*BENCHMARKS, *CONTESTS]:
+        rows.append(measure_one(data, name, options))
+        typer.echo(rows[-1], err=True)
+    header = ["data", "metric", "test", "validation", "rows", "best member", "seconds", "peak GB"]
+    print_table(header, rows)
 
 
 if __name__ == "__main__":
