@@ -122,11 +122,10 @@ def _event_role(field: Field, log: Log) -> Keys:
     name, numbers, is_full = field.name, field.numbers, field.filled == len(field)
     if numbers is not None and not field.named(Hint.PRICE):
         dropped, low, high = np.count_nonzero(numbers <= 0), np.nanmin(numbers), np.nanmax(numbers)
-        is_vote = field.named(Hint.LABEL) and -low == high == 1
         is_count = field.named(Hint.QUANTITY) or (field.named(Hint.COUNT) and not dropped)
-        if is_full and (is_count or is_vote):
+        if is_full and is_count:
             choices: list[Choice] = [(name, f"Its {dropped:,} rows of 0 or less are left out.")]
-            if is_count and dropped > FEW * len(field):
+            if dropped > FEW * len(field):
                 choices.append((None, "every row is an event"))
             question = f"Is {name!r} how many of the item were taken?"
             return {"quantity": log.answers.ask("events.quantity", question, choices, only=False)}

@@ -4,7 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from shortlist.competition.errors import InputError
-from shortlist.competition.layouts.registry import learn_layout
+from shortlist.competition.layouts.list_cell import Spaces
+from shortlist.competition.layouts.registry import LAYOUTS, learn_layout
 from shortlist.competition.reading.list_cells import split_lists
 from shortlist.init.fields import FEW, MOST, Field
 from shortlist.init.hints import FAIR, STRONG, WEAK, Hint
@@ -23,13 +24,18 @@ class Targets:
     sample: SurveyedTable | None = None  # shows the layout; often the same table
     items: Field | None = None  # some that the sample names
     length: int = 1  # of its lists
-    of_pairs: bool = False  # it has a probability for each pair
+    layout: str = Spaces.name
     kinds: tuple[str, ...] = ()  # as of the rows USER_clicks and USER_orders
     copies: tuple[SurveyedTable, ...] = ()  # other submissions, and plain lists of the same ids
 
     @property
     def tables(self) -> list[SurveyedTable]:
         return [self.table, self.sample or self.table, *self.copies]
+
+    @property
+    def of_pairs(self) -> bool:
+        """Does it ask for a probability for each pair?"""
+        return LAYOUTS[self.layout].of_pairs
 
     def ids_in(self, table: SurveyedTable) -> Field | None:
         """The column that has just the ids of its rows."""
@@ -78,7 +84,7 @@ def _sample(table: SurveyedTable, others: list[SurveyedTable], of_pairs: bool) -
         is_bare = len(other.fields) == 1 or alike or other.named(Hint.SAMPLE)
         return is_bare and any(one.overlap(rows) == 1 for one in other.fields)
 
-    found = replace(found, copies=tuple(filter(is_copy, others)), of_pairs=shown.layout.of_pairs)
+    found = replace(found, copies=tuple(filter(is_copy, others)), layout=shown.layout.name)
     users, kinds = (rows.values.str.replace(LAST_WORD, n, regex=True) for n in (r"\1", r"\2"))
     counts = kinds.value_counts(sort=False)
     if rows.share_matching(LAST_WORD) == counts.nunique() == 1 < len(counts) <= MAX_KINDS:

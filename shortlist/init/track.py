@@ -27,6 +27,7 @@ def track_keys(targets: Targets) -> Keys:
         keys[key] = Guess(names, "The column names of a submission, which no file shows.", True)
     elif sample is not table:
         keys["header"] = Guess(sample.names, f"As in {sample.file}.")
+        keys["layout"] = Guess(targets.layout, f"As in {sample.file}.")
     if not targets.of_pairs:
         shown = Guess(length, f"The sample's lists have {length} items.", from_rules=True)
         keys["k"] = shown if SHORTEST_TELLING_LIST <= length <= MAX_K else USUAL_K

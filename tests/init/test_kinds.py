@@ -236,3 +236,13 @@ def test_undated_events_of_the_test_users_are_their_history(log, save, sample, d
     draft = drafted()
     assert draft["events"]["file"] == ["test.csv", "train.csv"]
     assert "audience" not in draft["tracks"]["main"]
+
+
+@pytest.mark.slow
+def test_a_short_sample_lends_its_layout_to_the_list_of_users(log, save, sample, drafted, data):
+    save("train.csv", log[["user", "item"]])
+    save("test_users.csv", {"user": range(1, 201)})
+    sample(range(1, 6), lists="[101, 102, 103]")
+    drafted()
+    track = load_competition(data).track("main")
+    assert (len(track.rows), track.layout.name) == (200, "brackets")
