@@ -85,6 +85,14 @@ class Sequences:
         steps_ago[self.event] = self.steps_ago
         return steps_ago
 
+    def latest_step(self, user: Ints, chosen: Bools) -> Ints:
+        """(users,) how many steps ago each had one of the (events,) `chosen`, or else `steps`."""
+        if chosen.all():
+            return np.zeros(len(self.lengths), np.int32)
+        latest = self.steps.astype(np.int32)
+        np.minimum.at(latest, user[chosen], self.by_event()[chosen])
+        return latest
+
     def block(self, users: Ints, limit: int | None = None) -> tuple[Ints, Ints, Ints]:
         """The row in `users`, position in the Events and steps ago of each one's latest events."""
         ends = self.starts[users + 1]

@@ -29,6 +29,9 @@ MAX_HALVINGS = 60
 OUTLIER_FACTOR, OUTLIER_QUANTILE = 10, 0.95
 # But this many such users, with this share of all the events, are the regulars.
 FEWEST_REGULARS, REGULARS_SHARE = 5, 0.2
+# Among any number of visitors, so are users with no more than a weekly shopper has in a year: in
+# all, and of one item.
+REGULAR_EVENTS, REGULAR_REPEATS = 500, 52
 # The rarest kind of event weighs at most this many of the commonest.
 MAX_KIND_WEIGHT = 6
 
@@ -217,7 +220,8 @@ class History:
         counts = self.matrix(self.events)
         most_of_one = np.zeros(len(self.users))
         most_of_one[self.seen] = np.maximum.reduceat(counts.data, counts.indptr[:-1][self.seen])
-        return ~outliers(counts.sum(axis=1)) & ~outliers(most_of_one)
+        too_many = outliers(counts.sum(axis=1), REGULAR_EVENTS)
+        return ~too_many & ~outliers(most_of_one, REGULAR_REPEATS)
 
     def sales(self, events: Events, weights: Floats | Bools | float = 1.0) -> Floats:
         """(items,) sums of `weights`, or counts, over the `events` of all but bots."""
@@ -230,6 +234,12 @@ class History:
         kind = self.learnable.events.kind
         counts = np.bincount([] if kind is None else kind[kind >= 0], minlength=len(self.kinds))
         return np.sqrt(counts.max(initial=1) / counts.clip(1)).clip(max=MAX_KIND_WEIGHT)
+
+    def of_kinds(self, events: Events, kinds: tuple[str, ...]) -> Bools:
+        """(events,) those of these `kinds`, or all if there is none."""
+        if not kinds or events.kind is None:
+            return np.ones(len(events), bool)
+        return np.append(np.isin(self.kinds, kinds), False)[events.kind]
 
     def emphasis(self, events: Ints) -> Floats | float:
         """The weight of the kind of each of these events."""
@@ -314,12 +324,18 @@ class History:
         )
 
 
-def outliers(counts: Floats | Ints) -> Bools:
-    """Which counts are far above the usual ones. Visitors who came just once set no standard."""
+def outliers(counts: Floats | Ints, regular: float = 0) -> Bools:
+    """Which counts are far above the usual ones. Visitors who came just once set no standard.
+
+    Several that are no more than `regular` set one of their own, however rare they are.
+    """
     if not (returning := counts > 1).any():
         return np.zeros(len(counts), bool)
     usual = np.quantile(counts[returning], OUTLIER_QUANTILE, method="lower")
     above = counts > OUTLIER_FACTOR * usual
-    if above.sum() >= FEWEST_REGULARS and counts[above].sum() >= REGULARS_SHARE * counts.sum():
-        return counts > OUTLIER_FACTOR * np.median(counts[above])
+    if above.sum() < FEWEST_REGULARS:
+        return above
+    typical = np.median(counts[above])
+    if typical <= regular or counts[above].sum() >= REGULARS_SHARE * counts.sum():
+        return counts > OUTLIER_FACTOR * typical
     return above

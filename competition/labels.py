@@ -10,12 +10,16 @@ from scipy import sparse
 from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.candidates import lists_like
 from shortlist.competition.events import Events
+from shortlist.competition.history import History
 from shortlist.competition.holdouts.fold import Fold
 from shortlist.competition.indexing import joined
 from shortlist.competition.requests import Context, Requests
 from shortlist.competition.row_ids import join_row_ids
 from shortlist.competition.task import Task
 from shortlist.competition.text import text_index
+
+# Lists that were really shown are easier than the test's if they are under this share as long.
+LONG_ENOUGH = 0.8
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,8 @@ class Labelled:
         They are in the order of their ids. What each may list is left to `with_candidates`.
         """
         history, hidden = fold.history, fold.hidden
-        hidden = hidden.take(_of_kinds(hidden, history.kinds, task.kinds)) if task.kinds else hidden
-        passed = fold.passed if task.candidates is not None else None
+        hidden = hidden.take(history.of_kinds(hidden, task.kinds)) if task.kinds else hidden
+        passed = fold.passed if _shows_such_lists(fold, task) else None
         events = hidden if passed is None else joined([hidden, passed])
         keys, ids = events.user, fold.user_ids
         if events.request is not None:
@@ -57,7 +61,7 @@ class Labelled:
         )
         if task.targets:
             by_target = [
-                matrix(_of_target(hidden, history.kinds, kind, target.only_next))
+                matrix(_of_target(hidden, history, kind, target.only_next))
                 for kind, target in task.targets.items()
             ]
             whole = whole._for_each_target(task, sparse.vstack(by_target, format="csr"))
@@ -108,14 +112,20 @@ class Labelled:
         return replace(each, rows=rows, requests=requests, labels=labels)
 
 
-def _of_kinds(events: Events, kinds: tuple[str, ...], wanted: tuple[str, ...]) -> Bools:
-    assert events.kind is not None
-    return np.append(np.isin(kinds, wanted), False)[events.kind]
+def _shows_such_lists(fold: Fold, task: Task) -> bool:
+    """Whether what was shown beside the hidden events can stand for the test's candidates."""
+    if task.candidates is None or fold.passed is None:
+        return False
+    if fold.history.pending is not None:
+        return True
+    users = np.unique(fold.hidden.user)
+    shown = len(fold.hidden) + np.count_nonzero(np.isin(fold.passed.user, users))
+    return bool(shown >= LONG_ENOUGH * task.candidates.lengths.mean() * len(users))
 
 
-def _of_target(hidden: Events, kinds: tuple[str, ...], kind: str, only_next: bool) -> Ints:
+def _of_target(hidden: Events, history: History, kind: str, only_next: bool) -> Ints:
     """The positions of the events of one kind, or of each user's first."""
-    events = np.flatnonzero(_of_kinds(hidden, kinds, (kind,)))
+    events = np.flatnonzero(history.of_kinds(hidden, (kind,)))
     return events[np.unique(hidden.user[events], return_index=True)[1]] if only_next else events
 
 

@@ -50,7 +50,7 @@ def describe_split(competition: Competition, split: Split) -> str:
 def task_of(competition: Competition, track: Track) -> Task:
     spec = track.spec
     if spec.groups:
-        return Task(ROLL_UP_DEPTH, _items_repeat(competition), kinds=spec.kinds)
+        return Task(ROLL_UP_DEPTH, _items_repeat(competition, track), kinds=spec.kinds)
     return Task(
         track.metric.k,
         track_repeats(competition, track),
@@ -68,37 +68,42 @@ def track_repeats(competition: Competition, track: Track) -> bool:
     if track.spec.repeats is not None:
         return track.spec.repeats
     if track.spec.groups:
-        history = _rehearsal(competition)
+        history = _rehearsal(competition, track)
         rolled_up = history.rolled_up(competition.groups[track.spec.groups], repeats=True)
-        return not history.ordered or _repeat_share(rolled_up) >= REPEAT_SHARE
+        return not history.ordered or _repeat_share(rolled_up, track.spec.kinds) >= REPEAT_SHARE
     # What was shown must be ranked, whether or not its user has it.
     shown = competition.pending is not None
-    return track.spec.only_repeats or shown or _items_repeat(competition)
+    return track.spec.only_repeats or shown or _items_repeat(competition, track)
 
 
-def _rehearsal(competition: Competition) -> History:
+def _rehearsal(competition: Competition, track: Track) -> History:
     """The history that rules are judged from: no validation label may decide one."""
-    holdout = competition.holdout()
+    holdout = competition.holdout(track)
     return fold.history if (fold := holdout.fold(0)) else holdout.history
 
 
-def _items_repeat(competition: Competition) -> bool:
-    if "repeats" not in competition.facts:
-        history = _rehearsal(competition)
+def _items_repeat(competition: Competition, track: Track) -> bool:
+    if (fact := f"repeats of {track.name}") not in competition.facts:
+        history = _rehearsal(competition, track)
         if (competition.spec.splits or competition.spec.take == "rows") and not history.ordered:
             # No step is the latest, so any event beyond the first of its pair is a repeat.
             share = (len(history.events) - history.bought.nnz) / max(len(history.events), 1)
         else:
-            share = _repeat_share(history)
-        competition.facts["repeats"] = share >= REPEAT_SHARE
-    return competition.facts["repeats"]
+            share = _repeat_share(history, track.spec.kinds)
+        competition.facts[fact] = share >= REPEAT_SHARE
+    return competition.facts[fact]
 
 
-def _repeat_share(history: History) -> float:
-    """Of returning users' latest steps, the mean share that is of items they had before."""
+def _repeat_share(history: History, kinds: tuple[str, ...]) -> float:
+    """Of returning users' latest steps, the mean share that is of items they had before.
+
+    Where only some `kinds` count, it is the latest step of those: what is bought was often viewed.
+    """
     history = history.learnable
-    latest = history.sequences.by_event() == 0
-    now, before = (history.matrix(history.events.take(part)).sign() for part in (latest, ~latest))
+    scored, steps_ago = history.of_kinds(history.events, kinds), history.sequences.by_event()
+    last = history.sequences.latest_step(history.events.user, scored)[history.events.user]
+    parts = scored & (steps_ago == last), steps_ago > last
+    now, before = (history.matrix(history.events.take(part)).sign() for part in parts)
     returning = np.diff(before.indptr) > 0
     if not returning.any():
         return 0.0

@@ -115,7 +115,8 @@ class Validation:
         rows = len(self.truth) if weights is None else weights.sum() ** 2 / (weights**2).sum()
         if rows < FEW_ROWS:
             counted = f"{len(self.truth):,} rows"
-            counted += "" if weights is None else f", weighed so that they count as {rows:.0f}"
+            if round(rows) < len(self.truth):
+                counted += f", weighed so that they count as {rows:.0f}"
             caveats.append(f"the score is rough, as it is over only {counted}")
         return caveats
 

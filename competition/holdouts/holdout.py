@@ -7,8 +7,6 @@ from itertools import count
 from threading import RLock
 from typing import ClassVar
 
-import numpy as np
-
 from shortlist.competition.arrays import Bools
 from shortlist.competition.clocks import Clock, NoOrder, Steps, Window
 from shortlist.competition.data import Data
@@ -92,9 +90,7 @@ class Holdout(ABC):
 
     def scored(self, history: History, events: Events) -> Bools:
         """(events,) those of a kind that can be a label."""
-        if not self.test.kinds or events.kind is None:
-            return np.ones(len(events), bool)
-        return np.append(np.isin(history.kinds, self.test.kinds), False)[events.kind]
+        return history.of_kinds(events, self.test.kinds)
 
     def _rehearsal(self, number: int) -> Fold | None:
         source = self.source(number)
@@ -102,7 +98,7 @@ class Holdout(ABC):
             if fold.history.clock == source.clock:
                 fold = with_its_own_window(fold)
             if self.makes_newcomers:
-                fold = with_newcomers(fold, self.test.newcomers, number)
+                fold = with_newcomers(fold, self.test, number)
             fold = without_giveaways(fold, source, self.test)
         source.release()
         return fold

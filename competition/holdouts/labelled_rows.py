@@ -1,8 +1,8 @@
 """The competition gave requests with their labels to train on, and others without.
 
 A fold hides the labels of some training requests, and the rest are its history. If the test comes
-later, those are the latest, over as many days. Otherwise they are a random part: of the users if
-the test's are mostly new, and else of the requests.
+later, those are the latest, over as many days. Otherwise they are a random part: of whole users, in
+the share that the test's are new, and else of the requests.
 """
 
 from collections.abc import Container
@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.clocks import Clock, NoOrder, Steps, Window
@@ -26,6 +27,8 @@ from shortlist.competition.indexing import in_order, index_logs, joined
 OVERLAP = 0.05
 # However long the test lasts, a fold covers at most this share of the log's days.
 LONGEST_FOLD = 0.25
+# A test with more than this share of new users is rehearsed with new users alone.
+ALL_NEW = 0.9
 # A fold asks about at most this many of its requests.
 MAX_REQUESTS = 30_000
 
@@ -58,15 +61,40 @@ class LabelledRows(InParts):
             return self._cut_latest(history, ignored, number)
         if number >= PARTS:
             return None
-        by_user = self.test.newcomers > 0.5
-        in_fold = part_of(history.users.ids if by_user else history.request_ids) == number
+        rows, share = joined([events, ignored]), self.test.newcomers
+        as_new = uniform(-2, id_hashes(history.users.ids)) < (1 if share > ALL_NEW else share)
+        part = np.where(
+            as_new[rows.user], part_of(history.users.ids)[rows.user], self._parts(history, rows)
+        )
+        asked = (_request(rows) >= 0) & (part == number)
+        hidden, passed = asked[: len(events)] & self._labels(history, events), asked[len(events) :]
+        name = f"part {number + 1} of {PARTS} of the {'users' if share > ALL_NEW else 'rows'}"
+        known = replace(history, events=events.take(~hidden))
+        return self._fold(name, known, events.take(hidden), passed, number)
 
-        def hides(rows: Events) -> Bools:
-            return self._labels(history, rows) & in_fold[rows.user if by_user else _request(rows)]
+    def _parts(self, history: History, rows: Events) -> Ints:
+        """(rows,) the fold of each, if its user is to keep a history."""
+        part = part_of(history.request_ids)[_request(rows)]
+        if not self._lists_are_users:
+            return part
+        # All that a user was shown is cut into lists as long as the test's, for one fold each.
+        assert self.data.pending is not None
+        length = round(len(self.data.pending) / len(self.data.pending.user.categories))
+        users = id_hashes(history.users.ids)[rows.user]
+        before = pd.Series(rows.item).groupby([rows.user, rows.item]).cumcount().to_numpy()
+        draws = uniform(-3, users, id_hashes(history.items.ids)[rows.item], before)
+        order, nth = np.lexsort((draws, np.nan_to_num(rows.time), rows.user)), np.empty_like(before)
+        user = rows.user[order]
+        nth[order] = (np.arange(len(rows)) - np.searchsorted(user, user)) // length
+        lists = np.maximum(-(-np.bincount(rows.user) // length), PARTS)[rows.user]
+        return (nth + (uniform(-4, users) * lists).astype(int)) % lists
 
-        name = f"part {number + 1} of {PARTS} of the {'users' if by_user else 'rows'}"
-        known = replace(history, events=events.take(~(hidden := hides(events))))
-        return self._fold(name, known, events.take(hidden), hides(ignored), number)
+    @property
+    def _lists_are_users(self) -> bool:
+        """Whether nothing but its user says which list a shown item was in."""
+        spec = self.data.spec
+        assert spec.holdout
+        return bool(spec.events.taken) and spec.holdout.id in (None, spec.events.user)
 
     def _cut_latest(self, history: History, ignored: Events, number: int) -> Fold | None:
         assert self._later
@@ -80,8 +108,8 @@ class LabelledRows(InParts):
         events, began = history.events, np.full(len(history.request_ids) + 1, np.inf)
         for rows in (events, ignored):
             np.minimum.at(began, _request(rows), rows.time)
-        late = np.append(began[:-1] >= window.start, False)
-        hidden = self._labels(history, events) & late[_request(events)]
+        start = events.time if self._lists_are_users else began[_request(events)]
+        hidden = self._labels(history, events) & (start >= window.start)
         held = (_request(events) == -1) & (events.time < window.end) & (not history.has_calendar)
         before = (events.time < window.start) & ~hidden
         clock = window if history.has_calendar else history.clock

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.fold import Fold
 from shortlist.competition.holdouts.holdout import Holdout
@@ -20,11 +18,8 @@ class LastStep(Holdout):
     def cut(self, history: History, number: int) -> Fold | None:
         """A user's only step stays known. Where only some kinds count, it is the last of those."""
         events, sequences = history.events, history.sequences
-        steps_ago, scored = sequences.by_event(), self.scored(history, events)
-        last = np.zeros(len(history.users), np.int32)  # steps ago
-        if not scored.all():
-            last = sequences.steps.astype(np.int32)
-            np.minimum.at(last, events.user[scored], steps_ago[scored])
+        steps_ago = sequences.by_event()
+        last = sequences.latest_step(events.user, self.scored(history, events))
         last[last >= sequences.steps - 1] = -1
         if not (hidden := steps_ago == last[events.user]).any():
             return None

@@ -29,9 +29,9 @@ def with_its_own_window(fold: Fold) -> Fold:
     return replace(fold, history=replace(history, clock=Window(start, start + history.window.days)))
 
 
-def with_newcomers(fold: Fold, share: float, number: int) -> Fold:
-    """With about this `share` of its users new, as in the test: some lose their history."""
-    history, hidden = fold.history, fold.hidden
+def with_newcomers(fold: Fold, test: TestShape, number: int) -> Fold:
+    """With about as many of its users new as in the test: some lose their history."""
+    history, hidden, share = fold.history, fold.hidden, test.newcomers
     users = np.unique(hidden.user)
     seen = history.seen[fold.user_rows(users)]
     if (~seen).sum() >= min(ENOUGH_NEWCOMERS, share * len(users) / 2):
@@ -42,10 +42,12 @@ def with_newcomers(fold: Fold, share: float, number: int) -> Fold:
     theirs = chosen[history.events.user]
     if isinstance(history.clock, Steps):
         # What a new user does next is what a known one did first.
-        sequences = history.sequences
-        first = sequences.by_event() == sequences.steps[history.events.user] - 1
-        parts = hidden.take(~chosen[hidden.user]), history.events.take(theirs & first)
-        hidden = in_order(joined(parts))
+        events, steps_ago = history.events, history.sequences.by_event()
+        own = theirs & history.of_kinds(events, test.kinds)
+        first = np.full(len(fold.user_ids), -1)
+        np.maximum.at(first, events.user[own], steps_ago[own])
+        earliest = events.take(own & (steps_ago == first[events.user]))
+        hidden = in_order(joined([hidden.take(first[hidden.user] < 0), earliest]))
     ignored = history.ignored and history.ignored.take(~chosen[history.ignored.user])
     history = replace(history, events=history.events.take(~theirs), ignored=ignored)
     made = int(chosen.sum())

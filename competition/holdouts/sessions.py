@@ -70,13 +70,16 @@ class Sessions(Holdout):
         log, days = self.data.log, self._test_days
         if log.time is None or len(log) <= MAX_EVENTS or not days:
             return super().source(number)
-        end = log.time.max() - number * days
+        end = np.nextafter(log.time.max(), np.inf)
+        if number and (later := self._folds[number - 1]):
+            end = later.history.events.time[-later.history.openings :].min()
+        start = log.time[log.time < end].max(initial=-np.inf) - days
         began = np.full(len(log.user.categories), np.inf)
         np.minimum.at(began, log.user.codes, log.time)
-        within = np.flatnonzero((began >= end - days) & (began <= end))
+        within = np.flatnonzero((began >= start) & (began < end))
         draws = uniform(number, id_hashes(log.user.categories[within]))
         drawn = occurring(within[np.argsort(draws)[: SPARE_SESSIONS * MAX_SESSIONS]], len(began))
-        kept = _latest_before(log.time, end - days) | (drawn[log.user.codes] & (log.time <= end))
+        kept = _latest_before(log.time, start) | (drawn[log.user.codes] & (log.time < end))
         history = index_logs(self.data, [log.take(kept)], self.clock, self.test)
         return replace(history, private_openings=not self.spec.learn_from_test)
 

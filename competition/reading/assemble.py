@@ -26,6 +26,7 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
     test = TestFile.read(sources, spec)
     tests = [*test.known, *filter(None, [test.shown])]
     events = [part for file in spec.events.files for part in EventsFile.read(sources, spec, file)]
+    events = test.with_like_requests(spec, events)
     cut = validation_start(events, spec)
     early_users, early_items = zip(*(file.before(cut) for file in events + tests), strict=True)
     by_row = test.described and spec.take == "rows"  # whose samples name rows, and not users

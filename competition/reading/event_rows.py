@@ -67,7 +67,7 @@ class EventRows:
         sheet = _with_made_up_columns(_without_returns_or_strangers(sheet, spec), spec, file)
         requests = None
         if request:
-            requests = sheet.ids(request) if request in ids else _row_ids(sheet)
+            requests = sheet.ids(request) if request in ids else row_ids(sheet.file, sheet.rows)
         if events.user != ROW and (requests is None or not sheet[events.user].blank.any()):
             sheet.refuse(events.user, sheet[events.user].blank, NO_USER)
             return cls(spec, sheet, sheet.ids(events.user), requests)
@@ -171,9 +171,10 @@ def _name(file: str) -> str:
     return name[: len(stem(name).removesuffix(".jsonl"))]
 
 
-def _row_ids(sheet: Sheet) -> Column:
-    ids = f"{_name(sheet.file)}:" + text_index(sheet.rows)
-    return Column(sheet.file, ROW, sheet.rows, np.arange(len(sheet), dtype=np.int32), ids)
+def row_ids(file: str, rows: Ints) -> Column:
+    """For requests that no column names."""
+    numbers, codes = np.unique(rows, return_inverse=True)
+    return Column(file, ROW, rows, codes.astype(np.int32), f"{_name(file)}:" + text_index(numbers))
 
 
 def _order(sheet: Sheet, name: str) -> Floats:

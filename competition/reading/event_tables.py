@@ -13,7 +13,7 @@ from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.data import Log
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.event_rows import EventRows, as_date
+from shortlist.competition.reading.event_rows import EventRows, as_date, row_ids
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.ids import KnownIds, require_ids
 from shortlist.competition.reading.list_cells import holds_lists, split_lists
@@ -73,8 +73,10 @@ class EventsFile:
             return []
         items, lengths = split_lists(rows.sheet[name], rows.spec.events.list_separator or " ")
         rows = rows.take(np.repeat(np.arange(len(lengths)), lengths))
-        # A list that is written again in each of a user's rows counts once.
-        first = ~pd.DataFrame({0: rows.users.codes, 1: items.codes}).duplicated().to_numpy()
+        # A list that is written again in each of a user's rows counts once, at the earliest.
+        pairs, when = {"user": rows.users.codes, "item": items.codes}, rows.details()
+        table = pd.DataFrame(pairs | {"time": when.time, "order": when.order})
+        first = table.sort_values(["time", "order"]).drop_duplicates([*pairs]).index.to_numpy()
         rows, items = rows.take(first), require_ids(items.take(first))
         details = rows.details()
         assert details.order is not None
@@ -83,6 +85,14 @@ class EventsFile:
         details = replace(details, order=details.order - 0.5, request=unasked)
         taken = np.ones(len(items), bool) if rows.spec.events.taken else None
         return [cls(rows.users, items, details, {}, taken)] if len(items) else []
+
+    def with_a_request_for_each_row(self) -> Self:
+        """Items that are held answer none."""
+        assert self.details.request is not None
+        if (self.details.request.codes < 0).all():
+            return self
+        requests = row_ids(self.items.file, self.items.rows).categorical()
+        return replace(self, details=replace(self.details, request=requests))
 
     def before(self, cut: float | None) -> tuple[Column, Column]:
         """The users and items of the events before `cut`, if there is one."""

@@ -14,7 +14,7 @@ from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.event_rows import EventRows
 from shortlist.competition.reading.event_tables import EventsFile
 from shortlist.competition.reading.folder import Sources
-from shortlist.competition.reading.ids import KnownIds, locate
+from shortlist.competition.reading.ids import KnownIds, among, locate
 from shortlist.competition.requests import RequestTable
 from shortlist.competition.spec import Spec
 from shortlist.competition.table_specs import ROW
@@ -87,6 +87,27 @@ class TestFile:
         asked.users.refuse_repeats("has a second masked row, where only the next can be.")
         described = Described(asked.users, asked.users, asked.details(), spec.events.text)
         return cls([EventsFile.of(rows.take(~masked))], described=described)
+
+    def with_like_requests(self, spec: Spec, events: list[EventsFile]) -> list[EventsFile]:
+        """The training files, whose requests must be of the same kind as the test's."""
+        if self.described is None or spec.holdout is None or spec.take != "rows":
+            return events
+        ids, users, training = self.described.ids, self.described.users, events[0]
+        if self.shown:
+            assert training.details.request is not None
+            one_each = len(training.details.request.categories) == len(training.items)
+            if one_each and len(ids) >= 2 * len(ids.values):
+                raise InputError(
+                    f"{ids.file} has several rows for one {ids.name}, but {training.items.file} "
+                    f"shows no such list to learn from. Give its rows their {ids.name} too."
+                )
+            return events
+        # A user who is asked about again made a request with each row, and the others are history.
+        known = text_index().append([file.users.values for file in events]).unique()
+        returning = 2 * among(users.values, known).sum() > len(users.values)
+        if returning and spec.holdout.id in (None, spec.events.user):
+            return [file.with_a_request_for_each_row() for file in events]
+        return events
 
     @classmethod
     def _of_rows(cls, sources: Sources, spec: Spec, file: str) -> Self:

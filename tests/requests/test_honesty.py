@@ -1,0 +1,98 @@
+"""No label of a validation request reaches its prediction, whatever the kind of request."""
+
+import numpy as np
+import pytest
+
+import shortlist
+from tests.requests.contests import ITEMS, items
+from tests.tiers import slow_but
+
+
+def validation_of(contest, out):
+    competition = shortlist.load(contest.write(out / "data"))
+    run = shortlist.run(competition, out=out, effort="quick", validate_only=True)
+    return run.validation().read_bytes(), run.track("main").score.value
+
+
+def asked(run):
+    return run.predictions(split="validation").iloc[:, 0]
+
+
+def other_items(table, rows, column):
+    other = items(np.random.default_rng(1).integers(ITEMS, size=len(table)))
+    return table.assign(**{column: table[column].mask(rows, other)})
+
+
+def other_taken(table, rows):
+    """The next of each list's four items is taken instead."""
+    return table.assign(
+        taken=table.taken.mask(rows, np.roll(table.taken.to_numpy().reshape(-1, 4), 1, 1).ravel())
+    )
+
+
+# From the training rows, and the ids of the validation requests.
+SCRAMBLED = {
+    "amexpert": lambda t, ids: t.assign(next=t.next.mask(t.customer.isin(ids), "['i0', 'new']")),
+    "airbnb": lambda t, ids: other_items(t, t.id.isin(ids), "country"),
+    "best_buy": lambda t, ids: other_items(t, t.id.isin(ids), "sku"),
+    "expedia": lambda t, ids: other_items(t, t.day >= "2024-02-24", "hotel"),
+    "booking": lambda t, ids: other_items(t, t.user.isin(ids) & (t.step == 2), "item"),
+    "event_recommendation": lambda t, ids: other_taken(t, t["list"].isin(ids)),
+    "outbrain": lambda t, ids: other_taken(t, t["list"].isin(ids)),
+    "mind": lambda t, ids: other_taken(t, t["list"].isin(ids)),
+    "later_lists_by_user": lambda t, ids: other_taken(t, t.day >= "2024-01-25"),
+    "one_kind": lambda t, ids: other_items(t, t.step == 3, "item"),
+}
+
+
+@pytest.mark.parametrize("name", slow_but(SCRAMBLED, "expedia", "event_recommendation"))
+def test_scrambled_labels_change_the_score_but_no_prediction(name, played, tmp_path):
+    contest, run = played(name)
+    changed = contest.with_table("train.csv", lambda table: SCRAMBLED[name](table, asked(run)))
+    predicted, score = validation_of(changed, tmp_path)
+    assert predicted == run.validation().read_bytes()
+    assert score < 0.6
+
+
+def test_another_removed_item_changes_no_probability(played, tmp_path):
+    contest, run = played("zimnat")
+    known = run.competition().history(0)
+    table = contest.tables["Train.csv"].set_index("ID")
+    # The item to remove is drawn by ids, so only the users whose new item is drawn keep it.
+    kept = known[known.ID.isin(asked(run))].set_index("ID").item
+    table.loc[kept.index, items(range(ITEMS))] = 0
+    for user, item in kept.items():
+        table.loc[user, [item, f"i{(int(item[1:]) + 2) % ITEMS}"]] = 1
+    changed = contest.with_table("Train.csv", lambda _: table.reset_index())
+    still = changed.load().history(0).set_index("ID").item[kept.index] == kept
+    assert still.sum() > 20
+    users = still.index[still]
+    original = contest.tables["Train.csv"].set_index("ID")
+    original.loc[users] = table.loc[users]
+    changed = contest.with_table("Train.csv", lambda _: original.reset_index())
+    predicted, loss = validation_of(changed, tmp_path)
+    assert predicted == run.validation().read_bytes()
+    assert loss > 2 * run.track("main").score.value
+
+
+def test_a_column_that_the_test_lacks_changes_no_prediction_of_its_own_rows(played, tmp_path):
+    contest, run = played("event_recommendation")
+
+    def change(table):
+        return table.assign(stayed=table.stayed.mask(table["list"].isin(asked(run)), 7))
+
+    predicted, _ = validation_of(contest.with_table("train.csv", change), tmp_path)
+    assert predicted == run.validation().read_bytes()
+
+
+WITH_IDS = "amexpert", "file_of_labels", "outbrain", "lists_by_user", "zimnat", "booking"
+
+
+@pytest.mark.parametrize("name", slow_but(WITH_IDS, "amexpert"))
+def test_the_order_of_the_rows_changes_no_byte(name, played, tmp_path):
+    contest, run = played(name)
+    for file in contest.tables.keys() - {"sample.csv"}:
+        contest = contest.with_table(file, lambda table: table.sample(frac=1, random_state=0))
+    other = shortlist.run(contest.load(), out=tmp_path, effort="quick")
+    assert other.submission().read_bytes() == run.submission().read_bytes()
+    assert other.validation().read_bytes() == run.validation().read_bytes()
