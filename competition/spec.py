@@ -86,7 +86,8 @@ class HoldoutSpec(Options):
     test: str | None = None  # the file of the test's rows, or of its users' known events
     id: str | None = None  # the column of labelled rows that the sample's ids name
     hide: Literal["next", "rest"] | PositiveInt = "next"  # a number is that many steps
-    masked: str | None = None  # the item of a test session's row that is to be predicted
+    # The item of a test session's row that is to be predicted.
+    masked: str | None = Field(default=None, coerce_numbers_to_str=True)
     learn_from_test: bool = False
 
     @model_validator(mode="after")
@@ -263,13 +264,13 @@ class Spec(Options):
             require(self.events.user != ROW, "events.user: name the column of users.")
             require(not self.events.held, 'events.held needs holdout.take = "rows".')
         require(
-            self.windows or self.splits or self.take == "rows" or not self._has_periods_of_sale,
+            self.windows or self.splits or self.take == "rows" or not self.has_periods_of_sale,
             "items.on_sale_from and on_sale_until need a test that is a span of days: "
             '[windows], [splits] or holdout.take = "rows".',
         )
 
     @property
-    def _has_periods_of_sale(self) -> bool:
+    def has_periods_of_sale(self) -> bool:
         return bool(self.items and (self.items.on_sale_from or self.items.on_sale_until))
 
     def _require_track_fits(self, key: str, track: TrackSpec) -> None:

@@ -117,6 +117,13 @@ class EventsSpec(FileFormat):
     def _consistent(self) -> Self:
         require(len(set(self.files)) == len(self.files), "`file` names the same file twice.")
         require(self.user != self.item, "user and item name the same column.")
+        require(self.held != self.item, "held and item name the same column.")
+        ticked = self.item_columns
+        require(len(set(ticked)) == len(ticked), "`item_columns` names the same column twice.")
+        named = [self.item, self.held, self.taken, self.time, self.rating, self.quantity]
+        named += [*self.numbers, *self.categories, *self.text]
+        require(ROW not in [*named, self.kind], f'"{ROW}" can only be the `order`.')
+        require(FILE not in [*named, self.user, self.order], f'"{FILE}" can only be the `kind`.')
         require(
             self.kind or not self.kinds, "`kinds` names the values of `kind`, so it needs that."
         )

@@ -49,6 +49,9 @@ def require_agreement(competition: Competition) -> None:
         require_shared(spec.holdout.test, competition.openings.item.categories, items)
         if spec.take != "rows":
             _require_new_sessions(competition.log, competition.openings, spec.holdout.test, tracks)
+            _require_known_kinds(competition.log, competition.openings, spec.holdout.test)
+    if spec.items and spec.has_periods_of_sale and tracks:
+        _require_items_on_sale(competition, spec.items.files[0])
     for track in tracks:
         if track.spec.candidates:
             lists = track.requests.candidates
@@ -72,6 +75,25 @@ def _require_new_sessions(events: Log, openings: Log, file: str, tracks: list[Tr
             if len(absent) == len(users):
                 raise InputError(f"{track.spec.users}: all {problem}. Check both id columns.")
             log.warning("%s: %s", track.spec.users, problem)
+
+
+def _require_known_kinds(events: Log, openings: Log, file: str) -> None:
+    if events.kind is not None and openings.kind is not None:
+        known, own = events.kind.categories, openings.kind.categories
+        if len(own) and not among(own, known).any():
+            raise InputError(
+                f"{file}: its events are of kind {own[0]!r}, and the training events of "
+                f"{', '.join(map(repr, known[:5]))}. Give them the same names with events.kinds."
+            )
+
+
+def _require_items_on_sale(competition: Competition, file: str) -> None:
+    history = competition.holdout().history
+    if history.on_offer is not None and not (history.on_offer & history.available).any():
+        raise InputError(
+            f"{file}: no item is on sale in the test, {history.clock}. Add the test's items, "
+            "or check on_sale_from and on_sale_until."
+        )
 
 
 def _require_meaningful_keys(track: Track, events: Log) -> None:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.entities import Category, Entities, Groups
+from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.dates import days_from_seconds, read_days
 from shortlist.competition.reading.folder import Sources
@@ -20,6 +21,8 @@ from shortlist.competition.reading.ids import KnownIds
 from shortlist.competition.reading.list_cells import holds_lists, split_lists
 from shortlist.competition.reading.tables import Sheet
 from shortlist.competition.table_specs import (
+    ON_SALE_FROM,
+    ON_SALE_UNTIL,
     PART_COUNT,
     GroupsSpec,
     ItemsSpec,
@@ -120,6 +123,11 @@ def _entities(sheet: Sheet, ids: Column, spec: TableSpec, timezone: str) -> Enti
         entities = replace(entities, titles=text(spec.title))
     if isinstance(spec, ItemsSpec):
         entities = replace(entities, dates={key: days(name) for key, name in spec.dates.items()})
+        if spec.on_sale_from and spec.on_sale_until:
+            never = np.floor(entities.dates[ON_SALE_FROM]) > entities.dates[ON_SALE_UNTIL]
+            problem = f"has its {spec.on_sale_until} before its {spec.on_sale_from}. Correct it."
+            for fault in ids.take(order).tally(never, problem):
+                raise InputError(fault)
     return entities
 
 

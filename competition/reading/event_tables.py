@@ -16,7 +16,7 @@ from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.event_rows import EventRows, as_date, row_ids
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.ids import KnownIds, require_ids
-from shortlist.competition.reading.list_cells import holds_lists, split_lists
+from shortlist.competition.reading.list_cells import NOT_IDS, holds_lists, split_lists
 from shortlist.competition.reading.list_files import ListFile
 from shortlist.competition.reading.numbers import read_flags
 from shortlist.competition.reading.tables import Sheet
@@ -71,7 +71,9 @@ class EventsFile:
         """Events that come just before their row's, and answer no request."""
         if (name := rows.spec.events.held) is None:
             return []
-        items, lengths = split_lists(rows.sheet[name], rows.spec.events.list_separator or " ")
+        cells = rows.sheet[name]
+        cells.refuse(cells.matches(r"\[[^\]]*"), NOT_IDS)
+        items, lengths = split_lists(cells, rows.spec.events.list_separator or " ")
         rows = rows.take(np.repeat(np.arange(len(lengths)), lengths))
         # A list that is written again in each of a user's rows counts once, at the earliest.
         pairs, when = {"user": rows.users.codes, "item": items.codes}, rows.details()

@@ -1,12 +1,13 @@
 """The test's own file: its users' known events, and what is known of its requests."""
 
+import logging
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.data import Log
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
@@ -19,6 +20,8 @@ from shortlist.competition.requests import RequestTable
 from shortlist.competition.spec import Spec
 from shortlist.competition.table_specs import ROW
 from shortlist.competition.text import text_index
+
+log = logging.getLogger("shortlist")
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,8 @@ class Described:
         ids = KnownIds.exactly(wanted).match(self.ids)
         firsts = np.unique(ids.codes, return_index=True)[1]
         places = locate(wanted.values, ids.values)
-        wanted.refuse(places < 0, f"isn't in {ids.file}. Check the id columns of both files.")
+        problem = f"has no row to predict in {ids.file}. Check the id columns of both files."
+        wanted.refuse(places < 0, problem)
         first, details = firsts[places[wanted.codes]], self.details
         owners = users.match(self.users)
         if (other := owners.codes != owners.codes[firsts][ids.codes]).any():
@@ -85,6 +89,7 @@ class TestFile:
             raise InputError(f"{items.file}: no {items.name} is {mask!r}, as holdout.masked says.")
         asked = rows.take(masked)
         asked.users.refuse_repeats("has a second masked row, where only the next can be.")
+        _require_last(rows, masked)
         described = Described(asked.users, asked.users, asked.details(), spec.events.text)
         return cls([EventsFile.of(rows.take(~masked))], described=described)
 
@@ -117,6 +122,10 @@ class TestFile:
         rows = EventRows.read(sources, spec, file, unlabelled=True)
         assert rows.requests is not None
         described = Described(rows.requests, rows.users, rows.details(), spec.events.text)
+        declared = [*spec.events.numbers, *spec.events.categories, *spec.events.text]
+        known = described.details.numbers | described.details.categories
+        if lacking := [name for name in declared if name not in known]:
+            log.info("%s has no %s, which can only describe the past", file, ", ".join(lacking))
         if spec.events.taken:
             return cls(EventsFile.held_in(rows), EventsFile.of(rows), described)
         rows.requests.refuse_repeats(
@@ -124,6 +133,16 @@ class TestFile:
             "items that were shown, set events.taken."
         )
         return cls(EventsFile.held_in(rows), described=described)
+
+
+def _require_last(rows: EventRows, masked: Bools) -> None:
+    """A fold masks a session's last row, and a model would take any later one for an earlier."""
+    details = rows.details()
+    moment = pd.Series(details.order if details.time is None else details.time)
+    early = masked & (moment < moment.groupby(rows.users.codes).transform("max")).to_numpy()
+    problem = "goes on after this masked row, which must be its last. Remove the later rows."
+    for fault in rows.users.tally(early, problem):
+        raise InputError(fault)
 
 
 def shown_lists(pending: Log) -> IdLists:

@@ -155,6 +155,8 @@ def _one_list(
     if len(names := named_columns(table)) > 1:
         return None
     items = unpadded(table.read(names).ids(names[0]), spelling.items)
+    if len(items) == 0:
+        raise InputError(f"{table.name}: lists no items. Add them, or remove `candidates`.")
     require_header(items, "", listed.ids)
     return listed.match(items).values.sort_values()
 

@@ -11,7 +11,7 @@ from shortlist.competition.entities import Entities
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.competition.reading.ids import locate
-from shortlist.competition.requests import Requests
+from shortlist.competition.requests import Context, Requests
 from shortlist.competition.spec import Audience, Split
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
@@ -130,7 +130,7 @@ def explain_user(job: Job, user: str, track: Track, split: Split) -> Explanation
         user,
         track.name,
         now.name,
-        _profile(history.users, users[0]),
+        _profile(history.users, users[0]) | _context(history, requests.context),
         _purchases(competition, history, users[0]),
         competition.log.time is None and history.has_calendar,
         suggestions,
@@ -203,6 +203,17 @@ def _profile(users: Entities, row: int) -> dict[str, list[str] | float]:
     return {name: values for name, values in labels.items() if values} | {
         name: value for name, value in numbers.items() if not np.isnan(value)
     }
+
+
+def _context(history: History, context: Context) -> dict[str, list[str] | float]:
+    """What is known of one request, beside its user."""
+    known: dict[str, list[str] | float] = {
+        name: [history.event_values[name][codes[0]]]
+        for name, codes in context.categories.items()
+        if codes[0] >= 0
+    }
+    known |= {name: [text[0]] for name, text in context.text.items() if text[0]}
+    return known | {name: float(n[0]) for name, n in context.numbers.items() if not np.isnan(n[0])}
 
 
 def _purchases(competition: Competition, history: History, row: int) -> list[Purchase]:
