@@ -89,7 +89,7 @@ class Validation:
         """Of the rows, their labels, weights and candidates."""
         weights = None if self.truth.weights is None else self.truth.weights.round(6)
         both = filter(None, [self.truth, self.candidates])
-        parts = [(one.users, one.ids[one.codes], one.lengths.astype(np.int64)) for one in both]
+        parts = [(a.users, a.ids, a.codes.astype("i4"), a.lengths.astype("i4")) for a in both]
         return fingerprint(parts, weights)
 
     @property
