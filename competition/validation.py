@@ -54,6 +54,9 @@ class Validation:
             if (truth := track.validation) is None:
                 return None
             chosen = _without_labels(fold, rows := truth.users.sort_values(), rows)
+            if track.requests.candidates is not None:  # which are drawn round the true items
+                labels = truth.matrix(rows, fold.item_ids)[:, : len(fold.item_ids)]
+                chosen = replace(chosen, labels=labels)
         else:
             chosen = _like_the_tests(competition, track, fold, Labelled.of(fold, task))
             if chosen.labels.nnz == 0:

@@ -5,14 +5,15 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from shortlist.competition.holdouts.parts import InParts
 from shortlist.competition.holdouts.registry import HOLDOUTS as BUILT_IN
 from shortlist.competition.load import load_competition
-from shortlist.competition.validation import validation_truth
-from tests.pipeline.contests import HOLDOUTS, RULES, log_for, with_other_labels, write_contest
+from shortlist.competition.validation import Validation
+from tests.pipeline.contests import RULES, log_for, with_other_labels, write_contest
 from tests.tiers import slow_but
 
 
-@pytest.fixture(scope="module", params=slow_but(HOLDOUTS, "windows", "last", "random", "session"))
+@pytest.fixture(scope="module", params=slow_but(RULES, "windows", "last", "random", "session"))
 def kind(request):
     return request.param
 
@@ -55,19 +56,20 @@ def test_the_suite_covers_every_built_in_holdout(tmp_path):
 
 def test_each_fold_is_cut_from_the_history_of_the_one_before(holdout):
     later = known(holdout.history)
-    for fold in first_folds(holdout):
+    for number, fold in enumerate(first_folds(holdout)):
         earlier, labels = known(fold.history), hidden(fold)
         assert min(len(earlier), len(labels)) > 0
         assert earlier.isdisjoint(labels)
         assert earlier | labels <= later
-        later = earlier
+        # Parts are all cut from the validation fold's history, as in cross-validation.
+        later = later if number and isinstance(holdout, InParts) else earlier
 
 
-def test_no_hidden_event_comes_before_a_known_one_of_its_user(holdout):
+def test_no_hidden_event_comes_before_a_known_one_of_its_user(kind, holdout):
     for fold in first_folds(holdout):
         latest = {user: line for user, _, line in sorted(known(fold.history), key=lambda e: e[2])}
         in_order = all(line > latest.get(user, -2) for user, _, line in hidden(fold) if line >= 0)
-        if holdout.history.ordered:
+        if holdout.history.ordered or kind == "rows":  # where each user has one row
             assert in_order
         elif min(line for *_, line in hidden(fold)) >= 0:
             assert not in_order
@@ -118,11 +120,14 @@ def test_other_validation_labels_change_no_history_and_no_earlier_fold(
 
 
 @pytest.mark.parametrize("number", [0, 1])
-def test_the_truth_is_what_the_fold_hides_of_users_like_the_tests(data, holdout, number):
+def test_the_truth_is_what_the_fold_hides(kind, data, holdout, number):
     competition = load_competition(data)
-    truth = validation_truth(competition, competition.track("next"), number).to_dict()
+    validation = Validation.of(competition, competition.track("next"), number)
+    truth, fold = validation.unmixed.to_dict(), holdout.fold(number)
     pairs = {(user, item) for user, items in truth.items() for item in items}
-    fold = holdout.fold(number)
-    # The sample lists no new user, and a test session has an opening, as one of the fold's does.
+    assert pairs == {event[:2] for event in hidden(fold)}
+    scored = validation.truth.to_dict()
+    assert scored == {user: truth[user] for user in scored} != {}
+    # As in the sample, either all have a history or, for labelled rows, none.
     seen = {user for user, *_ in known(fold.history)}
-    assert pairs == {event[:2] for event in hidden(fold) if event[0] in seen}
+    assert {user in seen for user in scored} == {kind != "rows"}

@@ -30,7 +30,11 @@ RULES = {
         "holdout": SESSIONS | {"hide": "rest"},
     },
 }
-HOLDOUTS = [*RULES]
+HOLDOUTS = [*RULES]  # those that are run from end to end on this log
+RULES |= {
+    "one": {"holdout": {"take": "one", "test": "test.csv"}},
+    "rows": {"holdout": {"take": "rows", "test": "test.csv"}},
+}
 
 
 def log_for(holdout, **sizes):
@@ -38,6 +42,8 @@ def log_for(holdout, **sizes):
     log = draw_log(**{"users": 120, "events": 2400} | sizes).sort_values("day", kind="stable")
     if "session" in holdout:
         log["user"] += "-" + (pd.factorize(log.day)[0] // 10).astype(str).astype(object)
+    if holdout == "rows":
+        log["user"] += [f"-{number}" for number in range(len(log))]
     return numbered(log[["user", "item", "day"]])
 
 
@@ -73,6 +79,10 @@ def tables_for(holdout, log):
         late = log.groupby("user").day.transform("min") > LAST_TRAIN_DAY
         tables = {"log.csv": log[~late], "openings.csv": log[late & (log.step < 3)]}
         users = log.user[late]
+    if holdout in ("one", "rows"):
+        late = log.user.str.endswith("7")
+        test = log[late] if holdout == "one" else log.loc[late, ["user"]].drop_duplicates()
+        tables, users = {"log.csv": log[~late], "test.csv": test}, test.user
     return tables | {"sample.csv": pd.DataFrame({"user": sorted(set(users)), "items": "x"})}
 
 
@@ -104,6 +114,10 @@ def with_other_labels(holdout, log, data):
     if holdout == "random":
         # Which pairs are hidden follows from their ids, so the labels change by losing half.
         return log[known | (log.item.astype(int) % 2 == 0)]
+    if holdout == "one":
+        # Likewise, so the labels change by being bought once more.
+        again = log[~known & ~log.user.str.endswith("7")]
+        return pd.concat([log, again.assign(line=again.line + len(log))])
     if "session" in holdout:
         known |= log.line.isin(tables_for(holdout, log)["openings.csv"].line)
     return log.assign(item=log.item.where(known, np.random.default_rng(0).permutation(log.item)))

@@ -16,7 +16,7 @@ def lopsided(shop):
     """
     with (shop.data / "train.csv").open("a") as train:
         train.write("u60,old\nu61,old\n")
-    write_lists(shop.data / "sample.csv", [*VALIDATION_USERS[:18], "u60", "u61"], "c")
+    write_lists(shop.data / "sample.csv", [*VALIDATION_USERS[1:36:2], "u60", "u61"], "c")
     return shop
 
 
@@ -53,6 +53,15 @@ def test_score_compare_and_blend_find_the_weighed_score_of_a_run(lopsided, cli):
         ask(cli, "blend", run.id, other.id, "--weights", "1,0")["tracks"]["next"]["value"],
     )
     assert found == pytest.approx([value] * 3, abs=1e-12)
+
+
+def test_a_run_from_before_the_weights_is_scored_again_with_them(lopsided, cli):
+    unrecorded = {"labels": None, "adjusted": False, "validation_users": 40}
+    old = lopsided.run("a", "c", score=0.5, test=None, track=unrecorded)
+    new = lopsided.run("c", "new", score=0.9, test=None, track={"validation_users": 40})
+    overall = ask(cli, "compare", old.id, new.id)["tracks"][0]["overall"]
+    assert (overall["a"], overall["b"]) == pytest.approx((0.1, 0.9))
+    assert cli("runs").out.count("40 validation users") == 2
 
 
 def test_caveats_go_wherever_a_score_does(shop, cli, tmp_path):
