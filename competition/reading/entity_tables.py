@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.entities import Category, Entities, Groups
-from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.dates import days_from_seconds, read_days
 from shortlist.competition.reading.folder import Sources
@@ -126,8 +125,7 @@ def _entities(sheet: Sheet, ids: Column, spec: TableSpec, timezone: str) -> Enti
         if spec.on_sale_from and spec.on_sale_until:
             never = np.floor(entities.dates[ON_SALE_FROM]) > entities.dates[ON_SALE_UNTIL]
             problem = f"has its {spec.on_sale_until} before its {spec.on_sale_from}. Correct it."
-            for fault in ids.take(order).tally(never, problem):
-                raise InputError(fault)
+            ids.take(order).refuse_cells(never, problem)
     return entities
 
 

@@ -141,8 +141,7 @@ def _require_last(rows: EventRows, masked: Bools) -> None:
     moment = pd.Series(details.order if details.time is None else details.time)
     early = masked & (moment < moment.groupby(rows.users.codes).transform("max")).to_numpy()
     problem = "goes on after this masked row, which must be its last. Remove the later rows."
-    for fault in rows.users.tally(early, problem):
-        raise InputError(fault)
+    rows.users.refuse_cells(early, problem)
 
 
 def shown_lists(pending: Log) -> IdLists:

@@ -126,7 +126,7 @@ def read_track(
         requests = RequestTable(rows.cells, users.match(sample.users).cells, target=target)
     if sample.baskets:
         requests = replace(requests, numbers=sample.baskets.context, has_context=True)
-    allowed = _one_list(sources, keys, listed, spelling)
+    allowed = _one_list(sources, spec, keys, layout, listed, spelling)
     given = None if shown is None else shown.reindex(requests.ids)
     if keys.candidates and allowed is None:
         given = replace(read_lists(keys.candidates), scores=None).lists()
@@ -146,15 +146,23 @@ def read_track(
 
 
 def _one_list(
-    sources: Sources, keys: TrackSpec, listed: KnownIds, spelling: Spelling
+    sources: Sources,
+    spec: Spec,
+    keys: TrackSpec,
+    layout: Layout,
+    listed: KnownIds,
+    spelling: Spelling,
 ) -> pd.Index | None:
-    """The items in a file of candidates that has one column, and so holds for every row."""
+    """The items in a file of candidates that names no rows, and so holds for every row."""
     if keys.candidates is None:
         return None
     table = sources.table(keys.candidates, keys.model_copy(update={"columns": None}), [])
-    if len(names := named_columns(table)) > 1:
+    names, item = named_columns(table), plain_name(spec.events.item)
+    rows = {plain_name(layout.row_column), plain_name(spec.events.user)}
+    if names[1:] and (plain_name(names[0]) != item or rows & {*map(plain_name, names)}):
         return None
-    items = unpadded(table.read(names).ids(names[0]), spelling.items)
+    items = unpadded(table.read(names[:1]).ids(names[0]), spelling.items)
+    items.refuse(items.values == spec.events.item, "is the header. Remove the rows above it.")
     if len(items) == 0:
         raise InputError(f"{table.name}: lists no items. Add them, or remove `candidates`.")
     require_header(items, "", listed.ids)

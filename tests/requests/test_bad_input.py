@@ -48,6 +48,7 @@ FAULTS = [
     ("booking", cell("test.csv", 3, "item", "0"), "test.csv, row 4: .* a second masked row"),
     ("booking", cell("test.csv", 2, "day", "2024-03-01"), "test.csv, row 4: .* goes on after"),
     ("dressipi", rows("allowed.csv", slice(0)), "allowed.csv: lists no items"),
+    ("dressipi", cell("allowed.csv", 3, "item", "item"), "allowed.csv, row 3: .* is the header"),
     ("dressipi", rule("test = 'view'", "tset = 'view'"), "test.csv: .* of kind 'test'"),
     ("dressipi", rule("kind = 'purchase'", "kind = 'buy'"), "no event is of kind 'buy'"),
     ("coupons", cell("coupons.csv", 4, "opens", "2025-01-01"), "row 4: .* closes before its opens"),

@@ -54,6 +54,7 @@ def test_scrambled_labels_change_the_score_but_no_prediction(name, played, tmp_p
     assert score < 0.6
 
 
+@pytest.mark.slow
 def test_another_removed_item_changes_no_probability(played, tmp_path):
     contest, run = played("zimnat")
     known = run.competition().history(0)
@@ -88,7 +89,7 @@ def test_a_column_that_the_test_lacks_changes_no_prediction_of_its_own_rows(play
 WITH_IDS = "amexpert", "file_of_labels", "outbrain", "lists_by_user", "zimnat", "booking"
 
 
-@pytest.mark.parametrize("name", slow_but(WITH_IDS, "amexpert"))
+@pytest.mark.parametrize("name", slow_but(WITH_IDS, "zimnat"))
 def test_the_order_of_the_rows_changes_no_byte(name, played, tmp_path):
     contest, run = played(name)
     for file in contest.tables.keys() - {"sample.csv"}:

@@ -7,7 +7,7 @@ import shortlist
 from tests.requests.contests import CONTESTS, items
 from tests.tiers import slow_but
 
-QUICK = "amexpert", "expedia", "best_buy", "event_recommendation", "zimnat", "booking", "dressipi"
+QUICK = "amexpert", "expedia", "best_buy", "event_recommendation", "zimnat", "dressipi"
 
 
 @pytest.mark.parametrize("name", slow_but(CONTESTS, *QUICK))
