@@ -18,8 +18,8 @@ from shortlist.competition.reading.ids import among
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
 
-# The share of new users that a fold is given, if it lacks them: in these steps, and at most this.
-SHARE_STEP, MOST_NEWCOMERS = 0.05, 0.25
+# The share of new users that a fold is given, if it lacks them: in these steps.
+SHARE_STEP = 0.05
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def _shape_of(data: Data, track: Track) -> TestShape:
     else:
         # Over a span of days, those who have merely signed up needn't come at all.
         coming = np.count_nonzero(~listed) if data.spec.windows else len(listed)
-        newcomers = min(round(coming / len(requests) / SHARE_STEP) * SHARE_STEP, MOST_NEWCOMERS)
+        newcomers = round(coming / len(requests) / SHARE_STEP) * SHARE_STEP
     return replace(
         shape, newcomers=newcomers, lists_newcomers=bool(2 * listed.sum() >= len(listed))
     )

@@ -21,6 +21,7 @@ from shortlist.competition.holdouts.draws import id_hashes, uniform
 from shortlist.competition.holdouts.fold import Fold
 from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.holdouts.parts import PARTS, InParts, part_of
+from shortlist.competition.holdouts.rehearsal import with_newcomers
 from shortlist.competition.indexing import in_order, index_logs, joined
 
 # The test comes later if all but this share of it follows all but this share of the training rows.
@@ -115,7 +116,9 @@ class LabelledRows(InParts):
         clock = window if history.has_calendar else history.clock
         known = replace(history, events=events.take(before | held), clock=clock, pending=None)
         passed = ignored.time >= window.start
-        return self._fold(str(window), known, events.take(hidden), passed, number)
+        fold = self._fold(str(window), known, events.take(hidden), passed, number)
+        # Items that are held give even a new user a history.
+        return with_newcomers(fold, self.test, number) if fold and history.has_calendar else fold
 
     def _fold(
         self, name: str, known: History, hidden: Events, passed: Bools, number: int

@@ -14,8 +14,8 @@ from shortlist.competition.reading.ids import among
 
 # A fold that has this many new users of its own needs no more.
 ENOUGH_NEWCOMERS = 50
-# No more users than this lose their history to stand in for new ones.
-MOST_NEWCOMERS = 3000
+# No more users than this, or than this share of a fold's, lose their history to stand in for them.
+MOST_NEWCOMERS, LARGEST_SHARE = 3000, 0.25
 # A table is taken to list the coming items if it has this many for each that a fold hides whole.
 COMING_ITEMS = 0.25
 
@@ -31,7 +31,7 @@ def with_its_own_window(fold: Fold) -> Fold:
 
 def with_newcomers(fold: Fold, test: TestShape, number: int) -> Fold:
     """With about as many of its users new as in the test: some lose their history."""
-    history, hidden, share = fold.history, fold.hidden, test.newcomers
+    history, hidden, share = fold.history, fold.hidden, min(test.newcomers, LARGEST_SHARE)
     users = np.unique(hidden.user)
     seen = history.seen[fold.user_rows(users)]
     if (~seen).sum() >= min(ENOUGH_NEWCOMERS, share * len(users) / 2):

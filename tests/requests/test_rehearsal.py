@@ -207,6 +207,15 @@ def test_labelled_rows_are_scored_for_the_tests_share_of_new_users(new):
     assert found.caveats == []
 
 
+def test_a_later_test_of_rows_without_users_is_rehearsed_although_every_training_row_has_one():
+    contest = contests.expedia().with_table(
+        "test.csv", lambda test: test.assign(user=test.user.mask(test.index % 2 == 0, ""))
+    )
+    found = validation(contest.load())
+    assert share_new(found) == pytest.approx(0.5)
+    assert (~found.fold.history.seen[found.chosen.requests.users]).sum() >= 10
+
+
 @pytest.mark.parametrize("holdout", slow_but(["last", "windows"], "last"))
 def test_validation_agrees_with_a_test_of_mostly_new_users(holdout, tmp_path):
     """Users keep to a group of five items. Nothing tells a new user's, of which there are 40."""
