@@ -17,7 +17,8 @@ from benchmarks.script import run_script
 from shortlist.cli.terminal import print_table
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
-from shortlist.competition.splits import history_before, track_repeats
+from shortlist.competition.splits import history_before
+from shortlist.competition.task import track_repeats
 from shortlist.models.registry import GENERATORS
 from shortlist.store.folder import find_run
 

@@ -17,7 +17,7 @@ from shortlist.cli.terminal import print_table
 from shortlist.competition.arrays import NO_ITEM
 from shortlist.competition.competition import Competition
 from shortlist.competition.labels import Labelled
-from shortlist.competition.splits import task_of
+from shortlist.competition.task import task_of
 from shortlist.competition.track import Track
 from shortlist.store.folder import Run, find_run
 from shortlist.submissions.read import read_lists

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -53,8 +54,8 @@ class Competition(Data):
         return {}
 
     @cached_property
-    def facts(self) -> dict[str, bool]:
-        """What has been judged from the history so far."""
+    def facts(self) -> dict[object, Any]:
+        """What has been worked out for its tracks so far."""
         return {}
 
     @cached_property

@@ -55,6 +55,7 @@ class Roles:
     meant_for: str | None = None  # in items.text: whom the item is for
     interests: str | None = None  # in users.categories: what the user says they like
     context: ContextColumns | None = None  # None if a request is just a user
+    labels: tuple[str, ...] = ()  # the kinds of event that answer a request; all if there is none
 
 
 @dataclass(frozen=True)

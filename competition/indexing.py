@@ -68,7 +68,7 @@ def index_logs(data: Data, logs: Sequence[Log], clock: Clock, test: TestShape) -
         users,
         items,
         clock,
-        roles=replace(_roles(data.spec), context=test.context),
+        roles=replace(_roles(data.spec), context=test.context, labels=test.kinds),
         kinds=tuple(ids.kinds),
         event_values=ids.values,
         request_ids=ids.requests,

@@ -30,7 +30,7 @@ class Labelled:
     user_ids: pd.Index  # (rows,)
     requests: Requests
     labels: sparse.csr_array  # (rows, the fold's items) ones
-    shown: sparse.csr_array | None = None  # (rows, the fold's items) the lists to choose from
+    candidates: sparse.csr_array | None = None  # (rows, the fold's items) the lists to choose from
 
     @classmethod
     def of(cls, fold: Fold, task: Task) -> Self:
@@ -73,7 +73,7 @@ class Labelled:
         return len(self.rows)
 
     def take(self, rows: Ints) -> Self:
-        shown = None if self.shown is None else self.shown[rows]
+        shown = None if self.candidates is None else self.candidates[rows]
         ids = self.rows[rows], self.user_ids[rows]
         return type(self)(*ids, self.requests.take(rows), self.labels[rows], shown)
 
@@ -86,22 +86,22 @@ class Labelled:
         if not task.repeats:
             labels = labels - labels.multiply(fold.history.bought[self.requests.users])
         reachable = replace(self, labels=labels)
-        if task.only_repeats or (task.of_pairs and self.shown is not None):
+        if task.only_repeats or (task.of_pairs and self.candidates is not None):
             return reachable
         return reachable.take(np.diff(labels.indptr).nonzero()[0])
 
     def with_candidates(self, fold: Fold, task: Task) -> Self:
         """With what the test would let these rows list, had it asked for them."""
-        history, requests, shown = fold.history, self.requests, self.shown
+        history, requests, shown = fold.history, self.requests, self.candidates
         if task.only_repeats:
-            return replace(self, requests=replace(requests, allowed=history.bought[requests.users]))
+            return replace(self, requests=requests.limited_to_owned(history))
         if task.candidates is None:
             return self
         if shown is None:
             true = self.labels[:, : len(history.items)]
             shown = lists_like(task.candidates, history, self.user_ids, requests.users, true)
         shown = shown[:, : len(history.items)]
-        return replace(self, requests=requests.limited_to(shown, history), shown=shown)
+        return replace(self, requests=requests.limited_to(shown, history), candidates=shown)
 
     def _for_each_target(self, task: Task, labels: sparse.csr_array) -> Self:
         """From (targets × rows, items) labels."""
@@ -164,5 +164,7 @@ def _context(fold: Fold, events: Events, first: Ints, row: Ints) -> Context:
         {name: known_codes(name) for name in columns.categories},
         {name: text(name) for name in columns.text},
         began if columns.time else None,
-        shown=None if history.pending is None or events.request is None else events.request[first],
+        request=None
+        if history.pending is None or events.request is None
+        else events.request[first],
     )

@@ -29,7 +29,7 @@ class Context:
     text: dict[str, pd.Index] = field(default_factory=dict)
     time: Floats | None = None
     target: Ints | None = None  # which of a track's targets is asked for
-    shown: Ints | None = None  # the `request` of its candidates among the history's `pending`
+    request: Ints | None = None  # what it is called among the history's `pending`
 
     def take(self, rows: Ints) -> "Context":
         return Context(
@@ -38,7 +38,7 @@ class Context:
             {name: column[rows] for name, column in self.text.items()},
             None if self.time is None else self.time[rows],
             None if self.target is None else self.target[rows],
-            None if self.shown is None else self.shown[rows],
+            None if self.request is None else self.request[rows],
         )
 
 
@@ -54,6 +54,9 @@ class Requests:
     def take(self, rows: Ints) -> "Requests":
         allowed = None if self.allowed is None else self.allowed[rows]
         return Requests(self.users[rows], self.context.take(rows), allowed)
+
+    def limited_to_owned(self, history: History) -> Self:
+        return replace(self, allowed=history.bought[self.users])
 
     def limited_to(self, candidates: sparse.csr_array, history: History) -> Self:
         """To the (rows, items) `candidates` that their users can be given."""
@@ -102,8 +105,8 @@ class RequestTable:
             return np.append(known, -1)[column.codes]
 
         categories = {name: codes(name, column) for name, column in self.categories.items()}
-        shown = None if history.pending is None else locate(self.ids, history.request_ids)
-        context = Context(self.numbers, categories, self.text, self.time, self.target, shown)
+        request = None if history.pending is None else locate(self.ids, history.request_ids)
+        context = Context(self.numbers, categories, self.text, self.time, self.target, request)
         requests = Requests(history.user_rows(self.users), context)
         if self.candidates is None:
             return requests

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from shortlist.competition.layouts.layout import Layout
-from shortlist.competition.layouts.pairs import VALUE, Pairs
+from shortlist.competition.layouts.pairs import VALUE, PairRows
 from shortlist.competition.layouts.rank_rows import RankRows
 from shortlist.competition.layouts.spelling import Spelling
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import MAX_K, Metric
-from shortlist.competition.metrics.registry import METRICS, for_lists
+from shortlist.competition.metrics.registry import METRICS, for_lists, for_pairs
 from shortlist.competition.requests import RequestTable
 from shortlist.competition.spec import Split, TrackSpec
 
@@ -33,14 +33,14 @@ class Track:
     def layout_of(self, split: Split) -> Layout:
         """The sample's pairs are the test's alone, so a fold's file must name its own."""
         layout = self.layout
-        if split == "test" or not isinstance(layout, Pairs):
+        if split == "test" or not isinstance(layout, PairRows):
             return layout
         names = ("row", "item")
         if not self.metric.of_pairs:
             return RankRows((*names, "rank"), *names, "rank")
         if layout.names_items:
             return replace(layout, order=None)
-        return Pairs((*names, VALUE), "row", VALUE, "item")
+        return PairRows((*names, VALUE), "row", VALUE, "item")
 
     @property
     def rows(self) -> pd.Index:
@@ -51,7 +51,7 @@ class Track:
     def metric(self) -> Metric:
         weights = {kind: target.weight for kind, target in self.spec.targets.items()}
         kind = self.own_metric or METRICS[self.spec.metric]
-        return (kind if self.layout.of_pairs else for_lists(kind))(self._k, weights)
+        return (for_pairs if self.layout.of_pairs else for_lists)(kind)(self._k, weights)
 
     @property
     def _k(self) -> int:

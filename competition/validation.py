@@ -21,7 +21,7 @@ from shortlist.competition.mix import Mix
 from shortlist.competition.reading.ids import among, locate
 from shortlist.competition.requests import Context, Requests
 from shortlist.competition.spec import Split
-from shortlist.competition.splits import task_of
+from shortlist.competition.task import owned_items_are_true, task_of
 from shortlist.competition.track import Track
 
 # Validation is on the test's own users only if this many of them have a hidden event.
@@ -46,6 +46,12 @@ class Validation:
     @classmethod
     def of(cls, competition: Competition, track: Track, number: int = 0) -> Self | None:
         """None if the competition doesn't say what is true in that fold."""
+        if (key := ("validation", track.name, number)) not in competition.facts:
+            competition.facts[key] = cls._cut(competition, track, number)
+        return competition.facts[key]
+
+    @classmethod
+    def _cut(cls, competition: Competition, track: Track, number: int) -> Self | None:
         task = task_of(competition, track)
         if (fold := competition.holdout(track).fold(number)) is None:
             return None
@@ -81,9 +87,9 @@ class Validation:
         """By row, the only items that it may list, if the track gives any."""
         if self.track.requests.candidates is None:
             return None
-        assert self.asked.shown is not None
-        shown = self.asked.shown
-        if owned_items_are_true(self.track, self.fold.history):
+        assert self.asked.candidates is not None
+        shown = self.asked.candidates
+        if owned_items_are_true(self.competition, self.track):
             shown = shown + self.fold.history.bought[self.chosen.requests.users]
         return IdLists.from_matrix(self.chosen.rows, shown, self.fold.history.items.ids)
 
@@ -155,11 +161,6 @@ def allowed_items(competition: Competition, track: Track, split: Split) -> IdLis
     return _required(competition, track).candidates
 
 
-def owned_items_are_true(track: Track, history: History) -> bool:
-    """Whether a pair's probability is that of its user having the item, and not of getting it."""
-    return track.metric.of_pairs and not (history.ordered or history.repeats)
-
-
 def _required(competition: Competition, track: Track, fold: int = 0) -> Validation:
     if (validation := Validation.of(competition, track, fold)) is None:
         raise InputError(f"{track.name} has no validation users in this data.")
@@ -221,7 +222,7 @@ def _joined(first: Labelled, second: Labelled) -> Labelled:
 
 def _truth(competition: Competition, track: Track, fold: Fold, chosen: Labelled) -> IdLists:
     spec, labels, ids = track.spec, chosen.labels, fold.item_ids
-    if owned_items_are_true(track, fold.history):
+    if owned_items_are_true(competition, track):
         owned = fold.history.bought[chosen.requests.users]
         owned.resize(labels.shape)
         labels = labels + owned

@@ -7,9 +7,9 @@ from shortlist.features.feature import Feature
 from shortlist.features.habits import Habits
 from shortlist.features.interests import Interests
 from shortlist.features.likeness import Likeness
-from shortlist.features.occasion import Occasion
 from shortlist.features.ratings import Ratings
 from shortlist.features.repeats import Repeats
+from shortlist.features.request_facts import RequestFacts
 from shortlist.features.sales import ItemSales
 from shortlist.features.segments import Segments
 from shortlist.features.shown import Shown
@@ -31,7 +31,7 @@ FAMILIES: dict[str, type[Feature]] = {
         Interests,
         Likeness,
         Ratings,
-        Occasion,
+        RequestFacts,
         Shown,
     )
 }

@@ -87,7 +87,7 @@ class Shown(Feature):
         for name, audience in self.audiences.items():
             own = history.users.categories[name].members[pairs.users]
             columns[f"shown_to_same_{name}"] = _dots(own, audience, row, item)
-        if self.facts and (request := pairs.context.shown) is not None:
+        if self.facts and (request := pairs.context.request) is not None:
             columns |= facts_at(
                 *self.facts, request[row].astype(np.int64) * len(history.items) + item
             )

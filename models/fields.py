@@ -28,11 +28,13 @@ FEW_VALUES, PARTS = 32, 12
 HALF_LIFE = 1.0
 CHECKED_SHARE = 0.2
 MAX_WORDS = 50_000
+# Each choice has a copy of its user's holdings, and all of those have at most this many entries.
+MAX_HELD = 10_000_000
 
 
 @dataclass(frozen=True)
 class Choices:
-    """The latest events that answered a request, each as that request and the item chosen."""
+    """Events that answered a request, each as that request and the item chosen."""
 
     requests: Requests
     item: Ints  # (choices,)
@@ -44,11 +46,19 @@ class Choices:
     def of(cls, history: History, limit: int) -> Self:
         events = history.events
         answers = np.ones(len(events), bool) if events.request is None else events.request >= 0
+        answers &= history.of_kinds(events, history.roles.labels)
         removable = events.request is None and not history.ordered
         if removable:  # any one of a user's items could be the one that is asked for
             counts = np.diff(history.bought.indptr)[events.user]
             answers &= counts > 1
-        chosen = np.flatnonzero(answers & history.not_bot[events.user])[-limit:]
+        chosen = np.flatnonzero(answers & history.not_bot[events.user])
+        if not history.has_calendar:  # so the events are by user, and the last are no fair sample
+            keys = events.user[chosen], events.item[chosen]
+            chosen = chosen[np.argsort(uniform(1, *keys), kind="stable")]
+        if _has_holdings(history):
+            held = history.sequences.lengths[events.user[chosen]]
+            limit = min(limit, max(int((np.cumsum(held[::-1]) <= MAX_HELD).sum()), 1))
+        chosen = chosen[-limit:]
         events, weights = events.take(chosen), history.freshness(HALF_LIFE, chosen)
         holdings = holdings_of(history, events.user)
         if removable and holdings is not None:
@@ -64,12 +74,18 @@ class Choices:
         return cls(requests, events.item, weights.astype(np.float32), holdings, checked)
 
 
+def _has_holdings(history: History) -> bool:
+    if history.events.request is None:
+        return not history.ordered
+    return history.ordered and not history.has_calendar
+
+
 def holdings_of(history: History, users: Ints) -> sparse.csr_array | None:
     """(users, items) what each is known to hold, if the requests come with that."""
-    if (request := history.events.request) is None:
-        return None if history.ordered else history.bought[users]
-    if not history.ordered or history.has_calendar:
+    if not _has_holdings(history):
         return None
+    if (request := history.events.request) is None:
+        return history.bought[users]
     rows, own, _ = history.sequences.block(users)
     rows, items = rows[request[own] < 0], history.events.item[own[request[own] < 0]]
     ones = np.ones(len(rows), np.float32)

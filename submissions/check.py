@@ -169,7 +169,7 @@ def _pair_errors(file: ListFile, rules: ListRules, known: pd.Index) -> list[str]
     errors += entries.tally(rules.not_offered(lists), "isn't one of the pairs that are asked.")
     if lists.users.is_unique and (missing := lists.find(asked) < 0).any():
         errors.append(f"{entries.file}: {lacking_pairs(asked, missing)}")
-    if metric.any_length:
+    if metric.yes_or_no and rules.split == "test":
         errors += entries.tally(~np.isin(file.scores, [0, 1]), f"needs a 1 or a 0 under {metric}.")
     elif metric.of_pairs:
         outside = (file.scores < 0) | (file.scores > 1)

@@ -7,7 +7,7 @@ import numpy as np
 from shortlist.competition.arrays import Bools
 from shortlist.competition.errors import InputError
 from shortlist.competition.layouts.layout import Clues, Layout
-from shortlist.competition.layouts.pairs import CROSSES, THE_CANDIDATE, Pairs
+from shortlist.competition.layouts.pairs import CROSSES, THE_CANDIDATE, PairRows
 from shortlist.competition.layouts.rank_columns import RankColumns
 from shortlist.competition.layouts.rank_rows import RankRows
 from shortlist.competition.layouts.spelling import unpadded
@@ -65,7 +65,7 @@ def in_own_layout(
     clues = Clues(table, USER_NAMES, [*ITEM_NAMES, *LIST_NAMES], of_pairs)
     if len(clues.head) == 0:
         return None
-    pairs = Pairs.guess(clues)
+    pairs = PairRows.guess(clues)
     if pairs and (of_pairs or pairs.joiner in CROSSES or plain_name(pairs.value) == "target"):
         return pairs.read(table)
     rows = RankRows.guess(clues)

@@ -11,7 +11,8 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.ids import among
 from shortlist.competition.spec import Split
-from shortlist.competition.splits import history_before, purchases_before, track_repeats
+from shortlist.competition.splits import history_before, purchases_before
+from shortlist.competition.task import track_repeats
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
 from shortlist.competition.validation import allowed_items, users_of

@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from shortlist.competition.atomic import atomic
 from shortlist.competition.layouts.layout import Layout
 from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.pair_metric import PairMetric
 from shortlist.competition.spec import Split
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
@@ -20,10 +20,12 @@ def write_submission(path: Path, track: Track, lists: IdLists, split: Split = "t
     layout, metric = track.layout_of(split), track.metric
     if layout.of_pairs and split == "test":
         assert track.requests.candidates is not None
-        if not metric.of_pairs:
+        if isinstance(metric, PairMetric):
+            assert lists.scores is not None
+            lists = replace(lists, scores=metric.submitted(lists.scores))
+        else:
             lists = lists.reindex(lists.users, metric.k)
-            scores = np.ones(len(lists.codes)) if metric.any_length else 1 / (1 + lists.slots)
-            lists = replace(lists, scores=scores)
+            lists = replace(lists, scores=1 / (1 + lists.slots))
         lists = lists.on_pairs(track.requests.candidates, missing=0)
     write_file(path, layout, track.spelling.written(lists))
 

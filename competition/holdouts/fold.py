@@ -9,7 +9,7 @@ import pandas as pd
 from shortlist.competition.arrays import Bools, Ints, occurring
 from shortlist.competition.events import Events
 from shortlist.competition.fingerprint import fingerprint
-from shortlist.competition.history import History
+from shortlist.competition.history import ContextColumns, History
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,9 @@ class Fold:
     @property
     def fingerprint(self) -> str:
         ids = self.user_ids[np.unique(self.hidden.user)], self.item_ids[np.unique(self.hidden.item)]
-        return fingerprint(self.history.fingerprint, self.hidden, self.passed, ids)
+        text = [self.values[name] for name in (self.history.roles.context or ContextColumns()).text]
+        hidden = self.hidden, self.passed, ids, text
+        return fingerprint(self.history.fingerprint, hidden, self.history.request_ids)
 
     def with_repeats(self, repeats: bool) -> Self:
         return replace(self, history=self.history.with_repeats(repeats))

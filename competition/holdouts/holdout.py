@@ -29,7 +29,7 @@ class Holdout(ABC):
 
     Fold 0 is the validation fold. The submission learns from folds 0, 1, 2…, and the validation
     pass from folds 1, 2, 3…, so the two are one recipe, one fold apart. No cut depends on a run's
-    seed or on the order of a file's rows, so all runs are scored on the same labels.
+    seed or on the order of rows with ids, so all runs are scored on the same labels.
 
     A subclass writes `cut`, and may set `clock` and `max_folds`.
     """

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Bools, Ints
+from shortlist.competition.arrays import Bools, Ints, occurring
 from shortlist.competition.clocks import Clock, NoOrder, Steps, Window
 from shortlist.competition.events import Events
 from shortlist.competition.history import History
@@ -109,14 +109,16 @@ class LabelledRows(InParts):
         events, began = history.events, np.full(len(history.request_ids) + 1, np.inf)
         for rows in (events, ignored):
             np.minimum.at(began, _request(rows), rows.time)
-        start = events.time if self._lists_are_users else began[_request(events)]
-        hidden = self._labels(history, events) & (start >= window.start)
-        held = (_request(events) == -1) & (events.time < window.end) & (not history.has_calendar)
-        before = (events.time < window.start) & ~hidden
+
+        def is_late(rows: Events) -> Bools:
+            return (rows.time if self._lists_are_users else began[_request(rows)]) >= window.start
+
+        hidden = self._labels(history, events) & is_late(events)
+        is_held = _request(events) == -1
+        kept = np.where(is_held, events.time < window.end, ~is_late(events))
         clock = window if history.has_calendar else history.clock
-        known = replace(history, events=events.take(before | held), clock=clock, pending=None)
-        passed = ignored.time >= window.start
-        fold = self._fold(str(window), known, events.take(hidden), passed, number)
+        known = replace(history, events=events.take(kept), clock=clock, pending=None)
+        fold = self._fold(str(window), known, events.take(hidden), is_late(ignored), number)
         # Items that are held give even a new user a history.
         return with_newcomers(fold, self.test, number) if fold and history.has_calendar else fold
 
@@ -126,18 +128,17 @@ class LabelledRows(InParts):
         """What the hidden requests were shown is known, as it is for the test's."""
         if len(hidden) == 0 or len(known.events) == 0:
             return None
-        shown = hidden
+        shown = hidden if known.ignored is None else joined([hidden, known.ignored.take(passed)])
+        requests = np.unique(_request(shown))
+        draws = uniform(number + 1, id_hashes(known.request_ids[requests]))
+        asked = occurring(requests[np.argsort(draws)[:MAX_REQUESTS]], len(known.request_ids))
         if known.ignored is not None:
-            shown = self._as_in_the_test(joined([hidden, known.ignored.take(passed)]))
-            others = [] if known.pending is None else [_unasked(known.pending)]
+            shown = _asking(self._as_in_the_test(shown), asked[_request(shown)])
+            others = [] if known.pending is None else [_asking(known.pending, False)]
             known = replace(known, pending=in_order(joined([shown, *others])))
         fold = Fold.of(name, known, hidden, passed)
-        if len(requests := np.unique(_request(shown))) <= MAX_REQUESTS:
-            return fold
-        draws = uniform(number + 1, id_hashes(known.request_ids[requests]))
-        asked = requests[np.argsort(draws)[:MAX_REQUESTS]]
-        hidden = fold.hidden.take(np.isin(_request(fold.hidden), asked))
-        passed_by = fold.passed and fold.passed.take(np.isin(_request(fold.passed), asked))
+        passed_by = fold.passed and fold.passed.take(asked[_request(fold.passed)])
+        hidden = fold.hidden.take(asked[_request(fold.hidden)])
         return replace(fold, hidden=hidden, passed=passed_by)
 
     def _as_in_the_test(self, shown: Events) -> Events:
@@ -172,9 +173,9 @@ class LabelledRows(InParts):
         return Window(float(start), float(max(np.floor(late), start) + 1))
 
 
-def _unasked(pending: Events) -> Events:
-    """Shown to requests that aren't this fold's, and whose ids may be the same as some of its."""
-    return replace(pending, request=np.full_like(_request(pending), -1))
+def _asking(pending: Events, asked: Bools | bool) -> Events:
+    """The others still count as showings, but belong to no request of the fold."""
+    return replace(pending, request=np.where(asked, _request(pending), np.int8(-1)))
 
 
 def _request(events: Events) -> Ints:

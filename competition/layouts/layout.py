@@ -32,7 +32,7 @@ class Layout(ABC):
 
     @classmethod
     @abstractmethod
-    def learn(cls, clues: "Clues") -> "Sample | None":
+    def learn(cls, clues: "Clues") -> "LearnedSample | None":
         """None if the table isn't laid out this way."""
 
     @classmethod
@@ -89,7 +89,7 @@ class Layout(ABC):
 
 
 @dataclass(frozen=True)
-class Sample:
+class LearnedSample:
     layout: Layout
     rows: Column  # (rows,) their ids
     items: pd.Index = field(default_factory=text_index)  # some that it holds, as it spells them

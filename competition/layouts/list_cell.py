@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shortlist.competition.arrays import Bools, Ints
-from shortlist.competition.layouts.layout import Clues, Layout, Sample
+from shortlist.competition.layouts.layout import Clues, Layout, LearnedSample
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import LIST_MARK, Column
 from shortlist.competition.reading.list_cells import PRINTED, split_lists
@@ -29,7 +29,7 @@ class Spaces(Layout):
     separator: str = " "
 
     @classmethod
-    def learn(cls, clues: Clues) -> Sample | None:
+    def learn(cls, clues: Clues) -> LearnedSample | None:
         if len(clues.others) != 1:
             return None
         lists = clues.head[clues.others[0]]
@@ -37,7 +37,7 @@ class Spaces(Layout):
         text = lists.values[~lists.matches(f"(?s)|{LIST_MARK}.*")]
         if (layout := cls._shown_by(text, (clues.row, lists.name), clues.named)) is None:
             return None
-        return Sample(layout, clues.sheet().ids(clues.row), layout._split(lists)[0].values)
+        return LearnedSample(layout, clues.sheet().ids(clues.row), layout._split(lists)[0].values)
 
     @classmethod
     def _shown_by(cls, cells: pd.Index, header: tuple[str, str], named: bool) -> Self | None:

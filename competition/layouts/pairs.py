@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from shortlist.competition.arrays import Ints
-from shortlist.competition.layouts.layout import BLOCK_ROWS, Clues, Layout, Sample, split_ids
+from shortlist.competition.layouts.layout import BLOCK_ROWS, Clues, Layout, LearnedSample, split_ids
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.forms.long_lists import (
@@ -36,7 +36,7 @@ THE_CANDIDATE = "its candidate"  # stands for the item of a row that doesn't nam
 
 
 @dataclass(frozen=True)
-class Pairs(Layout):
+class PairRows(Layout):
     name = "pairs"
     of_pairs = True
 
@@ -48,17 +48,17 @@ class Pairs(Layout):
     order: Ints | None = field(default=None, compare=False, repr=False)
 
     @classmethod
-    def learn(cls, clues: Clues) -> Sample | None:
+    def learn(cls, clues: Clues) -> LearnedSample | None:
         if (layout := cls.guess(clues)) is None:
             return None
         sheet = replace(clues, row_names=[layout.row]).sheet(*filter(None, [layout.item]))
         if not layout.names_items:
-            return Sample(layout, sheet.ids(layout.row))
+            return LearnedSample(layout, sheet.ids(layout.row))
         lines = layout._lines(sheet)
         clues.head.numbers(layout.value)  # which refuses a second header
         pairs, by_row = grouped(lines), np.argsort(lines.users.codes, kind="stable")
         order = np.argsort(by_row) if (np.diff(by_row) < 0).any() else None
-        return Sample(replace(layout, order=order), pairs.users, pairs.entries.values, pairs)
+        return LearnedSample(replace(layout, order=order), pairs.users, pairs.entries.values, pairs)
 
     @classmethod
     def guess(cls, clues: Clues) -> Self | None:

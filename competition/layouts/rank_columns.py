@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.layouts.layout import Clues, Layout, Sample
+from shortlist.competition.layouts.layout import Clues, Layout, LearnedSample
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.ids import require_ids
@@ -23,11 +23,13 @@ class RankColumns(Layout):
     ranks: tuple[str, ...]  # the columns of ids, the best first
 
     @classmethod
-    def learn(cls, clues: Clues) -> Sample | None:
+    def learn(cls, clues: Clues) -> LearnedSample | None:
         if not (ranks := _numbered(clues.others) or (clues.named and tuple(clues.others))):
             return None
         items = Column.concatenate([clues.head[name] for name in ranks], clues.head.rows).values
-        return Sample(cls(clues.names, clues.row, ranks), clues.sheet().ids(clues.row), items)
+        return LearnedSample(
+            cls(clues.names, clues.row, ranks), clues.sheet().ids(clues.row), items
+        )
 
     @classmethod
     def plain(cls, header: tuple[str, ...], k: int | None) -> Self | None:

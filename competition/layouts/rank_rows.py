@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import NO_ITEM, Bools, Floats, Ints
-from shortlist.competition.layouts.layout import Clues, Layout, Sample, split_ids
+from shortlist.competition.layouts.layout import Clues, Layout, LearnedSample, split_ids
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import LIST_MARK, Column
 from shortlist.competition.reading.forms.long_lists import RANKS, grouped
@@ -34,7 +34,7 @@ class RankRows(Layout):
     count: int | None = None  # of each user's rows, if the sample gives all the same
 
     @classmethod
-    def learn(cls, clues: Clues) -> Sample | None:
+    def learn(cls, clues: Clues) -> LearnedSample | None:
         if (layout := cls.guess(clues)) is None:
             return None
         sheet = clues.sheet(*clues.others)
@@ -51,7 +51,7 @@ class RankRows(Layout):
         if not (clues.named or layout.rank or 2 * (counts > 1).sum() > max(len(counts), 2)):
             return None
         rows = users.take(np.unique(users.codes, return_index=True)[1])
-        return Sample(layout, rows, clues.head[layout.item].values)
+        return LearnedSample(layout, rows, clues.head[layout.item].values)
 
     @classmethod
     def guess(cls, clues: Clues) -> Self | None:

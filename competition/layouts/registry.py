@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from shortlist.competition.errors import InputError
-from shortlist.competition.layouts.layout import LISTS, Clues, Layout, Sample
+from shortlist.competition.layouts.layout import LISTS, Clues, Layout, LearnedSample
 from shortlist.competition.layouts.list_cell import Brackets, Commas, Spaces
-from shortlist.competition.layouts.pairs import VALUE, Pairs
+from shortlist.competition.layouts.pairs import VALUE, PairRows
 from shortlist.competition.layouts.rank_columns import RankColumns
 from shortlist.competition.layouts.rank_rows import RankRows
 from shortlist.competition.reading.list_files import named_columns, require_no_units
 from shortlist.competition.reading.tables import Table, plain_name
 
 LAYOUTS: dict[str, type[Layout]] = {
-    layout.name: layout for layout in (Pairs, RankColumns, RankRows, Brackets, Commas, Spaces)
+    layout.name: layout for layout in (PairRows, RankColumns, RankRows, Brackets, Commas, Spaces)
 }
 
 
@@ -26,7 +26,7 @@ def learn_layout(
     k: int | None = None,
     of_pairs: bool = False,
     whole_ids: bool = False,
-) -> Sample:
+) -> LearnedSample:
     """What a sample submission shows. It may be one column of ids, which shows no layout.
 
     `row_names` and `item_names` are what the other files call the rows' ids and the items.
@@ -36,14 +36,14 @@ def learn_layout(
     if not names:
         raise InputError(f"{table.name}: has no column with a name.")
     if len(names) == 1:
-        kind = LAYOUTS[layout] if layout else Pairs if of_pairs else Spaces
+        kind = LAYOUTS[layout] if layout else PairRows if of_pairs else Spaces
         usual = (next(iter(item_names), "item"), VALUE) if kind.of_pairs else (LISTS,)
         if (plain := kind.plain(header := header or (names[0], *usual), k)) is None:
             raise InputError(
                 f'{table.name}: layout = "{kind.name}" can\'t have the {len(header)} columns '
                 "of the track's `header`."
             )
-        sample = Sample(
+        sample = LearnedSample(
             plain, require_no_units(table.read(names).without_total(names).ids(names[0]))
         )
     else:
@@ -56,7 +56,7 @@ def learn_layout(
     return sample
 
 
-def _learn(clues: Clues, layout: str | None) -> Sample:
+def _learn(clues: Clues, layout: str | None) -> LearnedSample:
     table = clues.table
     if len(clues.head) == 0:
         raise InputError(f"{table.name}: lists no users.")

@@ -60,6 +60,7 @@ class Metric(ABC):
     any_length: ClassVar[bool] = False
     # Whether it scores the probability of every candidate, and not a list of the best.
     of_pairs: ClassVar[bool] = False
+    yes_or_no: ClassVar[bool] = False  # whether each pair then gets just a 1 or a 0
     lower_is_better: ClassVar[bool] = False
     # Whether only the first k ids count by its definition, so that its name says how many.
     at_k: ClassVar[bool] = True

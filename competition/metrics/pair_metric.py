@@ -16,6 +16,10 @@ class PairMetric(Metric):
     # Whether the numbers must be from 0 to 1, or only their order counts.
     needs_probabilities: ClassVar[bool] = True
 
+    def submitted(self, scores: Floats) -> Floats:
+        """The numbers to hand in for these probabilities."""
+        return scores
+
     @abstractmethod
     def parts(self, scores: Floats, true: Bools, weights: Floats) -> tuple[Floats, Floats]:
         """What each pair adds to the score, and how far the score would fall without it.
@@ -25,3 +29,7 @@ class PairMetric(Metric):
 
     def worth(self, hits: Hits) -> Floats:
         raise InputError(f"{self} scores a probability for each pair, and not lists.")
+
+
+def needs_probabilities(metric: Metric) -> bool:
+    return isinstance(metric, PairMetric) and metric.needs_probabilities

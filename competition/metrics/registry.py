@@ -9,6 +9,7 @@ from shortlist.competition.metrics.list_auc import ListAuc
 from shortlist.competition.metrics.log_loss import LogLoss
 from shortlist.competition.metrics.metric import MAX_K, Metric
 from shortlist.competition.metrics.ndcg import Ndcg
+from shortlist.competition.metrics.pair_f1 import PairF1
 from shortlist.competition.metrics.pooled_recall import PooledRecall
 from shortlist.competition.metrics.recall import Recall
 from shortlist.competition.metrics.reciprocal_rank import ReciprocalRank
@@ -26,15 +27,22 @@ METRICS: dict[str, type[Metric]] = {
         LogLoss,
         Auc,
         ListAuc,
+        PairF1,
     )
 }
 
+OF_EACH_LIST: dict[type[Metric], type[Metric]] = {Auc: ListAuc, PairF1: F1}
 DEFAULT_K = 50
 
 
 def for_lists(kind: type[Metric]) -> type[Metric]:
-    """Of lists, and not of probabilities, `auc` means the AUC of each."""
-    return ListAuc if kind is Auc else kind
+    """Of lists, `auc` and `f1` mean the score of each."""
+    return OF_EACH_LIST.get(kind, kind)
+
+
+def for_pairs(kind: type[Metric]) -> type[Metric]:
+    """Where each pair has a row of its own, they mean one score over all the pairs."""
+    return next((whole for whole, each in OF_EACH_LIST.items() if each is kind), kind)
 
 
 def choose_metric(name: str | None, k: int | None, usual: Metric | None = None) -> Metric:
@@ -49,7 +57,7 @@ def choose_metric(name: str | None, k: int | None, usual: Metric | None = None) 
     else:
         raise InputError(f"there is no metric {name!r}. {suggest(name, METRICS)}")
     if usual:
-        kind = kind if usual.of_pairs else for_lists(kind)
+        kind = (for_pairs if usual.of_pairs else for_lists)(kind)
         return kind(usual.k if k is None else k, usual.targets)
     default_k = MAX_K if kind.any_length or not kind.at_k else DEFAULT_K
     return kind(default_k if k is None else k)

@@ -11,7 +11,7 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Hits, Metric
-from shortlist.competition.metrics.pair_metric import PairMetric
+from shortlist.competition.metrics.pair_metric import PairMetric, needs_probabilities
 from shortlist.competition.reading.ids import locate
 
 SLOTS_PER_BLOCK = 2_000_000
@@ -107,7 +107,7 @@ def require_scores(name: object, lists: IdLists, metric: Metric) -> None:
             "layout, or the columns user, item and score."
         )
     outside = (lists.scores < 0) | (lists.scores > 1)
-    if isinstance(metric, PairMetric) and metric.needs_probabilities and outside.any():
+    if needs_probabilities(metric) and outside.any():
         at = int(outside.argmax())
         raise InputError(
             f"{name}: gives {lists.scores[at]:g} to {lists.users[lists.rows[at]]!r} and "

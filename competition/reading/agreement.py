@@ -89,6 +89,11 @@ def _require_known_kinds(events: Log, openings: Log, file: str) -> None:
 
 def _require_items_on_sale(competition: Competition, file: str) -> None:
     history = competition.holdout().history
+    if not history.has_calendar:
+        raise InputError(
+            f"{file}: on_sale_from and on_sale_until need a test that is a span of days after the "
+            "training rows, and no `held`. Remove them, or give each row its `candidates`."
+        )
     if history.on_offer is not None and not (history.on_offer & history.available).any():
         raise InputError(
             f"{file}: no item is on sale in the test, {history.clock}. Add the test's items, "

@@ -1,10 +1,16 @@
 """Read every file that a competition declares, and make their ids agree."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from shortlist.competition.competition import Competition
 from shortlist.competition.data import Log
+from shortlist.competition.entities import Entities
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.agreement import require_agreement
+from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.entity_tables import read_entities, read_groups
+from shortlist.competition.reading.event_rows import APART
 from shortlist.competition.reading.event_tables import (
     EventsFile,
     concatenate,
@@ -12,9 +18,11 @@ from shortlist.competition.reading.event_tables import (
     validation_start,
 )
 from shortlist.competition.reading.folder import Sources
+from shortlist.competition.reading.forms.baskets import require_unfilled
 from shortlist.competition.reading.request_files import TestFile, shown_lists, spelled_as
 from shortlist.competition.reading.track_files import read_sample, read_track
 from shortlist.competition.spec import Spec
+from shortlist.competition.text import text_index
 
 
 def assemble(spec: Spec, sources: Sources) -> Competition:
@@ -29,13 +37,15 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
     events = test.with_like_requests(spec, events)
     cut = validation_start(events, spec)
     early_users, early_items = zip(*(file.before(cut) for file in events + tests), strict=True)
-    by_row = test.described and spec.take == "rows"  # whose samples name rows, and not users
-    row_ids = [test.described.ids] if test.described and by_row else early_users
+    by_row = test.request_rows and spec.take == "rows"  # whose samples name rows, and not users
+    row_ids = [test.request_rows.ids] if test.request_rows and by_row else early_users
     samples = {name: sample.matching(row_ids) for name, sample in samples.items()}
     asked = [sample.users for sample in samples.values()]
-    if test.described and by_row:
-        asked, early_users = [], (*early_users, test.described.users)
+    if test.request_rows and by_row:
+        asked, early_users = [], (*early_users, test.request_rows.users)
     users, user_ids = read_entities(sources, spec.users, spec.timezone, early_users, asked)
+    if spec.events.held:
+        users = _with_each_row(users, early_users)
     items, item_ids = read_entities(sources, spec.items, spec.timezone, early_items)
 
     def log_of(files: list[EventsFile]) -> Log:
@@ -55,14 +65,16 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
     if pending and samples:
         pending = spelled_as(pending, next(iter(samples.values())).rows)
 
-    shown = shown_lists(pending) if pending else None
+    shown, request_rows = shown_lists(pending) if pending else None, test.request_rows
+    if request_rows and pending:
+        request_rows = request_rows.as_known_in([log, *filter(None, [ignored])])
     tracks, purchases = {}, []
     for name, sample in samples.items():
         if sample.baskets:
-            sample.baskets.require_unfilled([file.keys for file in events])
+            require_unfilled(sample.baskets, [file.keys for file in events])
         listed_ids = group_ids.get(spec.tracks[name].groups or "", item_ids)
         tracks[name], truth = read_track(
-            sources, spec, name, sample, user_ids, listed_ids, test.described, shown
+            sources, spec, name, sample, user_ids, listed_ids, request_rows, shown
         )
         if truth and listed_ids is item_ids:
             purchases.append(truth)
@@ -76,3 +88,10 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
     )
     require_agreement(competition)
     return competition
+
+
+def _with_each_row(table: Entities, columns: Sequence[Column]) -> Entities:
+    """Where each row is a user apart, it has the profile of the user that it names."""
+    ids = text_index().append([column.values for column in columns])
+    ids = table.ids.append(ids[ids.str.contains(APART, regex=False)]).unique().sort_values()
+    return replace(table.reindex(ids.str.replace(f"{APART}.*", "", regex=True)), ids=ids)

@@ -27,6 +27,7 @@ log = logging.getLogger("shortlist")
 
 NO_VALUE = "is missing. Fill it in or remove the row."
 NO_USER = "is empty. Fill it in or, to leave such rows out, set skip_anonymous = true in [events]."
+APART = " @ "  # between a user's id and that of their row, where each row is a user apart
 YEAR = 365  # days
 MAX_ROWS = 2.0**32  # of one file, so that rows are numbered on through several
 
@@ -70,7 +71,8 @@ class EventRows:
             requests = sheet.ids(request) if request in ids else row_ids(sheet.file, sheet.rows)
         if events.user != ROW and (requests is None or not sheet[events.user].blank.any()):
             sheet.refuse(events.user, sheet[events.user].blank, NO_USER)
-            return cls(spec, sheet, sheet.ids(events.user), requests)
+            rows = cls(spec, sheet, sheet.ids(events.user), requests)
+            return rows._each_with_its_own_holdings(unlabelled) if events.held else rows
         assert requests is not None
         # A request without a user is one of its own. Two files may both number theirs from 0.
         users = requests.with_values(f"{_name(file)} " + requests.values)
@@ -81,6 +83,17 @@ class EventRows:
             values = users.values.append(named.values)
             users = replace(named, rows=users.rows, codes=codes, values=values)
         return cls(spec, sheet, users.take(np.arange(len(users))), requests)
+
+    def _each_with_its_own_holdings(self, unlabelled: bool) -> Self:
+        """What a user holds in one row may be the label of another, so each is a user apart."""
+        users, requests, sheet = self.users, self.requests, self.sheet
+        assert requests is not None
+        if requests.name == users.name:
+            if unlabelled or self.spec.events.taken or len(users.values) == len(users):
+                return self
+            requests = row_ids(sheet.file, sheet.rows)
+        codes, ids = (users.cells + f"{APART}{_name(sheet.file)} " + requests.cells).factorize()
+        return replace(self, users=replace(users, codes=codes, values=ids), requests=requests)
 
     def take(self, rows: Ints | Bools) -> Self:
         requests = None if self.requests is None else self.requests.take(rows)

@@ -1,6 +1,7 @@
 """The test's own file: its users' known events, and what is known of its requests."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -13,7 +14,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.event_rows import EventRows
-from shortlist.competition.reading.event_tables import EventsFile
+from shortlist.competition.reading.event_tables import EventsFile, concatenate
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.ids import KnownIds, among, locate
 from shortlist.competition.requests import RequestTable
@@ -25,13 +26,30 @@ log = logging.getLogger("shortlist")
 
 
 @dataclass(frozen=True)
-class Described:
+class RequestRows:
     """Rows that describe requests: one for each, or for each item that it is shown."""
 
     ids: Column  # (rows,) of their requests
     users: Column  # (rows,)
     details: Log
     text: list[str] = field(default_factory=list)  # those of its categories that are free text
+    key: str = ""  # of baskets, the events' column that names one
+
+    def as_known_in(self, logs: Sequence[Log]) -> Self:
+        """Without the columns that differ within a training request, where they tell rows apart."""
+        training = concatenate(logs)
+        assert training.request is not None
+        _, firsts, request = np.unique(training.request.codes, True, True)
+
+        def agree(values: Floats | Ints) -> bool:
+            return np.array_equal(values[answers], values[firsts][request][answers], equal_nan=True)
+
+        answers, details = training.request.codes >= 0, self.details
+        numbers = {n: c for n, c in details.numbers.items() if agree(training.numbers[n])}
+        labels = {
+            n: c for n, c in details.categories.items() if agree(training.categories[n].codes)
+        }
+        return replace(self, details=replace(details, numbers=numbers, categories=labels))
 
     def requests(self, wanted: Column, users: KnownIds) -> RequestTable:
         """The `wanted` ones. Their context is what all the rows of one request agree on."""
@@ -73,7 +91,7 @@ class Described:
 class TestFile:
     known: list[EventsFile] = field(default_factory=list)  # openings, or items that are held
     shown: EventsFile | None = None
-    described: Described | None = None
+    request_rows: RequestRows | None = None
 
     @classmethod
     def read(cls, sources: Sources, spec: Spec) -> Self:
@@ -90,14 +108,14 @@ class TestFile:
         asked = rows.take(masked)
         asked.users.refuse_repeats("has a second masked row, where only the next can be.")
         _require_last(rows, masked)
-        described = Described(asked.users, asked.users, asked.details(), spec.events.text)
-        return cls([EventsFile.of(rows.take(~masked))], described=described)
+        request_rows = RequestRows(asked.users, asked.users, asked.details(), spec.events.text)
+        return cls([EventsFile.of(rows.take(~masked))], request_rows=request_rows)
 
     def with_like_requests(self, spec: Spec, events: list[EventsFile]) -> list[EventsFile]:
         """The training files, whose requests must be of the same kind as the test's."""
-        if self.described is None or spec.holdout is None or spec.take != "rows":
+        if self.request_rows is None or spec.holdout is None or spec.take != "rows":
             return events
-        ids, users, training = self.described.ids, self.described.users, events[0]
+        ids, users, training = self.request_rows.ids, self.request_rows.users, events[0]
         if self.shown:
             assert training.details.request is not None
             one_each = len(training.details.request.categories) == len(training.items)
@@ -121,18 +139,18 @@ class TestFile:
             raise InputError(f"{file}: set holdout.id to the column that the sample's ids name.")
         rows = EventRows.read(sources, spec, file, unlabelled=True)
         assert rows.requests is not None
-        described = Described(rows.requests, rows.users, rows.details(), spec.events.text)
+        request_rows = RequestRows(rows.requests, rows.users, rows.details(), spec.events.text)
         declared = [*spec.events.numbers, *spec.events.categories, *spec.events.text]
-        known = described.details.numbers | described.details.categories
+        known = request_rows.details.numbers | request_rows.details.categories
         if lacking := [name for name in declared if name not in known]:
             log.info("%s has no %s, which can only describe the past", file, ", ".join(lacking))
         if spec.events.taken:
-            return cls(EventsFile.held_in(rows), EventsFile.of(rows), described)
+            return cls(EventsFile.held_in(rows), EventsFile.of(rows), request_rows)
         rows.requests.refuse_repeats(
             "is there twice. Set holdout.id to a column that names each row or, if the rows are "
             "items that were shown, set events.taken."
         )
-        return cls(EventsFile.held_in(rows), described=described)
+        return cls(EventsFile.held_in(rows), request_rows=request_rows)
 
 
 def _require_last(rows: EventRows, masked: Bools) -> None:

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.errors import InputError
-from shortlist.competition.layouts.layout import LISTS, Layout, Sample
-from shortlist.competition.layouts.pairs import Pairs
+from shortlist.competition.layouts.layout import LISTS, Layout, LearnedSample
+from shortlist.competition.layouts.pairs import PairRows
 from shortlist.competition.layouts.registry import learn_layout
 from shortlist.competition.layouts.spelling import Spelling, lost_width, unpadded
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.folder import Sources
-from shortlist.competition.reading.forms.baskets import ComingBaskets
+from shortlist.competition.reading.forms.baskets import read_baskets
 from shortlist.competition.reading.forms.long_lists import ordering_column, relevant, wide_form
 from shortlist.competition.reading.ids import KnownIds, among
 from shortlist.competition.reading.list_cells import in_any_style
@@ -26,7 +26,7 @@ from shortlist.competition.reading.list_files import (
     named_columns,
     require_header,
 )
-from shortlist.competition.reading.request_files import Described
+from shortlist.competition.reading.request_files import RequestRows
 from shortlist.competition.reading.tables import Table, plain_name
 from shortlist.competition.requests import RequestTable
 from shortlist.competition.row_ids import split_row_ids
@@ -37,10 +37,10 @@ from shortlist.competition.track import Track
 
 @dataclass(frozen=True)
 class SampleSubmission:
-    shown: Sample
+    learned: LearnedSample
     rows: Column  # (rows,) their ids
     users: Column  # (rows,) the user behind each
-    baskets: ComingBaskets | None = None
+    baskets: RequestRows | None = None
     spelling: Spelling = field(default_factory=Spelling)
 
     def matching(self, ids: Sequence[Column]) -> Self:
@@ -58,7 +58,7 @@ def read_sample(sources: Sources, spec: Spec, track: TrackSpec) -> SampleSubmiss
     table = sources.table(track.users, track, track.header or row_names)
     # The column that says what was taken is the one to predict, under any metric.
     says_taken = spec.events.taken is not None and table.position(spec.events.taken) is not None
-    shown = learn_layout(
+    learned = learn_layout(
         table,
         row_names,
         [spec.events.item],
@@ -68,17 +68,17 @@ def read_sample(sources: Sources, spec: Spec, track: TrackSpec) -> SampleSubmiss
         of_pairs=METRICS[track.metric].of_pairs or says_taken,
         whole_ids=bool(track.targets),
     )
-    rows = shown.rows
+    rows = learned.rows
     if track.rows == "baskets":
-        baskets = ComingBaskets.read(sources, spec.events, rows)
-        return SampleSubmission(shown, rows, baskets.owners, baskets)
+        baskets = read_baskets(sources, spec.events, rows)
+        return SampleSubmission(learned, rows, baskets.users, baskets)
     if track.targets:
         users, kinds = split_row_ids(rows.values, track.targets)
         endings = ", ".join(f"_{kind}" for kind in track.targets)
         naming = "If those are codes, give them names with events.kinds, and use the names here."
         rows.refuse(kinds < 0, f"ends in none of the track's targets: {endings}. {naming}")
-        return SampleSubmission(shown, rows, rows.with_values(users))
-    return SampleSubmission(shown, rows, rows)
+        return SampleSubmission(learned, rows, rows.with_values(users))
+    return SampleSubmission(learned, rows, rows)
 
 
 def read_track(
@@ -88,15 +88,15 @@ def read_track(
     sample: SampleSubmission,
     users: KnownIds,
     listed: KnownIds,
-    described: Described | None = None,
+    request_rows: RequestRows | None = None,
     shown: IdLists | None = None,
 ) -> tuple[Track, ListFile | None]:
     """The track, and the truth in its validation file.
 
     `listed` are its items or groups, and `shown` the candidates that the test's own file gives.
     """
-    keys, layout = spec.tracks[name], sample.shown.layout
-    spelling = replace(sample.spelling, items=lost_width(sample.shown.items, listed.ids))
+    keys, layout = spec.tracks[name], sample.learned.layout
+    spelling = replace(sample.spelling, items=lost_width(sample.learned.items, listed.ids))
     names_users = sample.rows is sample.users and spec.take != "rows"
     row_ids = users if names_users else KnownIds.exactly(sample.rows)
 
@@ -119,20 +119,18 @@ def read_track(
     require_names(sample.rows, layout.item_column)
     rows = row_ids.match(sample.rows)
     rows.refuse_repeats()
-    if described:
-        requests = described.requests(rows, users)
+    if request_rows := request_rows or sample.baskets:
+        requests = request_rows.requests(rows, users)
     else:
         target = split_row_ids(rows.cells, keys.targets)[1] if keys.targets else None
         requests = RequestTable(rows.cells, users.match(sample.users).cells, target=target)
-    if sample.baskets:
-        requests = replace(requests, numbers=sample.baskets.context, has_context=True)
     allowed = _one_list(sources, spec, keys, layout, listed, spelling)
     given = None if shown is None else shown.reindex(requests.ids)
     if keys.candidates and allowed is None:
         given = replace(read_lists(keys.candidates), scores=None).lists()
         problem = f"has no candidates in {keys.candidates}. Add them there, or remove the row."
         rows.refuse(~among(rows.values, given.users[given.lengths > 0]), problem)
-    if pairs := sample.shown.pairs:
+    if pairs := sample.learned.pairs:
         given = _sample_pairs(spelling.read(pairs).matched(row_ids, listed), given)
     elif layout.of_pairs:
         given = _given_pairs(rows, layout, given, allowed)
@@ -193,7 +191,7 @@ def _given_pairs(
         )
     given = given.reindex(rows.cells)
     given = given.keep(given.find(given) == np.arange(len(given.codes)))
-    if isinstance(layout, Pairs) and not layout.names_items:
+    if isinstance(layout, PairRows) and not layout.names_items:
         problem = "has room for one number, so it must have just one candidate."
         rows.refuse_cells(given.lengths != 1, problem)
     return given

@@ -151,8 +151,9 @@ def adopted(
 
 def _require_one_log(competition: core.Competition) -> None:
     """An own holdout cuts [events] alone, and would leave the other files' events out unseen."""
-    if competition.spec.splits or competition.openings:
-        key = "[splits]" if competition.spec.splits else 'holdout.take = "session"'
+    spec = competition.spec
+    if spec.splits or (spec.holdout and spec.holdout.test):
+        key = "[splits]" if spec.splits else f'holdout.take = "{spec.take}"'
         raise InputError(
             f"`holdout=` can't go with {key}, whose events are in several files. List them all "
             'in events.file, and declare [windows] or holdout.take = "last" instead.'

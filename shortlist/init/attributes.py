@@ -115,7 +115,9 @@ def _wide_section(
     alike = [one for one in tables if one.names == table.names and one.has_header]
     more = [one.file for one in alike if not one[ids.name].share_in(ids)]
     keys = match.keys(Guess([table.file, *more] if more else table.file, "One row for each id."))
-    keys |= entity_keys(match.side, fields, [(ids, match.logged)], answers)
+    log, rating = reading.tables[0], reading.events.get("rating")
+    rated = [log[name] for name in log.names if rating and name == rating.value]
+    keys |= entity_keys(match.side, fields, [(ids, match.logged, *rated)], answers)
     if match.side == "items" and "days" in reading.holdouts[0]:
         # Two dates, one never after the other, may be when an item can be had.
         days = {f.name: times.days for f in fields if (times := read_times(f)) and not times.keys}

@@ -1,6 +1,7 @@
 """The roles of the columns that describe an event, a request, a user or an item."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,8 @@ LIKE_COUNTS = 0.9  # a correlation
 ADDRESS = r"(https?|ftp)://.*|\S+\.(jpe?g|png)"
 KINDS = r"(?i).*(click|view|cart|buy|purchase|order|transaction|like|fav|pv|play|skip|impress).*"
 
-Tally = tuple[Field, Field]  # a column of ids beside some numbers, and those ids in the log
+# A column of ids beside some numbers, those ids in the log, and perhaps the log's ratings.
+Tally = tuple[Field, ...]
 
 
 def event_keys(log: Log, free: list[Field]) -> Keys:
@@ -42,7 +44,7 @@ def event_keys(log: Log, free: list[Field]) -> Keys:
     return keys | role_keys("events", roles, tallies, log.answers)
 
 
-def entity_keys(side: str, fields: list[Field], tallies: list[Tally], answers: Answers) -> Keys:
+def entity_keys(side: str, fields: list[Field], tallies: Sequence[Tally], answers: Answers) -> Keys:
     """Of `[users]` or `[items]`."""
     dated = {one: times for one in fields if not one.is_code and (times := read_times(one))}
     roles, keys = {one: role for one in fields if one not in dated and (role := role_of(one))}, {}
@@ -78,12 +80,14 @@ def role_of(field: Field) -> str | None:
     return None if field.share_matching(CODE) > MOST else "text"
 
 
-def role_keys(side: str, roles: dict[Field, str], tallies: list[Tally], answers: Answers) -> Keys:
+def role_keys(
+    side: str, roles: dict[Field, str], tallies: Sequence[Tally], answers: Answers
+) -> Keys:
     labels, names, text = ([one.name for one in roles if roles[one] == role] for role in ROLES)
-    numbers = Guess(names or None, "They hold numbers. Remove any that sum up the log: those leak.")
+    numbers = Guess(names or None, "They hold numbers.")
     leaks = [f.name for f in roles if f.name in names and any(_is_tally(f, *t) for t in tallies)]
     if leaks:
-        question = f"Were {listing(leaks)} known beforehand? They match the whole log's counts."
+        question = f"Were {listing(leaks)} known beforehand? They match the whole log's figures."
         safe = [name for name in names if name not in leaks]
         choices = [(safe, "no, so they would leak into the validation score"), (names, "yes")]
         numbers = answers.ask(f"{side}.numbers", question, choices, only=False)
@@ -140,11 +144,17 @@ def _event_role(field: Field, log: Log) -> Keys:
     return {}
 
 
-def _is_tally(field: Field, ids: Field, logged: Field) -> bool:
-    """Does it rise with the ids' counts in the log or, as a rank does, fall with them?"""
+def _is_tally(field: Field, ids: Field, logged: Field, rating: Field | None = None) -> bool:
+    """Does it rise with the ids' counts or mean ratings in the log or, as a rank does, fall?"""
     if logged.distinct <= FEW_VALUES or not ids.determines(field):
         return False
-    counts = pd.Series(np.bincount(logged.column.codes), logged.column.values)
+    totals = [pd.Series(np.bincount(logged.column.codes))]
+    if rating is not None and len(rating) == len(logged):
+        totals.append(pd.Series(rating.numbers).groupby(logged.column.codes).mean())
     own = pd.Series(field.numbers).groupby(ids.column.codes).first().set_axis(ids.column.values)
-    both = pd.concat([own, counts], axis=1, join="inner")
-    return any(abs(both.corr(way).iat[0, 1]) > LIKE_COUNTS for way in ("pearson", "spearman"))
+    both = pd.concat(
+        [own, *(t.set_axis(logged.column.values) for t in totals)], axis=1, join="inner"
+    )
+    return any(
+        abs(both.corr(way).iloc[0, 1:]).max() > LIKE_COUNTS for way in ("pearson", "spearman")
+    )

@@ -9,8 +9,8 @@ import pandas as pd
 from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.list_cells import split_lists
-from shortlist.competition.splits import REPEAT_SHARE
 from shortlist.competition.table_specs import ROW
+from shortlist.competition.task import REPEAT_SHARE
 from shortlist.init.clock import rows_have_order
 from shortlist.init.columns import event_keys
 from shortlist.init.document import Choice, Guess, Keys

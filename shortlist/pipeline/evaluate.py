@@ -11,7 +11,7 @@ from shortlist.competition.arrays import Floats
 from shortlist.competition.competition import Competition
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.lists import IdLists
-from shortlist.competition.splits import task_of, track_repeats
+from shortlist.competition.task import task_of, track_repeats
 from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
 from shortlist.ensembles.ensemble import Ensemble

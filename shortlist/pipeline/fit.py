@@ -17,6 +17,7 @@ from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.fold import Fold
 from shortlist.competition.labels import Labelled
+from shortlist.competition.metrics.pair_metric import needs_probabilities
 from shortlist.competition.requests import Requests
 from shortlist.competition.spec import Audience
 from shortlist.competition.task import Task
@@ -233,7 +234,7 @@ def learn_blend(
     """On the requests of the latest fold that the rankers were kept from."""
     (fold, rows), names = latest, [track.name for track in tracks]
     rankers = job.recipe.rankers_for(task)
-    if tracks[0].metric.lower_is_better:  # a loss, which needs true odds
+    if needs_probabilities(tracks[0].metric):
         rankers = {name: kind for name, kind in rankers.items() if kind.gives_odds}
     even = dict.fromkeys(rankers, 1 / len(rankers))
     if not rows.blend_blocks or task.calibrated:

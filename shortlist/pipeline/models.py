@@ -7,8 +7,7 @@ from typing import Any
 from shortlist.competition.arrays import Floats
 from shortlist.competition.history import History
 from shortlist.competition.spec import Audience
-from shortlist.competition.splits import track_repeats
-from shortlist.competition.task import Task
+from shortlist.competition.task import Task, track_repeats
 from shortlist.competition.track import Track
 from shortlist.ensembles.demand import forecast_demand
 from shortlist.ensembles.list_maker import BASELINE, ListMaker

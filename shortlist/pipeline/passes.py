@@ -1,7 +1,7 @@
 """A pass: one history to predict from, the requests to answer, and the folds to learn from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -12,8 +12,7 @@ from shortlist.competition.holdouts.fold import Fold
 from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.lists import IdLists
 from shortlist.competition.requests import Requests
-from shortlist.competition.splits import task_of
-from shortlist.competition.task import Task
+from shortlist.competition.task import Task, task_of
 from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
 
@@ -73,9 +72,7 @@ class Pass:
 
     def owned_if_need_be(self, requests: Requests) -> Requests:
         """Limited to their users' own items, on a track of repeats."""
-        if not self.task.only_repeats:
-            return requests
-        return replace(requests, allowed=self.history.bought[requests.users])
+        return requests.limited_to_owned(self.history) if self.task.only_repeats else requests
 
     @property
     def _fold(self) -> Fold:

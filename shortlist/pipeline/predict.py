@@ -16,8 +16,8 @@ from shortlist.competition.history import History
 from shortlist.competition.lists import IdLists
 from shortlist.competition.requests import Requests
 from shortlist.competition.spec import AUDIENCES, Audience
+from shortlist.competition.task import owned_items_are_true
 from shortlist.competition.track import Track
-from shortlist.competition.validation import owned_items_are_true
 from shortlist.ensembles.list_maker import ListMaker, Members
 from shortlist.ensembles.probabilities import as_lists
 from shortlist.execution.workers import blocks_of, on_threads
@@ -98,7 +98,7 @@ def gathered(now: Pass, track: Track, asked: Asked, parts: list[tuple[Ints, Fini
     """A track's lists, from its blocks and their positions."""
     history = now.history
     if asked.pairs is not None:
-        certain = owned_items_are_true(track, history)
+        certain = owned_items_are_true(now.competition, track)
         owned = history.bought[asked.requests.users] if certain else None
         return as_lists(asked.pairs, parts, history, owned)
     top = np.empty((len(asked.rows), track.metric.k), np.int32)

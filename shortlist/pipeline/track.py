@@ -13,7 +13,7 @@ from typing import Any
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, require_whole, suggest
 from shortlist.competition.lists import IdLists
-from shortlist.competition.splits import track_repeats
+from shortlist.competition.task import track_repeats
 from shortlist.competition.track import Track
 from shortlist.competition.validation import validation_truth
 from shortlist.ensembles.list_maker import ListMaker

@@ -5,6 +5,7 @@ import logging
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
+from shortlist.competition.metrics.pair_metric import needs_probabilities
 from shortlist.competition.track import Track
 from shortlist.ensembles.list_maker import BASELINE
 from shortlist.pipeline.recipe import Recipe
@@ -30,7 +31,7 @@ def warn_of_idle_settings(recipe: Recipe, competition: Competition) -> None:
 def require_fed(recipe: Recipe, history: History, track: Track) -> None:
     """Say what the data can't feed. That is an error for a model that must give lists."""
     settings = recipe.settings
-    if track.metric.lower_is_better and recipe.model not in (None, BASELINE):
+    if needs_probabilities(track.metric) and recipe.model not in (None, BASELINE):
         raise InputError(
             f"{recipe.model} alone gives no probabilities, which {track.metric} needs. "
             f"Leave out --model, or use {BASELINE}."

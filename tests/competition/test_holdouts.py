@@ -8,7 +8,8 @@ import pytest
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import competition_from_frames
-from shortlist.competition.splits import history_before, track_repeats
+from shortlist.competition.splits import history_before
+from shortlist.competition.task import track_repeats
 from shortlist.competition.validation import Validation, allowed_items, validation_truth
 from tests.pipeline.contests import SPLITS
 

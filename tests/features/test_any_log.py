@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from shortlist.features.activity import Activity
-from shortlist.features.occasion import Occasion
 from shortlist.features.ratings import Ratings
 from shortlist.features.repeats import Repeats
+from shortlist.features.request_facts import RequestFacts
 from shortlist.features.sales import ItemSales
 from shortlist.features.views import views_of
 from tests.features.grids import every_pair
@@ -138,7 +138,7 @@ def test_the_coming_basket_is_set_against_those_that_held_the_item():
         "coming_gap_since": [2, 5 + 2, 2, nan],
         "coming_gap_overdue": [2 / (3 + 5), nan, nan, nan],
     }
-    assert_columns(of_first_user(Occasion, history, gap=np.array([2, 0, 0.0])), expected)
+    assert_columns(of_first_user(RequestFacts, history, gap=np.array([2, 0, 0.0])), expected)
 
 
 def test_a_user_is_seen_by_all_their_items_the_last_ones_and_the_liked():

@@ -33,14 +33,15 @@ def test_two_codes_may_name_one_kind():
     assert history.code.tolist() == ["view", "view", "2"]
 
 
-def test_an_item_is_held_from_the_earliest_row_that_lists_it():
+def test_each_of_a_users_rows_holds_its_own_list():
     days = ["2024-01-09", "2024-01-02"]
     train = pd.DataFrame({"user": "ann", "day": days, "holds": ["a b", "a"], "item": ["c", "b"]})
     tables = {"train.csv": train, "sample.csv": listing("user", ["bob"])}
     tables["test.csv"] = pd.DataFrame({"user": ["bob"], "day": "2024-01-05", "holds": "a"})
     events = "file = 'train.csv'; user = 'user'; item = 'item'; held = 'holds'; time = 'day'"
-    history = Contest(rules(events, ROWS), tables, {}).load().history().query("user == 'ann'")
-    assert history.day[history.item == "a"].tolist() == [pd.Timestamp("2024-01-02")]
+    history = Contest(rules(events, ROWS), tables, {}).load().history()
+    by_row = history[history.user.str.startswith("ann")].groupby("day").item.agg(" ".join)
+    assert by_row.tolist() == ["a b", "a b c"]
 
 
 def test_a_column_that_the_masked_rows_leave_blank_is_no_context():

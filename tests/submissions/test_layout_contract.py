@@ -162,6 +162,7 @@ def test_lists_are_written_as_the_sample_is_and_read_back(case, load, write, tmp
     run = shortlist.submit(LISTS, data, out=tmp_path / "out")
     assert run.submission().read_text().replace("\n", "/") == case.right
     read, order = run.predictions(), set if "f1" in case.keys else list
+    read = read[read.score > 0] if "f1" in case.keys else read
     assert read.groupby("user").item.agg(order).to_dict() == {u: order(LISTS[u]) for u in LISTS}
     truth = write("user,items/1,8 7/2,8 9/", "truth.csv")
     result, _ = score_in_full(run.submission(), truth, data, metric="f1", k=2)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -81,6 +81,9 @@ def as_submitted(
     `none` is the id that stands for an empty truth, and `rules` say which items are ruled out.
     Under a metric of pairs, it has just the `pairs` that are asked, where those are known.
     """
+    if metric.yes_or_no and lists.scores is None:  # so what is listed gets a yes
+        lists = replace(lists, scores=np.ones(len(lists.codes)))
+        return lists if pairs is None else lists.on_pairs(pairs, missing=0)
     if metric.of_pairs:
         require_scores(file, lists, metric)
         return lists if pairs is None else on_asked_pairs(file, lists, pairs)

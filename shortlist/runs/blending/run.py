@@ -15,7 +15,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.scoring import Score, score_lists
 from shortlist.competition.spec import Split
-from shortlist.competition.splits import track_repeats
+from shortlist.competition.task import track_repeats
 from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
 from shortlist.ensembles.ensemble import BLEND

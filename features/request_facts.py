@@ -17,7 +17,7 @@ from shortlist.features.matrix.sparse import pair_dots, unit_rows
 from shortlist.features.text import tfidf, words_among
 
 
-class Occasion(Feature):
+class RequestFacts(Feature):
     name = "occasion"
     meanings: ClassVar = {
         "coming_target": "the kind of event that the row asks for",

@@ -1,0 +1,105 @@
+"""Inputs on which validation could easily say something other than the test. All are synthetic."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import f1_score
+
+import shortlist
+from shortlist.models.fields import Choices
+
+FEW = {"sources": ["context"], "features": ["shown", "occasion"], "rankers": ["binary"]}
+ROWS = {"take": "rows", "test": "test", "id": "id"}
+
+
+def load(events, holdout, track, tables=None, **frames):
+    spec = {
+        "events": {"file": "train", "item": "item", **events},
+        "holdout": holdout,
+        "tracks": {"main": {"users": "sample", **track}},
+    }
+    return shortlist.from_frames(spec | (tables or {}), frames)
+
+
+def labelled(events, train, test, **track):
+    frames = {"test": test.drop(columns="item"), "sample": test[["id"]].assign(items="")}
+    return load(events, ROWS, {"k": 1, **track}, train=train, **frames)
+
+
+def test_f1_over_pairs_counts_the_false_ones_and_says_yes_to_the_likely(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"id": range(3000), "item": rng.integers(8, size=3000)})
+    rows["sale"] = (rng.random(3000) < 0.2).astype(int)
+    rows["taken"] = (rng.random(3000) < np.where(rows.sale, 0.75, 0.02)).astype(int)
+    train, test = rows[:2400], rows[2400:]
+    frames = {"test": test.drop(columns="taken"), "sample": test[["id"]].assign(taken=0)}
+    events = {"taken": "taken", "numbers": ["sale"]}
+    data = load(events, ROWS, {"metric": "f1"}, train=train, **frames)
+    run = shortlist.run(data, settings=FEW, out=tmp_path)
+    written = pd.read_csv(run.submission()).taken.to_numpy()
+    assert (written == test.sale).mean() > 0.95
+    assert run.scores["main"]["blend"] == pytest.approx(f1_score(test.taken, test.sale), abs=0.15)
+
+    pairs = pd.DataFrame({"user": test.id, "item": test.item, "score": written})
+    truth = {row.id: [row.item] * row.taken for row in test.itertuples()}
+    found = shortlist.score(pairs, truth, metric="pair-f1")
+    assert found == pytest.approx(f1_score(test.taken, written))
+
+
+def test_owned_items_are_no_true_pairs_where_the_test_never_asks_about_them():
+    rng = np.random.default_rng(0)
+    items = np.array([rng.permutation(40)[:14] for _ in range(100)])
+    train = pd.DataFrame({"user": np.repeat(range(100), 8), "item": items[:, :8].ravel()})
+    sample = pd.DataFrame({"user": np.repeat(range(100), 6), "item": items[:, 8:].ravel()})
+    holdout, track = {"take": "random", "share": 0.2}, {"metric": "auc"}
+    data = load({"user": "user"}, holdout, track, train=train, sample=sample.assign(target=0.5))
+    assert data.labels().merge(data.history(0)).empty
+
+
+def test_a_column_that_differs_within_a_training_list_is_no_context():
+    train = pd.DataFrame({"id": np.repeat(range(50), 4), "item": np.tile(range(4), 50)})
+    train = train.assign(slot=train.item / 4, page=train.id % 3, taken=1 * (train.item == 0))
+    test = pd.DataFrame({"id": np.repeat([90, 91], 2), "item": [0, 1] * 2, "slot": 0.5, "page": 1})
+    sample = pd.DataFrame({"id": [90, 91], "items": ""})
+    events = {"taken": "taken", "numbers": ["slot", "page"]}
+    data = load(events, ROWS, {"k": 2}, train=train, test=test, sample=sample)
+    assert list(data.track("main").requests.numbers) == ["page"]
+
+
+def test_what_a_user_holds_later_neither_bars_nor_gives_away_an_earlier_label(tmp_path):
+    """Each user moves along a chain of items, and has a row for every move."""
+    user, step = np.divmod(np.arange(360), 3)
+    held = [" ".join(map(str, range(a, a + n + 1))) for a, n in zip(user % 5, step, strict=True)]
+    rows = pd.DataFrame({"id": range(360), "user": user, "held": held, "item": user % 5 + step + 1})
+    data = labelled({"user": "user", "held": "held"}, rows[:300], rows[300:])
+    run = shortlist.run(data, model="context", out=tmp_path)
+    assert run.scores["main"]["context"] > 0.95
+    assert pd.read_csv(run.submission())["items"].tolist() == rows.item[300:].tolist()
+
+
+def test_the_context_is_learned_from_the_kind_of_row_that_is_scored(tmp_path):
+    shop, booked = np.arange(630) % 3, np.arange(630) % 7 == 0
+    rows = pd.DataFrame({"id": range(630), "shop": shop, "item": np.where(booked, shop, 9)})
+    rows["kind"] = np.where(booked, "booking", "click")
+    test = rows[600:].drop(columns="kind")
+    data = labelled({"kind": "kind", "categories": ["shop"]}, rows[:600], test, kind="booking")
+    run = shortlist.run(data, model="context", out=tmp_path)
+    assert pd.read_csv(run.submission())["items"].tolist() == test.shop.tolist()
+
+
+def test_undated_choices_are_sampled_from_the_whole_of_a_file_sorted_by_label():
+    rows = pd.DataFrame({"id": range(1000, 3000), "item": np.repeat(range(20), 100), "shop": 1})
+    data = labelled({"categories": ["shop"]}, rows[1:], rows[:1])
+    assert len(set(Choices.of(data.holdout().history, 400).item)) == 20
+
+
+def test_a_period_of_sale_is_refused_where_the_test_has_no_days():
+    frames = {
+        "train": pd.DataFrame({"id": range(50), "item": np.arange(50) % 5}),
+        "test": pd.DataFrame({"id": [70]}),
+        "items": pd.DataFrame({"item": range(5), "since": "2024-01-01"}),
+        "sample": pd.DataFrame({"id": [70], "items": ""}),
+    }
+    items = {"items": {"file": "items", "id": "item", "on_sale_from": "since"}}
+    with pytest.raises(shortlist.InputError, match="span of days"):
+        load({}, ROWS, {"k": 1}, items, **frames)
