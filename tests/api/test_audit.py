@@ -4,7 +4,8 @@ import pytest
 
 import shortlist
 from tests.api.shops import PAIR, QUICK, VALIDATION_START, competition_of, draw_orders, sessions_of
-from tests.tiers import slow_but
+
+pytestmark = pytest.mark.slow
 
 HOLDOUTS = {
     "window": {},
@@ -18,7 +19,7 @@ def leaks(run):
     return run.record.tracks["next"].leaks
 
 
-@pytest.mark.parametrize("kind", slow_but([*HOLDOUTS, "session"], "window"))
+@pytest.mark.parametrize("kind", [*HOLDOUTS, "session"])
 def test_a_count_over_the_full_frame_is_flagged_and_the_historys_is_not(kind, orders, run, caplog):
     if kind == "session":
         competition, orders, _ = sessions_of(orders)

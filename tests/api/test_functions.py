@@ -8,6 +8,8 @@ import pytest
 import shortlist
 from tests.api.shops import PAIR, QUICK, VALIDATION_START, competition_of, lists, sessions_of
 
+pytestmark = pytest.mark.slow
+
 
 def table_with(competition, *features):
     return shortlist.training_table(competition, folds=1, settings=QUICK, features=features)

@@ -37,6 +37,7 @@ MODELS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", slow_but(MODELS, "lightgbm ranker", "logistic", "regressor"))
 def test_any_model_learns_to_rank_quietly(name, run, tmp_path, capfd):
     model = MODELS[name]()
@@ -84,6 +85,7 @@ class Precision(shortlist.Metric):
         return hits.total() / self.k
 
 
+@pytest.mark.slow
 def test_an_own_metric_scores_the_run(orders, run):
     shop = competition_of(orders, metric=Precision)
     made, labels = run(shop, validate_only=True), shop.labels()

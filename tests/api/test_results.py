@@ -13,6 +13,8 @@ from benchmarks.simulators.otto import write_otto
 from shortlist.competition.simulated.hahow import write_demo
 from tests.api.shops import PAIR, QUICK, VALIDATION_START, competition_of, lists
 
+pytestmark = pytest.mark.slow
+
 
 def spend(history):
     """What the customer has spent on the product."""
@@ -177,7 +179,6 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_commands_parquet_comes_back_as_a_submission(layout, cli, tmp_path):
     LAYOUTS[layout](tmp_path / "data")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics import f1_score, log_loss, roc_auc_score
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
@@ -13,7 +13,7 @@ from shortlist.competition.metrics.scoring import score_lists
 from shortlist.runs.comparing.luck import difference
 from shortlist.store.record import interval
 
-ORACLES = {"logloss": log_loss, "auc": roc_auc_score}
+ORACLES = {"logloss": log_loss, "auc": roc_auc_score, "pair-f1": f1_score}
 
 every_metric = pytest.mark.parametrize("name", [n for n in METRICS if METRICS[n].of_pairs])
 
@@ -37,7 +37,8 @@ def test_agrees_with_scikit_learn_and_counts_rows_with_no_true_item(name, weighe
     prediction, truth, true = draw(0)
     weights = 1 + weighed * np.arange(len(truth)) % 3
     assert (truth.lengths == 0).any()
-    expected = ORACLES[name](true, prediction.scores, sample_weight=weights[prediction.rows])
+    submitted = METRICS[name](1).submitted(prediction.scores)
+    expected = ORACLES[name](true, submitted, sample_weight=weights[prediction.rows])
     shuffled = prediction.take(np.arange(len(truth))[::-1])
     result = score(name, shuffled, replace(truth, weights=weights if weighed else None))
     assert result.value == pytest.approx(expected)
@@ -54,8 +55,9 @@ def test_the_interval_is_as_wide_as_the_scores_of_other_draws_spread(name):
 @every_metric
 def test_leaving_out_hard_pairs_or_rows_is_never_better(name):
     prediction, truth, true = draw(1)
+    surprises = true & (prediction.scores < 0.5)
+    prediction = replace(prediction, scores=METRICS[name](1).submitted(prediction.scores))
     whole, gain = score(name, prediction, truth).value, METRICS[name].gain
-    surprises = true & (prediction.scores < 0.4)
     assert gain(score(name, prediction.keep(~surprises), truth).value) < gain(whole)
     buyers = prediction.take(np.flatnonzero(truth.lengths))
     assert gain(score(name, buyers, truth).value) < gain(whole)

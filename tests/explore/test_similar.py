@@ -18,6 +18,7 @@ def listed(cli, *arguments):
     return {row["item"]: row["similarity"] for row in json.loads(result.out)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("measure", Measure)
 def test_every_pair_agrees_with_the_definition(
     measure, events, interactions_of, brute_similarity, monkeypatch
@@ -32,6 +33,7 @@ def test_every_pair_agrees_with_the_definition(
     np.testing.assert_allclose(found, expected, atol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("measure", Measure)
 def test_leaving_a_user_out_equals_deleting_their_events(
     measure, events, interactions_of, brute_similarity

@@ -62,7 +62,7 @@ def test_a_pairs_features_do_not_depend_on_its_block(family, clock):
     for block in [3], [81], [80, 7, 2], [81, 5, 81], [5, 5]:
         row, item = np.nonzero(np.random.default_rng(0).random((len(block), 30)) < 0.4)
         pairs = Pairs(
-            np.array(block), row, item, Context({"paid": PAID[block]}, shown=np.array(block))
+            np.array(block), row, item, Context({"paid": PAID[block]}, request=np.array(block))
         )
         for name, column in fitted.columns(pairs).items():
             assert_array_equal(column, whole[name][pairs.user, item], err_msg=name)

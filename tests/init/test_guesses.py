@@ -4,6 +4,8 @@ import pytest
 
 from shortlist.competition.load import load_competition
 
+pytestmark = pytest.mark.slow
+
 
 def test_names_that_say_nothing_are_told_apart_by_the_contents(log, save, sample, drafted):
     save("a.csv", {"p": log.position, "q": log.item, "r": log.user})
@@ -105,7 +107,6 @@ def test_a_row_for_each_kind_of_event_makes_targets(log, save, sample, drafted):
     assert drafted()["tracks"]["main"]["targets"] == {"clicks": {}, "carts": {}}
 
 
-@pytest.mark.slow
 def test_months_are_joined_but_copies_and_answers_are_left_out(log, save, sample, drafted, data):
     events, month = log[["user", "item", "time"]], log.time.dt.month
     for number in 1, 2, 3:
@@ -183,7 +184,6 @@ def test_a_log_whose_last_weeks_are_thin_hides_each_users_last_event(log, save, 
     assert drafted()["holdout"] == {"take": "last"}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("encoding", "words"),
     [

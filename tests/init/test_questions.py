@@ -220,3 +220,13 @@ def test_dates_that_may_be_a_period_of_sale_are_a_question(log, save, sample, qu
     sample()
     asked = questions()
     assert ('"a"' in asked["items.on_sale_from"], '"b"' in asked["items.on_sale_until"]) == (1, 1)
+
+
+def test_a_column_of_the_logs_mean_ratings_is_a_question(log, save, sample, questions):
+    rated = log[["user", "item", "time"]].assign(rating=1 + (log.user + log.item**2) % 5)
+    save("train.csv", rated)
+    means = rated.groupby("item").rating.mean().round(2)
+    save("items.csv", {"item": means.index, "stars": means, "size": means.index * 37 % 101})
+    sample()
+    (question,) = questions().values()
+    assert '["size"]: no' in question

@@ -150,6 +150,7 @@ def test_tied_items_come_in_the_order_of_their_ids(fit, name):
     assert listed(propose(generator, np.array([0]), 6)) == expected
 
 
+@pytest.mark.slow
 def test_scores_do_not_depend_on_the_block(generator):
     together = table(generator)
     with ThreadPoolExecutor(2) as pool:
@@ -205,12 +206,14 @@ def test_a_vector_model_scores_the_items_beyond_its_cap_as_if_it_had_none(fit, n
     assert_array_equal(table(fit(name, history, max_items=7)), table(fit(name, history)))
 
 
+@pytest.mark.slow
 def test_without_an_order_the_times_of_events_change_no_score(fit, name, history):
     unordered = replace(history, clock=NoOrder())
     stretched = with_events(unordered, time=history.events.time**2)
     assert_array_equal(table(fit(name, stretched)), table(fit(name, unordered)))
 
 
+@pytest.mark.slow
 def test_a_private_opening_describes_its_own_session_and_no_other(fit, name, history):
     def opened_with(*items):
         known = history.events

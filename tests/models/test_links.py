@@ -161,6 +161,7 @@ def test_item2vec_puts_items_together_that_share_contexts_but_never_a_user(fit):
     assert_allclose(scores[[1, 4, 5, 6, 7]], [1, 0, 0, 0, 0], atol=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "items",
     [pytest.param(range(27), marks=pytest.mark.slow), range(5)],

@@ -14,7 +14,6 @@ from shortlist.features.families import FAMILIES
 from shortlist.models.generator import Generator
 from shortlist.store.folder import list_runs
 from tests.pipeline.contests import log_for, write_contest
-from tests.tiers import slow_but
 
 ROOT = Path(__file__).parents[2]
 
@@ -69,6 +68,7 @@ def test_changing_the_blend_redoes_no_candidates_features_or_ranking(
     assert track(demo, *change, out=out).files() == fresh.files() != first.files()
 
 
+@pytest.mark.slow
 def test_adding_a_family_computes_no_other_familys_training_columns(shop, track, out, monkeypatch):
     options = "--validate-only", "--set", "blend.weights.ranker=1", "--set"
     track(shop, *options, "features=sales,activity", out=out)
@@ -101,12 +101,14 @@ CHANGES = [
 ]
 
 
-@pytest.mark.parametrize("change", slow_but(CHANGES, ("--set", "rp3beta.beta=1")))
+@pytest.mark.slow
+@pytest.mark.parametrize("change", CHANGES)
 def test_a_changed_setting_is_never_served_from_the_cache(change, shop, track, out):
     first = track(shop, out=out)
     assert track(shop, *change, out=out).files() == track(shop, *change).files() != first.files()
 
 
+@pytest.mark.slow
 def test_changed_data_is_never_served_from_the_cache(shop, track, out):
     first = track(shop, out=out)
     log = shop / "log.csv"
@@ -135,6 +137,7 @@ def test_damaged_entries_are_rebuilt(shop, track, out):
     assert "damaged" not in track(shop, out=out).err
 
 
+@pytest.mark.slow
 def test_a_cache_that_cannot_be_written_does_not_stop_the_run(shop, track, out):
     out.mkdir()
     (out / "cache").write_text("in the way")

@@ -54,7 +54,7 @@ def test_the_blend_finds_the_planted_answer_among_given_candidates(holdout, trac
     assert scores["popularity"] < 0.5
 
 
-@every_holdout("windows")
+@every_holdout()
 def test_every_command_works(holdout, data, track, cli, tmp_path):
     out = tmp_path / "out"
 

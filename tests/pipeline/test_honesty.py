@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from tests.pipeline.logs import draw_log, write_log
-from tests.tiers import slow_but
 
 SOURCES = "sources=ease,item-knn,als,naive-bayes,word2vec,repurchase,covisit,attributes"
 
@@ -54,7 +53,8 @@ def test_a_track_gives_the_same_file_alone_as_with_the_others(demo, demo_run, tr
     assert alone.files() == {"unseen-subgroup.csv": together.files()["unseen-subgroup.csv"]}
 
 
-@pytest.mark.parametrize("item_table", slow_but([False, True], True))
+@pytest.mark.slow
+@pytest.mark.parametrize("item_table", [False, True])
 def test_events_inside_a_dated_validation_window_change_no_prediction(item_table, tmp_path, track):
     log = draw_log()
     late = log.day >= "2024-02-20"

@@ -9,6 +9,8 @@ from shortlist.runs.blending.run import blend_runs
 from shortlist.store.folder import find_run, list_runs
 from tests.runs.shop import TEST_USERS, VALIDATION_USERS, lists_in, write_lists
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def blended(shop, cli):
@@ -86,7 +88,6 @@ def test_a_file_is_paired_with_its_namesake_in_a_validation_folder(shop, blended
     assert run.scores["next"][str(mate)] == 1
 
 
-@pytest.mark.slow
 def test_the_block_size_changes_nothing(shop, blended, monkeypatch):
     members = shop.run("a c", "d", test="old c").id, shop.run("d a", "new", test="e").id
     whole, _ = blended(*members)
@@ -148,7 +149,6 @@ def test_tables_of_scores_are_fused_by_score_whatever_their_scale(shop, blended,
     assert lists_in(run.submission("next"))["u59"] == "d new c"
 
 
-@pytest.mark.slow
 def test_a_weaker_model_gets_weight_where_an_even_blend_gains(shop, blended, tmp_path):
     # Both models see each user's true item through noise of their own.
     random, users, items = np.random.default_rng(0), [f"v{n}" for n in range(1500)], 40

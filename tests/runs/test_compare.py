@@ -8,6 +8,8 @@ from shortlist.competition.load import load_competition
 from shortlist.runs.comparing.comparison import compare_runs
 from tests.runs.shop import TEST_USERS, VALIDATION_USERS, write_lists
 
+pytestmark = pytest.mark.slow
+
 
 def compared(cli, *arguments):
     result = cli("compare", *arguments, "--json")

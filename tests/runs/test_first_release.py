@@ -49,6 +49,7 @@ def test_their_report_leaves_nothing_out(shop, stored, cli):
         assert part in page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "reason"),
     [

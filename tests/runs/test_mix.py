@@ -64,6 +64,7 @@ def test_a_run_from_before_the_weights_is_scored_again_with_them(lopsided, cli):
     assert cli("runs").out.count("40 validation users") == 2
 
 
+@pytest.mark.slow
 def test_caveats_go_wherever_a_score_does(shop, cli, tmp_path):
     caveat = "the score leaves out 17% of the test"  # 8 new users beside 40 known ones
     a, b, data = shop.run(), shop.run(), ("--data", shop.data)

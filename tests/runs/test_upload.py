@@ -11,14 +11,13 @@ from shortlist.submissions.kaggle.client import KaggleError
 from shortlist.submissions.kaggle.upload import Kaggle
 from tests.runs.mock_kaggle import HANG, KEY
 from tests.runs.shop import TEST_USERS, write_lists
-from tests.tiers import slow_but
 
-pytestmark = pytest.mark.usefixtures("kaggle")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("kaggle")]
 
 REJECTED = {"status": "ERROR", "errorDescription": "Scoring is down"}
 
 
-@pytest.fixture(params=slow_but(["run", "plain CSV"], "run"))
+@pytest.fixture(params=["run", "plain CSV"])
 def upload(request, shop, cli, tmp_path):
     """The same command each time that it is called."""
     plain = write_lists(tmp_path / "plain.csv", TEST_USERS, "c d e")
@@ -103,7 +102,6 @@ def test_a_file_accepted_with_a_504_is_not_sent_again_while_it_is_unlisted(uploa
     assert (upload().status, len(kaggle.files)) == (0, 1)
 
 
-@pytest.mark.slow
 def test_a_file_lost_with_a_504_is_sent_by_the_next_command(upload, kaggle):
     kaggle.script["CreateSubmission"] = [(504, {})]
     assert [upload("--timeout", 0).status, upload().status] == [2, 0]
@@ -150,13 +148,11 @@ def test_the_pause_that_kaggle_asks_for_is_kept(upload, kaggle, monkeypatch):
     assert (upload().status, pauses[0]) == (0, 42)
 
 
-@pytest.mark.slow
 def test_a_wait_that_fails_says_that_the_file_was_sent(upload, kaggle):
     kaggle.script["ListSubmissions"] = [None, (503, {})]
     assert "submission 100 was sent, but its score is not known" in upload("--timeout", 0).err
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("limits", "reason"),
     [
@@ -177,7 +173,6 @@ def test_a_stray_byte_in_the_message_is_sent_as_a_question_mark(upload, kaggle):
     assert kaggle.submissions[0]["description"].startswith("caf? [sha256 ")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("call", "fault", "message"),
     [

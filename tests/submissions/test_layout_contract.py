@@ -169,6 +169,7 @@ def test_lists_are_written_as_the_sample_is_and_read_back(case, load, write, tmp
     assert result.value == 1
 
 
+@pytest.mark.slow
 @every_case
 def test_check_approves_the_samples_layout_and_no_other(case, load, write):
     data = load(case.sample, case.keys)
