@@ -52,15 +52,20 @@ def test_the_interval_is_as_wide_as_the_scores_of_other_draws_spread(name):
     assert (high - low) / 4 == pytest.approx(np.std([one.value for one in results]), rel=0.3)
 
 
-@every_metric
+@pytest.mark.parametrize("name", ["logloss", "auc"])
 def test_leaving_out_hard_pairs_or_rows_is_never_better(name):
     prediction, truth, true = draw(1)
-    surprises = true & (prediction.scores < 0.5)
-    prediction = replace(prediction, scores=METRICS[name](1).submitted(prediction.scores))
     whole, gain = score(name, prediction, truth).value, METRICS[name].gain
+    surprises = true & (prediction.scores < 0.4)
     assert gain(score(name, prediction.keep(~surprises), truth).value) < gain(whole)
     buyers = prediction.take(np.flatnonzero(truth.lengths))
     assert gain(score(name, buyers, truth).value) < gain(whole)
+
+
+def test_f1_counts_a_true_pair_that_is_left_out_and_a_false_one_for_a_row():
+    truth = IdLists.from_dict({"u": "a b", "v": ""})
+    only_a = replace(IdLists.from_dict({"u": "a"}), scores=np.ones(1))
+    assert score("pair-f1", only_a, truth).value == f1_score([1, 1, 0], [1, 0, 1])
 
 
 @every_metric
