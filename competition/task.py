@@ -30,6 +30,7 @@ class Task:
     candidates: IdLists | None = None  # the test's given lists
     calibrated: bool = False  # whether probabilities matter, and not only their order
     of_pairs: bool = False  # whether every candidate is scored by its probability, and no list is
+    labelled: bool = False  # whether the training rows are requests like the test's
 
 
 def task_of(competition: Competition, track: Track) -> Task:
@@ -45,6 +46,7 @@ def task_of(competition: Competition, track: Track) -> Task:
         track.requests.candidates,
         calibrated=track.metric.any_length or track.metric.of_pairs,
         of_pairs=track.metric.of_pairs,
+        labelled=competition.spec.take == "rows",
     )
 
 

@@ -83,7 +83,7 @@ class Ranker(ABC):
     def __init__(
         self, settings: RankerSettings | None = None, *, k: int, seed: int = 0, cold: bool = False
     ) -> None:
-        """`k` is the length of the lists, and `cold` says that the users have no history."""
+        """`k` is the length of the lists, and `cold` says that little is known of the users."""
         self.settings, self.k, self.seed, self.cold = settings or RankerSettings(), k, seed, cold
 
     @classmethod  # noqa: B027

@@ -210,14 +210,16 @@ def train_rankers(
 ) -> dict[str, Ranker]:
     """By their names as members of the blend. There are none without examples to learn from."""
     recipe, kinds = job.recipe, job.recipe.rankers_for(task) if examples.teaches else {}
+    # A labelled row says a lot of itself, even if its user is new.
+    cold = audience == "unseen" and not task.labelled
 
     def train(kind: type[Ranker]) -> Ranker:
-        rows, cold = f"{len(examples):,}", audience == "unseen"
+        rows = f"{len(examples):,}"
         logger.info("training %s for %s users on %s rows", kind.name, audience, rows)
         return kind(recipe.settings.ranker, k=task.depth, seed=recipe.seed, cold=cold).fit(examples)
 
     def trained(kind: type[Ranker]) -> Ranker:
-        key = kind.name, examples.fingerprint, task.depth, audience, recipe.ranker_key()
+        key = kind.name, examples.fingerprint, task.depth, cold, recipe.ranker_key()
         return job.remember("rankers", key, partial(train, kind), own=recipe.is_own(kind.name))
 
     return dict(zip(kinds, job.workers.each(trained, kinds.values()), strict=True))
