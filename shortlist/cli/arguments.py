@@ -47,7 +47,7 @@ MetricName = Annotated[
     str | None,
     Option(
         "--metric",
-        help="map, ndcg, recall, hit, mrr, f1, pooled-recall, logloss or auc, if not the track's.",
+        help="Such as map, ndcg, recall, hit, mrr, f1, logloss or auc, if not the track's.",
     ),
 ]
 OneTrack = Annotated[str | None, Option("--track", help="Only this track.")]

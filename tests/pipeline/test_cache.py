@@ -25,10 +25,13 @@ def out(tmp_path):
 
 @pytest.fixture
 def forbid_training(monkeypatch):
+    def trained(*_):
+        pytest.fail("something was trained")
+
     def forbid():
-        monkeypatch.setattr(Ranker, "fit", None)
-        monkeypatch.setattr(Generator, "fit", None)
-        monkeypatch.setattr("shortlist.pipeline.models.forecast_demand", None)
+        monkeypatch.setattr(Ranker, "fit", trained)
+        monkeypatch.setattr(Generator, "fit", trained)
+        monkeypatch.setattr("shortlist.pipeline.models.forecast_demand", trained)
 
     return forbid
 
