@@ -195,6 +195,4 @@ def test_the_commands_parquet_comes_back_as_a_submission(layout, cli, tmp_path):
     outside = shortlist.Outside(test.assign(score=0.5), validation.assign(score=validation.label))
     made = shortlist.submit(outside, competition, track)
     assert made.record.tracks[track].score.value > 0.7
-    assert made.predictions().iloc[:, 0].nunique() == len(
-        competition.tracks[track].requests.users.unique()
-    )
+    assert made.predictions().iloc[:, 0].nunique() == len(competition.tracks[track].rows)
