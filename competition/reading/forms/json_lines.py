@@ -86,6 +86,8 @@ class JsonTable(Table):
     def _parse(self, first: int, lines: list[str], numbers: Ints) -> pa.Table:
         """`numbers` are those of the lines that aren't blank."""
         rows = f"rows {first} to {first + len(lines) - 1}"
+        for _ in _records(self.file, (n for n in enumerate(lines, first) if "Infinity" in n[1])):
+            pass  # Only some releases of Arrow refuse it.
         buffer = arrow_buffer("".join(lines))
         try:
             table = arrow_json.read_json(
