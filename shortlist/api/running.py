@@ -145,7 +145,8 @@ class Tuned(Displayable, Outcome):
         return f"Tuned in {len(self.scores)} trials: {scores}. {self.verdict}"
 
     def _table(self) -> pd.DataFrame:
-        return self.trials.nlargest(TRIALS_SHOWN, "score")
+        best = self.trials.nsmallest if self.metric.lower_is_better else self.trials.nlargest
+        return best(TRIALS_SHOWN, "score")
 
 
 @showing_steps()

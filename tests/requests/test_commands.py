@@ -96,6 +96,7 @@ def test_tuning_lowers_a_loss(played, tmp_path):
         competition, space=space, trials=3, settings=few, effort="quick", out=tmp_path
     )
     assert tuned.best_score < tuned.start_score / 2
+    assert tuned._table().score.iloc[0] == tuned.best_score
 
 
 @pytest.mark.slow
