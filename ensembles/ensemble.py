@@ -128,10 +128,8 @@ class Ensemble:
         return any(maker.rates is not None for maker in self.list_makers.values())
 
     def _probabilities(self, pairs: Pairs, log_odds: Floats) -> Floats:
-        if not self.one_each:
-            return expit(log_odds)
         p = expit(log_odds)
-        return p / np.bincount(pairs.row, p)[pairs.row]
+        return p / np.bincount(pairs.row, p)[pairs.row] if self.one_each else p
 
     def _ranking(self, maker: ListMaker, name: str, pairs: Pairs, scores: Floats) -> Ranking:
         if maker.roll_up and self.rankers[name].gives_odds:

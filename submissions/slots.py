@@ -90,8 +90,7 @@ class ListRules:
 
     @cached_property
     def _off_sale(self) -> pd.Index:
-        items = self.competition.spec.items
-        if self.track.spec.groups or not (items and (items.on_sale_from or items.on_sale_until)):
+        if self.track.spec.groups or not self.competition.spec.has_periods_of_sale:
             return text_index()
         history = history_before(self.competition, self.split, self.track)
         return text_index() if history.on_offer is None else history.items.ids[~history.on_offer]
