@@ -1,8 +1,8 @@
 """What a track asks for, and how the members' lists become its answer."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -21,6 +21,9 @@ from shortlist.models.scores import Scores
 BASELINE = "popularity"
 # A member's list is this much longer than k, so that the blend sees what it nearly listed.
 SPARE_PLACES = 15
+
+# A block's (rows, k) lists or, on a track that is scored pair by pair, its probabilities.
+Finished: TypeAlias = Ints | sparse.csr_array
 
 
 @dataclass(frozen=True)
@@ -91,13 +94,6 @@ class ListMaker:
         own = {name: on_pairs(requests.allowed, values) for name, values in by_model.items()}
         return own | {BASELINE: popular}
 
-    def blend_probabilities(
-        self, members: Members, weights: Mapping[str, float]
-    ) -> sparse.csr_array:
-        """Of the members that have any, or else the baseline's."""
-        given = {name: w for name, w in weights.items() if w and name in members.probabilities}
-        return mean_of(members.probabilities, given or {BASELINE: 1.0})
-
     def usual_lengths(self, requests: Requests) -> CutOff | None:
         """Without probabilities, a list is as long as the user's last basket."""
         if not self.cuts_lists:
@@ -106,13 +102,27 @@ class ListMaker:
         lengths = np.bincount(rows[steps_ago == 0], minlength=len(requests))
         return CutOff(np.where(lengths > 0, lengths, self.k), np.zeros(len(requests), bool))
 
-    def blend(self, members: Members, weights: Mapping[str, float]) -> Ints:
-        """(rows, k) the finished lists."""
+    def blend(self, members: Members, weights: Mapping[str, float]) -> Finished:
+        """Probabilities are those of the members that have any, or else the baseline's."""
+        if self.rates is not None:
+            given = {name: w for name, w in weights.items() if w and name in members.probabilities}
+            return mean_of(members.probabilities, given or {BASELINE: 1.0})
         shares = [weights.get(name, 0) for name in members.rankings]
         rankings = list(members.rankings.values())
         if np.count_nonzero(shares) == 1:
             return self.finish(rankings[np.argmax(shares)].items, members)
         return self.finish(fuse(rankings, shares, self.k), members)
+
+    def each_alone(self, members: Members, requests: Requests) -> dict[str, Ints]:
+        """(rows, k) the baseline's finished lists, and each member's.
+
+        A source's are cut as they would be if it ran alone, and so without the rankers' help.
+        """
+        unaided = replace(members, cut_off=self.usual_lengths(requests))
+        return {BASELINE: self.finish(members.popular, unaided)} | {
+            name: self.finish(ranking.items, unaided if name in members.proposed else members)
+            for name, ranking in members.rankings.items()
+        }
 
     def finish(self, top: Ints, members: Members) -> Ints:
         """(rows, k) a model's lists, filled up and then cut."""

@@ -15,11 +15,11 @@ from shortlist.competition.task import task_of, track_repeats
 from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
 from shortlist.ensembles.ensemble import Ensemble
-from shortlist.ensembles.list_maker import ListMaker
+from shortlist.ensembles.list_maker import Finished, ListMaker
 from shortlist.ensembles.meanings import meanings_of
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.passes import Pass
-from shortlist.pipeline.predict import Block, Finished, Prediction, predict
+from shortlist.pipeline.predict import Block, Prediction, predict
 from shortlist.pipeline.scorecard import Scorecard
 from shortlist.store.record import ModelScore, TrackRecord
 
@@ -78,7 +78,7 @@ def _evaluation(
     record, per_user = blank_record(job, track), card.per_user()
     record.validation_users, record.unserved_users = int(card.scored.sum()), card.unserved
     record.scores = {model: ModelScore.of(values) for model, values in per_user.items()}
-    record.recall = card.recall()
+    record.recall, record.true_items = card.recall(), card.true_items()
     record.scored_on(validation)
     gains, forecast = Counter[str](), np.zeros(len(history.items))
     for audience, fitted in prediction.fitted.items():

@@ -4,11 +4,9 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from shortlist.competition.arrays import Ints
 from shortlist.competition.competition import Competition
@@ -18,7 +16,7 @@ from shortlist.competition.requests import Requests
 from shortlist.competition.spec import AUDIENCES, Audience
 from shortlist.competition.task import owned_items_are_true
 from shortlist.competition.track import Track
-from shortlist.ensembles.list_maker import ListMaker, Members
+from shortlist.ensembles.list_maker import Finished, ListMaker, Members
 from shortlist.ensembles.probabilities import as_lists
 from shortlist.execution.workers import blocks_of, on_threads
 from shortlist.pipeline.fit import Fitted, fit
@@ -50,10 +48,6 @@ class Prediction:
     fitted: dict[Audience, Fitted]
 
 
-# A block's (rows, k) lists or, on a track that is scored pair by pair, its probabilities.
-Finished: TypeAlias = Ints | sparse.csr_array
-
-
 def predict(
     job: Job,
     now: Pass,
@@ -81,8 +75,7 @@ def predict(
     def blended(block: Block) -> tuple[Block, ListMaker, Finished]:
         own = fitted[block.audience]
         maker = own.recommender.list_makers[block.track]
-        blend = maker.blend_probabilities if now.task.of_pairs else maker.blend
-        return block, maker, blend(block.members, own.weights[block.track])
+        return block, maker, maker.blend(block.members, own.weights[block.track])
 
     parts: dict[str, list[tuple[Ints, Finished]]] = {track.name: [] for track in tracks}
     for alike in _with_same_rows(tracks, asked):

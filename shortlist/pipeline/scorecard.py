@@ -1,20 +1,24 @@
 """The scorer of a pass on a fold: the only part of a run that uses the labels being predicted."""
 
 from collections import defaultdict
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.arrays import NO_ITEM, Bools, Floats, Ints
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.scoring import score_lists
 from shortlist.competition.track import Track
-from shortlist.ensembles.list_maker import BASELINE, ListMaker
+from shortlist.ensembles.ensemble import POOL
+from shortlist.ensembles.list_maker import BASELINE, Finished, ListMaker
+from shortlist.features.matrix.best import Best
 from shortlist.features.matrix.sparse import lookup, rows_of
 from shortlist.pipeline.passes import Asked, Pass
-from shortlist.pipeline.predict import Block, Finished, gathered, item_ids
-from shortlist.store.record import Demand, SourceRecall
+from shortlist.pipeline.predict import Block, gathered, item_ids
+from shortlist.store.record import Demand, SourceRecall, TrueItems
 
+KINDS = "repeat", "new to the user", "never sold"  # of a true item
 DEMAND_ITEMS = 40
 
 
@@ -32,8 +36,11 @@ class Scorecard:
         self.worth: dict[str, Floats] = defaultdict(lambda: np.full(len(asked.rows), np.nan))
         # A metric of pairs may set those of all rows against each other, so it waits for them all.
         self.probabilities: dict[str, list[tuple[Ints, Finished]]] = defaultdict(list)
-        # True items proposed, rows with one proposed, and candidates.
-        self.coverage: dict[str, Floats] = defaultdict(lambda: np.zeros(3))
+        # By source: true items proposed, those by it alone, rows with one proposed, candidates,
+        # and what a perfect ranker would earn with them.
+        self.coverage: dict[str, Floats] = defaultdict(lambda: np.zeros(5))
+        # By each of `TrueItems`' fields, how many of each kind got so far.
+        self.reached: dict[str, Ints] = defaultdict(lambda: np.zeros(len(KINDS), int))
         self.unserved = 0
 
     def add(self, block: Block, maker: ListMaker, blend: Finished) -> None:
@@ -42,24 +49,45 @@ class Scorecard:
             for model, probabilities in (members.probabilities | {self.final: blend}).items():
                 self.probabilities[model].append((block.positions, probabilities))
             return
-        lists = {BASELINE: members.popular} | {n: r.items for n, r in members.rankings.items()}
+        requests = self.asked.requests.take(block.positions)
         self.unserved += members.unserved(self.final)
-        finished = {name: maker.finish(top, members) for name, top in lists.items()}
-        for model, top in (finished | {self.final: blend}).items():
+        for model, top in (maker.each_alone(members, requests) | {self.final: blend}).items():
             self.worth[model][block.positions] = self.track.metric.of_top(top, truth)
-        for source, proposed in members.proposed.items():
-            self.coverage[source] += _coverage(proposed, truth)
+        self._follow(_TruePairs(truth, maker, requests.users), block, blend)
+
+    def _follow(self, true: "_TruePairs", block: Block, lists: Ints) -> None:
+        """The true items' way through the sources and the pool into the lists."""
+        proposed = block.members.proposed
+        found = {name: true.among(rows_of(own), own.indices) for name, own in proposed.items()}
+        rows, slots = np.nonzero(lists != NO_ITEM)
+        stages = {"true": slice(None), "listed": true.among(rows, lists[rows, slots])}
+        if found:
+            stages |= {"proposed": np.any([*found.values()], axis=0), "pooled": found[POOL]}
+        for stage, pairs in stages.items():
+            self.reached[stage] += np.bincount(true.kind[pairs], minlength=len(KINDS))
+
+        finders = sum(own for name, own in found.items() if name != POOL)
+        for source, own in found.items():
+            only = 0 if source == POOL else np.count_nonzero(own & (finders == 1))
+            perfect = self.track.metric.of_top(true.as_lists(own), true.matrix)
+            counts = own.sum(), only, len(np.unique(true.row[own])), proposed[source].nnz
+            self.coverage[source] += *counts, perfect @ self._shares[block.positions]
+
+    @cached_property
+    def _shares(self) -> Floats:
+        """(rows,) how much each counts: 1 on average over those that are scored."""
+        scored, mix, shares = self.scored, self.lists.weights, np.zeros(len(self.scored))
+        true, mix = np.diff(self.truth.indptr)[scored], None if mix is None else mix[scored]
+        shares[scored] = self.track.metric.shares(self.asked.rows[scored], true, mix)
+        return shares
 
     def per_user(self) -> dict[str, Floats]:
         """By model, (scored rows,) values whose mean is its score."""
         if self.now.task.of_pairs:
             return self._of_pairs()
-        scored, mix = self.scored, self.lists.weights
-        true, mix = np.diff(self.truth.indptr)[scored], None if mix is None else mix[scored]
-        shares = self.track.metric.shares(self.asked.rows[scored], true, mix)
         # A source that serves only seen users leaves the others to popularity.
         return {
-            model: np.where(np.isnan(own), self.worth[BASELINE], own)[scored] * shares
+            model: (np.where(np.isnan(own), self.worth[BASELINE], own) * self._shares)[self.scored]
             for model, own in self.worth.items()
         }
 
@@ -77,12 +105,23 @@ class Scorecard:
         }
 
     def recall(self) -> dict[str, SourceRecall]:
-        rows, purchases = self.truth.shape[0], max(self.truth.nnz, 1)
+        rows, true = self.truth.shape[0], sum(kind.true for kind in self.true_items().values())
         return {
             source: SourceRecall(
-                recall=hits / purchases, hit_rate=lucky / rows, candidates=size / rows
+                recall=hits / max(true, 1),
+                only=None if source == POOL else only / max(true, 1),
+                hit_rate=lucky / rows,
+                candidates=size / rows,
+                perfect=earned / max(self.scored.sum(), 1),
             )
-            for source, (hits, lucky, size) in self.coverage.items()
+            for source, (hits, only, lucky, size, earned) in self.coverage.items()
+        }
+
+    def true_items(self) -> dict[str, TrueItems]:
+        """By kind, for those that occur."""
+        return {
+            KINDS[kind]: TrueItems(**{stage: n[kind] for stage, n in self.reached.items()})
+            for kind in np.flatnonzero(self.reached.get("true", []))
         }
 
     def demand(self, forecast: Floats, sold: Bools) -> list[Demand]:
@@ -95,7 +134,29 @@ class Scorecard:
         ]
 
 
-def _coverage(proposed: sparse.csr_array, truth: sparse.csr_array) -> tuple[int, int, int]:
-    rows = rows_of(proposed)
-    found = rows[lookup(truth, rows, proposed.indices) > 0]
-    return len(found), len(np.unique(found)), len(rows)
+class _TruePairs:
+    """A block's true pairs of a row and an item or group. The id for "nothing" is neither."""
+
+    def __init__(self, matrix: sparse.csr_array, maker: ListMaker, users: Ints) -> None:
+        history = maker.baseline.history  # whose items are the track's own ids
+        self.matrix, self.k = matrix, maker.k
+        self.none = len(history.items) if maker.lists_none else NO_ITEM
+        real = matrix.indices != self.none
+        self.row, self.item = rows_of(matrix)[real], matrix.indices[real]
+        numbers = np.arange(1, len(self.row) + 1, dtype=np.float32)
+        self._numbered = sparse.csr_array((numbers, (self.row, self.item)), matrix.shape)
+        owned = history.bought[users]
+        sold = np.pad(history.sold, (0, matrix.shape[1] - len(history.items)))[self.item]
+        self.kind = np.select([self.among(rows_of(owned), owned.indices), sold], [0, 1], 2)
+
+    def among(self, rows: Ints, items: Ints) -> Bools:
+        """(true pairs,) which of them are among these pairs."""
+        numbers = lookup(self._numbered, rows, items).astype(int)
+        return np.bincount(numbers, minlength=len(self.row) + 1)[1:] > 0
+
+    def as_lists(self, pairs: Bools) -> Ints:
+        """(rows, k) lists that hold these of them, and nothing else."""
+        rows, items = self.row[pairs], self.item[pairs]
+        top = Best.of_pairs(rows, items, np.ones(len(rows)), self.matrix.shape[0], self.k).items
+        top[top[:, 0] == NO_ITEM, 0] = self.none
+        return top

@@ -16,14 +16,14 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.task import track_repeats
 from shortlist.competition.track import Track
 from shortlist.competition.validation import validation_truth
-from shortlist.ensembles.list_maker import ListMaker
+from shortlist.ensembles.list_maker import Finished, ListMaker
 from shortlist.execution.cache import Cache
 from shortlist.execution.workers import Mapper, one_blas_thread
 from shortlist.pipeline.audit import audit
 from shortlist.pipeline.evaluate import Evaluation, blank_record, evaluate, sharing_a_task
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.passes import Pass
-from shortlist.pipeline.predict import Block, Finished, predict
+from shortlist.pipeline.predict import Block, predict
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.unused import warn_of_idle_settings
 from shortlist.store.folder import Run, UnfinishedRun, new_run

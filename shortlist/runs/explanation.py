@@ -104,9 +104,8 @@ def explain_user(job: Job, user: str, track: Track, split: Split) -> Explanation
     recommender = fitted.recommender
     members = recommender.members(requests, [track.name])[track.name]
     maker = recommender.list_makers[track.name]
-    blend = maker.blend_probabilities if now.task.of_pairs else maker.blend
     listed = gathered(
-        now, track, asked, [(np.arange(1), blend(members, fitted.weights[track.name]))]
+        now, track, asked, [(np.arange(1), maker.blend(members, fitted.weights[track.name]))]
     )
     top, ids = listed.codes, listed.to_dict()[user]
     titles = competition.titles(ids, track.spec.groups)

@@ -65,6 +65,17 @@ class SourceRecall(BaseModel):
     recall: float  # the share of purchases proposed
     hit_rate: float  # the share of users with a purchase proposed
     candidates: float  # mean number for a user
+    only: float | None = None  # the share of purchases that no other source proposed
+    perfect: float | None = None  # the score of a perfect ranker on these candidates
+
+
+class TrueItems(BaseModel):
+    """How many of the validation fold's true items of one kind got how far."""
+
+    true: int
+    proposed: int | None = None  # by any source. None where there is no pool of the track's ids
+    pooled: int | None = None
+    listed: int
 
 
 class Demand(BaseModel):
@@ -89,6 +100,7 @@ class TrackRecord(BaseModel):
     unserved_users: int = 0  # validation users who got popularity from a model run alone
     scores: dict[str, ModelScore] = Field(default_factory=dict)
     recall: dict[str, SourceRecall] = Field(default_factory=dict)  # by source, and "pool" for all
+    true_items: dict[str, TrueItems] = Field(default_factory=dict)  # by kind, such as "repeat"
     weights: dict[str, dict[str, float]] = Field(default_factory=dict)  # audience, then member
     importance: dict[str, float] = Field(default_factory=dict)  # shares of the ranker's gain
     meanings: dict[str, str] = Field(default_factory=dict)  # what each of those features is
