@@ -28,6 +28,7 @@ __all__ = [  # noqa: F405
     "Outside",
     "Ranker",
     "Run",
+    "Seeds",
     "SparseScores",
     "TrainingTable",
     "Tuned",

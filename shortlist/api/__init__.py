@@ -14,6 +14,7 @@ from shortlist.api.outside import Outside
 from shortlist.api.predictions import check, score, submit
 from shortlist.api.results import Run, list_runs, open_run
 from shortlist.api.running import Tuned, backtest, run, tune
+from shortlist.api.seeds import Seeds
 from shortlist.api.tables import TrainingTable, training_table
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History

@@ -1,8 +1,9 @@
 """`run`, `backtest` and `tune`: the recipe at work."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from shortlist.api.data import Competition, File, require_competition
 from shortlist.api.display import Displayable
 from shortlist.api.recipes import Components, SettingsSource, recipe_from
 from shortlist.api.results import Run
+from shortlist.api.seeds import Seeds
 from shortlist.competition.errors import InputError
 from shortlist.competition.extras import require_extra
 from shortlist.competition.options import read_toml
@@ -20,8 +22,10 @@ from shortlist.execution.memory import LESS_WORK, within_memory
 from shortlist.execution.progress import showing_steps
 from shortlist.execution.workers import Mapper
 from shortlist.pipeline.efforts import Effort
+from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.track import DEFAULT_FOLDS, choose_tracks, run_backtest, run_tracks
 from shortlist.runs.tuning.outcome import Outcome
+from shortlist.store import folder
 
 TRIALS_SHOWN = 5
 
@@ -40,15 +44,17 @@ def run(
     features: Components = (),
     rankers: Components = (),
     seed: int = 0,
+    seeds: int | None = None,
     validate_only: bool = False,
     note: str = "",
     workers: int | None = None,
     scheduler: str | None = None,
-) -> Run:
+) -> Run | Seeds:
     """Score tracks and write their submissions, as the `track` command does.
 
     `generators` and `features` are functions or classes, and join the built-in ones. `rankers`
     are names, scikit-learn-style models or classes, and take the place of the default ones.
+    With `seeds`, it makes that many runs, whose seeds count up from `seed`.
     """
     require_competition(competition, "run")
     recipe = recipe_from(
@@ -62,17 +68,10 @@ def run(
         model=model,
     )
     names = [tracks] if isinstance(tracks, str) else tracks
-    with _cluster_for(workers, scheduler) as cluster:
-        stored = run_tracks(
-            competition,
-            names,
-            recipe,
-            Path(out),
-            validate_only=validate_only,
-            note=note,
-            workers=cluster,
-        )
-    return Run.of(stored, competition, recipe)
+    make = partial(
+        run_tracks, competition, names, out=Path(out), validate_only=validate_only, note=note
+    )
+    return _for_each_seed(make, competition, recipe, seeds, _cluster_for(workers, scheduler))
 
 
 @showing_steps()
@@ -90,10 +89,11 @@ def backtest(
     features: Components = (),
     rankers: Components = (),
     seed: int = 0,
+    seeds: int | None = None,
     note: str = "",
     workers: int | None = None,
     scheduler: str | None = None,
-) -> Run:
+) -> Run | Seeds:
     """Score the recipe on the validation fold and on those before it. The rest is as for `run`."""
     require_competition(competition, "backtest")
     recipe = recipe_from(
@@ -107,11 +107,21 @@ def backtest(
         model=model,
     )
     names = [tracks] if isinstance(tracks, str) else tracks
-    with _cluster_for(workers, scheduler) as cluster:
-        stored = run_backtest(
-            competition, names, recipe, Path(out), folds=folds, note=note, workers=cluster
-        )
-    return Run.of(stored, competition, recipe)
+    make = partial(run_backtest, competition, names, out=Path(out), folds=folds, note=note)
+    return _for_each_seed(make, competition, recipe, seeds, _cluster_for(workers, scheduler))
+
+
+def _for_each_seed(
+    make: Callable[..., folder.Run],
+    competition: Competition,
+    recipe: Recipe,
+    seeds: int | None,
+    cluster: AbstractContextManager[Mapper | None],
+) -> Run | Seeds:
+    recipes = [recipe] if seeds is None else recipe.with_seeds(seeds)
+    with cluster as workers:
+        runs = [Run.of(make(one, workers=workers), competition, one) for one in recipes]
+    return runs[0] if seeds is None else Seeds(runs)
 
 
 def _cluster_for(

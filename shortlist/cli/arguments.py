@@ -19,6 +19,10 @@ Encoding = Annotated[
 Out = Annotated[Path, Option("--out", help="The folder that holds the runs and the cache.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, Option("--seed", min=0, max=2**31 - 1, help="Seeds every random choice.")]
+SeedCount = Annotated[
+    int | None,
+    Option("--seeds", metavar="N", min=1, help="Repeat it with N seeds, counting from --seed."),
+]
 SettingsFile = Annotated[Path | None, Option("--settings", help="A TOML file of settings.")]
 Overrides = Annotated[
     list[str] | None,

@@ -21,6 +21,7 @@ from shortlist.cli.arguments import (
     Overrides,
     Scheduler,
     Seed,
+    SeedCount,
     SettingsFile,
     TrackNames,
     WorkerCount,
@@ -28,7 +29,7 @@ from shortlist.cli.arguments import (
 from shortlist.cli.terminal import as_typed, print_json, print_table
 
 if TYPE_CHECKING:
-    from shortlist.api import Run
+    from shortlist.api import Run, Seeds
 
 
 def track(
@@ -41,6 +42,7 @@ def track(
     model: Model = None,
     validate_only: Annotated[bool, Option("--validate-only", help="Write no submission.")] = False,
     seed: Seed = 0,
+    seeds: SeedCount = None,
     settings_file: SettingsFile = None,
     overrides: Overrides = None,
     note: Note = "",
@@ -59,13 +61,14 @@ def track(
         effort=effort,
         settings=SettingsOptions(settings_file, overrides),
         seed=seed,
+        seeds=seeds,
         model=model,
         validate_only=validate_only,
         note=note,
         workers=workers,
         scheduler=scheduler,
     )
-    _print_run(made, out, as_json)
+    _print_made(made, out, as_json)
 
 
 def backtest(
@@ -78,6 +81,7 @@ def backtest(
     effort: EffortOption = "default",
     model: Model = None,
     seed: Seed = 0,
+    seeds: SeedCount = None,
     settings_file: SettingsFile = None,
     overrides: Overrides = None,
     note: Note = "",
@@ -97,12 +101,13 @@ def backtest(
         effort=effort,
         settings=SettingsOptions(settings_file, overrides),
         seed=seed,
+        seeds=seeds,
         model=model,
         note=note,
         workers=workers,
         scheduler=scheduler,
     )
-    _print_backtest(made, out, as_json)
+    _print_made(made, out, as_json)
 
 
 def tune(
@@ -203,16 +208,38 @@ def table(
         print(f"{len(made.features)} features. Fold 0 is the validation fold.", *files, sep="\n")
 
 
-def _print_run(run: "Run", out: Path, as_json: bool) -> None:
-    tracks = run.record.tracks
-    files = {
-        name: as_typed(run.submission(name), out)
-        for name, track in tracks.items()
-        if track.submission
-    }
+def _print_made(made: "Run | Seeds", out: Path, as_json: bool) -> None:
+    if isinstance(made, list):
+        _print_seeds(made, out, as_json)
+    elif as_json:
+        print_json(_about(made, out))
+    elif made.record.kind == "backtest":
+        _print_backtest(made, out)
+    else:
+        _print_run(made, out)
+
+
+def _print_seeds(runs: "Seeds", out: Path, as_json: bool) -> None:
+    summary = runs.summary()
+    known = summary.astype(object).where(summary.notna(), None)
+    tables = {name: table.droplevel(0) for name, table in known.groupby("track", sort=False)}
     if as_json:
-        print_json(_about(run, out) | {"scores": run.scores, "files": files})
+        figures = {
+            column: {name: table[column].to_dict() for name, table in tables.items()}
+            for column in ("mean", "spread")
+        }
+        print_json({"runs": [_about(run, out) for run in runs], **figures})
         return
+    for name, table in tables.items():
+        record = runs[0].track(name)
+        over = f", as a mean over {len(record.folds)} folds" if record.folds else ""
+        print_table(["model", *table], table.itertuples(), f"{name}, {record.metric_label}{over}")
+        print()
+    _print_ending(runs, out)
+
+
+def _print_run(run: "Run", out: Path) -> None:
+    tracks = run.record.tracks
     recall = {
         name: {source: found.recall for source, found in track.recall.items()}
         for name, track in tracks.items()
@@ -223,24 +250,12 @@ def _print_run(run: "Run", out: Path, as_json: bool) -> None:
     for name, track in tracks.items():
         if track.unserved_users:
             print(f"{name}: {track.unserved_users:,} validation users got popularity instead.")
-    _print_ending(run, out)
-    if files:
-        print("Files to upload:", *files.values(), sep="\n  ")
+    _print_ending([run], out)
 
 
-def _print_backtest(run: "Run", out: Path, as_json: bool) -> None:
+def _print_backtest(run: "Run", out: Path) -> None:
     tracks = run.record.tracks
-    folds = {
-        name: {
-            fold.name: {model: score.value for model, score in fold.scores.items()}
-            for fold in track.folds
-        }
-        for name, track in tracks.items()
-    }
-    if as_json:
-        print_json(_about(run, out) | {"folds": folds})
-        return
-    for name, by_fold in folds.items():
+    for name, by_fold in _folds(run).items():
         rows = []
         for model in tracks[name].scores:
             scores = [scores.get(model) for scores in by_fold.values()]
@@ -250,21 +265,43 @@ def _print_backtest(run: "Run", out: Path, as_json: bool) -> None:
             ["model", *by_fold, "mean", "spread"], rows, f"{name}, {tracks[name].metric_label}"
         )
         print()
-    _print_ending(run, out)
+    _print_ending([run], out)
 
 
 def _about(run: "Run", out: Path) -> dict[str, object]:
     caveats = {name: track.caveats for name, track in run.record.tracks.items()}
-    return {"run": run.id, "folder": as_typed(run.path, out), "caveats": caveats}
+    about = {"run": run.id, "folder": as_typed(run.path, out), "caveats": caveats}
+    if run.record.kind == "backtest":
+        return {**about, "folds": _folds(run)}
+    return {**about, "scores": run.scores, "files": _files(run, out)}
 
 
-def _print_ending(run: "Run", out: Path) -> None:
+def _folds(run: "Run") -> dict[str, dict[str, dict[str, float]]]:
+    """The scores by track, fold and model."""
+    return {
+        name: {
+            fold.name: {model: score.value for model, score in fold.scores.items()}
+            for fold in track.folds
+        }
+        for name, track in run.record.tracks.items()
+    }
+
+
+def _files(run: "Run", out: Path) -> dict[str, str]:
+    submitted = (name for name, track in run.record.tracks.items() if track.submission)
+    return {name: as_typed(run.submission(name), out) for name in submitted}
+
+
+def _print_ending(runs: list["Run"], out: Path) -> None:
     from shortlist.api import caveat_lines
 
-    for name, track in run.record.tracks.items():
+    for name, track in runs[0].record.tracks.items():
         for line in caveat_lines(track.caveats, name):
             print(line)
-    print(f"Run {run.id} is in {as_typed(run.path, out)}")
+    for run in runs:
+        print(f"Run {run.id} is in {as_typed(run.path, out)}")
+    if files := [file for run in runs for file in _files(run, out).values()]:
+        print("Files to upload:", *files, sep="\n  ")
 
 
 def _print_by_track(kind: str, figures: dict[str, dict[str, float]], title: str) -> None:

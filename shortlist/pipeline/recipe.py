@@ -1,6 +1,6 @@
 """Everything but the data that decides a run's predictions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from shortlist.competition.errors import InputError, require_whole, suggest
 from shortlist.competition.history import History
@@ -18,7 +18,7 @@ from shortlist.models.generator import Generator
 from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.settings import OwnCode, Settings
 
-MAX_SEED = 2**31 - 1
+MAX_SEED, MAX_SEEDS = 2**31 - 1, 100
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,11 @@ class Recipe:
     def final(self) -> str:
         """The model whose lists are submitted."""
         return self.model or BLEND
+
+    def with_seeds(self, count: int) -> list["Recipe"]:
+        """Itself, and the same with each of the seeds that follow its own."""
+        require_whole("seeds", count, 1, MAX_SEEDS)
+        return [replace(self, seed=self.seed + step) for step in range(count)]
 
     def sources_for(self, history: History, audience: Audience) -> list[str]:
         """Those that the data can feed, and that have something to say of this audience."""
