@@ -28,6 +28,10 @@ STRIDE, MIN_STRIDE_DAYS = 1 / 6, 7
 MAX_ITEMS = 2000
 # Variance ∝ mean^POWER. Above Poisson's 1, a single surprise hit doesn't decide the weights.
 POWER = 1.5
+# A window's items share its promotions and its season, so however many they are, they tell one
+# story of how sales move on. With fewer windows than this, that story counts in proportion. On
+# real logs cut to a few windows, a quarter to a half of it did best, and all of it lost to none.
+ENOUGH_WINDOWS = 14
 NEWTON_STEPS, LONGEST_STEP = 15, 0.5
 # An item's true rate in a window starts from this many sales at the forecast rate.
 PRIOR_SALES = 10
@@ -107,7 +111,10 @@ def forecast_demand(
         basket = 1.0
         if rows:
             table, sales = np.vstack(rows), latest[audience]
-            demand *= np.exp(terms @ _regress(table[:, 2:], table[:, 0], table[:, 1], settings.l2))
+            weights = _regress(table[:, 2:], table[:, 0], table[:, 1], settings.l2)
+            # An item that hasn't sold has no sales of its own to fall back on.
+            trust = np.where(history.sold, min(len(rows) / ENOUGH_WINDOWS, 1), 1)
+            demand *= np.exp(trust * (terms @ weights))
             basket = sales.buyers.sum() / max(sales.eligible.max(), 1)
         forecasts[audience] = basket * demand / max(demand.sum(), 1e-9)
     return forecasts

@@ -54,6 +54,16 @@ def test_the_forecast_learns_that_items_sell_at_launch_and_then_fade():
     assert plain[created == 102] < plain[created == 85]
 
 
+def test_one_window_in_which_the_best_sellers_fell_does_not_overturn_recent_sales():
+    first_half = np.arange(600) < 300
+    daily = np.where(first_half[:, None] == (np.arange(20) < 10), 4, 1)
+    item, day = (np.repeat(axis, daily.ravel()) for axis in np.indices(daily.shape).reshape(2, -1))
+    log = zip(range(len(item)), item, day + 80.5, strict=True)
+    history = history_of(log, entities(len(item)), entities(600))
+    demand = forecast_demand(history, DemandSettings(), 0)["unseen"]
+    assert demand[~first_half].min() > 2 * demand[first_half].max()
+
+
 def test_without_a_calendar_demand_is_each_items_buyers_plus_one():
     history = in_steps([[0, 0, 1], [0]], items=3)
     assert forecast_demand(history, DemandSettings(), 0)["seen"].tolist() == [3 / 6, 2 / 6, 1 / 6]
