@@ -10,7 +10,7 @@ import numpy as np
 from shortlist.competition.data import Data
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.fingerprint import fingerprint
-from shortlist.competition.history import ContextColumns
+from shortlist.competition.history import ContextColumns, History
 from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.holdouts.registry import holdout_for
 from shortlist.competition.identity import data_fingerprint
@@ -48,6 +48,11 @@ class Competition(Data):
             alike = (other for other in others if fingerprint(other.test) == fingerprint(shape))
             self._holdouts[name] = next(alike, None) or kind(self, shape)
         return self._holdouts[name]
+
+    def histories_before(self, history: History) -> list[History]:
+        """As the holdout that made `history` gives them. Any other history has none."""
+        found = (holdout.histories_before(history) for holdout in [*self._holdouts.values()])
+        return next(filter(None, found), [])
 
     @cached_property
     def _holdouts(self) -> dict[str | None, Holdout]:

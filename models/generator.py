@@ -47,6 +47,8 @@ class Generator(ABC):
     meanings: ClassVar[dict[str, str]] = {}
     # False if a fit takes less time than to read it back, as when its costly part is in `store`.
     worth_caching: ClassVar[bool] = True
+    # Whether `start_from` is handed its fit on the next older fold, where that can't leak.
+    starts_warm: ClassVar[bool] = False
     # Imported before any fit, as two threads that import one package can deadlock.
     libraries: ClassVar[tuple[str, ...]] = ()
     # The modules of the neural extra that it imports.
@@ -69,6 +71,10 @@ class Generator(ABC):
     @abstractmethod
     def scores(self, users: Ints) -> Scores:
         """Scores of available items for a block of users; none for a user it can't serve."""
+
+    def start_from(self, older: Self) -> None:
+        """Called before `fit`, if it `starts_warm`. Each fold numbers its ids in its own way."""
+        raise NotImplementedError
 
     def answer(self, requests: Requests) -> Scores:
         """Scores for a block of requests. One that overrides this sets `reads_context`."""

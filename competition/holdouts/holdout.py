@@ -44,6 +44,7 @@ class Holdout(ABC):
     def __init__(self, data: Data, test: TestShape | None = None) -> None:
         self.data, self.test = data, test or TestShape()
         self._folds: list[Fold | None] = []
+        self._nested: set[int] = set()  # the folds that were cut from the history just after them
 
     @abstractmethod
     def cut(self, history: History, number: int) -> Fold | None:
@@ -88,12 +89,28 @@ class Holdout(ABC):
                 return
             yield fold
 
+    def histories_before(self, history: History) -> list[History]:
+        """For one of its own histories, those of the older folds that hold nothing which it hides.
+
+        The latest comes first. They end at the last fold that the validation pass may learn from.
+        """
+        own = [self.history, *(fold.history for fold in self._folds if fold)]
+        found = (number for number, other in enumerate(own) if other.events is history.events)
+        older = []
+        for number in range(next(found, self.max_folds + 1), self.max_folds + 1):
+            if not (fold := self.fold(number)) or number not in self._nested:
+                break
+            older.append(fold.history.with_repeats(history.repeats))
+        return older
+
     def scored(self, history: History, events: Events) -> Bools:
         """(events,) those of a kind that can be a label."""
         return history.of_kinds(events, self.test.kinds)
 
     def _rehearsal(self, number: int) -> Fold | None:
         source = self.source(number)
+        if source is Holdout.source(self, number):
+            self._nested.add(number)
         if fold := self.cut(source, number):
             if fold.history.clock == source.clock:
                 fold = with_its_own_window(fold)

@@ -36,15 +36,25 @@ def fit_demand(job: Job, history: History) -> dict[Audience, Floats]:
 
 def fit_generator(job: Job, history: History, name: str) -> Generator:
     recipe, kind, own = job.recipe, job.recipe.generators[name], job.recipe.is_own(name)
+    older = warm_starts(job, history, [name])
 
     def fit() -> Generator:
         store = None if own else job.cache
         settings = recipe.settings.of(name)
         with within_memory(smaller_model(name, type(settings).model_fields)):
-            return kind(settings, seed=recipe.seed, store=store).fit(history)
+            generator = kind(settings, seed=recipe.seed, store=store)
+            if older:
+                generator.start_from(fit_generator(job, older[0], name))
+            return generator.fit(history)
 
-    key = recipe.generator_key(name)
+    key = recipe.generator_key(name), [start.fingerprint for start in older]
     return job.fitted("generators", key, history, fit, cached=kind.worth_caching and not own)
+
+
+def warm_starts(job: Job, history: History, sources: Sequence[str]) -> list[History]:
+    """The older histories that any of these sources' fits on `history` rest on."""
+    warm = any(job.recipe.generators[name].starts_warm for name in sources)
+    return job.competition.histories_before(history) if warm else []
 
 
 def fit_features(job: Job, history: History, audience: Audience) -> list[Feature]:

@@ -1,5 +1,6 @@
 """What every holdout promises."""
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -63,6 +64,16 @@ def test_each_fold_is_cut_from_the_history_of_the_one_before(holdout):
         assert earlier | labels <= later
         # Parts are all cut from the validation fold's history, as in cross-validation.
         later = later if number and isinstance(holdout, InParts) else earlier
+
+
+def test_a_model_may_start_only_from_histories_that_lie_within_its_own(holdout):
+    histories = [holdout.history, *(fold.history for fold in first_folds(holdout))]
+    oldest = 1 if isinstance(holdout, InParts) else holdout.max_folds
+    for number, history in enumerate(histories):
+        older = holdout.histories_before(history)
+        assert len(older) == len([*islice(holdout.folds(number), max(oldest + 1 - number, 0))])
+        assert all(known(earlier) < known(history) for earlier in older)
+    assert holdout.histories_before(replace(history, events=history.events.take(slice(9)))) == []
 
 
 def test_no_hidden_event_comes_before_a_known_one_of_its_user(kind, holdout):
