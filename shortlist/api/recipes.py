@@ -1,5 +1,6 @@
 """A recipe from Python's arguments: settings, and functions, classes and models of the user's."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -15,7 +16,7 @@ from shortlist.api.frames.functions import (
     subclass_for,
     unwrapped,
 )
-from shortlist.competition.errors import InputError
+from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.options import read_toml
 from shortlist.competition.reading.frames import is_frame
 from shortlist.ensembles.ensemble import BLEND, POOL, RANKER
@@ -23,6 +24,7 @@ from shortlist.ensembles.pool import VOTES
 from shortlist.ensembles.rankers.estimator import Estimator, estimator_name, is_estimator
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.ensembles.rankers.registry import RANKERS
+from shortlist.execution.recipe_file import RecipeFile
 from shortlist.features.families import FAMILIES
 from shortlist.features.feature import Feature
 from shortlist.models.generator import Generator
@@ -31,6 +33,8 @@ from shortlist.pipeline.audit import ONLY_BLEND
 from shortlist.pipeline.efforts import Effort
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import OwnCode, Settings, parse_settings, read_settings
+from shortlist.store.code import KeptCode, OwnPart, packages_of
+from shortlist.store.folder import RECIPE, open_run
 
 
 class SettingsOptions(NamedTuple):
@@ -39,8 +43,13 @@ class SettingsOptions(NamedTuple):
     file: Path | None = None
     overrides: Sequence[str] | None = None
 
-    def read(self, competition: Competition | None = None, effort: Effort = "default") -> Settings:
-        return read_settings(self.file, self.overrides or (), competition, effort)
+    def read(
+        self,
+        competition: Competition | None = None,
+        effort: Effort = "default",
+        own: OwnCode | None = None,
+    ) -> Settings:
+        return read_settings(self.file, self.overrides or (), competition, effort, own)
 
 
 # One of them, several, or a mapping that gives each a name.
@@ -56,29 +65,70 @@ def recipe_from(
     *,
     effort: Effort,
     settings: SettingsSource,
-    generators: Components,
-    features: Components,
+    recipe: File | None = None,
+    generators: Components = (),
+    features: Components = (),
     rankers: Components = (),
     seed: int,
     model: str | None = None,
 ) -> Recipe:
     if not isinstance(model, str | None):
         raise InputError("`model` is a name. Give your own in `generators`, and its name here.")
+    own, chosen = own_code(
+        competition, run_file(recipe), generators=generators, features=features, rankers=rankers
+    )
     if isinstance(settings, SettingsOptions):
-        return Recipe(settings.read(competition, effort), seed, model)
-    values, models = _settings(settings), set(MODEL_NAMES)
-    own_generators = [
-        _generator(*component, models, competition) for component in _named(generators)
-    ]
-    families = set(FAMILIES)
-    own_features = [_feature(*component, families, competition) for component in _named(features)]
-    chosen = [_ranker(*component, models) for component in _named(rankers)]
-    if chosen:
-        if "rankers" in values:
-            raise InputError("`rankers` is both an argument and a setting. Keep the argument.")
-        values["rankers"] = [one if isinstance(one, str) else one.name for one in chosen]
-    own = OwnCode(own_generators, own_features, [one for one in chosen if not isinstance(one, str)])
+        first = [f"rankers={json.dumps(chosen, ensure_ascii=False)}"] if chosen else []
+        options = settings._replace(overrides=[*first, *(settings.overrides or ())])
+        return Recipe(options.read(competition, effort, own), seed, model, own)
+    values = _settings(settings)
+    if chosen and values.setdefault("rankers", chosen) != chosen:
+        raise InputError("`rankers` is both an argument and a setting. Keep the argument.")
     return Recipe(parse_settings(values, "settings", competition, effort, own), seed, model, own)
+
+
+def run_file(recipe: File | None) -> RecipeFile | None:
+    """Run a recipe file. A run's copy stands in for its original."""
+    if recipe is None:
+        return None
+    if not isinstance(recipe, str | PathLike):
+        raise InputError("`recipe` is a Python file. Give your code in `features` or `rankers`.")
+    path = Path(recipe)
+    folder = path.resolve().parent
+    kept = (folder.parent / "run.json").is_file() and open_run(folder.parent).record.recipe
+    return RecipeFile.run(path, Path(kept.file) if kept and folder.name == RECIPE else None)
+
+
+def own_code(
+    competition: Competition, file: RecipeFile | None, **given: Components
+) -> tuple[OwnCode, list[str]]:
+    """The file's code and then that which is `given`, and the names of all the rankers chosen."""
+    models, families = set(MODEL_NAMES), set(FAMILIES)
+    makers: dict[str, Callable[[Any, str | None], Any]] = {
+        "generators": partial(_generator, taken=models, data=competition),
+        "features": partial(_feature, taken=families, data=competition),
+        "rankers": partial(_ranker, taken=models),
+    }
+    made: dict[str, list[Any]] = {role: [] for role in makers}
+    parts, packages = {}, set()
+
+    def add(role: str, components: Components, *, in_recipe: bool) -> None:
+        for component, name in _named(components):
+            made[role].append(kind := makers[role](component, name))
+            if not isinstance(kind, str):
+                parts[kind.name] = OwnPart.of(component, in_recipe=in_recipe)
+                packages.update(packages_of(component))
+
+    for role in makers:
+        if file:
+            try:
+                add(role, file.values.get(role), in_recipe=True)
+            except InputError as error:
+                raise InputError(f"{file.where(role)}: {error}") from None
+        add(role, given.get(role), in_recipe=False)
+    chosen = [one if isinstance(one, str) else one.name for one in made["rankers"]]
+    made["rankers"] = [one for one in made["rankers"] if not isinstance(one, str)]
+    return OwnCode(**made, kept=KeptCode(file, parts, frozenset(packages))), chosen
 
 
 def _settings(settings: Mapping[str, Any] | File | None) -> dict[str, Any]:
@@ -124,6 +174,8 @@ def _feature(component: Any, name: str | None, taken: set[str], data: Competitio
 
 def _ranker(component: Any, name: str | None, taken: set[str]) -> type[Ranker] | str:
     if isinstance(component, str):
+        if component not in RANKERS:
+            raise InputError(f"rankers: unknown name {component!r}. {suggest(component, RANKERS)}")
         return component
     if is_estimator(component) and not isinstance(component, Ranker):
         name = _claim(name or _unused(estimator_name(component), taken), taken)

@@ -40,6 +40,7 @@ def run(
     effort: Effort = "default",
     model: str | None = None,
     settings: SettingsSource = None,
+    recipe: File | None = None,
     generators: Components = (),
     features: Components = (),
     rankers: Components = (),
@@ -54,13 +55,15 @@ def run(
 
     `generators` and `features` are functions or classes, and join the built-in ones. `rankers`
     are names, scikit-learn-style models or classes, and take the place of the default ones.
+    `recipe` is a Python file that sets any of those three, and of which the run keeps a copy.
     With `seeds`, it makes that many runs, whose seeds count up from `seed`.
     """
     require_competition(competition, "run")
-    recipe = recipe_from(
+    whole = recipe_from(
         competition,
         effort=effort,
         settings=settings,
+        recipe=recipe,
         generators=generators,
         features=features,
         rankers=rankers,
@@ -71,7 +74,7 @@ def run(
     make = partial(
         run_tracks, competition, names, out=Path(out), validate_only=validate_only, note=note
     )
-    return _for_each_seed(make, competition, recipe, seeds, _cluster_for(workers, scheduler))
+    return _for_each_seed(make, competition, whole, seeds, _cluster_for(workers, scheduler))
 
 
 @showing_steps()
@@ -85,6 +88,7 @@ def backtest(
     effort: Effort = "default",
     model: str | None = None,
     settings: SettingsSource = None,
+    recipe: File | None = None,
     generators: Components = (),
     features: Components = (),
     rankers: Components = (),
@@ -96,10 +100,11 @@ def backtest(
 ) -> Run | Seeds:
     """Score the recipe on the validation fold and on those before it. The rest is as for `run`."""
     require_competition(competition, "backtest")
-    recipe = recipe_from(
+    whole = recipe_from(
         competition,
         effort=effort,
         settings=settings,
+        recipe=recipe,
         generators=generators,
         features=features,
         rankers=rankers,
@@ -108,7 +113,7 @@ def backtest(
     )
     names = [tracks] if isinstance(tracks, str) else tracks
     make = partial(run_backtest, competition, names, out=Path(out), folds=folds, note=note)
-    return _for_each_seed(make, competition, recipe, seeds, _cluster_for(workers, scheduler))
+    return _for_each_seed(make, competition, whole, seeds, _cluster_for(workers, scheduler))
 
 
 def _for_each_seed(
@@ -172,6 +177,7 @@ def tune(
     out: File = "out",
     effort: Effort = "default",
     settings: SettingsSource = None,
+    recipe: File | None = None,
     generators: Components = (),
     features: Components = (),
     rankers: Components = (),
@@ -194,6 +200,7 @@ def tune(
         competition,
         effort=effort,
         settings=settings,
+        recipe=recipe,
         generators=generators,
         features=features,
         rankers=rankers,

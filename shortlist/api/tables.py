@@ -182,6 +182,7 @@ def training_table(
     out: File = "out",
     effort: Effort = "default",
     settings: SettingsSource = None,
+    recipe: File | None = None,
     generators: Components = (),
     features: Components = (),
     seed: int = 0,
@@ -191,16 +192,17 @@ def training_table(
     The folds before the validation fold keep a random share `keep_negatives` of their negatives.
     """
     require_competition(competition, "training_table")
-    recipe = recipe_from(
+    whole = recipe_from(
         competition,
         effort=effort,
         settings=settings,
+        recipe=recipe,
         generators=generators,
         features=features,
         seed=seed,
     )
     chosen = competition.one_track(track)
-    return TrainingTable(competition, chosen, recipe, Path(out), folds, keep_negatives)
+    return TrainingTable(competition, chosen, whole, Path(out), folds, keep_negatives)
 
 
 def _write_parquet(blocks: Iterator[pd.DataFrame], file: IO[bytes]) -> None:

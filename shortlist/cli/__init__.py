@@ -15,6 +15,7 @@ from shortlist.cli.starting import demo, fetch, init
 from shortlist.cli.terminal import plain_streams, show_progress
 from shortlist.competition.errors import InputError
 from shortlist.execution.memory import within_memory
+from shortlist.execution.recipe_file import blaming_the_recipe
 
 QUOTED_LETTERS = 30  # on each side of a stray byte
 
@@ -37,7 +38,7 @@ program = get_command(app)  # calling `app` would build this anew each time
 def main(arguments: Sequence[str] | None = None) -> None:
     with plain_streams(), show_progress():
         try:
-            with within_memory():
+            with blaming_the_recipe(), within_memory():
                 program(arguments, prog_name="shortlist")
         except (InputError, OSError) as error:
             print(f"error: {error}", file=sys.stderr)

@@ -24,6 +24,10 @@ SeedCount = Annotated[
     Option("--seeds", metavar="N", min=1, help="Repeat it with N seeds, counting from --seed."),
 ]
 SettingsFile = Annotated[Path | None, Option("--settings", help="A TOML file of settings.")]
+RecipeOption = Annotated[
+    Path | None,
+    Option("--recipe", metavar="FILE.py", help="Run your own features, generators and rankers."),
+]
 Overrides = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", parser=require_utf8, help="One setting; may be repeated."),

@@ -19,6 +19,7 @@ from shortlist.cli.arguments import (
     Note,
     Out,
     Overrides,
+    RecipeOption,
     Scheduler,
     Seed,
     SeedCount,
@@ -45,6 +46,7 @@ def track(
     seeds: SeedCount = None,
     settings_file: SettingsFile = None,
     overrides: Overrides = None,
+    recipe: RecipeOption = None,
     note: Note = "",
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
@@ -60,6 +62,7 @@ def track(
         out=out,
         effort=effort,
         settings=SettingsOptions(settings_file, overrides),
+        recipe=recipe,
         seed=seed,
         seeds=seeds,
         model=model,
@@ -84,6 +87,7 @@ def backtest(
     seeds: SeedCount = None,
     settings_file: SettingsFile = None,
     overrides: Overrides = None,
+    recipe: RecipeOption = None,
     note: Note = "",
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
@@ -100,6 +104,7 @@ def backtest(
         out=out,
         effort=effort,
         settings=SettingsOptions(settings_file, overrides),
+        recipe=recipe,
         seed=seed,
         seeds=seeds,
         model=model,
@@ -126,6 +131,7 @@ def tune(
     seed: Seed = 0,
     settings_file: SettingsFile = None,
     overrides: Overrides = None,
+    recipe: RecipeOption = None,
     as_json: Json = False,
 ) -> None:
     """Search settings on inner folds. Run it again to go on searching."""
@@ -142,6 +148,7 @@ def tune(
         out=out,
         effort=effort,
         settings=SettingsOptions(settings_file, overrides),
+        recipe=recipe,
         seed=seed,
     )
     scores, metric = {"start": found.start_score, "best": found.best_score}, found.metric
@@ -184,6 +191,7 @@ def table(
     seed: Seed = 0,
     settings_file: SettingsFile = None,
     overrides: Overrides = None,
+    recipe: RecipeOption = None,
     as_json: Json = False,
 ) -> None:
     """Write each fold's candidates, features and labels, and the rows to predict, as Parquet."""
@@ -199,6 +207,7 @@ def table(
         out=out,
         effort=effort,
         settings=SettingsOptions(settings_file, overrides),
+        recipe=recipe,
         seed=seed,
     )
     files = made.write(to or out / "table" / loaded.one_track(track).name)

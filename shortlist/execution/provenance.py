@@ -46,6 +46,10 @@ def versions() -> dict[str, str]:
     return found
 
 
+def source_fingerprint() -> str:
+    return _SOURCE_AT_IMPORT[:32]
+
+
 def code_fingerprint() -> str:
     """Differs with any edit to our source and with any library's version."""
     return hashlib.sha256(f"{versions()}{_SOURCE_AT_IMPORT}".encode()).hexdigest()[:32]

@@ -5,7 +5,7 @@ a TOML file's and `--set`. Every key and name is checked.
 import json
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,7 @@ from shortlist.pipeline.efforts import (
     LARGE_LOG_EVENTS,
     Effort,
 )
+from shortlist.store.code import KeptCode
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class OwnCode:
     generators: Sequence[type[Generator]] = ()
     features: Sequence[type[Feature]] = ()
     rankers: Sequence[type[Ranker]] = ()
+    kept: KeptCode = field(default_factory=KeptCode)  # what a run keeps of them
 
     @property
     def names(self) -> set[str]:
@@ -173,6 +175,7 @@ def read_settings(
     overrides: Iterable[str],
     competition: Competition | None = None,
     effort: Effort = "default",
+    own: OwnCode | None = None,
 ) -> Settings:
     """From a file, then from overrides such as `als.factors=32`."""
     values = _merge({}, read_toml(file)) if file else {}
@@ -183,7 +186,7 @@ def read_settings(
             raise InputError(f"--set {override}: write KEY=VALUE, such as als.factors=32.")
         values = _merge(values, {key.strip(): _value(text.strip())})
         origins.append("--set")
-    return parse_settings(values, " or ".join(dict.fromkeys(origins)), competition, effort)
+    return parse_settings(values, " or ".join(dict.fromkeys(origins)), competition, effort, own)
 
 
 def changes_from_defaults(

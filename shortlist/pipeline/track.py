@@ -196,8 +196,10 @@ class _Running:
     ) -> Run:
         for name, found in leaks.items():
             tracks[name].leaks = found
+        self.folder.keep(code := self.job.recipe.own.kept)
         record = RunRecord.of(
             self.job.competition,
+            code,
             started=self.started,
             seed=self.job.recipe.seed,
             settings=self.job.recipe.settings.as_dict(),

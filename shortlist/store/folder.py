@@ -19,9 +19,11 @@ from shortlist.competition.load import load_competition
 from shortlist.execution.cache import give_way
 from shortlist.execution.printable import valid_text
 from shortlist.execution.scratch import clear_dead_drafts, new_draft
+from shortlist.store.code import KeptCode
 from shortlist.store.record import FORMAT, RunRecord, TrackRecord
 
 DRAFT = ".draft-{}"
+RECIPE = "recipe"  # the folder for the copy of a recipe file
 
 logger = logging.getLogger("shortlist")
 
@@ -54,6 +56,11 @@ class Run:
             hint = suggest(name, self.record.tracks)
             raise InputError(f"run {self.id} has no track {name!r}. {hint}")
         return self.record.tracks[name]
+
+    @property
+    def recipe_copy(self) -> Path | None:
+        """The run's copy of its recipe file."""
+        return self.record.recipe and self.path / RECIPE / Path(self.record.recipe.name).name
 
     def submission(self, track: str) -> Path:
         return self.path / f"{track}.csv"
@@ -97,6 +104,11 @@ class UnfinishedRun:
         file = _fold_file(self.path, track, fold)
         file.parent.mkdir(parents=True, exist_ok=True)
         return file
+
+    def keep(self, code: KeptCode) -> None:
+        for path, source in code.copies().items():
+            with atomic(self.path / RECIPE / path) as file:
+                file.write(source)
 
     def finish(self, record: RunRecord) -> Run:
         record = record.model_copy(update={"note": valid_text(record.note)})

@@ -14,7 +14,8 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
-from shortlist.execution.provenance import versions
+from shortlist.execution.provenance import source_fingerprint, versions
+from shortlist.store.code import KeptCode, OwnPart, RecipeRecord
 
 FORMAT = 1
 CONFIDENCE = 0.95
@@ -176,22 +177,36 @@ class RunRecord(BaseModel):
     fingerprint: str  # of the loaded Competition
     seed: int
     settings: dict[str, Any]
+    recipe: RecipeRecord | None = None  # --recipe
+    own: dict[str, OwnPart] = Field(default_factory=dict)  # by name
     versions: dict[str, str]
+    source: str | None = None  # a hash of Shortlist's own code
     seconds: dict[str, float]  # by step, and "total"
     tracks: dict[str, TrackRecord]
 
     @classmethod
-    def of(cls, competition: Competition, **fields: Any) -> Self:
-        """With what is known of the data and the libraries filled in."""
+    def of(cls, competition: Competition, code: KeptCode | None = None, **fields: Any) -> Self:
+        """With what is known of the data, the code and the libraries filled in."""
+        code = code or KeptCode()
         return cls(
             competition=competition.spec.name,
             data=competition.origin.data,
             competition_file=competition.origin.competition_file,
             encoding=competition.origin.encoding,
             fingerprint=competition.fingerprint,
-            versions=versions(),
+            recipe=code.recipe,
+            own=dict(code.parts),
+            versions=code.versions() | versions(),
+            source=source_fingerprint(),
             **fields,
         )
+
+    def __getitem__(self, key: str) -> Any:
+        """As `run.json` holds it."""
+        return self.model_dump(mode="json", include={key})[key]
+
+    def __contains__(self, key: str) -> bool:
+        return key in type(self).model_fields
 
     @property
     def scores(self) -> dict[str, dict[str, float]]:

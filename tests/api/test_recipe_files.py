@@ -1,0 +1,116 @@
+import json
+import sys
+from functools import partial
+from pathlib import Path
+
+import lightgbm
+import pandas as pd
+import pytest
+
+import shortlist
+from tests.api.shops import QUICK, draw_orders
+
+SPEC = """
+events = { file = "orders.csv", user = "customer", item = "product", time = "at" }
+windows = { days = 10 }
+tracks.next = { users = "sample.csv", k = 5, repeats = true }
+"""
+HELPER = """\
+def count(history, keys):
+    return history.groupby(keys).size()
+"""
+RECIPE = """\
+from pathlib import Path
+
+from counting import count
+from lightgbm import LGBMRanker
+
+Path(__file__).with_name("ran").touch()
+
+
+def habit(history):
+    return count(history, ["customer", "product"])
+
+
+features = [habit]
+rankers = [LGBMRanker(n_estimators=5, max_depth=2, n_jobs=1)]
+"""
+SMALL = [f"--set={key}={json.dumps(value)}" for key, value in QUICK.items()]
+
+
+def write_shop(folder):
+    orders = draw_orders(users=120, items=60, events=1500)
+    (folder / "data").mkdir()
+    orders.to_csv(folder / "data/orders.csv", index=False)
+    sample = pd.DataFrame({"customer": orders.customer.unique(), "prediction": "1 2"})
+    sample.to_csv(folder / "data/sample.csv", index=False)
+    (folder / "data/competition.toml").write_text(SPEC)
+    (folder / "counting.py").write_text(HELPER)
+    (folder / "mine.py").write_text(RECIPE)
+
+
+@pytest.fixture
+def track(cli, tmp_path):
+    write_shop(tmp_path)
+    return partial(cli, "track", "next", "--data", "data", "--effort", "quick", *SMALL)
+
+
+def test_a_run_keeps_its_recipe_with_the_parameters_and_versions(track):
+    assert track("--recipe", "mine.py").status == 0
+    run = shortlist.open_run()
+    copies = {file.name: file.read_text() for file in (run.path / "recipe").iterdir()}
+    assert copies == {"mine.py": RECIPE, "counting.py": HELPER}
+    assert run.record["settings"]["rankers"] == ["LGBMRanker"]
+    assert "habit" in run.record["settings"]["features"]
+    assert run.record["own"]["LGBMRanker"]["parameters"]["max_depth"] == 2
+    assert run.record["versions"]["lightgbm"] == lightgbm.__version__
+    stored = json.loads((run.path / "run.json").read_text())
+    assert {key: run.record[key] for key in stored} == stored
+    assert "counting" not in sys.modules
+
+
+def test_code_from_python_is_described_too(run):
+    import sklearn
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+
+    def sales(history, days):
+        return history.groupby("product").size() / days
+
+    ranker = make_pipeline(LogisticRegression(C=0.5, max_iter=500))
+    record = run(features=[partial(sales, days=7)], rankers=[ranker], validate_only=True).record
+    assert record.own["LogisticRegression"].parameters["logisticregression__C"] == 0.5
+    assert record.own["sales_days_7"].parameters == {"days": 7}
+    assert "size() / days" in record.own["sales_days_7"].source
+    assert record.versions["sklearn"] == sklearn.__version__
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("mine.py", "def habit(history):", "def habit(history)", "mine.py, line 9: expected ':'"),
+        ("mine.py", "from lightgbm", "from lightgbn", "mine.py, line 4: ModuleNotFoundError"),
+        ("mine.py", "[habit]", "[habbit]", "mine.py, line 13: NameError"),
+        ("mine.py", "[habit]", "['habit']", "mine.py, line 13: 'habit' is a name"),
+        ("mine.py", "[LGBM", "['binery', LGBM", "mine.py, line 14: rankers: unknown name"),
+        ("mine.py", "features =", "FEATURES =", "line 13: 'FEATURES' is unused. Did you mean"),
+        ("mine.py", "features =", "settings = {}\nfeatures =", "line 13: a recipe holds code"),
+        ("mine.py", RECIPE, "x = 1", "mine.py sets none of features, generators, rankers"),
+        ("mine.py", "count(history,", "count(history.oops,", "mine.py, line 10: habit raised"),
+        ("counting.py", "keys).size", "keys + ['no']).size", "counting.py, line 2: habit raised"),
+        ("counting.py", "def count", "1 / 0\ndef count", "counting.py, line 1: ZeroDivisionError"),
+    ],
+)
+def test_a_mistake_names_its_file_and_line(track, file, old, new, message):
+    Path(file).write_text(Path(file).read_text().replace(old, new))
+    result = track("--recipe", "mine.py")
+    assert result.status == 2
+    assert result.err.count(message) == result.err.count("error:") == 1
+    assert not list(Path("out/runs").glob("*"))
+
+
+def test_a_mistake_in_a_class_names_its_line_too(track):
+    lines = ["import shortlist", "class Mine(shortlist.Feature):", "  name = 'mine'"]
+    lines += ["  def columns(self, pairs): return {'x': pairs.nothing}", "features = [Mine]"]
+    Path("mine.py").write_text("\n".join(lines))
+    assert "error: mine.py, line 4: AttributeError" in track("--recipe", "mine.py").err
