@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints
@@ -28,6 +29,7 @@ class Sample:
     offsets: Floats  # (pairs,) log-odds that the trees needn't learn
     columns: Columns
     missed: int  # true items that were no candidates
+    user: Ints  # (pairs,) a number that is the same in every fold, or -1 for someone unknown
 
     @property
     def positives(self) -> int:
@@ -64,7 +66,14 @@ class Sampler:
         # Dropping negatives raises the odds by 1 / rate, which the trees must not learn.
         offsets = self.prior[pairs.item] - np.log(rates[kept])
         columns = {name: column[kept] for name, column in self.pool.columns(candidates).items()}
-        return Sample(pairs, labels[kept], offsets, columns, truth.nnz - int(labels.sum()))
+        missed, user = truth.nnz - int(labels.sum()), self._lasting_numbers(pairs.users)[pairs.row]
+        return Sample(pairs, labels[kept], offsets, columns, missed, user)
+
+    def _lasting_numbers(self, users: Ints) -> Ints:
+        """Each fold numbers its users anew, so these come from their ids."""
+        ids = self.pool.history.users.ids
+        hashes = pd.util.hash_array(ids[users].to_numpy(object)).astype(np.uint32) >> 1
+        return np.where(users == len(ids) - 1, -1, hashes.astype(np.int32))
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,7 @@ class Examples:
     offsets: Floats  # (rows,)
     query: Ints  # (rows,) ascending
     missed: float  # the mean number of a request's true items that were no candidates
+    user: Ints | None = None  # (rows,) as in a Sample
 
     @classmethod
     def of(cls, samples: Sequence[Sample]) -> Self:
@@ -85,14 +95,15 @@ class Examples:
         ends = np.cumsum([0, *(len(sample.labels) for sample in samples)])
         firsts = np.cumsum([0, *(len(sample.pairs.users) for sample in samples)])
         matrix = np.empty((ends[-1], len(names)), np.float32, order="F")
-        labels, offsets, query = np.empty((3, ends[-1]))
+        labels, offsets = np.empty((2, ends[-1]))
+        query, user = np.empty((2, ends[-1]), np.int32)
         for number, sample in enumerate(samples):
             rows = slice(ends[number], ends[number + 1])
             matrix[rows] = as_matrix(sample.columns, len(sample.labels), names)
             labels[rows], offsets[rows] = sample.labels, sample.offsets
-            query[rows] = firsts[number] + sample.pairs.row
+            query[rows], user[rows] = firsts[number] + sample.pairs.row, sample.user
         missed = sum(sample.missed for sample in samples) / max(firsts[-1], 1)
-        return cls(names, matrix, labels, offsets, query.astype(np.int32), float(missed))
+        return cls(names, matrix, labels, offsets, query, float(missed), user)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -128,4 +139,14 @@ class Examples:
             labels=self.labels[rows],
             offsets=self.offsets[rows],
             query=self.query[rows],
+            user=None if self.user is None else self.user[rows],
         )
+
+    def split(self, share: float, seed: int = 0) -> tuple[Self, Self]:
+        """The rows of most users, and those of the other `share` of them, in all the folds."""
+        user = -1 - self.query
+        if self.user is not None:
+            user = np.where(self.user < 0, user, self.user)
+        users = np.random.default_rng(seed).permutation(np.unique(user))
+        held_out = np.isin(user, users[: round(share * len(users))])
+        return self.take(~held_out), self.take(held_out)

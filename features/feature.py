@@ -19,6 +19,8 @@ Columns: TypeAlias = dict[str, NDArray[Any]]
 
 # Libraries differ on infinity, and some refuse it.
 LARGEST = 1e30
+# A column whose name ends so holds a code for each category, which is the same in every fold.
+CATEGORY = "__category"
 
 
 def as_matrix(columns: Columns, rows: int, names: Sequence[str] | None = None) -> Floats:

@@ -3,20 +3,30 @@
 It learns from the features alone, with no offsets, so its scores order candidates but aren't odds.
 """
 
-import inspect
+import logging
 import re
-from copy import deepcopy
+from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import ConfigDict, model_validator
 from scipy.special import logit
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.errors import InputError
+from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.options import Options
 from shortlist.ensembles.examples import Examples
+from shortlist.ensembles.rankers.libraries import (
+    fresh,
+    group_arguments,
+    last_step,
+    parameters_of,
+    stopping_arguments,
+    stops_early,
+    transformed,
+)
 from shortlist.ensembles.rankers.ranker import Ranker
 
 # Keeps the log-odds of a probability of 0 or 1 finite.
@@ -25,12 +35,38 @@ LEAST_PROBABILITY = 1e-7
 REFUSED_MARKS = r'[\[\]{}<,:"\s]'
 # In standard deviations.
 WIDEST_VALUE = 10
+# The share of the users that a model which stops early is judged on, and doesn't learn from.
+HELD_OUT = 0.1
+
+logger = logging.getLogger("shortlist")
+
+
+class ModelParameters(Options):
+    """Changes to a model, by its library's own names, which also judges their values."""
+
+    model_config = ConfigDict(extra="allow")
+    known: ClassVar[dict[str, Any]] = {}  # the model's parameters, as its owner left them
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, Mapping) else ():
+            if key not in cls.known:
+                hint = suggest(str(key), cls.known)
+                raise ValueError(f"unknown key {key!r}. {hint} Or give the model a {key} first.")
+        return values
 
 
 class Estimator(Ranker):
     """A subclass sets `template`, which is cloned for each fit and never changed."""
 
     template: ClassVar[Any]
+    parameters: ClassVar[Any] = ModelParameters()
+
+    def __init_subclass__(cls) -> None:
+        if "template" in vars(cls):
+            fields = {"known": parameters_of(cls.template), "__module__": __name__}
+            cls.Parameters = type("Parameters", (ModelParameters,), fields)
 
     def learn(self, examples: Examples) -> None:
         self.filler: Filler | None = None
@@ -55,7 +91,7 @@ class Estimator(Ranker):
         return np.ravel(model.predict(table))
 
     def gains(self) -> Floats | None:
-        last = _last_step(self.model)[1]
+        last = last_step(self.model)[1]
         gains = getattr(last, "feature_importances_", None)
         if gains is None and self.filler:
             gains = getattr(last, "coef_", None)  # comparable, as the columns are standardised
@@ -65,15 +101,25 @@ class Estimator(Ranker):
         return np.bincount(owners, np.abs(np.ravel(gains))).astype(float)
 
     def _fit(self, examples: Examples) -> None:
-        self.model = _fresh(self.template, self.seed)
-        prefix, last = _last_step(self.model)
-        accepted = inspect.signature(last.fit).parameters
-        forms = {"group": examples.sizes, "group_id": examples.query, "qid": examples.query}
-        groups = [(prefix + name, form) for name, form in forms.items() if name in accepted]
-        labels = examples.labels.astype(np.int32)
-        self.model.fit(self._table(examples.matrix), labels, **dict(groups[:1]))
+        self.model = model = fresh(self.template, dict(self.parameters), self.seed)
+        examples, held_out = self._split(examples) if stops_early(model) else (examples, None)
+        table, labels = self._table(examples.matrix), examples.labels.astype(np.int32)
+        arguments = group_arguments(model, examples.query)
+        if held_out:
+            rows = transformed(model, table, labels, self._table(held_out.matrix))
+            truth = held_out.labels.astype(np.int32)
+            arguments |= stopping_arguments(model, rows, truth, held_out.query, self.k)
+        prefix = last_step(model)[0]
+        model.fit(table, labels, **{prefix + name: value for name, value in arguments.items()})
         # The rows to predict may hold NaN even if these had none.
         self.predict(np.full((1, len(self.names)), np.nan, np.float32))
+
+    def _split(self, examples: Examples) -> tuple[Examples, Examples]:
+        parts = examples.split(HELD_OUT, self.seed)
+        if all(part.teaches for part in parts):
+            return parts
+        logger.warning("%s has too few users to hold any out, and stops by them all", self.name)
+        return examples, examples
 
     def _table(self, matrix: Floats) -> pd.DataFrame:
         names = [re.sub(REFUSED_MARKS, "_", name) for name in self.names]
@@ -116,41 +162,4 @@ def is_estimator(thing: object) -> bool:
 
 
 def estimator_name(estimator: Any) -> str:
-    return type(_last_step(estimator)[1]).__name__
-
-
-def _last_step(model: Any) -> tuple[str, Any]:
-    """The model at the end of a Pipeline, and what leads to it in the name of a parameter."""
-    if not isinstance(getattr(model, "steps", None), list):
-        return "", model
-    name, step = model.steps[-1]
-    prefix, last = _last_step(step)
-    return f"{name}__{prefix}", last
-
-
-def _fresh(template: Any, seed: int) -> Any:
-    """An unfitted copy. Whatever its owner left open is set to be repeatable and quiet."""
-    if find_spec("sklearn"):
-        from sklearn.base import clone
-
-        model = clone(template, safe=False)
-    else:
-        model = deepcopy(template)
-    if not hasattr(model, "set_params"):
-        return model
-    unseeded = (key for key, value in model.get_params().items() if value is None)
-    model.set_params(**{key: seed for key in unseeded if key.endswith("random_state")})
-    last = _last_step(model)[1]
-    # Each entry is one parameter: its value, and all the names that the library has for it.
-    defaults: dict[str, list[tuple[Any, list[str]]]] = {
-        "lightgbm": [(-1, ["verbose", "verbosity"])],
-        "catboost": [
-            (seed, ["random_seed", "random_state"]),
-            (False, ["verbose", "silent", "logging_level", "verbose_eval"]),
-            (False, ["allow_writing_files", "train_dir"]),
-        ],
-    }
-    for value, names in defaults.get(type(last).__module__.partition(".")[0], []):
-        if last.get_params().keys().isdisjoint(names):
-            last.set_params(**{names[0]: value})
-    return model
+    return type(last_step(estimator)[1]).__name__

@@ -1,8 +1,9 @@
 """The interface of every ranker, and the settings that the built-in ones share."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
@@ -12,6 +13,7 @@ from scipy.special import expit
 from shortlist.competition.arrays import Floats
 from shortlist.competition.options import Options
 from shortlist.ensembles.examples import Examples
+from shortlist.ensembles.rankers.categories import CategoryValues
 
 MAX_LEAVES = 256
 # In log-odds.
@@ -21,6 +23,8 @@ TREES_PER_ROOT, TREES = 1.0, (40, 400)
 LEAVES_PER_ROOT, LEAVES = 0.14, (6, 48)
 # The fewest rows in a leaf, unless that is set.
 MIN_LEAF = 100
+# To see what a feature adds to a score, it takes the values of this many training rows in turn.
+STAND_INS = 16
 
 
 class RankerSettings(Options):
@@ -68,10 +72,14 @@ class Size:
 class Ranker(ABC):
     """Learns from training rows, then scores rows with the same columns.
 
-    A subclass sets `name`, and writes `learn` and `predict`. One seed gives one result.
+    A subclass sets `name`, writes `learn` and `predict`, and may nest a `Parameters` class. One
+    seed gives one result.
     """
 
     name: ClassVar[str]
+    # Of a ranker of the user's: the settings under its name, and their values.
+    Parameters: ClassVar[type[Options]] = Options
+    parameters: ClassVar[Any]
     # Whether it learns a correction to each row's offset. If any ranker doesn't, negatives are
     # dropped evenly, so that the offsets can be ignored.
     takes_offsets: ClassVar[bool] = False
@@ -90,6 +98,11 @@ class Ranker(ABC):
     def require(cls) -> None:
         """Refuse, before any work, if a library that it needs is missing."""
 
+    @classmethod
+    def given(cls, parameters: Options) -> type["Ranker"]:
+        fields = {"parameters": parameters, "__doc__": cls.__doc__, "__module__": cls.__module__}
+        return type(cls.__name__, (cls,), fields)
+
     @abstractmethod
     def learn(self, examples: Examples) -> None:
         """Fit on rows that hold both positives and negatives."""
@@ -99,8 +112,14 @@ class Ranker(ABC):
         """(rows,) scores, less any offset, from (rows, features) in which NaN is unknown."""
 
     def contributions(self, matrix: Floats) -> Floats | None:
-        """(rows, features) how far each moved the score, if the ranker can tell."""
-        return None
+        """(rows, features) how far each moved the score, against other rows' values of it."""
+        scores, moves = self.predict(matrix), np.empty(matrix.shape)
+        trial = np.tile(matrix, (len(self._stand_ins), 1))
+        for column, values in enumerate(self._stand_ins.T):
+            trial[:, column] = values.repeat(len(matrix))
+            moves[:, column] = (scores - self.predict(trial).reshape(-1, len(matrix))).mean(axis=0)
+            trial[:, column] = np.tile(matrix[:, column], len(values))
+        return moves
 
     def gains(self) -> Floats | None:
         """(features,) how much the ranker leans on each, if it can tell."""
@@ -108,13 +127,27 @@ class Ranker(ABC):
 
     def fit(self, examples: Examples) -> Self:
         self.names = examples.names
+        self._categories = CategoryValues.of(examples, partial(self._chances, examples))
+        examples = replace(examples, matrix=self._categories.apply(examples.matrix))
+        rows = np.random.default_rng(self.seed).integers(len(examples), size=STAND_INS)
+        self._stand_ins = examples.matrix[rows]
         self.learn(examples)
         return self
 
     def scores(self, matrix: Floats, prior: Floats) -> Floats:
         if len(matrix) == 0:
             return np.zeros(0)
-        return self.predict(matrix) + prior if self.takes_offsets else self.predict(matrix)
+        scores = self.predict(self._categories.apply(matrix))
+        return scores + prior if self.takes_offsets else scores
+
+    def reasons(self, matrix: Floats) -> Floats | None:
+        """The `contributions` for rows as the features give them."""
+        return self.contributions(self._categories.apply(matrix))
+
+    def _chances(self, examples: Examples) -> Floats:
+        if self.takes_offsets:
+            return expit(examples.offsets + intercept(examples))
+        return np.full(len(examples), examples.labels.mean())
 
 
 def intercept(examples: Examples) -> float:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -17,6 +18,7 @@ from shortlist.api.display import Displayable
 from shortlist.api.recipes import Components, SettingsSource, recipe_from
 from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError, require_whole
+from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.track import Track
 from shortlist.competition.validation import users_of, validation_truth
 from shortlist.execution.cache import Cache
@@ -29,7 +31,9 @@ from shortlist.pipeline.table import FoldTable, TableRows
 from shortlist.pipeline.track import DEFAULT_FOLDS, MAX_FOLDS
 from shortlist.store.record import leak_warning
 
-FOLD, GROUP, LABEL = "fold", "group", "label"
+FOLD, GROUP, LABEL, WEIGHT = "fold", "group", "label", "weight"
+# In the metadata of the Parquet files that we write.
+STAMP = b"shortlist"
 
 STREAM_IT = "Lower `keep_negatives`, `folds` or pool.size, or stream the table with `write`."
 
@@ -39,9 +43,9 @@ logger = logging.getLogger("shortlist")
 class TrainingTable(Displayable):
     """A row for each candidate, computed when it is asked for.
 
-    The columns are `fold`, `group`, the user, the item, `label`, and then the `features`. The rows
-    of one list are together and share a `group`, which no other list of any fold has. The test's
-    rows have no `fold` or `label`.
+    The columns are `fold`, `group`, the user, the item, `label`, `weight` and then the `features`.
+    The rows of one list are together and share a `group`, which no other list of any fold has. A
+    row's `weight` is how many it stands for. The test's rows have no `fold`, `label` or `weight`.
     """
 
     def __init__(
@@ -78,7 +82,7 @@ class TrainingTable(Displayable):
     @property
     def meanings(self) -> pd.Series:
         """What each of the features is."""
-        taken = {FOLD, GROUP, LABEL, "score", *self._id_columns}
+        taken = {FOLD, GROUP, LABEL, WEIGHT, "score", *self._id_columns}
         lines = {f"feature.{n}" if n in taken else n: line for n, line in self._lines.items()}
         return pd.Series(lines, name="meaning").rename_axis("feature")
 
@@ -105,12 +109,15 @@ class TrainingTable(Displayable):
         """A fold, or with None the test, a few hundred lists at a time."""
         if fold not in self._tables:
             raise InputError(f"the table has no fold {fold!r}, only {[*self.folds]}.")
-        blocks = self._tables[fold].blocks([*self._lines], self._keep if fold else 1.0)
+        blocks = self._tables[fold].blocks([*self._lines], self._share_kept(fold))
         return (self._frame(block, fold) for block in blocks)
 
     @within_memory(LESS_WORK)
     def write(self, folder: File) -> list[Path]:
-        """Stream it to `fold-N.parquet` and `test.parquet`, beside a `features.csv`."""
+        """Stream it to `fold-N.parquet` and `test.parquet`, beside a `features.csv`.
+
+        The other folds of an earlier table are deleted.
+        """
         folder = Path(folder)
         if folder.is_file():
             raise InputError(f"{folder} is a file. Name a folder for the table.")
@@ -120,11 +127,15 @@ class TrainingTable(Displayable):
         # None appears until all are written, so a failure leaves no mix of two tables.
         with ExitStack() as drafts:
             for fold, path in files.items():
-                _write_parquet(self.blocks(fold), file := drafts.enter_context(atomic(path)))
+                file = drafts.enter_context(atomic(path))
+                _write_parquet(self.blocks(fold), file, path.name)
                 file.flush()
             self.meanings.to_csv(drafts.enter_context(atomic(meanings)))
         for older in sorted(set(folder.glob("fold-*.parquet")) - {*files.values()}):
-            logger.warning("%s is from an earlier table. Don't train on it with these", older)
+            if _is_as_we_wrote_it(older):
+                older.unlink()
+            else:
+                logger.warning("%s is no part of this table. Don't train on it with these", older)
         return [*files.values(), meanings]
 
     @cached_property
@@ -136,6 +147,10 @@ class TrainingTable(Displayable):
     def _id_columns(self) -> list[str]:
         naming = self._data.naming
         return [naming.row_column(self._track), naming.user, naming.item]
+
+    def _share_kept(self, fold: int | None) -> float:
+        """Of the fold's negatives."""
+        return self._keep if fold else 1.0
 
     def _frame(self, block: TableRows, fold: int | None) -> pd.DataFrame:
         table, naming, track = self._tables[fold], self._data.naming, self._track
@@ -155,6 +170,7 @@ class TrainingTable(Displayable):
         if block.labels is not None:
             labels = block.labels.astype(np.int8)
             columns = {FOLD: np.full(len(row), fold, np.int8), **columns, LABEL: labels}
+            columns[WEIGHT] = np.where(labels, 1, 1 / self._share_kept(fold)).astype(np.float32)
         features = pd.DataFrame(block.matrix, columns=self.features)
         return pd.concat([pd.DataFrame(columns), features], axis="columns")
 
@@ -205,10 +221,21 @@ def training_table(
     return TrainingTable(competition, chosen, whole, Path(out), folds, keep_negatives)
 
 
-def _write_parquet(blocks: Iterator[pd.DataFrame], file: IO[bytes]) -> None:
+def _write_parquet(blocks: Iterator[pd.DataFrame], file: IO[bytes], name: str) -> None:
     tables = (pa.Table.from_pandas(block, preserve_index=False) for block in blocks)
-    first = next(tables)
+    first, rows = next(tables), 0
     with parquet.ParquetWriter(file, first.schema) as writer:
-        writer.write_table(first)
-        for table in tables:
+        for table in chain([first], tables):
             writer.write_table(table)
+            rows += len(table)
+        writer.add_key_value_metadata({STAMP: fingerprint(name, rows, first.schema.names)})
+
+
+def _is_as_we_wrote_it(file: Path) -> bool:
+    """A copy keeps our stamp, but under another name or with other rows or columns it won't fit."""
+    try:
+        about = parquet.read_metadata(file)
+    except (OSError, pa.ArrowException):
+        return False
+    stamp = fingerprint(file.name, about.num_rows, about.schema.names)
+    return (about.metadata or {}).get(STAMP) == stamp.encode()

@@ -49,7 +49,7 @@ class Recipe:
 
     @property
     def rankers(self) -> dict[str, type[Ranker]]:
-        return RANKERS | {kind.name: kind for kind in self.own.rankers}
+        return RANKERS | {k.name: k.given(self.settings.of(k.name)) for k in self.own.rankers}
 
     @property
     def sources(self) -> list[str]:

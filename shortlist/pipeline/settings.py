@@ -56,7 +56,7 @@ class OwnCode:
 
 
 class Settings(Options):
-    """`parse_settings` adds a table for each generator, under the generator's name."""
+    """`parse_settings` adds a table for each generator and own ranker, under its name."""
 
     sources: list[str]
     features: list[str]
@@ -142,6 +142,7 @@ def restore_settings(
 def _checked(values: Mapping[str, Any], origin: str, own: OwnCode) -> Settings:
     generators = GENERATORS | {kind.name: kind for kind in own.generators}
     tables = tuple((name, kind.Settings) for name, kind in generators.items())
+    tables += tuple((kind.name, kind.Parameters) for kind in own.rankers)
     settings = _with_tables(tables).parse(values, origin)
 
     families = [*FAMILIES, *(kind.name for kind in own.features)]

@@ -169,9 +169,7 @@ def _details(
     names, moves = [], None
     if ensemble.rankers and len(items):
         names = (ranker := ensemble.rankers[RANKER]).names
-        moves = ranker.contributions(
-            as_matrix(ensemble.table(ranked.candidates), len(items), names)
-        )
+        moves = ranker.reasons(as_matrix(ensemble.table(ranked.candidates), len(items), names))
     lists = {name: best.items for name, best in ranked.candidates.proposals.items()}
     details: list[tuple[Any, ...]] = []
     for item in top:

@@ -2,7 +2,7 @@ import threading
 
 import numpy as np
 import pytest
-from catboost import CatBoostClassifier, CatBoostRanker
+from catboost import CatBoost, CatBoostClassifier, CatBoostRanker
 from lightgbm import LGBMClassifier, LGBMRanker
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
@@ -10,10 +10,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import shortlist
-from tests.api.shops import PAIR, competition_of
+from tests.api.shops import PAIR, QUICK, competition_of
 from tests.tiers import slow_but
 
 TREES = {"n_estimators": 20, "n_jobs": 1}
+SMALL_CATBOOST = {"iterations": 20, "depth": 3, "thread_count": 1}
 
 
 def xgboost_ranker():
@@ -26,6 +27,7 @@ MODELS = {
     "xgboost ranker": xgboost_ranker,
     "catboost ranker": lambda: CatBoostRanker(iterations=20, depth=3, thread_count=1),
     "catboost classifier": lambda: CatBoostClassifier(20, 0.1, depth=3, thread_count=1),
+    "catboost from a mapping": lambda: CatBoost(SMALL_CATBOOST | {"loss_function": "YetiRank"}),
     "histograms": lambda: HistGradientBoostingClassifier(max_iter=20, max_leaf_nodes=4),
     "forest": lambda: RandomForestClassifier(min_samples_leaf=30, **TREES),
     "logistic": lambda: LogisticRegression(max_iter=500),
@@ -57,6 +59,27 @@ def test_models_stand_beside_the_built_in_ones_and_repeat_with_the_seed(run):
     assert first == second
 
 
+@pytest.mark.slow
+def test_a_models_parameters_are_tuned_and_come_back_as_settings(shop, run):
+    stunted = LGBMClassifier(num_leaves=4, min_child_samples=100_000, **TREES)
+    options = {"rankers": stunted, "settings": QUICK | {"blend.weights.ranker": 1}}
+    space = {"min_child_samples": (5, 50)}
+    tuned = shortlist.tune(shop, "LGBMClassifier", space=space, trials=2, effort="quick", **options)
+    assert tuned.improved
+    assert tuned.settings["LGBMClassifier.min_child_samples"] in range(5, 51)
+    made = shortlist.run(shop, rankers=stunted, settings=tuned.file, validate_only=True)
+    assert made.scores["next"]["ranker"] > 2 * made.scores["next"]["demand"]
+    assert stunted.min_child_samples == 100_000
+
+
+def test_parameters_that_a_model_would_ignore_are_refused(shop):
+    model = LGBMRanker()
+    with pytest.raises(shortlist.InputError, match="Did you mean 'num_leaves'"):
+        shortlist.tune(shop, space={"LGBMRanker.num_leafs": (4, 8)}, rankers=model)
+    with pytest.raises(shortlist.InputError, match="LGBMRanker doesn't read them"):
+        shortlist.tune(shop, "ranker", rankers=model)
+
+
 def test_a_model_that_fails_is_named(run):
     with pytest.raises(shortlist.InputError, match="LogisticRegression raised"):
         run(rankers=LogisticRegression(C=-1))
@@ -64,18 +87,25 @@ def test_a_model_that_fails_is_named(run):
         run(rankers=[LogisticRegression])
 
 
-def test_an_own_ranker_decides_the_order(run):
-    class ByDemand(shortlist.Ranker):
-        name = "by-demand"
+def test_an_own_ranker_decides_the_order_by_its_parameters_and_gives_reasons(run):
+    class ByColumn(shortlist.Ranker):
+        name = "by-column"
+
+        class Parameters(shortlist.Options):
+            column: str = "votes"
 
         def learn(self, examples):
-            self.column = examples.names.index("demand")
+            self.column = examples.names.index(self.parameters.column)
 
         def predict(self, matrix):
             return matrix[:, self.column]
 
-    scores = run(rankers=[ByDemand], validate_only=True).scores["next"]
-    assert scores["ranker"] == pytest.approx(scores["demand"])
+    settings = {"by-column.column": "demand", "blend.weights.ranker": 1}
+    made = run(rankers=[ByColumn], settings=settings, validate_only=True)
+    assert made.scores["next"]["ranker"] == pytest.approx(made.scores["next"]["demand"])
+    user = made.predictions(split="validation").customer[0]
+    moved_by = shortlist.explain(made, user, split="validation").moved_by
+    assert moved_by.str.fullmatch(r"demand [-+][\d.]+").all()
 
 
 class Precision(shortlist.Metric):

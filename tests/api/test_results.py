@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from pyarrow import parquet
 
 import shortlist
 from benchmarks.simulators.instacart import write_instacart
@@ -170,6 +171,23 @@ def test_sampling_drops_only_negatives_and_spares_validation(shop):
     assert after[1] == before[1]
     assert after[0] / before[0] == pytest.approx(0.25, abs=0.01)
     pd.testing.assert_frame_equal(whole.validation(), sampled.validation())
+    assert (whole.train().weight == 1).all()
+    assert (sampled.validation().weight == 1).all()
+    weights = sampled.train().groupby("label").weight.sum()
+    assert weights.to_dict() == {0: 4 * after[0], 1: before[1]}
+
+
+def test_a_table_replaces_an_earlier_ones_folds_and_spares_the_users_files(shop, tmp_path, caplog):
+    folder = tmp_path / "table"
+    shortlist.training_table(shop, settings=QUICK, folds=3).write(folder)
+    edited = parquet.read_table(folder / "fold-2.parquet")
+    (folder / "fold-7.parquet").write_bytes((folder / "fold-2.parquet").read_bytes())
+    parquet.write_table(edited.append_column("score", edited["label"]), folder / "fold-2.parquet")
+    (folder / "fold-notes.parquet").write_text("mine")
+    shortlist.training_table(shop, settings=QUICK, folds=1).write(folder)
+    left = {path.stem.removeprefix("fold-") for path in folder.glob("fold-*")}
+    assert left == {"0", "2", "7", "notes"}
+    assert "fold-7.parquet is no part of this table" in caplog.text
 
 
 LAYOUTS = {

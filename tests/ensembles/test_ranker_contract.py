@@ -183,6 +183,21 @@ def test_a_model_gets_filled_columns_however_it_words_its_refusal():
     assert hit_rate(Own(k=5).fit(planted()), planted(1)) == 1
 
 
+@every_ranker
+def test_categories_are_learned_whatever_their_codes_and_rare_ones_are_unknown(kind):
+    def draw(seed):
+        """Of 40 categories, the even ones are true far more often. The other column is noise."""
+        rng = np.random.default_rng(seed)
+        category, query = rng.integers(40, size=8000), np.arange(800).repeat(10)
+        labels = rng.random(8000) < np.where(category % 2, 0.01, 0.4)
+        return table({"id__category": np.arange(8000), "a__category": category}, labels, query)
+
+    ranker, later = fitted(kind, draw(0), trees=2), draw(1)
+    scores, odd = ranker.scores(later.matrix, np.zeros(8000)), later.matrix[:, 1] % 2 == 1
+    assert scores[odd].max() < scores[~odd].min()
+    assert not ranker.reasons(later.matrix[:50])[:, 0].any()
+
+
 def test_a_missing_extra_is_refused_with_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "catboost", None)
     with pytest.raises(InputError, match=r"pip install .*\[catboost\]"):

@@ -88,8 +88,9 @@ def test_a_gain_that_rests_on_one_user_is_taken_for_luck(tune, cli, tmp_path):
     data = write_log(tmp_path / "shop", log_of(steady + changed))
     (space := tmp_path / "space.toml").write_text("half_life = [0.01, 0.02]")
     options = "--space", space, "--set", "repurchase.half_life=100"
-    found = tune("repurchase", data, *options)["value"]
-    assert found["best"] > found["start"]
+    found = tune("repurchase", data, *options)
+    assert found["value"]["best"] > found["value"]["start"]
+    assert tomllib.loads(Path(found["file"]).read_text()) == {"repurchase": {"half_life": 100}}
     text = cli("tune", "repurchase", "--data", data, "--out", tmp_path / "out", *options).out
     assert "found nothing better than the start" in text
     assert "--settings" not in text

@@ -10,6 +10,8 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution
 
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.options import dotted
+from shortlist.ensembles.ensemble import RANKER
+from shortlist.ensembles.rankers.estimator import Estimator, ModelParameters
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import Settings, restore_settings
 from shortlist.runs.tuning.spaces import SPACES, distribution_of, entries
@@ -26,10 +28,16 @@ class Plan:
     def of(cls, start: Recipe, model: str | None, own: Mapping[str, Any] | None) -> Self:
         """A model's built-in space, or the user's own, in which its name may be left off a key."""
         current, known = start.settings.as_dict(), [*SPACES, *start.generators]
+        for kind in start.own.rankers:
+            known.append(kind.name)
+            if issubclass(kind.Parameters, ModelParameters):
+                current[kind.name] = kind.Parameters.known | current[kind.name]
         if model is not None and model not in (SPACES if own is None else [*known, *current]):
             if model in known:
                 raise InputError(f"{model} has no built-in search space. Give it one of your own.")
             raise InputError(f"there is no model {model!r} to tune. {suggest(model, SPACES)}")
+        if model == RANKER and own is None:
+            _require_a_built_in_ranker(start)
         given = dict(entries(own)) if own is not None else SPACES.get(model or "", {})
         if not given:
             raise InputError("there is nothing to tune. Name a model, or give a search space.")
@@ -83,3 +91,12 @@ class Plan:
         for name, values in ends.items():
             for value in values:
                 self.recipe(highest | {name: value})
+
+
+def _require_a_built_in_ranker(recipe: Recipe) -> None:
+    names = recipe.settings.rankers
+    if all(issubclass(recipe.rankers[name], Estimator) for name in names):
+        raise InputError(
+            f"the `ranker` settings size the built-in trees, and {names[0]} doesn't read them. "
+            f'Tune its own, as in tune(competition, "{names[0]}", space={{"max_depth": (2, 8)}}).'
+        )

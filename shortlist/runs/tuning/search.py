@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -98,18 +98,20 @@ def search(
             pass
 
     best = max(done, key=lambda trial: track.metric.gain(trial.values[0]))
-    settings = changes_from_defaults(plan.settings(best.params), competition)
-    settings |= plan.changes(best.params)  # even where they are defaults, which an effort changes
-    write_settings(settings, file := journal.with_suffix(".toml"))
-    return Outcome(
+    found = Outcome(
         metric=track.metric,
         scores=[trial.values[0] for trial in done],
         tried=[plan.values(trial.params) for trial in done],
         best=plan.values(best.params),
         luck=_luck_of_the_best(best, _different(done)),
-        settings=settings,
-        file=file,
+        settings={},
+        file=journal.with_suffix(".toml"),
     )
+    advised = best.params if found.improved else {}
+    settings = changes_from_defaults(plan.settings(advised), competition)
+    settings |= plan.changes(advised)  # even where they are defaults, which an effort changes
+    write_settings(settings, found.file)
+    return replace(found, settings=settings)
 
 
 def _different(trials: list[FrozenTrial]) -> int:
