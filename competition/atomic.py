@@ -5,7 +5,9 @@ import io
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, Any, TypeVar
 from uuid import uuid4
 
@@ -33,6 +35,17 @@ def atomic(path: Path) -> Iterator[IO[bytes]]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def nameless_file(folder: Path) -> Iterator[IO[bytes]]:
+    """For what is too large for memory. It is gone once it is neither open nor mapped."""
+    with_room(lambda: folder.mkdir(parents=True, exist_ok=True))
+    with (
+        with_room(partial(TemporaryFile, dir=folder)) as handle,
+        io.BufferedRandom(_RoomMakingFile(handle.fileno(), "r+", closefd=False)) as file,
+    ):
+        yield file
 
 
 @contextmanager

@@ -109,8 +109,8 @@ class Ensemble:
         rankings = {
             name: maker.ranking(name, best, pairs.users) for name, best in proposals.items()
         }
-        for name, scores in ranked.scores.items():
-            rankings[name] = self._ranking(maker, name, pairs, scores)
+        for name, own in ranked.scores.items():
+            rankings[name] = self._ranking(maker, name, pairs, own)
         cut_off = maker.usual_lengths(requests)
         if cut_off and ranked.probabilities is not None and maker.roll_up is None:
             cut_off = CutOff.for_f1(
@@ -121,7 +121,10 @@ class Ensemble:
         if maker.rates is not None:
             by_ranker = {name: self._probabilities(pairs, s) for name, s in ranked.scores.items()}
             probabilities = maker.probabilities(requests, by_ranker)
-        return Members(rankings, maker.popular(requests), cut_off, probabilities, proposed)
+        kept, scores = None, ranked.probabilities if cut_off else ranked.scores.get(RANKER)
+        if maker.kept and scores is not None:
+            kept = Best.of_pairs(pairs.row, pairs.item, scores, len(requests), maker.kept)
+        return Members(rankings, maker.popular(requests), cut_off, probabilities, proposed, kept)
 
     @property
     def _scores_every_pair(self) -> bool:

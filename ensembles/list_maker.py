@@ -11,6 +11,7 @@ from shortlist.competition.arrays import NO_ITEM, Floats, Ints
 from shortlist.competition.requests import Requests
 from shortlist.ensembles.blend import Ranking, fill, fuse
 from shortlist.ensembles.cutoff import CutOff
+from shortlist.ensembles.kept_scores import blend_scores, kept_depth, led_by
 from shortlist.ensembles.pool import allowed_pairs
 from shortlist.ensembles.probabilities import by_popularity, mean_of, on_pairs
 from shortlist.ensembles.rollup import RollUp
@@ -37,6 +38,9 @@ class Members:
     probabilities: dict[str, sparse.csr_array] = field(default_factory=dict)
     # For the validation report: by source, the (rows, items) candidates that it gave.
     proposed: dict[str, sparse.csr_array] = field(default_factory=dict)
+    # The best candidates, well past the list: a lone generator's, or else the first ranker's.
+    # Where lists are cut, the ranker's scores are probabilities.
+    candidates: Best | None = None
 
     def unserved(self, model: str) -> int:
         """For how many rows a model that runs alone lists nothing."""
@@ -59,6 +63,11 @@ class ListMaker:
     @property
     def width(self) -> int:
         return self.k + SPARE_PLACES
+
+    @property
+    def kept(self) -> int:
+        """How many of a model's best items go into `Members.candidates`."""
+        return kept_depth(self.k) if self.roll_up is None and self.rates is None else 0
 
     def truth(self, purchases: sparse.csr_array) -> sparse.csr_array:
         """(rows, ids) from (rows, items)."""
@@ -112,6 +121,14 @@ class ListMaker:
         if np.count_nonzero(shares) == 1:
             return self.finish(rankings[np.argmax(shares)].items, members)
         return self.finish(fuse(rankings, shares, self.k), members)
+
+    def scored(self, members: Members, weights: Mapping[str, float], top: Ints, n: int) -> Best:
+        """(rows, n) the best candidates. They begin with `top`, the lists, unless those are cut."""
+        rankings, best = [*members.rankings.values()], members.candidates
+        if best is None or (len(rankings) > 1 and not self.cuts_lists):
+            shares = [weights.get(name, 0) for name in members.rankings]
+            best = blend_scores(rankings, shares, n, best)
+        return best.first(n) if self.cuts_lists else led_by(top, best.first(n))
 
     def each_alone(self, members: Members, requests: Requests) -> dict[str, Ints]:
         """(rows, k) the baseline's finished lists, and each member's.

@@ -19,15 +19,17 @@ class Solo:
     def members(self, requests: Requests, tracks: list[str]) -> dict[str, Members]:
         generator, users = self.generator, requests.users
         scores = generator.answer(requests)
-        best = propose(scores, self.depth, requests, generator.history)
+        depth = max(self.depth, *(self.list_makers[track].kept for track in tracks))
+        best = propose(scores, depth, requests, generator.history)
 
         def members(maker: ListMaker) -> Members:
             probabilities = {}
             if maker.rates is not None and requests.allowed is not None:
                 own = squashed(scores.at(*allowed_pairs(requests.allowed)))
                 probabilities = maker.probabilities(requests, {generator.name: own})
-            ranking = maker.ranking(generator.name, best, users)
+            ranking = maker.ranking(generator.name, best.first(self.depth), users)
             popular, lengths = maker.popular(requests), maker.usual_lengths(requests)
-            return Members({generator.name: ranking}, popular, lengths, probabilities)
+            kept = best if maker.kept else None
+            return Members({generator.name: ranking}, popular, lengths, probabilities, {}, kept)
 
         return {track: members(self.list_makers[track]) for track in tracks}

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from shortlist.api.data import Competition, File, adopted
@@ -12,11 +13,13 @@ from shortlist.api.display import Displayable, TextFrame
 from shortlist.api.frames.events import lists_frame
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.spec import Split
+from shortlist.competition.track import Track
 from shortlist.pipeline.recipe import Recipe
 from shortlist.runs.leaderboard import Leaderboard, rank_runs
 from shortlist.runs.predictions import read_stored
 from shortlist.store import folder
 from shortlist.store.record import caveat_lines, leak_warning
+from shortlist.store.scores import read_scores, scores_beside
 
 RUN_COLUMNS = [
     *("track", "run", "model", "metric", "score", "low", "high", "mean", "spread"),
@@ -68,17 +71,39 @@ class Run(Displayable, folder.Run):
     def predictions(
         self, track: str | None = None, split: Split = "test", fold: int = 0
     ) -> pd.DataFrame:
-        """A row for each user and listed item, with its `rank` from 1.
+        """A row for each user and listed item, with its `rank` from 1 and its `score`.
 
-        Under a metric of pairs, its probability is the `score`.
+        Under a metric of pairs, that is its probability. Lists that are cut, as under F1, get none,
+        as they would be taken for probabilities to cut again.
         """
-        require_split(split)
-        file = self.submission(track) if split == "test" else self.validation(track, fold)
-        data = self.competition()
-        own = data.track(self._name(track))
+        file, data, own = self._file(track, split, fold)
         lists = read_stored(file, data, own)
         frame = lists_frame(lists, own, data.naming)
-        return frame.assign(score=lists.scores) if own.metric.of_pairs else frame
+        if own.metric.of_pairs:
+            return frame.assign(score=lists.scores)
+        if own.metric.any_length or not scores_beside(file).is_file():
+            return frame
+        scores = np.full(len(frame), np.nan, np.float32)
+        for kept in read_scores(scores_beside(file)):
+            kept = kept.reindex(kept.users, own.metric.k)
+            rows = lists.users.get_indexer(kept.users)
+            listed = lists.take(rows := rows[rows >= 0])
+            entries = lists.offsets[rows][listed.rows] + listed.slots
+            scores[entries] = kept.on_pairs(listed).scores
+        return frame.assign(score=scores)
+
+    def candidates(
+        self, track: str | None = None, split: Split = "test", fold: int = 0
+    ) -> pd.DataFrame:
+        """As `predictions`, for all the candidates whose scores the run keeps, well past k."""
+        file, data, own = self._file(track, split, fold)
+        if own.metric.of_pairs:
+            return self.predictions(track, split, fold)
+        if not scores_beside(file).is_file():
+            raise InputError(f"run {self.id} keeps no scores. `predictions` gives its lists.")
+        parts = read_scores(scores_beside(file))
+        frames = (lists_frame(kept, own, data.naming).assign(score=kept.scores) for kept in parts)
+        return pd.concat(frames, ignore_index=True)
 
     def importance(self, track: str | None = None) -> pd.DataFrame:
         """Each feature's share of the rankers' gain, and what it is."""
@@ -124,6 +149,11 @@ class Run(Displayable, folder.Run):
         if track is None and len(self.record.tracks) != 1:
             raise InputError(f"name one of the run's tracks: {', '.join(self.record.tracks)}.")
         return next(iter(self.record.tracks)) if track is None else track
+
+    def _file(self, track: str | None, split: Split, fold: int) -> tuple[Path, Competition, Track]:
+        require_split(split)
+        file = self.submission(track) if split == "test" else self.validation(track, fold)
+        return file, (data := self.competition()), data.track(self._name(track))
 
     def _existing(self, file: Path) -> Path:
         if not file.is_file():

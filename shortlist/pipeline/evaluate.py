@@ -19,7 +19,7 @@ from shortlist.ensembles.list_maker import Finished, ListMaker
 from shortlist.ensembles.meanings import meanings_of
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.passes import Pass
-from shortlist.pipeline.predict import Block, Prediction, predict
+from shortlist.pipeline.predict import Block, Prediction, ScoresFile, predict
 from shortlist.pipeline.scorecard import Scorecard
 from shortlist.store.record import ModelScore, TrackRecord
 
@@ -30,6 +30,7 @@ class Evaluation:
     lists: IdLists
     record: TrackRecord
     per_user: dict[str, Floats]  # by model, values whose mean is its score
+    scores: ScoresFile | None  # none of a sample, or under a metric of pairs
 
 
 def evaluate(
@@ -64,7 +65,7 @@ def _evaluate(
     def watch(block: Block, maker: ListMaker, finished: Finished) -> None:
         cards[block.track].add(block, maker, finished)
 
-    prediction = predict(job, now, tracks, asked, watch)
+    prediction = predict(job, now, tracks, asked, watch, with_scores=most_rows is None)
     return {
         one.track.name: _evaluation(job, prediction, cards[one.track.name], one)
         for one in validations
@@ -92,7 +93,8 @@ def _evaluation(
     record.importance = {name: gain / gains.total() for name, gain in gains.most_common() if gain}
     if card.coverage and history.has_calendar and history.roles.context is None:
         record.demand = card.demand(forecast, history.sold)
-    return Evaluation(card.now.name, prediction.lists[track.name], record, per_user)
+    lists, scores = prediction.lists[track.name], prediction.scores.get(track.name)
+    return Evaluation(card.now.name, lists, record, per_user, scores)
 
 
 def blank_record(job: Job, track: Track) -> TrackRecord:

@@ -2,13 +2,17 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import IO, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from shortlist.competition.arrays import Ints
+from shortlist.competition.atomic import nameless_file
 from shortlist.competition.competition import Competition
 from shortlist.competition.history import History
 from shortlist.competition.lists import IdLists
@@ -16,18 +20,24 @@ from shortlist.competition.requests import Requests
 from shortlist.competition.spec import AUDIENCES, Audience
 from shortlist.competition.task import owned_items_are_true
 from shortlist.competition.track import Track
+from shortlist.ensembles.kept_scores import kept_depth
 from shortlist.ensembles.list_maker import Finished, ListMaker, Members
 from shortlist.ensembles.probabilities import as_lists
 from shortlist.execution.workers import blocks_of, on_threads
+from shortlist.features.matrix.best import Best
 from shortlist.pipeline.fit import Fitted, fit
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.passes import Asked, Pass
 from shortlist.pipeline.unused import require_fed
+from shortlist.store.scores import ScoreWriter
 
 # The members' lists are cached, for other blend weights, up to this many rows × slots.
 MAX_CACHED_SLOTS = 3_000_000
 # With more rows than this, larger blocks still give every thread its share.
 MANY_ROWS = 20_000
+
+# The bytes of a file of scores. They are mapped from disk, and can be cached like any array.
+ScoresFile: TypeAlias = NDArray[np.uint8]
 
 logger = logging.getLogger("shortlist")
 
@@ -46,6 +56,7 @@ class Block:
 class Prediction:
     lists: dict[str, IdLists]  # by track
     fitted: dict[Audience, Fitted]
+    scores: dict[str, ScoresFile]  # by track, of those that keep any
 
 
 def predict(
@@ -54,6 +65,8 @@ def predict(
     tracks: Sequence[Track],
     asked: Mapping[str, Asked],
     watch: Callable[[Block, ListMaker, Finished], None],
+    *,
+    with_scores: bool = True,
 ) -> Prediction:
     """The lists for the requests of some tracks that share their task, and so their rankers.
 
@@ -72,19 +85,52 @@ def predict(
     recipes = job.workers.side_by_side(lambda one: fit(job, now, one, asking(one)), audiences)
     fitted = dict(zip(audiences, recipes, strict=True))
 
-    def blended(block: Block) -> tuple[Block, ListMaker, Finished]:
-        own = fitted[block.audience]
-        maker = own.recommender.list_makers[block.track]
-        return block, maker, maker.blend(block.members, own.weights[block.track])
+    scored = tracks if with_scores and not now.task.of_pairs else []
+    depths = {
+        t.name: kept_depth(t.metric.k, max(len(t.rows), len(asked[t.name].rows))) for t in scored
+    }
+
+    def blended(block: Block) -> tuple[Block, ListMaker, Finished, Best | None]:
+        own, depth = fitted[block.audience], depths.get(block.track)
+        maker, weights = own.recommender.list_makers[block.track], own.weights[block.track]
+        top = maker.blend(block.members, weights)
+        return (
+            block,
+            maker,
+            top,
+            maker.scored(block.members, weights, top, depth) if depth else None,
+        )
 
     parts: dict[str, list[tuple[Ints, Finished]]] = {track.name: [] for track in tracks}
-    for alike in _with_same_rows(tracks, asked):
-        blocks = _members(job, now, fitted, alike, asked[alike[0].name])
-        for block, maker, finished in on_threads(blended, blocks):
-            parts[block.track].append((block.positions, finished))
-            watch(block, maker, finished)
+    with ExitStack() as open_files, ExitStack() as writing:
+        files = {
+            name: open_files.enter_context(nameless_file(job.cache.folder.parent))
+            for name in depths
+        }
+        writers = {
+            t.name: writing.enter_context(
+                ScoreWriter(
+                    files[t.name], asked[t.name].rows, item_ids(now.competition, history, t)
+                )
+            )
+            for t in scored
+        }
+        for alike in _with_same_rows(tracks, asked):
+            blocks = _members(job, now, fitted, alike, asked[alike[0].name])
+            for block, maker, finished, best in on_threads(blended, blocks):
+                parts[block.track].append((block.positions, finished))
+                watch(block, maker, finished)
+                if best:
+                    writers[block.track].add(block.positions, best)
+        writing.close()
+        scores = {name: _mapped(file) for name, file in files.items()}
     lists = {t.name: gathered(now, t, asked[t.name], parts.pop(t.name)) for t in tracks}
-    return Prediction(lists, fitted)
+    return Prediction(lists, fitted, scores)
+
+
+def _mapped(file: IO[bytes]) -> ScoresFile:
+    file.flush()
+    return np.asarray(np.memmap(file, np.uint8, "r"))
 
 
 def gathered(now: Pass, track: Track, asked: Asked, parts: list[tuple[Ints, Finished]]) -> IdLists:

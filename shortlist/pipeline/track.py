@@ -10,9 +10,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from shortlist.competition.atomic import atomic
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, require_whole, suggest
 from shortlist.competition.lists import IdLists
+from shortlist.competition.spec import Split
 from shortlist.competition.task import track_repeats
 from shortlist.competition.track import Track
 from shortlist.competition.validation import validation_truth
@@ -23,11 +25,12 @@ from shortlist.pipeline.audit import audit
 from shortlist.pipeline.evaluate import Evaluation, blank_record, evaluate, sharing_a_task
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.passes import Pass
-from shortlist.pipeline.predict import Block, predict
+from shortlist.pipeline.predict import Block, ScoresFile, predict
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.unused import warn_of_idle_settings
 from shortlist.store.folder import Run, UnfinishedRun, new_run
 from shortlist.store.record import FoldScore, RunRecord, TrackRecord
+from shortlist.store.scores import scores_beside
 from shortlist.submissions.check import require_acceptable, require_submittable
 from shortlist.submissions.read import looks_like_placeholders
 from shortlist.submissions.write import write_submission
@@ -56,7 +59,7 @@ def run_tracks(
 
         for name, evaluation in evaluate(job, scored).items():
             track, file = competition.track(name), run.folder.validation(name)
-            write_submission(file, track, evaluation.lists, "validation")
+            _write(file, track, evaluation.lists, evaluation.scores, "validation")
             require_acceptable(file, competition, track, "validation")
             records[name] = evaluation.record
         run.lap("validation")
@@ -77,13 +80,22 @@ def submit(job: Job, tracks: Sequence[Track], folder: Path) -> dict[str, Path]:
     for alike in sharing_a_task(job.competition, tracks):
         key = job.data_key, job.recipe.key(), [track.name for track in alike]
         compute = partial(_test_lists, job, alike)
-        lists = job.remember("submissions", key, compute, own=job.has_own_code)
+        lists, scores = job.remember("submissions", key, compute, own=job.has_own_code)
         for track in alike:
-            write_submission(files[track.name], track, lists[track.name])
+            _write(files[track.name], track, lists[track.name], scores.get(track.name), "test")
     return files
 
 
-def _test_lists(job: Job, tracks: list[Track]) -> dict[str, IdLists]:
+def _write(
+    path: Path, track: Track, lists: IdLists, scores: ScoresFile | None, split: Split
+) -> None:
+    write_submission(path, track, lists, split)
+    if scores is not None:
+        with atomic(scores_beside(path)) as file:
+            file.write(scores.data)
+
+
+def _test_lists(job: Job, tracks: list[Track]) -> tuple[dict[str, IdLists], dict[str, ScoresFile]]:
     now, unserved = Pass.of(job.competition, tracks[0], None), Counter[str]()
 
     def watch(block: Block, maker: ListMaker, finished: Finished) -> None:
@@ -94,7 +106,7 @@ def _test_lists(job: Job, tracks: list[Track]) -> dict[str, IdLists]:
     )
     for name, count in (+unserved).items():
         logger.info("%s: %s test users got popularity", name, f"{count:,}")
-    return prediction.lists
+    return prediction.lists, prediction.scores
 
 
 def run_backtest(
@@ -120,7 +132,8 @@ def run_backtest(
             alive = [track for track in tracks if len(found[track.name]) == number]
             for name, evaluation in evaluate(job, alive, number).items():
                 file = run.folder.validation(name, number)
-                write_submission(file, competition.track(name), evaluation.lists, "validation")
+                track = competition.track(name)
+                _write(file, track, evaluation.lists, evaluation.scores, "validation")
                 found[name].append(evaluation)
         for name, own in found.items():
             if len(own) < folds:

@@ -19,6 +19,7 @@ from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
 from shortlist.store.folder import Run, find_run, open_run
+from shortlist.store.scores import scores_beside
 from shortlist.submissions.read import FileOrTable, read_against
 from shortlist.submissions.slots import known_ids
 
@@ -53,6 +54,11 @@ class Predictions:
         if self.run is None:
             return self.paired
         return self.run.validation(track, fold) if self.run.track(track).score else None
+
+    def has_scores(self, track: str) -> bool:
+        """Whether a run keeps them for each of its splits, so that all are blended alike."""
+        files = filter(None, [self.submission(track), self.validation(track)])
+        return self.run is not None and all(scores_beside(Path(str(f))).is_file() for f in files)
 
     def tuned(self, track: str) -> bool:
         return self.run is not None and self.run.track(track).tuned

@@ -1,15 +1,17 @@
 """A blend's members for one split, whoever wrote them, and the lists that they make together."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import NO_ITEM, Floats, Ints
+from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Metric
@@ -18,14 +20,15 @@ from shortlist.competition.reading.ids import among
 from shortlist.competition.text import text_index
 from shortlist.ensembles.blend import Ranking, fill, fuse
 from shortlist.ensembles.cutoff import CutOff
+from shortlist.ensembles.kept_scores import blend_scores, kept_depth, led_by
 from shortlist.features.feature import Pairs
+from shortlist.features.matrix.best import Best
 from shortlist.runs.predictions import read_submission, read_validation
+from shortlist.store.scores import ScoreWriter, read_scores
 from shortlist.submissions.laid_out import on_asked_pairs
 from shortlist.submissions.read import FileOrTable
 from shortlist.submissions.slots import ListRules, known_ids, repeated_slots
 
-# Of a table of scores, each user's best items count: this many, or 2k if that is more.
-SCORED_DEPTH = 100
 # To top up a list of k, this many times k favourites are tried, as the user may own some.
 SPARE_FAVOURITES = 3
 BLOCK_SLOTS = 1_000_000
@@ -49,17 +52,34 @@ class Member:
         lists = usable(lists.reindex(users), rules, ids)
         if metric.any_length:
             return cls(_best_for_f1(file, lists, metric.k, rules.track.spec.none, ids))
-        longest = int(lists.lengths.max(initial=1))
-        depth = min(longest, max(SCORED_DEPTH, 2 * metric.k))
+        depth = min(int(lists.lengths.max(initial=1)), _depth(rules, users))
         top = lists.top(users, ids, depth)
         scores = np.zeros(top.shape)
         scores[top != NO_ITEM] = lists.reindex(users, depth).scores
         return cls(top, scores)
 
+    @classmethod
+    def of_run(cls, file: Path, rules: ListRules, users: pd.Index, ids: pd.Index) -> Self:
+        """From the scores that a run kept, of which only a part is ever held as lists."""
+        shape = len(users), _depth(rules, users)
+        top, scores, width = np.full(shape, NO_ITEM, np.int32), np.zeros(shape, np.float32), 1
+        for lists in read_scores(file):
+            rows = users.get_indexer(lists.users)
+            lists, rows = lists.take(np.flatnonzero(rows >= 0)), rows[rows >= 0]
+            lists = usable(lists, rules, ids).reindex(lists.users, shape[1])
+            cells = rows[lists.rows], lists.slots
+            top[cells], scores[cells] = ids.get_indexer(lists.ids)[lists.codes], lists.scores
+            width = int(lists.lengths.max(initial=width))
+        return cls(top[:, :width], scores[:, :width])
+
     def ranking(self, rows: Ints) -> Ranking:
         if self.scores is None:
             return Ranking.by_place(self.top[rows])
         return Ranking.by_score(self.top[rows], self.scores[rows])
+
+
+def _depth(rules: ListRules, users: pd.Index) -> int:
+    return kept_depth(rules.track.metric.k, max(len(rules.track.rows), len(users)))
 
 
 def usable(lists: IdLists, rules: ListRules, ids: pd.Index) -> IdLists:
@@ -130,15 +150,27 @@ class Fusion:
     members: list[Member]
 
     @classmethod
-    def read(cls, files: Sequence[FileOrTable], rules: ListRules, users: pd.Index) -> Self:
+    def read(
+        cls,
+        files: Sequence[FileOrTable],
+        rules: ListRules,
+        users: pd.Index,
+        kept: Sequence[Path | None],
+    ) -> Self:
+        """`kept` has, for each file, the scores that its run keeps beside it and that stand in."""
         competition, track = rules.competition, rules.track
         ids, members = known_ids(competition, track).sort_values(), []
-        for file in files:
-            lists = read_member(file, rules, users)
-            member = Member.of(file, lists, rules, users, ids)
+        for file, scores in zip(files, kept, strict=True):
+            if scores:
+                member = Member.of_run(scores, rules, users, ids)
+                missing = np.count_nonzero(member.top[:, 0] == NO_ITEM)
+            else:
+                lists = read_member(file, rules, users)
+                member = Member.of(file, lists, rules, users, ids)
+                missing = np.count_nonzero(~among(users, lists.users))
             if (member.top == NO_ITEM).all():
                 raise InputError(f"{file}: gives none of the users an item that could score.")
-            if missing := int((~among(users, lists.users)).sum()):
+            if missing:
                 logger.warning(
                     "%s lacks %d of %d users, and has no say for them", file, missing, len(users)
                 )
@@ -151,16 +183,41 @@ class Fusion:
 
     def alone(self) -> list[IdLists]:
         """Each member's own lists."""
-        return [IdLists.from_top(self.users, member.top, self.ids) for member in self.members]
+        tops = (member.top[:, : self.metric.k] for member in self.members)
+        return [IdLists.from_top(self.users, top, self.ids) for top in tops]
 
     def blended(self, parts: Sequence[tuple[Ints, list[float]]]) -> IdLists:
         """Each part's rows are fused with its own weights."""
-        step = BLOCK_SLOTS // sum(self.widths) + 1
         top = np.empty((len(self.users), self.metric.k), np.int32)
-        for rows, weights in parts:
-            for block in np.split(rows, range(step, len(rows), step)):
-                top[block] = self.fused(block, weights)
+        for rows, weights in self._blocks(parts):
+            top[rows] = self.fused(rows, weights)
         return IdLists.from_top(self.users, top, self.ids)
+
+    def keep_scores(
+        self, path: Path, parts: Sequence[tuple[Ints, list[float]]], blended: IdLists
+    ) -> None:
+        """The blend's, or a lone member's own. Cut lists have none, nor has one file of lists."""
+        (first, *others), depth = self.members, _depth(self.rules, self.users)
+        if self.metric.any_length or (first.scores is None and not others):
+            return
+        with atomic(path) as file, ScoreWriter(file, self.users, self.ids) as writer:
+            for rows, weights in self._blocks(parts):
+                if first.scores is None or others:
+                    best = blend_scores(self.rankings(rows), weights, depth)
+                else:
+                    row, place = np.nonzero((items := first.top[rows]) != NO_ITEM)
+                    scores = first.scores[rows][row, place]
+                    best = Best.of_pairs(row, items[row, place], scores, len(rows), depth)
+                top = blended.take(rows).top(self.users[rows], self.ids, self.metric.k)
+                writer.add(rows, led_by(top, best))
+
+    def _blocks(
+        self, parts: Sequence[tuple[Ints, list[float]]]
+    ) -> Iterator[tuple[Ints, list[float]]]:
+        step = BLOCK_SLOTS // sum(self.widths) + 1
+        for rows, weights in parts:
+            for start in range(0, len(rows), step):
+                yield rows[start : start + step], weights
 
     @property
     def widths(self) -> list[int]:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from shortlist.competition.arrays import Ints
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
@@ -26,6 +27,7 @@ from shortlist.runs.outdated import why_outdated
 from shortlist.runs.predictions import Predictions, as_predictions, competition_for, shared_tracks
 from shortlist.store.folder import Run, UnfinishedRun, new_run
 from shortlist.store.record import ModelScore, RunRecord, TrackRecord
+from shortlist.store.scores import scores_beside
 from shortlist.submissions.check import require_acceptable, require_submittable
 from shortlist.submissions.read import FileOrTable
 from shortlist.submissions.slots import ListRules
@@ -165,8 +167,7 @@ class _TrackBlend:
             weights, parts = found.weights, found.held_out
         else:
             parts = [(np.arange(len(truth)), weights)]
-        blended = score(lists := fusion.blended(parts))
-        write_submission(self.draft.validation(track.name), track, lists, "validation")
+        blended = score(self._write(self.draft.validation(track.name), fusion, parts))
         if len(files) > 1:
             for entry, own in zip(self.members, fusion.alone(), strict=True):
                 record.scores[entry.name] = ModelScore.of(score(own).per_user)
@@ -176,13 +177,30 @@ class _TrackBlend:
 
     def _submit(self, files: list[FileOrTable], weights: list[float]) -> None:
         users, path = self.track.rows, self.draft.path / f"{self.track.name}.csv"
-        lists = self._read(files, "test", users).blended([(np.arange(len(users)), weights)])
-        write_submission(path, self.track, lists)
+        self._write(path, self._read(files, "test", users), [(np.arange(len(users)), weights)])
         require_acceptable(path, self.competition, self.track)
 
     def _read(self, files: list[FileOrTable], split: Split, users: pd.Index) -> Fusion | Average:
-        kind = Average if self.track.metric.of_pairs else Fusion
-        return kind.read(files, ListRules(self.competition, self.track, split), users)
+        rules, metric = ListRules(self.competition, self.track, split), self.track.metric
+        if metric.of_pairs:
+            return Average.read(files, rules, users)
+        kept = [
+            scores_beside(file)
+            if isinstance(file, Path)
+            and member.has_scores(self.track.name)
+            and not metric.any_length
+            else None
+            for member, file in zip(self.members, files, strict=True)
+        ]
+        return Fusion.read(files, rules, users, kept)
+
+    def _write(
+        self, path: Path, fusion: Fusion | Average, parts: Sequence[tuple[Ints, list[float]]]
+    ) -> IdLists:
+        write_submission(path, self.track, lists := fusion.blended(parts), fusion.rules.split)
+        if isinstance(fusion, Fusion):
+            fusion.keep_scores(scores_beside(path), parts, lists)
+        return lists
 
     def _why_no_validation(self, submittable: bool) -> str:
         name = self.track.name

@@ -1,0 +1,104 @@
+"""A run's Parquet files of `user`, `item` and `score`, written and read a part at a time.
+
+A row's candidates are together, the best first, and never in two of the file's row groups.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from shortlist.competition.arrays import NO_ITEM, Ints
+from shortlist.competition.errors import InputError
+from shortlist.competition.events import changes
+from shortlist.competition.lists import IdLists
+from shortlist.competition.text import arrow, text_index
+from shortlist.features.matrix.best import Best
+
+GROUP_SLOTS = 1_000_000
+IDS = ["user", "item"]
+_TEXT = pa.dictionary(pa.int32(), pa.string())
+SCHEMA = pa.schema([*((name, _TEXT) for name in IDS), ("score", pa.float32())])
+
+
+def scores_beside(predictions: Path) -> Path:
+    return predictions.with_suffix(".parquet")
+
+
+class ScoreWriter:
+    def __init__(self, file: IO[bytes], rows: pd.Index, ids: pd.Index) -> None:
+        self._rows, self._ids = rows, ids
+        self._blocks: list[tuple[Ints, Best]] = []
+        self._writer = parquet.ParquetWriter(
+            file,
+            SCHEMA,
+            compression="zstd",
+            use_dictionary=IDS,
+            use_byte_stream_split=["score"],
+            write_statistics=False,
+            store_schema=False,  # so that other programs read plain text
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        with self._writer:
+            if failure is None:
+                self._flush()
+
+    def add(self, positions: Ints, best: Best) -> None:
+        """`positions` are among the rows, and `best` holds positions among the ids."""
+        self._blocks.append((positions, best))
+        if sum(block.items.size for _, block in self._blocks) >= GROUP_SLOTS:
+            self._flush()
+
+    def _flush(self) -> None:
+        blocks, self._blocks = self._blocks, []
+        if not blocks:
+            return
+        users = self._rows[np.concatenate([positions for positions, _ in blocks])]
+        items = np.vstack([best.items for _, best in blocks])
+        filled = items != NO_ITEM
+        codes, used = pd.factorize(items[filled])
+        columns = [
+            _as_text(np.repeat(np.arange(len(users)), filled.sum(axis=1)), users),
+            _as_text(codes, self._ids[used]),
+            np.vstack([best.scores for _, best in blocks])[filled],
+        ]
+        if len(codes):
+            self._writer.write_table(pa.table(columns, schema=SCHEMA), row_group_size=len(codes))
+
+
+def read_scores(path: Path) -> Iterator[IdLists]:
+    """The lists of some rows at a time."""
+    try:
+        with parquet.ParquetFile(path, read_dictionary=IDS) as file:
+            for group in range(file.num_row_groups):
+                yield _as_lists(file.read_row_group(group, SCHEMA.names))
+    except (pa.ArrowException, OSError, KeyError, ValueError) as error:
+        if isinstance(error, MemoryError):
+            raise
+        raise InputError(
+            f"{path} is damaged: {error}. Make the run again, or delete this file to go by the "
+            "places in its lists."
+        ) from None
+
+
+def _as_lists(table: pa.Table) -> IdLists:
+    users, items, scores = (table[name].combine_chunks() for name in SCHEMA.names)
+    owners = users.indices.to_numpy()
+    starts = np.flatnonzero(changes(owners))
+    rows = text_index(users.dictionary)[owners[starts]]
+    if not rows.is_unique:
+        raise ValueError("a user's rows are not together")
+    offsets, ids = np.append(starts, len(owners)), text_index(items.dictionary)
+    return IdLists(rows, offsets, items.indices.to_numpy(), ids, scores.to_numpy())
+
+
+def _as_text(codes: Ints, values: pd.Index) -> pa.DictionaryArray:
+    return pa.DictionaryArray.from_arrays(codes.astype(np.int32), arrow(values).cast(pa.string()))
