@@ -32,6 +32,7 @@ __all__ = [  # noqa: F405
     "SparseScores",
     "TrainingTable",
     "Tuned",
+    "ablate",
     "backtest",
     "blend",
     "check",
@@ -46,6 +47,7 @@ __all__ = [  # noqa: F405
     "submit",
     "training_table",
     "tune",
+    "why_not",
     "write_report",
 ]
 

@@ -26,6 +26,7 @@ from shortlist.store.record import RunRecord, TrackRecord
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+COMMAND_PAGES = "commands.md", "diagnosis.md", "kaggle.md"
 GUIDE_BLOCKS = 3  # of python.md
 
 
@@ -91,6 +92,7 @@ def test_the_tutorial_and_then_the_examples_of_the_commands_run_on_the_demo(cli)
     assert "Kaggle would accept" in outputs["check"]
 
     assert {"track", "backtest", "blend", "table"} <= follow(cli, "commands.md").keys()
+    assert "how far" in follow(cli, "diagnosis.md")["explain"]
 
 
 @pytest.mark.slow
@@ -191,7 +193,7 @@ def options_by_command(cli):
 def test_every_command_and_option_is_described(cli):
     options = options_by_command(cli)
     assert missing(options, read("commands.md").split("\n## ")[0]) == []
-    described = re.findall(r"--[a-z-]+", read("commands.md") + read("kaggle.md"))
+    described = re.findall(r"--[a-z-]+", "".join(map(read, COMMAND_PAGES)))
     assert set().union(*options.values()) - set(described) == set()
 
 

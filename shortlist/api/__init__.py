@@ -7,9 +7,10 @@ The commands also use its other functions, and the parts of their results that a
 # ruff: noqa: F401
 # mypy: implicit-reexport
 
+from shortlist.api.ablating import ablate
 from shortlist.api.choosing import blend, compare
 from shortlist.api.data import Competition, from_frames, load
-from shortlist.api.explaining import explain, write_report
+from shortlist.api.explaining import explain, why_not, write_report
 from shortlist.api.outside import Outside
 from shortlist.api.predictions import check, score, submit
 from shortlist.api.results import Run, list_runs, open_run
@@ -31,4 +32,5 @@ from shortlist.runs.comparing.comparison import Comparison
 from shortlist.runs.comparing.luck import Difference
 from shortlist.runs.explanation import Explanation
 from shortlist.runs.leaderboard import Leaderboard
+from shortlist.runs.tracing import Suggestion
 from shortlist.store.record import Backtest, caveat_lines, leak_warning

@@ -14,6 +14,7 @@ from shortlist.api.results import Run
 from shortlist.competition.errors import InputError
 from shortlist.execution.memory import within_memory
 from shortlist.runs.blending.run import blend_runs
+from shortlist.runs.comparing.columns import By
 from shortlist.runs.comparing.comparison import Comparison, compare_on_truth, compare_runs
 from shortlist.runs.predictions import find_predictions, read_stored
 from shortlist.store.record import leak_warning
@@ -31,16 +32,18 @@ def compare(
     track: str | None = None,
     metric: str | None = None,
     k: int | None = None,
+    by: By = None,
     competition: Competition | None = None,
     out: File | None = None,
 ) -> pd.DataFrame:
     """Whether B beats A by more than luck: on all users, on each fold, and on each segment.
 
     A side may be several runs that differ in their seed. A table is of validation predictions.
+    `by` names columns to cut the segments by, or gives a Series by user or by item.
     """
     sides = [list(side) if isinstance(side, list | tuple) else [side] for side in (a, b)]
     _, results = compare_in_full(
-        sides[0], sides[1], track=track, metric=metric, k=k, competition=competition, out=out
+        sides[0], sides[1], track=track, metric=metric, k=k, by=by, competition=competition, out=out
     )
     rows = {}
     for result in results:
@@ -65,6 +68,7 @@ def compare_in_full(
     track: str | None = None,
     metric: str | None = None,
     k: int | None = None,
+    by: By = None,
     competition: Competition | DataOptions | None = None,
     out: File | None = None,
 ) -> tuple[list[str], list[Comparison]]:
@@ -74,7 +78,9 @@ def compare_in_full(
         if isinstance(member, Outside) and member.validation is None:
             raise InputError(f"{member.name} has no validation predictions to compare.")
     found, data, track = gather(members, "validation", competition, track, _folder(members, out))
-    results = compare_runs(found[: len(a)], found[len(a) :], data, track=track, metric=metric, k=k)
+    results = compare_runs(
+        found[: len(a)], found[len(a) :], data, track=track, metric=metric, k=k, by=by
+    )
     for member, one in zip(members, found, strict=True):
         if one.paired and not (one.file or isinstance(member, Outside)):
             chosen = data.one_track(track)

@@ -1,10 +1,12 @@
-"""What is behind a run's lists and scores: `explain` and `write_report`."""
+"""What is behind a run's lists and scores: `explain`, `why_not` and `write_report`."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from shortlist.api.data import Competition, DataOptions, File, load
 from shortlist.api.display import TextFrame
@@ -19,9 +21,11 @@ from shortlist.competition.text import text_index
 from shortlist.execution.memory import LESS_WORK, within_memory
 from shortlist.execution.progress import showing_steps
 from shortlist.pipeline.recipe import Recipe
+from shortlist.runs.comparing.columns import By
 from shortlist.runs.explanation import Explanation
 from shortlist.runs.predictions import as_predictions
 from shortlist.runs.replay import recipe_of, replay_user
+from shortlist.runs.tracing import Suggestion
 from shortlist.store.folder import list_runs
 
 
@@ -36,23 +40,56 @@ def explain(
 ) -> pd.DataFrame:
     """A user's top `n` items, with the sources that proposed each and the features that moved it.
 
-    `meaning` says what the first of those features is.
+    `meaning` says what the first of those features is. For validation, `true` marks the hits.
     """
     run = _as_run(run)
     found = explain_in_full(run, user, track=track, split=split, n=n, out=run.out)
+    table = _as_frame(run, found, found.suggestions).drop(columns=["stage", "place", "why"])
+    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="rank"))
+
+
+@showing_steps()
+def why_not(
+    run: Run | File,
+    user: Any,
+    items: Any = (),
+    *,
+    track: str | None = None,
+    split: Split | None = None,
+) -> pd.DataFrame:
+    """How far each of `items` got on its way to a user's list, and why no further.
+
+    They are ids or titles, one or several. By default they are the user's true validation items.
+    """
+    run, items = _as_run(run), [*items] if is_list_like(items) else [items]
+    split = split or (None if items else "validation")
+    found = explain_in_full(run, user, track=track, split=split, n=1, items=items, out=run.out)
+    if not items and found.truth is None:
+        raise InputError(
+            f"the true items of {found.user!r} for {found.window} aren't known. "
+            "Choose a validation user, or name the items."
+        )
+    return _as_frame(run, found, found.traced)
+
+
+def _as_frame(run: Run, found: Explanation, rows: list[Suggestion]) -> pd.DataFrame:
     data = run.competition()
-    chosen = data.track(found.track)
-    top, reasons = found.suggestions, [one.reasons or {} for one in found.suggestions]
-    ids = data.naming.listed(chosen, text_index([one.item for one in top]))
+    chosen, reasons = data.track(found.track), [one.reasons or {} for one in rows]
+    ids = data.naming.listed(chosen, text_index([one.item for one in rows]))
     columns = {
         data.naming.listed_column(chosen): ids,
-        "title": [one.title for one in top],
-        "probability": pd.array([one.probability for one in top], float),
-        "proposed_by": [", ".join(f"{s} #{at}" for s, at in one.sources.items()) for one in top],
+        "title": [one.title for one in rows],
+        "stage": [one.stage for one in rows],
+        "place": pd.array([one.place for one in rows], "Int64"),
+        "why": [one.why for one in rows],
+        "probability": pd.array([one.probability for one in rows], float),
+        "proposed_by": [", ".join(f"{s} #{at}" for s, at in one.sources.items()) for one in rows],
         "moved_by": [", ".join(f"{f} {size:+.2f}" for f, size in own.items()) for own in reasons],
         "meaning": [found.meanings.get(next(iter(own), "")) for own in reasons],
     }
-    return TextFrame(columns, pd.RangeIndex(1, len(top) + 1, name="rank"))
+    if found.truth is not None:
+        columns["true"] = pd.array([one.true for one in rows], bool)
+    return TextFrame(columns)
 
 
 @within_memory(LESS_WORK)
@@ -63,6 +100,7 @@ def explain_in_full(
     track: str | None,
     split: Split | None,
     n: int,
+    items: Sequence[Any] = (),
     out: Path,
     where: DataOptions | None = None,
 ) -> Explanation:
@@ -79,7 +117,9 @@ def explain_in_full(
         recipe, data = Recipe(SettingsOptions().read(named)), named
     else:
         raise InputError(f"{out} holds no `track` run. Make one, or name the data with --data.")
-    return replay_user(data, recipe, run, out, cell_text(user), track, split, n)
+    return replay_user(
+        data, recipe, run, out, cell_text(user), track, split, n, [*map(cell_text, items)]
+    )
 
 
 @within_memory()
@@ -87,9 +127,13 @@ def write_report(
     run: Run | File = "latest",
     html: File | None = None,
     *,
+    by: By = None,
     competition: Competition | DataOptions | None = None,
 ) -> Path:
-    """Write a run's report as one page that opens offline; by default to `out/report.html`."""
+    """Write a run's report as one page that opens offline; by default to `out/report.html`.
+
+    `by` adds the segments of some columns, as in `Run.segments`.
+    """
     from shortlist.runs.report.page import render_report  # Matplotlib is slow to import
 
     run = _as_run(run)
@@ -97,7 +141,7 @@ def write_report(
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the report can't go to {path}: name a file that ends in .html.")
     data = None if competition is None else data_of([as_predictions(run)], competition)
-    page = render_report(run, list_runs(run.out), data)
+    page = render_report(run, list_runs(run.out), data, by)
     with atomic(path) as file:
         file.write(page.encode(errors="replace"))
     return path

@@ -11,10 +11,11 @@ from shortlist.api.data import Competition
 from shortlist.api.recipes import SettingsOptions
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import Roles
+from shortlist.competition.item_names import label
 from shortlist.execution.cache import Cache
 from shortlist.explore.choices import KeywordModel, Measure, RatingModel
 from shortlist.explore.interactions import Interactions
-from shortlist.explore.names import find_item, find_user, label
+from shortlist.explore.names import find_item, find_user
 from shortlist.explore.nearest_items import nearest_items
 from shortlist.explore.rating.evaluate import held_out_error, predict_one, ratings_of
 from shortlist.explore.stats.describe import StatsSection, describe

@@ -15,7 +15,11 @@ from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
 from shortlist.pipeline.recipe import Recipe
+from shortlist.runs.comparing.columns import By, find_columns
+from shortlist.runs.comparing.segments import score_segments
 from shortlist.runs.leaderboard import Leaderboard, rank_runs
+from shortlist.runs.misses import misses_table, sources_table
+from shortlist.runs.outdated import require_current
 from shortlist.runs.predictions import read_stored
 from shortlist.store import folder
 from shortlist.store.record import caveat_lines, leak_warning
@@ -110,6 +114,24 @@ class Run(Displayable, folder.Run):
         record = self.track(self._name(track))
         rows = [(name, gain, record.meanings.get(name)) for name, gain in record.importance.items()]
         return TextFrame(rows, columns=["feature", "importance", "meaning"]).set_index("feature")
+
+    def misses(self, track: str | None = None) -> pd.DataFrame:
+        """The validation fold's true items by kind, and the share of them that got how far."""
+        return misses_table(self, self._name(track))
+
+    def sources(self, track: str | None = None) -> pd.DataFrame:
+        """What each source's candidates hold, and the pool's, and a perfect ranker's score."""
+        return sources_table(self, self._name(track))
+
+    def segments(self, track: str | None = None, *, by: By = None) -> pd.DataFrame:
+        """The validation score of each segment, with its 95% interval.
+
+        `by` names columns to cut them by, or gives a Series by user or by item.
+        """
+        file, data = self.validation(track), self.competition()
+        fold = data.validation(data.track(self._name(track)), 0)
+        require_current(file, fold)
+        return score_segments(read_stored(file, data, fold.track), fold, find_columns(by, fold))
 
     def folds(self, track: str | None = None) -> pd.DataFrame:
         """Of a backtest, each model's score on each fold, the latest first."""

@@ -9,7 +9,7 @@ from typer.main import get_command
 from shortlist.cli.choosing import blend, compare
 from shortlist.cli.exploring import keywords, rate, similar, stats
 from shortlist.cli.predictions import check, score, submit, upload
-from shortlist.cli.running import backtest, table, track, tune
+from shortlist.cli.running import ablate, backtest, table, track, tune
 from shortlist.cli.runs import explain, report, runs
 from shortlist.cli.starting import demo, fetch, init
 from shortlist.cli.terminal import plain_streams, show_progress
@@ -28,7 +28,7 @@ app = Typer(
 )
 for command in (
     *(demo, fetch, init, track, score, check, submit),
-    *(runs, backtest, compare, blend, explain, report, tune, table, upload),
+    *(runs, backtest, compare, blend, explain, report, ablate, tune, table, upload),
     *(stats, similar, rate, keywords),
 ):
     app.command()(command)

@@ -58,5 +58,9 @@ MetricName = Annotated[
         help="Such as map, ndcg, recall, hit, mrr, f1, logloss or auc, if not the track's.",
     ),
 ]
+SegmentsBy = Annotated[
+    list[str] | None,
+    Option("--by", metavar="COLUMN", help="Score the segments of this column; may be repeated."),
+]
 OneTrack = Annotated[str | None, Option("--track", help="Only this track.")]
 DataTrack = Annotated[str | None, Option("--track", help="The track, if the data has several.")]

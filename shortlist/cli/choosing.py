@@ -17,6 +17,7 @@ from shortlist.cli.arguments import (
     Out,
     RunData,
     Seed,
+    SegmentsBy,
 )
 from shortlist.cli.terminal import as_typed, print_json, print_table
 from shortlist.competition.errors import InputError
@@ -42,6 +43,7 @@ def compare(
     truth: Annotated[Path | None, Option(help="A CSV of labels, in place of the data.")] = None,
     metric: MetricName = None,
     k: Annotated[int | None, Option("-k", min=1, help="The track's, or else 50.")] = None,
+    by: SegmentsBy = None,
     skip_empty: Annotated[
         bool, Option("--skip-empty", help="With --truth, skip users who have no label.")
     ] = False,
@@ -55,6 +57,8 @@ def compare(
     a, b = _split_sides(sides)
     if truth and data:
         raise InputError("give --truth or --data, not both: the data has its own labels.")
+    if truth and by:
+        raise InputError("--by needs the data's columns, which --truth lacks. Give --data instead.")
     if skip_empty and not truth:
         raise InputError("--skip-empty goes with --truth. A track says for itself whom it scores.")
     if truth:
@@ -72,7 +76,7 @@ def compare(
     else:
         where = DataOptions(data, competition, encoding)
         names, results = compare_in_full(
-            a, b, track=track, metric=metric, k=k, competition=where, out=out
+            a, b, track=track, metric=metric, k=k, by=by, competition=where, out=out
         )
     first, second = " ".join(names[: len(a)]), " ".join(names[len(a) :])
     if as_json:
@@ -107,7 +111,7 @@ def _print_comparison(result: "Comparison") -> None:
         print(f"Mean ± standard deviation over the folds: A {a}, B {b}")
         if result.segments:
             print()
-            _print_differences(result, "segment of the latest fold", result.segments)
+            _print_differences(result, "segment, over the folds", result.segments)
     else:
         _print_differences(result, "segment", {"all": result.overall, **result.segments})
     for line in caveat_lines(result.caveats):

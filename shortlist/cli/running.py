@@ -1,4 +1,4 @@
-"""The commands that run the recipe: `track`, `backtest`, `tune` and `table`."""
+"""The commands that run the recipe: `track`, `backtest`, `ablate`, `tune` and `table`."""
 
 import shlex
 from pathlib import Path
@@ -113,6 +113,57 @@ def backtest(
         scheduler=scheduler,
     )
     _print_made(made, out, as_json)
+
+
+def ablate(
+    data: Data,
+    only: Annotated[
+        list[str] | None,
+        Argument(metavar="[PART]...", help="Names, or `sources`, `features` or `rankers`."),
+    ] = None,
+    track: DataTrack = None,
+    folds: Annotated[int, Option(help="How many, from the one before validation back.")] = 2,
+    competition: CompetitionFile = None,
+    encoding: Encoding = None,
+    out: Out = DEFAULT_OUT,
+    effort: EffortOption = "default",
+    seed: Seed = 0,
+    seeds: SeedCount = None,
+    settings_file: SettingsFile = None,
+    overrides: Overrides = None,
+    recipe: RecipeOption = None,
+    as_json: Json = False,
+) -> None:
+    """Drop each source, feature family and ranker in turn, and report the loss."""
+    from shortlist.api import ablate, load
+    from shortlist.api.recipes import SettingsOptions
+
+    found = ablate(
+        load(data, competition, encoding),
+        track,
+        only=only or (),
+        folds=folds,
+        out=out,
+        effort=effort,
+        settings=SettingsOptions(settings_file, overrides),
+        recipe=recipe,
+        seed=seed,
+        seeds=seeds or 1,
+    )
+    whole, losses = found.attrs, found.reset_index()
+    if as_json:
+        print_json(whole | {"losses": losses.to_dict("records")})
+        return
+    rows = (
+        (r.name, r.kind, r.without, f"{r.loss:+.4f}", f"{r.low:+.4f} to {r.high:+.4f}", r.verdict)
+        for r in losses.itertuples()
+    )
+    before = "the fold" if whole["folds"] == 1 else f"{whole['folds']} folds"
+    title = (
+        f"{whole['track']}: {whole['metric_label']} {whole['value']:.4f} with every part, "
+        f"on {whole['users']:,} users of {before} before validation"
+    )
+    print_table(["part", "of", "without it", "loss", "95% interval", "verdict"], rows, title)
 
 
 def tune(

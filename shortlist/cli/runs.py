@@ -1,5 +1,6 @@
 """The commands that show stored runs: `runs`, `explain` and `report`."""
 
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -14,12 +15,13 @@ from shortlist.cli.arguments import (
     OneTrack,
     Out,
     RunData,
+    SegmentsBy,
 )
 from shortlist.cli.terminal import print_json, print_table
 from shortlist.competition.errors import InputError
 
 if TYPE_CHECKING:
-    from shortlist.api import Explanation, Leaderboard
+    from shortlist.api import Explanation, Leaderboard, Suggestion
 
 HISTORY_SHOWN = 15
 
@@ -113,6 +115,10 @@ def explain(
     track: Annotated[str | None, Option(help="By default, the first that lists the user.")] = None,
     split: Annotated[Literal["validation", "test"] | None, Option(help="Which pass.")] = None,
     n: Annotated[int, Option("-n", min=1, help="How many items to explain.")] = 10,
+    items: Annotated[
+        list[str] | None,
+        Option("--item", metavar="ITEM", help="Why not this id or title? May be repeated."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Show a user's history and top items, with the sources and features behind each."""
@@ -121,14 +127,16 @@ def explain(
     from shortlist.api.explaining import explain_in_full
 
     named, where = open_run(run, out=out) if run else None, DataOptions(data, competition, encoding)
-    found = explain_in_full(named, user, track=track, split=split, n=n, out=out, where=where)
+    found = explain_in_full(
+        named, user, track=track, split=split, n=n, items=items or (), out=out, where=where
+    )
     if as_json:
         print_json(asdict(found))
     else:
-        _print_explanation(found)
+        _print_explanation(found, n, asked=bool(items))
 
 
-def _print_explanation(found: "Explanation") -> None:
+def _print_explanation(found: "Explanation", n: int, asked: bool) -> None:
     profile = (
         (name, ", ".join(value) if isinstance(value, list) else f"{value:g}")
         for name, value in found.profile.items()
@@ -137,40 +145,72 @@ def _print_explanation(found: "Explanation") -> None:
 
     shown = found.history[:HISTORY_SHOWN]
     day = "estimated day" if found.dates_estimated else "day"
-    title = f"\nHistory: {len(shown)} of {len(found.history):,} events, the latest first"
+    title = f"History: {len(shown)} of {len(found.history):,} events, the latest first"
     if shown:
-        columns: dict[str, list[str | int | None]] = {
+        columns: dict[str, list[object]] = {
             day: [bought.day for bought in shown],
             "steps ago": [None if bought.day else bought.steps_ago for bought in shown],
             "kind": [bought.kind for bought in shown],
             "title": [bought.title for bought in shown],
         }
-        columns = {name: cells for name, cells in columns.items() if set(cells) != {None}}
-        print_table([*columns], zip(*columns.values(), strict=True), title)
+        _print_filled(columns, title)
     else:
         print("\nHistory: none")
 
-    rows = (
-        (
-            place,
-            one.title,
-            one.demand,
-            one.probability,
-            ", ".join(f"{source} #{rank}" for source, rank in one.sources.items()),
-            ", ".join(f"{reason} {size:+.2f}" for reason, size in (one.reasons or {}).items()),
-        )
-        for place, one in enumerate(found.suggestions, 1)
-    )
-    header = ["#", "title", "demand", "probability", "proposed by", "moved most by"]
-    print_table(header, rows, f"\nTop of {found.track} for {found.window}")
-    if found.meanings:
+    top = found.suggestions
+    columns = {
+        "#": [one.place for one in top],
+        "true": ["✓" if one.true else None for one in top],
+        "title": [one.title for one in top],
+        "demand": [one.demand for one in top],
+        "probability": [one.probability for one in top],
+        "proposed by": [*map(_sources, top)],
+        "moved most by": [
+            ", ".join(f"{reason} {size:+.2f}" for reason, size in (one.reasons or {}).items())
+            for one in top
+        ],
+    }
+    _print_filled(columns, f"Top of {found.track} for {found.window}")
+    if asked:
+        _print_traced(found.traced, "The items that you asked about")
+    elif found.truth is not None:
+        stages = Counter(one.stage for one in found.traced)
+        counts = ", ".join(f"{count:,} {stage}" for stage, count in stages.items())
+        print(f"\nTrue items: {counts or 'none'}")
+        if others := [one for one in found.traced if one not in top]:
+            _print_traced(others[:n], "Of those that aren't shown above, the nearest")
+    reasons = dict.fromkeys(name for one in top for name in one.reasons or {})
+    if meanings := [(name, found.meanings[name]) for name in reasons if name in found.meanings]:
         print()
-        print_table(["feature", "what it is"], found.meanings.items())
+        print_table(["feature", "what it is"], meanings)
+
+
+def _print_traced(traced: list["Suggestion"], title: str) -> None:
+    columns: dict[str, list[object]] = {
+        "title": [one.title for one in traced],
+        "how far": [one.stage for one in traced],
+        "why": [f"#{one.place}" if one.stage == "listed" else one.why for one in traced],
+        "probability": [one.probability for one in traced],
+        "proposed by": [*map(_sources, traced)],
+    }
+    _print_filled(columns, title)
+
+
+def _sources(one: "Suggestion") -> str:
+    return ", ".join(f"{source} #{place}" for source, place in one.sources.items())
+
+
+def _print_filled(columns: dict[str, list[object]], title: str) -> None:
+    """Without the columns that are blank in every row."""
+    print()
+    columns = {name: cells for name, cells in columns.items() if not cells or {*cells} - {None, ""}}
+    print_table([*columns], zip(*columns.values(), strict=True), title)
 
 
 def report(
     run: Annotated[str, Argument(help="The run to describe.")] = "latest",
     html: Annotated[Path | None, Option(help="Where to write, if not OUT/report.html.")] = None,
+    by: SegmentsBy = None,
     data: RunData = None,
     out: Out = DEFAULT_OUT,
     as_json: Json = False,
@@ -181,7 +221,7 @@ def report(
 
     found = open_run(run, out=out)
     path = write_report(
-        found, html or out / "report.html", competition=DataOptions(data) if data else None
+        found, html or out / "report.html", by=by, competition=DataOptions(data) if data else None
     )
     if as_json:
         print_json({"id": found.id, "report": str(path)})

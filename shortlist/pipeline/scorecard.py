@@ -60,7 +60,8 @@ class Scorecard:
         proposed = block.members.proposed
         found = {name: true.among(rows_of(own), own.indices) for name, own in proposed.items()}
         rows, slots = np.nonzero(lists != NO_ITEM)
-        stages = {"true": slice(None), "listed": true.among(rows, lists[rows, slots])}
+        listed = true.among(rows, lists[rows, slots])
+        stages = {"true": np.ones_like(listed), "listed": listed}
         if found:
             stages |= {"proposed": np.any([*found.values()], axis=0), "pooled": found[POOL]}
         for stage, pairs in stages.items():
@@ -71,7 +72,7 @@ class Scorecard:
             only = 0 if source == POOL else np.count_nonzero(own & (finders == 1))
             perfect = self.track.metric.of_top(true.as_lists(own), true.matrix)
             counts = own.sum(), only, len(np.unique(true.row[own])), proposed[source].nnz
-            self.coverage[source] += *counts, perfect @ self._shares[block.positions]
+            self.coverage[source] += np.append(counts, perfect @ self._shares[block.positions])
 
     @cached_property
     def _shares(self) -> Floats:

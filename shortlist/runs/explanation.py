@@ -1,33 +1,32 @@
 """Why one user gets the list that they get."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.competition import Competition
 from shortlist.competition.entities import Entities
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
+from shortlist.competition.item_names import item_named
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.requests import Context, Requests
 from shortlist.competition.spec import Audience, Split
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
 from shortlist.competition.validation import validation_truth
-from shortlist.ensembles.ensemble import RANKER, Ensemble
-from shortlist.ensembles.list_maker import BASELINE, Members
+from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.meanings import meanings_of
 from shortlist.execution.workers import one_blas_thread
-from shortlist.features.feature import as_matrix
 from shortlist.pipeline.fit import fit
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.passes import Asked, Pass
 from shortlist.pipeline.predict import gathered
 from shortlist.pipeline.unused import require_fed
-
-REASONS = 3
+from shortlist.runs.tracing import STAGES, Suggestion, Tracer
+from shortlist.submissions.slots import known_ids
 
 
 @dataclass(frozen=True)
@@ -40,17 +39,6 @@ class Purchase:
 
 
 @dataclass(frozen=True)
-class Suggestion:
-    item: str
-    title: str
-    sources: dict[str, int]  # the place at which each proposed it, from 1
-    demand: float | None = None  # the forecast rate for any user of this audience
-    probability: float | None = None  # the ranker's, for this user
-    # For an item, how far features moved its log-odds; for a group, its likeliest items.
-    reasons: dict[str, float] | None = None
-
-
-@dataclass(frozen=True)
 class Explanation:
     user: str
     track: str
@@ -59,12 +47,25 @@ class Explanation:
     history: list[Purchase]  # the latest first
     dates_estimated: bool
     suggestions: list[Suggestion]
+    # What became of the items that were asked about or else of the true ones, the furthest first.
+    traced: list[Suggestion]
+    truth: list[str] | None  # None where the labels aren't known
     meanings: dict[str, str]  # what each feature among the reasons is
 
-    def showing(self, suggestions: list[Suggestion]) -> Self:
-        reasons = [name for one in suggestions for name in one.reasons or {}]
-        meanings = {name: self.meanings[name] for name in reasons if name in self.meanings}
-        return replace(self, suggestions=suggestions, meanings=meanings)
+    def showing(self, suggestions: list[Suggestion], traced: list[Suggestion]) -> Self:
+        """With the true ones marked, and only the meanings that they need."""
+
+        def marked(one: Suggestion) -> Suggestion:
+            return one if self.truth is None else replace(one, true=one.item in self.truth)
+
+        traced = sorted(traced, key=lambda one: (STAGES.index(one.stage), one.place or np.inf))
+        reasons = [name for one in (*suggestions, *traced) for name in one.reasons or {}]
+        return replace(
+            self,
+            suggestions=[*map(marked, suggestions)],
+            traced=[*map(marked, traced)],
+            meanings={name: self.meanings[name] for name in reasons if name in self.meanings},
+        )
 
 
 def place_of(
@@ -89,9 +90,11 @@ def place_of(
 
 
 @one_blas_thread()
-def explain_user(job: Job, user: str, track: Track, split: Split) -> Explanation:
-    """Of the user's whole list."""
-    competition, final = job.competition, job.recipe.final
+def explain_user(
+    job: Job, user: str, track: Track, split: Split, items: Sequence[str] = ()
+) -> Explanation:
+    """Of the user's whole list, and of `items`, which are ids or titles."""
+    competition, items = job.competition, _ids_of(items, job.competition, track)
     if split == "validation" and validation_truth(competition, track) is None:
         raise InputError(f"{track.name} has no validation users in this data.")
     now = Pass.of(competition, track, 0 if split == "validation" else None)
@@ -107,24 +110,14 @@ def explain_user(job: Job, user: str, track: Track, split: Split) -> Explanation
     listed = gathered(
         now, track, asked, [(np.arange(1), maker.blend(members, fitted.weights[track.name]))]
     )
-    top, ids = listed.codes, listed.to_dict()[user]
-    titles = competition.titles(ids, track.spec.groups)
-
-    meanings = {}
-    if isinstance(recommender, Ensemble):
-        meanings = meanings_of(recommender, requests)
-        details = _details(competition, recommender, track, requests, members, top)
-    else:
-        own = members.rankings[final].items[0]
-        details = [
-            ({final if item in own else BASELINE: place},) for place, item in enumerate(top, 1)
-        ]
-    suggestions = [
-        Suggestion(i, title, *more) for i, title, more in zip(ids, titles, details, strict=True)
-    ]
+    ids, tracer_of = listed.to_dict()[user], Tracer.kind_for(recommender, track)
+    tracer = tracer_of(competition, track, recommender, requests, members, ids)
+    suggestions = tracer.trace(ids)
     if listed.scores is not None:
         scored = zip(suggestions, listed.scores.tolist(), strict=True)
         suggestions = [replace(one, probability=score) for one, score in scored]
+    truth = _truth(competition, track, user) if split == "validation" else None
+    by_id = {one.item: one for one in (*tracer.trace(items or truth or []), *suggestions)}
     return Explanation(
         user,
         track.name,
@@ -133,7 +126,9 @@ def explain_user(job: Job, user: str, track: Track, split: Split) -> Explanation
         _purchases(competition, history, users[0]),
         competition.log.time is None and history.has_calendar,
         suggestions,
-        meanings,
+        [by_id[item] for item in items or truth or []],
+        truth,
+        meanings_of(recommender, requests) if isinstance(recommender, Ensemble) else {},
     )
 
 
@@ -147,48 +142,21 @@ def _request(now: Pass, track: Track, row: str) -> Asked:
     return Asked(wanted, now.owned_if_need_be(Requests(now.history.user_rows(wanted))))
 
 
-def _details(
-    competition: Competition,
-    ensemble: Ensemble,
-    track: Track,
-    requests: Requests,
-    members: Members,
-    top: Ints,
-) -> list[tuple[Any, ...]]:
-    """The rest of each item's or group's Suggestion."""
-    pool, roll_up = ensemble.pool, ensemble.list_makers[track.name].roll_up
-    ranked = ensemble.rank(requests)
-    items, probabilities = ranked.candidates.pairs.item, ranked.probabilities
-    if roll_up:
-        lists = {name: ranking.items for name, ranking in members.rankings.items()}
-        titles = competition.titles(pool.history.items.ids[items].tolist())
-        likelihood = pool.demand[items] if probabilities is None else probabilities
-        shares = roll_up.members[items].toarray().T * likelihood
-        return [(_places(lists, g), None, None, _strongest(titles, shares[g])) for g in top]
-
-    names, moves = [], None
-    if ensemble.rankers and len(items):
-        names = (ranker := ensemble.rankers[RANKER]).names
-        moves = ranker.reasons(as_matrix(ensemble.table(ranked.candidates), len(items), names))
-    lists = {name: best.items for name, best in ranked.candidates.proposals.items()}
-    details: list[tuple[Any, ...]] = []
-    for item in top:
-        if (pair := np.searchsorted(items, item)) == len(items) or items[pair] != item:
-            details.append((_places(lists, item),))
-            continue
-        probability = None if probabilities is None else float(probabilities[pair])
-        reasons = None if moves is None else _strongest(names, moves[pair])
-        details.append((_places(lists, item), float(pool.demand[item]), probability, reasons))
-    return details
+def _truth(competition: Competition, track: Track, row: str) -> list[str] | None:
+    truth = validation_truth(competition, track)
+    if truth is None or row not in truth.users:
+        return None
+    return list(dict.fromkeys(truth.reindex(text_index([row])).to_dict()[row]))
 
 
-def _places(lists: dict[str, Ints], item: int) -> dict[str, int]:
-    return {name: top[0].tolist().index(item) + 1 for name, top in lists.items() if item in top[0]}
-
-
-def _strongest(names: list[str], values: Floats) -> dict[str, float]:
-    order = np.argsort(-np.abs(values), kind="stable")[:REASONS]
-    return {names[position]: float(values[position]) for position in order if values[position]}
+def _ids_of(names: Sequence[str], competition: Competition, track: Track) -> list[str]:
+    """From ids or titles, of what the track lists."""
+    known, table = known_ids(competition, track), competition.items
+    if track.spec.groups:
+        table = replace(Entities.bare(known), titles=competition.groups[track.spec.groups].names)
+    advice = f"Give one that {track.name} could list, such as {known[0]!r}."
+    ids = (name if name in known else table.ids[item_named(table, name, advice)] for name in names)
+    return list(dict.fromkeys(ids))
 
 
 def _profile(users: Entities, row: int) -> dict[str, list[str] | float]:

@@ -1,10 +1,10 @@
 """The models of an earlier run, made again from its record or found in the cache."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import product, repeat
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +23,9 @@ from shortlist.pipeline.job import Job
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import restore_settings
 from shortlist.pipeline.track import choose_tracks
-from shortlist.runs.explanation import Explanation, Suggestion, explain_user, place_of
+from shortlist.runs.explanation import Explanation, explain_user, place_of
 from shortlist.runs.predictions import read_stored
+from shortlist.runs.tracing import Suggestion
 from shortlist.store.folder import Run
 
 ROUNDING = 1e-4  # of a probability in a file
@@ -49,6 +50,23 @@ class _Stored:
         again = [given.get(item, np.nan) for item in self.items]
         return np.allclose(again, self.probabilities, atol=ROUNDING)
 
+    def without_reasons(self, competition: Competition, ids: list[str]) -> list[Suggestion]:
+        places = {item: place for place, item in enumerate(self.items, 1)}
+        chances = dict(zip(self.items, self.probabilities or (), strict=False))
+        return [
+            Suggestion(
+                item,
+                title,
+                {},
+                probability=chances.get(item),
+                stage="listed" if item in places else "not listed",
+                place=places.get(item),
+            )
+            for item, title in zip(
+                ids, competition.titles(ids, self.track.spec.groups), strict=True
+            )
+        ]
+
 
 def replay_user(
     competition: Competition,
@@ -59,6 +77,7 @@ def replay_user(
     track: str | None,
     split: Split | None,
     n: int,
+    items: Sequence[str] = (),
 ) -> Explanation:
     """The list in the run's file if there is one, with reasons only if the models give it again."""
     tracks = choose_tracks(competition, [track or "all"])
@@ -66,26 +85,26 @@ def replay_user(
     job = Job(competition, recipe, Cache(out / "cache"))
     stored = next(_stored_lists(run, competition, user, tracks, split), None) if run else None
     if stored is None:
-        found = explain_user(job, user, *place_of(competition, user, tracks, split))
+        found = explain_user(job, user, *place_of(competition, user, tracks, split), items)
         if run:
             where = f"{user!r} in {found.track} for {found.window}"
             logger.warning(
                 "run %s has no list for %s. This is a new one, by its recipe", run.id, where
             )
-        return found.showing(found.suggestions[:n])
-    found = explain_user(job, user, stored.track, stored.split)
+        return found.showing(found.suggestions[:n], found.traced)
+    found = explain_user(job, user, stored.track, stored.split, items)
     if stored.is_given_by(found.suggestions):
-        return found.showing(found.suggestions[:n])
+        return found.showing(found.suggestions[:n], found.traced)
     logger.warning(
         "these are the items in %s, but their reasons can't be shown: the run's recipe now gives "
         "another list, as Shortlist, a library, the data or the file has changed. "
         "For reasons, make the run again.",
         stored.file,
     )
-    items = stored.items[:n]
-    titles = competition.titles(items, stored.track.spec.groups)
-    rows = zip(items, titles, stored.probabilities or repeat(None), strict=False)
-    return found.showing([Suggestion(item, title, {}, probability=p) for item, title, p in rows])
+    return found.showing(
+        stored.without_reasons(competition, stored.items[:n]),
+        stored.without_reasons(competition, [one.item for one in found.traced]),
+    )
 
 
 def _stored_lists(

@@ -137,6 +137,10 @@ class TrackRecord(BaseModel):
         known = METRICS.get(self.metric)
         return known.label(self.k) if known else f"{self.metric}@{self.k}"
 
+    @property
+    def of_pairs(self) -> bool:
+        return self.metric in METRICS and METRICS[self.metric].of_pairs
+
     def gain(self, score: float) -> float:
         """With the sign that makes more of it better."""
         return -score if self.lower_is_better else score

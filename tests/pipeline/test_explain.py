@@ -41,6 +41,29 @@ def test_shows_the_profile_and_the_history_before_the_split_by_title(
     assert sorted(one["title"] for one in found["history"]) == sorted(titles[bought])
 
 
+@pytest.mark.slow
+def test_groups_are_traced_by_name_and_counted_without_a_pool(demo_run, demo_original):
+    run, name = shortlist.open_run(demo_run.path), "seen-subgroup"
+    labels, listed = run.competition().labels(name), run.predictions(name, "validation")
+    counted = run.misses(name).loc["all"]
+    assert counted.listed == pytest.approx(len(labels.merge(listed)) / len(labels))
+    assert pd.isna(counted.pooled)
+    with pytest.raises(shortlist.InputError, match="lists groups"):
+        run.sources(name)
+    with pytest.raises(shortlist.InputError, match="lists groups"):
+        run.segments(name, by="course_price")
+    assert {"gender: female", "gender: (unknown)"} <= {*run.segments(name, by="gender").index}
+    for column in "course_published_at_local", "interests":
+        assert len(run.segments("seen-course", by=column)) > 1
+
+    user, groups = labels.iloc[0, 0], pd.read_csv(demo_original / "subgroups.csv")
+    traced = shortlist.why_not(run, user, groups.subgroup_name, track=name, split="validation")
+    own = listed[listed.iloc[:, 0] == user].iloc[:, 1].tolist()
+    assert traced[traced.stage == "listed"].iloc[:, 0].tolist() == own
+    assert set(traced[traced.true].iloc[:, 0]) == set(labels[labels.iloc[:, 0] == user].iloc[:, 1])
+    assert traced[traced.stage != "listed"].why.all()
+
+
 def test_a_list_that_the_recipe_no_longer_gives_is_shown_without_reasons(shop, tmp_path, caplog):
     run = shortlist.run(shortlist.load(shop), out=tmp_path, model="popularity")
     lists = read_lists(run.submission())
@@ -50,6 +73,9 @@ def test_a_list_that_the_recipe_no_longer_gives_is_shown_without_reasons(shop, t
     found = shortlist.explain(run, "u001", n=2)
     assert (found.iloc[:, 0].tolist(), found.proposed_by.tolist()) == (items[:2], ["", ""])
     assert "their reasons can't be shown" in caplog.text
+    unlisted = min({f"{n:03}" for n in range(60)} - {*items})
+    traced = shortlist.why_not(run, "u001", [unlisted, items[0]])
+    assert (traced.stage.tolist(), traced.place[0]) == (["listed", "not listed"], 1)
 
 
 def test_a_run_that_only_validated_is_explained_by_its_validation_file(shop, tmp_path, caplog):

@@ -1,5 +1,6 @@
 """Every command and function works on each kind of request."""
 
+import pandas as pd
 import pytest
 
 import shortlist
@@ -37,6 +38,58 @@ def test_a_rows_explanation_has_the_items_of_its_file(game):
     row = listed.iloc[0, 0]
     own = listed[listed.iloc[:, 0] == row].iloc[:2, 1]
     assert shortlist.explain(run, row, n=2).iloc[:, 0].tolist() == own.tolist()
+
+
+def test_a_rows_true_items_are_traced_and_counted(game):
+    _, run = game
+    labels, listed = run.competition().labels(), run.predictions(split="validation")
+    row = labels.iloc[0, 0]
+    traced = shortlist.why_not(run, row).set_index(labels.columns[1])
+    assert set(traced.index) == set(labels[labels.iloc[:, 0] == row].iloc[:, 1])
+    hits = labels.merge(listed)
+    ranks = hits[hits.iloc[:, 0] == row].set_index(labels.columns[1])["rank"]
+    assert traced[traced.stage == "listed"].place.to_dict() == ranks.to_dict()
+    if run.track("main").of_pairs:
+        with pytest.raises(shortlist.InputError, match="every asked pair"):
+            run.misses()
+    else:
+        counted = run.misses().loc["all"]
+        assert counted.true_items == len(labels)
+        assert counted.listed == pytest.approx(len(hits) / len(labels))
+
+
+def test_requests_are_cut_into_segments_by_their_context(played):
+    contest, run = played("expedia")
+    labels, train = run.competition().labels(), contest.tables["train.csv"]
+    adults = train.adults[labels.id.str.removeprefix("train:").astype(int) - 2]
+    expected = {f"adults: {value}": count for value, count in adults.value_counts().items()}
+    assert run.segments(by="adults").users.to_dict() == expected
+    assert run.segments(by="place").users.sum() == len(labels)
+
+
+def test_pairs_are_cut_into_segments_by_their_users_but_not_by_their_items(played):
+    _, run = played("zimnat")
+    ages = run.segments(by="age")
+    assert (len(ages), ages.users.sum()) == (4, run.track("main").validation_users)
+    assert ages.score.min() < run.track("main").score.value < ages.score.max()
+    odd = pd.Series([1], pd.Index(["i1"], name=run.competition().naming.item), name="odd")
+    with pytest.raises(shortlist.InputError, match="is scored by log"):
+        run.segments(by=odd)
+    page = shortlist.write_report(run, run.out / "by.html", by=["age", odd]).read_text("utf-8")
+    assert "Scores by age" in page
+    assert "describes items" in page
+
+
+@pytest.mark.slow
+def test_a_part_that_lowers_a_loss_helps(played):
+    _, run = played("zimnat")
+    settings = {"sources": ["rp3beta"], "features": ["sales"], "rankers": ["binary", "lambdarank"]}
+    options = {"folds": 1, "effort": "quick", "out": run.out}
+    found = shortlist.ablate(run.competition(), settings=settings, **options)
+    assert set(found.index) == {("sources", "rp3beta"), ("features", "sales")}
+    best = found.loc["sources", "rp3beta"]
+    assert (best.verdict, best.low > 0) == ("helps", True)
+    assert best.loss == pytest.approx(best.without - found.attrs["value"])
 
 
 def test_an_explanation_shows_what_is_known_of_the_request(played, cli):

@@ -92,3 +92,5 @@ def test_two_backtests_are_compared_fold_by_fold(ask, folder):
     assert {name: fold["a"] for name, fold in result["folds"].items()} == pytest.approx(a.folds)
     assert result["overall"]["difference"] == pytest.approx(b.mean - a.mean)
     assert len(result["folds"]) == 2
+    by_history = [part["users"] for name, part in result["segments"].items() if "history" in name]
+    assert sum(by_history) == result["overall"]["users"]

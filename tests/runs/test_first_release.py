@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import shortlist
 from shortlist.competition.load import load_competition
 from shortlist.competition.validation import Validation
 from shortlist.runs.outdated import why_outdated
@@ -47,6 +48,17 @@ def test_their_report_leaves_nothing_out(shop, stored, cli):
     page = (shop.out / "report.html").read_text(encoding="utf-8")
     for part in "MAP@3", "Candidate recall", "Scores by segment", "Sample recommendations":
         assert part in page
+
+
+def test_they_have_segments_and_say_why_they_have_no_count_of_misses(shop, stored):
+    ensemble, blend = (shortlist.open_run(name) for name in stored)
+    for run, reason in (ensemble, "an earlier release"), (blend, "a blend of files"):
+        with pytest.raises(shortlist.InputError, match=reason):
+            run.misses()
+        assert reason in shortlist.write_report(run).read_text(encoding="utf-8")
+    assert ensemble.sources().perfect.isna().all()
+    by_history = blend.segments().filter(like="history", axis=0)
+    assert by_history.score @ by_history.users == 0.5 * 40
 
 
 @pytest.mark.slow

@@ -15,13 +15,13 @@ from shortlist.competition.metrics.scoring import Score, score_lists
 from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
 from shortlist.runs.blending.fusion import as_submitted
+from shortlist.runs.comparing.columns import By, find_columns
 from shortlist.runs.comparing.luck import (
-    GROUP_SWING,
-    ITEM_SWING,
     Difference,
     as_one_item,
     difference,
     mean_difference,
+    swing_of,
     what_would_tell,
 )
 from shortlist.runs.comparing.segments import NEW_ITEMS, segments
@@ -58,9 +58,9 @@ class Comparison:
     metric: str
     metric_label: str  # such as "NDCG@10"
     k: int
-    overall: Difference  # of two backtests, the mean over their folds
     folds: Mapping[str, Difference]  # of two backtests, latest first
-    segments: Mapping[str, Difference]  # of the validation fold
+    overall: Difference  # of two backtests, the mean over their folds
+    segments: Mapping[str, Difference]  # likewise the mean over the folds that have each
     advice: str | None  # what would tell, where these runs can't
     tuned: list[str]  # of "A" and "B", those whose weights were chosen on these labels
     leaks: Mapping[str, list[str]]  # for "A" or "B", the features that give the labels away
@@ -75,6 +75,7 @@ def compare_runs(
     track: str | None = None,
     metric: str | None = None,
     k: int | None = None,
+    by: By = None,
 ) -> list[Comparison]:
     """One comparison for each track that the sides share, by default in the track's metric.
 
@@ -85,7 +86,7 @@ def compare_runs(
     names = shared_tracks(everyone, track)
     competition = competition_for(everyone, competition)
     return [
-        _compare_track(sides, competition, own, choose_metric(metric, k, own.metric))
+        _compare_track(sides, competition, own, choose_metric(metric, k, own.metric), by)
         for own in map(competition.track, names)
     ]
 
@@ -125,47 +126,47 @@ def compare_on_truth(
 
 
 def _compare_track(
-    sides: Sides, competition: Competition, track: Track, metric: Metric
+    sides: Sides, competition: Competition, track: Track, metric: Metric, by: By
 ) -> Comparison:
-    swing = GROUP_SWING if track.spec.groups else ITEM_SWING
+    names = _shared_folds(sides, track.name)
+    folds = [required_validation(competition, track, number) for number in range(len(names) or 1)]
+    parts = segments(folds, metric, find_columns(by, folds[0]))
+    wholes, found = [], {name: list[Difference]() for name in parts}
+    for fold in folds:
+        filled = {name: own[fold.number] for name, own in parts.items() if own[fold.number]}
+        whole, *others = _compare_fold(sides, fold, metric, filled)
+        wholes.append(whole)
+        for name, other in zip(filled, others, strict=True):
+            found[name].append(other)
+    overall = mean_difference(wholes, metric.lower_is_better)
+    by_segment = {name: mean_difference(own, metric.lower_is_better) for name, own in found.items()}
+    by_fold = dict(zip(names, wholes, strict=False))
+    result = _comparison(sides, track.name, metric, overall, by_fold, by_segment)
+    return replace(result, caveats=folds[0].caveats)
 
-    def compare_fold(validation: Validation) -> tuple[Difference, dict[str, Difference]]:
-        fold, truth = validation.number, validation.truth
-        rules = None if fold else ListRules(competition, track, "validation")
-        pairs = validation.candidates if metric.of_pairs else None
-        parts = {} if fold else segments(competition, track, truth)
 
-        def scores(entry: Predictions) -> list[Score]:
-            """On the whole truth, then on each segment. One file is in memory at a time."""
-            file = _validation_file(entry, track.name, fold)
-            require_current(file, validation)
-            lists = read_validation(file, competition, track, truth.users)
-            lists = as_submitted(file, lists, metric, track.spec.none, rules, pairs)
-            whole = _score(file, lists, truth, metric, track.spec.skip_empty)
-            by_part = {name: score_lists(lists, part, metric) for name, part in parts.items()}
-            if NEW_ITEMS in by_part:  # one forecast sets how high they are all listed
-                by_part[NEW_ITEMS] = as_one_item(by_part[NEW_ITEMS])
-            return [whole, *by_part.values()]
+def _compare_fold(
+    sides: Sides, fold: Validation, metric: Metric, parts: Mapping[str, IdLists]
+) -> list[Difference]:
+    """On the whole truth, then on each of its `parts`."""
+    competition, track, truth = fold.competition, fold.track, fold.truth
+    rules = None if fold.number else ListRules(competition, track, "validation")
+    pairs = fold.candidates if metric.of_pairs else None
 
-        (a, *a_parts), (b, *b_parts) = (zip(*map(scores, side), strict=True) for side in sides)
-        by_segment = {
-            name: difference(a_part, b_part, swing)
-            for name, a_part, b_part in zip(parts, a_parts, b_parts, strict=True)
-        }
-        return difference(a, b, swing), by_segment
+    def scores(entry: Predictions) -> list[Score]:
+        """One file is in memory at a time."""
+        file = _validation_file(entry, track.name, fold.number)
+        require_current(file, fold)
+        lists = read_validation(file, competition, track, truth.users)
+        lists = as_submitted(file, lists, metric, track.spec.none, rules, pairs)
+        whole = _score(file, lists, truth, metric, track.spec.skip_empty)
+        by_part = {name: score_lists(lists, part, metric) for name, part in parts.items()}
+        if NEW_ITEMS in by_part:  # one forecast sets how high they are all listed
+            by_part[NEW_ITEMS] = as_one_item(by_part[NEW_ITEMS])
+        return [whole, *by_part.values()]
 
-    latest = required_validation(competition, track)
-    overall, by_segment = compare_fold(latest)
-    folds = {
-        name: compare_fold(required_validation(competition, track, number))[0]
-        if number
-        else overall
-        for number, name in enumerate(_shared_folds(sides, track.name))
-    }
-    if folds:
-        overall = mean_difference(list(folds.values()), metric.lower_is_better)
-    result = _comparison(sides, track.name, metric, overall, folds, by_segment)
-    return replace(result, caveats=latest.caveats)
+    a, b = (zip(*map(scores, side), strict=True) for side in sides)
+    return [difference(*pair, swing_of(track)) for pair in zip(a, b, strict=True)]
 
 
 def _comparison(
@@ -184,7 +185,7 @@ def _comparison(
             leaks[letter] = sorted(features)
     advice = what_would_tell(overall, sum(map(len, sides)), len(folds))
     return Comparison(
-        track, metric.name, str(metric), metric.k, overall, folds, by_segment, advice, tuned, leaks
+        track, metric.name, str(metric), metric.k, folds, overall, by_segment, advice, tuned, leaks
     )
 
 

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.metrics.scoring import Score
+from shortlist.competition.track import Track
 from shortlist.store.record import standard_error, t_quantile
 
 # Between two seeds, what one item earns changes by up to about this share of itself. It was
@@ -29,6 +30,7 @@ FEWEST_USERS = 10
 DECIMALS = 12  # a difference past these comes from the rounding of floats
 
 SAME, UNCLEAR = "no difference", "no clear difference"
+A_WINS, B_WINS = "A is better", "B is better"
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,10 @@ def difference(a: Sequence[Score], b: Sequence[Score], swing: float = ITEM_SWING
     )
 
 
+def swing_of(track: Track) -> float:
+    return GROUP_SWING if track.spec.groups else ITEM_SWING
+
+
 def as_one_item(score: Score) -> Score:
     """For items that a seed moves all the same way, and so are one piece of evidence."""
     return replace(score, per_item=pd.Series([score.value]))
@@ -85,6 +91,8 @@ def mean_difference(folds: Sequence[Difference], lower_is_better: bool = False) 
 
     The interval widens if they disagree more than luck would, but never past all of their own.
     """
+    if len(folds) == 1:
+        return folds[0]
 
     def error_of_mean(errors: list[float]) -> float:
         return float(np.linalg.norm(errors)) / len(folds)
@@ -132,7 +140,7 @@ def _verdict(low: float, high: float, users: int, lower_is_better: bool) -> str:
         return "too few users to tell"
     if low <= 0 <= high:
         return UNCLEAR
-    return "A is better" if (low > 0) == lower_is_better else "B is better"
+    return A_WINS if (low > 0) == lower_is_better else B_WINS
 
 
 def _measured_seed_error(a: Sequence[Score], b: Sequence[Score]) -> float:

@@ -1,51 +1,155 @@
-"""The validation truth cut into parts, to show where a score comes from."""
+"""The truth of some folds cut into parts, to show where a score comes from."""
 
+from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from pandas.api.types import is_any_real_numeric_dtype, is_datetime64_any_dtype
 
-from shortlist.competition.arrays import Bools, Ints
-from shortlist.competition.competition import Competition
+from shortlist.competition.arrays import Bools, Ints, occurring
+from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
-from shortlist.competition.reading.ids import among
+from shortlist.competition.metrics.metric import Metric
+from shortlist.competition.metrics.scoring import score_lists
+from shortlist.competition.reading.ids import among, locate
 from shortlist.competition.row_ids import split_row_ids
-from shortlist.competition.splits import purchases_before
-from shortlist.competition.track import Track
-from shortlist.competition.validation import users_of
+from shortlist.competition.validation import Validation
+from shortlist.features.matrix.sparse import lookup
+from shortlist.runs.comparing.columns import Column, row_users
+from shortlist.runs.comparing.luck import FEWEST_USERS
+from shortlist.store.record import ModelScore
 
 # Where each band of history lengths starts.
 BANDS = 0, 1, 2, 5, 20, 100, np.inf
 NEW_ITEMS = "new items"
+# A column gives at most this many of its values a segment each. More numbers go into quarters.
+MOST_VALUES = 8
+OTHER, UNKNOWN = "(other)", "(unknown)"
+
+# By name, a segment's truth in each fold, which may be empty in some.
+Segments = dict[str, list[IdLists]]
 
 
-def segments(competition: Competition, track: Track, truth: IdLists) -> dict[str, IdLists]:
-    """The part of the validation `truth` that belongs to each segment."""
-    if track.spec.skip_empty and not track.metric.of_pairs:
-        truth = _keep_rows(truth, truth.lengths > 0)
-    past = purchases_before(competition, "validation")
-    history_lengths = past.reindex(users_of(competition, track, truth.users, "validation")).lengths
-    cuts = [_by_target(truth, track), _by_history(truth, history_lengths)]
+def segments(folds: Sequence[Validation], metric: Metric, by: Sequence[Column] = ()) -> Segments:
+    """By the columns that are asked for, or else by target, history and kind of item."""
+    track = folds[0].track
     # Dropping some of a user's true items would turn right answers into wrong ones under F1,
     # and under the metrics that go through every candidate.
-    if track.metric.at_k and not (track.spec.groups or track.metric.any_length):
-        cuts.append(_by_novelty(truth, past))
-    filled = [{name: part for name, part in cut.items() if len(part)} for cut in cuts]
-    # A cut that leaves one part would only repeat the whole.
-    return {name: part for cut in filled if len(cut) > 1 for name, part in cut.items()}
+    items_part = metric.at_k and not (track.spec.groups or metric.any_length)
+    if not items_part and (refused := [column.name for column in by if column.of_items]):
+        reason = "lists groups" if track.spec.groups else f"is scored by {metric}"
+        raise InputError(
+            f"{refused[0]!r} describes items, but {track.name} {reason}, and so can't be scored "
+            "on a part of them. Choose a column of the users or requests, or another track."
+        )
+    if by:
+        cuts = [_by_column(column, folds) for column in by]
+    else:
+        usual = [column for column in USUAL if items_part or not column.of_items]
+        cuts = [_parts(one, folds, [*map(one.values, folds)]) for one in usual]
+        # A cut that leaves one part would only repeat the whole.
+        cuts = [cut for cut in cuts if len(cut) > 1]
+    return {name: parts for cut in cuts for name, parts in cut.items()}
 
 
-def _by_target(truth: IdLists, track: Track) -> dict[str, IdLists]:
-    if not (kinds := track.spec.targets):
-        return {}
-    _, positions = split_row_ids(truth.users, kinds)
-    return {kind: _keep_rows(truth, positions == n) for n, kind in enumerate(kinds)}
+def score_segments(lists: IdLists, fold: Validation, by: Sequence[Column] = ()) -> pd.DataFrame:
+    """A row for each: its users, and their score with its interval."""
+    metric, rows = fold.track.metric, []
+    for name, (part,) in segments([fold], metric, by).items():
+        score = ModelScore.of(score_lists(lists, part, metric).per_user)
+        rows.append((name, len(part), score.value, score.low, score.high))
+    columns = ["segment", "users", "score", "low", "high"]
+    return pd.DataFrame(rows, columns=columns).set_index("segment")
 
 
-def _by_history(truth: IdLists, lengths: Ints) -> dict[str, IdLists]:
-    return {
-        _band_name(low, high): _keep_rows(truth, (low <= lengths) & (lengths < high))
-        for low, high in pairwise(BANDS)
+def _parts(column: Column, folds: Sequence[Validation], named: list[pd.Series]) -> Segments:
+    """From each fold's positions with the names of their segments, as categories in order."""
+
+    def part(fold: Validation, positions: Ints) -> IdLists:
+        truth, track = fold.truth, fold.track
+        if column.of_items:
+            truth = truth.keep(occurring(positions, len(truth.codes)))
+            return _keep_rows(truth, truth.lengths > 0)
+        skips = bool(track.spec.skip_empty) and not track.metric.of_pairs
+        return _keep_rows(truth, occurring(positions, len(truth)) & (truth.lengths >= skips))
+
+    parts = {
+        name: [
+            part(f, own.index[own == name].to_numpy()) for f, own in zip(folds, named, strict=True)
+        ]
+        for name in named[0].cat.categories
     }
+    return {name: own for name, own in parts.items() if any(own)}
+
+
+def _keep_rows(truth: IdLists, rows: Bools) -> IdLists:
+    return truth.take(np.flatnonzero(rows))
+
+
+def _by_column(column: Column, folds: Sequence[Validation]) -> Segments:
+    """The segments are the same in every fold, as they are named after all the folds' values."""
+    values = [column.values(fold) for fold in folds]
+    pooled = pd.concat(values)
+    is_ordered = is_any_real_numeric_dtype(pooled) or is_datetime64_any_dtype(pooled)
+    names = _ranges(pooled) if is_ordered else _commonest(pooled)
+    order = [*dict.fromkeys([*names.values(), UNKNOWN])]
+
+    def named(fold: Validation, own: pd.Series) -> pd.Series:
+        size = len(fold.truth.codes) if column.of_items else len(fold.truth)
+        lacking = pd.Series(UNKNOWN, pd.RangeIndex(size).difference(own.index), object)
+        both = pd.concat([own.map(names).astype(object), lacking])
+        return both.astype(pd.CategoricalDtype(order))
+
+    parts = _parts(column, folds, list(map(named, folds, values)))
+    return {f"{column.name}: {name}": own for name, own in parts.items()}
+
+
+def _commonest(values: pd.Series) -> dict[Any, str]:
+    """Each value's segment, the largest first."""
+    counts = values.value_counts(sort=False).items()
+    return {
+        value: str(value) if place < MOST_VALUES and count >= FEWEST_USERS else OTHER
+        for place, (value, count) in enumerate(sorted(counts, key=lambda c: (-c[1], str(c[0]))))
+    }
+
+
+def _ranges(values: pd.Series) -> dict[Any, str]:
+    """Each number's or date's segment, the lowest first."""
+    counts = values.value_counts().sort_index()
+    bands = np.arange(len(counts))
+    if len(counts) > MOST_VALUES:
+        bands = (4 * (counts.cumsum() - counts) // counts.sum()).to_numpy()
+    names: dict[Any, str] = {}
+    for _, band in counts.groupby(bands):
+        ends = dict.fromkeys(_shown(value) for value in band.index[[0, -1]])
+        names |= dict.fromkeys(band.index, " to ".join(ends))
+    return names
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, pd.Timestamp):
+        return f"{value:%Y-%m-%d}"
+    return f"{value:.0f}" if float(value).is_integer() else f"{value:g}"
+
+
+# The usual cuts.
+
+
+def _named(codes: Ints | Bools, names: Sequence[str]) -> pd.Series:
+    return pd.Series(pd.Categorical.from_codes(codes.astype(int), names))
+
+
+def _target(fold: Validation) -> pd.Series:
+    kinds = [*fold.track.spec.targets]
+    return _named(split_row_ids(fold.truth.users, kinds)[1] if kinds else np.zeros(0, int), kinds)
+
+
+def _history(fold: Validation) -> pd.Series:
+    history = fold.fold.history
+    lengths = np.diff(history.bought.indptr)[history.user_rows(row_users(fold))]
+    return _named(np.digitize(lengths, BANDS) - 1, [_band_name(*band) for band in pairwise(BANDS)])
 
 
 def _band_name(low: float, high: float) -> str:
@@ -56,16 +160,23 @@ def _band_name(low: float, high: float) -> str:
     return f"history of {low} to {high - 1}"
 
 
-def _by_novelty(truth: IdLists, past: IdLists) -> dict[str, IdLists]:
-    known = among(truth.ids, past.ids)[truth.codes]
-    return {"known items": _keep_entries(truth, known), NEW_ITEMS: _keep_entries(truth, ~known)}
+def _novelty(fold: Validation) -> pd.Series:
+    history, truth = fold.fold.history, fold.truth
+    known = history.items.ids[occurring(history.events.item, len(history.items))]
+    return _named(~among(truth.ids, known)[truth.codes], ["known items", NEW_ITEMS])
 
 
-def _keep_rows(truth: IdLists, rows: Bools) -> IdLists:
-    return truth.reindex(truth.users[rows])
+def _repeats(fold: Validation) -> pd.Series:
+    history, truth = fold.fold.history, fold.truth
+    items = locate(truth.ids, history.items.ids)[truth.codes]
+    users = history.user_rows(row_users(fold))[truth.rows]
+    had = (lookup(history.bought, users, items.clip(0)) > 0) & (items >= 0)
+    return _named(~had, ["repeats", "not repeats"])
 
 
-def _keep_entries(truth: IdLists, entries: Bools) -> IdLists:
-    """Those entries, and the users who have one."""
-    kept = truth.keep(entries)
-    return _keep_rows(kept, kept.lengths > 0)
+USUAL = (
+    Column("target", False, _target),
+    Column("history", False, _history),
+    Column("novelty", True, _novelty),
+    Column("repeats", True, _repeats),
+)

@@ -12,8 +12,9 @@ from shortlist.competition.options import dotted
 from shortlist.competition.reading.ids import among
 from shortlist.competition.splits import describe_split
 from shortlist.execution.printable import without_controls
+from shortlist.runs.comparing.columns import By, find_columns
 from shortlist.runs.leaderboard import as_text, rank_runs
-from shortlist.runs.predictions import as_predictions, competition_for
+from shortlist.runs.predictions import as_predictions, competition_for, required_validation
 from shortlist.runs.report.section import build_section
 from shortlist.store.folder import Run
 from shortlist.store.record import caveat_lines, leak_warning
@@ -22,7 +23,7 @@ logger = logging.getLogger("shortlist")
 
 
 def render_report(
-    run: Run, history: Sequence[Run] = (), competition: Competition | None = None
+    run: Run, history: Sequence[Run] = (), competition: Competition | None = None, by: By = None
 ) -> str:
     """The page of `run`, set against the other runs in `history`.
 
@@ -33,7 +34,11 @@ def render_report(
     try:
         competition = competition_for([as_predictions(run)], competition)
     except InputError as error:
+        if by is not None:
+            raise
         logger.warning("leaving out what needs the data: %s", error)
+    if competition and by is not None:
+        _require_columns(by, run, competition)
     others = [other for other in history if other.id != run.id]
     peers = {
         board.track: board.runs
@@ -49,7 +54,7 @@ def render_report(
         leak_warning=leak_warning,
         caveat_lines=caveat_lines,
         facts=competition and key_facts(competition),
-        sections=[build_section(run, name, peers[name], competition) for name in record.tracks],
+        sections=[build_section(run, name, peers[name], competition, by) for name in record.tracks],
         details={
             "Settings": {key: as_text(value) for key, value in dotted(record.settings).items()},
             "Seconds": {step: f"{seconds:.1f}" for step, seconds in record.seconds.items()},
@@ -57,6 +62,13 @@ def render_report(
         },
     )
     return without_controls(page)
+
+
+def _require_columns(by: By, run: Run, competition: Competition) -> None:
+    """A column that doesn't exist is an error, where one that doesn't suit a track is a note."""
+    if not (scored := [name for name, track in run.record.tracks.items() if track.score]):
+        raise InputError(f"run {run.id} has no validation score to cut into segments.")
+    find_columns(by, required_validation(competition, competition.track(scored[0])))
 
 
 def key_facts(competition: Competition) -> dict[str, str]:

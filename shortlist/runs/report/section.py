@@ -3,16 +3,18 @@
 import logging
 from dataclasses import dataclass, field
 
+import pandas as pd
 from markupsafe import Markup
 
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
-from shortlist.competition.metrics.scoring import score_lists
 from shortlist.competition.validation import Validation
 from shortlist.ensembles.ensemble import POOL
+from shortlist.runs.comparing.columns import By, find_columns
 from shortlist.runs.comparing.luck import FEWEST_USERS
-from shortlist.runs.comparing.segments import segments
+from shortlist.runs.comparing.segments import score_segments
 from shortlist.runs.leaderboard import RankedRun
+from shortlist.runs.misses import misses_table, why_unrecorded
 from shortlist.runs.outdated import why_outdated
 from shortlist.runs.predictions import read_stored
 from shortlist.runs.report import charts
@@ -32,9 +34,18 @@ class TrackSection:
     track: TrackRecord
     public_score: float | None
     charts: dict[str, Markup] = field(default_factory=dict)
+    segments: dict[str, Markup] = field(default_factory=dict)  # a chart for each cut
+    misses: pd.DataFrame | None = None
+    no_pool: str | None = None  # why the true items' way through a pool isn't known
+    notes: list[str] = field(default_factory=list)
     samples: list[SampleUser] = field(default_factory=list)
     outdated: str | None = None  # why its validation predictions can't be scored
     has_truth: bool = False  # whether the labels that the run was scored on can still be made
+
+    @property
+    def perfect(self) -> float | None:
+        """The score of a perfect ranker on the pool."""
+        return pool.perfect if (pool := self.track.recall.get(POOL)) else None
 
     @property
     def meanings(self) -> dict[str, str]:
@@ -44,19 +55,23 @@ class TrackSection:
 
 
 def build_section(
-    run: Run, name: str, peers: list[RankedRun], competition: Competition | None
+    run: Run, name: str, peers: list[RankedRun], competition: Competition | None, by: By
 ) -> TrackSection:
     """`peers` are the runs that this one can be compared with."""
     track = run.track(name)
     section = TrackSection(name, track, public_score(run, name))
     section.charts = _record_charts(track) | _history_charts(track, peers, run.id)
+    if track.true_items:
+        section.misses = misses_table(run, name)
+    if track.score and section.perfect is None:
+        section.no_pool = why_unrecorded(run, name)
     if track.demand:
         ids = [point.item for point in track.demand]
         titles = competition.titles(ids) if competition else ids
         section.charts["demand"] = charts.demand(track.demand, titles)
     if competition and (track.score or track.submission):
         try:
-            _add_users(section, run, competition)
+            _add_users(section, run, competition, by)
         except InputError as error:
             logger.warning("%s has no segments or samples: %s", name, error)
     return section
@@ -84,6 +99,9 @@ def _record_charts(track: TrackRecord) -> dict[str, Markup]:
         notes = [f"{r.recall:.0%} · {r.hit_rate:.0%} · {r.candidates:.0f}" for _, r in sources]
         recall = {source: found.recall for source, found in sources}
         drawn["recall"] = charts.shares(recall, notes, "recall", POOL)
+    if only := {name: found.only for name, found in track.recall.items() if found.only is not None}:
+        only = dict(sorted(only.items(), key=lambda pair: -pair[1]))
+        drawn["only"] = charts.shares(only, [f"{share:.1%}" for share in only.values()], "recall")
     if track.importance:
         gains = _strongest_features(track)
         notes = [f"{gain:.1%}" for gain in gains.values()]
@@ -112,7 +130,7 @@ def _history_charts(track: TrackRecord, peers: list[RankedRun], chosen: str) -> 
     return drawn
 
 
-def _add_users(section: TrackSection, run: Run, competition: Competition) -> None:
+def _add_users(section: TrackSection, run: Run, competition: Competition, by: By) -> None:
     """What needs the data as well as the record: scores by segment, and samples."""
     track = competition.track(section.name)
     validation = Validation.of(competition, track) if section.track.score else None
@@ -128,12 +146,23 @@ def _add_users(section: TrackSection, run: Run, competition: Competition) -> Non
     truth, section.has_truth = validation.truth, True
     predictions = read_stored(run.validation(track.name), competition, track).reindex(truth.users)
     section.samples = draw_samples(competition, track, predictions, truth, run.record.seed)
-    parts = segments(competition, track, truth)
-    # The wide interval of a handful of users would squeeze the others to nothing.
-    if parts := {name: part for name, part in parts.items() if len(part) >= FEWEST_USERS}:
-        scores = {
-            name: ModelScore.of(score_lists(predictions, part, track.metric).per_user)
-            for name, part in parts.items()
-        }
-        notes = [f"{scores[name].value:.4f} · {len(part):,}" for name, part in parts.items()]
-        section.charts["segments"] = charts.intervals(scores, notes, str(track.metric))
+    asked = [(column.name, [column]) for column in find_columns(by, validation)]
+    for name, columns in [("segment", []), *asked]:
+        try:
+            table = score_segments(predictions, validation, columns)
+        except InputError as error:
+            logger.warning("%s", error)
+            section.notes.append(str(error))
+            continue
+        # The wide interval of a handful of users would squeeze the others to nothing.
+        if len(table := table[table.users >= FEWEST_USERS]):
+            section.segments[name] = _segments_chart(table, name, str(track.metric))
+
+
+def _segments_chart(table: pd.DataFrame, cut: str, axis: str) -> Markup:
+    scores = {
+        row.Index.removeprefix(f"{cut}: "): ModelScore(value=row.score, low=row.low, high=row.high)
+        for row in table.itertuples()
+    }
+    notes = [f"{row.score:.4f} · {row.users:,}" for row in table.itertuples()]
+    return charts.intervals(scores, notes, axis)

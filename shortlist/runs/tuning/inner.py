@@ -1,5 +1,6 @@
 """A recipe's score on the folds before the validation fold, which plays no part."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +12,7 @@ from shortlist.competition.track import Track
 from shortlist.competition.validation import validation_truth
 from shortlist.pipeline.evaluate import evaluate
 from shortlist.pipeline.job import Job
-from shortlist.runs.comparing.luck import GROUP_SWING, ITEM_SWING, difference
+from shortlist.runs.comparing.luck import difference, swing_of
 
 INNER_FOLDS = 1, 2
 MOST_ROWS = 5000  # of each fold
@@ -23,9 +24,9 @@ class InnerScore:
     folds: list[Score]
 
     @classmethod
-    def of(cls, job: Job, track: Track) -> Self:
+    def of(cls, job: Job, track: Track, numbers: Sequence[int] = INNER_FOLDS) -> Self:
         folds = []
-        for fold in INNER_FOLDS:
+        for fold in numbers:
             if truth := validation_truth(job.competition, track, fold):
                 lists = evaluate(job, [track], fold, MOST_ROWS)[track.name].lists
                 truth = truth.reindex(lists.users)
@@ -43,7 +44,7 @@ class InnerScore:
 
     def luck(self, other: "InnerScore") -> float:
         """Half the 95% interval of the gap to another recipe's score, as `compare` reckons it."""
-        swing = GROUP_SWING if self.track.spec.groups else ITEM_SWING
+        swing = swing_of(self.track)
         gaps = [difference([a], [b], swing) for a, b in zip(other.folds, self.folds, strict=True)]
         margins = [gap.users * (gap.high - gap.difference) for gap in gaps]
         return float(np.linalg.norm(margins)) / sum(gap.users for gap in gaps)

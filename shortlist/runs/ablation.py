@@ -1,0 +1,157 @@
+"""What each part of a recipe is worth: the loss without it, on the folds before validation.
+
+The validation fold plays no part, so its score stays honest for a recipe that is trimmed by this.
+"""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from shortlist.competition.competition import Competition
+from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.metrics.scoring import Score
+from shortlist.competition.track import Track
+from shortlist.ensembles.ensemble import RANKER
+from shortlist.execution.cache import Cache
+from shortlist.execution.progress import quietly
+from shortlist.execution.workers import one_blas_thread
+from shortlist.pipeline.audit import audit
+from shortlist.pipeline.job import Job
+from shortlist.pipeline.passes import Pass
+from shortlist.pipeline.recipe import Recipe
+from shortlist.pipeline.unused import warn_of_idle_settings
+from shortlist.runs.comparing.luck import (
+    A_WINS,
+    B_WINS,
+    Difference,
+    difference,
+    mean_difference,
+    swing_of,
+)
+from shortlist.runs.tuning.inner import InnerScore
+
+FORECAST = "demand"
+VERDICTS = {B_WINS: "helps", A_WINS: "hurts"}
+
+logger = logging.getLogger("shortlist")
+
+
+@dataclass(frozen=True)
+class Part:
+    kind: str  # the setting that lists it, or the forecast's table of settings
+    name: str
+
+
+@dataclass(frozen=True)
+class Loss:
+    """How much worse the score is without a part, with a 95% interval, as `compare` reckons it."""
+
+    kind: str
+    name: str
+    without: float
+    loss: float
+    low: float
+    high: float
+    verdict: str
+
+
+@dataclass(frozen=True)
+class Ablation:
+    track: str
+    metric: str
+    metric_label: str
+    value: float  # of the whole recipe
+    folds: int
+    users: int  # summed over the folds
+    losses: list[Loss]  # the largest first
+
+
+@one_blas_thread()
+def drop_each_part(
+    competition: Competition,
+    track: Track,
+    seeds: Sequence[Recipe],
+    cache: Cache,
+    folds: int,
+    only: Sequence[str] = (),
+) -> Ablation:
+    """`seeds` is one recipe with each of its seeds. `only` names parts, or kinds of them."""
+    parts = _chosen([*_parts(seeds[0], Pass.of(competition, track, None))], only)
+
+    def scores(recipes: Sequence[Recipe]) -> list[tuple[Score, ...]]:
+        """By fold, then seed."""
+        with quietly():
+            jobs = (Job(competition, recipe, cache) for recipe in recipes)
+            found = [InnerScore.of(job, track, range(1, folds + 1)).folds for job in jobs]
+        return list(zip(*found, strict=True))
+
+    warn_of_idle_settings(seeds[0], competition)
+    audit(Job(competition, seeds[0], cache), [track], submitting=False)
+    logger.info("scoring the whole recipe")
+    whole, losses, metric = scores(seeds), [], track.metric
+    if len(whole) < folds:
+        logger.warning("the log holds only %d of %d folds before validation", len(whole), folds)
+    for number, part in enumerate(parts, 1):
+        logger.info("%d of %d: without %s", number, len(parts), part.name)
+        pairs = zip(scores([_without(recipe, part) for recipe in seeds]), whole, strict=True)
+        gaps = [difference(a, b, swing_of(track)) for a, b in pairs]
+        losses.append(_loss(part, mean_difference(gaps, metric.lower_is_better), track))
+    return Ablation(
+        track.name,
+        metric.name,
+        str(metric),
+        fmean(score.value for fold in whole for score in fold),
+        len(whole),
+        sum(len(fold[0].users) for fold in whole),
+        sorted(losses, key=lambda one: -one.loss),
+    )
+
+
+def _parts(recipe: Recipe, now: Pass) -> Iterator[Part]:
+    """Those that this data can feed, and that the track uses."""
+    history = now.history
+    yield from (Part("sources", name) for name in recipe.sources_for(history, "seen"))
+    yield from (Part("features", name) for name in recipe.families_for(history, "seen"))
+    used = {*recipe.rankers_for(now.task).values()}
+    rankers = [Part("rankers", name) for name in recipe.settings.rankers]
+    for part in rankers if len(rankers) > 1 else []:
+        if {*_without(recipe, part).rankers_for(now.task).values()} < used:
+            yield part
+    if history.has_calendar and recipe.settings.demand.windows:
+        yield Part(FORECAST, "learned forecast")
+
+
+def _chosen(parts: list[Part], only: Sequence[str]) -> list[Part]:
+    if not parts:
+        raise InputError("on this data, the recipe has no source or feature to leave out.")
+    known = dict.fromkeys([*(part.kind for part in parts), *(part.name for part in parts)])
+    if unknown := [name for name in only if name not in known]:
+        hint = suggest(str(unknown[0]), known)
+        raise InputError(f"on this data, the recipe has no part {unknown[0]!r}. {hint}")
+    return [part for part in parts if not only or part.kind in only or part.name in only]
+
+
+def _without(recipe: Recipe, part: Part) -> Recipe:
+    settings = recipe.settings
+    if part.kind == FORECAST:
+        changes: dict[str, object] = {FORECAST: settings.demand.model_copy(update={"windows": 0})}
+        return replace(recipe, settings=settings.model_copy(update=changes))
+    rest = [name for name in getattr(settings, part.kind) if name != part.name]
+    # Given weights lose the member too. The first of the rankers goes by another name in them.
+    weights = {
+        settings.rankers[0] if n == RANKER else n: w for n, w in settings.blend.weights.items()
+    }
+    first = rest[0] if part.kind == "rankers" else settings.rankers[0]
+    gone = None if part.kind == "features" else part.name
+    weights = {RANKER if n == first else n: w for n, w in weights.items() if w and n != gone}
+    changes = {part.kind: rest, "blend": settings.blend.model_copy(update={"weights": weights})}
+    return replace(recipe, settings=settings.model_copy(update=changes))
+
+
+def _loss(part: Part, gap: Difference, track: Track) -> Loss:
+    """From the whole recipe's score, B, less that without the part."""
+    gain = track.metric.gain
+    low, high = sorted([gain(gap.low), gain(gap.high)])
+    verdict = VERDICTS.get(gap.verdict, gap.verdict)
+    return Loss(part.kind, part.name, gap.a, gain(gap.difference), low, high, verdict)
