@@ -72,7 +72,7 @@ class Scorecard:
             only = 0 if source == POOL else np.count_nonzero(own & (finders == 1))
             perfect = self.track.metric.of_top(true.as_lists(own), true.matrix)
             counts = own.sum(), only, len(np.unique(true.row[own])), proposed[source].nnz
-            self.coverage[source] += np.append(counts, perfect @ self._shares[block.positions])
+            self.coverage[source] += np.array([*counts, perfect @ self._shares[block.positions]])
 
     @cached_property
     def _shares(self) -> Floats:

@@ -113,11 +113,13 @@ def _parts(recipe: Recipe, now: Pass) -> Iterator[Part]:
     history = now.history
     yield from (Part("sources", name) for name in recipe.sources_for(history, "seen"))
     yield from (Part("features", name) for name in recipe.families_for(history, "seen"))
-    used = {*recipe.rankers_for(now.task).values()}
-    rankers = [Part("rankers", name) for name in recipe.settings.rankers]
-    for part in rankers if len(rankers) > 1 else []:
-        if {*_without(recipe, part).rankers_for(now.task).values()} < used:
-            yield part
+
+    def rankers(recipe: Recipe) -> set[str]:
+        return {kind.name for kind in recipe.rankers_for(now.task).values()}
+
+    if len(recipe.settings.rankers) > 1:
+        parts = (Part("rankers", name) for name in recipe.settings.rankers)
+        yield from (part for part in parts if rankers(_without(recipe, part)) < rankers(recipe))
     if history.has_calendar and recipe.settings.demand.windows:
         yield Part(FORECAST, "learned forecast")
 

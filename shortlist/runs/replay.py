@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -14,6 +14,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.spec import Split
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
+from shortlist.competition.validation import Validation
 from shortlist.ensembles.ensemble import BLEND
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.execution.cache import Cache
@@ -24,6 +25,7 @@ from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import restore_settings
 from shortlist.pipeline.track import choose_tracks
 from shortlist.runs.explanation import Explanation, explain_user, place_of
+from shortlist.runs.outdated import why_outdated
 from shortlist.runs.predictions import read_stored
 from shortlist.runs.tracing import Suggestion
 from shortlist.store.folder import Run
@@ -101,6 +103,9 @@ def replay_user(
         "For reasons, make the run again.",
         stored.file,
     )
+    fold = Validation.of(competition, stored.track) if found.truth is not None else None
+    if fold and why_outdated(stored.file, fold):  # the file's list is for other labels
+        found = replace(found, truth=None, traced=found.traced if items else [])
     return found.showing(
         stored.without_reasons(competition, stored.items[:n]),
         stored.without_reasons(competition, [one.item for one in found.traced]),

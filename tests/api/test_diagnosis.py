@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyClassifier
 
 import shortlist
 from tests.api.shops import PAIR, QUICK, VALIDATION_START, competition_of, draw_orders
@@ -226,6 +227,15 @@ def test_ablation_finds_the_part_that_carries_the_score_without_the_validation_f
     }
     shuffled = ORDERS.assign(product=ORDERS["product"].mask(ORDERS["at"] >= VALIDATION_START, 7))
     assert shortlist.ablate(competition_of(shuffled), folds=1, **recipe).equals(found)
+
+
+def test_each_of_several_rankers_is_dropped_along_with_its_given_weight(made, options):
+    rankers = {"first": "binary", "blind": DummyClassifier()}
+    settings = options["settings"] | {"blend.weights": {"ranker": 1, "blind": 0}}
+    recipe = options | {"settings": settings, "rankers": rankers}
+    found = shortlist.ablate(made.competition(), only="rankers", folds=1, **recipe).loc["rankers"]
+    assert set(found.index) == {"binary", "blind"}
+    assert found.verdict["blind"] != "helps"
 
 
 def test_the_ablate_command_drops_only_the_parts_named_as_a_backtest_would(cli, tmp_path):

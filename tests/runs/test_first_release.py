@@ -89,6 +89,15 @@ def test_a_file_for_another_cut_is_never_scored(shop, stored, cli, change, reaso
     ]
 
 
+@pytest.mark.slow
+def test_no_hit_is_marked_in_a_list_for_another_cut(shop, stored):
+    run, file = shortlist.open_run(stored[0]), validation_file(shop, stored[0])
+    assert "true" in shortlist.explain(run, "u00", split="validation")
+    header, *lines = file.read_text().splitlines()
+    file.write_text("\n".join([header, *(line[:4] + "e" for line in lines)]))
+    assert "true" not in shortlist.explain(run, "u00", split="validation")
+
+
 def test_a_run_whose_models_knew_the_folds_newcomers_is_outdated(shop, stored):
     competition, file = load_competition(shop.data), validation_file(shop, stored[0])
     validation = Validation.of(competition, competition.track("next"))
