@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from shortlist.competition.arrays import Ints
+from shortlist.competition.arrays import Ints, occurring
 from shortlist.competition.clocks import Steps
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
@@ -49,6 +49,13 @@ class Validation:
         if (key := ("validation", track.name, number)) not in competition.facts:
             competition.facts[key] = cls._cut(competition, track, number)
         return competition.facts[key]
+
+    @classmethod
+    def required(cls, competition: Competition, track: Track, number: int = 0) -> Self:
+        if (validation := cls.of(competition, track, number)) is None:
+            fold = f"in fold {number}. The latest is fold 0" if number else "for validation"
+            raise InputError(f"{track.name}: this data has no labels {fold}.")
+        return validation
 
     @classmethod
     def _cut(cls, competition: Competition, track: Track, number: int) -> Self | None:
@@ -95,11 +102,9 @@ class Validation:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of the rows, their labels, weights and candidates."""
+        """Of the rows, their labels, weights and candidates, whatever other items there are."""
         weights = None if self.truth.weights is None else self.truth.weights.round(6)
-        both = filter(None, [self.truth, self.candidates])
-        parts = [(a.users, a.ids, a.codes.astype("i4"), a.lengths.astype("i4")) for a in both]
-        return fingerprint(parts, weights)
+        return fingerprint([*map(_content, filter(None, [self.truth, self.candidates]))], weights)
 
     @property
     def adjusted(self) -> bool:
@@ -148,7 +153,7 @@ def users_of(
     if ids.equals(users) and competition.spec.take != "rows":
         return rows
     if split == "validation":
-        chosen = _required(competition, track, fold).chosen
+        chosen = Validation.required(competition, track, fold).chosen
         ids, users = chosen.rows, chosen.user_ids
     places = locate(rows, ids)
     return users[places].where(places >= 0, rows)
@@ -158,13 +163,13 @@ def allowed_items(competition: Competition, track: Track, split: Split) -> IdLis
     """By row, the only items that a list may hold; None if the track gives no candidates."""
     if track.requests.candidates is None or split == "test":
         return track.requests.candidates
-    return _required(competition, track).candidates
+    return Validation.required(competition, track).candidates
 
 
-def _required(competition: Competition, track: Track, fold: int = 0) -> Validation:
-    if (validation := Validation.of(competition, track, fold)) is None:
-        raise InputError(f"{track.name} has no validation users in this data.")
-    return validation
+def _content(lists: IdLists) -> object:
+    used = lists.ids[occurring(lists.codes, len(lists.ids))].sort_values()
+    marks = lists.matrix(lists.users, used)
+    return lists.users, used, marks.indices.astype("i4"), marks.indptr.astype("i4")
 
 
 def _like_the_tests(competition: Competition, track: Track, fold: Fold, rows: Labelled) -> Labelled:

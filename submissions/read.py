@@ -58,7 +58,15 @@ class NamedTable(FrameTable):
         return self.name
 
 
+class PartOfFile(NamedTable):
+    """Some columns of the file whose path is its name."""
+
+
 FileOrTable: TypeAlias = Path | NamedTable
+
+
+def open_predictions(path: Path, encoding: str | None = None) -> Table:
+    return _open(path, str(path), None, encoding)
 
 
 def read_lists(source: Source, column: str | None = None, encoding: str | None = None) -> IdLists:

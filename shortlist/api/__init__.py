@@ -8,11 +8,12 @@ The commands also use its other functions, and the parts of their results that a
 # mypy: implicit-reexport
 
 from shortlist.api.ablating import ablate
-from shortlist.api.choosing import blend, compare
+from shortlist.api.choosing import alike, blend, compare
 from shortlist.api.data import Competition, from_frames, load
 from shortlist.api.explaining import explain, why_not, write_report
 from shortlist.api.outside import Outside
 from shortlist.api.predictions import check, score, submit
+from shortlist.api.remaking import Remade, remake
 from shortlist.api.results import Run, list_runs, open_run
 from shortlist.api.running import Tuned, backtest, run, tune
 from shortlist.api.seeds import Seeds
@@ -31,6 +32,6 @@ from shortlist.models.scores import DenseScores, SparseScores
 from shortlist.runs.comparing.comparison import Comparison
 from shortlist.runs.comparing.luck import Difference
 from shortlist.runs.explanation import Explanation
-from shortlist.runs.leaderboard import Leaderboard
+from shortlist.runs.leaderboard import Leaderboard, RankedRun
 from shortlist.runs.tracing import Suggestion
 from shortlist.store.record import Backtest, caveat_lines, leak_warning

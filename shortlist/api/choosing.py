@@ -1,4 +1,4 @@
-"""Choosing what to upload: `compare` and `blend`."""
+"""Choosing what to upload: `compare`, `alike` and `blend`."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -10,16 +10,18 @@ import pandas as pd
 from shortlist.api.data import Competition, DataOptions, File
 from shortlist.api.outside import Outside, RunOrPredictions, gather
 from shortlist.api.predictions import warn_if_for_the_test
-from shortlist.api.results import Run
+from shortlist.api.results import Run, leaderboards
 from shortlist.competition.errors import InputError
 from shortlist.execution.memory import within_memory
 from shortlist.runs.blending.run import blend_runs
 from shortlist.runs.comparing.columns import By
 from shortlist.runs.comparing.comparison import Comparison, compare_on_truth, compare_runs
-from shortlist.runs.predictions import find_predictions, read_stored
+from shortlist.runs.likeness import likeness
+from shortlist.runs.predictions import competition_for, find_predictions, read_stored, shared_tracks
 from shortlist.store.record import leak_warning
 
 DIFFERENCE = ["users", "a", "b", "difference", "low", "high", "verdict"]
+FINALISTS = 5
 
 logger = logging.getLogger("shortlist")
 
@@ -128,7 +130,7 @@ def blend(
     seed: int = 0,
     note: str = "",
 ) -> Run:
-    """Fuse runs and outside predictions into a new run. Tables of scores are fused by score.
+    """Fuse runs and outside predictions into a new run. Those with scores are fused by score.
 
     Without `weights`, they are searched on the members' validation predictions.
     """
@@ -140,6 +142,52 @@ def blend(
     found, data, track = gather(members, "test", competition, track, folder)
     stored = blend_runs(found, data, out=folder, weights=weights, track=track, seed=seed, note=note)
     return Run.of(stored, data)
+
+
+@within_memory()
+def alike(
+    members: Sequence[RunOrPredictions] = (),
+    *,
+    track: str | None = None,
+    competition: Competition | DataOptions | None = None,
+    out: File | None = None,
+) -> pd.DataFrame:
+    """How alike each two are in each track, from 0 to 1, beside each one's validation `score`.
+
+    By default they are the best few recipes in `out`. `attrs["splits"]` says, by track, whether
+    submissions were compared or validation files.
+    """
+    if not isinstance(members, list | tuple):
+        raise InputError("`alike` takes its members in a list, as in alike([first, second]).")
+    folder = _folder(members, out)
+    if not members:
+        members, track = _finalists(folder, track)
+    found, data, track = gather(members, "test", competition, track, folder)
+    names = [one.name for one in found]
+    if len(set(names)) < max(len(names), 2):
+        raise InputError(f"`alike` needs two or more different runs, not: {' '.join(names)}")
+    tables, splits, loaded = {}, {}, competition_for(found, data)
+    for name in shared_tracks(found, track):
+        values, splits[name] = likeness(found, loaded, data.track(name))
+        scores = (one.run.track(name).score if one.run else None for one in found)
+        tables[name] = pd.DataFrame(values, names, names)
+        tables[name].insert(0, "score", pd.array([s and s.value for s in scores], float))
+    table = pd.concat(tables, names=["track", "run"])
+    table.attrs = {"splits": splits}
+    return table
+
+
+def _finalists(out: Path, track: str | None) -> tuple[list[str], str]:
+    """One seed of each of the best recipes, and those with a file to upload if two have one."""
+    if not (boards := leaderboards(out, track=track)):
+        raise InputError(f"there are no runs in {out / 'runs'}. Make some with `track`.")
+    if len({board.track for board in boards}) > 1:
+        raise InputError("the runs are of several tracks. Name one with --track, or name the runs.")
+    board = max(boards, key=lambda board: max(row.id for row in board.runs))
+    rows = [row for row in board.runs if row.seeds is None or row.id == row.seeds.runs[0]]
+    ready = [row for row in rows if row.submission]
+    chosen = ready if len(ready) > 1 else rows if len(rows) > 1 else board.runs
+    return [row.id for row in chosen[:FINALISTS]], board.track
 
 
 def _folder(members: Sequence[RunOrPredictions], out: File | None) -> Path:

@@ -65,9 +65,7 @@ class Competition(Displayable, core.Competition):
 
     def validation(self, track: Track, fold: int) -> Validation:
         require_whole("fold", fold, 0, MAX_FOLDS)
-        if (validation := Validation.of(self, track, fold)) is None:
-            raise InputError(f"{track.name} has no labels in fold {fold}. The latest is fold 0.")
-        return validation
+        return Validation.required(self, track, fold)
 
     def one_track(self, name: str | None) -> Track:
         """The name may be left out if there is only one."""

@@ -1,7 +1,6 @@
 """What is behind a run's lists and scores: `explain`, `why_not` and `write_report`."""
 
 from collections.abc import Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,8 @@ from pandas.api.types import is_list_like
 from shortlist.api.data import Competition, DataOptions, File, load
 from shortlist.api.display import TextFrame
 from shortlist.api.outside import data_of
-from shortlist.api.recipes import SettingsOptions
-from shortlist.api.results import Run, open_run, require_split
+from shortlist.api.recipes import recipe_from, restored_recipe
+from shortlist.api.results import Run, as_run, require_split
 from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.typed import cell_text
@@ -24,7 +23,7 @@ from shortlist.pipeline.recipe import Recipe
 from shortlist.runs.comparing.columns import By
 from shortlist.runs.explanation import Explanation
 from shortlist.runs.predictions import as_predictions
-from shortlist.runs.replay import recipe_of, replay_user
+from shortlist.runs.replay import MissingCode, replay_user
 from shortlist.runs.tracing import Suggestion
 from shortlist.store.folder import list_runs
 
@@ -37,13 +36,17 @@ def explain(
     track: str | None = None,
     split: Split | None = None,
     n: int = 10,
+    recipe: File | None = None,
 ) -> pd.DataFrame:
     """A user's top `n` items, with the sources that proposed each and the features that moved it.
 
     `meaning` says what the first of those features is. For validation, `true` marks the hits.
+    A stored run's own code is run only if `recipe` names its file.
     """
-    run = _as_run(run)
-    found = explain_in_full(run, user, track=track, split=split, n=n, out=run.out)
+    run = as_run(run)
+    found = explain_in_full(
+        run, user, track=track, split=split, n=n, out=run.own_out, recipe=recipe
+    )
     table = _as_frame(run, found, found.suggestions).drop(columns=["stage", "place", "why"])
     return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="rank"))
 
@@ -56,14 +59,17 @@ def why_not(
     *,
     track: str | None = None,
     split: Split | None = None,
+    recipe: File | None = None,
 ) -> pd.DataFrame:
     """How far each of `items` got on its way to a user's list, and why no further.
 
     They are ids or titles, one or several. By default they are the user's true validation items.
     """
-    run, items = _as_run(run), [*items] if is_list_like(items) else [items]
+    run, items = as_run(run), [*items] if is_list_like(items) else [items]
     split = split or (None if items else "validation")
-    found = explain_in_full(run, user, track=track, split=split, n=1, items=items, out=run.out)
+    found = explain_in_full(
+        run, user, track=track, split=split, n=1, items=items, out=run.own_out, recipe=recipe
+    )
     if not items and found.truth is None:
         raise InputError(
             f"the true items of {found.user!r} for {found.window} aren't known. "
@@ -103,6 +109,7 @@ def explain_in_full(
     items: Sequence[Any] = (),
     out: Path,
     where: DataOptions | None = None,
+    recipe: File | None = None,
 ) -> Explanation:
     """Without `run`, by the latest one in `out` or, for data that has had none, by the defaults."""
     if n < 1:
@@ -111,14 +118,20 @@ def explain_in_full(
     where = where or DataOptions()
     named = load(where.data, where.competition, where.encoding) if where.data and not run else None
     run = run or _latest_trained(out, named)
+    whole: Recipe | MissingCode
     if run:
-        recipe, data = run.recipe or recipe_of(run), named or run.competition(*where)
+        data = named or run.competition(*where)
+        try:
+            whole = restored_recipe(run, data, recipe)
+        except MissingCode as missing:
+            whole = missing
     elif named:
-        recipe, data = Recipe(SettingsOptions().read(named)), named
+        data = named
+        whole = recipe_from(data, effort="default", settings=None, recipe=recipe, seed=0)
     else:
         raise InputError(f"{out} holds no `track` run. Make one, or name the data with --data.")
     return replay_user(
-        data, recipe, run, out, cell_text(user), track, split, n, [*map(cell_text, items)]
+        data, whole, run, out, cell_text(user), track, split, n, [*map(cell_text, items)]
     )
 
 
@@ -136,7 +149,7 @@ def write_report(
     """
     from shortlist.runs.report.page import render_report  # Matplotlib is slow to import
 
-    run = _as_run(run)
+    run = as_run(run)
     path = run.out / "report.html" if html is None else Path(html)
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the report can't go to {path}: name a file that ends in .html.")
@@ -152,9 +165,3 @@ def _latest_trained(out: Path, data: Competition | None) -> Run | None:
         if run.record.kind != "blend" and (not data or run.record.fingerprint == data.fingerprint):
             return Run.of(run)
     return None
-
-
-def _as_run(run: Run | File) -> Run:
-    if not isinstance(run, Run | str | PathLike):
-        raise InputError(f"a {type(run).__name__} is no run. Give a Run, or its id or folder.")
-    return run if isinstance(run, Run) else open_run(run)

@@ -91,7 +91,7 @@ def score_in_full(
             raise InputError("--col goes with --truth. Keep one column of ids in the prediction.")
         validation = competition.validation(own, fold)
         true, caveats = validation.truth, validation.caveats
-        source = file_or_table(prediction, name, competition, own)
+        source = file_or_table(prediction, name, competition, own, encoding)
         require_current(source, validation)
         predicted = read_validation(source, competition, own, true.users, encoding)
         warn_if_for_the_test(predicted, own, true)
@@ -127,8 +127,11 @@ def check(
     chosen = competition.one_track(track)
     # A mapping or a table of scores is on its way to `submit`, which gives it Kaggle's form.
     columns = tuple(getattr(prediction, "column_names", getattr(prediction, "columns", ())))
-    form = isinstance(prediction, str | PathLike) or len(columns) == 2 or columns == chosen.header
-    source = file_or_table(prediction, "the table", competition, chosen)
+    is_file = isinstance(prediction, str | PathLike)
+    form = is_file or len(columns) == 2 or columns == chosen.header
+    source = (
+        Path(prediction) if is_file else file_or_table(prediction, "the table", competition, chosen)
+    )
     found = check_submission(source, competition, chosen, split, form=form)
     levels = {"error": found.errors, "warning": found.warnings}
     rows = [(level, line) for level, lines in levels.items() for line in lines]

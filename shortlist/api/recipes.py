@@ -16,6 +16,7 @@ from shortlist.api.frames.functions import (
     subclass_for,
     unwrapped,
 )
+from shortlist.api.results import Run
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.options import read_toml
 from shortlist.competition.reading.frames import is_frame
@@ -33,6 +34,7 @@ from shortlist.pipeline.audit import ONLY_BLEND
 from shortlist.pipeline.efforts import Effort
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import OwnCode, Settings, parse_settings, read_settings
+from shortlist.runs.replay import recipe_of
 from shortlist.store.code import KeptCode, OwnPart, packages_of
 from shortlist.store.folder import RECIPE, open_run
 
@@ -85,6 +87,13 @@ def recipe_from(
     if chosen and values.setdefault("rankers", chosen) != chosen:
         raise InputError("`rankers` is both an argument and a setting. Keep the argument.")
     return Recipe(parse_settings(values, "settings", competition, effort, own), seed, model, own)
+
+
+def restored_recipe(run: Run, competition: Competition, recipe: File | None) -> Recipe:
+    """With the code in the file `recipe`, or else with what Python still holds."""
+    if recipe is None:
+        return run.recipe or recipe_of(run)
+    return recipe_of(run, own_code(competition, run_file(recipe))[0])
 
 
 def run_file(recipe: File | None) -> RecipeFile | None:

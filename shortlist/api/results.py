@@ -1,7 +1,8 @@
 """A run as Python sees it, and the runs in a folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import Self
 
@@ -28,6 +29,7 @@ from shortlist.store.scores import read_scores, scores_beside
 RUN_COLUMNS = [
     *("track", "run", "model", "metric", "score", "low", "high", "mean", "spread"),
     *("tuned", "leaks", "public_score", "changes", "note"),
+    *("seed", "seeds", "seeds_mean", "seeds_spread"),
 ]
 
 
@@ -40,6 +42,7 @@ class Run(Displayable, folder.Run):
 
     made_from: Competition | None = None
     recipe: Recipe | None = None
+    opened_in: Path | None = None  # the `out` of `open_run`, wherever the run was found
 
     @classmethod
     def of(
@@ -49,12 +52,17 @@ class Run(Displayable, folder.Run):
 
     def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
         """A pickle holds what is stored, and neither the data nor the user's code."""
-        return type(self), (self.id, self.path, self.record)
+        return type(self), (self.id, self.path, self.record, None, None, self.opened_in)
 
     @property
     def out(self) -> Path:
         """The folder that holds the runs and the cache."""
         return self.path.parent.parent
+
+    @property
+    def own_out(self) -> Path:
+        """Whose cache to use. One beside a teammate's run holds pickles, so it is never read."""
+        return self.opened_in or self.out
 
     def submission(self, track: str | None = None) -> Path:
         """The file to upload."""
@@ -220,24 +228,35 @@ def open_run(
     One that was made from DataFrames needs its `competition` for whatever reads the data.
     """
     stored = folder.find_run(Path(out), str(name))
-    if competition and competition.fingerprint != stored.record.fingerprint:
+    if competition and not stored.is_for(competition):
         raise InputError(f"run {stored.id} was made from other data than this competition.")
-    return Run.of(stored, competition)
+    return replace(Run.of(stored, competition), opened_in=Path(out).absolute())
+
+
+def as_run(run: Run | File, out: File | None = None) -> Run:
+    if not isinstance(run, Run | str | PathLike):
+        raise InputError(f"a {type(run).__name__} is no run. Give a Run, or its id or folder.")
+    return run if isinstance(run, Run) else open_run(run, out=out or "out")
 
 
 def list_runs(out: File = "out") -> pd.DataFrame:
-    """A row for each run and track, the best first. `mean` and `spread` are a backtest's."""
+    """A row for each run and track, the best first. `mean` and `spread` are a backtest's.
+
+    `seeds` counts the runs of its recipe, which are together, and ranked by `seeds_mean`.
+    """
     rows = [
         (
             *(board.track, run.id, run.model, board.metric_label, run.value, run.low, run.high),
             *((run.backtest.mean, run.backtest.spread) if run.backtest else (None, None)),
             *(run.tuned, ", ".join(run.leaks), run.public_score, " ".join(run.changes), run.note),
+            run.seed,
+            *((len(s.runs), s.mean, s.spread) if (s := run.seeds) else (1, run.value, None)),
         )
         for board in leaderboards(Path(out))
         for run in board.runs
     ]
-    numbers = dict.fromkeys(["score", "low", "high", "mean", "spread", "public_score"], float)
-    return TextFrame(rows, columns=RUN_COLUMNS).astype(numbers)
+    numbers = "score", "low", "high", "mean", "spread", "public_score", "seeds_mean", "seeds_spread"
+    return TextFrame(rows, columns=RUN_COLUMNS).astype(dict.fromkeys(numbers, float))
 
 
 def leaderboards(out: Path, run: Run | None = None, track: str | None = None) -> list[Leaderboard]:

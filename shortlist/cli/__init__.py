@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typer import Typer
 from typer.main import get_command
 
-from shortlist.cli.choosing import blend, compare
+from shortlist.cli.choosing import alike, blend, compare
 from shortlist.cli.exploring import keywords, rate, similar, stats
 from shortlist.cli.predictions import check, score, submit, upload
 from shortlist.cli.running import ablate, backtest, table, track, tune
-from shortlist.cli.runs import explain, report, runs
+from shortlist.cli.runs import explain, remake, report, runs
 from shortlist.cli.starting import demo, fetch, init
 from shortlist.cli.terminal import plain_streams, show_progress
 from shortlist.competition.errors import InputError
@@ -28,7 +28,7 @@ app = Typer(
 )
 for command in (
     *(demo, fetch, init, track, score, check, submit),
-    *(runs, backtest, compare, blend, explain, report, ablate, tune, table, upload),
+    *(runs, remake, backtest, compare, alike, blend, explain, report, ablate, tune, table, upload),
     *(stats, similar, rate, keywords),
 ):
     app.command()(command)

@@ -1,7 +1,8 @@
-"""The commands that choose what to upload: `compare` and `blend`."""
+"""The commands that choose what to upload: `compare`, `alike` and `blend`."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -135,6 +136,45 @@ def _print_differences(result: "Comparison", kind: str, rows: Mapping[str, "Diff
         for name, row in rows.items()
     ]
     print_table([kind, "users", a, b, "B - A", "95% interval", "verdict"], cells)
+
+
+def alike(
+    members: Annotated[
+        list[str] | None,
+        Argument(metavar="[RUN]...", help="Runs or submissions; by default the best five recipes."),
+    ] = None,
+    track: OneTrack = None,
+    data: RunData = None,
+    competition: CompetitionFile = None,
+    encoding: Encoding = None,
+    out: Out = DEFAULT_OUT,
+    as_json: Json = False,
+) -> None:
+    """Show how alike runs are, to choose finals that won't fail together."""
+    from shortlist.api import alike
+    from shortlist.api.data import DataOptions
+
+    where = DataOptions(data, competition, encoding)
+    found = alike(members or (), track=track, competition=where, out=out)
+    results = {}
+    for name, split in found.attrs["splits"].items():
+        table = found.loc[name]
+        scores = {run: None if isnan(score) else score for run, score in table.score.items()}
+        results[name] = {"split": split, "scores": scores, "alike": table[table.index].to_dict()}
+    if as_json:
+        print_json(results)
+        return
+    for name, result in results.items():
+        rows = [
+            (number, run, result["scores"][run], *(f"{value:.2f}" for value in others.values()))
+            for number, (run, others) in enumerate(result["alike"].items(), 1)
+        ]
+        files = "submissions" if result["split"] == "test" else "validation predictions"
+        title = f"{name}: how alike the {files} are, where 1 is the same"
+        print_table(
+            ["#", "run", "score", *(str(row[0]) for row in rows)], rows, title, unbroken="run"
+        )
+        print()
 
 
 def blend(

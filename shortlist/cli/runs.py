@@ -1,11 +1,12 @@
-"""The commands that show stored runs: `runs`, `explain` and `report`."""
+"""The commands that show stored runs: `runs`, `remake`, `explain` and `report`."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from shortlist.cli.arguments import (
     DEFAULT_OUT,
@@ -14,6 +15,7 @@ from shortlist.cli.arguments import (
     Json,
     OneTrack,
     Out,
+    RecipeOption,
     RunData,
     SegmentsBy,
 )
@@ -21,7 +23,7 @@ from shortlist.cli.terminal import print_json, print_table
 from shortlist.competition.errors import InputError
 
 if TYPE_CHECKING:
-    from shortlist.api import Explanation, Leaderboard, Suggestion
+    from shortlist.api import Explanation, Leaderboard, RankedRun, Suggestion
 
 HISTORY_SHOWN = 15
 
@@ -59,26 +61,13 @@ def _rows(board: "Leaderboard") -> list[dict[str, object]]:
 def _print_leaderboard(board: "Leaderboard") -> None:
     from shortlist.api import caveat_lines, leak_warning
 
-    rows = [
-        {
-            "run": row.id,
-            "model": row.model
-            + (" (tuned)" if row.tuned else "")
-            + (" (leaks)" if row.leaks else ""),
-            board.metric_label: row.value,
-            "95% interval": None if row.value is None else f"{row.low:.4f} to {row.high:.4f}",
-            "Kaggle": row.public_score,
-            "file": "yes" if row.submission else "no",
-            "differs in": " ".join(row.changes),
-            "note": row.note,
-        }
-        for row in board.runs
-    ]
+    rows = [line for row in board.runs for line in _lines(row, board)]
     # Empty columns would only squeeze the others on a narrow terminal.
-    header = [name for name in rows[0] if any(row[name] not in (None, "") for row in rows)]
+    header = [name for name in rows[-1] if any(row.get(name) not in (None, "") for row in rows)]
     users = f", {board.users:,} validation users" if board.users else ""
     title = f"{board.track} on {board.competition} (data {board.fingerprint[:8]}{users})"
-    print_table(header, [[row[name] for name in header] for row in rows], title, unbroken="run")
+    cells = [[row.get(name) for name in header] for row in rows]
+    print_table(header, cells, title, unbroken="run", below=["differs in", "note"])
     for line in caveat_lines(board.caveats):
         print(line)
     for row in board.runs:
@@ -88,19 +77,74 @@ def _print_leaderboard(board: "Leaderboard") -> None:
     _print_backtests(board)
 
 
-def _print_backtests(board: "Leaderboard") -> None:
-    """A column for each backtest, and a row for each fold."""
-    backtests = {row.id: row.backtest for row in board.runs if row.backtest}
-    if not backtests:
+def _lines(row: "RankedRun", board: "Leaderboard") -> Iterator[dict[str, object]]:
+    """The first of a recipe's seeds comes after a line for them all."""
+    model = row.model + (" (tuned)" if row.tuned else "") + (" (leaks)" if row.leaks else "")
+    line: dict[str, object] = {
+        "run": row.id,
+        "model": model,
+        board.metric_label: row.value,
+        "95% interval": None if row.value is None else f"{row.low:.4f} to {row.high:.4f}",
+        "Kaggle": row.public_score,
+        "file": "yes" if row.submission else "no",
+        "differs in": " ".join(row.changes),
+        "note": row.note,
+    }
+    if (seeds := row.seeds) is None:
+        yield line
         return
-    names = dict.fromkeys(name for backtest in backtests.values() for name in backtest.folds)
-    rows = [
-        [name, *(backtest.folds.get(name) for backtest in backtests.values())] for name in names
-    ]
-    rows.append(["mean", *(backtest.mean for backtest in backtests.values())])
-    rows.append(["standard deviation", *(backtest.spread for backtest in backtests.values())])
-    print_table(["fold", *backtests], rows, f"Backtests of {board.track}, {board.metric_label}")
+    if row.id == seeds.runs[0]:
+        yield {
+            "run": f"mean of {len(seeds.runs)} seeds",
+            "model": model,
+            board.metric_label: seeds.mean,
+            "95% interval": f"spread {seeds.spread:.4f}",
+            "differs in": " ".join(c for c in row.changes if not c.startswith("seed=")),
+        }
+    branch = "└" if row.id == seeds.runs[-1] else "├"
+    yield line | {"run": f"{branch} {row.id}", "model": f"seed {row.seed}", "differs in": ""}
+
+
+def _print_backtests(board: "Leaderboard") -> None:
+    if not (backtests := {row.id: row.backtest for row in board.runs if row.backtest}):
+        return
+    folds = [*dict.fromkeys(name for backtest in backtests.values() for name in backtest.folds)]
+    rows = [[run, b.mean, b.spread, *map(b.folds.get, folds)] for run, b in backtests.items()]
+    title = f"Backtests of {board.track}, {board.metric_label}"
+    print_table(["run", "mean", "spread", *folds], rows, title, unbroken="run", below=folds)
     print()
+
+
+def remake(
+    run: Annotated[str, Argument(help="The run to make again.")] = "latest",
+    recipe: RecipeOption = None,
+    data: RunData = None,
+    competition: CompetitionFile = None,
+    encoding: Encoding = None,
+    out: Out = DEFAULT_OUT,
+    as_json: Json = False,
+) -> None:
+    """Make a run again, and say whether its files are the same, or what differs."""
+    from shortlist.api import remake
+    from shortlist.api.data import DataOptions
+
+    found = remake(
+        run, recipe=recipe, competition=DataOptions(data, competition, encoding), out=out
+    )
+    differences = {"files": found.files, "scores": found.scores, "causes": found.causes}
+    if as_json:
+        print_json({"first": found.first.id, "id": found.run.id, "same": found.same, **differences})
+    else:
+        print(f"{found.verdict}.", *found.files, *found.scores, sep="\n  ")
+        if found.causes:
+            print("Changed since:", *found.causes, sep="\n  ")
+        elif not found.same:
+            print(
+                "Nothing that a run records has changed. Look for randomness without a seed or a "
+                "changed file in your own code, an edit to the run's files, or another processor."
+            )
+    if not found.same:
+        raise Exit(1)
 
 
 def explain(
@@ -119,6 +163,7 @@ def explain(
         list[str] | None,
         Option("--item", metavar="ITEM", help="Why not this id or title? May be repeated."),
     ] = None,
+    recipe: RecipeOption = None,
     as_json: Json = False,
 ) -> None:
     """Show a user's history and top items, with the sources and features behind each."""
@@ -128,7 +173,15 @@ def explain(
 
     named, where = open_run(run, out=out) if run else None, DataOptions(data, competition, encoding)
     found = explain_in_full(
-        named, user, track=track, split=split, n=n, items=items or (), out=out, where=where
+        named,
+        user,
+        track=track,
+        split=split,
+        n=n,
+        items=items or (),
+        out=out,
+        where=where,
+        recipe=recipe,
     )
     if as_json:
         print_json(asdict(found))

@@ -10,14 +10,16 @@ import logging
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from itertools import compress
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TextIO, cast
 
 from rich import box
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -25,6 +27,7 @@ from shortlist.execution.printable import CONTROLS, one_line
 
 # Windows reports a closed pipe as EINVAL.
 CLOSED_PIPE = errno.EPIPE, errno.EINVAL
+WIDEST, INDENT = 10_000, (0, 0, 0, 4)
 
 
 def as_typed(path: Path, out: Path) -> str:
@@ -42,21 +45,42 @@ def print_table(
     title: str = "",
     *,
     unbroken: str | None = None,
+    below: Collection[str] = (),
 ) -> None:
     """Floats get four decimals and None a blank. Text is never read as markup.
 
-    The column named by `unbroken` is never wrapped, so that its ids can be copied.
+    The column named by `unbroken` is never wrapped, so that its ids can be copied. If the terminal
+    is too narrow for the table, the columns named by `below` go on lines under their row.
     """
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for name in header:
-        table.add_column(Text(one_line(name)), overflow="fold", no_wrap=name == unbroken)
-    for row in rows:
-        table.add_row(*map(_cell, row))
     if title:
         print(one_line(title))
     # A pipe has no width to fit, and a wrapped id is of no use to the program reading it.
-    width = None if sys.stdout.isatty() else 10_000
-    Console(width=width, color_system=None).print(table)
+    console = Console(width=None if sys.stdout.isatty() else WIDEST, color_system=None)
+    cells = [[*map(_cell, row)] for row in rows]
+
+    def table_without(left_out: Collection[str]) -> Table:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        kept = [name not in left_out for name in header]
+        for name in compress(header, kept):
+            table.add_column(Text(one_line(name)), overflow="fold", no_wrap=name == unbroken)
+        for row in cells:
+            table.add_row(*compress(row, kept))
+        return table
+
+    whole, unlimited = table_without(()), console.options.update_width(WIDEST)
+    if not below or console.measure(whole, options=unlimited).maximum <= console.width:
+        console.print(whole)
+        return
+    narrow = table_without(below)
+    narrow.collapse_padding = True
+    lines = console.render_lines(narrow, unlimited, pad=False)
+    for line, row in zip(lines, [[], [], *cells], strict=True):  # the header and its rule lead
+        print("".join(segment.text for segment in line).rstrip())
+        for name, cell in zip(header, row, strict=False):
+            if name in below and cell.plain:
+                console.print(
+                    Padding(Text(f"{one_line(name)}: {cell.plain}"), INDENT, expand=False)
+                )
 
 
 def _cell(value: object) -> Text:

@@ -50,9 +50,10 @@ def run_tracks(
     validate_only: bool = False,
     note: str = "",
     workers: Mapper | None = None,
+    cache: Path | None = None,
 ) -> Run:
     tracks = choose_tracks(competition, names)
-    with _running(competition, recipe, out, workers) as (job, run):
+    with _running(competition, recipe, out, workers, cache) as (job, run):
         scored = [track for track in tracks if can_validate(competition, track, validate_only)]
         leaks = audit(job, tracks, submitting=not validate_only)
         records = {track.name: blank_record(job, track) for track in tracks}
@@ -118,6 +119,7 @@ def run_backtest(
     folds: int = DEFAULT_FOLDS,
     note: str = "",
     workers: Mapper | None = None,
+    cache: Path | None = None,
 ) -> Run:
     """The validation fold and those before it, each predicted from what came before it alone."""
     require_whole("folds", folds, 1, MAX_FOLDS)
@@ -125,7 +127,7 @@ def run_backtest(
     for track in tracks:
         can_validate(competition, track, required=True)
     found: dict[str, list[Evaluation]] = {track.name: [] for track in tracks}
-    with _running(competition, recipe, out, workers) as (job, run):
+    with _running(competition, recipe, out, workers, cache) as (job, run):
         leaks = audit(job, tracks, submitting=False)
         for number in range(folds):
             # A track's folds have no gaps, so that a fold's number says which it is.
@@ -225,9 +227,9 @@ class _Running:
 
 @contextmanager
 def _running(
-    competition: Competition, recipe: Recipe, out: Path, cluster: Mapper | None
+    competition: Competition, recipe: Recipe, out: Path, cluster: Mapper | None, cache: Path | None
 ) -> Iterator[tuple[Job, _Running]]:
     warn_of_idle_settings(recipe, competition)
     with new_run(out) as folder, one_blas_thread():
-        job = Job(competition, recipe, Cache(out / "cache"), cluster)
+        job = Job(competition, recipe, Cache(cache or out / "cache"), cluster)
         yield job, _Running(job, folder)

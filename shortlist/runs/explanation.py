@@ -16,7 +16,7 @@ from shortlist.competition.requests import Context, Requests
 from shortlist.competition.spec import Audience, Split
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
-from shortlist.competition.validation import validation_truth
+from shortlist.competition.validation import Validation, validation_truth
 from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.meanings import meanings_of
 from shortlist.execution.workers import one_blas_thread
@@ -95,8 +95,8 @@ def explain_user(
 ) -> Explanation:
     """Of the user's whole list, and of `items`, which are ids or titles."""
     competition, items = job.competition, _ids_of(items, job.competition, track)
-    if split == "validation" and validation_truth(competition, track) is None:
-        raise InputError(f"{track.name} has no validation users in this data.")
+    if split == "validation":
+        Validation.required(competition, track)
     now = Pass.of(competition, track, 0 if split == "validation" else None)
     history, asked = now.history, _request(now, track, user)
     requests = asked.requests

@@ -1,19 +1,23 @@
 """Runs ranked against those that they can be compared with, and what sets each apart."""
 
-import json
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from statistics import fmean, stdev
 
-from shortlist.competition.options import dotted
+from shortlist.runs.differences import all_but_the_seed, changed_settings
 from shortlist.store.folder import Run
 from shortlist.store.record import Backtest, TrackRecord
 from shortlist.store.uploads import public_score
 
-# The user chooses this table's keys, so a run that lacks one of them has left it out on purpose.
-WEIGHTS = "blend.weights"
+
+@dataclass(frozen=True)
+class SeedGroup:
+    """Scored runs that differ in their seed alone."""
+
+    runs: list[str]  # their ids, the best first
+    mean: float
+    spread: float  # the standard deviation
 
 
 @dataclass(frozen=True)
@@ -32,28 +36,39 @@ class RankedRun:
     seconds: float | None
     changes: list[str]  # what sets it apart, as `key=value`; of a blend, its members
     note: str
+    seed: int
+    seeds: SeedGroup | None = None  # that it is one of
 
 
 @dataclass(frozen=True)
 class Leaderboard:
-    """Runs of one track on the same data, scored by the same metric on the same users."""
+    """Runs of one track, scored by the same metric on the same users and labels."""
 
     competition: str
-    fingerprint: str
+    fingerprint: str  # of the latest run's data
     track: str
     metric: str
     metric_label: str  # such as "NDCG@10"
     k: int
     users: int  # how many were scored
     caveats: list[str]
-    runs: list[RankedRun]  # best first; then those that leak, and those without a score
+    # Best first, with a recipe's seeds together by their mean. Then those that leak, and those
+    # without a score.
+    runs: list[RankedRun]
 
 
 def rank_runs(runs: Sequence[Run]) -> list[Leaderboard]:
     """From runs in order of time. The boards of the latest run's data come last."""
     by_data: dict[str, list[Run]] = {}
+    first_data: dict[str, str] = {}  # by each fingerprint and hash of labels that has gone with it
     for run in runs:
-        by_data[run.record.fingerprint] = [*by_data.pop(run.record.fingerprint, []), run]
+        marks = [
+            run.record.fingerprint,
+            *filter(None, (t.labels for t in run.record.tracks.values())),
+        ]
+        data = next((first_data[mark] for mark in marks if mark in first_data), marks[0])
+        first_data = dict.fromkeys(marks, data) | first_data
+        by_data[data] = [*by_data.pop(data, []), run]
     return [
         _leaderboard(comparable, track)
         for peers in by_data.values()
@@ -83,12 +98,17 @@ def _scored_alike(runs: Sequence[Run], name: str) -> list[list[Run]]:
 
 def _leaderboard(runs: Sequence[Run], name: str) -> Leaderboard:
     changes = changed_settings([run for run in runs if run.record.kind != "blend"])
-    ranked = [_ranked_run(run, name, changes.get(run.id)) for run in runs]
-    record, track = runs[0].record, runs[0].track(name)
-    ranked.sort(
-        key=lambda row: (row.value is not None, not row.leaks, track.gain(row.value or 0), row.id),
-        reverse=True,
-    )
+    record, track = runs[-1].record, runs[-1].track(name)
+    ranked = [
+        _as_seeds([_ranked_run(run, name, changes.get(run.id)) for run in group], track)
+        for group in _by_recipe(runs, name)
+    ]
+
+    def merit(rows: list[RankedRun]) -> tuple[bool, bool, float, str]:
+        mean, leaks = fmean(row.value or 0 for row in rows), any(row.leaks for row in rows)
+        return rows[0].value is not None, not leaks, track.gain(mean), rows[0].id
+
+    ranked.sort(key=merit, reverse=True)
     return Leaderboard(
         competition=record.competition,
         fingerprint=record.fingerprint,
@@ -98,8 +118,31 @@ def _leaderboard(runs: Sequence[Run], name: str) -> Leaderboard:
         k=track.k,
         users=max(run.track(name).validation_users for run in runs),
         caveats=[*dict.fromkeys(line for run in runs for line in run.track(name).caveats)],
-        runs=ranked,
+        runs=[row for rows in ranked for row in rows],
     )
+
+
+def _by_recipe(runs: Sequence[Run], name: str) -> list[list[Run]]:
+    """A seed that comes a second time stands alone, and so does a blend or a run with no score."""
+    groups: dict[str, dict[int, Run]] = {}
+    for run in runs:
+        record = run.record
+        key = (
+            all_but_the_seed(record) if record.kind != "blend" and run.track(name).score else run.id
+        )
+        if record.seed in groups.get(key, {}):
+            key = run.id
+        groups.setdefault(key, {})[record.seed] = run
+    return [[*group.values()] for group in groups.values()]
+
+
+def _as_seeds(rows: list[RankedRun], track: TrackRecord) -> list[RankedRun]:
+    if len(rows) == 1:
+        return rows
+    rows = sorted(rows, key=lambda row: (track.gain(row.value or 0), row.id), reverse=True)
+    values = [row.value or 0 for row in rows]
+    seeds = SeedGroup([row.id for row in rows], fmean(values), stdev(values))
+    return [replace(row, seeds=seeds) for row in rows]
 
 
 def _ranked_run(run: Run, name: str, changes: list[str] | None) -> RankedRun:
@@ -124,55 +167,5 @@ def _ranked_run(run: Run, name: str, changes: list[str] | None) -> RankedRun:
         seconds=run.record.seconds.get("total"),
         changes=changes,
         note=run.note,
+        seed=run.record.seed,
     )
-
-
-def changed_settings(runs: Sequence[Run]) -> dict[str, list[str]]:
-    """By run id, its settings that differ from the commonest, such as `als.factors=64`.
-
-    A list of names shows only what it adds and drops, as `features+=NAME` and `features-=NAME`.
-    """
-    tables = {run.id: dotted({"seed": run.record.seed, **run.record.settings}) for run in runs}
-    usual = _usual_values(list(tables.values()))
-    return {
-        run_id: [
-            change
-            for key, value in table.items()
-            if value != usual[key]
-            for change in _describe(key, value, usual[key])
-        ]
-        for run_id, table in tables.items()
-    }
-
-
-def as_text(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-
-
-def _usual_values(tables: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """Each setting's commonest value, and among equals the earliest.
-
-    A run from before a setting existed has no say in it. Only in a table whose keys the user
-    chooses, such as one that can be empty, does lacking a key count as a value.
-    """
-    open_tables = {WEIGHTS, *(key for table in tables for key in table if table[key] == {})}
-    usual = {}
-    for key in {key for table in tables for key in table}:
-        optional = key in open_tables or key.rpartition(".")[0] in open_tables
-        votes = Counter(as_text(table.get(key)) for table in tables if optional or key in table)
-        usual[key] = json.loads(votes.most_common(1)[0][0])
-    return usual
-
-
-def _describe(key: str, value: Any, usual: Any) -> list[str]:
-    if not (_is_list_of_names(value) and _is_list_of_names(usual)):
-        return [f"{key}={as_text(value)}"]
-    added = [name for name in value if name not in usual]
-    dropped = [name for name in usual if name not in value]
-    edits = {"+=": added, "-=": dropped}
-    changes = [f"{key}{sign}{','.join(names)}" for sign, names in edits.items() if names]
-    return changes or [f"{key}=reordered"]
-
-
-def _is_list_of_names(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(entry, str) for entry in value)

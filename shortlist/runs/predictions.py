@@ -17,10 +17,9 @@ from shortlist.competition.load import load_competition
 from shortlist.competition.reading.ids import among
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
-from shortlist.competition.validation import Validation
 from shortlist.store.folder import Run, find_run, open_run
 from shortlist.store.scores import scores_beside
-from shortlist.submissions.read import FileOrTable, read_against
+from shortlist.submissions.read import FileOrTable, PartOfFile, read_against
 from shortlist.submissions.slots import known_ids
 
 # A file is for the right users if it lists this share of them, or they are this share of its own.
@@ -59,6 +58,16 @@ class Predictions:
         """Whether a run keeps them for each of its splits, so that all are blended alike."""
         files = filter(None, [self.submission(track), self.validation(track)])
         return self.run is not None and all(scores_beside(Path(str(f))).is_file() for f in files)
+
+    @property
+    def place(self) -> str | None:
+        """What `find_predictions` would find it by, from any folder. None of a table."""
+        if self.run:
+            return str(self.run.path.absolute())
+        files = [file for file in (self.file, self.paired) if file is not None]
+        if self.file is None or not all(isinstance(file, Path | PartOfFile) for file in files):
+            return None
+        return ",".join(str(Path(str(file)).absolute()) for file in files)
 
     def tuned(self, track: str) -> bool:
         return self.run is not None and self.run.track(track).tuned
@@ -121,15 +130,16 @@ def shared_competition(
                 "Name it with --data or `competition=`."
             )
         return load_competition(data, file, encoding)
+    competition = runs[0].competition(data, file, encoding)
     for other in runs[1:]:
-        if other.record.fingerprint != runs[0].record.fingerprint:
+        if not other.is_for(competition):
             difference = f"runs {runs[0].id} and {other.id} were made from different data"
             if data is None:
                 raise InputError(
                     f"{difference}. To go on, name the data to use with --data or `competition=`."
                 )
             logger.warning(difference)
-    return runs[0].competition(data, file, encoding)
+    return competition
 
 
 def named_competition(
@@ -148,15 +158,9 @@ def competition_for(entries: Sequence[Predictions], given: Competition | None) -
     if given is None:
         return shared_competition(entries, None, None)
     for entry in entries:
-        if entry.run and entry.run.record.fingerprint != given.fingerprint:
+        if entry.run and not entry.run.is_for(given):
             logger.warning("run %s was made from different data than is used here", entry.name)
     return given
-
-
-def required_validation(competition: Competition, track: Track, fold: int = 0) -> Validation:
-    if (validation := Validation.of(competition, track, fold)) is None:
-        raise InputError(f"{track.name} has no validation labels in this data to score against.")
-    return validation
 
 
 def read_stored(file: FileOrTable, competition: Competition, track: Track) -> IdLists:

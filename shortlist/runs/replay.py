@@ -1,6 +1,7 @@
 """The models of an earlier run, made again from its record or found in the cache."""
 
 import logging
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,13 +17,14 @@ from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
 from shortlist.ensembles.ensemble import BLEND
+from shortlist.ensembles.list_maker import BASELINE
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.execution.cache import Cache
 from shortlist.features.families import FAMILIES
 from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.settings import restore_settings
+from shortlist.pipeline.settings import OwnCode, parse_settings, restore_settings
 from shortlist.pipeline.track import choose_tracks
 from shortlist.runs.explanation import Explanation, explain_user, place_of
 from shortlist.runs.outdated import why_outdated
@@ -31,8 +33,13 @@ from shortlist.runs.tracing import Suggestion
 from shortlist.store.folder import Run
 
 ROUNDING = 1e-4  # of a probability in a file
+LISTS = "sources", "features", "rankers"  # of the settings
 
 logger = logging.getLogger("shortlist")
+
+
+class MissingCode(InputError):
+    """A run used code of the user's, and it wasn't given."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +79,7 @@ class _Stored:
 
 def replay_user(
     competition: Competition,
-    recipe: Recipe,
+    recipe: Recipe | MissingCode,
     run: Run | None,
     out: Path,
     user: str,
@@ -84,9 +91,14 @@ def replay_user(
     """The list in the run's file if there is one, with reasons only if the models give it again."""
     tracks = choose_tracks(competition, [track or "all"])
     tracks.sort(key=lambda one: run is None or one.name not in run.record.tracks)
+    missing = None
+    if isinstance(recipe, MissingCode):  # any model will do to describe the user
+        missing, recipe = recipe, Recipe(parse_settings({}), model=BASELINE)
     job = Job(competition, recipe, Cache(out / "cache"))
     stored = next(_stored_lists(run, competition, user, tracks, split), None) if run else None
     if stored is None:
+        if missing:
+            raise InputError(f"{user!r} isn't in the run's files, and {missing}")
         found = explain_user(job, user, *place_of(competition, user, tracks, split), items)
         if run:
             where = f"{user!r} in {found.track} for {found.window}"
@@ -95,13 +107,14 @@ def replay_user(
             )
         return found.showing(found.suggestions[:n], found.traced)
     found = explain_user(job, user, stored.track, stored.split, items)
-    if stored.is_given_by(found.suggestions):
+    if not missing and stored.is_given_by(found.suggestions):
         return found.showing(found.suggestions[:n], found.traced)
+    cause = missing or (
+        "the run's recipe now gives another list, as Shortlist, a library, the code, the data or "
+        "the file has changed. For reasons, make the run again."
+    )
     logger.warning(
-        "these are the items in %s, but their reasons can't be shown: the run's recipe now gives "
-        "another list, as Shortlist, a library, the data or the file has changed. "
-        "For reasons, make the run again.",
-        stored.file,
+        "these are the items in %s, but their reasons can't be shown: %s", stored.file, cause
     )
     fold = Validation.of(competition, stored.track) if found.truth is not None else None
     if fold and why_outdated(stored.file, fold):  # the file's list is for other labels
@@ -131,20 +144,30 @@ def _stored_lists(
             yield _Stored(track, own, file, row.to_dict()[user], scores)
 
 
-def recipe_of(run: Run) -> Recipe:
-    record = run.record
+def recipe_of(run: Run, own: OwnCode | None = None) -> Recipe:
+    """`own` stands for the code that the run used, and whatever else it holds is left out."""
+    record, own = run.record, own or OwnCode()
     if record.kind == "blend":
         raise InputError(f"run {run.id} is a blend of files. Explain one of its members instead.")
-    used = {
-        *record.settings["sources"],
-        *record.settings["features"],
-        *record.settings.get("rankers", []),
-    }
-    if own := sorted(used - {*GENERATORS, *FAMILIES, *RANKERS}):
-        raise InputError(
-            f"run {run.id} used your own {own[0]!r} from Python, which isn't stored with "
-            "it. Pass the Run that Python returned to `shortlist.explain`, or name another run."
-        )
+    lists = {key: record.settings[key] for key in LISTS if key in record.settings}
+    used = {*record.own, *(name for names in lists.values() for name in names)}
+    if missing := sorted(used - {*GENERATORS, *FAMILIES, *RANKERS, *own.names}):
+        if own.kept.file:
+            raise InputError(f"{own.kept.file.path} lacks {missing[0]!r}, which run {run.id} used.")
+        raise MissingCode(_how_to_give(run, missing))
     model = next(iter(record.tracks.values())).model
-    settings = restore_settings(record.settings, f"run {run.id}")
-    return Recipe(settings, record.seed, None if model == BLEND else model)
+    settings = restore_settings(record.settings, f"run {run.id}", own).model_copy(update=lists)
+    return Recipe(settings, record.seed, None if model == BLEND else model, own)
+
+
+def _how_to_give(run: Run, names: list[str]) -> str:
+    parts = run.record.own
+    if not (unkept := [name for name in names if not (name in parts and parts[name].in_recipe)]):
+        return (
+            f"run {run.id} has code of its own, which is run only if you name it. Read it and "
+            f"what is beside it, then add --recipe {shlex.quote(str(run.recipe_copy))}"
+        )
+    return (
+        f"run {run.id} used your own {unkept[0]!r} from Python, and has no copy to run. Pass the "
+        "Run that Python returned, or give that code in a file with --recipe."
+    )

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -16,6 +17,7 @@ from shortlist.competition.atomic import atomic, on_full_disk, with_room
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.load import load_competition
+from shortlist.competition.validation import Validation
 from shortlist.execution.cache import give_way
 from shortlist.execution.printable import valid_text
 from shortlist.execution.scratch import clear_dead_drafts, new_draft
@@ -69,10 +71,24 @@ class Run:
         """The predictions for the validation fold, or for an earlier fold of a backtest."""
         return _fold_file(self.path, track, fold)
 
+    def is_for(self, competition: Competition) -> bool:
+        """Whether it is of this data, or of data with the same metrics and validation labels."""
+
+        def has_same_labels(name: str, record: TrackRecord) -> bool:
+            track = competition.tracks.get(name)
+            if not (track and record.labels and record.metric_label == str(track.metric)):
+                return False
+            validation = Validation.of(competition, track)
+            return validation is not None and validation.fingerprint == record.labels
+
+        return competition.fingerprint == self.record.fingerprint or all(
+            starmap(has_same_labels, self.record.tracks.items())
+        )
+
     def competition(
         self, data: Path | None = None, file: str | None = None, encoding: str | None = None
     ) -> Competition:
-        """The data that the run was made from. Changed data is used only if `data` names it."""
+        """The data that the run was made from. Data with other labels needs `data` to name it."""
         source = data or self.record.data
         if source is None:
             raise InputError(f"run {self.id} was not made from a folder. Name one with --data.")
@@ -85,7 +101,9 @@ class Run:
         )
         if competition.fingerprint != self.record.fingerprint:
             change = f"the data in {source} is not what run {self.id} was made from"
-            if data is None:
+            if self.is_for(competition):
+                change += ", but its validation labels are the same"
+            elif data is None:
                 raise InputError(
                     f"{change}. Give --data, with the original or with this folder to accept it."
                 )

@@ -181,6 +181,7 @@ class RunRecord(BaseModel):
     fingerprint: str  # of the loaded Competition
     seed: int
     settings: dict[str, Any]
+    members: list[str | None] = Field(default_factory=list)  # of a blend, where each was
     recipe: RecipeRecord | None = None  # --recipe
     own: dict[str, OwnPart] = Field(default_factory=dict)  # by name
     versions: dict[str, str]

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import shortlist
+from shortlist.execution.cache import Cache
 from tests.api.shops import QUICK, draw_orders
 
 SPEC = """
@@ -114,3 +115,87 @@ def test_a_mistake_in_a_class_names_its_line_too(track):
     lines += ["  def columns(self, pairs): return {'x': pairs.nothing}", "features = [Mine]"]
     Path("mine.py").write_text("\n".join(lines))
     assert "error: mine.py, line 4: AttributeError" in track("--recipe", "mine.py").err
+
+
+@pytest.fixture
+def teammates(track, tmp_path):
+    """A run with a recipe, away from its original, whose code leaves a mark whenever it is run."""
+    assert track("--recipe", "mine.py", "--out", "team").status == 0
+    for name in "ran", "mine.py", "counting.py":
+        Path(name).unlink()
+    return shortlist.open_run(out="team")
+
+
+@pytest.mark.slow
+def test_a_teammates_code_and_cache_are_left_alone_unless_named(teammates, track, cli, monkeypatch):
+    theirs, user = teammates.path, teammates.predictions().customer[0]
+    files = {file: file.read_bytes() for file in theirs.rglob("*") if file.is_file()}
+    assert {file.suffix for file in files} == {".csv", ".json", ".parquet", ".py"}
+    read = Cache._read
+
+    def own_only(cache, *key):
+        assert "team" not in cache.folder.parts
+        return read(cache, *key)
+
+    monkeypatch.setattr(Cache, "_read", own_only)
+    assert track("--model", "popularity").status == 0
+    for command in (
+        ["runs"],
+        ["report"],
+        ["compare", "latest"],
+        ["alike", "latest"],
+        ["blend", "latest"],
+    ):
+        assert cli(*command, theirs).status == 0
+    shown, refused = cli("explain", user, "--run", theirs), cli("remake", theirs)
+    copy = theirs / "recipe" / "mine.py"
+    assert (shown.status, refused.status) == (0, 2)
+    assert f"--recipe {copy}" in shown.err
+    assert f"--recipe {copy}" in refused.err
+    plain = shortlist.explain(theirs, user)
+    assert not any(plain.proposed_by)
+    assert not [*Path().rglob("ran")]
+
+    reasoned = shortlist.explain(theirs, user, recipe=copy)
+    assert reasoned["product"].tolist() == plain["product"].tolist()
+    assert any(reasoned.proposed_by)
+    assert Path("ran").exists()  # beside the original, as `__file__` is that
+    assert files == {file: file.read_bytes() for file in theirs.rglob("*") if file.is_file()}
+
+
+@pytest.mark.slow
+def test_a_run_is_made_again_from_its_copy_or_what_differs_is_named(teammates, cli):
+    copy = teammates.path / "recipe"
+    same = json.loads(cli("remake", teammates.path, "--recipe", copy / "mine.py", "--json").out)
+    assert (same["same"], same["causes"]) == (True, [])
+    assert shortlist.open_run().submission().read_bytes() == teammates.submission().read_bytes()
+    assert not Path("out/cache").exists()
+
+    Path("counting.py").write_text(HELPER)
+    Path("deep.py").write_text(RECIPE.replace("max_depth=2", "max_depth=8"))
+    other = cli("remake", teammates.path, "--recipe", "deep.py")
+    assert (other.status, "LGBMRanker.max_depth: 2, now 8" in other.out) == (1, True)
+    assert "next.parquet: other bytes" in other.out
+    assert "counting.py" not in other.out
+    Path("deep.py").write_text(RECIPE.replace("[habit]", "[]"))
+    assert "deep.py lacks 'habit'" in cli("remake", teammates.path, "--recipe", "deep.py").err
+
+
+def test_a_backtest_and_a_blend_are_made_again_and_an_edited_file_is_found(cli, tmp_path):
+    write_shop(tmp_path)
+    data = shortlist.load("data")
+    first = shortlist.backtest(data, model="repurchase", folds=2, seed=3)
+    assert shortlist.remake(first.id).same
+    table = first.candidates(split="validation").assign(fold=0, label=0)
+    table.to_parquet("fold-0.parquet")
+    scored = cli("score", "--prediction", "fold-0.parquet", "--data", "data")
+    assert float(scored.out.split()[-1]) == pytest.approx(first.scores["next"]["repurchase"])
+    second = shortlist.run(data, model="popularity")
+    second.candidates().assign(group=1).to_csv("test.csv", index=False)
+    assert cli("blend", second.id, "test.csv,fold-0.parquet").status == 0
+    assert cli("remake", "latest").status == 0
+
+    file = first.validation(fold=1)
+    file.write_text(file.read_text().replace(" ", "  ", 1))
+    result = cli("remake", first.id)
+    assert (result.status, "folds/1/next.csv: 1 of" in result.out) == (1, True)

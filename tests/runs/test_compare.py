@@ -6,7 +6,7 @@ import pytest
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
 from shortlist.runs.comparing.comparison import compare_runs
-from tests.runs.shop import TEST_USERS, VALIDATION_USERS, write_lists
+from tests.runs.shop import TEST_USERS, TITLES, VALIDATION_USERS, write_lists
 
 pytestmark = pytest.mark.slow
 
@@ -85,10 +85,26 @@ def test_a_submission_is_refused_in_place_of_validation_predictions(shop, cli, t
 
 
 def test_runs_on_different_data_are_compared_only_on_data_that_is_named(shop, cli):
-    a, b = shop.run(), shop.run(fingerprint="other")
+    a, b = shop.run(), shop.run(fingerprint="other", track={"labels": "others"})
     assert cli("compare", a.id, b.id).status == 2
     named = cli("compare", a.id, b.id, "--data", shop.data)
     assert (named.status, "different data" in named.err) == (0, True)
+
+
+def test_runs_outlive_a_column_and_a_table_that_change_no_label(shop, cli):
+    first = shop.run()
+    items = shop.data / "items.csv"
+    items.write_text("item,size\n" + "".join(f"{id_},1\n" for id_ in ["aaa", *TITLES]))
+    spec = shop.data / "competition.toml"
+    spec.write_text(spec.read_text().replace('title = "title"', 'numbers = ["size"]'))
+    second = shop.run("c a d", seed=1)
+    assert first.record.fingerprint != second.record.fingerprint
+    assert cli("runs").out.count("next on shop") == 1
+    for a, b in (first, second), (second, first):
+        assert cli("compare", a.id, b.id).status == cli("blend", a.id, b.id).status == 0
+    write_lists(shop.data / "truth.csv", VALIDATION_USERS, "c", "new")
+    refused = cli("compare", first.id, second.id)
+    assert (refused.status, "is not what run" in refused.err) == (2, True)
 
 
 def test_says_what_is_missing(shop, cli):

@@ -120,8 +120,9 @@ def test_a_run_is_found_by_id_prefix_folder_or_as_the_latest(shop, tmp_path):
 def test_changed_data_is_refused_unless_it_is_named(shop, caplog):
     run = shop.run()
     assert run.competition().spec.name == "shop"
-    with (shop.data / "train.csv").open("a") as file:
-        file.write("u99,c\n")
+    for name, item in ("train.csv", "c"), ("truth.csv", "d"):
+        with (shop.data / name).open("a") as file:
+            file.write(f"u99,{item}\n")
     with pytest.raises(InputError, match="not what run"):
         run.competition()
     assert "u99" in run.competition(shop.data).log.user.categories

@@ -1,5 +1,8 @@
 import json
 
+import pytest
+
+import shortlist
 from tests.runs.shop import folds
 
 
@@ -12,7 +15,7 @@ def test_lists_the_best_first_and_the_unscored_last(shop, cli):
 
 def test_runs_on_other_data_get_a_table_of_their_own(shop, cli):
     low = shop.run(score=0.2)
-    other = shop.run(score=0.5, fingerprint="f" * 32)
+    other = shop.run(score=0.5, fingerprint="f" * 32, track={"labels": "others"})
     high = shop.run(score=0.7)
     first, second = cli("runs").out.strip().split("\n\n")
     assert "data ffffffff" in first
@@ -99,7 +102,49 @@ def test_a_run_that_leaks_is_flagged_and_listed_below_the_honest_ones(shop, cli)
 def test_a_backtest_shows_its_folds_with_their_mean_and_spread(shop, cli):
     shop.run(kind="backtest", track={"folds": folds(July=0.75, June=0.5, May=0.25)})
     lines = [" ".join(line.split()) for line in cli("runs").out.strip().splitlines()]
-    assert lines[-5:] == [
-        *["July 0.7500", "June 0.5000", "May 0.2500"],
-        *["mean 0.5000", "standard deviation 0.2500"],
+    assert lines[-3] == "run mean spread July June May"
+    assert lines[-1].endswith(" 0.5000 0.2500 0.7500 0.5000 0.2500")
+
+
+def test_the_seeds_of_a_recipe_stay_together_and_are_ranked_by_their_mean(shop, cli):
+    low, high = shop.run(score=0.2), shop.run(score=0.6, seed=1)
+    other = shop.run(score=0.5, seed=2, settings={"als": {"factors": 64}})
+    repeat = shop.run(score=0.3)
+    rows = json.loads(cli("runs", "--json").out)
+    assert [row["id"] for row in rows] == [other.id, high.id, low.id, repeat.id]
+    group = {
+        "runs": [high.id, low.id],
+        "mean": pytest.approx(0.4),
+        "spread": pytest.approx(0.08**0.5),
+    }
+    assert [row["seeds"] for row in rows] == [None, group, group, None]
+    assert "mean of 2 seeds als 0.4000 spread 0.2828" in " ".join(cli("runs").out.split())
+    assert shortlist.list_runs().seeds_mean.tolist() == pytest.approx([0.5, 0.4, 0.4, 0.3])
+
+
+def test_own_models_differ_in_their_parameters(shop, cli):
+    for score, depth in (0.2, 2), (0.3, 8):
+        model = {"type": "xgboost.XGBRanker", "parameters": {"max_depth": depth, "eta": 0.1}}
+        shop.run(score=score, own={"XGB": model}, seed=depth)
+    assert changes(cli) == [["seed=8", "XGB.max_depth=8"], ["XGB.max_depth=2"]]
+    assert "mean of" not in cli("runs").out
+
+
+def test_the_list_fits_a_terminal_and_loses_nothing(shop, cli, monkeypatch):
+    note, names = "a long thought " * 9, [f"feature_{n}" for n in range(12)]
+    dated = {f"2024-0{n}-01 to 2024-0{n}-28": 0.5 for n in range(1, 6)}
+    runs = [
+        shop.run(settings={"features": []}, track={"model": "als", "tuned": True}),
+        *(
+            shop.run(settings={"features": []}, seed=n, track={"folds": folds(**dated)})
+            for n in (1, 2)
+        ),
+        shop.run(settings={"features": names}, note=note),
     ]
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr("shortlist.cli.terminal._PlainStream.isatty", lambda _: True, raising=False)
+    out = cli("runs").out
+    assert max(len(line) for line in out.splitlines() if not line.startswith("Note")) <= 80
+    assert all(run.id in out for run in runs)
+    assert note.replace(" ", "") in (packed := "".join(out.split()))
+    assert f"features+={','.join(names)}" in packed

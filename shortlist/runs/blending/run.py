@@ -58,17 +58,17 @@ def blend_runs(
     if len(names) < 2 or len(set(names)) < len(names):
         raise InputError(f"a blend needs two or more different members, not: {' '.join(names)}")
     shares = None if weights is None else as_shares(weights, len(entries))
-    return _make_run(entries, competition, out, shares, track, seed, note)
+    return make_blend(entries, competition, out, shares, track, seed, note)
 
 
 def submit_file(
     entry: Predictions, competition: Competition, *, track: str, out: Path, note: str = ""
 ) -> Run:
     """Make a run, with a checked submission, of one outside model's lists or scores."""
-    return _make_run([entry], competition, out, [1.0], track, 0, note)
+    return make_blend([entry], competition, out, [1.0], track, 0, note)
 
 
-def _make_run(
+def make_blend(
     members: list[Predictions],
     competition: Competition | None,
     out: Path,
@@ -77,6 +77,7 @@ def _make_run(
     seed: int,
     note: str,
 ) -> Run:
+    """`weights` sum to 1, or are to be searched."""
     started, clock = datetime.now(UTC), time.perf_counter()
     names = shared_tracks(members, track)
     competition = competition_for(members, competition)
@@ -94,6 +95,7 @@ def _make_run(
             note=note,
             seed=seed,
             settings={"members": [member.name for member in members], "weights": weights},
+            members=[member.place for member in members],
             seconds={"total": time.perf_counter() - clock},
             tracks=records,
         )

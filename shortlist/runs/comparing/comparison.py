@@ -32,7 +32,6 @@ from shortlist.runs.predictions import (
     competition_for,
     read_validation,
     refuse_submission,
-    required_validation,
     shared_tracks,
 )
 from shortlist.store.folder import Run
@@ -129,7 +128,7 @@ def _compare_track(
     sides: Sides, competition: Competition, track: Track, metric: Metric, by: By
 ) -> Comparison:
     names = _shared_folds(sides, track.name)
-    folds = [required_validation(competition, track, number) for number in range(len(names) or 1)]
+    folds = [Validation.required(competition, track, number) for number in range(len(names) or 1)]
     parts = segments(folds, metric, find_columns(by, folds[0]))
     wholes, found = [], {name: list[Difference]() for name in parts}
     for fold in folds:

@@ -11,10 +11,12 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.options import dotted
 from shortlist.competition.reading.ids import among
 from shortlist.competition.splits import describe_split
+from shortlist.competition.validation import Validation
 from shortlist.execution.printable import without_controls
 from shortlist.runs.comparing.columns import By, find_columns
-from shortlist.runs.leaderboard import as_text, rank_runs
-from shortlist.runs.predictions import as_predictions, competition_for, required_validation
+from shortlist.runs.differences import as_text
+from shortlist.runs.leaderboard import rank_runs
+from shortlist.runs.predictions import as_predictions, competition_for
 from shortlist.runs.report.section import build_section
 from shortlist.store.folder import Run
 from shortlist.store.record import caveat_lines, leak_warning
@@ -68,7 +70,7 @@ def _require_columns(by: By, run: Run, competition: Competition) -> None:
     """A column that doesn't exist is an error, where one that doesn't suit a track is a note."""
     if not (scored := [name for name, track in run.record.tracks.items() if track.score]):
         raise InputError(f"run {run.id} has no validation score to cut into segments.")
-    find_columns(by, required_validation(competition, competition.track(scored[0])))
+    find_columns(by, Validation.required(competition, competition.track(scored[0])))
 
 
 def key_facts(competition: Competition) -> dict[str, str]:

@@ -1,0 +1,110 @@
+"""What went into runs, as `key=value` facts, and which of those set a run apart from others."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from shortlist.competition.fingerprint import fingerprint
+from shortlist.competition.options import dotted
+from shortlist.store.folder import Run
+from shortlist.store.record import RunRecord
+
+# The user chooses this table's keys, so a run that lacks one of them has left it out on purpose.
+WEIGHTS = "blend.weights"
+SHORT_HASH = 8
+
+
+def changed_settings(runs: Sequence[Run]) -> dict[str, list[str]]:
+    """By run id, its settings that differ from the commonest, such as `als.factors=64`.
+
+    A list of names shows only what it adds and drops, as `features+=NAME` and `features-=NAME`.
+    The user's own code has no usual form, so all in it that varies between runs is shown.
+    """
+    tables = {run.id: built_in_facts(run.record) for run in runs}
+    usual = _usual_values(list(tables.values()))
+    own = {run.id: own_facts(run.record) for run in runs}
+    varying = _varying(list(own.values()))
+    return {
+        run_id: [
+            change
+            for key, value in table.items()
+            if value != usual[key]
+            for change in _describe(key, value, usual[key])
+        ]
+        + [
+            f"{key}={value if isinstance(value, str) else as_text(value)}"
+            for facts in own[run_id].values()
+            for key, value in facts.items()
+            if key in varying
+        ]
+        for run_id, table in tables.items()
+    }
+
+
+def built_in_facts(record: RunRecord) -> dict[str, Any]:
+    settings = {key: value for key, value in record.settings.items() if key not in record.own}
+    return dotted({"seed": record.seed, **settings, "data": record.fingerprint[:SHORT_HASH]})
+
+
+def own_facts(record: RunRecord) -> dict[str, dict[str, Any]]:
+    """By the name of a part, its parameters and the hash of its code. The recipe's are under ""."""
+    facts: dict[str, dict[str, Any]] = {}
+    for name, part in record.own.items():
+        code = {"code": fingerprint(part.source)[:SHORT_HASH]} if part.source else {}
+        values = part.parameters | record.settings.get(name, {}) | code
+        facts[name] = {f"{name}.{key}": value for key, value in values.items()}
+    if recipe := record.recipe:
+        digest = fingerprint([*recipe.hashes.values()])[:SHORT_HASH]
+        return facts | {"": {"recipe": f"{recipe.name}@{digest}"}}
+    return facts | {"": {}}
+
+
+def all_but_the_seed(record: RunRecord) -> str:
+    """The same for the seeds of one recipe."""
+    tracks = {name: (track.model, len(track.folds)) for name, track in record.tracks.items()}
+    code = own_facts(record), record.versions, record.source
+    return as_text([record.kind, built_in_facts(record) | {"seed": None}, tracks, code])
+
+
+def as_text(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _varying(runs: Sequence[Mapping[str, Mapping[str, Any]]]) -> set[str]:
+    """The keys that differ between runs which have the same part."""
+    keys = {(name, key) for parts in runs for name, facts in parts.items() for key in facts}
+    return {
+        key
+        for name, key in keys
+        if len({as_text(parts[name].get(key)) for parts in runs if name in parts}) > 1
+    }
+
+
+def _usual_values(tables: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Each setting's commonest value, and among equals the earliest.
+
+    A run from before a setting existed has no say in it. Only in a table whose keys the user
+    chooses, such as one that can be empty, does lacking a key count as a value.
+    """
+    open_tables = {WEIGHTS, *(key for table in tables for key in table if table[key] == {})}
+    usual = {}
+    for key in {key for table in tables for key in table}:
+        optional = key in open_tables or key.rpartition(".")[0] in open_tables
+        votes = Counter(as_text(table.get(key)) for table in tables if optional or key in table)
+        usual[key] = json.loads(votes.most_common(1)[0][0])
+    return usual
+
+
+def _describe(key: str, value: Any, usual: Any) -> list[str]:
+    if not (_is_list_of_names(value) and _is_list_of_names(usual)):
+        return [f"{key}={as_text(value)}"]
+    added = [name for name in value if name not in usual]
+    dropped = [name for name in usual if name not in value]
+    edits = {"+=": added, "-=": dropped}
+    changes = [f"{key}{sign}{','.join(names)}" for sign, names in edits.items() if names]
+    return changes or [f"{key}=reordered"]
+
+
+def _is_list_of_names(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(entry, str) for entry in value)
