@@ -4,10 +4,11 @@ forecast(item) = its recent sales × exp(weights · its terms: trend, life cycle
 
 The weights are a ridge-penalised Tweedie regression on earlier windows. A few hundred items are
 too few for trees, which learn to recognise them; this model can't, and so it can also speak for
-an item that has never sold. Without a calendar, demand is plain popularity.
+an item that has never sold. The user's own features of items are terms too. Without a calendar,
+demand is plain popularity.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -20,7 +21,8 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History, outliers
 from shortlist.competition.options import Options
 from shortlist.competition.spec import AUDIENCES, Audience
-from shortlist.features.demand_terms import DemandTerms
+from shortlist.features.demand_terms import DemandTerms, own_terms
+from shortlist.features.feature import Columns
 
 # Windows to learn from start a sixth of their length apart, or a week if that is more.
 STRIDE, MIN_STRIDE_DAYS = 1 / 6, 7
@@ -76,9 +78,16 @@ class Sales:
 
 
 def forecast_demand(
-    history: History, settings: DemandSettings, seed: int
+    history: History,
+    settings: DemandSettings,
+    seed: int,
+    own_columns: Callable[[History], Columns] = lambda _: {},
 ) -> dict[Audience, Floats]:
-    """(items,) purchase rates for each audience; 0 for an item that isn't available."""
+    """(items,) purchase rates for each audience; 0 for an item that isn't available.
+
+    `own_columns` gives the user's features of the items, as they were in any history.
+    """
+    own = own_columns(history)
     history = history.learnable
     if not history.has_calendar:
         popularity = (history.buyers + 1) * history.available
@@ -95,7 +104,7 @@ def forecast_demand(
     for past, bought in _past_windows(history, settings.windows):
         then = terms_of(past)
         items = _some_items(then.base, past, rng)
-        terms = then.terms(items)
+        terms = np.hstack([then.terms(items), own_terms(own_columns(past), own, past)[items]])
         for audience in AUDIENCES:
             users = np.flatnonzero((np.diff(bought.indptr) > 0) & past.audience(audience))
             if (sales := Sales.of(past, users, bought[users])).buyers.any():
@@ -105,16 +114,20 @@ def forecast_demand(
                     np.column_stack([sales.buyers[items], expected[items], terms])
                 )
 
-    terms, forecasts = now.terms(np.arange(len(history.items))), {}
+    built_in, forecasts = now.terms(np.arange(len(history.items))), {}
+    terms = np.hstack([built_in, own_terms(own, own, history)])
     for audience, rows in examples.items():
         demand = now.base * history.available
         basket = 1.0
         if rows:
             table, sales = np.vstack(rows), latest[audience]
-            weights = _regress(table[:, 2:], table[:, 0], table[:, 1], settings.l2)
+            weights, error = _regress(table, settings.l2)
+            doubt = max(1 - len(rows) / ENOUGH_WINDOWS, 0)
+            if own and doubt:
+                # The share of the error that the user's features remove is no mere story.
+                doubt *= min(error / _regress(table[:, : 2 + built_in.shape[1]], settings.l2)[1], 1)
             # An item that hasn't sold has no sales of its own to fall back on.
-            trust = np.where(history.sold, min(len(rows) / ENOUGH_WINDOWS, 1), 1)
-            demand *= np.exp(trust * (terms @ weights))
+            demand *= np.exp((1 - doubt * history.sold) * (terms @ weights))
             basket = sales.buyers.sum() / max(sales.eligible.max(), 1)
         forecasts[audience] = basket * demand / max(demand.sum(), 1e-9)
     return forecasts
@@ -156,12 +169,19 @@ def _some_items(base: Floats, history: History, rng: np.random.Generator) -> Int
     return np.concatenate([items[promising], items[~promising][:half]])
 
 
-def _regress(terms: Floats, sales: Floats, expected: Floats, l2: float) -> Floats:
-    """Weights for which sales ≈ expected × exp(terms · weights), by Fisher scoring."""
+def _regress(table: Floats, l2: float) -> tuple[Floats, float]:
+    """Weights for which sales ≈ expected × exp(terms · weights), by Fisher scoring, and the error.
+
+    The table's columns are those three. The error is in proportion to the Tweedie deviance.
+    """
+    sales, expected, terms = table[:, 0], table[:, 1], table[:, 2:]
     weights = np.zeros(terms.shape[1])
     for _ in range(NEWTON_STEPS):
         mean = expected * np.exp(terms @ weights) + 1e-9
         slope = terms.T @ ((sales - mean) * mean ** (1 - POWER)) - l2 * weights
         curvature = (terms.T * mean ** (2 - POWER)) @ terms + l2 * np.eye(len(weights))
         weights += np.clip(np.linalg.solve(curvature, slope), -LONGEST_STEP, LONGEST_STEP)
-    return weights
+    mean = expected * np.exp(terms @ weights) + 1e-9
+    rise, fall = 2 - POWER, POWER - 1
+    deviance = mean**rise / rise + sales * mean**-fall / fall - sales**rise / (rise * fall)
+    return weights, max(float(deviance.sum()), 1e-9)

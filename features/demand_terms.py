@@ -1,9 +1,11 @@
 """What is known of each item's coming demand, as terms for a log-linear model."""
 
 import numpy as np
+import pandas as pd
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.history import History
+from shortlist.features.feature import CATEGORY, Columns
 from shortlist.features.life_cycle import LOOKBACK, launches, prices, sales_shares
 
 # All of these are in window lengths.
@@ -20,6 +22,8 @@ MAX_STANDARD_SCORE = 2
 # An item's share of first purchases starts from this many typical sales, and is scaled to the
 # spread of the other terms, as one penalty serves them all.
 NEWCOMER_PRIOR, NEWCOMER_SCALE = 20, 3
+# So many of the commonest categories in a column of the user's get a term.
+OWN_CATEGORIES = 20
 
 
 class DemandTerms:
@@ -87,6 +91,30 @@ class DemandTerms:
 
     def _windows_since(self, times: Floats) -> Floats:
         return (self.history.window.start - times) / self.history.window.days
+
+
+def own_terms(columns: Columns, latest: Columns, history: History) -> Floats:
+    """(items, terms) from the user's (items,) `columns`. The `latest` ones say which terms.
+
+    Nothing is known of a column's scale, so it counts by its rank, and by its logarithm against the
+    average item's, as sales do.
+    """
+    terms: list[Floats | Bools] = []
+    on_offer = max(history.available.sum(), 1)
+    for name, now in latest.items():
+        values = columns.get(name, np.full(len(history.items), np.nan)).astype(float)
+        known = ~np.isnan(values)
+        if name.endswith(CATEGORY):
+            codes, counts = np.unique(now[~np.isnan(now)], return_counts=True)
+            terms += [
+                values == c for c in codes[np.argsort(-counts, kind="stable")[:OWN_CATEGORIES]]
+            ]
+            continue
+        average = np.abs(values[known]).sum() / on_offer
+        logs = np.arcsinh(np.nan_to_num(values) / max(LEVEL_FLOOR * average, 1e-30))
+        terms += [known, logs, _standard(pd.Series(values).rank().to_numpy(), known)]
+    table = np.array(terms, np.float32).reshape(-1, len(history.items)).T
+    return table - table[history.available].sum(axis=0) / on_offer
 
 
 def _curve(x: Floats, knots: tuple[float, ...], beyond: float | None = None) -> list[Floats]:

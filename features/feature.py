@@ -49,6 +49,11 @@ class Pairs:
     item: Ints  # (pairs,)
     context: Context = field(default_factory=Context)  # what else is known of each row
 
+    @classmethod
+    def of_all(cls, users: Ints, items: Ints) -> Self:
+        """Each of the users with each of the items."""
+        return cls(users, np.arange(len(users)).repeat(len(items)), np.tile(items, len(users)))
+
     def __len__(self) -> int:
         return len(self.row)
 

@@ -7,11 +7,11 @@ Each common category keeps a value of its own, so trees can also cross it with o
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from shortlist.competition.arrays import Floats
+from shortlist.competition.arrays import Floats, Ints
 from shortlist.ensembles.examples import Examples
 from shortlist.features.feature import CATEGORY, facts_at
 
@@ -22,7 +22,7 @@ FEWEST_EXPECTED = 10
 
 @dataclass(frozen=True)
 class CategoryValues:
-    by_column: dict[int, tuple[Floats, Floats]]  # ascending codes, and their values
+    by_column: dict[int, tuple[Ints, Floats]]  # ascending codes, and their values
 
     @classmethod
     def of(cls, examples: Examples, chances: Callable[[], Floats]) -> Self:
@@ -41,5 +41,6 @@ class CategoryValues:
             return matrix
         matrix = matrix.copy(order="F")
         for column, (codes, values) in self.by_column.items():
-            matrix[:, column] = facts_at(codes, {"": values}, matrix[:, column])[""]
+            given: Any = matrix[:, column]
+            matrix[:, column] = facts_at(codes, {"value": values}, given)["value"]
         return matrix

@@ -16,6 +16,7 @@ from shortlist.api.frames.functions import (
     subclass_for,
     unwrapped,
 )
+from shortlist.api.frames.vectors import vector_generator
 from shortlist.api.results import Run
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.options import read_toml
@@ -164,6 +165,9 @@ def _named(components: Components) -> Iterator[tuple[Any, str | None]]:
 def _generator(
     component: Any, name: str | None, taken: set[str], data: Competition
 ) -> type[Generator]:
+    if _is_table(component):
+        name = _claim(name or _unused("vectors", taken), taken)
+        return vector_generator(name, component, data.naming)
     if not _is_function(component):
         return _class(component, Generator, name, taken)
     name = name or _function_name(component, "generator")
@@ -197,11 +201,15 @@ def _ranker(component: Any, name: str | None, taken: set[str]) -> type[Ranker] |
     return _class(component, Ranker, name, taken)
 
 
+def _is_table(component: Any) -> bool:
+    return is_frame(component) or hasattr(component, "to_frame")
+
+
 def _is_function(component: Any) -> bool:
-    if is_frame(component) or hasattr(component, "to_frame"):
+    if _is_table(component):
         raise InputError(
-            "a table can't be a feature or a generator, as each fold needs its own, so give a "
-            f"function. {ONLY_BLEND}"
+            "a table can't be a feature, as each fold needs its own, so give a function. "
+            + ONLY_BLEND
         )
     if isinstance(component, str):
         raise InputError(

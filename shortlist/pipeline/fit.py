@@ -39,6 +39,7 @@ from shortlist.pipeline.models import (
     fit_generator,
     fit_list_makers,
     fit_pool,
+    own_forecast,
     warm_starts,
 )
 from shortlist.pipeline.passes import Pass
@@ -115,7 +116,8 @@ def training_folds(job: Job, now: Pass, audience: Audience) -> list[TrainingFold
     from_each = settings.positives // (FEWEST_WINDOWS if now.history.has_calendar else 1)
     for fold in islice(now.earlier_folds(), settings.windows or now.holdout.max_folds):
         starts = [older.fingerprint for older in warm_starts(job, fold.history, recipe.sources)]
-        key = fold.fingerprint, starts, task, audience, from_each, recipe.sampling_key(task)
+        pool = starts, own_forecast(job, fold.history), recipe.sampling_key(task)
+        key = fold.fingerprint, task, audience, from_each, pool
         sample = partial(sample_candidates, job, fold, task, audience, from_each)
         if rows := job.remember("candidates", key, sample, own=own_sources):
             folds.append((fold, with_features(job, rows, fold.history, now.history, audience)))

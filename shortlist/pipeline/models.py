@@ -15,7 +15,8 @@ from shortlist.ensembles.pool import DEMAND, Pool
 from shortlist.ensembles.probabilities import popular_rates
 from shortlist.ensembles.rollup import RollUp
 from shortlist.execution.memory import smaller_model, within_memory
-from shortlist.features.feature import Feature
+from shortlist.features.feature import Columns, Feature
+from shortlist.features.item_columns import item_columns
 from shortlist.models.generator import Generator
 from shortlist.pipeline.job import Job
 
@@ -29,9 +30,38 @@ def fit_pool(job: Job, history: History, task: Task, audience: Audience) -> Pool
 
 
 def fit_demand(job: Job, history: History) -> dict[Audience, Floats]:
-    inputs = job.recipe.settings.demand, job.recipe.seed
-    fit = partial(forecast_demand, history, *inputs)
-    return job.fitted("demand", inputs, history, fit, cached=True)
+    inputs, latest = (job.recipe.settings.demand, job.recipe.seed), own_item_columns(job, history)
+
+    def own_columns(then: History) -> Columns:
+        families = latest
+        if then is not history:
+            families = {n: item_columns(job.recipe.families[n](None).fit(then)) for n in latest}
+        return {f"{n}.{c}": values for n, own in families.items() for c, values in own.items()}
+
+    fit = partial(forecast_demand, history, *inputs, own_columns)
+    return job.fitted("demand", inputs, history, fit, cached=not latest)
+
+
+def own_item_columns(job: Job, history: History) -> dict[str, Columns]:
+    """By family, the user's features of items alone. The rankers leave those to the forecast."""
+    if not history.has_calendar or history.roles.context is not None:
+        return {}
+    just_users = all(track.requests.are_just_users for track in job.competition.tracks.values())
+
+    def find() -> dict[str, Columns]:
+        names = filter(job.recipe.is_own, job.recipe.families_for(history, "seen"))
+        features = {name: fit_feature(job, history, name) for name in names}
+        found = {
+            n: item_columns(f) for n, f in features.items() if just_users or not f.reads_context
+        }
+        return {name: columns for name, columns in found.items() if columns}
+
+    return job.remember("item columns", history.fingerprint, find, own=True)
+
+
+def own_forecast(job: Job, history: History) -> dict[Audience, Floats] | None:
+    """The forecast, if the user's code has a part in it. No setting can stand for it in a key."""
+    return fit_demand(job, history) if own_item_columns(job, history) else None
 
 
 def fit_generator(job: Job, history: History, name: str) -> Generator:

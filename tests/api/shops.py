@@ -35,12 +35,13 @@ def draw_orders(users=300, items=120, events=5000, seed=0):
     )
 
 
-def competition_of(orders, hidden=None, track=None, frames=None, **own):
+def competition_of(orders, hidden=None, track=None, frames=None, tables=None, **own):
     events = {"user": "customer", "item": "product", "time": "at"}
     spec = {
         "events": {"file": "orders", **events, "numbers": ["paid"], "categories": ["channel"]},
         **({"holdout": hidden} if hidden else {"windows": {"days": 10}}),
         "tracks": {"next": {"users": "sample", "k": 5, **(track or {"repeats": True})}},
+        **(tables or {}),
     }
     sample = pd.DataFrame({"customer": orders.customer.unique(), "prediction": ""})
     return shortlist.from_frames(

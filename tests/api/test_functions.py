@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 
 import shortlist
-from tests.api.shops import PAIR, QUICK, VALIDATION_START, competition_of, lists, sessions_of
+from tests.api.shops import DAY, PAIR, QUICK, VALIDATION_START, competition_of, lists, sessions_of
+from tests.requests.contests import CONTESTS
 
 pytestmark = pytest.mark.slow
 
@@ -106,7 +107,12 @@ def test_a_function_that_changes_its_history_affects_no_other(shop, orders):
         (lambda h: h.groupby([*PAIR, "channel"]).size(), "and 'channel', but"),
         (lambda h: h.groupby("product").paid.transform("sum"), "an index without a name"),
         (lambda h: h.set_index("product").paid, "several rows for product"),
-        (lambda h: h.groupby("product").channel.first(), "which is no number"),
+        (lambda h, candidates: candidates["product"][1:], "rows for .* candidates"),
+        (lambda h, candidates: candidates.price, "my_feature raised AttributeError"),
+        (
+            lambda h, candidates: candidates.groupby("product").customer.transform("size"),
+            "left out",
+        ),
         (lambda h: h.groupby("product").paid.agg(list), "which is no number"),
         (lambda h: h.groupby("product").price.sum(), "AttributeError.*customer, product, at"),
         (lambda h: 1 / 0, "my_feature raised ZeroDivisionError"),
@@ -119,6 +125,145 @@ def test_a_function_that_changes_its_history_affects_no_other(shop, orders):
 def test_a_result_that_cant_be_used_is_refused_with_its_cause(shop, function, message):
     with pytest.raises(shortlist.InputError, match=message):
         table_with(shop, function)
+
+
+def test_a_function_of_the_candidates_may_answer_in_any_order_or_form(shop, orders):
+    def array(history, candidates):
+        return (candidates.customer * candidates["product"]).to_numpy()
+
+    def shuffled(history, candidates):
+        return (candidates.customer * candidates["product"]).sample(frac=1, random_state=0)
+
+    def inner(history, candidates):
+        return candidates.merge(history.groupby(PAIR, as_index=False).agg(spent=("paid", "sum")))
+
+    def age(history, candidates):
+        return candidates.cutoff - candidates["product"].map(history.groupby("product")["at"].min())
+
+    def learned_once(history):
+        top = history.groupby("product").paid.max()
+        return lambda candidates: top.loc[candidates["product"]]
+
+    rows = table_with(shop, array, shuffled, inner, age, learned_once).validation()
+    known = orders[orders["at"] < VALIDATION_START]
+    items = known.groupby("product").agg(first=("at", "min"), top=("paid", "max"))
+    expected = rows[PAIR].join(known.groupby(PAIR).paid.sum(), on=PAIR).join(items, on="product")
+    for name in "array", "shuffled":
+        np.testing.assert_array_equal(rows[name], rows.customer * rows["product"])
+    np.testing.assert_allclose(rows.spent, expected.paid)
+    np.testing.assert_allclose(rows.age, (VALIDATION_START - expected["first"]) / DAY, rtol=1e-6)
+    np.testing.assert_allclose(rows.learned_once, expected.top)
+
+
+def test_the_candidates_of_a_request_hold_its_context(tmp_path):
+    competition = shortlist.load(CONTESTS["expedia"]().write(tmp_path / "data"))
+    seen = []
+
+    def look(history, candidates):
+        seen.append(candidates)
+        return np.zeros(len(candidates))
+
+    shortlist.training_table(competition, folds=1, effort="quick", features=look).test()
+    test = pd.read_csv(tmp_path / "data" / "test.csv")
+    context = seen[-1].columns[3:].tolist()
+    assert context
+    assert len(seen[-1].merge(test[context].drop_duplicates())) == len(seen[-1])
+
+
+def test_results_by_attributes_equal_a_merge_with_pandas(orders):
+    products = pd.DataFrame({"product": range(120), "kind": np.arange(120) % 6})
+    tags = products.assign(tags=[f"t{n % 2},u{n % 3}" for n in range(120)])
+    customers = pd.DataFrame({"customer": range(300), "town": list("abc") * 100})
+    tables = {
+        "items": {
+            "file": "items",
+            "id": "product",
+            "categories": ["kind", "tags"],
+            "list_separator": ",",
+        },
+        "users": {"file": "users", "id": "customer", "categories": ["town"]},
+    }
+    shop = competition_of(orders, frames={"items": tags, "users": customers}, tables=tables)
+
+    def of_kind(history):
+        return history.merge(products).groupby(["customer", "kind"]).size()
+
+    def in_town(history):
+        both = history.merge(products).merge(customers)
+        return both.groupby(["town", "kind"], as_index=False).agg(in_town=("paid", "sum"))
+
+    def by_tag(history):
+        return pd.Series({"t0": 1, "t1": 3, "u0": 7}).rename_axis("tags")
+
+    rows = table_with(shop, of_kind, in_town, by_tag).test()
+    keys = rows[PAIR].merge(products, how="left").merge(customers, how="left")
+    expected = keys.join(of_kind(orders).rename("n"), on=["customer", "kind"])
+    np.testing.assert_array_equal(rows.of_kind, expected.n)
+    np.testing.assert_allclose(rows.in_town, keys.merge(in_town(orders), how="left").in_town)
+    first = 1 + 2 * (rows["product"] % 2)
+    np.testing.assert_array_equal(
+        rows.by_tag, first.where(rows["product"] % 3 > 0, (first + 7) / 2)
+    )
+
+
+def test_a_category_has_one_code_in_every_fold_whatever_else_is_there(orders):
+    orders.loc[orders["at"] >= VALIDATION_START + 8 * DAY, "channel"] = "app"
+    shop = competition_of(orders)
+
+    def latest(history):
+        return history.groupby("customer").channel.last()
+
+    table, named = table_with(shop, latest), []
+    for fold in 0, None:
+        rows = table.fold(fold)
+        named.append(rows.assign(channel=rows.customer.map(latest(shop.history(fold)))))
+    codes = pd.concat(named)[["channel", "latest__category"]].dropna().drop_duplicates()
+    assert sorted(codes.channel) == ["app", "shop", "web"]
+    assert codes.latest__category.is_unique
+
+
+def test_an_items_true_future_sales_lift_the_forecast_and_stay_out_of_other_runs(orders, run):
+    """Every ten days other products are the best sellers, which no history can foresee."""
+    period = (orders["at"] - pd.Timestamp("2024-01-01")).dt.days // 10
+    rng = np.random.default_rng(0)
+    places = (120 * rng.random(len(orders)) ** 4).astype(int)
+    orders["product"] = np.array([rng.permutation(120) for _ in range(6)])[period, places]
+    shop = competition_of(orders)
+
+    def future(history, cutoff):
+        return orders[orders["at"].between(cutoff, cutoff + 10 * DAY)].groupby("product").size()
+
+    def scores(out, **more):
+        return run(shop, validate_only=True, out=out, **more).scores["next"]
+
+    planted, after, alone = scores("out", features=future), scores("out"), scores("other")
+    assert after == alone
+    assert planted["demand"] > 0.25 > 0.1 > alone["demand"]
+    assert planted["ranker"] > 0.25 > 0.1 > alone["ranker"]
+
+
+@pytest.mark.parametrize("form", ["columns", "arrays"])
+def test_a_table_of_vectors_proposes_the_items_nearest_to_the_users(shop, orders, form):
+    vectors = pd.DataFrame(np.eye(6)[np.arange(120) % 6]).rename_axis("product")[::-1]
+    if form == "arrays":
+        vectors = pd.DataFrame({"product": vectors.index, "vector": [*vectors.to_numpy()]})
+    made = shortlist.run(shop, generators=vectors, model="vectors").predictions()
+    assert (made["product"] % 6 == made.customer % 6).mean() > 0.9  # by chance, one in six
+
+
+def test_vectors_join_the_sources_and_a_table_of_anything_else_is_refused(orders, run):
+    vectors = pd.DataFrame(np.eye(6)[np.arange(100) % 6]).rename_axis("product")
+    scores = run(generators={"picture": vectors}, validate_only=True).scores["next"]
+    assert scores["picture"] > 2 * scores["demand"]
+    for table, message in [
+        (orders.groupby(PAIR).size(), "only if it holds a vector"),
+        (vectors.assign(title="a"), "'title' holds no numbers"),
+        (vectors.where(vectors > 0), "no whole vector for product 0"),
+        (pd.concat([vectors, vectors[3:4]]), "several rows for product 3"),
+        (vectors.rename("x{}".format), "none of its items is known"),
+    ]:
+        with pytest.raises(shortlist.InputError, match=message):
+            run(generators=table)
 
 
 @pytest.mark.parametrize("repeats", [True, False])
@@ -165,5 +310,17 @@ def test_a_function_that_lets_one_opening_teach_another_is_refused(orders):
         sales = history.groupby("product").paid.transform("size")
         return sales.groupby(history.customer).mean()
 
-    with pytest.raises(shortlist.InputError, match=r"other test sessions.*f\(history, openings\)"):
-        table_with(sessions_of(orders)[0], taste)
+    def sales(history, candidates):
+        return candidates["product"].map(history["product"].value_counts())
+
+    def fair(history, candidates, openings):
+        return sales(history, candidates) + candidates.customer.map(
+            openings.customer.value_counts()
+        )
+
+    competition, train, _ = sessions_of(orders)
+    for function in taste, sales:
+        with pytest.raises(shortlist.InputError, match=r"other test sessions.*history, openings"):
+            table_with(competition, function)
+    rows = table_with(competition, fair).test()
+    np.testing.assert_array_equal(rows.fair, sales(train, rows) + 3)

@@ -158,7 +158,14 @@ def test_own_code_gives_the_same_file_on_dask(run):
             with lock:
                 return {"item": pairs.item}
 
-    own = {"features": spend, "generators": spend, "rankers": LogisticRegression(max_iter=500)}
+    def parity(history, candidates):
+        return (candidates["product"] % 2).astype("category")
+
+    own = {
+        "features": [spend, parity],
+        "generators": spend,
+        "rankers": LogisticRegression(max_iter=500),
+    }
     assert run(workers=1, **own).submission().read_bytes() == run(**own).submission().read_bytes()
     with pytest.raises(shortlist.InputError, match="can't be sent to Dask's workers"):
         run(workers=1, features=Locked)

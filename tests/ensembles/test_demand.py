@@ -64,6 +64,21 @@ def test_one_window_in_which_the_best_sellers_fell_does_not_overturn_recent_sale
     assert demand[~first_half].min() > 2 * demand[first_half].max()
 
 
+def test_the_forecast_learns_what_a_category_of_the_users_says_of_the_coming_window():
+    """Every ten days other items are on show, and the user knows which."""
+    shown = np.random.default_rng(0).random((11, 200)) < 0.2
+    daily = np.where(shown[:10].repeat(10, axis=0), 3, 1)
+    day, item = (np.repeat(axis, daily.ravel()) for axis in np.indices(daily.shape).reshape(2, -1))
+    log = zip(range(len(item)), item, day + 0.5, strict=True)
+    history = history_of(log, entities(len(item)), entities(200))
+
+    def own(then):
+        return {"place__category": np.where(shown[round(then.window.start / 10)], 17.0, 99.0)}
+
+    demand = forecast_demand(history, DemandSettings(), 0, own)["unseen"]
+    assert demand[shown[10]].mean() > 1.5 * demand[~shown[10]].mean()
+
+
 def test_without_a_calendar_demand_is_each_items_buyers_plus_one():
     history = in_steps([[0, 0, 1], [0]], items=3)
     assert forecast_demand(history, DemandSettings(), 0)["seen"].tolist() == [3 / 6, 2 / 6, 1 / 6]

@@ -1,26 +1,27 @@
 """A plain function of the history, as a family of features or as a generator.
 
-The function is called once for each fold, and is handed nothing from after it.
+The function is called for each fold, and is handed nothing from after it.
 """
 
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from shortlist.api.frames.candidates import CANDIDATES, CUTOFF, CandidateValues, changed_column
 from shortlist.api.frames.events import events_frame
 from shortlist.api.frames.naming import Naming
-from shortlist.api.frames.values import FunctionValues
+from shortlist.api.frames.values import FunctionValues, cutoff_of
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.events import Events
 from shortlist.competition.history import History
-from shortlist.features.feature import Columns, Feature, Pairs, facts_at
+from shortlist.features.feature import CATEGORY, Columns, Feature, Pairs, facts_at
 from shortlist.features.matrix.best import Best
 from shortlist.features.matrix.groupwise import places
 from shortlist.features.matrix.sparse import lookup
@@ -29,6 +30,10 @@ from shortlist.models.scores import Scores, SharedScores
 
 # A function with a parameter of this name is given the events of the users to describe.
 OPENINGS = "openings"
+# A function of the candidates is tried on so many test sessions, each with so many best sellers.
+TRIED_SESSIONS, TRIED_ITEMS = 500, 20
+
+Values: TypeAlias = FunctionValues | CandidateValues
 
 
 @dataclass(frozen=True)
@@ -37,51 +42,82 @@ class Function:
     call: Callable[..., Any]
     naming: Naming
 
-    def on(self, history: History) -> FunctionValues:
+    def on(self, history: History) -> Values:
         """Its result. Private openings describe their own session, and teach nothing."""
         events, learnable = history.events, history.learnable.events
-        if OPENINGS in inspect.signature(self.call).parameters:
+        if self._takes(OPENINGS):
             openings = events.take(slice(-history.openings, None))  # without any, all the events
             given = events_frame(history, self.naming, openings)
             result = self._result(history, learnable, openings=given)
-            if result.by == "item" and len(learnable) < len(events):
+            if not result.names_users and len(learnable) < len(events):
                 return self._result(history, learnable, openings=given[:0])
             return result
         result = self._result(history, learnable)
-        if len(learnable) == len(events) or result.by == "item":
+        if len(learnable) == len(events) or not result.names_users:
             return result
         result = self._result(history, events)
         self._require_sessions_apart(history, result)
         return result
 
-    def _result(self, history: History, events: Events, **more: pd.DataFrame) -> FunctionValues:
+    def _takes(self, parameter: str) -> bool:
+        """One with a default is its owner's to fill, unless that is the openings."""
+        found = inspect.signature(self.call).parameters.get(parameter)
+        return found is not None and (parameter == OPENINGS or found.default is found.empty)
+
+    def _result(self, history: History, events: Events, **more: pd.DataFrame) -> Values:
         frame = events_frame(history, self.naming, events)
-        columns = ", ".join(frame.columns)
-        try:
-            result = self.call(frame, **more)
-        except Exception as error:
-            advice = f" The history has the declared columns alone: {columns}."
-            raise InputError(
-                f"{self.name} raised {type(error).__name__}: {error}."
-                + advice * isinstance(error, KeyError | AttributeError)
-            ) from error
+        if self._takes(CUTOFF):
+            more[CUTOFF] = cutoff_of(history)
+        blaming = partial(_blaming, self.name, [*frame.columns])
+        if self._takes(CANDIDATES):
+            result = partial(_with_history, self.call, frame, more)
+        else:
+            result = blaming(self.call, frame, **more)
+        if callable(result):
+            return CandidateValues(partial(blaming, result), self.name, history, self.naming)
         return FunctionValues.of(result, self.name, history, self.naming)
 
-    def _require_sessions_apart(self, history: History, whole: FunctionValues) -> None:
+    def _require_sessions_apart(self, history: History, whole: Values) -> None:
         """What is said of half the test sessions must not change when the others are taken away."""
         events, known = history.events, len(history.learnable.events)
         sessions = np.unique(events.user[known:])[::2]
         kept = (np.arange(len(events)) < known) | np.isin(events.user, sessions)
         half = self._result(history, events.take(kept))
-        keys = np.union1d(*(part.keys[np.isin(part.users, sessions)] for part in (whole, half)))
-        before, after = (facts_at(part.keys, part.columns, keys) for part in (whole, half))
-        for column, values in before.items():
-            if not np.allclose(values, after.get(column, np.nan), equal_nan=True):
-                raise InputError(
-                    f"{self.name}: a test session's {column!r} depends on other test sessions, "
-                    "whose openings may hold its answer. Write the function as "
-                    f"f(history, {OPENINGS}): learn from `history`, and describe `{OPENINGS}`."
-                )
+        if isinstance(whole, FunctionValues) and isinstance(half, FunctionValues):
+            keys = np.union1d(
+                *(p.keys[np.isin(p.keys // p.width, sessions)] for p in (whole, half))
+            )
+            before, after = (facts_at(part.keys, part.columns, keys) for part in (whole, half))
+        else:
+            users, items = sessions[:TRIED_SESSIONS], history.best_sellers(TRIED_ITEMS)
+            pairs = Pairs.of_all(users, items)
+            before, after = whole.at(pairs), half.at(pairs)
+        if column := changed_column(before, after):
+            raise InputError(
+                f"{self.name}: a test session's {column!r} depends on other test sessions, "
+                "whose openings may hold its answer. Write the function as "
+                f"f(history, {OPENINGS}): learn from `history`, and describe `{OPENINGS}`."
+            )
+
+
+def _with_history(
+    call: Callable[..., Any], history: pd.DataFrame, more: dict[str, Any], candidates: pd.DataFrame
+) -> Any:
+    # A column that one call adds must not be there for the next.
+    return call(history.copy(deep=False), candidates=candidates, **more)
+
+
+def _blaming(
+    name: str, columns: list[str], call: Callable[..., Any], /, *given: Any, **more: Any
+) -> Any:
+    try:
+        return call(*given, **more)
+    except Exception as error:
+        advice = f" The history has the declared columns alone: {', '.join(columns)}."
+        raise InputError(
+            f"{name} raised {type(error).__name__}: {error}."
+            + advice * isinstance(error, KeyError | AttributeError)
+        ) from error
 
 
 class _FromFunction:
@@ -89,7 +125,7 @@ class _FromFunction:
     name: ClassVar[str]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A worker gets the result alone. The function, and whatever it refers to, stays here."""
+        """A worker gets the result alone, which holds the function only if that needs the pairs."""
         (base,) = type(self).__bases__
         return object.__new__, (base,), vars(self) | {"name": self.name}
 
@@ -97,10 +133,11 @@ class _FromFunction:
 class FunctionFeature(_FromFunction, Feature):
     def fit(self, history: History) -> Self:
         self.history, self.result = history, self.function.on(history)
+        vars(self)["reads_context"] = isinstance(self.result, CandidateValues)
         return self
 
     def columns(self, pairs: Pairs) -> Columns:
-        return self.result.at(pairs.user, pairs.item)
+        return self.result.at(pairs)
 
 
 class FunctionGenerator(_FromFunction, Generator):
@@ -114,29 +151,35 @@ class FunctionGenerator(_FromFunction, Generator):
 
     def learn(self, history: History) -> None:
         result = self.function.on(history)
-        if result.by == "user":
-            raise InputError(f"{self.name} returned no items. Give scores by item, or by pair.")
+        if isinstance(result, CandidateValues):
+            raise InputError(f"{self.name} is to find the candidates, so it can't be given them.")
+        keys = [key for key in (result.user_key, result.item_key) if key]
+        if keys and (not result.item_key or any(key.members is not None for key in keys)):
+            by = " and ".join(repr(key.column) for key in keys)
+            raise InputError(f"{self.name} returned rows by {by}. Give scores by item, or by pair.")
+        if all(name.endswith(CATEGORY) for name in result.columns) and result.columns:
+            raise InputError(f"{self.name} returned categories. A generator gives scores.")
         if len(result.columns) > 1 and "score" not in result.columns:
             raise InputError(
                 f"{self.name} returned the columns {', '.join(result.columns)}. A generator gives "
                 "one column of scores: keep one, or name it `score`."
             )
         values = result.columns.get("score", next(iter(result.columns.values()), np.zeros(0)))
-        kept = ~np.isnan(values) & history.available[result.keys % result.items]
+        kept = ~np.isnan(values) & history.available[result.keys % result.width]
         order = np.flatnonzero(kept)
-        if result.by == "item":
+        if not result.names_users:
             order = order[np.argsort(-values[order], kind="stable")]
         self.result = replace(result, keys=result.keys[order], columns={"score": values[order]})
 
     def scores(self, users: Ints) -> Scores:
-        keys, values, width = self.result.keys, self.result.columns["score"], self.result.items
-        if self.result.by == "item":
+        keys, values, width = self.result.keys, self.result.columns["score"], self.result.width
+        if not self.result.names_users:
             return SharedScores(keys.astype(np.int32), values, len(users))
         starts, ends = (np.searchsorted(keys, (users + n) * np.int64(width)) for n in (0, 1))
         rows = np.repeat(np.arange(len(users), dtype=np.int32), ends - starts)
         entries = starts[rows] + places(rows)
         items = (keys[entries] % width).astype(np.int32)
-        return PairScores(rows, items, values[entries], (len(users), width))
+        return PairScores(rows, items, values[entries], (len(users), len(self.history.items)))
 
 
 @dataclass(frozen=True)

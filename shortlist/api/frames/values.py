@@ -1,72 +1,106 @@
-"""What a user's function returned, as numbers by user, by item or by pair."""
+"""What a user's function returned, as numbers by user, by item, by their attributes or by pair."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Self
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
+from scipy import sparse
 
 from shortlist.api.frames.events import timestamps
 from shortlist.api.frames.naming import Naming, positions_of
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.entities import Entities
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.competition.reading.frames import FrameTable, is_frame
-from shortlist.features.feature import LARGEST, Columns, facts_at
+from shortlist.competition.reading.typed import cell_text
+from shortlist.features.feature import CATEGORY, LARGEST, Columns, Pairs, facts_at
+from shortlist.features.matrix.groupwise import maxima, means
 
-By = Literal["user", "item", "pair"]
 DAY = pd.Timedelta(days=1)
+# A float32 holds every whole number below this.
+CODES = 2**24
+
+
+@dataclass(frozen=True)
+class Key:
+    """A column that a result's rows go by: the users' or items' id, or one of their categories."""
+
+    column: str
+    values: pd.Index
+    members: sparse.csr_array | None = None  # (users or items, values) unless it is the id
+
+    @classmethod
+    def among(cls, columns: list[Any], id_column: str, of: Entities) -> Self | None:
+        if id_column in columns:
+            return cls(id_column, of.ids)
+        found = ((name, of.categories[name]) for name in columns if name in of.categories)
+        return next((cls(name, one.values, one.members) for name, one in found), None)
 
 
 @dataclass(frozen=True)
 class FunctionValues:
-    by: By
-    items: int  # how many the history has
-    keys: Ints  # (rows,) ascending: the user, the item, or user × `items` + item
+    user_key: Key | None
+    item_key: Key | None
+    keys: Ints  # (rows,) ascending: the user's value × `width` + the item's
     columns: Columns  # (rows,) float32
 
     @classmethod
     def of(cls, result: Any, name: str, history: History, naming: Naming) -> Self:
         """Rows whose ids the history doesn't know are dropped, as nothing can ask for them."""
-        table = _as_table(result, name)
+        table = as_table(result, name)
         if len(table) == 0:
-            return cls("pair", len(history.items), np.zeros(0, np.int64), {})
-        ids = _take_ids(table, name, naming)
-        _require_distinct(ids, name)
-        known = {naming.user: history.users.ids, naming.item: history.items.ids}
-        rows = {column: positions_of(values, known[column]) for column, values in ids.items()}
-        for column, found in rows.items():
-            if (found < 0).all():
-                raise InputError(
-                    f"{name}: none of the ids under {column!r} is known, such as "
-                    f"{ids[column].tolist()[0]!r}. They look like {known[column][0]!r}."
-                )
-        by: By = "pair" if len(ids) == 2 else "user" if naming.user in ids else "item"
-        keys = _keys(by, len(history.items), rows.get(naming.user), rows.get(naming.item))
-        kept = np.flatnonzero(np.min([*rows.values()], axis=0) >= 0)
+            return cls(None, None, np.zeros(0, np.int64), {})
+        user, item = _keys_of(table, name, history, naming)
+        labels = {key.column: _take(table, key.column) for key in (user, item) if key}
+        _require_distinct(labels, name)
+        users, items = (
+            _positions(key, labels[key.column], name) if key else np.zeros(len(table), np.int64)
+            for key in (user, item)
+        )
+        keys = users * np.int64(len(item.values) if item else 1) + items
+        kept = np.flatnonzero((users >= 0) & (items >= 0))
         kept = kept[np.argsort(keys[kept], kind="stable")]
-        now = _now(history)
-        columns = {str(c): _numbers(values, name, now)[kept] for c, values in table.items()}
-        if not columns:
-            raise InputError(f"{name} returned only ids. Add a column of numbers.")
-        return cls(by, len(history.items), keys[kept], columns)
-
-    def at(self, users: Ints, items: Ints) -> Columns:
-        """(pairs,) NaN where the function gave no row."""
-        return facts_at(self.keys, self.columns, _keys(self.by, self.items, users, items))
+        columns = {c: values[kept] for c, values in as_columns(table, name, history).items()}
+        return cls(user, item, keys[kept], columns)
 
     @property
-    def users(self) -> Ints:
-        """(rows,) unless it is by item."""
-        return self.keys if self.by == "user" else self.keys // self.items
+    def width(self) -> int:
+        return len(self.item_key.values) if self.item_key else 1
+
+    @property
+    def names_users(self) -> bool:
+        """Whether it goes by the user's id, or has no rows to tell by."""
+        return self.user_key.members is None if self.user_key else self.item_key is None
+
+    def at(self, pairs: Pairs) -> Columns:
+        """(pairs,) NaN where the function gave no row.
+
+        A user or item with several values gets the mean over them, or one of their categories.
+        """
+        pair, keys = np.arange(len(pairs)), np.zeros(len(pairs), np.int64)
+        for key, rows, step in (
+            (self.user_key, pairs.user, self.width),
+            (self.item_key, pairs.item, 1),
+        ):
+            if key and key.members is not None:
+                entry, values = key.members[rows[pair]].nonzero()
+                pair, keys = pair[entry], keys[entry] + values * np.int64(step)
+            elif key:
+                keys += rows[pair] * np.int64(step)
+        found = facts_at(self.keys, self.columns, keys)
+        if np.array_equal(pair, np.arange(len(pairs))):
+            return found
+        return {
+            name: (maxima if name.endswith(CATEGORY) else means)(pair, values, len(pairs))
+            for name, values in found.items()
+        }
 
 
-def _keys(by: By, width: int, users: Any, items: Any) -> Ints:
-    return users if by == "user" else items if by == "item" else users * np.int64(width) + items
-
-
-def _as_table(result: Any, name: str) -> pd.DataFrame:
+def as_table(result: Any, name: str) -> pd.DataFrame:
     """A copy with plain column names. A Series is named after its function."""
     if isinstance(result, pd.Series):
         return result.to_frame(name)
@@ -85,42 +119,94 @@ def _as_table(result: Any, name: str) -> pd.DataFrame:
     return result.set_axis(names, axis="columns")
 
 
-def _take_ids(table: pd.DataFrame, name: str, naming: Naming) -> dict[str, pd.Index]:
-    """From the index or else, as `as_index=False` leaves them, out of the table's columns."""
-    keys, levels = (naming.user, naming.item), table.index.names
-    if set(levels) <= {*keys} and len(set(levels)) == len(levels):
-        return {level: table.index.get_level_values(level) for level in levels}
-    if levels == [None] and (held := [key for key in keys if key in table]):
-        return {key: pd.Index(table.pop(key)) for key in held}
-    found = " and ".join("an index without a name" if n is None else repr(n) for n in levels)
+def as_columns(table: pd.DataFrame, name: str, history: History) -> Columns:
+    """Its values, as numbers that mean the same in every fold."""
+    if table.columns.empty:
+        raise InputError(f"{name} returned only ids. Add a column of numbers.")
+    columns = {}
+    for column, values in table.items():
+        if _holds_categories(values):
+            columns[column.removesuffix(CATEGORY) + CATEGORY] = _codes(values)
+        else:
+            columns[column] = _numbers(values, name, history)
+    return columns
+
+
+def cutoff_of(history: History) -> pd.Timestamp:
+    """When the window starts or, without one, the time of the latest event. NaT without times."""
+    if history.has_calendar:
+        return timestamps(np.array([history.window.start]))[0]
+    return timestamps(np.array([history.learnable.events.time.max(initial=-np.inf)]))[0]
+
+
+def _keys_of(
+    table: pd.DataFrame, name: str, history: History, naming: Naming
+) -> tuple[Key | None, Key | None]:
+    """From the index or else, as `as_index=False` leaves them, from the table's columns."""
+    levels = list(table.index.names)
+    names = levels
+    if levels == [None]:
+        # What a row says comes after what it goes by, so a last column that is no id is no key.
+        names = [c for c in table if c != table.columns[-1] or c in (naming.user, naming.item)]
+    item = Key.among(names, naming.item, history.items)
+    user = Key.among([n for n in names if not item or n != item.column], naming.user, history.users)
+    if (found := bool(user) + bool(item)) and (levels == [None] or found == len(levels)):
+        return user, item
+    given = " and ".join("an index without a name" if n is None else repr(n) for n in levels)
     raise InputError(
-        f"{name} returned rows by {found}, but they must be by {naming.user!r}, by "
-        f"{naming.item!r} or by both. Group by those, or name the index with `rename_axis`."
+        f"{name} returned rows by {given}, but they must be by {naming.user!r}, by "
+        f"{naming.item!r} or by both. Group by those, or name the index with `rename_axis`. "
+        "One of the `categories` under [users] or [items] may stand for its id."
     )
 
 
-def _require_distinct(ids: dict[str, pd.Index], name: str) -> None:
-    table = pd.DataFrame(ids)
+def _take(table: pd.DataFrame, column: str) -> pd.Index:
+    if column in table.index.names:
+        return table.index.get_level_values(column)
+    return pd.Index(table.pop(column))
+
+
+def _positions(key: Key, labels: pd.Index, name: str) -> Ints:
+    found = positions_of(labels, key.values)
+    if (found < 0).all() and len(given := labels.dropna()) and len(key.values):
+        raise InputError(
+            f"{name}: none of the ids under {key.column!r} is known, such as "
+            f"{given.tolist()[0]!r}. They look like {key.values[0]!r}."
+        )
+    return found
+
+
+def _require_distinct(labels: dict[str, pd.Index], name: str) -> None:
+    table = pd.DataFrame(labels).dropna()
     if len(again := table[table.duplicated()]):
-        where = " and ".join(f"{column} {again[column].tolist()[0]!r}" for column in ids)
+        where = " and ".join(f"{column} {again[column].tolist()[0]!r}" for column in labels)
         raise InputError(
             f"{name} returned several rows for {where}. Make them one, as with "
-            f"`.groupby({[*ids]}).max()`."
+            f"`.groupby({[*labels]}).max()`."
         )
 
 
-def _now(history: History) -> pd.Timestamp:
-    latest = history.learnable.events.time.max(initial=-np.inf)
-    return timestamps(np.array([history.window.start if history.has_calendar else latest]))[0]
+def _holds_categories(values: pd.Series) -> bool:
+    """Text does, and so does a Categorical, unless it is of numbers in their order."""
+    if isinstance(kind := values.dtype, pd.CategoricalDtype):
+        return not (kind.ordered and types.is_numeric_dtype(kind.categories))
+    return types.infer_dtype(values) == "string"
 
 
-def _numbers(values: pd.Series, name: str, now: pd.Timestamp) -> Floats:
-    """A date becomes days before `now`, so that it means the same in every fold."""
+def _codes(values: pd.Series) -> Floats:
+    """From each value's text alone, so that folds agree on them whatever else each one holds."""
+    numbers, distinct = pd.factorize(values)
+    codes = [crc32(cell_text(value).encode(errors="replace")) % CODES for value in distinct]
+    return np.array([*codes, np.nan], np.float32)[numbers]
+
+
+def _numbers(values: pd.Series, name: str, history: History) -> Floats:
+    """A date becomes days before the cut-off."""
     if isinstance(values.dtype, pd.CategoricalDtype) or values.dtype == object:
         values = values.astype(object).convert_dtypes()
         if types.infer_dtype(values) == "date":
             values = pd.to_datetime(values)
-    if types.is_datetime64_any_dtype(values) and now is not pd.NaT:
+    if types.is_datetime64_any_dtype(values) and (now := cutoff_of(history)) is not pd.NaT:
         values = now - values.dt.tz_localize(None)
     if types.is_timedelta64_dtype(values):
         values = values / DAY
@@ -128,7 +214,7 @@ def _numbers(values: pd.Series, name: str, now: pd.Timestamp) -> Floats:
         return np.full(len(values), np.nan, np.float32)
     if not types.is_numeric_dtype(values) or types.is_complex_dtype(values):
         raise InputError(
-            f"{name}: the column {values.name!r} holds {given.tolist()[0]!r}, which is no number. "
-            "Turn it into one that means the same in every fold, such as a count or a share."
+            f"{name}: the column {values.name!r} holds {given.tolist()[0]!r}, which is no number "
+            "or category. Turn it into one that means the same in every fold, such as a count."
         )
     return values.to_numpy(np.float64, na_value=np.nan).clip(-LARGEST, LARGEST).astype(np.float32)

@@ -1,0 +1,106 @@
+"""A user's function of the candidates, which is called for one block of requests at a time."""
+
+from collections.abc import Callable
+from threading import Lock
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortlist.api.frames.events import timestamps
+from shortlist.api.frames.naming import Naming
+from shortlist.api.frames.values import FunctionValues, as_columns, as_table, cutoff_of
+from shortlist.competition.errors import InputError
+from shortlist.competition.history import History
+from shortlist.features.feature import Columns, Pairs
+
+CANDIDATES, CUTOFF = "candidates", "cutoff"
+
+# Blocks are worked on side by side, but pandas' objects aren't safe to share between threads.
+_ONE_AT_A_TIME = Lock()
+
+
+class CandidateValues:
+    names_users = True
+
+    def __init__(
+        self, describe: Callable[[pd.DataFrame], Any], name: str, history: History, naming: Naming
+    ) -> None:
+        self.describe, self.name, self.history, self.naming = describe, name, history, naming
+        self.cutoff = cutoff_of(history)
+        # Those of the first block of several requests. One request alone may lack some.
+        self.columns: list[str] | None = None
+
+    def at(self, pairs: Pairs) -> Columns:
+        with _ONE_AT_A_TIME:
+            found = self._described(pairs) if len(pairs) else {}
+            if self.columns is None and found and pairs.row[0] != pairs.row[-1]:
+                self._require_pairs_apart(pairs, found)
+                self.columns = [*found]
+        unknown = np.full(len(pairs), np.nan, np.float32)
+        return dict.fromkeys(self.columns or (), unknown) | found
+
+    def _described(self, pairs: Pairs) -> Columns:
+        candidates, ids = self._frame(pairs), [self.naming.user, self.naming.item]
+        result = self.describe(candidates.copy())
+        if isinstance(result, np.ndarray | list | pd.Categorical) and np.ndim(result) in (1, 2):
+            flat = np.ndim(result) == 1
+            result = pd.Series(result) if flat else pd.DataFrame(result).add_prefix(f"{self.name}_")
+        table = as_table(result, self.name)
+        table = table.drop(columns=candidates.columns.drop(ids), errors="ignore")
+        if (rows := _for_each_candidate(table, candidates[ids])) is not None:
+            return as_columns(rows, self.name, self.history)
+        if table.index.names == [None] and not table.columns.isin(ids).any():
+            raise InputError(
+                f"{self.name} returned {len(table):,} rows for {len(pairs):,} candidates. "
+                f"Give one for each, or keep the columns {ids[0]!r} and {ids[1]!r}."
+            )
+        return FunctionValues.of(table, self.name, self.history, self.naming).at(pairs)
+
+    def _frame(self, pairs: Pairs) -> pd.DataFrame:
+        history, naming, context, row = self.history, self.naming, pairs.context, pairs.row
+        users = np.where(pairs.user == len(history.users) - 1, -1, pairs.user)  # the blank row
+        columns = {
+            naming.user: naming.values(naming.user, history.users.ids, users),
+            naming.item: naming.values(naming.item, history.items.ids, pairs.item),
+            CUTOFF: self.cutoff if context.time is None else timestamps(context.time[row]),
+        }
+        known = {name: column[row] for name, column in (context.numbers | context.text).items()}
+        for name, codes in context.categories.items():
+            known[name] = naming.values(name, history.event_values[name], codes[row])
+        return pd.DataFrame(columns | {n: c for n, c in known.items() if n not in columns})
+
+    def _require_pairs_apart(self, pairs: Pairs, whole: Columns) -> None:
+        half = np.flatnonzero(np.random.default_rng(0).random(len(pairs)) < 0.5)
+        again = self._described(pairs.take(half)) if len(half) else {}
+        if column := changed_column({name: c[half] for name, c in whole.items()}, again):
+            raise InputError(
+                f"{self.name}: a candidate's {column!r} changes when other candidates are left "
+                "out. In training most false ones are, so a rank or a count among them would give "
+                "the labels away. Compute it from the pair and the history alone."
+            )
+
+
+def changed_column(before: Columns, after: Columns) -> str | None:
+    """The first that differs by more than rounding."""
+    for name, values in before.items():
+        if not np.allclose(values, after.get(name, np.nan), 1e-4, 1e-6, equal_nan=True):
+            return name
+    return None
+
+
+def _for_each_candidate(table: pd.DataFrame, ids: pd.DataFrame) -> pd.DataFrame | None:
+    """Its columns of values in the order of the candidates, if it has a row for each."""
+    if len(table) != len(ids):
+        return None
+    held = [name for name in ids if name in table or name in table.index.names]
+    if not held:
+        # As after a sort, or a `groupby` that keeps the candidates' own index.
+        table = table.droplevel([*range(table.index.nlevels - 1)])
+        is_reordered = table.index.sort_values().equals(ids.index)
+        return table.sort_index() if is_reordered else table
+    for name in held:
+        given = table[name] if name in table else table.index.get_level_values(name)
+        if not pd.Index(given).astype(object).equals(pd.Index(ids[name]).astype(object)):
+            return None
+    return table.drop(columns=held, errors="ignore")
