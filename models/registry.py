@@ -17,6 +17,7 @@ from shortlist.models.repurchase import Repurchase
 from shortlist.models.rp3beta import Rp3beta
 from shortlist.models.session_knn import SessionKnn
 from shortlist.models.svd import Svd
+from shortlist.models.transformer import Transformer
 from shortlist.models.two_hops import TwoHops
 from shortlist.models.two_tower import TwoTower
 from shortlist.models.user_knn import UserKnn
@@ -42,6 +43,7 @@ GENERATORS: dict[str, type[Generator]] = {
         Svd,
         KeyBert,
         TwoTower,
+        Transformer,
         Repurchase,
         ContextCounts,
         Classifier,

@@ -58,7 +58,7 @@ def latest_purchases(history: History, half_life: float, limit: int) -> sparse.c
 
     A pair counts once, at its latest purchase, and a user only with their latest events.
     """
-    events, own = history.events, _latest_of_the_crowd(history, limit)
+    events, own = history.events, latest_of_the_crowd(history, limit)
     starts = np.append(0, np.cumsum(np.bincount(events.user[own], minlength=len(history.users))))
     # Each user's events by item, so that those of one pair are together.
     by_pair = sparse.csr_array((own, events.item[own], starts.astype(np.int32)), history.shape)
@@ -70,7 +70,7 @@ def latest_purchases(history: History, half_life: float, limit: int) -> sparse.c
     return sparse.csr_array((weights, pairs), shape=history.shape)
 
 
-def _latest_of_the_crowd(history: History, limit: int) -> Ints:
+def latest_of_the_crowd(history: History, limit: int) -> Ints:
     """Positions in the history's events, user after user."""
     sequences, count = history.sequences, len(history.events)
     oldest = (sequences.starts[1:] - PROFILE_EVENTS).astype(np.int32)

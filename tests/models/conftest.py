@@ -14,7 +14,7 @@ def fit():
 
     def fitted(name, history, /, *, seed=0, store=shared, **settings):
         generator = GENERATORS[name]
-        if generator.neural_modules:
+        if "encoder" in generator.Settings.model_fields:
             settings.setdefault("encoder", SMALL_ENCODER)
         if "context" in generator.needs and history.roles.context is None:
             history = with_context(history)

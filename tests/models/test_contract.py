@@ -237,7 +237,9 @@ def test_the_registry_imports_no_training_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 
-@pytest.mark.parametrize(("name", "module"), [("keybert", "keybert"), ("two-tower", "torch")])
+@pytest.mark.parametrize(
+    ("name", "module"), [("keybert", "keybert"), ("two-tower", "torch"), ("transformer", "torch")]
+)
 def test_a_missing_extra_is_refused_with_the_install_command(name, module, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(InputError, match=r'pip install "\.\[neural\]"'):

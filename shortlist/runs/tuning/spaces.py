@@ -78,6 +78,12 @@ SPACES: dict[str, dict[str, Any]] = {
         "learning_rate": (2e-4, 0.01),
         "dropout": (0.0, 0.6),
     },
+    "transformer": {
+        "epochs": (2, 12),
+        "learning_rate": (0.002, 0.02),
+        "dropout": (0.0, 0.6),
+        "sharpness": (8.0, 20.0),
+    },
     "context": {"chains": (1, 6)},
     "classifier": {"units": (16, 256), "epochs": (2, 24), "learning_rate": (0.002, 0.05)},
     "ranker": {

@@ -1,0 +1,81 @@
+"""Users' steps, and the terms that describe their items: what the transformer reads."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.events import changes
+from shortlist.competition.history import History
+from shortlist.competition.text import text_index
+from shortlist.features.descriptions import category_terms
+from shortlist.features.matrix.best import Best
+from shortlist.features.matrix.sparse import unit_rows
+from shortlist.features.store import Store
+from shortlist.features.text import Terms, tfidf
+from shortlist.models.profiles import common_values
+
+# So many of the commonest categories and words are learned, and an item keeps its heaviest.
+MAX_TERMS, ITEM_TERMS = 10_000, 24
+
+
+@dataclass(frozen=True)
+class UserSteps:
+    """A row for each event or basket: user after user, the oldest first."""
+
+    user: Ints  # (steps,) ascending
+    items: sparse.csr_array  # (steps, known items) rows of length 1, a rarer kind weighing more
+    kinds: sparse.csr_array  # (steps, kinds) rows of length 1, or none
+
+    @classmethod
+    def of(cls, history: History, events: Ints, user: Ints, steps_ago: Ints, items: Ints) -> Self:
+        """From `events` in the order of the history's `sequences`. Only `items` are known."""
+        position = np.full(len(history.items), -1, np.int32)
+        position[items] = np.arange(len(items))
+        known = position[history.events.item[events]] >= 0
+        events, user, steps_ago = events[known], user[known], steps_ago[known]
+        begins = changes(user) | changes(steps_ago)
+        step, height = np.cumsum(begins) - 1, np.count_nonzero(begins)
+
+        def by_step(weights: Floats | float, columns: Ints, width: int) -> sparse.csr_array:
+            given = columns >= 0
+            data = np.broadcast_to(weights, len(step))[given].astype(np.float32)
+            cells = step[given], columns[given]
+            return unit_rows(sparse.csr_array((data, cells), shape=(height, width)))
+
+        kind = history.events.kind
+        return cls(
+            user[begins],
+            by_step(history.emphasis(events), position[history.events.item[events]], len(items)),
+            by_step(
+                1, np.full(len(step), -1) if kind is None else kind[events], len(history.kinds)
+            ),
+        )
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    def take(self, steps: Ints) -> Self:
+        return type(self)(self.user[steps], self.items[steps], self.kinds[steps])
+
+
+def item_terms(history: History, items: Ints, store: Store) -> Terms:
+    """A term of its own for each of `items`, then the categories and words that they share.
+
+    The terms' names are the same in every fold, where their numbers are not.
+    """
+    table = history.items
+    words = tfidf(table, store)
+    values = [f"{name!r} {value}" for name, c in table.categories.items() for value in c.values]
+    names = [*values, *(f"word {word}" for word in words.words)]
+    weights = sparse.hstack([category_terms(table), words.weights], format="csr")[items]
+    shared = common_values(weights, MAX_TERMS)
+    shared = shared[np.bincount(weights.indices)[shared] > 1]
+    heaviest = Best.of_matrix(weights[:, shared], ITEM_TERMS).matrix(len(shared))
+    own = sparse.eye_array(len(items), format="csr")
+    return Terms(
+        text_index([*(f"item {id_}" for id_ in table.ids[items]), *(names[n] for n in shared)]),
+        sparse.hstack([own, unit_rows(heaviest)], "csr", np.float32),
+    )

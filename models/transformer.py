@@ -1,0 +1,156 @@
+"""A causal transformer over each user's latest steps, after SASRec (Kang and McAuley, 2018).
+
+score(user, j) = log softmax of  sharpness × cosine(what the steps lead to, j) + β log sales(j)
+
+An item's vector is its own plus those of its categories and words. A step's is the sum of its
+items' and its kinds', so the order within a basket can't matter.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveFloat, PositiveInt
+from scipy import sparse
+
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.events import changes
+from shortlist.competition.history import PROFILE_EVENTS, History
+from shortlist.competition.options import Options
+from shortlist.features.matrix.sparse import unit_rows
+from shortlist.features.matrix.vectors import unit_vectors
+from shortlist.features.text import Terms
+from shortlist.models.attention import HEADS, Layers, layer_shapes
+from shortlist.models.generator import Generator
+from shortlist.models.sample import latest_of_the_crowd
+from shortlist.models.scores import DenseScores, ItemVectors, VectorScores
+from shortlist.models.steps import UserSteps, item_terms
+
+# Negatives are drawn by their sales to this power, which is the prior that the network corrects.
+BETA = 0.5
+# Unless they are set, the dimensions are the root of the items, raised to one of these.
+SIZES = 32, 64, 128
+# A batch has up to this many steps, but a pass over a short log still takes so many batches.
+BATCH_STEPS, PASS_BATCHES = 1024, 100
+# However short the log, a fit from nothing takes this many batches.
+FEWEST_BATCHES = 100
+# A warm start does at least this share of the work. It first scales the items' own vectors by the
+# second, so that what it learned by heart of the older events doesn't pile up along the folds.
+WARM_SHARE, KEPT = 0.5, 0.5
+# The spreads of the starting weights: of a layer's outputs, a shared term and an item's own.
+LAYER_SPREAD, TERM_SPREAD, OWN_SPREAD = 0.5, 0.1, 0.02
+
+
+@dataclass(frozen=True)
+class Learned:
+    weights: dict[str, Floats]
+    terms: pd.Index  # the names of the rows of the weights "terms"
+    steps: int  # how many it was trained on
+
+    def over(self, fresh: Floats, terms: Terms) -> Floats:
+        """The `fresh` vectors of another fold's `terms`, but for those that were learned."""
+        rows = self.terms.get_indexer(terms.words)
+        known, vectors = np.flatnonzero(rows >= 0), fresh.copy()
+        vectors[known] = self.weights["terms"][rows[known]]
+        vectors[known[known < terms.weights.shape[0]]] *= KEPT
+        return vectors
+
+
+class Transformer(Generator):
+    name = "transformer"
+    needs = ("order",)
+    serves_new_items = True
+    viewed = ("last",)
+    starts_warm = True
+    libraries = ("torch",)
+    neural_modules = ("torch",)
+
+    class Settings(Options):
+        dimensions: int | None = Field(None, ge=HEADS, le=1024, multiple_of=HEADS)
+        layers: int = Field(1, ge=1, le=8)
+        history_steps: int = Field(32, ge=2, le=256)
+        epochs: PositiveFloat = 5.0
+        max_batches: PositiveInt = 3000
+        negatives: int = Field(512, ge=1, le=65_536)
+        learning_rate: float = Field(0.008, gt=0, le=1)
+        dropout: float = Field(0.3, ge=0, lt=1)
+        sharpness: float = Field(13.0, gt=0, le=50)
+        max_items: PositiveInt = 50_000
+        max_events: PositiveInt = 3_000_000
+
+    older: Learned | None = None
+
+    def start_from(self, older: Self) -> None:
+        self.older = older.learned
+
+    def learn(self, history: History) -> None:
+        from shortlist.models.next_step import Trainer
+
+        settings, rng = self.settings, np.random.default_rng(self.seed)
+        items = np.sort(history.best_sellers(settings.max_items, unsold=True))
+        terms = item_terms(history, items, self.store)
+        events = latest_of_the_crowd(history, settings.max_events)
+        steps_ago = history.sequences.by_event()[events]
+        steps = UserSteps.of(history, events, history.events.user[events], steps_ago, items)
+        steps = steps.take(np.flatnonzero(np.bincount(steps.user)[steps.user] > 1))
+
+        weights, share = self._random_weights(terms, len(history.kinds), rng), 1.0
+        older, self.older = self.older, None
+        if older and older.weights["terms"].shape[1] == weights["terms"].shape[1]:
+            weights = older.weights | {"terms": older.over(weights["terms"], terms)}
+            share = max(WARM_SHARE, 1 - older.steps / max(len(steps), 1))
+
+        chances = (history.recent_sales[items] + 1) ** BETA
+        chances /= chances.sum()
+        if len(steps):
+            rows = max(min(BATCH_STEPS, len(steps) // PASS_BATCHES) // settings.history_steps, 1)
+            batches = settings.epochs * len(steps) / (rows * settings.history_steps)
+            batches = min(max(batches, FEWEST_BATCHES), settings.max_batches)
+            trainer = Trainer(terms.weights, chances, settings, rng)
+            weights = trainer.train(weights, steps, math.ceil(share * batches), rows)
+        self.learned = Learned(weights, terms.words, len(steps))
+        vectors = unit_vectors(terms.weights @ weights["terms"])
+        self.items = ItemVectors.of(items, vectors, np.log(chances), len(history.items), len(items))
+
+    def _random_weights(
+        self, terms: Terms, kinds: int, rng: np.random.Generator
+    ) -> dict[str, Floats]:
+        items, width = terms.weights.shape
+        size = self.settings.dimensions or next((n for n in SIZES if n * n >= items), SIZES[-1])
+        weights = {
+            name: rng.normal(0, LAYER_SPREAD / np.sqrt(shape[0]), shape)
+            for name, shape in layer_shapes(self.settings.layers, size).items()
+        }
+        spreads = np.where(np.arange(width) < items, OWN_SPREAD, TERM_SPREAD)
+        weights["terms"] = rng.normal(0, spreads[:, None], (width, size))
+        weights["kinds"] = np.zeros((kinds, size))
+        return {name: weight.astype(np.float32) for name, weight in weights.items()}
+
+    def scores(self, users: Ints) -> DenseScores:
+        rows, events, steps_ago = self.history.sequences.block(users, PROFILE_EVENTS)
+        read = steps_ago < self.settings.history_steps
+        known = self.items.items
+        steps = UserSteps.of(self.history, events[read], rows[read], steps_ago[read], known)
+        inputs = steps.items @ self.items.vectors[:-1] + steps.kinds @ self.learned.weights["kinds"]
+        tastes = self._expected(inputs, steps.user, len(users)).tastes
+        logits = tastes @ self.items.vectors[:-1].T
+        logits += self.items.bias[:-1]
+        if len(known):
+            logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
+        return DenseScores(known, logits)
+
+    def scores_from(self, profiles: sparse.csr_array) -> VectorScores:
+        """As if each row's items were a user's only step."""
+        baskets = unit_rows(profiles[:, self.items.items])
+        rows = np.flatnonzero(np.diff(baskets.indptr))
+        return self._expected(baskets[rows] @ self.items.vectors[:-1], rows, profiles.shape[0])
+
+    def _expected(self, inputs: Floats, user: Ints, users: int) -> VectorScores:
+        """After each user's last step, from the (steps, size) vectors of the steps."""
+        outputs = Layers(self.learned.weights, self.settings.layers, user)(inputs)
+        last = np.flatnonzero(changes(user[::-1])[::-1])
+        tastes = np.zeros((users, inputs.shape[1]))
+        tastes[user[last]] = self.settings.sharpness * unit_vectors(outputs[last])
+        return self.items.scores(tastes)
