@@ -185,6 +185,7 @@ def _finalists(out: Path, track: str | None) -> tuple[list[str], str]:
         raise InputError("the runs are of several tracks. Name one with --track, or name the runs.")
     board = max(boards, key=lambda board: max(row.id for row in board.runs))
     rows = [row for row in board.runs if row.seeds is None or row.id == row.seeds.runs[0]]
+    rows = [*{(row.value, row.model, *row.changes): row for row in rows}.values()]  # no remakes
     ready = [row for row in rows if row.submission]
     chosen = ready if len(ready) > 1 else rows if len(rows) > 1 else board.runs
     return [row.id for row in chosen[:FINALISTS]], board.track

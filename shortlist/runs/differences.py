@@ -7,12 +7,12 @@ from typing import Any
 
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.options import dotted
+from shortlist.store.code import SHORT_HASH
 from shortlist.store.folder import Run
 from shortlist.store.record import RunRecord
 
 # The user chooses this table's keys, so a run that lacks one of them has left it out on purpose.
 WEIGHTS = "blend.weights"
-SHORT_HASH = 8
 
 
 def changed_settings(runs: Sequence[Run]) -> dict[str, list[str]]:

@@ -10,7 +10,8 @@ from typing import Any, Self
 from shortlist.competition.competition import Competition
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.track import run_backtest, run_tracks
-from shortlist.runs.differences import SHORT_HASH, as_text, built_in_facts, own_facts
+from shortlist.runs.differences import as_text, built_in_facts, own_facts
+from shortlist.store.code import SHORT_HASH
 from shortlist.store.folder import Run, new_run
 from shortlist.store.record import RunRecord
 

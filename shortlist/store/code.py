@@ -2,19 +2,24 @@
 
 import hashlib
 import inspect
+import pickle
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from math import isfinite
-from numbers import Integral, Real
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Self
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from shortlist.execution.recipe_file import MODULE, RecipeFile
+
+SHORT_HASH = 8  # the letters of one that are shown
+MOST_ENTRIES = 50  # of a parameter that is recorded whole
 
 
 class OwnPart(BaseModel):
@@ -29,7 +34,7 @@ class OwnPart(BaseModel):
     def of(cls, component: Any, *, in_recipe: bool) -> Self:
         given = _parameters(component).items()
         source = None
-        if not (in_recipe or hasattr(component, "get_params")):
+        if callable(component) and not in_recipe:
             with suppress(OSError, TypeError):
                 source = inspect.getsource(_definition(component))
         return cls(
@@ -109,25 +114,34 @@ def _parameters(thing: Any) -> dict[str, Any]:
         return dict(thing.keywords) | ({"args": thing.args} if thing.args else {})
     if inspect.isclass(thing):
         return {}
+    if hasattr(thing, "shape"):
+        return {"table": thing}
     if hasattr(thing, "get_params"):
         return dict(thing.get_params())
-    return {} if inspect.isroutine(thing) else dict(_public(getattr(thing, "__dict__", {})))
-
-
-def _public(attributes: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    return ((key, value) for key, value in attributes.items() if not key.startswith("_"))
+    attributes = getattr(thing, "__dict__", {})
+    return {key: value for key, value in attributes.items() if not key.startswith("_")}
 
 
 def _plain(value: Any) -> Any:
     """As JSON holds it. An object is its class's name, as its `repr` may hold an address."""
-    if value is None or isinstance(value, bool | str):
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, int | str):
         return value
-    if isinstance(value, Integral):
-        return int(value)
-    if isinstance(value, Real):
-        return float(value) if isfinite(value) else str(value)
+    if isinstance(value, float):
+        return value if isfinite(value) else str(value)
+    if isinstance(value, Mapping | list | tuple) and len(value) > MOST_ENTRIES:
+        return _hashed(value)
     if isinstance(value, Mapping):
         return {str(key): _plain(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
         return [*map(_plain, value)]
-    return _name(value)
+    return _hashed(value) if hasattr(value, "shape") else _name(value)
+
+
+def _hashed(data: Any) -> str:
+    """For a table, an array or a long list: enough to tell it from another."""
+    digest = hashlib.sha256()
+    with suppress(pickle.PicklingError, TypeError, AttributeError):  # it may hold a lambda
+        pickle.dump(data, SimpleNamespace(write=digest.update), pickle.HIGHEST_PROTOCOL)
+    return f"{_name(data)}@{digest.hexdigest()[:SHORT_HASH]}"

@@ -9,6 +9,7 @@ import pytest
 
 import shortlist
 from shortlist.execution.cache import Cache
+from shortlist.store.code import OwnPart
 from tests.api.shops import QUICK, draw_orders
 
 SPEC = """
@@ -70,6 +71,7 @@ def test_a_run_keeps_its_recipe_with_the_parameters_and_versions(track):
     assert "counting" not in sys.modules
 
 
+@pytest.mark.slow
 def test_code_from_python_is_described_too(run):
     import sklearn
     from sklearn.linear_model import LogisticRegression
@@ -84,6 +86,13 @@ def test_code_from_python_is_described_too(run):
     assert record.own["sales_days_7"].parameters == {"days": 7}
     assert "size() / days" in record.own["sales_days_7"].source
     assert record.versions["sklearn"] == sklearn.__version__
+
+
+def test_a_table_is_described_by_a_hash_of_what_it_holds():
+    tables = [pd.DataFrame({"product": [1, 2], "x": [0.5, x]}) for x in (1.0, 1.0, 2.0)]
+    first, same, other = (OwnPart.of(table, in_recipe=False) for table in tables)
+    assert first == same != other
+    assert len(first.model_dump_json()) < 200
 
 
 @pytest.mark.parametrize(
@@ -181,6 +190,7 @@ def test_a_run_is_made_again_from_its_copy_or_what_differs_is_named(teammates, c
     assert "deep.py lacks 'habit'" in cli("remake", teammates.path, "--recipe", "deep.py").err
 
 
+@pytest.mark.slow
 def test_a_backtest_and_a_blend_are_made_again_and_an_edited_file_is_found(cli, tmp_path):
     write_shop(tmp_path)
     data = shortlist.load("data")

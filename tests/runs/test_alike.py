@@ -43,5 +43,6 @@ def test_by_default_it_takes_one_seed_of_each_of_the_best_recipes(shop, cli):
     shop.run(score=0.5)
     assert "two or more" in cli("alike").err
     seed, other = shop.run(score=0.6, seed=1), shop.run(score=0.7, settings={"als": {"factors": 2}})
+    shop.run(score=0.7, settings={"als": {"factors": 2}})
     shop.run(score=0.9, test=None, settings={"als": {"factors": 3}})
     assert shortlist.alike().loc["next"].score.to_dict() == {other.id: 0.7, seed.id: 0.6}
