@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from importlib import invalidate_caches
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import FrameType, FunctionType, ModuleType
 from typing import Any, Self
 
 from shortlist.competition.errors import InputError, suggest
@@ -111,10 +111,11 @@ def _blamed(error: BaseException) -> InputError | None:
     """At the innermost line of a recipe, or of a module beside it, that led to the error."""
     if isinstance(error, _Blamed):
         return None
-    frames, cause = [], error
+    frames: list[tuple[FrameType, int]] = []
+    cause: BaseException | None = error
     while cause:
         frames += traceback.walk_tb(cause.__traceback__)
-        cause = cause.__cause__  # type: ignore[assignment]
+        cause = cause.__cause__
     own = [(frame, line) for frame, line in frames if _is_own(frame.f_globals)]
     if not own:
         return None

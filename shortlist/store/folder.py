@@ -62,7 +62,8 @@ class Run:
     @property
     def recipe_copy(self) -> Path | None:
         """The run's copy of its recipe file."""
-        return self.record.recipe and self.path / RECIPE / Path(self.record.recipe.name).name
+        recipe = self.record.recipe
+        return self.path / RECIPE / Path(recipe.name).name if recipe else None
 
     def submission(self, track: str) -> Path:
         return self.path / f"{track}.csv"
