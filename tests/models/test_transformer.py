@@ -1,7 +1,10 @@
 """The transformer, on synthetic logs with a planted next step."""
 
+import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,10 +13,12 @@ from scipy import sparse
 from scipy.special import logsumexp
 
 from shortlist.competition.text import text_index
+from shortlist.execution import workers
 from shortlist.models.attention import Layers, layer_shapes
 from shortlist.models.steps import UserSteps
 from shortlist.models.transformer import Transformer
 from tests.models.histories import entities, in_steps, market, table, with_events
+from tests.pipeline.logs import SMALL, draw_log, write_log
 
 pytestmark = pytest.mark.neural
 
@@ -111,6 +116,26 @@ def test_a_fit_neither_reads_nor_changes_the_state_that_torch_shares():
         results.extend(pool.map(scores, range(2)))
     for result in results[1:]:
         assert_array_equal(result, results[0])
+
+
+def test_a_run_gives_the_same_bytes_on_any_cores_and_from_cached_fits(cli, tmp_path, monkeypatch):
+    data, out = write_log(tmp_path / "shop", draw_log(events=1500)), tmp_path / "out"
+    settings = "--set", "sources=covisit,transformer", "--set", "transformer.max_batches=6"
+
+    def files(cores):
+        monkeypatch.setattr(workers, "cores", lambda: cores)
+        outcome = cli("track", "all", "--data", data, "--out", out, "--json", *SMALL, *settings)
+        assert outcome.status == 0, outcome.err
+        folder = Path(json.loads(outcome.out)["folder"])
+        return json.loads(outcome.out)["scores"], (folder / "next.csv").read_bytes()
+
+    cold = files(cores=1)
+    for entry in (out / "cache").glob("*/*"):
+        if entry.parent.name != "generators":
+            entry.unlink()
+    assert files(cores=1) == cold
+    shutil.rmtree(out / "cache")
+    assert files(cores=4) == cold
 
 
 def trainer_of(items, chances=None, **settings):
