@@ -18,3 +18,8 @@ def occurring(numbers: Ints, size: int) -> Bools:
     occurs = np.zeros(size, bool)
     occurs[numbers] = True
     return occurs
+
+
+def slots_of(lengths: Ints) -> Ints:
+    """0, 1, ... up to each length in turn."""
+    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)

@@ -103,10 +103,10 @@ def _shape_of(data: Data, track: Track) -> TestShape:
     )
     if data.spec.splits or take in ("session", "one"):
         return shape
-    answering = [data.log, *filter(None, [data.ignored] if take == "rows" else [])]
+    answering = [data.log, *filter(None, [data.ignored] if data.spec.labelled_rows else [])]
     new = np.logical_and.reduce([~among(requests.users, x.user.categories) for x in answering])
     listed = among(requests.users[new], data.users.ids)
-    if take == "rows":
+    if data.spec.labelled_rows:
         newcomers = float(new.mean())
     else:
         # Over a span of days, those who have merely signed up needn't come at all.

@@ -150,21 +150,12 @@ def _context(fold: Fold, events: Events, first: Ints, row: Ints) -> Context:
     if (columns := history.roles.context) is None:
         return Context()
 
-    def known_codes(name: str) -> Ints:
-        codes = events.categories[name][first]
-        return np.where(codes < len(history.event_values[name]), codes, -1)
-
-    def text(name: str) -> pd.Index:
-        return fold.values[name].insert(len(fold.values[name]), "")[events.categories[name][first]]
-
-    began = np.full(len(first), np.inf)
+    firsts = events.take(first)
+    context, began = Context.of(firsts, columns, fold.values), np.full(len(first), np.inf)
     np.fmin.at(began, row, events.time)
-    return Context(
-        {name: events.numbers[name][first] for name in columns.numbers},
-        {name: known_codes(name) for name in columns.categories},
-        {name: text(name) for name in columns.text},
-        began if columns.time else None,
-        request=None
-        if history.pending is None or events.request is None
-        else events.request[first],
-    )
+    known = {
+        name: np.where(codes < len(history.event_values[name]), codes, -1)
+        for name, codes in context.categories.items()
+    }
+    request = None if history.pending is None else firsts.request
+    return replace(context, categories=known, time=began if columns.time else None, request=request)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from shortlist.competition.arrays import NO_ITEM, Bools, Floats, Ints
+from shortlist.competition.arrays import NO_ITEM, Bools, Floats, Ints, slots_of
 from shortlist.competition.text import text_index
 
 
@@ -68,7 +68,7 @@ class IdLists:
     @property
     def slots(self) -> Ints:
         """(entries,) the place of each in its list, from 0."""
-        return np.arange(len(self.codes)) - np.repeat(self.offsets[:-1], self.lengths)
+        return slots_of(self.lengths)
 
     def keep(self, entries: Bools) -> Self:
         offsets = np.concatenate([[0], np.cumsum(entries)])[self.offsets]

@@ -7,6 +7,7 @@ shown lists and OTTO's three targets are all requests.
 As a `Log` is to `Events`, a `RequestTable` holds text, and `Requests` a history's row numbers.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -15,6 +16,7 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.events import Events
 from shortlist.competition.history import ContextColumns, History
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.ids import locate
@@ -30,6 +32,20 @@ class Context:
     time: Floats | None = None
     target: Ints | None = None  # which of a track's targets is asked for
     request: Ints | None = None  # what it is called among the history's `pending`
+
+    @classmethod
+    def of(cls, events: Events, columns: ContextColumns, values: Mapping[str, pd.Index]) -> Self:
+        """Each event's. `values` says what the numbers of its categories stand for."""
+
+        def text(name: str) -> pd.Index:
+            return values[name].insert(len(values[name]), "")[events.categories[name]]
+
+        return cls(
+            {name: events.numbers[name] for name in columns.numbers},
+            {name: events.categories[name] for name in columns.categories},
+            {name: text(name) for name in columns.text},
+            events.time if columns.time else None,
+        )
 
     def take(self, rows: Ints) -> "Context":
         return Context(

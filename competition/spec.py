@@ -195,6 +195,11 @@ class Spec(Options):
         return self.holdout.take if self.holdout else None
 
     @property
+    def labelled_rows(self) -> bool:
+        """Whether the organisers' training rows are requests like the test's."""
+        return self.take == "rows"
+
+    @property
     def required_files(self) -> list[str]:
         tables = [table for table in (self.events, self.users, self.items) if table]
         return [
@@ -260,11 +265,11 @@ class Spec(Options):
             self.events.order or self.events.time or self.take not in ("last", "session"),
             f'holdout.take = "{self.take}" needs `order` or `time` in [events].',
         )
-        if self.take != "rows":
+        if not self.labelled_rows:
             require(self.events.user != ROW, "events.user: name the column of users.")
             require(not self.events.held, 'events.held needs holdout.take = "rows".')
         require(
-            self.windows or self.splits or self.take == "rows" or not self.has_periods_of_sale,
+            self.windows or self.splits or self.labelled_rows or not self.has_periods_of_sale,
             "items.on_sale_from and on_sale_until need a test that is a span of days: "
             '[windows], [splits] or holdout.take = "rows".',
         )

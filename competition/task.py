@@ -46,7 +46,7 @@ def task_of(competition: Competition, track: Track) -> Task:
         track.requests.candidates,
         calibrated=track.metric.any_length or track.metric.of_pairs,
         of_pairs=track.metric.of_pairs,
-        labelled=competition.spec.take == "rows",
+        labelled=competition.spec.labelled_rows,
     )
 
 
@@ -86,7 +86,7 @@ def _rehearsal(competition: Competition, track: Track) -> History:
 def _items_repeat(competition: Competition, track: Track) -> bool:
     if (fact := f"repeats of {track.name}") not in competition.facts:
         history = _rehearsal(competition, track)
-        if (competition.spec.splits or competition.spec.take == "rows") and not history.ordered:
+        if (competition.spec.splits or competition.spec.labelled_rows) and not history.ordered:
             # No step is the latest, so any event beyond the first of its pair is a repeat.
             share = (len(history.events) - history.bought.nnz) / max(len(history.events), 1)
         else:

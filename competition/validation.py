@@ -150,7 +150,7 @@ def users_of(
 ) -> pd.Index:
     """The user behind each of a split's rows. One that it doesn't have is taken for a user."""
     ids, users = track.rows, track.requests.users
-    if ids.equals(users) and competition.spec.take != "rows":
+    if ids.equals(users) and not competition.spec.labelled_rows:
         return rows
     if split == "validation":
         chosen = Validation.required(competition, track, fold).chosen

@@ -50,7 +50,7 @@ class Shown(Feature):
         assert history.ignored is not None
         taken, ignored = _taken(history.events), history.ignored
         every = joined([taken, ignored, *filter(None, [history.pending])])
-        self.usual = (len(taken) + 1) / (len(taken) + len(ignored) + 2)
+        self.usual = _usual_rate(taken, ignored)
         users, items = history.shape
         self.item_rates = item_take_rates(history)
         self.user_rates = _rates(taken.user, ignored.user, users, self.usual)
@@ -130,13 +130,17 @@ def item_take_rates(history: History) -> Floats:
     """(items,) the share of each one's showings in which it was taken."""
     assert history.ignored is not None
     taken, ignored = _taken(history.learnable.events), history.ignored
-    usual = (len(taken) + 1) / (len(taken) + len(ignored) + 2)
+    usual = _usual_rate(taken, ignored)
     return _rates(taken.item, ignored.item, len(history.items), usual)
 
 
 def _taken(events: Events) -> Events:
     """Without the items that were already held, and so not shown."""
     return events if events.request is None else events.take(events.request >= 0)
+
+
+def _usual_rate(taken: Events, ignored: Events) -> float:
+    return (len(taken) + 1) / (len(taken) + len(ignored) + 2)
 
 
 def _rates(taken: Ints, ignored: Ints, size: int, usual: float) -> Floats:

@@ -13,7 +13,6 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.clocks import weekday
-from shortlist.competition.events import Events
 from shortlist.competition.history import ContextColumns, History
 from shortlist.competition.holdouts.draws import id_hashes, uniform
 from shortlist.competition.requests import Context, Requests
@@ -69,7 +68,8 @@ class Choices:
         else:
             owner = events.user if events.request is None else events.request
             checked = uniform(0, owner) < CHECKED_SHARE
-        requests = Requests(events.user, _context_of(events, history))
+        columns = history.roles.context or ContextColumns()
+        requests = Requests(events.user, Context.of(events, columns, history.event_values))
         weights = weights / max(weights.max(initial=0), 1e-9)
         return cls(requests, events.item, weights.astype(np.float32), holdings, checked)
 
@@ -127,21 +127,6 @@ class Fields:
         """(rows, words) those in any of each request's texts."""
         none = sparse.csr_array((len(requests), len(self.words)), dtype=np.float32)
         return sum((words_among(text, self.words) for text in requests.context.text.values()), none)
-
-
-def _context_of(events: Events, history: History) -> Context:
-    columns = history.roles.context or ContextColumns()
-
-    def text(name: str) -> pd.Index:
-        values = history.event_values[name]
-        return values.insert(len(values), "")[events.categories[name]]
-
-    return Context(
-        {name: events.numbers[name] for name in columns.numbers},
-        {name: events.categories[name] for name in columns.categories},
-        {name: text(name) for name in columns.text},
-        events.time if columns.time else None,
-    )
 
 
 def _numbers(history: History, requests: Requests) -> dict[str, Floats]:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import NO_ITEM, Bools, Floats, Ints
+from shortlist.competition.arrays import NO_ITEM, Bools, Floats, slots_of
 from shortlist.competition.layouts.layout import Clues, Layout, LearnedSample, split_ids
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import LIST_MARK, Column
@@ -79,7 +79,7 @@ class RankRows(Layout):
         """A slot that the list doesn't fill is a row without an item."""
         counts = lists.lengths.clip(self.count or 1, self.count)
         owners = np.repeat(np.arange(len(lists)), counts)
-        slots = _slots(counts)
+        slots = slots_of(counts)
         items = np.full(len(owners), NO_ITEM)
         filled = slots < lists.lengths[owners]
         items[filled] = lists.codes[(lists.offsets[owners] + slots)[filled]]
@@ -122,7 +122,7 @@ class RankRows(Layout):
         wrong = np.zeros(len(users), bool)
         if ranks is not None:
             order = np.lexsort((ranks, users.codes))
-            wrong[order] = ranks[order] != self.first + _slots(np.bincount(users.codes))
+            wrong[order] = ranks[order] != self.first + slots_of(np.bincount(users.codes))
         return wrong
 
     @property
@@ -151,8 +151,3 @@ class RankRows(Layout):
 
     def __str__(self) -> str:
         return "a row for each rank"
-
-
-def _slots(counts: Ints) -> Ints:
-    """0, 1, ... up to each count in turn."""
-    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)

@@ -39,7 +39,7 @@ def require_agreement(competition: Competition) -> None:
     if spec.users:
         require_shared(spec.users.files[0], competition.users.ids, users.append(wanted))
     # One track among others may be of new users alone.
-    may_be_new = spec.take == "rows" or any(track.spec.audience == "unseen" for track in tracks)
+    may_be_new = spec.labelled_rows or any(track.spec.audience == "unseen" for track in tracks)
     if len(tracks) == 1 and not may_be_new and len(wanted[0]) >= FEW_USERS:
         unless = ' If all these users are new, give the track audience = "unseen".'
         require_shared(tracks[0].spec.users, wanted[0], users.append(competition.users.ids), unless)
@@ -47,7 +47,7 @@ def require_agreement(competition: Competition) -> None:
         require_shared(spec.items.files[0], competition.items.ids, items)
     if competition.openings and spec.holdout and spec.holdout.test:
         require_shared(spec.holdout.test, competition.openings.item.categories, items)
-        if spec.take != "rows":
+        if not spec.labelled_rows:
             _require_new_sessions(competition.log, competition.openings, spec.holdout.test, tracks)
             _require_known_kinds(competition.log, competition.openings, spec.holdout.test)
     if spec.items and spec.has_periods_of_sale and tracks:

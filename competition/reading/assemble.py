@@ -37,7 +37,7 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
     events = test.with_like_requests(spec, events)
     cut = validation_start(events, spec)
     early_users, early_items = zip(*(file.before(cut) for file in events + tests), strict=True)
-    by_row = test.request_rows and spec.take == "rows"  # whose samples name rows, and not users
+    by_row = test.request_rows and spec.labelled_rows  # whose samples name rows, and not users
     row_ids = [test.request_rows.ids] if test.request_rows and by_row else early_users
     samples = {name: sample.matching(row_ids) for name, sample in samples.items()}
     asked = [sample.users for sample in samples.values()]
@@ -58,7 +58,7 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
             raise InputError(f"{spec.events.source}: no row has a 1 under {spec.events.taken}.")
         log, ignored = log.take(taken), log.take(~taken)
     openings = log_of(test.known) if test.known else None
-    if openings and test.known[0].taken is not None and spec.take != "rows":
+    if openings and test.known[0].taken is not None and not spec.labelled_rows:
         passed = openings.take(~test.known[0].taken)
         openings, ignored = openings.take(test.known[0].taken), concatenate([ignored, passed])
     pending = log_of([test.shown]) if test.shown else None

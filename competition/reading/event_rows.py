@@ -51,7 +51,7 @@ class EventRows:
         if unlabelled:
             absent |= _lacking(sources, spec, file, joins, afterwards)
             absent |= {events.taken} if events.taken else set(items)
-        request = (spec.holdout.id or events.user) if spec.holdout and spec.take == "rows" else None
+        request = (spec.holdout.id or events.user) if spec.holdout and spec.labelled_rows else None
         if request and not unlabelled:
             absent |= _lacking(sources, spec, file, joins, [request])
 

@@ -97,7 +97,7 @@ class TestFile:
     def read(cls, sources: Sources, spec: Spec) -> Self:
         if spec.holdout is None or (file := spec.holdout.test) is None:
             return cls()
-        if spec.take == "rows":
+        if spec.labelled_rows:
             return cls._of_rows(sources, spec, file)
         rows = EventRows.read(sources, spec, file)
         if (mask := spec.holdout.masked) is None:
@@ -113,7 +113,7 @@ class TestFile:
 
     def with_like_requests(self, spec: Spec, events: list[EventsFile]) -> list[EventsFile]:
         """The training files, whose requests must be of the same kind as the test's."""
-        if self.request_rows is None or spec.holdout is None or spec.take != "rows":
+        if self.request_rows is None or spec.holdout is None or not spec.labelled_rows:
             return events
         ids, users, training = self.request_rows.ids, self.request_rows.users, events[0]
         if self.shown:

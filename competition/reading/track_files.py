@@ -97,7 +97,7 @@ def read_track(
     """
     keys, layout = spec.tracks[name], sample.learned.layout
     spelling = replace(sample.spelling, items=lost_width(sample.learned.items, listed.ids))
-    names_users = sample.rows is sample.users and spec.take != "rows"
+    names_users = sample.rows is sample.users and not spec.labelled_rows
     row_ids = users if names_users else KnownIds.exactly(sample.rows)
 
     def require_names(rows: Column, lists: str) -> None:
