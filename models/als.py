@@ -13,22 +13,36 @@ from threadpoolctl import threadpool_limits
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History
+from shortlist.features.matrix.vectors import whitened
 from shortlist.models.generator import Generator
 from shortlist.models.preferences import FactorSettings, Preferences
 from shortlist.models.scores import ItemVectors, VectorScores
+from shortlist.models.shape import Shape
 
 _SOLVER_STEPS = 8
+# The more items share the sales, the lighter the penalty: 2.3 among 170, and 1.1 among 25,000.
+PENALTY, PENALTY_POWER = 5, 0.15
 
 
 class Als(Generator):
     name = "als"
     libraries = ("implicit",)
+    searched = ("factors", "alpha", "regularization")
     trust = 0.3  # a judgement, as `Generator.trust` says
 
     class Settings(FactorSettings):
-        alpha: PositiveFloat = 10.0
-        regularization: PositiveFloat = 2.0
-        iterations: PositiveInt = 8
+        alpha: PositiveFloat | None = None
+        regularization: PositiveFloat | None = None
+        iterations: PositiveInt = 6
+
+    @classmethod
+    def defaults_for(cls, shape: Shape) -> dict[str, float]:
+        return {
+            "factors": shape.factors(),
+            "alpha": max(round((shape.items / shape.reach) ** 0.5, 1), 1.0),
+            "regularization": round(PENALTY * shape.items**-PENALTY_POWER, 2),
+            "max_items": shape.proposable,
+        }
 
     def learn(self, history: History) -> None:
         self.preferences, sample = Preferences.learn(history, self.settings, self.store)
@@ -36,10 +50,7 @@ class Als(Generator):
         penalty = self.settings.regularization * np.sqrt(sample.bought.sum(axis=0).max(initial=1))
         factors = self._factorise(sample.bought @ self.preferences.implied, float(penalty))
         # In this basis YᵀY + λI is the identity, which leaves each user an easy system.
-        gram = factors.T @ factors + penalty * np.eye(factors.shape[1])
-        self.factors = np.linalg.solve(np.linalg.cholesky(gram), factors.T).T.astype(
-            np.float32, order="C"
-        )
+        self.factors = whitened(factors, factors.T @ factors, penalty)
         fresh = self.factors * sample.freshness()[:, None]
         self.items = ItemVectors.of(
             sample.items, fresh, 0, len(history.items), self.settings.max_items

@@ -1,9 +1,12 @@
 """Bayesian personalized ranking (Rendle and others, 2009): a bought item should outscore another.
 
-max Σ log σ(x·y_bought − x·y_other),  score = x·y + log sales(item)
+max Σ log σ(x·y_bought − x·y_other),  score = sharpness × cos(user, item) + w × log sales(item)
 
-implicit draws the other item in proportion to its purchases, so x·y learns only how much more
-than usual a user likes an item. Adding the log of its recent sales puts popularity back.
+implicit draws the other item in proportion to its purchases, so the factors learn only how much
+more than usual a user likes an item. Adding the log of its recent sales puts popularity back.
+
+For the cosine, an item is the mean of its buyers' factors, and a user the mean of their items. That
+steadies those with one purchase, and serves those outside the sample.
 """
 
 import numpy as np
@@ -14,50 +17,64 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.features.matrix.sparse import row_shares
+from shortlist.features.matrix.vectors import unit_vectors, whitened
 from shortlist.models.generator import Generator
 from shortlist.models.preferences import FactorSettings, Preferences
 from shortlist.models.scores import ItemVectors, VectorScores
+from shortlist.models.shape import Shape
+
+SHARPNESS = 4
+# The more items share the sales, the less popularity says: 1 among 170, and 0.5 among 25,000.
+DEMAND_WEIGHT, DEMAND_POWER = 2.2, 0.15
 
 
 class Bpr(Generator):
     name = "bpr"
     viewed = ("last",)
     libraries = ("implicit",)
+    searched = ("factors", "demand_weight")
     trust = 0.3  # a judgement, as `Generator.trust` says
 
     class Settings(FactorSettings):
-        learning_rate: PositiveFloat = Field(0.05, le=1)
-        regularization: NonNegativeFloat = Field(0.01, le=1)
-        iterations: PositiveInt = 40
-        max_updates: PositiveInt = 10_000_000  # on a longer log, there are fewer iterations
-        demand_weight: NonNegativeFloat = 1.0
+        learning_rate: PositiveFloat = Field(0.15, le=1)
+        regularization: NonNegativeFloat = Field(0.005, le=1)
+        iterations: PositiveInt = 20
+        max_updates: PositiveInt = 4_000_000  # on a longer log, there are fewer iterations
+        demand_weight: NonNegativeFloat | None = None
+
+    @classmethod
+    def defaults_for(cls, shape: Shape) -> dict[str, float]:
+        return {
+            "factors": shape.factors(1 / 2),
+            "demand_weight": round(DEMAND_WEIGHT * shape.items**-DEMAND_POWER, 2),
+            "max_items": shape.proposable,
+        }
 
     def learn(self, history: History) -> None:
         self.preferences, sample = Preferences.learn(history, self.settings, self.store)
         liked = (sample.bought @ self.preferences.implied).sorted_indices()
-        user_factors, factors = self._factorise(liked)
-        # A user is placed at the mean of their items' typical buyers. That steadies those with
-        # one purchase, and serves those outside the sample.
-        self.typical_buyers = row_shares(liked.T.tocsr()) @ user_factors
+        typical_buyers = row_shares(liked.T.tocsr()) @ self._factorise(liked)
+        vectors = _spread_out(typical_buyers, liked.sum(axis=0))
         bias = self.settings.demand_weight * np.log1p(sample.weights.sum(axis=0))
         self.items = ItemVectors.of(
-            sample.items, factors, bias, len(history.items), self.settings.max_items
+            sample.items, vectors, bias, len(history.items), self.settings.max_items
         )
 
     def scores(self, users: Ints) -> VectorScores:
         return self.scores_from(self.history.bought[users])
 
     def scores_from(self, profiles: sparse.csr_array) -> VectorScores:
-        liked = self.preferences.of(profiles)
-        return self.items.scores(row_shares(liked) @ self.typical_buyers)
+        tastes = unit_vectors(self.preferences.of(profiles) @ self.items.vectors[:-1])
+        return self.items.scores(SHARPNESS * tastes)
 
-    def _factorise(self, liked: sparse.csr_array) -> tuple[Floats, Floats]:
+    def _factorise(self, liked: sparse.csr_array) -> Floats:
+        """(users, factors)"""
         from implicit.cpu.bpr import BayesianPersonalizedRanking
         from implicit.recommender_base import ModelFitError
 
         pairs = repeat_by_weight(liked, np.random.default_rng(self.seed))
         if pairs.nnz == 0:
-            return np.ones((liked.shape[0], 1)), np.zeros((liked.shape[1], 1))
+            return np.ones((liked.shape[0], 1))
         model = BayesianPersonalizedRanking(
             factors=self.settings.factors,
             learning_rate=self.settings.learning_rate,
@@ -70,7 +87,14 @@ class Bpr(Generator):
             model.fit(pairs, show_progress=False)
         except ModelFitError:
             raise InputError("bpr's training diverged. Lower bpr.learning_rate.") from None
-        return model.user_factors, model.item_factors
+        return model.user_factors[:, :-1]  # The last is the 1 that meets an item's bias.
+
+
+def _spread_out(vectors: Floats, sales: Floats) -> Floats:
+    """Unit vectors, with the directions that most items share shrunk: those say least of anyone."""
+    vectors = unit_vectors(vectors)
+    spread = (vectors.T * np.sqrt(sales)) @ vectors
+    return unit_vectors(whitened(vectors, spread, max(spread.diagonal().mean(), 1e-9)))
 
 
 def repeat_by_weight(weights: sparse.csr_array, rng: np.random.Generator) -> sparse.csr_matrix:

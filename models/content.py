@@ -24,9 +24,10 @@ from shortlist.features.matrix.vectors import unit_vectors
 from shortlist.features.stamps import stamp
 from shortlist.features.text import Terms, segment
 from shortlist.features.word_vectors import WordVectors, read_vectors, train_vectors
-from shortlist.models.generator import MAX_ITEMS, Generator
+from shortlist.models.generator import Generator
 from shortlist.models.rough_demand import in_demand
 from shortlist.models.scores import ItemVectors, VectorScores
+from shortlist.models.shape import Shape
 
 
 class ContentSettings(Options):
@@ -37,7 +38,7 @@ class ContentSettings(Options):
     interest_weight: NonNegativeFloat = 1.0
     sharpness: PositiveFloat = 4.0
     demand_weight: NonNegativeFloat = 1.0
-    max_items: PositiveInt = MAX_ITEMS
+    max_items: PositiveInt | None = None
 
 
 class ContentGenerator(Generator):
@@ -56,6 +57,10 @@ class ContentGenerator(Generator):
     @classmethod
     def files(cls, settings: Any) -> list[Path]:
         return [settings.vectors] if settings.vectors else []
+
+    @classmethod
+    def defaults_for(cls, shape: Shape) -> dict[str, float]:
+        return {"max_items": shape.short_list}
 
     def learn(self, history: History) -> None:
         items, roles = history.items, history.roles

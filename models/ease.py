@@ -2,55 +2,120 @@
 
 B = argmin ‖XW − XB‖² + λ‖B‖² with a zero diagonal,  score(user, ·) = x B
 
-W scales each item by the recency of its sales. Strong where items are few, as it inverts an
-items × items matrix.
+W scales each item by the recency of its sales. The exact answer inverts an items × items matrix,
+so a large catalogue is solved a cluster of items at a time, each regressed on the items that are
+most bought with it. Time then follows the number of items, and not its cube.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
-from scipy.linalg import lapack
+from scipy import linalg, sparse
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
+from shortlist.features.matrix.sparse import row_shares
 from shortlist.models.generator import Generator
 from shortlist.models.sample import LatestPurchases, SampleSettings
-from shortlist.models.scores import DenseScores
+from shortlist.models.scores import SignedScores
+from shortlist.models.shape import Shape
+
+# A cluster is this share of the inputs, or more if there would be too many clusters, up to half.
+CLUSTER_SHARE, MOST_CLUSTERS = 1 / 8, 120
+# In the search for a cluster, a second hop from its first item counts this much.
+SECOND_HOP = 1 / 3
+# A dense product takes about so many steps in the time of one step of a sparse one.
+DENSE_SPEED = 400
+# The penalty, for each root of the buyers of an item in play.
+PENALTY_PER_ROOT = 18
+# Items beyond this many times those in play have too few buyers to regress.
+ITEMS_PER_ITEM_IN_PLAY, MOST_ITEMS = 3, 50_000
 
 
 class Ease(Generator):
     name = "ease"
-    trust = 0.5  # a judgement, as `Generator.trust` says
+    searched = ("regularization",)
 
     class Settings(SampleSettings):
-        regularization: PositiveFloat = 500.0
-        max_items: PositiveInt = 2000
+        regularization: PositiveFloat | None = None
+        inputs: PositiveInt = 1000  # the items that each is regressed on,
+        neighbours: PositiveInt = 200  # of which so many keep their weights
+
+    @classmethod
+    def defaults_for(cls, shape: Shape) -> dict[str, float]:
+        return {
+            "regularization": round(PENALTY_PER_ROOT * (shape.purchases / shape.items) ** 0.5, 1),
+            "max_items": min(ITEMS_PER_ITEM_IN_PLAY * shape.proposable, MOST_ITEMS),
+        }
 
     def learn(self, history: History) -> None:
-        sample = LatestPurchases.of(
-            history, self.settings, history.best_sellers(self.settings.max_items)
-        )
-        gram = (sample.bought.T @ sample.bought).toarray()
-        gram[np.diag_indices_from(gram)] += self.settings.regularization
-        inverse = _inverse(gram)
-        weights = inverse * (sample.freshness() / -np.diag(inverse)).astype(np.float32)
-        np.fill_diagonal(weights, 0)
-        self.items = sample.items
-        self.weights = weights
+        settings, size = self.settings, len(history.items)
+        sample = LatestPurchases.of(history, settings, history.best_sellers(settings.max_items))
+        buyers, freshness = sample.bought.T.tocsr(), sample.freshness().astype(np.float32)
+        parts = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.int32))]
+        for cluster, others in _clusters(buyers, settings.inputs):
+            inputs = np.concatenate([cluster, others])
+            weights = _regress(buyers[inputs], len(cluster), settings.regularization)
+            kept = _highest(np.abs(weights), settings.neighbours)
+            weights = np.take_along_axis(weights, kept, axis=1) * freshness[cluster, None]
+            parts.append((weights.ravel(), inputs[kept].ravel(), cluster.repeat(kept.shape[1])))
+        weights, sources, targets = map(np.concatenate, zip(*parts, strict=True))
+        pairs = sample.items[sources], sample.items[targets]
+        self.weights = sparse.csr_array((weights, pairs), shape=(size, size))
 
-    def scores(self, users: Ints) -> DenseScores:
-        bought = self.history.bought[users][:, self.items]
-        values = bought @ self.weights
-        values[np.diff(bought.indptr) == 0] = np.nan
-        return DenseScores(self.items, values)
+    def scores(self, users: Ints) -> SignedScores:
+        return SignedScores(self.history.bought[users] @ self.weights)
 
 
-def _inverse(gram: Floats) -> Floats:
-    """Of a positive definite matrix. By its Cholesky factor, that takes a third of the time."""
-    if len(gram) == 0:
-        return gram
-    factor, failed = lapack.spotrf(gram.T, overwrite_a=True)
-    if failed:
-        raise InputError("ease can't be fitted with so small a penalty. Raise ease.regularization.")
-    upper, _ = lapack.spotri(factor, overwrite_c=True)
-    return np.ascontiguousarray(upper + np.triu(upper, 1).T)
+def _clusters(buyers: sparse.csr_array, inputs: int) -> Iterator[tuple[Ints, Ints]]:
+    """Each cluster of the rows of (items, users) purchases, with its other inputs."""
+    count = buyers.shape[0]
+    if count <= inputs:
+        yield from [(np.arange(count), np.arange(0))] if count else []
+        return
+    size = int(np.clip(count / MOST_CLUSTERS, CLUSTER_SHARE * inputs, inputs / 2)) + 1
+    sales, onward = buyers.sum(axis=1).clip(1), row_shares(buyers.T.tocsr())
+    waiting = np.ones(count, bool)
+    while waiting.any():
+        first = int(waiting.argmax())
+        near = buyers[[first]].sum(axis=0) @ onward / sales
+        near += SECOND_HOP * (near @ buyers @ onward) / sales
+        near[first] = np.inf
+        cluster = np.flatnonzero(waiting)[_highest(near[waiting], size)]
+        waiting[cluster] = False
+        together = sales[cluster] ** -0.5 @ buyers[cluster] @ onward / sales**0.5
+        others = np.delete(np.arange(count), cluster)
+        yield cluster, others[_highest(together[others], inputs - len(cluster))]
+
+
+def _regress(buyers: sparse.csr_array, targets: int, penalty: float) -> Floats:
+    """(targets, items) the weights for each of the first rows of (items, users) purchases."""
+    gram = _shared_buyers(buyers)
+    gram[np.diag_indices_from(gram)] += penalty
+    try:
+        factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    except linalg.LinAlgError:
+        raise InputError(
+            "ease can't be fitted with so small a penalty. Raise ease.regularization."
+        ) from None
+    wanted = np.eye(len(gram), targets, dtype=gram.dtype)
+    inverse = linalg.cho_solve(factor, wanted, check_finite=False).T
+    weights = inverse / -inverse.diagonal()[:, None]
+    np.fill_diagonal(weights, 0)
+    return weights
+
+
+def _shared_buyers(buyers: sparse.csr_array) -> Floats:
+    """(items, items) counts, which are exact either way."""
+    lengths = np.bincount(buyers.indices)
+    if DENSE_SPEED * (lengths @ lengths) < buyers.shape[0] ** 2 * np.count_nonzero(lengths):
+        return (buyers @ buyers.T).toarray()
+    dense = buyers[:, np.flatnonzero(lengths)].toarray()
+    return dense @ dense.T
+
+
+def _highest(values: Floats, n: int) -> Ints:
+    """The positions of the `n` highest along the last axis, in no order."""
+    return np.argpartition(-values, min(n, values.shape[-1]) - 1)[..., :n]

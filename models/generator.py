@@ -16,11 +16,9 @@ from shortlist.competition.requests import Requests
 from shortlist.features.store import Store
 from shortlist.features.views import View, Views
 from shortlist.models.scores import Scores
+from shortlist.models.shape import Shape
 
 Need = Literal["text", "descriptions", "profiles", "repeats", "order", "context"]
-
-# Dense models propose from at most this many items by default, so a block's scores stay small.
-MAX_ITEMS = 4000
 
 
 class Generator(ABC):
@@ -49,6 +47,8 @@ class Generator(ABC):
     worth_caching: ClassVar[bool] = True
     # Whether `start_from` is handed its fit on the next older fold, where that can't leak.
     starts_warm: ClassVar[bool] = False
+    # The settings, among those that follow the shape of the log, that a trial may raise or lower.
+    searched: ClassVar[tuple[str, ...]] = ()
     # Imported before any fit, as two threads that import one package can deadlock.
     libraries: ClassVar[tuple[str, ...]] = ()
     # The modules of the neural extra that it imports.
@@ -89,6 +89,18 @@ class Generator(ABC):
         return {view: self.scores_from(views[view]) for view in self.viewed if view in views}
 
     @classmethod
+    def defaults_for(cls, shape: Shape) -> dict[str, float]:
+        """The values that suit a log of this shape, for the settings that may be left unset."""
+        return {}
+
+    @classmethod
+    def unset(cls, settings: Any, history: History) -> dict[str, float]:
+        """The values of the settings that are left to the history."""
+        left = {key for key, value in settings if value is None}
+        sizes = cls.defaults_for(Shape.of(history.learnable)) if left else {}
+        return {key: value for key, value in sizes.items() if key in left}
+
+    @classmethod
     def lacks(cls, history: History) -> str | None:
         """What this generator needs and the data doesn't have, in words."""
         profiles = history.users.categories.values()
@@ -120,6 +132,7 @@ class Generator(ABC):
 
     def fit(self, history: History) -> Self:
         self.require(self.settings)
+        self.settings = self.settings.model_copy(update=self.unset(self.settings, history))
         self.history = history.learnable
         self.learn(history.learnable)
         self.history = history

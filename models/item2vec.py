@@ -16,9 +16,10 @@ from shortlist.competition.options import Options
 from shortlist.features.matrix.sparse import rows_of
 from shortlist.features.matrix.vectors import leading_directions, unit_vectors
 from shortlist.models.baskets import Baskets
-from shortlist.models.generator import MAX_ITEMS, Generator
+from shortlist.models.generator import Generator
 from shortlist.models.sample import SPARSE_EVENTS
 from shortlist.models.scores import ItemVectors, VectorScores
+from shortlist.models.shape import Shape
 
 # An item's context is so many steps either way, of which its commonest items are kept.
 REACH, CONTEXTS = 5, 50
@@ -34,8 +35,12 @@ class Item2Vec(Generator):
     class Settings(Options):
         factors: int = Field(64, ge=1, le=1024)
         history_half_life: PositiveFloat = 1.5
-        max_items: PositiveInt = MAX_ITEMS
+        max_items: PositiveInt | None = None
         max_events: PositiveInt = SPARSE_EVENTS
+
+    @classmethod
+    def defaults_for(cls, shape: Shape) -> dict[str, float]:
+        return {"max_items": shape.short_list}
 
     def learn(self, history: History) -> None:
         baskets = Baskets.of(history, self.settings.max_events)

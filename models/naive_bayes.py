@@ -16,6 +16,7 @@ from shortlist.models.generator import Generator
 from shortlist.models.profiles import ProfileSettings, common_values, profile_fields, profile_shares
 from shortlist.models.sample import LatestPurchases
 from shortlist.models.scores import DenseScores
+from shortlist.models.shape import Shape
 
 
 class NaiveBayes(Generator):
@@ -29,6 +30,10 @@ class NaiveBayes(Generator):
         prior: bool = True
         smoothing: PositiveFloat = 500.0  # purchases lent to each value by the whole field
         max_values: PositiveInt = 500  # for each field
+
+    @classmethod
+    def defaults_for(cls, shape: Shape) -> dict[str, float]:
+        return {"max_items": shape.short_list}
 
     def learn(self, history: History) -> None:
         sample = LatestPurchases.of(

@@ -19,7 +19,7 @@ from shortlist.models.sample import LatestPurchases, SampleSettings
 
 
 class FactorSettings(SampleSettings):
-    factors: int = Field(32, ge=1, le=1024)
+    factors: int | None = Field(None, ge=1, le=1024)
     weighting: Literal["plain", "probability"] = "plain"
     content: NonNegativeFloat = 0.0
     content_neighbours: PositiveInt = 5

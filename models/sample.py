@@ -12,7 +12,6 @@ from shortlist.competition.events import changes
 from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.competition.options import Options
 from shortlist.features.matrix.sparse import rows_of
-from shortlist.models.generator import MAX_ITEMS
 
 # Sparse models learn from this many of the latest events by default.
 SPARSE_EVENTS = 10_000_000
@@ -21,7 +20,7 @@ SPARSE_EVENTS = 10_000_000
 class SampleSettings(Options):
     recent: bool = True
     half_life: PositiveFloat = 1.0  # in windows
-    max_items: PositiveInt = MAX_ITEMS
+    max_items: PositiveInt | None = None
     max_events: PositiveInt = 2_000_000
 
 

@@ -117,6 +117,16 @@ class SparseScores(Scores):
         return sparse.csr_array(self.values, dtype=np.float32)
 
 
+class SignedScores(SparseScores):
+    """Those below 0 are never the best, but the ranker sees them."""
+
+    positive = False
+
+    def at(self, rows: Ints, items: Ints) -> Floats:
+        scores = lookup(self._matrix, rows, items)
+        return np.where(scores != 0, scores, np.float32(np.nan))
+
+
 @dataclass(frozen=True)
 class ItemVectors:
     """A vector and a bias for each item that a model knows, the most wanted first."""

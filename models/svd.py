@@ -18,15 +18,21 @@ from shortlist.features.matrix.vectors import leading_directions
 from shortlist.models.generator import Generator
 from shortlist.models.sample import LatestPurchases, SampleSettings
 from shortlist.models.scores import ItemVectors, VectorScores
+from shortlist.models.shape import Shape
 
 
 class Svd(Generator):
     name = "svd"
     viewed = ("recent",)
+    searched = ("factors",)
     trust = 0.3  # a judgement, as `Generator.trust` says
 
     class Settings(SampleSettings):
-        factors: int = Field(32, ge=1, le=4096)
+        factors: int | None = Field(None, ge=1, le=4096)
+
+    @classmethod
+    def defaults_for(cls, shape: Shape) -> dict[str, float]:
+        return {"factors": shape.factors(2), "max_items": shape.proposable}
 
     def learn(self, history: History) -> None:
         sample, size = LatestPurchases.of(history, self.settings), len(history.items)

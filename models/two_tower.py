@@ -24,6 +24,7 @@ from shortlist.models.profiles import ProfileSettings, common_values, profile_fi
 from shortlist.models.rough_demand import in_demand
 from shortlist.models.sample import LatestPurchases
 from shortlist.models.scores import DenseScores
+from shortlist.models.shape import Shape
 from shortlist.models.towers import TowerSettings, train_towers
 
 
@@ -40,6 +41,10 @@ class TwoTower(Generator):
     @classmethod
     def files(cls, settings: Any) -> list[Path]:
         return settings.folders
+
+    @classmethod
+    def defaults_for(cls, shape: Shape) -> dict[str, float]:
+        return {"max_items": shape.short_list}
 
     def learn(self, history: History) -> None:
         self.items, demand = in_demand(history, self.settings.max_items)

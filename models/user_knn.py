@@ -20,6 +20,7 @@ from shortlist.models.generator import Generator
 from shortlist.models.profiles import ProfileSettings, profile_fields
 from shortlist.models.sample import LatestPurchases
 from shortlist.models.scores import DenseScores
+from shortlist.models.shape import Shape
 
 # Every purchase of every neighbour is held for this many users.
 USERS_AT_ONCE = 100
@@ -35,6 +36,10 @@ class UserKnn(Generator):
         neighbours: PositiveInt = 500
         profile_weight: NonNegativeFloat = 0.2
         max_users: PositiveInt = 30_000
+
+    @classmethod
+    def defaults_for(cls, shape: Shape) -> dict[str, float]:
+        return {"max_items": shape.short_list}
 
     def learn(self, history: History) -> None:
         sample = LatestPurchases.of(

@@ -34,6 +34,12 @@ def rounded(vectors: Floats, precision: type[np.floating[Any]] = np.float32) -> 
     return np.ldexp(np.rint(np.ldexp(vectors, bits - exponent)), exponent - bits)
 
 
+def whitened(vectors: Floats, gram: Floats, penalty: float) -> Floats:
+    """The vectors as float32, in the basis where `gram` + `penalty` × I is the identity."""
+    root = np.linalg.cholesky(gram + penalty * np.eye(len(gram)))
+    return np.linalg.solve(root, vectors.T).T.astype(np.float32, order="C")
+
+
 def leading_directions(matrix: sparse.csr_array, count: int, seed: int) -> tuple[Floats, Floats]:
     """The `count` largest singular values, and their (columns, count) right singular vectors.
 

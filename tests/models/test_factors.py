@@ -1,6 +1,6 @@
 """EASE, SVD, ALS and BPR against their definitions."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -13,6 +13,7 @@ from shortlist.features.store import Store
 from shortlist.models.als import user_factors
 from shortlist.models.bpr import repeat_by_weight
 from shortlist.models.preferences import FactorSettings, Preferences
+from shortlist.models.shape import Shape
 from tests.models.histories import NEWCOMER, UNSOLD, entities, history_of, market, table
 
 
@@ -113,3 +114,40 @@ def test_dot_products_are_accurate_and_do_not_depend_on_the_order_of_adding():
     lengths = np.outer(*np.linalg.norm([left, right], axis=2))
     assert_allclose(dots(left, right) / lengths, left @ right.T / lengths, atol=1e-7)
     assert_array_equal(dots(left[:, ::-1], right[:, ::-1]), dots(left, right))
+
+
+def islands(count, size, users=30):
+    """Groups of items that share no buyer."""
+    rng = np.random.default_rng(0)
+    purchases = [
+        (island * users + user, island * size + item, 50)
+        for island in range(count)
+        for user in range(users)
+        for item in rng.choice(size, 4, replace=False)
+    ]
+    return history_of(purchases, entities(count * users), entities(count * size))
+
+
+def test_ease_by_clusters_is_exact_where_the_inputs_hold_all_that_an_item_is_bought_with(fit):
+    history = islands(count=6, size=8)
+    whole, parts = (fit("ease", history, regularization=3, inputs=n) for n in (48, 24))
+    assert whole.weights.count_nonzero() == 6 * 8 * 7
+    assert_allclose(parts.weights.toarray(), whole.weights.toarray(), atol=1e-5)
+
+
+def test_the_shape_counts_the_items_in_play_and_not_the_catalogue():
+    purchases = [(user, item, 50) for user in range(5) for item in range(4)]
+    shape = Shape.of(history_of(purchases, entities(9), entities(100)))
+    assert astuple(shape) == pytest.approx((5, 20, 4, 4))
+
+
+def test_sizes_grow_with_the_items_in_play_and_shrink_with_the_work():
+    small, large = Shape(60_000, 140_000, 170, 6), Shape(30_000, 650_000, 25_600, 60)
+    huge = Shape(1_400_000, 27_000_000, 25_600, 60)
+    assert [shape.factors() for shape in (small, large, huge)] == [32, 176, 32]
+    assert [shape.proposable for shape in (small, large, huge)] == [4000, 13_333, 1000]
+
+
+def test_a_size_that_is_set_is_the_one_used(fit):
+    assert fit("als", market()).factors.shape[1] == 32
+    assert fit("als", market(), factors=5).factors.shape[1] == 5

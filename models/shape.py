@@ -1,0 +1,49 @@
+"""The shape of a log, from which a generator takes the sizes that its settings leave unset.
+
+The constants here and in each `defaults_for` are the best of a few tries on the validation folds of
+eight real logs, of 700 to 41,000 items.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import entr
+
+from shortlist.competition.history import History
+
+# Vectors have this many numbers for each root of the items in play, in steps that suit a processor.
+FACTORS_PER_ROOT, FACTOR_STEP, FEWEST_FACTORS = 1.1, 8, 32
+# Time follows purchases × factors in a fit, and users × items in dense proposals. These bound both.
+MOST_PRODUCTS, MOST_CELLS = 130_000_000, 400_000_000
+FEWEST_PROPOSABLE, SHORT_LIST = 1000, 4000
+
+
+@dataclass(frozen=True)
+class Shape:
+    users: int
+    purchases: int  # distinct pairs of a user and an item
+    items: float  # in play: as many equally popular ones would be as hard to guess
+    reach: float  # how many items the user behind an average purchase has
+
+    @classmethod
+    def of(cls, history: History) -> Self:
+        lengths = np.diff(history.bought.indptr)[history.not_bot].astype(float)
+        purchases = max(lengths.sum(), 1)
+        items = np.exp(entr(history.buyers / max(history.buyers.sum(), 1)).sum())
+        reach = max(np.square(lengths).sum() / purchases, 1)
+        return cls(max(np.count_nonzero(lengths), 1), int(purchases), float(items), float(reach))
+
+    def factors(self, multiple: float = 1.0) -> int:
+        wanted = multiple * min(FACTORS_PER_ROOT * self.items**0.5, MOST_PRODUCTS / self.purchases)
+        return max(FACTOR_STEP * round(wanted / FACTOR_STEP), FEWEST_FACTORS)
+
+    @property
+    def proposable(self) -> int:
+        """How many best sellers a dense model can afford to score for every user."""
+        return max(int(min(self.items, MOST_CELLS / self.users)), self.short_list)
+
+    @property
+    def short_list(self) -> int:
+        """The same for a model that leans on popularity, so that its best are never far down."""
+        return int(np.clip(MOST_CELLS / self.users, FEWEST_PROPOSABLE, SHORT_LIST))
