@@ -3,11 +3,19 @@
 import tomllib
 from collections.abc import Mapping
 from importlib.resources.abc import Traversable
-from typing import Any, Self
+from typing import Annotated, Any, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from shortlist.competition.errors import InputError, suggest
+
+
+def split_names(names: Any) -> Any:
+    return names.replace(",", " ").split() if isinstance(names, str) else names
+
+
+# A list that may be written as one text, with commas or spaces between its names.
+Names: TypeAlias = Annotated[list[str], BeforeValidator(split_names)]
 
 
 class Options(BaseModel):

@@ -1,6 +1,6 @@
 """The rankers' training rows: a fold's candidates with their labels, and most negatives dropped."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -89,9 +89,10 @@ class Examples:
     user: Ints | None = None  # (rows,) as in a Sample
 
     @classmethod
-    def of(cls, samples: Sequence[Sample]) -> Self:
+    def of(cls, samples: Sequence[Sample], without: Collection[str] = ()) -> Self:
         """A column that some samples lack is unknown there."""
-        names = list(dict.fromkeys(name for sample in samples for name in sample.columns))
+        every = dict.fromkeys(name for sample in samples for name in sample.columns)
+        names = [name for name in every if name not in without]
         ends = np.cumsum([0, *(len(sample.labels) for sample in samples)])
         firsts = np.cumsum([0, *(len(sample.pairs.users) for sample in samples)])
         matrix = np.empty((ends[-1], len(names)), np.float32, order="F")

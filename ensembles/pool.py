@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self, get_args
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints
@@ -18,7 +18,7 @@ from shortlist.ensembles.demand import log_odds
 from shortlist.features.feature import Columns, Pairs
 from shortlist.features.matrix.best import Best
 from shortlist.features.matrix.groupwise import maxima
-from shortlist.features.matrix.sparse import lookup, rows_of
+from shortlist.features.matrix.sparse import lookup, rows_of, scale_columns
 from shortlist.features.views import View, views_of
 from shortlist.models.generator import Generator
 from shortlist.models.scores import Scores, SharedScores
@@ -29,8 +29,6 @@ DEMAND, VOTES = "demand", "votes"
 VOTE_OFFSET = 10
 # The trust in the demand forecast and, without a calendar, in plain best sellers.
 FORECAST_TRUST, BEST_SELLER_TRUST = 1.0, 0.2
-# Unless `size` is set, a pool holds this many candidates, and two more for each slot of a list.
-BASE_SIZE = 120
 # Keeps the log of an unavailable item's demand finite.
 LEAST_DEMAND = 1e-9
 # Scores from these views grow with the number of items in them, so the ranker sees them relative.
@@ -40,7 +38,11 @@ RELATIVE = "all", "liked", "forward_recent"
 class PoolSettings(Options):
     by_source: PositiveInt = 70  # candidates from each, or k if that is more
     demand_multiple: PositiveInt = 3  # the forecast proposes this many times k
-    size: PositiveInt | None = None  # the most that are kept for a user
+    size: PositiveInt | None = None  # the most that a user's votes keep. Unset, it is
+    base_size: PositiveInt = 120  # this many, and two more for each slot of a list
+    # By source, how many of its best it gives. They stay in the pool whatever their votes,
+    quotas: dict[str, NonNegativeInt] = Field(default_factory=dict)
+    keep_repeats: bool = False  # and so, with this, does all that the user has had
     views: list[View] = Field(default_factory=lambda: [*get_args(View)])  # for the sources to score
 
 
@@ -75,6 +77,10 @@ class Pool:
         """The forecast is of a window's buyers, which says little of one request's odds."""
         return self.history.has_calendar and self.history.roles.context is None
 
+    @property
+    def size(self) -> int:
+        return max(self.settings.size or self.settings.base_size + 2 * self.depth, self.depth)
+
     @cached_property
     def prior(self) -> Floats:
         """(items,) the log-odds that the rankers correct: the forecast's, if there is one."""
@@ -89,20 +95,27 @@ class Pool:
         scores[DEMAND] = SharedScores(self._by_demand, self.demand[self._by_demand], len(users))
         sizes = dict.fromkeys(scores, max(self.settings.by_source, self.depth))
         sizes[DEMAND] = self.settings.demand_multiple * self.depth
+        quotas = {name: n for name, n in self.settings.quotas.items() if name in scores}
+        sizes |= {name: max(n, self.depth) for name, n in quotas.items()}
         proposals = {
             name: propose(scores[name], n, requests, self.history) for name, n in sizes.items()
         }
 
-        rows, items, votes = self._count_votes(proposals)
+        rationed = {name: proposals[name].first(n) for name, n in quotas.items()}
+        rows, items, votes = self._count_votes(proposals | rationed)
+        width = len(self.demand)
         if requests.allowed is None:
-            size = max(self.settings.size or BASE_SIZE + 2 * self.depth, self.depth)
-            kept = Best.of_pairs(rows, items, votes, len(users), size).matrix(len(self.demand))
+            kept = Best.of_pairs(rows, items, votes, len(users), self.size).matrix(width)
             kept.sort_indices()
-            rows, items, votes = rows_of(kept), kept.indices, kept.data
+            certain = [best.matrix(width) for best in rationed.values()] + self._repeats(users)
         else:
-            counted = sparse.csr_array((votes, (rows, items)), requests.allowed.shape)
-            rows, items = allowed_pairs(requests.allowed)
+            kept, certain = sparse.csr_array((len(users), width)), [requests.allowed]
+        if certain:
+            counted = sparse.csr_array((votes, (rows, items)), kept.shape)
+            rows, items = allowed_pairs(sum(map(_marked, certain), _marked(kept)))
             votes = lookup(counted, rows, items)
+        else:
+            rows, items, votes = rows_of(kept), kept.indices, kept.data
         return Candidates(Pairs(users, rows, items, requests.context), votes, proposals, scores)
 
     def columns(self, candidates: Candidates) -> Columns:
@@ -130,6 +143,16 @@ class Pool:
     def _by_demand(self) -> Ints:
         return self.history.ranked(self.demand)
 
+    def _repeats(self, users: Ints) -> list[sparse.csr_array]:
+        """(users, items) what they have had and may have again, if all of that is to be kept."""
+        history = self.history
+        if not (self.settings.keep_repeats and history.repeats):
+            return []
+        on_offer = history.available if history.on_offer is None else history.on_offer
+        own = scale_columns(history.bought[users], on_offer.astype(np.float32))
+        own.eliminate_zeros()
+        return [own]
+
     def _count_votes(self, proposals: dict[str, Best]) -> tuple[Ints, Ints, Floats]:
         trust = self.trust
         by_column = np.concatenate(
@@ -156,6 +179,12 @@ def allowed_pairs(allowed: sparse.csr_array) -> tuple[Ints, Ints]:
     """The row and item of each, ascending."""
     allowed = allowed if allowed.has_sorted_indices else allowed.sorted_indices()
     return rows_of(allowed), allowed.indices
+
+
+def _marked(matrix: sparse.csr_array) -> sparse.csr_array:
+    """True at each entry, whatever its value."""
+    entries = np.ones(matrix.nnz, bool), matrix.indices, matrix.indptr
+    return sparse.csr_array(entries, matrix.shape)
 
 
 def _relative(values: Floats, pairs: Pairs, positive: bool) -> Floats:

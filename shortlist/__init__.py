@@ -4,6 +4,7 @@ The names of the Python API are in `shortlist.api`, and are imported from there 
 that the command line starts quickly.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -53,6 +54,9 @@ __all__ = [  # noqa: F405
     "why_not",
     "write_report",
 ]
+
+# OpenMP's threads spin while they wait, so on busy cores LightGBM can be fifty times slower.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 __path__ = [str(folder) for folder in SOURCE_FOLDERS]
 

@@ -13,11 +13,11 @@ from shortlist.ensembles.rankers.ranker import Ranker, Size
 if TYPE_CHECKING:
     from lightgbm import Booster
 
+# With fewer rows each, threads spend their time waiting for each other.
+ROWS_PER_THREAD = 30_000
 FIXED = {
     "deterministic": True,
     "force_col_wise": True,
-    # Threads that share a busy core wait on each other, which can make a fit fifty times slower.
-    "num_threads": 1,
     "max_bin": 63,
     "bin_construct_sample_cnt": 20_000,
     # Without this, data too small for any split is an error rather than no correction.
@@ -47,6 +47,7 @@ class Boosted(Ranker):
             # Little is known of cold users, and trees that choose their cuts learn the items.
             "extra_trees": self.cold,
             "seed": self.seed,
+            "num_threads": min(self.threads, 1 + len(examples) // ROWS_PER_THREAD),
         }
         rows = lightgbm.Dataset(examples.matrix, examples.labels, group=groups, init_score=offsets)
         self.booster = lightgbm.train(parameters | FIXED | objective, rows, size.trees)

@@ -38,7 +38,7 @@ class CatBoost(Ranker):
             border_count=63,
             leaf_estimation_iterations=1,
             random_seed=self.seed,
-            thread_count=1,
+            thread_count=self.threads,
             allow_writing_files=False,
             silent=True,
         )

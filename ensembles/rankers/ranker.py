@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from shortlist.competition.arrays import Floats
-from shortlist.competition.options import Options
+from shortlist.competition.options import Names, Options
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.categories import CategoryValues
 
@@ -33,6 +33,7 @@ class RankerSettings(Options):
     negatives: PositiveInt = 12  # kept for each positive
     hardness: float = Field(default=0.5, ge=0, le=2)
     keep_misses: bool = False
+    drop_columns: Names = Field(default_factory=list)  # that no ranker sees
     trees: PositiveInt | None = None
     leaves: int | None = Field(default=None, ge=2, le=MAX_LEAVES)
     learning_rate: float | None = Field(default=None, gt=0, le=1)
@@ -89,10 +90,17 @@ class Ranker(ABC):
     names: list[str]
 
     def __init__(
-        self, settings: RankerSettings | None = None, *, k: int, seed: int = 0, cold: bool = False
+        self,
+        settings: RankerSettings | None = None,
+        *,
+        k: int,
+        seed: int = 0,
+        cold: bool = False,
+        threads: int = 1,
     ) -> None:
         """`k` is the length of the lists, and `cold` says that little is known of the users."""
         self.settings, self.k, self.seed, self.cold = settings or RankerSettings(), k, seed, cold
+        self.threads = threads  # to learn with. The result must be the same for any number
 
     @classmethod  # noqa: B027
     def require(cls) -> None:

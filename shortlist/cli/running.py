@@ -356,6 +356,8 @@ def _print_ending(runs: list["Run"], out: Path) -> None:
     from shortlist.api import caveat_lines
 
     for name, track in runs[0].record.tracks.items():
+        for line in track.verdicts:
+            print(f"{name}. {line}")
         for line in caveat_lines(track.caveats, name):
             print(line)
     for run in runs:

@@ -1,10 +1,13 @@
-"""Running out of memory, however a library reports it, as an error that says what to lower."""
+"""How much memory there is, and running out of it as an error that says what to lower."""
 
 import errno
 import re
 import traceback
 from collections.abc import Container, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
 
 from shortlist.competition.errors import InputError
 
@@ -27,10 +30,20 @@ SIGNS = re.compile(
     )
 )
 LONGEST_QUOTE = 200
+CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 
 
 class OutOfMemory(InputError, MemoryError):
     pass
+
+
+def gigabytes() -> int:
+    """The machine's or, in a container such as a Kaggle notebook, as much as that may use."""
+    limits = [psutil.virtual_memory().total]
+    for file in CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(file).read_text()))
+    return round(min(limits) / 2**30)
 
 
 def smaller_model(name: str, settings: Container[str]) -> str:

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from threading import Lock
 from typing import Protocol, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -21,6 +22,8 @@ BLOCK_USERS = 512
 # Python's own share of the work leaves nothing to gain from more.
 MAX_THREADS = 8
 
+_ALL_CORES = Lock()
+
 
 def cores() -> int:
     """Those that this process may use, where the system can say."""
@@ -32,6 +35,16 @@ def one_blas_thread() -> Iterator[None]:
     """Our threads fill the cores already, and BLAS rounds differently with more of its own."""
     with threadpool_limits(1, "blas"):
         yield
+
+
+@contextmanager
+def on_all_cores() -> Iterator[int]:
+    """The threads for a model that spreads its own work. Such models take turns.
+
+    LightGBM keeps one number of threads for the whole process, so two can't each have their own.
+    """
+    with _ALL_CORES:
+        yield min(cores(), MAX_THREADS)
 
 
 def blocks_of(users: Ints, *, double: bool = False) -> list[Ints]:

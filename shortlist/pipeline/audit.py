@@ -34,6 +34,7 @@ from shortlist.pipeline.fit import training_folds
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_feature, fit_generator, fit_pool
 from shortlist.pipeline.passes import Pass
+from shortlist.pipeline.trial import trial_of
 from shortlist.store.record import leak_warning
 
 # How many of a fold's rows are tried, and the fewest that anything is concluded from.
@@ -108,10 +109,11 @@ def audit(job: Job, tracks: Sequence[Track], *, submitting: bool) -> dict[str, l
 
 class _Audit:
     def __init__(self, job: Job, track: Track, audience: Audience, submitting: bool) -> None:
-        self.job, competition = job, job.competition
+        competition = job.competition
         validated = validation_truth(competition, track) is not None
         now, test = (Pass.of(competition, track, fold) for fold in (0, None))
         first = now if validated else test
+        self.job = job = trial_of(job, first).applied_to(job)
         targets = []
         if validated and (fold := now.holdout.fold(0)):
             targets.append(Probe.of(job, now, audience, fold.with_repeats(now.task.repeats)))

@@ -1,38 +1,39 @@
-"""`--effort`: named bundles of settings, from a first file in seconds to all that helps."""
+"""What the defaults become for the size of a log, and `--effort`'s bundles of settings."""
 
+import math
 from typing import Any, Literal, TypeAlias
 
 Effort: TypeAlias = Literal["quick", "default", "best"]
 
 DEFAULT_SOURCES = [
     *("repurchase", "covisit", "rp3beta", "two-hops", "session-knn", "attributes", "item2vec"),
-    *("ease", "als", "bpr", "naive-bayes", "word2vec", "context", "classifier"),
+    *("ease", "svd", "als", "bpr", "naive-bayes", "word2vec", "context", "classifier"),
 ]
 DEFAULT_RANKERS = ["binary", "lambdarank"]
 
-# On a log of more events than this, the defaults do less for each user and learn from fewer events.
-LARGE_LOG_EVENTS = 2_000_000
-_COSTLY = "two-hops", "session-knn", "item2vec"
-_FEWER_LINKS = {"neighbours": 40, "history_events": 40, "max_events": 6_000_000}
-_FEWER_EVENTS = {"max_events": 700_000}
-_SHORT_LIST = {"max_items": 1000}
-LARGE_LOG: dict[str, Any] = {
-    "sources": [name for name in DEFAULT_SOURCES if name not in _COSTLY],
-    "rankers": ["binary"],
-    "pool": {"by_source": 30, "size": 70, "views": ["last"]},
-    "ranker": {"windows": 3, "positives": 30_000, "patience": 0.7},
-    "covisit": _FEWER_LINKS | {"reach": 4},
-    "rp3beta": _FEWER_LINKS,
-    "attributes": {"history_events": 10},
-    "als": _SHORT_LIST | _FEWER_EVENTS | {"iterations": 6},
-    "bpr": _SHORT_LIST | _FEWER_EVENTS | {"max_updates": 5_000_000},
-    **dict.fromkeys(["ease", "naive-bayes", "word2vec"], _SHORT_LIST),
+# From a log of the first size to one of the second, each default below slides to its value here.
+SLIDE_EVENTS = 500_000, 20_000_000
+LARGE_LOG: dict[str, float] = {
+    "trial.least_gain": 0.04,
+    "pool.by_source": 30,
+    "pool.base_size": 45,
+    "ranker.positives": 30_000,
+    "ranker.patience": 0.7,
+    "covisit.reach": 4,
+    "attributes.history_events": 10,
+    "session-knn.holders": 100,
+    "session-knn.neighbours": 50,
+    **{f"{name}.max_events": 700_000 for name in ("als", "bpr", "svd")},
+    **{f"{name}.max_events": 6_000_000 for name in ("covisit", "rp3beta")},
+    **{f"{name}.max_events": 3_000_000 for name in ("two-hops", "session-knn", "item2vec")},
+    **{f"{name}.neighbours": 40 for name in ("covisit", "rp3beta", "two-hops", "ease")},
+    **{f"{name}.history_events": 40 for name in ("covisit", "rp3beta", "two-hops", "session-knn")},
 }
 
 # Where the training rows are requests like the test's, what is known of each says the most. Links
 # between items add little, and a small pool holds the answer.
 LABELLED_ROWS: dict[str, Any] = {
-    "sources": [name for name in DEFAULT_SOURCES if name not in ("two-hops", "item2vec")],
+    "sources": [name for name in DEFAULT_SOURCES if name not in ("two-hops", "item2vec", "svd")],
     "pool": {"by_source": 30, "size": 50},
     "ranker": {"positives": 25_000, "negatives": 8},
 }
@@ -41,18 +42,44 @@ EFFORTS: dict[Effort, dict[str, Any]] = {
     "quick": {
         "sources": ["repurchase", "covisit", "rp3beta", "naive-bayes", "context"],
         "rankers": ["binary"],
-        "pool": {"by_source": 30, "size": 50},
-        "ranker": {"windows": 1, "positives": 9000, "negatives": 7, "patience": 0.4},
+        "trial": {"least_gain": 0},
+        "pool": {"by_source": 30, "size": None, "base_size": 25},
+        "ranker": {"windows": 3, "positives": 9000, "negatives": 7, "patience": 0.4},
         "blend": {"users": 500},
     },
     "default": {},
     "best": {
         "sources": [*DEFAULT_SOURCES, "item-knn"],
-        "pool": {"by_source": 120, "size": 240},
+        "trial": {"least_gain": 0, "sizes": True},
+        "pool": {"by_source": 120, "size": None, "base_size": 210},
         "ranker": {"positives": 70_000, "negatives": 16, "patience": 1.8},
         "covisit": {"neighbours": 200},
         "rp3beta": {"neighbours": 200},
         "item2vec": {"factors": 192},
-        "als": {"factors": 64, "regularization": 0.5},
+        "ease": {"inputs": 2000, "neighbours": 400},
     },
 }
+
+# For each gigabyte of memory, `best` learns from up to so many events and true candidates.
+EVENTS_PER_GB, POSITIVES_PER_GB = 1_000_000, 6000
+# It takes one true candidate for each so many events of the log.
+EVENTS_PER_POSITIVE = 50
+LEARNING_FROM_EVENTS = [key for key in (*LARGE_LOG, "ease.max_events") if "max_events" in key]
+
+
+def for_size(events: int, defaults: dict[str, Any]) -> dict[str, float]:
+    """By dotted key, like `defaults`. Each doubling of the log changes a value by one ratio."""
+    small, large = SLIDE_EVENTS
+    way = min(math.log(max(events, small) / small, large / small), 1)
+    values = {key: defaults[key] * (end / defaults[key]) ** way for key, end in LARGE_LOG.items()}
+    return {
+        key: round(value) if isinstance(defaults[key], int) else round(value, 4)
+        for key, value in values.items()
+    }
+
+
+def filling_memory(events: int, gigabytes: int, settings: dict[str, Any]) -> dict[str, int]:
+    """By dotted key, like `settings`: those that can rise, for `best` to use more of a log."""
+    most = dict.fromkeys(LEARNING_FROM_EVENTS, min(events, EVENTS_PER_GB * gigabytes))
+    most["ranker.positives"] = min(events // EVENTS_PER_POSITIVE, POSITIVES_PER_GB * gigabytes)
+    return {key: value for key, value in most.items() if value > settings[key]}

@@ -21,6 +21,7 @@ from shortlist.pipeline.job import Job
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.predict import Block, Prediction, ScoresFile, predict
 from shortlist.pipeline.scorecard import Scorecard
+from shortlist.pipeline.trial import trial_of
 from shortlist.store.record import ModelScore, TrackRecord
 
 
@@ -81,6 +82,8 @@ def _evaluation(
     record.scores = {model: ModelScore.of(values) for model, values in per_user.items()}
     record.recall, record.true_items = card.recall(), card.true_items()
     record.scored_on(validation)
+    trial = trial_of(job, card.now)
+    record.dropped, record.sizes = trial.dropped, trial.sizes
     gains, forecast = Counter[str](), np.zeros(len(history.items))
     for audience, fitted in prediction.fitted.items():
         ensemble = fitted.recommender

@@ -6,7 +6,7 @@ The functions below come in that order.
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -30,7 +30,7 @@ from shortlist.ensembles.list_maker import Recommender
 from shortlist.ensembles.pool import Pool
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.ensembles.solo import Solo
-from shortlist.execution.workers import blocks_of
+from shortlist.execution.workers import blocks_of, on_all_cores
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import (
@@ -43,6 +43,7 @@ from shortlist.pipeline.models import (
     warm_starts,
 )
 from shortlist.pipeline.passes import Pass
+from shortlist.pipeline.unused import check_dropped_columns
 
 Weights = dict[str, dict[str, float]]  # the blend's, by track and then member
 
@@ -93,7 +94,10 @@ def fit(job: Job, now: Pass, audience: Audience, tracks: Sequence[Track]) -> Fit
         return fit_pool(job, history, task, audience), fit_features(job, history, audience)
 
     folds = training_folds(job, now, audience)
-    examples = training_table(folds)
+    if folds and (audience == "seen" or task.labelled):  # New users lack most columns.
+        columns = {name for _, rows in folds for name in rows.samples[0].columns}
+        check_dropped_columns(job.recipe, columns)
+    examples = training_table(folds, job.recipe.settings.ranker.drop_columns)
     with job.workers.meanwhile(partial(models, history)):
         rankers = train_rankers(job, examples, task, audience)
 
@@ -203,10 +207,10 @@ def _columns(families: Sequence[Feature], pairs: Pairs) -> list[Columns]:
     ]
 
 
-def training_table(folds: Sequence[TrainingFold]) -> Examples:
+def training_table(folds: Sequence[TrainingFold], without: Collection[str] = ()) -> Examples:
     """All the folds' rows, but for the requests of the latest that are kept for the blend."""
     samples = [sample for _, rows in folds for sample in rows.samples]
-    return Examples.of(samples[len(folds[0][1].blend_blocks) :] if folds else [])
+    return Examples.of(samples[len(folds[0][1].blend_blocks) :] if folds else [], without)
 
 
 def train_rankers(
@@ -220,13 +224,15 @@ def train_rankers(
     def train(kind: type[Ranker]) -> Ranker:
         rows = f"{len(examples):,}"
         logger.info("training %s for %s users on %s rows", kind.name, audience, rows)
-        return kind(recipe.settings.ranker, k=task.depth, seed=recipe.seed, cold=cold).fit(examples)
+        ranker = partial(kind, recipe.settings.ranker, k=task.depth, seed=recipe.seed, cold=cold)
+        with on_all_cores() as threads:
+            return ranker(threads=threads).fit(examples)
 
     def trained(kind: type[Ranker]) -> Ranker:
         key = kind.name, examples.fingerprint, task.depth, cold, recipe.ranker_key()
         return job.remember("rankers", key, partial(train, kind), own=recipe.is_own(kind.name))
 
-    return dict(zip(kinds, job.workers.each(trained, kinds.values()), strict=True))
+    return {name: trained(kind) for name, kind in kinds.items()}
 
 
 def learn_blend(

@@ -6,6 +6,7 @@ changed, so whatever depends on it is remembered for this job alone.
 """
 
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from threading import Lock
 from typing import TypeVar
@@ -35,6 +36,12 @@ class Job:
         self.workers = Workers(cluster, overlap=overlap)
         self._held: dict[str, tuple[History, Store]] = {}  # the latest used comes last
         self._lock, self._own_results = Lock(), Store()
+
+    def with_recipe(self, recipe: Recipe) -> "Job":
+        """It shares this job's workers, and all that is remembered."""
+        other = copy(self)
+        other.recipe = recipe
+        return other
 
     @property
     def has_own_code(self) -> bool:

@@ -65,20 +65,23 @@ def own_forecast(job: Job, history: History) -> dict[Audience, Floats] | None:
 
 
 def fit_generator(job: Job, history: History, name: str) -> Generator:
-    recipe, kind, own = job.recipe, job.recipe.generators[name], job.recipe.is_own(name)
-    older = warm_starts(job, history, [name])
+    recipe, fit = job.recipe, partial(new_generator, job, history, name)
+    starts = [older.fingerprint for older in warm_starts(job, history, [name])]
+    cached = recipe.generators[name].worth_caching and not recipe.is_own(name)
+    return job.fitted(
+        "generators", (recipe.generator_key(name), starts), history, fit, cached=cached
+    )
 
-    def fit() -> Generator:
-        store = None if own else job.cache
-        settings = recipe.settings.of(name)
-        with within_memory(smaller_model(name, type(settings).model_fields)):
-            generator = kind(settings, seed=recipe.seed, store=store)
-            if older:
-                generator.start_from(fit_generator(job, older[0], name))
-            return generator.fit(history)
 
-    key = recipe.generator_key(name), [start.fingerprint for start in older]
-    return job.fitted("generators", key, history, fit, cached=kind.worth_caching and not own)
+def new_generator(job: Job, history: History, name: str) -> Generator:
+    """One that isn't remembered."""
+    recipe, settings = job.recipe, job.recipe.settings.of(name)
+    store = None if recipe.is_own(name) else job.cache
+    with within_memory(smaller_model(name, type(settings).model_fields)):
+        generator = recipe.generators[name](settings, seed=recipe.seed, store=store)
+        if older := warm_starts(job, history, [name]):
+            generator.start_from(fit_generator(job, older[0], name))
+        return generator.fit(history)
 
 
 def warm_starts(job: Job, history: History, sources: Sequence[str]) -> list[History]:
@@ -102,12 +105,12 @@ def fit_feature(job: Job, history: History, name: str) -> Feature:
 
 
 def fit_list_makers(job: Job, history: History, tracks: Sequence[Track]) -> dict[str, ListMaker]:
-    return {
-        track.name: job.fitted(
-            "lists", track.name, history, partial(_list_maker, job, history, track), cached=False
-        )
-        for track in tracks
-    }
+    def fit(track: Track) -> ListMaker:
+        key = track.name, [*map(job.recipe.generator_key, job.recipe.sources)]
+        make = partial(_list_maker, job, history, track)
+        return job.fitted("lists", key, history, make, cached=False)
+
+    return {track.name: fit(track) for track in tracks}
 
 
 def _list_maker(job: Job, history: History, track: Track) -> ListMaker:

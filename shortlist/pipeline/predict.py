@@ -28,6 +28,7 @@ from shortlist.features.matrix.best import Best
 from shortlist.pipeline.fit import Fitted, fit
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.passes import Asked, Pass
+from shortlist.pipeline.trial import trial_of
 from shortlist.pipeline.unused import require_fed
 from shortlist.store.scores import ScoreWriter
 
@@ -77,6 +78,7 @@ def predict(
     if bots := int(np.count_nonzero(~history.learnable.not_bot)):
         logger.info("users set apart as possible bots, who teach no model: %s", f"{bots:,}")
     require_fed(job.recipe, history, tracks[0])
+    job = trial_of(job, now).applied_to(job)
 
     def asking(audience: Audience) -> list[Track]:
         return [t for t in tracks if history.audience(audience)[asked[t.name].requests.users].any()]

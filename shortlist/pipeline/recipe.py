@@ -1,6 +1,8 @@
 """Everything but the data that decides a run's predictions."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from shortlist.competition.errors import InputError, require_whole, suggest
 from shortlist.competition.history import History
@@ -59,6 +61,9 @@ class Recipe:
     def final(self) -> str:
         """The model whose lists are submitted."""
         return self.model or BLEND
+
+    def changed(self, changes: Mapping[str, Any]) -> "Recipe":
+        return replace(self, settings=self.settings.changed(changes))
 
     def with_seeds(self, count: int) -> list["Recipe"]:
         """Itself, and the same with each of the seeds that follow its own."""

@@ -4,18 +4,18 @@ a TOML file's and `--set`. Every key and name is checked.
 
 import json
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, get_args
 
-from pydantic import Field, PrivateAttr, create_model, field_validator
+from pydantic import Field, PrivateAttr, create_model
 
 from shortlist.competition.atomic import atomic
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
-from shortlist.competition.options import Options, dotted, read_toml
+from shortlist.competition.options import Names, Options, dotted, read_toml, split_names
 from shortlist.ensembles.blend import BlendSettings
 from shortlist.ensembles.demand import DemandSettings
 from shortlist.ensembles.ensemble import RANKER
@@ -23,9 +23,11 @@ from shortlist.ensembles.pool import DEMAND, PoolSettings
 from shortlist.ensembles.rankers.ranker import MIN_LEAF, Ranker, RankerSettings
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.ensembles.rollup import RollUpSettings
+from shortlist.execution.memory import gigabytes
 from shortlist.execution.printable import require_utf8
 from shortlist.features.families import FAMILIES
 from shortlist.features.feature import Feature
+from shortlist.features.views import View
 from shortlist.models.generator import Generator
 from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.efforts import (
@@ -33,11 +35,13 @@ from shortlist.pipeline.efforts import (
     DEFAULT_SOURCES,
     EFFORTS,
     LABELLED_ROWS,
-    LARGE_LOG,
-    LARGE_LOG_EVENTS,
     Effort,
+    filling_memory,
+    for_size,
 )
 from shortlist.store.code import KeptCode
+
+LISTS = {"sources": DEFAULT_SOURCES, "features": [*FAMILIES], "rankers": DEFAULT_RANKERS}
 
 
 @dataclass(frozen=True)
@@ -55,12 +59,20 @@ class OwnCode:
         return {kind.name for kind in kinds}
 
 
+class TrialSettings(Options):
+    # A source or view with a lower share of a small ranker's gain is dropped. With 0, nothing is.
+    least_gain: float = Field(default=0.01, ge=0, le=1)
+    keep: Names = Field(default_factory=list)  # never dropped. What the user names joins them
+    sizes: bool = False  # whether the sources' unset sizes are chosen too
+
+
 class Settings(Options):
     """`parse_settings` adds a table for each generator and own ranker, under its name."""
 
-    sources: list[str]
-    features: list[str]
-    rankers: list[str] = Field(min_length=1)
+    sources: Names
+    features: Names
+    rankers: Names = Field(min_length=1)
+    trial: TrialSettings = TrialSettings()
     pool: PoolSettings = PoolSettings()
     demand: DemandSettings = DemandSettings()
     ranker: RankerSettings = RankerSettings()
@@ -69,18 +81,32 @@ class Settings(Options):
 
     _asked: frozenset[str] = PrivateAttr(frozenset())
 
-    @field_validator("sources", "features", "rankers", mode="before")
-    @classmethod
-    def _split_at_commas(cls, names: Any) -> Any:
-        return _names(names)
-
     @property
     def asked(self) -> frozenset[str]:
-        """The top-level keys that the user set."""
+        """The top-level keys that the user set, and the names that they added to a list."""
         return self._asked
 
     def of(self, generator: str) -> Options:
         return getattr(self, _field(generator))
+
+    def at(self, key: str) -> Any:
+        """The value of a dotted key."""
+        return dotted(self.as_dict())[key]
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """With other values for some dotted keys, which are taken on trust."""
+        fields: dict[str, Any] = {}
+        for path, value in changes.items():
+            name, _, key = path.partition(".")
+            name = name if name in Settings.model_fields else _field(name)
+            table = fields.get(name, getattr(self, name))
+            fields[name] = table.model_copy(update={key: value}) if key else value
+        return self.model_copy(update=fields)
+
+    def keeping(self, names: Collection[str]) -> Self:
+        """With those of `names` that are its parts safe from the trial too."""
+        parts = [*self.sources, *self.rankers, *self.pool.views]
+        return self.changed({"trial.keep": [p for p in parts if p in (*self.trial.keep, *names)]})
 
     def as_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True)
@@ -94,33 +120,90 @@ def parse_settings(
     own: OwnCode | None = None,
 ) -> Settings:
     """The user's `values`, whose keys may be dotted, over all that comes before them."""
-    if effort not in EFFORTS:
-        raise InputError(f"there is no effort {effort!r}. {suggest(effort, EFFORTS)}")
-    own, asked = own or OwnCode(), _merge({}, values)
-    for key, value in dotted(asked).items():
-        require_utf8(f"{key}={json.dumps(value, ensure_ascii=False, default=str)}")
-    base = {"sources": DEFAULT_SOURCES, "features": [*FAMILIES], "rankers": DEFAULT_RANKERS}
-    if competition and competition.spec.take in ("rows", "one"):
-        base = _merge(base, LABELLED_ROWS)
-    if competition and len(competition.log) > LARGE_LOG_EVENTS:
-        base = _merge(base, LARGE_LOG)
-    if competition and competition.spec.settings:
-        base = _merge(base, competition.spec.settings)
-        _checked(base, f"{competition.spec.name}: [settings]", own)
-    merged = _merge(_merge(base, EFFORTS[effort]), asked)
-    if own.rankers and "rankers" not in asked:
-        merged["rankers"] = []
+    return _in_layers([values], origin, competition, effort, own or OwnCode())
+
+
+def _in_layers(
+    layers: Sequence[Mapping[str, Any]],
+    origin: str,
+    competition: Competition | None,
+    effort: Effort,
+    own: OwnCode,
+) -> Settings:
+    values, asked = _starting_values(competition, effort, own), set[str]()
+    named = named_parts(competition.spec.settings) if competition else []
+    for layer in layers:
+        for key, value in dotted(layer).items():
+            require_utf8(f"{key}={json.dumps(value, ensure_ascii=False, default=str)}")
+        values = _with_edits(_merge(values, layer), origin, own)
+        asked |= {*_merge({}, layer), *_added(layer)}
+        named += named_parts(layer)
     joining: dict[str, Sequence[Any]] = {
         "sources": own.generators,
         "features": own.features,
         "rankers": own.rankers,
     }
     for key, kinds in joining.items():
-        if isinstance(names := _names(merged[key]), list):
-            merged[key] = [*names, *(kind.name for kind in kinds if kind.name not in names)]
-    settings = _checked(merged, origin, own)
+        if isinstance(names := split_names(values[key]), list):
+            values[key] = [*names, *(kind.name for kind in kinds if kind.name not in names)]
+    settings = _checked(values, origin, own).keeping(named)
     settings._asked = frozenset(asked)
     return settings
+
+
+def _starting_values(
+    competition: Competition | None, effort: Effort, own: OwnCode
+) -> dict[str, Any]:
+    """All that comes before the user's own settings."""
+    if effort not in EFFORTS:
+        raise InputError(f"there is no effort {effort!r}. {suggest(effort, EFFORTS)}")
+    values, events = dict[str, Any](LISTS), len(competition.log) if competition else 0
+    values = _merge(values, for_size(events, _all_of(values, "settings", own)))
+    if competition and competition.spec.take in ("rows", "one"):
+        values = _merge(values, LABELLED_ROWS)
+    if competition and competition.spec.settings:
+        origin = f"{competition.spec.name}: [settings]"
+        values = _with_edits(_merge(values, competition.spec.settings), origin, own)
+        _checked(values, origin, own)
+    values = _merge(values, EFFORTS[effort])
+    if effort == "best":
+        values = _merge(values, filling_memory(events, gigabytes(), _all_of(values, effort, own)))
+    return values | ({"rankers": [kind.name for kind in own.rankers]} if own.rankers else {})
+
+
+def _with_edits(values: Mapping[str, Any], origin: str, own: OwnCode) -> dict[str, Any]:
+    """With each KEY+ and KEY- carried out: names to add to a list, or to take from it."""
+    edits = {key: value for key, value in dotted(values).items() if key.endswith(("+", "-"))}
+    values = _merge({}, {key: value for key, value in dotted(values).items() if key not in edits})
+    for edit, names in edits.items():
+        key, names, where = edit[:-1].strip(), split_names(names), f"{origin}: {edit}="
+        lists = {k: v for k, v in _all_of(values, origin, own).items() if isinstance(v, list)}
+        if key not in lists:
+            raise InputError(f"{where}: {key!r} is no list of names. {suggest(key, lists)}")
+        if not names or not isinstance(names, list) or not all(isinstance(n, str) for n in names):
+            raise InputError(f"{where}: give a name, or several with commas between them.")
+        if edit.endswith("+"):
+            values = _merge(values, {key: [*dict.fromkeys([*lists[key], *names])]})
+        elif absent := [name for name in names if name not in lists[key]]:
+            hint = suggest(absent[0], lists[key])
+            raise InputError(f"{where}: {absent[0]!r} isn't in the list. {hint}")
+        else:
+            values = _merge(values, {key: [name for name in lists[key] if name not in names]})
+    return values
+
+
+def _added(layer: Mapping[str, Any]) -> list[str]:
+    return [
+        n for key, names in dotted(layer).items() if key.endswith("+") for n in split_names(names)
+    ]
+
+
+def named_parts(layer: Mapping[str, Any]) -> list[str]:
+    """The parts that a layer lists, sets or gives a weight or a quota to, among other words."""
+    values = dotted(layer)
+    lists = [split_names(values.get(key)) for key in ("sources", "rankers", "pool.views")]
+    listed = [name for names in lists if isinstance(names, list) for name in names]
+    return [*listed, *_added(layer), *(word for key in values for word in key.split("."))]
 
 
 def restore_settings(
@@ -134,23 +217,32 @@ def restore_settings(
         if ranker.get("min_leaf") == MIN_LEAF:
             ranker["min_leaf"] = None
         values = {**values, "ranker": ranker}
-    settings = parse_settings(values, origin, own=own)
-    settings._asked = frozenset()
-    return settings
+    return _checked(_merge(LISTS, values), origin, own or OwnCode())
+
+
+def _parsed(values: Mapping[str, Any], origin: str, own: OwnCode) -> Settings:
+    tables = tuple((kind.name, kind.Settings) for kind in (*GENERATORS.values(), *own.generators))
+    tables += tuple((kind.name, kind.Parameters) for kind in own.rankers)
+    return _with_tables(tables).parse(values, origin)
+
+
+def _all_of(values: Mapping[str, Any], origin: str, own: OwnCode) -> dict[str, Any]:
+    """By dotted key, with the defaults of what `values` leaves out."""
+    return dotted(_parsed(values, origin, own).as_dict())
 
 
 def _checked(values: Mapping[str, Any], origin: str, own: OwnCode) -> Settings:
-    generators = GENERATORS | {kind.name: kind for kind in own.generators}
-    tables = tuple((name, kind.Settings) for name, kind in generators.items())
-    tables += tuple((kind.name, kind.Parameters) for kind in own.rankers)
-    settings = _with_tables(tables).parse(values, origin)
-
+    settings = _parsed(values, origin, own)
+    generators = [*GENERATORS, *(kind.name for kind in own.generators)]
     families = [*FAMILIES, *(kind.name for kind in own.features)]
     _require_known(settings.sources, generators, f"{origin}: sources")
     _require_known(settings.features, families, f"{origin}: features")
     _require_known(
         settings.rankers, [*RANKERS, *(kind.name for kind in own.rankers)], f"{origin}: rankers"
     )
+    _require_known([*settings.pool.quotas], [*settings.sources, DEMAND], f"{origin}: pool.quotas")
+    parts = [*generators, *settings.rankers, *RANKERS, *get_args(View)]
+    _require_known(settings.trial.keep, parts, f"{origin}: trial.keep")
     weights, where = settings.blend.weights, f"{origin}: blend.weights"
     if unused := [name for name in weights if name in generators and name not in settings.sources]:
         raise InputError(f"{where}: add {unused[0]!r} to `sources` to blend it.")
@@ -178,16 +270,17 @@ def read_settings(
     effort: Effort = "default",
     own: OwnCode | None = None,
 ) -> Settings:
-    """From a file, then from overrides such as `als.factors=32`."""
-    values = _merge({}, read_toml(file)) if file else {}
+    """From a file, then from overrides such as `als.factors=32` or `sources+=svd`."""
+    layers = [read_toml(file)] if file else []
     origins = [str(file)] if file else []
     for override in overrides:
         key, equals, text = override.partition("=")
         if not equals:
             raise InputError(f"--set {override}: write KEY=VALUE, such as als.factors=32.")
-        values = _merge(values, {key.strip(): _value(text.strip())})
+        layers.append({key.strip(): _value(text.strip())})
         origins.append("--set")
-    return parse_settings(values, " or ".join(dict.fromkeys(origins)), competition, effort, own)
+    origin = " or ".join(dict.fromkeys(origins))
+    return _in_layers(layers, origin, competition, effort, own or OwnCode())
 
 
 def changes_from_defaults(
@@ -196,7 +289,10 @@ def changes_from_defaults(
     """By dotted key. The competition's own settings count as defaults."""
     defaults = dotted(parse_settings({}, competition=competition).as_dict())
     values = dotted(settings.as_dict()).items()
-    return {key: value for key, value in values if value not in (defaults.get(key), None, {})}
+    changes = {key: value for key, value in values if value not in (defaults.get(key), None, {})}
+    implied = [*named_parts(changes), *defaults["trial.keep"]]
+    kept = [name for name in changes.pop("trial.keep", []) if name not in implied]
+    return changes | ({"trial.keep": kept} if kept else {})
 
 
 def write_settings(values: Mapping[str, Any], file: Path) -> None:
@@ -205,10 +301,6 @@ def write_settings(values: Mapping[str, Any], file: Path) -> None:
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items()]
     with atomic(file) as stream:
         stream.write("".join(lines).encode())
-
-
-def _names(names: Any) -> Any:
-    return names.replace(",", " ").split() if isinstance(names, str) else names
 
 
 def _field(generator: str) -> str:

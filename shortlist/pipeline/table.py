@@ -49,7 +49,9 @@ class FoldTable:
     def meanings(self) -> dict[str, str]:
         """Its features, and what each is."""
         lines = [meanings_of(ensemble, self.requests) for ensemble in self._ensembles().values()]
-        return {name: line for of_audience in lines for name, line in of_audience.items()}
+        every = {name: line for of_audience in lines for name, line in of_audience.items()}
+        dropped = self.job.recipe.settings.ranker.drop_columns
+        return {name: line for name, line in every.items() if name not in dropped}
 
     def blocks(self, names: list[str], keep_negatives: float = 1.0) -> Iterator[TableRows]:
         """With the features `names`, of which any that this fold lacks is NaN."""

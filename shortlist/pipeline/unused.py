@@ -1,9 +1,10 @@
 """Whatever the user asked for that a run won't use is refused or named, and never passed over."""
 
 import logging
+from collections.abc import Collection
 
 from shortlist.competition.competition import Competition
-from shortlist.competition.errors import InputError
+from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.history import History
 from shortlist.competition.metrics.pair_metric import needs_probabilities
 from shortlist.competition.track import Track
@@ -11,7 +12,7 @@ from shortlist.ensembles.list_maker import BASELINE
 from shortlist.pipeline.recipe import Recipe
 
 # The settings that only the ensemble reads.
-ENSEMBLE_KEYS = "sources", "features", "rankers", "pool", "demand", "ranker", "blend"
+ENSEMBLE_KEYS = "sources", "features", "rankers", "trial", "pool", "demand", "ranker", "blend"
 
 logger = logging.getLogger("shortlist")
 
@@ -23,7 +24,8 @@ def warn_of_idle_settings(recipe: Recipe, competition: Competition) -> None:
     for name in sorted(asked & recipe.generators.keys() - {BASELINE, *recipe.sources}):
         logger.warning("%s's settings do nothing until `--model` or `sources` names it", name)
     if recipe.model:
-        unused = [*(key for key in ENSEMBLE_KEYS if key in asked), *sorted(recipe.own.names)]
+        keys = {key.rstrip("+-") for key in asked}
+        unused = [*(key for key in ENSEMBLE_KEYS if key in keys), *sorted(recipe.own.names)]
         if unused := [name for name in unused if name != recipe.model]:
             logger.warning("%s runs alone, without %s", recipe.model, ", ".join(unused))
 
@@ -47,8 +49,18 @@ def require_fed(recipe: Recipe, history: History, track: Track) -> None:
     if recipe.model:
         return
     for name in settings.features:
-        named = "features" in settings.asked or recipe.is_own(name)
+        named = settings.asked & {"features", name} or recipe.is_own(name)
         if named and not recipe.families[name].applies(history):
             logger.warning("skipping the features %r, as this data has nothing for them", name)
     if "demand" in settings.asked and not history.has_calendar:
         logger.warning("the `demand` settings do nothing, as the forecast needs a calendar")
+
+
+def check_dropped_columns(recipe: Recipe, columns: Collection[str]) -> None:
+    dropped = recipe.settings.ranker.drop_columns
+    if {*columns} <= {*dropped}:
+        raise InputError("ranker.drop_columns: that leaves the rankers no column. Keep one.")
+    for name in dropped:
+        if name not in columns:
+            hint = suggest(name, sorted(columns))
+            logger.warning("ranker.drop_columns: the table has no column %r. %s", name, hint)

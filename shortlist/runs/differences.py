@@ -29,7 +29,7 @@ def changed_settings(runs: Sequence[Run]) -> dict[str, list[str]]:
         run_id: [
             change
             for key, value in table.items()
-            if value != usual[key]
+            if value != usual[key] and key != "trial.keep"  # which follows the other settings
             for change in _describe(key, value, usual[key])
         ]
         + [

@@ -24,6 +24,7 @@ from shortlist.pipeline.fit import fit
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.passes import Asked, Pass
 from shortlist.pipeline.predict import gathered
+from shortlist.pipeline.trial import trial_of
 from shortlist.pipeline.unused import require_fed
 from shortlist.runs.tracing import STAGES, Suggestion, Tracer
 from shortlist.submissions.slots import known_ids
@@ -103,7 +104,7 @@ def explain_user(
     require_fed(job.recipe, history, track)
     users = requests.users
     audience: Audience = "seen" if history.seen[users[0]] else "unseen"
-    fitted = fit(job, now, audience, [track])
+    fitted = fit(trial_of(job, now).applied_to(job), now, audience, [track])
     recommender = fitted.recommender
     members = recommender.members(requests, [track.name])[track.name]
     maker = recommender.list_makers[track.name]

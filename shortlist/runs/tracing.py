@@ -163,7 +163,7 @@ class _OfCandidates(Tracer):
             one = self._too_low(one, place, f"of {size} candidates")
             return replace(one, why=one.why + self._handicap(code))
         if one.sources:
-            return one.lost("cut from the pool", f"the pool keeps {size} others, by their votes")
+            return one.lost("cut from the pool", f"the pool is full with {size} others")
         unsold = "" if self._history.sold[code] else ", and nobody has bought it yet"
         return one.lost("not proposed", f"it is among no source's best{unsold}")
 

@@ -110,6 +110,9 @@ class TrackRecord(BaseModel):
     folds: list[FoldScore] = Field(default_factory=list)
     repeats: bool | None = None  # whether a list could hold what its user already had
     caveats: list[str] = Field(default_factory=list)  # where the score falls short of the test's
+    # What the trial on an inner fold chose: by setting, the names taken from it, or its value.
+    dropped: dict[str, list[str]] = Field(default_factory=dict)
+    sizes: dict[str, int | float] = Field(default_factory=dict)
     labels: str | None = None  # a hash of the rows scored, their labels, weights and candidates
     adjusted: bool = False  # more than the choice of those rows was made to be like the test
     leaks: list[str] = Field(default_factory=list)  # features that all but give the labels away
@@ -136,6 +139,15 @@ class TrackRecord(BaseModel):
         """Such as "NDCG@10". A user's own metric goes by its name."""
         known = METRICS.get(self.metric)
         return known.label(self.k) if known else f"{self.metric}@{self.k}"
+
+    @property
+    def verdicts(self) -> list[str]:
+        """What the trial changed, in sentences."""
+        dropped = " ".join(f"{key}-={','.join(names)}" for key, names in self.dropped.items())
+        sizes = " ".join(f"{key}={value:g}" for key, value in self.sizes.items())
+        lines = {"Dropped, as an inner fold had no use for them": dropped}
+        lines["Chosen on an inner fold"] = sizes
+        return [f"{title}: {changes}" for title, changes in lines.items() if changes]
 
     @property
     def of_pairs(self) -> bool:

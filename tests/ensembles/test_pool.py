@@ -1,5 +1,7 @@
 """The candidates of a block of requests, and the training rows that are drawn from them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -79,3 +81,18 @@ def test_samples_are_stacked_by_column_name_with_their_queries_kept_apart():
     nan = np.nan
     assert_array_equal(examples.matrix.T, [[1, 2, 7, 8], [3, 4, nan, nan], [nan, nan, 5, 6]])
     assert (examples.query.tolist(), examples.missed) == ([0, 1, 2, 3], 0.5)
+
+
+@pytest.mark.parametrize(("quota", "items"), [(3, [3, 4, 5]), (1, [4]), (0, [0])])
+def test_a_quota_is_what_a_source_gives_whatever_the_size(quota, items):
+    pool = pool_of(size=1)
+    pool = replace(pool, settings=pool.settings.model_copy(update={"quotas": {"fixed": quota}}))
+    assert listed(pool.gather(Requests(np.arange(2))).pairs) == [*((0, i) for i in items), (1, 0)]
+
+
+@pytest.mark.parametrize(("repeats", "items"), [(True, [0, 3, 5]), (False, [0])])
+def test_all_repeats_stay_in_a_full_pool_if_they_may_be_listed(repeats, items):
+    history = history_of([(0, 3, 1), (0, 5, 1)], entities(2), entities(6)).with_repeats(repeats)
+    settings = PoolSettings(demand_multiple=1, size=1, keep_repeats=True)
+    pairs = Pool(history, DEMAND, [], settings, depth=1).gather(Requests(np.arange(2))).pairs
+    assert listed(pairs) == [*((0, item) for item in items), (1, 0)]

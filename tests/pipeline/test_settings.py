@@ -1,15 +1,18 @@
 import json
+from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition, preset_specs
-from shortlist.pipeline.efforts import EFFORTS
+from shortlist.competition.options import dotted
+from shortlist.pipeline.efforts import EFFORTS, LARGE_LOG, filling_memory, for_size
 from shortlist.pipeline.settings import (
     changes_from_defaults,
     parse_settings,
     read_settings,
+    restore_settings,
     write_settings,
 )
 from tests.pipeline.contests import write_contest
@@ -112,3 +115,64 @@ def test_hahows_rules_are_on_with_its_preset_alone(preset, effort):
     demand, groups = settings.demand, settings.groups
     rules = [demand.free_launches, demand.time_in_making, groups.sharpness != 1, groups.spread != 0]
     assert rules == [preset == "hahow"] * 4
+
+
+def test_lists_are_edited_in_the_order_given(tmp_path):
+    file = tmp_path / "settings.toml"
+    file.write_text('sources = ["als"]\n"rankers-" = ["lambdarank"]\n')
+    edits = ["sources+=svd,ease", "sources-=als", "sources+=svd", "pool.views -= liked all"]
+    settings = read_settings(file, edits)
+    assert (settings.sources, settings.rankers) == (["svd", "ease"], ["binary"])
+    assert settings.pool.views == ["recent", "last", "previous"]
+    assert read_settings(None, ["sources+=user-knn", "sources=als"]).sources == ["als"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        ("sources+=alz", "unknown name 'alz'"),
+        ("sources-=alz", "'alz' isn't in the list.*als"),
+        ("source+=als", "'source' is no list of names.*sources"),
+        ("als.factors+=3", "no list of names"),
+        ("sources+=3", "give a name"),
+        ("sources+=", "give a name"),
+        ("pool.quotas.user-knn=3", "pool.quotas: unknown name"),
+        ("trial.keep=alz", "trial.keep: unknown name"),
+    ],
+)
+def test_a_bad_edit_is_named(edit, message):
+    with pytest.raises(InputError, match=message):
+        read_settings(None, [edit])
+
+
+@pytest.mark.parametrize(
+    ("change", "kept"),
+    [
+        ("sources+=user-knn", ["user-knn"]),
+        ("sources-=als", []),
+        ("sources=als,svd", ["als", "svd"]),
+        ("bpr.factors=8", ["bpr"]),
+        ("blend.weights.lambdarank=1", ["lambdarank"]),
+        ("pool.quotas.ease=5", ["ease"]),
+    ],
+)
+def test_what_the_user_names_is_safe_from_the_trial_also_in_a_stored_run(change, kept):
+    settings = read_settings(None, [change])
+    assert settings.trial.keep == kept
+    assert restore_settings(settings.as_dict(), "run").as_dict() == settings.as_dict()
+
+
+def test_the_defaults_have_no_cliff_at_any_size_of_log():
+    defaults = dotted(parse_settings({}).as_dict())
+    slid = [for_size(int(100_000 * 1.1**step), defaults) for step in range(70)]
+    assert slid[0] == {key: defaults[key] for key in LARGE_LOG}
+    assert slid[-1] == LARGE_LOG
+    for smaller, larger in pairwise(slid):
+        assert larger == pytest.approx(smaller, rel=0.15, abs=1)
+
+
+def test_best_uses_as_much_of_a_log_as_memory_holds():
+    defaults = dotted(parse_settings({}).as_dict())
+    assert filling_memory(1_000_000, 64, defaults) == {}
+    for gigabytes, events in {16: 16_000_000, 64: 30_000_000}.items():
+        assert filling_memory(30_000_000, gigabytes, defaults)["als.max_events"] == events

@@ -12,8 +12,9 @@ from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.options import dotted
 from shortlist.ensembles.ensemble import RANKER
 from shortlist.ensembles.rankers.estimator import Estimator, ModelParameters
+from shortlist.models.shape import Shape
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.settings import Settings, restore_settings
+from shortlist.pipeline.settings import Settings, named_parts, restore_settings
 from shortlist.runs.tuning.spaces import SPACES, distribution_of, entries
 
 
@@ -45,7 +46,7 @@ class Plan:
         keys = {name: f"{model}.{name}" if name in in_model else name for name in given}
         values = dotted(current)
         space = {
-            name: distribution_of(name, one, not isinstance(values.get(keys[name], 0.0), float))
+            name: distribution_of(name, one, _is_whole(start, keys[name], values))
             for name, one in given.items()
         }
         tables = {key.partition(".")[0] for key in keys.values()}
@@ -79,7 +80,9 @@ class Plan:
         return restore_settings(values, "the space", self.start.own)
 
     def recipe(self, params: Mapping[str, Any]) -> Recipe:
-        return replace(self.start, settings=self.settings(params), model=self.alone)
+        """No trial on an inner fold drops a part that is being tuned."""
+        settings = self.settings(params).keeping(named_parts(dict.fromkeys(self.keys.values())))
+        return replace(self.start, settings=settings, model=self.alone)
 
     def _require_valid(self) -> None:
         """Every choice and each end of a range, so that no search fails halfway."""
@@ -100,3 +103,12 @@ def _require_a_built_in_ranker(recipe: Recipe) -> None:
             f"the `ranker` settings size the built-in trees, and {names[0]} doesn't read them. "
             f'Tune its own, as in tune(competition, "{names[0]}", space={{"max_depth": (2, 8)}}).'
         )
+
+
+def _is_whole(start: Recipe, key: str, values: Mapping[str, Any]) -> bool:
+    """Whether a setting takes no fractions, by its value or by the one that a log would give."""
+    name, _, field = key.partition(".")
+    value = values.get(key, 0.0)
+    if value is None and name in start.generators:
+        value = start.generators[name].defaults_for(Shape(1, 1, 1.0, 1.0)).get(field)
+    return not isinstance(value, float)

@@ -20,7 +20,7 @@ from shortlist.competition.options import Options
 from shortlist.competition.table_specs import require
 
 _RECENCY = {"half_life": (0.2, 16.0)}
-_FACTORS = _RECENCY | {"factors": (4, 128)}
+_FACTORS = _RECENCY | {"factors": (8, 256)}
 _CONTENT = {
     "category_weight": (0.0, 4.0),
     "interest_weight": (0.0, 4.0),
@@ -67,7 +67,7 @@ SPACES: dict[str, dict[str, Any]] = {
     "bpr": _FACTORS
     | {
         "regularization": (1e-4, 0.3),
-        "learning_rate": (0.005, 0.2),
+        "learning_rate": (0.02, 0.3),
         "demand_weight": (0.0, 2.0),
     },
     "naive-bayes": _RECENCY | {"smoothing": (5.0, 5000.0)},

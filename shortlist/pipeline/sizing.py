@@ -1,0 +1,70 @@
+"""Each source's sizes, chosen on an inner fold: from those that suit its shape, up or down."""
+
+import logging
+from functools import partial
+
+import numpy as np
+
+from shortlist.competition.arrays import Ints
+from shortlist.competition.holdouts.fold import Fold
+from shortlist.competition.labels import Labelled
+from shortlist.competition.metrics.ndcg import Ndcg
+from shortlist.competition.task import Task
+from shortlist.ensembles.pool import propose
+from shortlist.execution.workers import blocks_of
+from shortlist.pipeline.job import Job
+from shortlist.pipeline.models import new_generator
+
+# A source is judged by the order of its best so many, for at most so many requests.
+DEPTH, REQUESTS = 50, 6000
+# A size is doubled or else halved, at most so many times, while each step gains this share.
+MOST_STEPS, LEAST_GAIN = 2, 0.01
+
+logger = logging.getLogger("shortlist")
+
+
+def search_sizes(job: Job, fold: Fold, task: Task) -> dict[str, float]:
+    """By dotted key, those that are better than the shape's."""
+    history, rng = fold.history, np.random.default_rng(job.recipe.seed)
+    labelled = Labelled.of(fold, task).within_reach(fold, task)
+    known = np.flatnonzero(history.seen[labelled.requests.users])
+    labelled = labelled.take(rng.permutation(known)[:REQUESTS]).with_candidates(fold, task)
+    if len(known) == 0:
+        return {}
+    logger.info("%s: choosing the sources' sizes", fold.name)
+    names = [
+        n for n in job.recipe.sources_for(history, "seen") if job.recipe.generators[n].searched
+    ]
+    found = job.workers.each(partial(_search, job, fold, labelled), names)
+    return {key: value for sizes in found for key, value in sizes.items()}
+
+
+def _search(job: Job, fold: Fold, labelled: Labelled, name: str) -> dict[str, float]:
+    kind, settings = job.recipe.generators[name], job.recipe.settings.of(name)
+    start = kind.unset(settings, fold.history)
+    if not (keys := [key for key in kind.searched if key in start]):
+        return {}
+
+    def score(sizes: dict[str, float]) -> float:
+        recipe = job.recipe.changed({f"{name}.{key}": value for key, value in sizes.items()})
+        generator = new_generator(job.with_recipe(recipe), fold.history, name)
+
+        def worth(rows: Ints) -> float:
+            requests = labelled.requests.take(rows)
+            best = propose(generator.answer(requests), DEPTH, requests, fold.history)
+            return float(Ndcg(DEPTH).of_top(best.items, labelled.labels[rows]).sum())
+
+        return sum(map(worth, blocks_of(np.arange(len(labelled.requests)))))
+
+    chosen, best = dict[str, float](), score({})
+    for key in keys:
+        # Fewer factors are never worth a fit: they score less, and the shape's are affordable.
+        for step in (2,) if key == "factors" else (2, 1 / 2):
+            for _ in range(1 if key == "factors" else MOST_STEPS):
+                sizes = chosen | {key: step * chosen.get(key, start[key])}
+                if (found := score(sizes)) <= (1 + LEAST_GAIN) * best:
+                    break
+                chosen, best = sizes, found
+            if key in chosen:
+                break
+    return {f"{name}.{key}": value for key, value in chosen.items()}

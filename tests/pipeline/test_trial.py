@@ -1,0 +1,124 @@
+"""The trial on an inner fold: what it drops and chooses, and what it never sees."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import shortlist
+from shortlist.competition.load import load_competition
+from shortlist.ensembles.rankers import boosted
+from shortlist.execution import workers
+from shortlist.execution.cache import Cache
+from shortlist.models.ease import Ease
+from shortlist.pipeline import settings, trial
+from shortlist.pipeline.job import Job
+from shortlist.pipeline.passes import Pass
+from shortlist.pipeline.recipe import Recipe
+from tests.pipeline.contests import numbered, write_contest
+
+SMALL = {"features": [], "ranker.trees": 10, "ranker.windows": 1, "trial.least_gain": 0.05}
+
+
+def chain_log(users=500, items=80, steps=6):
+    """Each item is followed by the next in number, which only co-visitation can tell."""
+    starts = np.random.default_rng(0).integers(items, size=users)
+    rows = [
+        (f"u{user:03}", f"{(start + step) % items:03}")
+        for user, start in enumerate(starts)
+        for step in range(steps)
+    ]
+    return numbered(pd.DataFrame(rows, columns=["user", "item"]).assign(day="2024-01-01"))
+
+
+@pytest.fixture(autouse=True)
+def small_trials(monkeypatch):
+    monkeypatch.setattr(trial, "FEWEST_POSITIVES", 100)
+    monkeypatch.setitem(settings.LISTS, "sources", ["covisit", "popularity"])
+
+
+@pytest.fixture
+def chains(tmp_path):
+    return write_contest(tmp_path / "data", "last", chain_log())
+
+
+def verdict(data, cache, fold=0, **values):
+    competition = load_competition(data)
+    recipe = Recipe(settings.parse_settings(SMALL | values, competition=competition))
+    now = Pass.of(competition, competition.track("next"), fold)
+    return trial.trial_of(Job(competition, recipe, Cache(cache)), now)
+
+
+def test_a_run_drops_what_adds_nothing_and_says_so(chains, cli, tmp_path):
+    options = [f"--set={key}={value}" for key, value in SMALL.items()]
+    outcome = cli("track", "all", "--data", chains, "--out", tmp_path, *options)
+    assert "sources-=popularity" in outcome.out
+    assert "rankers-=lambdarank" in outcome.out
+    track = shortlist.open_run(out=tmp_path).record.tracks["next"]
+    assert track.scores["blend"].value > 0.95
+    assert "lambdarank" not in track.scores
+    assert track.recall.keys() == {"covisit", "demand", "pool"}
+
+
+@pytest.mark.parametrize(
+    "values", [{"sources+": "popularity"}, {"popularity.recent": False}, {"trial.least_gain": 0}]
+)
+def test_what_is_asked_for_stays(chains, tmp_path, values):
+    assert "sources" not in verdict(chains, tmp_path, **values).dropped
+
+
+def test_too_few_positives_drop_nothing(chains, tmp_path, monkeypatch):
+    monkeypatch.setattr(trial, "FEWEST_POSITIVES", 501)
+    assert verdict(chains, tmp_path) == trial.Trial()
+
+
+def test_both_passes_follow_one_trial_that_sees_no_validation_label(chains, tmp_path):
+    log = chain_log()
+    # Were the validation fold tried, its one best seller would be all that counts.
+    log.loc[log.step == log.step.max(), "item"] = "best-seller"
+    other = write_contest(tmp_path / "other", "last", log)
+    expected = verdict(chains, tmp_path / "a")
+    assert expected.dropped["sources"] == ["popularity"]
+    for fold in 0, None:
+        assert verdict(other, tmp_path / f"b{fold}", fold) == expected
+
+
+def test_the_search_lowers_a_penalty_that_is_too_high_but_leaves_one_that_is_set(
+    chains, tmp_path, monkeypatch
+):
+    class Planted(Ease):
+        """Right only with a quarter of its usual penalty, and half right with half of it."""
+
+        @classmethod
+        def defaults_for(cls, shape):
+            return {"regularization": 8.0}
+
+        def scores(self, users):
+            served = users % round(self.settings.regularization / 2) == 0
+            scores = super().scores(users)
+            return type(scores)(scores.values.multiply(served[:, None]).tocsr())
+
+    monkeypatch.setitem(settings.GENERATORS, "ease", Planted)
+    values = {"sources": ["ease"], "trial.sizes": True, "trial.least_gain": 0}
+    assert verdict(chains, tmp_path / "a", **values).sizes == {"ease.regularization": 2}
+    assert verdict(chains, tmp_path / "b", **values, **{"ease.regularization": 8}).sizes == {}
+
+
+def test_any_number_of_cores_gives_the_same_bytes(chains, tmp_path, monkeypatch):
+    monkeypatch.setattr(boosted, "ROWS_PER_THREAD", 100)
+    files = []
+    for cores in 1, 3:
+        monkeypatch.setattr(workers, "cores", lambda cores=cores: cores)
+        values = SMALL | {"trial.keep": "lambdarank"}
+        run = shortlist.run(shortlist.load(chains), settings=values, out=tmp_path / str(cores))
+        files.append([(run.path / f"next.{kind}").read_bytes() for kind in ("csv", "parquet")])
+    assert files[0] == files[1]
+
+
+def test_a_single_column_is_kept_from_the_rankers(chains, tmp_path, caplog):
+    def importance(**values):
+        options = {"settings": SMALL | values, "out": tmp_path, "validate_only": True}
+        return shortlist.run(shortlist.load(chains), **options).record.tracks["next"].importance
+
+    first = next(iter(importance()))
+    assert first not in importance(**{"ranker.drop_columns": [first, "covisitt"]})
+    assert "the table has no column 'covisitt'" in caplog.text
