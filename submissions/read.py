@@ -13,7 +13,12 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import LIST_MARK, Column
 from shortlist.competition.reading.files import DataFile
 from shortlist.competition.reading.folder import open_table
-from shortlist.competition.reading.forms.long_lists import ordering_column, relevant, wide_form
+from shortlist.competition.reading.forms.long_lists import (
+    beside_ids,
+    ordering_column,
+    relevant,
+    wide_form,
+)
 from shortlist.competition.reading.frames import FrameTable, is_frame
 from shortlist.competition.reading.ids import KnownIds, among
 from shortlist.competition.reading.list_cells import PRINTED, THOUSANDS, in_any_style
@@ -195,11 +200,11 @@ def _with_lost_id(table: Table, ids: pd.Index) -> Table:
     """A frame's missing cells, as the one of the `ids` that pandas would have read as missing."""
     if not isinstance(table, FrameTable):
         return table
-    ordering = ordering_column(table)
+    others = beside_ids(table, ordering_column(table))
     lost = ids[among(ids, text_index(READ_AS_MISSING))].unique()
-    if len(lost) != 1 or len(named_columns(table)) != 2 + bool(ordering):
+    if len(lost) != 1 or len(named_columns(table)) != 2 + len(others):
         return table
-    _, column = list_columns(table, USER_NAMES, [*ITEM_NAMES, *LIST_NAMES], KEEP_COLUMN, ordering)
+    _, column = list_columns(table, USER_NAMES, [*ITEM_NAMES, *LIST_NAMES], KEEP_COLUMN, others)
     return table.filled(column, lost[0])
 
 
@@ -234,7 +239,7 @@ def _read(
     if (ordering := ordering_column(table)) == plain_name(column or ""):
         ordering = None
     likely = [*filter(None, [column]), *hints, *(ITEM_NAMES if ordering else []), *LIST_NAMES]
-    user, ids = list_columns(table, users, likely, advice, ordering)
+    user, ids = list_columns(table, users, likely, advice, beside_ids(table, ordering))
     file = ListFile.read(
         table, user, ids, in_any_style(_single_ids(table, user, ids, known) if ordering else known)
     )

@@ -101,11 +101,11 @@ def list_columns(
     users: Sequence[str],
     lists: Sequence[str],
     advice: str,
-    ordering: str | None = None,
+    others: Sequence[str] = (),
 ) -> tuple[str, str]:
     """The names of the user column and the list column, given what each is likely to be called.
 
-    Otherwise users come first, and the lists are in the only other column but `ordering`.
+    Otherwise users come first, and the lists are in the only other column but the `others`.
     """
     names = [name.strip() for name in table.header]
     free = named_columns(table)
@@ -121,7 +121,9 @@ def list_columns(
                 return free.pop(free.index(names[at]))
         return None
 
-    pop_first([ordering] if ordering else [])
+    for other in others:
+        if len(free) > 2:
+            pop_first([other])
     user, ids = pop_first(users), pop_first(lists)
     user = user or free.pop(0)
     if ids is None and len(free) > 1:

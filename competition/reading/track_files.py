@@ -17,7 +17,12 @@ from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.baskets import read_baskets
-from shortlist.competition.reading.forms.long_lists import ordering_column, relevant, wide_form
+from shortlist.competition.reading.forms.long_lists import (
+    beside_ids,
+    ordering_column,
+    relevant,
+    wide_form,
+)
 from shortlist.competition.reading.ids import KnownIds, among
 from shortlist.competition.reading.list_cells import in_any_style
 from shortlist.competition.reading.list_files import (
@@ -222,4 +227,5 @@ def _require_fitting_keys(track: Track, sample: str) -> None:
 def _columns(table: Table, spec: Spec, layout: Layout, ordering: str | None) -> tuple[str, str]:
     users = [layout.row_column, spec.events.user]
     lists = [layout.item_column, LISTS, spec.events.item]
-    return list_columns(table, users, lists, "Give them the names that the sample has.", ordering)
+    advice = "Give them the names that the sample has."
+    return list_columns(table, users, lists, advice, beside_ids(table, ordering))

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Floats
 from shortlist.ensembles.examples import Examples
 from shortlist.features.feature import CATEGORY, facts_at
 
@@ -22,7 +22,7 @@ FEWEST_EXPECTED = 10
 
 @dataclass(frozen=True)
 class CategoryValues:
-    by_column: dict[int, tuple[Ints, Floats]]  # ascending codes, and their values
+    by_column: dict[int, tuple[Any, Floats]]  # ascending codes as the matrix holds them, and values
 
     @classmethod
     def of(cls, examples: Examples, chances: Callable[[], Floats]) -> Self:

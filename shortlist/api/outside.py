@@ -12,6 +12,7 @@ import pyarrow as pa
 from shortlist.api.data import Competition, DataOptions, adopted
 from shortlist.api.results import Run
 from shortlist.competition.errors import InputError
+from shortlist.competition.reading.forms.long_lists import CUT
 from shortlist.competition.reading.frames import is_frame
 from shortlist.competition.reading.tables import Table
 from shortlist.competition.spec import Split
@@ -127,7 +128,8 @@ def file_or_table(
 
 
 def _narrowed(table: Table, ids: list[str], track: Track) -> pa.Table | None:
-    ordering = next((column for column in ("score", "rank") if column in table.header), None)
+    names = ("rank", "score") if CUT in table.header else ("score", "rank")
+    ordering = next((name for name in names if name in table.header), None)
     if ordering is None or track.layout.heads(table) or not {*ids} <= {*table.header}:
         return None
     batches = table.batches([table.header.index(column) for column in (*ids, ordering)])

@@ -13,6 +13,7 @@ from shortlist.api.data import Competition, File, adopted
 from shortlist.api.display import Displayable, TextFrame
 from shortlist.api.frames.events import lists_frame
 from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.reading.forms.long_lists import CUT
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
 from shortlist.pipeline.recipe import Recipe
@@ -85,24 +86,25 @@ class Run(Displayable, folder.Run):
     ) -> pd.DataFrame:
         """A row for each user and listed item, with its `rank` from 1 and its `score`.
 
-        Under a metric of pairs, that is its probability. Lists that are cut, as under F1, get none,
-        as they would be taken for probabilities to cut again.
+        Under a metric of pairs, that is its probability. Under F1 a column `already_cut` keeps
+        `score`, `submit` and `blend` from cutting the lists again by their scores.
         """
         file, data, own = self._file(track, split, fold)
         lists = read_stored(file, data, own)
         frame = lists_frame(lists, own, data.naming)
         if own.metric.of_pairs:
             return frame.assign(score=lists.scores)
-        if own.metric.any_length or not scores_beside(file).is_file():
+        if not scores_beside(file).is_file():
             return frame
         scores = np.full(len(frame), np.nan, np.float32)
         for kept in read_scores(scores_beside(file)):
-            kept = kept.reindex(kept.users, own.metric.k)
+            kept = kept.reindex(kept.users, None if own.metric.any_length else own.metric.k)
             rows = lists.users.get_indexer(kept.users)
             listed = lists.take(rows := rows[rows >= 0])
             entries = lists.offsets[rows][listed.rows] + listed.slots
             scores[entries] = kept.on_pairs(listed).scores
-        return frame.assign(score=scores)
+        frame = frame.assign(score=scores)
+        return frame.assign(**{CUT: True}) if own.metric.any_length else frame
 
     def candidates(
         self, track: str | None = None, split: Split = "test", fold: int = 0

@@ -51,7 +51,7 @@ def likeness(
     members = Fusion.read(files, rules, users, [None] * len(files)).members
     table, k = np.eye(len(members)), track.metric.k
     for a, b in combinations(range(len(members)), 2):
-        table[a, b] = table[b, a] = overlap(members[a].top[:, :k], members[b].top[:, :k])
+        table[a, b] = table[b, a] = overlap(members[a].lists[:, :k], members[b].lists[:, :k])
     return table, split
 
 

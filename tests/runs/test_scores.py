@@ -40,8 +40,8 @@ def write_scores(file, users, **scores):
     table.to_parquet(file.with_suffix(".parquet"))
 
 
-def scored_run(shop, **scores):
-    run = shop.run(test=" ".join([*scores][:3]))
+def scored_run(shop, test=None, **scores):
+    run = shop.run(test=test or " ".join([*scores][:3]))
     write_scores(run.submission("next"), TEST_USERS, **scores)
     write_scores(run.validation("next"), VALIDATION_USERS, **scores)
     return run
@@ -64,6 +64,20 @@ def test_runs_blend_by_their_scores_past_the_list_and_by_place_without_them(shop
     # A run that has lost the scores of one split goes by place in both: e 1, b 0.8 and old 0.67.
     b.validation("next").with_suffix(".parquet").unlink()
     assert lists_in(blended(a, b).submission())["u59"] == "c e d"
+
+
+@pytest.mark.parametrize(
+    ("weights", "expected"), [([1, 2], "new None"), ([4, 1], "new c"), ([1, 0], "d c")]
+)
+def test_under_f1_scores_choose_the_items_and_the_lists_how_many(shop, weights, expected):
+    # Both give `new` 0.9 of their best score, though neither lists it.
+    shop.write(metric="f1", none="None")
+    a = scored_run(shop, "d c", c=0.5, d=0.48, new=0.45, e=0)
+    b = scored_run(shop, "None", e=0.1, new=0.09, c=0)
+    run = shortlist.blend([a.id, b.id], weights)
+    assert lists_in(run.submission())["u59"] == expected
+    listed = run.predictions().query("user == 'u59'")
+    assert listed.score.isna().tolist() == [item == "None" for item in expected.split()]
 
 
 def test_a_damaged_file_of_scores_is_named(shop, cli):
@@ -116,4 +130,18 @@ def test_under_f1_the_scores_are_probabilities_and_the_lists_stay_lists(quickly)
     assert kept.score.between(0, 1).all()
     assert hits / 2 < kept.score.sum() < 2 * hits
     listed = run.predictions(split="validation")
-    assert shortlist.score(listed, data) == pytest.approx(run.scores["next"]["blend"])
+    assert len(listed.merge(kept, on=[*PAIR, "score"])) == len(listed) < len(kept)
+    # Cut again, scores like these would be refused.
+    for table in listed, listed.assign(score=listed.score + 1):
+        assert shortlist.score(table, data) == pytest.approx(run.scores["next"]["blend"])
+
+
+@pytest.mark.parametrize("metric", ["map", "f1"])
+def test_a_runs_predictions_score_the_same_against_labels_of_ones_own(shop, metric):
+    shop.write(metric=metric)
+    run = shortlist.open_run(scored_run(shop, a=9.5, c=8, d=7, new=6).id)
+    truth, file = shop.data / "truth.csv", run.validation()
+    table = run.predictions(split="validation").query("user == 'u00'")
+    table = table.rename(columns={"user": "shopper", "items": "product"})
+    expected = shortlist.score({"u00": lists_in(file)["u00"]}, truth, metric=metric)
+    assert shortlist.score(table, truth, metric=metric) == expected > 0

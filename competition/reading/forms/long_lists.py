@@ -13,6 +13,8 @@ from shortlist.competition.reading.tables import Table
 SCORES = ["score", "probability", "proba", "prob", "relevance", "rating", "label", "weight"]
 PREDICTION = "prediction"  # a submission's list of ids, but to Spark a score
 RANKS = ["rank", "position", "place"]
+# A column that marks lists as cut already, so that their scores don't cut them again.
+CUT = "already_cut"
 
 
 def ordering_column(table: Table) -> str | None:
@@ -21,7 +23,16 @@ def ordering_column(table: Table) -> str | None:
         return None
     if table.position(PREDICTION) is not None and _holds_fractions(table, PREDICTION):
         return PREDICTION
-    return next((name for name in SCORES + RANKS if table.position(name) is not None), None)
+    names = SCORES + RANKS if table.position(CUT) is None else RANKS + SCORES
+    return next((name for name in names if table.position(name) is not None), None)
+
+
+def beside_ids(table: Table, ordering: str | None) -> list[str]:
+    """The columns that order the ids, as a run's predictions have both a rank and a score."""
+    if ordering is None:
+        return []
+    names = dict.fromkeys([ordering, "score", "rank", CUT])
+    return [name for name in names if table.position(name) is not None]
 
 
 def wide_form(file: ListFile, table: Table, ordering: str | None = None) -> ListFile:

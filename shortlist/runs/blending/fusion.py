@@ -40,6 +40,11 @@ logger = logging.getLogger("shortlist")
 class Member:
     top: Ints  # (users, n) positions in the track's ids, best first, padded with NO_ITEM
     scores: Floats | None = None  # (users, n) where the file gave them
+    cut: Ints | None = None  # (users, k) under F1, its lists, where `top` goes on past their ends
+
+    @property
+    def lists(self) -> Ints:
+        return self.top if self.cut is None else self.cut
 
     @classmethod
     def of(
@@ -50,13 +55,13 @@ class Member:
         if lists.scores is None:
             return cls(usable(lists.reindex(users, metric.k), rules, ids).top(users, ids, metric.k))
         lists = usable(lists.reindex(users), rules, ids)
-        if metric.any_length:
-            return cls(_best_for_f1(file, lists, metric.k, rules.track.spec.none, ids))
         depth = min(int(lists.lengths.max(initial=1)), _depth(rules, users))
         top = lists.top(users, ids, depth)
         scores = np.zeros(top.shape)
         scores[top != NO_ITEM] = lists.reindex(users, depth).scores
-        return cls(top, scores)
+        if not metric.any_length:
+            return cls(top, scores)
+        return cls(top, scores, _best_for_f1(file, lists, metric.k, rules.track.spec.none, ids))
 
     @classmethod
     def of_run(cls, file: Path, rules: ListRules, users: pd.Index, ids: pd.Index) -> Self:
@@ -161,14 +166,16 @@ class Fusion:
         competition, track = rules.competition, rules.track
         ids, members = known_ids(competition, track).sort_values(), []
         for file, scores in zip(files, kept, strict=True):
-            if scores:
+            if scores and not track.metric.any_length:
                 member = Member.of_run(scores, rules, users, ids)
                 missing = np.count_nonzero(member.top[:, 0] == NO_ITEM)
             else:
                 lists = read_member(file, rules, users)
                 member = Member.of(file, lists, rules, users, ids)
                 missing = np.count_nonzero(~among(users, lists.users))
-            if (member.top == NO_ITEM).all():
+                if scores:  # which don't say where its lists end
+                    member = replace(Member.of_run(scores, rules, users, ids), cut=member.lists)
+            if (member.lists == NO_ITEM).all():
                 raise InputError(f"{file}: gives none of the users an item that could score.")
             if missing:
                 logger.warning(
@@ -183,7 +190,7 @@ class Fusion:
 
     def alone(self) -> list[IdLists]:
         """Each member's own lists."""
-        tops = (member.top[:, : self.metric.k] for member in self.members)
+        tops = (member.lists[:, : self.metric.k] for member in self.members)
         return [IdLists.from_top(self.users, top, self.ids) for top in tops]
 
     def blended(self, parts: Sequence[tuple[Ints, list[float]]]) -> IdLists:
@@ -196,9 +203,9 @@ class Fusion:
     def keep_scores(
         self, path: Path, parts: Sequence[tuple[Ints, list[float]]], blended: IdLists
     ) -> None:
-        """The blend's, or a lone member's own. Cut lists have none, nor has one file of lists."""
+        """The blend's, or a lone member's own. One file of lists has none."""
         (first, *others), depth = self.members, _depth(self.rules, self.users)
-        if self.metric.any_length or (first.scores is None and not others):
+        if first.scores is None and not others:
             return
         with atomic(path) as file, ScoreWriter(file, self.users, self.ids) as writer:
             for rows, weights in self._blocks(parts):
@@ -208,8 +215,10 @@ class Fusion:
                     row, place = np.nonzero((items := first.top[rows]) != NO_ITEM)
                     scores = first.scores[rows][row, place]
                     best = Best.of_pairs(row, items[row, place], scores, len(rows), depth)
-                top = blended.take(rows).top(self.users[rows], self.ids, self.metric.k)
-                writer.add(rows, led_by(top, best))
+                if not self.metric.any_length:
+                    top = blended.take(rows).top(self.users[rows], self.ids, self.metric.k)
+                    best = led_by(top, best)
+                writer.add(rows, best)
 
     def _blocks(
         self, parts: Sequence[tuple[Ints, list[float]]]
@@ -225,27 +234,41 @@ class Fusion:
         return [member.top.shape[1] for member in self.members]
 
     def rankings(self, rows: Ints) -> list[Ranking]:
-        return [member.ranking(rows) for member in self.members]
+        return [self._of_items(member.ranking(rows)) for member in self.members]
+
+    @cached_property
+    def _none(self) -> int:
+        """Where lists are cut, the position of the id that stands for nothing, or else NO_ITEM."""
+        none = self.rules.track.spec.none
+        return self.ids.get_loc(none) if none and self.metric.any_length else NO_ITEM
+
+    def _of_items(self, ranking: Ranking) -> Ranking:
+        return replace(ranking, items=np.where(ranking.items == self._none, NO_ITEM, ranking.items))
 
     def fused(self, rows: Ints, weights: Sequence[float]) -> Ints:
         """(rows, k) A list is topped up to k, unless the metric lets it have any length."""
-        top = fuse(self.rankings(rows), weights, self.metric.k)
         if self.metric.any_length:
-            return self._cut(top, rows, weights)
+            return self._cut(rows, weights)
+        top = fuse(self.rankings(rows), weights, self.metric.k)
         if len(short := np.flatnonzero(top[:, -1] == NO_ITEM)):
             top[short] = fill(top[short], self._reserves(rows[short]), self.metric.k)
         return top
 
-    def _cut(self, top: Ints, rows: Ints, weights: Sequence[float]) -> Ints:
-        """To the weighted mean length of the members' lists for the same row."""
-        lengths = np.array([(member.top[rows] != NO_ITEM).sum(axis=1) for member in self.members])
-        row_weights = np.array(weights)[:, None] * (lengths > 0)
-        total = row_weights.sum(axis=0)
-        length = np.rint((row_weights * lengths).sum(axis=0) / np.where(total > 0, total, 1))
-        top = np.where(np.arange(top.shape[1]) < length[:, None], top, NO_ITEM)
-        if none := self.rules.track.spec.none:
-            top[length == 0, 0] = self.ids.get_loc(none)
-        return top
+    def _cut(self, rows: Ints, weights: Sequence[float]) -> Ints:
+        """The weighted mean of the members' lengths, and "none" if half of the weight says so."""
+        k, lists = self.metric.k, [member.lists[rows] for member in self.members]
+        listed = [self._of_items(Ranking.by_place(own)) for own in lists]
+        top = fuse(listed, weights, k)
+        if np.count_nonzero(weights) > 1:  # a member alone keeps its own lists
+            top = fill(fuse(self.rankings(rows), weights, k), top, k)
+
+        entries = np.array([(own != NO_ITEM).sum(axis=1) for own in lists])
+        items = np.array([(own.items != NO_ITEM).sum(axis=1) for own in listed])
+        say = np.array(weights)[:, None] * (entries > 0)
+        say = say / np.where((total := say.sum(axis=0)) > 0, total, 1)
+        lengths = np.rint((say * items).sum(axis=0)).astype(int)
+        says_none = ((say * (entries - items)).sum(axis=0) >= 1 / 2) | (lengths == 0)
+        return CutOff(np.minimum(lengths, k - says_none), says_none).apply(top, self._none)
 
     def _reserves(self, rows: Ints) -> Ints:
         """(rows, 2k) what members of no weight list, then what the members list most."""

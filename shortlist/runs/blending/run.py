@@ -188,9 +188,7 @@ class _TrackBlend:
             return Average.read(files, rules, users)
         kept = [
             scores_beside(file)
-            if isinstance(file, Path)
-            and member.has_scores(self.track.name)
-            and not metric.any_length
+            if isinstance(file, Path) and member.has_scores(self.track.name)
             else None
             for member, file in zip(self.members, files, strict=True)
         ]
