@@ -35,7 +35,10 @@ class Plan:
                 current[kind.name] = kind.Parameters.known | current[kind.name]
         if model is not None and model not in (SPACES if own is None else [*known, *current]):
             if model in known:
-                raise InputError(f"{model} has no built-in search space. Give it one of your own.")
+                raise InputError(
+                    f"{model} has no built-in search space. Give it one of your own, with --space "
+                    "FILE.toml or `space=`, as in `NAME = { low = 2, high = 8 }`."
+                )
             raise InputError(f"there is no model {model!r} to tune. {suggest(model, SPACES)}")
         if model == RANKER and own is None:
             _require_a_built_in_ranker(start)
