@@ -36,6 +36,7 @@ ITEMS_PER_ITEM_IN_PLAY, MOST_ITEMS = 3, 50_000
 
 class Ease(Generator):
     name = "ease"
+    viewed = ("last",)
     searched = ("regularization",)
 
     class Settings(SampleSettings):
@@ -54,7 +55,8 @@ class Ease(Generator):
         settings, size = self.settings, len(history.items)
         sample = LatestPurchases.of(history, settings, history.best_sellers(settings.max_items))
         buyers, freshness = sample.bought.T.tocsr(), sample.freshness().astype(np.float32)
-        parts = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.int32))]
+        none = np.zeros(0, np.int32)
+        parts: list[tuple[Floats, Ints, Ints]] = [(np.zeros(0, np.float32), none, none)]
         for cluster, others in _clusters(buyers, settings.inputs):
             inputs = np.concatenate([cluster, others])
             weights = _regress(buyers[inputs], len(cluster), settings.regularization)
@@ -66,7 +68,10 @@ class Ease(Generator):
         self.weights = sparse.csr_array((weights, pairs), shape=(size, size))
 
     def scores(self, users: Ints) -> SignedScores:
-        return SignedScores(self.history.bought[users] @ self.weights)
+        return self.scores_from(self.history.bought[users])
+
+    def scores_from(self, profiles: sparse.csr_array) -> SignedScores:
+        return SignedScores(profiles @ self.weights)
 
 
 def _clusters(buyers: sparse.csr_array, inputs: int) -> Iterator[tuple[Ints, Ints]]:

@@ -14,8 +14,8 @@ from shortlist.competition.history import History
 
 # Vectors have this many numbers for each root of the items in play, in steps that suit a processor.
 FACTORS_PER_ROOT, FACTOR_STEP, FEWEST_FACTORS = 1.1, 8, 32
-# Time follows purchases × factors in a fit, and users × items in dense proposals. These bound both.
-MOST_PRODUCTS, MOST_CELLS = 130_000_000, 400_000_000
+# These bound purchases × factors and items × factors in a fit, and users × items in proposals.
+MOST_PRODUCTS, MOST_WEIGHTS, MOST_CELLS = 130_000_000, 10_000_000, 400_000_000
 FEWEST_PROPOSABLE, SHORT_LIST = 1000, 4000
 
 
@@ -32,10 +32,12 @@ class Shape:
         purchases = max(lengths.sum(), 1)
         items = np.exp(entr(history.buyers / max(history.buyers.sum(), 1)).sum())
         reach = max(np.square(lengths).sum() / purchases, 1)
-        return cls(max(np.count_nonzero(lengths), 1), int(purchases), float(items), float(reach))
+        users = max(int(np.count_nonzero(lengths)), 1)
+        return cls(users, int(purchases), float(items), float(reach))
 
     def factors(self, multiple: float = 1.0) -> int:
         wanted = multiple * min(FACTORS_PER_ROOT * self.items**0.5, MOST_PRODUCTS / self.purchases)
+        wanted = min(wanted, MOST_WEIGHTS / self.items)
         return max(FACTOR_STEP * round(wanted / FACTOR_STEP), FEWEST_FACTORS)
 
     @property

@@ -26,6 +26,7 @@ from shortlist.models.attention import HEADS, Layers, layer_shapes
 from shortlist.models.generator import Generator
 from shortlist.models.sample import latest_of_the_crowd
 from shortlist.models.scores import DenseScores, ItemVectors, VectorScores
+from shortlist.models.shape import Shape
 from shortlist.models.steps import UserSteps, item_terms
 
 # Negatives are drawn by their sales to this power, which is the prior that the network corrects.
@@ -41,6 +42,8 @@ FEWEST_BATCHES = 100
 WARM_SHARE, KEPT = 0.5, 0.5
 # The spreads of the starting weights: of a layer's outputs, a shared term and an item's own.
 LAYER_SPREAD, TERM_SPREAD, OWN_SPREAD = 0.5, 0.1, 0.02
+# It scores every item that it knows for every user, so it knows fewer where users are many.
+MOST_LOGITS, ITEMS = 10_000_000_000, (5000, 50_000)
 
 
 @dataclass(frozen=True)
@@ -77,10 +80,14 @@ class Transformer(Generator):
         learning_rate: float = Field(0.008, gt=0, le=1)
         dropout: float = Field(0.3, ge=0, lt=1)
         sharpness: float = Field(13.0, gt=0, le=50)
-        max_items: PositiveInt = 50_000
+        max_items: PositiveInt | None = None
         max_events: PositiveInt = 3_000_000
 
     older: Learned | None = None
+
+    @classmethod
+    def defaults_for(cls, shape: Shape) -> dict[str, float]:
+        return {"max_items": int(np.clip(MOST_LOGITS / shape.users, *ITEMS))}
 
     def start_from(self, older: Self) -> None:
         self.older = older.learned

@@ -34,7 +34,7 @@ LARGE_LOG: dict[str, float] = {
 # between items add little, and a small pool holds the answer.
 LABELLED_ROWS: dict[str, Any] = {
     "sources": [name for name in DEFAULT_SOURCES if name not in ("two-hops", "item2vec", "svd")],
-    "pool": {"by_source": 30, "size": 50},
+    "pool": {"by_source": 30, "base_size": 44},
     "ranker": {"positives": 25_000, "negatives": 8},
 }
 
@@ -43,15 +43,15 @@ EFFORTS: dict[Effort, dict[str, Any]] = {
         "sources": ["repurchase", "covisit", "rp3beta", "naive-bayes", "context"],
         "rankers": ["binary"],
         "trial": {"least_gain": 0},
-        "pool": {"by_source": 30, "size": None, "base_size": 25},
+        "pool": {"by_source": 30, "base_size": 25},
         "ranker": {"windows": 3, "positives": 9000, "negatives": 7, "patience": 0.4},
         "blend": {"users": 500},
     },
     "default": {},
     "best": {
-        "sources": [*DEFAULT_SOURCES, "item-knn"],
+        "sources+": [*DEFAULT_SOURCES, "item-knn"],
         "trial": {"least_gain": 0, "sizes": True},
-        "pool": {"by_source": 120, "size": None, "base_size": 210},
+        "pool": {"by_source": 120, "base_size": 210},
         "ranker": {"positives": 70_000, "negatives": 16, "patience": 1.8},
         "covisit": {"neighbours": 200},
         "rp3beta": {"neighbours": 200},
@@ -64,6 +64,7 @@ EFFORTS: dict[Effort, dict[str, Any]] = {
 EVENTS_PER_GB, POSITIVES_PER_GB = 1_000_000, 6000
 # It takes one true candidate for each so many events of the log.
 EVENTS_PER_POSITIVE = 50
+UPDATES_PER_EVENT = 4  # of BPR
 LEARNING_FROM_EVENTS = [key for key in (*LARGE_LOG, "ease.max_events") if "max_events" in key]
 
 
@@ -81,5 +82,6 @@ def for_size(events: int, defaults: dict[str, Any]) -> dict[str, float]:
 def filling_memory(events: int, gigabytes: int, settings: dict[str, Any]) -> dict[str, int]:
     """By dotted key, like `settings`: those that can rise, for `best` to use more of a log."""
     most = dict.fromkeys(LEARNING_FROM_EVENTS, min(events, EVENTS_PER_GB * gigabytes))
+    most["bpr.max_updates"] = UPDATES_PER_EVENT * most["bpr.max_events"]
     most["ranker.positives"] = min(events // EVENTS_PER_POSITIVE, POSITIVES_PER_GB * gigabytes)
     return {key: value for key, value in most.items() if value > settings[key]}

@@ -39,7 +39,7 @@ def fit_demand(job: Job, history: History) -> dict[Audience, Floats]:
         return {f"{n}.{c}": values for n, own in families.items() for c, values in own.items()}
 
     fit = partial(forecast_demand, history, *inputs, own_columns)
-    return job.fitted("demand", inputs, history, fit, cached=not latest)
+    return job.fitted("demand", (inputs, [*latest]), history, fit, cached=not latest)
 
 
 def own_item_columns(job: Job, history: History) -> dict[str, Columns]:
@@ -47,16 +47,16 @@ def own_item_columns(job: Job, history: History) -> dict[str, Columns]:
     if not history.has_calendar or history.roles.context is not None:
         return {}
     just_users = all(track.requests.are_just_users for track in job.competition.tracks.values())
+    names = [*filter(job.recipe.is_own, job.recipe.families_for(history, "seen"))]
 
     def find() -> dict[str, Columns]:
-        names = filter(job.recipe.is_own, job.recipe.families_for(history, "seen"))
         features = {name: fit_feature(job, history, name) for name in names}
         found = {
             n: item_columns(f) for n, f in features.items() if just_users or not f.reads_context
         }
         return {name: columns for name, columns in found.items() if columns}
 
-    return job.remember("item columns", history.fingerprint, find, own=True)
+    return job.remember("item columns", (history.fingerprint, names), find, own=True)
 
 
 def own_forecast(job: Job, history: History) -> dict[Audience, Floats] | None:

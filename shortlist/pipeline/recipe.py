@@ -110,13 +110,14 @@ class Recipe:
         return self.settings.ranker, self.seed
 
     def members_key(self) -> object:
-        """All but the blend's weights."""
+        """Of a recipe that has had its trial: all but the blend's weights."""
         settings = self.settings.as_dict()
+        del settings["trial"]
         settings["blend"] = self.settings.blend.users
         return self.model, settings, [self.generator_key(name) for name in self.sources], self.seed
 
     def key(self) -> object:
-        return self.members_key(), self.settings.blend.weights
+        return self.members_key(), self.settings.trial, self.settings.blend.weights
 
 
 def _serves(kind: type[Generator] | type[Feature], audience: Audience) -> bool:

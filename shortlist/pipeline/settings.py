@@ -42,6 +42,8 @@ from shortlist.pipeline.efforts import (
 from shortlist.store.code import KeptCode
 
 LISTS = {"sources": DEFAULT_SOURCES, "features": [*FAMILIES], "rankers": DEFAULT_RANKERS}
+# The lists that a trial may shorten.
+PART_LISTS = "sources", "rankers", "pool.views"
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class OwnCode:
 
 class TrialSettings(Options):
     # A source or view with a lower share of a small ranker's gain is dropped. With 0, nothing is.
-    least_gain: float = Field(default=0.01, ge=0, le=1)
+    least_gain: float = Field(default=0.005, ge=0, le=1)
     keep: Names = Field(default_factory=list)  # never dropped. What the user names joins them
     sizes: bool = False  # whether the sources' unset sizes are chosen too
 
@@ -165,7 +167,7 @@ def _starting_values(
         origin = f"{competition.spec.name}: [settings]"
         values = _with_edits(_merge(values, competition.spec.settings), origin, own)
         _checked(values, origin, own)
-    values = _merge(values, EFFORTS[effort])
+    values = _with_edits(_merge(values, EFFORTS[effort]), effort, own)
     if effort == "best":
         values = _merge(values, filling_memory(events, gigabytes(), _all_of(values, effort, own)))
     return values | ({"rankers": [kind.name for kind in own.rankers]} if own.rankers else {})
@@ -201,7 +203,7 @@ def _added(layer: Mapping[str, Any]) -> list[str]:
 def named_parts(layer: Mapping[str, Any]) -> list[str]:
     """The parts that a layer lists, sets or gives a weight or a quota to, among other words."""
     values = dotted(layer)
-    lists = [split_names(values.get(key)) for key in ("sources", "rankers", "pool.views")]
+    lists = [split_names(values.get(key)) for key in PART_LISTS]
     listed = [name for names in lists if isinstance(names, list) for name in names]
     return [*listed, *_added(layer), *(word for key in values for word in key.split("."))]
 
@@ -217,7 +219,8 @@ def restore_settings(
         if ranker.get("min_leaf") == MIN_LEAF:
             ranker["min_leaf"] = None
         values = {**values, "ranker": ranker}
-    return _checked(_merge(LISTS, values), origin, own or OwnCode())
+    own, before_trials = own or OwnCode(), {**LISTS, "trial": {"least_gain": 0}}
+    return _checked(_with_edits(_merge(before_trials, values), origin, own), origin, own)
 
 
 def _parsed(values: Mapping[str, Any], origin: str, own: OwnCode) -> Settings:
@@ -290,6 +293,14 @@ def changes_from_defaults(
     defaults = dotted(parse_settings({}, competition=competition).as_dict())
     values = dotted(settings.as_dict()).items()
     changes = {key: value for key, value in values if value not in (defaults.get(key), None, {})}
+    for key in filter(changes.__contains__, PART_LISTS):
+        if not {*changes[key]} <= {*settings.trial.keep}:  # To list them would keep them all.
+            now, usual = changes.pop(key), defaults[key]
+            edits = {
+                "+": [n for n in now if n not in usual],
+                "-": [n for n in usual if n not in now],
+            }
+            changes |= {key + sign: names for sign, names in edits.items() if names}
     implied = [*named_parts(changes), *defaults["trial.keep"]]
     kept = [name for name in changes.pop("trial.keep", []) if name not in implied]
     return changes | ({"trial.keep": kept} if kept else {})
@@ -298,7 +309,8 @@ def changes_from_defaults(
 def write_settings(values: Mapping[str, Any], file: Path) -> None:
     """A TOML file, from dotted keys."""
     # JSON's numbers, strings, booleans and lists are TOML's too.
-    lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items()]
+    quoted = {f'"{key}"' if key.endswith("+") else key: value for key, value in values.items()}
+    lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in quoted.items()]
     with atomic(file) as stream:
         stream.write("".join(lines).encode())
 

@@ -1,7 +1,7 @@
 """The training table, a block of rows at a time: each fold's candidates, and the test's."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -20,6 +20,7 @@ from shortlist.features.matrix.sparse import lookup
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_features, fit_pool
 from shortlist.pipeline.passes import Pass
+from shortlist.pipeline.trial import trial_of
 from shortlist.pipeline.unused import require_fed
 
 
@@ -38,10 +39,16 @@ class TableRows:
 
 
 class FoldTable:
-    """The rows that a backtest would score on one fold or, for no fold, those of the test."""
+    """The rows that a backtest would score on one fold or, for no fold, those of the test.
+
+    No trial drops a source from it, as a model of the user's may have a use for any.
+    """
 
     def __init__(self, job: Job, track: Track, fold: int | None) -> None:
-        self.job, self.now = job, Pass.of(job.competition, track, fold)
+        self.now, sizes = Pass.of(job.competition, track, fold), {}
+        if job.recipe.settings.trial.sizes:
+            sizes = trial_of(job, replace(self.now, fold=0)).sizes
+        self.job = job.with_recipe(job.recipe.changed(sizes))
         asked = self.now.asked(track)
         self.rows, self.requests = asked.rows, asked.requests
         require_fed(job.recipe, self.now.history, track)

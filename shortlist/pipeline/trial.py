@@ -1,36 +1,43 @@
 """The trial: an inner fold says which parts of the recipe earn their time, and how large to be.
 
 A small ranker is trained on the fold with every source. A source or view that gives it next to no
-gain is dropped, and so is a later ranker that doesn't help the first on users whom neither saw.
+gain is dropped, unless the pool needs it. So is a later ranker that doesn't help the first.
 The submission keeps the verdicts of the validation pass, so that both run one recipe.
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from shortlist.competition.arrays import Floats
 from shortlist.competition.holdouts.fold import Fold
-from shortlist.competition.labels import Labelled
 from shortlist.competition.task import Task
 from shortlist.ensembles.examples import Examples
+from shortlist.ensembles.pool import Pool
 from shortlist.ensembles.rankers.binary import Binary
 from shortlist.ensembles.rankers.ranker import Ranker, RankerSettings
 from shortlist.execution.workers import on_all_cores
 from shortlist.features.matrix.groupwise import places
-from shortlist.pipeline.fit import sample_candidates, with_features
+from shortlist.features.matrix.sparse import lookup
+from shortlist.pipeline.fit import TrainingRows, sample_candidates, with_features
 from shortlist.pipeline.job import Job
-from shortlist.pipeline.models import warm_starts
+from shortlist.pipeline.models import fit_pool, warm_starts
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.sizing import search_sizes
 
-# The trial wants this many true candidates. With fewer than the second, it would be a guess.
-POSITIVES, FEWEST_POSITIVES = 6000, 2500
+T = TypeVar("T")
+
+# The trial wants this many true candidates. With fewer than the second it would be a guess, unless
+# the bar is so high that its share of them is the third.
+POSITIVES, FEWEST_POSITIVES, POSITIVES_IN_A_SHARE = 6000, 2500, 25
+# What one source alone proposes is seldom listed, so its bar for those is this many times higher.
+RECALL_BAR = 5
 SMALL_RANKER = RankerSettings(trees=50, leaves=16, learning_rate=0.2, feature_fraction=0.4)
 HELD_OUT = 0.3
 # The sources that serve new users stay if the fold has this share of those.
@@ -55,81 +62,112 @@ class Trial:
 
 def trial_of(job: Job, now: Pass) -> Trial:
     """The user's own code has no part in it, so adding some changes nothing else."""
+    task, settings = now.task, job.recipe.settings.trial
     fold = now.holdout.fold((now.fold or 0) + 1)
-    if job.recipe.model or fold is None or len(fold.hidden) < FEWEST_POSITIVES:
+    if fold is None or len(fold.hidden) < _fewest_positives(settings.least_gain):
         return Trial()
-    job, fold = job.with_recipe(_built_in(job.recipe)), fold.with_repeats(now.task.repeats)
-    recipe, settings = job.recipe, job.recipe.settings
-    starts = [older.fingerprint for older in warm_starts(job, fold.history, recipe.sources)]
-    parts = settings.features, settings.rankers, settings.trial
-    key = fold.fingerprint, starts, now.task, recipe.sampling_key(now.task), parts
-    return job.cache.fetch("trials", key, partial(_hold, job, fold, now.task))
+    job, fold = job.with_recipe(_built_in(job.recipe)), fold.with_repeats(task.repeats)
+
+    def remembered(stage: str, find: Callable[[Job, Fold, Task], T]) -> T:
+        recipe, parts = job.recipe, (job.recipe.settings.features, job.recipe.settings.rankers)
+        starts = [older.fingerprint for older in warm_starts(job, fold.history, recipe.sources)]
+        key = fold.fingerprint, starts, task, recipe.sampling_key(task), parts, settings.least_gain
+        return job.cache.fetch(stage, key, partial(find, job, fold, task))
+
+    built_in = not job.recipe.is_own(job.recipe.final)
+    sized = Trial(sizes=remembered("sizes", search_sizes) if settings.sizes and built_in else {})
+    job, kept = sized.applied_to(job), {*settings.keep}
+    sources, rankers = _droppable(job.recipe, fold, task)
+    if job.recipe.model or not settings.least_gain or {*sources, *rankers} <= kept:
+        return sized
+    idle = remembered("trials", _idle_parts)
+    dropped = {key: [name for name in names if name not in kept] for key, names in idle.items()}
+    return replace(sized, dropped={key: names for key, names in dropped.items() if names})
+
+
+def settled(job: Job, now: Pass) -> Recipe:
+    """The recipe as the trial leaves it, to be run with no other."""
+    recipe = trial_of(job, now).applied_to(job).recipe
+    return recipe.changed({"trial.least_gain": 0.0, "trial.sizes": False})
+
+
+def _fewest_positives(least_gain: float) -> float:
+    return min(FEWEST_POSITIVES, POSITIVES_IN_A_SHARE / least_gain if least_gain else np.inf)
 
 
 def _built_in(recipe: Recipe) -> Recipe:
     settings, own = recipe.settings, recipe.own.names
     lists: dict[str, Any] = {
         key: [name for name in settings.at(key) if name not in own]
-        for key in ("sources", "features", "rankers", "trial.keep")
+        for key in ("sources", "features", "rankers")
     }
     lists["rankers"] = lists["rankers"] or [Binary.name]
-    return recipe.changed(lists | {"ranker": RankerSettings(), "blend.weights": {}})
+    return recipe.changed(lists | {"ranker": RankerSettings()})
 
 
-def _hold(job: Job, fold: Fold, task: Task) -> Trial:
-    settings = job.recipe.settings.trial
-    sized = Trial(sizes=search_sizes(job, fold, task) if settings.sizes else {})
-    job = sized.applied_to(job)
-    sources, rankers = _on_trial(job.recipe, fold, task)
-    if not settings.least_gain or not (sources or rankers):
-        return sized
-    logger.info("%s: a trial of the recipe's parts", fold.name)
-    rows = sample_candidates(job, fold, task, "seen", POSITIVES)
-    if rows is None or rows.positives < FEWEST_POSITIVES:
-        return sized
-    of_sources = [*rows.samples[0].columns]
-    examples = Examples.of(with_features(job, rows, fold.history, fold.history, "seen").samples)
-    taught, held_out = examples.split(HELD_OUT, job.recipe.seed)
-    if not taught.teaches:
-        return sized
-
-    def trained(kind: type[Ranker]) -> Ranker:
-        with on_all_cores() as threads:
-            ranker = kind(SMALL_RANKER, k=task.depth, seed=job.recipe.seed, threads=threads)
-            return ranker.fit(taught)
-
-    first = trained(Binary)
-    if (gains := first.gains()) is None or not gains.any():
-        return sized
-    shares = dict(zip(examples.names, gains / gains.sum(), strict=True))
-
-    def idle(columns: Iterator[str]) -> bool:
-        own = [shares[column] for column in columns if column in of_sources]
-        return bool(own) and sum(own) < settings.least_gain
-
-    views = [view for view in job.recipe.settings.pool.views if view not in settings.keep]
-    dropped = {
-        "sources": [s for s in sources if idle(c for c in shares if f"{c}_".startswith(f"{s}_"))],
-        "pool.views": [v for v in views if idle(c for c in shares if c.endswith(f"_{v}"))],
-        "rankers": [
-            kind.name
-            for kind in rankers
-            if _added_by(trained(kind), first, held_out) < settings.least_gain
-        ],
-    }
-    return replace(sized, dropped={key: names for key, names in dropped.items() if names})
-
-
-def _on_trial(recipe: Recipe, fold: Fold, task: Task) -> tuple[list[str], list[type[Ranker]]]:
-    """The sources and the rankers that may be dropped."""
-    history, keep = fold.history, [*recipe.settings.trial.keep]
-    if np.mean(~history.seen[Labelled.of(fold, task).requests.users]) >= NEW_USERS:
-        keep += recipe.sources_for(history, "unseen")
+def _droppable(recipe: Recipe, fold: Fold, task: Task) -> tuple[list[str], list[str]]:
+    """The sources and the rankers that the fold can judge."""
+    history = fold.history
+    new_users = np.mean(~history.seen[fold.user_rows(np.unique(fold.hidden.user))])
+    needed = recipe.sources_for(history, "unseen") if new_users >= NEW_USERS else []
     _, *later = recipe.rankers_for(task).values()
     return (
-        [name for name in recipe.sources_for(history, "seen") if name not in keep],
-        [kind for kind in later if kind.name not in keep and not kind.gives_odds],
+        [name for name in recipe.sources_for(history, "seen") if name not in needed],
+        [kind.name for kind in later if not kind.gives_odds],
     )
+
+
+def _idle_parts(job: Job, fold: Fold, task: Task) -> dict[str, list[str]]:
+    """By the setting that lists them."""
+    recipe, bar = job.recipe, job.recipe.settings.trial.least_gain
+    logger.info("%s: a trial of the recipe's parts", fold.name)
+    rows = sample_candidates(job, fold, task, "seen", POSITIVES)
+    if rows is None or rows.positives < _fewest_positives(bar):
+        return {}
+    examples = Examples.of(with_features(job, rows, fold.history, fold.history, "seen").samples)
+    taught, held_out = examples.split(HELD_OUT, recipe.seed)
+    if not taught.teaches:
+        return {}
+
+    def trained(name: str) -> Ranker:
+        with on_all_cores() as threads:
+            kind = recipe.rankers[name]
+            return kind(SMALL_RANKER, k=task.depth, seed=recipe.seed, threads=threads).fit(taught)
+
+    first = trained(Binary.name)
+    if (gains := first.gains()) is None or not gains.any():
+        return {}
+    shares = pd.Series(gains / gains.sum(), examples.names)[[*rows.samples[0].columns]]
+    sources, rankers = _droppable(recipe, fold, task)
+    by_source = {s: shares[(shares.index + "_").str.startswith(f"{s}_")].sum() for s in sources}
+    weak = sorted((name for name in sources if by_source[name] < bar), key=by_source.__getitem__)
+    spare = _spare(weak, fit_pool(job, fold.history, task, "seen"), rows, RECALL_BAR * bar)
+    views = {v: shares[shares.index.str.endswith(f"_{v}")] for v in recipe.settings.pool.views}
+    return {
+        "sources": [name for name in sources if name in spare],
+        "pool.views": [view for view, own in views.items() if len(own) and own.sum() < bar],
+        "rankers": [name for name in rankers if _added_by(trained(name), first, held_out) < bar],
+    }
+
+
+def _spare(weak: list[str], pool: Pool, rows: TrainingRows, bar: float) -> list[str]:
+    """Those that can go in turn, as the rest propose all but a `bar` of the true candidates."""
+    labelled, spare = rows.blend_labels, list[str]()
+    if labelled.requests.allowed is not None or len(labelled.requests) == 0:
+        return weak
+    candidates = pool.gather(labelled.requests)
+    pairs = candidates.pairs
+    true = pairs.take(lookup(labelled.labels, pairs.row, pairs.item) > 0)
+    found = {
+        name: (best.items[true.row] == true.item[:, None]).any(axis=1)
+        for name, best in candidates.proposals.items()
+    }
+    for name in weak:
+        by_others = np.any([own for other, own in found.items() if other != name], axis=0)
+        if np.count_nonzero(found[name] & ~by_others) <= bar * len(true):
+            spare.append(name)
+            del found[name]
+    return spare
 
 
 def _added_by(second: Ranker, first: Ranker, rows: Examples) -> float:
@@ -143,4 +181,4 @@ def _added_by(second: Ranker, first: Ranker, rows: Examples) -> float:
 def _dcg(rows: Examples, scores: Floats) -> Floats:
     """(requests,) with each one's rows in the order of `scores`."""
     labels = rows.labels[np.lexsort([-scores, rows.query])]
-    return np.bincount(rows.query, labels / np.log2(2 + places(rows.query)))
+    return np.bincount(rows.query, labels / np.log2(2 + places(rows.query))).astype(float)

@@ -20,6 +20,7 @@ from shortlist.pipeline.audit import audit
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
+from shortlist.pipeline.trial import settled
 from shortlist.pipeline.unused import warn_of_idle_settings
 from shortlist.runs.comparing.luck import (
     A_WINS,
@@ -77,7 +78,12 @@ def drop_each_part(
     only: Sequence[str] = (),
 ) -> Ablation:
     """`seeds` is one recipe with each of its seeds. `only` names parts, or kinds of them."""
-    parts = _chosen([*_parts(seeds[0], Pass.of(competition, track, None))], only)
+    now = Pass.of(competition, track, None)
+    warn_of_idle_settings(seeds[0], competition)
+    # One trial serves all, or each loss would be mixed with other parts' coming and going.
+    recipe = settled(Job(competition, seeds[0], cache), now)
+    seeds = [replace(recipe, seed=one.seed) for one in seeds]
+    parts = _chosen([*_parts(recipe, now)], only)
 
     def scores(recipes: Sequence[Recipe]) -> list[tuple[Score, ...]]:
         """By fold, then seed."""
@@ -86,7 +92,6 @@ def drop_each_part(
             found = [InnerScore.of(job, track, range(1, folds + 1)).folds for job in jobs]
         return list(zip(*found, strict=True))
 
-    warn_of_idle_settings(seeds[0], competition)
     audit(Job(competition, seeds[0], cache), [track], submitting=False)
     logger.info("scoring the whole recipe")
     whole, losses, metric = scores(seeds), [], track.metric

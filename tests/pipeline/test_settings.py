@@ -173,6 +173,17 @@ def test_the_defaults_have_no_cliff_at_any_size_of_log():
 
 def test_best_uses_as_much_of_a_log_as_memory_holds():
     defaults = dotted(parse_settings({}).as_dict())
-    assert filling_memory(1_000_000, 64, defaults) == {}
+    assert filling_memory(900_000, 64, defaults) == {}
     for gigabytes, events in {16: 16_000_000, 64: 30_000_000}.items():
         assert filling_memory(30_000_000, gigabytes, defaults)["als.max_events"] == events
+
+
+@pytest.mark.parametrize("edit", ["sources+=user-knn", "sources-=als", "pool.views-=all"])
+def test_an_edited_list_is_written_as_an_edit(edit, tmp_path):
+    settings, file = read_settings(None, [edit]), tmp_path / "out.toml"
+    write_settings(changes_from_defaults(settings), file)
+    assert read_settings(file, []).as_dict() == settings.as_dict()
+
+
+def test_a_run_from_before_the_trial_is_restored_without_one():
+    assert restore_settings({"sources": ["als"]}, "run").trial.least_gain == 0

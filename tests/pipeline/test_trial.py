@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import shortlist
+from shortlist.api.recipes import recipe_from
 from shortlist.competition.load import load_competition
 from shortlist.ensembles.rankers import boosted
 from shortlist.execution import workers
@@ -12,6 +13,7 @@ from shortlist.execution.cache import Cache
 from shortlist.models.ease import Ease
 from shortlist.pipeline import settings, trial
 from shortlist.pipeline.job import Job
+from shortlist.pipeline.models import fit_demand
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
 from tests.pipeline.contests import numbered, write_contest
@@ -68,7 +70,7 @@ def test_what_is_asked_for_stays(chains, tmp_path, values):
 
 def test_too_few_positives_drop_nothing(chains, tmp_path, monkeypatch):
     monkeypatch.setattr(trial, "FEWEST_POSITIVES", 501)
-    assert verdict(chains, tmp_path) == trial.Trial()
+    assert verdict(chains, tmp_path, **{"trial.least_gain": 0.04}) == trial.Trial()
 
 
 def test_both_passes_follow_one_trial_that_sees_no_validation_label(chains, tmp_path):
@@ -122,3 +124,30 @@ def test_a_single_column_is_kept_from_the_rankers(chains, tmp_path, caplog):
     first = next(iter(importance()))
     assert first not in importance(**{"ranker.drop_columns": [first, "covisitt"]})
     assert "the table has no column 'covisitt'" in caplog.text
+
+
+def test_a_source_stays_if_the_pool_needs_it_though_the_features_say_as_much(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = [(f"u{user:03}", f"{user:03}") for user in range(400) for _ in range(5)]
+    log = numbered(pd.DataFrame(rows, columns=["user", "item"]).assign(day="2024-01-01"))
+    log.loc[log.step == 0, "item"] = rng.integers(400, 420, 400).astype(str)
+    data = write_contest(tmp_path / "data", "last", log)
+    monkeypatch.setitem(settings.LISTS, "sources", ["repurchase", "popularity"])
+    monkeypatch.setattr(trial, "RECALL_BAR", 0.5)
+    assert verdict(data, tmp_path, **{"trial.least_gain": 1}).dropped["sources"] == ["popularity"]
+
+
+def test_the_users_feature_of_items_feeds_the_forecast_of_the_trials_fold(tmp_path):
+    def sales(history):
+        return history.groupby("item").size()
+
+    competition = shortlist.load(write_contest(tmp_path / "data", "windows"))
+    recipe = recipe_from(competition, effort="default", settings=SMALL, features=sales, seed=0)
+    now, forecasts = Pass.of(competition, competition.track("next"), 0), []
+    for tried in True, False:
+        job = Job(competition, recipe, Cache(tmp_path / str(tried)))
+        if tried:
+            trial.trial_of(job, now)
+            assert any((tmp_path / "True" / "demand").iterdir())
+        forecasts.append(fit_demand(job, next(now.earlier_folds()).history)["seen"].tolist())
+    assert forecasts[0] == forecasts[1]

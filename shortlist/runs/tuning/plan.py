@@ -76,7 +76,7 @@ class Plan:
         named = {key.removeprefix("blend.weights.").partition(".")[0] for key in changes}
         sources = self.start.settings.sources
         joining = sorted(named & self.start.generators.keys() - {*sources})
-        return ({"sources": [*sources, *joining]} if joining else {}) | changes
+        return ({"sources+": joining} if joining else {}) | changes
 
     def settings(self, params: Mapping[str, Any]) -> Settings:
         values = dotted(self.start.settings.as_dict()) | self.changes(params)
