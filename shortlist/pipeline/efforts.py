@@ -14,7 +14,7 @@ DEFAULT_RANKERS = ["binary", "lambdarank"]
 # From a log of the first size to one of the second, each default below slides to its value here.
 SLIDE_EVENTS = 500_000, 20_000_000
 LARGE_LOG: dict[str, float] = {
-    "trial.least_gain": 0.04,
+    "trial.least_gain": 0.025,
     "pool.by_source": 30,
     "pool.base_size": 45,
     "ranker.positives": 30_000,

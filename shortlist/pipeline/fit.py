@@ -51,6 +51,8 @@ Weights = dict[str, dict[str, float]]  # the blend's, by track and then member
 FEWEST_WINDOWS = 3
 # Past those, a fold with fewer positives than this teaches too little to be worth a fit of all.
 THIN_FOLD = 25
+# Nor is any worth it once the folds' histories have held this many events in all.
+FITTED_EVENTS = 30_000_000
 # A fold is asked at most this many requests for each true candidate that is wanted of it.
 REQUESTS_PER_POSITIVE = 5
 # At most this share of a fold's requests is kept from the rankers, for the blend.
@@ -126,8 +128,10 @@ def training_folds(job: Job, now: Pass, audience: Audience) -> list[TrainingFold
         if rows := job.remember("candidates", key, sample, own=own_sources):
             folds.append((fold, with_features(job, rows, fold.history, now.history, audience)))
         positives = sum(rows.positives for _, rows in folds)
-        too_thin = len(folds) >= FEWEST_WINDOWS and positives < THIN_FOLD * len(folds)
-        if positives >= settings.positives or (too_thin and not settings.windows):
+        events = sum(len(fold.history.events) for fold, _ in folds)
+        too_costly = positives < THIN_FOLD * len(folds) or events > FITTED_EVENTS
+        may_stop = len(folds) >= FEWEST_WINDOWS and not settings.windows
+        if positives >= settings.positives or (too_costly and may_stop):
             break
     return folds
 

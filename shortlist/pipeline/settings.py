@@ -44,6 +44,8 @@ from shortlist.store.code import KeptCode
 LISTS = {"sources": DEFAULT_SOURCES, "features": [*FAMILIES], "rankers": DEFAULT_RANKERS}
 # The lists that a trial may shorten.
 PART_LISTS = "sources", "rankers", "pool.views"
+# To take one of these from a list that lacks it, as at another effort, is no mistake.
+PARTS = *GENERATORS, *RANKERS, *FAMILIES, *get_args(View)
 
 
 @dataclass(frozen=True)
@@ -137,7 +139,7 @@ def _in_layers(
     for layer in layers:
         for key, value in dotted(layer).items():
             require_utf8(f"{key}={json.dumps(value, ensure_ascii=False, default=str)}")
-        values = _with_edits(_merge(values, layer), origin, own)
+        values = _layered(values, layer, origin, own)
         asked |= {*_merge({}, layer), *_added(layer)}
         named += named_parts(layer)
     joining: dict[str, Sequence[Any]] = {
@@ -165,18 +167,23 @@ def _starting_values(
         values = _merge(values, LABELLED_ROWS)
     if competition and competition.spec.settings:
         origin = f"{competition.spec.name}: [settings]"
-        values = _with_edits(_merge(values, competition.spec.settings), origin, own)
+        values = _layered(values, competition.spec.settings, origin, own)
         _checked(values, origin, own)
-    values = _with_edits(_merge(values, EFFORTS[effort]), effort, own)
+    values = _layered(values, EFFORTS[effort], effort, own)
     if effort == "best":
         values = _merge(values, filling_memory(events, gigabytes(), _all_of(values, effort, own)))
     return values | ({"rankers": [kind.name for kind in own.rankers]} if own.rankers else {})
 
 
-def _with_edits(values: Mapping[str, Any], origin: str, own: OwnCode) -> dict[str, Any]:
-    """With each KEY+ and KEY- carried out: names to add to a list, or to take from it."""
-    edits = {key: value for key, value in dotted(values).items() if key.endswith(("+", "-"))}
-    values = _merge({}, {key: value for key, value in dotted(values).items() if key not in edits})
+def _layered(
+    base: Mapping[str, Any], layer: Mapping[str, Any], origin: str, own: OwnCode
+) -> dict[str, Any]:
+    """`layer` over `base`. A KEY+ or KEY- in it holds names to add to a list, or to take out."""
+    changes = dotted(layer)
+    edits = {key: changes.pop(key) for key in [*changes] if key.endswith(("+", "-"))}
+    if "pool.base_size" in changes:  # An earlier size would hide it.
+        changes.setdefault("pool.size", None)
+    values = _merge(base, changes)
     for edit, names in edits.items():
         key, names, where = edit[:-1].strip(), split_names(names), f"{origin}: {edit}="
         lists = {k: v for k, v in _all_of(values, origin, own).items() if isinstance(v, list)}
@@ -186,7 +193,7 @@ def _with_edits(values: Mapping[str, Any], origin: str, own: OwnCode) -> dict[st
             raise InputError(f"{where}: give a name, or several with commas between them.")
         if edit.endswith("+"):
             values = _merge(values, {key: [*dict.fromkeys([*lists[key], *names])]})
-        elif absent := [name for name in names if name not in lists[key]]:
+        elif absent := [name for name in names if name not in (*lists[key], *PARTS)]:
             hint = suggest(absent[0], lists[key])
             raise InputError(f"{where}: {absent[0]!r} isn't in the list. {hint}")
         else:
@@ -220,7 +227,7 @@ def restore_settings(
             ranker["min_leaf"] = None
         values = {**values, "ranker": ranker}
     own, before_trials = own or OwnCode(), {**LISTS, "trial": {"least_gain": 0}}
-    return _checked(_with_edits(_merge(before_trials, values), origin, own), origin, own)
+    return _checked(_layered(before_trials, values, origin, own), origin, own)
 
 
 def _parsed(values: Mapping[str, Any], origin: str, own: OwnCode) -> Settings:
@@ -244,8 +251,7 @@ def _checked(values: Mapping[str, Any], origin: str, own: OwnCode) -> Settings:
         settings.rankers, [*RANKERS, *(kind.name for kind in own.rankers)], f"{origin}: rankers"
     )
     _require_known([*settings.pool.quotas], [*settings.sources, DEMAND], f"{origin}: pool.quotas")
-    parts = [*generators, *settings.rankers, *RANKERS, *get_args(View)]
-    _require_known(settings.trial.keep, parts, f"{origin}: trial.keep")
+    _require_known(settings.trial.keep, [*PARTS, *own.names], f"{origin}: trial.keep")
     weights, where = settings.blend.weights, f"{origin}: blend.weights"
     if unused := [name for name in weights if name in generators and name not in settings.sources]:
         raise InputError(f"{where}: add {unused[0]!r} to `sources` to blend it.")

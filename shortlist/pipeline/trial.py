@@ -24,6 +24,7 @@ from shortlist.ensembles.rankers.ranker import Ranker, RankerSettings
 from shortlist.execution.workers import on_all_cores
 from shortlist.features.matrix.groupwise import places
 from shortlist.features.matrix.sparse import lookup
+from shortlist.models.repurchase import Repurchase
 from shortlist.pipeline.fit import TrainingRows, sample_candidates, with_features
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_pool, warm_starts
@@ -110,6 +111,7 @@ def _droppable(recipe: Recipe, fold: Fold, task: Task) -> tuple[list[str], list[
     history = fold.history
     new_users = np.mean(~history.seen[fold.user_rows(np.unique(fold.hidden.user))])
     needed = recipe.sources_for(history, "unseen") if new_users >= NEW_USERS else []
+    needed.append(Repurchase.name)  # It has nothing to fit, so to drop it would save nothing.
     _, *later = recipe.rankers_for(task).values()
     return (
         [name for name in recipe.sources_for(history, "seen") if name not in needed],

@@ -126,14 +126,9 @@ def test_a_single_column_is_kept_from_the_rankers(chains, tmp_path, caplog):
     assert "the table has no column 'covisitt'" in caplog.text
 
 
-def test_a_source_stays_if_the_pool_needs_it_though_the_features_say_as_much(tmp_path, monkeypatch):
-    rng = np.random.default_rng(0)
-    rows = [(f"u{user:03}", f"{user:03}") for user in range(400) for _ in range(5)]
-    log = numbered(pd.DataFrame(rows, columns=["user", "item"]).assign(day="2024-01-01"))
-    log.loc[log.step == 0, "item"] = rng.integers(400, 420, 400).astype(str)
-    data = write_contest(tmp_path / "data", "last", log)
-    monkeypatch.setitem(settings.LISTS, "sources", ["repurchase", "popularity"])
-    monkeypatch.setattr(trial, "RECALL_BAR", 0.5)
+def test_a_source_stays_if_the_pool_needs_it_however_little_its_columns_give(tmp_path, monkeypatch):
+    data = write_contest(tmp_path / "data", "last", chain_log(items=400))
+    monkeypatch.setattr(trial, "RECALL_BAR", 0.3)
     assert verdict(data, tmp_path, **{"trial.least_gain": 1}).dropped["sources"] == ["popularity"]
 
 

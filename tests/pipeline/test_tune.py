@@ -73,12 +73,12 @@ def test_refusals_name_their_cause(shop, cli, tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_a_real_gain_is_suggested_with_the_ensemble_on(shop, cli, tmp_path):
     (space := tmp_path / "space.toml").write_text("svd.factors = [6]")
-    options = "--space", space, "--set", "svd.factors=1", "--out", tmp_path
+    options = "--space", space, "--set", "svd.factors=1", "--set", "sources-=svd", "--out", tmp_path
     outcome = cli("tune", "svd", "--data", shop, *options)
     option, file = outcome.out.splitlines()[-1].split()
     written = tomllib.loads(Path(file).read_text())
     assert (option, written["svd"]) == ("--settings", {"factors": 6})
-    assert written["sources"] == [*parse_settings({}).sources, "svd"]
+    assert "svd" in parse_settings(written).sources
 
 
 def test_a_gain_that_rests_on_one_user_is_taken_for_luck(tune, cli, tmp_path):

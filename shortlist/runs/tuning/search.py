@@ -109,7 +109,9 @@ def search(
     )
     advised = best.params if found.improved else {}
     settings = changes_from_defaults(plan.settings(advised), competition)
-    settings |= plan.changes(advised)  # even where they are defaults, which an effort changes
+    # Even where they are defaults, as an effort changes those.
+    for key, value in plan.changes(advised).items():
+        settings[key] = sorted({*settings.get(key, []), *value}) if key == "sources+" else value
     write_settings(settings, found.file)
     return replace(found, settings=settings)
 
