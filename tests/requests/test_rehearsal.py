@@ -308,7 +308,7 @@ def test_the_blends_users_are_kept_from_the_rankers_for_all_their_targets(tmp_pa
         rules(events, LAST, "k = 3; targets.clicks = {}; targets.carts = {}"), log, rows
     )
     job = Job(competition, Recipe(parse_settings({}, effort="quick")), Cache(tmp_path))
-    ((_, found),) = training_folds(job, Pass.of(competition, competition.track("main"), 0), "seen")
+    _, found = training_folds(job, Pass.of(competition, competition.track("main"), 0), "seen")[0]
     for_blend = found.blend_labels.requests.users
     taught = [sample.pairs.users for sample in found.samples[len(found.blend_blocks) :]]
     assert len(for_blend) == 2 * len({*for_blend}) > 40
