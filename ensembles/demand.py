@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 from scipy import sparse
 from scipy.special import logit
 
@@ -30,10 +30,6 @@ STRIDE, MIN_STRIDE_DAYS = 1 / 6, 7
 MAX_ITEMS = 2000
 # Variance ∝ mean^POWER. Above Poisson's 1, a single surprise hit doesn't decide the weights.
 POWER = 1.5
-# A window's items share its promotions and its season, so however many they are, they tell one
-# story of how sales move on. With fewer windows than this, that story counts in proportion. On
-# real logs cut to a few windows, a quarter to a half of it did best, and all of it lost to none.
-ENOUGH_WINDOWS = 14
 NEWTON_STEPS, LONGEST_STEP = 15, 0.5
 # An item's true rate in a window starts from this many sales at the forecast rate.
 PRIOR_SALES = 10
@@ -43,6 +39,10 @@ RATES = 1e-9, 0.9
 
 class DemandSettings(Options):
     windows: NonNegativeInt = 16  # overlapping ones to learn from; with 0, recent sales alone
+    # A window's items share its promotions and its season, so however many they are, they tell one
+    # story of how sales move on. With fewer windows than this, that story counts in proportion. On
+    # real logs cut to a few windows, a quarter to a half of it did best, and all of it the worst.
+    enough_windows: PositiveInt = 14
     l2: float = Field(default=120.0, ge=0.001)
     # A free item that is created in the window starts from the sales of other free items.
     free_launches: bool = False
@@ -122,7 +122,7 @@ def forecast_demand(
         if rows:
             table, sales = np.vstack(rows), latest[audience]
             weights, error = _regress(table, settings.l2)
-            doubt = max(1 - len(rows) / ENOUGH_WINDOWS, 0)
+            doubt = max(1 - len(rows) / settings.enough_windows, 0)
             if own and doubt:
                 # The share of the error that the user's features remove is no mere story.
                 doubt *= min(error / _regress(table[:, : 2 + built_in.shape[1]], settings.l2)[1], 1)
