@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from shortlist.competition.arrays import Ints
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.boosted import Boosted
 from shortlist.features.matrix.groupwise import places
@@ -15,15 +16,19 @@ SPARE_PLACES = 3
 L2_DIVISOR = 5
 
 
+def groups_of(query: Ints) -> Ints:
+    """(rows,) ascending numbers, from those of the rows' requests."""
+    return np.cumsum(places(query) % MAX_GROUP == 0) - 1
+
+
 class Lambdarank(Boosted):
     name = "lambdarank"
 
     def learn(self, examples: Examples) -> None:
-        starts = np.flatnonzero(places(examples.query) % MAX_GROUP == 0)
         self.grow(
             examples,
             examples.offsets,
-            np.diff(starts, append=len(examples)),
+            np.bincount(groups_of(examples.query)),
             objective="lambdarank",
             lambdarank_truncation_level=self.k + SPARE_PLACES,
             lambda_l2=self.settings.l2 / L2_DIVISOR,

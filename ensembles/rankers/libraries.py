@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Ints
-from shortlist.ensembles.rankers.lambdarank import MAX_GROUP
-from shortlist.features.matrix.groupwise import places
+from shortlist.ensembles.rankers.lambdarank import groups_of
 
 # By library: the only class that takes groups, and how its ranking objectives' names begin.
 RANKING = {
@@ -85,7 +84,7 @@ def stops_early(model: Any) -> bool:
 
 def group_arguments(model: Any, query: Ints) -> dict[str, Any]:
     """For `fit`, if it takes groups. A request with more rows than LightGBM allows is several."""
-    group = np.cumsum(places(query) % MAX_GROUP == 0) - 1
+    group = groups_of(query)
     forms = {"group": np.bincount(group), "group_id": group, "qid": group}
     accepted = _accepted(last_step(model)[1])
     return next(({name: form} for name, form in forms.items() if name in accepted), {})

@@ -7,8 +7,6 @@ from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import psutil
-
 from shortlist.competition.errors import InputError
 
 LESS_DATA = "Close other programs, use a machine with more memory, or give it fewer events."
@@ -39,6 +37,8 @@ class OutOfMemory(InputError, MemoryError):
 
 def gigabytes() -> int:
     """The machine's or, in a container such as a Kaggle notebook, as much as that may use."""
+    import psutil  # Every command imports this module, and only `best` needs it.
+
     limits = [psutil.virtual_memory().total]
     for file in CONTAINER_LIMITS:
         with suppress(OSError, ValueError):

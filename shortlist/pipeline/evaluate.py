@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from shortlist.competition.arrays import Floats
 from shortlist.competition.competition import Competition
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.lists import IdLists
@@ -30,7 +29,6 @@ class Evaluation:
     fold: str  # its name
     lists: IdLists
     record: TrackRecord
-    per_user: dict[str, Floats]  # by model, values whose mean is its score
     scores: ScoresFile | None  # none of a sample, or under a metric of pairs
 
 
@@ -77,9 +75,9 @@ def _evaluation(
     job: Job, prediction: Prediction, card: Scorecard, validation: Validation
 ) -> Evaluation:
     track, history, requests = card.track, card.now.history, card.asked.requests
-    record, per_user = blank_record(job, track), card.per_user()
+    record = blank_record(job, track)
     record.validation_users, record.unserved_users = int(card.scored.sum()), card.unserved
-    record.scores = {model: ModelScore.of(values) for model, values in per_user.items()}
+    record.scores = {model: ModelScore.of(values) for model, values in card.per_user().items()}
     record.recall, record.true_items = card.recall(), card.true_items()
     record.scored_on(validation)
     trial = trial_of(job, card.now)
@@ -97,7 +95,7 @@ def _evaluation(
     if card.coverage and history.has_calendar and history.roles.context is None:
         record.demand = card.demand(forecast, history.sold)
     lists, scores = prediction.lists[track.name], prediction.scores.get(track.name)
-    return Evaluation(card.now.name, lists, record, per_user, scores)
+    return Evaluation(card.now.name, lists, record, scores)
 
 
 def blank_record(job: Job, track: Track) -> TrackRecord:

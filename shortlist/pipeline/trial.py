@@ -30,6 +30,7 @@ from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_pool, warm_starts
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
+from shortlist.pipeline.settings import LISTS
 from shortlist.pipeline.sizing import search_sizes
 
 T = TypeVar("T")
@@ -64,7 +65,8 @@ class Trial:
 def trial_of(job: Job, now: Pass) -> Trial:
     """The user's own code has no part in it, so adding some changes nothing else."""
     task, settings = now.task, job.recipe.settings.trial
-    fold = now.holdout.fold((now.fold or 0) + 1)
+    may_drop = settings.least_gain > 0 and not job.recipe.model
+    fold = now.holdout.fold((now.fold or 0) + 1) if may_drop or settings.sizes else None
     if fold is None or len(fold.hidden) < _fewest_positives(settings.least_gain):
         return Trial()
     job, fold = job.with_recipe(_built_in(job.recipe)), fold.with_repeats(task.repeats)
@@ -79,7 +81,7 @@ def trial_of(job: Job, now: Pass) -> Trial:
     sized = Trial(sizes=remembered("sizes", search_sizes) if settings.sizes and built_in else {})
     job, kept = sized.applied_to(job), {*settings.keep}
     sources, rankers = _droppable(job.recipe, fold, task)
-    if job.recipe.model or not settings.least_gain or {*sources, *rankers} <= kept:
+    if not may_drop or {*sources, *rankers} <= kept:
         return sized
     idle = remembered("trials", _idle_parts)
     dropped = {key: [name for name in names if name not in kept] for key, names in idle.items()}
@@ -99,8 +101,7 @@ def _fewest_positives(least_gain: float) -> float:
 def _built_in(recipe: Recipe) -> Recipe:
     settings, own = recipe.settings, recipe.own.names
     lists: dict[str, Any] = {
-        key: [name for name in settings.at(key) if name not in own]
-        for key in ("sources", "features", "rankers")
+        key: [name for name in settings.at(key) if name not in own] for key in LISTS
     }
     lists["rankers"] = lists["rankers"] or [Binary.name]
     return recipe.changed(lists | {"ranker": RankerSettings()})

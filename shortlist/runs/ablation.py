@@ -142,8 +142,7 @@ def _chosen(parts: list[Part], only: Sequence[str]) -> list[Part]:
 def _without(recipe: Recipe, part: Part) -> Recipe:
     settings = recipe.settings
     if part.kind == FORECAST:
-        changes: dict[str, object] = {FORECAST: settings.demand.model_copy(update={"windows": 0})}
-        return replace(recipe, settings=settings.model_copy(update=changes))
+        return recipe.changed({"demand.windows": 0})
     rest = [name for name in getattr(settings, part.kind) if name != part.name]
     # Given weights lose the member too. The first of the rankers goes by another name in them.
     weights = {
@@ -152,8 +151,7 @@ def _without(recipe: Recipe, part: Part) -> Recipe:
     first = rest[0] if part.kind == "rankers" else settings.rankers[0]
     gone = None if part.kind == "features" else part.name
     weights = {RANKER if n == first else n: w for n, w in weights.items() if w and n != gone}
-    changes = {part.kind: rest, "blend": settings.blend.model_copy(update={"weights": weights})}
-    return replace(recipe, settings=settings.model_copy(update=changes))
+    return recipe.changed({part.kind: rest, "blend.weights": weights})
 
 
 def _loss(part: Part, gap: Difference, track: Track) -> Loss:

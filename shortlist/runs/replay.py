@@ -24,7 +24,7 @@ from shortlist.features.families import FAMILIES
 from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.settings import OwnCode, parse_settings, restore_settings
+from shortlist.pipeline.settings import LISTS, OwnCode, parse_settings, restore_settings
 from shortlist.pipeline.track import choose_tracks
 from shortlist.runs.explanation import Explanation, explain_user, place_of
 from shortlist.runs.outdated import why_outdated
@@ -33,7 +33,6 @@ from shortlist.runs.tracing import Suggestion
 from shortlist.store.folder import Run
 
 ROUNDING = 1e-4  # of a probability in a file
-LISTS = "sources", "features", "rankers"  # of the settings
 
 logger = logging.getLogger("shortlist")
 
