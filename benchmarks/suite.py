@@ -1,6 +1,7 @@
 """Public benchmarks and real competitions: the score on the hidden answers, beside validation.
 
 python -m benchmarks.suite DATA [--effort default] [--only beauty] [--model popularity]
+python -m benchmarks.suite DATA --effort best --set sources+=transformer
 
 DATA holds a folder for each benchmark, one in `contests/` for each competition, and
 `answers/NAME.csv` with the hidden labels. Only the scorer reads those, after the run has ended.
@@ -16,6 +17,7 @@ import shortlist
 from benchmarks.measure import measure_shortlist
 from benchmarks.script import run_script
 from shortlist.api.predictions import score_in_full
+from shortlist.cli.arguments import Overrides
 from shortlist.cli.terminal import print_table
 
 BENCHMARKS = [
@@ -65,9 +67,11 @@ def main(
     model: Annotated[
         str | None, typer.Option(help="One generator, in place of the recipe.")
     ] = None,
+    overrides: Overrides = None,
 ) -> None:
     """Run each data set with an empty cache, and score its submission on the hidden answers."""
     rows, options = [], ["--effort", effort, *(["--model", model] if model else [])]
+    options += [f"--set={setting}" for setting in overrides or []]
     for name in only or [*BENCHMARKS, *CONTESTS]:
         rows.append(measure_one(data, name, options))
         typer.echo(rows[-1], err=True)
