@@ -16,6 +16,7 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
 from shortlist.competition.requests import Requests
+from shortlist.models.adam import Adam
 from shortlist.models.fields import HOLDINGS, Choices, Fields, holdings_of
 from shortlist.models.generator import Generator
 from shortlist.models.scores import DenseScores
@@ -26,8 +27,6 @@ MAX_VALUES, FEWEST_CHOICES = 1000, 10
 MOST_LEFT_OUT = 0.5
 BATCH, FEWEST_STEPS = 256, 150
 DROPOUT = 0.2
-# Adam's usual rates of forgetting, and the weights' decay for each unit of the learning rate.
-MOMENTUM, MEMORY, DECAY = 0.9, 0.999, 0.1
 
 
 class Classifier(Generator):
@@ -94,7 +93,7 @@ class Classifier(Generator):
         shapes = (inputs.shape[1], settings.units), (settings.units, len(self.items))
         self.layers = [0.05 * rng.standard_normal(shape, np.float32) for shape in shapes]
         self.layers.append(np.log(np.bincount(labels, weights, len(self.items)) + 0.1, dtype="f4"))
-        means, squares = ([np.zeros_like(layer) for layer in self.layers] for _ in range(2))
+        adam = Adam(self.layers)
         steps = int(
             np.clip(settings.epochs * len(labels) / BATCH, FEWEST_STEPS, settings.max_steps)
         )
@@ -103,15 +102,7 @@ class Classifier(Generator):
         for step in range(steps):
             batch = order[step * BATCH : (step + 1) * BATCH]
             gradients = self._gradients(inputs[batch], labels[batch], weights[batch], rng)
-            rate = settings.learning_rate * (1 - step / steps)
-            unbiased = np.sqrt(1 - MEMORY ** (step + 1)) / (1 - MOMENTUM ** (step + 1))
-            for layer, slope, mean, square in zip(
-                self.layers, gradients, means, squares, strict=True
-            ):
-                mean += (1 - MOMENTUM) * (slope - mean)
-                square += (1 - MEMORY) * (slope * slope - square)
-                layer *= 1 - rate * DECAY
-                layer -= np.float32(rate * unbiased) * mean / (np.sqrt(square) + 1e-5)
+            adam.step(gradients, settings.learning_rate * (1 - step / steps))
 
     def _gradients(
         self, inputs: sparse.csr_array, labels: Ints, weights: Floats, rng: np.random.Generator

@@ -23,6 +23,7 @@ def groups_of(query: Ints) -> Ints:
 
 class Lambdarank(Boosted):
     name = "lambdarank"
+    only_orders_lists = True
 
     def learn(self, examples: Examples) -> None:
         self.grow(

@@ -86,6 +86,8 @@ class Ranker(ABC):
     takes_offsets: ClassVar[bool] = False
     # Whether its scores are calibrated log-odds.
     gives_odds: ClassVar[bool] = False
+    # Whether its scores of two requests' rows say nothing of each other.
+    only_orders_lists: ClassVar[bool] = False
 
     names: list[str]
 

@@ -3,8 +3,9 @@
 from shortlist.ensembles.rankers.binary import Binary
 from shortlist.ensembles.rankers.catboost import CatBoost
 from shortlist.ensembles.rankers.lambdarank import Lambdarank
+from shortlist.ensembles.rankers.listnet import ListNet
 from shortlist.ensembles.rankers.ranker import Ranker
 
 RANKERS: dict[str, type[Ranker]] = {
-    ranker.name: ranker for ranker in (Binary, Lambdarank, CatBoost)
+    ranker.name: ranker for ranker in (Binary, ListNet, Lambdarank, CatBoost)
 }

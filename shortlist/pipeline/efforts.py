@@ -9,7 +9,7 @@ DEFAULT_SOURCES = [
     *("repurchase", "covisit", "rp3beta", "two-hops", "session-knn", "attributes", "item2vec"),
     *("ease", "svd", "als", "bpr", "naive-bayes", "word2vec", "context", "classifier"),
 ]
-DEFAULT_RANKERS = ["binary", "lambdarank"]
+DEFAULT_RANKERS = ["binary", "listnet"]
 
 # From a log of the first size to one of the second, each default below slides to its value here.
 SLIDE_EVENTS = 500_000, 20_000_000

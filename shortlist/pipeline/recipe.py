@@ -10,7 +10,6 @@ from shortlist.competition.spec import Audience
 from shortlist.competition.task import Task
 from shortlist.ensembles.ensemble import BLEND, RANKER
 from shortlist.ensembles.rankers.binary import Binary
-from shortlist.ensembles.rankers.lambdarank import Lambdarank
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.features.families import FAMILIES
@@ -84,7 +83,7 @@ class Recipe:
         first, *others = (self.rankers[name] for name in self.settings.rankers)
         if task.of_pairs:
             # An order within each list is of no use where pairs are scored across the lists.
-            others = [kind for kind in others if kind is not Lambdarank]
+            others = [kind for kind in others if not kind.only_orders_lists]
         if task.calibrated and not any(kind.gives_odds for kind in (first, *others)):
             others.append(Binary)
         return {RANKER: first} | {kind.name: kind for kind in others}

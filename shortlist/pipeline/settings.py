@@ -180,11 +180,13 @@ def _layered(
 ) -> dict[str, Any]:
     """`layer` over `base`. A KEY+ or KEY- in it holds names to add to a list, or to take out."""
     changes = dotted(layer)
-    edits = {key: changes.pop(key) for key in [*changes] if key.endswith(("+", "-"))}
+    edits = [(key, changes.pop(key)) for key in [*changes] if key.endswith(("+", "-"))]
+    if "rankers" not in changes:  # To give a ranker a weight is to ask for it.
+        edits += [("rankers+", name) for name in RANKERS if f"blend.weights.{name}" in changes]
     if "pool.base_size" in changes:  # An earlier size would hide it.
         changes.setdefault("pool.size", None)
     values = _merge(base, changes)
-    for edit, names in edits.items():
+    for edit, names in edits:
         key, names, where = edit[:-1].strip(), split_names(names), f"{origin}: {edit}="
         lists = {k: v for k, v in _all_of(values, origin, own).items() if isinstance(v, list)}
         if key not in lists:

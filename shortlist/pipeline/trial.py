@@ -147,7 +147,7 @@ def _idle_parts(job: Job, fold: Fold, task: Task) -> dict[str, list[str]]:
     pool = fit_pool(job, fold.history, task, "seen")
     spare = _spare(weak, pool, rows, RECALL_BAR * bar)
     # A second ranker usually adds a little, so it has the benefit of the doubt. Not so beside a
-    # forecast: the trial has the real sales in its place, which flatters scores that aren't odds.
+    # forecast: the trial has the real sales in its place, so it says less of what is to come.
     doubt = -1 if pool.corrects_demand else 1
     views = {v: shares[shares.index.str.endswith(f"_{v}")] for v in recipe.settings.pool.views}
     return {

@@ -40,6 +40,7 @@ def rankers(*names):
 
 
 every_ranker = rankers(*RANKERS)
+those_with_trees = rankers("binary", "lambdarank", "catboost")
 those_with_odds = rankers(*(name for name, kind in RANKERS.items() if kind.gives_odds))
 
 
@@ -98,7 +99,7 @@ def test_a_rows_score_depends_on_no_other_row_and_survives_pickling(kind):
     assert ranker.scores(matrix[:0], np.zeros(0)).shape == (0,)
 
 
-@every_ranker
+@those_with_trees
 def test_contributions_add_up_to_the_score_and_gains_name_the_signal(kind):
     ranker, matrix = fitted(kind, planted()), planted(1).matrix[:50]
     assert np.ptp(ranker.predict(matrix) - ranker.contributions(matrix).sum(axis=1)) < 1e-6
@@ -112,7 +113,7 @@ def test_two_rows_are_enough_even_if_nothing_tells_them_apart(kind, values):
     ranker = kind(k=5).fit(examples)
     assert np.isfinite(ranker.predict(examples.matrix)).all()
     assert ranker.contributions(examples.matrix).shape == (2, 1)
-    assert np.isfinite(ranker.gains()).all()
+    assert ranker.gains() is None or np.isfinite(ranker.gains()).all()
 
 
 @every_ranker
@@ -131,7 +132,7 @@ def test_it_writes_and_prints_nothing(kind, tmp_path, monkeypatch, capfd):
     assert (list(tmp_path.iterdir()), *capfd.readouterr()) == ([], "", "")
 
 
-@every_ranker
+@those_with_trees
 @pytest.mark.parametrize("patience", [0.4, 1.8])
 def test_a_number_that_is_set_is_the_number_used(kind, patience):
     ranker = fitted(kind, planted(), trees=10, min_leaf=800, patience=patience)
@@ -256,6 +257,11 @@ def test_features_are_matched_by_name(kind):
     ensemble, requests = trained(kind, 2)[0], Requests(np.arange(9))
     reordered = replace(ensemble, features=ensemble.features[::-1])
     assert_array_equal(*(one.rank(requests).scores["ranker"] for one in (ensemble, reordered)))
+
+
+@those_with_trees
+def test_the_importance_names_the_feature_that_matters(kind):
+    ensemble = trained(kind, 2)[0]
     assert max(ensemble.importance(), key=ensemble.importance().get) == "likes"
 
 

@@ -111,7 +111,7 @@ def test_instacart_lists_only_reorders_or_none_and_beats_the_last_basket(track, 
     )
 
 
-@pytest.mark.parametrize("rankers", slow_but(["binary", "lambdarank"], "binary"))
+@pytest.mark.parametrize("rankers", slow_but(["binary", "listnet", "lambdarank"], "binary"))
 def test_users_who_never_reorder_get_none_and_the_loyal_their_staple(rankers, track, tmp_path):
     rows = [
         (f"u{user:03}", item, step)

@@ -119,7 +119,7 @@ def test_hahows_rules_are_on_with_its_preset_alone(preset, effort):
 
 def test_lists_are_edited_in_the_order_given(tmp_path):
     file = tmp_path / "settings.toml"
-    file.write_text('sources = ["als"]\n"rankers-" = ["lambdarank"]\n')
+    file.write_text('sources = ["als"]\n"rankers-" = ["listnet"]\n')
     edits = ["sources+=svd,ease", "sources-=als", "sources+=svd", "pool.views -= liked all"]
     settings = read_settings(file, edits)
     assert (settings.sources, settings.rankers) == (["svd", "ease"], ["binary"])
@@ -187,3 +187,11 @@ def test_an_edited_list_is_written_as_an_edit(edit, tmp_path):
 
 def test_a_run_from_before_the_trial_is_restored_without_one():
     assert restore_settings({"sources": ["als"]}, "run").trial.least_gain == 0
+
+
+def test_a_ranker_that_is_given_a_weight_joins_the_rankers_unless_they_are_listed():
+    weights = {"blend": {"weights": {"ranker": 1, "lambdarank": 1}}}
+    assert parse_settings(weights).rankers == ["binary", "listnet", "lambdarank"]
+    assert parse_settings(weights, effort="quick").rankers == ["binary", "lambdarank"]
+    with pytest.raises(InputError, match="unknown name 'lambdarank'"):
+        parse_settings(weights | {"rankers": ["binary"]})

@@ -54,10 +54,10 @@ def test_a_run_drops_what_adds_nothing_and_says_so(chains, cli, tmp_path):
     options = [f"--set={key}={value}" for key, value in SMALL.items()]
     outcome = cli("track", "all", "--data", chains, "--out", tmp_path, *options)
     assert "sources-=popularity" in outcome.out
-    assert "rankers-=lambdarank" in outcome.out
+    assert "rankers-=listnet" in outcome.out
     track = shortlist.open_run(out=tmp_path).record.tracks["next"]
     assert track.scores["blend"].value > 0.95
-    assert "lambdarank" not in track.scores
+    assert "listnet" not in track.scores
     assert track.recall.keys() == {"covisit", "demand", "pool"}
 
 
@@ -110,7 +110,7 @@ def test_any_number_of_cores_gives_the_same_bytes(chains, tmp_path, monkeypatch)
     files = []
     for cores in 1, 3:
         monkeypatch.setattr(workers, "cores", lambda cores=cores: cores)
-        values = SMALL | {"trial.keep": "lambdarank"}
+        values = SMALL | {"trial.keep": "listnet"}
         run = shortlist.run(shortlist.load(chains), settings=values, out=tmp_path / str(cores))
         files.append([(run.path / f"next.{kind}").read_bytes() for kind in ("csv", "parquet")])
     assert files[0] == files[1]
