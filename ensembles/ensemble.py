@@ -57,7 +57,7 @@ class Ensemble:
             if ranker.gives_odds or not scores or self._scores_every_pair:
                 scores[name] = ranker.scores(matrix, prior)
                 continue
-            # Trees take much of the time, and no list will hold what the first ranker puts last.
+            # Scoring takes much of the time, and no list will hold what the first ranker puts last.
             rows = self._contenders(pairs, scores[RANKER])
             scores[name] = np.full(len(pairs), np.nan)
             scores[name][rows] = ranker.scores(matrix.T.take(rows, axis=1).T, prior[rows])

@@ -8,6 +8,8 @@ from shortlist.competition.arrays import Floats
 
 # The usual rates of forgetting, and the weights' decay for each unit of the learning rate.
 MOMENTUM, MEMORY, DECAY = 0.9, 0.999, 0.1
+# Keeps a weight that has had next to no gradient from taking a whole step.
+EPSILON = 1e-5
 
 
 class Adam:
@@ -25,4 +27,4 @@ class Adam:
             mean += (1 - MOMENTUM) * (slope - mean)
             square += (1 - MEMORY) * (slope * slope - square)
             array *= 1 - rate * DECAY
-            array -= np.float32(rate * unbiased) * mean / (np.sqrt(square) + 1e-5)
+            array -= np.float32(rate * unbiased) * mean / (np.sqrt(square) + EPSILON)

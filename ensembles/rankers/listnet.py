@@ -20,6 +20,8 @@ from shortlist.ensembles.rankers.normal_scores import NormalScores
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.models.adam import Adam
 
+# The sizes and rates were chosen on nine data sets' validation folds, where others near them did
+# about as well.
 HIDDEN_UNITS = 128, 64
 # So many networks are averaged for each unit of `patience`.
 NETWORKS = 2
@@ -38,8 +40,7 @@ class ListNet(Ranker):
     def learn(self, examples: Examples) -> None:
         rng = np.random.default_rng(self.seed)
         self.scaling = NormalScores.of(examples.matrix, rng)
-        inputs = np.ascontiguousarray(self.scaling.apply(examples.matrix))
-        examples = replace(examples, matrix=inputs)
+        examples = replace(examples, matrix=self.scaling.apply(examples.matrix))
         count = max(round(NETWORKS * self.settings.patience), 1)
         trainers = [Trainer(examples, own) for own in rng.spawn(count)]
         with ThreadPoolExecutor(self.threads) as executor:
@@ -94,6 +95,8 @@ class Network:
 
 
 class Trainer:
+    """One network, and how far its training has come."""
+
     def __init__(self, examples: Examples, rng: np.random.Generator) -> None:
         self.examples, self.rng = examples, rng
         self.network = Network.random(examples.matrix.shape[1], rng)
@@ -103,6 +106,7 @@ class Trainer:
         self.batches = min(max(len(examples) // BATCH_ROWS, PASS_BATCHES), self.requests)
 
     def take_a_pass(self) -> None:
+        """The requests take turns in a new order, and a batch holds all the rows of each."""
         examples, turn = self.examples, self.rng.permutation(self.requests)[self.request]
         order = np.argsort(turn, kind="stable")
         batch = turn[order] * self.batches // self.requests

@@ -67,3 +67,9 @@ def test_a_skewed_column_becomes_normal_and_an_unknown_value_is_marked():
     inside = abs(normal) < 2
     assert_allclose(inputs[inside, 0], normal[inside], atol=0.1)
     assert_array_equal(inputs[:, 1:], np.c_[np.zeros(len(normal)), normal > 1])
+
+
+def test_a_rare_value_stays_apart_and_a_column_that_was_never_known_says_nothing():
+    matrix = np.c_[np.arange(40_000) < 3, np.full(40_000, np.nan)].astype(np.float32)
+    scaling = NormalScores.of(matrix, np.random.default_rng(0))
+    assert_allclose(scaling.apply(np.array([[0, np.nan], [1, 5]])), [[0, 0], [4, 0]], atol=0.1)
