@@ -182,7 +182,7 @@ def _layered(
     changes = dotted(layer)
     edits = [(key, changes.pop(key)) for key in [*changes] if key.endswith(("+", "-"))]
     if "rankers" not in changes:  # To give a ranker a weight is to ask for it.
-        edits += [("rankers+", name) for name in RANKERS if f"blend.weights.{name}" in changes]
+        edits[:0] = [("rankers+", name) for name in RANKERS if f"blend.weights.{name}" in changes]
     if "pool.base_size" in changes:  # An earlier size would hide it.
         changes.setdefault("pool.size", None)
     values = _merge(base, changes)

@@ -48,6 +48,12 @@ def require_fed(recipe: Recipe, history: History, track: Track) -> None:
             logger.log(level, "skipping %s, which needs %s", name, lack)
     if recipe.model:
         return
+    for name in settings.rankers[1:] if track.metric.of_pairs else []:
+        if settings.blend.weights.get(name) and recipe.rankers[name].only_orders_lists:
+            raise InputError(
+                f"blend.weights: {name} only orders each list, and {track.metric} scores pairs "
+                "across the lists. Leave its weight out."
+            )
     for name in settings.features:
         named = settings.asked & {"features", name} or recipe.is_own(name)
         if named and not recipe.families[name].applies(history):

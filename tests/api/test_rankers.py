@@ -10,6 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import shortlist
+from shortlist.api.recipes import recipe_from
+from shortlist.runs.tuning.plan import Plan
 from tests.api.shops import PAIR, QUICK, competition_of
 from tests.tiers import slow_but
 
@@ -78,6 +80,14 @@ def test_parameters_that_a_model_would_ignore_are_refused(shop):
         shortlist.tune(shop, space={"LGBMRanker.num_leafs": (4, 8)}, rankers=model)
     with pytest.raises(shortlist.InputError, match="LGBMRanker doesn't read them"):
         shortlist.tune(shop, "ranker", rankers=model)
+    with pytest.raises(shortlist.InputError, match="listnet doesn't read them"):
+        shortlist.tune(shop, "ranker", rankers="listnet")
+
+
+def test_a_ranker_whose_weight_is_tuned_joins_the_recipe(shop):
+    space = {"blend.weights.ranker": [1], "blend.weights.lambdarank": [1]}
+    plan = Plan.of(recipe_from(shop, effort="default", settings=None, seed=0), None, space)
+    assert "lambdarank" in plan.recipe(dict.fromkeys(space, "1")).settings.rankers
 
 
 def test_a_model_that_fails_is_named(run):

@@ -195,3 +195,5 @@ def test_a_ranker_that_is_given_a_weight_joins_the_rankers_unless_they_are_liste
     assert parse_settings(weights, effort="quick").rankers == ["binary", "lambdarank"]
     with pytest.raises(InputError, match="unknown name 'lambdarank'"):
         parse_settings(weights | {"rankers": ["binary"]})
+    with pytest.raises(InputError, match="unknown name 'lambdarank'"):
+        parse_settings(weights | {"rankers-": ["lambdarank"]})

@@ -92,6 +92,12 @@ def test_a_part_that_lowers_a_loss_helps(played):
     assert best.loss == pytest.approx(best.without - found.attrs["value"])
 
 
+def test_a_weight_for_a_ranker_of_lists_is_refused_where_pairs_are_scored(played):
+    _, run = played("zimnat")
+    with pytest.raises(shortlist.InputError, match="listnet only orders each list"):
+        shortlist.run(run.competition(), settings={"blend.weights.listnet": 1}, out=run.out)
+
+
 def test_an_explanation_shows_what_is_known_of_the_request(played, cli):
     contest, run = played("expedia")
     row = contest.tables["test.csv"].iloc[0]

@@ -12,6 +12,7 @@ from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.options import dotted
 from shortlist.ensembles.ensemble import RANKER
 from shortlist.ensembles.rankers.estimator import Estimator, ModelParameters
+from shortlist.ensembles.rankers.listnet import ListNet
 from shortlist.models.shape import Shape
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import Settings, named_parts, restore_settings
@@ -41,7 +42,7 @@ class Plan:
                 )
             raise InputError(f"there is no model {model!r} to tune. {suggest(model, SPACES)}")
         if model == RANKER and own is None:
-            _require_a_built_in_ranker(start)
+            _require_trees(start)
         given = dict(entries(own)) if own is not None else SPACES.get(model or "", {})
         if not given:
             raise InputError("there is nothing to tune. Name a model, or give a search space.")
@@ -71,12 +72,15 @@ class Plan:
         }
 
     def changes(self, params: Mapping[str, Any]) -> dict[str, Any]:
-        """By dotted key. A generator that a trial tunes or weighs joins `sources`."""
+        """By dotted key. A generator or ranker that a trial tunes or weighs joins its list."""
         changes = dotted({self.keys[name]: value for name, value in self.values(params).items()})
         named = {key.removeprefix("blend.weights.").partition(".")[0] for key in changes}
-        sources = self.start.settings.sources
-        joining = sorted(named & self.start.generators.keys() - {*sources})
-        return ({"sources+": joining} if joining else {}) | changes
+        start = self.start
+        joining = {
+            "sources+": sorted(named & start.generators.keys() - {*start.settings.sources}),
+            "rankers+": sorted(named & start.rankers.keys() - {*start.settings.rankers}),
+        }
+        return {edit: names for edit, names in joining.items() if names} | changes
 
     def settings(self, params: Mapping[str, Any]) -> Settings:
         values = dotted(self.start.settings.as_dict()) | self.changes(params)
@@ -99,12 +103,14 @@ class Plan:
                 self.recipe(highest | {name: value})
 
 
-def _require_a_built_in_ranker(recipe: Recipe) -> None:
+def _require_trees(recipe: Recipe) -> None:
     names = recipe.settings.rankers
-    if all(issubclass(recipe.rankers[name], Estimator) for name in names):
+    if all(issubclass(recipe.rankers[name], Estimator | ListNet) for name in names):
+        example = f'tune(competition, "{names[0]}", space={{"max_depth": (2, 8)}})'
+        way = f"Tune its own, as in {example}." if recipe.is_own(names[0]) else "Add `binary`."
         raise InputError(
             f"the `ranker` settings size the built-in trees, and {names[0]} doesn't read them. "
-            f'Tune its own, as in tune(competition, "{names[0]}", space={{"max_depth": (2, 8)}}).'
+            + way
         )
 
 
