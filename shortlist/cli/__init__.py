@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
-from typer import Typer
+from typer import Exit, Option, Typer
 from typer.main import get_command
 
 from shortlist.cli.choosing import alike, blend, compare
@@ -26,6 +27,24 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from shortlist.execution.provenance import versions
+
+        print("shortlist", versions().get("shortlist", "from a checkout"))
+        raise Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None: ...
+
+
 for command in (
     *(demo, fetch, init, track, score, check, submit),
     *(runs, remake, backtest, compare, alike, blend, explain, report, ablate, tune, table, upload),

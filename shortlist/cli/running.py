@@ -356,8 +356,10 @@ def _print_ending(runs: list["Run"], out: Path) -> None:
     from shortlist.api import caveat_lines
 
     for name, track in runs[0].record.tracks.items():
-        for line in track.verdicts:
-            print(f"{name}. {line}")
+        for run in runs:
+            seed = f", seed {run.record.seed}" if len(runs) > 1 else ""
+            for line in run.track(name).verdicts:
+                print(f"{name}{seed}. {line}")
         for line in caveat_lines(track.caveats, name):
             print(line)
     for run in runs:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from shortlist.competition.competition import Competition
-from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.errors import InputError
 from shortlist.competition.metrics.scoring import Score
 from shortlist.competition.track import Track
 from shortlist.ensembles.ensemble import RANKER
@@ -134,8 +134,9 @@ def _chosen(parts: list[Part], only: Sequence[str]) -> list[Part]:
         raise InputError("on this data, the recipe has no source or feature to leave out.")
     known = dict.fromkeys([*(part.kind for part in parts), *(part.name for part in parts)])
     if unknown := [name for name in only if name not in known]:
-        hint = suggest(str(unknown[0]), known)
-        raise InputError(f"on this data, the recipe has no part {unknown[0]!r}. {hint}")
+        raise InputError(
+            f"on this data, the recipe has no part {unknown[0]!r}. Choose from: {', '.join(known)}."
+        )
     return [part for part in parts if not only or part.kind in only or part.name in only]
 
 

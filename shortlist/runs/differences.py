@@ -82,7 +82,7 @@ def _varying(runs: Sequence[Mapping[str, Mapping[str, Any]]]) -> set[str]:
 
 
 def _usual_values(tables: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """Each setting's commonest value, and among equals the earliest.
+    """Each setting's value that is nearest to all the others, and among equals the earliest.
 
     A run from before a setting existed has no say in it. Only in a table whose keys the user
     chooses, such as one that can be empty, does lacking a key count as a value.
@@ -92,8 +92,16 @@ def _usual_values(tables: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     for key in {key for table in tables for key in table}:
         optional = key in open_tables or key.rpartition(".")[0] in open_tables
         votes = Counter(as_text(table.get(key)) for table in tables if optional or key in table)
-        usual[key] = json.loads(votes.most_common(1)[0][0])
+        counted = [(json.loads(text), count) for text, count in votes.items()]
+        gaps = [sum(count * _gap(value, other) for other, count in counted) for value, _ in counted]
+        usual[key] = counted[gaps.index(min(gaps))][0]
     return usual
+
+
+def _gap(value: Any, other: Any) -> int:
+    """Lists of names are as far apart as the names that only one has, and all else 1 or 0."""
+    lists = _is_list_of_names(value) and _is_list_of_names(other)
+    return max(len({*value} ^ {*other}) if lists else 0, value != other)
 
 
 def _describe(key: str, value: Any, usual: Any) -> list[str]:

@@ -1,5 +1,7 @@
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -132,6 +134,11 @@ def test_a_users_own_modules_and_ours_keep_out_of_each_others_way(tmp_path):
 
 def test_the_package_lists_the_whole_api():
     assert dir(shortlist) == sorted(shortlist.__all__)
+
+
+def test_the_command_names_its_release(cli):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
+    assert cli("--version").out == f"shortlist {project['project']['version']}\n"
 
 
 def test_help_loads_no_heavy_library():

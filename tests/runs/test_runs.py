@@ -70,6 +70,12 @@ def test_a_list_shows_only_what_it_adds_and_drops(shop, cli):
     assert changes(cli) == [["features+=x,y", "features-=b"], ["features+=mine"], []]
 
 
+def test_of_lists_that_all_differ_the_one_between_the_others_is_the_usual(shop, cli):
+    for score, sources in (0.1, ["als"]), (0.2, ["als", "bpr"]), (0.3, ["als", "bpr", "svd"]):
+        shop.run(score=score, settings={"sources": sources})
+    assert changes(cli) == [["sources+=svd"], [], ["sources-=bpr"]]
+
+
 def test_settings_that_older_runs_lack_are_no_difference(shop, cli):
     old = {"ranker": {"trees": 5}, "blend": {"weights": {}}}
     new = old | {"ranker": {"trees": 5, "objective": "binary"}, "graph": {"hops": 2}}
