@@ -7,7 +7,7 @@ so a large catalogue is solved a cluster of items at a time, each regressed on t
 most bought with it. Time then follows the number of items, and not its cube.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
@@ -28,6 +28,8 @@ CLUSTER_SHARE, MOST_CLUSTERS = 1 / 8, 120
 SECOND_HOP = 1 / 3
 # A dense product takes about so many steps in the time of one step of a sparse one.
 DENSE_SPEED = 400
+# Up to this many items, the clusters overlap so much that all pairs are best counted at once.
+FEW_ITEMS = 5000
 # The penalty, for each root of the buyers of an item in play.
 PENALTY_PER_ROOT = 18
 # Items beyond this many times those in play have too few buyers to regress.
@@ -57,9 +59,10 @@ class Ease(Generator):
         buyers, freshness = sample.bought.T.tocsr(), sample.freshness().astype(np.float32)
         none = np.zeros(0, np.int32)
         parts: list[tuple[Floats, Ints, Ints]] = [(np.zeros(0, np.float32), none, none)]
+        gram_of = _grams(buyers)
         for cluster, others in _clusters(buyers, settings.inputs):
             inputs = np.concatenate([cluster, others])
-            weights = _regress(buyers[inputs], len(cluster), settings.regularization)
+            weights = _regress(gram_of(inputs), len(cluster), settings.regularization)
             kept = _highest(np.abs(weights), settings.neighbours)
             weights = np.take_along_axis(weights, kept, axis=1) * freshness[cluster, None]
             parts.append((weights.ravel(), inputs[kept].ravel(), cluster.repeat(kept.shape[1])))
@@ -95,9 +98,8 @@ def _clusters(buyers: sparse.csr_array, inputs: int) -> Iterator[tuple[Ints, Int
         yield cluster, others[_highest(together[others], inputs - len(cluster))]
 
 
-def _regress(buyers: sparse.csr_array, targets: int, penalty: float) -> Floats:
-    """(targets, items) the weights for each of the first rows of (items, users) purchases."""
-    gram = _shared_buyers(buyers)
+def _regress(gram: Floats, targets: int, penalty: float) -> Floats:
+    """(targets, items) the weights for each of the first items, from their shared buyers."""
     gram[np.diag_indices_from(gram)] += penalty
     try:
         factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
@@ -110,6 +112,14 @@ def _regress(buyers: sparse.csr_array, targets: int, penalty: float) -> Floats:
     weights = inverse / -inverse.diagonal()[:, None]
     np.fill_diagonal(weights, 0)
     return weights
+
+
+def _grams(buyers: sparse.csr_array) -> Callable[[Ints], Floats]:
+    """What gives the shared buyers of any rows of (items, users) purchases."""
+    if buyers.shape[0] > FEW_ITEMS:
+        return lambda items: _shared_buyers(buyers[items])
+    every = _shared_buyers(buyers)
+    return lambda items: every[np.ix_(items, items)]
 
 
 def _shared_buyers(buyers: sparse.csr_array) -> Floats:

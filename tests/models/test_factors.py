@@ -128,7 +128,11 @@ def islands(count, size, users=30):
     return history_of(purchases, entities(count * users), entities(count * size))
 
 
-def test_ease_by_clusters_is_exact_where_the_inputs_hold_all_that_an_item_is_bought_with(fit):
+@pytest.mark.parametrize("few_items", [0, 1000])
+def test_ease_by_clusters_is_exact_where_the_inputs_hold_all_that_an_item_is_bought_with(
+    fit, monkeypatch, few_items
+):
+    monkeypatch.setattr("shortlist.models.ease.FEW_ITEMS", few_items)
     history = islands(count=6, size=8)
     whole, parts = (fit("ease", history, regularization=3, inputs=n) for n in (48, 24))
     assert whole.weights.count_nonzero() == 6 * 8 * 7
