@@ -22,14 +22,14 @@ from shortlist.models.adam import Adam
 
 # The sizes and rates were chosen on nine data sets' validation folds, where others near them did
 # about as well.
-HIDDEN_UNITS = 128, 64
-# So many networks are averaged for each unit of `patience`.
-NETWORKS = 2
+HIDDEN_UNITS = 64, 32
+# There are `patience` networks, and each is as many times wider, up to this.
+WIDEST = 2
 # A batch has about this many rows, but a pass over few rows still takes so many batches.
 BATCH_ROWS, PASS_BATCHES = 2048, 25
 PASSES = 8
 # The learning rate rises to the first over the second's share of the batches, and then falls to 0.
-LEARNING_RATE, WARM_UP = 0.005, 0.05
+LEARNING_RATE, WARM_UP = 0.007, 0.05
 
 
 class ListNet(Ranker):
@@ -41,8 +41,9 @@ class ListNet(Ranker):
         rng = np.random.default_rng(self.seed)
         self.scaling = NormalScores.of(examples.matrix, rng)
         examples = replace(examples, matrix=self.scaling.apply(examples.matrix))
-        count = max(round(NETWORKS * self.settings.patience), 1)
-        trainers = [Trainer(examples, own) for own in rng.spawn(count)]
+        scale = max(round(self.settings.patience), 1)
+        hidden = [min(scale, WIDEST) * units for units in HIDDEN_UNITS]
+        trainers = [Trainer(examples, hidden, own) for own in rng.spawn(scale)]
         with ThreadPoolExecutor(self.threads) as executor:
             for _ in range(PASSES):  # They keep in step, so that Ctrl-C needn't wait for long.
                 list(executor.map(Trainer.take_a_pass, trainers))
@@ -66,8 +67,8 @@ class Network:
     biases: list[Floats]
 
     @classmethod
-    def random(cls, inputs: int, rng: np.random.Generator) -> Self:
-        shapes = [*pairwise([inputs, *HIDDEN_UNITS, 1])]
+    def random(cls, inputs: int, hidden: list[int], rng: np.random.Generator) -> Self:
+        shapes = [*pairwise([inputs, *hidden, 1])]
         weights = [rng.uniform(-1, 1, shape) / np.sqrt(shape[0]) for shape in shapes]
         biases = [np.zeros(outputs, np.float32) for _, outputs in shapes]
         return cls([array.astype(np.float32) for array in weights], biases)
@@ -97,9 +98,9 @@ class Network:
 class Trainer:
     """One network, and how far its training has come."""
 
-    def __init__(self, examples: Examples, rng: np.random.Generator) -> None:
+    def __init__(self, examples: Examples, hidden: list[int], rng: np.random.Generator) -> None:
         self.examples, self.rng = examples, rng
-        self.network = Network.random(examples.matrix.shape[1], rng)
+        self.network = Network.random(examples.matrix.shape[1], hidden, rng)
         self.adam = Adam(self.network.weights + self.network.biases)
         self.request = np.cumsum(changes(examples.query)) - 1
         self.requests = int(self.request[-1]) + 1

@@ -146,16 +146,11 @@ def _idle_parts(job: Job, fold: Fold, task: Task) -> dict[str, list[str]]:
     weak = sorted((name for name in sources if by_source[name] < bar), key=by_source.__getitem__)
     pool = fit_pool(job, fold.history, task, "seen")
     spare = _spare(weak, pool, rows, RECALL_BAR * bar)
-    # A second ranker usually adds a little, so it has the benefit of the doubt. Not so beside a
-    # forecast: the trial has the real sales in its place, so it says less of what is to come.
-    doubt = -1 if pool.corrects_demand else 1
     views = {v: shares[shares.index.str.endswith(f"_{v}")] for v in recipe.settings.pool.views}
     return {
         "sources": [name for name in sources if name in spare],
         "pool.views": [view for view, own in views.items() if len(own) and own.sum() < bar],
-        "rankers": [
-            name for name in rankers if _added_by(trained(name), first, held_out, doubt) < bar
-        ],
+        "rankers": [name for name in rankers if _added_by(trained(name), first, held_out) < bar],
     }
 
 
@@ -179,12 +174,15 @@ def _spare(weak: list[str], pool: Pool, rows: TrainingRows, bar: float) -> list[
     return spare
 
 
-def _added_by(second: Ranker, first: Ranker, rows: Examples, errors: int) -> float:
-    """The share by which their mean beats the first in DCG, plus so many standard `errors`."""
+def _added_by(second: Ranker, first: Ranker, rows: Examples) -> float:
+    """The share by which their mean beats the first in DCG, plus one standard error.
+
+    A second ranker usually adds a little, so it has the benefit of the doubt.
+    """
     own, other = (ranker.scores(rows.matrix, rows.offsets) for ranker in (first, second))
     alone = _dcg(rows, own)
     gains = _dcg(rows, own + other) - alone
-    return float((gains.sum() + errors * np.linalg.norm(gains)) / max(alone.sum(), 1))
+    return float((gains.sum() + np.linalg.norm(gains)) / max(alone.sum(), 1))
 
 
 def _dcg(rows: Examples, scores: Floats) -> Floats:

@@ -15,7 +15,7 @@ from tests.ensembles.test_ranker_contract import planted, table
 
 def test_the_gradients_are_the_slopes_of_the_loss():
     rng = np.random.default_rng(0)
-    start, inputs = Network.random(3, rng), rng.normal(size=(9, 3))
+    start, inputs = Network.random(3, [8, 4], rng), rng.normal(size=(9, 3))
     network = Network(*([a.astype(float) for a in part] for part in (start.weights, start.biases)))
     query, labels = np.repeat([7, 2, 4], 3), np.array([1.0, 0, 0, 1, 0, 1, 0, 0, 0])
 
@@ -54,7 +54,7 @@ def test_it_learns_only_what_the_offsets_leave_unsaid():
 
 
 def test_patience_gives_more_networks_and_threads_change_nothing():
-    examples, settings = planted(), RankerSettings(patience=1.5)
+    examples, settings = planted(), RankerSettings(patience=3)
     alone, shared = (ListNet(settings, k=5, threads=n).fit(examples) for n in (1, 3))
     assert len(alone.networks) == 3
     assert_array_equal(alone.predict(examples.matrix), shared.predict(examples.matrix))
