@@ -20,7 +20,7 @@ from shortlist.ensembles.rankers.normal_scores import NormalScores
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.models.adam import Adam
 
-# The sizes and rates were chosen on nine data sets' validation folds, where others near them did
+# The sizes and rates were chosen on eight data sets' validation folds, where others near them did
 # about as well.
 HIDDEN_UNITS = 64, 32
 # There are `patience` networks, and each is as many times wider, up to this.
