@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from importlib.metadata import distributions
 from typing import Annotated
 
 from typer import Exit, Option, Typer
@@ -31,9 +32,8 @@ app = Typer(
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from shortlist.execution.provenance import versions
-
-        print("shortlist", versions().get("shortlist", "from a checkout"))
+        installed = (package.version for package in distributions(name="shortlist"))
+        print("shortlist", next(installed, "from a checkout"))
         raise Exit
 
 
