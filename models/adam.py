@@ -10,6 +10,13 @@ from shortlist.competition.arrays import Floats
 MOMENTUM, MEMORY, DECAY = 0.9, 0.999, 0.1
 # Keeps a weight that has had next to no gradient from taking a whole step.
 EPSILON = 1e-5
+WARM_UP = 0.05
+
+
+def ramp(step: int, steps: int) -> float:
+    """The share of the learning rate: it rises over the `WARM_UP` share, and then falls to 0."""
+    done = (step + 0.5) / steps
+    return min(done / WARM_UP, 1 - done)
 
 
 class Adam:

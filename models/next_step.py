@@ -18,14 +18,13 @@ from torch.nn import functional
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.events import changes
 from shortlist.features.matrix.sparse import rows_of
+from shortlist.models.adam import ramp
 from shortlist.models.attention import HEADS, Layers, attention_bias
 from shortlist.models.steps import UserSteps
 
 if TYPE_CHECKING:
     from shortlist.models.transformer import Transformer
 
-# The learning rate rises over this share of the batches, and then falls to 0.
-WARM_UP = 0.05
 # AdamW's. The values are the usual ones for transformers.
 WEIGHT_DECAY, BETAS = 0.1, (0.9, 0.98)
 
@@ -52,9 +51,7 @@ class Trainer:
             )
             stream = shuffled(steps, rows * settings.history_steps + 1, self.rng)
             for number in range(batches):
-                done = (number + 0.5) / batches
-                rate = settings.learning_rate * min(done / WARM_UP, 1 - done)
-                optimizer.param_groups[0]["lr"] = rate
+                optimizer.param_groups[0]["lr"] = settings.learning_rate * ramp(number, batches)
                 optimizer.zero_grad()
                 self.loss(weights, next(stream)).backward()
                 optimizer.step()

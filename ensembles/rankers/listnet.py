@@ -3,7 +3,7 @@
 p(candidate | request) = softmax(offset + network(its features))
 
 Trees see a source's score in steps, and a network sees it smoothly. So the two err differently, and
-their blend beats either.
+their blend usually beats the trees alone.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +18,7 @@ from shortlist.competition.events import changes
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.normal_scores import NormalScores
 from shortlist.ensembles.rankers.ranker import Ranker
-from shortlist.models.adam import Adam
+from shortlist.models.adam import Adam, ramp
 
 # The sizes and rates were chosen on eight data sets' validation folds, where others near them did
 # about as well.
@@ -28,8 +28,7 @@ WIDEST = 2
 # A batch has about this many rows, but a pass over few rows still takes so many batches.
 BATCH_ROWS, PASS_BATCHES = 2048, 25
 PASSES = 8
-# The learning rate rises to the first over the second's share of the batches, and then falls to 0.
-LEARNING_RATE, WARM_UP = 0.007, 0.05
+LEARNING_RATE = 0.007
 
 
 class ListNet(Ranker):
@@ -116,8 +115,7 @@ class Trainer:
             scores = layers[-1][:, 0] + examples.offsets[rows]
             errors = softmax_errors(scores, examples.labels[rows], examples.query[rows])
             gradients = self.network.gradients(layers, errors.astype(np.float32)[:, None])
-            done = (self.adam.steps + 0.5) / (PASSES * self.batches)
-            self.adam.step(gradients, LEARNING_RATE * min(done / WARM_UP, 1 - done))
+            self.adam.step(gradients, LEARNING_RATE * ramp(self.adam.steps, PASSES * self.batches))
 
 
 def softmax_errors(scores: Floats, labels: Floats, query: Ints) -> Floats:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from importlib.metadata import distributions
 from typing import Annotated
 
 from typer import Exit, Option, Typer
@@ -32,6 +31,8 @@ app = Typer(
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import distributions
+
         installed = (package.version for package in distributions(name="shortlist"))
         print("shortlist", next(installed, "from a checkout"))
         raise Exit

@@ -113,7 +113,7 @@ def test_two_rows_are_enough_even_if_nothing_tells_them_apart(kind, values):
     ranker = kind(k=5).fit(examples)
     assert np.isfinite(ranker.predict(examples.matrix)).all()
     assert ranker.contributions(examples.matrix).shape == (2, 1)
-    assert ranker.gains() is None or np.isfinite(ranker.gains()).all()
+    assert ranker.gains() is None if kind.name == "listnet" else np.isfinite(ranker.gains()).all()
 
 
 @every_ranker

@@ -110,7 +110,7 @@ def test_any_number_of_cores_gives_the_same_bytes(chains, tmp_path, monkeypatch)
     files = []
     for cores in 1, 3:
         monkeypatch.setattr(workers, "cores", lambda cores=cores: cores)
-        values = SMALL | {"trial.keep": "listnet"}
+        values = SMALL | {"rankers": "binary,listnet,lambdarank"}
         run = shortlist.run(shortlist.load(chains), settings=values, out=tmp_path / str(cores))
         files.append([(run.path / f"next.{kind}").read_bytes() for kind in ("csv", "parquet")])
     assert files[0] == files[1]
