@@ -70,6 +70,18 @@ class IdLists:
         """(entries,) the place of each in its list, from 0."""
         return slots_of(self.lengths)
 
+    @property
+    def repeated(self) -> Bools:
+        """(entries,) those that come earlier in the same list."""
+        pairs = self.rows.astype(np.int64) * len(self.ids) + self.codes
+        order = np.argsort(pairs, kind="stable")
+        repeated = np.zeros(len(pairs), bool)
+        repeated[order[1:][np.diff(pairs[order]) == 0]] = True
+        return repeated
+
+    def distinct(self) -> Self:
+        return self.keep(~self.repeated)
+
     def keep(self, entries: Bools) -> Self:
         offsets = np.concatenate([[0], np.cumsum(entries)])[self.offsets]
         scores = None if self.scores is None else self.scores[entries]

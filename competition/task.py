@@ -38,7 +38,8 @@ def task_of(competition: Competition, track: Track) -> Task:
     if spec.groups:
         return Task(ROLL_UP_DEPTH, _items_repeat(competition, track), kinds=spec.kinds)
     return Task(
-        track.metric.k,
+        # Given candidates are all ranked anyway, so the rankers can learn for the first k.
+        track.depth if track.requests.candidates is None else track.metric.k,
         track_repeats(competition, track),
         spec.only_repeats,
         spec.targets,

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
+from shortlist.competition.arrays import Ints
 from shortlist.competition.layouts.layout import Layout
 from shortlist.competition.layouts.pairs import VALUE, PairRows
 from shortlist.competition.layouts.rank_rows import RankRows
@@ -25,6 +26,8 @@ class Track:
     allowed: pd.Index | None = None  # the only items that any row may list
     own_metric: type[Metric] | None = None  # from Python, in place of the one that `spec` names
     spelling: Spelling = field(default_factory=Spelling)
+    sample_lengths: Ints | None = None  # (rows,) where the sample says how long each list is
+    shown_twice: IdLists | None = None  # by row, the candidates that the sample has a line more for
 
     @property
     def header(self) -> tuple[str, ...]:
@@ -33,6 +36,8 @@ class Track:
     def layout_of(self, split: Split) -> Layout:
         """The sample's pairs are the test's alone, so a fold's file must name its own."""
         layout = self.layout
+        if split != "test" and isinstance(layout, RankRows) and self.lengths is not None:
+            return layout if self.requests.candidates is None else replace(layout, count=None)
         if split == "test" or not isinstance(layout, PairRows):
             return layout
         names = ("row", "item")
@@ -52,6 +57,19 @@ class Track:
         weights = {kind: target.weight for kind, target in self.spec.targets.items()}
         kind = self.own_metric or METRICS[self.spec.metric]
         return (for_pairs if self.layout.of_pairs else for_lists)(kind)(self._k, weights)
+
+    @property
+    def lengths(self) -> Ints | None:
+        """(rows,) of the test's lists, unless they are a part of the answer, as under F1."""
+        return None if self.metric.any_length else self.sample_lengths
+
+    @property
+    def depth(self) -> int:
+        """How many ids are ranked for a row. The sample may ask for more than the metric counts."""
+        if self.metric.any_length:
+            return self.metric.k
+        longest = self.layout.k or (0 if self.lengths is None else int(self.lengths.max()))
+        return max(self.metric.k, min(longest, MAX_K))
 
     @property
     def _k(self) -> int:

@@ -52,7 +52,7 @@ class Members:
 class ListMaker:
     """The best k items, or groups of items, after one history."""
 
-    k: int
+    k: int  # how long a list is, which may be past where the metric stops
     baseline: Generator  # popularity of the track's own ids
     roll_up: RollUp | None = None  # if the ids are groups
     direct: Mapping[str, Generator] = field(default_factory=dict)  # fitted on the groups

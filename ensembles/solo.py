@@ -27,7 +27,7 @@ class Solo:
             if maker.rates is not None and requests.allowed is not None:
                 own = squashed(scores.at(*allowed_pairs(requests.allowed)))
                 probabilities = maker.probabilities(requests, {generator.name: own})
-            ranking = maker.ranking(generator.name, best.first(self.depth), users)
+            ranking = maker.ranking(generator.name, best.first(max(self.depth, maker.k)), users)
             popular, lengths = maker.popular(requests), maker.usual_lengths(requests)
             kept = best if maker.kept else None
             return Members({generator.name: ranking}, popular, lengths, probabilities, {}, kept)

@@ -13,13 +13,14 @@ from shortlist.competition.arrays import Bools
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.layouts.layout import Layout
+from shortlist.competition.layouts.rank_rows import RankRows
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.delimited import TextTable
 from shortlist.competition.reading.files import DataFile
 from shortlist.competition.reading.folder import open_table
 from shortlist.competition.reading.forms.long_lists import ordering_column
-from shortlist.competition.reading.ids import AS_TEXT, among, lost_zeros, match_floats
+from shortlist.competition.reading.ids import AS_TEXT, among, locate, lost_zeros, match_floats
 from shortlist.competition.reading.list_files import ListFile
 from shortlist.competition.reading.tables import Table
 from shortlist.competition.spec import Split
@@ -27,7 +28,7 @@ from shortlist.competition.track import Track
 from shortlist.competition.validation import validation_truth
 from shortlist.submissions.laid_out import lacking_pairs, read_in
 from shortlist.submissions.read import LIST_PUNCTUATION, FileOrTable, read_any
-from shortlist.submissions.slots import ListRules, known_ids, repeated_slots
+from shortlist.submissions.slots import ListRules, known_ids
 
 log = logging.getLogger("shortlist")
 
@@ -87,8 +88,11 @@ def check_submission(
         return Findings(errors + _pair_errors(file, rules, known))
     slots = _slot_findings(file, rules, known)
     # A table of scores is meant to hold more items than a list has room for.
-    too_long = [] if is_long else _too_long(file, track.metric.k)
-    return Findings(errors + slots.errors, slots.warnings + too_long)
+    too_long = [] if is_long else _too_long(file, track)
+    lengths = _length_findings(file, track) if is_own and split == "test" else Findings()
+    return Findings(
+        errors + lengths.errors + slots.errors, slots.warnings + lengths.warnings + too_long
+    )
 
 
 def require_acceptable(
@@ -182,9 +186,12 @@ def _slot_findings(file: ListFile, rules: ListRules, known: pd.Index) -> Finding
     nothing = f" To predict nothing, write {track.spec.none}." if track.spec.none else ""
     errors, unknown = _strangers(entries, known)
     not_offered = rules.not_offered(lists)
+    repeated = lists.repeated
+    if track.shown_twice is not None:
+        repeated &= track.shown_twice.find(lists) < 0
     wasted = {
         "is an unknown id": unknown,
-        "is repeated in its list": repeated_slots(lists),
+        "is repeated in its list": repeated,
         "isn't on sale": rules.not_on_sale(lists) & ~not_offered,
         "is already owned by the user": rules.already_owned(lists),
         "is new to the user on a track of repeats": rules.not_owned(lists),
@@ -200,9 +207,24 @@ def _slot_findings(file: ListFile, rules: ListRules, known: pd.Index) -> Finding
     return Findings(errors, warnings)
 
 
-def _too_long(file: ListFile, k: int) -> list[str]:
-    problem = f"has too long a list: only the first {k} ids count."
-    return file.users.tally(file.lengths > k, problem)
+def _too_long(file: ListFile, track: Track) -> list[str]:
+    room = track.depth if track.lengths is None else max(track.depth, int(track.lengths.max()))
+    problem = f"has too long a list: only the first {track.metric.k} ids count."
+    return file.users.tally(file.lengths > room, problem)
+
+
+def _length_findings(file: ListFile, track: Track) -> Findings:
+    """Kaggle counts a file's rows, but not the ids in a cell. A fixed count is the layout's own."""
+    if track.lengths is None or track.layout.k or len(file.users) == 0:
+        return Findings()
+    places = locate(file.users.cells, track.rows)
+    wanted = np.where(places < 0, file.lengths, track.lengths[places])
+    if not isinstance(track.layout, RankRows):
+        problem = "leaves out some of its candidates, where the sample lists them all."
+        return Findings(warnings=file.users.tally(file.lengths < wanted, problem))
+    at = (odd := file.lengths != wanted).argmax()
+    problem = f"has {file.lengths[at]} rows with an item, but {wanted[at]} in the sample."
+    return Findings(file.users.tally(odd, problem))
 
 
 def _strangers(column: Column, known: pd.Index) -> tuple[list[str], Bools]:

@@ -32,15 +32,6 @@ def known_ids(competition: Competition, track: Track) -> pd.Index:
     return competition.items.ids.append(others).unique()
 
 
-def repeated_slots(lists: IdLists) -> Bools:
-    """(entries,) those that come earlier in the same list."""
-    pairs = lists.rows.astype(np.int64) * len(lists.ids) + lists.codes
-    order = np.argsort(pairs, kind="stable")
-    repeated = np.zeros(len(pairs), bool)
-    repeated[order[1:][np.diff(pairs[order]) == 0]] = True
-    return repeated
-
-
 @dataclass(frozen=True)
 class ListRules:
     """What a row may list in one split. Each rule marks the (entries,) that break it."""

@@ -4,8 +4,10 @@ from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from shortlist.competition.arrays import Ints
 from shortlist.competition.atomic import atomic
 from shortlist.competition.layouts.layout import Layout
 from shortlist.competition.lists import IdLists
@@ -27,7 +29,25 @@ def write_submission(path: Path, track: Track, lists: IdLists, split: Split = "t
             lists = lists.reindex(lists.users, metric.k)
             lists = replace(lists, scores=1 / (1 + lists.slots))
         lists = lists.on_pairs(track.requests.candidates, missing=0)
+    elif split == "test" and track.lengths is not None:
+        lists = _with_lengths(lists.reindex(track.rows), track.lengths, track)
     write_file(path, layout, track.spelling.written(lists))
+
+
+def _with_lengths(lists: IdLists, lengths: Ints, track: Track) -> IdLists:
+    """Cut, or completed by the other candidates. Those go by id: a file's order may be a leak."""
+    given = track.requests.candidates
+    if given is not None and (lists.lengths < lengths).any():
+        given = given.reindex(track.rows).distinct()
+        parts = [lists, given.keep(lists.find(given) < 0), *filter(None, [track.shown_twice])]
+        ids = lists.ids.append(given.ids).unique().sort_values()
+        rows = np.concatenate([part.rows for part in parts])
+        codes = np.concatenate([ids.get_indexer(part.ids)[part.codes] for part in parts])
+        turn = np.repeat(np.arange(len(parts)), [len(part.codes) for part in parts])
+        order = np.lexsort((np.where(turn > 0, codes, 0), turn, rows))
+        counts = np.bincount(rows, minlength=len(lengths))
+        lists = IdLists.from_lengths(track.rows, counts, codes[order], ids)
+    return lists.keep(lists.slots < lengths[lists.rows])
 
 
 def write_file(path: Path, layout: Layout, lists: IdLists) -> None:

@@ -10,6 +10,7 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from shortlist.competition.arrays import Ints
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.list_files import ListFile, named_columns, require_no_units
@@ -94,6 +95,7 @@ class LearnedSample:
     rows: Column  # (rows,) their ids
     items: pd.Index = field(default_factory=text_index)  # some that it holds, as it spells them
     pairs: ListFile | None = None  # by row, the items that it asks about, if it names them
+    counts: Ints | None = None  # (rows,) how many lines each has, where a line is a rank
 
     @property
     def k(self) -> int | None:

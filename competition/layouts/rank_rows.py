@@ -51,7 +51,9 @@ class RankRows(Layout):
         if not (clues.named or layout.rank or 2 * (counts > 1).sum() > max(len(counts), 2)):
             return None
         rows = users.take(np.unique(users.codes, return_index=True)[1])
-        return LearnedSample(layout, rows, clues.head[layout.item].values)
+        # One line for each user shows only the form.
+        several = counts if counts.max(initial=0) > 1 else None
+        return LearnedSample(layout, rows, clues.head[layout.item].values, counts=several)
 
     @classmethod
     def guess(cls, clues: Clues) -> Self | None:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.layouts.layout import LISTS, Layout, LearnedSample
 from shortlist.competition.layouts.pairs import PairRows
@@ -42,6 +43,7 @@ from shortlist.competition.track import Track
 
 @dataclass(frozen=True)
 class SampleSubmission:
+    table: Table
     learned: LearnedSample
     rows: Column  # (rows,) their ids
     users: Column  # (rows,) the user behind each
@@ -76,14 +78,14 @@ def read_sample(sources: Sources, spec: Spec, track: TrackSpec) -> SampleSubmiss
     rows = learned.rows
     if track.rows == "baskets":
         baskets = read_baskets(sources, spec.events, rows)
-        return SampleSubmission(learned, rows, baskets.users, baskets)
+        return SampleSubmission(table, learned, rows, baskets.users, baskets)
     if track.targets:
         users, kinds = split_row_ids(rows.values, track.targets)
         endings = ", ".join(f"_{kind}" for kind in track.targets)
         naming = "If those are codes, give them names with events.kinds, and use the names here."
         rows.refuse(kinds < 0, f"ends in none of the track's targets: {endings}. {naming}")
-        return SampleSubmission(learned, rows, rows.with_values(users))
-    return SampleSubmission(learned, rows, rows)
+        return SampleSubmission(table, learned, rows, rows.with_values(users))
+    return SampleSubmission(table, learned, rows, rows)
 
 
 def read_track(
@@ -141,11 +143,31 @@ def read_track(
         given = _given_pairs(rows, layout, given, allowed)
     requests = replace(requests, candidates=given)
     track = Track(name, keys, layout, requests, allowed=allowed, spelling=spelling)
+    track = _with_sample_lengths(track, sample)
     _require_fitting_keys(track, rows.file)
     if keys.validation and keys.validation in sources:
         truth = relevant(read_lists(keys.validation))
         return replace(track, validation=truth.lists()), truth
     return track, None
+
+
+def _with_sample_lengths(track: Track, sample: SampleSubmission) -> Track:
+    """A sample sets them by its lines for each id, or by having room for all the candidates."""
+    layout, given, counts = track.layout, track.requests.candidates, sample.learned.counts
+    if given is None or layout.of_pairs or sample.table.position(layout.item_column) is None:
+        return replace(track, sample_lengths=counts)
+    given = given.reindex(track.rows)
+    offered: Ints = given.distinct().lengths
+    if counts is not None and (counts <= offered).all():
+        return replace(track, sample_lengths=counts)
+    file = track.spelling.read(layout.read(sample.table))
+    listed = file.lists().reindex(unpadded(sample.learned.rows, track.spelling.rows).cells)
+    listed = replace(listed, users=track.rows)
+    if counts is None:
+        return replace(track, sample_lengths=offered if (listed.lengths >= offered).all() else None)
+    twice = listed.keep(listed.repeated & (given.find(listed) >= 0))
+    is_whole = (offered + twice.lengths == counts).all()
+    return replace(track, sample_lengths=counts, shown_twice=twice if is_whole else None)
 
 
 def _one_list(
@@ -194,8 +216,7 @@ def _given_pairs(
             f"{rows.file}: doesn't say which items each row's numbers are for. Set the track's "
             "`candidates` or, if the test's rows are the pairs, events.taken."
         )
-    given = given.reindex(rows.cells)
-    given = given.keep(given.find(given) == np.arange(len(given.codes)))
+    given = given.reindex(rows.cells).distinct()
     if isinstance(layout, PairRows) and not layout.names_items:
         problem = "has room for one number, so it must have just one candidate."
         rows.refuse_cells(given.lengths != 1, problem)
@@ -204,7 +225,13 @@ def _given_pairs(
 
 def _require_fitting_keys(track: Track, sample: str) -> None:
     keys, layout, metric, key = track.spec, track.layout, track.metric, f"tracks.{track.name}"
-    if keys.k and layout.k and keys.k != layout.k:
+    given = track.requests.candidates
+    if (
+        keys.k
+        and layout.k
+        and keys.k > layout.k
+        and (given is None or given.lengths.max() > layout.k)
+    ):
         raise InputError(
             f"{key}.k is {keys.k}, but {sample} has {layout}, and {layout.k} ranks. Remove `k`."
         )

@@ -98,7 +98,7 @@ class Run(Displayable, folder.Run):
             return frame
         scores = np.full(len(frame), np.nan, np.float32)
         for kept in read_scores(scores_beside(file)):
-            kept = kept.reindex(kept.users, None if own.metric.any_length else own.metric.k)
+            kept = kept.reindex(kept.users, None if own.metric.any_length else own.depth)
             rows = lists.users.get_indexer(kept.users)
             listed = lists.take(rows := rows[rows >= 0])
             entries = lists.offsets[rows][listed.rows] + listed.slots

@@ -51,7 +51,9 @@ class Job:
 
     @property
     def data_key(self) -> object:
-        return self.competition.fingerprint, self.competition.spec, self.competition.groups
+        competition = self.competition
+        depths = [track.depth for track in competition.tracks.values()]  # which a sample can set
+        return competition.fingerprint, competition.spec, competition.groups, depths
 
     def remember(self, stage: str, key: object, build: Callable[[], T], *, own: bool) -> T:
         """The result of `build`: from the cache or, if it rests on `own` code, from this job."""

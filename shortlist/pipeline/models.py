@@ -115,7 +115,7 @@ def fit_list_makers(job: Job, history: History, tracks: Sequence[Track]) -> dict
 
 def _list_maker(job: Job, history: History, track: Track) -> ListMaker:
     spec, recipe, cuts_lists = track.spec, job.recipe, track.metric.any_length
-    k = track.metric.k
+    k = track.depth
     if spec.groups is None:
         baseline = fit_generator(job, history, BASELINE)
         rates = popular_rates(history) if track.metric.of_pairs else None

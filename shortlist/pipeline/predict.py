@@ -89,7 +89,7 @@ def predict(
 
     scored = tracks if with_scores and not now.task.of_pairs else []
     depths = {
-        t.name: kept_depth(t.metric.k, max(len(t.rows), len(asked[t.name].rows))) for t in scored
+        t.name: kept_depth(t.depth, max(len(t.rows), len(asked[t.name].rows))) for t in scored
     }
 
     def blended(block: Block) -> tuple[Block, ListMaker, Finished, Best | None]:
@@ -142,7 +142,7 @@ def gathered(now: Pass, track: Track, asked: Asked, parts: list[tuple[Ints, Fini
         certain = owned_items_are_true(now.competition, track)
         owned = history.bought[asked.requests.users] if certain else None
         return as_lists(asked.pairs, parts, history, owned)
-    top = np.empty((len(asked.rows), track.metric.k), np.int32)
+    top = np.empty((len(asked.rows), track.depth), np.int32)
     while parts:
         positions, block = parts.pop()
         top[positions] = block
@@ -184,7 +184,7 @@ def _members(
         for blocks in job.workers.over_blocks(task, work, "predicting"):
             yield from blocks
 
-    if job.has_own_code or len(rows) * max(track.metric.k for track in tracks) > MAX_CACHED_SLOTS:
+    if job.has_own_code or len(rows) * max(track.depth for track in tracks) > MAX_CACHED_SLOTS:
         return compute()
     key = job.data_key, job.recipe.members_key(), now.fold, names, rows
     return job.cache.remember("members", key, lambda: list(compute()))

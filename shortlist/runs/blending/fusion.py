@@ -27,7 +27,7 @@ from shortlist.runs.predictions import read_submission, read_validation
 from shortlist.store.scores import ScoreWriter, read_scores
 from shortlist.submissions.laid_out import on_asked_pairs
 from shortlist.submissions.read import FileOrTable
-from shortlist.submissions.slots import ListRules, known_ids, repeated_slots
+from shortlist.submissions.slots import ListRules, known_ids
 
 # To top up a list of k, this many times k favourites are tried, as the user may own some.
 SPARE_FAVOURITES = 3
@@ -53,7 +53,8 @@ class Member:
         """The lists of `users`, closed up over the slots that can earn nothing."""
         metric = rules.track.metric
         if lists.scores is None:
-            return cls(usable(lists.reindex(users, metric.k), rules, ids).top(users, ids, metric.k))
+            k = rules.track.depth
+            return cls(usable(lists.reindex(users, k), rules, ids).top(users, ids, k))
         lists = usable(lists.reindex(users), rules, ids)
         depth = min(int(lists.lengths.max(initial=1)), _depth(rules, users))
         top = lists.top(users, ids, depth)
@@ -84,13 +85,13 @@ class Member:
 
 
 def _depth(rules: ListRules, users: pd.Index) -> int:
-    return kept_depth(rules.track.metric.k, max(len(rules.track.rows), len(users)))
+    return kept_depth(rules.track.depth, max(len(rules.track.rows), len(users)))
 
 
 def usable(lists: IdLists, rules: ListRules, ids: pd.Index) -> IdLists:
     """Without unknown and repeated ids, and without the items that the track rules out."""
     known = among(lists.ids, ids)[lists.codes]
-    return lists.keep(known & ~repeated_slots(lists) & ~rules.broken(lists))
+    return lists.keep(known & ~lists.repeated & ~rules.broken(lists))
 
 
 def as_submitted(
@@ -188,14 +189,19 @@ class Fusion:
     def metric(self) -> Metric:
         return self.rules.track.metric
 
+    @cached_property
+    def k(self) -> int:
+        """How long a list is."""
+        return self.rules.track.depth
+
     def alone(self) -> list[IdLists]:
         """Each member's own lists."""
-        tops = (member.lists[:, : self.metric.k] for member in self.members)
+        tops = (member.lists[:, : self.k] for member in self.members)
         return [IdLists.from_top(self.users, top, self.ids) for top in tops]
 
     def blended(self, parts: Sequence[tuple[Ints, list[float]]]) -> IdLists:
         """Each part's rows are fused with its own weights."""
-        top = np.empty((len(self.users), self.metric.k), np.int32)
+        top = np.empty((len(self.users), self.k), np.int32)
         for rows, weights in self._blocks(parts):
             top[rows] = self.fused(rows, weights)
         return IdLists.from_top(self.users, top, self.ids)
@@ -216,7 +222,7 @@ class Fusion:
                     scores = first.scores[rows][row, place]
                     best = Best.of_pairs(row, items[row, place], scores, len(rows), depth)
                 if not self.metric.any_length:
-                    top = blended.take(rows).top(self.users[rows], self.ids, self.metric.k)
+                    top = blended.take(rows).top(self.users[rows], self.ids, self.k)
                     best = led_by(top, best)
                 writer.add(rows, best)
 
@@ -249,14 +255,14 @@ class Fusion:
         """(rows, k) A list is topped up to k, unless the metric lets it have any length."""
         if self.metric.any_length:
             return self._cut(rows, weights)
-        top = fuse(self.rankings(rows), weights, self.metric.k)
+        top = fuse(self.rankings(rows), weights, self.k)
         if len(short := np.flatnonzero(top[:, -1] == NO_ITEM)):
-            top[short] = fill(top[short], self._reserves(rows[short]), self.metric.k)
+            top[short] = fill(top[short], self._reserves(rows[short]), self.k)
         return top
 
     def _cut(self, rows: Ints, weights: Sequence[float]) -> Ints:
         """The weighted mean of the members' lengths, and "none" if half of the weight says so."""
-        k, lists = self.metric.k, [member.lists[rows] for member in self.members]
+        k, lists = self.k, [member.lists[rows] for member in self.members]
         listed = [self._of_items(Ranking.by_place(own)) for own in lists]
         top = fuse(listed, weights, k)
         if np.count_nonzero(weights) > 1:  # a member alone keeps its own lists
@@ -272,7 +278,7 @@ class Fusion:
 
     def _reserves(self, rows: Ints) -> Ints:
         """(rows, 2k) what members of no weight list, then what the members list most."""
-        users, k = self.users[rows], self.metric.k
+        users, k = self.users[rows], self.k
         listed = fuse(self.rankings(rows), [1.0] * len(self.members), k)
         favourites = usable(self._favourites(users), self.rules, self.ids)
         return np.hstack([listed, favourites.top(users, self.ids, k)])
@@ -280,7 +286,7 @@ class Fusion:
     def _favourites(self, users: pd.Index) -> IdLists:
         """The items that each row can choose from, those that the members list most first."""
         if (choices := self.rules.choices(users)) is None:
-            best = np.argsort(-self._mentions, kind="stable")[: SPARE_FAVOURITES * self.metric.k]
+            best = np.argsort(-self._mentions, kind="stable")[: SPARE_FAVOURITES * self.k]
             best = best[self._mentions[best] > 0]
             return IdLists.from_top(users, np.tile(best, (len(users), 1)), self.ids)
         items = self.ids.get_indexer(choices.ids)[choices.codes]
@@ -290,6 +296,6 @@ class Fusion:
     @cached_property
     def _mentions(self) -> Ints:
         """(ids,) how many of the members' lists hold each in their first k slots."""
-        tops = [member.top[:, : self.metric.k] for member in self.members]
+        tops = [member.top[:, : self.k] for member in self.members]
         counts = [np.bincount(top[top != NO_ITEM], minlength=len(self.ids)) for top in tops]
         return np.sum(counts, axis=0)
