@@ -58,6 +58,11 @@ def as_text(array: pa.Array) -> pa.LargeStringArray:
         return pc.if_else(pc.equal(entries, ""), "", marked)
     if kind == pa.binary(16):  # a UUID
         array = pa.array([cell and str(UUID(bytes=cell)) for cell in array.to_pylist()], ARROW_TEXT)
+    if pa.types.is_timestamp(kind) and kind.tz:
+        # It is stored in UTC. To print it in its zone, Arrow needs a database that Windows lacks.
+        text = array.view(pa.timestamp(kind.unit)).cast(ARROW_TEXT)
+        zone, nothing = pa.scalar("Z", ARROW_TEXT), pa.scalar("", ARROW_TEXT)
+        return pc.binary_join_element_wise(text, zone, nothing).fill_null("")
     if pa.types.is_floating(kind):
         return _floats_as_text(array.to_numpy(zero_copy_only=False))
     return array.cast(ARROW_TEXT).fill_null("")
