@@ -39,7 +39,8 @@ class Segments(Feature):
         users, recent = history.users, recent_purchases(history)
         count = np.clip(MAX_CELLS // max(len(history.items), 1), FEWEST_TRAITS, MAX_TRAITS)
         traits = {name: column.members for name, column in users.categories.items()}
-        traits |= {name: _tenths(column) for name, column in users.numbers.items()}
+        for name, column in users.numbers.items():  # which may be declared as a category too
+            traits[f"{name}_range" if name in users.categories else name] = _tenths(column)
         if users.text:
             traits["user_text"] = tfidf(users, self.store).weights.sign()
         self.segments = {name: commonest(members, count) for name, members in traits.items()}

@@ -114,9 +114,11 @@ class Fields:
         context, users = requests.context, requests.users
         fields = dict(context.categories)
         fields |= {name: id_hashes(text.str.lower()) for name, text in context.text.items()}
+        labels = {*fields, *(f"{USER}_{name}" for name in history.users.categories)}
         for name, numbers in _numbers(history, requests).items():
             part = np.searchsorted(self.edges[name], numbers.astype(np.float32), "right")
-            fields[name] = np.where(np.isnan(numbers), -1, part)
+            field = f"{name}_range" if name in labels else name  # a column may be declared as both
+            fields[field] = np.where(np.isnan(numbers), -1, part)
         for name, category in history.users.categories.items():
             fields[f"{USER}_{name}"] = _set_hashes(category.members[users])
         if holdings is not None:

@@ -103,3 +103,12 @@ def test_a_period_of_sale_is_refused_where_the_test_has_no_days():
     items = {"items": {"file": "items", "id": "item", "on_sale_from": "since"}}
     with pytest.raises(shortlist.InputError, match="span of days"):
         load({}, ROWS, {"k": 1}, items, **frames)
+
+
+def test_a_column_that_is_both_a_number_and_a_category_tells_its_codes_apart(tmp_path):
+    """As a number, it has ranges that each hold many codes."""
+    code = np.random.default_rng(0).integers(100, size=1600)
+    rows = pd.DataFrame({"id": range(1600), "code": code, "item": code % 7})
+    data = labelled({"numbers": ["code"], "categories": ["code"]}, rows[:1500], rows[1500:])
+    run = shortlist.run(data, model="context", out=tmp_path)
+    assert pd.read_csv(run.submission())["items"].tolist() == rows.item[1500:].tolist()
