@@ -24,17 +24,21 @@ from shortlist.competition.reading.track_files import read_sample, read_track
 from shortlist.competition.spec import Spec
 from shortlist.competition.text import text_index
 
+# Of one table. Each gives the rankers several features for every candidate.
+MAX_DECLARED = 1000
+
 
 def assemble(spec: Spec, sources: Sources) -> Competition:
+    _require_few_columns(spec)
     # The small files come first, so that a slip in one is reported before the long read.
     samples = {name: read_sample(sources, spec, track) for name, track in spec.tracks.items()}
     groups, group_ids = {}, {}
     for name, table in spec.groups.items():
         groups[name], group_ids[name] = read_groups(sources, table)
     test = TestFile.read(sources, spec)
-    tests = [*test.known, *filter(None, [test.shown])]
     events = [part for file in spec.events.files for part in EventsFile.read(sources, spec, file)]
-    events = test.with_like_requests(spec, events)
+    test, events = test.alike(test.with_like_requests(spec, events))
+    tests = [*test.known, *filter(None, [test.shown])]
     cut = validation_start(events, spec)
     early_users, early_items = zip(*(file.before(cut) for file in events + tests), strict=True)
     by_row = test.request_rows and spec.labelled_rows  # whose samples name rows, and not users
@@ -88,6 +92,16 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
     )
     require_agreement(competition)
     return competition
+
+
+def _require_few_columns(spec: Spec) -> None:
+    for key, table in {"events": spec.events, "users": spec.users, "items": spec.items}.items():
+        count = len({*table.numbers, *table.categories, *table.text}) if table else 0
+        if count > MAX_DECLARED:
+            raise InputError(
+                f"[{key}]: `numbers`, `categories` and `text` name {count:,} columns, over the "
+                f"limit of {MAX_DECLARED:,}. Keep the most useful ones."
+            )
 
 
 def _with_each_row(table: Entities, columns: Sequence[Column]) -> Entities:

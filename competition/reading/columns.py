@@ -14,6 +14,8 @@ from shortlist.competition.text import arrow, fullmatch, text_index
 
 # Stands before each entry of a list, such as an Arrow list, that has become the text of a cell.
 LIST_MARK = "\0"
+# A lone cell is likelier a slip than the only sign of how so many others are to be read.
+MANY_CELLS = 10
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,15 @@ class Column:
         """Raise an error for the first of the marked (cells,), if any is."""
         if cells.any():
             raise InputError(self.describe(int(cells.argmax()), problem))
+
+    def refuse_lone_sign(self, signs: Bools, others: Bools, problem: str) -> None:
+        """Raise an error if one cell would decide the reading of many. Both mark (values,)."""
+        if (
+            signs.sum() == 1
+            and signs[self.codes].sum() == 1
+            and others[self.codes].sum() >= MANY_CELLS
+        ):
+            self.refuse(signs, problem)
 
     def refuse_repeats(self, problem: str | None = None) -> None:
         if len(self.values) < len(self):

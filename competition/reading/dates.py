@@ -46,7 +46,7 @@ def read_days(
     sheet: Sheet, name: str, timezone: str, unit: str | None = None, time_format: str | None = None
 ) -> Floats:
     """(rows,) float64, NaN where missing. A time that names no zone is taken as written."""
-    if unit is None or (name in sheet.columns and not sheet[name].matches(NUMBER).any()):
+    if unit is None or (name in sheet.columns and _mostly_words(sheet[name])):
         return _text_days(sheet[name], timezone, time_format)
     numbers, seconds = sheet.numbers(name), SECONDS[unit]
     latest = LATEST * SECONDS["days"] / seconds
@@ -59,6 +59,11 @@ def read_days(
         some = slice(start, start + TIMES_AT_ONCE)
         days[some] = days_from_seconds(numbers[some].astype(float) * seconds, timezone)
     return days
+
+
+def _mostly_words(column: Column) -> bool:
+    numbers = column.matches(NUMBER)
+    return not numbers.any() or numbers.sum() < (~numbers & ~column.matches(MISSING)).sum()
 
 
 def _text_days(column: Column, timezone: str, time_format: str | None = None) -> Floats:
@@ -91,10 +96,10 @@ def _formatted_days(text: pd.Index, time_format: str, timezone: str) -> Floats:
 
 
 def _spelled_days(column: Column, timezone: str) -> Floats:
-    column.refuse(
-        column.matches(NUMBER) & ~column.matches(r"(19|20)\d{6}"),
-        f"is a bare number. Set time_unit, {UNITS}, or else time_format.",
-    )
+    bare = column.matches(NUMBER) & ~column.matches(r"(19|20)\d{6}")
+    if bare.any():
+        advice = f"is a bare number. Set time_unit, {UNITS}, or else time_format."
+        column.refuse(bare, NO_DATE if _mostly_words(column) else advice)
     column.refuse(column.matches(MONTH_PAST_12), NO_DATE)
     text = column.values
     for pattern, spelling in RESPELLINGS.items():
@@ -126,10 +131,14 @@ def _month_first(column: Column) -> str:
     day_first, month_first = (first > 12).any(), (second > 12).any()
     advice = 'Set time_format, such as "%d/%m/%Y" or "%m/%d/%Y".'
     if day_first and month_first:
+        if (first > 12).sum() < (second > 12).sum():
+            column.refuse(first > 12, f"has the day first, but other rows the month. {advice}")
         column.refuse(second > 12, f"has the month first, but other rows the day. {advice}")
-    if not day_first and not month_first:
-        differ = (first < second) | (first > second)
+    signs, differ = (first > 12) | (second > 12), (first < second) | (first > second)
+    if not signs.any():
         column.refuse(differ, f"could have the day or the month first. {advice}")
+    problem = f"alone shows whether the day or the month is first. {advice}"
+    column.refuse_lone_sign(signs, differ & ~signs, problem)
     if day_first:
         short_years = column.matches(r"\d\d[/-]\d\d?[/-]\d\d( .*)?")
         column.refuse(short_years, f"could have the day or the year first. {advice}")

@@ -16,8 +16,8 @@ from shortlist.competition.reading.dates import days_from_seconds, read_days
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.features import FeaturesFile
 from shortlist.competition.reading.forms.joins import read_sheet
-from shortlist.competition.reading.ids import KnownIds
-from shortlist.competition.reading.list_cells import holds_lists, split_lists
+from shortlist.competition.reading.ids import KnownIds, with_like_decimals
+from shortlist.competition.reading.list_cells import holds_lists, split_column
 from shortlist.competition.reading.tables import Sheet
 from shortlist.competition.table_specs import (
     ON_SALE_FROM,
@@ -79,6 +79,10 @@ def _distinct_rows(sources: Sources, spec: TableSpec, id_column: str) -> Sheet:
     ]
     sheet = sheets[0]
     if sheets[1:]:
+        for name in spec.categories:
+            spelled = with_like_decimals([one[name].values for one in sheets])
+            for one, values in zip(sheets, spelled, strict=True):
+                one.columns[name] = one[name].with_values(values)
         file, rows = (
             " or ".join(one.file for one in sheets),
             np.concatenate([s.rows for s in sheets]),
@@ -158,7 +162,7 @@ def _with_parts(
 def _category(column: Column, separator: str | None) -> Category:
     owners, rows = np.arange(len(column)), len(column)
     if separator or holds_lists(column.values):
-        column, lengths = split_lists(column, separator)
+        column, lengths = split_column(column, separator)
         owners = np.repeat(owners, lengths)
     return Category.of(owners, column.categorical(), rows)
 

@@ -16,7 +16,7 @@ from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.event_rows import EventRows, as_date, row_ids
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.ids import KnownIds, require_ids
-from shortlist.competition.reading.list_cells import NOT_IDS, holds_lists, split_lists
+from shortlist.competition.reading.list_cells import NOT_IDS, holds_lists, split_column, split_lists
 from shortlist.competition.reading.list_files import ListFile
 from shortlist.competition.reading.numbers import read_flags
 from shortlist.competition.reading.tables import Sheet
@@ -56,7 +56,7 @@ class EventsFile:
         elif events.list_separator or holds_lists(sheet[events.item].values):
             if not (events.time or events.order or events.kind or events.joins or rows.requests):
                 rows.users.refuse_repeats()
-            items, lengths = split_lists(sheet[events.item], events.list_separator)
+            items, lengths = split_column(sheet[events.item], events.list_separator)
             rows = rows.take(np.repeat(np.arange(len(sheet)), lengths))  # a row for each item
         else:
             items = sheet[events.item]

@@ -32,11 +32,15 @@ def open_table(
     file_format = file_format or FileFormat()
     file = replace(file.unwrapped(), encoding=file_format.encoding or file.encoding)
     nested = file_format.nested if isinstance(file_format, EventsSpec) else None
+    table: Table
     if file.parts or ".parquet" in file.path.name.lower():
-        return ParquetTable(file)
-    if nested or is_json(file):
-        return JsonTable(file, nested)
-    return TextTable(file, file_format, expected)
+        table = ParquetTable(file)
+    elif nested or is_json(file):
+        table = JsonTable(file, nested)
+    else:
+        table = TextTable(file, file_format, expected)
+    table.require_within_limit()
+    return table
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ class FrameTable(Table):
             data = data.reset_index(allow_duplicates=True)
         self.name, self.data = name, data
         self.header = data.column_names if isinstance(data, pa.Table) else list(map(str, data))
+        self.require_within_limit()
 
     def batches(self, positions: list[int]) -> Iterator[Batch]:
         if isinstance(self.data, pa.Table):

@@ -106,6 +106,18 @@ def match_floats(column: Column, known: pd.Index) -> Column:
     return column.with_values(column.values.where(~changed, whole))
 
 
+def with_like_decimals(files: Sequence[pd.Index]) -> list[pd.Index]:
+    """One column's values in several files, with `3.0` as `3` if only another file has that."""
+    wholes = [_without_decimals(values[fullmatch(values, FLOAT)]) for values in files]
+    every = text_index().append(list(files))
+    return [
+        _without_decimals(values)
+        if among(own, every).any() and not among(own, values).any()
+        else values
+        for values, own in zip(files, wholes, strict=True)
+    ]
+
+
 def match_accents(column: Column, known: pd.Index) -> Column:
     """Unicode has two spellings of `é`. Each id gets the one that comes first in `known`."""
     accented = ~column.matches(ASCII)

@@ -11,10 +11,14 @@ import pyarrow.compute as pc
 from shortlist.competition.arrays import Ints
 from shortlist.competition.reading.columns import LIST_MARK, Column
 from shortlist.competition.reading.ids import among
+from shortlist.competition.reading.numbers import MISSING
 from shortlist.competition.text import arrow, fullmatch, text_index
 
 OPENING = r"""\s*(['"\d(\[{-]|np\.)"""
 PRINTED = rf"(?s)\[[^\[\]]*\]|\[{OPENING}.*\]|array\(\[.*\)|\(({OPENING}.*,.*)?\)|\{{{OPENING}.*\}}"
+ANY_LIST = f"{PRINTED}|{LIST_MARK}.*"
+UNCLOSED = rf"\[[^\]]*|[^\[{LIST_MARK}]*\]"
+VALUES_TRIED = 100
 BRACKETS = re.compile(r"^(array\()?.|\](,\s*dtype=.*)?\)$|.$", re.DOTALL)
 ENTRY = re.compile(
     r"""[\s,]*(?:np\.\w+\()?"""
@@ -34,8 +38,17 @@ Splitter = Callable[[Column], tuple[Column, Ints]]
 
 
 def holds_lists(values: pd.Index) -> bool:
-    """Whether a column's cells are lists, although no separator was declared."""
-    return bool(fullmatch(values[:100], f"|{PRINTED}|{LIST_MARK}.*").all() and (values != "").any())
+    """Whether most of a column's values are lists, although no separator was declared."""
+    filled = values[:VALUES_TRIED][~fullmatch(values[:VALUES_TRIED], MISSING)]
+    return bool(2 * fullmatch(filled, ANY_LIST).sum() > len(filled))
+
+
+def split_column(column: Column, separator: str | None) -> tuple[Column, Ints]:
+    """As `split_lists`. Among printed lists, a word such as `nan` is an empty one."""
+    if separator is None:
+        column.refuse(column.matches(UNCLOSED), NOT_IDS)
+        column = column.with_values(column.values.where(~column.matches(MISSING), ""))
+    return split_lists(column, separator)
 
 
 def split_lists(column: Column, separator: str | None, printed: bool = True) -> tuple[Column, Ints]:
@@ -78,14 +91,20 @@ def in_any_style(known: pd.Index | None = None) -> Splitter:
 def _by_commas(cells: Column, known: pd.Index) -> bool:
     """Whether its commas stand between ids, and not inside an id or a number such as `12,340`."""
     listed = cells.values[cells.values.str.contains(",", regex=False)]
-    if len(listed := listed[~fullmatch(listed, f"{PRINTED}|{LIST_MARK}.*")]) == 0:
+    if len(listed := listed[~fullmatch(listed, ANY_LIST)]) == 0:
         return False
     numbers = fullmatch(listed, THOUSANDS).all()
     if numbers and among(listed.str.replace(",", ""), known).any():
         return False
-    if among(listed.str.replace(" *,.*", "", regex=True), known).any():
-        return True
-    return not (numbers or listed.str.contains("[^, ] +[^, ]").any())
+    spaced = (cells.matches("(?s).*[^, ] +[^, ].*") & ~cells.matches(ANY_LIST))[cells.codes]
+    commas = among(cells.values, listed)[cells.codes]
+    if not among(listed.str.replace(" *,.*", "", regex=True), known).any():
+        return not numbers and (commas & ~spaced).sum() > spaced.sum()
+    if commas.sum() < (spaced & ~commas).sum():
+        cells.refuse_cells(
+            commas, "is split by commas, where most lists are by spaces. Correct it."
+        )
+    return True
 
 
 def _marked(printed: str, separator: str | None) -> str | None:

@@ -36,11 +36,14 @@ def parse_numbers(column: Column, decimal: str | None = None, semicolons: bool =
         min(faults, key=np.count_nonzero), "isn't a number. Correct it or leave it empty."
     )
     sound = [reading for reading, bad in zip(readings, faults, strict=True) if not bad.any()]
+    advice = 'decimal = "." or "," for this file.'
     if semicolons:
-        column.refuse(
-            ~missing & (sound[0] != sound[-1]),
-            'could have a decimal or a thousands mark. Set decimal = "." or "," for this file.',
-        )
+        problem = f"could have a decimal or a thousands mark. Set {advice}"
+        column.refuse(~missing & (sound[0] != sound[-1]), problem)
+    if len(sound) < len(readings) and (semicolons or faults[0].any()):
+        signs = faults[0] | faults[1]
+        problem = f"alone shows which mark is the decimal one. Correct it, or set {advice}"
+        column.refuse_lone_sign(signs, ~missing & ~signs & (readings[0] != readings[1]), problem)
     return sound[0][column.codes]
 
 

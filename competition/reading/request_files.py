@@ -17,6 +17,7 @@ from shortlist.competition.reading.event_rows import EventRows
 from shortlist.competition.reading.event_tables import EventsFile, concatenate
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.ids import KnownIds, among, locate
+from shortlist.competition.reading.odd_cells import with_context_restored, with_like_categories
 from shortlist.competition.requests import RequestTable
 from shortlist.competition.spec import Spec
 from shortlist.competition.table_specs import ROW
@@ -110,6 +111,20 @@ class TestFile:
         _require_last(rows, masked)
         request_rows = RequestRows(asked.users, asked.users, asked.details(), spec.events.text)
         return cls([EventsFile.of(rows.take(~masked))], request_rows=request_rows)
+
+    def alike(self, events: list[EventsFile]) -> tuple[Self, list[EventsFile]]:
+        """With the training files, such that no stray cell sets a column apart in one of them."""
+        files = [*events, *self.known, *filter(None, [self.shown])]
+        logs, places = [file.details for file in files], [file.users for file in files]
+        if rows := self.request_rows:
+            logs, places = [*logs, rows.details], [*places, rows.ids]
+        logs = with_like_categories(logs)
+        if self.shown:
+            logs = with_context_restored(logs, places)
+        files = [replace(file, details=own) for file, own in zip(files, logs, strict=False)]
+        shown = files.pop() if self.shown else None
+        rows = replace(rows, details=logs[-1]) if rows else None
+        return type(self)(files[len(events) :], shown, rows), files[: len(events)]
 
     def with_like_requests(self, spec: Spec, events: list[EventsFile]) -> list[EventsFile]:
         """The training files, whose requests must be of the same kind as the test's."""

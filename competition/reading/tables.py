@@ -2,8 +2,9 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from shortlist.competition.text import fullmatch
 log = logging.getLogger("shortlist")
 
 HEAD_ROWS = 1000
+MAX_COLUMNS = 10_000
 TOTAL = r"(?i)(grand |sub)?totals?:?|sum:?|[合總总][計计]"
 FIGURE = r"|[^\pL]*\d[^\pL]*"  # an empty cell, or digits and no letters
 
@@ -95,13 +97,30 @@ class Table(ABC):
 
     def position(self, name: str) -> int | None:
         """Where a column is, whatever the case and spacing of its name."""
-        for spell in (str.strip, plain_name):
-            found = [at for at, cell in enumerate(self.header) if spell(cell) == spell(name)]
+        for spell, places in self._places.items():
+            found = places.get(spell(name), [])
             if len(found) > 1:
                 raise InputError(f"{self.name}: has two columns named {name!r}. Rename one.")
             if found:
                 return found[0]
         return None
+
+    @cached_property
+    def _places(self) -> dict[Callable[[str], str], dict[str, list[int]]]:
+        """The columns by name, as it is written and then as it is plainly."""
+        places: dict[Callable[[str], str], dict[str, list[int]]] = {str.strip: {}, plain_name: {}}
+        for spell, own in places.items():
+            for at, cell in enumerate(self.header):
+                own.setdefault(spell(cell), []).append(at)
+        return places
+
+    def require_within_limit(self) -> None:
+        if len(self.header) > MAX_COLUMNS:
+            raise InputError(
+                f"{self.name}: has {len(self.header):,} columns, over the limit of "
+                f"{MAX_COLUMNS:,}. Drop those that you don't need or, for a column for each item, "
+                "write a row for each user and item instead."
+            )
 
     def read(self, names: Iterable[str], numbers: Collection[str] = ()) -> Sheet:
         """The named columns, without the rows that are empty in all of them.

@@ -11,7 +11,7 @@ import pandas as pd
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.entities import Category, Entities
 from shortlist.competition.errors import InputError
-from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.columns import MANY_CELLS, Column
 from shortlist.competition.reading.files import stem
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.joins import read_sheet
@@ -74,7 +74,8 @@ class FeaturesFile:
         given = ~np.isnan(values)
         # An id has just one of any quantity, so whole numbers of which it has several are codes.
         pairs = pd.DataFrame({"id": owners, "feature": features.codes, "value": values})[given]
-        several = pairs.drop_duplicates().duplicated(["id", "feature"]).any()
+        seconds = pairs.drop_duplicates().duplicated(["id", "feature"]).sum()
+        several = seconds > (1 if len(pairs) > MANY_CELLS else 0)  # a lone one is refused below
         if several and (pairs.value % 1 == 0).all() and not pairs.value.isin([0, 1]).all():
             worded = worded | given
         apart = features_where(worded) | features_where(given & (values != 0) & (values != 1))
