@@ -12,7 +12,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from pydantic import ConfigDict, model_validator
-from scipy.special import logit
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError, suggest
@@ -23,14 +22,16 @@ from shortlist.ensembles.rankers.libraries import (
     group_arguments,
     last_step,
     parameters_of,
+    raw_scores,
+    stop_by_top_k,
     stopping_arguments,
     stops_early,
+    take_callbacks,
+    total_gains,
     transformed,
 )
 from shortlist.ensembles.rankers.ranker import Ranker
 
-# Keeps the log-odds of a probability of 0 or 1 finite.
-LEAST_PROBABILITY = 1e-7
 # LightGBM or XGBoost refuses these in a feature's name.
 REFUSED_MARKS = r'[\[\]{}<,:"\s]'
 # In standard deviations.
@@ -82,17 +83,10 @@ class Estimator(Ranker):
             raise InputError(f"{self.name} raised {type(error).__name__}: {error}") from error
 
     def predict(self, matrix: Floats) -> Floats:
-        model, table = self.model, self._table(matrix)
-        if hasattr(model, "decision_function"):
-            return np.ravel(model.decision_function(table))
-        if hasattr(model, "predict_proba"):
-            chance = np.asarray(model.predict_proba(table), np.float64)[:, -1]
-            return logit(chance.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
-        return np.ravel(model.predict(table))
+        return raw_scores(self.model, self._table(matrix))
 
     def gains(self) -> Floats | None:
-        last = last_step(self.model)[1]
-        gains = getattr(last, "feature_importances_", None)
+        last, gains = last_step(self.model)[1], total_gains(self.model)
         if gains is None and self.filler:
             gains = getattr(last, "coef_", None)  # comparable, as the columns are standardised
         owners = self.filler.owners if self.filler else np.arange(len(self.names))
@@ -104,8 +98,9 @@ class Estimator(Ranker):
         self.model = model = fresh(self.template, dict(self.parameters), self.seed)
         examples, held_out = self._split(examples) if stops_early(model) else (examples, None)
         table, labels = self._table(examples.matrix), examples.labels.astype(np.int32)
-        arguments = group_arguments(model, examples.query)
+        arguments = group_arguments(model, examples.query) | take_callbacks(model)
         if held_out:
+            stop_by_top_k(model, self.k)
             rows = transformed(model, table, labels, self._table(held_out.matrix))
             truth = held_out.labels.astype(np.int32)
             arguments |= stopping_arguments(model, rows, truth, held_out.query, self.k)

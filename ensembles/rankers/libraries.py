@@ -8,10 +8,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
-from shortlist.competition.arrays import Ints
+from shortlist.competition.arrays import Floats, Ints
 from shortlist.ensembles.rankers.lambdarank import groups_of
 
+LIBRARIES = "lightgbm", "xgboost", "catboost"
+# By library, the argument with which a classifier's `predict` gives its raw scores.
+RAW_SCORES = {"lightgbm": "raw_score", "xgboost": "output_margin"}
+# Keeps the log-odds of a probability of 0 or 1 finite.
+LEAST_PROBABILITY = 1e-7
 # By library: the only class that takes groups, and how its ranking objectives' names begin.
 RANKING = {
     "lightgbm": ("LGBMRanker", ("lambdarank", "rank_xendcg", "xendcg", "xe_ndcg")),
@@ -79,7 +85,64 @@ def stops_early(model: Any) -> bool:
     last = last_step(model)[1]
     if "X_val" in _accepted(last):  # scikit-learn's histogram trees
         return getattr(last, "early_stopping", None) is True
-    return any(last.get_params().get(key) for key in STOPPING.get(_library(last), ()))
+    if (library := _library(last)) not in STOPPING:
+        return False
+    parameters = last.get_params()
+    if parameters.get("eval_fraction"):  # CatBoost then holds out rows itself, and takes no others
+        return False
+    return any(map(parameters.get, STOPPING[library])) or bool(_stopping_callbacks(last))
+
+
+def stop_by_top_k(model: Any, k: int) -> None:
+    """Unless told a metric, an XGBoost ranker stops by the top 32. LightGBM's take `eval_at`."""
+    last = last_step(model)[1]
+    if _library(last) != "xgboost" or "group" not in _accepted(last):
+        return
+    named = [callback.metric_name for callback in _stopping_callbacks(last) if callback.metric_name]
+    if not last.eval_metric:
+        usual = "map" if last.objective == "rank:map" else "ndcg"
+        last.set_params(eval_metric=named or f"{usual}@{k}")
+
+
+def take_callbacks(model: Any) -> dict[str, Any]:
+    """For `fit`: a LightGBM model's callbacks, which it ignores among its parameters."""
+    last = last_step(model)[1]
+    if _library(last) != "lightgbm" or not (callbacks := last.get_params().get("callbacks")):
+        return {}
+    last.set_params(callbacks=None)
+    return {"callbacks": callbacks}
+
+
+def raw_scores(model: Any, table: pd.DataFrame) -> Floats:
+    """A classifier's are log-odds. With some objectives `predict_proba` gives no probabilities."""
+    raw = RAW_SCORES.get(_library(last_step(model)[1]))
+    if raw and hasattr(model, "predict_proba"):
+        scores = np.asarray(model.predict(table, **{raw: True}))
+        # A multiclass objective gives a column for each class.
+        return scores if scores.ndim == 1 else scores[:, 1] - scores[:, 0]
+    if hasattr(model, "decision_function"):
+        return np.ravel(model.decision_function(table))
+    if hasattr(model, "predict_proba"):
+        chance = np.asarray(model.predict_proba(table), np.float64)[:, -1]
+        return logit(chance.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
+    return np.ravel(model.predict(table))
+
+
+def total_gains(model: Any) -> Floats | None:
+    """By column of the last step, if it has trees.
+
+    By default `feature_importances_` counts splits in LightGBM, and is a mean gain in XGBoost.
+    """
+    last = last_step(model)[1]
+    if _library(last) == "lightgbm":
+        return last.booster_.feature_importance("gain")
+    if _library(last) == "xgboost":
+        if last.booster == "gblinear":
+            return None
+        last = copy(last)
+        last.importance_type = "total_gain"
+    gains = getattr(last, "feature_importances_", None)
+    return gains if np.ndim(gains) else None  # a CatBoost ranker gives array(None)
 
 
 def group_arguments(model: Any, query: Ints) -> dict[str, Any]:
@@ -142,12 +205,22 @@ def _taking_groups(model: Any) -> Any:
     return model
 
 
+def _stopping_callbacks(model: Any) -> list[Any]:
+    kinds = {"lightgbm": "_EarlyStoppingCallback", "xgboost": "EarlyStopping"}
+    if (library := _library(model)) not in kinds:
+        return []
+    kind = getattr(import_module(f"{library}.callback"), kinds[library])
+    return [c for c in model.get_params().get("callbacks") or () if isinstance(c, kind)]
+
+
 def _is_pipeline(model: Any) -> bool:
     return isinstance(getattr(model, "steps", None), list)
 
 
 def _library(model: Any) -> str:
-    return type(model).__module__.partition(".")[0]
+    """Which of `LIBRARIES` its class comes from or derives from, if any."""
+    packages = (kind.__module__.partition(".")[0] for kind in type(model).__mro__)
+    return next((package for package in packages if package in LIBRARIES), "")
 
 
 def _accepted(model: Any) -> set[str]:

@@ -23,7 +23,14 @@ def xgboost_ranker():
     return pytest.importorskip("xgboost").XGBRanker(max_depth=2, **TREES)
 
 
+def xgboost_with_a_callback():
+    xgboost = pytest.importorskip("xgboost")
+    callbacks = [xgboost.callback.EarlyStopping(rounds=5)]
+    return xgboost.XGBClassifier(objective="binary:logitraw", callbacks=callbacks, **TREES)
+
+
 MODELS = {
+    "xgboost with a callback": xgboost_with_a_callback,
     "lightgbm ranker": lambda: LGBMRanker(num_leaves=4, **TREES),
     "lightgbm classifier": lambda: LGBMClassifier(num_leaves=4, **TREES),
     "xgboost ranker": xgboost_ranker,

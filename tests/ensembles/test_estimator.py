@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from catboost import CatBoost, CatBoostClassifier, CatBoostRanker
-from lightgbm import LGBMClassifier, LGBMRanker, LGBMRegressor
+from lightgbm import LGBMClassifier, LGBMRanker, LGBMRegressor, early_stopping
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -21,6 +21,11 @@ CATBOOST = {"iterations": MANY, "early_stopping_rounds": 3, "learning_rate": 0.3
 
 def xgboost():
     return pytest.importorskip("xgboost")
+
+
+def by_callback(**options):
+    callback = xgboost().callback.EarlyStopping(rounds=3, **options)
+    return XGBOOST | {"early_stopping_rounds": None, "callbacks": [callback]}
 
 
 def fitted(model, examples, **parameters):
@@ -46,6 +51,13 @@ STOPPING = {
     "xgboost ranking regressor": lambda: xgboost().XGBRegressor(
         objective="rank:pairwise", **XGBOOST
     ),
+    "lightgbm callback": lambda: LGBMClassifier(
+        n_estimators=MANY, n_jobs=1, callbacks=[early_stopping(3, verbose=False)]
+    ),
+    "xgboost callback": lambda: xgboost().XGBClassifier(**by_callback()),
+    "xgboost ranker's callback": lambda: xgboost().XGBRanker(**by_callback()),
+    "catboost eval_fraction": lambda: CatBoostClassifier(eval_fraction=0.2, **CATBOOST),
+    "catboost ranker's eval_fraction": lambda: CatBoostRanker(eval_fraction=0.2, **CATBOOST),
     "catboost ranker": lambda: CatBoostRanker(**CATBOOST),
     "catboost with weights": lambda: CatBoostClassifier(class_weights=[1, 5], **CATBOOST),
     "catboost from a mapping": lambda: CatBoost(CATBOOST | {"loss_function": "PairLogit"}),
@@ -59,6 +71,66 @@ def test_a_model_that_asks_to_stop_early_does_and_has_learned(name, capfd):
     assert trees_of(ranker.model) < MANY / 10
     assert hit_rate(ranker, planted(1)) > 0.5  # by chance, 0.1
     assert capfd.readouterr().out == ""
+
+
+@pytest.mark.parametrize(
+    ("parameters", "metric"),
+    [
+        (lambda: XGBOOST, "ndcg@5"),
+        (lambda: XGBOOST | {"objective": "rank:map"}, "map@5"),
+        (lambda: XGBOOST | {"eval_metric": "ndcg@2"}, "ndcg@2"),
+        (by_callback, "ndcg@5"),
+        (lambda: by_callback(metric_name="map@3"), "map@3"),
+    ],
+)
+def test_an_xgboost_ranker_stops_by_the_top_k_unless_it_names_a_metric(parameters, metric):
+    ranker = fitted(xgboost().XGBRanker(**parameters()), planted())
+    assert [*ranker.model.evals_result()["validation_0"]] == [metric]
+
+
+@pytest.mark.parametrize("objective", ["binary:logitraw", "binary:logistic", "binary:hinge"])
+def test_an_xgboost_classifier_scores_by_its_margin(objective):
+    examples = planted()
+    ranker = fitted(xgboost().XGBClassifier(objective=objective, n_jobs=1), examples)
+    booster = ranker.model.get_booster()
+    rows = xgboost().DMatrix(examples.matrix, feature_names=booster.feature_names)
+    margins = booster.predict(rows, output_margin=True)
+    assert margins.min() < 0 < 1 < margins.max()
+    np.testing.assert_allclose(ranker.predict(examples.matrix), margins, rtol=1e-5)
+
+
+def logistic_loss(labels, scores):
+    chances = 1 / (1 + np.exp(-scores))
+    return chances - labels, chances * (1 - chances)
+
+
+@pytest.mark.parametrize(
+    "parameters", [{"objective": logistic_loss}, {"objective": "multiclass", "num_class": 2}]
+)
+def test_a_lightgbm_classifier_ranks_with_any_objective(parameters):
+    ranker = fitted(LGBMClassifier(n_estimators=20, n_jobs=1, **parameters), planted())
+    assert hit_rate(ranker, planted(1)) > 0.5  # by chance, 0.1
+
+
+class Derived(LGBMClassifier):
+    pass
+
+
+@pytest.mark.parametrize("kind", [LGBMClassifier, Derived])
+def test_a_lightgbm_models_gains_are_the_sums_over_its_splits(kind):
+    ranker = fitted(kind(n_estimators=10, n_jobs=1), planted())
+    booster = ranker.model.booster_
+    sums = booster.trees_to_dataframe().groupby("split_feature").split_gain.sum()
+    expected = sums.reindex(booster.feature_name(), fill_value=0)
+    np.testing.assert_allclose(ranker.gains(), expected, rtol=1e-4)
+
+
+def test_an_xgboost_models_gains_are_shares_of_the_sums_over_its_splits():
+    ranker = fitted(xgboost().XGBClassifier(n_estimators=10, n_jobs=1), planted())
+    booster = ranker.model.get_booster()
+    sums = booster.trees_to_dataframe().groupby("Feature").Gain.sum()
+    expected = sums.reindex(booster.feature_names, fill_value=0)
+    np.testing.assert_allclose(ranker.gains(), expected / expected.sum(), rtol=1e-4)
 
 
 def test_a_held_out_user_has_no_row_among_the_others_and_strangers_count_singly():
