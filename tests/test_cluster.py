@@ -291,3 +291,29 @@ def test_a_missing_extra_gets_one_line(track, monkeypatch):
     outcome, _ = track("--workers", 2)
     assert (outcome.status, outcome.err.count("\n")) == (2, 1)
     assert 'pip install ".[cluster]"' in outcome.err
+
+
+UNGUARDED = """
+from shortlist.execution.cluster import start_cluster
+
+def double(number):
+    return 2 * number
+
+print("started")
+with start_cluster(2) as local:
+    print(*local.map(double, [1, 2]))
+    local.client.restart()
+    print(*local.map(double, [3]))
+print(__spec__)
+"""
+
+
+@pytest.mark.slow
+def test_a_script_needs_no_main_guard_and_runs_once_even_if_workers_restart(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(UNGUARDED)
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    done = subprocess.run(
+        [sys.executable, script], env=environment, capture_output=True, text=True, timeout=300
+    )
+    assert done.stdout.splitlines() == ["started", "2 4", "6", "None"], done.stderr

@@ -2,16 +2,26 @@
 
 import logging
 import pickle
+import sys
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from importlib.machinery import ModuleSpec
+from typing import Any, ClassVar
 from uuid import uuid4
 
 import cloudpickle
 import dask
-from distributed import CancelledError, Client, Future, KilledWorker, LocalCluster, get_worker
+from distributed import (
+    CancelledError,
+    Client,
+    Future,
+    KilledWorker,
+    LocalCluster,
+    Nanny,
+    get_worker,
+)
 from distributed.comm.core import CommClosedError
 from distributed.utils import silence_logging_cmgr
 from distributed.versions import VersionMismatchWarning
@@ -33,6 +43,26 @@ logger = logging.getLogger("shortlist")
 cloudpickle.register_pickle_by_value(remote)
 
 
+class ScriptlessNanny(Nanny):
+    """Starts and restarts a worker that doesn't run the user's script, so that needs no main guard.
+
+    A spawned process first runs its parent's main module, unless that module's spec is named
+    `__main__`. Workers have no use for it, as what it defines reaches them by value.
+    """
+
+    # Workers start side by side, so the last to be ready puts back the first spec.
+    _hidden_specs: ClassVar[list[ModuleSpec | None]] = []
+
+    async def instantiate(self) -> Any:
+        main = sys.modules["__main__"]
+        self._hidden_specs.append(getattr(main, "__spec__", None))
+        main.__spec__ = ModuleSpec("__main__", None)
+        try:
+            return await super().instantiate()
+        finally:
+            main.__spec__ = self._hidden_specs.pop()
+
+
 @contextmanager
 def start_cluster(workers: int) -> Iterator["Cluster"]:
     """Worker processes of one thread each, which only this machine can reach."""
@@ -45,6 +75,7 @@ def start_cluster(workers: int) -> Iterator["Cluster"]:
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
+            worker_class=ScriptlessNanny,
             host=LOOPBACK,
             # With no dashboard there is still an HTTP server, by default on every interface.
             scheduler_kwargs={"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"},
