@@ -3,24 +3,33 @@
 import errno
 import io
 import os
+import shutil
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, TypeVar
 from uuid import uuid4
 
+from shortlist.competition.errors import InputError
+
 T = TypeVar("T")
 
 DISK_FULL = errno.ENOSPC, errno.EDQUOT
+# In seconds, between tries of a rename that is refused.
+RENAME_WAITS = 0.05, 0.1, 0.25, 0.5, 1, 2
 
 _room_makers: list[Callable[[], bool]] = []
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[IO[bytes]]:
-    """A binary file that becomes `path` once the block ends well, and otherwise vanishes."""
+    """A binary file that becomes `path` once the block ends well, and otherwise vanishes.
+
+    If it is whole and can't take that name, it is kept, and the error says where.
+    """
     with_room(lambda: path.parent.mkdir(parents=True, exist_ok=True))
     draft = path.with_name(f".{uuid4().hex}.tmp")
     try:
@@ -28,13 +37,66 @@ def atomic(path: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        with_room(lambda: draft.replace(path))
-    except OSError as error:
-        if error.errno in DISK_FULL and not error.filename:
+    except BaseException as error:
+        discard(draft)
+        if isinstance(error, OSError) and error.errno in DISK_FULL and not error.filename:
             error.filename = str(path)
         raise
-    finally:
-        draft.unlink(missing_ok=True)
+    try:
+        publish(draft, path)
+    except OSError as error:
+        raise unpublished(draft, path, error) from None
+
+
+def publish(draft: Path, path: Path) -> None:
+    """Move a finished file or folder to `path`. A file replaces another, and a folder doesn't.
+
+    Windows refuses a rename while a program, such as a virus scanner, has a file in it open. That
+    usually passes, and the file can still be copied.
+    """
+    rename = partial(draft.rename if draft.is_dir() else draft.replace, path)
+    for wait in RENAME_WAITS:
+        with suppress(PermissionError):
+            with_room(rename)
+            return
+        time.sleep(wait)
+    try:
+        with_room(rename)
+    except PermissionError:
+        if path.is_file():  # A copy that failed halfway would destroy it.
+            raise
+        with_room(partial(_copy, draft, path))
+        discard(draft)
+
+
+def unpublished(draft: Path, path: Path, error: OSError) -> InputError:
+    return InputError(
+        f"can't write {path}: {error.strerror or error}. The finished work is kept as {draft}. "
+        "Close any program that has either open, then give it that name."
+    )
+
+
+def _copy(draft: Path, path: Path) -> None:
+    """To a name that is free, which it takes first so that a failure deletes only its own work."""
+    if draft.is_dir():
+        path.mkdir()
+    else:
+        path.touch(exist_ok=False)
+    try:
+        if draft.is_dir():
+            shutil.copytree(draft, path, dirs_exist_ok=True)
+        else:
+            shutil.copyfile(draft, path)
+    except BaseException:
+        discard(path)
+        raise
+
+
+def discard(path: Path) -> None:
+    """Delete as much of a file or folder as the system allows."""
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        path.unlink()
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from http import HTTPStatus
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
+from shortlist.competition.atomic import publish
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.load import COMPETITION_FILE, preset_specs
 from shortlist.execution.progress import with_progress
@@ -114,7 +115,8 @@ def _move_in(files: Sequence[Path], source: Path, data: Path) -> None:
     with ExitStack() as undo:
         for file in new:
             undo.enter_context(_folder((data / file).parent))
-            undo.callback((source / file).rename(data / file).unlink)
+            publish(source / file, data / file)
+            undo.callback((data / file).unlink)
         undo.pop_all()
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from shortlist.competition.atomic import atomic
+from shortlist.competition.atomic import atomic, publish
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import COMPETITION_FILE, preset_specs
 from shortlist.competition.reading.folder import DEMO_FOLDER, Folder
@@ -39,10 +39,10 @@ def demo_data(out: Path) -> Path:
         logger.info("using the competition already in %s", data)
     else:
         out.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=out, prefix=".") as draft:
+        with TemporaryDirectory(dir=out, prefix=".", ignore_cleanup_errors=True) as draft:
             write_demo(Path(draft, "data"))
             write_competition_file(Path(draft, "data"))
-            Path(draft, "data").rename(data)
+            publish(Path(draft, "data"), data)
         logger.info("wrote a synthetic competition to %s", data)
     return data
 

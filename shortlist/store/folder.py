@@ -13,7 +13,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from shortlist.competition.atomic import atomic, on_full_disk, with_room
+from shortlist.competition.atomic import atomic, on_full_disk, publish, unpublished, with_room
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.load import load_competition
@@ -131,16 +131,17 @@ class UnfinishedRun:
 
     def finish(self, record: RunRecord) -> Run:
         record = record.model_copy(update={"note": valid_text(record.note)})
-        _write_json(self.path / "run.json", record.model_dump(mode="json"))
         _write_json(self.path / "scores.json", record.scores)
+        _write_json(self.path / "run.json", record.model_dump(mode="json"))
         while True:
             path = self.path.with_name(f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"[:-3])
             try:
                 # No rename replaces a folder with files in it, so an id has only one winner.
-                return Run(path.name, with_room(partial(self.path.rename, path)), record)
+                publish(self.path, path)
+                return Run(path.name, path, record)
             except OSError as error:
                 if error.errno not in (errno.EEXIST, errno.ENOTEMPTY):
-                    raise
+                    raise unpublished(self.path, path, error) from None
 
 
 @contextmanager
@@ -151,8 +152,11 @@ def new_run(out: Path) -> Iterator[UnfinishedRun]:
     """
     if out.is_file():
         raise InputError(f"{out} is a file. Name a folder for the runs.")
-    clear_dead_drafts(out / "runs", DRAFT)
-    with on_full_disk(partial(give_way, out / "cache")), new_draft(out / "runs", DRAFT) as path:
+    clear_dead_drafts(out / "runs", DRAFT, keep=_is_finished)
+    with (
+        on_full_disk(partial(give_way, out / "cache")),
+        new_draft(out / "runs", DRAFT, keep=_is_finished) as path,
+    ):
         with_room(lambda: (path / "validation").mkdir(parents=True))
         yield UnfinishedRun(path)
 
@@ -209,6 +213,11 @@ def find_run(out: Path, name: str) -> Run:
             f"{len(matches)} runs start with {name!r}, such as {ids}. Give more of it."
         )
     return open_run(matches[0])
+
+
+def _is_finished(draft: Path) -> bool:
+    """The record is written last."""
+    return (draft / "run.json").exists()
 
 
 def _fold_file(run: Path, track: str, fold: int) -> Path:

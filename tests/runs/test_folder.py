@@ -9,6 +9,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from shortlist.competition import atomic
 from shortlist.competition.errors import InputError
 from shortlist.store import folder
 from shortlist.store.folder import find_run, list_runs, new_run
@@ -70,7 +71,41 @@ with new_run(Path(sys.argv[1])) as draft:
     assert list_runs(shop.out) == [earlier] == [find_run(shop.out, "latest")]
     assert not caplog.text
     later = shop.run()
-    assert sorted((shop.out / "runs").iterdir()) == [earlier.path, later.path]
+    assert list_runs(shop.out) == [earlier, later]
+    assert len(list((shop.out / "runs").glob(".draft-*/run.json"))) == 1
+
+
+def test_a_run_whose_folder_cant_be_renamed_is_copied(shop, monkeypatch):
+    monkeypatch.setattr(atomic, "RENAME_WAITS", [0])
+    monkeypatch.setattr(Path, "rename", Mock(side_effect=PermissionError(13, "Access is denied")))
+    run = shop.run()
+    assert list_runs(shop.out) == [run]
+    assert run.submission("next").is_file()
+    assert list((shop.out / "runs").iterdir()) == [run.path]
+
+
+def test_a_run_that_cant_be_moved_at_all_is_kept_for_good(shop, monkeypatch):
+    refusal = Mock(side_effect=PermissionError(13, "Access is denied"))
+    with monkeypatch.context() as patch:
+        patch.setattr(atomic, "RENAME_WAITS", [0])
+        patch.setattr(Path, "rename", refusal)
+        patch.setattr(shutil, "copytree", refusal)
+        with pytest.raises(InputError, match="Access is denied") as caught:
+            shop.run(note="hours of work")
+    (draft,) = (shop.out / "runs").iterdir()
+    assert f"kept as {draft}" in str(caught.value)
+    os.utime(draft, (0, 0))
+    shop.run()
+    kept = find_run(shop.out, str(draft))
+    assert (kept.note, kept.submission("next").is_file()) == ("hours of work", True)
+
+
+def test_the_unfinished_draft_of_a_dead_process_is_cleared(shop):
+    draft = shop.out / "runs" / f".draft-{'0' * 32}"
+    draft.mkdir(parents=True)
+    draft.with_name(f"{draft.name}.lock").touch()
+    run = shop.run()
+    assert list((shop.out / "runs").iterdir()) == [run.path]
 
 
 def test_a_new_run_leaves_the_draft_of_a_live_one_however_old(shop):
