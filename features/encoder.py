@@ -14,6 +14,7 @@ from shortlist.competition.entities import Entities
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import Roles
 from shortlist.competition.options import Options
+from shortlist.features.device import AUTO, working_device
 from shortlist.features.stamps import stamp
 from shortlist.features.store import Store
 from shortlist.features.text import plain_texts
@@ -38,7 +39,7 @@ class EncoderSettings(Options):
         """All that its vectors depend on."""
         return self.encoder, self.max_tokens, [stamp(folder) for folder in self.folders]
 
-    def encode_items(self, items: Entities, roles: Roles, store: Store) -> Floats:
+    def encode_items(self, items: Entities, roles: Roles, store: Store, device: str) -> Floats:
         """(items, size). Whom an item is for comes first, as only the start of a text is read."""
         columns = sorted(items.text, key=lambda name: name != roles.meant_for)
         rows, texts = pd.Index(plain_texts(items, columns)).factorize(sort=True)
@@ -47,22 +48,23 @@ class EncoderSettings(Options):
                 f"{len(texts):,} item texts are more than max_texts, {self.max_texts:,}. "
                 "Raise that setting if you have a GPU or the time."
             )
-        return self.encode(texts.tolist(), store)[rows]
+        return self.encode(texts.tolist(), store, device)[rows]
 
-    def encode(self, texts: list[str], store: Store) -> Floats:
+    def encode(self, texts: list[str], store: Store, device: str = AUTO) -> Floats:
         """(texts, size) mean-pooled vectors of unit length."""
+        device = working_device(device)
 
         def run() -> Floats:
             logger.info("encoding %s texts with %s", f"{len(texts):,}", self.encoder)
-            model = _load(self.encoder, self.max_tokens, repr(self.identity))
+            model = _load(self.encoder, self.max_tokens, device, repr(self.identity))
             vectors = model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
             return np.asarray(vectors, np.float32)
 
-        return store.fetch("encoded", (self.identity, texts), run)
+        return store.fetch("encoded", (self.identity, device, texts), run)
 
 
 @lru_cache(maxsize=1)
-def _load(name: str, max_tokens: int, _identity: str) -> Any:
+def _load(name: str, max_tokens: int, device: str, _identity: str) -> Any:
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging as transformers_logging
 
@@ -71,8 +73,7 @@ def _load(name: str, max_tokens: int, _identity: str) -> Any:
     transformers_logging.disable_progress_bar()
 
     try:
-        # It takes a GPU if there is one.
-        model = SentenceTransformer(name)
+        model = SentenceTransformer(name, device=device)
     except (OSError, ValueError) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(

@@ -13,6 +13,7 @@ from shortlist.competition.extras import require_extra
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
 from shortlist.competition.requests import Requests
+from shortlist.features.device import AUTO
 from shortlist.features.store import Store
 from shortlist.features.views import View, Views
 from shortlist.models.scores import Scores
@@ -55,6 +56,7 @@ class Generator(ABC):
     neural_modules: ClassVar[tuple[str, ...]] = ()
 
     history: History
+    device: str = AUTO  # for PyTorch, as `hardware.device` names it
 
     def __init__(self, settings: Any = None, *, seed: int = 0, store: Store | None = None) -> None:
         self.settings: Any = settings or self.Settings()

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from shortlist.competition.entities import Entities
 from shortlist.competition.history import Roles
+from shortlist.features.device import working_device
 from shortlist.features.encoder import EncoderSettings
 from shortlist.features.matrix.best import heaviest
 from shortlist.features.text import Terms, item_words, segment, strip_html, tfidf
@@ -38,7 +39,7 @@ class KeyBert(ContentGenerator):
         inputs = self.settings.identity, self.settings.model_dump(include=choices)
         return self.store.fetch(
             "keybert",
-            (items.fingerprint, roles.meant_for, inputs),
+            (items.fingerprint, roles.meant_for, inputs, working_device(self.device)),
             lambda: self._extract(items, roles),
         )
 
@@ -64,8 +65,8 @@ class KeyBert(ContentGenerator):
         from sklearn.feature_extraction.text import CountVectorizer
 
         settings, candidates = self.settings, self._candidates(items, roles)
-        text_vectors = settings.encode_items(items, roles, self.store)
-        word_vectors = settings.encode(candidates.words.tolist(), self.store)
+        text_vectors = settings.encode_items(items, roles, self.store, self.device)
+        word_vectors = settings.encode(candidates.words.tolist(), self.store, self.device)
         # It is handed every vector, so it needs no encoder of its own.
         extractor = KeyBERT(BaseEmbedder())
         weights = sparse.lil_array(candidates.weights.shape, dtype=np.float32)

@@ -37,7 +37,7 @@ class Trainer:
     chances: Floats  # (items,) of being drawn as a negative
     settings: "Transformer.Settings"
     rng: np.random.Generator  # makes every random choice, as PyTorch's is shared by all threads
-    device: str = "cuda" if torch.cuda.is_available() else "cpu"
+    device: str
 
     def train(
         self, start: Mapping[str, Floats], steps: UserSteps, batches: int, rows: int

@@ -63,11 +63,11 @@ def train_towers(
     log_demand: Floats,
     settings: TowerSettings,
     seed: int,
+    device: str,
 ) -> tuple[Tower, Tower]:
     """The user and item towers, all but the last dimension. A purchase is drawn by its weight."""
     import torch
 
-    device = "cuda" if torch.cuda.is_available() else "cpu"
     # Every random choice comes from here, as PyTorch's own generator is shared by all threads.
     rng = np.random.default_rng(seed)
     size, batch_size = settings.dimensions, settings.batch_size

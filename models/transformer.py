@@ -19,6 +19,7 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.events import changes
 from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.competition.options import Options
+from shortlist.features.device import working_device
 from shortlist.features.matrix.sparse import unit_rows
 from shortlist.features.matrix.vectors import unit_vectors
 from shortlist.features.text import Terms
@@ -115,7 +116,7 @@ class Transformer(Generator):
             rows = max(min(BATCH_STEPS, len(steps) // PASS_BATCHES) // settings.history_steps, 1)
             batches = settings.epochs * len(steps) / (rows * settings.history_steps)
             batches = min(max(batches, FEWEST_BATCHES), settings.max_batches)
-            trainer = Trainer(terms.weights, chances, settings, rng)
+            trainer = Trainer(terms.weights, chances, settings, rng, working_device(self.device))
             weights = trainer.train(weights, steps, math.ceil(share * batches), rows)
         self.learned = Learned(weights, terms.words, len(steps))
         vectors = unit_vectors(terms.weights @ weights["terms"])

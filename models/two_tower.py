@@ -16,6 +16,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Ints
 from shortlist.competition.history import History
+from shortlist.features.device import working_device
 from shortlist.features.encoder import EncoderSettings
 from shortlist.features.matrix.sparse import unit_rows
 from shortlist.features.matrix.vectors import dots, unit_vectors
@@ -55,8 +56,9 @@ class TwoTower(Generator):
         }
         profiles = profile_shares(history, self.values, sample.users)
         attributes, log_demand = self._attributes(history), np.log(demand)
+        device = working_device(self.device)
         self.user_tower, item_tower = train_towers(
-            sample.weights, profiles, attributes, log_demand, self.settings, self.seed
+            sample.weights, profiles, attributes, log_demand, self.settings, self.seed, device
         )
         self.item_vectors = np.column_stack([item_tower(attributes), log_demand])
 
@@ -70,7 +72,7 @@ class TwoTower(Generator):
     def _attributes(self, history: History) -> sparse.csr_array:
         """(items, attributes) with each kind on about the same scale."""
         items = history.items
-        text = self.settings.encode_items(items, history.roles, self.store)
+        text = self.settings.encode_items(items, history.roles, self.store, self.device)
         parts = [unit_vectors(text - text.mean(axis=0))[self.items]]
         for category in items.categories.values():
             members = category.members[self.items]

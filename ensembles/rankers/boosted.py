@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.openmp import runtimes_clash
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.forest import Forest
 from shortlist.ensembles.rankers.ranker import Ranker, Size
@@ -38,6 +39,7 @@ class Boosted(Ranker):
         import lightgbm
 
         size = Size.of(self.settings, examples)
+        threads = min(self.threads, 1 + len(examples) // ROWS_PER_THREAD)
         parameters = {
             "num_leaves": size.leaves,
             "learning_rate": size.learning_rate,
@@ -47,7 +49,7 @@ class Boosted(Ranker):
             # Little is known of cold users, and trees that choose their cuts learn the items.
             "extra_trees": self.cold,
             "seed": self.seed,
-            "num_threads": min(self.threads, 1 + len(examples) // ROWS_PER_THREAD),
+            "num_threads": 1 if runtimes_clash() else threads,
         }
         rows = lightgbm.Dataset(examples.matrix, examples.labels, group=groups, init_score=offsets)
         self.booster = lightgbm.train(parameters | FIXED | objective, rows, size.trees)
@@ -56,7 +58,9 @@ class Boosted(Ranker):
         return self._forest.predict(matrix.T)
 
     def contributions(self, matrix: Floats) -> Floats:
-        return np.asarray(self.booster.predict(matrix, pred_contrib=True))[:, :-1]
+        threads = 1 if runtimes_clash() else 0  # 0 is all
+        moves = self.booster.predict(matrix, pred_contrib=True, num_threads=threads)
+        return np.asarray(moves)[:, :-1]
 
     def gains(self) -> Floats:
         return self.booster.feature_importance("gain")

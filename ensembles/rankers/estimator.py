@@ -15,6 +15,7 @@ from pydantic import ConfigDict, model_validator
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.openmp import safe_openmp
 from shortlist.competition.options import Options
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.libraries import (
@@ -69,6 +70,7 @@ class Estimator(Ranker):
             fields = {"known": parameters_of(cls.template), "__module__": __name__}
             cls.Parameters = type("Parameters", (ModelParameters,), fields)
 
+    @safe_openmp()
     def learn(self, examples: Examples) -> None:
         self.filler: Filler | None = None
         try:
@@ -82,6 +84,7 @@ class Estimator(Ranker):
         except Exception as error:
             raise InputError(f"{self.name} raised {type(error).__name__}: {error}") from error
 
+    @safe_openmp()
     def predict(self, matrix: Floats) -> Floats:
         return raw_scores(self.model, self._table(matrix))
 

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.special import logit
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.openmp import runtimes_clash
 from shortlist.ensembles.rankers.lambdarank import groups_of
 
 LIBRARIES = "lightgbm", "xgboost", "catboost"
@@ -22,6 +23,11 @@ LEAST_PROBABILITY = 1e-7
 RANKING = {
     "lightgbm": ("LGBMRanker", ("lambdarank", "rank_xendcg", "xendcg", "xe_ndcg")),
     "xgboost": ("XGBRanker", ("rank:",)),
+}
+# By library, the parameters that set how many OpenMP threads it starts.
+THREADS = {
+    "lightgbm": ("n_jobs", "num_threads", "num_thread", "nthread", "nthreads"),
+    "xgboost": ("n_jobs", "nthread"),
 }
 # By library, the parameters that ask for early stopping.
 STOPPING = {
@@ -77,6 +83,8 @@ def fresh(template: Any, changes: dict[str, Any], seed: int) -> Any:
     for value, names in defaults.get(_library(last), []):
         if last.get_params().keys().isdisjoint(names):
             last.set_params(**{names[0]: value})
+    if runtimes_clash() and (keys := THREADS.get(_library(last))):
+        last.set_params(**{key: 1 for key in keys if key in last.get_params()})
     return _taking_groups(model)
 
 
@@ -141,7 +149,7 @@ def total_gains(model: Any) -> Floats | None:
             return None
         last = copy(last)
         last.importance_type = "total_gain"
-    gains = getattr(last, "feature_importances_", None)
+    gains: Any = getattr(last, "feature_importances_", None)
     return gains if np.ndim(gains) else None  # a CatBoost ranker gives array(None)
 
 

@@ -95,7 +95,8 @@ def keywords(
 ) -> list[tuple[str, str, list[str]]]:
     """The id, title and keywords of these items or of all, the weightiest keyword first."""
     method = KeyBert if model is KeywordModel.KEYBERT else Word2Vec
-    own = settings.read().of(method.name)
+    chosen = settings.read()
+    own = chosen.of(method.name)
     method.require(own)
     items, table = competition.items, competition.spec.items
     if table is None or not items.text:
@@ -106,5 +107,7 @@ def keywords(
     if ids and rows.min() < 0:
         unknown = ids[rows.argmin()]
         raise InputError(f"{table.file} has no item {unknown!r}. Give an id from {table.id!r}.")
-    terms = method(own, store=Cache(out / "cache")).keywords(items, Roles(meant_for=table.audience))
+    generator = method(own, store=Cache(out / "cache"))
+    generator.device = chosen.hardware.device
+    terms = generator.keywords(items, Roles(meant_for=table.audience))
     return [(items.ids[row], items.titles[row], terms.of(row)) for row in rows]

@@ -1,18 +1,18 @@
-"""How much memory there is, and running out of it as an error that says what to lower."""
+"""Running out of memory, as an error that says what to lower."""
 
 import errno
 import re
 import traceback
 from collections.abc import Container, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
 from shortlist.competition.errors import InputError
 
 LESS_DATA = "Close other programs, use a machine with more memory, or give it fewer events."
 LESS_WORK = (
     "Use --effort quick, or lower pool.size, pool.by_source, ranker.positives or ranker.windows, "
-    "or name fewer `sources` and `features`. The finished stages are in the cache."
+    "or name fewer `sources` and `features`. With --effort best, lower hardware.memory_gb. "
+    "The finished stages are in the cache."
 )
 MODEL_SIZES = "factors", "max_items", "neighbours", "history_events", "max_events"
 # Libraries that raise no MemoryError can be told only by their words.
@@ -28,22 +28,10 @@ SIGNS = re.compile(
     )
 )
 LONGEST_QUOTE = 200
-CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 
 
 class OutOfMemory(InputError, MemoryError):
     pass
-
-
-def gigabytes() -> int:
-    """The machine's or, in a container such as a Kaggle notebook, as much as that may use."""
-    import psutil  # Every command imports this module, and only `best` needs it.
-
-    limits = [psutil.virtual_memory().total]
-    for file in CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(file).read_text()))
-    return round(min(limits) / 2**30)
 
 
 def smaller_model(name: str, settings: Container[str]) -> str:

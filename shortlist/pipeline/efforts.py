@@ -60,7 +60,8 @@ EFFORTS: dict[Effort, dict[str, Any]] = {
     },
 }
 
-# For each gigabyte of memory, `best` learns from up to so many events and true candidates.
+MEMORY = "hardware.memory_gb"
+# For each gigabyte of it, `best` learns from up to so many events and true candidates.
 EVENTS_PER_GB, POSITIVES_PER_GB = 1_000_000, 6000
 # It takes one true candidate for each so many events of the log.
 EVENTS_PER_POSITIVE = 50
@@ -79,8 +80,9 @@ def for_size(events: int, defaults: dict[str, Any]) -> dict[str, float]:
     }
 
 
-def filling_memory(events: int, gigabytes: int, settings: dict[str, Any]) -> dict[str, int]:
+def filling_memory(events: int, settings: dict[str, Any]) -> dict[str, int]:
     """By dotted key, like `settings`: those that can rise, for `best` to use more of a log."""
+    gigabytes = settings[MEMORY]
     most = dict.fromkeys(LEARNING_FROM_EVENTS, min(events, EVENTS_PER_GB * gigabytes))
     most["bpr.max_updates"] = UPDATES_PER_EVENT * most["bpr.max_events"]
     most["ranker.positives"] = min(events // EVENTS_PER_POSITIVE, POSITIVES_PER_GB * gigabytes)

@@ -79,6 +79,7 @@ def new_generator(job: Job, history: History, name: str) -> Generator:
     store = None if recipe.is_own(name) else job.cache
     with within_memory(smaller_model(name, type(settings).model_fields)):
         generator = recipe.generators[name](settings, seed=recipe.seed, store=store)
+        generator.device = recipe.settings.hardware.device
         if older := warm_starts(job, history, [name]):
             generator.start_from(fit_generator(job, older[0], name))
         return generator.fit(history)

@@ -12,6 +12,7 @@ from shortlist.ensembles.ensemble import BLEND, RANKER
 from shortlist.ensembles.rankers.binary import Binary
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.ensembles.rankers.registry import RANKERS
+from shortlist.features.device import working_device
 from shortlist.features.families import FAMILIES
 from shortlist.features.feature import Feature
 from shortlist.features.stamps import stamp
@@ -36,6 +37,7 @@ class Recipe:
             raise InputError(f"there is no model {self.model!r}. {hint}")
         for name in self.sources:
             self.generators[name].require(self.settings.of(name))
+            self._device_of(name)  # so that one which doesn't work is refused before any work
         if self.model is None:
             for name in self.settings.rankers:
                 self.rankers[name].require()
@@ -96,7 +98,11 @@ class Recipe:
     def generator_key(self, name: str) -> object:
         settings = self.settings.of(name)
         files = [stamp(path) for path in self.generators[name].files(settings)]
-        return name, settings, files, self.seed
+        return name, settings, files, self.seed, self._device_of(name)
+
+    def _device_of(self, name: str) -> str | None:
+        uses_torch = self.generators[name].neural_modules
+        return working_device(self.settings.hardware.device) if uses_torch else None
 
     def sampling_key(self, task: Task) -> object:
         settings, ranker = self.settings, self.settings.ranker

@@ -3,6 +3,7 @@ a TOML file's and `--set`. Every key and name is checked.
 """
 
 import json
+import logging
 import tomllib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self, get_args
 
-from pydantic import Field, PrivateAttr, create_model
+from pydantic import Field, PositiveInt, PrivateAttr, create_model
 
 from shortlist.competition.atomic import atomic
 from shortlist.competition.competition import Competition
@@ -23,8 +24,8 @@ from shortlist.ensembles.pool import DEMAND, PoolSettings
 from shortlist.ensembles.rankers.ranker import MIN_LEAF, Ranker, RankerSettings
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.ensembles.rollup import RollUpSettings
-from shortlist.execution.memory import gigabytes
 from shortlist.execution.printable import require_utf8
+from shortlist.features.device import AUTO
 from shortlist.features.families import FAMILIES
 from shortlist.features.feature import Feature
 from shortlist.features.views import View
@@ -35,6 +36,7 @@ from shortlist.pipeline.efforts import (
     DEFAULT_SOURCES,
     EFFORTS,
     LABELLED_ROWS,
+    MEMORY,
     Effort,
     filling_memory,
     for_size,
@@ -46,6 +48,8 @@ LISTS = {"sources": DEFAULT_SOURCES, "features": [*FAMILIES], "rankers": DEFAULT
 PART_LISTS = "sources", "rankers", "pool.views"
 # To take one of these from a list that lacks it, as at another effort, is no mistake.
 PARTS = *GENERATORS, *RANKERS, *FAMILIES, *get_args(View)
+
+logger = logging.getLogger("shortlist")
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,12 @@ class TrialSettings(Options):
     sizes: bool = False  # whether the sources' unset sizes are chosen too
 
 
+class HardwareSettings(Options):
+    # What `best` sizes its models for. It isn't measured, so that every machine gives one result.
+    memory_gb: PositiveInt = 16
+    device: str = Field(default=AUTO, min_length=1)  # of every PyTorch model
+
+
 class Settings(Options):
     """`parse_settings` adds a table for each generator and own ranker, under its name."""
 
@@ -82,6 +92,7 @@ class Settings(Options):
     ranker: RankerSettings = RankerSettings()
     blend: BlendSettings = BlendSettings()
     groups: RollUpSettings = RollUpSettings()
+    hardware: HardwareSettings = HardwareSettings()
 
     _asked: frozenset[str] = PrivateAttr(frozenset())
 
@@ -135,6 +146,13 @@ def _in_layers(
     own: OwnCode,
 ) -> Settings:
     values, asked = _starting_values(competition, effort, own), set[str]()
+    memory = {key: v for layer in layers for key, v in dotted(layer).items() if key == MEMORY}
+    if effort == "best":  # The user's memory decides values that their other settings override.
+        events = len(competition.log) if competition else 0
+        sized_for = _all_of(_merge(values, memory), origin, own)
+        values = _merge(values, filling_memory(events, sized_for))
+    elif memory:
+        logger.warning("%s does nothing without --effort best", MEMORY)
     named = named_parts(competition.spec.settings) if competition else []
     for layer in layers:
         for key, value in dotted(layer).items():
@@ -170,8 +188,6 @@ def _starting_values(
         values = _layered(values, competition.spec.settings, origin, own)
         _checked(values, origin, own)
     values = _layered(values, EFFORTS[effort], effort, own)
-    if effort == "best":
-        values = _merge(values, filling_memory(events, gigabytes(), _all_of(values, effort, own)))
     return values | ({"rankers": [kind.name for kind in own.rankers]} if own.rankers else {})
 
 

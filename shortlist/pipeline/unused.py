@@ -9,6 +9,7 @@ from shortlist.competition.history import History
 from shortlist.competition.metrics.pair_metric import needs_probabilities
 from shortlist.competition.track import Track
 from shortlist.ensembles.list_maker import BASELINE
+from shortlist.features.device import AUTO
 from shortlist.pipeline.recipe import Recipe
 
 # The settings that only the ensemble reads.
@@ -19,6 +20,9 @@ logger = logging.getLogger("shortlist")
 
 def warn_of_idle_settings(recipe: Recipe, competition: Competition) -> None:
     asked = recipe.settings.asked
+    uses_torch = any(recipe.generators[name].neural_modules for name in recipe.sources)
+    if recipe.settings.hardware.device != AUTO and not uses_torch:
+        logger.warning("hardware.device does nothing, as no source uses PyTorch")
     if "groups" in asked and not any(track.spec.groups for track in competition.tracks.values()):
         logger.warning("the `groups` settings do nothing, as no track asks for groups")
     for name in sorted(asked & recipe.generators.keys() - {BASELINE, *recipe.sources}):

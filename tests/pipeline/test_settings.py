@@ -7,7 +7,7 @@ import pytest
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition, preset_specs
 from shortlist.competition.options import dotted
-from shortlist.pipeline.efforts import EFFORTS, LARGE_LOG, filling_memory, for_size
+from shortlist.pipeline.efforts import EFFORTS, LARGE_LOG, for_size
 from shortlist.pipeline.settings import (
     changes_from_defaults,
     parse_settings,
@@ -171,11 +171,43 @@ def test_the_defaults_have_no_cliff_at_any_size_of_log():
         assert larger == pytest.approx(smaller, rel=0.15, abs=1)
 
 
-def test_best_uses_as_much_of_a_log_as_memory_holds():
-    defaults = dotted(parse_settings({}).as_dict())
-    assert filling_memory(900_000, 64, defaults) == {}
-    for gigabytes, events in {16: 16_000_000, 64: 30_000_000}.items():
-        assert filling_memory(30_000_000, gigabytes, defaults)["als.max_events"] == events
+def best_for(events, *overrides):
+    spec = SimpleNamespace(take=None, settings={})
+    return read_settings(None, overrides, SimpleNamespace(log=range(events), spec=spec), "best")
+
+
+@pytest.mark.parametrize(
+    ("overrides", "gigabytes", "events", "positives"),
+    [
+        ([], 16, 16_000_000, 96_000),
+        (["hardware.memory_gb=64"], 64, 30_000_000, 384_000),
+        (["hardware.memory_gb=64", "hardware.memory_gb=4"], 4, 4_000_000, 70_000),
+        (["als.max_events=5", "hardware.memory_gb=64"], 64, 5, 384_000),
+    ],
+)
+def test_best_uses_as_much_of_a_log_as_the_memory_setting_holds(
+    overrides, gigabytes, events, positives
+):
+    recorded = best_for(30_000_000, *overrides).as_dict()
+    assert recorded["hardware"]["memory_gb"] == gigabytes
+    assert (recorded["als"]["max_events"], recorded["ranker"]["positives"]) == (events, positives)
+    assert restore_settings(recorded, "run").as_dict() == recorded
+
+
+def test_more_memory_changes_nothing_for_a_small_log():
+    small, large = (best_for(400_000, f"hardware.memory_gb={n}").as_dict() for n in (1, 64))
+    assert small | {"hardware": None} == large | {"hardware": None}
+
+
+def test_a_memory_setting_is_checked_and_named_if_it_is_idle(caplog):
+    with pytest.raises(InputError, match=r"--set: hardware\.memory_gb"):
+        best_for(1000, "hardware.memory_gb=lots")
+    read_settings(None, ["hardware.memory_gb=8"])
+    assert "does nothing without --effort best" in caplog.text
+
+
+def test_a_run_from_before_the_memory_setting_keeps_its_own_sizes():
+    assert restore_settings({"als": {"max_events": 24}}, "run").of("als").max_events == 24
 
 
 @pytest.mark.parametrize("edit", ["sources+=user-knn", "sources-=als", "pool.views-=all"])
