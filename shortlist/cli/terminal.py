@@ -28,6 +28,7 @@ from shortlist.execution.printable import CONTROLS, one_line
 # Windows reports a closed pipe as EINVAL.
 CLOSED_PIPE = errno.EPIPE, errno.EINVAL
 WIDEST, INDENT = 10_000, (0, 0, 0, 4)
+PIPE_WIDTH = 100  # for a table with columns that can go under their row
 
 
 def as_typed(path: Path, out: Path) -> str:
@@ -54,8 +55,9 @@ def print_table(
     """
     if title:
         print(one_line(title))
-    # A pipe has no width to fit, and a wrapped id is of no use to the program reading it.
-    console = Console(width=None if sys.stdout.isatty() else WIDEST, color_system=None)
+    # In a pipe no cell of a row is wrapped, as half an id is of no use to the program reading it.
+    piped = PIPE_WIDTH if below else WIDEST
+    console = Console(width=None if sys.stdout.isatty() else piped, color_system=None)
     cells = [[*map(_cell, row)] for row in rows]
 
     def table_without(left_out: Collection[str]) -> Table:

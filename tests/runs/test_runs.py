@@ -154,3 +154,11 @@ def test_the_list_fits_a_terminal_and_loses_nothing(shop, cli, monkeypatch):
     assert all(run.id in out for run in runs)
     assert note.replace(" ", "") in (packed := "".join(out.split()))
     assert f"features+={','.join(names)}" in packed
+
+
+def test_a_pipe_gets_no_endless_line(shop, cli):
+    shop.run(settings={"features": []})
+    run = shop.run(settings={"features": [f"feature_{n}" for n in range(30)]}, note="so " * 90)
+    out = cli("runs").out
+    assert max(map(len, out.splitlines())) <= 100
+    assert (run.id in out, "feature_29" in "".join(out.split())) == (True, True)
