@@ -192,5 +192,7 @@ def _finalists(out: Path, track: str | None) -> tuple[list[str], str]:
 
 
 def _folder(members: Sequence[RunOrPredictions], out: File | None) -> Path:
-    """Unless it is given, that of the first run."""
-    return Path(out or next((one.out for one in members if isinstance(one, Run)), "out"))
+    """Unless it is given, that of the first run that is the user's own, and not a teammate's."""
+    runs = [one for one in members if isinstance(one, Run)]
+    runs.sort(key=lambda run: run.own_out != run.out)
+    return Path(out or next((run.own_out for run in runs), "out"))

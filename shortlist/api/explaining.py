@@ -117,7 +117,7 @@ def explain_in_full(
     require_split(split or "test")
     where = where or DataOptions()
     named = load(where.data, where.competition, where.encoding) if where.data and not run else None
-    run = run or _latest_trained(out, named)
+    run = run or _latest(out, named)
     whole: Recipe | MissingCode
     if run:
         data = named or run.competition(*where)
@@ -129,7 +129,9 @@ def explain_in_full(
         data = named
         whole = recipe_from(data, effort="default", settings=None, recipe=recipe, seed=0)
     else:
-        raise InputError(f"{out} holds no `track` run. Make one, or name the data with --data.")
+        raise InputError(
+            f"{out} holds no run. Make one with `track`, or name the data with --data."
+        )
     return replay_user(
         data, whole, run, out, cell_text(user), track, split, n, [*map(cell_text, items)]
     )
@@ -150,7 +152,7 @@ def write_report(
     from shortlist.runs.report.page import render_report  # Matplotlib is slow to import
 
     run = as_run(run)
-    path = run.out / "report.html" if html is None else Path(html)
+    path = run.own_out / "report.html" if html is None else Path(html)
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the report can't go to {path}: name a file that ends in .html.")
     data = None if competition is None else data_of([as_predictions(run)], competition)
@@ -160,8 +162,8 @@ def write_report(
     return path
 
 
-def _latest_trained(out: Path, data: Competition | None) -> Run | None:
+def _latest(out: Path, data: Competition | None) -> Run | None:
     for run in reversed(list_runs(out)):
-        if run.record.kind != "blend" and (not data or run.record.fingerprint == data.fingerprint):
+        if not data or run.record.fingerprint == data.fingerprint:
             return Run.of(run)
     return None

@@ -62,7 +62,7 @@ class Run(Displayable, folder.Run):
 
     @property
     def own_out(self) -> Path:
-        """Whose cache to use. One beside a teammate's run holds pickles, so it is never read."""
+        """Where to write, and whose cache to use: never the folder round a teammate's run."""
         return self.opened_in or self.out
 
     def submission(self, track: str | None = None) -> Path:

@@ -149,9 +149,7 @@ def remake(
 
 def explain(
     user: Annotated[str, Argument(help="A user's id.")],
-    run: Annotated[
-        str | None, Option(help="Whose settings; the latest `track` run's by default.")
-    ] = None,
+    run: Annotated[str | None, Option(help="The run to explain; the latest by default.")] = None,
     data: RunData = None,
     competition: CompetitionFile = None,
     encoding: Encoding = None,

@@ -38,7 +38,7 @@ logger = logging.getLogger("shortlist")
 
 
 class MissingCode(InputError):
-    """A run used code of the user's, and it wasn't given."""
+    """A run used code of the user's that wasn't given, or was made of others' predictions."""
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,11 @@ def recipe_of(run: Run, own: OwnCode | None = None) -> Recipe:
     """`own` stands for the code that the run used, and whatever else it holds is left out."""
     record, own = run.record, own or OwnCode()
     if record.kind == "blend":
-        raise InputError(f"run {run.id} is a blend of files. Explain one of its members instead.")
+        members = ", ".join(record.settings.get("members", ()))
+        raise MissingCode(
+            f"run {run.id} is a blend of files ({members}). For reasons, name a run that was "
+            "trained, with --run."
+        )
     lists = {key: record.settings[key] for key in LISTS if key in record.settings}
     used = {*record.own, *(name for names in lists.values() for name in names)}
     if missing := sorted(used - {*GENERATORS, *FAMILIES, *RANKERS, *own.names}):

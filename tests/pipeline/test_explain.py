@@ -102,4 +102,4 @@ def test_works_from_the_data_alone_and_prints_a_table(shop, cli, tmp_path):
 
 def test_an_unknown_user_or_no_run_is_an_error(shop, cli, tmp_path):
     assert "no user 'who'" in cli("explain", "who", "--data", shop, "--out", tmp_path).err
-    assert "holds no `track` run" in cli("explain", "u001", "--out", tmp_path).err
+    assert "holds no run" in cli("explain", "u001", "--out", tmp_path).err
