@@ -23,6 +23,7 @@ class IdLists:
     ids: pd.Index  # distinct text, in any order
     scores: Floats | None = None  # (entries,) where given
     weights: Floats | None = None  # (users,) in a truth, how much each counts, unless all alike
+    has_ties: bool = False  # whether the order of ids with equal scores means nothing
 
     @classmethod
     def from_lengths(cls, users: pd.Index, lengths: Ints, codes: Ints, ids: pd.Index) -> Self:
@@ -118,7 +119,8 @@ class IdLists:
         entries += np.arange(offsets[-1])
         scores = None if self.scores is None else self.scores[entries]
         weights = None if self.weights is None else np.append(self.weights, 1)[rows]
-        return type(self)(users, offsets, self.codes[entries], self.ids, scores, weights)
+        codes = self.codes[entries]
+        return type(self)(users, offsets, codes, self.ids, scores, weights, self.has_ties)
 
     def top(self, users: pd.Index, ids: pd.Index, k: int) -> Ints:
         """(users, k) positions in `ids`. NO_ITEM pads, and keeps the slot of an id not in `ids`."""

@@ -21,9 +21,11 @@ def history_before(competition: Competition, split: Split, track: Track | None =
     return replace(holdout.history, events=holdout.history.events.take(slice(0)), openings=0)
 
 
-def purchases_before(competition: Competition, split: Split, groups: str | None = None) -> IdLists:
+def purchases_before(
+    competition: Competition, split: Split, track: Track, groups: str | None = None
+) -> IdLists:
     """Each buyer's distinct items or, with `groups`, the groups that those are in."""
-    history = history_before(competition, split)
+    history = history_before(competition, split, track)
     buyers = np.flatnonzero(history.seen)
     bought = history.bought[buyers]
     if groups:
@@ -35,9 +37,9 @@ def purchases_before(competition: Competition, split: Split, groups: str | None 
     return IdLists(history.users.ids[buyers], bought.indptr, bought.indices, ids)
 
 
-def describe_split(competition: Competition, split: Split) -> str:
+def describe_split(competition: Competition, split: Split, track: Track) -> str:
     """Such as "2011-10-14 to 2011-11-10", or "each user's last step"."""
-    holdout = competition.holdout()
+    holdout = competition.holdout(track)
     if split == "test":
         return holdout.test_name
     return fold.name if (fold := holdout.fold(0)) else "nothing, as the log is too short"

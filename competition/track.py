@@ -56,7 +56,15 @@ class Track:
     def metric(self) -> Metric:
         weights = {kind: target.weight for kind, target in self.spec.targets.items()}
         kind = self.own_metric or METRICS[self.spec.metric]
-        return (for_pairs if self.layout.of_pairs else for_lists)(kind)(self._k, weights)
+        kind, lists = (
+            (for_pairs if self.layout.of_pairs else for_lists)(kind),
+            self.requests.candidates,
+        )
+        is_short = self.sample_lengths is None and (self.spec.k or self.layout.k)
+        if kind.at_k or kind.of_pairs or is_short or lists is None:
+            return kind(self._k, weights)
+        # It goes through the whole of each list, however long.
+        return kind(self.layout.k or max(self._k, int(lists.lengths.max(initial=1))), weights)
 
     @property
     def lengths(self) -> Ints | None:

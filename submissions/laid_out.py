@@ -21,6 +21,7 @@ from shortlist.competition.reading.list_files import (
 from shortlist.competition.reading.tables import Table, plain_name
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
+from shortlist.submissions.ties import with_ties_broken
 
 # In any case and spacing.
 USER_NAMES = ["user id", "customer id", "user", "customer", "session type", "session", "order id"]
@@ -30,7 +31,7 @@ ITEM_NAMES = ["item id", "item", "product id", "article id", "aid"]
 
 def read_in(layout: Layout, table: Table, track: Track) -> ListFile:
     """A table in one of the track's own layouts."""
-    file = layout.read(table)
+    file = with_ties_broken(layout.read(table))
     if not _has_one_candidate(file) or (lists := track.requests.candidates) is None:
         return file
     rows = locate(unpadded(file.users, track.spelling.rows).cells, lists.users)
@@ -67,12 +68,12 @@ def in_own_layout(
         return None
     pairs = PairRows.guess(clues)
     if pairs and (of_pairs or pairs.joiner in CROSSES or plain_name(pairs.value) == "target"):
-        return pairs.read(table)
+        return with_ties_broken(pairs.read(table))
     rows = RankRows.guess(clues)
     sample = RankRows.learn(clues) if rows and rows.joiner else RankColumns.learn(clues)
     if sample is None or (isinstance(sample.layout, RankRows) and not sample.layout.joiner):
         return None
-    return sample.layout.read(table)
+    return with_ties_broken(sample.layout.read(table))
 
 
 def _has_one_candidate(file: ListFile) -> bool:

@@ -12,6 +12,7 @@ from shortlist.competition.reading.columns import LIST_MARK
 from shortlist.competition.reading.frames import FrameTable
 from shortlist.competition.reading.typed import cell_text
 from shortlist.competition.text import text_index
+from shortlist.submissions.ties import draws, hashed
 
 
 def as_frame(lists: Mapping[Any, Any] | pd.Series, name: str, is_truth: bool) -> FrameTable:
@@ -21,14 +22,14 @@ def as_frame(lists: Mapping[Any, Any] | pd.Series, name: str, is_truth: bool) ->
     users, cells = [], []
     for user, ids in lists.items():
         try:
-            cells.append(_cell(ids, is_truth))
+            cells.append(_cell(user, ids, is_truth))
         except ValueError as error:
             raise InputError(f"{name}, user {user!r}: {error}") from None
         users.append(cell_text(user))
     return FrameTable(name, pd.DataFrame({"user": text_index(users), "items": text_index(cells)}))
 
 
-def _cell(ids: Any, is_truth: bool) -> str | None:
+def _cell(user: Any, ids: Any, is_truth: bool) -> str | None:
     if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
         return None if pd.isna(ids) else _id(ids)
     if isinstance(ids, Set) and not isinstance(ids, KeysView | ItemsView) and not is_truth:
@@ -37,16 +38,19 @@ def _cell(ids: Any, is_truth: bool) -> str | None:
         ids = zip(*ids, strict=True)  # (ids, scores), as the `implicit` library recommends
     entries = list(ids.items() if isinstance(ids, Mapping) else ids)
     if any(isinstance(entry, tuple | list | np.ndarray) for entry in entries):
-        entries = _by_score(entries, is_truth)
+        entries = _by_score(user, entries, is_truth)
     return LIST_MARK + LIST_MARK.join(map(_id, entries))
 
 
-def _by_score(pairs: list[Any], is_truth: bool) -> list[Any]:
+def _by_score(user: Any, pairs: list[Any], is_truth: bool) -> list[Any]:
     """The ids, best first. In a truth a score is a relevance, and 0 is no true id."""
     for pair in pairs:
         is_pair = isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2
         if not (is_pair and isinstance(pair[1], Real | np.bool_) and not pd.isna(pair[1])):
             raise ValueError(f"{pair!r} isn't an id with its score.")
+    if not is_truth and len({score for _, score in pairs}) < len(pairs):
+        drawn = draws(hashed([cell_text(user)]), hashed([_id(one) for one, _ in pairs]))
+        pairs = [pairs[at] for at in drawn.argsort()]
     ordered = sorted(pairs, key=lambda pair: -float(pair[1]))
     return [one for one, score in ordered if score > 0 or not is_truth]
 

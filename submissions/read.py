@@ -14,7 +14,9 @@ from shortlist.competition.reading.columns import LIST_MARK, Column
 from shortlist.competition.reading.files import DataFile
 from shortlist.competition.reading.folder import open_table
 from shortlist.competition.reading.forms.long_lists import (
+    RANKS,
     beside_ids,
+    numbers_at,
     ordering_column,
     relevant,
     wide_form,
@@ -42,6 +44,7 @@ from shortlist.submissions.laid_out import (
 )
 from shortlist.submissions.mappings import as_frame
 from shortlist.submissions.targets import by_target
+from shortlist.submissions.ties import with_ties_broken
 
 log = logging.getLogger("shortlist")
 
@@ -244,7 +247,11 @@ def _read(
         table, user, ids, in_any_style(_single_ids(table, user, ids, known) if ordering else known)
     )
     require_header(file.users, ids, file.entries.values)
-    return wide_form(file, table, ordering)
+    file = wide_form(file, table, ordering)
+    has_ties = file.tied is not None and file.tied.any()
+    if has_ties and ordering not in RANKS and "rank" in beside_ids(table, ordering):
+        return with_ties_broken(file, numbers_at(table, "rank", file.entries.rows))
+    return with_ties_broken(file)
 
 
 def _has_swapped_columns(predicted: ListFile, true: ListFile) -> bool:

@@ -58,6 +58,16 @@ class ListRules:
             return np.zeros(len(lists.codes), bool)
         return _found_in(self._owned, self._users(lists.users), lists)
 
+    def rare_repeats(self, lists: IdLists) -> Bools:
+        """Owned items that could score all the same: repeats are rare, but not ruled out."""
+        spec = self.track.spec
+        if spec.repeats is None and not spec.groups:
+            history = history_before(self.competition, self.split, self.track)
+            if len(history.events) > history.bought.nnz:
+                barred = self.not_offered(lists) | self.not_on_sale(lists)
+                return self.already_owned(lists) & ~barred
+        return np.zeros(len(lists.codes), bool)
+
     def not_owned(self, lists: IdLists) -> Bools:
         """Items that the user doesn't have, on a track that scores only repeats."""
         if not self.track.spec.only_repeats:
@@ -88,7 +98,7 @@ class ListRules:
 
     @cached_property
     def _owned(self) -> IdLists:
-        return purchases_before(self.competition, self.split, self.track.spec.groups)
+        return purchases_before(self.competition, self.split, self.track, self.track.spec.groups)
 
     def _users(self, rows: pd.Index) -> pd.Index:
         return users_of(self.competition, self.track, rows, self.split)

@@ -3,13 +3,12 @@
 import numpy as np
 
 from shortlist.competition.arrays import Bools, Floats
+from shortlist.competition.metrics.metric import NoScore
 from shortlist.competition.metrics.pair_metric import PairMetric
-
-CHANCE = 0.5
 
 
 class Auc(PairMetric):
-    """Over all pairs at once. Where they are all true or all false, it is that of chance."""
+    """Over all pairs at once. Where they are all true or all false, there is none."""
 
     name = "auc"
     title = "AUC"
@@ -20,7 +19,11 @@ class Auc(PairMetric):
         _, level = np.unique(scores, return_inverse=True)
         positive, negative = (np.bincount(level, weights * side) for side in (true, ~true))
         if not (positive.any() and negative.any()):
-            return CHANCE * weights / weights.sum(), np.zeros(len(scores))
+            raise NoScore(
+                f"{self} is undefined, as all {len(true):,} pairs are "
+                f"{'true' if positive.any() else 'false'}. It needs both true and false pairs: "
+                "check the labels, or choose another metric."
+            )
         # DeLong's placements: the share of the other class that each pair is on the right side of.
         below = (np.cumsum(negative) - negative / 2) / negative.sum()
         above = 1 - (np.cumsum(positive) - positive / 2) / positive.sum()

@@ -1,5 +1,6 @@
 """The interface of every metric."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,6 +17,10 @@ from shortlist.competition.row_ids import split_row_ids
 MAX_K = 1000
 
 
+class NoScore(InputError):
+    """The metric isn't defined on these labels, as an AUC isn't where all are of one class."""
+
+
 @dataclass(frozen=True)
 class Hits:
     """Where some users' lists, cut at k, name a true item. A repeated id earns nothing."""
@@ -25,9 +30,13 @@ class Hits:
     item: Ints  # (hits,) a column of the truth
     true: Ints  # (users,) how many true items each has
     listed: Ints  # (users,) how many slots each list fills
+    # (hits,) where ties are averaged, how many ids share each one's place and those after it
+    tied: Ints | None = None
 
     @classmethod
-    def find(cls, rows: Ints, slots: Ints, items: Ints, truth: sparse.csr_array) -> Self:
+    def find(
+        cls, rows: Ints, slots: Ints, items: Ints, truth: sparse.csr_array, tied: Ints | None = None
+    ) -> Self:
         """From the user, slot and item of each entry, sorted by user and slot."""
         users, width = truth.shape
         truth = truth != 0  # one sorted entry for each pair, which lets scipy bisect
@@ -35,7 +44,8 @@ class Hits:
         _, firsts = np.unique(rows[hits].astype(np.int64) * width + items[hits], return_index=True)
         hits = hits[np.sort(firsts)]
         listed = np.bincount(rows, minlength=users)
-        return cls(rows[hits], slots[hits] + 1, items[hits], np.diff(truth.indptr), listed)
+        true, tied = np.diff(truth.indptr), None if tied is None else tied[hits]
+        return cls(rows[hits], slots[hits] + 1, items[hits], true, listed, tied)
 
     @property
     def number(self) -> Ints:
@@ -64,10 +74,14 @@ class Metric(ABC):
     lower_is_better: ClassVar[bool] = False
     # Whether only the first k ids count by its definition, so that its name says how many.
     at_k: ClassVar[bool] = True
+    # Whether `worth` reads `Hits.tied`, to give the mean over every order of equal scores.
+    averages_ties: ClassVar[bool] = False
+    # Whether a list has no score unless it could put a true item above a false one.
+    needs_both_classes: ClassVar[bool] = False
 
     def __init__(self, k: int, targets: Mapping[str, float] | None = None) -> None:
         """`targets` weighs the kinds of row, on a track that has several."""
-        if k not in range(1, MAX_K + 1):
+        if k not in range(1, MAX_K + 1 if self.at_k else sys.maxsize):
             raise InputError(f"k is {k!r}, but must be from 1 to the limit of {MAX_K}.")
         self.k, self.targets = k, dict(targets or {})
 

@@ -7,10 +7,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.errors import InputError
+from shortlist.competition.events import changes
 from shortlist.competition.lists import IdLists
-from shortlist.competition.metrics.metric import Hits, Metric
+from shortlist.competition.metrics.metric import Hits, Metric, NoScore
 from shortlist.competition.metrics.pair_metric import PairMetric, needs_probabilities
 from shortlist.competition.reading.ids import locate
 
@@ -40,6 +41,8 @@ def score_lists(
     scored = ~(empty & bool(skip_empty))
     if not scored.any():
         raise InputError("the truth has no user with an item, so there is nothing to score.")
+    if metric.needs_both_classes:
+        scored &= has_both_classes(prediction, truth, metric)
     relevant = truth.matrix(truth.users, prediction.ids)
     # Users who aren't in the truth are at -1, a spare place at the end.
     places = locate(prediction.users, truth.users)
@@ -52,8 +55,12 @@ def score_lists(
         rows = np.repeat(np.arange(end - start, dtype=np.int32), np.diff(offsets))
         slots = np.arange(offsets[0], offsets[-1]) - offsets[rows]
         items, block = prediction.codes[offsets[0] : offsets[-1]], places[start:end]
-        kept = slots < metric.k
-        hits = Hits.find(rows[kept], slots[kept], items[kept], relevant[block])
+        tied = None
+        if metric.averages_ties and prediction.has_ties and prediction.scores is not None:
+            slots, tied = _shared_slots(rows, slots, prediction.scores[offsets[0] : offsets[-1]])
+        kept = slots < metric.k if metric.at_k else slice(None)
+        tied = None if tied is None else tied[kept]
+        hits = Hits.find(rows[kept], slots[kept], items[kept], relevant[block], tied)
         worth[block] = metric.worth(hits) * shares[block]
         earned += np.bincount(hits.item, _split_among_hits(worth[block], hits), len(earned))
     per_user = worth[:-1][scored]
@@ -67,6 +74,26 @@ def score_lists(
         empty=int(empty.sum()),
         lower_is_better=metric.lower_is_better,
     )
+
+
+def has_both_classes(lists: IdLists, truth: IdLists, metric: Metric) -> Bools:
+    """(truth's users,) those with a true item, unless their list is just their true items."""
+    listed, true = (one.matrix(truth.users, lists.ids) for one in (lists, truth))
+    listed.resize(true.shape)
+    both: Bools = (truth.lengths > 0) & (np.diff((listed != true).indptr) > 0)
+    if not both.any():
+        raise NoScore(
+            f"{metric} is undefined, as no list has both a true item and a false one. "
+            "List every candidate, check the labels, or choose another metric."
+        )
+    return both
+
+
+def _shared_slots(rows: Ints, slots: Ints, scores: Floats) -> tuple[Ints, Ints]:
+    """(entries,) the first slot of those with the same user and score, and how many they are."""
+    starts = np.flatnonzero(changes(rows) | changes(scores))
+    sizes = np.diff(starts, append=len(rows))
+    return np.repeat(slots[starts], sizes), np.repeat(sizes, sizes)
 
 
 def _score_pairs(prediction: IdLists, truth: IdLists, metric: PairMetric) -> Score:

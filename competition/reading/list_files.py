@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
@@ -30,6 +30,7 @@ class ListFile:
     entries: Column  # (entries,)
     lengths: Ints  # (users,)
     scores: Floats | None = None  # (entries,)
+    tied: Bools | None = None  # (entries,) those whose score or rank is that of the one before
 
     @classmethod
     def read(cls, table: Table, user: str, ids: str, split: Splitter) -> Self:
@@ -54,7 +55,8 @@ class ListFile:
         self.users.refuse_repeats()
         entries = self.entries
         lists = IdLists.from_lengths(self.users.cells, self.lengths, entries.codes, entries.values)
-        return replace(lists, scores=self.scores)
+        has_ties = self.tied is not None and bool(self.tied.any())
+        return replace(lists, scores=self.scores, has_ties=has_ties)
 
 
 def _all_ids(parts: list[Column]) -> Column:

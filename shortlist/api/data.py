@@ -39,9 +39,25 @@ class Competition(Displayable, core.Competition):
     def naming(self) -> Naming:
         return Naming.of(self, self.text_columns)
 
-    def history(self, fold: int | None = None) -> pd.DataFrame:
-        """The events before a fold, as a function is handed them. By default, all of them."""
-        holdout = self.holdout()
+    def history(self, fold: int | None = None, track: str | None = None) -> pd.DataFrame:
+        """The events before a fold, as a function is handed them. By default, all of them.
+
+        `track` may be left out unless the tracks hide different events in that fold.
+        """
+        tracks = [*self.tracks.values()] if track is None else [self.track(track)]
+        holdouts = {id(one): one for one in map(self.holdout, tracks)}
+        first, *others = holdouts.values() or [self.holdout()]
+        events = self._events_before(first, fold)
+        if fold is not None and not all(
+            events.equals(self._events_before(one, fold)) for one in others
+        ):
+            raise InputError(
+                f"the tracks hide different events in fold {fold}, so one's history holds "
+                f"another's labels. Name one with `track=`: {', '.join(self.tracks)}."
+            )
+        return events
+
+    def _events_before(self, holdout: Holdout, fold: int | None) -> pd.DataFrame:
         if fold is None:
             return events_frame(holdout.history, self.naming)
         require_whole("fold", fold, 0, MAX_FOLDS)

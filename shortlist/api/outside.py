@@ -35,7 +35,7 @@ RunOrPredictions: TypeAlias = Any
 class Outside:
     """Another model's predictions for the test and, to be scored, for the validation fold.
 
-    Those for validation must come from a model that saw `competition.history(0)` alone.
+    Those for validation must come from a model that saw the track's `history(0)` alone.
     """
 
     test: Source | None = None
@@ -129,11 +129,11 @@ def file_or_table(
 
 def _narrowed(table: Table, ids: list[str], track: Track) -> pa.Table | None:
     names = ("rank", "score") if CUT in table.header else ("score", "rank")
-    ordering = next((name for name in names if name in table.header), None)
-    if ordering is None or track.layout.heads(table) or not {*ids} <= {*table.header}:
+    ordering = [name for name in names if name in table.header][: 1 if CUT in table.header else 2]
+    if not ordering or track.layout.heads(table) or not {*ids} <= {*table.header}:
         return None
-    batches = table.batches([table.header.index(column) for column in (*ids, ordering)])
-    parts = [pa.table(columns, names=["user", "item", ordering]) for _, columns in batches]
+    batches = table.batches([table.header.index(column) for column in (*ids, *ordering)])
+    parts = [pa.table(columns, names=["user", "item", *ordering]) for _, columns in batches]
     return pa.concat_tables(parts) if parts else None
 
 

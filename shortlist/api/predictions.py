@@ -113,7 +113,7 @@ def score_in_full(
         chosen = for_lists(type(chosen))(chosen.k, chosen.targets)
     predicted = as_submitted(name, predicted, chosen, own.spec.none if own else None, rules, pairs)
     result = score_lists(predicted, true, chosen, skip_empty)
-    _warn_of_users(result, chosen, skip_empty)
+    _warn_of_users(result, chosen, skip_empty, len(true))
     return replace(result, caveats=caveats), chosen
 
 
@@ -178,13 +178,15 @@ def _name(source: Source, otherwise: str) -> str:
     return str(source) if isinstance(source, str | PathLike) else otherwise
 
 
-def _warn_of_users(result: Score, metric: Metric, skip_empty: bool) -> None:
+def _warn_of_users(result: Score, metric: Metric, skip_empty: bool, users: int) -> None:
     empty_users = "count as 0" if metric.counts_empty and not skip_empty else "are skipped"
     counted = "and count as wrong as can be" if metric.of_pairs else "and count as 0"
+    all_true = (users - result.empty - len(result.users)) * metric.needs_both_classes
     counts = {
         f"of the truth's users are missing from the prediction, {counted}": result.missing,
         "predicted users aren't in the truth, and are ignored": result.extra,
         f"users have an empty truth, and {empty_users}": result.empty * (not metric.of_pairs),
+        f"lists have no false item, so no {metric}, and are skipped": all_true,
     }
     for words, count in counts.items():
         if count:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import NO_ITEM, Bools, Floats, Ints
 from shortlist.competition.lists import IdLists
-from shortlist.competition.metrics.scoring import score_lists
+from shortlist.competition.metrics.scoring import has_both_classes, score_lists
 from shortlist.competition.track import Track
 from shortlist.ensembles.ensemble import POOL
 from shortlist.ensembles.list_maker import BASELINE, Finished, ListMaker
@@ -33,6 +33,9 @@ class Scorecard:
         )
         self.truth = truth.matrix(asked.rows, self.ids)
         self.scored = (self.lists.lengths > 0) | (not track.spec.skip_empty)
+        if track.metric.needs_both_classes and (allowed := asked.requests.allowed) is not None:
+            candidates = IdLists.from_matrix(asked.rows, allowed, self.ids)
+            self.scored &= has_both_classes(candidates, self.lists, track.metric)
         self.worth: dict[str, Floats] = defaultdict(lambda: np.full(len(asked.rows), np.nan))
         # A metric of pairs may set those of all rows against each other, so it waits for them all.
         self.probabilities: dict[str, list[tuple[Ints, Finished]]] = defaultdict(list)

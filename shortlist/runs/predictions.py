@@ -178,7 +178,7 @@ def read_validation(
     """Predictions for the `users` of a fold."""
     ids = known_ids(competition, track)
     lists = read_against(file, track, users, ids, encoding)
-    refuse_submission(file, lists, users, track)
+    _refuse_submission(file, lists, users, track)
     _require_known_ids(file, lists, ids)
     return lists
 
@@ -198,9 +198,17 @@ def read_submission(file: FileOrTable, competition: Competition, track: Track) -
     return lists
 
 
-def refuse_submission(
-    file: FileOrTable, lists: IdLists, users: pd.Index, track: Track | None = None
-) -> None:
+def require_users_of(truth: Path, file: FileOrTable, lists: IdLists, users: pd.Index) -> None:
+    """Refuse predictions for other `users` than those of a file of labels, whatever its split."""
+    if _is_for_other_users(shared := int(among(users, lists.users).sum()), len(lists), len(users)):
+        raise InputError(
+            f"{file}: has only {shared:,} of the {len(users):,} users in {truth}, so it is of "
+            "another split or track. A run keeps its submission as TRACK.csv, and its validation "
+            "predictions in its validation/ folder."
+        )
+
+
+def _refuse_submission(file: FileOrTable, lists: IdLists, users: pd.Index, track: Track) -> None:
     """Refuse a submission given in place of predictions for the validation `users`.
 
     It is for other users, or was made by a model that had seen the validation labels.
@@ -220,7 +228,7 @@ def refuse_submission(
             f"{file}: has only {shared:,} of the {len(users):,} validation users, "
             f"so it looks like a submission, or another track's file. {advice}"
         )
-    test_users = track and len(lists) == len(track.rows) and among(track.rows, lists.users).all()
+    test_users = len(lists) == len(track.rows) and among(track.rows, lists.users).all()
     if test_users and folder and folder.name != "validation":
         raise InputError(
             f"{file}: lists exactly the test users, so it looks like a submission. {advice} "

@@ -15,6 +15,7 @@ USERS = [f"u{n}" for n in range(60)]
 OTTO_WEIGHTS = {"clicks": 0.1, "carts": 0.3, "orders": 0.6}
 
 every_metric = pytest.mark.parametrize("name", [n for n in METRICS if not METRICS[n].of_pairs])
+cut_at_k = pytest.mark.parametrize("name", [n for n in METRICS if METRICS[n].at_k])
 several_depths = pytest.mark.parametrize("k", [1, 3, 20])
 
 
@@ -31,7 +32,7 @@ def score(name, prediction, truth, k=5, targets=None):
     return score_lists(IdLists.from_dict(prediction), IdLists.from_dict(truth), metric)
 
 
-@every_metric
+@cut_at_k
 def test_the_truth_itself_scores_1_and_wrong_or_no_items_score_0(name):
     truth = random_lists(0, longest=5)
     assert score(name, truth, truth).value == pytest.approx(1)
@@ -39,13 +40,13 @@ def test_the_truth_itself_scores_1_and_wrong_or_no_items_score_0(name):
     assert score(name, dict.fromkeys(USERS, ""), truth).value == 0
 
 
-@every_metric
+@cut_at_k
 def test_an_empty_truth_earns_nothing(name):
     result = score(name, {"u": "a", "v": "", "w": "a"}, {"u": "", "v": "", "w": "a"})
     assert result.per_user[:2].tolist() == [0, 0]
 
 
-@every_metric
+@cut_at_k
 def test_slots_past_k_change_nothing(name):
     prediction, truth = random_lists(1), random_lists(2)
     cut = {user: items[:3] for user, items in prediction.items()}
@@ -73,7 +74,7 @@ def test_the_order_of_rows_and_of_true_items_changes_nothing(name):
     assert score(name, prediction, backwards).value == pytest.approx(expected)
 
 
-@every_metric
+@cut_at_k
 def test_lists_in_memory_score_as_their_file_does(name):
     prediction, truth = random_lists(5, shortest=0), random_lists(6, shortest=0)
     users, ids, metric = pd.Index(USERS), pd.Index(ITEMS), METRICS[name](5)

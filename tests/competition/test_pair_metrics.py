@@ -11,6 +11,7 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.metrics.scoring import score_lists
 from shortlist.runs.comparing.luck import difference
+from shortlist.runs.comparing.segments import score_parts
 from shortlist.store.record import interval
 
 ORACLES = {"logloss": log_loss, "auc": roc_auc_score, "pair-f1": f1_score}
@@ -99,3 +100,17 @@ def test_list_auc_is_the_mean_of_each_lists_auc():
     expected = [roc_auc_score(by_row[row], -np.arange(len(by_row[row]))) for row in mixed]
     result = score_lists(lists, truth.take(np.array(mixed)), METRICS["list-auc"](9))
     assert result.per_user == pytest.approx(expected)
+
+
+def test_a_segment_of_one_class_has_no_auc_and_the_others_keep_theirs():
+    pairs = replace(IdLists.from_dict({"u": "a b", "v": "a b"}), scores=np.array([0.9, 0.1] * 2))
+    parts = {"mixed": IdLists.from_dict({"u": "a"}), "false": IdLists.from_dict({"v": ""})}
+    found = score_parts(pairs, parts, METRICS["auc"](1))
+    assert {name: one.value for name, one in found.items()} == {"mixed": 1}
+
+
+def test_runs_that_leave_out_different_lists_are_still_compared():
+    truth = IdLists.from_dict({"u": "a", "v": "a"})
+    lists = {"u": "a", "v": "b a"}, {"u": "a b", "v": "b a"}
+    a, b = ([score("list-auc", IdLists.from_dict(one), truth)] for one in lists)
+    assert (difference(a, b).a, difference(a, b).b) == (0, 1 / 2)

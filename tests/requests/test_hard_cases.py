@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, roc_auc_score
 
 import shortlist
 from shortlist.models.fields import Choices
@@ -112,3 +112,25 @@ def test_a_column_that_is_both_a_number_and_a_category_tells_its_codes_apart(tmp
     data = labelled({"numbers": ["code"], "categories": ["code"]}, rows[:1500], rows[1500:])
     run = shortlist.run(data, model="context", out=tmp_path)
     assert pd.read_csv(run.submission())["items"].tolist() == rows.item[1500:].tolist()
+
+
+def test_a_runs_list_auc_is_over_whole_lists_of_both_classes(tmp_path):
+    """Every third list is all true, and the lists of the others are longer than any `k`."""
+    rng, lists = np.random.default_rng(0), []
+    for number in range(36):
+        size = 1100 if number % 3 else 2
+        taken = (rng.random(size) < 0.1) | (size == 2)
+        lists.append(pd.DataFrame({"id": number, "item": range(size), "taken": 1 * taken}))
+    train, test = pd.concat(lists[:33]), pd.concat(lists[33:]).drop(columns="taken")
+    sample = pd.DataFrame({"id": [33, 34, 35], "items": "0 1"})
+    data = load({"taken": "taken"}, ROWS, {"metric": "auc"}, train=train, test=test, sample=sample)
+    run = shortlist.run(data, model="popularity", out=tmp_path)
+    listed = run.predictions(split="validation").astype({"id": int}).merge(train)
+    expected = [
+        roc_auc_score(rows.taken, -rows["rank"])
+        for _, rows in listed.groupby("id")
+        if len(rows) > 2
+    ]
+    assert set(listed.groupby("id").size()) == {2, 1100}
+    assert run.scores["main"]["popularity"] == pytest.approx(np.mean(expected))
+    assert shortlist.score(run.validation(), data) == pytest.approx(np.mean(expected))

@@ -1,9 +1,11 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import shortlist
 from shortlist.competition.load import load_competition
 from shortlist.runs.blending.run import blend_runs
 from shortlist.store.folder import find_run, list_runs
@@ -240,3 +242,49 @@ def test_runs_made_from_dataframes_are_blended_on_the_competition_given(shop):
     members = [shop.run("a", "c", data=None), shop.run("c", "new", data=None)]
     run = blend_runs(members, load_competition(shop.data), out=shop.out, weights=[1, 0])
     assert run.scores["next"]["blend"] == 0.75
+
+
+def test_nothing_is_written_into_a_teammates_folder(shop, tmp_path):
+    theirs = replace(shop, out=tmp_path / "theirs")
+    a, b = (shortlist.open_run(theirs.run(test=listed).path) for listed in ("c d e", "e d c"))
+    before = sorted(theirs.out.rglob("*"))
+    assert shortlist.write_report(a) == shop.out / "report.html"
+    assert shortlist.blend([a, b], [1, 1]).out == shop.out
+    mine = replace(shop, out=tmp_path / "mine")
+    own = shortlist.open_run(mine.run().id, out=mine.out)
+    assert shortlist.blend([a, own], [1, 1]).out == mine.out
+    assert sorted(theirs.out.rglob("*")) == before
+
+
+def test_explain_takes_the_latest_run_though_it_is_a_blend(shop, cli):
+    first, second = shop.run(test="e d c"), shop.run(test="c d e")
+    assert cli("blend", first.id, second.id, "--weights", "1,0").status == 0
+    result = cli("explain", "u08", "--json")
+    assert [one["item"] for one in json.loads(result.out)["suggestions"]] == ["e", "d", "c"]
+    assert f"is a blend of files ({first.id}, {second.id})" in result.err
+
+
+def test_the_order_of_tied_rows_changes_no_submission(shop, cli, tmp_path):
+    rows, made = [f"{user},{item},0.5\n" for user in TEST_USERS for item in "cde"], []
+    for order in rows, rows[::-1]:
+        (file := tmp_path / "tied.csv").write_text("user,item,score\n" + "".join(order))
+        result = json.loads(cli("submit", file, "--data", shop.data, "--json").out)
+        made.append(lists_in(result["submission"]))
+    assert made[0] == made[1]
+    assert len({*made[0].values()}) > 1
+
+
+@pytest.mark.parametrize(("keys", "kept"), [({}, True), ({"repeats": False}, False)])
+def test_a_rare_repeat_comes_after_new_items_unless_the_track_rules_it_out(keys, kept, tmp_path):
+    log = pd.DataFrame({"user": np.repeat(range(40), 4), "step": np.tile(range(4), 40)})
+    log["item"] = log.user + log.step
+    log.loc[0, "item"] = 1  # the only repeat
+    spec = {
+        "events": {"file": "log", "user": "user", "item": "item", "order": "step"},
+        "holdout": {"take": "last"},
+        "tracks": {"next": {"users": "sample", "k": 2, **keys}},
+    }
+    sample = pd.DataFrame({"user": [5], "items": ""})
+    data = shortlist.from_frames(spec, {"log": log, "sample": sample})
+    run = shortlist.submit({5: [6, 20]}, data, out=tmp_path)
+    assert run.predictions().item.tolist() == ([20, 6] if kept else [20])

@@ -170,3 +170,10 @@ def test_runs_made_from_dataframes_are_compared_on_the_competition_given(shop):
     assert result.overall.difference == 0.5
     with pytest.raises(InputError, match="not made from a folder"):
         compare_runs(a, b)
+
+
+def test_runs_own_submissions_are_compared_on_labels_of_the_test(shop, cli, tmp_path):
+    a, b = (shop.run(test=listed).submission("next") for listed in ("d c e", "c d e"))
+    overall = compared(cli, a, b, "--truth", write_lists(tmp_path / "t.csv", TEST_USERS, "c"))
+    assert (overall["overall"]["a"], overall["overall"]["b"]) == (1 / 2, 1)
+    assert "another split or track" in cli("compare", a, b, "--truth", shop.data / "truth.csv").err

@@ -7,6 +7,7 @@ import pandas as pd
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
+from shortlist.competition.events import changes
 from shortlist.competition.reading.list_files import ListFile, named_columns
 from shortlist.competition.reading.tables import Table
 
@@ -41,7 +42,7 @@ def wide_form(file: ListFile, table: Table, ordering: str | None = None) -> List
         return file
     if not ordering:
         return grouped(file)
-    numbers = _numbers(table, ordering, file.entries.rows)
+    numbers = numbers_at(table, ordering, file.entries.rows)
     refuse_repeated_pairs(file)
     if ordering in RANKS:
         return grouped(file, numbers)
@@ -57,6 +58,7 @@ def grouped(file: ListFile, keys: Floats | None = None) -> ListFile:
         file.entries.take(order),
         np.bincount(owners, minlength=len(file.users.values)),
         None if file.scores is None else file.scores[order],
+        None if keys is None else ~(changes(owners[order]) | changes(keys[order])),
     )
 
 
@@ -74,7 +76,7 @@ def _holds_fractions(table: Table, name: str) -> bool:
     return bool(table.head([name])[name].matches(r"-?\d*\.\d*[1-9]\d*([eE]-\d+)?").any())
 
 
-def _numbers(table: Table, name: str, rows: Ints) -> Floats:
+def numbers_at(table: Table, name: str, rows: Ints) -> Floats:
     sheet = table.read([name], [name])
     places = pd.Index(sheet.rows).get_indexer(rows)
     numbers = np.append(sheet.numbers(name), np.nan)[places]

@@ -47,9 +47,9 @@ def _folds(competition: Competition) -> Iterator[Stretch]:
         hidden = IdLists.from_matrix(labelled.rows, labelled.labels, fold.item_ids)
         name = f"{fold.name} (estimated dates)" if estimated else fold.name
         yield name, hidden.codes, _new(hidden, fold.history)
-    history = history_before(competition, "validation")
     for track in competition.tracks.values():
         if track.spec.groups is None:
+            history = history_before(competition, "validation", track)
             for name, truth in true_lists(competition, track).items():
                 yield name, truth.codes, _new(truth, history)
 

@@ -11,6 +11,7 @@ from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.competition import Competition
 from shortlist.competition.data import Log
 from shortlist.competition.entities import Entities
+from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.history import History
 from shortlist.competition.lists import IdLists
 from shortlist.competition.row_ids import split_row_ids
@@ -38,18 +39,18 @@ def is_cut(competition: Competition) -> bool:
 
 
 def splits_of(competition: Competition) -> list[SplitUsers]:
-    """Train, or the whole log if it isn't cut, and then each track's validation and test."""
+    """Train, or the whole log if it isn't cut, and then each track's validation and test.
+
+    A track that hides other events than the one before it has a train split of its own.
+    """
     cut = is_cut(competition)
     log = _as_log(history_before(competition, "validation")) if cut else competition.log
-    log_name = "train" if cut else "log"
-    users, items = log.user.categories, log.item.categories
-    places = log.user.codes, log.item.codes
-    lists = sparse.csr_array((np.ones(len(log)), places), shape=(len(users), len(items)))
-    splits = [SplitUsers(log_name, users, np.diff(lists.indptr), items, log)]
-    for kind, groups in competition.groups.items():
-        rolled_up = lists @ groups.members(competition.items.reindex(items))
-        splits.append(SplitUsers(f"{log_name} by {kind}", users, np.diff(rolled_up.indptr)))
+    splits, shown = _of_log(competition, "train" if cut else "log", log), None
     for track in competition.tracks.values():
+        history = history_before(competition, "validation", track)
+        if (events := fingerprint(history.events)) != shown and shown is not None:
+            splits += _of_log(competition, f"{track.name} train", _as_log(history))
+        shown = events
         for name, truth in true_lists(competition, track).items():
             bought = None if track.spec.groups else truth.ids[np.unique(truth.codes)]
             splits.append(
@@ -61,6 +62,17 @@ def splits_of(competition: Competition) -> list[SplitUsers]:
                 )
             )
         splits.append(SplitUsers(f"{track.name} test", track.requests.users.unique()))
+    return splits
+
+
+def _of_log(competition: Competition, name: str, log: Log) -> list[SplitUsers]:
+    users, items = log.user.categories, log.item.categories
+    places = log.user.codes, log.item.codes
+    lists = sparse.csr_array((np.ones(len(log)), places), shape=(len(users), len(items)))
+    splits = [SplitUsers(name, users, np.diff(lists.indptr), items, log)]
+    for kind, groups in competition.groups.items():
+        rolled_up = lists @ groups.members(competition.items.reindex(items))
+        splits.append(SplitUsers(f"{name} by {kind}", users, np.diff(rolled_up.indptr)))
     return splits
 
 
@@ -86,10 +98,11 @@ def true_lists(competition: Competition, track: Track) -> dict[str, IdLists]:
 
 
 def list_lengths(splits: list[SplitUsers], openings: Log | None) -> pd.DataFrame:
-    """A user is seen if they are in the first split, or are a test session with an opening."""
-    known = splits[0].users.union(openings.user.categories) if openings else splits[0].users
-    rows = []
+    """A user is seen if they are in the train split above, or a test session with an opening."""
+    rows, known = [], splits[0].users
     for split in splits:
+        if split.log is not None:
+            known = split.users.union(openings.user.categories) if openings else split.users
         seen = int((known.get_indexer(split.users) >= 0).sum())
         row = {"split": split.name, "users": len(split.users), "seen": seen}
         if split.lengths is not None and len(split.lengths):

@@ -41,6 +41,7 @@ class Member:
     top: Ints  # (users, n) positions in the track's ids, best first, padded with NO_ITEM
     scores: Floats | None = None  # (users, n) where the file gave them
     cut: Ints | None = None  # (users, k) under F1, its lists, where `top` goes on past their ends
+    spare: Ints | None = None  # (users, k) its rare repeats, which only fill a list that is short
 
     @property
     def lists(self) -> Ints:
@@ -173,6 +174,8 @@ class Fusion:
             else:
                 lists = read_member(file, rules, users)
                 member = Member.of(file, lists, rules, users, ids)
+                if (repeats := rules.rare_repeats(lists)).any():
+                    member = replace(member, spare=lists.keep(repeats).top(users, ids, track.depth))
                 missing = np.count_nonzero(~among(users, lists.users))
                 if scores:  # which don't say where its lists end
                     member = replace(Member.of_run(scores, rules, users, ids), cut=member.lists)
@@ -277,11 +280,12 @@ class Fusion:
         return CutOff(np.minimum(lengths, k - says_none), says_none).apply(top, self._none)
 
     def _reserves(self, rows: Ints) -> Ints:
-        """(rows, 2k) what members of no weight list, then what the members list most."""
+        """(rows, n) what members of no weight list, their spare items, and what they list most."""
         users, k = self.users[rows], self.k
         listed = fuse(self.rankings(rows), [1.0] * len(self.members), k)
         favourites = usable(self._favourites(users), self.rules, self.ids)
-        return np.hstack([listed, favourites.top(users, self.ids, k)])
+        spare = [member.spare[rows] for member in self.members if member.spare is not None]
+        return np.hstack([listed, *spare, favourites.top(users, self.ids, k)])
 
     def _favourites(self, users: pd.Index) -> IdLists:
         """The items that each row can choose from, those that the members list most first."""

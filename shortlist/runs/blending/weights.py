@@ -10,6 +10,7 @@ from scipy import sparse
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.metric import NoScore
 from shortlist.competition.metrics.pair_metric import PairMetric
 from shortlist.competition.validation import users_of
 from shortlist.ensembles.blend import search_weights
@@ -79,7 +80,10 @@ def _best_mean(average: Average, truth: IdLists) -> list[float]:
 
     alone = np.eye(len(members))
     best, step = alone.mean(axis=0), 1.0
-    current = worth(best)
+    try:
+        current = worth(best)
+    except NoScore:  # so these rows favour no member
+        return [float(weight) for weight in best]
     while step >= LEAST_STEP:
         moved = np.vstack([best + step * (alone - best), best - step * alone * best])
         trials = [trial / trial.sum() for trial in moved if trial.any()]

@@ -24,14 +24,14 @@ from shortlist.runs.comparing.luck import (
     swing_of,
     what_would_tell,
 )
-from shortlist.runs.comparing.segments import NEW_ITEMS, segments
+from shortlist.runs.comparing.segments import NEW_ITEMS, score_parts, segments
 from shortlist.runs.outdated import require_current
 from shortlist.runs.predictions import (
     Predictions,
     as_predictions,
     competition_for,
     read_validation,
-    refuse_submission,
+    require_users_of,
     shared_tracks,
 )
 from shortlist.store.folder import Run
@@ -114,7 +114,7 @@ def compare_on_truth(
     def score(entry: Predictions) -> Score:
         file = _validation_file(entry, track or "")
         lists, truth = read_pair(file, truth_file, encoding=encoding, of_pairs=chosen.of_pairs)
-        refuse_submission(file, lists, truth.users)
+        require_users_of(truth_file, file, lists, truth.users)
         warn_if_unrelated(file, lists, truth_file, truth)
         if entry is everyone[0] and looks_like_placeholders(truth):
             logger.warning("every user in %s has the same list, so these are no labels", truth_file)
@@ -133,12 +133,14 @@ def _compare_track(
     wholes, found = [], {name: list[Difference]() for name in parts}
     for fold in folds:
         filled = {name: own[fold.number] for name, own in parts.items() if own[fold.number]}
-        whole, *others = _compare_fold(sides, fold, metric, filled)
+        whole, others = _compare_fold(sides, fold, metric, filled)
         wholes.append(whole)
-        for name, other in zip(filled, others, strict=True):
+        for name, other in others.items():
             found[name].append(other)
     overall = mean_difference(wholes, metric.lower_is_better)
-    by_segment = {name: mean_difference(own, metric.lower_is_better) for name, own in found.items()}
+    by_segment = {
+        name: mean_difference(own, metric.lower_is_better) for name, own in found.items() if own
+    }
     by_fold = dict(zip(names, wholes, strict=False))
     result = _comparison(sides, track.name, metric, overall, by_fold, by_segment)
     return replace(result, caveats=folds[0].caveats)
@@ -146,26 +148,30 @@ def _compare_track(
 
 def _compare_fold(
     sides: Sides, fold: Validation, metric: Metric, parts: Mapping[str, IdLists]
-) -> list[Difference]:
-    """On the whole truth, then on each of its `parts`."""
+) -> tuple[Difference, dict[str, Difference]]:
+    """On the whole truth, and on each of its `parts` that has a score."""
     competition, track, truth = fold.competition, fold.track, fold.truth
     rules = None if fold.number else ListRules(competition, track, "validation")
     pairs = fold.candidates if metric.of_pairs else None
 
-    def scores(entry: Predictions) -> list[Score]:
+    def scores(entry: Predictions) -> dict[str | None, Score]:
         """One file is in memory at a time."""
         file = _validation_file(entry, track.name, fold.number)
         require_current(file, fold)
         lists = read_validation(file, competition, track, truth.users)
         lists = as_submitted(file, lists, metric, track.spec.none, rules, pairs)
         whole = _score(file, lists, truth, metric, track.spec.skip_empty)
-        by_part = {name: score_lists(lists, part, metric) for name, part in parts.items()}
+        by_part = score_parts(lists, parts, metric)
         if NEW_ITEMS in by_part:  # one forecast sets how high they are all listed
             by_part[NEW_ITEMS] = as_one_item(by_part[NEW_ITEMS])
-        return [whole, *by_part.values()]
+        return dict([(None, whole), *by_part.items()])
 
-    a, b = (zip(*map(scores, side), strict=True) for side in sides)
-    return [difference(*pair, swing_of(track)) for pair in zip(a, b, strict=True)]
+    a, b = ([*map(scores, side)] for side in sides)
+
+    def on(part: str | None) -> Difference:
+        return difference([one[part] for one in a], [one[part] for one in b], swing_of(track))
+
+    return on(None), {name: on(name) for name in parts if all(name in one for one in a + b)}
 
 
 def _comparison(

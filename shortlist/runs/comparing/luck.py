@@ -15,6 +15,7 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
+from shortlist.competition.arrays import Floats
 from shortlist.competition.metrics.scoring import Score
 from shortlist.competition.track import Track
 from shortlist.store.record import standard_error, t_quantile
@@ -50,7 +51,8 @@ class Difference:
 
 def difference(a: Sequence[Score], b: Sequence[Score], swing: float = ITEM_SWING) -> Difference:
     """Each side is one recipe's scores on the same users, one for each seed."""
-    before, after = (np.mean([run.per_user for run in side], axis=0) for side in (a, b))
+    values = _by_user([*a, *b])
+    before, after = np.mean(values[: len(a)], axis=0), np.mean(values[len(a) :], axis=0)
     gains, runs = (after - before).round(DECIMALS), len(a) + len(b)
     user_error = standard_error(gains) if len(gains) > 1 else 0.0
     user_freedom = max(len(gains) - 1, 1)
@@ -75,6 +77,14 @@ def difference(a: Sequence[Score], b: Sequence[Score], swing: float = ITEM_SWING
         user_error=user_error,
         seed_error=seed_error,
     )
+
+
+def _by_user(scores: Sequence[Score]) -> list[Floats]:
+    """A user who has no score in a run, as a list of one class has no AUC, gets that run's mean."""
+    if all(one.users.equals(scores[0].users) for one in scores):
+        return [one.per_user for one in scores]
+    table = pd.concat([pd.Series(one.per_user, one.users) for one in scores], axis=1)
+    return [*table.fillna(table.mean()).to_numpy().T]
 
 
 def swing_of(track: Track) -> float:

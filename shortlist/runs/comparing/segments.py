@@ -1,6 +1,7 @@
 """The truth of some folds cut into parts, to show where a score comes from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -11,8 +12,8 @@ from pandas.api.types import is_any_real_numeric_dtype, is_datetime64_any_dtype
 from shortlist.competition.arrays import Bools, Ints, occurring
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
-from shortlist.competition.metrics.metric import Metric
-from shortlist.competition.metrics.scoring import score_lists
+from shortlist.competition.metrics.metric import Metric, NoScore
+from shortlist.competition.metrics.scoring import Score, score_lists
 from shortlist.competition.reading.ids import among, locate
 from shortlist.competition.row_ids import split_row_ids
 from shortlist.competition.validation import Validation
@@ -57,11 +58,21 @@ def segments(folds: Sequence[Validation], metric: Metric, by: Sequence[Column] =
 def score_segments(lists: IdLists, fold: Validation, by: Sequence[Column] = ()) -> pd.DataFrame:
     """A row for each: its users, and their score with its interval."""
     metric, rows = fold.track.metric, []
-    for name, (part,) in segments([fold], metric, by).items():
-        score = ModelScore.of(score_lists(lists, part, metric).per_user)
-        rows.append((name, len(part), score.value, score.low, score.high))
+    parts = {name: part for name, (part,) in segments([fold], metric, by).items()}
+    for name, found in score_parts(lists, parts, metric).items():
+        score = ModelScore.of(found.per_user)
+        rows.append((name, len(found.users), score.value, score.low, score.high))
     columns = ["segment", "users", "score", "low", "high"]
     return pd.DataFrame(rows, columns=columns).set_index("segment")
+
+
+def score_parts(lists: IdLists, parts: Mapping[str, IdLists], metric: Metric) -> dict[str, Score]:
+    """Without those that have no score, as labels of one class have no AUC."""
+    scores = {}
+    for name, part in parts.items():
+        with suppress(NoScore):
+            scores[name] = score_lists(lists, part, metric)
+    return scores
 
 
 def _parts(column: Column, folds: Sequence[Validation], named: list[pd.Series]) -> Segments:

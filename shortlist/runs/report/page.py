@@ -1,7 +1,7 @@
 """Put the page together."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from jinja2 import Environment, PackageLoader
@@ -11,6 +11,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.options import dotted
 from shortlist.competition.reading.ids import among
 from shortlist.competition.splits import describe_split
+from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
 from shortlist.execution.printable import without_controls
 from shortlist.runs.comparing.columns import By, find_columns
@@ -55,7 +56,7 @@ def render_report(
         note=run.note,
         leak_warning=leak_warning,
         caveat_lines=caveat_lines,
-        facts=competition and key_facts(competition),
+        facts=competition and key_facts(competition, record.tracks),
         sections=[build_section(run, name, peers[name], competition, by) for name in record.tracks],
         details={
             "Settings": {key: as_text(value) for key, value in dotted(record.settings).items()},
@@ -73,8 +74,21 @@ def _require_columns(by: By, run: Run, competition: Competition) -> None:
     find_columns(by, Validation.required(competition, competition.track(scored[0])))
 
 
-def key_facts(competition: Competition) -> dict[str, str]:
-    holdout = competition.holdout()
+def key_facts(competition: Competition, tracks: Collection[str]) -> dict[str, str]:
+    """A fact that isn't the same for all the `tracks` is given for each."""
+    own = {n: _facts(competition, t) for n, t in competition.tracks.items() if n in tracks}
+    facts = {}
+    for fact in dict.fromkeys(fact for found in own.values() for fact in found):
+        values = {name: found[fact] for name, found in own.items() if fact in found}
+        if len(values) == len(own) and len({*values.values()}) == 1:
+            facts[fact] = next(iter(values.values()))
+        else:
+            facts |= {f"{fact} ({name})": value for name, value in values.items()}
+    return facts
+
+
+def _facts(competition: Competition, track: Track) -> dict[str, str]:
+    holdout = competition.holdout(track)
     history = holdout.history
     lengths = np.diff(history.bought.indptr)[history.seen]
     is_of_sessions = competition.openings is not None
@@ -84,9 +98,10 @@ def key_facts(competition: Competition) -> dict[str, str]:
         "Events": f"{len(history.events):,}",
         "Median history": f"{np.median(lengths):g}",
     }
-    if (fold := holdout.fold(0)) and len(fold.hidden):
+    if (fold := holdout.fold(0)) and (labels := holdout.scored(history, fold.hidden)).any():
         known = among(fold.item_ids, fold.history.items.ids[fold.history.sold])
-        facts["New items"] = f"{1 - known[fold.hidden.item].mean():.0%} of validation events"
-    facts["Validation"] = describe_split(competition, "validation")
-    facts["Test"] = describe_split(competition, "test")
+        new = ~known[fold.hidden.item[labels]]
+        facts["New items"] = f"{new.mean():.0%} of validation events"
+    facts["Validation"] = describe_split(competition, "validation", track)
+    facts["Test"] = describe_split(competition, "test", track)
     return facts

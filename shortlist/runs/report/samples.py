@@ -46,7 +46,7 @@ def draw_samples(
     split: Split = "test" if truth is None else "validation"
     rows = predictions.users[np.random.default_rng(seed).permutation(len(predictions))[:USERS]]
     users = users_of(competition, track, rows, split)
-    histories = purchases_before(competition, split).reindex(users).to_dict()
+    histories = purchases_before(competition, split, track).reindex(users).to_dict()
     futures = {} if truth is None else truth.reindex(rows).to_dict()
     samples, groups = [], track.spec.groups
     for user, (row, listed) in zip(users, predictions.reindex(rows).to_dict().items(), strict=True):
