@@ -11,7 +11,7 @@ from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.dates import SECONDS, read_days
 from shortlist.competition.reading.tables import Sheet
-from shortlist.init.document import Answers, Guess, Keys
+from shortlist.init.document import GIVEN, Answers, Guess, Keys
 from shortlist.init.fields import FEW, FEW_VALUES, MOST, SURE, Field
 from shortlist.init.hints import Hint
 from shortlist.init.survey import SurveyedTable
@@ -57,11 +57,16 @@ def find_clock(free: list[Field], user: Field, item: Field, answers: Answers) ->
     numbers = [one for one in free if one.numbers is not None and one not in dated]
     steps = next((one for one in numbers if _is_position(one, user, bool(time))), None)
     main = time or steps or next((one for one in numbers if _may_order(one, user)), None)
+    if told := "events.order" in answers.given:
+        steps = next((one for one in free if answers.allow("events.order", one.name)), None)
+        main = time or steps
     keys: Keys = {}
     if time:
         keys = {"time": Guess(time.name, "It holds times.", len(own) > 1), **dated[time].keys}
     if steps:
-        keys["order"] = Guess(steps.name, "It counts each user's steps without a gap.")
+        keys["order"] = Guess(
+            steps.name, GIVEN if told else "It counts each user's steps without a gap."
+        )
     elif main and not time:
         keys["order"] = Guess(main.name, "It holds no dates, but seems to order the events.", True)
     if main and not (time and dated[time].is_calendar) and _may_fall(main, user, main is steps):

@@ -88,11 +88,15 @@ class Answers:
             return tomllib.loads(f"value = {text}")["value"]
         return None if text == "none" else text
 
-    def ask(self, key: str, question: str, choices: Sequence[Choice], only: bool = True) -> Guess:
+    def allow(self, key: str, name: str) -> bool:
+        """Is that the column or file that was given, or was none?"""
+        return key not in self.given or name in (self[key], self.given[key])
+
+    def ask(self, key: str, text: str, choices: Sequence[Choice], only: bool = True) -> Guess:
         """The choice that was given, or the one that fits, or else an open question."""
         if key not in self.given:
             is_fact = len(choices) == 1 and choices[0][0] is not None
-            return Guess(*choices[0]) if is_fact else Guess(choices[0][0], question, False, choices)
+            return Guess(*choices[0]) if is_fact else question(text, choices)
         meant = [value for value, _ in choices if value in (self[key], self.given[key])]
         if only and not meant:
             listed = ", ".join(spell(value) for value, _ in choices)
@@ -105,6 +109,10 @@ class Answers:
         told = {name: Guess(self[section.path(name)], GIVEN) for name in names}
         asked = {name: one for name, one in section.keys.items() if one.reason == GIVEN}
         return replace(section, keys=section.keys | told | asked)
+
+
+def question(text: str, choices: Sequence[Choice]) -> Guess:
+    return Guess(choices[0][0], text, choices=choices)
 
 
 def spell(value: Value | None) -> str:
@@ -141,8 +149,8 @@ def _section(section: Section, with_stand_ins: bool) -> list[str]:
     for name, guess in section.keys.items():
         value = guess.value
         if guess.choices and not with_stand_ins:
-            value, (question, *choices) = OPEN, _question(guess)
-            lines += _comment(f"OPEN QUESTION: {question}")
+            value, (text, *choices) = OPEN, _question(guess)
+            lines += _comment(f"OPEN QUESTION: {text}")
             lines += [line for choice in choices for line in _comment(choice, "#     ")]
         elif value is not None or guess.from_rules:
             lines += _comment("CHECK THE RULES: " * guess.from_rules + guess.reason)

@@ -13,7 +13,8 @@ from shortlist.competition.reading.files import DataFile
 from shortlist.competition.reading.folder import Folder
 from shortlist.competition.spec import Spec
 from shortlist.init.attributes import guess_attributes, matches
-from shortlist.init.document import Answers, Document, Guess, Section, listing
+from shortlist.init.document import Answers, Document, Guess, Keys, Section, listing, spell
+from shortlist.init.doubts import doubts
 from shortlist.init.fields import FEW, MOST, Field
 from shortlist.init.hints import Hint
 from shortlist.init.log import find_log
@@ -27,15 +28,18 @@ from shortlist.init.track import USUAL_USER_COLUMN, allowed_items, offered_items
 logger = logging.getLogger("shortlist")
 
 ALSO_READ = "also_read"  # no key of a competition file: its one answer is to delete it
+OF_THE_LOG = "events.file", "events.user", "events.item"
 SPACED = "item ids such as %r hold spaces, which a submission can't. Replace those in every file."
 
 
 def draft_competition(folder: Folder, users_file: Path, answers: Answers) -> Document:
     """If no file says whom to predict for, the draft comes with a list to save as `users_file`."""
     (tables, left_out), users_csv = survey(folder), None
-    targets, reading = _read(tables, answers, left_out)
+    targets, reading = _checked(tables, answers, left_out)
     if reading is None:
         problem = "no file looks like a log, with a column of users and one of items."
+        if told := [f"{key}={text}" for key, text in answers.given.items() if key in OF_THE_LOG]:
+            problem = f"no log fits --answer {' and '.join(told)}. Check the spelling."
         raise InputError(" ".join([f"{folder.root}:", problem, *left_out.values()]))
     for spaced in reading.item.values[reading.item.values.str.contains(" ", regex=False)][:1]:
         logger.warning(SPACED, spaced)
@@ -62,6 +66,24 @@ def draft_competition(folder: Folder, users_file: Path, answers: Answers) -> Doc
     for key in answers.given.keys() - keys:
         raise InputError(f"{key}: the draft has no such key. {suggest(key, keys)}")
     return draft
+
+
+def _checked(
+    tables: list[SurveyedTable], answers: Answers, left_out: dict[str, str]
+) -> tuple[Targets | None, Reading | None]:
+    """Each doubt's first choice stands in for its answer, so that the other keys fit that."""
+    targets, reading = _read(tables, answers, left_out)
+    raised: Keys = {}
+    while reading:
+        usable = [table for table in tables if table.file not in left_out]
+        fresh = (one for one in doubts(reading, targets, usable) if one[0] not in answers.given)
+        if (doubt := next(fresh, None)) is None:
+            return targets, reading.with_keys(raised)
+        key, raised[key] = doubt
+        answers = Answers({**answers.given, key: spell(raised[key].value)})
+        if (again := _read(tables, answers, left_out))[1]:
+            targets, reading = again
+    return targets, None
 
 
 def _read(

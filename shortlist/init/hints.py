@@ -1,6 +1,7 @@
 """What the name of a file or a column suggests. Hints are weighed with the contents."""
 
 import re
+from collections.abc import Sequence
 from enum import Enum
 
 # The points that a sign earns for a guess, by how seldom it misleads.
@@ -73,5 +74,20 @@ class Hint(Enum):
         return [word for word in _words(name) if not re.fullmatch(f"({self.value})(s|id)?", word)]
 
 
-def _words(name: str) -> list[str]:
-    return re.findall("[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+HELD_OUT = Hint.TEST, Hint.ANSWERS
+
+
+def named_by(headings: Sequence[str], names: Sequence[str]) -> list[str]:
+    """The `names` with most words in a heading. `top_hotels` names `HotelID`."""
+
+    def gist(name: str) -> set[str]:
+        words = (re.sub("(id)?s?$", "", word) for word in _words(name, r"[^\W_]+"))
+        return set(words) - {"", "code", "no"}
+
+    said = [gist(heading) for heading in headings]
+    sizes = {name: len(gist(name)) for name in names if any(gist(name) <= one for one in said)}
+    return [name for name, size in sizes.items() if 0 < size == max(sizes.values())]
+
+
+def _words(name: str, word: str = "[a-z]+") -> list[str]:
+    return re.findall(word, re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())

@@ -12,9 +12,9 @@ from math import log10
 import numpy as np
 
 from shortlist.init.clock import Clock, counts_steps, find_clock, read_times
-from shortlist.init.document import Answers, Guess, Keys
+from shortlist.init.document import GIVEN, Answers, Guess, Keys
 from shortlist.init.fields import FEW, FEW_VALUES, MOST, Field
-from shortlist.init.hints import FAIR, STRONG, WEAK, Hint
+from shortlist.init.hints import FAIR, HELD_OUT, STRONG, WEAK, Hint
 from shortlist.init.sample import Targets
 from shortlist.init.survey import SurveyedTable
 
@@ -39,20 +39,27 @@ class Log:
 def find_log(tables: list[SurveyedTable], targets: Targets | None, answers: Answers) -> Log | None:
     """`tables` are without the sample and the list of target users."""
     joined = [one for table in tables for one in _with_baskets(table, tables)]
-    options = [one for table in [*tables, *joined] for one in _options(table, tables, targets)]
-    if not options:
-        return None
+    options = [one for t in [*tables, *joined] for one in _options(t, tables, targets, answers)]
     options.sort(key=lambda option: -option[0])
-    most, best, user, _ = options[0]
+    file = answers["events.file"] or []
+    told = {*map(str, file if isinstance(file, list) else [file])}
+    fitting = (one for one in options if told <= {t.file for t in _alike(one[1], one[3], tables)})
+    if (first := next(fitting, None)) is None:
+        return None
+    most, best, user, _ = first
     rivals = [i for n, t, u, i in options if (t, u) == (best, user) and most - n < NEAR_TIE]
     choices = [(one.name, f"Users share its {one.entries.distinct:,} ids.") for one in rivals]
     item = answers.ask("events.item", "Which column holds the items to recommend?", choices)
     whose = Guess(user.name, f"Its {user.distinct:,} ids look most like users.", not targets)
     if targets and (share := targets.rows.share_in(user)):
         whose = Guess(user.name, f"It has {share:.0%} of the ids in {targets.table.file}.")
+    if "events.user" in answers.given:
+        whose = Guess(user.name, GIVEN)
 
-    alike = [best, *(table for table in tables if _is_alike(table, best, best[str(item.value)]))]
-    alike.sort(key=lambda t: (user.name not in t.names, t.named(Hint.TEST, Hint.ANSWERS), -len(t)))
+    alike = _alike(best, best[str(item.value)], tables)
+    alike.sort(
+        key=lambda t: (user.name not in t.names, t.file not in told, t.named(*HELD_OUT), -len(t))
+    )
     table = alike[0]
     if (anonymous := table[user.name].column.blank).any():  # or they count as one busy user's
         table = replace(table, fields=[Field(one.column.take(~anonymous)) for one in table.fields])
@@ -70,7 +77,7 @@ def names_baskets(targets: Targets | None, lines: SurveyedTable) -> bool:
 
 
 def _options(
-    table: SurveyedTable, tables: list[SurveyedTable], targets: Targets | None
+    table: SurveyedTable, tables: list[SurveyedTable], targets: Targets | None, answers: Answers
 ) -> Iterator[tuple[float, SurveyedTable, Field, Field]]:
     """The points for each pair of a user's column and an item's."""
     keys = [(t, key) for t in tables for key in t.fields[:2] if key.is_key and t.file != table.file]
@@ -95,10 +102,13 @@ def _options(
             share = targets.rows.share_in(one)
             same_name = share > 0 and targets.rows.name == one.name and targets.table.has_header
             users[one] += FAIR * (share + same_name) + STRONG * targets.rows.overlap(one)
-    own = FAIR * (table.named(Hint.LOG) - table.named(Hint.ANSWERS, Hint.TEST))
+    own = FAIR * (table.named(Hint.LOG) - table.named(*HELD_OUT))
     own += STRONG * (names_baskets(targets, table) - table.named(Hint.FEATURES, Hint.CANDIDATES))
-    likeliest = sorted(users, key=lambda one: -users[one])[:USER_COLUMNS_TRIED]
+    allowed = [one for one in users if answers.allow("events.user", one.name)]
+    likeliest = sorted(allowed, key=lambda one: -users[one])[:USER_COLUMNS_TRIED]
     for user, item in permutations(fields, 2):
+        if not answers.allow("events.item", item.name):
+            continue
         if user in likeliest and (user.distinct < len(user) or item.list_separator):
             points = own + users[user] + items[item] + log10(len(item.entries))
             points += WEAK * ((fields.index(user) < fields.index(item)) - bool(item.list_separator))
@@ -114,6 +124,10 @@ def _with_baskets(lines: SurveyedTable, tables: list[SurveyedTable]) -> Iterator
         for baskets in (table for table in tables if any(map(Hint.USER.fits, table.names))):
             shared = [one for one in baskets.fields if one.name in lines.names]
             yield from filter(None, (lines.joined(key.name, baskets, key) for key in shared))
+
+
+def _alike(log: SurveyedTable, item: Field, tables: list[SurveyedTable]) -> list[SurveyedTable]:
+    return [log, *(table for table in tables if _is_alike(table, log, item))]
 
 
 def _is_alike(table: SurveyedTable, log: SurveyedTable, item: Field) -> bool:

@@ -1,7 +1,8 @@
 """One way to read a folder, and the commonest: as a log of which a part was hidden."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice, permutations
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,15 @@ class Reading:
     track: Keys = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)  # by file, why
     profiles: Keys = field(default_factory=dict)  # of [users], where the same files hold that
+    log: Log | None = None  # if it reads the folder as one
+
+    def with_keys(self, keys: Keys) -> Self:
+        """Each is of the events or of the track, and named in full, as `events.user` is."""
+        events, track = dict(self.events), dict(self.track)
+        for path, guess in keys.items():
+            section, _, key = path.rpartition(".")
+            (events if section == "events" else track)[key] = guess
+        return replace(self, events=events, track=track)
 
 
 def read_log(log: Log) -> Reading:
@@ -66,7 +76,7 @@ def read_log(log: Log) -> Reading:
         track["repeats"] = _repeats(log, position)
     if names_baskets(log.targets, log.table):
         track["rows"] = Guess("baskets", "The sample's ids are orders that have no lines yet.")
-    return Reading(keys, holdouts, files.tables, user, item.entries, track, files.left_out)
+    return Reading(keys, holdouts, files.tables, user, item.entries, track, files.left_out, log=log)
 
 
 def _holdouts(log: Log, files: EventFiles) -> list[Keys]:

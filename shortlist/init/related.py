@@ -7,12 +7,11 @@ import pandas as pd
 from shortlist.competition.table_specs import FILE
 from shortlist.init.document import Choice, Guess, Keys
 from shortlist.init.fields import FEW
-from shortlist.init.hints import Hint
+from shortlist.init.hints import HELD_OUT, Hint
 from shortlist.init.log import Log
 from shortlist.init.survey import SurveyedTable
 
 AS_KINDS = f'all, as kinds of event. Add kind = "{FILE}", and the scored `kind` in the track'
-HELD_OUT = Hint.TEST, Hint.ANSWERS
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,8 @@ def sort_event_files(log: Log) -> EventFiles:
     if not log.clock.name:  # so there are no sessions to cut, only more users with known events
         parts, openings, test = [*parts, *openings], [], None
 
-    file = log.answers.ask("events.file", "Which files are the log?", _logs(parts + labels, unsure))
+    logs = _logs(parts + labels, unsure)
+    file = log.answers.ask("events.file", "Which files are the log?", logs, only=False)
     names = file.value if isinstance(file.value, list) else [file.value]
     used = [table for table in log.alike if table.file in names] + openings
     unused = {t.file: "only the files above are read." for t in log.alike if t not in used}
@@ -63,19 +63,22 @@ def sort_event_files(log: Log) -> EventFiles:
 
 
 def is_answers(table: SurveyedTable) -> bool:
-    return table.named(Hint.ANSWERS) and "train" not in table.stem.lower()
+    return table.named(Hint.ANSWERS) and "train" not in f"{table.folder} {table.stem}".lower()
+
+
+def files_of(*tables: SurveyedTable) -> str | list[str]:
+    return sorted(table.file for table in tables) if len(tables) > 1 else tables[0].file
 
 
 def _logs(sure: list[SurveyedTable], unsure: list[SurveyedTable]) -> list[Choice]:
-    def files(*tables: SurveyedTable) -> str | list[str]:
-        return sorted(table.file for table in tables) if len(tables) > 1 else tables[0].file
-
     held, rivals = ([t for t in unsure if t.named(*HELD_OUT) == way] for way in (True, False))
     rest = " The rest are answers, or of no use." * bool(unsure)
-    choices = [(files(*sure), f"{sum(map(len, sure)):,} rows pair users with items.{rest}")]
-    choices += [(files(*sure, one), f"{one.file} is history, and not the answers") for one in held]
-    choices += [(files(one), "only this") for one in rivals]
-    return [*choices, *[(files(*sure, *rivals), AS_KINDS)] * bool(rivals)]
+    choices = [(files_of(*sure), f"{sum(map(len, sure)):,} rows pair users with items.{rest}")]
+    for part in dict.fromkeys(table.folder or table.file for table in held):
+        chunks = [table for table in held if part in (table.folder, table.file)]
+        choices.append((files_of(*sure, *chunks), f"{part} is history, and not the answers"))
+    choices += [(files_of(one), "only this") for one in rivals]
+    return [*choices, *[(files_of(*sure, *rivals), AS_KINDS)] * bool(rivals)]
 
 
 def _asked(table: SurveyedTable, log: Log) -> float:

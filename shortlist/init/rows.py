@@ -6,7 +6,7 @@ from itertools import groupby
 from shortlist.competition.errors import InputError
 from shortlist.init.clock import Times, counts_steps, find_clock, read_times
 from shortlist.init.columns import entity_keys, role_keys, role_of, taken_key
-from shortlist.init.document import Answers, Guess, Keys
+from shortlist.init.document import GIVEN, Answers, Guess, Keys
 from shortlist.init.fields import CODE, FEW, MOST, Field
 from shortlist.init.hints import Hint
 from shortlist.init.reading import SHARE, Reading
@@ -120,6 +120,8 @@ def _label(
     has_items = any(asked.shows(one) > MOST and not one.list_separator for one in shared)
     if not pool or not (is_shown or (ids.is_key and (proven or not has_items))):
         return None
+    if "events.item" in answers.given:
+        pool = [one for one in fields if answers.allow("events.item", one.name)] or pool
     pool.sort(key=lambda one: -one.entries.distinct)
     choices = [(one.name, "It was shown." if is_shown else "The test lacks it.") for one in pool]
     keys = {"item": answers.ask("events.item", "Which column holds the items?", choices)}
@@ -146,6 +148,9 @@ def _rows(
                 train, test, used = wider[0], wider[1], [*used, table]
     shared = [one for one in train.varied(request, item) if one.name in test.names]
     user, whose = _user([f for f in shared if not request or request.determines(f)], request, test)
+    if "events.user" in answers.given:
+        user = next((one for one in train.fields if answers.allow("events.user", one.name)), None)
+        whose = Guess(user.name if user else answers["events.user"], GIVEN)
     file = Guess(train.file, f"It has the columns of {test.file}, and the label.")
     keys = {"file": file, **test.layout, **train.layout, "user": whose, **label[0]}
     lists = (f for f in shared if f.list_separator and f.entries.share_in(item.entries) > MOST)

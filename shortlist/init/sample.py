@@ -3,8 +3,11 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from shortlist.competition.errors import InputError
 from shortlist.competition.layouts.list_cell import Spaces
+from shortlist.competition.layouts.rank_rows import RankRows
 from shortlist.competition.layouts.registry import LAYOUTS, learn_layout
 from shortlist.competition.reading.list_cells import split_lists
 from shortlist.init.fields import FEW, MOST, Field
@@ -27,6 +30,8 @@ class Targets:
     layout: str = Spaces.name
     kinds: tuple[str, ...] = ()  # as of the rows USER_clicks and USER_orders
     copies: tuple[SurveyedTable, ...] = ()  # other submissions, and plain lists of the same ids
+    headings: tuple[str, ...] = ()  # of the sample's items
+    is_uneven: bool = False  # some ids have more items than others
 
     @property
     def tables(self) -> list[SurveyedTable]:
@@ -71,12 +76,18 @@ def _sample(table: SurveyedTable, others: list[SurveyedTable], of_pairs: bool) -
     of_pairs |= any(one.name == cells.name and one.is_flag for one in namesakes)
     shown = learn_layout(table.opened(), [ids.name] * is_whole, of_pairs=of_pairs)
     rows, items, length = Field(shown.rows), Field.of("item", shown.items), shown.k or 1
+    sizes = split_lists(cells.some_cells, cells.list_separator or " ")[1]
     if shown.k is None:
-        length = int(split_lists(cells.some_cells, cells.list_separator or " ")[1].max())
+        length = int(sizes.max())
+    if shown.layout.name == RankRows.name:
+        sizes = np.bincount(table[shown.layout.row_column].column.codes)
     # Placeholders such as `1 2 3` are in almost any column of numbers.
     is_telling = shown.pairs or not items.is_whole or items.values.str.len().max() > 2
     reason = f"It is a submission for {rows.distinct:,} ids."
     found = Targets(table, rows, reason, table, items if is_telling else None, length)
+    if not shown.layout.of_pairs:
+        headings = (shown.layout.item_column,) if table.has_header else ()
+        found = replace(found, headings=headings, is_uneven=len({*sizes} - {0}) > 1)
 
     def is_copy(other: SurveyedTable) -> bool:
         alike = other.names == table.names and len(other[cells.name].entries) == len(cells.entries)

@@ -4,6 +4,7 @@ import logging
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -20,7 +21,7 @@ from shortlist.competition.table_specs import FileFormat
 from shortlist.init.document import Guess, Keys
 from shortlist.init.encodings import guess_encodings
 from shortlist.init.fields import Field
-from shortlist.init.hints import Hint
+from shortlist.init.hints import HELD_OUT, Hint
 
 logger = logging.getLogger("shortlist")
 
@@ -44,6 +45,7 @@ class SurveyedTable:
     layout: Keys = field(default_factory=dict)  # the keys that say how it is written
     data: DataFile | None = None
     lookup: "tuple[SurveyedTable, Field] | None" = None  # the first joined table, and its key
+    folder: str = ""  # below the one that all the files are in
 
     def __len__(self) -> int:
         return len(self.fields[0])
@@ -64,7 +66,9 @@ class SurveyedTable:
         return self.fields[self.names.index(name)]
 
     def named(self, *hints: Hint) -> bool:
-        return any(hint.fits(self.stem) for hint in hints)
+        """A folder's name counts only where it holds its files out, as `test/part-1.csv` is."""
+        held_out = (hint for hint in hints if hint in HELD_OUT)
+        return any(h.fits(self.stem) for h in hints) or any(h.fits(self.folder) for h in held_out)
 
     def others(self, *taken: Field | None) -> list[Field]:
         return [one for one in self.fields if one not in taken]
@@ -102,11 +106,16 @@ def survey(folder: Folder) -> tuple[list[SurveyedTable], dict[str, str]]:
     """The tables, and for each file that can't be read, why."""
     files = _files(folder)
     encodings = guess_encodings({n: f for n, f in files.items() if ".parquet" not in n.lower()})
+    folders = {name: PurePosixPath(name).parent.parts for name in files}
+    shared = len(
+        list(takewhile(lambda level: len({*level}) == 1, zip(*folders.values(), strict=False)))
+    )
     tables, unreadable = [], {}
     for name, file in files.items():
         logger.info("looking at %s", name)
         try:
-            tables.append(replace(_read(name, file, encodings.get(name, {})), data=file))
+            table = _read(name, file, encodings.get(name, {}))
+            tables.append(replace(table, data=file, folder="/".join(folders[name][shared:])))
         except InputError as error:
             unreadable[name] = str(error).replace(f"{folder.root.as_posix()}/", "")
     return tables, unreadable

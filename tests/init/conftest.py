@@ -40,7 +40,7 @@ def data(tmp_path):
 @pytest.fixture
 def save(data):
     def write(name, table, **options):
-        (data / name).parent.mkdir(exist_ok=True)
+        (data / name).parent.mkdir(parents=True, exist_ok=True)
         pd.DataFrame(table).to_csv(data / name, **{"index": False} | options)
 
     return write
