@@ -13,6 +13,8 @@ PART_COUNT = "parts"  # the item number that counts its parts
 POSITION = "position"  # the column that `nested` adds: an event's place in its list
 # Columns that every table of events has: a row's number, and its file's name without the ending.
 ROW, FILE = "#row", "#file"
+# Of one table's numbers, categories and text. Each gives several features for every candidate.
+MAX_DECLARED = 1000
 
 Text = Annotated[str, Field(min_length=1)]
 Files = Text | Annotated[list[Text], Field(min_length=1)]

@@ -22,10 +22,8 @@ from shortlist.competition.reading.forms.baskets import require_unfilled
 from shortlist.competition.reading.request_files import TestFile, shown_lists, spelled_as
 from shortlist.competition.reading.track_files import read_sample, read_track
 from shortlist.competition.spec import Spec
+from shortlist.competition.table_specs import MAX_DECLARED
 from shortlist.competition.text import text_index
-
-# Of one table. Each gives the rankers several features for every candidate.
-MAX_DECLARED = 1000
 
 
 def assemble(spec: Spec, sources: Sources) -> Competition:

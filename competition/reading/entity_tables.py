@@ -16,7 +16,7 @@ from shortlist.competition.reading.dates import days_from_seconds, read_days
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.features import FeaturesFile
 from shortlist.competition.reading.forms.joins import read_sheet
-from shortlist.competition.reading.ids import KnownIds, with_like_decimals
+from shortlist.competition.reading.ids import KnownIds, spelled_alike
 from shortlist.competition.reading.list_cells import holds_lists, split_column
 from shortlist.competition.reading.tables import Sheet
 from shortlist.competition.table_specs import (
@@ -80,7 +80,7 @@ def _distinct_rows(sources: Sources, spec: TableSpec, id_column: str) -> Sheet:
     sheet = sheets[0]
     if sheets[1:]:
         for name in spec.categories:
-            spelled = with_like_decimals([one[name].values for one in sheets])
+            spelled = spelled_alike([one[name].values for one in sheets])
             for one, values in zip(sheets, spelled, strict=True):
                 one.columns[name] = one[name].with_values(values)
         file, rows = (

@@ -106,16 +106,23 @@ def match_floats(column: Column, known: pd.Index) -> Column:
     return column.with_values(column.values.where(~changed, whole))
 
 
-def with_like_decimals(files: Sequence[pd.Index]) -> list[pd.Index]:
-    """One column's values in several files, with `3.0` as `3` if only another file has that."""
-    wholes = [_without_decimals(values[fullmatch(values, FLOAT)]) for values in files]
+def spelled_alike(files: Sequence[pd.Index]) -> list[pd.Index]:
+    """One column's values in several files, with `3.0` as `3` and `é` as one character.
+
+    A file keeps its own spelling unless the other one occurs too.
+    """
     every = text_index().append(list(files))
-    return [
-        _without_decimals(values)
-        if among(own, every).any() and not among(own, values).any()
-        else values
-        for values, own in zip(files, wholes, strict=True)
-    ]
+
+    def spelled(values: pd.Index) -> pd.Index:
+        wholes = _without_decimals(values[fullmatch(values, FLOAT)])
+        if among(wholes, every).any() and not among(wholes, values).any():
+            values = _without_decimals(values)
+        accented = values[~fullmatch(values, ASCII)]
+        composed = accented.str.normalize("NFC")
+        differs = among(composed[composed != accented], every).any()
+        return text_index(values.str.normalize("NFC")) if differs else values
+
+    return [spelled(values) for values in files]
 
 
 def match_accents(column: Column, known: pd.Index) -> Column:

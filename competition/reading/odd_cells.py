@@ -11,7 +11,7 @@ import pandas as pd
 from shortlist.competition.arrays import Floats
 from shortlist.competition.data import Log
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.ids import with_like_decimals
+from shortlist.competition.reading.ids import spelled_alike
 
 log = logging.getLogger("shortlist")
 
@@ -26,7 +26,7 @@ def with_like_categories(logs: Sequence[Log]) -> list[Log]:
     logs = list(logs)
     for name in logs[0].categories if logs[1:] else ():
         having = {at: one.categories[name] for at, one in enumerate(logs) if name in one.categories}
-        spelled = with_like_decimals([column.categories for column in having.values()])
+        spelled = spelled_alike([column.categories for column in having.values()])
         for (at, column), values in zip(having.items(), spelled, strict=True):
             if not values.equals(column.categories):
                 numbers, distinct = values.factorize(sort=True)

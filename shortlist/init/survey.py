@@ -17,7 +17,7 @@ from shortlist.competition.reading.delimited import TextTable
 from shortlist.competition.reading.files import DataFile, stem
 from shortlist.competition.reading.folder import Folder, open_table
 from shortlist.competition.reading.forms.json_lines import JsonTable
-from shortlist.competition.table_specs import FileFormat
+from shortlist.competition.table_specs import MAX_DECLARED, FileFormat
 from shortlist.init.document import Guess, Keys
 from shortlist.init.encodings import guess_encodings
 from shortlist.init.fields import Field
@@ -118,7 +118,18 @@ def survey(folder: Folder) -> tuple[list[SurveyedTable], dict[str, str]]:
             tables.append(replace(table, data=file, folder="/".join(folders[name][shared:])))
         except InputError as error:
             unreadable[name] = str(error).replace(f"{folder.root.as_posix()}/", "")
+        else:
+            _require_few_columns(tables[-1])
     return tables, unreadable
+
+
+def _require_few_columns(table: SurveyedTable) -> None:
+    """A column for each item, which holds only 0, 1 and blanks, doesn't count."""
+    if (count := sum(len(one.column.values) > 3 for one in table.fields)) > MAX_DECLARED:
+        raise InputError(
+            f"{table.file}: has {count:,} columns of numbers, categories or text, over the limit "
+            f"of {MAX_DECLARED:,}. Keep the most useful ones, or move the file away."
+        )
 
 
 def _files(folder: Folder) -> dict[str, DataFile]:

@@ -9,6 +9,7 @@ import pytest
 from pyarrow import parquet
 
 import shortlist
+from shortlist.api.starting import init
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.list_cells import in_any_style
@@ -74,6 +75,18 @@ def test_the_codes_of_a_file_with_a_blank_match_those_of_the_others(load):
     keys = "[items]\nfile = ['a.csv', 'b.csv']\nid = 'id'\ncategories = ['c']"
     items = load(files | {"competition.toml": EVENTS + keys}).items
     assert items.categories["c"].values.tolist() == ["3"]
+
+
+def test_a_category_has_one_value_for_both_spellings_of_an_accent(load):
+    train, test = pages(0, 40).assign(mood="cafe\u0301"), pages(40, 10).assign(mood="caf\u00e9")
+    competition = shown(load, "categories", train, test)
+    assert competition.log.categories["mood"].categories.tolist() == ["caf\u00e9"]
+
+
+def test_init_names_a_table_with_too_many_columns(tmp_path):
+    pd.DataFrame(np.arange(5005).reshape(5, -1)).add_prefix("c").to_csv(tmp_path / "log.csv")
+    with pytest.raises(InputError, match=r"1,001 columns .* limit of 1,000"):
+        init(tmp_path)
 
 
 TAGS = "[items]\nfile = 'items.csv'\nid = 'id'\ncategories = ['tags']"
