@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, get_args
 
 from scipy import sparse
 
@@ -89,6 +89,11 @@ class Generator(ABC):
     def aspects(self, views: Views) -> dict[str, Scores]:
         """Further scores for the ranker, by name."""
         return {view: self.scores_from(views[view]) for view in self.viewed if view in views}
+
+    @classmethod
+    def views_read(cls) -> tuple[View, ...]:
+        """One that writes its own `aspects` may read any."""
+        return cls.viewed if cls.aspects is Generator.aspects else get_args(View)
 
     @classmethod
     def defaults_for(cls, shape: Shape) -> dict[str, float]:

@@ -21,7 +21,7 @@ from shortlist.competition.holdouts.rehearsal import (
 from shortlist.competition.indexing import TestShape, index_logs
 
 # The two audiences ask for the same folds from two threads.
-_CUTTING = RLock()
+CUTTING = RLock()
 
 
 class Holdout(ABC):
@@ -75,7 +75,7 @@ class Holdout(ABC):
         return later.history if later else self.history
 
     def fold(self, number: int) -> Fold | None:
-        with _CUTTING:
+        with CUTTING:
             while len(self._folds) <= number:
                 if self._folds and self._folds[-1] is None:
                     return None
@@ -88,6 +88,10 @@ class Holdout(ABC):
             if (fold := self.fold(number)) is None:
                 return
             yield fold
+
+    def folds_behind(self, number: int) -> Iterator[Fold]:
+        """Those to learn from when fold `number` is predicted. None holds any of its labels."""
+        return self.folds(number + 1)
 
     def histories_before(self, history: History) -> list[History]:
         """For one of its own histories, those of the older folds that hold nothing which it hides.
@@ -111,6 +115,9 @@ class Holdout(ABC):
         source = self.source(number)
         if source is Holdout.source(self, number):
             self._nested.add(number)
+        return self._cut_like_the_test(source, number)
+
+    def _cut_like_the_test(self, source: History, number: int) -> Fold | None:
         if fold := self.cut(source, number):
             if fold.history.clock == source.clock:
                 fold = with_its_own_window(fold)

@@ -5,7 +5,7 @@ later, those are the latest, over as many days. Otherwise they are a random part
 the share that the test's are new, and else of the requests.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -54,6 +54,9 @@ class LabelledRows(InParts):
 
     def source(self, number: int) -> History:
         return Holdout.source(self, number) if self._later else super().source(number)
+
+    def folds_behind(self, number: int) -> Iterator[Fold]:
+        return Holdout.folds_behind(self, number) if self._later else super().folds_behind(number)
 
     def cut(self, history: History, number: int) -> Fold | None:
         events = history.events

@@ -54,7 +54,8 @@ class Pass:
 
     def earlier_folds(self) -> Iterator[Fold]:
         """The latest first. None holds an event that this pass must predict."""
-        for fold in self.holdout.folds(0 if self.fold is None else self.fold + 1):
+        holdout = self.holdout
+        for fold in holdout.folds() if self.fold is None else holdout.folds_behind(self.fold):
             if len(fold.hidden):
                 yield fold.with_repeats(self.task.repeats)
 

@@ -63,12 +63,14 @@ class Trial:
 
 
 def trial_of(job: Job, now: Pass) -> Trial:
-    """The user's own code has no part in it, so adding some changes nothing else."""
+    """The user's own code has no part in it, and only keeps the views that it reads."""
     task, settings = now.task, job.recipe.settings.trial
     may_drop = settings.least_gain > 0 and not job.recipe.model
-    fold = now.holdout.fold((now.fold or 0) + 1) if may_drop or settings.sizes else None
+    behind = now.holdout.folds_behind(now.fold or 0)
+    fold = next(behind, None) if may_drop or settings.sizes else None
     if fold is None or len(fold.hidden) < _fewest_positives(settings.least_gain):
         return Trial()
+    kept = {*settings.keep, *(v for kind in job.recipe.own.generators for v in kind.views_read())}
     job, fold = job.with_recipe(_built_in(job.recipe)), fold.with_repeats(task.repeats)
 
     def remembered(stage: str, find: Callable[[Job, Fold, Task], T]) -> T:
@@ -79,7 +81,7 @@ def trial_of(job: Job, now: Pass) -> Trial:
 
     built_in = not job.recipe.is_own(job.recipe.final)
     sized = Trial(sizes=remembered("sizes", search_sizes) if settings.sizes and built_in else {})
-    job, kept = sized.applied_to(job), {*settings.keep}
+    job = sized.applied_to(job)
     sources, rankers = _droppable(job.recipe, fold, task)
     if not may_drop or {*sources, *rankers} <= kept:
         return sized

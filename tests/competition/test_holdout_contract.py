@@ -66,6 +66,24 @@ def test_each_fold_is_cut_from_the_history_of_the_one_before(holdout):
         later = later if number and isinstance(holdout, InParts) else earlier
 
 
+@pytest.mark.parametrize("number", [0, 1, 2])
+def test_the_folds_behind_a_fold_hold_none_of_its_labels(holdout, number):
+    own = known(holdout.fold(number).history)
+    for fold in islice(holdout.folds_behind(number), 3):
+        assert known(fold.history) | hidden(fold) <= own
+
+
+@pytest.mark.parametrize("parted", ["rows", "one"])
+def test_each_inner_part_has_all_the_other_inner_parts_behind_it(parted, tmp_path):
+    holdout = load_competition(write_contest(tmp_path / "data", parted)).holdout()
+    parts = {number: hidden(holdout.fold(number)) for number in range(1, 5)}
+    for number in parts:
+        others = [labels for other, labels in parts.items() if other != number]
+        behind = [*holdout.folds_behind(number)]
+        assert [*map(hidden, behind)] == others
+        assert all(known(fold.history).isdisjoint(parts[number]) for fold in behind)
+
+
 def test_a_model_may_start_only_from_histories_that_lie_within_its_own(holdout):
     histories = [holdout.history, *(fold.history for fold in first_folds(holdout))]
     oldest = 1 if isinstance(holdout, InParts) else holdout.max_folds

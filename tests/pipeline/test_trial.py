@@ -1,5 +1,7 @@
 """The trial on an inner fold: what it drops and chooses, and what it never sees."""
 
+from typing import get_args
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,9 @@ from shortlist.competition.load import load_competition
 from shortlist.ensembles.rankers import boosted
 from shortlist.execution import workers
 from shortlist.execution.cache import Cache
+from shortlist.features.views import View
 from shortlist.models.ease import Ease
+from shortlist.models.popularity import Popularity
 from shortlist.pipeline import settings, trial
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_demand
@@ -66,6 +70,19 @@ def test_a_run_drops_what_adds_nothing_and_says_so(chains, cli, tmp_path):
 )
 def test_what_is_asked_for_stays(chains, tmp_path, values):
     assert "sources" not in verdict(chains, tmp_path, **values).dropped
+
+
+@pytest.mark.parametrize(
+    ("reads", "kept"),
+    [({"viewed": ("previous",)}, {"previous"}), ({"aspects": lambda *_: {}}, {*get_args(View)})],
+)
+def test_a_view_stays_if_the_users_generator_reads_it(chains, tmp_path, monkeypatch, reads, kept):
+    monkeypatch.setattr(trial, "_idle_parts", lambda *_: {"pool.views": [*get_args(View)]})
+    competition, mine = shortlist.load(chains), type("Mine", (Popularity,), reads | {"name": "my"})
+    recipe = recipe_from(competition, effort="default", settings=SMALL, generators=[mine], seed=0)
+    now = Pass.of(competition, competition.track("next"), 0)
+    left = trial.settled(Job(competition, recipe, Cache(tmp_path)), now)
+    assert {*left.settings.pool.views} == kept
 
 
 def test_too_few_positives_drop_nothing(chains, tmp_path, monkeypatch):
