@@ -13,7 +13,7 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.task import task_of, track_repeats
 from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
-from shortlist.ensembles.ensemble import Ensemble
+from shortlist.ensembles.ensemble import POOL, Ensemble
 from shortlist.ensembles.list_maker import Finished, ListMaker
 from shortlist.ensembles.meanings import meanings_of
 from shortlist.pipeline.job import Job
@@ -22,6 +22,11 @@ from shortlist.pipeline.predict import Block, Prediction, ScoresFile, predict
 from shortlist.pipeline.scorecard import Scorecard
 from shortlist.pipeline.trial import trial_of
 from shortlist.store.record import ModelScore, TrackRecord
+
+EMPTY_POOL = (
+    "no true item is among the candidates, so the rankers had none to find. Check `repeats`, "
+    "the sources, and that the labels' ids are the log's"
+)
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,8 @@ def _evaluation(
     record.scores = {model: ModelScore.of(values) for model, values in card.per_user().items()}
     record.recall, record.true_items = card.recall(), card.true_items()
     record.scored_on(validation)
+    if record.true_items and POOL in record.recall and record.recall[POOL].recall == 0:
+        record.caveats = [*record.caveats, EMPTY_POOL]
     trial = trial_of(job, card.now)
     record.dropped, record.sizes = trial.dropped, trial.sizes
     gains, forecast = Counter[str](), np.zeros(len(history.items))

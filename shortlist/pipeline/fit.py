@@ -26,7 +26,7 @@ from shortlist.ensembles.blend import Ranking, search_weights
 from shortlist.ensembles.demand import Sales, log_odds
 from shortlist.ensembles.ensemble import Ensemble, joined_columns
 from shortlist.ensembles.examples import Examples, Sample, Sampler
-from shortlist.ensembles.list_maker import Recommender
+from shortlist.ensembles.list_maker import BASELINE, Recommender
 from shortlist.ensembles.pool import Pool
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.ensembles.solo import Solo
@@ -112,7 +112,10 @@ def fit(job: Job, now: Pass, audience: Audience, tracks: Sequence[Track]) -> Fit
         weights = learn_blend(job, ensemble, folds[0], examples, task, tracks)
         return Fitted(ensemble(history), weights)
     final = ensemble(history)
-    return Fitted(final, {track.name: given_blend(job, final, now, audience) for track in tracks})
+    given = job.recipe.settings.blend.weights
+    if not rankers:
+        given = blend_without_rankers(job, final.pool, now, audience, folds)
+    return Fitted(final, {track.name: given for track in tracks})
 
 
 def training_folds(job: Job, now: Pass, audience: Audience) -> list[TrainingFold]:
@@ -276,15 +279,17 @@ def learn_blend(
     return job.remember("weights", key, search, own=job.has_own_code)
 
 
-def given_blend(job: Job, ensemble: Ensemble, now: Pass, audience: Audience) -> dict[str, float]:
-    """The weights of the settings or, if no ranker could be trained, each source's trust."""
-    given = job.recipe.settings.blend.weights
-    if ensemble.rankers:
-        return given
-    logger.warning(
-        "no fold before %s has %s users to train a ranker on, so the sources are blended",
-        *(now.name, audience),
-    )
-    trust = ensemble.pool.trust
+def blend_without_rankers(
+    job: Job, pool: Pool, now: Pass, audience: Audience, folds: Sequence[TrainingFold]
+) -> dict[str, float]:
+    """The sources' weights in the settings, or else their trust. They give no probabilities."""
+    lack = f"{audience} users"
+    if folds and not any(rows.positives for _, rows in folds):
+        lack = f"a true item among the candidates of {lack}"
+    instead = f"{BASELINE} gives the scores" if now.task.of_pairs else "the sources are blended"
+    logger.warning("no fold before %s has %s to train a ranker on, so %s", now.name, lack, instead)
+    if now.task.of_pairs:
+        return {BASELINE: 1.0}
+    given, trust = job.recipe.settings.blend.weights, pool.trust
     sources = {name: weight for name, weight in given.items() if weight and name in trust}
     return sources or {name: value / sum(trust.values()) for name, value in trust.items()}

@@ -6,8 +6,10 @@ from collections.abc import Collection
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.history import History
+from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.metrics.pair_metric import needs_probabilities
 from shortlist.competition.track import Track
+from shortlist.ensembles.ensemble import RANKER
 from shortlist.ensembles.list_maker import BASELINE
 from shortlist.features.device import AUTO
 from shortlist.pipeline.recipe import Recipe
@@ -50,20 +52,49 @@ def require_fed(recipe: Recipe, history: History, track: Track) -> None:
             named = settings.asked & {"sources", name} or recipe.is_own(name)
             level = logging.WARNING if named else logging.INFO
             logger.log(level, "skipping %s, which needs %s", name, lack)
+    feeds_rankers = BASELINE in recipe.sources and not recipe.model
+    if track.metric.of_pairs and BASELINE in settings.asked and not feeds_rankers:
+        logger.warning("%s's settings do nothing under %s", BASELINE, track.metric)
     if recipe.model:
         return
-    for name in settings.rankers[1:] if track.metric.of_pairs else []:
-        if settings.blend.weights.get(name) and recipe.rankers[name].only_orders_lists:
-            raise InputError(
-                f"blend.weights: {name} only orders each list, and {track.metric} scores pairs "
-                "across the lists. Leave its weight out."
-            )
+    if track.metric.of_pairs:
+        _require_members_for_pairs(recipe, track.metric)
+    learns_weights = not (track.metric.of_pairs or track.metric.any_length)
+    if "blend" in settings.asked and not settings.blend.weights and not learns_weights:
+        logger.warning("blend.users is of no use, as no weights are learned under %s", track.metric)
+    if track.requests.candidates is not None or track.spec.only_repeats:
+        for key in filter(settings.at, ("pool.size", "pool.keep_repeats")):
+            logger.warning("%s does nothing, as %s's candidates are given", key, track.name)
     for name in settings.features:
         named = settings.asked & {"features", name} or recipe.is_own(name)
         if named and not recipe.families[name].applies(history):
             logger.warning("skipping the features %r, as this data has nothing for them", name)
     if "demand" in settings.asked and not history.has_calendar:
         logger.warning("the `demand` settings do nothing, as the forecast needs a calendar")
+
+
+def _require_members_for_pairs(recipe: Recipe, metric: Metric) -> None:
+    """Of a blend that scores pairs, only the rankers and the baseline can be members."""
+    settings, weights = recipe.settings, recipe.settings.blend.weights
+    rankers = dict(zip([RANKER, *settings.rankers[1:]], settings.rankers, strict=True))
+    for name, weight in weights.items():
+        if weight and name not in (*rankers, BASELINE):
+            raise InputError(
+                f"blend.weights: {name} gives no probabilities, which a blend under {metric} "
+                f"averages. Leave its weight out: the rankers learn from its scores."
+            )
+    for member, name in rankers.items():
+        kind = recipe.rankers[name]
+        if member != RANKER and kind.only_orders_lists:
+            cause = f"only orders each list, and {metric} scores pairs across the lists"
+        elif needs_probabilities(metric) and not kind.gives_odds:
+            cause = f"gives no probabilities, which {metric} needs"
+        else:
+            continue
+        if weights.get(member):
+            raise InputError(f"blend.weights: {name} {cause}. Leave its weight out.")
+        if name in settings.trial.keep or recipe.is_own(name):
+            logger.warning("%s has no part in the blend, as it %s", name, cause)
 
 
 def check_dropped_columns(recipe: Recipe, columns: Collection[str]) -> None:

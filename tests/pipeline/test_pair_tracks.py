@@ -78,6 +78,28 @@ def test_pairs_that_arent_asked_gain_nothing_and_none_may_be_left_out(played):
         shortlist.score(scores[1:], data)
 
 
+@pytest.mark.parametrize("metric", ["logloss", "auc", "f1"])
+@pytest.mark.parametrize("member", ["item-knn", "demand"])
+def test_a_weight_for_a_member_without_probabilities_is_refused(metric, member, tmp_path):
+    data, _ = shown(tmp_path, metric, "pairs")
+    settings = SMALL | {"blend": {"weights": {"ranker": 1, member: 1}}}
+    with pytest.raises(InputError, match=f"{member} gives no probabilities"):
+        shortlist.run(data, out=tmp_path / "out", effort="quick", settings=settings)
+
+
+def test_under_log_loss_a_first_ranker_without_probabilities_can_have_no_weight(played, tmp_path):
+    settings = SMALL | {"rankers": "lambdarank", "blend.weights.ranker": 1}
+    with pytest.raises(InputError, match="lambdarank gives no probabilities"):
+        shortlist.run(played[0], out=tmp_path, effort="quick", settings=settings)
+
+
+def test_what_pairs_have_no_use_for_is_named(played, tmp_path, caplog):
+    idle = {"rankers+": "listnet", "blend.users": 9, "pool.size": 3, "popularity.recent": False}
+    shortlist.run(played[0], out=tmp_path, effort="quick", settings=SMALL | idle)
+    for words in "listnet has no part", "blend.users is", "pool.size does", "popularity's settings":
+        assert words in caplog.text
+
+
 def test_lower_is_better_wherever_runs_are_ranked(played):
     _, _, good, flat = played
     listed = shortlist.list_runs(good.out)
