@@ -32,7 +32,10 @@ def lists_like(
     """(rows, items) for the rows with these `users` and `true` items, of the usual length."""
     ids = given.users.sort_values()
     length, rng = int(np.median(given.lengths)), np.random.default_rng(0)
-    lists = given.matrix(ids, history.items.ids)[:, : len(history.items)]
+    # The draws follow the items' ids, however the history numbers them.
+    by_id = history.items.ids.argsort()
+    true = true[:, by_id].sorted_indices()
+    lists = given.matrix(ids, history.items.ids[by_id])[:, : len(history.items)]
     lists = _thinned(lists, LONGEST * max(length, 1))
     holders, own = lists.T.tocsr(), locate(user_ids, ids)
     blocks = [sparse.csr_array((0, len(history.items)), dtype=np.float32)]
@@ -40,9 +43,10 @@ def lists_like(
         rows = slice(start, start + BLOCK_ROWS)
         near = _nearest_lists(lists, holders, own[rows], true[rows], rng)
         anywhere = rng.choice(lists.indices, (near.shape[0], SPARE_DRAWS * length))
-        taken = true[rows] if history.repeats else true[rows] + history.bought[users[rows]]
+        owned = history.barred(users[rows])
+        taken = true[rows] if owned is None else true[rows] + owned[:, by_id]
         blocks.append(_filled(true[rows], near @ lists, anywhere, taken, length, rng))
-    return sparse.vstack(blocks, format="csr")
+    return sparse.vstack(blocks, format="csr")[:, np.argsort(by_id)].sorted_indices()
 
 
 def _thinned(lists: sparse.csr_array, most: int) -> sparse.csr_array:

@@ -14,6 +14,7 @@ from shortlist.competition.clocks import Clock
 from shortlist.competition.data import Data, Log
 from shortlist.competition.events import Events, changes
 from shortlist.competition.history import ContextColumns, History, Roles
+from shortlist.competition.holdouts.draws import id_hashes
 from shortlist.competition.reading.ids import among, locate
 from shortlist.competition.spec import Spec
 from shortlist.competition.text import text_index
@@ -41,6 +42,9 @@ def index_logs(data: Data, logs: Sequence[Log], clock: Clock, test: TestShape) -
     user_ids = _union([data.users.ids, *(log.user.categories for log in every)])
     given = [data.items.ids, test.candidates, test.allowed]
     item_ids = _union([*given, *(log.item.categories for log in every)])
+    if test.candidates is not None or data.pending is not None:
+        # Ties go to the lower number, and the ids of a list may count up from its true item.
+        item_ids = item_ids[np.argsort(id_hashes(item_ids), kind="stable")]
     # No id is empty, so the blank last row can stand for every user of whom nothing is known.
     users = data.users.reindex(user_ids.insert(len(user_ids), ""))
     items = data.items.reindex(item_ids)
