@@ -8,16 +8,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
+import numpy as np
+
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
+from shortlist.competition.metrics.pair_metric import needs_probabilities
 from shortlist.competition.metrics.scoring import Score
+from shortlist.competition.spec import AUDIENCES
 from shortlist.competition.track import Track
+from shortlist.competition.validation import validation_truth
 from shortlist.ensembles.ensemble import RANKER
 from shortlist.execution.cache import Cache
 from shortlist.execution.progress import quietly
 from shortlist.execution.workers import one_blas_thread
+from shortlist.features.feature import Pairs
 from shortlist.pipeline.audit import audit
 from shortlist.pipeline.job import Job
+from shortlist.pipeline.models import fit_feature
 from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.trial import settled
@@ -83,13 +90,14 @@ def drop_each_part(
     # One trial serves all, or each loss would be mixed with other parts' coming and going.
     recipe = settled(Job(competition, seeds[0], cache), now)
     seeds = [replace(recipe, seed=one.seed) for one in seeds]
-    parts = _chosen([*_parts(recipe, now)], only)
+    numbers = range(1, folds + 1)
+    parts = _chosen(_parts(Job(competition, recipe, cache), track, numbers), only)
 
     def scores(recipes: Sequence[Recipe]) -> list[tuple[Score, ...]]:
         """By fold, then seed."""
         with quietly():
             jobs = (Job(competition, recipe, cache) for recipe in recipes)
-            found = [InnerScore.of(job, track, range(1, folds + 1)).folds for job in jobs]
+            found = [InnerScore.of(job, track, numbers).folds for job in jobs]
         return list(zip(*found, strict=True))
 
     audit(Job(competition, seeds[0], cache), [track], submitting=False)
@@ -113,20 +121,59 @@ def drop_each_part(
     )
 
 
-def _parts(recipe: Recipe, now: Pass) -> Iterator[Part]:
-    """Those that this data can feed, and that the track uses."""
-    history = now.history
-    yield from (Part("sources", name) for name in recipe.sources_for(history, "seen"))
-    yield from (Part("features", name) for name in recipe.families_for(history, "seen"))
+def _parts(job: Job, track: Track, folds: Sequence[int]) -> list[Part]:
+    """Those that can change the predictions for these folds' rows."""
+    recipe, now = job.recipe, Pass.of(job.competition, track, None)
+    scored = [n for n in folds if validation_truth(job.competition, track, n)]
+    passes = [replace(now, fold=number) for number in scored] or [now]
+    fed = {part for one in passes for part in _fed(job, one, track)}
+    parts = [
+        Part(kind, name) for kind in ("sources", "features") for name in recipe.settings.at(kind)
+    ]
+    parts = [part for part in parts if part in fed]
 
     def rankers(recipe: Recipe) -> set[str]:
         return {kind.name for kind in recipe.rankers_for(now.task).values()}
 
+    heard = _rankers_heard(recipe, now, track)
     if len(recipe.settings.rankers) > 1:
-        parts = (Part("rankers", name) for name in recipe.settings.rankers)
-        yield from (part for part in parts if rankers(_without(recipe, part)) < rankers(recipe))
-    if history.has_calendar and recipe.settings.demand.windows:
-        yield Part(FORECAST, "learned forecast")
+        named = (Part("rankers", name) for name in recipe.settings.rankers if name in heard)
+        parts += [part for part in named if rankers(_without(recipe, part)) < rankers(recipe)]
+    if now.history.has_calendar and recipe.settings.demand.windows:
+        parts.append(Part(FORECAST, "learned forecast"))
+    if heard:
+        return parts
+    weighed = {name for name, weight in recipe.settings.blend.weights.items() if weight}
+    return [
+        part
+        for part in parts
+        if part.kind in weighed or (part.kind == "sources" and part.name in weighed)
+    ]
+
+
+def _fed(job: Job, now: Pass, track: Track) -> Iterator[Part]:
+    """The sources that serve any of the pass's rows, and the families with a column for them."""
+    recipe, history, requests = job.recipe, now.history, now.asked(track).requests
+    for audience in AUDIENCES:
+        if len(rows := np.flatnonzero(history.audience(audience)[requests.users])):
+            yield from (Part("sources", name) for name in recipe.sources_for(history, audience))
+            one = requests.take(rows[:1])
+            pairs = replace(Pairs.of_all(one.users, history.best_sellers(1)), context=one.context)
+            for name in recipe.families_for(history, audience):
+                if recipe.is_own(name) or fit_feature(job, history, name).columns(pairs):
+                    yield Part("features", name)
+
+
+def _rankers_heard(recipe: Recipe, now: Pass, track: Track) -> set[str]:
+    """Those that the blend may weigh, or whose probabilities say how long a list is."""
+    weights, metric = recipe.settings.blend.weights, track.metric
+    return {
+        kind.name
+        for member, kind in recipe.rankers_for(now.task).items()
+        if weights.get(member)
+        or (not weights and (kind.gives_odds or not needs_probabilities(metric)))
+        or (kind.gives_odds and metric.any_length)
+    }
 
 
 def _chosen(parts: list[Part], only: Sequence[str]) -> list[Part]:
@@ -135,7 +182,8 @@ def _chosen(parts: list[Part], only: Sequence[str]) -> list[Part]:
     known = dict.fromkeys([*(part.kind for part in parts), *(part.name for part in parts)])
     if unknown := [name for name in only if name not in known]:
         raise InputError(
-            f"on this data, the recipe has no part {unknown[0]!r}. Choose from: {', '.join(known)}."
+            f"on this data, the recipe has no part {unknown[0]!r} that can change its score. "
+            f"Choose from: {', '.join(known)}."
         )
     return [part for part in parts if not only or part.kind in only or part.name in only]
 

@@ -218,20 +218,18 @@ def test_ablation_finds_the_part_that_carries_the_score_without_the_validation_f
     def constant(history):
         return history.groupby("product").size() * 0
 
-    settings = {"sources": [], "features": [], "blend.weights": {"club": 1}, "demand.windows": 0}
+    settings = {"sources": ["rp3beta"], "blend.weights": {"club": 1}}
     recipe = options | {"settings": QUICK | settings, "generators": club, "features": constant}
     found = shortlist.ablate(competition_of(ORDERS), folds=1, **recipe)
-    assert found.verdict.to_dict() == {
-        ("sources", "club"): "helps",
-        ("features", "constant"): "no difference",
-    }
+    # Nothing else has a way into a blend of that one source.
+    assert found.verdict.to_dict() == {("sources", "club"): "helps"}
     shuffled = ORDERS.assign(product=ORDERS["product"].mask(ORDERS["at"] >= VALIDATION_START, 7))
     assert shortlist.ablate(competition_of(shuffled), folds=1, **recipe).equals(found)
 
 
 def test_each_of_several_rankers_is_dropped_along_with_its_given_weight(made, options):
     rankers = {"first": "binary", "blind": DummyClassifier()}
-    settings = options["settings"] | {"blend.weights": {"ranker": 1, "blind": 0}}
+    settings = options["settings"] | {"blend.weights": {"ranker": 1, "blind": 0.001}}
     recipe = options | {"settings": settings, "rankers": rankers}
     found = shortlist.ablate(made.competition(), only="rankers", folds=1, **recipe).loc["rankers"]
     assert set(found.index) == {"binary", "blind"}
