@@ -23,6 +23,7 @@ from shortlist.competition.track import Track
 from shortlist.competition.validation import users_of, validation_truth
 from shortlist.execution.cache import Cache
 from shortlist.execution.memory import LESS_WORK, within_memory
+from shortlist.execution.printable import as_cell
 from shortlist.pipeline.audit import audit
 from shortlist.pipeline.efforts import Effort
 from shortlist.pipeline.job import Job
@@ -83,7 +84,12 @@ class TrainingTable(Displayable):
     def meanings(self) -> pd.Series:
         """What each of the features is."""
         taken = {FOLD, GROUP, LABEL, WEIGHT, "score", *self._id_columns}
-        lines = {f"feature.{n}" if n in taken else n: line for n, line in self._lines.items()}
+        lines = dict[str, str]()
+        for column, line in self._lines.items():
+            name = as_cell(column)
+            while name in taken or name in lines:
+                name = f"feature.{name}"
+            lines[name] = as_cell(line)
         return pd.Series(lines, name="meaning").rename_axis("feature")
 
     @within_memory(STREAM_IT)

@@ -6,6 +6,7 @@ from shortlist.competition.errors import InputError
 
 # All control characters but tab and newline, and the marks that reorder a line's text.
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+FORMULA_MARKS = "=", "+", "-", "@"
 
 
 def without_controls(page: str) -> str:
@@ -15,6 +16,12 @@ def without_controls(page: str) -> str:
 
 def one_line(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def as_cell(text: str) -> str:
+    """On one line, and with nothing in front that would make a spreadsheet run it."""
+    line = CONTROLS.sub(" ", text).replace("\t", " ").replace("\n", " ")
+    return "'" * line.lstrip().startswith(FORMULA_MARKS) + line
 
 
 def valid_text(text: str) -> str:
