@@ -92,11 +92,12 @@ class Labelled:
 
     def with_candidates(self, fold: Fold, task: Task) -> Self:
         """With what the test would let these rows list, had it asked for them."""
-        history, requests, shown = fold.history, self.requests, self.candidates
+        history, shown = fold.history, self.candidates
+        requests = self.requests.of_users(self.user_ids, history)
         if task.only_repeats:
             return replace(self, requests=requests.limited_to_owned(history))
         if task.candidates is None:
-            return self
+            return replace(self, requests=requests)
         if shown is None:
             true = self.labels[:, : len(history.items)]
             shown = lists_like(task.candidates, history, self.user_ids, requests.users, true)

@@ -20,6 +20,7 @@ from shortlist.competition.events import Events
 from shortlist.competition.history import ContextColumns, History
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.ids import locate
+from shortlist.competition.text import arrow, text_index
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Context:
     time: Floats | None = None
     target: Ints | None = None  # which of a track's targets is asked for
     request: Ints | None = None  # what it is called among the history's `pending`
+    user_id: pd.Index | None = None  # given where any of the users is unknown to the history
 
     @classmethod
     def of(cls, events: Events, columns: ContextColumns, values: Mapping[str, pd.Index]) -> Self:
@@ -55,6 +57,7 @@ class Context:
             None if self.time is None else self.time[rows],
             None if self.target is None else self.target[rows],
             None if self.request is None else self.request[rows],
+            None if self.user_id is None else self.user_id[rows],
         )
 
 
@@ -70,6 +73,12 @@ class Requests:
     def take(self, rows: Ints) -> "Requests":
         allowed = None if self.allowed is None else self.allowed[rows]
         return Requests(self.users[rows], self.context.take(rows), allowed)
+
+    def of_users(self, ids: pd.Index, history: History) -> Self:
+        """With their (rows,) `ids`, as nothing else tells apart those who share the blank row."""
+        if (self.users != len(history.users) - 1).all():
+            return self
+        return replace(self, context=replace(self.context, user_id=text_index(arrow(ids))))
 
     def limited_to_owned(self, history: History) -> Self:
         return replace(self, allowed=history.bought[self.users])
@@ -123,7 +132,7 @@ class RequestTable:
         categories = {name: codes(name, column) for name, column in self.categories.items()}
         request = None if history.pending is None else locate(self.ids, history.request_ids)
         context = Context(self.numbers, categories, self.text, self.time, self.target, request)
-        requests = Requests(history.user_rows(self.users), context)
+        requests = Requests(history.user_rows(self.users), context).of_users(self.users, history)
         if self.candidates is None:
             return requests
         items = history.items.ids

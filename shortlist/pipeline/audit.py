@@ -212,7 +212,11 @@ class _Audit:
             rows = np.flatnonzero(history.audience(audience)[:-1])  # the last row has no id
             order[rows] = rng.permutation(rows)
         swapped = replace(history, users=replace(history.users, ids=history.users.ids[order]))
-        return _columns(self.job, kind, swapped, probe.pairs)
+        pairs = probe.pairs
+        if (ids := pairs.context.user_id) is not None:
+            context = replace(pairs.context, user_id=ids[rng.permutation(len(ids))])
+            pairs = replace(pairs, context=context)
+        return _columns(self.job, kind, swapped, pairs)
 
 
 def _own_kinds(job: Job, history: History, audience: Audience) -> list[Own]:

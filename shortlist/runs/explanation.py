@@ -140,7 +140,8 @@ def _request(now: Pass, track: Track, row: str) -> Asked:
         return asked.take(found)
     if not track.requests.are_just_users:
         raise InputError(f"{track.name} has no row {row!r} there. Give one like {asked.rows[0]!r}.")
-    return Asked(wanted, now.owned_if_need_be(Requests(now.history.user_rows(wanted))))
+    requests = Requests(now.history.user_rows(wanted)).of_users(wanted, now.history)
+    return Asked(wanted, now.owned_if_need_be(requests))
 
 
 def _truth(competition: Competition, track: Track, row: str) -> list[str] | None:

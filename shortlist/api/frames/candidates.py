@@ -59,9 +59,12 @@ class CandidateValues:
 
     def _frame(self, pairs: Pairs) -> pd.DataFrame:
         history, naming, context, row = self.history, self.naming, pairs.context, pairs.row
-        users = np.where(pairs.user == len(history.users) - 1, -1, pairs.user)  # the blank row
+        ids, users = context.user_id, row
+        if ids is None:  # The blank row stands for nobody.
+            ids = history.users.ids
+            users = np.where(pairs.user == len(ids) - 1, -1, pairs.user)
         columns = {
-            naming.user: naming.values(naming.user, history.users.ids, users),
+            naming.user: naming.values(naming.user, ids, users),
             naming.item: naming.values(naming.item, history.items.ids, pairs.item),
             CUTOFF: self.cutoff if context.time is None else timestamps(context.time[row]),
         }

@@ -21,6 +21,7 @@ from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.events import Events
 from shortlist.competition.history import History
+from shortlist.competition.requests import Requests
 from shortlist.features.feature import CATEGORY, Columns, Feature, Pairs, facts_at
 from shortlist.features.matrix.best import Best
 from shortlist.features.matrix.groupwise import places
@@ -133,7 +134,8 @@ class _FromFunction:
 class FunctionFeature(_FromFunction, Feature):
     def fit(self, history: History) -> Self:
         self.history, self.result = history, self.function.on(history)
-        vars(self)["reads_context"] = isinstance(self.result, CandidateValues)
+        by_request = isinstance(self.result, CandidateValues) or self.result.names_strangers
+        vars(self)["reads_context"] = by_request
         return self
 
     def columns(self, pairs: Pairs) -> Columns:
@@ -170,6 +172,10 @@ class FunctionGenerator(_FromFunction, Generator):
         if not result.names_users:
             order = order[np.argsort(-values[order], kind="stable")]
         self.result = replace(result, keys=result.keys[order], columns={"score": values[order]})
+        vars(self)["reads_context"] = result.names_strangers
+
+    def answer(self, requests: Requests) -> Scores:
+        return self.scores(self.result.user_rows(requests.users, requests.context))
 
     def scores(self, users: Ints) -> Scores:
         keys, values, width = self.result.keys, self.result.columns["score"], self.result.width

@@ -6,7 +6,7 @@ such as `007` isn't a plain integer, so its zeros are never lost.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -34,6 +34,7 @@ class Naming:
 
     events: EventsSpec
     integers: frozenset[str]
+    users: list[pd.Index] = field(compare=False, repr=False)  # the ids in each file that has any
 
     @classmethod
     def of(cls, competition: Competition, text_columns: frozenset[str]) -> Self:
@@ -52,7 +53,7 @@ class Naming:
         if events.kind and competition.log.kind is not None:
             values[events.kind] = [competition.log.kind.categories]
         integers = (name for name in values.keys() - text_columns if _are_integers(values[name]))
-        return cls(events, frozenset(integers))
+        return cls(events, frozenset(integers), values[events.user])
 
     @property
     def user(self) -> str:
@@ -109,9 +110,14 @@ def text_columns(spec: Spec, sources: Sources) -> frozenset[str]:
 
 def positions_of(values: pd.Index, ids: pd.Index) -> Ints:
     """(values,) where each of the user's ids, of whatever type, is among our `ids`, or -1."""
-    codes, distinct = pd.factorize(values)
-    text = text_index(as_text(from_pandas(pd.Series(distinct))))
+    codes, text = as_ids(values)
     return np.append(locate(text, ids), -1)[codes]
+
+
+def as_ids(values: pd.Index) -> tuple[Ints, pd.Index]:
+    """As `pd.factorize`, with the distinct values as text."""
+    codes, distinct = pd.factorize(values)
+    return codes, text_index(as_text(from_pandas(pd.Series(distinct))))
 
 
 def _distinct(positions: Ints, size: int) -> tuple[Ints, Ints]:

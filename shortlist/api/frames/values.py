@@ -1,6 +1,6 @@
 """What a user's function returned, as numbers by user, by item, by their attributes or by pair."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 from zlib import crc32
 
@@ -10,13 +10,16 @@ from pandas.api import types
 from scipy import sparse
 
 from shortlist.api.frames.events import timestamps
-from shortlist.api.frames.naming import Naming, positions_of
+from shortlist.api.frames.naming import Naming, as_ids, positions_of
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.entities import Entities
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
+from shortlist.competition.holdouts.draws import id_hashes
 from shortlist.competition.reading.frames import FrameTable, is_frame
+from shortlist.competition.reading.ids import among, locate
 from shortlist.competition.reading.typed import cell_text
+from shortlist.competition.requests import Context
 from shortlist.features.feature import CATEGORY, LARGEST, Columns, Pairs, facts_at
 from shortlist.features.matrix.groupwise import maxima, means
 
@@ -32,6 +35,8 @@ class Key:
     column: str
     values: pd.Index
     members: sparse.csr_array | None = None  # (users or items, values) unless it is the id
+    # The ascending hashes of the users' ids that `values` lacks. They are numbered after its own.
+    strangers: Ints | None = None
 
     @classmethod
     def among(cls, columns: list[Any], id_column: str, of: Entities) -> Self | None:
@@ -39,6 +44,15 @@ class Key:
             return cls(id_column, of.ids)
         found = ((name, of.categories[name]) for name in columns if name in of.categories)
         return next((cls(name, one.values, one.members) for name, one in found), None)
+
+    def rows(self, users: Ints, context: Context) -> Ints:
+        """(users,) the history's rows, but for the strangers, who share its blank one."""
+        if self.strangers is None or context.user_id is None:
+            return users
+        hashes = id_hashes(context.user_id)
+        places = np.searchsorted(self.strangers, hashes).clip(max=len(self.strangers) - 1)
+        found = (self.strangers[places] == hashes) & (users == len(self.values) - 1)
+        return np.where(found, len(self.values) + places, users)
 
 
 @dataclass(frozen=True)
@@ -50,17 +64,19 @@ class FunctionValues:
 
     @classmethod
     def of(cls, result: Any, name: str, history: History, naming: Naming) -> Self:
-        """Rows whose ids the history doesn't know are dropped, as nothing can ask for them."""
+        """Rows of items or categories that the history doesn't know are dropped: none is asked."""
         table = as_table(result, name)
         if len(table) == 0:
             return cls(None, None, np.zeros(0, np.int64), {})
         user, item = _keys_of(table, name, history, naming)
         labels = {key.column: _take(table, key.column) for key in (user, item) if key}
         _require_distinct(labels, name)
-        users, items = (
-            _positions(key, labels[key.column], name) if key else np.zeros(len(table), np.int64)
-            for key in (user, item)
-        )
+        users: Ints = np.zeros(len(table), np.int64)
+        if user and user.members is None:
+            user, users = _with_strangers(user, labels[user.column], name, naming)
+        elif user:
+            users = _positions(user, labels[user.column], name)
+        items = _positions(item, labels[item.column], name) if item else np.zeros_like(users)
         keys = users * np.int64(len(item.values) if item else 1) + items
         kept = np.flatnonzero((users >= 0) & (items >= 0))
         kept = kept[np.argsort(keys[kept], kind="stable")]
@@ -76,6 +92,13 @@ class FunctionValues:
         """Whether it goes by the user's id, or has no rows to tell by."""
         return self.user_key.members is None if self.user_key else self.item_key is None
 
+    @property
+    def names_strangers(self) -> bool:
+        return self.user_key is not None and self.user_key.strangers is not None
+
+    def user_rows(self, users: Ints, context: Context) -> Ints:
+        return self.user_key.rows(users, context) if self.user_key else users
+
     def at(self, pairs: Pairs) -> Columns:
         """(pairs,) NaN where the function gave no row.
 
@@ -83,7 +106,7 @@ class FunctionValues:
         """
         pair, keys = np.arange(len(pairs)), np.zeros(len(pairs), np.int64)
         for key, rows, step in (
-            (self.user_key, pairs.user, self.width),
+            (self.user_key, self.user_rows(pairs.users, pairs.context)[pairs.row], self.width),
             (self.item_key, pairs.item, 1),
         ):
             if key and key.members is not None:
@@ -174,6 +197,19 @@ def _positions(key: Key, labels: pd.Index, name: str) -> Ints:
             f"{given.tolist()[0]!r}. They look like {key.values[0]!r}."
         )
     return found
+
+
+def _with_strangers(key: Key, labels: pd.Index, name: str, naming: Naming) -> tuple[Key, Ints]:
+    """A user who is in no table and has no event yet may still be asked for."""
+    codes, ids = as_ids(labels)
+    found = locate(ids, key.values)
+    if (found < 0).all() and not any(among(ids, known).any() for known in naming.users):
+        return key, _positions(key, labels, name)
+    if (new := found < 0).any():
+        strangers, places = np.unique(id_hashes(ids[new]), return_inverse=True)
+        key, found = replace(key, strangers=strangers), found.astype(np.int64)
+        found[new] = len(key.values) + places
+    return key, np.append(found, -1)[codes]
 
 
 def _require_distinct(labels: dict[str, pd.Index], name: str) -> None:
