@@ -247,7 +247,7 @@ def test_every_key_of_the_competition_file_is_described():
         if isinstance(kind, type) and issubclass(kind, BaseModel)
         for key in kind.model_fields
     }
-    assert missing(keys, read("competition-file.md")) == []
+    assert missing(keys, read("competition-keys.md")) == []
 
 
 def anchors(page):
