@@ -29,8 +29,12 @@ EVIDENCE = 1.5
 
 
 class BlendSettings(Options):
-    weights: dict[str, NonNegativeFloat] = Field(default_factory=dict)  # learned if there are none
-    users: PositiveInt = 2000  # kept from the rankers, to learn the weights on
+    weights: dict[str, NonNegativeFloat] = Field(default_factory=dict)
+    """By member: `ranker`, a later ranker, `demand` or a source. Under a metric of pairs, only
+    rankers and `popularity`. Members left out get 0. Unset, they are learned.
+    """
+    users: PositiveInt = 2000
+    """The most users held out from the rankers, to learn the weights on."""
 
 
 def place_values(n: int) -> Floats:

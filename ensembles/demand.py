@@ -38,16 +38,20 @@ RATES = 1e-9, 0.9
 
 
 class DemandSettings(Options):
-    windows: NonNegativeInt = 16  # overlapping ones to learn from; with 0, recent sales alone
-    # A window's items share its promotions and its season, so however many they are, they tell one
-    # story of how sales move on. With fewer windows than this, that story counts in proportion. On
-    # real logs cut to a few windows, a quarter to a half of it did best, and all of it the worst.
+    windows: NonNegativeInt = 16
+    """Overlapping past windows that the forecast learns from. 0 uses recent sales alone."""
     enough_windows: PositiveInt = 14
+    """With fewer windows, the learned correction of sold items shrinks in proportion.
+
+    A window's items share its promotions and season, so they are not independent samples. On real
+    logs cut to a few windows, a quarter to a half of the correction did best.
+    """
     l2: float = Field(default=120.0, ge=0.001)
-    # A free item that is created in the window starts from the sales of other free items.
+    """The ridge penalty."""
     free_launches: bool = False
-    # The time from an unsold item's creation to its other dates hints at how big it will be.
+    """Expect a free item created in the window to sell like other free items."""
     time_in_making: bool = False
+    """Use the time from an unsold item's creation to its other dates."""
 
 
 @dataclass(frozen=True)

@@ -36,14 +36,22 @@ RELATIVE = "all", "liked", "forward_recent"
 
 
 class PoolSettings(Options):
-    by_source: PositiveInt = 70  # candidates from each, or k if that is more
-    demand_multiple: PositiveInt = 3  # the forecast proposes this many times k
-    size: PositiveInt | None = None  # the most that a user's votes keep. Unset, it is
-    base_size: PositiveInt = 120  # this many, and two more for each slot of a list
-    # By source, how many of its best it gives. They stay in the pool whatever their votes,
+    by_source: PositiveInt = 70
+    """Candidates from each source, or k if that is more."""
+    demand_multiple: PositiveInt = 3
+    """The demand forecast proposes this many times k."""
+    size: PositiveInt | None = None
+    """The most candidates that rank fusion keeps for a user. Unset, `base_size` + 2k."""
+    base_size: PositiveInt = 120
+    """See `size`. Setting this unsets an earlier `size`."""
     quotas: dict[str, NonNegativeInt] = Field(default_factory=dict)
-    keep_repeats: bool = False  # and so, with this, does all that the user has had
-    views: list[View] = Field(default_factory=lambda: [*get_args(View)])  # for the sources to score
+    """By source, as in `pool.quotas.repurchase=150`: candidates that always stay, beyond `size`.
+    A source with 0 only scores the others' candidates.
+    """
+    keep_repeats: bool = False
+    """Also keep all the user's own items, if the track allows repeats."""
+    views: list[View] = Field(default_factory=lambda: [*get_args(View)])
+    """The views that sources score as extra features. Fewer are faster."""
 
 
 @dataclass(frozen=True)

@@ -21,10 +21,14 @@ PRIOR_PURCHASES, PRIOR_DISTINCT = 25, 20
 
 
 class RollUpSettings(Options):
-    # Above 1, one likely item outweighs many unlikely ones with the same sum.
     sharpness: PositiveFloat = 1.0
-    # MAP divides by the number of true groups, so an item in n groups is worth n^-spread to each.
+    """The power of each item's probability. Above 1, one likely item outweighs many unlikely ones.
+    """
     spread: NonNegativeFloat = 0.0
+    """An item in n groups counts n^-spread for each.
+
+    MAP divides by the number of true groups, so such an item is worth less to each.
+    """
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,11 @@ logger = logging.getLogger("shortlist")
 
 class EncoderSettings(Options):
     encoder: str = Field("google-bert/bert-base-chinese", min_length=1)
+    """A Hugging Face name or a folder."""
     max_tokens: int = Field(64, ge=8)
+    """Tokens read from each text."""
     max_texts: PositiveInt = 20_000
+    """A catalogue with more distinct texts is refused."""
 
     @property
     def folders(self) -> list[Path]:

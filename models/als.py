@@ -32,8 +32,11 @@ class Als(Generator):
 
     class Settings(FactorSettings):
         alpha: PositiveFloat | None = None
+        """A purchase has confidence 1 + `alpha`."""
         regularization: PositiveFloat | None = None
+        """The L2 penalty, as a multiple of √(the best seller's buyers)."""
         iterations: PositiveInt = 6
+        """Passes over the purchases."""
 
     @classmethod
     def defaults_for(cls, shape: Shape) -> dict[str, float]:

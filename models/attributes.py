@@ -28,8 +28,10 @@ class Attributes(ItemToItem):
 
     class Settings(LinkSettings):
         history_half_life: PositiveFloat = 2.0
-        sharpness: PositiveFloat = 2.0  # the cosine is raised to this power
+        sharpness: PositiveFloat = 2.0
+        """The power of the cosine."""
         beta: float = Field(0.2, ge=0, le=1)
+        """Multiply by the candidate's recent sales to this power."""
 
     def learn(self, history: History) -> None:
         items, n = history.items, self.settings.neighbours

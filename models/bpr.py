@@ -37,10 +37,15 @@ class Bpr(Generator):
 
     class Settings(FactorSettings):
         learning_rate: PositiveFloat = Field(0.15, le=1)
+        """The SGD step size."""
         regularization: NonNegativeFloat = Field(0.005, le=1)
+        """The L2 penalty."""
         iterations: PositiveInt = 20
-        max_updates: PositiveInt = 4_000_000  # on a longer log, there are fewer iterations
+        """Passes over the purchases."""
+        max_updates: PositiveInt = 4_000_000
+        """Cut the passes to about this many updates in all."""
         demand_weight: NonNegativeFloat | None = None
+        """The weight of log recent sales."""
 
     @classmethod
     def defaults_for(cls, shape: Shape) -> dict[str, float]:

@@ -37,9 +37,13 @@ class Classifier(Generator):
 
     class Settings(Options):
         units: PositiveInt = 96
+        """The hidden layer's size."""
         epochs: PositiveInt = 8
+        """Passes over the training rows."""
         max_steps: PositiveInt = 1200
+        """The most batches of 256."""
         learning_rate: PositiveFloat = 0.01
+        """Adam's, decayed to 0."""
         max_items: PositiveInt = 500
         max_events: PositiveInt = 400_000
 

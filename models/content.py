@@ -32,12 +32,19 @@ from shortlist.models.shape import Shape
 
 class ContentSettings(Options):
     vectors: Path | None = None
+    """A file of pretrained word vectors. Unset, they are trained on the items' text."""
     size: int = Field(64, ge=1, le=1024)
+    """The size of trained word vectors."""
     keywords: PositiveInt = 30
+    """The most keywords for an item."""
     category_weight: NonNegativeFloat = 1.0
+    """The weight of an item's categories, against its keywords."""
     interest_weight: NonNegativeFloat = 1.0
+    """The weight of a user's stated interests, against their purchases."""
     sharpness: PositiveFloat = 4.0
+    """The weight of the cosine."""
     demand_weight: NonNegativeFloat = 1.0
+    """The weight of log recent sales. 0 gives content alone."""
     max_items: PositiveInt | None = None
 
 

@@ -123,6 +123,7 @@ class ContextCounts(Generator):
 
     class Settings(Options):
         chains: PositiveInt = 3
+        """How many back-off chains are averaged."""
         max_events: PositiveInt = 1_000_000
 
     def learn(self, history: History) -> None:

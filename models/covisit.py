@@ -44,13 +44,19 @@ class Covisit(ItemToItem):
 
     class Settings(LinkSettings):
         history_half_life: PositiveFloat = 1.5
-        reach: int = Field(6, ge=1, le=50)  # steps
-        pause: PositiveFloat = 10.0  # this many usual pauses between two steps halve their weight
+        reach: int = Field(6, ge=1, le=50)
+        """Count pairs up to this many steps apart."""
+        pause: PositiveFloat = 10.0
+        """The half-life of a pair's time weight, in median gaps between steps."""
         backward: NonNegativeFloat = 0.5
+        """The weight of earlier items, against 1 for later ones."""
         together: NonNegativeFloat = 1.0
+        """The weight of items in the same basket."""
         alpha: float = Field(0.6, ge=0, le=1)
+        """Divide by the popularity of the user's item to this power."""
         beta: float = Field(0.1, ge=0, le=1)
-        half_life: PositiveFloat = 8.0  # in windows
+        """Divide by the candidate's popularity to this power."""
+        half_life: PositiveFloat = 8.0
         max_events: PositiveInt = SPARSE_EVENTS
 
     def learn(self, history: History) -> None:

@@ -43,8 +43,11 @@ class Ease(Generator):
 
     class Settings(SampleSettings):
         regularization: PositiveFloat | None = None
-        inputs: PositiveInt = 1000  # the items that each is regressed on,
-        neighbours: PositiveInt = 200  # of which so many keep their weights
+        """The ridge penalty."""
+        inputs: PositiveInt = 1000
+        """The items that each is regressed on. A catalogue this small is solved exactly."""
+        neighbours: PositiveInt = 200
+        """How many of those keep their weights."""
 
     @classmethod
     def defaults_for(cls, shape: Shape) -> dict[str, float]:

@@ -34,6 +34,7 @@ class Item2Vec(Generator):
 
     class Settings(Options):
         factors: int = Field(64, ge=1, le=1024)
+        """The embedding size."""
         history_half_life: PositiveFloat = 1.5
         max_items: PositiveInt | None = None
         max_events: PositiveInt = SPARSE_EVENTS

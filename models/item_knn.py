@@ -27,9 +27,13 @@ class ItemKnn(ItemToItem):
 
     class Settings(LinkSettings, SampleSettings):
         measure: Literal["probability", "cosine", "jaccard", "pearson"] = "probability"
-        shrink: NonNegativeFloat = 10.0  # buyers: an item with this many has half its say
+        """Conditional `"probability"`, `"cosine"`, `"jaccard"` or `"pearson"`."""
+        shrink: NonNegativeFloat = 10.0
+        """The similarities of an item with this many buyers count half."""
         history: Literal["all", "last", "recency"] = "recency"
+        """Weight the user's items by `"recency"`, `"all"` alike, or use the `"last"` few."""
         last: PositiveInt = 5
+        """How many items `"last"` uses."""
         history_events: PositiveInt = 1000
         max_items: PositiveInt = 10_000_000
 

@@ -14,9 +14,12 @@ from shortlist.models.scores import SparseScores
 
 
 class LinkSettings(Options):
-    neighbours: PositiveInt = 100  # links kept for each item
-    history_half_life: PositiveFloat = 4.0  # in windows or steps, for the user's own items
-    history_events: PositiveInt = 200  # of the user's latest, where there is an order
+    neighbours: PositiveInt = 100
+    """Similar items kept for each item, or users for each user."""
+    history_half_life: PositiveFloat = 4.0
+    """In scoring, the user's event this many windows or steps ago counts half."""
+    history_events: PositiveInt = 200
+    """How many of the user's latest events are scored from, if they have an order."""
 
 
 class ItemToItem(Generator):

@@ -27,8 +27,11 @@ class KeyBert(ContentGenerator):
     class Settings(ContentSettings, EncoderSettings):
         keywords: PositiveInt = 10
         words_per_keyword: PositiveInt = 10
+        """A text gets one keyword for this many words."""
         candidates: PositiveInt = 20
+        """Choose keywords among this many top TF-IDF words."""
         diversity: float = Field(0.3, ge=0, le=1)
+        """From 0, nearest to the text, to 1, furthest from each other."""
 
     @classmethod
     def files(cls, settings: Any) -> list[Path]:

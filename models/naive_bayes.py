@@ -28,8 +28,11 @@ class NaiveBayes(Generator):
 
     class Settings(ProfileSettings):
         prior: bool = True
-        smoothing: PositiveFloat = 500.0  # purchases lent to each value by the whole field
-        max_values: PositiveInt = 500  # for each field
+        """`false` leaves out the item's share of sales."""
+        smoothing: PositiveFloat = 500.0
+        """Pseudo-counts for each profile value."""
+        max_values: PositiveInt = 500
+        """The commonest values kept for each field."""
 
     @classmethod
     def defaults_for(cls, shape: Shape) -> dict[str, float]:

@@ -22,7 +22,7 @@ class Popularity(Generator):
 
     class Settings(Options):
         recent: bool = True
-        half_life: PositiveFloat = 1.0  # in windows
+        half_life: PositiveFloat = 1.0
         max_items: PositiveInt | None = None
 
     def learn(self, history: History) -> None:

@@ -20,9 +20,13 @@ from shortlist.models.sample import LatestPurchases, SampleSettings
 
 class FactorSettings(SampleSettings):
     factors: int | None = Field(None, ge=1, le=1024)
+    """The embedding size."""
     weighting: Literal["plain", "probability"] = "plain"
+    """`"probability"` weights a purchase by its item's share of users."""
     content: NonNegativeFloat = 0.0
+    """A purchase also counts for items with similar text, at this × their TF-IDF cosine."""
     content_neighbours: PositiveInt = 5
+    """How many similar items `content` reaches."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from shortlist.models.sample import SampleSettings
 
 
 class ProfileSettings(SampleSettings):
-    fields: list[str] = Field(default_factory=list)  # none named means all
+    fields: list[str] = Field(default_factory=list)
+    """The user categories to use. Empty means all."""
 
 
 def profile_fields(history: History, settings: ProfileSettings) -> dict[str, sparse.csr_array]:

@@ -22,9 +22,12 @@ class Repurchase(Generator):
     trust = 3.0  # a judgement, as `Generator.trust` says
 
     class Settings(Options):
-        half_life: PositiveFloat = 3.0  # in windows or steps
+        half_life: PositiveFloat = 3.0
+        """A purchase this many windows or steps old counts half."""
         demand_weight: float = Field(0.25, ge=0, le=2)
-        max_events: PositiveInt = 5000  # of each user
+        """Multiply by the item's recent sales to this power."""
+        max_events: PositiveInt = 5000
+        """How many of each user's latest events are used."""
 
     def learn(self, history: History) -> None:
         self.demand = np.power(history.recent_sales + 1, self.settings.demand_weight)

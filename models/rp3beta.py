@@ -22,8 +22,10 @@ class Rp3beta(ItemToItem):
 
     class Settings(LinkSettings):
         alpha: float = Field(0.7, ge=0, le=2)
+        """The power of the transition probabilities."""
         beta: float = Field(0.3, ge=0, le=1)
-        half_life: PositiveFloat = 8.0  # in windows, for the purchases that make the links
+        """Divide by the candidate's popularity to this power."""
+        half_life: PositiveFloat = 8.0
         max_events: PositiveInt = SPARSE_EVENTS
 
     def learn(self, history: History) -> None:

@@ -19,9 +19,16 @@ SPARSE_EVENTS = 10_000_000
 
 class SampleSettings(Options):
     recent: bool = True
-    half_life: PositiveFloat = 1.0  # in windows
+    """`false` ignores `half_life`."""
+    half_life: PositiveFloat = 1.0
+    """In training, an event this many windows old counts half. Needs a calendar."""
     max_items: PositiveInt | None = None
+    """Propose only from this many recent best sellers.
+
+    `als`, `bpr`, `svd`, `item2vec` and `word2vec` still score other sources' candidates.
+    """
     max_events: PositiveInt = 2_000_000
+    """Train on only this many of the latest events. All users are still served."""
 
 
 @dataclass(frozen=True)

@@ -25,9 +25,12 @@ class SessionKnn(Generator):
 
     class Settings(Options):
         neighbours: PositiveInt = 100
-        holders: PositiveInt = 500  # of each item can be neighbours: those with the fewest others
+        holders: PositiveInt = 500
+        """How many of each item's buyers can be neighbours, shortest histories first."""
         sharpness: PositiveFloat = 2.0
+        """The power of a neighbour's similarity."""
         beta: float = Field(0.1, ge=0, le=1)
+        """Divide by the candidate's popularity to this power."""
         history_half_life: PositiveFloat = 3.0
         history_events: PositiveInt = 200
         half_life: PositiveFloat = 8.0

@@ -1,5 +1,18 @@
 """The shape of a log, from which a generator takes the sizes that its settings leave unset.
 
+The effective catalogue size n is the perplexity of item popularity: the number of equally popular
+items that would be as hard to guess. It is 170 for Hahow's 728 courses, and 25,000 for Gowalla's
+41,000 places.
+
+factors             1.1 √n for als, twice that for svd and half for bpr. At least 32, and fewer on
+                    a long log
+max_items           n for als, bpr and svd, 3 n for ease, and 4,000 for the other dense models. With
+                    over 100,000 users or so, it falls towards 1,000
+ease.regularization 18 √(purchases / n)
+als.alpha           √(n / the history length of a typical purchase's user)
+als.regularization  5 n^-0.15
+bpr.demand_weight   2.2 n^-0.15
+
 The constants here and in each `defaults_for` are the best of a few tries on the validation folds of
 eight real logs, of 700 to 41,000 items.
 """

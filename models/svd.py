@@ -29,6 +29,7 @@ class Svd(Generator):
 
     class Settings(SampleSettings):
         factors: int | None = Field(None, ge=1, le=4096)
+        """The embedding size."""
 
     @classmethod
     def defaults_for(cls, shape: Shape) -> dict[str, float]:

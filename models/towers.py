@@ -20,11 +20,17 @@ FIRST_LAYER_SPREAD, SECOND_LAYER_SPREAD = 0.1, 0.02
 
 class TowerSettings(Options):
     dimensions: int = Field(256, ge=2, le=4096)
+    """The size of hidden layers and embeddings."""
     epochs: PositiveFloat = 3.0
+    """Passes over the purchases, sampled by recency."""
     batch_size: int = Field(512, ge=2, le=65_536)
+    """Purchases in a batch."""
     min_steps: PositiveInt = 100
+    """The fewest batches."""
     learning_rate: float = Field(0.002, gt=0, le=1)
+    """AdamW's, decayed to 0."""
     dropout: float = Field(0.3, ge=0, lt=1)
+    """For hidden units, whole profiles and whole histories."""
 
 
 @dataclass(frozen=True)

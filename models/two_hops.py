@@ -25,7 +25,8 @@ class TwoHops(ItemToItem):
     trust = 0.5  # a judgement, as `Generator.trust` says
 
     class Settings(LinkSettings):
-        fan_out: PositiveInt = 30  # neighbours followed at each hop
+        fan_out: PositiveInt = 30
+        """Neighbours followed at each hop."""
         half_life: PositiveFloat = 8.0
         max_events: PositiveInt = SPARSE_EVENTS
 

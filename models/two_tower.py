@@ -37,7 +37,8 @@ class TwoTower(Generator):
     neural_modules = ("torch", "sentence_transformers")
 
     class Settings(ProfileSettings, EncoderSettings, TowerSettings):
-        max_values: PositiveInt = 500  # for each category of users or items
+        max_values: PositiveInt = 500
+        """The commonest values kept for each user or item category."""
 
     @classmethod
     def files(cls, settings: Any) -> list[Path]:

@@ -32,10 +32,14 @@ class UserKnn(Generator):
 
     class Settings(ProfileSettings):
         measure: Literal["cosine", "jaccard"] = "cosine"
+        """`"cosine"` or `"jaccard"`."""
         combine: Literal["sum", "max"] = "sum"
+        """`"sum"` or `"max"`, over the neighbours who bought an item."""
         neighbours: PositiveInt = 500
         profile_weight: NonNegativeFloat = 0.2
+        """The weight of profile similarity, against 1 for purchases."""
         max_users: PositiveInt = 30_000
+        """Neighbours come from this many recently active users."""
 
     @classmethod
     def defaults_for(cls, shape: Shape) -> dict[str, float]:

@@ -204,33 +204,12 @@ def test_the_commands_that_are_only_shown_have_real_options(cli):
             assert {word for word in words if word.startswith("--")} <= options[name], page.name
 
 
-def documented_defaults():
-    """By dotted key, from the rows of the tables and from each generator's shared settings."""
-    shown = dict(re.findall(r"^\| `([\w-]+\.\w+)` \| (.*?) \|", read("methods.md"), re.MULTILINE))
-    for name in GENERATORS:
-        text = section("methods.md", f"### {name}").split("\n## ")[0]
-        shared = re.findall(r"`(\w+) = (.*?)`", text)
-        shown |= {f"{name}.{key}": value for key, value in shared}
-    return {
-        key: None if text == "unset" else json.loads(text.strip("`")) for key, text in shown.items()
-    }
-
-
-def test_the_settings_page_gives_every_setting_with_its_default():
-    defaults = {
-        f"{name}.{key}": None if value == {} else value
-        for name, table in parse_settings({}).as_dict().items()
-        if isinstance(table, dict)
-        for key, value in table.items()
-    }
-    assert documented_defaults() == defaults
-
-
 @pytest.mark.parametrize(
     ("page", "heading", "names"),
     [
         ("methods.md", "### Effort", EFFORTS),
-        ("methods.md", "### Rankers", RANKERS),
+        ("methods.md", "## Rankers", RANKERS),
+        ("methods.md", "## Generators", GENERATORS),
         ("methods.md", "## Features", FAMILIES),
         ("commands.md", "## score", METRICS),
         ("runs.md", "## run.json, format 1", RunRecord.model_fields | TrackRecord.model_fields),

@@ -28,23 +28,41 @@ STAND_INS = 16
 
 
 class RankerSettings(Options):
-    windows: PositiveInt | None = None  # at most this many folds to learn from, the latest first,
-    positives: PositiveInt = 40_000  # until they give this many true candidates
-    negatives: PositiveInt = 12  # kept for each positive
+    windows: PositiveInt | None = None
+    """The most folds to train on, latest first. Unset, the holdout decides."""
+    positives: PositiveInt = 40_000
+    """Stop adding training rows at about this many positives."""
+    negatives: PositiveInt = 12
+    """Negatives kept for each positive."""
     hardness: float = Field(default=0.5, ge=0, le=2)
+    """How strongly to prefer hard negatives, which the sources rank high. 0 samples uniformly."""
     keep_misses: bool = False
-    drop_columns: Names = Field(default_factory=list)  # that no ranker sees
+    """Also train on users with no positive candidate. Always on under F1, log loss and AUC."""
+    drop_columns: Names = Field(default_factory=list)
+    """Feature columns to hide from the rankers and `table`."""
     trees: PositiveInt | None = None
+    """`num_iterations`. Unset, `base_trees` × `patience`, doubled for CatBoost."""
     leaves: int | None = Field(default=None, ge=2, le=MAX_LEAVES)
+    """`num_leaves`, up to 256. Unset, it grows with the positives, doubled for CatBoost.
+
+    CatBoost's trees are symmetric, so it rounds up to a power of two.
+    """
     learning_rate: float | None = Field(default=None, gt=0, le=1)
+    """Unset, `base_learning_rate` / `patience`."""
     min_leaf: PositiveInt | None = None
+    """`min_data_in_leaf`. Unset, 100, or less with few rows."""
     feature_fraction: float = Field(default=0.4, gt=0, le=1)
+    """The share of the columns that a tree sees."""
     l2: NonNegativeFloat = 50.0
-    # Where `trees` or `learning_rate` is unset, patience gives more trees, which each learn less,
+    """`lambda_l2`. `lambdarank` takes a fifth of it."""
     patience: float = Field(default=1.0, ge=0.1, le=20)
-    # starting from these.
+    """More trees at a lower rate, and this many `listnet` networks. Slower, and usually a little
+    better.
+    """
     base_trees: PositiveInt | None = None
+    """Trees at a `patience` of 1. Unset, they grow with the positives."""
     base_learning_rate: float = Field(default=0.08, gt=0, le=1)
+    """The rate at a `patience` of 1."""
 
 
 @dataclass(frozen=True)

@@ -68,24 +68,33 @@ class OwnCode:
 
 
 class TrialSettings(Options):
-    # A source or view with a lower share of a small ranker's gain is dropped. With 0, nothing is.
     least_gain: float = Field(default=0.005, ge=0, le=1)
-    keep: Names = Field(default_factory=list)  # never dropped. What the user names joins them
-    sizes: bool = False  # whether the sources' unset sizes are chosen too
+    """The share of the gain that a part needs to stay. 0 keeps all."""
+    keep: Names = Field(default_factory=list)
+    """Further sources, views and rankers that are never dropped."""
+    sizes: bool = False
+    """Also tune the unset sizes of `ease`, `svd`, `als` and `bpr`."""
 
 
 class HardwareSettings(Options):
-    # What `best` sizes its models for. It isn't measured, so that every machine gives one result.
     memory_gb: PositiveInt = 16
-    device: str = Field(default=AUTO, min_length=1)  # of every PyTorch model
+    """The memory that `--effort best` sizes its models for. No hard limit.
+
+    It isn't measured, so that every machine gives one result.
+    """
+    device: str = Field(default=AUTO, min_length=1)
+    """PyTorch's device: `cpu`, `cuda`, `cuda:1`, `mps`. `auto` is CUDA if that works."""
 
 
 class Settings(Options):
     """`parse_settings` adds a table for each generator and own ranker, under its name."""
 
     sources: Names
+    """The generators that propose candidates. One that the data can't feed is skipped."""
     features: Names
+    """The feature families that the rankers see."""
     rankers: Names = Field(min_length=1)
+    """The models that order the candidates. Scores and weights call the first `ranker`."""
     trial: TrialSettings = TrialSettings()
     pool: PoolSettings = PoolSettings()
     demand: DemandSettings = DemandSettings()
