@@ -12,7 +12,6 @@ from benchmarks.script import run_script
 from shortlist.cli.terminal import print_table
 from shortlist.competition.load import load_competition
 from shortlist.competition.simulated.hahow import write_demo
-from shortlist.competition.splits import history_before
 
 WINDOWS = 4  # that the train span reaches into
 
@@ -21,7 +20,7 @@ def main(users: int = 130_000, courses: int = 728) -> None:
     """Compare the estimate with dates drawn evenly over the train span."""
     with TemporaryDirectory() as folder:
         truth = write_demo(Path(folder), users=users, courses=courses)
-        history = history_before(load_competition(Path(folder)), "validation")
+        history = load_competition(Path(folder)).holdout().history_before("validation")
     events, window = history.events, history.window
     pairs = history.users.ids[events.user], history.items.ids[events.item]
     true = truth.set_index(["user", "item"]).time.loc[list(zip(*pairs, strict=True))].to_numpy()

@@ -17,8 +17,6 @@ from benchmarks.script import run_script
 from shortlist.cli.terminal import print_table
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
-from shortlist.competition.splits import history_before
-from shortlist.competition.task import track_repeats
 from shortlist.models.registry import GENERATORS
 from shortlist.store.folder import find_run
 
@@ -33,8 +31,8 @@ for factors in ("als", "bpr"):
 
 def runnable(data: Path, track: str) -> list[str]:
     competition = load_competition(data)
-    repeats = track_repeats(competition, competition.track(track))
-    history = history_before(competition, "validation").with_repeats(repeats)
+    repeats = competition.folds(competition.track(track)).repeats
+    history = competition.holdout().history_before("validation").with_repeats(repeats)
     names = []
     for name, generator in GENERATORS.items():
         with suppress(InputError):

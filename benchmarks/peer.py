@@ -21,7 +21,6 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
 from shortlist.competition.metrics.scoring import score_lists
-from shortlist.competition.splits import history_before
 from shortlist.competition.track import Track
 from shortlist.submissions.read import read_lists
 
@@ -45,7 +44,7 @@ def run_rectools(
     competition: Competition, track: Track, users: pd.Index, out: Path
 ) -> tuple[Cost, Path]:
     """RecTools needs dates, so it is given our estimates, at no cost to its time."""
-    history = history_before(competition, "validation")
+    history = competition.holdout().history_before("validation")
     events_file, users_file, lists = (out / f"{name}.csv" for name in ("events", "users", "lists"))
     events = {
         "user_id": history.users.ids[history.events.user],

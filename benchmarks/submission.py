@@ -16,8 +16,6 @@ from benchmarks.script import run_script
 from shortlist.cli.terminal import print_table
 from shortlist.competition.arrays import NO_ITEM
 from shortlist.competition.competition import Competition
-from shortlist.competition.labels import Labelled
-from shortlist.competition.task import task_of
 from shortlist.competition.track import Track
 from shortlist.store.folder import Run, find_run
 from shortlist.submissions.read import read_lists
@@ -26,23 +24,19 @@ TOP, WINDOWS, SHOWN = 10, 3, 10
 
 
 def describe(run: Run, competition: Competition, track: Track) -> None:
-    holdout, task = competition.holdout(track), task_of(competition, track)
-    history = holdout.history
+    folds = competition.folds(track)
+    history = folds.history("test")
     items = history.items
     top = read_lists(run.submission(track.name)).top(track.rows, items.ids, TOP)
 
     shares = []
-    for fold in reversed([*islice(holdout.folds(), WINDOWS)]):
-        labelled, audience = Labelled.of(fold, task).within_reach(fold, task), track.spec.audience
-        if audience:
-            labelled = labelled.take(
-                fold.history.audience(audience)[labelled.requests.users].nonzero()[0]
-            )
-        bought = labelled.labels.indices
+    for fold in reversed([*islice(folds.training_folds(None), WINDOWS)]):
+        own = fold.take(fold.rows_of(track.spec.audience)) if track.spec.audience else fold
+        bought = own.labels.indices
         shares.append((f"purchases, {fold.name}", 1 - fold.history.sold[bought].mean()))
     for n in (3, TOP):
         listed = top[:, :n][top[:, :n] != NO_ITEM]
-        shares.append((f"top {n} slots, {holdout.test_name}", 1 - history.sold[listed].mean()))
+        shares.append((f"top {n} slots, {folds.name('test')}", 1 - history.sold[listed].mean()))
     print_table([track.name, "share to unsold items"], shares)
 
     reach = np.bincount(listed, minlength=len(items)) / len(track.rows)

@@ -1,4 +1,4 @@
-"""Names for the arrays that travel between packages, and a helper for those of row numbers."""
+"""Names for the arrays that travel between packages, and helpers for those of row numbers."""
 
 from typing import Any, TypeAlias
 
@@ -23,3 +23,10 @@ def occurring(numbers: Ints, size: int) -> Bools:
 def slots_of(lengths: Ints) -> Ints:
     """0, 1, ... up to each length in turn."""
     return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+
+
+def changes(values: NDArray[Any]) -> Bools:
+    """Which entries differ from the one before. The first does."""
+    differs = np.ones(len(values), bool)
+    differs[1:] = values[1:] != values[:-1]
+    return differs

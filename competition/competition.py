@@ -1,26 +1,20 @@
 """A competition: its data, its tracks, and the holdout that cuts its folds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
-
-import numpy as np
 
 from shortlist.competition.data import Data
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.fingerprint import fingerprint
-from shortlist.competition.history import ContextColumns, History
+from shortlist.competition.folds import Folds
+from shortlist.competition.history import History
 from shortlist.competition.holdouts.holdout import Holdout
+from shortlist.competition.holdouts.profile import TestProfile
 from shortlist.competition.holdouts.registry import holdout_for
 from shortlist.competition.identity import data_fingerprint
-from shortlist.competition.indexing import TestShape
-from shortlist.competition.reading.ids import among
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
-
-# The share of new users that a fold is given, if it lacks them: in these steps.
-SHARE_STEP = 0.05
 
 
 @dataclass(frozen=True)
@@ -38,15 +32,21 @@ class Competition(Data):
     origin: Origin = field(default_factory=Origin)
     own_holdout: type[Holdout] | None = None  # from Python, in place of the one in `spec`
 
+    def folds(self, track: Track) -> Folds:
+        """The track's test, and the folds to validate and train on."""
+        if track.name not in self._folds:
+            self._folds[track.name] = Folds(self.holdout(track), track)
+        return self._folds[track.name]
+
     def holdout(self, track: Track | None = None) -> Holdout:
-        """Tracks whose tests look alike share one, and so its folds. By default, the first's."""
+        """Tracks whose tests look alike share one, and so its cuts. By default, the first's."""
         track = track or next(iter(self.tracks.values()), None)
         if (name := track.name if track else None) not in self._holdouts:
-            kind = self.own_holdout or holdout_for(self.spec)
-            shape = TestShape() if track is None else _shape_of(self, track)
+            declared = holdout_for(self.spec)
+            test = TestProfile() if track is None else declared.profile(self, track)
             others = self._holdouts.values()
-            alike = (other for other in others if fingerprint(other.test) == fingerprint(shape))
-            self._holdouts[name] = next(alike, None) or kind(self, shape)
+            alike = (other for other in others if fingerprint(other.test) == fingerprint(test))
+            self._holdouts[name] = next(alike, None) or (self.own_holdout or declared)(self, test)
         return self._holdouts[name]
 
     def histories_before(self, history: History) -> list[History]:
@@ -59,8 +59,7 @@ class Competition(Data):
         return {}
 
     @cached_property
-    def facts(self) -> dict[object, Any]:
-        """What has been worked out for its tracks so far."""
+    def _folds(self) -> dict[str, Folds]:
         return {}
 
     @cached_property
@@ -89,29 +88,3 @@ class Competition(Data):
             return f"{id_} ({categories})" if categories else id_
 
         return list(map(title, ids, known.get_indexer(text_index(ids))))
-
-
-def _shape_of(data: Data, track: Track) -> TestShape:
-    requests, take = track.requests, data.spec.take
-    lists, has_lists = requests.candidates, data.pending is not None
-    shape = TestShape(
-        candidates=None if lists is None or has_lists else lists.ids.sort_values(),
-        allowed=track.allowed,
-        kinds=track.spec.kinds,
-        context=ContextColumns() if take == "one" else requests.columns,
-        times=requests.time,
-    )
-    if data.spec.splits or take in ("session", "one"):
-        return shape
-    answering = [data.log, *filter(None, [data.ignored] if data.spec.labelled_rows else [])]
-    new = np.logical_and.reduce([~among(requests.users, x.user.categories) for x in answering])
-    listed = among(requests.users[new], data.users.ids)
-    if data.spec.labelled_rows:
-        newcomers = float(new.mean())
-    else:
-        # Over a span of days, those who have merely signed up needn't come at all.
-        coming = np.count_nonzero(~listed) if data.spec.windows else len(listed)
-        newcomers = round(coming / len(requests) / SHARE_STEP) * SHARE_STEP
-    return replace(
-        shape, newcomers=newcomers, lists_newcomers=bool(2 * listed.sum() >= len(listed))
-    )

@@ -12,10 +12,11 @@ from shortlist.competition.arrays import Bools, Floats, Ints, occurring
 from shortlist.competition.clocks import Clock, NoOrder, Steps, Window
 from shortlist.competition.entities import Entities, Groups
 from shortlist.competition.errors import InputError
-from shortlist.competition.events import Events, Sequences
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.reading.ids import locate
+from shortlist.competition.sequences import Sequences
 from shortlist.competition.spec import Audience
+from shortlist.competition.table import NEGATIVES, TEST_IMPRESSIONS, Events
 from shortlist.competition.table_specs import ON_SALE_FROM, ON_SALE_UNTIL
 from shortlist.competition.text import text_index
 
@@ -37,16 +38,6 @@ MAX_KIND_WEIGHT = 6
 
 
 @dataclass(frozen=True)
-class ContextColumns:
-    """The events' columns that are known of a request before it is answered."""
-
-    numbers: tuple[str, ...] = ()
-    categories: tuple[str, ...] = ()
-    text: tuple[str, ...] = ()  # held among the events' categories
-    time: bool = False
-
-
-@dataclass(frozen=True)
 class Roles:
     """The declared columns that have a meaning of their own, by name."""
 
@@ -54,7 +45,12 @@ class Roles:
     creator: str | None = None  # in items.categories
     meant_for: str | None = None  # in items.text: whom the item is for
     interests: str | None = None  # in users.categories: what the user says they like
-    context: ContextColumns | None = None  # None if a request is just a user
+    has_context: bool = False  # whether a request is a row of a file, and not just a user
+    # The events' columns that are known of a request before it is answered: its context.
+    request_numbers: tuple[str, ...] = ()
+    request_categories: tuple[str, ...] = ()
+    request_text: tuple[str, ...] = ()  # held among the events' categories
+    request_time: bool = False
     labels: tuple[str, ...] = ()  # the kinds of event that answer a request; all if there is none
 
 
@@ -72,15 +68,13 @@ class History:
     repeats: bool = False  # may a user be given an item that they already have?
     roles: Roles = field(default_factory=Roles)
     kinds: tuple[str, ...] = ()  # of events, such as click and order
-    openings: int = 0  # the last so many events open the sessions to predict for
-    private_openings: bool = True  # they describe their own session, and no model learns from them
+    prefix_events: int = 0  # the last so many events are the prefixes of the sessions to predict
+    private_prefixes: bool = True  # they describe their own session, and no model learns from them
     # By category of the events, what its value numbers stand for.
     event_values: dict[str, pd.Index] = field(default_factory=dict)
-    request_ids: pd.Index = field(
-        default_factory=text_index
-    )  # what the events' `request` stand for
-    ignored: Events | None = None  # items that were shown, and not taken
-    pending: Events | None = None  # items that are shown to the requests to predict
+    # What the tables' `request` numbers stand for.
+    request_ids: pd.Index = field(default_factory=text_index)
+    tables: dict[str, Events] = field(default_factory=dict)  # beside `events`, by name
     allowed: Bools | None = None  # (items,) the one list that every request must keep to
 
     def __repr__(self) -> str:
@@ -110,18 +104,37 @@ class History:
     def fingerprint(self) -> str:
         tables = self.users.fingerprint, self.items.fingerprint
         rules = self.clock, self.repeats, self.roles, self.kinds
-        events = self.events, self.openings, self.private_openings, self.ignored, self.pending
-        text = [self.event_values[name] for name in (self.roles.context or ContextColumns()).text]
+        events = self.events, self.prefix_events, self.private_prefixes, self.tables
+        text = [self.event_values[name] for name in self.roles.request_text]
         return fingerprint(events, tables, rules, self.allowed, text)
 
     @property
     def learnable(self) -> "History":
-        """What models are fitted on: all but the private openings."""
-        return self._without_openings if self.openings and self.private_openings else self
+        """What models are fitted on: all but the private session prefixes."""
+        return self._without_prefixes if self.prefix_events and self.private_prefixes else self
 
     @cached_property
-    def _without_openings(self) -> "History":
-        return replace(self, events=self.events.take(slice(-self.openings)), openings=0)
+    def _without_prefixes(self) -> "History":
+        return self.without_prefixes()
+
+    def without_prefixes(self) -> Self:
+        known = self.events.take(slice(len(self.events) - self.prefix_events))
+        return replace(self, events=known, prefix_events=0)
+
+    @property
+    def negatives(self) -> Events | None:
+        """Impressions that weren't taken, if the log says what was shown."""
+        return self.tables.get(NEGATIVES)
+
+    @property
+    def test_impressions(self) -> Events | None:
+        """What the requests to predict are shown, in a fold as in the test."""
+        return self.tables.get(TEST_IMPRESSIONS)
+
+    def with_table(self, name: str, table: Events | None) -> Self:
+        """With None, without it."""
+        tables = {**self.tables, name: table}
+        return replace(self, tables={n: t for n, t in tables.items() if t is not None})
 
     def with_repeats(self, repeats: bool) -> "History":
         """Always the same object, so that what is cached on it is shared."""
@@ -133,7 +146,7 @@ class History:
 
     def release(self) -> None:
         """Free the cached arrays, which take gigabytes on a large log. They return on use."""
-        for name in ("bought", "sequences", "_without_openings"):
+        for name in ("bought", "sequences", "_without_prefixes"):
             vars(self).pop(name, None)
 
     # What is known of each user.
@@ -183,7 +196,11 @@ class History:
         """The row of each id. Ids that no table or event names share the last, blank row."""
         return (locate(ids, self.users.ids) % len(self.users)).astype(np.int32)
 
-    # What is known of each item. Private openings never count.
+    def known_users(self, users: Ints) -> Ints:
+        """From a cut's numbers, in which unknown users come last. Here they share the blank row."""
+        return np.minimum(users, len(self.users) - 1).astype(np.int32)
+
+    # What is known of each item. Private session prefixes never count.
 
     @cached_property
     def sold(self) -> Bools:
@@ -318,10 +335,9 @@ class History:
             items=replace(Entities.bare(groups.ids), listed=listed, titles=groups.names),
             repeats=repeats,
             roles=Roles(interests=self.roles.interests),
-            ignored=None,
-            pending=None,
+            tables={},
             allowed=None,
-            openings=int(np.count_nonzero(members.row >= len(self.events) - self.openings)),
+            prefix_events=int(np.sum(members.row >= len(self.events) - self.prefix_events)),
         )
 
 

@@ -10,12 +10,24 @@ from collections.abc import Mapping
 from pydantic import BaseModel
 from pydantic_core import to_json
 
+from shortlist.competition.arrays import Floats
 from shortlist.competition.data import Data
 from shortlist.competition.entities import Entities
 from shortlist.competition.fingerprint import Tagged, fingerprint
 from shortlist.competition.lists import IdLists
+from shortlist.competition.spec import Spec
+from shortlist.competition.table import (
+    NEGATIVES,
+    TEST_EVENTS,
+    TEST_IMPRESSIONS,
+    TRAIN,
+    VALIDATION,
+    Log,
+)
+from shortlist.competition.text import text_of
 from shortlist.competition.track import Track
 
+LOGS = TRAIN, VALIDATION, TEST_EVENTS, NEGATIVES, TEST_IMPRESSIONS
 # The keys of each table that count, in order, with the value at which each is left out.
 WINDOWS = {"days": None}
 SPLITS = dict.fromkeys(["train", "validation", "test"])
@@ -37,14 +49,15 @@ def data_fingerprint(data: Data, tracks: Mapping[str, Track], own_holdout: type 
         optional["users", "created"] = data.users.created
     if spec.items and spec.items.created:
         optional["items", "created"] = data.items.created
-    for number, log in enumerate(data.logs):
+    logs = [data.tables[name] for name in LOGS if data.tables.get(name)]
+    for number, log in enumerate(logs):
         optional |= {(number, "order"): log.order, (number, "kind"): log.kind}
         optional[number, "request"] = log.request
     for name, track in tracks.items():
-        optional |= {(name, part): value for part, value in _optional_parts(track).items()}
+        optional |= {(name, part): value for part, value in _optional_parts(track, spec).items()}
     optional["own holdout"] = own_holdout and own_holdout.__name__
     return fingerprint(
-        [(x.user, x.item, x.time, x.rating, x.numbers, x.categories) for x in data.logs],
+        [(x.user, x.item, _time(x), x.rating, x.numbers, x.categories) for x in logs],
         [_table(data.users), _table(data.items)],
         {name: _track(track) for name, track in tracks.items()},
         (_keys("WindowsSpec", spec.windows, WINDOWS), _keys("SplitsSpec", spec.splits, SPLITS)),
@@ -71,23 +84,35 @@ def _track(track: Track) -> object:
     )
 
 
-def _optional_parts(track: Track) -> dict[str, object]:
-    spec, requests = track.spec, track.requests
+def _optional_parts(track: Track, competition: Spec) -> dict[str, object]:
+    spec, context = track.spec, track.context
     targets = {
         kind: _set_keys(target, {"weight": 1.0, "only_next": False})
         for kind, target in spec.targets.items()
     }
     rules = {"targets": targets, "only_repeats": spec.only_repeats, "none": spec.none}
-    described = requests.has_context and spec.rows != "baskets"
+    described = (
+        None if context is None or spec.rows == "baskets" else _context(context, competition)
+    )
     return {
         "metric": None if track.metric.name == "map" else track.metric.name,
         "rules": {key: value for key, value in rules.items() if value} or None,
-        "candidates": _lists(requests.candidates),
-        "baskets": (requests.users, requests.numbers) if requests.has_context else None,
-        "context": (requests.categories, requests.text, requests.time) if described else None,
+        "candidates": _lists(track.candidates),
+        "baskets": None if context is None else (track.users, context.numbers),
+        "context": described,
         "kinds": spec.kinds or None,
         "allowed": track.allowed,
     }
+
+
+def _context(context: Log, spec: Spec) -> object:
+    categories = dict(context.categories)
+    text = {name: text_of(categories.pop(name)) for name in spec.events.text if name in categories}
+    return categories, text, _time(context)
+
+
+def _time(log: Log) -> Floats | None:
+    return log.time if log.dated else None
 
 
 def _lists(lists: IdLists | None) -> Tagged | None:

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from shortlist.competition.competition import Competition, Origin
 from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.holdouts.registry import parse_spec
 from shortlist.competition.options import read_toml
 from shortlist.competition.reading.assemble import assemble
 from shortlist.competition.reading.folder import Folder, Frames
@@ -41,11 +42,11 @@ def load_competition(
 
 def competition_from_frames(spec: Mapping[str, Any], frames: Mapping[str, Any]) -> Competition:
     """`spec` holds a competition file's keys, and `frames` a table for each file that it names."""
-    return assemble(Spec.parse(spec, "the competition"), Frames(frames))
+    return assemble(parse_spec(spec, "the competition"), Frames(frames))
 
 
 def preset_specs() -> dict[str, Spec]:
-    return {name: Spec.parse(read_toml(file), name) for name, file in _presets().items()}
+    return {name: parse_spec(read_toml(file), name) for name, file in _presets().items()}
 
 
 def _presets() -> dict[str, Traversable]:
@@ -60,14 +61,14 @@ def _named_spec(name: str) -> Spec:
     if not Path(name).is_file() and name not in presets:
         raise InputError(f"{name!r} is neither a file nor a preset. {suggest(name, presets)}")
     file = Path(name) if Path(name).is_file() else presets[name]
-    return Spec.parse(read_toml(file), name)
+    return parse_spec(read_toml(file), name)
 
 
 def _found_spec(folder: Folder) -> Spec:
     if file := folder.find(COMPETITION_FILE):
         if Path(file.path.parent) != folder.root:
             log.info("using %s", file)
-        return Spec.parse(read_toml(cast(Traversable, file)), str(file))
+        return parse_spec(read_toml(cast(Traversable, file)), str(file))
     specs = list(preset_specs().values())
     # A preset is taken even if it lacks a file, so that the error names that file.
     shares = [fmean(folder.find(name) is not None for name in s.required_files) for s in specs]

@@ -28,12 +28,6 @@ from shortlist.competition.table_specs import (
 
 MAX_DAYS = 3660
 OPEN = "???"  # the value of a key that `init` left as an open question
-# The holdouts that come with a test file, and what that holds.
-TEST_FILES = {
-    "session": "the test sessions' opening events",
-    "one": "the items that the test's users still show",
-    "rows": "the rows without their labels",
-}
 
 Split = Literal["validation", "test"]
 Audience = Literal["seen", "unseen"]
@@ -81,7 +75,7 @@ class SplitsSpec(Options):
 class HoldoutSpec(Options):
     """What the competition hid, where that isn't a span of time."""
 
-    take: Literal["last", "random", "session", "one", "rows"]
+    take: str  # a name in holdouts/registry.py, whose holdout checks the other keys
     share: float | None = Field(default=None, gt=0, lt=1)
     test: str | None = None  # the file of the test's rows, or of its users' known events
     id: str | None = None  # the column of labelled rows that the sample's ids name
@@ -89,26 +83,6 @@ class HoldoutSpec(Options):
     # The item of a test session's row that is to be predicted.
     masked: str | None = Field(default=None, coerce_numbers_to_str=True)
     learn_from_test: bool = False
-
-    @model_validator(mode="after")
-    def _keys_fit(self) -> Self:
-        owners = {"share": ["random"], "test": list(TEST_FILES), "id": ["rows"]}
-        owners |= {key: ["session"] for key in ("hide", "masked", "learn_from_test")}
-        for key, takes in owners.items():
-            fits = key not in self.model_fields_set or self.take in takes
-            named = " or ".join(f'"{take}"' for take in takes)
-            require(fits, f'`{key}` goes with take = {named}, not with take = "{self.take}".')
-        require(self.share or self.take != "random", 'take = "random" needs `share`, such as 0.2.')
-        if self.take in TEST_FILES:
-            require(
-                self.test,
-                f'take = "{self.take}" needs `test`, the file of {TEST_FILES[self.take]}.',
-            )
-        require(
-            self.masked is None or self.hide == "next",
-            "a `masked` row is a session's next step, so remove `hide`.",
-        )
-        return self
 
 
 class TargetSpec(Options):
@@ -256,15 +230,6 @@ class Spec(Options):
         cuts = [f"[{key}]" for key in ("windows", "splits", "holdout") if getattr(self, key)]
         require(len(cuts) < 2, f"set {' or '.join(cuts[:2])}, not both.")
         require(cuts or not self.tracks, "tracks need [windows], [splits] or [holdout].")
-        require(self.events.time or not self.windows, "[windows] needs `time` in [events].")
-        require(
-            self.events.time or not (self.splits and self.events.order),
-            "[splits] can't cut by events.order. Give `time` too, or use [holdout].",
-        )
-        require(
-            self.events.order or self.events.time or self.take not in ("last", "session"),
-            f'holdout.take = "{self.take}" needs `order` or `time` in [events].',
-        )
         if not self.labelled_rows:
             require(self.events.user != ROW, "events.user: name the column of users.")
             require(not self.events.held, 'events.held needs holdout.take = "rows".')
@@ -279,32 +244,30 @@ class Spec(Options):
         return bool(self.items and (self.items.on_sale_from or self.items.on_sale_until))
 
     def _require_track_fits(self, key: str, track: TrackSpec) -> None:
-        take = self.take
         for option in ("targets", "kind"):
             needs_kinds = getattr(track, option)
             require(
                 self.events.kind or not needs_kinds, f"{key}.{option} needs `kind` in [events]."
             )
         require(
-            take != "rows" or not (track.targets or track.only_repeats),
-            f"{key}: labelled rows hold their own answers, so remove `targets` and `only_repeats`.",
-        )
-        for option in ("targets", "kind", "only_repeats"):
-            require(
-                not (self.splits and getattr(track, option)),
-                f"{key}.{option} can't go with [splits], whose validation files hold plain lists.",
-            )
-        require(
-            take == "last" or track.rows == "users",
+            self.take == "last" or track.rows == "users",
             f'{key}.rows = "baskets" needs holdout.take = "last".',
         )
-        require(
-            take != "random" or track.groups or not (track.repeats or track.only_repeats),
-            f'{key} asks for repeats, but holdout.take = "random" hides only pairs that the '
-            "history lacks. Remove `repeats` and `only_repeats`.",
-        )
-        require(
-            take not in ("last", "session", "one") or track.audience != "unseen",
-            f'{key}.audience = "unseen" can\'t go with holdout.take = "{take}", '
-            "which leaves every user a history.",
-        )
+
+    # What several holdouts need.
+
+    def require_order(self) -> None:
+        ordered = self.events.order or self.events.time
+        require(ordered, f'holdout.take = "{self.take}" needs `order` or `time` in [events].')
+
+    def require_test_file(self, content: str) -> None:
+        given = self.holdout and self.holdout.test
+        require(given, f'holdout: take = "{self.take}" needs `test`, the file of {content}.')
+
+    def require_seen_users(self) -> None:
+        for name, track in self.tracks.items():
+            require(
+                track.audience != "unseen",
+                f'tracks.{name}.audience = "unseen" can\'t go with holdout.take = "{self.take}", '
+                "which leaves every user a history.",
+            )

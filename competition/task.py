@@ -1,4 +1,4 @@
-"""What a track asks for at the level of items.
+"""The rules of what a track asks for, at the level of items.
 
 Tracks with equal tasks share their candidates and rankers. A track of groups has the task of
 finding the items behind them.
@@ -8,92 +8,89 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from shortlist.competition.competition import Competition
 from shortlist.competition.history import History
+from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.lists import IdLists
 from shortlist.competition.spec import TargetSpec
+from shortlist.competition.table import TEST_IMPRESSIONS
 from shortlist.competition.track import Track
 
 # How far down a list of items is rolled up to groups.
 ROLL_UP_DEPTH = 50
-# Items are taken to repeat if this share of the validation pass's latest steps are repeats.
+# Items are taken to repeat if this share of the users' latest steps are repeats.
 REPEAT_SHARE = 0.02
 
 
 @dataclass(frozen=True)
 class Task:
     depth: int  # how many items a list needs
-    repeats: bool
+    repeats: bool  # whether a list may hold items that its user already has
     only_repeats: bool = False
     targets: dict[str, TargetSpec] = field(default_factory=dict)
     kinds: tuple[str, ...] = ()  # of the events that are labels; all if there is none
     candidates: IdLists | None = None  # the test's given lists
+    owned_are_true: bool = False  # whether what a user already has counts among the true items
     calibrated: bool = False  # whether probabilities matter, and not only their order
     of_pairs: bool = False  # whether every candidate is scored by its probability, and no list is
-    labelled: bool = False  # whether the training rows are requests like the test's
 
 
-def task_of(competition: Competition, track: Track) -> Task:
+def task_of(holdout: Holdout, track: Track) -> Task:
     spec = track.spec
     if spec.groups:
-        return Task(ROLL_UP_DEPTH, _items_repeat(competition, track), kinds=spec.kinds)
+        return Task(ROLL_UP_DEPTH, _items_repeat(holdout, track), kinds=spec.kinds)
+    repeats = spec.repeats
+    if repeats is None:
+        # What was shown must be ranked, whether or not its user has it.
+        shown = TEST_IMPRESSIONS in holdout.data.tables
+        repeats = spec.only_repeats or shown or _items_repeat(holdout, track)
     return Task(
         # Given candidates are all ranked anyway, so the rankers can learn for the first k.
-        track.depth if track.requests.candidates is None else track.metric.k,
-        track_repeats(competition, track),
+        track.depth if track.candidates is None else track.metric.k,
+        repeats,
         spec.only_repeats,
         spec.targets,
         spec.kinds,
-        track.requests.candidates,
+        track.candidates,
+        owned_are_true=not repeats and _asks_about_owned_items(holdout, track),
         calibrated=track.metric.any_length or track.metric.of_pairs,
         of_pairs=track.metric.of_pairs,
-        labelled=competition.spec.labelled_rows,
     )
 
 
-def track_repeats(competition: Competition, track: Track) -> bool:
-    """May a list hold what its user already has? Unless the track says, the history does."""
+def groups_repeat(holdout: Holdout, track: Track) -> bool:
+    """Whether a track of groups may list those that a user has already bought from."""
     if track.spec.repeats is not None:
         return track.spec.repeats
-    if track.spec.groups:
-        history = _rehearsal(competition, track)
-        rolled_up = history.rolled_up(competition.groups[track.spec.groups], repeats=True)
-        return not history.ordered or _repeat_share(rolled_up, track.spec.kinds) >= REPEAT_SHARE
-    # What was shown must be ranked, whether or not its user has it.
-    shown = competition.pending is not None
-    return track.spec.only_repeats or shown or _items_repeat(competition, track)
+    history = _training_history(holdout)
+    rolled_up = history.rolled_up(holdout.data.groups[track.spec.groups or ""], repeats=True)
+    return not history.ordered or _repeat_share(rolled_up, track.spec.kinds) >= REPEAT_SHARE
 
 
-def owned_items_are_true(competition: Competition, track: Track) -> bool:
+def _asks_about_owned_items(holdout: Holdout, track: Track) -> bool:
     """Whether a pair's probability is that of its user having the item, and not of getting it.
 
-    That is so where nothing has an order, and the test asks about the items that its users have.
+    That is so where events have no order, and the test's pairs include what its users own.
     """
-    history, test = competition.holdout(track).history, track.requests
-    if not track.metric.of_pairs or history.ordered or track_repeats(competition, track):
+    if not track.metric.of_pairs or (history := holdout.history).ordered:
         return False
-    assert test.candidates is not None
-    asked = test.candidates.matrix(test.ids, history.items.ids)[:, : len(history.items)]
-    owned = history.bought[history.user_rows(test.users)]
+    assert track.candidates is not None
+    asked = track.candidates.matrix(track.rows, history.items.ids)[:, : len(history.items)]
+    owned = history.bought[history.user_rows(track.users)]
     return bool(2 * owned.multiply(asked).sum() > owned.nnz)
 
 
-def _rehearsal(competition: Competition, track: Track) -> History:
-    """The history that rules are judged from: no validation label may decide one."""
-    holdout = competition.holdout(track)
-    return fold.history if (fold := holdout.fold(0)) else holdout.history
+def _training_history(holdout: Holdout) -> History:
+    """The history that rules are inferred from: no validation label may decide one."""
+    return cut.history if (cut := holdout.nth_cut(0)) else holdout.history
 
 
-def _items_repeat(competition: Competition, track: Track) -> bool:
-    if (fact := f"repeats of {track.name}") not in competition.facts:
-        history = _rehearsal(competition, track)
-        if (competition.spec.splits or competition.spec.labelled_rows) and not history.ordered:
-            # No step is the latest, so any event beyond the first of its pair is a repeat.
-            share = (len(history.events) - history.bought.nnz) / max(len(history.events), 1)
-        else:
-            share = _repeat_share(history, track.spec.kinds)
-        competition.facts[fact] = share >= REPEAT_SHARE
-    return competition.facts[fact]
+def _items_repeat(holdout: Holdout, track: Track) -> bool:
+    history = _training_history(holdout)
+    if history.ordered or holdout.hides_whole_pairs:
+        return _repeat_share(history, track.spec.kinds) >= REPEAT_SHARE
+    # No step is the latest, so any event beyond the first of its pair is a repeat.
+    repeats = len(history.events) - history.bought.nnz
+    return repeats / max(len(history.events), 1) >= REPEAT_SHARE
 
 
 def _repeat_share(history: History, kinds: tuple[str, ...]) -> float:

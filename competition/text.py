@@ -22,6 +22,11 @@ def text_index(values: Any = ()) -> pd.Index:
     return pd.Index(pd.array(values, dtype=TEXT))
 
 
+def text_of(column: pd.Categorical) -> pd.Index:
+    """With "" for a missing value."""
+    return text_index(column.categories).insert(len(column.categories), "")[column.codes]
+
+
 def arrow(text: pd.Index) -> pa.LargeStringArray:
     array = pa.array(text, pa.large_string())
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array

@@ -12,8 +12,8 @@ from shortlist.competition.layouts.spelling import Spelling
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import MAX_K, Metric
 from shortlist.competition.metrics.registry import METRICS, for_lists, for_pairs
-from shortlist.competition.requests import RequestTable
 from shortlist.competition.spec import Split, TrackSpec
+from shortlist.competition.table import Log
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,11 @@ class Track:
     name: str
     spec: TrackSpec
     layout: Layout
-    requests: RequestTable
+    rows: pd.Index  # (rows,) the ids of the test's requests, in the sample's order
+    users: pd.Index  # (rows,) who makes each
+    context: Log | None = None  # (rows,) what a file says of each, even if that is only its user
+    target: Ints | None = None  # (rows,) which of the track's targets each asks for
+    candidates: IdLists | None = None  # by request, the only items that it may list
     validation: IdLists | None = None  # the truth in the track's own validation file
     allowed: pd.Index | None = None  # the only items that any row may list
     own_metric: type[Metric] | None = None  # from Python, in place of the one that `spec` names
@@ -37,7 +41,7 @@ class Track:
         """The sample's pairs are the test's alone, so a fold's file must name its own."""
         layout = self.layout
         if split != "test" and isinstance(layout, RankRows) and self.lengths is not None:
-            return layout if self.requests.candidates is None else replace(layout, count=None)
+            return layout if self.candidates is None else replace(layout, count=None)
         if split == "test" or not isinstance(layout, PairRows):
             return layout
         names = ("row", "item")
@@ -48,9 +52,9 @@ class Track:
         return PairRows((*names, VALUE), "row", VALUE, "item")
 
     @property
-    def rows(self) -> pd.Index:
-        """The ids that the submission must have, in the sample's order."""
-        return self.requests.ids
+    def rows_are_users(self) -> bool:
+        """Whether a request says nothing but who it is for."""
+        return self.context is None and self.target is None and self.candidates is None
 
     @property
     def metric(self) -> Metric:
@@ -58,7 +62,7 @@ class Track:
         kind = self.own_metric or METRICS[self.spec.metric]
         kind, lists = (
             (for_pairs if self.layout.of_pairs else for_lists)(kind),
-            self.requests.candidates,
+            self.candidates,
         )
         is_short = self.sample_lengths is None and (self.spec.k or self.layout.k)
         if kind.at_k or kind.of_pairs or is_short or lists is None:
@@ -84,5 +88,5 @@ class Track:
         """Where neither the track nor its sample says, a list has room for all its candidates."""
         if k := self.spec.k or self.layout.k:
             return k
-        lists = self.requests.candidates
+        lists = self.candidates
         return MAX_K if lists is None else min(int(lists.lengths.max(initial=1)), MAX_K)

@@ -13,8 +13,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from scipy import sparse
 
-from shortlist.competition.arrays import NO_ITEM, Floats, Ints
-from shortlist.competition.events import changes
+from shortlist.competition.arrays import NO_ITEM, Floats, Ints, changes
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.options import Options
 from shortlist.features.matrix.best import Best

@@ -83,7 +83,7 @@ class Ensemble:
             return candidates, self.table(candidates)
 
         shared = self.pool.gather(Requests(users))
-        pairs, origin = shared.pairs.of_rows(user_of_row, requests.context)
+        pairs, origin = shared.pairs.of_rows(user_of_row, requests)
 
         def repeated(columns: Columns) -> Columns:
             return {name: np.asarray(column)[origin] for name, column in columns.items()}

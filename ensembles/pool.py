@@ -83,7 +83,7 @@ class Pool:
     @property
     def corrects_demand(self) -> bool:
         """The forecast is of a window's buyers, which says little of one request's odds."""
-        return self.history.has_calendar and self.history.roles.context is None
+        return self.history.has_calendar and not self.history.roles.has_context
 
     @property
     def size(self) -> int:
@@ -124,7 +124,8 @@ class Pool:
             votes = lookup(counted, rows, items)
         else:
             rows, items, votes = rows_of(kept), kept.indices, kept.data
-        return Candidates(Pairs(users, rows, items, requests.context), votes, proposals, scores)
+        pairs = Pairs(replace(requests, allowed=None), rows, items)
+        return Candidates(pairs, votes, proposals, scores)
 
     def columns(self, candidates: Candidates) -> Columns:
         """Each source's score, its other aspects, and those against the request's best."""

@@ -26,7 +26,7 @@ def on_pairs(allowed: sparse.csr_array, values: Floats) -> sparse.csr_array:
 
 def popular_rates(history: History) -> Floats:
     """(items,) how often each is taken when it is shown or, if the log doesn't say, its buyers."""
-    return history.buyers + 1.0 if history.ignored is None else item_take_rates(history)
+    return history.buyers + 1.0 if history.negatives is None else item_take_rates(history)
 
 
 def by_popularity(rates: Floats, history: History, allowed: sparse.csr_array) -> sparse.csr_array:
@@ -35,7 +35,7 @@ def by_popularity(rates: Floats, history: History, allowed: sparse.csr_array) ->
     values = sparse.csr_array(
         (rates[allowed.indices], allowed.indices, allowed.indptr), allowed.shape
     )
-    return on_pairs(allowed, (row_shares(values) if history.ignored is None else values).data)
+    return on_pairs(allowed, (row_shares(values) if history.negatives is None else values).data)
 
 
 def squashed(scores: Floats) -> Floats:

@@ -4,8 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.events import changes
+from shortlist.competition.arrays import Floats, Ints, changes
 from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.features.matrix.groupwise import means

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.history import History
-from shortlist.competition.requests import Context
+from shortlist.competition.requests import Requests
 from shortlist.features.matrix.groupwise import places
 from shortlist.features.store import Store
 
@@ -42,17 +42,22 @@ def facts_at(keys: Ints, facts: Columns, wanted: Ints) -> Columns:
 
 @dataclass(frozen=True)
 class Pairs:
-    """The (user, item) pairs of a block of users."""
+    """The candidates of a block of requests: pairs of a request's user and an item."""
 
-    users: Ints  # (rows,) the block
-    row: Ints  # (pairs,) ascending positions in `users`
+    requests: Requests  # (rows,) the block
+    row: Ints  # (pairs,) ascending positions in `requests`
     item: Ints  # (pairs,)
-    context: Context = field(default_factory=Context)  # what else is known of each row
 
     @classmethod
     def of_all(cls, users: Ints, items: Ints) -> Self:
         """Each of the users with each of the items."""
-        return cls(users, np.arange(len(users)).repeat(len(items)), np.tile(items, len(users)))
+        row = np.arange(len(users)).repeat(len(items))
+        return cls(Requests(users), row, np.tile(items, len(users)))
+
+    @property
+    def users(self) -> Ints:
+        """(rows,)"""
+        return self.requests.users
 
     def __len__(self) -> int:
         return len(self.row)
@@ -69,12 +74,12 @@ class Pairs:
     def take(self, pairs: Bools | Ints) -> Self:
         return replace(self, row=self.row[pairs], item=self.item[pairs])
 
-    def of_rows(self, rows: Ints, context: Context) -> tuple["Pairs", Ints]:
-        """The pairs of `rows`, which may repeat, and the position of each among these pairs."""
+    def of_rows(self, rows: Ints, requests: Requests) -> tuple["Pairs", Ints]:
+        """The pairs of `rows` as those of `requests`, and the position of each among these."""
         starts = np.searchsorted(self.row, np.arange(len(self.users) + 1))
         row = np.repeat(np.arange(len(rows)), np.diff(starts)[rows])
         origin = starts[rows][row] + places(row)
-        return Pairs(self.users[rows], row, self.item[origin], context), origin
+        return Pairs(requests, row, self.item[origin]), origin
 
 
 class Feature(ABC):
@@ -89,7 +94,7 @@ class Feature(ABC):
     meanings: ClassVar[dict[str, str]] = {}
     # Whether it has anything to say of a user with no purchases.
     serves_new_users: ClassVar[bool] = True
-    # False if it never reads `pairs.context`, so that one user's requests can share their columns.
+    # False if it reads no context, so that one user's requests can share their columns.
     reads_context: ClassVar[bool] = True
     # False if a fit takes less time than to read it back, as when its costly part is in `store`.
     worth_caching: ClassVar[bool] = True

@@ -9,8 +9,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.events import changes
+from shortlist.competition.arrays import Floats, Ints, changes
 from shortlist.competition.history import History
 from shortlist.features.feature import Columns, Feature, Pairs, facts_at
 from shortlist.features.matrix.groupwise import means

@@ -8,9 +8,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from shortlist.competition.arrays import changes
 from shortlist.competition.clocks import weekday
-from shortlist.competition.events import changes
-from shortlist.competition.history import PROFILE_EVENTS, ContextColumns, History
+from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.features.feature import Columns, Feature, Pairs, facts_at
 from shortlist.features.matrix.groupwise import means
 from shortlist.features.matrix.sparse import pair_dots, unit_rows
@@ -34,30 +34,31 @@ class RequestFacts(Feature):
     }
 
     def learn(self, history: History) -> None:
-        events, known = history.events, history.roles.context or ContextColumns()
+        events, roles = history.events, history.roles
         self.item_means = {
             name: means(events.item, events.numbers[name], len(history.items))
-            for name in known.numbers
+            for name in roles.request_numbers
         }
-        self.terms = tfidf(history.items, self.store) if known.text and history.items.text else None
+        has_text = roles.request_text and history.items.text
+        self.terms = tfidf(history.items, self.store) if has_text else None
 
     def columns(self, pairs: Pairs) -> Columns:
-        context, users = pairs.context, self.history.users
-        by_row: Columns = {f"coming_{name}": value for name, value in context.numbers.items()}
-        if context.target is not None:
-            by_row["coming_target"] = context.target
-        if context.time is not None:
-            by_row["coming_weekday"] = weekday(context.time)
-            by_row["coming_time_of_day"] = context.time % 1
-        if self.history.roles.context is not None:
+        requests, users = pairs.requests, self.history.users
+        by_row: Columns = {f"coming_{name}": value for name, value in requests.numbers.items()}
+        if requests.target is not None:
+            by_row["coming_target"] = requests.target
+        if requests.time is not None:
+            by_row["coming_weekday"] = weekday(requests.time)
+            by_row["coming_time_of_day"] = requests.time % 1
+        if self.history.roles.has_context:
             by_row |= {f"profile_{name}": c[pairs.users] for name, c in users.numbers.items()}
         columns = {name: value[pairs.row] for name, value in by_row.items()}
-        for name, values in context.numbers.items():
+        for name, values in requests.numbers.items():
             facts = self._against(name, pairs)
             if name in self.item_means:
                 facts["item_gap"] = values[pairs.row] - self.item_means[name][pairs.item]
             columns |= {f"coming_{name}_{fact}": column for fact, column in facts.items()}
-        for name, text in context.text.items() if self.terms else ():
+        for name, text in requests.text.items() if self.terms else ():
             assert self.terms
             words = unit_rows(words_among(text, self.terms.words))
             columns[f"coming_{name}_match"] = pair_dots(
@@ -66,7 +67,7 @@ class RequestFacts(Feature):
         return dict(sorted(columns.items()))
 
     def _against(self, name: str, pairs: Pairs) -> Columns:
-        history, coming, height = self.history, pairs.context.numbers[name], len(pairs.users)
+        history, coming, height = self.history, pairs.requests.numbers[name], len(pairs.users)
         rows, own, steps_ago = history.sequences.block(pairs.users, PROFILE_EVENTS)
         values, items = history.events.numbers[name][own], history.events.item[own]
         opens_basket = changes(rows) | changes(steps_ago)

@@ -10,9 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.events import Events
 from shortlist.competition.history import History
-from shortlist.competition.indexing import joined
+from shortlist.competition.table import Events, concat
 from shortlist.features.feature import Columns, Feature, Pairs, facts_at
 from shortlist.features.matrix.groupwise import means
 from shortlist.features.matrix.sparse import lookup, pair_dots, row_shares
@@ -44,12 +43,12 @@ class Shown(Feature):
 
     @classmethod
     def applies(cls, history: History) -> bool:
-        return history.ignored is not None
+        return history.negatives is not None
 
     def learn(self, history: History) -> None:
-        assert history.ignored is not None
-        taken, ignored = _taken(history.events), history.ignored
-        every = joined([taken, ignored, *filter(None, [history.pending])])
+        assert history.negatives is not None
+        taken, ignored = _taken(history.events), history.negatives
+        every = concat([taken, ignored, *filter(None, [history.test_impressions])])
         self.usual = _usual_rate(taken, ignored)
         users, items = history.shape
         self.item_rates = item_take_rates(history)
@@ -66,7 +65,7 @@ class Shown(Feature):
         self.showings = showings / showings[showings > 0].mean()
         audiences = row_shares(history.matrix(every).T.tocsr())
         self.audiences = {n: audiences @ c.members for n, c in history.users.categories.items()}
-        self.facts = None if history.pending is None else self._of_pending(history, every)
+        self.facts = None if history.test_impressions is None else self._of_pending(history, every)
 
     def columns(self, pairs: Pairs) -> Columns:
         history, row, item = self.history, pairs.row, pairs.item
@@ -87,7 +86,7 @@ class Shown(Feature):
         for name, audience in self.audiences.items():
             own = history.users.categories[name].members[pairs.users]
             columns[f"shown_to_same_{name}"] = _dots(own, audience, row, item)
-        if self.facts and (request := pairs.context.request) is not None:
+        if self.facts and (request := pairs.requests.id) is not None:
             columns |= facts_at(
                 *self.facts, request[row].astype(np.int64) * len(history.items) + item
             )
@@ -95,7 +94,7 @@ class Shown(Feature):
 
     def _of_pending(self, history: History, every: Events) -> tuple[Ints, Columns]:
         """The ascending keys of the pairs of request and item, and what is known of each."""
-        pending = history.pending
+        pending = history.test_impressions
         assert pending is not None
         assert pending.request is not None
         keys = pending.request.astype(np.int64) * len(history.items) + pending.item
@@ -128,8 +127,8 @@ class Shown(Feature):
 
 def item_take_rates(history: History) -> Floats:
     """(items,) the share of each one's showings in which it was taken."""
-    assert history.ignored is not None
-    taken, ignored = _taken(history.learnable.events), history.ignored
+    assert history.negatives is not None
+    taken, ignored = _taken(history.learnable.events), history.negatives
     usual = _usual_rate(taken, ignored)
     return _rates(taken.item, ignored.item, len(history.items), usual)
 

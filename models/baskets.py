@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from shortlist.competition.arrays import Bools, Floats, Ints
-from shortlist.competition.events import changes
+from shortlist.competition.arrays import Bools, Floats, Ints, changes
 from shortlist.competition.history import History
 from shortlist.features.matrix.nearest import nearest_in_rows
 from shortlist.features.matrix.sparse import row_sums_at

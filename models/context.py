@@ -179,7 +179,7 @@ class ContextCounts(Generator):
         parts = {f"chain_{number}": one for number, one in enumerate(chains, 1)}
         parts |= {f"by_{name}": chain(counted) for name, counted in self.alone.items()}
         others: dict[str, Scores] = {n: ChainScores([one], popular, {}) for n, one in parts.items()}
-        if requests.context.text:
+        if requests.text:
             others["words"] = SparseScores(by_words)
             chains = [*chains, _Words(row_shares(by_words), self.popularity)]
         return ChainScores(chains, popular, others)

@@ -13,9 +13,9 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.clocks import weekday
-from shortlist.competition.history import ContextColumns, History
+from shortlist.competition.history import History
 from shortlist.competition.holdouts.draws import id_hashes, uniform
-from shortlist.competition.requests import Context, Requests
+from shortlist.competition.requests import Requests
 from shortlist.competition.text import text_index
 from shortlist.features.matrix.sparse import rows_of
 from shortlist.features.text import segment, words_among
@@ -68,8 +68,7 @@ class Choices:
         else:
             owner = events.user if events.request is None else events.request
             checked = uniform(0, owner) < CHECKED_SHARE
-        columns = history.roles.context or ContextColumns()
-        requests = Requests(events.user, Context.of(events, columns, history.event_values))
+        requests = Requests.of(events, history, history.event_values)
         weights = weights / max(weights.max(initial=0), 1e-9)
         return cls(requests, events.item, weights.astype(np.float32), holdings, checked)
 
@@ -100,9 +99,7 @@ class Fields:
     @classmethod
     def of(cls, history: History, choices: Choices) -> Self:
         numbers = _numbers(history, choices.requests)
-        texts = [
-            text for column in choices.requests.context.text.values() for text in column.unique()
-        ]
+        texts = [text for column in choices.requests.text.values() for text in column.unique()]
         counts = pd.Series([word for text in texts for word in segment(text)]).value_counts()
         words = counts.sort_index().sort_values(ascending=False, kind="stable").index[:MAX_WORDS]
         return cls({name: _edges(values) for name, values in numbers.items()}, text_index(words))
@@ -111,9 +108,9 @@ class Fields:
         self, history: History, requests: Requests, holdings: sparse.csr_array | None
     ) -> dict[str, Ints]:
         """(rows,) by field. The numbers only tell values apart."""
-        context, users = requests.context, requests.users
-        fields = dict(context.categories)
-        fields |= {name: id_hashes(text.str.lower()) for name, text in context.text.items()}
+        users = requests.users
+        fields = dict(requests.categories)
+        fields |= {name: id_hashes(text.str.lower()) for name, text in requests.text.items()}
         labels = {*fields, *(f"{USER}_{name}" for name in history.users.categories)}
         for name, numbers in _numbers(history, requests).items():
             part = np.searchsorted(self.edges[name], numbers.astype(np.float32), "right")
@@ -128,18 +125,20 @@ class Fields:
     def bag(self, requests: Requests) -> sparse.csr_array:
         """(rows, words) those in any of each request's texts."""
         none = sparse.csr_array((len(requests), len(self.words)), dtype=np.float32)
-        return sum((words_among(text, self.words) for text in requests.context.text.values()), none)
+        return sum((words_among(text, self.words) for text in requests.text.values()), none)
 
 
 def _numbers(history: History, requests: Requests) -> dict[str, Floats]:
-    context, users = requests.context, history.users
-    numbers = context.numbers | {f"{USER}_{n}": c[requests.users] for n, c in users.numbers.items()}
+    users = history.users
+    numbers = requests.numbers | {
+        f"{USER}_{n}": c[requests.users] for n, c in users.numbers.items()
+    }
     if not np.isnan(users.created).all():
         numbers[f"{USER}_created"] = users.created[requests.users]
-    if context.time is not None:
+    if requests.time is not None:
         numbers |= {
-            "weekday": weekday(context.time),
-            "hour_of_day": np.floor(context.time % 1 * 24),
+            "weekday": weekday(requests.time),
+            "hour_of_day": np.floor(requests.time % 1 * 24),
         }
     return numbers
 

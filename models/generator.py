@@ -118,7 +118,7 @@ class Generator(ABC):
             "profiles": (any(category.members.nnz for category in profiles), "user profiles"),
             "repeats": (history.repeats, "repeats = true"),
             "order": (history.ordered, "events in an order"),
-            "context": (history.roles.context is not None, "requests with a context"),
+            "context": (history.roles.has_context, "requests with a context"),
         }
         return next((present[need][1] for need in cls.needs if not present[need][0]), None)
 

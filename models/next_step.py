@@ -15,8 +15,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn import functional
 
-from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.events import changes
+from shortlist.competition.arrays import Floats, Ints, changes
 from shortlist.features.matrix.sparse import rows_of
 from shortlist.models.adam import ramp
 from shortlist.models.attention import HEADS, Layers, attention_bias

@@ -7,8 +7,7 @@ import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 from scipy import sparse
 
-from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.events import changes
+from shortlist.competition.arrays import Floats, Ints, changes
 from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.competition.options import Options
 from shortlist.features.matrix.sparse import rows_of

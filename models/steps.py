@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.events import changes
+from shortlist.competition.arrays import Floats, Ints, changes
 from shortlist.competition.history import History
 from shortlist.competition.text import text_index
 from shortlist.features.descriptions import category_terms

@@ -22,8 +22,7 @@ import pandas as pd
 from pydantic import Field, PositiveFloat, PositiveInt
 from scipy import sparse
 
-from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.events import changes
+from shortlist.competition.arrays import Floats, Ints, changes
 from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.competition.options import Options
 from shortlist.features.device import working_device

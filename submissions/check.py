@@ -22,10 +22,9 @@ from shortlist.competition.reading.folder import open_table
 from shortlist.competition.reading.forms.long_lists import ordering_column
 from shortlist.competition.reading.ids import AS_TEXT, among, locate, lost_zeros, match_floats
 from shortlist.competition.reading.list_files import ListFile
-from shortlist.competition.reading.tables import Table
+from shortlist.competition.reading.tables import SourceTable
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
-from shortlist.competition.validation import validation_truth
 from shortlist.submissions.laid_out import lacking_pairs, read_in
 from shortlist.submissions.read import LIST_PUNCTUATION, FileOrTable, read_any
 from shortlist.submissions.slots import ListRules, known_ids
@@ -61,11 +60,15 @@ def check_submission(
     form: bool = True,
 ) -> Findings:
     """Without `form`, the predictions are judged, and not how they are laid out."""
-    opened = source if isinstance(source, Table) else DataFile.at(source)
+    opened = source if isinstance(source, SourceTable) else DataFile.at(source)
     wanted, layout = _wanted_users(competition, track, split), track.layout_of(split)
     known, errors = known_ids(competition, track), []
     try:
-        table = opened if isinstance(opened, Table) else open_table(opened, expected=layout.header)
+        table = (
+            opened
+            if isinstance(opened, SourceTable)
+            else open_table(opened, expected=layout.header)
+        )
         is_own = form and layout.heads(table)
         is_long = not is_own and ordering_column(table) is not None
         if form and not is_long:
@@ -114,12 +117,12 @@ def require_acceptable(
 def _wanted_users(competition: Competition, track: Track, split: Split) -> pd.Index:
     if split == "test":
         return track.rows
-    if (truth := validation_truth(competition, track)) is None:
+    if (truth := competition.folds(track).truth()) is None:
         raise InputError(f"{track.name}: has no validation users in this data to check against.")
     return truth.users
 
 
-def _form_errors(table: Table, header: tuple[str, ...]) -> list[str]:
+def _form_errors(table: SourceTable, header: tuple[str, ...]) -> list[str]:
     problems = []
     if tuple(table.header) != header:
         found, wanted = ",".join(table.header)[:80], ",".join(header)

@@ -18,7 +18,7 @@ from shortlist.competition.reading.list_files import (
     ListFile,
     named_columns,
 )
-from shortlist.competition.reading.tables import Table, plain_name
+from shortlist.competition.reading.tables import SourceTable, plain_name
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
 from shortlist.submissions.ties import with_ties_broken
@@ -29,10 +29,10 @@ LIST_NAMES = ["prediction", "items", "item list", "labels", "products"]
 ITEM_NAMES = ["item id", "item", "product id", "article id", "aid"]
 
 
-def read_in(layout: Layout, table: Table, track: Track) -> ListFile:
+def read_in(layout: Layout, table: SourceTable, track: Track) -> ListFile:
     """A table in one of the track's own layouts."""
     file = with_ties_broken(layout.read(table))
-    if not _has_one_candidate(file) or (lists := track.requests.candidates) is None:
+    if not _has_one_candidate(file) or (lists := track.candidates) is None:
         return file
     rows = locate(unpadded(file.users, track.spelling.rows).cells, lists.users)
     ids = track.spelling.written(lists).ids.insert(len(lists.ids), THE_CANDIDATE)
@@ -40,7 +40,7 @@ def read_in(layout: Layout, table: Table, track: Track) -> ListFile:
     return replace(file, entries=entries.take(np.arange(len(entries))))
 
 
-def in_layout_of(track: Track, table: Table) -> ListFile | None:
+def in_layout_of(track: Track, table: SourceTable) -> ListFile | None:
     for layout in track.layout, track.layout_of("validation"):
         if layout.holds(table):
             file = read_in(layout, table, track)
@@ -58,7 +58,7 @@ def _as_lists(file: ListFile) -> ListFile:
 
 
 def in_own_layout(
-    table: Table, column: str | None = None, of_pairs: bool = False
+    table: SourceTable, column: str | None = None, of_pairs: bool = False
 ) -> ListFile | None:
     """For the layouts that a table shows beyond doubt, and that `_read` doesn't take."""
     if column or len(named_columns(table)) < 2 or ordering_column(table):

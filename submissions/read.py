@@ -30,7 +30,7 @@ from shortlist.competition.reading.list_files import (
     named_columns,
     require_header,
 )
-from shortlist.competition.reading.tables import Table, plain_name
+from shortlist.competition.reading.tables import SourceTable, plain_name
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
 from shortlist.submissions.laid_out import (
@@ -73,7 +73,7 @@ class PartOfFile(NamedTable):
 FileOrTable: TypeAlias = Path | NamedTable
 
 
-def open_predictions(path: Path, encoding: str | None = None) -> Table:
+def open_predictions(path: Path, encoding: str | None = None) -> SourceTable:
     return _open(path, str(path), None, encoding)
 
 
@@ -107,7 +107,7 @@ def read_pair(
         ours, theirs = (by_target(one, track.spec.targets, USER_NAMES) for one in (ours, theirs))
     _require_column(column, [ours, theirs])
 
-    def read(table: Table, other: Table, known: pd.Index | None = None) -> ListFile:
+    def read(table: SourceTable, other: SourceTable, known: pd.Index | None = None) -> ListFile:
         shared = named_columns(other)[1:] if len(named_columns(other)) == 2 else []
         hints = shared if len(named_columns(table)) > 2 else []
         file = (
@@ -154,7 +154,7 @@ def read_against(
     return _matched(file, users, ids, "the competition's files").lists()
 
 
-def read_any(table: Table, track: Track, ids: pd.Index) -> ListFile:
+def read_any(table: SourceTable, track: Track, ids: pd.Index) -> ListFile:
     """In the track's layout or in any other, with its `ids` spelled as the table has them."""
     table = by_target(_with_lost_id(table, ids), track.spec.targets, USER_NAMES)
     return (
@@ -183,9 +183,9 @@ def warn_if_unrelated(
 
 def _open(
     source: Source, name: str, column: str | None, encoding: str | None, is_truth: bool = False
-) -> Table:
+) -> SourceTable:
     """`name` is what messages call a source that is no file."""
-    if isinstance(source, Table):
+    if isinstance(source, SourceTable):
         return source
     if isinstance(source, str | PathLike):
         file = DataFile.at(Path(source)).with_encoding(encoding)
@@ -199,7 +199,7 @@ def _open(
     )
 
 
-def _with_lost_id(table: Table, ids: pd.Index) -> Table:
+def _with_lost_id(table: SourceTable, ids: pd.Index) -> SourceTable:
     """A frame's missing cells, as the one of the `ids` that pandas would have read as missing."""
     if not isinstance(table, FrameTable):
         return table
@@ -211,7 +211,7 @@ def _with_lost_id(table: Table, ids: pd.Index) -> Table:
     return table.filled(column, lost[0])
 
 
-def _require_column(column: str | None, tables: list[Table]) -> None:
+def _require_column(column: str | None, tables: list[SourceTable]) -> None:
     if column and all(table.position(column) is None for table in tables):
         last = tables[-1]
         raise InputError(f"{last.name}: has no column {column!r}. {suggest(column, last.header)}")
@@ -221,7 +221,7 @@ def _row_names(track: Track) -> list[str]:
     return [track.layout.row_column, "row", *USER_NAMES]
 
 
-def _single_ids(table: Table, user: str, ids: str, known: pd.Index | None) -> pd.Index | None:
+def _single_ids(table: SourceTable, user: str, ids: str, known: pd.Index | None) -> pd.Index | None:
     """Beside a score or a rank, a user who has several rows has one id in each, spaces and all."""
     head = table.head([user, ids])
     if len(head[user].values) == len(head) or not head[ids].values.str.contains("[ ,]").any():
@@ -231,7 +231,7 @@ def _single_ids(table: Table, user: str, ids: str, known: pd.Index | None) -> pd
 
 
 def _read(
-    table: Table,
+    table: SourceTable,
     column: str | None = None,
     hints: Sequence[str] = (),
     advice: str = KEEP_COLUMN,

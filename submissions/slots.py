@@ -11,22 +11,19 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.ids import among
 from shortlist.competition.spec import Split
-from shortlist.competition.splits import history_before, purchases_before
-from shortlist.competition.task import track_repeats
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
-from shortlist.competition.validation import allowed_items, users_of
 
 
 def known_ids(competition: Competition, track: Track) -> pd.Index:
     """Every id that the track's lists could hold."""
     if track.spec.groups:
         return competition.groups[track.spec.groups].ids
-    others = [log.item.categories for log in competition.logs]
+    others = [log.item.categories for log in competition.tables.values()]
     if track.allowed is not None:
         others.append(track.allowed)
-    if track.requests.candidates is not None:
-        others.append(track.requests.candidates.ids)
+    if track.candidates is not None:
+        others.append(track.candidates.ids)
     if track.spec.none:
         others.append(text_index([track.spec.none]))
     return competition.items.ids.append(others).unique()
@@ -54,7 +51,7 @@ class ListRules:
 
     def already_owned(self, lists: IdLists) -> Bools:
         """Items that the user has, on a track without repeats."""
-        if track_repeats(self.competition, self.track):
+        if self.competition.folds(self.track).repeats:
             return np.zeros(len(lists.codes), bool)
         return _found_in(self._owned, self._users(lists.users), lists)
 
@@ -62,7 +59,7 @@ class ListRules:
         """Owned items that could score all the same: repeats are rare, but not ruled out."""
         spec = self.track.spec
         if spec.repeats is None and not spec.groups:
-            history = history_before(self.competition, self.split, self.track)
+            history = self.competition.folds(self.track).history(self.split)
             if len(history.events) > history.bought.nnz:
                 barred = self.not_offered(lists) | self.not_on_sale(lists)
                 return self.already_owned(lists) & ~barred
@@ -87,21 +84,21 @@ class ListRules:
 
     @cached_property
     def candidates(self) -> IdLists | None:
-        return allowed_items(self.competition, self.track, self.split)
+        return self.competition.folds(self.track).candidates(self.split)
 
     @cached_property
     def _off_sale(self) -> pd.Index:
         if self.track.spec.groups or not self.competition.spec.has_periods_of_sale:
             return text_index()
-        history = history_before(self.competition, self.split, self.track)
+        history = self.competition.folds(self.track).history(self.split)
         return text_index() if history.on_offer is None else history.items.ids[~history.on_offer]
 
     @cached_property
     def _owned(self) -> IdLists:
-        return purchases_before(self.competition, self.split, self.track, self.track.spec.groups)
+        return self.competition.folds(self.track).owned(self.split, self.track.spec.groups)
 
     def _users(self, rows: pd.Index) -> pd.Index:
-        return users_of(self.competition, self.track, rows, self.split)
+        return self.competition.folds(self.track).users_of(rows, self.split)
 
     def is_item(self, lists: IdLists) -> Bools:
         """(entries,) all but the id that stands for an empty truth."""

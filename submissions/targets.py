@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.reading.list_files import named_columns
-from shortlist.competition.reading.tables import Batch, Table
+from shortlist.competition.reading.tables import Batch, SourceTable
 from shortlist.competition.reading.typed import ARROW_TEXT, as_text
 
 ROW, LISTS = "row", "labels"
 
 
-def by_target(table: Table, kinds: Collection[str], users: Sequence[str]) -> Table:
+def by_target(table: SourceTable, kinds: Collection[str], users: Sequence[str]) -> SourceTable:
     """Any other table is unchanged. `users` are the likely names of its column of users."""
     named = set(named_columns(table))
     columns = [at for at, name in enumerate(table.header) if name.strip() in named]
@@ -33,8 +33,10 @@ def by_target(table: Table, kinds: Collection[str], users: Sequence[str]) -> Tab
     return table
 
 
-class _ColumnForEach(Table):
-    def __init__(self, table: Table, user: int, lists: list[int], kinds: Collection[str]) -> None:
+class _ColumnForEach(SourceTable):
+    def __init__(
+        self, table: SourceTable, user: int, lists: list[int], kinds: Collection[str]
+    ) -> None:
         self.name, self.header = table.name, [ROW, LISTS]
         self.table, self.user, self.lists, self.kinds = table, user, lists, kinds
 
@@ -62,8 +64,8 @@ class _ColumnForEach(Table):
         return found
 
 
-class _RowForEach(Table):
-    def __init__(self, table: Table, user: int, kind: int, others: list[int]) -> None:
+class _RowForEach(SourceTable):
+    def __init__(self, table: SourceTable, user: int, kind: int, others: list[int]) -> None:
         self.name, self.header = table.name, [ROW, *(table.header[at] for at in others)]
         self.table, self.columns, self.separator = table, [user, kind, *others], table.separator
 

@@ -21,14 +21,14 @@ def write_submission(path: Path, track: Track, lists: IdLists, split: Split = "t
     """Under a metric of pairs, `lists` has a probability for each. Otherwise its order counts."""
     layout, metric = track.layout_of(split), track.metric
     if layout.of_pairs and split == "test":
-        assert track.requests.candidates is not None
+        assert track.candidates is not None
         if isinstance(metric, PairMetric):
             assert lists.scores is not None
             lists = replace(lists, scores=metric.submitted(lists.scores))
         else:
             lists = lists.reindex(lists.users, metric.k)
             lists = replace(lists, scores=1 / (1 + lists.slots))
-        lists = lists.on_pairs(track.requests.candidates, missing=0)
+        lists = lists.on_pairs(track.candidates, missing=0)
     elif split == "test" and track.lengths is not None:
         lists = _with_lengths(lists.reindex(track.rows), track.lengths, track)
     write_file(path, layout, track.spelling.written(lists))
@@ -36,7 +36,7 @@ def write_submission(path: Path, track: Track, lists: IdLists, split: Split = "t
 
 def _with_lengths(lists: IdLists, lengths: Ints, track: Track) -> IdLists:
     """Cut, or completed by the other candidates. Those go by id: a file's order may be a leak."""
-    given = track.requests.candidates
+    given = track.candidates
     if given is not None and (lists.lengths < lengths).any():
         given = given.reindex(track.rows).distinct()
         parts = [lists, given.keep(lists.find(given) < 0), *filter(None, [track.shown_twice])]

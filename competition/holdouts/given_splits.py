@@ -9,22 +9,42 @@ from functools import cached_property
 
 import numpy as np
 
-from shortlist.competition.arrays import Ints
+from shortlist.competition.arrays import Ints, changes
 from shortlist.competition.clocks import Clock, NoOrder, Window
 from shortlist.competition.dating import estimate_dates
-from shortlist.competition.events import Events, changes
 from shortlist.competition.history import History
-from shortlist.competition.holdouts.fold import Fold
+from shortlist.competition.holdouts.cut import Cut
 from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.holdouts.random_share import cut_share
 from shortlist.competition.holdouts.time_windows import cut_window
-from shortlist.competition.indexing import in_order, index_logs, joined
-from shortlist.competition.spec import SplitsSpec
+from shortlist.competition.indexing import index_logs
+from shortlist.competition.spec import Spec, SplitsSpec
+from shortlist.competition.table import VALIDATION, Events, concat, in_order
+from shortlist.competition.table_specs import require
 
 
 class GivenSplits(Holdout):
     max_folds = 6
     keeps_users = False
+    hides_whole_pairs = False
+    has_validation_files = True
+    has_empty_truths = False
+    has_inactive_users = True
+    why_no_validation = "the data has no validation file for it, or one with no users"
+
+    @classmethod
+    def check(cls, spec: Spec) -> None:
+        require(
+            spec.events.time or not spec.events.order,
+            "[splits] can't cut by events.order. Give `time` too, or use [holdout].",
+        )
+        for name, track in spec.tracks.items():
+            for option in ("targets", "kind", "only_repeats"):
+                require(
+                    not getattr(track, option),
+                    f"tracks.{name}.{option} can't go with [splits], whose validation files hold "
+                    "plain lists.",
+                )
 
     @property
     def splits(self) -> SplitsSpec:
@@ -33,7 +53,7 @@ class GivenSplits(Holdout):
 
     @cached_property
     def clock(self) -> Clock:
-        dated = self.data.log.time is not None or self._sign_ups_can_date()
+        dated = self.data.log.dated or self._sign_ups_can_date()
         return Window(*self.splits.test.days) if dated else NoOrder()
 
     @property
@@ -42,24 +62,24 @@ class GivenSplits(Holdout):
 
     @cached_property
     def history(self) -> History:
-        logs = [self.data.log, self.data.validation_log]
+        logs = [self.data.log, self.data.tables.get(VALIDATION)]
         history = index_logs(self.data, [*filter(None, logs)], self.clock, self.test)
         if not history.has_calendar:
             return history
         train, validation = self._parts(history)
         span = Window(*self.splits.validation.days)
-        if self.data.log.time is None:
+        if not self.data.log.dated:
             parts = _estimated(train, Window(*self.splits.train.days)), _estimated(validation, span)
         else:
             parts = train.events, _as_one_step(validation.events, span)
-        return replace(history, events=joined(parts))
+        return replace(history, events=concat(parts))
 
-    def cut(self, history: History, number: int) -> Fold | None:
+    def cut(self, history: History, number: int) -> Cut | None:
         window = Window(*self.splits.validation.days)
         if number == 0:
             train, validation = self._parts(history)
             train = replace(train, clock=window) if train.has_calendar else train
-            return Fold.of(str(window), train, validation.events)
+            return Cut.of(str(window), train, validation.events)
         if not history.has_calendar:
             # A validation file may repeat a pair of train, so each event has a draw of its own.
             share = window.days / (window.days + Window(*self.splits.train.days).days)
@@ -90,7 +110,7 @@ def _estimated(split: History, span: Window) -> Events:
     """A split is dated from its own events alone, so that no later one affects it."""
     if len(split.events) == 0:
         return split.events
-    own = Fold.of("", split, split.events).history
+    own = Cut.of("", split, split.events).history
     user, item = own.events.user, own.events.item
     order, time = np.lexsort((item, user)), np.empty(len(user))
     time[order] = estimate_dates(

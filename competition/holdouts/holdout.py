@@ -2,24 +2,32 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from threading import RLock
 from typing import ClassVar
 
+import numpy as np
+
 from shortlist.competition.arrays import Bools
 from shortlist.competition.clocks import Clock, NoOrder, Steps, Window
 from shortlist.competition.data import Data
-from shortlist.competition.events import Events
 from shortlist.competition.history import History
-from shortlist.competition.holdouts.fold import Fold
-from shortlist.competition.holdouts.rehearsal import (
+from shortlist.competition.holdouts.adjustments import (
+    with_cold_start,
     with_its_own_window,
-    with_newcomers,
-    without_giveaways,
+    without_leaky_tables,
 )
-from shortlist.competition.indexing import TestShape, index_logs
+from shortlist.competition.holdouts.cut import Cut
+from shortlist.competition.holdouts.profile import TestProfile, listed_new_users
+from shortlist.competition.indexing import index_logs
+from shortlist.competition.spec import Spec, Split
+from shortlist.competition.table import Events
+from shortlist.competition.track import Track
 
+# The share of new users that a fold is given, if it lacks them, is rounded to this.
+SHARE_STEP = 0.05
 # The two audiences ask for the same folds from two threads.
 CUTTING = RLock()
 
@@ -31,98 +39,146 @@ class Holdout(ABC):
     pass from folds 1, 2, 3…, so the two are one recipe, one fold apart. No cut depends on a run's
     seed or on the order of rows with ids, so all runs are scored on the same labels.
 
-    A subclass writes `cut`, and may set `clock` and `max_folds`.
+    A subclass writes `cut`, and may set `clock` and the attributes below. `Folds` turns its cuts
+    into folds, and nothing after that knows which holdout made them.
     """
 
+    # The keys of [holdout] that go with it, beside `take`.
+    keys: ClassVar[tuple[str, ...]] = ()
     # How many folds a ranker learns from, unless a setting says. Each is one more fit of all.
     max_folds: int = 2
     # Whether the test lists chosen users, so that validation should be on those same users.
     keeps_users: ClassVar[bool] = True
     # Whether known users are turned into new ones, where the test has those and a fold has none.
-    makes_newcomers: ClassVar[bool] = False
+    simulates_cold_start: ClassVar[bool] = False
+    # Whether, in a log without an order, all the events of a user and an item are hidden together.
+    hides_whole_pairs: ClassVar[bool] = True
+    # Whether each track's own file holds the truth of fold 0.
+    has_validation_files: ClassVar[bool] = False
+    # Whether the training rows are requests like the test's, which calls for other defaults.
+    trains_on_requests: ClassVar[bool] = False
 
-    def __init__(self, data: Data, test: TestShape | None = None) -> None:
-        self.data, self.test = data, test or TestShape()
-        self._folds: list[Fold | None] = []
+    def __init__(self, data: Data, test: TestProfile | None = None) -> None:
+        self.data, self.test = data, test or TestProfile()
+        self._chain: list[Cut | None] = []
         self._nested: set[int] = set()  # the folds that were cut from the history just after them
 
     @abstractmethod
-    def cut(self, history: History, number: int) -> Fold | None:
+    def cut(self, history: History, number: int) -> Cut | None:
         """Hide a part of `history` as the competition did, or None if too little is left."""
+
+    @classmethod  # noqa: B027
+    def check(cls, spec: Spec) -> None:
+        """`require` whatever it needs of the competition file."""
+
+    @classmethod
+    def profile(cls, data: Data, track: Track) -> TestProfile:
+        """What the track's folds must match."""
+        test = TestProfile.of(data, track)
+        if not cls.simulates_cold_start:
+            return test
+        listed = listed_new_users(data, track, data.log)
+        # Over a span of days, those who have merely signed up needn't be active at all.
+        active = np.count_nonzero(~listed) if data.spec.windows else len(listed)
+        share = round(active / len(track.rows) / SHARE_STEP) * SHARE_STEP
+        return test.with_new_users(share, listed)
 
     @property
     def clock(self) -> Clock:
         """As the competition file has it."""
-        spec, time = self.data.spec, self.data.log.time
-        if spec.windows and time is not None:
-            start = spec.windows.validation_start(time.max()) + spec.windows.days
+        spec, log = self.data.spec, self.data.log
+        if spec.windows and log.dated:
+            start = spec.windows.validation_start(log.time.max()) + spec.windows.days
             return Window(start, start + spec.windows.days)
-        return NoOrder() if spec.take in ("random", "one") else Steps()
+        return NoOrder() if spec.take == "random" else Steps()
+
+    @property
+    def has_empty_truths(self) -> bool:
+        """Whether a cut may hide nothing of a user whom the test lists."""
+        return not isinstance(self.clock, Steps)
+
+    @property
+    def has_inactive_users(self) -> bool:
+        """Whether the sample may list users who do nothing in the test."""
+        return self.has_empty_truths
 
     @property
     def test_name(self) -> str:
         """What the test asks for, in a few words."""
         return str(self.clock) if isinstance(self.clock, Window) else "the hidden events"
 
+    @property
+    def why_no_validation(self) -> str:
+        return "the log is too short to hide a part of it as the competition did"
+
     @cached_property
     def history(self) -> History:
         """Everything that is known before the test."""
         return index_logs(self.data, [self.data.log], self.clock, self.test)
 
+    def history_before(self, split: Split) -> History:
+        """If no fold can be cut, nothing is known before validation."""
+        if split == "test":
+            return self.history
+        if cut := self.nth_cut(0):
+            return cut.history
+        return replace(self.history, events=self.history.events.take(slice(0)), prefix_events=0)
+
     def source(self, number: int) -> History:
         """The history that a fold is cut from."""
-        later = self._folds[number - 1] if number else None
+        later = self._chain[number - 1] if number else None
         return later.history if later else self.history
 
-    def fold(self, number: int) -> Fold | None:
+    def nth_cut(self, number: int) -> Cut | None:
+        """None if the log doesn't reach back so far. Each is made once."""
         with CUTTING:
-            while len(self._folds) <= number:
-                if self._folds and self._folds[-1] is None:
+            while len(self._chain) <= number:
+                if self._chain and self._chain[-1] is None:
                     return None
-                self._folds.append(self._rehearsal(len(self._folds)))
-            return self._folds[number]
+                self._chain.append(self._next_cut(len(self._chain)))
+            return self._chain[number]
 
-    def folds(self, first: int = 0) -> Iterator[Fold]:
+    def cuts(self, first: int = 0) -> Iterator[Cut]:
         """From fold `first` back through the history, for as long as it lasts."""
         for number in count(first):
-            if (fold := self.fold(number)) is None:
+            if (cut := self.nth_cut(number)) is None:
                 return
-            yield fold
+            yield cut
 
-    def folds_behind(self, number: int) -> Iterator[Fold]:
+    def cuts_behind(self, number: int) -> Iterator[Cut]:
         """Those to learn from when fold `number` is predicted. None holds any of its labels."""
-        return self.folds(number + 1)
+        return self.cuts(number + 1)
 
     def histories_before(self, history: History) -> list[History]:
         """For one of its own histories, those of the older folds that hold nothing which it hides.
 
         The latest comes first. They end at the last fold that the validation pass may learn from.
         """
-        own = [self.history, *(fold.history for fold in self._folds if fold)]
+        own = [self.history, *(cut.history for cut in self._chain if cut)]
         found = (number for number, other in enumerate(own) if other.events is history.events)
         older = []
         for number in range(next(found, self.max_folds + 1), self.max_folds + 1):
-            if not (fold := self.fold(number)) or number not in self._nested:
+            if not (cut := self.nth_cut(number)) or number not in self._nested:
                 break
-            older.append(fold.history.with_repeats(history.repeats))
+            older.append(cut.history.with_repeats(history.repeats))
         return older
 
     def scored(self, history: History, events: Events) -> Bools:
         """(events,) those of a kind that can be a label."""
-        return history.of_kinds(events, self.test.kinds)
+        return history.of_kinds(events, self.test.roles.labels)
 
-    def _rehearsal(self, number: int) -> Fold | None:
+    def _next_cut(self, number: int) -> Cut | None:
         source = self.source(number)
         if source is Holdout.source(self, number):
             self._nested.add(number)
         return self._cut_like_the_test(source, number)
 
-    def _cut_like_the_test(self, source: History, number: int) -> Fold | None:
-        if fold := self.cut(source, number):
-            if fold.history.clock == source.clock:
-                fold = with_its_own_window(fold)
-            if self.makes_newcomers:
-                fold = with_newcomers(fold, self.test, number)
-            fold = without_giveaways(fold, source, self.test)
+    def _cut_like_the_test(self, source: History, number: int) -> Cut | None:
+        if cut := self.cut(source, number):
+            if cut.history.clock == source.clock:
+                cut = with_its_own_window(cut)
+            if self.simulates_cold_start:
+                cut = with_cold_start(cut, self.test, number)
+            cut = replace(without_leaky_tables(cut, source, self.test), number=number)
         source.release()
-        return fold
+        return cut

@@ -15,14 +15,26 @@ import pandas as pd
 
 from shortlist.competition.arrays import Bools, Ints, occurring
 from shortlist.competition.clocks import Clock, NoOrder, Steps, Window
-from shortlist.competition.events import Events
+from shortlist.competition.data import Data
 from shortlist.competition.history import History
+from shortlist.competition.holdouts.adjustments import with_cold_start
+from shortlist.competition.holdouts.cut import Cut
 from shortlist.competition.holdouts.draws import id_hashes, uniform
-from shortlist.competition.holdouts.fold import Fold
 from shortlist.competition.holdouts.holdout import Holdout
-from shortlist.competition.holdouts.parts import PARTS, InParts, part_of
-from shortlist.competition.holdouts.rehearsal import with_newcomers
-from shortlist.competition.indexing import in_order, index_logs, joined
+from shortlist.competition.holdouts.k_fold import N_FOLDS, KFold, part_of
+from shortlist.competition.holdouts.profile import TestProfile, listed_new_users
+from shortlist.competition.indexing import index_logs
+from shortlist.competition.spec import Spec
+from shortlist.competition.table import (
+    NEGATIVES,
+    TEST_EVENTS,
+    TEST_IMPRESSIONS,
+    Events,
+    concat,
+    in_order,
+)
+from shortlist.competition.table_specs import require
+from shortlist.competition.track import Track
 
 # The test comes later if all but this share of it follows all but this share of the training rows.
 OVERLAP = 0.05
@@ -34,7 +46,27 @@ ALL_NEW = 0.9
 MAX_REQUESTS = 30_000
 
 
-class LabelledRows(InParts):
+class LabelledRows(KFold):
+    keys = "test", "id"
+    hides_whole_pairs = False
+
+    @classmethod
+    def check(cls, spec: Spec) -> None:
+        spec.require_test_file("the rows without their labels")
+        for name, track in spec.tracks.items():
+            require(
+                not (track.targets or track.only_repeats),
+                f"tracks.{name}: labelled rows hold their own answers, so remove `targets` and "
+                "`only_repeats`.",
+            )
+
+    @classmethod
+    def profile(cls, data: Data, track: Track) -> TestProfile:
+        listed = listed_new_users(
+            data, track, data.log, *filter(None, [data.tables.get(NEGATIVES)])
+        )
+        return TestProfile.of(data, track).with_new_users(len(listed) / len(track.rows), listed)
+
     @cached_property
     def clock(self) -> Clock:
         """Items that are held come just before their row, so each user has a now of their own."""
@@ -48,33 +80,36 @@ class LabelledRows(InParts):
 
     @cached_property
     def history(self) -> History:
-        logs = [self.data.log, *filter(None, [self.data.openings])]
+        logs = [self.data.log, *filter(None, [self.data.tables.get(TEST_EVENTS)])]
         history = index_logs(self.data, logs, self.clock, self.test)
         return replace(history, events=in_order(history.events)) if logs[1:] else history
 
     def source(self, number: int) -> History:
         return Holdout.source(self, number) if self._later else super().source(number)
 
-    def folds_behind(self, number: int) -> Iterator[Fold]:
-        return Holdout.folds_behind(self, number) if self._later else super().folds_behind(number)
+    def cuts_behind(self, number: int) -> Iterator[Cut]:
+        return Holdout.cuts_behind(self, number) if self._later else super().cuts_behind(number)
 
-    def cut(self, history: History, number: int) -> Fold | None:
+    def cut(self, history: History, number: int) -> Cut | None:
         events = history.events
-        ignored = events.take(slice(0)) if history.ignored is None else history.ignored
+        negatives = events.take(slice(0)) if history.negatives is None else history.negatives
         if self._later:
-            return self._cut_latest(history, ignored, number)
-        if number >= PARTS:
+            return self._cut_latest(history, negatives, number)
+        if number >= N_FOLDS:
             return None
-        rows, share = joined([events, ignored]), self.test.newcomers
+        rows, share = concat([events, negatives]), self.test.new_users
         as_new = uniform(-2, id_hashes(history.users.ids)) < (1 if share > ALL_NEW else share)
         part = np.where(
             as_new[rows.user], part_of(history.users.ids)[rows.user], self._parts(history, rows)
         )
         asked = (_request(rows) >= 0) & (part == number)
-        hidden, passed = asked[: len(events)] & self._labels(history, events), asked[len(events) :]
-        name = f"part {number + 1} of {PARTS} of the {'users' if share > ALL_NEW else 'rows'}"
+        hidden, hidden_negatives = (
+            asked[: len(events)] & self._labels(history, events),
+            asked[len(events) :],
+        )
+        name = f"part {number + 1} of {N_FOLDS} of the {'users' if share > ALL_NEW else 'rows'}"
         known = replace(history, events=events.take(~hidden))
-        return self._fold(name, known, events.take(hidden), passed, number)
+        return self._hiding(name, known, events.take(hidden), hidden_negatives, number)
 
     def _parts(self, history: History, rows: Events) -> Ints:
         """(rows,) the fold of each, if its user is to keep a history."""
@@ -82,15 +117,15 @@ class LabelledRows(InParts):
         if not self._lists_are_users:
             return part
         # All that a user was shown is cut into lists as long as the test's, for one fold each.
-        assert self.data.pending is not None
-        length = round(len(self.data.pending) / len(self.data.pending.user.categories))
+        test = self.data.tables[TEST_IMPRESSIONS]
+        length = round(len(test) / len(test.user.categories))
         users = id_hashes(history.users.ids)[rows.user]
         before = pd.Series(rows.item).groupby([rows.user, rows.item]).cumcount().to_numpy()
         draws = uniform(-3, users, id_hashes(history.items.ids)[rows.item], before)
         order, nth = np.lexsort((draws, np.nan_to_num(rows.time), rows.user)), np.empty_like(before)
         user = rows.user[order]
         nth[order] = (np.arange(len(rows)) - np.searchsorted(user, user)) // length
-        lists = np.maximum(-(-np.bincount(rows.user) // length), PARTS)[rows.user]
+        lists = np.maximum(-(-np.bincount(rows.user) // length), N_FOLDS)[rows.user]
         return (nth + (uniform(-4, users) * lists).astype(int)) % lists
 
     @property
@@ -100,9 +135,8 @@ class LabelledRows(InParts):
         assert spec.holdout
         return bool(spec.events.taken) and spec.holdout.id in (None, spec.events.user)
 
-    def _cut_latest(self, history: History, ignored: Events, number: int) -> Fold | None:
+    def _cut_latest(self, history: History, negatives: Events, number: int) -> Cut | None:
         assert self._later
-        assert self.data.log.time is not None
         first, last = np.floor([self.data.log.time.min(), self.data.log.time.max()])
         days = max(min(self._later.days, np.floor(LONGEST_FOLD * (last + 1 - first))), 1)
         window = Window(last + 1 - days, last + 1).earlier(number * days)
@@ -110,7 +144,7 @@ class LabelledRows(InParts):
             return None
         # A request is on the side of the cut where it began.
         events, began = history.events, np.full(len(history.request_ids) + 1, np.inf)
-        for rows in (events, ignored):
+        for rows in (events, negatives):
             np.minimum.at(began, _request(rows), rows.time)
 
         def is_late(rows: Events) -> Bools:
@@ -120,34 +154,40 @@ class LabelledRows(InParts):
         is_held = _request(events) == -1
         kept = np.where(is_held, events.time < window.end, ~is_late(events))
         clock = window if history.has_calendar else history.clock
-        known = replace(history, events=events.take(kept), clock=clock, pending=None)
-        fold = self._fold(str(window), known, events.take(hidden), is_late(ignored), number)
+        known = replace(history, events=events.take(kept), clock=clock)
+        known = known.with_table(TEST_IMPRESSIONS, None)
+        cut = self._hiding(str(window), known, events.take(hidden), is_late(negatives), number)
         # Items that are held give even a new user a history.
-        return with_newcomers(fold, self.test, number) if fold and history.has_calendar else fold
+        return with_cold_start(cut, self.test, number) if cut and history.has_calendar else cut
 
-    def _fold(
-        self, name: str, known: History, hidden: Events, passed: Bools, number: int
-    ) -> Fold | None:
+    def _hiding(
+        self, name: str, known: History, hidden: Events, hidden_negatives: Bools, number: int
+    ) -> Cut | None:
         """What the hidden requests were shown is known, as it is for the test's."""
         if len(hidden) == 0 or len(known.events) == 0:
             return None
-        shown = hidden if known.ignored is None else joined([hidden, known.ignored.take(passed)])
+        shown = (
+            hidden
+            if known.negatives is None
+            else concat([hidden, known.negatives.take(hidden_negatives)])
+        )
         requests = np.unique(_request(shown))
         draws = uniform(number + 1, id_hashes(known.request_ids[requests]))
         asked = occurring(requests[np.argsort(draws)[:MAX_REQUESTS]], len(known.request_ids))
-        if known.ignored is not None:
+        if known.negatives is not None:
             shown = _asking(self._as_in_the_test(shown), asked[_request(shown)])
-            others = [] if known.pending is None else [_asking(known.pending, False)]
-            known = replace(known, pending=in_order(joined([shown, *others])))
-        fold = Fold.of(name, known, hidden, passed)
-        passed_by = fold.passed and fold.passed.take(asked[_request(fold.passed)])
-        hidden = fold.hidden.take(asked[_request(fold.hidden)])
-        return replace(fold, hidden=hidden, passed=passed_by)
+            others = (
+                [] if known.test_impressions is None else [_asking(known.test_impressions, False)]
+            )
+            known = known.with_table(TEST_IMPRESSIONS, in_order(concat([shown, *others])))
+        cut = Cut.of(name, known, hidden, hidden_negatives)
+        negatives = cut.negatives and cut.negatives.take(asked[_request(cut.negatives)])
+        hidden = cut.hidden.take(asked[_request(cut.hidden)])
+        return replace(cut, hidden=hidden, negatives=negatives)
 
     def _as_in_the_test(self, shown: Events) -> Events:
         """Without the columns that the test's rows lack, which may tell what was taken."""
-        test = self.data.pending
-        assert test is not None
+        test = self.data.tables[TEST_IMPRESSIONS]
 
         def only(known: Container[str], columns: dict[str, Any], blank: float) -> dict[str, Any]:
             return {n: c if n in known else np.full_like(c, blank) for n, c in columns.items()}
@@ -167,7 +207,7 @@ class LabelledRows(InParts):
     def _later(self) -> Window | None:
         """The test's days, if they come after the training rows'."""
         train, test = self.data.log.time, self.test.times
-        if train is None or test is None:
+        if test is None or not self.data.log.dated:
             return None
         early, late = np.quantile(test, [OVERLAP, 1])
         if early <= np.quantile(train, 1 - OVERLAP):
@@ -176,9 +216,9 @@ class LabelledRows(InParts):
         return Window(float(start), float(max(np.floor(late), start) + 1))
 
 
-def _asking(pending: Events, asked: Bools | bool) -> Events:
-    """The others still count as showings, but belong to no request of the fold."""
-    return replace(pending, request=np.where(asked, _request(pending), np.int8(-1)))
+def _asking(impressions: Events, asked: Bools | bool) -> Events:
+    """The others still count as impressions, but belong to no request of the fold."""
+    return replace(impressions, request=np.where(asked, _request(impressions), np.int8(-1)))
 
 
 def _request(events: Events) -> Ints:

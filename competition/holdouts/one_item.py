@@ -5,16 +5,36 @@ from functools import cached_property
 
 import numpy as np
 
-from shortlist.competition.events import changes
+from shortlist.competition.arrays import changes
+from shortlist.competition.clocks import NoOrder
+from shortlist.competition.data import Data
 from shortlist.competition.history import History
+from shortlist.competition.holdouts.cut import Cut
 from shortlist.competition.holdouts.draws import id_hashes, uniform
-from shortlist.competition.holdouts.fold import Fold
-from shortlist.competition.holdouts.parts import PARTS, InParts, part_of
-from shortlist.competition.indexing import index_logs, joined
+from shortlist.competition.holdouts.k_fold import N_FOLDS, KFold, part_of
+from shortlist.competition.holdouts.profile import TestProfile
+from shortlist.competition.indexing import index_logs
+from shortlist.competition.spec import Spec
+from shortlist.competition.table import TEST_EVENTS, concat
+from shortlist.competition.track import Track
 
 
-class OneItem(InParts):
+class OneItem(KFold):
     """What a test user still shows describes that user alone, as it is known to lack an item."""
+
+    keys = ("test",)
+    clock = NoOrder()
+
+    @classmethod
+    def check(cls, spec: Spec) -> None:
+        spec.require_test_file("the items that the test's users still show")
+        spec.require_seen_users()
+
+    @classmethod
+    def profile(cls, data: Data, track: Track) -> TestProfile:
+        """A user's other items are the context of their request."""
+        test = TestProfile.of(data, track)
+        return replace(test, roles=replace(test.roles, has_context=True))
 
     @property
     def test_name(self) -> str:
@@ -22,13 +42,13 @@ class OneItem(InParts):
 
     @cached_property
     def history(self) -> History:
-        assert self.data.openings is not None
-        history = index_logs(self.data, [self.data.log, self.data.openings], self.clock, self.test)
-        return replace(history, openings=len(self.data.openings))
+        shown = self.data.tables[TEST_EVENTS]
+        history = index_logs(self.data, [self.data.log, shown], self.clock, self.test)
+        return replace(history, prefix_events=len(shown))
 
-    def cut(self, history: History, number: int) -> Fold | None:
-        events = history.events.take(slice(len(history.events) - history.openings))
-        whole = replace(history, events=events, openings=0)
+    def cut(self, history: History, number: int) -> Cut | None:
+        whole = history.without_prefixes()
+        events = whole.events
         asked = (part_of(history.users.ids) == number) & (np.diff(whole.bought.indptr) > 1)
         if not (theirs := asked[events.user]).any() or theirs.all():
             return None
@@ -39,7 +59,7 @@ class OneItem(InParts):
         removed = np.zeros(len(history.users), int)
         removed[own.user[drawn]] = own.item[drawn]
         hidden = own.item == removed[own.user]
-        known = joined([events.take(~theirs), own.take(~hidden)])
-        name = f"one item of {asked.sum():,} users, part {number + 1} of {PARTS}"
-        opened = replace(whole, events=known, openings=int(np.count_nonzero(~hidden)))
-        return Fold.of(name, opened, own.take(hidden))
+        known = concat([events.take(~theirs), own.take(~hidden)])
+        name = f"one item of {asked.sum():,} users, part {number + 1} of {N_FOLDS}"
+        partial = replace(whole, events=known, prefix_events=int(np.count_nonzero(~hidden)))
+        return Cut.of(name, partial, own.take(hidden))

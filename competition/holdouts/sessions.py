@@ -1,8 +1,8 @@
-"""The competition gave the opening events of new sessions, and hid what came next.
+"""The competition gave the first events of new sessions, and hid what came next.
 
-A fold takes some whole sessions out of the history, and gives them back as openings. With times,
+A fold takes some whole sessions out of the history, and gives them back as prefixes. With times,
 they are the latest, over as many days as the test's. If the rest of a session is hidden, it is cut
-at a random step. If only the next steps are, the openings get the same mix of lengths as the
+at a random step. If only the next steps are, the prefixes get the same mix of lengths as the
 test's.
 """
 
@@ -12,16 +12,16 @@ from functools import cached_property
 
 import numpy as np
 
-from shortlist.competition.arrays import Bools, Floats, Ints, occurring
-from shortlist.competition.data import Log
-from shortlist.competition.events import changes
+from shortlist.competition.arrays import Bools, Floats, Ints, changes, occurring
 from shortlist.competition.history import History
+from shortlist.competition.holdouts.cut import Cut
 from shortlist.competition.holdouts.draws import id_hashes, uniform
-from shortlist.competition.holdouts.fold import Fold
 from shortlist.competition.holdouts.holdout import Holdout
-from shortlist.competition.indexing import index_logs, joined
+from shortlist.competition.indexing import index_logs
 from shortlist.competition.reading.ids import among
-from shortlist.competition.spec import HoldoutSpec
+from shortlist.competition.spec import HoldoutSpec, Spec
+from shortlist.competition.table import TEST_EVENTS, Log, concat, subset
+from shortlist.competition.table_specs import require
 
 # A fold takes at least this share of the sessions that can be cut, and asks about at most so many.
 FOLD_SHARE, MAX_SESSIONS = 0.15, 50_000
@@ -36,8 +36,20 @@ logger = logging.getLogger("shortlist")
 
 
 class Sessions(Holdout):
+    keys = "test", "hide", "masked", "learn_from_test"
     max_folds = 4
     keeps_users = False
+
+    @classmethod
+    def check(cls, spec: Spec) -> None:
+        assert spec.holdout
+        spec.require_test_file("the test sessions' first events")
+        require(
+            spec.holdout.masked is None or spec.holdout.hide == "next",
+            "holdout: a `masked` row is a session's next step, so remove `hide`.",
+        )
+        spec.require_order()
+        spec.require_seen_users()
 
     @property
     def spec(self) -> HoldoutSpec:
@@ -45,9 +57,8 @@ class Sessions(Holdout):
         return self.data.spec.holdout
 
     @property
-    def openings(self) -> Log:
-        assert self.data.openings is not None
-        return self.data.openings
+    def prefixes(self) -> Log:
+        return self.data.tables[TEST_EVENTS]
 
     @property
     def test_name(self) -> str:
@@ -57,22 +68,22 @@ class Sessions(Holdout):
     @cached_property
     def history(self) -> History:
         log = self.data.log
-        if log.time is not None and len(log) > MAX_EVENTS:
+        if log.dated and len(log) > MAX_EVENTS:
             counts = f"{MAX_EVENTS:,}", f"{len(log):,}"
             logger.info("learning from the latest %s of %s events", *counts)
-            log = log.take(_latest_before(log.time, np.inf))
-        history = index_logs(self.data, [log, self.openings], self.clock, self.test)
+            log = subset(log, _latest_before(log.time, np.inf))
+        history = index_logs(self.data, [log, self.prefixes], self.clock, self.test)
         private = not self.spec.learn_from_test
-        return replace(history, openings=len(self.openings), private_openings=private)
+        return replace(history, prefix_events=len(self.prefixes), private_prefixes=private)
 
     def source(self, number: int) -> History:
         """A long log's latest events may not reach back through a fold, so each has its own."""
         log, days = self.data.log, self._test_days
-        if log.time is None or len(log) <= MAX_EVENTS or not days:
+        if not log.dated or len(log) <= MAX_EVENTS or not days:
             return super().source(number)
         end = np.nextafter(log.time.max(), np.inf)
-        if number and (later := self._folds[number - 1]):
-            end = later.history.events.time[-later.history.openings :].min()
+        if number and (later := self._chain[number - 1]):
+            end = later.history.events.time[-later.history.prefix_events :].min()
         start = log.time[log.time < end].max(initial=-np.inf) - days
         began = np.full(len(log.user.categories), np.inf)
         np.minimum.at(began, log.user.codes, log.time)
@@ -80,13 +91,13 @@ class Sessions(Holdout):
         draws = uniform(number, id_hashes(log.user.categories[within]))
         drawn = occurring(within[np.argsort(draws)[: SPARE_SESSIONS * MAX_SESSIONS]], len(began))
         kept = _latest_before(log.time, start) | (drawn[log.user.codes] & (log.time < end))
-        history = index_logs(self.data, [log.take(kept)], self.clock, self.test)
-        return replace(history, private_openings=not self.spec.learn_from_test)
+        history = index_logs(self.data, [subset(log, kept)], self.clock, self.test)
+        return replace(history, private_prefixes=not self.spec.learn_from_test)
 
-    def cut(self, history: History, number: int) -> Fold | None:
-        events = history.events.take(slice(len(history.events) - history.openings))
-        whole = replace(history, events=events, openings=0)
-        eligible = np.unique(self._cuts(whole, np.flatnonzero(whole.seen))[0])
+    def cut(self, history: History, number: int) -> Cut | None:
+        whole = history.without_prefixes()
+        events = whole.events
+        eligible = np.unique(self._cut_points(whole, np.flatnonzero(whole.seen))[0])
         if (count := int(np.ceil(FOLD_SHARE * len(eligible)))) == len(eligible):
             return None
         known = np.ones(len(events), bool)
@@ -105,23 +116,25 @@ class Sessions(Holdout):
             kept = ~theirs | occurring(events.item[known & ~theirs], len(whole.items))[events.item]
             if not kept.all():
                 whole, known = replace(whole, events=events.take(kept)), known[kept]
-        sessions, lengths = self._openings(whole, eligible, min(count, MAX_SESSIONS), number)
+        sessions, lengths = self._choose_prefixes(whole, eligible, min(count, MAX_SESSIONS), number)
         if len(sessions) == 0:
             return None
         name = f"{len(sessions):,} sessions" + f", draw {number + 1}" * bool(number)
-        return self._fold(name, whole, known, sessions, lengths)
+        return self._cut_at(name, whole, known, sessions, lengths)
 
-    def _fold(self, name: str, whole: History, known: Bools, sessions: Ints, lengths: Ints) -> Fold:
+    def _cut_at(
+        self, name: str, whole: History, known: Bools, sessions: Ints, lengths: Ints
+    ) -> Cut:
         rows, own, steps_ago = whole.sequences.block(sessions)
         beyond = whole.sequences.steps[sessions][rows] - steps_ago - lengths[rows]  # 1 for the next
         known[own] = False
-        opening = np.sort(own[beyond < 1])
+        prefix = np.sort(own[beyond < 1])
         reach = np.inf if self.spec.hide == "rest" else self._hidden_steps
         hidden = whole.events.take(np.sort(own[(beyond >= 1) & (beyond <= reach)]))
-        kept = joined([whole.events.take(known), whole.events.take(opening)])
-        return Fold.of(name, replace(whole, events=kept, openings=len(opening)), hidden)
+        kept = concat([whole.events.take(known), whole.events.take(prefix)])
+        return Cut.of(name, replace(whole, events=kept, prefix_events=len(prefix)), hidden)
 
-    def _cuts(self, history: History, sessions: Ints) -> tuple[Ints, Ints]:
+    def _cut_points(self, history: History, sessions: Ints) -> tuple[Ints, Ints]:
         """Every place to cut one of the `sessions`: its session, and the steps before it."""
         steps = history.sequences.steps
         counts = (steps[sessions] - self._hidden_steps).clip(0)
@@ -130,7 +143,7 @@ class Sessions(Holdout):
         usable = np.ones(len(session), bool)
         if self.spec.masked is not None:
             usable = length == steps[session] - 1
-        if self.test.kinds and self.spec.hide != "rest":
+        if self.test.roles.labels and self.spec.hide != "rest":
             rows, own, steps_ago = history.sequences.block(sessions)
             before = steps[sessions][rows] - steps_ago - 1
             labels = self.scored(history, history.events)[own]
@@ -138,15 +151,15 @@ class Sessions(Holdout):
             usable &= occurring((firsts[rows] + before - 1)[labels], len(session))
         return session[usable], length[usable]
 
-    def _openings(
+    def _choose_prefixes(
         self, history: History, eligible: Ints, count: int, number: int
     ) -> tuple[Ints, Ints]:
-        """`count` of the sessions, and the number of steps in the opening of each.
+        """`count` of the sessions, and the number of steps in the prefix of each.
 
         Every possible cut gets a random waiting time, shorter for the lengths that are wanted
         more. A session takes its earliest cut, and the sessions that are cut first are chosen.
         """
-        session, length = self._cuts(history, eligible)
+        session, length = self._cut_points(history, eligible)
         row = np.searchsorted(eligible, session)
         rate = 1 / np.bincount(row)[row] if self.spec.hide == "rest" else self._wanted(length)
         wait = -np.log(uniform(number, id_hashes(history.users.ids[eligible])[row], length)) / rate
@@ -158,8 +171,10 @@ class Sessions(Holdout):
     def _wanted(self, length: Ints) -> Floats:
         """(cuts,) how common each one's length is in the test, against among these cuts."""
         test = self.history
-        openings = replace(test, events=test.events.take(slice(-test.openings, None)), openings=0)
-        in_test = np.bincount(openings.sequences.steps, minlength=length.max(initial=0) + 1)
+        prefixes = replace(
+            test, events=test.events.take(slice(-test.prefix_events, None)), prefix_events=0
+        )
+        in_test = np.bincount(prefixes.sequences.steps, minlength=length.max(initial=0) + 1)
         # A length that the test lacks stays possible, for sessions that have no other.
         return (in_test[length] + 1e-6) / np.bincount(length)[length]
 
@@ -171,15 +186,15 @@ class Sessions(Holdout):
     @cached_property
     def _test_days(self) -> float:
         """How long the test lasts, if it is known to come after the log. Otherwise 0."""
-        train, test = self.data.log.time, self.openings.time
-        if train is None or test is None or np.median(test) <= train.max():
+        train, test = self.data.log.time, self.prefixes.time
+        if not (self.data.log.dated and self.prefixes.dated) or np.median(test) <= train.max():
             return 0.0
         return float(min(test.max() - test.min(), LONGEST_FOLD * (train.max() - train.min())))
 
     @cached_property
     def _test_has_only_known_items(self) -> bool:
         """As in OTTO, whose organisers took out all others, from the labels too."""
-        return bool(among(self.openings.item.categories, self.data.log.item.categories).all())
+        return bool(among(self.prefixes.item.categories, self.data.log.item.categories).all())
 
 
 def _latest_before(time: Floats, end: float) -> Bools:

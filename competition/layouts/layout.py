@@ -14,7 +14,7 @@ from shortlist.competition.arrays import Ints
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.list_files import ListFile, named_columns, require_no_units
-from shortlist.competition.reading.tables import Sheet, Table, plain_name
+from shortlist.competition.reading.tables import Sheet, SourceTable, plain_name
 from shortlist.competition.text import text_index
 
 BLOCK_ROWS = 100_000
@@ -46,18 +46,18 @@ class Layout(ABC):
         """The text of each column of the header."""
 
     @abstractmethod
-    def read(self, table: Table) -> ListFile:
+    def read(self, table: SourceTable) -> ListFile:
         """What `cells` wrote."""
 
-    def faults(self, table: Table) -> list[str]:
+    def faults(self, table: SourceTable) -> list[str]:
         """How a table that `read` takes still differs from this layout."""
         return []
 
-    def holds(self, table: Table) -> bool:
+    def holds(self, table: SourceTable) -> bool:
         """Whether a table from anywhere is laid out this way."""
         return self.heads(table)
 
-    def heads(self, table: Table) -> bool:
+    def heads(self, table: SourceTable) -> bool:
         """Whether a table has just these columns, however it spells and orders their names."""
         return sorted(map(plain_name, named_columns(table))) == sorted(map(plain_name, self.header))
 
@@ -106,7 +106,7 @@ class LearnedSample:
 class Clues:
     """A table with two columns or more, and what else is known of it."""
 
-    table: Table
+    table: SourceTable
     row_names: Sequence[str] = ()  # columns whose cells are a row's whole id
     item_names: Sequence[str] = ()
     of_pairs: bool = False  # whether numbers from 0 to 1 are probabilities, rather than ids

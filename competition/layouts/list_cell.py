@@ -14,7 +14,7 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import LIST_MARK, Column
 from shortlist.competition.reading.list_cells import PRINTED, split_lists
 from shortlist.competition.reading.list_files import ListFile
-from shortlist.competition.reading.tables import Table
+from shortlist.competition.reading.tables import SourceTable
 from shortlist.competition.text import arrow, fullmatch, text_index
 
 SPACE = "\\s\u00a0\u3000"
@@ -54,13 +54,13 @@ class Spaces(Layout):
         entries = pa.LargeListArray.from_arrays(lists.offsets, arrow(ids).take(lists.codes))
         return text_index(pc.binary_join(entries, pa.scalar(self.separator, pa.large_string())))
 
-    def read(self, table: Table) -> ListFile:
+    def read(self, table: SourceTable) -> ListFile:
         return ListFile.read(table, self.row_column, self.item_column, self._split)
 
     def _split(self, cells: Column) -> tuple[Column, Ints]:
         return split_lists(cells, self.separator.strip() or " ", printed=False)
 
-    def holds(self, table: Table) -> bool:
+    def holds(self, table: SourceTable) -> bool:
         """Lists in a cell are read in any style by the reader of all other tables."""
         return False
 
@@ -77,7 +77,7 @@ class Spaces(Layout):
 class _Punctuated(Spaces):
     """Every cell must be punctuated as the sample's are."""
 
-    def faults(self, table: Table) -> list[str]:
+    def faults(self, table: SourceTable) -> list[str]:
         for sheet in table.sheets([self.row_column, self.item_column]):
             cells = sheet[self.item_column]
             odd = ~(self._follows(cells) | cells.matches(f"(?s){LIST_MARK}.*"))
@@ -85,7 +85,7 @@ class _Punctuated(Spaces):
                 return cells.tally(odd[cells.codes], f"differs from the sample, which has {self}.")
         return []
 
-    def holds(self, table: Table) -> bool:
+    def holds(self, table: SourceTable) -> bool:
         if not self.heads(table):
             return False
         cells = table.head(self.header)[self.item_column]

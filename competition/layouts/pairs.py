@@ -24,7 +24,7 @@ from shortlist.competition.reading.forms.long_lists import (
     refuse_repeated_pairs,
 )
 from shortlist.competition.reading.list_files import ListFile
-from shortlist.competition.reading.tables import Sheet, Table
+from shortlist.competition.reading.tables import Sheet, SourceTable
 from shortlist.competition.text import text_index
 
 CROSSES = [" X ", " x "]  # no id of one part holds these
@@ -117,7 +117,7 @@ class PairRows(Layout):
         }
         return [columns.get(name, items) for name in self.header]
 
-    def read(self, table: Table) -> ListFile:
+    def read(self, table: SourceTable) -> ListFile:
         sheet = table.read(self.header, [self.value])
         scores = sheet.numbers(self.value).astype(float)
         sheet.refuse(self.value, np.isnan(scores), "is missing. Fill it in.")
@@ -136,7 +136,7 @@ class PairRows(Layout):
         refuse_repeated_pairs(lines := ListFile.of_single_ids(users, items))
         return lines
 
-    def holds(self, table: Table) -> bool:
+    def holds(self, table: SourceTable) -> bool:
         if not self.heads(table):
             return False
         ids = table.head(self.header)[self.row].values

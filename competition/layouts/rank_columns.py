@@ -12,7 +12,7 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.ids import require_ids
 from shortlist.competition.reading.list_files import ListFile
-from shortlist.competition.reading.tables import Table, plain_name
+from shortlist.competition.reading.tables import SourceTable, plain_name
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class RankColumns(Layout):
         columns = {name: ids[top[:, rank]] for rank, name in enumerate(self.ranks)}
         return [columns.get(name, lists.users) for name in self.header]
 
-    def read(self, table: Table) -> ListFile:
+    def read(self, table: SourceTable) -> ListFile:
         sheet = table.read(self.header)
         columns = [sheet[name] for name in self.ranks]
         by_rank = Column.concatenate(columns, np.tile(sheet.rows, len(columns)))
@@ -52,7 +52,7 @@ class RankColumns(Layout):
         lengths = (~cells.blank).reshape(-1, len(columns)).sum(axis=1)
         return ListFile(sheet.ids(self.row), require_ids(cells.take(~cells.blank)), lengths)
 
-    def faults(self, table: Table) -> list[str]:
+    def faults(self, table: SourceTable) -> list[str]:
         sheet = table.read(self.header)
         blank = np.array([sheet[name].blank for name in self.ranks])
         gaps = (blank[:-1] & ~blank[1:]).sum(axis=0) > 0

@@ -15,7 +15,7 @@ from shortlist.competition.reading.columns import LIST_MARK, Column
 from shortlist.competition.reading.forms.long_lists import RANKS, grouped
 from shortlist.competition.reading.list_cells import PRINTED
 from shortlist.competition.reading.list_files import ListFile
-from shortlist.competition.reading.tables import Sheet, Table
+from shortlist.competition.reading.tables import Sheet, SourceTable
 from shortlist.competition.text import text_index
 
 JOINERS = "_-"
@@ -93,7 +93,7 @@ class RankRows(Layout):
         }
         return [columns.get(name, ranks) for name in self.header]
 
-    def read(self, table: Table) -> ListFile:
+    def read(self, table: SourceTable) -> ListFile:
         sheet = table.read(self.header)
         users, ranks = self._ranked(sheet)
         lines = ListFile.of_single_ids(users, sheet[self.item])
@@ -110,7 +110,7 @@ class RankRows(Layout):
         ranks.refuse(~ranks.matches(r"\d{1,9}"), "is no rank. Write a whole number.")
         return users, ranks.values.to_numpy(float)[ranks.codes]
 
-    def faults(self, table: Table) -> list[str]:
+    def faults(self, table: SourceTable) -> list[str]:
         users, ranks = self._ranked(table.read(self.header))
         faults = users.tally(self._misranked(users, ranks), self._rule)
         if self.count:
@@ -131,7 +131,7 @@ class RankRows(Layout):
     def _rule(self) -> str:
         return f"has a rank that is repeated or out of line. They must count up from {self.first}."
 
-    def holds(self, table: Table) -> bool:
+    def holds(self, table: SourceTable) -> bool:
         if not self.heads(table):
             return False
         ids = table.head(self.header)[self.row]

@@ -9,7 +9,7 @@ from shortlist.competition.layouts.pairs import VALUE, PairRows
 from shortlist.competition.layouts.rank_columns import RankColumns
 from shortlist.competition.layouts.rank_rows import RankRows
 from shortlist.competition.reading.list_files import named_columns, require_no_units
-from shortlist.competition.reading.tables import Table, plain_name
+from shortlist.competition.reading.tables import SourceTable, plain_name
 
 LAYOUTS: dict[str, type[Layout]] = {
     layout.name: layout for layout in (PairRows, RankColumns, RankRows, Brackets, Commas, Spaces)
@@ -17,7 +17,7 @@ LAYOUTS: dict[str, type[Layout]] = {
 
 
 def learn_layout(
-    table: Table,
+    table: SourceTable,
     row_names: Sequence[str] = (),
     item_names: Sequence[str] = (),
     *,

@@ -7,9 +7,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.arrays import Bools, Floats, Ints, changes
 from shortlist.competition.errors import InputError
-from shortlist.competition.events import changes
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Hits, Metric, NoScore
 from shortlist.competition.metrics.pair_metric import PairMetric, needs_probabilities

@@ -5,9 +5,9 @@ import logging
 import pandas as pd
 
 from shortlist.competition.competition import Competition
-from shortlist.competition.data import Log
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.reading.ids import among
+from shortlist.competition.table import NEGATIVES, TEST_EVENTS, Log
 from shortlist.competition.track import Track
 
 log = logging.getLogger("shortlist")
@@ -17,10 +17,11 @@ FEW_USERS = 10  # who may well all be new
 
 def require_agreement(competition: Competition) -> None:
     spec, tracks = competition.spec, list(competition.tracks.values())
-    logs = list(filter(None, [competition.log, competition.openings, competition.ignored]))
+    prefixes = competition.tables.get(TEST_EVENTS)
+    logs = [*filter(None, [competition.log, prefixes, competition.tables.get(NEGATIVES)])]
     users = logs[0].user.categories.append([other.user.categories for other in logs[1:]])
     items = competition.log.item.categories
-    wanted = [track.requests.users for track in tracks]
+    wanted = [track.users for track in tracks]
 
     def require_shared(file: str, ids: pd.Index, known: pd.Index, more: str = "") -> None:
         if len(ids) and not among(known, ids).any():
@@ -45,23 +46,23 @@ def require_agreement(competition: Competition) -> None:
         require_shared(tracks[0].spec.users, wanted[0], users.append(competition.users.ids), unless)
     if spec.items:
         require_shared(spec.items.files[0], competition.items.ids, items)
-    if competition.openings and spec.holdout and spec.holdout.test:
-        require_shared(spec.holdout.test, competition.openings.item.categories, items)
+    if prefixes and spec.holdout and spec.holdout.test:
+        require_shared(spec.holdout.test, prefixes.item.categories, items)
         if not spec.labelled_rows:
-            _require_new_sessions(competition.log, competition.openings, spec.holdout.test, tracks)
-            _require_known_kinds(competition.log, competition.openings, spec.holdout.test)
+            _require_new_sessions(competition.log, prefixes, spec.holdout.test, tracks)
+            _require_known_kinds(competition.log, prefixes, spec.holdout.test)
     if spec.items and spec.has_periods_of_sale and tracks:
         _require_items_on_sale(competition, spec.items.files[0])
     for track in tracks:
         if track.spec.candidates:
-            lists = track.requests.candidates
+            lists = track.candidates
             given = track.allowed if lists is None else lists.ids
             require_shared(track.spec.candidates, given, items.append(competition.items.ids))
         _require_meaningful_keys(track, competition.log)
 
 
-def _require_new_sessions(events: Log, openings: Log, file: str, tracks: list[Track]) -> None:
-    sessions = openings.user.categories
+def _require_new_sessions(events: Log, prefixes: Log, file: str, tracks: list[Track]) -> None:
+    sessions = prefixes.user.categories
     if len(shared := events.user.categories[among(events.user.categories, sessions)]):
         raise InputError(
             f"{file}: {len(shared):,} of its sessions, such as {shared[0]!r}, are also among the "
@@ -69,7 +70,7 @@ def _require_new_sessions(events: Log, openings: Log, file: str, tracks: list[Tr
             'going on, list both files in events.file and use take = "last".'
         )
     for track in tracks:
-        users = track.requests.users.unique()
+        users = track.users.unique()
         if len(absent := users[~among(users, sessions)]):
             problem = f"{len(absent):,} of its sessions, such as {absent[0]!r}, aren't in {file}"
             if len(absent) == len(users):
@@ -77,9 +78,9 @@ def _require_new_sessions(events: Log, openings: Log, file: str, tracks: list[Tr
             log.warning("%s: %s", track.spec.users, problem)
 
 
-def _require_known_kinds(events: Log, openings: Log, file: str) -> None:
-    if events.kind is not None and openings.kind is not None:
-        known, own = events.kind.categories, openings.kind.categories
+def _require_known_kinds(events: Log, prefixes: Log, file: str) -> None:
+    if events.kind is not None and prefixes.kind is not None:
+        known, own = events.kind.categories, prefixes.kind.categories
         if len(own) and not among(own, known).any():
             raise InputError(
                 f"{file}: its events are of kind {own[0]!r}, and the training events of "

@@ -3,25 +3,32 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from shortlist.competition.competition import Competition
-from shortlist.competition.data import Log
 from shortlist.competition.entities import Entities
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.agreement import require_agreement
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.entity_tables import read_entities, read_groups
 from shortlist.competition.reading.event_rows import APART
-from shortlist.competition.reading.event_tables import (
-    EventsFile,
-    concatenate,
-    log_of_lists,
-    validation_start,
-)
+from shortlist.competition.reading.event_tables import EventsFile, log_of_lists, validation_start
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.baskets import require_unfilled
+from shortlist.competition.reading.ids import KnownIds
 from shortlist.competition.reading.request_files import TestFile, shown_lists, spelled_as
 from shortlist.competition.reading.track_files import read_sample, read_track
 from shortlist.competition.spec import Spec
+from shortlist.competition.table import (
+    NEGATIVES,
+    TEST_EVENTS,
+    TEST_IMPRESSIONS,
+    TRAIN,
+    VALIDATION,
+    Log,
+    concat,
+    subset,
+)
 from shortlist.competition.table_specs import MAX_DECLARED
 from shortlist.competition.text import text_index
 
@@ -50,26 +57,15 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
         users = _with_each_row(users, early_users)
     items, item_ids = read_entities(sources, spec.items, spec.timezone, early_items)
 
-    def log_of(files: list[EventsFile]) -> Log:
-        return concatenate([file.log(user_ids, item_ids) for file in files])
+    tables = _tables(spec, events, test, user_ids, item_ids)
+    request_rows, shown = test.request_rows, None
+    if impressions := tables.get(TEST_IMPRESSIONS):
+        if samples:
+            impressions = spelled_as(impressions, next(iter(samples.values())).rows)
+        tables[TEST_IMPRESSIONS], shown = impressions, shown_lists(impressions)
+        training = [*filter(None, [tables[TRAIN], tables.get(NEGATIVES)])]
+        request_rows = request_rows and request_rows.as_known_in(training)
 
-    log, ignored = log_of(events), None
-    if spec.events.taken:
-        taken = concatenate([file.taken for file in events])
-        if not taken.any():
-            raise InputError(f"{spec.events.source}: no row has a 1 under {spec.events.taken}.")
-        log, ignored = log.take(taken), log.take(~taken)
-    openings = log_of(test.known) if test.known else None
-    if openings and test.known[0].taken is not None and not spec.labelled_rows:
-        passed = openings.take(~test.known[0].taken)
-        openings, ignored = openings.take(test.known[0].taken), concatenate([ignored, passed])
-    pending = log_of([test.shown]) if test.shown else None
-    if pending and samples:
-        pending = spelled_as(pending, next(iter(samples.values())).rows)
-
-    shown, request_rows = shown_lists(pending) if pending else None, test.request_rows
-    if request_rows and pending:
-        request_rows = request_rows.as_known_in([log, *filter(None, [ignored])])
     tracks, purchases = {}, []
     for name, sample in samples.items():
         if sample.baskets:
@@ -81,15 +77,35 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
         if truth and listed_ids is item_ids:
             purchases.append(truth)
 
-    validation = log_of_lists(purchases) if purchases else None
-    competition = Competition(
-        *(spec, log, validation, users, items, groups, tracks),
-        openings=openings,
-        ignored=ignored,
-        pending=pending,
-    )
+    if purchases:
+        tables[VALIDATION] = log_of_lists(purchases)
+    competition = Competition(spec, tables, users, items, groups, tracks)
     require_agreement(competition)
     return competition
+
+
+def _tables(
+    spec: Spec, events: list[EventsFile], test: TestFile, users: KnownIds, items: KnownIds
+) -> dict[str, Log]:
+    """The training and test files as logs. Impressions that weren't taken are negatives."""
+
+    def log_of(files: list[EventsFile]) -> Log:
+        return concat([file.log(users, items) for file in files])
+
+    tables = {TRAIN: (train := log_of(events))}
+    if spec.events.taken:
+        taken = np.concatenate([file.taken for file in events if file.taken is not None])
+        if not taken.any():
+            raise InputError(f"{spec.events.source}: no row has a 1 under {spec.events.taken}.")
+        tables = {TRAIN: subset(train, taken), NEGATIVES: subset(train, ~taken)}
+    if test.known:
+        tables[TEST_EVENTS] = known = log_of(test.known)
+        if (took := test.known[0].taken) is not None and not spec.labelled_rows:
+            tables[TEST_EVENTS] = subset(known, took)
+            tables[NEGATIVES] = concat([tables[NEGATIVES], subset(known, ~took)])
+    if test.shown:
+        tables[TEST_IMPRESSIONS] = log_of([test.shown])
+    return tables
 
 
 def _require_few_columns(spec: Spec) -> None:

@@ -18,7 +18,7 @@ from pyarrow import csv as arrow_csv
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.files import MAX_ROW, UNDECODABLE, DataFile, arrow_buffer
-from shortlist.competition.reading.tables import Batch, Table, plain_name
+from shortlist.competition.reading.tables import Batch, SourceTable, plain_name
 from shortlist.competition.table_specs import FileFormat
 
 HEAD_CHARACTERS = 8 * 2**20
@@ -30,7 +30,7 @@ SEPARATORS = [",", "\t", ";", "|", COLONS]
 csv.field_size_limit(max(csv.field_size_limit(), 3 * MAX_ROW))  # past any block's length
 
 
-class TextTable(Table):
+class TextTable(SourceTable):
     separator: str
     advice = "Correct the name or, if the file has no header, set `columns`."
 

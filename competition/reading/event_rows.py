@@ -7,10 +7,8 @@ from pathlib import PurePosixPath
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from shortlist.competition.arrays import Bools, Floats, Ints
-from shortlist.competition.data import Log
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.dates import UNITS, read_days
@@ -20,6 +18,7 @@ from shortlist.competition.reading.forms.joins import narrowed, read_sheet
 from shortlist.competition.reading.ids import among
 from shortlist.competition.reading.tables import Sheet
 from shortlist.competition.spec import Spec
+from shortlist.competition.table import Log, Table, no_ids, undated
 from shortlist.competition.table_specs import FILE, ROW, JoinSpec
 from shortlist.competition.text import text_index
 
@@ -111,12 +110,12 @@ class EventRows:
         if kind is not None and events.kinds:
             kind = kind.with_values(text_index([events.kinds.get(v, v) for v in kind.values]))
         categories = [name for name in (*events.categories, *events.text) if name in has]
-        time = _time(sheet, events.time, self.spec) if events.time else None
-        return Log(
-            pd.Categorical([]),
-            pd.Categorical([]),
+        time = _time(sheet, events.time, self.spec) if events.time else undated(len(sheet))
+        return Table(
+            no_ids(len(sheet)),
+            no_ids(len(sheet)),
             order=order,
-            time=-time if time is not None and events.backwards else time,
+            time=-time if events.time and events.backwards else time,
             rating=sheet.numbers(events.rating) if events.rating and events.rating in has else None,
             numbers={name: sheet.numbers(name) for name in events.numbers if name in has},
             categories={name: sheet[name].lists_as_text().categorical() for name in categories},

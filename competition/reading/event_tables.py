@@ -2,15 +2,14 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
 from shortlist.competition.arrays import Bools, Ints
-from shortlist.competition.data import Log
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.event_rows import EventRows, as_date, row_ids
@@ -21,6 +20,7 @@ from shortlist.competition.reading.list_files import ListFile
 from shortlist.competition.reading.numbers import read_flags
 from shortlist.competition.reading.tables import Sheet
 from shortlist.competition.spec import Spec
+from shortlist.competition.table import Log, Table, undated
 from shortlist.competition.text import text_index
 
 log = logging.getLogger("shortlist")
@@ -98,7 +98,7 @@ class EventsFile:
 
     def before(self, cut: float | None) -> tuple[Column, Column]:
         """The users and items of the events before `cut`, if there is one."""
-        if cut is None or self.details.time is None:
+        if cut is None or not self.details.dated:
             return self.users, self.items
         early = self.details.time < cut
         return self.users.take(early), self.items.take(early)
@@ -119,8 +119,8 @@ def validation_start(files: Sequence[EventsFile], spec: Spec) -> float | None:
     """With [windows]. The last date places them all, so a few stray rows there are refused."""
     if spec.windows is None:
         return None
-    times = [file.details.time for file in files if file.details.time is not None]
-    daily = pd.Series(np.floor(concatenate(times))).value_counts().sort_index()
+    times = [file.details.time for file in files]
+    daily = pd.Series(np.floor(np.concatenate(times))).value_counts().sort_index()
     days, counts = daily.index.to_numpy(), daily.to_numpy()
     window, lookback = spec.windows.days, max(spec.windows.days, WEEK)
     so_far = np.cumsum(np.append(0, counts))
@@ -142,24 +142,10 @@ def validation_start(files: Sequence[EventsFile], spec: Spec) -> float | None:
     return spec.windows.validation_start(days[-1])
 
 
-def concatenate(parts: Sequence[Any]) -> Any:
-    """Logs, or the same field of each, one after another."""
-    first = parts[0]
-    if len(parts) == 1 or first is None:
-        return first
-    if isinstance(first, Log):
-        return Log(*(concatenate([getattr(part, f.name) for part in parts]) for f in fields(Log)))
-    if isinstance(first, dict):
-        return {name: concatenate([part[name] for part in parts]) for name in first}
-    if isinstance(first, pd.Categorical):
-        return union_categoricals(parts, sort_categories=True)
-    return np.concatenate(parts)
-
-
 def log_of_lists(files: Sequence[ListFile]) -> Log:
     """Each pair of a user and an item in any of the files, once."""
     users = [f.users.take(np.repeat(np.arange(len(f.users)), f.lengths)) for f in files]
-    user = concatenate([column.categorical() for column in users])
-    item = concatenate([f.entries.categorical() for f in files])
+    user = union_categoricals([column.categorical() for column in users], sort_categories=True)
+    item = union_categoricals([f.entries.categorical() for f in files], sort_categories=True)
     first = ~pd.DataFrame({"user": user.codes, "item": item.codes}).duplicated().to_numpy()
-    return Log(user[first], item[first])
+    return Table(user[first], item[first], undated(first.sum()))

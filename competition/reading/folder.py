@@ -15,7 +15,7 @@ from shortlist.competition.reading.files import DataFile, is_clutter, stem
 from shortlist.competition.reading.forms.json_lines import JsonTable, is_json
 from shortlist.competition.reading.frames import FrameTable
 from shortlist.competition.reading.parquet import ParquetTable
-from shortlist.competition.reading.tables import Table
+from shortlist.competition.reading.tables import SourceTable
 from shortlist.competition.table_specs import EventsSpec, FileFormat
 
 log = logging.getLogger("shortlist")
@@ -28,11 +28,11 @@ DEMO_FOLDER = "demo-data"
 
 def open_table(
     file: DataFile, file_format: FileFormat | None = None, expected: Sequence[str] = ()
-) -> Table:
+) -> SourceTable:
     file_format = file_format or FileFormat()
     file = replace(file.unwrapped(), encoding=file_format.encoding or file.encoding)
     nested = file_format.nested if isinstance(file_format, EventsSpec) else None
-    table: Table
+    table: SourceTable
     if file.parts or ".parquet" in file.path.name.lower():
         table = ParquetTable(file)
     elif nested or is_json(file):
@@ -52,7 +52,7 @@ class Frames:
     def __contains__(self, name: str) -> bool:
         return name in self.frames
 
-    def table(self, name: str, file_format: FileFormat, expected: Sequence[str]) -> Table:
+    def table(self, name: str, file_format: FileFormat, expected: Sequence[str]) -> SourceTable:
         if name not in self:
             raise InputError(f"no DataFrame is named {name!r}. {suggest(name, self.frames)}")
         return FrameTable(name, self.frames[name])
@@ -79,7 +79,7 @@ class Folder:
     def __contains__(self, name: str) -> bool:
         return self.find(name) is not None
 
-    def table(self, name: str, file_format: FileFormat, expected: Sequence[str]) -> Table:
+    def table(self, name: str, file_format: FileFormat, expected: Sequence[str]) -> SourceTable:
         if file := self.find(name):
             return open_table(file.with_encoding(self.encoding), file_format, expected)
         held = ", ".join(sorted({file.path.name for file in self.files})[:30]) or "none"

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shortlist.competition.errors import InputError
-from shortlist.competition.reading.tables import Batch, Table
+from shortlist.competition.reading.tables import Batch, SourceTable
 from shortlist.competition.reading.typed import as_text, from_pandas
 
 
@@ -17,7 +17,7 @@ def is_frame(data: object) -> bool:
     return hasattr(data, "columns") and hasattr(data, "__arrow_c_stream__")
 
 
-class FrameTable(Table):
+class FrameTable(SourceTable):
     def __init__(self, name: str, data: Any) -> None:
         if not is_frame(data):
             kind = type(data).__name__

@@ -13,7 +13,7 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.ids import KnownIds, among, require_ids
 from shortlist.competition.reading.list_cells import Splitter
-from shortlist.competition.reading.tables import Table
+from shortlist.competition.reading.tables import SourceTable
 from shortlist.competition.text import fullmatch, text_index
 
 NUMBERED = r"[0-9a-f-]{16,}|\d+"  # the part that tells one id from the next
@@ -33,7 +33,7 @@ class ListFile:
     tied: Bools | None = None  # (entries,) those whose score or rank is that of the one before
 
     @classmethod
-    def read(cls, table: Table, user: str, ids: str, split: Splitter) -> Self:
+    def read(cls, table: SourceTable, user: str, ids: str, split: Splitter) -> Self:
         users, entries, lengths = [], [], []
         for sheet in table.sheets([user, ids]):  # so that the lists' text is never held whole
             listed, counts = split(sheet[ids])
@@ -92,14 +92,14 @@ def _shapes(ids: pd.Index) -> pd.Index:
     return ids.str.replace(NUMBERED, "9", regex=True)
 
 
-def named_columns(table: Table) -> list[str]:
+def named_columns(table: SourceTable) -> list[str]:
     """An unnamed column is a row number that pandas wrote."""
     names = map(str.strip, table.header)
     return [name for name in names if name and not name.startswith(("Unnamed: ", "__index_level_"))]
 
 
 def list_columns(
-    table: Table,
+    table: SourceTable,
     users: Sequence[str],
     lists: Sequence[str],
     advice: str,

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Floats
-from shortlist.competition.data import Log
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.ids import spelled_alike
+from shortlist.competition.table import Log
 
 log = logging.getLogger("shortlist")
 

@@ -10,12 +10,12 @@ from pyarrow import parquet
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.files import DataFile
-from shortlist.competition.reading.tables import Batch, Table
+from shortlist.competition.reading.tables import Batch, SourceTable
 
 BATCH_ROWS = 500_000
 
 
-class ParquetTable(Table):
+class ParquetTable(SourceTable):
     def __init__(self, file: DataFile) -> None:
         self.file, self.name, self.parts = file, str(file), file.parts or (file,)
         with self.parts[0].open() as stream:

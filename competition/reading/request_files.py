@@ -9,17 +9,16 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Bools, Floats, Ints
-from shortlist.competition.data import Log
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.event_rows import EventRows
-from shortlist.competition.reading.event_tables import EventsFile, concatenate
+from shortlist.competition.reading.event_tables import EventsFile
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.ids import KnownIds, among, locate
 from shortlist.competition.reading.odd_cells import with_context_restored, with_like_categories
-from shortlist.competition.requests import RequestTable
 from shortlist.competition.spec import Spec
+from shortlist.competition.table import Log, Table, concat, no_ids, undated
 from shortlist.competition.table_specs import ROW
 from shortlist.competition.text import text_index
 
@@ -33,12 +32,11 @@ class RequestRows:
     ids: Column  # (rows,) of their requests
     users: Column  # (rows,)
     details: Log
-    text: list[str] = field(default_factory=list)  # those of its categories that are free text
     key: str = ""  # of baskets, the events' column that names one
 
     def as_known_in(self, logs: Sequence[Log]) -> Self:
         """Without the columns that differ within a training request, where they tell rows apart."""
-        training = concatenate(logs)
+        training = concat(logs)
         assert training.request is not None
         _, firsts, request = np.unique(training.request.codes, True, True)
 
@@ -52,8 +50,8 @@ class RequestRows:
         }
         return replace(self, details=replace(details, numbers=numbers, categories=labels))
 
-    def requests(self, wanted: Column, users: KnownIds) -> RequestTable:
-        """The `wanted` ones. Their context is what all the rows of one request agree on."""
+    def requests(self, wanted: Column, users: KnownIds) -> tuple[pd.Index, Log]:
+        """The users and the context of the `wanted` ones: what all the rows of each agree on."""
         ids = KnownIds.exactly(wanted).match(self.ids)
         firsts = np.unique(ids.codes, return_index=True)[1]
         places = locate(wanted.values, ids.values)
@@ -73,24 +71,19 @@ class RequestRows:
             for name, column in details.categories.items()
             if is_context(np.where(column.codes < 0, np.nan, column.codes))
         }
-        text = {name: categories.pop(name) for name in self.text if name in categories}
-        began = None
-        if details.time is not None:
+        numbers = {name: c[first] for name, c in details.numbers.items() if is_context(c)}
+        began = undated(len(first))
+        if details.dated:
             began = pd.Series(details.time).groupby(ids.codes).min().to_numpy()[ids.codes[first]]
-        return RequestTable(
-            wanted.cells,
-            owners.cells[first],
-            {name: column[first] for name, column in details.numbers.items() if is_context(column)},
-            categories,
-            {name: _as_text(column) for name, column in text.items()},
-            began,
-            has_context=True,
-        )
+        blank = no_ids(len(first))
+        return owners.cells[first], Table(blank, blank, began, numbers, categories)
 
 
 @dataclass(frozen=True)
 class TestFile:
-    known: list[EventsFile] = field(default_factory=list)  # openings, or items that are held
+    known: list[EventsFile] = field(
+        default_factory=list
+    )  # session prefixes, or items that are held
     shown: EventsFile | None = None
     request_rows: RequestRows | None = None
 
@@ -109,7 +102,7 @@ class TestFile:
         asked = rows.take(masked)
         asked.users.refuse_repeats("has a second masked row, where only the next can be.")
         _require_last(rows, masked)
-        request_rows = RequestRows(asked.users, asked.users, asked.details(), spec.events.text)
+        request_rows = RequestRows(asked.users, asked.users, asked.details())
         return cls([EventsFile.of(rows.take(~masked))], request_rows=request_rows)
 
     def alike(self, events: list[EventsFile]) -> tuple[Self, list[EventsFile]]:
@@ -154,7 +147,7 @@ class TestFile:
             raise InputError(f"{file}: set holdout.id to the column that the sample's ids name.")
         rows = EventRows.read(sources, spec, file, unlabelled=True)
         assert rows.requests is not None
-        request_rows = RequestRows(rows.requests, rows.users, rows.details(), spec.events.text)
+        request_rows = RequestRows(rows.requests, rows.users, rows.details())
         declared = [*spec.events.numbers, *spec.events.categories, *spec.events.text]
         known = request_rows.details.numbers | request_rows.details.categories
         if lacking := [name for name in declared if name not in known]:
@@ -171,30 +164,26 @@ class TestFile:
 def _require_last(rows: EventRows, masked: Bools) -> None:
     """A fold masks a session's last row, and a model would take any later one for an earlier."""
     details = rows.details()
-    moment = pd.Series(details.order if details.time is None else details.time)
+    moment = pd.Series(details.time if details.dated else details.order)
     early = masked & (moment < moment.groupby(rows.users.codes).transform("max")).to_numpy()
     problem = "goes on after this masked row, which must be its last. Remove the later rows."
     rows.users.refuse_cells(early, problem)
 
 
-def shown_lists(pending: Log) -> IdLists:
+def shown_lists(impressions: Log) -> IdLists:
     """By request, the distinct items that it is shown."""
-    assert pending.request is not None
-    rows, items = pending.request, pending.item
+    assert impressions.request is not None
+    rows, items = impressions.request, impressions.item
     pairs = pd.DataFrame({"row": rows.codes, "item": items.codes}).drop_duplicates()
     pairs = pairs.sort_values(["row", "item"])
     lengths: Ints = np.bincount(pairs.row, minlength=len(rows.categories))
     return IdLists.from_lengths(rows.categories, lengths, pairs.item.to_numpy(), items.categories)
 
 
-def spelled_as(pending: Log, rows: Column) -> Log:
+def spelled_as(impressions: Log, rows: Column) -> Log:
     """With the ids of its requests as the sample spells them."""
-    assert pending.request is not None
-    ids = pending.request.categories
+    assert impressions.request is not None
+    ids = impressions.request.categories
     column = Column(rows.file, rows.name, np.zeros(len(ids), int), np.arange(len(ids)), ids)
     matched = KnownIds.exactly(rows).match(column).categorical()
-    return replace(pending, request=matched[pending.request.codes])
-
-
-def _as_text(column: pd.Categorical) -> pd.Index:
-    return text_index(column.categories).insert(len(column.categories), "")[column.codes]
+    return replace(impressions, request=matched[impressions.request.codes])

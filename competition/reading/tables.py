@@ -83,7 +83,7 @@ class Sheet:
         return self.take(np.arange(len(self)) < len(self) - 1)
 
 
-class Table(ABC):
+class SourceTable(ABC):
     """Each format gives its header, and its rows in batches."""
 
     name: str

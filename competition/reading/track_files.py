@@ -33,8 +33,7 @@ from shortlist.competition.reading.list_files import (
     require_header,
 )
 from shortlist.competition.reading.request_files import RequestRows
-from shortlist.competition.reading.tables import Table, plain_name
-from shortlist.competition.requests import RequestTable
+from shortlist.competition.reading.tables import SourceTable, plain_name
 from shortlist.competition.row_ids import split_row_ids
 from shortlist.competition.spec import Spec, TrackSpec
 from shortlist.competition.text import text_index
@@ -43,7 +42,7 @@ from shortlist.competition.track import Track
 
 @dataclass(frozen=True)
 class SampleSubmission:
-    table: Table
+    table: SourceTable
     learned: LearnedSample
     rows: Column  # (rows,) their ids
     users: Column  # (rows,) the user behind each
@@ -127,12 +126,12 @@ def read_track(
     rows = row_ids.match(sample.rows)
     rows.refuse_repeats()
     if request_rows := request_rows or sample.baskets:
-        requests = request_rows.requests(rows, users)
+        owners, context = request_rows.requests(rows, users)
     else:
-        target = split_row_ids(rows.cells, keys.targets)[1] if keys.targets else None
-        requests = RequestTable(rows.cells, users.match(sample.users).cells, target=target)
+        owners, context = users.match(sample.users).cells, None
+    target = split_row_ids(rows.cells, keys.targets)[1] if keys.targets and not context else None
     allowed = _one_list(sources, spec, keys, layout, listed, spelling)
-    given = None if shown is None else shown.reindex(requests.ids)
+    given = None if shown is None else shown.reindex(rows.cells)
     if keys.candidates and allowed is None:
         given = replace(read_lists(keys.candidates), scores=None).lists()
         problem = f"has no candidates in {keys.candidates}. Add them there, or remove the row."
@@ -141,8 +140,8 @@ def read_track(
         given = _sample_pairs(spelling.read(pairs).matched(row_ids, listed), given)
     elif layout.of_pairs:
         given = _given_pairs(rows, layout, given, allowed)
-    requests = replace(requests, candidates=given)
-    track = Track(name, keys, layout, requests, allowed=allowed, spelling=spelling)
+    requests = rows.cells, owners, context, target, given
+    track = Track(name, keys, layout, *requests, allowed=allowed, spelling=spelling)
     track = _with_sample_lengths(track, sample)
     _require_fitting_keys(track, rows.file)
     if keys.validation and keys.validation in sources:
@@ -153,7 +152,7 @@ def read_track(
 
 def _with_sample_lengths(track: Track, sample: SampleSubmission) -> Track:
     """A sample sets them by its lines for each id, or by having room for all the candidates."""
-    layout, given, counts = track.layout, track.requests.candidates, sample.learned.counts
+    layout, given, counts = track.layout, track.candidates, sample.learned.counts
     if given is None or layout.of_pairs or sample.table.position(layout.item_column) is None:
         return replace(track, sample_lengths=counts)
     given = given.reindex(track.rows)
@@ -225,7 +224,7 @@ def _given_pairs(
 
 def _require_fitting_keys(track: Track, sample: str) -> None:
     keys, layout, metric, key = track.spec, track.layout, track.metric, f"tracks.{track.name}"
-    given = track.requests.candidates
+    given = track.candidates
     if (
         keys.k
         and layout.k
@@ -242,7 +241,7 @@ def _require_fitting_keys(track: Track, sample: str) -> None:
             f"{key}: {metric} needs a probability for each pair, but {sample} has {layout}. "
             "Choose a metric of lists."
         )
-    if not metric.at_k and track.requests.candidates is None:
+    if not metric.at_k and track.candidates is None:
         raise InputError(f"{key}: {metric} needs each row's `candidates`, to put them in order.")
     for option in ("groups", "targets", "only_repeats", "none"):
         if layout.of_pairs and getattr(keys, option):
@@ -251,7 +250,9 @@ def _require_fitting_keys(track: Track, sample: str) -> None:
             )
 
 
-def _columns(table: Table, spec: Spec, layout: Layout, ordering: str | None) -> tuple[str, str]:
+def _columns(
+    table: SourceTable, spec: Spec, layout: Layout, ordering: str | None
+) -> tuple[str, str]:
     users = [layout.row_column, spec.events.user]
     lists = [layout.item_column, LISTS, spec.events.item]
     advice = "Give them the names that the sample has."

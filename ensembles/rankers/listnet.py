@@ -13,8 +13,7 @@ from typing import Self
 
 import numpy as np
 
-from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.events import changes
+from shortlist.competition.arrays import Floats, Ints, changes
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.normal_scores import NormalScores
 from shortlist.ensembles.rankers.ranker import Ranker

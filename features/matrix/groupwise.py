@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.events import changes
+from shortlist.competition.arrays import Floats, Ints, changes
 
 
 def means(group: Ints, values: Floats, groups: int) -> Floats:

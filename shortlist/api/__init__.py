@@ -19,8 +19,8 @@ from shortlist.api.running import Tuned, backtest, run, tune
 from shortlist.api.seeds import Seeds
 from shortlist.api.tables import TrainingTable, training_table
 from shortlist.competition.errors import InputError
+from shortlist.competition.fold import Fold
 from shortlist.competition.history import History
-from shortlist.competition.holdouts.fold import Fold
 from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.metrics.metric import Hits, Metric
 from shortlist.competition.options import Options

@@ -61,7 +61,7 @@ class Competition(Displayable, core.Competition):
         if fold is None:
             return events_frame(holdout.history, self.naming)
         require_whole("fold", fold, 0, MAX_FOLDS)
-        if (cut := holdout.fold(fold)) is None:
+        if (cut := holdout.nth_cut(fold)) is None:
             raise InputError(f"{self.spec.name} has no fold {fold}. The latest is fold 0.")
         return events_frame(cut.history, self.naming)
 
@@ -81,7 +81,7 @@ class Competition(Displayable, core.Competition):
 
     def validation(self, track: Track, fold: int) -> Validation:
         require_whole("fold", fold, 0, MAX_FOLDS)
-        return Validation.required(self, track, fold)
+        return self.folds(track).require_validation(fold)
 
     def one_track(self, name: str | None) -> Track:
         """The name may be left out if there is only one."""

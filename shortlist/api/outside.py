@@ -14,7 +14,7 @@ from shortlist.api.results import Run
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.forms.long_lists import CUT
 from shortlist.competition.reading.frames import is_frame
-from shortlist.competition.reading.tables import Table
+from shortlist.competition.reading.tables import SourceTable
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
 from shortlist.runs.predictions import (
@@ -127,7 +127,7 @@ def file_or_table(
     return NamedTable(name, source if narrow is None else narrow)
 
 
-def _narrowed(table: Table, ids: list[str], track: Track) -> pa.Table | None:
+def _narrowed(table: SourceTable, ids: list[str], track: Track) -> pa.Table | None:
     names = ("rank", "score") if CUT in table.header else ("score", "rank")
     ordering = [name for name in names if name in table.header][: 1 if CUT in table.header else 2]
     if not ordering or track.layout.heads(table) or not {*ids} <= {*table.header}:

@@ -92,7 +92,7 @@ def score_in_full(
         validation = competition.validation(own, fold)
         true, caveats = validation.truth, validation.caveats
         source = file_or_table(prediction, name, competition, own, encoding)
-        require_current(source, validation)
+        require_current(source, competition, validation)
         predicted = read_validation(source, competition, own, true.users, encoding)
         warn_if_for_the_test(predicted, own, true)
         rules = None if fold else ListRules(competition, own, "validation")
@@ -101,8 +101,8 @@ def score_in_full(
         predicted, true = read_pair(
             prediction, truth, column, encoding, of_pairs=chosen.of_pairs, track=own
         )
-        if own and own.requests.candidates and among(true.users, own.rows).all():
-            pairs = own.requests.candidates.reindex(true.users)
+        if own and own.candidates and among(true.users, own.rows).all():
+            pairs = own.candidates.reindex(true.users)
         truth_name = _name(truth, "the truth")
         if looks_like_placeholders(true):
             logger.warning(

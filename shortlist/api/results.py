@@ -140,7 +140,7 @@ class Run(Displayable, folder.Run):
         """
         file, data = self.validation(track), self.competition()
         fold = data.validation(data.track(self._name(track)), 0)
-        require_current(file, fold)
+        require_current(file, data, fold)
         return score_segments(read_stored(file, data, fold.track), fold, find_columns(by, fold))
 
     def folds(self, track: str | None = None) -> pd.DataFrame:

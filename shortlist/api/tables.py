@@ -20,7 +20,6 @@ from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError, require_whole
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.track import Track
-from shortlist.competition.validation import users_of, validation_truth
 from shortlist.execution.cache import Cache
 from shortlist.execution.memory import LESS_WORK, within_memory
 from shortlist.execution.printable import as_cell
@@ -63,7 +62,7 @@ class TrainingTable(Displayable):
             raise InputError(f"{keep_negatives} is no share of negatives. Give one such as 0.2.")
         self._data, self._track, self._keep = competition, track, keep_negatives
         self._job = job = Job(competition, recipe, Cache(out / "cache"))
-        numbers = [n for n in range(folds) if validation_truth(competition, track, n)]
+        numbers = [n for n in range(folds) if competition.folds(track).truth(n)]
         if len(numbers) < folds:
             logger.warning("%s: the log holds only %d of %d folds", track.name, len(numbers), folds)
         self._tables = {fold: FoldTable(job, track, fold) for fold in [*numbers, None]}
@@ -73,7 +72,7 @@ class TrainingTable(Displayable):
     @property
     def folds(self) -> dict[int, str]:
         """Their names, by number. Fold 0 is the validation fold, and higher numbers are earlier."""
-        return {fold: table.now.name for fold, table in self._tables.items() if fold is not None}
+        return {fold: table.fold.name for fold, table in self._tables.items() if fold is not None}
 
     @property
     def features(self) -> list[str]:
@@ -163,13 +162,13 @@ class TrainingTable(Displayable):
         before = [*self._tables.values()][: [*self._tables].index(fold)]
         used, row = np.unique(block.row, return_inverse=True)
         rows = table.rows[used]
-        users = users_of(
-            self._data, track, rows, "test" if fold is None else "validation", fold or 0
+        users = self._data.folds(track).users_of(
+            rows, "test" if fold is None else "validation", fold or 0
         )
         ids = (
             naming.rows(track, rows)[row],
             naming.values(naming.user, users)[row],
-            naming.values(naming.item, table.now.history.items.ids, block.item),
+            naming.values(naming.item, table.fold.history.items.ids, block.item),
         )
         columns = {GROUP: block.row + sum(len(other.rows) for other in before)}
         columns |= dict(zip(self._id_columns, ids, strict=True))
@@ -188,7 +187,7 @@ class TrainingTable(Displayable):
 
     def _table(self) -> pd.DataFrame:
         rows = {
-            "test" if fold is None else fold: {"of": table.now.name, "lists": len(table.rows)}
+            "test" if fold is None else fold: {"of": table.fold.name, "lists": len(table.rows)}
             for fold, table in self._tables.items()
         }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis(columns=FOLD)

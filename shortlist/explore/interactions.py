@@ -10,8 +10,8 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.competition import Competition
-from shortlist.competition.data import Log
 from shortlist.competition.entities import Entities
+from shortlist.competition.table import Log
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.holdouts.registry import parse_spec
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.reading.assemble import assemble
 from shortlist.competition.reading.files import DataFile
 from shortlist.competition.reading.folder import Folder
-from shortlist.competition.spec import Spec
 from shortlist.init.attributes import guess_attributes, matches
 from shortlist.init.document import Answers, Document, Guess, Keys, Section, listing, spell
 from shortlist.init.doubts import doubts
@@ -135,7 +135,7 @@ def _what_loads(
         """Tries the very text that would be saved, with the first choice of each question."""
         text = draft(*sections).as_toml(with_stand_ins=True)
         try:
-            assemble(Spec.parse(tomllib.loads(text), "the draft"), folder)
+            assemble(parse_spec(tomllib.loads(text), "the draft"), folder)
         except InputError as error:
             return str(error).replace(f"{folder.root.as_posix()}/", "")
         return None

@@ -9,23 +9,20 @@ care brings knowledge from outside, and is judged by what that knowledge does:
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import islice, product
 from typing import Self, TypeAlias
 
 import numpy as np
 
 from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
+from shortlist.competition.fold import Fold
 from shortlist.competition.history import History
-from shortlist.competition.holdouts.fold import Fold
-from shortlist.competition.labels import Labelled
 from shortlist.competition.reading.ids import locate
-from shortlist.competition.requests import Requests
 from shortlist.competition.spec import AUDIENCES, Audience
 from shortlist.competition.track import Track
-from shortlist.competition.validation import validation_truth
 from shortlist.ensembles.leaks import CandidateLabels
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.models.generator import Generator
@@ -33,7 +30,6 @@ from shortlist.pipeline.evaluate import sharing_a_task
 from shortlist.pipeline.fit import training_folds
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_feature, fit_generator, fit_pool
-from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.trial import trial_of
 from shortlist.store.record import leak_warning
 
@@ -64,23 +60,16 @@ class Probe:
     labels: CandidateLabels | None  # None for the test
 
     @classmethod
-    def of(cls, job: Job, now: Pass, audience: Audience, of: Fold | Track) -> Self | None:
-        if isinstance(of, Fold):
-            history, labelled = of.history, Labelled.of(of, now.task).within_reach(of, now.task)
-            users = labelled.requests.users
-        else:
-            history, asked = now.history, now.asked(of).requests
-            users = asked.users
-        own = np.flatnonzero(history.audience(audience)[users])
-        rows = np.sort(np.random.default_rng(0).permutation(own)[:MOST_ROWS])
+    def of(cls, job: Job, fold: Fold, audience: Audience, whole: History) -> Self | None:
+        """`whole` is the history of the test."""
+        history, rng = fold.history, np.random.default_rng(0)
+        rows = np.sort(rng.permutation(fold.rows_of(audience))[:MOST_ROWS])
         if len(rows) == 0 or not (kinds := _own_kinds(job, history, audience)):
             return None
-        pool, labels = fit_pool(job, history, now.task, audience), None
-        if isinstance(of, Fold):
-            pairs = pool.gather(labelled.take(rows).with_candidates(of, now.task).requests).pairs
-            labels = CandidateLabels.of(pairs, labelled.labels[rows], history, now.holdout.history)
-        else:
-            pairs = pool.gather(asked.take(rows)).pairs
+        fold, labels = fold.take(rows).with_candidates(), None
+        pairs = fit_pool(job, history, fold.task, audience).gather(fold.requests).pairs
+        if fold.number is not None:
+            labels = CandidateLabels.of(pairs, fold.labels, history, whole)
         return cls(history, pairs, {n: _columns(job, n, history, pairs) for n in kinds}, labels)
 
     def covered(self, kind: Own, column: str) -> Floats:
@@ -109,21 +98,19 @@ def audit(job: Job, tracks: Sequence[Track], *, submitting: bool) -> dict[str, l
 
 class _Audit:
     def __init__(self, job: Job, track: Track, audience: Audience, submitting: bool) -> None:
-        competition = job.competition
-        validated = validation_truth(competition, track) is not None
-        now, test = (Pass.of(competition, track, fold) for fold in (0, None))
-        first = now if validated else test
-        self.job = job = trial_of(job, first).applied_to(job)
-        targets = []
-        if validated and (fold := now.holdout.fold(0)):
-            targets.append(Probe.of(job, now, audience, fold.with_repeats(now.task.repeats)))
-        if submitting:
-            targets.append(Probe.of(job, test, audience, track))
+        folds = job.competition.folds(track)
+        self.job = job = trial_of(job, track).applied_to(job)
+
+        def probes(some: Iterable[Fold]) -> list[Probe]:
+            found = (Probe.of(job, fold, audience, folds.history("test")) for fold in some)
+            return [*filter(None, found)]
+
         # What is to be predicted, and the folds that the rankers learn from; the latest first.
-        self.targets = [*filter(None, targets)]
-        trains = self.targets and not job.recipe.model
-        folds = training_folds(job, first, audience) if trains else []
-        self.inner = [*filter(None, (Probe.of(job, now, audience, fold) for fold, _ in folds))]
+        predicted = [*islice(folds.training_folds(None), 1)] if folds.validation() else []
+        predicted += [folds.to_predict(None)] if submitting else []
+        self.targets, self.inner = probes(predicted), []
+        if self.targets and not job.recipe.model:
+            self.inner = probes(f for f, _ in training_folds(job, track, predicted[0], audience))
 
     def leaks(self) -> set[str]:
         """Their kinds. Whatever doesn't leak, but is unfit for the ranker, is refused."""
@@ -178,9 +165,10 @@ class _Audit:
         if kind not in earlier.columns or kind not in later.columns:
             return
         pairs, ids = earlier.pairs, earlier.history
+        users = later.history.user_rows(ids.users.ids[pairs.users])
         same_pairs = replace(
             pairs,
-            users=later.history.user_rows(ids.users.ids[pairs.users]),
+            requests=replace(pairs.requests, users=users),
             item=locate(ids.items.ids, later.history.items.ids)[pairs.item],
         )
         again = _columns(self.job, kind, later.history, same_pairs)
@@ -213,9 +201,9 @@ class _Audit:
             order[rows] = rng.permutation(rows)
         swapped = replace(history, users=replace(history.users, ids=history.users.ids[order]))
         pairs = probe.pairs
-        if (ids := pairs.context.user_id) is not None:
-            context = replace(pairs.context, user_id=ids[rng.permutation(len(ids))])
-            pairs = replace(pairs, context=context)
+        if (ids := pairs.requests.user_id) is not None:
+            requests = replace(pairs.requests, user_id=ids[rng.permutation(len(ids))])
+            pairs = replace(pairs, requests=requests)
         return _columns(self.job, kind, swapped, pairs)
 
 
@@ -232,7 +220,7 @@ def _own_kinds(job: Job, history: History, audience: Audience) -> list[Own]:
 
 def _columns(job: Job, kind: Own, history: History, pairs: Pairs) -> Columns:
     if issubclass(kind, Generator):
-        scores = fit_generator(job, history, kind.name).answer(Requests(pairs.users, pairs.context))
+        scores = fit_generator(job, history, kind.name).answer(pairs.requests)
         return {kind.name: scores.at(pairs.row, pairs.item)}
     columns = fit_feature(job, history, kind.name).columns(pairs)
     return {column: np.asarray(values, np.float32) for column, values in columns.items()}

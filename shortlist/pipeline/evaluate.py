@@ -10,14 +10,12 @@ import numpy as np
 from shortlist.competition.competition import Competition
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.lists import IdLists
-from shortlist.competition.task import task_of, track_repeats
 from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
 from shortlist.ensembles.ensemble import POOL, Ensemble
 from shortlist.ensembles.list_maker import Finished, ListMaker
 from shortlist.ensembles.meanings import meanings_of
 from shortlist.pipeline.job import Job
-from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.predict import Block, Prediction, ScoresFile, predict
 from shortlist.pipeline.scorecard import Scorecard
 from shortlist.pipeline.trial import trial_of
@@ -46,30 +44,28 @@ def evaluate(
     which is the same for every recipe.
     """
     competition, evaluations = job.competition, dict[str, Evaluation]()
-    found = {t.name: one for t in tracks if (one := Validation.of(competition, t, fold))}
+    found = {t.name: one for t in tracks if (one := competition.folds(t).validation(fold))}
     for alike in sharing_a_task(competition, [track for track in tracks if track.name in found]):
         key = job.data_key, job.recipe.key(), [track.name for track in alike], fold, most_rows
-        compute = partial(_evaluate, job, [found[track.name] for track in alike], fold, most_rows)
+        compute = partial(_evaluate, job, [found[track.name] for track in alike], most_rows)
         evaluations |= job.remember("evaluations", key, compute, own=job.has_own_code)
     return evaluations
 
 
 def _evaluate(
-    job: Job, validations: list[Validation], fold: int, most_rows: int | None
+    job: Job, validations: list[Validation], most_rows: int | None
 ) -> dict[str, Evaluation]:
-    tracks = [validation.track for validation in validations]
-    now, asked, cards = Pass.of(job.competition, tracks[0], fold), {}, {}
-    for track, validation in zip(tracks, validations, strict=True):
-        sample = np.random.default_rng(0).permutation(len(validation.truth))[:most_rows]
-        asked[track.name] = now.asked(track).take(np.sort(sample))
-        cards[track.name] = Scorecard(
-            now, track, asked[track.name], validation.truth, job.recipe.final
-        )
+    folds, cards = {}, {}
+    for validation in validations:
+        track, truth = validation.track, validation.truth
+        sample = np.sort(np.random.default_rng(0).permutation(len(truth))[:most_rows])
+        folds[track.name] = fold = validation.fold.without_labels().take(sample)
+        cards[track.name] = Scorecard(job.competition, track, fold, truth, job.recipe.final)
 
     def watch(block: Block, maker: ListMaker, finished: Finished) -> None:
         cards[block.track].add(block, maker, finished)
 
-    prediction = predict(job, now, tracks, asked, watch, with_scores=most_rows is None)
+    prediction = predict(job, folds, watch, with_scores=most_rows is None)
     return {
         one.track.name: _evaluation(job, prediction, cards[one.track.name], one)
         for one in validations
@@ -79,7 +75,7 @@ def _evaluate(
 def _evaluation(
     job: Job, prediction: Prediction, card: Scorecard, validation: Validation
 ) -> Evaluation:
-    track, history, requests = card.track, card.now.history, card.asked.requests
+    track, history, requests = card.track, card.fold.history, card.fold.requests
     record = blank_record(job, track)
     record.validation_users, record.unserved_users = int(card.scored.sum()), card.unserved
     record.scores = {model: ModelScore.of(values) for model, values in card.per_user().items()}
@@ -87,7 +83,7 @@ def _evaluation(
     record.scored_on(validation)
     if record.true_items and POOL in record.recall and record.recall[POOL].recall == 0:
         record.caveats = [*record.caveats, EMPTY_POOL]
-    trial = trial_of(job, card.now)
+    trial = trial_of(job, track, validation.number)
     record.dropped, record.sizes = trial.dropped, trial.sizes
     gains, forecast = Counter[str](), np.zeros(len(history.items))
     for audience, fitted in prediction.fitted.items():
@@ -99,20 +95,20 @@ def _evaluation(
             forecast += share * ensemble.pool.demand
             record.meanings |= meanings_of(ensemble, requests)
     record.importance = {name: gain / gains.total() for name, gain in gains.most_common() if gain}
-    if card.coverage and history.has_calendar and history.roles.context is None:
+    if card.coverage and history.has_calendar and not history.roles.has_context:
         record.demand = card.demand(forecast, history.sold)
     lists, scores = prediction.lists[track.name], prediction.scores.get(track.name)
-    return Evaluation(card.now.name, lists, record, scores)
+    return Evaluation(card.fold.name, lists, record, scores)
 
 
 def blank_record(job: Job, track: Track) -> TrackRecord:
-    repeats = track_repeats(job.competition, track)
+    repeats = job.competition.folds(track).repeats
     return TrackRecord.of(track, model=job.recipe.final, submission=False, repeats=repeats)
 
 
 def sharing_a_task(competition: Competition, tracks: Sequence[Track]) -> Iterable[list[Track]]:
     by_task: dict[str, list[Track]] = {}
     for track in tracks:
-        key = fingerprint(task_of(competition, track), competition.holdout(track).test)
+        key = fingerprint(competition.folds(track).task, competition.holdout(track).test)
         by_task.setdefault(key, []).append(track)
     return by_task.values()

@@ -14,9 +14,8 @@ from itertools import islice
 import numpy as np
 
 from shortlist.competition.fingerprint import fingerprint
+from shortlist.competition.fold import Fold
 from shortlist.competition.history import History
-from shortlist.competition.holdouts.fold import Fold
-from shortlist.competition.labels import Labelled
 from shortlist.competition.metrics.pair_metric import needs_probabilities
 from shortlist.competition.requests import Requests
 from shortlist.competition.spec import Audience
@@ -42,7 +41,6 @@ from shortlist.pipeline.models import (
     own_forecast,
     warm_starts,
 )
-from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.unused import check_dropped_columns
 
 Weights = dict[str, dict[str, float]]  # the blend's, by track and then member
@@ -74,7 +72,7 @@ class TrainingRows:
     samples: list[Sample]  # one for each block of the fold's requests, which are in random order
     # The first few blocks. In the latest fold, the blend learns from them and no ranker does.
     blend_blocks: list[Requests]
-    blend_labels: Labelled
+    blend_fold: Fold  # the same requests, with their labels
 
     @property
     def positives(self) -> int:
@@ -84,9 +82,9 @@ class TrainingRows:
 TrainingFold = tuple[Fold, TrainingRows]
 
 
-def fit(job: Job, now: Pass, audience: Audience, tracks: Sequence[Track]) -> Fitted:
-    """The recipe for one audience of some tracks that share their task."""
-    history, task = now.history, now.task
+def fit(job: Job, fold: Fold, audience: Audience, tracks: Sequence[Track]) -> Fitted:
+    """The recipe that predicts `fold`, for one audience of some tracks that share their task."""
+    history, task = fold.history, fold.task
     if model := job.recipe.model:
         makers = fit_list_makers(job, history, tracks)
         alone = Solo(fit_generator(job, history, model), task.depth, makers)
@@ -95,13 +93,15 @@ def fit(job: Job, now: Pass, audience: Audience, tracks: Sequence[Track]) -> Fit
     def models(history: History) -> tuple[Pool, list[Feature]]:
         return fit_pool(job, history, task, audience), fit_features(job, history, audience)
 
-    folds = training_folds(job, now, audience)
-    if folds and (audience == "seen" or task.labelled):  # New users lack most columns.
+    folds = training_folds(job, tracks[0], fold, audience)
+    # New users lack most columns, unless their requests are labelled rows.
+    cold = audience == "unseen" and history.events.request is None
+    if folds and not cold:
         columns = {name for _, rows in folds for name in rows.samples[0].columns}
         check_dropped_columns(job.recipe, columns)
     examples = training_table(folds, job.recipe.settings.ranker.drop_columns)
     with job.workers.meanwhile(partial(models, history)):
-        rankers = train_rankers(job, examples, task, audience)
+        rankers = train_rankers(job, examples, task, audience, cold=cold)
 
     def ensemble(history: History) -> Ensemble:
         pool, features = models(history)
@@ -114,22 +114,27 @@ def fit(job: Job, now: Pass, audience: Audience, tracks: Sequence[Track]) -> Fit
     final = ensemble(history)
     given = job.recipe.settings.blend.weights
     if not rankers:
-        given = blend_without_rankers(job, final.pool, now, audience, folds)
+        given = blend_without_rankers(job, final.pool, fold, audience, folds)
     return Fitted(final, {track.name: given for track in tracks})
 
 
-def training_folds(job: Job, now: Pass, audience: Audience) -> list[TrainingFold]:
+def training_folds(
+    job: Job, track: Track, predicted: Fold, audience: Audience
+) -> list[TrainingFold]:
     """Labelled candidates with their features, from the latest folds until there are enough."""
-    recipe, task, folds = job.recipe, now.task, list[TrainingFold]()
+    recipe, task, folds = job.recipe, predicted.task, list[TrainingFold]()
     settings, own_sources = recipe.settings.ranker, any(map(recipe.is_own, recipe.sources))
-    from_each = settings.positives // (FEWEST_WINDOWS if now.history.has_calendar else 1)
-    for fold in islice(now.earlier_folds(), settings.windows or now.holdout.max_folds):
+    from_each = settings.positives // (FEWEST_WINDOWS if predicted.history.has_calendar else 1)
+    chain = job.competition.folds(track)
+    for fold in islice(chain.training_folds(predicted.number), settings.windows or chain.max_folds):
         starts = [older.fingerprint for older in warm_starts(job, fold.history, recipe.sources)]
         pool = starts, own_forecast(job, fold.history), recipe.sampling_key(task)
-        key = fold.fingerprint, task, audience, from_each, pool
-        sample = partial(sample_candidates, job, fold, task, audience, from_each)
+        key = fold.fingerprint, audience, from_each, pool
+        sample = partial(sample_candidates, job, fold, audience, from_each)
         if rows := job.remember("candidates", key, sample, own=own_sources):
-            folds.append((fold, with_features(job, rows, fold.history, now.history, audience)))
+            folds.append(
+                (fold, with_features(job, rows, fold.history, predicted.history, audience))
+            )
         positives = sum(rows.positives for _, rows in folds)
         events = sum(len(fold.history.events) for fold, _ in folds)
         too_costly = positives < THIN_FOLD * len(folds) or events > FITTED_EVENTS
@@ -139,20 +144,15 @@ def training_folds(job: Job, now: Pass, audience: Audience) -> list[TrainingFold
     return folds
 
 
-def sample_candidates(
-    job: Job, fold: Fold, task: Task, audience: Audience, enough: int
-) -> TrainingRows | None:
+def sample_candidates(job: Job, fold: Fold, audience: Audience, enough: int) -> TrainingRows | None:
     """With `enough` true ones if the fold has so many. None if it has nobody of this audience."""
-    labelled = Labelled.of(fold, task).within_reach(fold, task)
-    own = np.flatnonzero(fold.history.audience(audience)[labelled.requests.users])
-    if len(own) == 0:
+    if len(own := fold.rows_of(audience)) == 0:
         return None
-    labelled = labelled.take(np.random.default_rng(job.recipe.seed).permutation(own))
+    fold, task = fold.take(np.random.default_rng(job.recipe.seed).permutation(own)), fold.task
     # A user's requests stay together, so that the rankers learn from none of the blend's users.
-    user = labelled.user_ids.factorize()[0]
-    labelled, user = labelled.take(np.argsort(user, kind="stable")), np.sort(user)
-    asked = labelled.take(np.arange(min(len(own), REQUESTS_PER_POSITIVE * enough)))
-    asked = asked.with_candidates(fold, task)
+    user = fold.user_ids.factorize()[0]
+    fold, user = fold.take(np.argsort(user, kind="stable")), np.sort(user)
+    asked = fold.take(np.arange(min(len(own), REQUESTS_PER_POSITIVE * enough))).with_candidates()
     requests = asked.requests
     wanted = min(job.recipe.settings.blend.users, int(BLEND_SHARE * len(requests)))
     for_blend = np.arange(0 if task.of_pairs else np.searchsorted(user, user[wanted]))
@@ -160,7 +160,7 @@ def sample_candidates(
     blocks = [*blend_blocks, *blocks_of(np.arange(len(for_blend), len(requests)))]
 
     logger.info("%s: candidates for %s users", fold.name, audience)
-    sampler = _sampler(job, fit_pool(job, fold.history, task, audience), labelled, task)
+    sampler = _sampler(job, fit_pool(job, fold.history, task, audience), fold)
     work = [(requests.take(rows), asked.labels[rows]) for rows in blocks]
     samples, positives = [], 0
     for sample in job.workers.over_blocks(sampler, work, "finding candidates"):
@@ -171,13 +171,13 @@ def sample_candidates(
     return TrainingRows(samples, [*map(requests.take, blend_blocks)], asked.take(for_blend))
 
 
-def _sampler(job: Job, pool: Pool, labelled: Labelled, task: Task) -> Sampler:
-    settings, history = job.recipe.settings.ranker, pool.history
+def _sampler(job: Job, pool: Pool, fold: Fold) -> Sampler:
+    settings, history, task = job.recipe.settings.ranker, fold.history, fold.task
     prior, hardness = pool.prior, 0.0
     if all(kind.takes_offsets for kind in job.recipe.rankers_for(task).values()):
         hardness = settings.hardness
     if pool.corrects_demand:
-        sales = Sales.of(history, labelled.requests.users, labelled.labels)
+        sales = Sales.of(history, fold.requests.users, fold.labels)
         prior = log_odds(sales.rates(pool.demand))
     keep_misses = settings.keep_misses or task.calibrated
     return Sampler(pool, prior, settings.negatives, hardness, keep_misses, job.recipe.seed)
@@ -221,12 +221,10 @@ def training_table(folds: Sequence[TrainingFold], without: Collection[str] = ())
 
 
 def train_rankers(
-    job: Job, examples: Examples, task: Task, audience: Audience
+    job: Job, examples: Examples, task: Task, audience: Audience, *, cold: bool
 ) -> dict[str, Ranker]:
     """By their names as members of the blend. There are none without examples to learn from."""
     recipe, kinds = job.recipe, job.recipe.rankers_for(task) if examples.teaches else {}
-    # A labelled row says a lot of itself, even if its user is new.
-    cold = audience == "unseen" and not task.labelled
 
     def train(kind: type[Ranker]) -> Ranker:
         rows = f"{len(examples):,}"
@@ -260,15 +258,15 @@ def learn_blend(
         return dict.fromkeys(names, even)
 
     def search() -> Weights:
-        ensemble, labelled = ensemble_of(fold.history), rows.blend_labels
+        ensemble, held_out = ensemble_of(fold.history), rows.blend_fold
         members = partial(ensemble.members, tracks=names)
         blocks = list(job.workers.over_blocks(members, rows.blend_blocks, "learning the blend"))
 
         def weights_of(track: Track) -> dict[str, float]:
             parts = [block[track.name].rankings for block in blocks]
             rankings = [Ranking.stacked([part[name] for part in parts]) for name in parts[0]]
-            truth = ensemble.list_makers[track.name].truth(labelled.labels)
-            shares = track.metric.shares(labelled.rows, np.diff(truth.indptr))
+            truth = ensemble.list_makers[track.name].truth(held_out.labels)
+            shares = track.metric.shares(held_out.ids, np.diff(truth.indptr))
             start = [even.get(name, 0) for name in parts[0]]
             weights = search_weights(rankings, truth, track.metric, start, shares)
             return dict(zip(parts[0], weights, strict=True))
@@ -280,15 +278,15 @@ def learn_blend(
 
 
 def blend_without_rankers(
-    job: Job, pool: Pool, now: Pass, audience: Audience, folds: Sequence[TrainingFold]
+    job: Job, pool: Pool, fold: Fold, audience: Audience, folds: Sequence[TrainingFold]
 ) -> dict[str, float]:
     """The sources' weights in the settings, or else their trust. They give no probabilities."""
     lack = f"{audience} users"
     if folds and not any(rows.positives for _, rows in folds):
         lack = f"a true item among the candidates of {lack}"
-    instead = f"{BASELINE} gives the scores" if now.task.of_pairs else "the sources are blended"
-    logger.warning("no fold before %s has %s to train a ranker on, so %s", now.name, lack, instead)
-    if now.task.of_pairs:
+    instead = f"{BASELINE} gives the scores" if fold.task.of_pairs else "the sources are blended"
+    logger.warning("no fold before %s has %s to train a ranker on, so %s", fold.name, lack, instead)
+    if fold.task.of_pairs:
         return {BASELINE: 1.0}
     given, trust = job.recipe.settings.blend.weights, pool.trust
     sources = {name: weight for name, weight in given.items() if weight and name in trust}

@@ -7,7 +7,7 @@ from typing import Any
 from shortlist.competition.arrays import Floats
 from shortlist.competition.history import History
 from shortlist.competition.spec import Audience
-from shortlist.competition.task import Task, track_repeats
+from shortlist.competition.task import Task
 from shortlist.competition.track import Track
 from shortlist.ensembles.demand import forecast_demand
 from shortlist.ensembles.list_maker import BASELINE, ListMaker
@@ -44,9 +44,9 @@ def fit_demand(job: Job, history: History) -> dict[Audience, Floats]:
 
 def own_item_columns(job: Job, history: History) -> dict[str, Columns]:
     """By family, the user's features of items alone. The rankers leave those to the forecast."""
-    if not history.has_calendar or history.roles.context is not None:
+    if not history.has_calendar or history.roles.has_context:
         return {}
-    just_users = all(track.requests.are_just_users for track in job.competition.tracks.values())
+    just_users = all(track.rows_are_users for track in job.competition.tracks.values())
     names = [*filter(job.recipe.is_own, job.recipe.families_for(history, "seen"))]
 
     def find() -> dict[str, Columns]:
@@ -124,7 +124,7 @@ def _list_maker(job: Job, history: History, track: Track) -> ListMaker:
             k, baseline, cuts_lists=cuts_lists, lists_none=bool(spec.none), rates=rates
         )
     groups = job.competition.groups[spec.groups]
-    grouped = history.rolled_up(groups, repeats=track_repeats(job.competition, track))
+    grouped = history.rolled_up(groups, repeats=job.competition.folds(track).repeats)
     direct = {
         name: fit_generator(job, grouped, name)
         for name in recipe.sources_for(history, "seen")

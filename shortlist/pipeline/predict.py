@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from shortlist.competition.arrays import Ints
 from shortlist.competition.atomic import nameless_file
 from shortlist.competition.competition import Competition
+from shortlist.competition.fold import Fold
 from shortlist.competition.history import History
 from shortlist.competition.lists import IdLists
 from shortlist.competition.requests import Requests
 from shortlist.competition.spec import AUDIENCES, Audience
-from shortlist.competition.task import owned_items_are_true
 from shortlist.competition.track import Track
 from shortlist.ensembles.kept_scores import kept_depth
 from shortlist.ensembles.list_maker import Finished, ListMaker, Members
@@ -27,7 +27,6 @@ from shortlist.execution.workers import blocks_of, on_threads
 from shortlist.features.matrix.best import Best
 from shortlist.pipeline.fit import Fitted, fit
 from shortlist.pipeline.job import Job
-from shortlist.pipeline.passes import Asked, Pass
 from shortlist.pipeline.trial import trial_of
 from shortlist.pipeline.unused import require_fed
 from shortlist.store.scores import ScoreWriter
@@ -62,35 +61,32 @@ class Prediction:
 
 def predict(
     job: Job,
-    now: Pass,
-    tracks: Sequence[Track],
-    asked: Mapping[str, Asked],
+    folds: Mapping[str, Fold],
     watch: Callable[[Block, ListMaker, Finished], None],
     *,
     with_scores: bool = True,
 ) -> Prediction:
-    """The lists for the requests of some tracks that share their task, and so their rankers.
+    """The lists for one fold of each of some tracks, which share their task and their history.
 
     The members' lists are too large to keep, so `watch` is shown each block, with its blend.
     """
-    history = now.history
-    logger.info("%s: predicting from %s events", now.name, f"{len(history.events):,}")
+    tracks, first = [*map(job.competition.track, folds)], next(iter(folds.values()))
+    history = first.history
+    logger.info("%s: predicting from %s events", first.name, f"{len(history.events):,}")
     if bots := int(np.count_nonzero(~history.learnable.not_bot)):
         logger.info("users set apart as possible bots, who teach no model: %s", f"{bots:,}")
     require_fed(job.recipe, history, tracks[0])
-    job = trial_of(job, now).applied_to(job)
+    job = trial_of(job, tracks[0], first.number).applied_to(job)
 
     def asking(audience: Audience) -> list[Track]:
-        return [t for t in tracks if history.audience(audience)[asked[t.name].requests.users].any()]
+        return [track for track in tracks if len(folds[track.name].rows_of(audience))]
 
     audiences = [audience for audience in AUDIENCES if asking(audience)]
-    recipes = job.workers.side_by_side(lambda one: fit(job, now, one, asking(one)), audiences)
+    recipes = job.workers.side_by_side(lambda one: fit(job, first, one, asking(one)), audiences)
     fitted = dict(zip(audiences, recipes, strict=True))
 
-    scored = tracks if with_scores and not now.task.of_pairs else []
-    depths = {
-        t.name: kept_depth(t.depth, max(len(t.rows), len(asked[t.name].rows))) for t in scored
-    }
+    scored = tracks if with_scores and not first.task.of_pairs else []
+    depths = {t.name: kept_depth(t.depth, max(len(t.rows), len(folds[t.name]))) for t in scored}
 
     def blended(block: Block) -> tuple[Block, ListMaker, Finished, Best | None]:
         own, depth = fitted[block.audience], depths.get(block.track)
@@ -111,14 +107,12 @@ def predict(
         }
         writers = {
             t.name: writing.enter_context(
-                ScoreWriter(
-                    files[t.name], asked[t.name].rows, item_ids(now.competition, history, t)
-                )
+                ScoreWriter(files[t.name], folds[t.name].ids, item_ids(job.competition, history, t))
             )
             for t in scored
         }
-        for alike in _with_same_rows(tracks, asked):
-            blocks = _members(job, now, fitted, alike, asked[alike[0].name])
+        for alike in _with_same_rows(tracks, folds):
+            blocks = _members(job, fitted, alike, folds[alike[0].name])
             for block, maker, finished, best in on_threads(blended, blocks):
                 parts[block.track].append((block.positions, finished))
                 watch(block, maker, finished)
@@ -126,7 +120,7 @@ def predict(
                     writers[block.track].add(block.positions, best)
         writing.close()
         scores = {name: _mapped(file) for name, file in files.items()}
-    lists = {t.name: gathered(now, t, asked[t.name], parts.pop(t.name)) for t in tracks}
+    lists = {t.name: gathered(job.competition, t, folds[t.name], parts.pop(t.name)) for t in tracks}
     return Prediction(lists, fitted, scores)
 
 
@@ -135,18 +129,19 @@ def _mapped(file: IO[bytes]) -> ScoresFile:
     return np.asarray(np.memmap(file, np.uint8, "r"))
 
 
-def gathered(now: Pass, track: Track, asked: Asked, parts: list[tuple[Ints, Finished]]) -> IdLists:
+def gathered(
+    competition: Competition, track: Track, fold: Fold, parts: list[tuple[Ints, Finished]]
+) -> IdLists:
     """A track's lists, from its blocks and their positions."""
-    history = now.history
-    if asked.pairs is not None:
-        certain = owned_items_are_true(now.competition, track)
-        owned = history.bought[asked.requests.users] if certain else None
-        return as_lists(asked.pairs, parts, history, owned)
-    top = np.empty((len(asked.rows), track.depth), np.int32)
+    history = fold.history
+    if fold.task.of_pairs and (pairs := fold.candidate_lists()):
+        owned = history.bought[fold.requests.users] if fold.task.owned_are_true else None
+        return as_lists(pairs, parts, history, owned)
+    top = np.empty((len(fold), track.depth), np.int32)
     while parts:
         positions, block = parts.pop()
         top[positions] = block
-    return IdLists.from_top(asked.rows, top, item_ids(now.competition, history, track))
+    return IdLists.from_top(fold.ids, top, item_ids(competition, history, track))
 
 
 def item_ids(competition: Competition, history: History, track: Track) -> pd.Index:
@@ -157,36 +152,35 @@ def item_ids(competition: Competition, history: History, track: Track) -> pd.Ind
     return ids.insert(len(ids), track.spec.none) if track.spec.none else ids
 
 
-def _with_same_rows(tracks: Sequence[Track], asked: Mapping[str, Asked]) -> Iterable[list[Track]]:
+def _with_same_rows(tracks: Sequence[Track], folds: Mapping[str, Fold]) -> Iterable[list[Track]]:
     """Tracks that ask for the same rows share their blocks, and so their ranking."""
     groups: dict[str, list[Track]] = {}
     for track in tracks:
-        first = next(name for name in asked if asked[name].rows.equals(asked[track.name].rows))
+        first = next(name for name in folds if folds[name].ids.equals(folds[track.name].ids))
         groups.setdefault(first, []).append(track)
     return groups.values()
 
 
 def _members(
     job: Job,
-    now: Pass,
     fitted: Mapping[Audience, Fitted],
     tracks: list[Track],
-    asked: Asked,
+    fold: Fold,
 ) -> Iterable[Block]:
     """From the cache if they are few, so that other blend weights cost next to nothing."""
-    names, rows, requests = [track.name for track in tracks], asked.rows, asked.requests
+    names, rows, requests = [track.name for track in tracks], fold.ids, fold.requests
 
     def compute() -> Iterator[Block]:
         logger.info("%s: lists for %s rows", ", ".join(names), f"{len(rows):,}")
         positions = blocks_of(np.arange(len(rows)), double=len(rows) > MANY_ROWS)
         work = [(some, requests.take(some)) for some in positions]
-        task = partial(_rank, fitted, now.history, names, now.fold is not None)
+        task = partial(_rank, fitted, fold.history, names, fold.number is not None)
         for blocks in job.workers.over_blocks(task, work, "predicting"):
             yield from blocks
 
     if job.has_own_code or len(rows) * max(track.depth for track in tracks) > MAX_CACHED_SLOTS:
         return compute()
-    key = job.data_key, job.recipe.members_key(), now.fold, names, rows
+    key = job.data_key, job.recipe.members_key(), fold.number, names, rows
     return job.cache.remember("members", key, lambda: list(compute()))
 
 

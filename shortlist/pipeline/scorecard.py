@@ -7,6 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from shortlist.competition.arrays import NO_ITEM, Bools, Floats, Ints
+from shortlist.competition.competition import Competition
+from shortlist.competition.fold import Fold
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.scoring import has_both_classes, score_lists
 from shortlist.competition.track import Track
@@ -14,7 +16,6 @@ from shortlist.ensembles.ensemble import POOL
 from shortlist.ensembles.list_maker import BASELINE, Finished, ListMaker
 from shortlist.features.matrix.best import Best
 from shortlist.features.matrix.sparse import lookup, rows_of
-from shortlist.pipeline.passes import Asked, Pass
 from shortlist.pipeline.predict import Block, gathered, item_ids
 from shortlist.store.record import Demand, SourceRecall, TrueItems
 
@@ -25,18 +26,17 @@ DEMAND_ITEMS = 40
 class Scorecard:
     """Takes a track's lists block by block."""
 
-    def __init__(self, now: Pass, track: Track, asked: Asked, truth: IdLists, final: str) -> None:
-        self.now, self.track, self.asked, self.final = now, track, asked, final
-        self.ids, self.lists = (
-            item_ids(now.competition, now.history, track),
-            truth.reindex(asked.rows),
-        )
-        self.truth = truth.matrix(asked.rows, self.ids)
+    def __init__(
+        self, competition: Competition, track: Track, fold: Fold, truth: IdLists, final: str
+    ) -> None:
+        self.competition, self.track, self.fold, self.final = competition, track, fold, final
+        self.ids, self.lists = item_ids(competition, fold.history, track), truth.reindex(fold.ids)
+        self.truth = truth.matrix(fold.ids, self.ids)
         self.scored = (self.lists.lengths > 0) | (not track.spec.skip_empty)
-        if track.metric.needs_both_classes and (allowed := asked.requests.allowed) is not None:
-            candidates = IdLists.from_matrix(asked.rows, allowed, self.ids)
+        if track.metric.needs_both_classes and (allowed := fold.requests.allowed) is not None:
+            candidates = IdLists.from_matrix(fold.ids, allowed, self.ids)
             self.scored &= has_both_classes(candidates, self.lists, track.metric)
-        self.worth: dict[str, Floats] = defaultdict(lambda: np.full(len(asked.rows), np.nan))
+        self.worth: dict[str, Floats] = defaultdict(lambda: np.full(len(fold.ids), np.nan))
         # A metric of pairs may set those of all rows against each other, so it waits for them all.
         self.probabilities: dict[str, list[tuple[Ints, Finished]]] = defaultdict(list)
         # By source: true items proposed, those by it alone, rows with one proposed, candidates,
@@ -48,11 +48,11 @@ class Scorecard:
 
     def add(self, block: Block, maker: ListMaker, blend: Finished) -> None:
         members, truth = block.members, self.truth[block.positions]
-        if self.now.task.of_pairs:
+        if self.fold.task.of_pairs:
             for model, probabilities in (members.probabilities | {self.final: blend}).items():
                 self.probabilities[model].append((block.positions, probabilities))
             return
-        requests = self.asked.requests.take(block.positions)
+        requests = self.fold.requests.take(block.positions)
         self.unserved += members.unserved(self.final)
         for model, top in (maker.each_alone(members, requests) | {self.final: blend}).items():
             self.worth[model][block.positions] = self.track.metric.of_top(top, truth)
@@ -82,12 +82,12 @@ class Scorecard:
         """(rows,) how much each counts: 1 on average over those that are scored."""
         scored, mix, shares = self.scored, self.lists.weights, np.zeros(len(self.scored))
         true, mix = np.diff(self.truth.indptr)[scored], None if mix is None else mix[scored]
-        shares[scored] = self.track.metric.shares(self.asked.rows[scored], true, mix)
+        shares[scored] = self.track.metric.shares(self.fold.ids[scored], true, mix)
         return shares
 
     def per_user(self) -> dict[str, Floats]:
         """By model, (scored rows,) values whose mean is its score."""
-        if self.now.task.of_pairs:
+        if self.fold.task.of_pairs:
             return self._of_pairs()
         # A source that serves only seen users leaves the others to popularity.
         return {
@@ -99,7 +99,7 @@ class Scorecard:
         """For the models that gave probabilities in every block."""
         track, blocks = self.track, len(self.probabilities[self.final])
         lists = {
-            model: gathered(self.now, track, self.asked, parts)
+            model: gathered(self.competition, track, self.fold, parts)
             for model, parts in self.probabilities.items()
             if len(parts) == blocks
         }

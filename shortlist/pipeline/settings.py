@@ -190,7 +190,7 @@ def _starting_values(
         raise InputError(f"there is no effort {effort!r}. {suggest(effort, EFFORTS)}")
     values, events = dict[str, Any](LISTS), len(competition.log) if competition else 0
     values = _merge(values, for_size(events, _all_of(values, "settings", own)))
-    if competition and competition.spec.take in ("rows", "one"):
+    if competition and competition.tracks and competition.holdout().trains_on_requests:
         values = _merge(values, LABELLED_ROWS)
     if competition and competition.spec.settings:
         origin = f"{competition.spec.name}: [settings]"

@@ -6,10 +6,8 @@ from functools import partial
 import numpy as np
 
 from shortlist.competition.arrays import Ints
-from shortlist.competition.holdouts.fold import Fold
-from shortlist.competition.labels import Labelled
+from shortlist.competition.fold import Fold
 from shortlist.competition.metrics.ndcg import Ndcg
-from shortlist.competition.task import Task
 from shortlist.ensembles.pool import propose
 from shortlist.execution.workers import blocks_of
 from shortlist.pipeline.job import Job
@@ -23,23 +21,21 @@ MOST_STEPS, LEAST_GAIN = 2, 0.01
 logger = logging.getLogger("shortlist")
 
 
-def search_sizes(job: Job, fold: Fold, task: Task) -> dict[str, float]:
+def search_sizes(job: Job, fold: Fold) -> dict[str, float]:
     """By dotted key, those that are better than the shape's."""
     history, rng = fold.history, np.random.default_rng(job.recipe.seed)
-    labelled = Labelled.of(fold, task).within_reach(fold, task)
-    known = np.flatnonzero(history.seen[labelled.requests.users])
-    labelled = labelled.take(rng.permutation(known)[:REQUESTS]).with_candidates(fold, task)
-    if len(known) == 0:
+    if len(seen := fold.rows_of("seen")) == 0:
         return {}
+    fold = fold.take(rng.permutation(seen)[:REQUESTS]).with_candidates()
     logger.info("%s: choosing the sources' sizes", fold.name)
     names = [
         n for n in job.recipe.sources_for(history, "seen") if job.recipe.generators[n].searched
     ]
-    found = job.workers.each(partial(_search, job, fold, labelled), names)
+    found = job.workers.each(partial(_search, job, fold), names)
     return {key: value for sizes in found for key, value in sizes.items()}
 
 
-def _search(job: Job, fold: Fold, labelled: Labelled, name: str) -> dict[str, float]:
+def _search(job: Job, fold: Fold, name: str) -> dict[str, float]:
     kind, settings = job.recipe.generators[name], job.recipe.settings.of(name)
     start = kind.unset(settings, fold.history)
     if not (keys := [key for key in kind.searched if key in start]):
@@ -50,11 +46,11 @@ def _search(job: Job, fold: Fold, labelled: Labelled, name: str) -> dict[str, fl
         generator = new_generator(job.with_recipe(recipe), fold.history, name)
 
         def worth(rows: Ints) -> float:
-            requests = labelled.requests.take(rows)
+            requests = fold.requests.take(rows)
             best = propose(generator.answer(requests), DEPTH, requests, fold.history)
-            return float(Ndcg(DEPTH).of_top(best.items, labelled.labels[rows]).sum())
+            return float(Ndcg(DEPTH).of_top(best.items, fold.labels[rows]).sum())
 
-        return sum(map(worth, blocks_of(np.arange(len(labelled.requests)))))
+        return sum(map(worth, blocks_of(np.arange(len(fold.requests)))))
 
     chosen, best = dict[str, float](), score({})
     for key in keys:

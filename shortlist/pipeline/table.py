@@ -1,14 +1,12 @@
 """The training table, a block of rows at a time: each fold's candidates, and the test's."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.labels import Labelled
-from shortlist.competition.lists import IdLists
 from shortlist.competition.requests import Requests
 from shortlist.competition.spec import AUDIENCES, Audience
 from shortlist.competition.track import Track
@@ -19,7 +17,6 @@ from shortlist.features.feature import as_matrix
 from shortlist.features.matrix.sparse import lookup
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_features, fit_pool
-from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.trial import trial_of
 from shortlist.pipeline.unused import require_fed
 
@@ -45,13 +42,13 @@ class FoldTable:
     """
 
     def __init__(self, job: Job, track: Track, fold: int | None) -> None:
-        self.now, sizes = Pass.of(job.competition, track, fold), {}
+        folds, sizes = job.competition.folds(track), {}
         if job.recipe.settings.trial.sizes:
-            sizes = trial_of(job, replace(self.now, fold=0)).sizes
+            sizes = trial_of(job, track).sizes
         self.job = job.with_recipe(job.recipe.changed(sizes))
-        asked = self.now.asked(track)
-        self.rows, self.requests = asked.rows, asked.requests
-        require_fed(job.recipe, self.now.history, track)
+        self.fold = folds.to_predict(None) if fold is None else folds.require_validation(fold).fold
+        self.rows, self.requests = self.fold.ids, self.fold.requests
+        require_fed(job.recipe, self.fold.history, track)
 
     def meanings(self) -> dict[str, str]:
         """Its features, and what each is."""
@@ -62,33 +59,29 @@ class FoldTable:
 
     def blocks(self, names: list[str], keep_negatives: float = 1.0) -> Iterator[TableRows]:
         """With the features `names`, of which any that this fold lacks is NaN."""
-        now, labels = self.now, None
-        if now.fold is not None and (fold := now.holdout.fold(now.fold)):
-            hidden = Labelled.of(fold.with_repeats(now.task.repeats), now.task)
-            lists = IdLists.from_matrix(hidden.rows, hidden.labels, fold.item_ids)
-            labels = lists.matrix(self.rows, now.history.items.ids)
+        fold = self.fold
         work = [(rows, self.requests.take(rows)) for rows in blocks_of(np.arange(len(self.rows)))]
         task = partial(_with_features, self._ensembles(), names)
-        rng = np.random.default_rng([self.job.recipe.seed, now.fold or 0])
-        for block in self.job.workers.over_blocks(task, work, f"table of {now.name}"):
-            if labels is not None:
-                true = lookup(labels, block.row, block.item)
+        rng = np.random.default_rng([self.job.recipe.seed, fold.number or 0])
+        for block in self.job.workers.over_blocks(task, work, f"table of {fold.name}"):
+            if fold.number is not None:
+                true = lookup(fold.labels, block.row, block.item)
                 kept = np.flatnonzero((true > 0) | (rng.random(len(true)) < keep_negatives))
                 block = TableRows(block.row, block.item, block.matrix, true).take(kept)
             yield block
 
     @one_blas_thread()
     def _ensembles(self) -> dict[Audience, Ensemble]:
-        job, history = self.job, self.now.history
+        job, history = self.job, self.fold.history
         return {
             audience: Ensemble(
-                fit_pool(job, history, self.now.task, audience),
+                fit_pool(job, history, self.fold.task, audience),
                 fit_features(job, history, audience),
                 rankers={},
                 list_makers={},
             )
             for audience in AUDIENCES
-            if history.audience(audience)[self.requests.users].any()
+            if len(self.fold.rows_of(audience))
         }
 
 

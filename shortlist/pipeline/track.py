@@ -15,16 +15,13 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, require_whole, suggest
 from shortlist.competition.lists import IdLists
 from shortlist.competition.spec import Split
-from shortlist.competition.task import track_repeats
 from shortlist.competition.track import Track
-from shortlist.competition.validation import validation_truth
 from shortlist.ensembles.list_maker import Finished, ListMaker
 from shortlist.execution.cache import Cache
 from shortlist.execution.workers import Mapper, one_blas_thread
 from shortlist.pipeline.audit import audit
 from shortlist.pipeline.evaluate import Evaluation, blank_record, evaluate, sharing_a_task
 from shortlist.pipeline.job import Job
-from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.predict import Block, ScoresFile, predict
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.unused import warn_of_idle_settings
@@ -97,14 +94,13 @@ def _write(
 
 
 def _test_lists(job: Job, tracks: list[Track]) -> tuple[dict[str, IdLists], dict[str, ScoresFile]]:
-    now, unserved = Pass.of(job.competition, tracks[0], None), Counter[str]()
+    tests = {track.name: job.competition.folds(track).to_predict(None) for track in tracks}
+    unserved = Counter[str]()
 
     def watch(block: Block, maker: ListMaker, finished: Finished) -> None:
         unserved[block.track] += block.members.unserved(job.recipe.final)
 
-    prediction = predict(
-        job, now, tracks, {track.name: now.asked(track) for track in tracks}, watch
-    )
+    prediction = predict(job, tests, watch)
     for name, count in (+unserved).items():
         logger.info("%s: %s test users got popularity", name, f"{count:,}")
     return prediction.lists, prediction.scores
@@ -167,21 +163,14 @@ def choose_tracks(competition: Competition, names: Sequence[str]) -> list[Track]
 
 
 def can_validate(competition: Competition, track: Track, required: bool) -> bool:
-    if truth := validation_truth(competition, track):
+    if truth := competition.folds(track).truth():
         if track.validation and len(truth) > MAX_ALIKE and looks_like_placeholders(truth):
             raise InputError(
                 f"{track.spec.validation}: every user has the same list, as in a sample "
                 "submission. Put the real labels there, or remove the file."
             )
         return True
-    cause = "the log is too short to hide a part of it as the competition did"
-    if competition.spec.splits:
-        cause = "the data has no validation file for it, or one with no users"
-    elif competition.spec.windows:
-        days = competition.spec.windows.days
-        cause = (
-            f"the log needs purchases before its last {days} days, and some by its users in them"
-        )
+    cause = competition.holdout(track).why_no_validation
     if required:
         raise InputError(f"{track.name} can't be validated: {cause}.")
     logger.warning("%s gets no score: %s", track.name, cause)
@@ -189,7 +178,7 @@ def can_validate(competition: Competition, track: Track, required: bool) -> bool
 
 
 def _say_whether_items_repeat(competition: Competition, track: Track) -> None:
-    if track_repeats(competition, track):
+    if competition.folds(track).repeats:
         logger.info("%s: users come back to what they have, so repeats = true", track.name)
     else:
         logger.info("%s: users seldom come back to what they have, so repeats = false", track.name)

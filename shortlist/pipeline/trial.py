@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Floats
-from shortlist.competition.holdouts.fold import Fold
-from shortlist.competition.task import Task
+from shortlist.competition.fold import Fold
+from shortlist.competition.track import Track
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.pool import Pool
 from shortlist.ensembles.rankers.binary import Binary
@@ -28,7 +28,6 @@ from shortlist.models.repurchase import Repurchase
 from shortlist.pipeline.fit import TrainingRows, sample_candidates, with_features
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_pool, warm_starts
-from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import LISTS
 from shortlist.pipeline.sizing import search_sizes
@@ -62,27 +61,27 @@ class Trial:
         return job.with_recipe(job.recipe.changed(lists | self.sizes))
 
 
-def trial_of(job: Job, now: Pass) -> Trial:
-    """The user's own code has no part in it, and only keeps the views that it reads."""
-    task, settings = now.task, job.recipe.settings.trial
+def trial_of(job: Job, track: Track, number: int | None = 0) -> Trial:
+    """The trial for predicting that fold. The user's code only keeps the views that it reads."""
+    settings = job.recipe.settings.trial
     may_drop = settings.least_gain > 0 and not job.recipe.model
-    behind = now.holdout.folds_behind(now.fold or 0)
+    behind = job.competition.folds(track).training_folds(number or 0)
     fold = next(behind, None) if may_drop or settings.sizes else None
-    if fold is None or len(fold.hidden) < _fewest_positives(settings.least_gain):
+    if fold is None or fold.labels.nnz < _fewest_positives(settings.least_gain):
         return Trial()
     kept = {*settings.keep, *(v for kind in job.recipe.own.generators for v in kind.views_read())}
-    job, fold = job.with_recipe(_built_in(job.recipe)), fold.with_repeats(task.repeats)
+    job, task = job.with_recipe(_built_in(job.recipe)), fold.task
 
-    def remembered(stage: str, find: Callable[[Job, Fold, Task], T]) -> T:
+    def remembered(stage: str, find: Callable[[Job, Fold], T]) -> T:
         recipe, parts = job.recipe, (job.recipe.settings.features, job.recipe.settings.rankers)
         starts = [older.fingerprint for older in warm_starts(job, fold.history, recipe.sources)]
-        key = fold.fingerprint, starts, task, recipe.sampling_key(task), parts, settings.least_gain
-        return job.cache.fetch(stage, key, partial(find, job, fold, task))
+        key = fold.fingerprint, starts, recipe.sampling_key(task), parts, settings.least_gain
+        return job.cache.fetch(stage, key, partial(find, job, fold))
 
     built_in = not job.recipe.is_own(job.recipe.final)
     sized = Trial(sizes=remembered("sizes", search_sizes) if settings.sizes and built_in else {})
     job = sized.applied_to(job)
-    sources, rankers = _droppable(job.recipe, fold, task)
+    sources, rankers = _droppable(job.recipe, fold)
     if not may_drop or {*sources, *rankers} <= kept:
         return sized
     idle = remembered("trials", _idle_parts)
@@ -90,9 +89,9 @@ def trial_of(job: Job, now: Pass) -> Trial:
     return replace(sized, dropped={key: names for key, names in dropped.items() if names})
 
 
-def settled(job: Job, now: Pass) -> Recipe:
+def settled(job: Job, track: Track) -> Recipe:
     """The recipe as the trial leaves it, to be run with no other."""
-    recipe = trial_of(job, now).applied_to(job).recipe
+    recipe = trial_of(job, track).applied_to(job).recipe
     return recipe.changed({"trial.least_gain": 0.0, "trial.sizes": False})
 
 
@@ -109,24 +108,24 @@ def _built_in(recipe: Recipe) -> Recipe:
     return recipe.changed(lists | {"ranker": RankerSettings()})
 
 
-def _droppable(recipe: Recipe, fold: Fold, task: Task) -> tuple[list[str], list[str]]:
+def _droppable(recipe: Recipe, fold: Fold) -> tuple[list[str], list[str]]:
     """The sources and the rankers that the fold can judge."""
     history = fold.history
-    new_users = np.mean(~history.seen[fold.user_rows(np.unique(fold.hidden.user))])
+    new_users = len(fold.rows_of("unseen")) / len(fold)
     needed = recipe.sources_for(history, "unseen") if new_users >= NEW_USERS else []
     needed.append(Repurchase.name)  # It has nothing to fit, so to drop it would save nothing.
-    _, *later = recipe.rankers_for(task).values()
+    _, *later = recipe.rankers_for(fold.task).values()
     return (
         [name for name in recipe.sources_for(history, "seen") if name not in needed],
         [kind.name for kind in later if not kind.gives_odds],
     )
 
 
-def _idle_parts(job: Job, fold: Fold, task: Task) -> dict[str, list[str]]:
+def _idle_parts(job: Job, fold: Fold) -> dict[str, list[str]]:
     """By the setting that lists them."""
-    recipe, bar = job.recipe, job.recipe.settings.trial.least_gain
+    recipe, task, bar = job.recipe, fold.task, job.recipe.settings.trial.least_gain
     logger.info("%s: a trial of the recipe's parts", fold.name)
-    rows = sample_candidates(job, fold, task, "seen", POSITIVES)
+    rows = sample_candidates(job, fold, "seen", POSITIVES)
     if rows is None or rows.positives < _fewest_positives(bar):
         return {}
     examples = Examples.of(with_features(job, rows, fold.history, fold.history, "seen").samples)
@@ -143,7 +142,7 @@ def _idle_parts(job: Job, fold: Fold, task: Task) -> dict[str, list[str]]:
     if (gains := first.gains()) is None or not gains.any():
         return {}
     shares = pd.Series(gains / gains.sum(), examples.names)[[*rows.samples[0].columns]]
-    sources, rankers = _droppable(recipe, fold, task)
+    sources, rankers = _droppable(recipe, fold)
     by_source = {s: shares[(shares.index + "_").str.startswith(f"{s}_")].sum() for s in sources}
     weak = sorted((name for name in sources if by_source[name] < bar), key=by_source.__getitem__)
     pool = fit_pool(job, fold.history, task, "seen")
@@ -158,12 +157,12 @@ def _idle_parts(job: Job, fold: Fold, task: Task) -> dict[str, list[str]]:
 
 def _spare(weak: list[str], pool: Pool, rows: TrainingRows, bar: float) -> list[str]:
     """Those that can go in turn, as the rest propose all but a `bar` of the true candidates."""
-    labelled, spare = rows.blend_labels, list[str]()
-    if labelled.requests.allowed is not None or len(labelled.requests) == 0:
+    fold, spare = rows.blend_fold, list[str]()
+    if fold.requests.allowed is not None or len(fold.requests) == 0:
         return weak
-    candidates = pool.gather(labelled.requests)
+    candidates = pool.gather(fold.requests)
     pairs = candidates.pairs
-    true = pairs.take(lookup(labelled.labels, pairs.row, pairs.item) > 0)
+    true = pairs.take(lookup(fold.labels, pairs.row, pairs.item) > 0)
     found = {
         name: (best.items[true.row] == true.item[:, None]).any(axis=1)
         for name, best in candidates.proposals.items()

@@ -62,7 +62,7 @@ def require_fed(recipe: Recipe, history: History, track: Track) -> None:
     learns_weights = not (track.metric.of_pairs or track.metric.any_length)
     if "blend" in settings.asked and not settings.blend.weights and not learns_weights:
         logger.warning("blend.users is of no use, as no weights are learned under %s", track.metric)
-    if track.requests.candidates is not None or track.spec.only_repeats:
+    if track.candidates is not None or track.spec.only_repeats:
         for key in filter(settings.at, ("pool.size", "pool.keep_repeats")):
             logger.warning("%s does nothing, as %s's candidates are given", key, track.name)
     for name in settings.features:

@@ -8,15 +8,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-import numpy as np
-
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
+from shortlist.competition.fold import Fold
 from shortlist.competition.metrics.pair_metric import needs_probabilities
 from shortlist.competition.metrics.scoring import Score
 from shortlist.competition.spec import AUDIENCES
+from shortlist.competition.task import Task
 from shortlist.competition.track import Track
-from shortlist.competition.validation import validation_truth
 from shortlist.ensembles.ensemble import RANKER
 from shortlist.execution.cache import Cache
 from shortlist.execution.progress import quietly
@@ -25,7 +24,6 @@ from shortlist.features.feature import Pairs
 from shortlist.pipeline.audit import audit
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_feature
-from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.trial import settled
 from shortlist.pipeline.unused import warn_of_idle_settings
@@ -85,10 +83,9 @@ def drop_each_part(
     only: Sequence[str] = (),
 ) -> Ablation:
     """`seeds` is one recipe with each of its seeds. `only` names parts, or kinds of them."""
-    now = Pass.of(competition, track, None)
     warn_of_idle_settings(seeds[0], competition)
     # One trial serves all, or each loss would be mixed with other parts' coming and going.
-    recipe = settled(Job(competition, seeds[0], cache), now)
+    recipe = settled(Job(competition, seeds[0], cache), track)
     seeds = [replace(recipe, seed=one.seed) for one in seeds]
     numbers = range(1, folds + 1)
     parts = _chosen(_parts(Job(competition, recipe, cache), track, numbers), only)
@@ -123,23 +120,22 @@ def drop_each_part(
 
 def _parts(job: Job, track: Track, folds: Sequence[int]) -> list[Part]:
     """Those that can change the predictions for these folds' rows."""
-    recipe, now = job.recipe, Pass.of(job.competition, track, None)
-    scored = [n for n in folds if validation_truth(job.competition, track, n)]
-    passes = [replace(now, fold=number) for number in scored] or [now]
-    fed = {part for one in passes for part in _fed(job, one, track)}
+    recipe, chain = job.recipe, job.competition.folds(track)
+    scored = [chain.to_predict(number) for number in folds if chain.truth(number)]
+    fed = {part for fold in scored or [chain.to_predict(None)] for part in _fed(job, fold)}
     parts = [
         Part(kind, name) for kind in ("sources", "features") for name in recipe.settings.at(kind)
     ]
     parts = [part for part in parts if part in fed]
 
     def rankers(recipe: Recipe) -> set[str]:
-        return {kind.name for kind in recipe.rankers_for(now.task).values()}
+        return {kind.name for kind in recipe.rankers_for(chain.task).values()}
 
-    heard = _rankers_heard(recipe, now, track)
+    heard = _rankers_heard(recipe, chain.task, track)
     if len(recipe.settings.rankers) > 1:
         named = (Part("rankers", name) for name in recipe.settings.rankers if name in heard)
         parts += [part for part in named if rankers(_without(recipe, part)) < rankers(recipe)]
-    if now.history.has_calendar and recipe.settings.demand.windows:
+    if chain.history("test").has_calendar and recipe.settings.demand.windows:
         parts.append(Part(FORECAST, "learned forecast"))
     if heard:
         return parts
@@ -151,25 +147,25 @@ def _parts(job: Job, track: Track, folds: Sequence[int]) -> list[Part]:
     ]
 
 
-def _fed(job: Job, now: Pass, track: Track) -> Iterator[Part]:
-    """The sources that serve any of the pass's rows, and the families with a column for them."""
-    recipe, history, requests = job.recipe, now.history, now.asked(track).requests
+def _fed(job: Job, fold: Fold) -> Iterator[Part]:
+    """The sources that serve any of the fold's requests, and the families that describe any."""
+    recipe, history = job.recipe, fold.history
     for audience in AUDIENCES:
-        if len(rows := np.flatnonzero(history.audience(audience)[requests.users])):
+        if len(rows := fold.rows_of(audience)):
             yield from (Part("sources", name) for name in recipe.sources_for(history, audience))
-            one = requests.take(rows[:1])
-            pairs = replace(Pairs.of_all(one.users, history.best_sellers(1)), context=one.context)
+            one = fold.requests.take(rows[:1])
+            pairs = replace(Pairs.of_all(one.users, history.best_sellers(1)), requests=one)
             for name in recipe.families_for(history, audience):
                 if recipe.is_own(name) or fit_feature(job, history, name).columns(pairs):
                     yield Part("features", name)
 
 
-def _rankers_heard(recipe: Recipe, now: Pass, track: Track) -> set[str]:
+def _rankers_heard(recipe: Recipe, task: Task, track: Track) -> set[str]:
     """Those that the blend may weigh, or whose probabilities say how long a list is."""
     weights, metric = recipe.settings.blend.weights, track.metric
     return {
         kind.name
-        for member, kind in recipe.rankers_for(now.task).items()
+        for member, kind in recipe.rankers_for(task).items()
         if weights.get(member)
         or (not weights and (kind.gives_odds or not needs_probabilities(metric)))
         or (kind.gives_odds and metric.any_length)

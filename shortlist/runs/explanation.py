@@ -9,23 +9,19 @@ import numpy as np
 from shortlist.competition.competition import Competition
 from shortlist.competition.entities import Entities
 from shortlist.competition.errors import InputError
+from shortlist.competition.fold import Fold
 from shortlist.competition.history import History
 from shortlist.competition.item_names import item_named
 from shortlist.competition.reading.ids import locate
-from shortlist.competition.requests import Context, Requests
-from shortlist.competition.spec import Audience, Split
+from shortlist.competition.requests import Requests
+from shortlist.competition.spec import Split
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
-from shortlist.competition.validation import Validation, validation_truth
 from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.meanings import meanings_of
 from shortlist.execution.workers import one_blas_thread
-from shortlist.pipeline.fit import fit
 from shortlist.pipeline.job import Job
-from shortlist.pipeline.passes import Asked, Pass
-from shortlist.pipeline.predict import gathered
-from shortlist.pipeline.trial import trial_of
-from shortlist.pipeline.unused import require_fed
+from shortlist.pipeline.predict import Block, predict
 from shortlist.runs.tracing import STAGES, Suggestion, Tracer
 from shortlist.submissions.slots import known_ids
 
@@ -76,12 +72,12 @@ def place_of(
     splits: list[Split] = [split] if split else ["test", "validation"]
     for candidate in splits:
         for track in tracks:
-            truth = None if candidate == "test" else validation_truth(competition, track)
+            truth = None if candidate == "test" else competition.folds(track).truth()
             if user in (track.rows if candidate == "test" else truth.users if truth else ()):
                 return track, candidate
     known = user in competition.users.ids or user in competition.log.user.categories
     track = tracks[0]
-    if not track.requests.are_just_users:
+    if not track.rows_are_users:
         raise InputError(
             f"{track.name} has no row {user!r}. Give one like its sample's {track.rows[0]!r}."
         )
@@ -96,21 +92,16 @@ def explain_user(
 ) -> Explanation:
     """Of the user's whole list, and of `items`, which are ids or titles."""
     competition, items = job.competition, _ids_of(items, job.competition, track)
-    if split == "validation":
-        Validation.required(competition, track)
-    now = Pass.of(competition, track, 0 if split == "validation" else None)
-    history, asked = now.history, _request(now, track, user)
-    requests = asked.requests
-    require_fed(job.recipe, history, track)
-    users = requests.users
-    audience: Audience = "seen" if history.seen[users[0]] else "unseen"
-    fitted = fit(trial_of(job, now).applied_to(job), now, audience, [track])
-    recommender = fitted.recommender
-    members = recommender.members(requests, [track.name])[track.name]
-    maker = recommender.list_makers[track.name]
-    listed = gathered(
-        now, track, asked, [(np.arange(1), maker.blend(members, fitted.weights[track.name]))]
+    fold = _request(
+        competition.folds(track).to_predict(0 if split == "validation" else None), track, user
     )
+    history, requests, users = fold.history, fold.requests, fold.requests.users
+    blocks: list[Block] = []
+    prediction = predict(
+        job, {track.name: fold}, lambda block, *_: blocks.append(block), with_scores=False
+    )
+    recommender, members = prediction.fitted[blocks[0].audience].recommender, blocks[0].members
+    listed = prediction.lists[track.name]
     ids, tracer_of = listed.to_dict()[user], Tracer.kind_for(recommender, track)
     tracer = tracer_of(competition, track, recommender, requests, members, ids)
     suggestions = tracer.trace(ids)
@@ -122,10 +113,10 @@ def explain_user(
     return Explanation(
         user,
         track.name,
-        now.name,
-        _profile(history.users, users[0]) | _context(history, requests.context),
+        fold.name,
+        _profile(history.users, users[0]) | _context(history, requests),
         _purchases(competition, history, users[0]),
-        competition.log.time is None and history.has_calendar,
+        not competition.log.dated and history.has_calendar,
         suggestions,
         [by_id[item] for item in items or truth or []],
         truth,
@@ -133,19 +124,18 @@ def explain_user(
     )
 
 
-def _request(now: Pass, track: Track, row: str) -> Asked:
-    """That row of the pass or, for a user who has none, one like those of the others."""
-    asked, wanted = now.asked(track), text_index([row])
-    if (found := locate(wanted, asked.rows))[0] >= 0:
-        return asked.take(found)
-    if not track.requests.are_just_users:
-        raise InputError(f"{track.name} has no row {row!r} there. Give one like {asked.rows[0]!r}.")
-    requests = Requests(now.history.user_rows(wanted)).of_users(wanted, now.history)
-    return Asked(wanted, now.owned_if_need_be(requests))
+def _request(fold: Fold, track: Track, row: str) -> Fold:
+    """That request of the fold or, for a user who has none, one like those of the others."""
+    wanted = text_index([row])
+    if (found := locate(wanted, fold.ids))[0] >= 0:
+        return fold.take(found)
+    if not track.rows_are_users:
+        raise InputError(f"{track.name} has no row {row!r} there. Give one like {fold.ids[0]!r}.")
+    return fold.of_users(wanted, wanted).with_candidates()
 
 
 def _truth(competition: Competition, track: Track, row: str) -> list[str] | None:
-    truth = validation_truth(competition, track)
+    truth = competition.folds(track).truth()
     if truth is None or row not in truth.users:
         return None
     return list(dict.fromkeys(truth.reindex(text_index([row])).to_dict()[row]))
@@ -172,15 +162,15 @@ def _profile(users: Entities, row: int) -> dict[str, list[str] | float]:
     }
 
 
-def _context(history: History, context: Context) -> dict[str, list[str] | float]:
+def _context(history: History, request: Requests) -> dict[str, list[str] | float]:
     """What is known of one request, beside its user."""
     known: dict[str, list[str] | float] = {
         name: [history.event_values[name][codes[0]]]
-        for name, codes in context.categories.items()
+        for name, codes in request.categories.items()
         if codes[0] >= 0
     }
-    known |= {name: [text[0]] for name, text in context.text.items() if text[0]}
-    return known | {name: float(n[0]) for name, n in context.numbers.items() if not np.isnan(n[0])}
+    known |= {name: [text[0]] for name, text in request.text.items() if text[0]}
+    return known | {name: float(n[0]) for name, n in request.numbers.items() if not np.isnan(n[0])}
 
 
 def _purchases(competition: Competition, history: History, row: int) -> list[Purchase]:

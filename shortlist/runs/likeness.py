@@ -18,7 +18,6 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
-from shortlist.competition.validation import Validation
 from shortlist.ensembles.blend import distinct_pairs, place_values
 from shortlist.runs.blending.averaging import Average
 from shortlist.runs.blending.fusion import BLOCK_SLOTS, Fusion
@@ -40,9 +39,9 @@ def likeness(
                 f"{track.name}: some have only a submission, and others only validation "
                 "predictions. Name those that have the same."
             )
-        validation = Validation.required(competition, track)
+        validation = competition.folds(track).require_validation()
         for file in files:
-            require_current(file, validation)
+            require_current(file, competition, validation)
         split, users = "validation", validation.truth.users
     rules = ListRules(competition, track, split)
     if track.metric.of_pairs:

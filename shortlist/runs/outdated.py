@@ -7,6 +7,7 @@ file is scored again. If the fold is cut in another way, the file answers other 
 from math import isclose
 from pathlib import Path
 
+from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.metrics.scoring import score_lists
 from shortlist.competition.reading.ids import among
@@ -16,19 +17,19 @@ from shortlist.store.folder import Run, open_run
 from shortlist.submissions.read import FileOrTable
 
 
-def why_outdated(file: FileOrTable, validation: Validation) -> str | None:
+def why_outdated(file: FileOrTable, competition: Competition, validation: Validation) -> str | None:
     """None if it can be scored. A file that is no run's has no record to tell by."""
     if (run := _run_of(file, validation)) is None:
         return None
     name = validation.track.name
     # Other data is used only if the user names it, and then with a warning.
-    if run.record.fingerprint != validation.competition.fingerprint:
+    if run.record.fingerprint != competition.fingerprint:
         return None
     if validation.number == 0 and run.track(name).labels == validation.fingerprint:
         return None
     if validation.number and run.track(name).labels is not None:
         return None  # the validation fold speaks for those that are cut from it
-    if (difference := _difference(run, validation)) is None:
+    if (difference := _difference(run, competition, validation)) is None:
         return None
     return (
         f"run {run.id} was validated on another cut of {name} than this Shortlist makes: "
@@ -36,8 +37,8 @@ def why_outdated(file: FileOrTable, validation: Validation) -> str | None:
     )
 
 
-def require_current(file: FileOrTable, validation: Validation) -> None:
-    if problem := why_outdated(file, validation):
+def require_current(file: FileOrTable, competition: Competition, validation: Validation) -> None:
+    if problem := why_outdated(file, competition, validation):
         raise InputError(problem)
 
 
@@ -54,10 +55,10 @@ def _run_of(file: FileOrTable, validation: Validation) -> Run | None:
     return run if is_its_own else None
 
 
-def _difference(run: Run, validation: Validation) -> str | None:
+def _difference(run: Run, competition: Competition, validation: Validation) -> str | None:
     track, number = validation.track, validation.number
-    lists = read_stored(run.validation(track.name, number), validation.competition, track)
-    if validation.fold.made_newcomers:
+    lists = read_stored(run.validation(track.name, number), competition, track)
+    if validation.cut.cold_started:
         return "its models knew users who now stand in for new ones"
     if not among(validation.truth.users, lists.users).all():
         return "it lacks rows that are now scored"
@@ -70,7 +71,7 @@ def _difference(run: Run, validation: Validation) -> str | None:
     scores = record.folds[number].scores if 0 < number < len(record.folds) else record.scores
     if record.model not in scores or record.metric_label != str(track.metric):
         return "it has no score to check its labels by"
-    truth = validation.unmixed.reindex(lists.users)
+    truth = validation.unweighted.reindex(lists.users)
     found = score_lists(lists, truth, track.metric, track.spec.skip_empty).value
     if not isclose(found, scores[record.model].value, abs_tol=1e-7):
         return "its lists no longer get their recorded score"

@@ -15,7 +15,6 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.spec import Split
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
-from shortlist.competition.validation import Validation
 from shortlist.ensembles.ensemble import BLEND
 from shortlist.ensembles.list_maker import BASELINE
 from shortlist.ensembles.rankers.registry import RANKERS
@@ -115,8 +114,8 @@ def replay_user(
     logger.warning(
         "these are the items in %s, but their reasons can't be shown: %s", stored.file, cause
     )
-    fold = Validation.of(competition, stored.track) if found.truth is not None else None
-    if fold and why_outdated(stored.file, fold):  # the file's list is for other labels
+    fold = competition.folds(stored.track).validation() if found.truth is not None else None
+    if fold and why_outdated(stored.file, competition, fold):  # the file's list is for other labels
         found = replace(found, truth=None, traced=found.traced if items else [])
     return found.showing(
         stored.without_reasons(competition, stored.items[:n]),

@@ -17,7 +17,6 @@ from shortlist.competition.atomic import atomic, on_full_disk, publish, unpublis
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.load import load_competition
-from shortlist.competition.validation import Validation
 from shortlist.execution.cache import give_way
 from shortlist.execution.printable import valid_text
 from shortlist.execution.scratch import clear_dead_drafts, new_draft
@@ -79,7 +78,7 @@ class Run:
             track = competition.tracks.get(name)
             if not (track and record.labels and record.metric_label == str(track.metric)):
                 return False
-            validation = Validation.of(competition, track)
+            validation = competition.folds(track).validation()
             return validation is not None and validation.fingerprint == record.labels
 
         return competition.fingerprint == self.record.fingerprint or all(

@@ -12,9 +12,8 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from shortlist.competition.arrays import NO_ITEM, Ints
+from shortlist.competition.arrays import NO_ITEM, Ints, changes
 from shortlist.competition.errors import InputError
-from shortlist.competition.events import changes
 from shortlist.competition.lists import IdLists
 from shortlist.competition.text import arrow, text_index
 from shortlist.features.matrix.best import Best

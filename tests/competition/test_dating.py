@@ -6,7 +6,6 @@ from shortlist.competition.clocks import Window
 from shortlist.competition.dating import estimate_dates
 from shortlist.competition.load import load_competition
 from shortlist.competition.simulated.hahow import write_demo
-from shortlist.competition.splits import history_before
 
 SPAN = Window(1000, 1060)
 
@@ -57,7 +56,7 @@ def test_a_span_of_one_day_holds_every_purchase():
 def test_estimates_beat_random_days_after_sign_up_on_the_demos_hidden_dates(tmp_path):
     truth = write_demo(tmp_path, users=2000, courses=40)
     competition = load_competition(tmp_path, None)
-    history = history_before(competition, "validation")
+    history = competition.holdout().history_before("validation")
     events, span = history.events, Window(*competition.spec.splits.train.days)
     pairs = {"user": history.users.ids[events.user], "item": history.items.ids[events.item]}
     true = pd.DataFrame(pairs).merge(truth, how="left")["time"].to_numpy()

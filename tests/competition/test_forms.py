@@ -10,6 +10,7 @@ import pytest
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
 from shortlist.competition.reading.forms import features, json_lines
+from shortlist.competition.table import TEST_EVENTS
 
 NOON = 1659355200000  # 2022-08-01 12:00 UTC, which is day 19,205.5
 HOUR = 3_600_000
@@ -87,7 +88,7 @@ def test_ottos_sessions_become_events_in_the_order_of_their_lists(load, monkeypa
         ("10", "7", "clicks", 0),
     ]
     assert log.time == pytest.approx(19205.5 + np.array([0, 1, 2, 0]) / 24, abs=1e-9)
-    assert list(competition.openings.item) == ["7", "9"]
+    assert list(competition.tables.get(TEST_EVENTS).item) == ["7", "9"]
     assert competition.track("sessions").rows.tolist() == ["11_clicks", "11_carts", "11_orders"]
 
 
@@ -157,7 +158,7 @@ def test_instacarts_lines_get_their_orders_columns(load):
 
 def test_a_coming_basket_has_its_owner_and_what_its_own_row_says(load):
     track = load(INSTACART).track("reorders")
-    assert (track.rows.tolist(), track.requests.users.tolist()) == (["81"], ["2"])
+    assert (track.rows.tolist(), track.users.tolist()) == (["81"], ["2"])
     assert {name: known.tolist() for name, known in track.requests.numbers.items()} == {
         "order_dow": [5],
         "order_hour_of_day": [11],
@@ -241,7 +242,7 @@ def test_the_first_target_user_is_not_taken_for_a_header(load):
 )
 def test_candidates_come_as_lists_or_in_long_form(load, text):
     track = load(changed(CLASS, "k = 3", 'k = 3, candidates = "c.csv"', c=text)).track("next")
-    assert track.requests.candidates.to_dict() == {"u": ["c", "a"], "v": ["b"]}
+    assert track.candidates.to_dict() == {"u": ["c", "a"], "v": ["b"]}
 
 
 @pytest.mark.parametrize(

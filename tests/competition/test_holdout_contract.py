@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from shortlist.competition.holdouts.parts import InParts
+from shortlist.competition.holdouts.k_fold import KFold
 from shortlist.competition.holdouts.registry import HOLDOUTS as BUILT_IN
 from shortlist.competition.load import load_competition
 from shortlist.competition.validation import Validation
@@ -44,7 +44,7 @@ def hidden(fold):
 
 
 def first_folds(holdout):
-    folds = list(islice(holdout.folds(), 3))
+    folds = list(islice(holdout.cuts(), 3))
     assert len(folds) == 3
     return folds
 
@@ -63,33 +63,33 @@ def test_each_fold_is_cut_from_the_history_of_the_one_before(holdout):
         assert earlier.isdisjoint(labels)
         assert earlier | labels <= later
         # Parts are all cut from the validation fold's history, as in cross-validation.
-        later = later if number and isinstance(holdout, InParts) else earlier
+        later = later if number and isinstance(holdout, KFold) else earlier
 
 
 @pytest.mark.parametrize("number", [0, 1, 2])
-def test_the_folds_behind_a_fold_hold_none_of_its_labels(holdout, number):
-    own = known(holdout.fold(number).history)
-    for fold in islice(holdout.folds_behind(number), 3):
+def test_the_cuts_behind_a_fold_hold_none_of_its_labels(holdout, number):
+    own = known(holdout.nth_cut(number).history)
+    for fold in islice(holdout.cuts_behind(number), 3):
         assert known(fold.history) | hidden(fold) <= own
 
 
 @pytest.mark.parametrize("parted", ["rows", "one"])
 def test_each_inner_part_has_all_the_other_inner_parts_behind_it(parted, tmp_path):
     holdout = load_competition(write_contest(tmp_path / "data", parted)).holdout()
-    parts = {number: hidden(holdout.fold(number)) for number in range(1, 5)}
+    parts = {number: hidden(holdout.nth_cut(number)) for number in range(1, 5)}
     for number in parts:
         others = [labels for other, labels in parts.items() if other != number]
-        behind = [*holdout.folds_behind(number)]
+        behind = [*holdout.cuts_behind(number)]
         assert [*map(hidden, behind)] == others
         assert all(known(fold.history).isdisjoint(parts[number]) for fold in behind)
 
 
 def test_a_model_may_start_only_from_histories_that_lie_within_its_own(holdout):
     histories = [holdout.history, *(fold.history for fold in first_folds(holdout))]
-    oldest = 1 if isinstance(holdout, InParts) else holdout.max_folds
+    oldest = 1 if isinstance(holdout, KFold) else holdout.max_folds
     for number, history in enumerate(histories):
         older = holdout.histories_before(history)
-        assert len(older) == len([*islice(holdout.folds(number), max(oldest + 1 - number, 0))])
+        assert len(older) == len([*islice(holdout.cuts(number), max(oldest + 1 - number, 0))])
         assert all(known(earlier) < known(history) for earlier in older)
     assert holdout.histories_before(replace(history, events=history.events.take(slice(9)))) == []
 
@@ -124,9 +124,9 @@ def test_folds_have_names_of_their_own_and_the_tests_kind_of_clock(holdout):
 def test_the_chain_of_folds_ends(kind, tmp_path):
     data = write_contest(tmp_path / "data", kind, log_for(kind, users=20, events=300))
     holdout = load_competition(data).holdout()
-    count = len(list(islice(holdout.folds(), 300)))
+    count = len(list(islice(holdout.cuts(), 300)))
     assert 0 < count < 300
-    assert holdout.fold(count) is holdout.fold(count + 5) is None
+    assert holdout.nth_cut(count) is holdout.nth_cut(count + 5) is None
 
 
 def test_the_order_of_the_rows_changes_no_fold(kind, holdout, tmp_path):
@@ -143,16 +143,16 @@ def test_other_validation_labels_change_no_history_and_no_earlier_fold(
 ):
     log = with_other_labels(kind, log_for(kind), data)
     other = load_competition(write_contest(tmp_path / "other", kind, log)).holdout()
-    assert hidden(other.fold(0)) != hidden(holdout.fold(0))
-    assert other.fold(0).history.fingerprint == holdout.fold(0).history.fingerprint
-    assert other.fold(1).fingerprint == holdout.fold(1).fingerprint
+    assert hidden(other.fold(0)) != hidden(holdout.nth_cut(0))
+    assert other.fold(0).history.fingerprint == holdout.nth_cut(0).history.fingerprint
+    assert other.fold(1).fingerprint == holdout.nth_cut(1).fingerprint
 
 
 @pytest.mark.parametrize("number", [0, 1])
 def test_the_truth_is_what_the_fold_hides(kind, data, holdout, number):
     competition = load_competition(data)
     validation = Validation.of(competition, competition.track("next"), number)
-    truth, fold = validation.unmixed.to_dict(), holdout.fold(number)
+    truth, fold = validation.unweighted.to_dict(), holdout.nth_cut(number)
     pairs = {(user, item) for user, items in truth.items() for item in items}
     assert pairs == {event[:2] for event in hidden(fold)}
     scored = validation.truth.to_dict()

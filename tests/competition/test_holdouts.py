@@ -8,9 +8,8 @@ import pytest
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import competition_from_frames
-from shortlist.competition.splits import history_before
-from shortlist.competition.task import track_repeats
-from shortlist.competition.validation import Validation, allowed_items, validation_truth
+from shortlist.competition.validation import Validation
+from shortlist.init.track import allowed_items
 from tests.pipeline.contests import SPLITS
 
 LAST = {"holdout": {"take": "last"}}
@@ -55,7 +54,7 @@ def truth(competition, fold=0):
 
 def known(competition):
     """Each user's items before validation, in their order."""
-    history = history_before(competition, "validation")
+    history = competition.holdout().history_before("validation")
     users, items = history.users.ids[history.events.user], history.items.ids[history.events.item]
     return pd.Series(items).groupby(users).agg("".join).to_dict()
 
@@ -125,7 +124,7 @@ def test_whether_a_pair_is_hidden_depends_on_no_other_pair():
 )
 def test_where_nothing_hidden_is_later_nothing_weighs_recency(cut, events):
     holdout = contest(grid(20), cut, events).holdout()
-    for history in holdout.history, holdout.fold(0).history, holdout.fold(1).history:
+    for history in holdout.history, holdout.nth_cut(0).history, holdout.nth_cut(1).history:
         assert not history.ordered
         assert {*history.recency(0.1), *history.freshness(0.1)} == {1}
         assert history.sequences.steps.max() == 1
@@ -166,7 +165,7 @@ def test_validation_openings_have_the_lengths_of_the_tests():
 
 def test_a_session_whose_rest_is_hidden_is_cut_anywhere():
     competition = session_contest([1], count=3000, hide="rest")
-    hidden = spelled(Validation.of(competition, competition.track("next")).unmixed)
+    hidden = spelled(Validation.of(competition, competition.track("next")).unweighted)
     shares = pd.Series([*map(len, hidden.values())]).value_counts(normalize=True).to_dict()
     assert shares == pytest.approx(dict.fromkeys(range(1, 8), 1 / 7), abs=0.05)
     # Only openings of one step, as the test's are, get scored.
@@ -230,7 +229,7 @@ def test_what_is_known_of_a_coming_basket_is_that_of_the_hidden_one():
     events = ORDER | {"joins": [{"file": "orders.csv", "on": "id"}], "numbers": ["hour"]}
     competition = contest(lines, LAST, events, [6, 3], {"orders": orders}, rows="baskets")
     track = competition.track("next")
-    asked = Validation.of(competition, track).chosen.requests
+    asked = competition.folds(track).validation().chosen.requests
     assert asked.context.numbers["hour"].tolist() == [9, 19]
     assert track.requests.numbers["hour"].tolist() == [20, 10]
 
@@ -297,7 +296,7 @@ def test_a_random_share_of_the_pairs_holds_no_repeats():
 
 def test_inner_folds_of_undated_splits_hide_repeats_as_the_validation_file_may():
     competition = contest(grid(200), {"splits": SPLITS}, {})
-    fold = competition.holdout().fold(1)
+    fold = competition.holdout().nth_cut(1)
     assert len(fold.hidden) == pytest.approx(3000 * 10 / 60, rel=0.1)
     hidden = fold.history.matrix(fold.hidden)
     assert hidden.multiply(fold.history.bought).sum() > 0.4 * hidden.sum()

@@ -13,6 +13,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.load import competition_from_frames, load_competition
 from shortlist.competition.reading import files as data_files
+from shortlist.competition.table import VALIDATION
 
 BORN = "6000000000000000000000aa"  # 0x60000000 seconds: 2021-01-14 08:25:36 UTC
 SPLITS = {
@@ -81,7 +82,7 @@ def frames(files):
 def test_lists_become_logs_and_tracks(load):
     competition = load(SPLITS)
     assert pairs(competition.log) == [("v", "b"), ("v", "51"), ("u", "b")]
-    assert pairs(competition.validation_log) == [("u", "51")]
+    assert pairs(competition.tables.get(VALIDATION)) == [("u", "51")]
     track = competition.track("items")
     assert (track.header, track.rows.tolist()) == (("user", "item"), ["w", "u"])
     assert track.validation.to_dict() == {"u": ["51"], "x": []}
@@ -109,7 +110,7 @@ def test_the_order_of_a_tables_rows_changes_nothing(load):
 
 def test_optional_files_may_be_absent(load):
     competition = load(SPLITS | {"val.csv": None, "parts.csv": None})
-    assert competition.validation_log is None
+    assert competition.tables.get(VALIDATION) is None
     assert competition.track("items").validation is None
     assert competition.track("topics").validation.to_dict() == {"u": ["10"]}
 

@@ -13,6 +13,7 @@ from shortlist.api.starting import init
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.list_cells import in_any_style
+from shortlist.competition.table import NEGATIVES
 from shortlist.competition.text import text_index
 
 EVENTS = "[events]\nfile = 'log.csv'\nuser = 'user'\nitem = 'item'\n"
@@ -67,7 +68,7 @@ def test_a_flag_that_few_candidates_have_is_no_context(load, other):
     train.loc[[0, 4, 8], "mood"] = 1
     competition = shown(load, "numbers", train, test)
     assert competition.track("main").requests.columns.numbers == ()
-    assert np.nansum(competition.ignored.numbers["mood"]) == 0
+    assert np.nansum(competition.tables.get(NEGATIVES).numbers["mood"]) == 0
 
 
 def test_the_codes_of_a_file_with_a_blank_match_those_of_the_others(load):

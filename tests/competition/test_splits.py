@@ -6,9 +6,6 @@ import pytest
 from shortlist.competition.clocks import Window
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import competition_from_frames
-from shortlist.competition.splits import history_before
-from shortlist.competition.validation import validation_truth
-from shortlist.pipeline.passes import Pass
 
 NEW_YEAR = 18_628  # 2021-01-01
 EARLY = [("ann", "tea", "01 09:00"), ("bob", "jam", "03 09:00"), ("ann", "jam", "07 23:59")]
@@ -46,7 +43,7 @@ def shop(events=EARLY + LATE, splits=None, sample=("bob", "ann"), **track):
 
 
 def window_of(competition, split):
-    return history_before(competition, split).window
+    return competition.holdout().history_before(split).window
 
 
 def pairs(history):
@@ -75,18 +72,24 @@ def test_the_validation_pass_knows_no_event_or_id_of_its_window():
     assert history.items.ids.tolist() == ["jam", "tea"]
     assert history.user_rows(pd.Index(["bob", "abe"])).tolist() == [1, 2]
     other = shop([*EARLY, ("al", "ale", "10 01:00")])
-    assert history_before(other, "validation").fingerprint == history.fingerprint
+    assert other.holdout().history_before("validation").fingerprint == history.fingerprint
 
 
 @pytest.mark.parametrize("split", ["validation", "test"])
 def test_the_order_of_the_logs_rows_leaves_no_trace(split):
     backwards = shop((EARLY + LATE)[::-1])
-    assert history_before(backwards, split).fingerprint == history_before(shop(), split).fingerprint
+    assert (
+        backwards.holdout().history_before(split).fingerprint
+        == history_before(shop(), split).fingerprint
+    )
 
 
 def test_validation_files_join_the_history_of_the_submission_pass_alone():
     competition = shop(EARLY, SPLITS, validation="truth.csv")
-    before, after = history_before(competition, "validation"), history_before(competition, "test")
+    before, after = (
+        competition.holdout().history_before("validation"),
+        competition.holdout().history_before("test"),
+    )
     assert pairs(before) == pairs(after)[:3] == [row[:2] for row in EARLY]
     assert sorted(pairs(after)[3:]) == [("abe", "bun"), ("abe", "tea")]
     assert len(after.events.between(NEW_YEAR + 7, NEW_YEAR + 10)) == 2

@@ -5,7 +5,6 @@ import pytest
 
 from shortlist.competition.clocks import Window
 from shortlist.competition.holdouts.time_windows import cut_window
-from shortlist.competition.labels import Labelled
 from shortlist.competition.task import Task
 from tests.models.histories import entities, history_of
 

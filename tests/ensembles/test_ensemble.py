@@ -6,7 +6,6 @@ from shortlist.competition.load import load_competition
 from shortlist.execution.cache import Cache
 from shortlist.pipeline.fit import fit
 from shortlist.pipeline.job import Job
-from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import parse_settings
 
@@ -26,7 +25,7 @@ def test_a_sessions_targets_are_ranked_together_as_each_is_alone(tmp_path):
     together = ensemble.rank(requests)
     pairs = together.candidates.pairs
     for target in range(3):
-        rows = np.flatnonzero(requests.context.target == target)
+        rows = np.flatnonzero(requests.target == target)
         alone, own = ensemble.rank(requests.take(rows)), np.isin(pairs.row, rows)
         assert_array_equal(pairs.item[own], alone.candidates.pairs.item)
         assert_allclose(together.scores["ranker"][own], alone.scores["ranker"])

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from shortlist.competition.requests import Context
 from shortlist.competition.text import text_index
 from shortlist.features.feature import Pairs
 from tests.models.histories import market
@@ -13,7 +12,7 @@ from tests.models.histories import market
 def every_pair(family, history, **context):
     row, item = np.indices(history.shape).reshape(2, -1)
     users = np.arange(len(history.users))
-    known = Context(context, request=None if history.pending is None else users)
+    known = Context(context, request=None if history.test_impressions is None else users)
     columns = family().fit(history).columns(Pairs(users, row, item, known))
     return {name: column.reshape(history.shape) for name, column in columns.items()}
 

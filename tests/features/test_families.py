@@ -10,7 +10,6 @@ from numpy.testing import assert_array_equal
 
 from shortlist.competition.clocks import NoOrder, Steps, Window
 from shortlist.competition.history import Roles
-from shortlist.competition.requests import Context
 from shortlist.features.families import FAMILIES
 from shortlist.features.feature import Pairs
 from tests.features.grids import every_pair, rich_market, with_showings
@@ -96,7 +95,7 @@ def test_a_private_opening_changes_no_column_of_another_user(family, clock):
     def others_columns(*opening):
         events = history.events.take(np.r_[:known, : len(opening)])
         events.user[known:], events.item[known:], events.time[known:] = NEWCOMER, opening, 99
-        opened = replace(history, events=events, openings=len(opening))
+        opened = replace(history, events=events, prefix_events=len(opening))
         return {name: c[:NEWCOMER] for name, c in every_pair(family, opened, paid=PAID).items()}
 
     np.testing.assert_equal(others_columns(0, 3), others_columns(1, 1, 4, UNSOLD[0]))

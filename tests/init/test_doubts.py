@@ -135,7 +135,7 @@ def test_lists_of_several_lengths_may_be_the_candidates(log, save, choices, draf
     save("sample_submission.csv", offered if as_rows else lists)
     assert list(choices()) == ["tracks.main.candidates"]
     drafted("--answer", "tracks.main.candidates=sample_submission.csv")
-    assert load_competition(data).track("main").requests.candidates.lengths.sum() == len(offered)
+    assert load_competition(data).track("main").candidates.lengths.sum() == len(offered)
 
 
 @pytest.mark.parametrize("key", ["file", "user", "item"])

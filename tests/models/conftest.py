@@ -16,7 +16,7 @@ def fit():
         generator = GENERATORS[name]
         if "encoder" in generator.Settings.model_fields:
             settings.setdefault("encoder", SMALL_ENCODER)
-        if "context" in generator.needs and history.roles.context is None:
+        if "context" in generator.needs and not history.roles.has_context:
             history = with_context(history)
         return generator(generator.Settings(**settings), seed=seed, store=store).fit(history)
 

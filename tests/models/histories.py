@@ -7,9 +7,9 @@ from scipy import sparse
 
 from shortlist.competition.clocks import NoOrder, Steps, Window
 from shortlist.competition.entities import Category, Entities
-from shortlist.competition.events import Events
-from shortlist.competition.history import ContextColumns, History, Roles
-from shortlist.competition.requests import Context, Requests
+from shortlist.competition.history import History, Roles
+from shortlist.competition.requests import Requests
+from shortlist.competition.table import Events
 from shortlist.competition.text import text_index
 
 WINDOW = Window(100, 110)

@@ -218,7 +218,7 @@ def test_a_private_opening_describes_its_own_session_and_no_other(fit, name, his
     def opened_with(*items):
         known = history.events
         return with_events(
-            replace(history, clock=Steps(), openings=len(items)),
+            replace(history, clock=Steps(), prefix_events=len(items)),
             user=np.append(known.user, [NEWCOMER] * len(items)),
             item=np.append(known.item, items),
             time=np.append(known.time, 100.0 + np.arange(len(items))),

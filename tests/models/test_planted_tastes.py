@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from shortlist.competition.labels import Labelled
 from shortlist.competition.load import load_competition
 from shortlist.competition.simulated.hahow import write_demo
 from shortlist.competition.task import Task
@@ -20,7 +19,7 @@ def fold(tmp_path_factory):
     """The demo's validation window."""
     folder = tmp_path_factory.mktemp("demo")
     write_demo(folder)
-    return load_competition(folder).holdout().fold(0)
+    return load_competition(folder).holdout().nth_cut(0)
 
 
 def buyers(fold, audience):

@@ -67,7 +67,7 @@ def test_an_item_that_never_sold_is_read_by_what_describes_it(by):
     labels = [*["bread", "guitar"] * 5, "oven", "strings"]
     column = [[label] for label in labels] if by == "categories" else labels
     items = entities(12, **{by: {"about": column}})
-    history = replace(in_steps(users, 12), items=items, openings=2)
+    history = replace(in_steps(users, 12), items=items, prefix_events=2)
     assert first_choices(fitted(history), [400, 401]) == [10, 11]
 
 

@@ -7,7 +7,6 @@ import pandas as pd
 
 from shortlist.competition.load import load_competition
 from shortlist.competition.options import dotted
-from shortlist.competition.splits import history_before
 from tests.pipeline.logs import draw_log
 
 LAST_TRAIN_DAY = "2024-02-19"

@@ -15,7 +15,6 @@ from shortlist.execution.cache import Cache
 from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_features, fit_pool
-from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import parse_settings
 from tests.pipeline.logs import draw_log, write_log

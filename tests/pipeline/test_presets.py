@@ -9,7 +9,6 @@ import pytest
 from benchmarks.simulators.instacart import write_instacart
 from benchmarks.simulators.otto import write_otto
 from shortlist.competition.load import load_competition
-from shortlist.competition.splits import history_before
 from tests.pipeline.contests import write_contest
 from tests.pipeline.logs import read_lists
 from tests.tiers import slow_but

@@ -18,7 +18,6 @@ from shortlist.models.popularity import Popularity
 from shortlist.pipeline import settings, trial
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_demand
-from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
 from tests.pipeline.contests import numbered, write_contest
 

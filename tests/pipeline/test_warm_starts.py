@@ -43,14 +43,14 @@ def sizes(competition, history, cache):
 @pytest.mark.parametrize("order", [(0, 1, 3), (3, 1, 0)])
 def test_a_fit_rests_on_the_older_folds_whatever_was_fitted_before(competition, tmp_path, order):
     holdout = competition.holdout()
-    histories = [holdout.history, *(holdout.fold(number).history for number in range(5))]
+    histories = [holdout.history, *(holdout.nth_cut(number).history for number in range(5))]
     for number in order:
         expected = tuple(len(history.events) for history in histories[number:])
         assert sizes(competition, histories[number], tmp_path / "cache") == expected
 
 
 def test_the_cache_tells_a_warm_fit_from_one_that_started_from_nothing(competition, tmp_path):
-    history = competition.holdout().fold(3).history
+    history = competition.holdout().nth_cut(3).history
     copy = replace(history, events=replace(history.events))
     assert copy.fingerprint == history.fingerprint
     assert len(sizes(competition, history, tmp_path / "cache")) == 2

@@ -12,7 +12,6 @@ from shortlist.competition.validation import Validation
 from shortlist.execution.cache import Cache
 from shortlist.pipeline.fit import training_folds
 from shortlist.pipeline.job import Job
-from shortlist.pipeline.passes import Pass
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import parse_settings
 from tests.requests import contests
@@ -87,7 +86,7 @@ def unsold_in_the_fold(strays):
     log["item"] = log.item.mask((log.step == 4) & (log.index < 500), "new" + log.user)
     table = pd.DataFrame({"item": [*log.item.unique(), *named("stray", range(strays))]})
     text = rules(STEPS, LAST, more="[items]; file = 'items.csv'; id = 'item'")
-    history = loaded(text, log, items=table).holdout().fold(0).history
+    history = loaded(text, log, items=table).holdout().nth_cut(0).history
     return history.items.ids[history.available & ~history.sold]
 
 
@@ -258,7 +257,7 @@ def events_of(fold, events):
 def test_a_fold_covers_as_many_days_of_whole_sessions_as_the_test(most_events, monkeypatch):
     monkeypatch.setattr(sessions, "MAX_EVENTS", most_events)
     log, holdout = four_weeks_of_sessions(test_item="unheard-of")
-    fold = holdout.fold(0)
+    fold = holdout.nth_cut(0)
     known, hidden = events_of(fold, fold.history.events), events_of(fold, fold.hidden)
     own = log[log.user.isin(hidden.user)]
     assert {*own.groupby("user").day.min()} == {*dates(range(21, 28))}
@@ -266,7 +265,7 @@ def test_a_fold_covers_as_many_days_of_whole_sessions_as_the_test(most_events, m
     learnable = fold.history.learnable.events
     assert learnable.time.max() < np.datetime64(str(dates(21))).astype(float)
     assert 250 < len(learnable) < most_events + 100
-    assert {*events_of(inner := holdout.fold(1), inner.hidden).user}.isdisjoint(hidden.user)
+    assert {*events_of(inner := holdout.nth_cut(1), inner.hidden).user}.isdisjoint(hidden.user)
 
 
 @pytest.mark.parametrize(("test_item", "kept"), [("i0", False), ("unheard-of", True)])

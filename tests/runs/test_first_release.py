@@ -101,9 +101,9 @@ def test_no_hit_is_marked_in_a_list_for_another_cut(shop, stored):
 def test_a_run_whose_models_knew_the_folds_newcomers_is_outdated(shop, stored):
     competition, file = load_competition(shop.data), validation_file(shop, stored[0])
     validation = Validation.of(competition, competition.track("next"))
-    assert why_outdated(file, validation) is None
-    made = replace(validation, fold=replace(validation.fold, made_newcomers=3))
-    assert "stand in for new ones" in why_outdated(file, made)
+    assert why_outdated(file, competition, validation) is None
+    made = replace(validation, fold=replace(validation.fold, cold_started=3))
+    assert "stand in for new ones" in why_outdated(file, competition, made)
 
 
 def test_a_run_that_lists_other_candidates_is_outdated(shop, cli):

@@ -245,7 +245,7 @@ def test_candidates_may_be_split_by_commas(cells, load, write):
     write(f'user,items/1,"{cells}"/2,101/', "shown.csv")
     log = LOG.replace(",7,", ",101,").replace(",8,", ",205,")
     track = load("user/1/2/", 'k = 2, candidates = "shown.csv"', log).track("next")
-    assert track.requests.candidates.to_dict() == {"1": ["101", "205"], "2": ["101"]}
+    assert track.candidates.to_dict() == {"1": ["101", "205"], "2": ["101"]}
 
 
 def test_probabilities_must_cover_the_pairs_and_be_from_0_to_1(load, write, tmp_path):

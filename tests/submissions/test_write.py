@@ -4,7 +4,6 @@ import pytest
 from shortlist.competition.atomic import atomic
 from shortlist.competition.layouts.list_cell import Spaces
 from shortlist.competition.lists import IdLists
-from shortlist.competition.requests import RequestTable
 from shortlist.competition.spec import TrackSpec
 from shortlist.competition.track import Track
 from shortlist.submissions.read import read_against, read_lists

@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from shortlist.competition.data import Log
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.joins import look_up
 from shortlist.competition.reading.ids import among, require_ids
 from shortlist.competition.reading.request_files import RequestRows
+from shortlist.competition.table import Table, no_ids, undated
 from shortlist.competition.table_specs import EventsSpec
 
 
@@ -30,7 +30,7 @@ def read_baskets(sources: Sources, events: EventsSpec, rows: Column) -> RequestR
     owners = require_ids(sheet[events.user].take(places))
     owners.refuse_repeats(f"has two baskets in {rows.file}, where only the next can be.")
     numbers = {name: sheet.numbers(name)[places] for name in known}
-    details = Log(pd.Categorical([]), pd.Categorical([]), numbers=numbers)
+    details = Table(no_ids(len(rows)), no_ids(len(rows)), undated(len(rows)), numbers)
     return RequestRows(rows, owners, details, key=join.on)
 
 

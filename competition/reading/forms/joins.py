@@ -10,7 +10,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.ids import KnownIds, locate
-from shortlist.competition.reading.tables import Sheet, Table
+from shortlist.competition.reading.tables import Sheet, SourceTable
 from shortlist.competition.table_specs import FileFormat, JoinSpec
 from shortlist.competition.text import text_index
 
@@ -47,7 +47,7 @@ def read_sheet(
 
 
 def look_up(
-    keys: Column, join: JoinSpec, table: Table, names: Sequence[str], numbers: Collection[str]
+    keys: Column, join: JoinSpec, table: SourceTable, names: Sequence[str], numbers: Collection[str]
 ) -> tuple[Sheet, Ints]:
     """The joined table's columns, and (keys' values,) the row of each: -1 for an empty key."""
     found = replace(table.read([join.id or join.on, *names], numbers), decimal=join.decimal)
@@ -67,13 +67,13 @@ def narrowed(numbers: Floats) -> Floats:
     return singles if ((singles == numbers) | np.isnan(numbers)).all() else numbers
 
 
-def _home(name: str, tables: list[Table]) -> Table:
+def _home(name: str, tables: list[SourceTable]) -> SourceTable:
     """Where none has the column, it is the main table that will say so."""
     return next((table for table in tables if table.position(name) is not None), tables[0])
 
 
 def _joined(
-    sheet: Sheet, join: JoinSpec, table: Table, names: list[str], numbers: Collection[str]
+    sheet: Sheet, join: JoinSpec, table: SourceTable, names: list[str], numbers: Collection[str]
 ) -> Sheet:
     keys = sheet[join.on]
     found, places = look_up(keys, join, table, names, numbers)

@@ -19,7 +19,7 @@ from pyarrow import json as arrow_json
 from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.reading.files import MAX_ROW, UNDECODABLE, DataFile, arrow_buffer
-from shortlist.competition.reading.tables import Batch, Table
+from shortlist.competition.reading.tables import Batch, SourceTable
 from shortlist.competition.table_specs import POSITION
 
 BLOCK_CHARACTERS = 32 * 2**20
@@ -34,7 +34,7 @@ def is_json(file: DataFile) -> bool:
     return bool(re.match(r'\s*(\[\s*)?\{\s*["\']', next(file.text_blocks(100), "")))
 
 
-class JsonTable(Table):
+class JsonTable(SourceTable):
     advice = "Correct the name or, if each line holds a list of events, set `nested`."
 
     def __init__(self, file: DataFile, nested: str | None) -> None:

@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Floats, Ints, changes
 from shortlist.competition.errors import InputError
-from shortlist.competition.events import changes
 from shortlist.competition.reading.list_files import ListFile, named_columns
-from shortlist.competition.reading.tables import Table
+from shortlist.competition.reading.tables import SourceTable
 
 SCORES = ["score", "probability", "proba", "prob", "relevance", "rating", "label", "weight"]
 PREDICTION = "prediction"  # a submission's list of ids, but to Spark a score
@@ -18,7 +17,7 @@ RANKS = ["rank", "position", "place"]
 CUT = "already_cut"
 
 
-def ordering_column(table: Table) -> str | None:
+def ordering_column(table: SourceTable) -> str | None:
     """The name of a column of scores or else of ranks, where users and ids have their own."""
     if len(named_columns(table)) < 3:
         return None
@@ -28,7 +27,7 @@ def ordering_column(table: Table) -> str | None:
     return next((name for name in names if table.position(name) is not None), None)
 
 
-def beside_ids(table: Table, ordering: str | None) -> list[str]:
+def beside_ids(table: SourceTable, ordering: str | None) -> list[str]:
     """The columns that order the ids, as a run's predictions have both a rank and a score."""
     if ordering is None:
         return []
@@ -36,7 +35,7 @@ def beside_ids(table: Table, ordering: str | None) -> list[str]:
     return [name for name in names if table.position(name) is not None]
 
 
-def wide_form(file: ListFile, table: Table, ordering: str | None = None) -> ListFile:
+def wide_form(file: ListFile, table: SourceTable, ordering: str | None = None) -> ListFile:
     """With one row for each user, if `file` is in long form. Ties keep the file's order."""
     if (file.lengths > 1).any() or not (ordering or len(file.users.values) < len(file.users)):
         return file
@@ -72,11 +71,11 @@ def relevant(truth: ListFile) -> ListFile:
     return ListFile(truth.users, truth.entries.take(kept), lengths)
 
 
-def _holds_fractions(table: Table, name: str) -> bool:
+def _holds_fractions(table: SourceTable, name: str) -> bool:
     return bool(table.head([name])[name].matches(r"-?\d*\.\d*[1-9]\d*([eE]-\d+)?").any())
 
 
-def numbers_at(table: Table, name: str, rows: Ints) -> Floats:
+def numbers_at(table: SourceTable, name: str, rows: Ints) -> Floats:
     sheet = table.read([name], [name])
     places = pd.Index(sheet.rows).get_indexer(rows)
     numbers = np.append(sheet.numbers(name), np.nan)[places]

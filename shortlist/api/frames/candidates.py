@@ -58,18 +58,18 @@ class CandidateValues:
         return FunctionValues.of(table, self.name, self.history, self.naming).at(pairs)
 
     def _frame(self, pairs: Pairs) -> pd.DataFrame:
-        history, naming, context, row = self.history, self.naming, pairs.context, pairs.row
-        ids, users = context.user_id, row
+        history, naming, requests, row = self.history, self.naming, pairs.requests, pairs.row
+        ids, users = requests.user_id, row
         if ids is None:  # The blank row stands for nobody.
             ids = history.users.ids
             users = np.where(pairs.user == len(ids) - 1, -1, pairs.user)
         columns = {
             naming.user: naming.values(naming.user, ids, users),
             naming.item: naming.values(naming.item, history.items.ids, pairs.item),
-            CUTOFF: self.cutoff if context.time is None else timestamps(context.time[row]),
+            CUTOFF: self.cutoff if requests.time is None else timestamps(requests.time[row]),
         }
-        known = {name: column[row] for name, column in (context.numbers | context.text).items()}
-        for name, codes in context.categories.items():
+        known = {name: column[row] for name, column in (requests.numbers | requests.text).items()}
+        for name, codes in requests.categories.items():
             known[name] = naming.values(name, history.event_values[name], codes[row])
         return pd.DataFrame(columns | {n: c for n, c in known.items() if n not in columns})
 

@@ -5,9 +5,9 @@ import pandas as pd
 
 from shortlist.api.frames.naming import Naming
 from shortlist.competition.arrays import Floats
-from shortlist.competition.events import Events
 from shortlist.competition.history import History
 from shortlist.competition.lists import IdLists
+from shortlist.competition.table import Events
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
 

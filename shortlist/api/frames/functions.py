@@ -19,9 +19,9 @@ from shortlist.api.frames.naming import Naming
 from shortlist.api.frames.values import FunctionValues, cutoff_of
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.errors import InputError
-from shortlist.competition.events import Events
 from shortlist.competition.history import History
 from shortlist.competition.requests import Requests
+from shortlist.competition.table import Events
 from shortlist.features.feature import CATEGORY, Columns, Feature, Pairs, facts_at
 from shortlist.features.matrix.best import Best
 from shortlist.features.matrix.groupwise import places
@@ -47,7 +47,9 @@ class Function:
         """Its result. Private openings describe their own session, and teach nothing."""
         events, learnable = history.events, history.learnable.events
         if self._takes(OPENINGS):
-            openings = events.take(slice(-history.openings, None))  # without any, all the events
+            openings = events.take(
+                slice(-history.prefix_events, None)
+            )  # without any, all the events
             given = events_frame(history, self.naming, openings)
             result = self._result(history, learnable, openings=given)
             if not result.names_users and len(learnable) < len(events):
@@ -175,7 +177,7 @@ class FunctionGenerator(_FromFunction, Generator):
         vars(self)["reads_context"] = result.names_strangers
 
     def answer(self, requests: Requests) -> Scores:
-        return self.scores(self.result.user_rows(requests.users, requests.context))
+        return self.scores(self.result.user_rows(requests))
 
     def scores(self, users: Ints) -> Scores:
         keys, values, width = self.result.keys, self.result.columns["score"], self.result.width

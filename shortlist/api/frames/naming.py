@@ -21,6 +21,7 @@ from shortlist.competition.reading.ids import locate
 from shortlist.competition.reading.parquet import ParquetTable
 from shortlist.competition.reading.typed import as_text, from_pandas
 from shortlist.competition.spec import Spec
+from shortlist.competition.table import TEST_EVENTS, VALIDATION
 from shortlist.competition.table_specs import EventsSpec
 from shortlist.competition.text import arrow, fullmatch, text_index
 from shortlist.competition.track import Track
@@ -39,12 +40,21 @@ class Naming:
     @classmethod
     def of(cls, competition: Competition, text_columns: frozenset[str]) -> Self:
         events, tracks = competition.spec.events, competition.tracks.values()
-        logs = [*filter(None, [competition.log, competition.validation_log, competition.openings])]
+        logs = [
+            *filter(
+                None,
+                [
+                    competition.log,
+                    competition.tables.get(VALIDATION),
+                    competition.tables.get(TEST_EVENTS),
+                ],
+            )
+        ]
         values = {
             events.user: [
                 competition.users.ids,
                 *(log.user.categories for log in logs),
-                *(track.requests.users for track in tracks),
+                *(track.users for track in tracks),
             ],
             events.item: [competition.items.ids, *(log.item.categories for log in logs)],
         }
@@ -75,7 +85,7 @@ class Naming:
 
     def row_column(self, track: Track) -> str:
         """What a track's rows are called. They are users, unless they are baskets or targets."""
-        if track.rows.equals(track.requests.users):
+        if track.rows.equals(track.users):
             return self.user
         return "row" if (name := track.layout.row_column) == self.user else name
 

@@ -19,7 +19,7 @@ from shortlist.competition.holdouts.draws import id_hashes
 from shortlist.competition.reading.frames import FrameTable, is_frame
 from shortlist.competition.reading.ids import among, locate
 from shortlist.competition.reading.typed import cell_text
-from shortlist.competition.requests import Context
+from shortlist.competition.requests import Requests
 from shortlist.features.feature import CATEGORY, LARGEST, Columns, Pairs, facts_at
 from shortlist.features.matrix.groupwise import maxima, means
 
@@ -45,11 +45,12 @@ class Key:
         found = ((name, of.categories[name]) for name in columns if name in of.categories)
         return next((cls(name, one.values, one.members) for name, one in found), None)
 
-    def rows(self, users: Ints, context: Context) -> Ints:
+    def rows(self, requests: Requests) -> Ints:
         """(users,) the history's rows, but for the strangers, who share its blank one."""
-        if self.strangers is None or context.user_id is None:
+        users = requests.users
+        if self.strangers is None or requests.user_id is None:
             return users
-        hashes = id_hashes(context.user_id)
+        hashes = id_hashes(requests.user_id)
         places = np.searchsorted(self.strangers, hashes).clip(max=len(self.strangers) - 1)
         found = (self.strangers[places] == hashes) & (users == len(self.values) - 1)
         return np.where(found, len(self.values) + places, users)
@@ -96,8 +97,8 @@ class FunctionValues:
     def names_strangers(self) -> bool:
         return self.user_key is not None and self.user_key.strangers is not None
 
-    def user_rows(self, users: Ints, context: Context) -> Ints:
-        return self.user_key.rows(users, context) if self.user_key else users
+    def user_rows(self, requests: Requests) -> Ints:
+        return self.user_key.rows(requests) if self.user_key else requests.users
 
     def at(self, pairs: Pairs) -> Columns:
         """(pairs,) NaN where the function gave no row.
@@ -106,7 +107,7 @@ class FunctionValues:
         """
         pair, keys = np.arange(len(pairs)), np.zeros(len(pairs), np.int64)
         for key, rows, step in (
-            (self.user_key, self.user_rows(pairs.users, pairs.context)[pairs.row], self.width),
+            (self.user_key, self.user_rows(pairs.requests)[pairs.row], self.width),
             (self.item_key, pairs.item, 1),
         ):
             if key and key.members is not None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.competition import Competition
+from shortlist.competition.table import TEST_EVENTS
 from shortlist.explore.interactions import Interactions
 from shortlist.explore.stats.events import (
     given_candidates,
@@ -48,7 +49,7 @@ def _sections(
     yield StatsSection("openings", "Events in each session, and in each test opening", openings)
     yield StatsSection("candidates", "Given candidates", given_candidates(competition, data))
     splits = splits_of(competition)
-    lengths = list_lengths(splits, competition.openings)
+    lengths = list_lengths(splits, competition.tables.get(TEST_EVENTS))
     yield StatsSection("lists", "Users, and the lengths of their lists", lengths)
     for name, table in missing_values(competition, splits).items():
         yield StatsSection(f"missing_{name}", f"Share of {name} with a missing value", table)

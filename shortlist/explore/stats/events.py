@@ -5,7 +5,7 @@ import pandas as pd
 
 from shortlist.competition.arrays import Ints
 from shortlist.competition.competition import Competition
-from shortlist.competition.data import Log
+from shortlist.competition.table import TEST_EVENTS, Log
 from shortlist.competition.track import Track
 from shortlist.explore.interactions import Interactions, positions
 
@@ -45,7 +45,7 @@ def steps_and_repeats(log: Log) -> pd.DataFrame:
 
 def opening_lengths(competition: Competition) -> pd.DataFrame:
     """The known sessions beside the test sessions' openings."""
-    if competition.openings is None:
+    if (prefixes := competition.tables.get(TEST_EVENTS)) is None:
         return pd.DataFrame()
     known_items = competition.log.item.categories
 
@@ -55,7 +55,7 @@ def opening_lengths(competition: Competition) -> pd.DataFrame:
         sizes = {"split": name, "sessions": len(lengths), "events": len(log)}
         return sizes | summarise_lengths(lengths) | {"new_share": is_new[log.item.codes].mean()}
 
-    return pd.DataFrame([describe("log", competition.log), describe("test", competition.openings)])
+    return pd.DataFrame([describe("log", competition.log), describe("test", prefixes)])
 
 
 def given_candidates(competition: Competition, data: Interactions) -> pd.DataFrame:
@@ -65,10 +65,10 @@ def given_candidates(competition: Competition, data: Interactions) -> pd.DataFra
 
 
 def _describe_candidates(track: Track, data: Interactions) -> dict[str, object]:
-    if track.requests.candidates is None:
+    if track.candidates is None:
         return {}
-    lists = track.requests.candidates.reindex(track.rows)
-    user = data.users.get_indexer(track.requests.users)[lists.rows]
+    lists = track.candidates.reindex(track.rows)
+    user = data.users.get_indexer(track.users)[lists.rows]
     item = data.items.ids.get_indexer(lists.ids)[lists.codes]
     known = (user >= 0) & (item >= 0)
     width = len(data.items)

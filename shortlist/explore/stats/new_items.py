@@ -12,10 +12,9 @@ import pandas as pd
 from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.competition import Competition
 from shortlist.competition.history import History
-from shortlist.competition.labels import Labelled
+from shortlist.competition.labels import labelled_fold
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.ids import among
-from shortlist.competition.splits import history_before
 from shortlist.competition.task import Task
 from shortlist.explore.stats.splits import is_cut, true_lists
 
@@ -41,15 +40,14 @@ def new_item_shares(competition: Competition) -> pd.DataFrame:
 
 
 def _folds(competition: Competition) -> Iterator[Stretch]:
-    for fold in reversed([*islice(competition.holdout().folds(1), INNER_FOLDS)]):
-        estimated = competition.log.time is None and fold.history.has_calendar
-        labelled = Labelled.of(fold, Task(depth=1, repeats=True))
-        hidden = IdLists.from_matrix(labelled.rows, labelled.labels, fold.item_ids)
+    for fold in reversed([*islice(competition.holdout().cuts(1), INNER_FOLDS)]):
+        estimated = not competition.log.dated and fold.history.has_calendar
+        hidden = labelled_fold(fold, Task(depth=1, repeats=True)).label_lists()
         name = f"{fold.name} (estimated dates)" if estimated else fold.name
         yield name, hidden.codes, _new(hidden, fold.history)
     for track in competition.tracks.values():
         if track.spec.groups is None:
-            history = history_before(competition, "validation", track)
+            history = competition.folds(track).history("validation")
             for name, truth in true_lists(competition, track).items():
                 yield name, truth.codes, _new(truth, history)
 
@@ -60,7 +58,7 @@ def _new(truth: IdLists, history: History) -> Bools:
 
 def _last_tenth(competition: Competition) -> Iterator[Stretch]:
     log = competition.log
-    if log.time is not None:
+    if log.dated:
         late, items = log.time > np.quantile(log.time, EARLIER_SHARE), len(log.item.categories)
         pairs = np.unique(log.user.codes[late].astype(np.int64) * items + log.item.codes[late])
         new = np.bincount(log.item.codes[~late], minlength=items) == 0

@@ -12,7 +12,7 @@ from matplotlib.ticker import LogFormatter
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.atomic import atomic
-from shortlist.competition.data import Log
+from shortlist.competition.table import Log
 from shortlist.explore.interactions import Interactions
 from shortlist.explore.stats.rated import item_ratings
 

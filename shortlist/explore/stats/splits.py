@@ -9,15 +9,13 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.competition import Competition
-from shortlist.competition.data import Log
 from shortlist.competition.entities import Entities
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.history import History
 from shortlist.competition.lists import IdLists
 from shortlist.competition.row_ids import split_row_ids
-from shortlist.competition.splits import history_before
+from shortlist.competition.table import Log, Table, undated
 from shortlist.competition.track import Track
-from shortlist.competition.validation import users_of, validation_truth
 from shortlist.explore.stats.events import summarise_lengths
 
 
@@ -44,10 +42,10 @@ def splits_of(competition: Competition) -> list[SplitUsers]:
     A track that hides other events than the one before it has a train split of its own.
     """
     cut = is_cut(competition)
-    log = _as_log(history_before(competition, "validation")) if cut else competition.log
+    log = _as_log(competition.holdout().history_before("validation")) if cut else competition.log
     splits, shown = _of_log(competition, "train" if cut else "log", log), None
     for track in competition.tracks.values():
-        history = history_before(competition, "validation", track)
+        history = competition.folds(track).history("validation")
         if (events := fingerprint(history.events)) != shown and shown is not None:
             splits += _of_log(competition, f"{track.name} train", _as_log(history))
         shown = events
@@ -56,12 +54,12 @@ def splits_of(competition: Competition) -> list[SplitUsers]:
             splits.append(
                 SplitUsers(
                     name,
-                    users_of(competition, track, truth.users, "validation"),
+                    competition.folds(track).users_of(truth.users, "validation"),
                     truth.lengths,
                     bought,
                 )
             )
-        splits.append(SplitUsers(f"{track.name} test", track.requests.users.unique()))
+        splits.append(SplitUsers(f"{track.name} test", track.users.unique()))
     return splits
 
 
@@ -81,7 +79,7 @@ def true_lists(competition: Competition, track: Track) -> dict[str, IdLists]:
 
     The id that stands for an empty list is no item, and is taken out.
     """
-    if (truth := validation_truth(competition, track)) is None:
+    if (truth := competition.folds(track).truth()) is None:
         return {}
     if track.spec.none:
         is_item = (truth.ids != track.spec.none)[truth.codes]
@@ -114,9 +112,10 @@ def list_lengths(splits: list[SplitUsers], openings: Log | None) -> pd.DataFrame
 def _as_log(history: History) -> Log:
     """By text id. Categories keep only which of their cells are filled."""
     events = history.learnable.events
-    return Log(
+    return Table(
         pd.Categorical.from_codes(events.user, history.users.ids).remove_unused_categories(),
         pd.Categorical.from_codes(events.item, history.items.ids).remove_unused_categories(),
+        undated(len(events)),
         rating=events.rating,
         numbers=events.numbers,
         categories={

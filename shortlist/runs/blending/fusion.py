@@ -17,6 +17,7 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.metrics.scoring import require_scores
 from shortlist.competition.reading.ids import among
+from shortlist.competition.requests import Requests
 from shortlist.competition.text import text_index
 from shortlist.ensembles.blend import Ranking, fill, fuse
 from shortlist.ensembles.cutoff import CutOff
@@ -136,7 +137,7 @@ def _best_for_f1(
             f"{file}: has scores outside 0 to 1. Under F1 they decide how long each list is, "
             "so give probabilities, or else a list for each user."
         )
-    pairs = Pairs(np.arange(len(items)), items.rows, items.codes)
+    pairs = Pairs(Requests(np.arange(len(items))), items.rows, items.codes)
     cut = CutOff.for_f1(pairs, items.scores, k, missed=0, none=none is not None)
     top = cut.apply(items.top(items.users, ids, k), ids.get_loc(none) if none else NO_ITEM)
     top[lists.lengths == 0] = NO_ITEM  # the member has no say for a user whom it lacks

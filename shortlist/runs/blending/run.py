@@ -16,9 +16,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.scoring import Score, score_lists
 from shortlist.competition.spec import Split
-from shortlist.competition.task import track_repeats
 from shortlist.competition.track import Track
-from shortlist.competition.validation import Validation
 from shortlist.ensembles.ensemble import BLEND
 from shortlist.runs.blending.averaging import Average
 from shortlist.runs.blending.fusion import Fusion
@@ -119,11 +117,15 @@ class _TrackBlend:
             self.track,
             model=BLEND if len(members) > 1 else OUTSIDE,
             submission=len(submissions) == len(members),
-            repeats=track_repeats(self.competition, self.track),
+            repeats=self.competition.folds(self.track).repeats,
         )
 
-        validation = Validation.of(self.competition, self.track)
-        problems = (why_outdated(file, validation) for file in validations) if validation else ()
+        validation = self.competition.folds(self.track).validation()
+        problems = (
+            (why_outdated(file, self.competition, validation) for file in validations)
+            if validation
+            else ()
+        )
         if outdated := next(filter(None, problems), None):
             if not record.submission:
                 raise InputError(outdated)

@@ -12,7 +12,6 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import NoScore
 from shortlist.competition.metrics.pair_metric import PairMetric
-from shortlist.competition.validation import users_of
 from shortlist.ensembles.blend import search_weights
 from shortlist.runs.blending.averaging import Average
 from shortlist.runs.blending.fusion import Fusion
@@ -41,9 +40,11 @@ def as_shares(weights: Sequence[float], members: int) -> list[float]:
 
 def search(fusion: Fusion | Average, truth: IdLists, seed: int) -> Search:
     """Cross-validate over users, so that no user's labels choose the weights of their own list."""
-    user, names = users_of(
-        fusion.rules.competition, fusion.rules.track, fusion.users, "validation"
-    ).factorize(sort=True)
+    user, names = (
+        fusion.rules.competition.folds(fusion.rules.track)
+        .users_of(fusion.users, "validation")
+        .factorize(sort=True)
+    )
     if len(names) < USER_FOLDS:
         raise InputError(f"a search needs at least {USER_FOLDS} validation users. Give --weights.")
     turn = np.random.default_rng(seed).permutation(len(names))[user]

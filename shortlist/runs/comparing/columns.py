@@ -16,7 +16,7 @@ from shortlist.competition.reading.ids import locate
 from shortlist.competition.reading.typed import as_text, from_pandas
 from shortlist.competition.table_specs import ItemsSpec, UsersSpec
 from shortlist.competition.text import text_index
-from shortlist.competition.validation import Validation, users_of
+from shortlist.competition.validation import Validation
 
 # One or several, each a declared column's name or a Series by user or by item.
 By: TypeAlias = Any
@@ -30,20 +30,18 @@ class Column:
     values: Callable[[Validation], pd.Series]
 
 
-def find_columns(by: By, fold: Validation) -> list[Column]:
+def find_columns(by: By, validation: Validation) -> list[Column]:
     several = [] if by is None else by if isinstance(by, list | tuple) else [by]
-    return [_named(one, fold) if isinstance(one, str) else _own(one, fold) for one in several]
+    return [
+        _named(one, validation) if isinstance(one, str) else _own(one, validation)
+        for one in several
+    ]
 
 
-def row_users(fold: Validation) -> pd.Index:
-    """The user behind each row of the truth."""
-    return users_of(fold.competition, fold.track, fold.truth.users, "validation", fold.number)
-
-
-def _named(name: str, fold: Validation) -> Column:
+def _named(name: str, validation: Validation) -> Column:
     declared = {
         (table, own): Column(name, of_items, values)
-        for table, own, of_items, values in _declared(fold)
+        for table, own, of_items, values in _declared(validation)
     }
     found = [key for key in declared if name in (key[1], ".".join(key))]
     if len(found) > 1:
@@ -58,8 +56,8 @@ def _named(name: str, fold: Validation) -> Column:
     return declared[found[0]]
 
 
-def _own(values: object, fold: Validation) -> Column:
-    events = fold.competition.spec.events
+def _own(values: object, validation: Validation) -> Column:
+    events = validation.data.spec.events
     if not isinstance(values, pd.Series) or values.index.nlevels > 1:
         raise InputError(
             f"`by` takes a column's name, or a Series by {events.user!r} or by {events.item!r}."
@@ -67,8 +65,8 @@ def _own(values: object, fold: Validation) -> Column:
     of_items = values.index.name == events.item
     by_id = values.set_axis(text_index(as_text(from_pandas(values.index.to_series()))))
     name = "own" if values.name is None else str(values.name)
-    column = Column(name, of_items, lambda fold: _at(_ids(fold, of_items), by_id))
-    if column.values(fold).empty:
+    column = Column(name, of_items, lambda validation: _at(_ids(validation, of_items), by_id))
+    if column.values(validation).empty:
         raise InputError(
             f"the Series in `by` has no value for any validation {'item' if of_items else 'user'}. "
             f"Its index must hold their ids, and be named {events.item!r} if they are items'."
@@ -76,16 +74,16 @@ def _own(values: object, fold: Validation) -> Column:
     return column
 
 
-def _declared(fold: Validation) -> Iterator[tuple[str, str, bool, Any]]:
+def _declared(validation: Validation) -> Iterator[tuple[str, str, bool, Any]]:
     """Each one's table and name, and the rest of its Column."""
-    data = fold.competition
+    data = validation.data
     tables = ("users", data.users, data.spec.users), ("items", data.items, data.spec.items)
     for table, entities, spec in tables:
         for name, column in _table_columns(entities, spec).items():
             of_items = table == "items"
             yield table, name, of_items, partial(_of_table, entities, column, of_items)
-    of_requests = _context_columns(fold)
-    for name in _event_columns(fold):
+    of_requests = _context_columns(validation)
+    for name in _event_columns(validation):
         values = _of_requests if name in of_requests else _of_events
         yield "events", name, name not in of_requests, partial(values, name)
 
@@ -98,52 +96,57 @@ def _table_columns(table: Entities, spec: UsersSpec | ItemsSpec | None) -> dict[
     return {**table.text, **table.numbers, **days, **table.categories}
 
 
-def _of_table(table: Entities, column: Any, of_items: bool, fold: Validation) -> pd.Series:
+def _of_table(table: Entities, column: Any, of_items: bool, validation: Validation) -> pd.Series:
     rows = None
     if isinstance(column, Category):
         members = column.members.tocoo()
         rows, column = members.row, _labels(members.col, column.values)
-    return _at(locate(_ids(fold, of_items), table.ids), pd.Series(column, rows))
+    return _at(locate(_ids(validation, of_items), table.ids), pd.Series(column, rows))
 
 
-def _context_columns(fold: Validation) -> dict[str, Any]:
-    context, values = fold.chosen.requests.context, fold.fold.history.event_values
+def _context_columns(validation: Validation) -> dict[str, Any]:
+    context, values = validation.scored.requests, validation.cut.history.event_values
     labels = {name: _labels(codes, values[name]) for name, codes in context.categories.items()}
     return {**context.text, **context.numbers, **labels}
 
 
-def _of_requests(name: str, fold: Validation) -> pd.Series:
-    return _at(locate(fold.truth.users, fold.chosen.rows), pd.Series(_context_columns(fold)[name]))
+def _of_requests(name: str, validation: Validation) -> pd.Series:
+    return _at(
+        locate(validation.truth.users, validation.scored.ids),
+        pd.Series(_context_columns(validation)[name]),
+    )
 
 
-def _event_columns(fold: Validation) -> dict[str, Any]:
+def _event_columns(validation: Validation) -> dict[str, Any]:
     """Of the hidden events."""
-    spec, hidden, values = fold.competition.spec.events, fold.fold.hidden, fold.fold.values
+    spec, hidden, values = validation.data.spec.events, validation.cut.hidden, validation.cut.values
     columns: dict[str, Any] = dict(hidden.numbers)
     columns |= {name: _labels(codes, values[name]) for name, codes in hidden.categories.items()}
     if spec.kind and hidden.kind is not None:
-        columns[spec.kind] = _labels(hidden.kind, text_index(fold.fold.history.kinds))
+        columns[spec.kind] = _labels(hidden.kind, text_index(validation.cut.history.kinds))
     if spec.rating and hidden.rating is not None:
         columns[spec.rating] = hidden.rating
     return columns
 
 
-def _of_events(name: str, fold: Validation) -> pd.Series:
+def _of_events(name: str, validation: Validation) -> pd.Series:
     """A true item has the values of the hidden events that made it true."""
-    cut, truth, hidden = fold.fold, fold.truth, fold.fold.hidden
+    cut, truth, hidden = validation.cut, validation.truth, validation.cut.hidden
     if hidden.request is None:
-        owners, rows = hidden.user, locate(row_users(fold), cut.user_ids)
+        owners, rows = hidden.user, locate(validation.users, cut.user_ids)
     else:
         owners, rows = hidden.request, locate(truth.users, cut.history.request_ids)
     width = np.int64(len(cut.item_ids) + 1)  # so that no pair has the key of an unknown item's
-    values = pd.Series(_event_columns(fold)[name], owners.astype(np.int64) * width + hidden.item)
+    values = pd.Series(
+        _event_columns(validation)[name], owners.astype(np.int64) * width + hidden.item
+    )
     items = locate(truth.ids, cut.item_ids)[truth.codes]
     keys = rows[truth.rows].astype(np.int64) * width + items
-    return _at(keys, values[cut.history.of_kinds(hidden, fold.track.spec.kinds)])
+    return _at(keys, values[cut.history.of_kinds(hidden, validation.track.spec.kinds)])
 
 
-def _ids(fold: Validation, of_items: bool) -> pd.Index:
-    return fold.truth.ids[fold.truth.codes] if of_items else row_users(fold)
+def _ids(validation: Validation, of_items: bool) -> pd.Index:
+    return validation.truth.ids[validation.truth.codes] if of_items else validation.users
 
 
 def _at(keys: Ints | pd.Index, values: pd.Series) -> pd.Series:

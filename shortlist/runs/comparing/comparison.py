@@ -128,12 +128,14 @@ def _compare_track(
     sides: Sides, competition: Competition, track: Track, metric: Metric, by: By
 ) -> Comparison:
     names = _shared_folds(sides, track.name)
-    folds = [Validation.required(competition, track, number) for number in range(len(names) or 1)]
+    folds = [
+        competition.folds(track).require_validation(number) for number in range(len(names) or 1)
+    ]
     parts = segments(folds, metric, find_columns(by, folds[0]))
     wholes, found = [], {name: list[Difference]() for name in parts}
     for fold in folds:
         filled = {name: own[fold.number] for name, own in parts.items() if own[fold.number]}
-        whole, others = _compare_fold(sides, fold, metric, filled)
+        whole, others = _compare_fold(sides, competition, fold, metric, filled)
         wholes.append(whole)
         for name, other in others.items():
             found[name].append(other)
@@ -147,17 +149,21 @@ def _compare_track(
 
 
 def _compare_fold(
-    sides: Sides, fold: Validation, metric: Metric, parts: Mapping[str, IdLists]
+    sides: Sides,
+    competition: Competition,
+    fold: Validation,
+    metric: Metric,
+    parts: Mapping[str, IdLists],
 ) -> tuple[Difference, dict[str, Difference]]:
     """On the whole truth, and on each of its `parts` that has a score."""
-    competition, track, truth = fold.competition, fold.track, fold.truth
+    track, truth = fold.track, fold.truth
     rules = None if fold.number else ListRules(competition, track, "validation")
     pairs = fold.candidates if metric.of_pairs else None
 
     def scores(entry: Predictions) -> dict[str | None, Score]:
         """One file is in memory at a time."""
         file = _validation_file(entry, track.name, fold.number)
-        require_current(file, fold)
+        require_current(file, competition, fold)
         lists = read_validation(file, competition, track, truth.users)
         lists = as_submitted(file, lists, metric, track.spec.none, rules, pairs)
         whole = _score(file, lists, truth, metric, track.spec.skip_empty)

@@ -18,7 +18,7 @@ from shortlist.competition.reading.ids import among, locate
 from shortlist.competition.row_ids import split_row_ids
 from shortlist.competition.validation import Validation
 from shortlist.features.matrix.sparse import lookup
-from shortlist.runs.comparing.columns import Column, row_users
+from shortlist.runs.comparing.columns import Column
 from shortlist.runs.comparing.luck import FEWEST_USERS
 from shortlist.store.record import ModelScore
 
@@ -159,7 +159,7 @@ def _target(fold: Validation) -> pd.Series:
 
 def _history(fold: Validation) -> pd.Series:
     history = fold.fold.history
-    lengths = np.diff(history.bought.indptr)[history.user_rows(row_users(fold))]
+    lengths = np.diff(history.bought.indptr)[history.user_rows(fold.users)]
     return _named(np.digitize(lengths, BANDS) - 1, [_band_name(*band) for band in pairwise(BANDS)])
 
 
@@ -180,7 +180,7 @@ def _novelty(fold: Validation) -> pd.Series:
 def _repeats(fold: Validation) -> pd.Series:
     history, truth = fold.fold.history, fold.truth
     items = locate(truth.ids, history.items.ids)[truth.codes]
-    users = history.user_rows(row_users(fold))[truth.rows]
+    users = history.user_rows(fold.users)[truth.rows]
     had = (lookup(history.bought, users, items.clip(0)) > 0) & (items >= 0)
     return _named(~had, ["repeats", "not repeats"])
 

@@ -10,9 +10,8 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.options import dotted
 from shortlist.competition.reading.ids import among
-from shortlist.competition.splits import describe_split
+from shortlist.competition.table import TEST_EVENTS
 from shortlist.competition.track import Track
-from shortlist.competition.validation import Validation
 from shortlist.execution.printable import without_controls
 from shortlist.runs.comparing.columns import By, find_columns
 from shortlist.runs.differences import as_text
@@ -71,7 +70,7 @@ def _require_columns(by: By, run: Run, competition: Competition) -> None:
     """A column that doesn't exist is an error, where one that doesn't suit a track is a note."""
     if not (scored := [name for name, track in run.record.tracks.items() if track.score]):
         raise InputError(f"run {run.id} has no validation score to cut into segments.")
-    find_columns(by, Validation.required(competition, competition.track(scored[0])))
+    find_columns(by, competition.folds(competition.track(scored[0])).require_validation())
 
 
 def key_facts(competition: Competition, tracks: Collection[str]) -> dict[str, str]:
@@ -91,17 +90,17 @@ def _facts(competition: Competition, track: Track) -> dict[str, str]:
     holdout = competition.holdout(track)
     history = holdout.history
     lengths = np.diff(history.bought.indptr)[history.seen]
-    is_of_sessions = competition.openings is not None
+    is_of_sessions = competition.tables.get(TEST_EVENTS) is not None
     facts = {
         "Sessions" if is_of_sessions else "Users with a history": f"{len(lengths):,}",
         "Items": f"{len(history.items):,}",
         "Events": f"{len(history.events):,}",
         "Median history": f"{np.median(lengths):g}",
     }
-    if (fold := holdout.fold(0)) and (labels := holdout.scored(history, fold.hidden)).any():
+    if (fold := holdout.nth_cut(0)) and (labels := holdout.scored(history, fold.hidden)).any():
         known = among(fold.item_ids, fold.history.items.ids[fold.history.sold])
         new = ~known[fold.hidden.item[labels]]
         facts["New items"] = f"{new.mean():.0%} of validation events"
-    facts["Validation"] = describe_split(competition, "validation", track)
-    facts["Test"] = describe_split(competition, "test", track)
+    facts["Validation"] = competition.folds(track).name("validation")
+    facts["Test"] = competition.folds(track).name("test")
     return facts

@@ -8,9 +8,7 @@ import numpy as np
 from shortlist.competition.competition import Competition
 from shortlist.competition.lists import IdLists
 from shortlist.competition.spec import Split
-from shortlist.competition.splits import purchases_before
 from shortlist.competition.track import Track
-from shortlist.competition.validation import users_of
 
 USERS = 3
 SHOWN = 5
@@ -45,8 +43,8 @@ def draw_samples(
 
     split: Split = "test" if truth is None else "validation"
     rows = predictions.users[np.random.default_rng(seed).permutation(len(predictions))[:USERS]]
-    users = users_of(competition, track, rows, split)
-    histories = purchases_before(competition, split, track).reindex(users).to_dict()
+    users = competition.folds(track).users_of(rows, split)
+    histories = competition.folds(track).owned(split).reindex(users).to_dict()
     futures = {} if truth is None else truth.reindex(rows).to_dict()
     samples, groups = [], track.spec.groups
     for user, (row, listed) in zip(users, predictions.reindex(rows).to_dict().items(), strict=True):

@@ -8,7 +8,6 @@ from markupsafe import Markup
 
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
-from shortlist.competition.validation import Validation
 from shortlist.ensembles.ensemble import POOL
 from shortlist.runs.comparing.columns import By, find_columns
 from shortlist.runs.comparing.luck import FEWEST_USERS
@@ -133,9 +132,9 @@ def _history_charts(track: TrackRecord, peers: list[RankedRun], chosen: str) -> 
 def _add_users(section: TrackSection, run: Run, competition: Competition, by: By) -> None:
     """What needs the data as well as the record: scores by segment, and samples."""
     track = competition.track(section.name)
-    validation = Validation.of(competition, track) if section.track.score else None
+    validation = competition.folds(track).validation() if section.track.score else None
     if validation:
-        section.outdated = why_outdated(run.validation(track.name), validation)
+        section.outdated = why_outdated(run.validation(track.name), competition, validation)
     if validation is None or section.outdated:
         if section.outdated:
             logger.warning("%s has no segments or hits, as %s", track.name, section.outdated)

@@ -9,7 +9,6 @@ import numpy as np
 from shortlist.competition.errors import InputError
 from shortlist.competition.metrics.scoring import Score, score_lists
 from shortlist.competition.track import Track
-from shortlist.competition.validation import validation_truth
 from shortlist.pipeline.evaluate import evaluate
 from shortlist.pipeline.job import Job
 from shortlist.runs.comparing.luck import difference, swing_of
@@ -27,7 +26,7 @@ class InnerScore:
     def of(cls, job: Job, track: Track, numbers: Sequence[int] = INNER_FOLDS) -> Self:
         folds = []
         for fold in numbers:
-            if truth := validation_truth(job.competition, track, fold):
+            if truth := job.competition.folds(track).truth(fold):
                 lists = evaluate(job, [track], fold, MOST_ROWS)[track.name].lists
                 truth = truth.reindex(lists.users)
                 folds.append(score_lists(lists, truth, track.metric, track.spec.skip_empty))

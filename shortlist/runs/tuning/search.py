@@ -19,7 +19,6 @@ from scipy.special import ndtri
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import fingerprint
-from shortlist.competition.splits import history_before
 from shortlist.competition.track import Track
 from shortlist.execution.cache import Cache
 from shortlist.execution.progress import quietly, with_progress
@@ -129,7 +128,7 @@ def _luck_of_the_best(best: FrozenTrial, tried: int) -> float:
 
 def _journal_name(job: Job, track: Track, plan: Plan) -> str:
     """An edit to the user's own code can't be seen, so a search that has any starts afresh."""
-    history = history_before(job.competition, "validation", track)
+    history = job.competition.folds(track).history("validation")
     space = plan.keys, repr(plan.space)
     own = uuid4().hex if job.has_own_code else None
     identity = history.fingerprint, track.spec, job.recipe.key(), space, own, code_fingerprint()

@@ -17,6 +17,7 @@ from benchmarks.simulators.plain import (
 )
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
+from shortlist.competition.table import TEST_EVENTS
 
 WRITERS = {
     "otto": partial(write_otto, sessions=800, items=2000, events=13_000),
@@ -92,7 +93,7 @@ def test_a_plain_log_loads_with_its_holdout(tmp_path, take):
     competition = load_competition(tmp_path)
     assert competition.spec.holdout.take == take
     assert len(competition.log.user.categories) == 2000
-    users = (competition.openings or competition.log).user.categories
+    users = (competition.tables.get(TEST_EVENTS) or competition.log).user.categories
     assert set(competition.track("next").rows) == set(users)
 
 

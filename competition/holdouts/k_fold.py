@@ -1,4 +1,4 @@
-"""What the holdouts share whose test is a random part of the rows, and no later than the rest."""
+"""The base of the holdouts whose test is a random part of the rows: k-fold cross-validation."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -7,40 +7,42 @@ import pandas as pd
 
 from shortlist.competition.arrays import Ints
 from shortlist.competition.history import History
+from shortlist.competition.holdouts.cut import Cut
 from shortlist.competition.holdouts.draws import id_hashes, uniform
-from shortlist.competition.holdouts.fold import Fold
 from shortlist.competition.holdouts.holdout import CUTTING, Holdout
 
-PARTS = 5
+N_FOLDS = 5
 
 
-class InParts(Holdout):
+class KFold(Holdout):
     """Each fold hides another fifth, so the rankers can learn from every row, out of fold."""
 
-    max_folds = PARTS
+    max_folds = N_FOLDS
     keeps_users = False
+    trains_on_requests = True
+    has_empty_truths = False
 
     def source(self, number: int) -> History:
         """No inner fold holds a label of the validation fold, but they hold each other's."""
         return super().source(min(number, 1))
 
-    def folds_behind(self, number: int) -> Iterator[Fold]:
+    def cuts_behind(self, number: int) -> Iterator[Cut]:
         """An inner fold has all the other inner parts behind it, cut again from its own history."""
         if number == 0:
-            yield from super().folds_behind(number)
-        elif later := self.fold(number):
-            for part in range(1, PARTS):
+            yield from super().cuts_behind(number)
+        elif later := self.nth_cut(number):
+            for part in range(1, N_FOLDS):
                 with CUTTING:
                     if (number, part) not in self._behind:
                         self._behind[number, part] = self._cut_like_the_test(later.history, part)
-                if fold := self._behind[number, part]:
-                    yield fold
+                if cut := self._behind[number, part]:
+                    yield cut
 
     @cached_property
-    def _behind(self) -> dict[tuple[int, int], Fold | None]:
+    def _behind(self) -> dict[tuple[int, int], Cut | None]:
         return {}
 
 
 def part_of(ids: pd.Index) -> Ints:
     """(ids,) the number of the fold that hides each."""
-    return (uniform(0, id_hashes(ids)) * PARTS).astype(int)
+    return (uniform(0, id_hashes(ids)) * N_FOLDS).astype(int)

@@ -1,50 +1,11 @@
-"""Events as row numbers, and the same events in each user's own sequence."""
+"""A history's events, in each user's own sequence."""
 
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from shortlist.competition.arrays import Bools, Floats, Ints
-
-
-@dataclass(frozen=True)
-class Events:
-    """One entry for each event, sorted by time and then by order."""
-
-    user: Ints
-    item: Ints
-    time: Floats  # days since 1970; NaN in a log without times
-    numbers: dict[str, Floats] = field(default_factory=dict)
-    categories: dict[str, Ints] = field(default_factory=dict)  # value numbers; -1 if missing
-    order: Floats | None = None
-    kind: Ints | None = None  # positions in the history's `kinds`
-    rating: Floats | None = None
-    request: Ints | None = None  # of labelled rows, the one that it answers; -1 for any other
-
-    def __len__(self) -> int:
-        return len(self.user)
-
-    @property
-    def dated(self) -> bool:
-        return len(self) > 0 and not np.isnan(self.time[0])
-
-    def take(self, rows: slice | Ints | Bools) -> "Events":
-        return Events(
-            self.user[rows],
-            self.item[rows],
-            self.time[rows],
-            {name: column[rows] for name, column in self.numbers.items()},
-            {name: column[rows] for name, column in self.categories.items()},
-            None if self.order is None else self.order[rows],
-            None if self.kind is None else self.kind[rows],
-            None if self.rating is None else self.rating[rows],
-            None if self.request is None else self.request[rows],
-        )
-
-    def between(self, start: float, end: float) -> "Events":
-        return self.take(slice(*np.searchsorted(self.time, [start, end])))
+from shortlist.competition.arrays import Bools, Floats, Ints, changes
 
 
 @dataclass(frozen=True)
@@ -100,10 +61,3 @@ class Sequences:
         rows = np.repeat(np.arange(len(users), dtype=np.int32), lengths)
         entries = np.arange(len(rows)) + (ends - np.cumsum(lengths))[rows]
         return rows, self.event[entries], self.steps_ago[entries]
-
-
-def changes(values: NDArray[Any]) -> Bools:
-    """Which entries differ from the one before. The first does."""
-    differs = np.ones(len(values), bool)
-    differs[1:] = values[1:] != values[:-1]
-    return differs

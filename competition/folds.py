@@ -1,0 +1,153 @@
+"""One track's folds: the test, those to validate on, and those to train on."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from shortlist.competition.arrays import Ints
+from shortlist.competition.errors import InputError
+from shortlist.competition.fold import Fold, no_labels
+from shortlist.competition.history import History
+from shortlist.competition.holdouts.holdout import Holdout
+from shortlist.competition.labels import labelled_fold
+from shortlist.competition.lists import IdLists
+from shortlist.competition.reading.ids import locate
+from shortlist.competition.requests import Requests
+from shortlist.competition.spec import Split
+from shortlist.competition.task import Task, groups_repeat, task_of
+from shortlist.competition.text import text_of
+from shortlist.competition.track import Track
+from shortlist.competition.validation import Validation
+
+
+class Folds:
+    """Fold 0 is the validation fold, higher numbers are earlier, and None is the test."""
+
+    def __init__(self, holdout: Holdout, track: Track) -> None:
+        self.holdout, self.track = holdout, track
+        self._training: dict[int, Fold] = {}  # by the id of its cut, which the holdout keeps
+        self._validations: dict[int, Validation | None] = {}
+
+    @cached_property
+    def task(self) -> Task:
+        return task_of(self.holdout, self.track)
+
+    @cached_property
+    def repeats(self) -> bool:
+        """Whether a list may hold the items, or groups, that its user already has."""
+        if self.track.spec.groups:
+            return groups_repeat(self.holdout, self.track)
+        return self.task.repeats
+
+    @property
+    def max_folds(self) -> int:
+        """How many training folds the rankers learn from, unless a setting says."""
+        return self.holdout.max_folds
+
+    def to_predict(self, number: int | None) -> Fold:
+        """The test or, without their labels, the requests that a fold is scored on."""
+        if number is not None:
+            return self.require_validation(number).fold.without_labels()
+        track, history = self.track, self.holdout.history.with_repeats(self.task.repeats)
+        items, given = history.items.ids, track.candidates
+        return Fold(
+            self.holdout.test_name,
+            None,
+            self.task,
+            history,
+            ids=track.rows,
+            user_ids=track.users,
+            requests=_test_requests(track, history),
+            labels=no_labels(len(track.rows), items),
+            item_ids=items,
+            candidates=None if given is None else given.matrix(track.rows, items),
+        ).with_candidates()
+
+    def training_folds(self, before: int | None) -> Iterator[Fold]:
+        """Those to learn from for fold `before`, the latest first. None holds one of its labels."""
+        for cut in self.holdout.cuts() if before is None else self.holdout.cuts_behind(before):
+            if len(cut.hidden):
+                if id(cut) not in self._training:
+                    self._training[id(cut)] = labelled_fold(cut, self.task).for_training()
+                yield self._training[id(cut)]
+
+    def validation(self, number: int = 0) -> Validation | None:
+        """None if the data doesn't say what is true in that fold."""
+        if number not in self._validations:
+            self._validations[number] = Validation.of(self.holdout, self.track, self.task, number)
+        return self._validations[number]
+
+    def require_validation(self, number: int = 0) -> Validation:
+        if (validation := self.validation(number)) is None:
+            fold = f"in fold {number}. The latest is fold 0" if number else "for validation"
+            raise InputError(f"{self.track.name}: this data has no labels {fold}.")
+        return validation
+
+    def truth(self, number: int = 0) -> IdLists | None:
+        """The true lists of the requests that a fold is scored on."""
+        validation = self.validation(number)
+        return None if validation is None else validation.truth
+
+    # What the files of either split are checked against.
+
+    def name(self, split: Split) -> str:
+        """Such as "2011-10-14 to 2011-11-10", or "each user's last step"."""
+        if split == "test":
+            return self.holdout.test_name
+        return cut.name if (cut := self.holdout.nth_cut(0)) else "nothing, as the log is too short"
+
+    def history(self, split: Split) -> History:
+        return self.holdout.history_before(split)
+
+    def owned(self, split: Split, groups: str | None = None) -> IdLists:
+        """Each user's distinct items before a split or, with `groups`, the groups of those."""
+        history = self.history(split)
+        users = np.flatnonzero(history.seen)
+        bought = history.bought[users]
+        if groups:
+            target = self.holdout.data.groups[groups]
+            bought, ids = bought @ target.members(history.items), target.ids
+        else:
+            items = np.flatnonzero(np.bincount(bought.indices))
+            bought, ids = bought[:, items], history.items.ids[items]
+        return IdLists(history.users.ids[users], bought.indptr, bought.indices, ids)
+
+    def candidates(self, split: Split) -> IdLists | None:
+        """By request, the only items that it may list; None if the track gives no candidates."""
+        if self.track.candidates is None or split == "test":
+            return self.track.candidates
+        return self.require_validation().candidates
+
+    def users_of(self, rows: pd.Index, split: Split, number: int = 0) -> pd.Index:
+        """The user behind each of a split's requests. An id that it lacks is taken for a user."""
+        ids, users = self.track.rows, self.track.users
+        if ids.equals(users) and self.holdout.data.log.request is None:
+            return rows
+        if split == "validation":
+            scored = self.require_validation(number).scored
+            ids, users = scored.ids, scored.user_ids
+        places = locate(rows, ids)
+        return users[places].where(places >= 0, rows)
+
+
+def _test_requests(track: Track, history: History) -> Requests:
+    requests = Requests(history.user_rows(track.users), target=track.target)
+    if (context := track.context) is None:
+        return requests
+
+    def codes(name: str) -> Ints:
+        column = context.categories[name]
+        return np.append(locate(column.categories, history.event_values[name]), -1)[column.codes]
+
+    roles = history.roles
+    return replace(
+        requests,
+        numbers=context.numbers,
+        categories={name: codes(name) for name in roles.request_categories},
+        text={name: text_of(context.categories[name]) for name in roles.request_text},
+        time=context.time if roles.request_time else None,
+        id=None if history.test_impressions is None else locate(track.rows, history.request_ids),
+    )
