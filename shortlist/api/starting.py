@@ -13,8 +13,8 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.load import COMPETITION_FILE, preset_specs
 from shortlist.competition.reading.folder import DEMO_FOLDER, Folder
 from shortlist.competition.simulated.hahow import write_competition_file, write_demo
-from shortlist.init.document import Answers
-from shortlist.init.draft import draft_competition
+from shortlist.drafting.document import Answers
+from shortlist.drafting.draft import draft_competition
 
 logger = logging.getLogger("shortlist")
 

@@ -9,7 +9,7 @@ import pytest
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import competition_from_frames
 from shortlist.competition.validation import Validation
-from shortlist.init.track import allowed_items
+from shortlist.drafting.track import allowed_items
 from tests.pipeline.contests import SPLITS
 
 LAST = {"holdout": {"take": "last"}}

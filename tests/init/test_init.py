@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from benchmarks.simulators.h_and_m import write_shop
 from shortlist.competition.load import load_competition
-from shortlist.init.document import Document, Guess, Section
+from shortlist.drafting.document import Document, Guess, Section
 
 
 @pytest.fixture

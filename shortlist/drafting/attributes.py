@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from itertools import permutations
 
-from shortlist.init.clock import read_times
-from shortlist.init.columns import entity_keys
-from shortlist.init.document import Answers, Guess, Keys, Section
-from shortlist.init.fields import MOST, Field
-from shortlist.init.hints import Hint
-from shortlist.init.reading import Reading
-from shortlist.init.related import is_answers
-from shortlist.init.survey import SurveyedTable
+from shortlist.drafting.clock import read_times
+from shortlist.drafting.columns import entity_keys
+from shortlist.drafting.document import Answers, Guess, Keys, Section
+from shortlist.drafting.fields import MOST, Field
+from shortlist.drafting.hints import Hint
+from shortlist.drafting.reading import Reading
+from shortlist.drafting.related import is_answers
+from shortlist.drafting.survey import SurveyedTable
 
 HINTS = {"users": (Hint.USER, Hint.ITEM), "items": (Hint.ITEM, Hint.USER)}  # its own, the other's
 LIKE_ITEMS = 0.25  # a column beside the users holds items if it has this overlap with the log's

@@ -12,18 +12,18 @@ from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.reading.assemble import assemble
 from shortlist.competition.reading.files import DataFile
 from shortlist.competition.reading.folder import Folder
-from shortlist.init.attributes import guess_attributes, matches
-from shortlist.init.document import Answers, Document, Guess, Keys, Section, listing, spell
-from shortlist.init.doubts import doubts
-from shortlist.init.fields import FEW, MOST, Field
-from shortlist.init.hints import Hint
-from shortlist.init.log import find_log
-from shortlist.init.reading import Reading, read_log
-from shortlist.init.related import is_answers
-from shortlist.init.rows import read_rows, read_wide
-from shortlist.init.sample import Targets, find_targets
-from shortlist.init.survey import SurveyedTable, survey
-from shortlist.init.track import USUAL_USER_COLUMN, allowed_items, offered_items, track_keys
+from shortlist.drafting.attributes import guess_attributes, matches
+from shortlist.drafting.document import Answers, Document, Guess, Keys, Section, listing, spell
+from shortlist.drafting.doubts import doubts
+from shortlist.drafting.fields import FEW, MOST, Field
+from shortlist.drafting.hints import Hint
+from shortlist.drafting.log import find_log
+from shortlist.drafting.reading import Reading, read_log
+from shortlist.drafting.related import is_answers
+from shortlist.drafting.rows import read_rows, read_wide
+from shortlist.drafting.sample import Targets, find_targets
+from shortlist.drafting.survey import SurveyedTable, survey
+from shortlist.drafting.track import USUAL_USER_COLUMN, allowed_items, offered_items, track_keys
 
 logger = logging.getLogger("shortlist")
 

@@ -11,12 +11,12 @@ from math import log10
 
 import numpy as np
 
-from shortlist.init.clock import Clock, counts_steps, find_clock, read_times
-from shortlist.init.document import GIVEN, Answers, Guess, Keys
-from shortlist.init.fields import FEW, FEW_VALUES, MOST, Field
-from shortlist.init.hints import FAIR, HELD_OUT, STRONG, WEAK, Hint
-from shortlist.init.sample import Targets
-from shortlist.init.survey import SurveyedTable
+from shortlist.drafting.clock import Clock, counts_steps, find_clock, read_times
+from shortlist.drafting.document import GIVEN, Answers, Guess, Keys
+from shortlist.drafting.fields import FEW, FEW_VALUES, MOST, Field
+from shortlist.drafting.hints import FAIR, HELD_OUT, STRONG, WEAK, Hint
+from shortlist.drafting.sample import Targets
+from shortlist.drafting.survey import SurveyedTable
 
 MANY_VALUES = 1_000  # more than this make a column no likelier to hold ids
 USER_COLUMNS_TRIED = 3

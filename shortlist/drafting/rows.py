@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from shortlist.competition.errors import InputError
-from shortlist.init.clock import Times, counts_steps, find_clock, read_times
-from shortlist.init.columns import entity_keys, role_keys, role_of, taken_key
-from shortlist.init.document import GIVEN, Answers, Guess, Keys
-from shortlist.init.fields import CODE, FEW, MOST, Field
-from shortlist.init.hints import Hint
-from shortlist.init.reading import SHARE, Reading
-from shortlist.init.sample import Targets
-from shortlist.init.survey import SurveyedTable
+from shortlist.drafting.clock import Times, counts_steps, find_clock, read_times
+from shortlist.drafting.columns import entity_keys, role_keys, role_of, taken_key
+from shortlist.drafting.document import GIVEN, Answers, Guess, Keys
+from shortlist.drafting.fields import CODE, FEW, MOST, Field
+from shortlist.drafting.hints import Hint
+from shortlist.drafting.reading import SHARE, Reading
+from shortlist.drafting.sample import Targets
+from shortlist.drafting.survey import SurveyedTable
 
 MANY = 50  # values. With fewer, a column of no telling name is a mere category
 AMOUNTS = Hint.RATING, Hint.QUANTITY, Hint.COUNT, Hint.PRICE, Hint.ORDER

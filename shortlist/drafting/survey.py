@@ -18,10 +18,10 @@ from shortlist.competition.reading.files import DataFile, stem
 from shortlist.competition.reading.folder import Folder, open_table
 from shortlist.competition.reading.forms.json_lines import JsonTable
 from shortlist.competition.table_specs import MAX_DECLARED, FileFormat
-from shortlist.init.document import Guess, Keys
-from shortlist.init.encodings import guess_encodings
-from shortlist.init.fields import Field
-from shortlist.init.hints import HELD_OUT, Hint
+from shortlist.drafting.document import Guess, Keys
+from shortlist.drafting.encodings import guess_encodings
+from shortlist.drafting.fields import Field
+from shortlist.drafting.hints import HELD_OUT, Hint
 
 logger = logging.getLogger("shortlist")
 

@@ -5,11 +5,11 @@ import numpy as np
 from shortlist.competition.metrics.metric import MAX_K
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.reading.list_cells import split_lists
-from shortlist.init.document import Answers, Guess, Keys
-from shortlist.init.fields import MOST, Field
-from shortlist.init.hints import Hint
-from shortlist.init.sample import Targets
-from shortlist.init.survey import SurveyedTable
+from shortlist.drafting.document import Answers, Guess, Keys
+from shortlist.drafting.fields import MOST, Field
+from shortlist.drafting.hints import Hint
+from shortlist.drafting.sample import Targets
+from shortlist.drafting.survey import SurveyedTable
 
 USUAL_USER_COLUMN = "user_id"
 USUAL_K = Guess(10, "No sample shows the length of a list. This is a usual one.", True)

@@ -13,7 +13,7 @@ from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.list_cells import holds_lists, split_lists
 from shortlist.competition.reading.numbers import NO, YES, parse_numbers
 from shortlist.competition.text import text_index
-from shortlist.init.hints import Hint
+from shortlist.drafting.hints import Hint
 
 MOST = 0.5  # a share above this is most
 FEW = 0.05

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import pandas as pd
 
 from shortlist.competition.table_specs import FILE
-from shortlist.init.document import Choice, Guess, Keys
-from shortlist.init.fields import FEW
-from shortlist.init.hints import HELD_OUT, Hint
-from shortlist.init.log import Log
-from shortlist.init.survey import SurveyedTable
+from shortlist.drafting.document import Choice, Guess, Keys
+from shortlist.drafting.fields import FEW
+from shortlist.drafting.hints import HELD_OUT, Hint
+from shortlist.drafting.log import Log
+from shortlist.drafting.survey import SurveyedTable
 
 AS_KINDS = f'all, as kinds of event. Add kind = "{FILE}", and the scored `kind` in the track'
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from shortlist.init.clock import read_times
-from shortlist.init.document import Answers, Choice, Guess, Keys, listing
-from shortlist.init.fields import CODE, FEW, FEW_VALUES, MOST, Field
-from shortlist.init.hints import Hint
-from shortlist.init.log import Log
-from shortlist.init.survey import UNNAMED
+from shortlist.drafting.clock import read_times
+from shortlist.drafting.document import Answers, Choice, Guess, Keys, listing
+from shortlist.drafting.fields import CODE, FEW, FEW_VALUES, MOST, Field
+from shortlist.drafting.hints import Hint
+from shortlist.drafting.log import Log
+from shortlist.drafting.survey import UNNAMED
 
 ROLES = "categories", "numbers", "text"
 ROWS_PER_LABEL = 2  # on average, in a column of categories

@@ -10,7 +10,7 @@ from charset_normalizer import from_bytes
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.files import DataFile
-from shortlist.init.document import Guess, Keys
+from shortlist.drafting.document import Guess, Keys
 
 # What spreadsheets save in, by region. Of those that fit equally well, the first is taken.
 LIKELY = ["cp1252", "cp932", "gb18030", "cp950", "cp949", "cp1251", "cp1250", "cp1253", "cp1256"]

@@ -12,13 +12,13 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.reading.list_cells import split_lists
 from shortlist.competition.table_specs import ROW
 from shortlist.competition.task import REPEAT_SHARE
-from shortlist.init.clock import rows_have_order
-from shortlist.init.columns import event_keys
-from shortlist.init.document import Choice, Guess, Keys
-from shortlist.init.fields import FEW, Field
-from shortlist.init.log import Log, names_baskets
-from shortlist.init.related import EventFiles, sort_event_files
-from shortlist.init.survey import SurveyedTable
+from shortlist.drafting.clock import rows_have_order
+from shortlist.drafting.columns import event_keys
+from shortlist.drafting.document import Choice, Guess, Keys
+from shortlist.drafting.fields import FEW, Field
+from shortlist.drafting.log import Log, names_baskets
+from shortlist.drafting.related import EventFiles, sort_event_files
+from shortlist.drafting.survey import SurveyedTable
 
 SHARE = Guess(0.2, "The share of the pairs that was hidden. This is the usual one.", True)
 USUAL_WINDOWS = 7, 28, 1  # days, the likeliest first

@@ -11,10 +11,10 @@ from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.dates import SECONDS, read_days
 from shortlist.competition.reading.tables import Sheet
-from shortlist.init.document import GIVEN, Answers, Guess, Keys
-from shortlist.init.fields import FEW, FEW_VALUES, MOST, SURE, Field
-from shortlist.init.hints import Hint
-from shortlist.init.survey import SurveyedTable
+from shortlist.drafting.document import GIVEN, Answers, Guess, Keys
+from shortlist.drafting.fields import FEW, FEW_VALUES, MOST, SURE, Field
+from shortlist.drafting.hints import Hint
+from shortlist.drafting.survey import SurveyedTable
 
 UNIX_SECONDS = 6.3e8, 2.2e9  # numbers are Unix times if they all fall in 1990 to 2040
 UNIX_UNITS = "s", "ms", "us", "ns"

@@ -10,9 +10,9 @@ from shortlist.competition.layouts.list_cell import Spaces
 from shortlist.competition.layouts.rank_rows import RankRows
 from shortlist.competition.layouts.registry import LAYOUTS, learn_layout
 from shortlist.competition.reading.list_cells import split_lists
-from shortlist.init.fields import FEW, MOST, Field
-from shortlist.init.hints import FAIR, STRONG, WEAK, Hint
-from shortlist.init.survey import SurveyedTable
+from shortlist.drafting.fields import FEW, MOST, Field
+from shortlist.drafting.hints import FAIR, STRONG, WEAK, Hint
+from shortlist.drafting.survey import SurveyedTable
 
 FEW_PLACEHOLDERS = 3  # distinct lists
 MAX_KINDS = 5

@@ -10,15 +10,15 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from shortlist.init.clock import counts_steps
-from shortlist.init.document import Choice, Guess, listing, question
-from shortlist.init.fields import FEW, MOST, Field
-from shortlist.init.hints import HELD_OUT, Hint, named_by
-from shortlist.init.log import Log
-from shortlist.init.reading import Reading
-from shortlist.init.related import files_of, is_answers
-from shortlist.init.sample import Targets
-from shortlist.init.survey import SurveyedTable
+from shortlist.drafting.clock import counts_steps
+from shortlist.drafting.document import Choice, Guess, listing, question
+from shortlist.drafting.fields import FEW, MOST, Field
+from shortlist.drafting.hints import HELD_OUT, Hint, named_by
+from shortlist.drafting.log import Log
+from shortlist.drafting.reading import Reading
+from shortlist.drafting.related import files_of, is_answers
+from shortlist.drafting.sample import Targets
+from shortlist.drafting.survey import SurveyedTable
 
 Doubts: TypeAlias = Iterator[tuple[str, Guess]]  # by a key such as `events.item`
 
