@@ -1,4 +1,4 @@
-"""How much and how lately the user has been active, and how mainstream their items are."""
+"""The user's frequency and recency, and the popularity of their items."""
 
 from typing import ClassVar
 

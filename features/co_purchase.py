@@ -1,7 +1,7 @@
-"""The lift of an item among those who bought what the user bought, lately above all.
+"""The item's lift among buyers of the user's items, with recent purchases weighted more.
 
-It takes a table of all items by all items, so it is for small catalogues. In a large one, the
-sparse sources such as `rp3beta` tell the ranker what is bought together.
+It needs a dense items × items table, so it is for small catalogues. In a large one, sparse sources
+such as `rp3beta` give the ranker the same signal.
 """
 
 from typing import ClassVar
@@ -10,7 +10,7 @@ from scipy import sparse
 
 from shortlist.competition.history import History
 from shortlist.features.feature import Columns, Feature, Pairs
-from shortlist.features.lifts import MAX_TRAITS, Lifts, item_kinds, recent_purchases
+from shortlist.features.lifts import MAX_TRAITS, Lifts, item_categories, recent_purchases
 
 
 class CoPurchase(Feature):
@@ -30,7 +30,7 @@ class CoPurchase(Feature):
         recent = recent_purchases(history)
         counts = recent.sign().T.tocsr() @ recent
         counts -= sparse.diags_array(counts.diagonal())
-        self.lifts = Lifts.of(counts, item_kinds(history.items))
+        self.lifts = Lifts.of(counts, item_categories(history.items))
 
     def columns(self, pairs: Pairs) -> Columns:
         return self.lifts.columns("co_purchase", self.history.profiles(pairs.users), pairs)

@@ -1,4 +1,4 @@
-"""Which items are described alike, by their text or their categories, over the whole catalogue."""
+"""Each item's nearest neighbours by text or categories, over the whole catalogue."""
 
 import numpy as np
 from scipy import sparse
@@ -9,10 +9,10 @@ from shortlist.features.matrix.sparse import rows_of, scale_columns, unit_rows
 from shortlist.features.store import Store
 from shortlist.features.text import tfidf
 
-# Neighbours are sought among items that share a term, the rarest terms first, up to this many
-# pairs for each item. So terms that most of a large catalogue has find no neighbours.
+# Only items that share a term are compared, rarest terms first, within a budget of pairs. So in a
+# large catalogue, sharing only very common terms makes no neighbours.
 PAIRS_PER_ITEM, FEWEST_PAIRS = 300, 50_000_000
-# An item keeps at least this many neighbours, and in a smaller catalogue more, up to all.
+# An item keeps NEIGHBOUR_CELLS / items neighbours, and at least FEWEST_NEIGHBOURS.
 FEWEST_NEIGHBOURS, NEIGHBOUR_CELLS = 20, 600_000
 
 
@@ -25,11 +25,11 @@ def similar_texts(items: Entities, store: Store) -> sparse.csr_array:
 
 
 def category_terms(items: Entities) -> sparse.csr_array:
-    """(items, values) over all the categories, a rarer value weighing more. Rows have length 1."""
+    """(items, values) the IDF-weighted values of all the categories, in unit rows."""
     none = sparse.csr_array((len(items), 0), dtype=np.float32)
     members = sparse.hstack([none, *(c.members for c in items.categories.values())], format="csr")
-    rarity = np.log((1 + len(items)) / members.sum(axis=0).clip(1))
-    return unit_rows(scale_columns(members, rarity))
+    idf = np.log((1 + len(items)) / members.sum(axis=0).clip(1))
+    return unit_rows(scale_columns(members, idf))
 
 
 def nearest_cosines(terms: sparse.csr_array, n: int) -> sparse.csr_array:
@@ -46,7 +46,7 @@ def nearest_cosines(terms: sparse.csr_array, n: int) -> sparse.csr_array:
 
 
 def _add_products(cosines: sparse.csr_array, common: sparse.csr_array) -> None:
-    """Add what the common terms give to the pairs that the rare ones found."""
+    """Complete the cosines of the pairs found by rare terms, by adding the common terms' part."""
     rows, step = rows_of(cosines), CHUNK_CELLS // (common.nnz // common.shape[0] + 1)
     for start in range(0, cosines.nnz, step):
         part = slice(start, start + step)

@@ -13,7 +13,7 @@ logger = logging.getLogger("shortlist")
 
 @cache
 def working_device(name: str) -> str:
-    """PyTorch's name for it. `auto` is a CUDA GPU if that works, and else the CPU."""
+    """The PyTorch device for `hardware.device`. `auto` is CUDA if that works, else the CPU."""
     import torch
 
     if runtimes_clash():
@@ -27,7 +27,7 @@ def working_device(name: str) -> str:
         return name
     if not torch.cuda.is_available():
         return "cpu"
-    # It is available even if this build of PyTorch has no kernels for the card.
+    # `is_available` is true even if this build of PyTorch has no kernels for the card.
     if fault := _fault("cuda"):
         logger.warning("using the CPU, as PyTorch sees a GPU and can't use it (%s)", fault)
         return "cpu"
@@ -36,7 +36,7 @@ def working_device(name: str) -> str:
 
 
 def _fault(device: str) -> str | None:
-    """What goes wrong with a small step of training there."""
+    """The error from a tiny training step on `device`, if there is one."""
     import torch
 
     try:

@@ -39,11 +39,11 @@ class EncoderSettings(Options):
 
     @property
     def identity(self) -> object:
-        """All that its vectors depend on."""
+        """The cache key of the encoder's vectors."""
         return self.encoder, self.max_tokens, [stamp(folder) for folder in self.folders]
 
     def encode_items(self, items: Entities, roles: Roles, store: Store, device: str) -> Floats:
-        """(items, size). Whom an item is for comes first, as only the start of a text is read."""
+        """(items, size). The `audience` text comes first, as long texts are truncated."""
         columns = sorted(items.text, key=lambda name: name != roles.meant_for)
         rows, texts = pd.Index(plain_texts(items, columns)).factorize(sort=True)
         if len(texts) > self.max_texts:

@@ -6,13 +6,13 @@ from shortlist.features.co_purchase import CoPurchase
 from shortlist.features.feature import Feature
 from shortlist.features.habits import Habits
 from shortlist.features.interests import Interests
-from shortlist.features.likeness import Likeness
 from shortlist.features.ratings import Ratings
 from shortlist.features.repeats import Repeats
 from shortlist.features.request_facts import RequestFacts
 from shortlist.features.sales import ItemSales
 from shortlist.features.segments import Segments
 from shortlist.features.shown import Shown
+from shortlist.features.text_similarity import TextSimilarity
 from shortlist.features.timing import Timing
 from shortlist.features.trends import Trends
 
@@ -29,7 +29,7 @@ FAMILIES: dict[str, type[Feature]] = {
         CoPurchase,
         Segments,
         Interests,
-        Likeness,
+        TextSimilarity,
         Ratings,
         RequestFacts,
         Shown,

@@ -1,4 +1,4 @@
-"""An item's numbers, such as its price, against those of what the user usually buys."""
+"""Numeric columns, such as price or age, each with the gap between the item's and the user's."""
 
 from typing import ClassVar
 

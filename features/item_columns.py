@@ -1,4 +1,4 @@
-"""The columns of a family of features that describe the item alone."""
+"""The columns of a feature family that depend only on the item."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from shortlist.features.feature import Columns, Feature, Pairs, as_matrix
 
 
 def item_columns(feature: Feature) -> Columns:
-    """(items,) those that differ between items, and not between the two most active users.
+    """(items,) the columns that vary by item, and are equal for the two most active users.
 
     An item that isn't available has NaN.
     """

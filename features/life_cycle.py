@@ -1,17 +1,17 @@
-"""Where each item stands in its life at the start of a window."""
+"""Each item's recent sales, launch date and price at the start of a window."""
 
 import numpy as np
 
 from shortlist.competition.arrays import Floats, occurring
 from shortlist.competition.history import History
 
-# Sales older than this many windows say nothing more of an item's state.
+# Sales older than this many windows are ignored.
 LOOKBACK = 8
-# A launch is dated by this share of an item's sales, not by a stray first one.
+# The launch is this quantile of an item's sale times, so that a stray early sale doesn't set it.
 LAUNCH_QUANTILE = 0.02
-# Launches are dated to one of this many steps of time, or fewer if the table would be too large.
+# Sale times are binned into LAUNCH_STEPS bins, or fewer if bins × items would pass LAUNCH_CELLS.
 LAUNCH_STEPS, LAUNCH_CELLS = 256, 2_000_000
-# A launch counts only if, at the item's usual pace, this many more sales would have come before.
+# An item counts as launched, and not just slow, if at its rate it would have sold this many before.
 LAUNCH_EVIDENCE = 5
 
 
@@ -26,7 +26,7 @@ def launches(history: History) -> Floats:
     events, launched = history.latest(LOOKBACK), np.where(history.sold, -np.inf, np.nan)
     if len(events) == 0:
         return launched
-    # Only the items with recent sales get a column in the table of sales by step of time.
+    # Only items with recent sales get a column in the (time bins, items) table.
     recent = occurring(events.item, len(history.items))
     items, column = np.flatnonzero(recent), (np.cumsum(recent) - 1)[events.item]
     first = np.floor(events.time[0])
@@ -38,7 +38,7 @@ def launches(history: History) -> Floats:
     so_far = sales.reshape(-1, len(items)).cumsum(axis=0)
     began = first + step * (so_far > LAUNCH_QUANTILE * so_far[-1]).argmax(axis=0)
 
-    # An item that seldom sells has its first sale late by chance, and is no newer for that.
+    # A slow seller's first sale can be late by chance.
     sales_before = so_far[-1] * (began - first - LAUNCH_QUANTILE * days)
     established = sales_before < LAUNCH_EVIDENCE * days
     established &= ~(history.items.created[items] > first - history.window.days)
@@ -47,7 +47,7 @@ def launches(history: History) -> Floats:
 
 
 def prices(history: History) -> Floats:
-    """(items,) a missing price is the median one, so that being missing says nothing."""
+    """(items,) prices, with the median for a missing one. All are 1 without a price column."""
     if history.roles.price is None:
         return np.ones(len(history.items))
     price = history.items.numbers[history.roles.price]

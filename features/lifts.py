@@ -1,8 +1,9 @@
-"""How much more than others the users who share a trait buy an item, or items of its kind.
+"""Lift: how much more than average the users with a trait buy an item, or its categories.
 
-lift(trait, item) = log((purchases by such users + s) / (as many as chance would give + s))
+lift(trait, item) = log((purchases by such users + s) / (expected purchases + s))
 
-The lift of an item's categories is known even for an item that nobody has bought.
+A trait is a profile value, or an item that the user bought. The category lift also exists for
+unsold items.
 """
 
 from dataclasses import dataclass
@@ -17,13 +18,13 @@ from shortlist.competition.history import History
 from shortlist.features.feature import Columns, Pairs
 from shortlist.features.matrix.sparse import row_shares, rows_of, scale_rows
 
-STRENGTH = 3.0  # the s above
+SMOOTHING = 3.0  # the s above
 HALF_LIFE = 4.0  # windows
 # Lifts are counted over at most this many of the latest events.
 MAX_EVENTS = 2_000_000
 # A table of traits by items has at most this many rows, and this many cells.
 MAX_TRAITS, MAX_CELLS = 2000, 4_000_000
-# Up to this many items, a user's lifts for all of them are quicker than those for the candidates.
+# Up to this many items, a dense product over all of them is faster than looking up the candidates.
 FEW_ITEMS = 2000
 
 
@@ -32,16 +33,16 @@ class Lifts:
     tables: dict[str, Floats]  # (traits, items) of the items, and of their categories
 
     @classmethod
-    def of(cls, counts: sparse.csr_array, kinds: sparse.csr_array) -> Self:
-        """From (traits, items) purchases, and `item_kinds`."""
+    def of(cls, counts: sparse.csr_array, categories: sparse.csr_array) -> Self:
+        """From (traits, items) purchases and the matrix of `item_categories`."""
         tables = {"lift": _log_lift(counts.toarray())}
-        if kinds.shape[1]:
-            of_kinds = _log_lift((counts @ kinds.sign()).toarray())
-            tables["category_lift"] = np.ascontiguousarray(of_kinds @ kinds.T)
+        if categories.shape[1]:
+            by_category = _log_lift((counts @ categories.sign()).toarray())
+            tables["category_lift"] = np.ascontiguousarray(by_category @ categories.T)
         return cls(tables)
 
     def columns(self, prefix: str, traits: sparse.csr_array, pairs: Pairs) -> Columns:
-        """The mean lift over each user's (rows, traits). Without a trait there is no lift, so 0."""
+        """The mean lift over each user's (rows, traits), or 0 for a user with no trait."""
         traits = row_shares(traits)
         return {
             f"{prefix}_{name}": _mean_lifts(traits, table, pairs)
@@ -49,7 +50,7 @@ class Lifts:
         }
 
 
-def item_kinds(items: Entities) -> sparse.csr_array:
+def item_categories(items: Entities) -> sparse.csr_array:
     """(items, values) shares, over the commonest values of all the categories."""
     members = [category.members for category in items.categories.values()]
     none = sparse.csr_array((len(items), 0), dtype=np.float32)
@@ -61,7 +62,7 @@ def commonest(members: sparse.csr_array, count: int) -> sparse.csr_array:
 
 
 def recent_purchases(history: History) -> sparse.csr_array:
-    """(users, items) by recency, and damped so that a few heavy buyers don't speak for all."""
+    """(users, items) recency weights, divided by √(the user's items) to damp heavy buyers."""
     latest = slice(-MAX_EVENTS, None)
     bought = history.matrix(history.events.take(latest), history.freshness(HALF_LIFE, latest))
     return scale_rows(bought.minimum(1), history.not_bot * np.diff(bought.indptr).clip(1) ** -0.5)
@@ -78,4 +79,4 @@ def _mean_lifts(traits: sparse.csr_array, table: Floats, pairs: Pairs) -> Floats
 
 def _log_lift(counts: Floats) -> Floats:
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0) / max(counts.sum(), 1e-9))
-    return np.log((counts + STRENGTH) / (expected + STRENGTH)).astype(np.float32)
+    return np.log((counts + SMOOTHING) / (expected + SMOOTHING)).astype(np.float32)

@@ -1,4 +1,4 @@
-"""How the item is rated, and how the user rates."""
+"""The item's mean rating, and the user's mean and last ratings."""
 
 from typing import ClassVar
 
@@ -8,7 +8,7 @@ from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.features.matrix.groupwise import means
 
-# An item's mean starts from this many ratings at the mean of all.
+# An item's mean is smoothed towards the global mean with this many pseudo-ratings.
 PRIOR_RATINGS = 3
 
 

@@ -1,4 +1,4 @@
-"""A user's own past purchases of an item: how many, how lately, and at what rhythm.
+"""Frequency, recency and intervals of the user's own purchases of the item.
 
 A visit is one of the user's steps: a day, a basket or a single event. Counting in visits, and not
 only in days, sets a weekly customer and a yearly one on the same scale.
@@ -14,29 +14,29 @@ from shortlist.competition.history import History
 from shortlist.features.feature import Columns, Feature, Pairs, facts_at
 from shortlist.features.matrix.groupwise import means
 
-# Each visit back keeps this much of the weight: for a long memory, and for a short one.
+# The decay of a purchase's weight per visit, for `recent_share` and `latest_share`.
 SLOW_DECAY, FAST_DECAY = 0.8, 0.5
 # In windows, for the count of recent purchases.
 HALF_LIFE = 2
-# An item's rate of repeats starts from one repeat in this many sales.
+# An item's repeat rate is smoothed with one repeat in this many pseudo-sales.
 PRIOR_SALES = 10
-# Of a user's latest events.
+# Only this many of a user's latest events are used.
 MAX_EVENTS = 5000
-# Rates of return are judged from about this many events.
+# `item_return_rate` is estimated from a sample of about this many events.
 SAMPLE_EVENTS = 3_000_000
 
 
 @dataclass(frozen=True)
 class _Owned:
-    """The pairs that a block's users have, with a line for each visit that holds the pair."""
+    """The (user, item) pairs that a block's users bought. A line is one visit with the pair."""
 
     key: Ints  # (owned,) row × items + item, ascending
     row: Ints  # (owned,)
-    first: Ints  # (owned,) its oldest line
-    count: Ints  # (owned,) its lines, which are together
-    event: Ints  # (lines,) in the history
+    first: Ints  # (owned,) the position of the pair's oldest line
+    count: Ints  # (owned,) the number of the pair's lines, which are contiguous
+    event: Ints  # (lines,) positions in `history.events`
     visits_ago: Ints  # (lines,) the user's latest visit is 0
-    visits: Ints  # (rows,) each user's number of them
+    visits: Ints  # (rows,) each user's number of visits
 
     @classmethod
     def of(cls, history: History, users: Ints, kind: int | None = None) -> Self:
@@ -55,7 +55,7 @@ class _Owned:
 
     @property
     def last(self) -> Ints:
-        """(owned,) its latest line."""
+        """(owned,) the position of each pair's latest line."""
         return self.first + self.count - 1
 
     def total(self, values: Floats) -> Floats:
@@ -63,7 +63,7 @@ class _Owned:
         return np.add.reduceat(values, self.first)
 
     def mean_gap(self, ago: Floats | Ints) -> Floats:
-        """(owned,) between one line and the next; NaN for a pair with one."""
+        """(owned,) the mean gap between a pair's lines; NaN for a pair with one."""
         return (ago[self.first] - ago[self.last]) / np.where(self.count > 1, self.count - 1, np.nan)
 
 
@@ -164,7 +164,7 @@ def _in_visits(owned: _Owned) -> Columns:
 
 
 def _return_rates(history: History) -> Floats:
-    """(items,) repeats for each chance of one, judged from a sample of the users."""
+    """(items,) repeat purchases per visit after the first purchase, from a sample of users."""
     users = np.flatnonzero(history.not_bot & history.seen)
     owned = _Owned.of(history, users[:: len(history.events) // SAMPLE_EVENTS + 1])
     item, items = owned.key % max(len(history.items), 1), len(history.items)

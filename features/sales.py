@@ -11,11 +11,12 @@ from shortlist.features.life_cycle import sales_shares
 from shortlist.features.matrix.groupwise import means
 
 WINDOW_SPANS = 0.25, 1, 4
-# Where each user has a now of their own: days before it, and users' steps from their end.
+# Without a calendar: spans in days before the user's last event, and in steps from a sequence's
+# end.
 DAY_SPANS, STEP_SPANS = (1, 7, 30), (1, 3)
-# An item's shares start from this many typical events.
+# An item's shares are smoothed with this many pseudo-events.
 PRIOR_EVENTS = 3
-# Room for any day, in a key that sorts by item and then by day.
+# Larger than any day, so that item × DAYS + day sorts by item and then by day.
 DAYS = 2.0**18
 
 
@@ -50,7 +51,7 @@ class ItemSales(Feature):
         elif history.ordered:
             self.by_item |= _in_steps(history)
             if events.dated:
-                # Only the openings of test sessions can be out of order, and a copy is large.
+                # Only the test sessions' prefixes can be out of order, and a sorted copy is large.
                 in_order = (events.time[1:] >= events.time[:-1]).all()
                 self.days = events.time if in_order else np.sort(events.time)
                 self.sale_keys = events.item * DAYS
@@ -74,7 +75,7 @@ class ItemSales(Feature):
             return columns
         rows, own, _ = self.history.sequences.block(pairs.users, 1)
         now = means(rows, self.history.events.time[own], len(pairs.users))
-        # A fold may know nothing from the last days before a session, so spans end where it does.
+        # A fold's history may end days before a session, so spans end where the history does.
         now = np.minimum(now, self.days[-1])
         keys = pairs.item * DAYS + now[pairs.row]
         order = np.argsort(keys)
@@ -110,7 +111,7 @@ def _in_steps(history: History) -> Columns:
 
 
 def _shares(history: History, marked: Bools) -> Floats:
-    """(items,) the share of each one's events that are marked, against that of all events."""
+    """(items,) the smoothed share of each item's events that are marked, over the global share."""
     sales, counts = history.sales(history.events), history.sales(history.events, marked)
     typical = max(counts.sum() / max(sales.sum(), 1), 1e-9)
     return (counts / typical + PRIOR_EVENTS) / (sales + PRIOR_EVENTS)

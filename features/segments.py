@@ -1,4 +1,4 @@
-"""The lift of an item within a user's segments: each profile value, word, and number's tenth."""
+"""The item's lift within the user's segments: each profile value, word and numeric decile."""
 
 from typing import ClassVar
 
@@ -14,7 +14,7 @@ from shortlist.features.lifts import (
     MAX_TRAITS,
     Lifts,
     commonest,
-    item_kinds,
+    item_categories,
     recent_purchases,
 )
 from shortlist.features.text import tfidf
@@ -40,13 +40,13 @@ class Segments(Feature):
         count = np.clip(MAX_CELLS // max(len(history.items), 1), FEWEST_TRAITS, MAX_TRAITS)
         traits = {name: column.members for name, column in users.categories.items()}
         for name, column in users.numbers.items():  # which may be declared as a category too
-            traits[f"{name}_range" if name in users.categories else name] = _tenths(column)
+            traits[f"{name}_range" if name in users.categories else name] = _deciles(column)
         if users.text:
             traits["user_text"] = tfidf(users, self.store).weights.sign()
         self.segments = {name: commonest(members, count) for name, members in traits.items()}
-        kinds = item_kinds(history.items)
+        item_values = item_categories(history.items)
         self.lifts = {
-            name: Lifts.of(members.T.tocsr() @ recent, kinds)
+            name: Lifts.of(members.T.tocsr() @ recent, item_values)
             for name, members in self.segments.items()
         }
 
@@ -57,7 +57,7 @@ class Segments(Feature):
         return columns
 
 
-def _tenths(numbers: Floats) -> sparse.csr_array:
+def _deciles(numbers: Floats) -> sparse.csr_array:
     rows = np.flatnonzero(~np.isnan(numbers))
-    tenth = np.ceil(10 * pd.Series(numbers[rows]).rank(pct=True).to_numpy()).astype(int) - 1
-    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, tenth)), (len(numbers), 10))
+    decile = np.ceil(10 * pd.Series(numbers[rows]).rank(pct=True).to_numpy()).astype(int) - 1
+    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, decile)), (len(numbers), 10))

@@ -26,7 +26,7 @@ _RUN = re.compile(rf"([{_HAN}]+)|([^\W_{_HAN}]+[+#]*)")
 
 @dataclass(frozen=True)
 class Terms:
-    """Weighted words for each row, which is an item unless said otherwise."""
+    """A weighted bag of words for each row. Rows are usually items."""
 
     words: pd.Index  # (words,) sorted text
     weights: sparse.csr_array  # (rows, words) float32
@@ -41,7 +41,7 @@ class Terms:
         return cls(words, sparse.csr_array((ones, (rows, columns)), shape=shape))
 
     def of(self, row: int) -> list[str]:
-        """One row's words, the heaviest first."""
+        """One row's words, by descending weight."""
         weights = self.weights[[row]]
         return self.words[weights.indices[np.argsort(-weights.data, kind="stable")]].tolist()
 
@@ -57,7 +57,7 @@ class _Prose(HTMLParser):
 
 
 def strip_html(text: str) -> str:
-    """What a reader would see of `text`, on one line.
+    """The visible text of HTML, on one line.
 
     >>> strip_html("<p>Tea &amp; cake</p><img src='a.png'><p>1 < 2</p>")
     'Tea & cake 1 < 2'
@@ -98,7 +98,7 @@ def _cut(chinese: str) -> list[str]:
     # Loads its dictionary on import.
     import rjieba
 
-    # The dictionary is Simplified, so that is what gets cut, and the original is sliced alike.
+    # The dictionary is Simplified, so segment that form and slice the original at the same places.
     return [chinese[start:end] for _, start, end in rjieba.tokenize(simplified(chinese))]
 
 
@@ -109,7 +109,7 @@ def plain_texts(items: Entities, columns: Iterable[str]) -> list[str]:
 
 
 def words_among(texts: pd.Index, words: pd.Index) -> sparse.csr_array:
-    """(texts, words) ones, for the `words` that each plain text holds."""
+    """(texts, words) a binary bag of `words` for each plain text."""
     codes, distinct = texts.factorize()
     found = Terms.count([segment(text) for text in distinct])
     entries = found.weights.tocoo()
@@ -135,8 +135,8 @@ def tfidf(items: Entities, store: Store) -> Terms:
         counts = Terms.count(item_words(items, store))
         weights = counts.weights
         described = np.count_nonzero(np.diff(weights.indptr))
-        rarity = np.log((1 + described) / np.bincount(weights.indices))
-        weights.data = ((1 + np.log(weights.data)) * rarity[weights.indices]).astype(np.float32)
+        idf = np.log((1 + described) / np.bincount(weights.indices))
+        weights.data = ((1 + np.log(weights.data)) * idf[weights.indices]).astype(np.float32)
         return Terms(counts.words, unit_rows(weights))
 
     return store.fetch("tfidf", items.fingerprint, weigh)

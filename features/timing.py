@@ -1,4 +1,7 @@
-"""A user's sign-up against an item's launch: who signs up during a campaign is likely to buy it."""
+"""The user's sign-up date against the item's launch and other dates.
+
+People who sign up during a campaign tend to buy its item.
+"""
 
 from typing import ClassVar
 
@@ -8,7 +11,7 @@ from shortlist.competition.history import History
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.features.life_cycle import launches
 
-# An item starts from this many typical sales.
+# `draws_sign_ups` is smoothed with this many pseudo-sales.
 PRIOR_SALES = 20
 # In days: stands for a launch before the log began.
 LONG_AGO = 10_000

@@ -1,4 +1,7 @@
-"""Ways to see a user as a weighted set of items: by all of them, the recent ones or the last."""
+"""Views: variants of a user's history, each a weighted set of items.
+
+A generator scores the candidates from several views, and each gives the ranker a feature.
+"""
 
 from collections.abc import Collection
 from typing import Literal, TypeAlias, get_args
@@ -23,7 +26,7 @@ MEANINGS: dict[View, str] = {
 
 # Views hold at most this many of a user's latest events, which bounds the time for each user.
 MAX_EVENTS = 200
-# In the recent view, each step back keeps this much of the weight, for so many steps.
+# The `recent` view's decay per step, and its length in steps.
 RECENT_DECAY, RECENT_STEPS = 0.65, 8
 
 

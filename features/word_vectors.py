@@ -14,10 +14,10 @@ from shortlist.features.stamps import stamp
 from shortlist.features.store import Store
 from shortlist.features.text import item_words, simplified
 
-# A small text is read many times and a large one once, so training takes about as long on any.
+# The epochs are set to read about this many words, so training takes as long on any corpus.
 _WORDS_TO_READ = 750_000
 _MAX_EPOCHS = 50
-# A wide context learns topics rather than grammar, and a short text needs long steps.
+# A wide window learns topics rather than grammar, and a small corpus needs a high learning rate.
 _CONTEXT_WORDS, _LEARNING_RATE = 15, 0.1
 
 

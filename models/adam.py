@@ -6,15 +6,15 @@ import numpy as np
 
 from shortlist.competition.arrays import Floats
 
-# The usual rates of forgetting, and the weights' decay for each unit of the learning rate.
-MOMENTUM, MEMORY, DECAY = 0.9, 0.999, 0.1
-# Keeps a weight that has had next to no gradient from taking a whole step.
+# AdamW's usual values. The weight decay is multiplied by the learning rate.
+BETA1, BETA2, WEIGHT_DECAY = 0.9, 0.999, 0.1
+# Larger than usual, so that a weight with a tiny gradient doesn't take a full step.
 EPSILON = 1e-5
 WARM_UP = 0.05
 
 
-def ramp(step: int, steps: int) -> float:
-    """The share of the learning rate: it rises over the `WARM_UP` share, and then falls to 0."""
+def lr_schedule(step: int, steps: int) -> float:
+    """The learning rate's multiplier: a linear warm-up, then a linear decay to 0."""
     done = (step + 0.5) / steps
     return min(done / WARM_UP, 1 - done)
 
@@ -27,11 +27,11 @@ class Adam:
 
     def step(self, gradients: Sequence[Floats], rate: float) -> None:
         self.steps += 1
-        unbiased = np.sqrt(1 - MEMORY**self.steps) / (1 - MOMENTUM**self.steps)
-        for array, slope, mean, square in zip(
+        unbiased = np.sqrt(1 - BETA2**self.steps) / (1 - BETA1**self.steps)
+        for array, gradient, mean, square in zip(
             self.weights, gradients, self.means, self.squares, strict=True
         ):
-            mean += (1 - MOMENTUM) * (slope - mean)
-            square += (1 - MEMORY) * (slope * slope - square)
-            array *= 1 - rate * DECAY
+            mean += (1 - BETA1) * (gradient - mean)
+            square += (1 - BETA2) * (gradient * gradient - square)
+            array *= 1 - rate * WEIGHT_DECAY
             array -= np.float32(rate * unbiased) * mean / (np.sqrt(square) + EPSILON)

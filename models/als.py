@@ -20,7 +20,7 @@ from shortlist.models.scores import ItemVectors, VectorScores
 from shortlist.models.shape import Shape
 
 _SOLVER_STEPS = 8
-# The more items share the sales, the lighter the penalty: 2.3 among 170, and 1.1 among 25,000.
+# The default penalty falls with the effective catalogue size: 2.3 at 170, and 1.1 at 25,000.
 PENALTY, PENALTY_POWER = 5, 0.15
 
 
@@ -28,7 +28,7 @@ class Als(Generator):
     name = "als"
     libraries = ("implicit",)
     searched = ("factors", "alpha", "regularization")
-    trust = 0.3  # a judgement, as `Generator.trust` says
+    trust = 0.3
 
     class Settings(FactorSettings):
         alpha: PositiveFloat | None = None
@@ -42,7 +42,7 @@ class Als(Generator):
     def defaults_for(cls, shape: Shape) -> dict[str, float]:
         return {
             "factors": shape.factors(),
-            "alpha": max(round((shape.items / shape.reach) ** 0.5, 1), 1.0),
+            "alpha": max(round((shape.items / shape.history_length) ** 0.5, 1), 1.0),
             "regularization": round(PENALTY * shape.items**-PENALTY_POWER, 2),
             "max_items": shape.proposable,
         }
@@ -52,7 +52,7 @@ class Als(Generator):
         # λ cuts off the singular values below it, and those grow as the root of the sales.
         penalty = self.settings.regularization * np.sqrt(sample.bought.sum(axis=0).max(initial=1))
         factors = self._factorise(sample.bought @ self.preferences.implied, float(penalty))
-        # In this basis YᵀY + λI is the identity, which leaves each user an easy system.
+        # In this basis YᵀY + λI is the identity, so each user's system converges in a few steps.
         self.factors = whitened(factors, factors.T @ factors, penalty)
         fresh = self.factors * sample.freshness()[:, None]
         self.items = ItemVectors.of(
@@ -61,8 +61,8 @@ class Als(Generator):
 
     def scores(self, users: Ints) -> VectorScores:
         liked = self.preferences.of(self.history.bought[users])
-        tastes = user_factors(self.settings.alpha * liked, self.factors)
-        return self.items.scores(tastes)
+        user_vectors = user_factors(self.settings.alpha * liked, self.factors)
+        return self.items.scores(user_vectors)
 
     def _factorise(self, liked: sparse.csr_array, penalty: float) -> Floats:
         from implicit.cpu.als import AlternatingLeastSquares

@@ -1,6 +1,6 @@
 """Shared attributes: items that are described like the user's own, sold or not.
 
-link(i, j) = cosine of their categories and words, a rare one counting more, × sales(j)^β
+link(i, j) = cosine of their IDF-weighted categories and words ^ sharpness × sales(j)^β
 """
 
 import numpy as np
@@ -23,7 +23,7 @@ class Attributes(ItemToItem):
     needs = ("descriptions",)
     serves_new_items = True
     viewed = ("all", "last")
-    trust = 0.5  # a judgement, as `Generator.trust` says
+    trust = 0.5
     worth_caching = False
 
     class Settings(LinkSettings):

@@ -1,4 +1,7 @@
-"""Users' steps as baskets of items, and the links between items that are a few steps apart."""
+"""Co-occurrence counts of items that are a few steps apart in a user's sequence.
+
+A step is one event or basket.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,17 +15,17 @@ from shortlist.competition.history import History
 from shortlist.features.matrix.nearest import nearest_in_rows
 from shortlist.features.matrix.sparse import row_sums_at
 
-# A basket's pairs grow as its square, so only the latest steps with this many pairs are used.
+# A basket of n items has n² pairs, so only the latest steps are used, up to this many pairs.
 MAX_PAIRS = 100_000_000
-# A basket of more items than this says next to nothing of any two of them.
+# Larger baskets are skipped, as they say little about any pair of their items.
 MAX_BASKET = 500
-# However long the pause between two steps, they keep this much of their weight.
+# The floor of a pair's time decay.
 LEAST_CLOSENESS = 0.25
 
 
 @dataclass(frozen=True)
 class Baskets:
-    """The steps of all but bots, each user's together and the oldest first.
+    """The steps of all users but bots, sorted by user and then by time.
 
     An item counts 1 / √size in its step. A link leads from a source item to a target item.
     """
@@ -34,7 +37,7 @@ class Baskets:
 
     @classmethod
     def of(cls, history: History, max_events: int, half_life: float | None = None) -> Self:
-        """With a `half_life`, a target is weighted by its freshness and its kind of event."""
+        """With a `half_life`, a target is weighted by its recency and its kind of event."""
         events = history.events
         own, begins = _usable_events(history, max_events)
         starts = np.append(np.flatnonzero(begins), len(own)).astype(np.int32)
@@ -51,14 +54,14 @@ class Baskets:
         return cls(sources, targets, events.user[firsts], events.time[firsts])
 
     def damp(self, alpha: float, beta: float) -> None:
-        """Divide sources and targets by their items' events to these powers, in place."""
+        """Divide sources by their item's count^alpha and targets by count^beta, in place."""
         steps = np.diff(self.sources.indptr)
         counts = steps.clip(1).astype(np.float32)
         self.sources.data *= np.repeat(counts**-alpha, steps)
         self.targets.data *= (counts**-beta)[self.targets.indices]
 
     def usual_pause(self) -> float | None:
-        """In days, the median from one of a user's steps to the next; None without times."""
+        """The median days between a user's consecutive steps; None without times."""
         pauses = np.diff(self.time)
         pauses = pauses[(self.user[1:] == self.user[:-1]) & (pauses > 0)]
         return float(np.median(pauses, overwrite_input=True)) if len(pauses) else None
@@ -66,10 +69,10 @@ class Baskets:
     def links(
         self, distances: Sequence[int], n: int, pause: float | None = None
     ) -> sparse.csr_array:
-        """(items, items) the `n` items that most often come these `distances` after each.
+        """(items, items) each item's top `n` co-occurrences, at these `distances` in steps.
 
-        A negative distance looks back. A pair counts 1 / distance, and less with every `pause`
-        days between its steps.
+        A negative distance looks back. A pair's weight is 1 / distance, with a time decay whose
+        half-life is `pause` days.
         """
 
         def rows(items: slice) -> sparse.csr_array:
@@ -79,7 +82,7 @@ class Baskets:
         return nearest_in_rows(rows, self._pairs(distances), n)
 
     def _pairs(self, distances: Sequence[int]) -> Floats:
-        """(items,) about how many pairs each is the source of."""
+        """(items,) an estimate of the pairs that each item is the source of."""
         sizes, near = np.diff(self.targets.indptr), np.zeros(len(self.user), np.float32)
         for distance in distances:
             near += np.roll(sizes, -distance)
@@ -103,7 +106,7 @@ class Baskets:
 
 
 def _usable_events(history: History, max_events: int) -> tuple[Ints, Bools]:
-    """The latest events but for bots', user after user, and which of them begin a step."""
+    """The latest events without bots', sorted by user, and whether each starts a step."""
     sequences, events = history.sequences, history.events
     recent = sequences.event >= len(events) - max_events
     own = sequences.event[recent]

@@ -6,7 +6,7 @@ implicit draws the other item in proportion to its purchases, so the factors lea
 more than usual a user likes an item. Adding the log of its recent sales puts popularity back.
 
 For the cosine, an item is the mean of its buyers' factors, and a user the mean of their items. That
-steadies those with one purchase, and serves those outside the sample.
+lowers the variance of items with one purchase, and serves users outside the training sample.
 """
 
 import numpy as np
@@ -24,7 +24,7 @@ from shortlist.models.scores import ItemVectors, VectorScores
 from shortlist.models.shape import Shape
 
 SHARPNESS = 4
-# The more items share the sales, the less popularity says: 1 among 170, and 0.5 among 25,000.
+# The default weight falls with the effective catalogue size: 1 at 170, and 0.5 at 25,000.
 DEMAND_WEIGHT, DEMAND_POWER = 2.2, 0.15
 
 
@@ -33,7 +33,7 @@ class Bpr(Generator):
     viewed = ("last",)
     libraries = ("implicit",)
     searched = ("factors", "demand_weight")
-    trust = 0.3  # a judgement, as `Generator.trust` says
+    trust = 0.3
 
     class Settings(FactorSettings):
         learning_rate: PositiveFloat = Field(0.15, le=1)
@@ -59,7 +59,7 @@ class Bpr(Generator):
         self.preferences, sample = Preferences.learn(history, self.settings, self.store)
         liked = (sample.bought @ self.preferences.implied).sorted_indices()
         typical_buyers = row_shares(liked.T.tocsr()) @ self._factorise(liked)
-        vectors = _spread_out(typical_buyers, liked.sum(axis=0))
+        vectors = _decorrelated(typical_buyers, liked.sum(axis=0))
         bias = self.settings.demand_weight * np.log1p(sample.weights.sum(axis=0))
         self.items = ItemVectors.of(
             sample.items, vectors, bias, len(history.items), self.settings.max_items
@@ -69,8 +69,8 @@ class Bpr(Generator):
         return self.scores_from(self.history.bought[users])
 
     def scores_from(self, profiles: sparse.csr_array) -> VectorScores:
-        tastes = unit_vectors(self.preferences.of(profiles) @ self.items.vectors[:-1])
-        return self.items.scores(SHARPNESS * tastes)
+        user_vectors = unit_vectors(self.preferences.of(profiles) @ self.items.vectors[:-1])
+        return self.items.scores(SHARPNESS * user_vectors)
 
     def _factorise(self, liked: sparse.csr_array) -> Floats:
         """(users, factors)"""
@@ -92,18 +92,18 @@ class Bpr(Generator):
             model.fit(pairs, show_progress=False)
         except ModelFitError:
             raise InputError("bpr's training diverged. Lower bpr.learning_rate.") from None
-        return model.user_factors[:, :-1]  # The last is the 1 that meets an item's bias.
+        return model.user_factors[:, :-1]  # The last column is a constant 1, for the item bias.
 
 
-def _spread_out(vectors: Floats, sales: Floats) -> Floats:
-    """Unit vectors, with the directions that most items share shrunk: those say least of anyone."""
+def _decorrelated(vectors: Floats, sales: Floats) -> Floats:
+    """Partly whitened unit vectors: directions that most items share tell users apart least."""
     vectors = unit_vectors(vectors)
-    spread = (vectors.T * np.sqrt(sales)) @ vectors
-    return unit_vectors(whitened(vectors, spread, max(spread.diagonal().mean(), 1e-9)))
+    gram = (vectors.T * np.sqrt(sales)) @ vectors
+    return unit_vectors(whitened(vectors, gram, max(gram.diagonal().mean(), 1e-9)))
 
 
 def repeat_by_weight(weights: sparse.csr_array, rng: np.random.Generator) -> sparse.csr_matrix:
-    """Each entry stored, on average, in proportion to its weight and once for the mean weight.
+    """Oversample entries in proportion to their weights, with one copy for the mean weight.
 
     implicit's BPR ignores values and draws the stored entries uniformly.
     """

@@ -2,8 +2,8 @@
 
     p(item | request) = softmax(W₂ relu(W₁ x))
 
-x has a one for each field's value, each word of the request's text and each item that is held.
-Counts thin out as fields are combined, while this shares what it learns among all the combinations.
+x is one-hot for each field's value, each word of the request's text and each item that the user
+holds. Counts get sparse as fields are combined, while a network generalises across combinations.
 """
 
 import numpy as np
@@ -21,9 +21,10 @@ from shortlist.models.fields import HOLDINGS, Choices, Fields, holdings_of
 from shortlist.models.generator import Generator
 from shortlist.models.scores import DenseScores
 
-# A value or a word is an input if it is among this many of its field's commonest, and recurs.
+# A value or a word is an input if it is among its field's MAX_VALUES commonest. A value must also
+# occur FEWEST_CHOICES times.
 MAX_VALUES, FEWEST_CHOICES = 1000, 10
-# Past this share of the choices, the items beyond `max_items` make it the wrong tool.
+# The model proposes nothing if this share of the choices is of items beyond `max_items`.
 MOST_LEFT_OUT = 0.5
 BATCH, FEWEST_STEPS = 256, 150
 DROPOUT = 0.2
@@ -63,7 +64,7 @@ class Classifier(Generator):
         self._train(inputs[known], labels[known], choices.weights[known])
 
     def scores(self, users: Ints) -> DenseScores:
-        """It has nothing to say without a context."""
+        """No scores, as the model needs a request's context."""
         return DenseScores(self.items[:0], np.zeros((len(users), 0), np.float32))
 
     def answer(self, requests: Requests) -> DenseScores:
@@ -71,7 +72,7 @@ class Classifier(Generator):
             return self.scores(requests.users)
         inputs = self._inputs(self.history, requests, holdings_of(self.history, requests.users))
         first, second, bias = self.layers
-        # In float64, so that how a block is cut up for the product doesn't show in float32.
+        # In float64, so that the float32 result doesn't depend on the block's size.
         logits = np.maximum(inputs @ first, 0).astype(float) @ second + bias
         if (owned := self.history.barred(requests.users)) is not None:
             logits[owned[:, self.items].nonzero()] = logits.min(initial=0) - 30
@@ -80,7 +81,7 @@ class Classifier(Generator):
     def _inputs(
         self, history: History, requests: Requests, holdings: sparse.csr_array | None
     ) -> sparse.csr_array:
-        """(rows, inputs) of which the first is always 1."""
+        """(rows, inputs) with a constant 1 in the first column."""
         values, height = self.fields.values(history, requests, holdings), len(requests)
         parts = [sparse.csr_array(np.ones((height, 1), np.float32))]
         for name, known in self.values.items():
@@ -111,7 +112,7 @@ class Classifier(Generator):
     def _gradients(
         self, inputs: sparse.csr_array, labels: Ints, weights: Floats, rng: np.random.Generator
     ) -> list[Floats]:
-        """Of the weighted cross-entropy, for each layer."""
+        """The weighted cross-entropy's gradient for each layer."""
         first, second, bias = self.layers
         hidden = inputs @ first
         active = (hidden > 0) & (rng.random(hidden.shape, np.float32) > DROPOUT)

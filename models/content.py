@@ -1,9 +1,10 @@
-"""The content score: how near an item's words are to a user's, weighted by demand.
+"""The content score: the similarity of an item's words to a user's, plus the item's demand.
 
 score = sharpness × cos(user, item) + demand_weight × log demand(item)
 
-An item is the vectors of its keywords and of its categories' names. A user is the items they
-bought and the vectors of their stated interests. So neither needs a single purchase.
+An item's embedding is made from the word vectors of its keywords and its categories' names. A
+user's is made from the items they bought and their stated interests. So it serves cold users and
+items.
 """
 
 from abc import abstractmethod
@@ -54,7 +55,7 @@ class ContentGenerator(Generator):
     needs = ("text",)
     serves_new_users = True
     serves_new_items = True
-    trust = 0.2  # a judgement, as `Generator.trust` says
+    trust = 0.2
     worth_caching = False
 
     @abstractmethod
@@ -85,11 +86,13 @@ class ContentGenerator(Generator):
         )
 
     def scores(self, users: Ints) -> VectorScores:
-        tastes = unit_vectors(self.history.bought[users] @ self.item_vectors)
+        user_vectors = unit_vectors(self.history.bought[users] @ self.item_vectors)
         if field := self.history.roles.interests:
             stated = self.history.users.categories[field].members[users]
-            tastes += self.settings.interest_weight * unit_vectors(stated @ self.interest_vectors)
-        return self.items.scores(self.settings.sharpness * unit_vectors(tastes))
+            user_vectors += self.settings.interest_weight * unit_vectors(
+                stated @ self.interest_vectors
+            )
+        return self.items.scores(self.settings.sharpness * unit_vectors(user_vectors))
 
     def _embed(
         self, items: Entities, roles: Roles, stated: pd.Index | None

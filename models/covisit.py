@@ -22,7 +22,7 @@ from shortlist.models.item_to_item import ItemToItem, LinkSettings
 from shortlist.models.sample import SPARSE_EVENTS
 from shortlist.models.scores import Scores, SparseScores
 
-# The links that the ranker sees on their own, and from which view of the user.
+# Extra features for the ranker: a direction of the links, scored from a view of the user.
 DIRECTIONS: list[tuple[str, View]] = [
     ("forward", "last"),
     ("forward", "recent"),

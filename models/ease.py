@@ -22,17 +22,18 @@ from shortlist.models.sample import LatestPurchases, SampleSettings
 from shortlist.models.scores import SignedScores
 from shortlist.models.shape import Shape
 
-# A cluster is this share of the inputs, or more if there would be too many clusters, up to half.
+# A cluster has CLUSTER_SHARE × `inputs` items. It grows, up to half of `inputs`, to keep the number
+# of clusters under MOST_CLUSTERS.
 CLUSTER_SHARE, MOST_CLUSTERS = 1 / 8, 120
-# In the search for a cluster, a second hop from its first item counts this much.
+# The weight of two-hop neighbours when a cluster is grown from its first item.
 SECOND_HOP = 1 / 3
-# A dense product takes about so many steps in the time of one step of a sparse one.
+# A dense product does about this many multiplications in the time of a sparse one's one.
 DENSE_SPEED = 400
-# Up to this many items, the clusters overlap so much that all pairs are best counted at once.
+# Up to this many items, the clusters overlap so much that one full Gram matrix is faster.
 FEW_ITEMS = 5000
-# The penalty, for each root of the buyers of an item in play.
+# The default penalty is this × √(purchases / effective catalogue size).
 PENALTY_PER_ROOT = 18
-# Items beyond this many times those in play have too few buyers to regress.
+# The default `max_items` is this × the effective catalogue size. Rarer items have too few buyers.
 ITEMS_PER_ITEM_IN_PLAY, MOST_ITEMS = 3, 50_000
 
 
@@ -81,7 +82,7 @@ class Ease(Generator):
 
 
 def _clusters(buyers: sparse.csr_array, inputs: int) -> Iterator[tuple[Ints, Ints]]:
-    """Each cluster of the rows of (items, users) purchases, with its other inputs."""
+    """Each cluster's items and its further input items, from (items, users) purchases."""
     count = buyers.shape[0]
     if count <= inputs:
         yield from [(np.arange(count), np.arange(0))] if count else []
@@ -102,7 +103,7 @@ def _clusters(buyers: sparse.csr_array, inputs: int) -> Iterator[tuple[Ints, Int
 
 
 def _regress(gram: Floats, targets: int, penalty: float) -> Floats:
-    """(targets, items) the weights for each of the first items, from their shared buyers."""
+    """(targets, items) EASE's closed-form weights for the first `targets` items of `gram`."""
     gram[np.diag_indices_from(gram)] += penalty
     try:
         factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
@@ -118,7 +119,7 @@ def _regress(gram: Floats, targets: int, penalty: float) -> Floats:
 
 
 def _grams(buyers: sparse.csr_array) -> Callable[[Ints], Floats]:
-    """What gives the shared buyers of any rows of (items, users) purchases."""
+    """A function from some items to their Gram matrix, given (items, users) purchases."""
     if buyers.shape[0] > FEW_ITEMS:
         return lambda items: _shared_buyers(buyers[items])
     every = _shared_buyers(buyers)
@@ -126,7 +127,7 @@ def _grams(buyers: sparse.csr_array) -> Callable[[Ints], Floats]:
 
 
 def _shared_buyers(buyers: sparse.csr_array) -> Floats:
-    """(items, items) counts, which are exact either way."""
+    """(items, items) the Gram matrix, by a sparse or a dense product. Both are exact."""
     lengths = np.bincount(buyers.indices)
     if DENSE_SPEED * (lengths @ lengths) < buyers.shape[0] ** 2 * np.count_nonzero(lengths):
         return (buyers @ buyers.T).toarray()

@@ -14,23 +14,23 @@ from shortlist.competition.arrays import Ints
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
 from shortlist.features.matrix.sparse import rows_of
-from shortlist.features.matrix.vectors import leading_directions, unit_vectors
+from shortlist.features.matrix.vectors import truncated_svd, unit_vectors
 from shortlist.models.baskets import Baskets
 from shortlist.models.generator import Generator
 from shortlist.models.sample import SPARSE_EVENTS
 from shortlist.models.scores import ItemVectors, VectorScores
 from shortlist.models.shape import Shape
 
-# An item's context is so many steps either way, of which its commonest items are kept.
-REACH, CONTEXTS = 5, 50
-# As in word2vec, contexts are counted to this power, which favours the common ones.
+# The context window in steps each way, and the number of context items kept for each item.
+WINDOW, CONTEXTS = 5, 50
+# word2vec's smoothing power for the distribution of contexts.
 SMOOTHING = 0.75
 
 
 class Item2Vec(Generator):
     name = "item2vec"
     viewed = ("all", "last", "previous")
-    trust = 0.1  # a judgement, as `Generator.trust` says
+    trust = 0.1
 
     class Settings(Options):
         factors: int = Field(64, ge=1, le=1024)
@@ -45,26 +45,26 @@ class Item2Vec(Generator):
 
     def learn(self, history: History) -> None:
         baskets = Baskets.of(history, self.settings.max_events)
-        counts = baskets.links(range(-REACH, REACH + 1), CONTEXTS)
+        counts = baskets.links(range(-WINDOW, WINDOW + 1), CONTEXTS)
         items = history.best_sellers()
-        information = _positive_information((counts + counts.T)[items][:, items])
-        values, directions = leading_directions(information, self.settings.factors, self.seed)
-        # One more pass over each item's contexts steadies the vectors of rare items.
-        vectors = unit_vectors(information @ (directions / np.sqrt(values).astype(np.float32)))
+        pmi = _positive_pmi((counts + counts.T)[items][:, items])
+        values, directions = truncated_svd(pmi, self.settings.factors, self.seed)
+        # Projecting each item's contexts again lowers the variance of rare items' vectors.
+        vectors = unit_vectors(pmi @ (directions / np.sqrt(values).astype(np.float32)))
         self.items = ItemVectors.of(items, vectors, 0, len(history.items), self.settings.max_items)
 
     def scores(self, users: Ints) -> VectorScores:
         return self.scores_from(self.history.profiles(users, self.settings.history_half_life))
 
     def scores_from(self, profiles: sparse.csr_array) -> VectorScores:
-        tastes = unit_vectors(self.items.columns(profiles) @ self.items.vectors)
-        return self.items.scores(tastes)
+        user_vectors = unit_vectors(self.items.columns(profiles) @ self.items.vectors)
+        return self.items.scores(user_vectors)
 
 
-def _positive_information(counts: sparse.csr_array) -> sparse.csr_array:
-    """log(1 + count / as many as chance would give), with rows and columns scaled alike.
+def _positive_pmi(counts: sparse.csr_array) -> sparse.csr_array:
+    """A positive PMI, log(1 + count / expected count), normalised by row and column degree.
 
-    The scaling by degree keeps one dense cluster of items from taking all the directions.
+    The normalisation keeps one dense cluster of items from taking all the factors.
     """
     totals = counts.sum(axis=1).clip(1e-9)
     chance = totals**SMOOTHING / (totals**SMOOTHING).sum()

@@ -1,4 +1,4 @@
-"""What the generators share that link items to items.
+"""The base of the item-to-item generators, which learn a sparse matrix of similarities (links).
 
 score(user, j) = Σ over the user's items i of weight(user, i) × link(i, j)
 """
@@ -23,7 +23,7 @@ class LinkSettings(Options):
 
 
 class ItemToItem(Generator):
-    """A subclass's `learn` sets `links`, and `viewed` names the views to score for the ranker."""
+    """A subclass sets `links` in `learn`."""
 
     links: sparse.csr_array  # (items, items)
 

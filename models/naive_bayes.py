@@ -3,7 +3,8 @@
 score = log p(item) + Σ over the user's fields of the mean over their values of log lift,
 lift = p(item | value) / p(item | the field is filled in)
 
-The lift is measured among those who filled the field in, so filling it in says nothing by itself.
+The baseline is the users who filled the field in, so that filling it in has no effect by itself. An
+empty field is skipped.
 """
 
 import numpy as np
@@ -24,7 +25,7 @@ class NaiveBayes(Generator):
     needs = ("profiles",)
     serves_new_users = True
     fits_groups = True
-    trust = 0.2  # a judgement, as `Generator.trust` says
+    trust = 0.2
 
     class Settings(ProfileSettings):
         prior: bool = True
@@ -69,6 +70,6 @@ class NaiveBayes(Generator):
 
 
 def _shares(sales: Floats) -> Floats:
-    """Each item's share of the sales, with one more sale spread evenly so that none is zero."""
+    """Each item's share of the sales, smoothed so that none is zero."""
     sales = sales.astype(np.float64)
     return (sales + 1 / max(len(sales), 1)) / (sales.sum() + 1)

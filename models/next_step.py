@@ -1,6 +1,6 @@
-"""Training the transformer in PyTorch, to tell each next step's items from sampled ones.
+"""Trains the transformer in PyTorch, with a sampled softmax over the next step's items.
 
-It is imported only to train, as it imports PyTorch.
+This module imports PyTorch, so it is imported only for training.
 """
 
 from collections.abc import Iterator, Mapping
@@ -17,7 +17,7 @@ from torch.nn import functional
 
 from shortlist.competition.arrays import Floats, Ints, changes
 from shortlist.features.matrix.sparse import rows_of
-from shortlist.models.adam import ramp
+from shortlist.models.adam import lr_schedule
 from shortlist.models.attention import HEADS, Layers, attention_bias
 from shortlist.models.steps import UserSteps
 
@@ -33,15 +33,15 @@ _ONE_FIT = Lock()
 @dataclass(frozen=True)
 class Trainer:
     terms: sparse.csr_array  # (items, terms)
-    chances: Floats  # (items,) of being drawn as a negative
+    priors: Floats  # (items,) the distribution that negatives are sampled from
     settings: "Transformer.Settings"
-    rng: np.random.Generator  # makes every random choice, as PyTorch's is shared by all threads
+    rng: np.random.Generator  # for all randomness, as PyTorch's is shared by all threads
     device: str
 
     def train(
         self, start: Mapping[str, Floats], steps: UserSteps, batches: int, rows: int
     ) -> dict[str, Floats]:
-        """The weights after so many `batches`, each of so many `rows` of the settings' length."""
+        """The weights after `batches` batches, each of `rows` × `history_steps` steps."""
         settings = self.settings
         with _one_thread():
             weights = {name: self.tensor(w.copy()).requires_grad_() for name, w in start.items()}
@@ -50,38 +50,41 @@ class Trainer:
             )
             stream = shuffled(steps, rows * settings.history_steps + 1, self.rng)
             for number in range(batches):
-                optimizer.param_groups[0]["lr"] = settings.learning_rate * ramp(number, batches)
+                rate = settings.learning_rate * lr_schedule(number, batches)
+                optimizer.param_groups[0]["lr"] = rate
                 optimizer.zero_grad()
                 self.loss(weights, next(stream)).backward()
                 optimizer.step()
             return {name: weight.detach().cpu().numpy() for name, weight in weights.items()}
 
     def loss(self, weights: Mapping[str, Tensor], batch: UserSteps) -> Tensor:
-        """Each step but the last is read, and its user's next one is what it should expect."""
+        """The sampled-softmax loss of predicting, from each step, the same user's next step."""
         settings = self.settings
-        drawn = np.searchsorted(np.cumsum(self.chances)[:-1], self.rng.random(settings.negatives))
-        negatives, times = np.unique(drawn, return_counts=True)
+        drawn = np.searchsorted(np.cumsum(self.priors)[:-1], self.rng.random(settings.negatives))
+        negatives, counts = np.unique(drawn, return_counts=True)
         items = np.union1d(batch.items.indices, negatives)
         vectors = functional.normalize(self.product(self.terms[items], weights["terms"]))
         inputs = self.product(batch.items[:-1][:, items], vectors)
         if batch.kinds.nnz:
             inputs = inputs + self.product(batch.kinds[:-1], weights["kinds"])
         layers = TrainedLayers(weights, settings.layers, batch.user[:-1], self)
-        goes_on = np.flatnonzero(~changes(batch.user)[1:])
-        tastes = settings.sharpness * functional.normalize(self.rows(layers(inputs), goes_on))
+        has_next = np.flatnonzero(~changes(batch.user)[1:])
+        outputs = self.rows(layers(inputs), has_next)
+        user_vectors = settings.sharpness * functional.normalize(outputs)
 
-        # An item's odds are its chance × exp(logit). The draws estimate the sum of the unwanted's.
-        wanted = batch.items[goes_on + 1]
-        offsets = np.tile(np.log(times / settings.negatives, dtype=np.float32), (len(goes_on), 1))
-        offsets[wanted[:, negatives].nonzero()] = -np.inf
-        against = self.rows(vectors, np.searchsorted(items, negatives))
-        others = torch.addmm(self.tensor(offsets), tastes, against.T).exp_().sum(dim=1)
-        step = rows_of(wanted)
-        positives = self.rows(vectors, np.searchsorted(items, wanted.indices))
-        logits = (self.rows(tastes, step) * positives).sum(dim=1)
-        logits = logits + self.tensor(np.log(self.chances[wanted.indices], dtype=np.float32))
+        # An item's weight in the softmax is its prior × exp(logit). The sampled negatives estimate
+        # the sum of those weights over the items that aren't in the next step.
+        targets = batch.items[has_next + 1]
+        offsets = np.tile(np.log(counts / settings.negatives, dtype=np.float32), (len(has_next), 1))
+        offsets[targets[:, negatives].nonzero()] = -np.inf
+        sampled = self.rows(vectors, np.searchsorted(items, negatives))
+        others = torch.addmm(self.tensor(offsets), user_vectors, sampled.T).exp_().sum(dim=1)
+        step = rows_of(targets)
+        positives = self.rows(vectors, np.searchsorted(items, targets.indices))
+        logits = (self.rows(user_vectors, step) * positives).sum(dim=1)
+        logits = logits + self.tensor(np.log(self.priors[targets.indices], dtype=np.float32))
         losses = torch.log(logits.exp() + self.rows(others, step)) - logits
-        return losses @ self.tensor(wanted.data) / (len(batch) - 1)
+        return losses @ self.tensor(targets.data) / (len(batch) - 1)
 
     def tensor(self, values: Floats | Ints) -> Tensor:
         return torch.as_tensor(values, device=self.device)
@@ -98,31 +101,31 @@ class Trainer:
 
 @dataclass(frozen=True)
 class TrainedLayers(Layers):
-    """The steps fill rows with no padding, and one that starts a row has lost those before it."""
+    """Sequences are packed into rows without padding. A step attends only within its own row."""
 
     trainer: Trainer
 
-    def dropped(self, vectors: Tensor) -> Tensor:
+    def apply_dropout(self, vectors: Tensor) -> Tensor:
         rate = self.trainer.settings.dropout
         kept = self.trainer.rng.random(vectors.shape, np.float32) >= rate
         return vectors * self.trainer.tensor(kept * np.float32(1 / (1 - rate)))
 
-    def rectified(self, vectors: Tensor) -> Tensor:
+    def relu(self, vectors: Tensor) -> Tensor:
         return vectors.relu()
 
-    def times(self, vectors: Tensor, name: str) -> Tensor:
+    def linear(self, vectors: Tensor, name: str) -> Tensor:
         return vectors @ self.weights[name]
 
-    def attended(self, asked: Tensor) -> Tensor:
+    def attend(self, qkv: Tensor) -> Tensor:
         user = self.user.reshape(-1, self.trainer.settings.history_steps)
-        queries, keys, values = asked.view(*user.shape, 3, HEADS, -1).permute(2, 0, 3, 1, 4)
+        queries, keys, values = qkv.view(*user.shape, 3, HEADS, -1).permute(2, 0, 3, 1, 4)
         bias = self.trainer.tensor(attention_bias(user))
-        read = functional.scaled_dot_product_attention(queries, keys, values, bias)
-        return read.transpose(1, 2).reshape(len(asked), -1)
+        attended = functional.scaled_dot_product_attention(queries, keys, values, bias)
+        return attended.transpose(1, 2).reshape(len(qkv), -1)
 
 
 def shuffled(steps: UserSteps, size: int, rng: np.random.Generator) -> Iterator[UserSteps]:
-    """Batches without end. Each pass takes the users in a new order, and numbers them anew."""
+    """Endless batches. Each epoch shuffles the users, and gives them new numbers."""
     user, passed = np.cumsum(changes(steps.user)) - 1, 0
     order, number = np.zeros(0, int), np.zeros(0, int)
     while True:
@@ -136,7 +139,7 @@ def shuffled(steps: UserSteps, size: int, rng: np.random.Generator) -> Iterator[
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """Sums round differently on more. The number is the whole process's, so fits take turns."""
+    """Rounding depends on the thread count. That is set for the whole process, hence the lock."""
     with _ONE_FIT:
         threads = torch.get_num_threads()
         torch.set_num_threads(1)

@@ -31,9 +31,9 @@ class FactorSettings(SampleSettings):
 
 @dataclass(frozen=True)
 class Preferences:
-    """What a purchase says of its buyer's liking for that item and for those with similar text."""
+    """The preference that a purchase implies, for that item and for those with similar text."""
 
-    implied: sparse.csr_array  # (items, items) the liking for each column that buying a row shows
+    implied: sparse.csr_array  # (items, items) buying a row implies this for a column
     implied_by_any: sparse.csr_array  # the same, with a row for every item of the history
 
     @classmethod
@@ -56,7 +56,7 @@ class Preferences:
         return cls(implied, known[:, sample.items] @ implied), sample
 
     def of(self, purchases: sparse.csr_array) -> sparse.csr_array:
-        """Positive preferences for the model's items, from purchases of any."""
+        """Preferences for the model's items, from (rows, all items) purchases."""
         return (purchases @ self.implied_by_any).sorted_indices()
 
 

@@ -1,4 +1,4 @@
-"""The profile fields that a model is told to use."""
+"""User profiles as sparse matrices, for the models with a `fields` setting."""
 
 import numpy as np
 from pydantic import Field
@@ -17,7 +17,7 @@ class ProfileSettings(SampleSettings):
 
 
 def profile_fields(history: History, settings: ProfileSettings) -> dict[str, sparse.csr_array]:
-    """(users, values) ones for each field."""
+    """A (users, values) multi-hot matrix for each field."""
     known = history.users.categories
     for name in settings.fields:
         if name not in known:

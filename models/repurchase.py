@@ -2,7 +2,7 @@
 
 score(user, item) = Σ over their purchases of it of 2^(-age / half-life) × demand(item)^weight
 
-Demand orders the items of one basket, and sinks those that have gone out of season or stock.
+Demand breaks ties within a basket, and demotes items that have gone out of season or stock.
 """
 
 import numpy as np
@@ -19,7 +19,7 @@ from shortlist.models.scores import SparseScores
 class Repurchase(Generator):
     name = "repurchase"
     needs = ("repeats",)
-    trust = 3.0  # a judgement, as `Generator.trust` says
+    trust = 3.0
 
     class Settings(Options):
         half_life: PositiveFloat = 3.0

@@ -7,10 +7,10 @@ from shortlist.competition.history import History
 
 
 def in_demand(history: History, limit: int | None = None) -> tuple[Ints, Floats]:
-    """Up to `limit` available items, the most wanted first, and their recent sales plus one.
+    """Up to `limit` available items by descending recent sales, and those sales plus one.
 
-    An unsold item is given the mean sales of those that were in its place a window ago: on offer,
-    with no sale yet. Without a calendar, it is given that of the items with at most one buyer.
+    An unsold item gets the mean recent sales of the items that were available and unsold one window
+    ago. Without a calendar, it gets that of the items with at most one buyer.
     """
     sales, waiting = history.recent_sales.copy(), history.available & (history.buyers <= 1)
     if history.has_calendar:

@@ -1,4 +1,4 @@
-"""The part of a history that a model trains on, so that a fit costs the same on any long log."""
+"""The training sample: a history's latest events, which bounds the cost of a fit on a long log."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -40,7 +40,7 @@ class LatestPurchases:
 
     @classmethod
     def of(cls, history: History, settings: SampleSettings, items: Ints | None = None) -> Self:
-        """Over `items`, which unless given are all that have sold, the best sellers first."""
+        """Over `items`: by default all that have sold, the best sellers first."""
         if items is None:
             items = history.best_sellers()
         half_life = settings.half_life if settings.recent else np.inf
@@ -54,16 +54,16 @@ class LatestPurchases:
         return self.weights.sign()
 
     def freshness(self) -> Floats:
-        """(items,) the mean recency of each item's purchases, counting one more made now."""
+        """(items,) the mean recency weight of each item's purchases, smoothed towards 1."""
         return (self.weights.sum(axis=0) + 1) / (self.bought.sum(axis=0) + 1)
 
 
 def latest_purchases(history: History, half_life: float, limit: int) -> sparse.csr_array:
-    """(users, items) the freshness of purchases among the last `limit` events, but for bots'.
+    """(users, items) recency weights of the last `limit` events, without bots'.
 
-    A pair counts once, at its latest purchase, and a user only with their latest events.
+    A pair gets the weight of its latest purchase.
     """
-    events, own = history.events, latest_of_the_crowd(history, limit)
+    events, own = history.events, latest_human_events(history, limit)
     starts = np.append(0, np.cumsum(np.bincount(events.user[own], minlength=len(history.users))))
     # Each user's events by item, so that those of one pair are together.
     by_pair = sparse.csr_array((own, events.item[own], starts.astype(np.int32)), history.shape)
@@ -75,8 +75,8 @@ def latest_purchases(history: History, half_life: float, limit: int) -> sparse.c
     return sparse.csr_array((weights, pairs), shape=history.shape)
 
 
-def latest_of_the_crowd(history: History, limit: int) -> Ints:
-    """Positions in the history's events, user after user."""
+def latest_human_events(history: History, limit: int) -> Ints:
+    """Positions of the last `limit` events, by user: none of a bot, `PROFILE_EVENTS` at most."""
     sequences, count = history.sequences, len(history.events)
     oldest = (sequences.starts[1:] - PROFILE_EVENTS).astype(np.int32)
     first_kept = np.repeat(np.where(history.not_bot, oldest, count), sequences.lengths)

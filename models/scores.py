@@ -15,16 +15,16 @@ from shortlist.features.matrix.groupwise import places
 from shortlist.features.matrix.sparse import lookup, scale_columns
 from shortlist.features.matrix.vectors import rounded
 
-# Vectors are gathered for this many numbers at a time, which stay in the processor's cache.
+# Vectors are gathered this many numbers at a time, to stay in the CPU's cache.
 GATHERED = 100_000
-# All products are computed if there are at most this many for each that is wanted.
+# The full users × items product is used if it has under this many cells per requested pair.
 TABLE_CELLS = 10
 
 
 class Scores(ABC):
-    """Rows are the block's users. Higher is better, and NaN means no opinion."""
+    """Rows are the block's users. Higher is better, and NaN means no score."""
 
-    # Whether scores start from 0, so that two are compared by their ratio and not their difference.
+    # Whether scores are positive, so that two are compared by their ratio and not their difference.
     positive: ClassVar[bool] = False
 
     @abstractmethod
@@ -37,14 +37,14 @@ class Scores(ABC):
 
     @abstractmethod
     def only(self, allowed: Bools) -> "Scores":
-        """The same for the `allowed` of all the items, which are then the only ones to be best."""
+        """These scores, with `best` restricted to the items in the `allowed` mask."""
 
     def among(self, allowed: Bools | None) -> "Scores":
         return self if allowed is None else self.only(allowed)
 
     @property
     def parts(self) -> Mapping[str, "Scores"]:
-        """The scores that these were made from, by name, for the ranker."""
+        """Component scores by name, which the ranker gets as features."""
         return {}
 
 
@@ -118,7 +118,7 @@ class SparseScores(Scores):
 
 
 class SignedScores(SparseScores):
-    """Those below 0 are never the best, but the ranker sees them."""
+    """Sparse scores that may be negative. Those are never proposed, but the ranker sees them."""
 
     positive = False
 
@@ -129,17 +129,17 @@ class SignedScores(SparseScores):
 
 @dataclass(frozen=True)
 class ItemVectors:
-    """A vector and a bias for each item that a model knows, the most wanted first."""
+    """An embedding and a bias for each item that a model knows, the most popular first."""
 
     items: Ints  # (known,)
-    position: Ints  # (all items,) among `items`; -1, the blank last row, for any other
+    position: Ints  # (all items,) in `items`, or -1, which is the padding row
     vectors: Floats  # (known + 1, size) float32
-    bias: Floats  # (known + 1,) float32; NaN in the blank row
-    proposed: int  # proposals come from the first so many
+    bias: Floats  # (known + 1,) float32; NaN in the padding row
+    proposed: int  # only this many of the first items are proposed
 
     @classmethod
     def of(cls, items: Ints, vectors: Floats, bias: Floats | float, size: int, limit: int) -> Self:
-        """From the vectors of some `items` among `size`."""
+        """From the vectors of `items`, in a catalogue of `size`. The first `limit` are proposed."""
         position = np.full(size, -1, np.int32)
         position[items] = np.arange(len(items))
         biases = np.append(np.broadcast_to(bias, len(items)), np.nan).astype(np.float32)
@@ -152,17 +152,19 @@ class ItemVectors:
         shape = profiles.shape[0], len(self.vectors)
         return sparse.csr_array((profiles.data, columns, profiles.indptr), shape=shape)
 
-    def scores(self, tastes: Floats) -> "VectorScores":
+    def scores(self, user_vectors: Floats) -> "VectorScores":
         """From (rows, size) vectors of users. A vector of zeros gets no scores."""
-        served = np.abs(tastes).sum(axis=1) > 0
-        return VectorScores(np.where(served[:, None], rounded(tastes), np.float32(np.nan)), self)
+        served = np.abs(user_vectors).sum(axis=1) > 0
+        return VectorScores(
+            np.where(served[:, None], rounded(user_vectors), np.float32(np.nan)), self
+        )
 
 
 @dataclass(frozen=True)
 class VectorScores(Scores):
-    """Dot products with a bias. Every item has a score, though only a short list is proposed."""
+    """user · item + bias. Every known item has a score, but only the first few are proposed."""
 
-    tastes: Floats  # (rows, size) float32
+    user_vectors: Floats  # (rows, size) float32
     items: ItemVectors
 
     def best(self, n: int, skip: sparse.csr_array | None = None) -> Best:
@@ -175,18 +177,18 @@ class VectorScores(Scores):
         known, size = self.items.vectors.shape
         items = self.items.position[items] % known
         bias = self.items.bias[items]
-        # A whole table is made at many times the speed of single products.
-        if len(self.tastes) * known < TABLE_CELLS * len(rows):
-            return (self.tastes @ self.items.vectors.T).take(rows * known + items) + bias
+        # One matrix product is many times faster per cell than separate dot products.
+        if len(self.user_vectors) * known < TABLE_CELLS * len(rows):
+            return (self.user_vectors @ self.items.vectors.T).take(rows * known + items) + bias
         scores, step = np.empty(len(rows), np.float32), GATHERED // max(size, 1) + 1
         for start in range(0, len(rows), step):
             part = slice(start, start + step)
-            sides = self.tastes.take(rows[part], 0), self.items.vectors.take(items[part], 0)
+            sides = self.user_vectors.take(rows[part], 0), self.items.vectors.take(items[part], 0)
             scores[part] = np.einsum("ij,ij->i", *sides)
         return scores + bias
 
     def _dense(self, first: slice | Ints) -> DenseScores:
-        values = self.tastes @ self.items.vectors[first].T
+        values = self.user_vectors @ self.items.vectors[first].T
         values += self.items.bias[first]
         return DenseScores(self.items.items[first], values)
 

@@ -1,6 +1,6 @@
 """Session neighbours (after V-SKNN; Ludewig and Jannach, 2018): what the most similar users had.
 
-similarity(u, v) = Σ over shared items of recency(u, item) × rarity(item), ÷ √(items of v)
+similarity(u, v) = Σ over shared items of recency(u, item) × IDF(item), ÷ √(items of v)
 score(u, j) = Σ over u's nearest v that have j of similarity(u, v)², ÷ buyers(j)^β
 
 A neighbour who shares several of the user's items counts for far more than several who share one,
@@ -41,8 +41,8 @@ class SessionKnn(Generator):
         purchases = latest_purchases(history, settings.half_life, settings.max_events)
         buyers = np.bincount(purchases.indices, minlength=len(history.items)).clip(1)
         by_user = scale_rows(purchases, np.diff(purchases.indptr).clip(1) ** -0.5)
-        rarity = np.log1p(np.count_nonzero(history.seen) / buyers)
-        self.holders = scale_rows(heaviest(by_user.T.tocsr(), settings.holders), rarity)
+        idf = np.log1p(np.count_nonzero(history.seen) / buyers)
+        self.holders = scale_rows(heaviest(by_user.T.tocsr(), settings.holders), idf)
         self.purchases = scale_columns(purchases, buyers**-settings.beta)
 
     def scores(self, users: Ints) -> SparseScores:

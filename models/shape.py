@@ -1,4 +1,4 @@
-"""The shape of a log, from which a generator takes the sizes that its settings leave unset.
+"""The statistics of a log from which generators derive their unset hyperparameters.
 
 The effective catalogue size n is the perplexity of item popularity: the number of equally popular
 items that would be as hard to guess. It is 170 for Hahow's 728 courses, and 25,000 for Gowalla's
@@ -25,7 +25,7 @@ from scipy.special import entr
 
 from shortlist.competition.history import History
 
-# Vectors have this many numbers for each root of the items in play, in steps that suit a processor.
+# factors = FACTORS_PER_ROOT × √n, rounded to a multiple of FACTOR_STEP for SIMD.
 FACTORS_PER_ROOT, FACTOR_STEP, FEWEST_FACTORS = 1.1, 8, 32
 # These bound purchases × factors and items × factors in a fit, and users × items in proposals.
 MOST_PRODUCTS, MOST_WEIGHTS, MOST_CELLS = 130_000_000, 10_000_000, 400_000_000
@@ -36,17 +36,17 @@ FEWEST_PROPOSABLE, SHORT_LIST = 1000, 4000
 class Shape:
     users: int
     purchases: int  # distinct pairs of a user and an item
-    items: float  # in play: as many equally popular ones would be as hard to guess
-    reach: float  # how many items the user behind an average purchase has
+    items: float  # the effective catalogue size, n
+    history_length: float  # the mean length of a user's history, weighted by purchases
 
     @classmethod
     def of(cls, history: History) -> Self:
         lengths = np.diff(history.bought.indptr)[history.not_bot].astype(float)
         purchases = max(lengths.sum(), 1)
         items = np.exp(entr(history.buyers / max(history.buyers.sum(), 1)).sum())
-        reach = max(np.square(lengths).sum() / purchases, 1)
+        history_length = max(np.square(lengths).sum() / purchases, 1)
         users = max(int(np.count_nonzero(lengths)), 1)
-        return cls(users, int(purchases), float(items), float(reach))
+        return cls(users, int(purchases), float(items), float(history_length))
 
     def factors(self, multiple: float = 1.0) -> int:
         wanted = multiple * min(FACTORS_PER_ROOT * self.items**0.5, MOST_PRODUCTS / self.purchases)
@@ -60,5 +60,5 @@ class Shape:
 
     @property
     def short_list(self) -> int:
-        """The same for a model that leans on popularity, so that its best are never far down."""
+        """`proposable` for a model with a popularity prior, whose top items are rarely obscure."""
         return int(np.clip(MOST_CELLS / self.users, FEWEST_PROPOSABLE, SHORT_LIST))

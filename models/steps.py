@@ -1,4 +1,4 @@
-"""Users' steps, and the terms that describe their items: what the transformer reads."""
+"""The transformer's inputs: users' steps, and the terms (id, categories, words) of each item."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -16,21 +16,21 @@ from shortlist.features.store import Store
 from shortlist.features.text import Terms, tfidf
 from shortlist.models.profiles import common_values
 
-# So many of the commonest categories and words are learned, and an item keeps its heaviest.
+# The vocabulary of categories and words, and the most of them that one item keeps.
 MAX_TERMS, ITEM_TERMS = 10_000, 24
 
 
 @dataclass(frozen=True)
 class UserSteps:
-    """A row for each event or basket: user after user, the oldest first."""
+    """A row for each event or basket, sorted by user and then by time."""
 
     user: Ints  # (steps,) ascending
-    items: sparse.csr_array  # (steps, known items) rows of length 1, a rarer kind weighing more
-    kinds: sparse.csr_array  # (steps, kinds) rows of length 1, or none
+    items: sparse.csr_array  # (steps, known items) unit rows; rarer kinds of event weigh more
+    kinds: sparse.csr_array  # (steps, kinds) unit rows, or empty ones
 
     @classmethod
     def of(cls, history: History, events: Ints, user: Ints, steps_ago: Ints, items: Ints) -> Self:
-        """From `events` in the order of the history's `sequences`. Only `items` are known."""
+        """From `events`, ordered as `history.sequences`. Those outside `items` are dropped."""
         position = np.full(len(history.items), -1, np.int32)
         position[items] = np.arange(len(items))
         known = position[history.events.item[events]] >= 0
@@ -61,9 +61,9 @@ class UserSteps:
 
 
 def item_terms(history: History, items: Ints, store: Store) -> Terms:
-    """A term of its own for each of `items`, then the categories and words that they share.
+    """An id term for each of `items`, then the categories and words that several of them share.
 
-    The terms' names are the same in every fold, where their numbers are not.
+    Terms have names because their numbers differ between folds, and a warm start must match them.
     """
     table = history.items
     words = tfidf(table, store)

@@ -14,7 +14,7 @@ from scipy import sparse
 from shortlist.competition.arrays import Ints
 from shortlist.competition.history import History
 from shortlist.features.matrix.sparse import scale_columns, scale_rows
-from shortlist.features.matrix.vectors import leading_directions
+from shortlist.features.matrix.vectors import truncated_svd
 from shortlist.models.generator import Generator
 from shortlist.models.sample import LatestPurchases, SampleSettings
 from shortlist.models.scores import ItemVectors, VectorScores
@@ -25,7 +25,7 @@ class Svd(Generator):
     name = "svd"
     viewed = ("recent",)
     searched = ("factors",)
-    trust = 0.3  # a judgement, as `Generator.trust` says
+    trust = 0.3
 
     class Settings(SampleSettings):
         factors: int | None = Field(None, ge=1, le=4096)
@@ -40,7 +40,7 @@ class Svd(Generator):
         bought = sample.bought
         roots = np.sqrt(bought.sum(axis=0).clip(1))
         scaled = scale_columns(scale_rows(bought, bought.sum(axis=1) ** -0.5), 1 / roots)
-        _, directions = leading_directions(scaled, self.settings.factors, self.seed)
+        _, directions = truncated_svd(scaled, self.settings.factors, self.seed)
         outward = directions * (roots * sample.freshness())[:, None]
         self.items = ItemVectors.of(sample.items, outward, 0, size, self.settings.max_items)
         self.inward = np.pad(directions / roots[:, None], [(0, 1), (0, 0)])
@@ -49,5 +49,5 @@ class Svd(Generator):
         return self.scores_from(self.history.bought[users])
 
     def scores_from(self, profiles: sparse.csr_array) -> VectorScores:
-        tastes = self.items.columns(profiles) @ self.inward
-        return self.items.scores(tastes)
+        user_vectors = self.items.columns(profiles) @ self.inward
+        return self.items.scores(user_vectors)

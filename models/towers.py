@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 # The standard deviations of the starting weights.
-FIRST_LAYER_SPREAD, SECOND_LAYER_SPREAD = 0.1, 0.02
+FIRST_LAYER_STD, SECOND_LAYER_STD = 0.1, 0.02
 
 
 class TowerSettings(Options):
@@ -52,8 +52,8 @@ def in_batch_loss(
 ) -> "Tensor":
     """Softmax loss over the batch's distinct items, which are the columns of `logits`.
 
-    An item is a negative as often as it is in a batch, so the log of that chance comes off its
-    column. What else a row's user owns is no negative, and is masked.
+    Popular items are in more batches, so log(the chance of being in one) is subtracted from each
+    column (the logQ correction). The user's other items are masked, as they are no negatives.
     """
     import torch
 
@@ -71,7 +71,7 @@ def train_towers(
     seed: int,
     device: str,
 ) -> tuple[Tower, Tower]:
-    """The user and item towers, all but the last dimension. A purchase is drawn by its weight."""
+    """The user and item towers, without the fixed last dimension. Pairs are sampled by weight."""
     import torch
 
     # Every random choice comes from here, as PyTorch's own generator is shared by all threads.
@@ -82,8 +82,8 @@ def train_towers(
         return torch.tensor(values, dtype=torch.float32, device=device)
 
     def new_tower(inputs: int) -> list["Tensor"]:
-        first = rng.normal(0, FIRST_LAYER_SPREAD, (inputs, size))
-        second = rng.normal(0, SECOND_LAYER_SPREAD, (size, size - 1))
+        first = rng.normal(0, FIRST_LAYER_STD, (inputs, size))
+        second = rng.normal(0, SECOND_LAYER_STD, (size, size - 1))
         layers = first, np.zeros(size), second, np.zeros(size - 1)
         return [tensor(layer).requires_grad_() for layer in layers]
 
@@ -108,12 +108,12 @@ def train_towers(
         owned = purchases[users].sign().toarray()
         known = owned.copy()
         known[np.arange(batch_size), wanted] = 0
-        # Hiding one or the other teaches the tower to serve a user who has only one.
+        # Dropping the history or the profile trains the tower for users who have only one.
         has_history, has_profile = rng.random((2, batch_size, 1)) >= settings.dropout
         inputs = [unit_vectors(known) * has_history, profiles[users].toarray() * has_profile]
 
-        tastes = forward(user_tower, np.hstack(inputs))
-        logits = tastes @ forward(item_tower, attributes[items].toarray()).T
+        user_vectors = forward(user_tower, np.hstack(inputs))
+        logits = user_vectors @ forward(item_tower, attributes[items].toarray()).T
         loss = in_batch_loss(
             logits + tensor(log_demand[items]),
             torch.tensor(targets, device=device),

@@ -22,7 +22,7 @@ ALPHA, BETA = 0.7, 0.4
 class TwoHops(ItemToItem):
     name = "two-hops"
     viewed = ("last",)
-    trust = 0.5  # a judgement, as `Generator.trust` says
+    trust = 0.5
 
     class Settings(LinkSettings):
         fan_out: PositiveInt = 30

@@ -66,8 +66,8 @@ class TwoTower(Generator):
     def scores(self, users: Ints) -> DenseScores:
         purchases = unit_rows(self.history.bought[users][:, self.items])
         profiles = profile_shares(self.history, self.values, users)
-        tastes = self.user_tower(sparse.hstack([purchases, profiles], "csr"))
-        values = dots(np.column_stack([tastes, np.ones(len(users))]), self.item_vectors)
+        user_vectors = self.user_tower(sparse.hstack([purchases, profiles], "csr"))
+        values = dots(np.column_stack([user_vectors, np.ones(len(users))]), self.item_vectors)
         return DenseScores(self.items, values.astype(np.float32))
 
     def _attributes(self, history: History) -> sparse.csr_array:

@@ -22,7 +22,7 @@ from shortlist.models.sample import LatestPurchases
 from shortlist.models.scores import DenseScores
 from shortlist.models.shape import Shape
 
-# Every purchase of every neighbour is held for this many users.
+# With `combine = "max"`, all the neighbours' purchases are in memory for this many users at once.
 USERS_AT_ONCE = 100
 
 
@@ -49,7 +49,7 @@ class UserKnn(Generator):
         sample = LatestPurchases.of(
             history, self.settings, history.best_sellers(self.settings.max_items)
         )
-        # The lately active come first, and so win ties.
+        # Recently active users come first, and so win ties.
         active = np.argsort(-sample.weights.sum(axis=1), kind="stable")[: self.settings.max_users]
         self.items, self.pool = sample.items, sample.users[active]
         self.purchases = sample.weights[active]
@@ -87,7 +87,7 @@ class UserKnn(Generator):
     def _compare(
         self, sets: sparse.csr_array, holders: sparse.csr_array
     ) -> tuple[sparse.coo_array, sparse.coo_array]:
-        """(users, pool) how many members two sets share, and how similar that makes them."""
+        """(users, pool) the size of the intersection of two sets, and their similarity."""
         shared = (sets @ holders).tocoo()
         sizes = sets.sum(axis=1)[shared.row], holders.sum(axis=0)[shared.col]
         values = overlap(self.settings.measure, shared.data, *sizes)

@@ -1,1 +1,1 @@
-"""One score from a pair's features: one ranker a file, behind the interface in `ranker`."""
+"""Second-stage rankers, one to a file. `ranker.py` has their interface."""

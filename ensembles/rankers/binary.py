@@ -2,8 +2,8 @@
 
 logit p(user, item) = logit demand(item) + lift(user, item)
 
-On a calendar, demand in training is what the window really sold, so the trees gain nothing by
-recognising an item and learn only the lift. In prediction, the forecast takes its place.
+Demand is the `init_score`. On a calendar, training uses the window's actual sales for it, so the
+trees gain nothing by memorising items and learn only the lift. Prediction uses the forecast.
 """
 
 from shortlist.competition.arrays import Floats

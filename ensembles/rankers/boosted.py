@@ -1,4 +1,4 @@
-"""What the LightGBM rankers share: repeatable training, and reading the trees."""
+"""The base of the LightGBM rankers: deterministic training, prediction and importances."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -21,7 +21,7 @@ FIXED = {
     "force_col_wise": True,
     "max_bin": 63,
     "bin_construct_sample_cnt": 20_000,
-    # Without this, data too small for any split is an error rather than no correction.
+    # Otherwise LightGBM raises an error on data too small for any split.
     "feature_pre_filter": False,
     "verbosity": -1,
 }
@@ -35,7 +35,7 @@ class Boosted(Ranker):
     def grow(
         self, examples: Examples, offsets: Floats, groups: Ints | None = None, **objective: Any
     ) -> None:
-        """Trees whose raw scores are corrections to `offsets`."""
+        """Train with `offsets` as the `init_score`."""
         import lightgbm
 
         size = Size.of(self.settings, examples)
@@ -46,7 +46,7 @@ class Boosted(Ranker):
             "min_data_in_leaf": size.min_leaf,
             "feature_fraction": self.settings.feature_fraction,
             "lambda_l2": self.settings.l2,
-            # Little is known of cold users, and trees that choose their cuts learn the items.
+            # Cold users have few features, so optimised splits would memorise the items.
             "extra_trees": self.cold,
             "seed": self.seed,
             "num_threads": 1 if runtimes_clash() else threads,

@@ -7,8 +7,8 @@ from shortlist.competition.extras import require_extra
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.ranker import Ranker, Size, intercept
 
-# A symmetric tree is weaker than a free one with as many leaves, so there are more, and deeper,
-# unless the trees or the leaves are set.
+# A symmetric tree is weaker than LightGBM's with as many leaves, so CatBoost gets more and deeper
+# trees, unless `trees` or `leaves` is set.
 TREES_FACTOR, EXTRA_DEPTH = 2, 1
 
 
@@ -26,7 +26,7 @@ class CatBoost(Ranker):
 
         size, self.intercept = Size.of(self.settings, examples), intercept(examples)
         self.model = None
-        # CatBoost refuses rows that nothing tells apart, where the offsets are all there is to say.
+        # CatBoost refuses data whose features are all constant. The offsets then decide alone.
         if all(len(np.unique(column)) == 1 for column in examples.matrix.T):
             return
         self.model = CatBoostClassifier(

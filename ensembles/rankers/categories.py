@@ -1,6 +1,6 @@
-"""Columns of category codes, as numbers that any ranker can split on or weigh.
+"""Target encoding of categorical columns, so that every ranker can use them.
 
-value(category) = log((its true rows + prior) / (as many as were expected + prior))
+value(category) = log((positives + prior) / (expected positives + prior))
 
 Each common category keeps a value of its own, so trees can also cross it with other columns.
 """
@@ -15,22 +15,22 @@ from shortlist.competition.arrays import Floats
 from shortlist.ensembles.examples import Examples
 from shortlist.features.feature import CATEGORY, facts_at
 
-# In true rows. A category that is expected to have fewer counts as unknown, as its value would
-# mostly tell its own labels. The prior is as many.
+# A category with fewer expected positives is encoded as NaN, as its value would mostly leak its own
+# labels. This is also the prior.
 FEWEST_EXPECTED = 10
 
 
 @dataclass(frozen=True)
-class CategoryValues:
-    by_column: dict[int, tuple[Any, Floats]]  # ascending codes as the matrix holds them, and values
+class TargetEncoder:
+    by_column: dict[int, tuple[Any, Floats]]  # the ascending codes, and each one's value
 
     @classmethod
-    def of(cls, examples: Examples, chances: Callable[[], Floats]) -> Self:
-        """From the (rows,) chance that each is true, as far as is known without the features."""
+    def of(cls, examples: Examples, base_rates: Callable[[], Floats]) -> Self:
+        """`base_rates` gives each row's probability of being positive, without its features."""
         by_column = {}
         for column in np.flatnonzero([name.endswith(CATEGORY) for name in examples.names]):
             codes, category = np.unique(examples.matrix[:, column], return_inverse=True)
-            true, expected = (np.bincount(category, w) for w in (examples.labels, chances()))
+            true, expected = (np.bincount(category, w) for w in (examples.labels, base_rates()))
             kept = (expected >= FEWEST_EXPECTED) & ~np.isnan(codes)
             values = np.log((true + FEWEST_EXPECTED) / (expected + FEWEST_EXPECTED))
             by_column[int(column)] = codes[kept], values[kept]

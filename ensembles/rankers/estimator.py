@@ -1,6 +1,6 @@
 """Any scikit-learn-style ranker, classifier or regressor, as a ranker.
 
-It learns from the features alone, with no offsets, so its scores order candidates but aren't odds.
+It gets no `init_score`, so its scores order candidates but aren't calibrated log-odds.
 """
 
 import logging
@@ -19,7 +19,7 @@ from shortlist.competition.openmp import safe_openmp
 from shortlist.competition.options import Options
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.libraries import (
-    fresh,
+    fresh_copy,
     group_arguments,
     last_step,
     parameters_of,
@@ -35,19 +35,19 @@ from shortlist.ensembles.rankers.ranker import Ranker
 
 # LightGBM or XGBoost refuses these in a feature's name.
 REFUSED_MARKS = r'[\[\]{}<,:"\s]'
-# In standard deviations.
-WIDEST_VALUE = 10
-# The share of the users that a model which stops early is judged on, and doesn't learn from.
+# Standardised values are clipped here.
+MAX_Z_SCORE = 10
+# The share of the users that is held out for early stopping.
 HELD_OUT = 0.1
 
 logger = logging.getLogger("shortlist")
 
 
 class ModelParameters(Options):
-    """Changes to a model, by its library's own names, which also judges their values."""
+    """Overrides of a model's parameters, by its library's names. The library checks the values."""
 
     model_config = ConfigDict(extra="allow")
-    known: ClassVar[dict[str, Any]] = {}  # the model's parameters, as its owner left them
+    known: ClassVar[dict[str, Any]] = {}  # the model's parameters, as the user set them
 
     @model_validator(mode="before")
     @classmethod
@@ -72,14 +72,14 @@ class Estimator(Ranker):
 
     @safe_openmp()
     def learn(self, examples: Examples) -> None:
-        self.filler: Filler | None = None
+        self.imputer: Imputer | None = None
         try:
             try:
                 self._fit(examples)
             except ValueError:
-                # Only a trial tells whether a model takes NaN: scikit-learn's tags are wrong for a
-                # Pipeline that imputes, and other models have none. Any other fault recurs here.
-                self.filler = Filler.of(examples.matrix)
+                # Only a fit shows whether a model accepts NaN: scikit-learn's tags are wrong for a
+                # Pipeline that imputes, and other models have none. Any other error recurs below.
+                self.imputer = Imputer.of(examples.matrix)
                 self._fit(examples)
         except Exception as error:
             raise InputError(f"{self.name} raised {type(error).__name__}: {error}") from error
@@ -90,15 +90,17 @@ class Estimator(Ranker):
 
     def gains(self) -> Floats | None:
         last, gains = last_step(self.model)[1], total_gains(self.model)
-        if gains is None and self.filler:
+        if gains is None and self.imputer:
             gains = getattr(last, "coef_", None)  # comparable, as the columns are standardised
-        owners = self.filler.owners if self.filler else np.arange(len(self.names))
-        if gains is None or np.size(gains) != len(owners):
+        source_features = (
+            self.imputer.source_features if self.imputer else np.arange(len(self.names))
+        )
+        if gains is None or np.size(gains) != len(source_features):
             return None
-        return np.bincount(owners, np.abs(np.ravel(gains))).astype(float)
+        return np.bincount(source_features, np.abs(np.ravel(gains))).astype(float)
 
     def _fit(self, examples: Examples) -> None:
-        self.model = model = fresh(self.template, dict(self.parameters), self.seed)
+        self.model = model = fresh_copy(self.template, dict(self.parameters), self.seed)
         examples, held_out = self._split(examples) if stops_early(model) else (examples, None)
         table, labels = self._table(examples.matrix), examples.labels.astype(np.int32)
         arguments = group_arguments(model, examples.query) | take_callbacks(model)
@@ -121,37 +123,37 @@ class Estimator(Ranker):
 
     def _table(self, matrix: Floats) -> pd.DataFrame:
         names = [re.sub(REFUSED_MARKS, "_", name) for name in self.names]
-        if self.filler:
-            names += [f"{names[column]}_unknown" for column in self.filler.marked]
-            matrix = self.filler.apply(matrix)
+        if self.imputer:
+            names += [f"{names[column]}_unknown" for column in self.imputer.with_nan]
+            matrix = self.imputer.apply(matrix)
         return pd.DataFrame(matrix, columns=names)
 
 
 @dataclass(frozen=True)
-class Filler:
+class Imputer:
     """For a model that refuses NaN: standardised columns, with 0 for what is unknown.
 
-    That a value is unknown says a lot, so each column that has such values gets a 0/1 column too.
+    Missingness is informative, so each column with NaNs also gets a 0/1 indicator column.
     """
 
     means: Floats  # (features,)
-    spreads: Floats  # (features,)
-    marked: Ints  # the features that had unknown values
+    stds: Floats  # (features,)
+    with_nan: Ints  # the features that had unknown values
 
     @classmethod
     def of(cls, matrix: Floats) -> Self:
         table = pd.DataFrame(matrix.astype(np.float64))
-        means, spreads = table.mean().fillna(0).to_numpy(), table.std().to_numpy()
-        return cls(means, np.where(spreads > 0, spreads, 1), np.flatnonzero(table.isna().any()))
+        means, stds = table.mean().fillna(0).to_numpy(), table.std().to_numpy()
+        return cls(means, np.where(stds > 0, stds, 1), np.flatnonzero(table.isna().any()))
 
     @property
-    def owners(self) -> Ints:
+    def source_features(self) -> Ints:
         """The feature behind each column of the result."""
-        return np.append(np.arange(len(self.means)), self.marked)
+        return np.append(np.arange(len(self.means)), self.with_nan)
 
     def apply(self, matrix: Floats) -> Floats:
-        standard = ((matrix - self.means) / self.spreads).clip(-WIDEST_VALUE, WIDEST_VALUE)
-        return np.hstack([np.nan_to_num(standard), np.isnan(matrix[:, self.marked])], dtype="f4")
+        standard = ((matrix - self.means) / self.stds).clip(-MAX_Z_SCORE, MAX_Z_SCORE)
+        return np.hstack([np.nan_to_num(standard), np.isnan(matrix[:, self.with_nan])], dtype="f4")
 
 
 def is_estimator(thing: object) -> bool:

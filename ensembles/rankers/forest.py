@@ -1,4 +1,4 @@
-"""LightGBM's trees, evaluated a column at a time.
+"""Fast prediction with LightGBM's trees, vectorised over the rows.
 
 LightGBM walks each row down each tree, and mispredicts a branch at about every other node. Small
 trees are several times faster, to the same bits, if every node is tested on all the rows at once.
@@ -59,7 +59,7 @@ def _parse(node: dict[str, Any], values: Floats) -> Node:
     threshold = np.float32(exact)
     if float(threshold) > exact:
         threshold = np.nextafter(threshold, np.float32(-np.inf))
-    # A feature that had no NaN in training takes one for 0.
+    # LightGBM reads NaN as 0 in a feature that had no NaN in training.
     if node["default_left"] if node["missing_type"] == "NaN" else exact >= 0:
         return _Split(node["split_feature"], np.greater, threshold, right, left)
     return _Split(node["split_feature"], np.less_equal, threshold, left, right)
@@ -70,7 +70,7 @@ def _leaves(node: Node, columns: Floats) -> NDArray[np.uint8] | np.uint8:
     if not isinstance(node, _Split):
         return node
     passed, failed = _leaves(node.passed, columns), _leaves(node.failed, columns)
-    # `np.where` branches on each row; this picks the same without.
+    # A branch-free `np.where(test, passed, failed)`.
     leaves = node.test(columns[node.feature], node.threshold).view(np.uint8)
     leaves *= passed ^ failed
     leaves ^= failed

@@ -1,4 +1,4 @@
-"""LightGBM's lambdarank: learns the order within each user's candidates, the top above all."""
+"""LightGBM's lambdarank, with each request's candidates as a group. It optimises NDCG near k."""
 
 import numpy as np
 
@@ -11,13 +11,13 @@ from shortlist.features.matrix.groupwise import places
 MAX_GROUP = 10_000
 # Pairs are compared down to this many places past k, as LightGBM's documentation advises.
 SPARE_PLACES = 3
-# Its gradients are scaled down for each request, so a leaf needs a lighter penalty than a
-# classifier's. How much lighter is a judgement: no measurement of it is on record.
+# lambdarank normalises each group's gradients, so it needs a smaller L2 penalty than a classifier.
+# The divisor is not tuned.
 L2_DIVISOR = 5
 
 
 def groups_of(query: Ints) -> Ints:
-    """(rows,) ascending numbers, from those of the rows' requests."""
+    """(rows,) ascending group numbers: one for each request, split at `MAX_GROUP` rows."""
     return np.cumsum(places(query) % MAX_GROUP == 0) - 1
 
 

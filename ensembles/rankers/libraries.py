@@ -1,4 +1,4 @@
-"""What scikit-learn, LightGBM, XGBoost and CatBoost each want of whoever fits their models."""
+"""Adapters for the differences between scikit-learn, LightGBM, XGBoost and CatBoost models."""
 
 import inspect
 from copy import copy, deepcopy
@@ -43,7 +43,7 @@ STOPPING = {
 
 
 def last_step(model: Any) -> tuple[str, Any]:
-    """The model at the end of a Pipeline, and what leads to it in the name of a parameter."""
+    """A Pipeline's last step, and the prefix of its parameters, such as `model__`."""
     if not _is_pipeline(model):
         return "", model
     name, step = model.steps[-1]
@@ -52,17 +52,17 @@ def last_step(model: Any) -> tuple[str, Any]:
 
 
 def parameters_of(model: Any) -> dict[str, Any]:
-    """All that can be set. Those of a Pipeline's last step go by their own names too."""
+    """Every settable parameter. A Pipeline's last step's are also listed without their prefix."""
     last = last_step(model)[1]
     if not hasattr(last, "get_params"):
         return {}
-    # CatBoost tells only those that were given.
+    # CatBoost's `get_params` omits the parameters that weren't set.
     unset = inspect.signature(type(last)).parameters if _library(last) == "catboost" else {}
     return dict.fromkeys(unset) | model.get_params() | last.get_params()
 
 
-def fresh(template: Any, changes: dict[str, Any], seed: int) -> Any:
-    """An unfitted copy. Whatever its owner left open is set to be repeatable and quiet."""
+def fresh_copy(template: Any, changes: dict[str, Any], seed: int) -> Any:
+    """An unfitted copy with `changes`. It is seeded and silenced, unless the user set those."""
     model = _unfitted(template)
     if not hasattr(model, "set_params"):
         return model
@@ -89,7 +89,7 @@ def fresh(template: Any, changes: dict[str, Any], seed: int) -> Any:
 
 
 def stops_early(model: Any) -> bool:
-    """Whether its parameters ask for that, and it can be given the rows to stop by."""
+    """Whether the model asks for early stopping, and accepts a validation set."""
     last = last_step(model)[1]
     if "X_val" in _accepted(last):  # scikit-learn's histogram trees
         return getattr(last, "early_stopping", None) is True
@@ -102,7 +102,7 @@ def stops_early(model: Any) -> bool:
 
 
 def stop_by_top_k(model: Any, k: int) -> None:
-    """Unless told a metric, an XGBoost ranker stops by the top 32. LightGBM's take `eval_at`."""
+    """Make an XGBoost ranker with no metric stop by the top k, and not its default of 32."""
     last = last_step(model)[1]
     if _library(last) != "xgboost" or "group" not in _accepted(last):
         return
@@ -122,7 +122,10 @@ def take_callbacks(model: Any) -> dict[str, Any]:
 
 
 def raw_scores(model: Any, table: pd.DataFrame) -> Floats:
-    """A classifier's are log-odds. With some objectives `predict_proba` gives no probabilities."""
+    """Raw scores: log-odds for a classifier.
+
+    Margins come first, as with some objectives `predict_proba` gives no probabilities.
+    """
     raw = RAW_SCORES.get(_library(last_step(model)[1]))
     if raw and hasattr(model, "predict_proba"):
         scores = np.asarray(model.predict(table, **{raw: True}))
@@ -137,7 +140,7 @@ def raw_scores(model: Any, table: pd.DataFrame) -> Floats:
 
 
 def total_gains(model: Any) -> Floats | None:
-    """By column of the last step, if it has trees.
+    """The total gain of each column of the last step, if that is a tree model.
 
     By default `feature_importances_` counts splits in LightGBM, and is a mean gain in XGBoost.
     """
@@ -154,7 +157,7 @@ def total_gains(model: Any) -> Floats | None:
 
 
 def group_arguments(model: Any, query: Ints) -> dict[str, Any]:
-    """For `fit`, if it takes groups. A request with more rows than LightGBM allows is several."""
+    """The group argument for `fit`, in the form that the model takes, if it takes one."""
     group = groups_of(query)
     forms = {"group": np.bincount(group), "group_id": group, "qid": group}
     accepted = _accepted(last_step(model)[1])
@@ -162,7 +165,7 @@ def group_arguments(model: Any, query: Ints) -> dict[str, Any]:
 
 
 def stopping_arguments(model: Any, table: Any, labels: Ints, query: Ints, k: int) -> dict[str, Any]:
-    """For `fit`: the rows to stop by, as the model's last step is to see them."""
+    """The validation-set arguments for `fit`, in the form that the last step takes."""
     last, groups = last_step(model)[1], group_arguments(model, query)
     accepted = _accepted(last)
     if _library(last) == "catboost":
@@ -177,7 +180,7 @@ def stopping_arguments(model: Any, table: Any, labels: Ints, query: Ints, k: int
 
 
 def transformed(model: Any, train: pd.DataFrame, labels: Ints, other: pd.DataFrame) -> Any:
-    """`other` as the last step would get it. A Pipeline hands `fit`'s arguments on as they are."""
+    """`other` after a Pipeline's transformers, which the Pipeline doesn't apply to `eval_set`."""
     if not _is_pipeline(model):
         return other
     if len(model.steps) > 1:

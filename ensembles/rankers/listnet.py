@@ -1,9 +1,9 @@
-"""Small neural networks that learn the order of each list, after Cao and others (2007).
+"""ListNet (Cao and others, 2007): small MLPs with a softmax loss over each request's candidates.
 
 p(candidate | request) = softmax(offset + network(its features))
 
-Trees see a source's score in steps, and a network sees it smoothly. So the two err differently, and
-their blend usually beats the trees alone.
+Trees are piecewise constant in a source's score, and a network is smooth. So the two err
+differently, and their blend usually beats the trees alone.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -17,16 +17,16 @@ from shortlist.competition.arrays import Floats, Ints, changes
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.normal_scores import NormalScores
 from shortlist.ensembles.rankers.ranker import Ranker
-from shortlist.models.adam import Adam, ramp
+from shortlist.models.adam import Adam, lr_schedule
 
 # The sizes and rates were chosen on eight data sets' validation folds, where others near them did
 # about as well.
 HIDDEN_UNITS = 64, 32
-# There are `patience` networks, and each is as many times wider, up to this.
+# `patience` networks are averaged, each min(`patience`, WIDEST) times as wide as HIDDEN_UNITS.
 WIDEST = 2
-# A batch has about this many rows, but a pass over few rows still takes so many batches.
-BATCH_ROWS, PASS_BATCHES = 2048, 25
-PASSES = 8
+# A batch has about BATCH_ROWS rows, and fewer on small data, so that an epoch has EPOCH_BATCHES.
+BATCH_ROWS, EPOCH_BATCHES = 2048, 25
+EPOCHS = 8
 LEARNING_RATE = 0.007
 
 
@@ -43,12 +43,12 @@ class ListNet(Ranker):
         hidden = [min(scale, WIDEST) * units for units in HIDDEN_UNITS]
         trainers = [Trainer(examples, hidden, own) for own in rng.spawn(scale)]
         with ThreadPoolExecutor(self.threads) as executor:
-            for _ in range(PASSES):  # They keep in step, so that Ctrl-C needn't wait for long.
-                list(executor.map(Trainer.take_a_pass, trainers))
+            for _ in range(EPOCHS):  # One epoch at a time, so that Ctrl-C needn't wait for long.
+                list(executor.map(Trainer.run_epoch, trainers))
         self.networks = [trainer.network for trainer in trainers]
 
     def predict(self, matrix: Floats) -> Floats:
-        # In float64, so that how a block is cut up for the product doesn't show in float32.
+        # In float64, so that the float32 result doesn't depend on the block's size.
         inputs, scores = self.scaling.apply(matrix), np.zeros(len(matrix))
         for start in range(0, len(matrix), BATCH_ROWS):
             rows = slice(start, start + BATCH_ROWS)
@@ -59,7 +59,7 @@ class ListNet(Ranker):
 
 @dataclass(frozen=True)
 class Network:
-    """Rectified hidden layers, and one linear output."""
+    """An MLP with ReLU hidden layers and one linear output."""
 
     weights: list[Floats]  # (inputs, outputs) for each layer
     biases: list[Floats]
@@ -72,7 +72,7 @@ class Network:
         return cls([array.astype(np.float32) for array in weights], biases)
 
     def layers(self, inputs: Floats) -> list[Floats]:
-        """(rows, units) for each, from the inputs to the output."""
+        """(rows, units) activations of each layer, from the inputs to the output."""
         layers = [inputs]
         for weights, bias in zip(self.weights, self.biases, strict=True):
             if len(layers) > 1:
@@ -82,7 +82,7 @@ class Network:
         return layers
 
     def gradients(self, layers: list[Floats], errors: Floats) -> list[Floats]:
-        """Of the weights and then the biases, from the loss's (rows, 1) slope at the output."""
+        """Backpropagate the (rows, 1) output gradient. Gives the weights', then the biases'."""
         of_weights, of_biases = list[Floats](), list[Floats]()
         for number in reversed(range(len(self.weights))):
             of_weights.insert(0, layers[number].T @ errors)
@@ -94,7 +94,7 @@ class Network:
 
 
 class Trainer:
-    """One network, and how far its training has come."""
+    """One network and its optimiser."""
 
     def __init__(self, examples: Examples, hidden: list[int], rng: np.random.Generator) -> None:
         self.examples, self.rng = examples, rng
@@ -102,25 +102,27 @@ class Trainer:
         self.adam = Adam(self.network.weights + self.network.biases)
         self.request = np.cumsum(changes(examples.query)) - 1
         self.requests = int(self.request[-1]) + 1
-        self.batches = min(max(len(examples) // BATCH_ROWS, PASS_BATCHES), self.requests)
+        self.batches = min(max(len(examples) // BATCH_ROWS, EPOCH_BATCHES), self.requests)
 
-    def take_a_pass(self) -> None:
-        """The requests take turns in a new order, and a batch holds all the rows of each."""
+    def run_epoch(self) -> None:
+        """One epoch over the shuffled requests. A request's rows stay in one batch."""
         examples, turn = self.examples, self.rng.permutation(self.requests)[self.request]
         order = np.argsort(turn, kind="stable")
         batch = turn[order] * self.batches // self.requests
         for rows in np.split(order, np.flatnonzero(changes(batch))[1:]):
             layers = self.network.layers(examples.matrix[rows])
             scores = layers[-1][:, 0] + examples.offsets[rows]
-            errors = softmax_errors(scores, examples.labels[rows], examples.query[rows])
+            errors = softmax_gradient(scores, examples.labels[rows], examples.query[rows])
             gradients = self.network.gradients(layers, errors.astype(np.float32)[:, None])
-            self.adam.step(gradients, LEARNING_RATE * ramp(self.adam.steps, PASSES * self.batches))
+            self.adam.step(
+                gradients, LEARNING_RATE * lr_schedule(self.adam.steps, EPOCHS * self.batches)
+            )
 
 
-def softmax_errors(scores: Floats, labels: Floats, query: Ints) -> Floats:
-    """(rows,) the slope of the cross-entropy between each request's softmax and its true rows.
+def softmax_gradient(scores: Floats, labels: Floats, query: Ints) -> Floats:
+    """(rows,) the gradient of the cross-entropy between each request's softmax and its labels.
 
-    A request weighs as the root of its true rows: more of them teach more, but a metric counts
+    A request's weight is √(its positives): more positives carry more signal, but a metric counts
     each request once.
     """
     firsts = changes(query)

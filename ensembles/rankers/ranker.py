@@ -13,18 +13,18 @@ from scipy.special import expit
 from shortlist.competition.arrays import Floats
 from shortlist.competition.options import Names, Options
 from shortlist.ensembles.examples import Examples
-from shortlist.ensembles.rankers.categories import CategoryValues
+from shortlist.ensembles.rankers.categories import TargetEncoder
 
 MAX_LEAVES = 256
-# In log-odds.
+# The bound of the search for the intercept, in log-odds.
 WIDEST_SHIFT = 60
-# Unless they are set, trees and leaves grow as the root of the positives, within these bounds.
+# The default trees and leaves are these multiples of √positives, within these bounds.
 TREES_PER_ROOT, TREES = 1.0, (40, 400)
 LEAVES_PER_ROOT, LEAVES = 0.14, (6, 48)
-# The fewest rows in a leaf, unless that is set.
+# The default `min_data_in_leaf`.
 MIN_LEAF = 100
-# To see what a feature adds to a score, it takes the values of this many training rows in turn.
-STAND_INS = 16
+# A feature's contribution is measured by swapping in its values from this many training rows.
+BACKGROUND_ROWS = 16
 
 
 class RankerSettings(Options):
@@ -67,7 +67,7 @@ class RankerSettings(Options):
 
 @dataclass(frozen=True)
 class Size:
-    """Each number as it was set, or else as suits the rows and the patience."""
+    """Tree hyperparameters: as set, or else derived from the positives and `patience`."""
 
     trees: int
     leaves: int
@@ -96,15 +96,15 @@ class Ranker(ABC):
     """
 
     name: ClassVar[str]
-    # Of a ranker of the user's: the settings under its name, and their values.
+    # For a user's ranker: the class of the settings under its name, and their values.
     Parameters: ClassVar[type[Options]] = Options
     parameters: ClassVar[Any]
-    # Whether it learns a correction to each row's offset. If any ranker doesn't, negatives are
-    # dropped evenly, so that the offsets can be ignored.
+    # Whether it uses each row's offset, like LightGBM's `init_score`. Offsets correct for negative
+    # sampling, so if any ranker doesn't, negatives are sampled uniformly.
     takes_offsets: ClassVar[bool] = False
     # Whether its scores are calibrated log-odds.
     gives_odds: ClassVar[bool] = False
-    # Whether its scores of two requests' rows say nothing of each other.
+    # Whether its scores are comparable only within one request.
     only_orders_lists: ClassVar[bool] = False
 
     names: list[str]
@@ -118,9 +118,9 @@ class Ranker(ABC):
         cold: bool = False,
         threads: int = 1,
     ) -> None:
-        """`k` is the length of the lists, and `cold` says that little is known of the users."""
+        """`k` is the length of the lists, and `cold` says that the users have no history."""
         self.settings, self.k, self.seed, self.cold = settings or RankerSettings(), k, seed, cold
-        self.threads = threads  # to learn with. The result must be the same for any number
+        self.threads = threads  # for training. The result must not depend on it
 
     @classmethod  # noqa: B027
     def require(cls) -> None:
@@ -137,28 +137,30 @@ class Ranker(ABC):
 
     @abstractmethod
     def predict(self, matrix: Floats) -> Floats:
-        """(rows,) scores, less any offset, from (rows, features) in which NaN is unknown."""
+        """(rows,) scores without the offset, from (rows, features) with NaN for unknown."""
 
     def contributions(self, matrix: Floats) -> Floats | None:
-        """(rows, features) how far each moved the score, against other rows' values of it."""
-        scores, moves = self.predict(matrix), np.empty(matrix.shape)
-        trial = np.tile(matrix, (len(self._stand_ins), 1))
-        for column, values in enumerate(self._stand_ins.T):
-            trial[:, column] = values.repeat(len(matrix))
-            moves[:, column] = (scores - self.predict(trial).reshape(-1, len(matrix))).mean(axis=0)
-            trial[:, column] = np.tile(matrix[:, column], len(values))
-        return moves
+        """(rows, features) each feature's effect on the score, against background rows' values."""
+        scores, effects = self.predict(matrix), np.empty(matrix.shape)
+        swapped = np.tile(matrix, (len(self._background), 1))
+        for column, values in enumerate(self._background.T):
+            swapped[:, column] = values.repeat(len(matrix))
+            effects[:, column] = (scores - self.predict(swapped).reshape(-1, len(matrix))).mean(
+                axis=0
+            )
+            swapped[:, column] = np.tile(matrix[:, column], len(values))
+        return effects
 
     def gains(self) -> Floats | None:
-        """(features,) how much the ranker leans on each, if it can tell."""
+        """(features,) feature importances, or None if the ranker has none."""
         return None
 
     def fit(self, examples: Examples) -> Self:
         self.names = examples.names
-        self._categories = CategoryValues.of(examples, partial(self._chances, examples))
+        self._categories = TargetEncoder.of(examples, partial(self._base_rates, examples))
         examples = replace(examples, matrix=self._categories.apply(examples.matrix))
-        rows = np.random.default_rng(self.seed).integers(len(examples), size=STAND_INS)
-        self._stand_ins = examples.matrix[rows]
+        rows = np.random.default_rng(self.seed).integers(len(examples), size=BACKGROUND_ROWS)
+        self._background = examples.matrix[rows]
         self.learn(examples)
         return self
 
@@ -169,17 +171,17 @@ class Ranker(ABC):
         return scores + prior if self.takes_offsets else scores
 
     def reasons(self, matrix: Floats) -> Floats | None:
-        """The `contributions` for rows as the features give them."""
+        """The `contributions` for a matrix whose categories are not yet encoded."""
         return self.contributions(self._categories.apply(matrix))
 
-    def _chances(self, examples: Examples) -> Floats:
+    def _base_rates(self, examples: Examples) -> Floats:
         if self.takes_offsets:
             return expit(examples.offsets + intercept(examples))
         return np.full(len(examples), examples.labels.mean())
 
 
 def intercept(examples: Examples) -> float:
-    """What to add to every offset, so that the odds give as many positives as there are."""
+    """The shift of the offsets at which the expected number of positives is the actual one."""
 
     def excess(shift: float) -> float:
         return expit(examples.offsets + shift).sum() - examples.positives

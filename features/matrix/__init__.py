@@ -1,1 +1,1 @@
-"""Operations on matrices, and on values by row, that features and models share."""
+"""Sparse, dense and grouped array operations that features and models share."""

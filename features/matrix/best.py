@@ -1,4 +1,4 @@
-"""Each row's few highest values, found without sorting the rest. Ties go to the lower column."""
+"""The top n of each row, without a full sort. Ties go to the lower column."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,8 +11,8 @@ from shortlist.competition.arrays import NO_ITEM, Floats, Ints
 from shortlist.features.matrix.groupwise import places
 from shortlist.features.matrix.sparse import lookup
 
-# A row is cut into this many parts for each value that is wanted. The parts' maxima then give a
-# floor that only a few more than the wanted values reach.
+# A row is cut into PARTS × n parts. The n-th highest of their maxima is a threshold that few more
+# than n values reach.
 PARTS = 3
 
 
@@ -25,7 +25,7 @@ class Best:
 
     @classmethod
     def of_pairs(cls, rows: Ints, items: Ints, scores: Floats, height: int, n: int) -> Self:
-        """`rows` ascends, no pair is there twice, and a NaN is no score."""
+        """From distinct (row, item) pairs, sorted by row. NaN scores are skipped."""
         if not (scored := ~np.isnan(scores)).all():
             rows, items, scores = rows[scored], items[scored], scores[scored]
         items, scores = _sorted_within_rows(rows, items, scores, height)
@@ -42,11 +42,11 @@ class Best:
     def of_table(cls, values: Floats, n: int, skip: sparse.csr_array | None = None) -> Self:
         """From (rows, columns) values, without the pairs in `skip`."""
         (height, width), parts = values.shape, PARTS * n
-        floors = np.full(height, -np.inf, np.float32)
+        thresholds = np.full(height, -np.inf, np.float32)
         if (size := width // parts) > 1:
             tops = np.fmax.reduce(values[:, : size * parts].reshape(height, size, parts), axis=1)
-            floors = _floors(tops, n, skip)
-        cells = np.flatnonzero(values >= floors[:, None])
+            thresholds = _thresholds(tops, n, skip)
+        cells = np.flatnonzero(values >= thresholds[:, None])
         rows, columns = np.divmod(cells, max(width, 1))
         return cls._without(rows, columns, values[rows, columns], skip, height, n)
 
@@ -72,7 +72,7 @@ class Best:
         return cls.of_pairs(rows, items, scores, height, n)
 
     def renamed(self, items: Ints) -> "Best":
-        """With each column's entry in `items` in its place."""
+        """With each column number c replaced by `items[c]`."""
         return Best(np.append(items, NO_ITEM).astype(np.int32)[self.items], self.scores)
 
     def take(self, rows: Ints) -> "Best":
@@ -102,23 +102,27 @@ def _contenders(
 ) -> tuple[Ints, Ints, Floats]:
     """The row, column and value of the positive entries that could be among a row's best."""
     parts, lengths = PARTS * n, np.diff(values.indptr)
-    floors = np.full(len(lengths), np.finfo(np.float32).smallest_subnormal, values.dtype)
+    thresholds = np.full(len(lengths), np.finfo(np.float32).smallest_subnormal, values.dtype)
     if len(long := np.flatnonzero(lengths > 2 * parts)):
         cuts = values.indptr[long, None] + lengths[long, None] // parts * np.arange(parts + 1)
         tops = np.maximum.reduceat(np.append(values.data, values.dtype.type(0)), cuts.ravel())
-        found = _floors(tops.reshape(cuts.shape)[:, :-1], n, None if skip is None else skip[long])
-        floors[long] = np.maximum(floors[long], found)
-    kept = np.flatnonzero(values.data >= np.repeat(floors, lengths))
+        found = _thresholds(
+            tops.reshape(cuts.shape)[:, :-1], n, None if skip is None else skip[long]
+        )
+        thresholds[long] = np.maximum(thresholds[long], found)
+    kept = np.flatnonzero(values.data >= np.repeat(thresholds, lengths))
     counts = np.diff(np.searchsorted(kept, values.indptr))
     return np.repeat(np.arange(len(lengths)), counts), values.indices[kept], values.data[kept]
 
 
-def _floors(tops: Floats, n: int, skip: sparse.csr_array | None) -> Floats:
-    """(rows,) a value that at least `n` entries reach that aren't skipped, or else -inf."""
+def _thresholds(tops: Floats, n: int, skip: sparse.csr_array | None) -> Floats:
+    """(rows,) a threshold that at least `n` unskipped entries reach, or else -inf."""
     needed = n + (np.zeros(len(tops), int) if skip is None else np.diff(skip.indptr))
     descending = -np.sort(-tops, axis=1)
-    floors = descending[np.arange(len(tops)), needed.clip(max=tops.shape[1]) - 1]
-    return np.where((needed > tops.shape[1]) | np.isnan(floors), -np.inf, floors).astype(tops.dtype)
+    thresholds = descending[np.arange(len(tops)), needed.clip(max=tops.shape[1]) - 1]
+    return np.where((needed > tops.shape[1]) | np.isnan(thresholds), -np.inf, thresholds).astype(
+        tops.dtype
+    )
 
 
 def _sorted_within_rows(
@@ -142,5 +146,5 @@ def _sorted_within_rows(
 
 
 def _flipped(bits: Ints) -> Ints:
-    """The bits of floats, made to sort unsigned as the floats do downwards. Twice undoes it."""
+    """Float bits as keys whose unsigned order is the floats' descending one. Its own inverse."""
     return bits ^ (~(bits >> 31) & 0x7FFFFFFF)

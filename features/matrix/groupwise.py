@@ -1,4 +1,4 @@
-"""Sums, means and maxima of values that are numbered by group, such as by user or by item."""
+"""Group-by operations on NumPy arrays, with groups numbered from 0."""
 
 import numpy as np
 
@@ -21,6 +21,6 @@ def maxima(group: Ints, values: Floats, groups: int) -> Floats:
 
 
 def places(group: Ints) -> Ints:
-    """(values,) how many of its group come before each, for an ascending `group`."""
+    """(values,) each value's position within its group (`cumcount`), for an ascending `group`."""
     sizes = np.bincount(group)
     return np.arange(len(group)) - np.repeat(np.cumsum(sizes) - sizes, sizes)

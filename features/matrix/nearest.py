@@ -1,4 +1,4 @@
-"""Each row's nearest columns, without ever holding a table of all rows by all columns."""
+"""Top-n neighbours, computed in chunks of rows so that the full matrix is never in memory."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -14,14 +14,14 @@ from shortlist.features.matrix.sparse import row_sums_at, rows_of
 # About this many values are held at a time.
 CHUNK_CELLS = 2_000_000
 
-# New values for some entries, from their rows, their columns and their values so far.
+# (rows, columns, values) -> new values.
 Rescore = Callable[[Ints, Ints, Floats], Floats]
 
 
 def nearest(
     similarity: Callable[[slice], Floats], shape: tuple[int, int], n: int
 ) -> sparse.csr_array:
-    """The `n` highest positive values in each row of a table that is made a few rows at a time."""
+    """The `n` highest positive values in each row. `similarity` gives a slice of the rows."""
     height, width = shape
     step = max(CHUNK_CELLS // max(width, 1), 1)
     chunks = [sparse.csr_array((0, width), dtype=np.float32)]
@@ -36,7 +36,7 @@ def nearest_in_product(
 ) -> sparse.csr_array:
     """The `n` highest positive values in each row of a square product, without its diagonal.
 
-    Time and memory follow the entries of the factors, however many rows there are.
+    Time and memory depend on the factors' nonzeros, and not on the square of the rows.
     """
 
     def rows(chunk: slice) -> sparse.csr_array:
@@ -53,7 +53,10 @@ def nearest_in_product(
 def nearest_in_rows(
     rows: Callable[[slice], sparse.csr_array], cells: Floats, n: int
 ) -> sparse.csr_array:
-    """The same for a square matrix that is made a few `rows` at a time, each of so many `cells`."""
+    """The top `n` of each row of a square matrix, without its diagonal.
+
+    `rows` gives a slice of the matrix, and `cells` estimates each row's nonzeros.
+    """
     starts = np.flatnonzero(np.diff(np.cumsum(cells, dtype=np.float64) // CHUNK_CELLS, prepend=-1))
     chunks = [sparse.csr_array((0, len(cells)), dtype=np.float32)]
     for start, end in pairwise([*starts, len(cells)]):

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
 
-# A matrix is made dense to be read if it has at most this many cells for each one that is wanted.
+# `lookup` densifies a matrix that has under this many cells per requested pair.
 DENSE_CELLS = 16
 
 
@@ -25,7 +25,7 @@ def lookup(matrix: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:
 
 
 def _scatter(matrix: sparse.csr_array, keys: Ints, columns: Ints) -> Floats:
-    """A product's rows come unsorted, and to sort them costs more than to place each entry."""
+    """`lookup` in a product, whose indices are unsorted: to sort them would cost more."""
     height, width = matrix.shape
     if matrix.nnz > len(keys):
         starts = np.searchsorted(keys, np.arange(height + 1) * width).astype(matrix.indptr.dtype)
@@ -40,7 +40,7 @@ def _scatter(matrix: sparse.csr_array, keys: Ints, columns: Ints) -> Floats:
 
 
 def rows_of(matrix: sparse.csr_array) -> Ints:
-    """(entries,) the row of each."""
+    """(nonzeros,) the row index of each."""
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
 
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_softmax
 
-from shortlist.ensembles.rankers.listnet import ListNet, Network, softmax_errors
+from shortlist.ensembles.rankers.listnet import ListNet, Network, softmax_gradient
 from shortlist.ensembles.rankers.normal_scores import NormalScores
 from shortlist.ensembles.rankers.ranker import RankerSettings
 from tests.ensembles.test_ranker_contract import planted, table
@@ -24,7 +24,9 @@ def test_the_gradients_are_the_slopes_of_the_loss():
         return -(logs[0, 0] + np.sqrt(2) * logs[1, [0, 2]].mean()) / (1 + np.sqrt(2))
 
     layers, before = network.layers(inputs), loss()
-    gradients = network.gradients(layers, softmax_errors(layers[-1][:, 0], labels, query)[:, None])
+    gradients = network.gradients(
+        layers, softmax_gradient(layers[-1][:, 0], labels, query)[:, None]
+    )
     for array, gradient in zip(network.weights + network.biases, gradients, strict=True):
         step = 1e-7 * rng.normal(size=array.shape)
         array += step
@@ -34,8 +36,8 @@ def test_the_gradients_are_the_slopes_of_the_loss():
 
 def test_far_apart_scores_and_requests_without_a_true_row_give_finite_errors():
     scores, query = np.array([-1e4, 1e4, 0, 5]), np.array([0, 0, 1, 1])
-    assert_allclose(softmax_errors(scores, np.array([1.0, 0, 0, 0]), query), [-1, 1, 0, 0])
-    assert not softmax_errors(scores, np.zeros(4), query).any()
+    assert_allclose(softmax_gradient(scores, np.array([1.0, 0, 0, 0]), query), [-1, 1, 0, 0])
+    assert not softmax_gradient(scores, np.zeros(4), query).any()
 
 
 def test_it_learns_only_what_the_offsets_leave_unsaid():

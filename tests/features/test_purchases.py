@@ -9,10 +9,10 @@ from numpy.testing import assert_allclose
 from shortlist.features.affinity import Affinity
 from shortlist.features.feature import Pairs
 from shortlist.features.habits import Habits
-from shortlist.features.likeness import Likeness
 from shortlist.features.repeats import Repeats
 from shortlist.features.store import Store
 from shortlist.features.text import tfidf
+from shortlist.features.text_similarity import TextSimilarity
 from shortlist.features.trends import Trends
 from tests.features.grids import every_pair, rich_market, tastes
 from tests.models.histories import entities, history_of
@@ -95,7 +95,9 @@ def test_habits_set_an_items_numbers_against_the_users_means():
 
 def test_likeness_is_the_mean_and_nearly_the_largest_cosine_to_other_owned_items():
     history = rich_market()
-    found = {name: np.nan_to_num(column) for name, column in every_pair(Likeness, history).items()}
+    found = {
+        name: np.nan_to_num(column) for name, column in every_pair(TextSimilarity, history).items()
+    }
     words = tfidf(history.items, Store()).weights.toarray()
     words /= np.linalg.norm(words, axis=1, keepdims=True)
     for user, item in np.ndindex(82, 29):
@@ -120,6 +122,6 @@ def test_an_identical_text_is_seen_as_such_far_outside_the_best_sellers():
         [*best_sellers, (99, 2500, 95)], entities(100), entities(3000, text={"about": texts})
     )
     pairs = Pairs(np.array([99]), np.zeros(3, int), np.array([7, 2501, 2999]))
-    for unrelated, same_kind, identical in Likeness().fit(history).columns(pairs).values():
+    for unrelated, same_kind, identical in TextSimilarity().fit(history).columns(pairs).values():
         assert np.isnan(unrelated)
         assert 0 < same_kind < identical == pytest.approx(1)

@@ -1,4 +1,4 @@
-"""How like an item's text is to that of the items a user has bought, by TF-IDF cosine."""
+"""The TF-IDF cosine between an item's text and the texts of the user's items."""
 
 from typing import ClassVar
 
@@ -9,13 +9,13 @@ from shortlist.features.descriptions import similar_texts
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.features.matrix.sparse import lookup, row_shares
 
-# The sum of cosines to this power is close to the largest one, and is a matrix product.
+# A p-norm with this power approximates the largest cosine, and needs only a matrix product.
 SHARPNESS = 6
-# Of a user's latest events.
+# Only this many of a user's latest events are used.
 MAX_EVENTS = 100
 
 
-class Likeness(Feature):
+class TextSimilarity(Feature):
     name = "text"
     reads_context = False
     serves_new_users = False
@@ -34,7 +34,7 @@ class Likeness(Feature):
         self.sharpened = self.cosines.power(SHARPNESS)
 
     def columns(self, pairs: Pairs) -> Columns:
-        """NaN for an item that is among the nearest texts of none of the user's."""
+        """NaN for an item that is no text neighbour of any of the user's items."""
         owned = self.history.profiles(pairs.users, limit=MAX_EVENTS).sign()
         mean = lookup(row_shares(owned) @ self.cosines, pairs.row, pairs.item)
         nearest = lookup(owned @ self.sharpened, pairs.row, pairs.item) ** (1 / SHARPNESS)
