@@ -114,7 +114,7 @@ class Examples:
         return int(self.labels.sum())
 
     @property
-    def teaches(self) -> bool:
+    def has_positives(self) -> bool:
         """Whether there are both positives and negatives to learn from."""
         return 0 < self.positives < len(self)
 

@@ -25,9 +25,9 @@ from shortlist.models.scores import Scores, SharedScores
 
 DEMAND, VOTES = "demand", "votes"
 
-# A source gives an item trust / (this + its place) votes.
+# A source gives an item fusion_weight / (this + its rank) votes.
 VOTE_OFFSET = 10
-# The trust in the demand forecast and, without a calendar, in plain best sellers.
+# The fusion weight of the demand forecast and, without a calendar, of plain best sellers.
 FORECAST_TRUST, BEST_SELLER_TRUST = 1.0, 0.2
 # Keeps the log of an unavailable item's demand finite.
 LEAST_DEMAND = 1e-9
@@ -76,9 +76,9 @@ class Pool:
     depth: int  # how many items a list needs
 
     @property
-    def trust(self) -> dict[str, float]:
+    def fusion_weights(self) -> dict[str, float]:
         in_demand = FORECAST_TRUST if self.history.has_calendar else BEST_SELLER_TRUST
-        return {source.name: source.trust for source in self.sources} | {DEMAND: in_demand}
+        return {source.name: source.fusion_weight for source in self.sources} | {DEMAND: in_demand}
 
     @property
     def corrects_demand(self) -> bool:
@@ -128,7 +128,7 @@ class Pool:
         return Candidates(pairs, votes, proposals, scores)
 
     def columns(self, candidates: Candidates) -> Columns:
-        """Each source's score, its other aspects, and those against the request's best."""
+        """Each source's score and `extra_scores`, and those against the request's best."""
         pairs, columns = candidates.pairs, {}
         # Users without candidates, as the sampler leaves many, needn't be scored.
         asking = np.flatnonzero(np.bincount(pairs.row))
@@ -140,7 +140,7 @@ class Pool:
             columns[f"{source.name}_relative"] = _relative(values, pairs, scores.positive)
             for part, own in scores.parts.items():
                 columns[f"{source.name}_{part}"] = own.at(pairs.row, pairs.item)
-            for aspect, scores in source.aspects(views).items():
+            for aspect, scores in source.extra_scores(views).items():
                 values = scores.at(view_rows, pairs.item)
                 if aspect in RELATIVE and scores.positive:
                     values = _relative(values, pairs, positive=True)
@@ -163,10 +163,10 @@ class Pool:
         return [own]
 
     def _count_votes(self, proposals: dict[str, Best]) -> tuple[Ints, Ints, Floats]:
-        trust = self.trust
+        fusion_weights = self.fusion_weights
         by_column = np.concatenate(
             [
-                trust[name] / (VOTE_OFFSET + np.arange(best.items.shape[1]))
+                fusion_weights[name] / (VOTE_OFFSET + np.arange(best.items.shape[1]))
                 for name, best in proposals.items()
             ]
         )

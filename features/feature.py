@@ -19,7 +19,7 @@ Columns: TypeAlias = dict[str, NDArray[Any]]
 
 # Libraries differ on infinity, and some refuse it.
 LARGEST = 1e30
-# A column whose name ends so holds a code for each category, which is the same in every fold.
+# The suffix of categorical columns. Their codes are the same in every fold.
 CATEGORY = "__category"
 
 
@@ -34,7 +34,7 @@ def as_matrix(columns: Columns, rows: int, names: Sequence[str] | None = None) -
 
 
 def facts_at(keys: Ints, facts: Columns, wanted: Ints) -> Columns:
-    """(wanted,) from facts about the ascending `keys`, with NaN for a key that isn't there."""
+    """A left join: the `facts` columns of the ascending `keys`, at `wanted`. NaN if absent."""
     found = np.searchsorted(keys, wanted)
     found[np.append(keys, -1)[found] != wanted] = len(keys)
     return {name: np.append(fact, np.nan).astype(np.float32)[found] for name, fact in facts.items()}
@@ -90,13 +90,13 @@ class Feature(ABC):
     """
 
     name: ClassVar[str]
-    # A line for each column, by its name. A * in a name stands for a column of the competition.
+    # A description of each column, by name. A * stands for a column of the competition.
     meanings: ClassVar[dict[str, str]] = {}
-    # Whether it has anything to say of a user with no purchases.
+    # Whether its columns are of use for a user with no history.
     serves_new_users: ClassVar[bool] = True
     # False if it reads no context, so that one user's requests can share their columns.
     reads_context: ClassVar[bool] = True
-    # False if a fit takes less time than to read it back, as when its costly part is in `store`.
+    # False if fitting is faster than reading the cache, as when the costly part is in `store`.
     worth_caching: ClassVar[bool] = True
 
     history: History
@@ -116,9 +116,9 @@ class Feature(ABC):
         return self
 
     def learn(self, history: History) -> None:  # noqa: B027
-        """Work out whatever the blocks share.
+        """Precompute what doesn't depend on the block.
 
-        `history` lacks the openings of test sessions, which `self.history` has in `columns`.
+        `history` lacks the test sessions' prefixes. `self.history` has them in `columns`.
         """
 
     @abstractmethod

@@ -1,7 +1,8 @@
-"""What is known of the request itself: the kind of event it asks for, its numbers, time and text.
+"""Features of the request's context: the kind of event it asks for, its numbers, time and text.
 
-A number, such as a basket's hour or the days since the last one, is set against the user's earlier
-events and against those of the item. Categories reach the ranker through the `context` generator.
+A number, such as a basket's hour or the days since the last one, is compared with its values in the
+user's earlier events and in the item's. Categories reach the ranker through the `context`
+generator. Column names start with `coming`, for the request to predict.
 """
 
 from typing import ClassVar
@@ -54,7 +55,7 @@ class RequestFacts(Feature):
             by_row |= {f"profile_{name}": c[pairs.users] for name, c in users.numbers.items()}
         columns = {name: value[pairs.row] for name, value in by_row.items()}
         for name, values in requests.numbers.items():
-            facts = self._against(name, pairs)
+            facts = self._against_history(name, pairs)
             if name in self.item_means:
                 facts["item_gap"] = values[pairs.row] - self.item_means[name][pairs.item]
             columns |= {f"coming_{name}_{fact}": column for fact, column in facts.items()}
@@ -66,13 +67,14 @@ class RequestFacts(Feature):
             )
         return dict(sorted(columns.items()))
 
-    def _against(self, name: str, pairs: Pairs) -> Columns:
+    def _against_history(self, name: str, pairs: Pairs) -> Columns:
         history, coming, height = self.history, pairs.requests.numbers[name], len(pairs.users)
         rows, own, steps_ago = history.sequences.block(pairs.users, PROFILE_EVENTS)
         values, items = history.events.numbers[name][own], history.events.item[own]
         opens_basket = changes(rows) | changes(steps_ago)
 
-        # The sum over each event's later baskets, and the coming one. Of gaps, that is the time.
+        # `since` sums the number over the baskets after each event, and the request. If the number
+        # is the gap between baskets, that is the time since the event.
         so_far = np.cumsum(np.nan_to_num(values) * opens_basket, dtype=np.float64)
         totals = np.cumsum(np.bincount(rows, np.nan_to_num(values) * opens_basket, height))
         since = totals[rows] - so_far + coming[rows]

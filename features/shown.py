@@ -1,7 +1,8 @@
-"""Where the log says what was shown: how often an item is taken, and how this showing stands out.
+"""Impression features: click rates, and each candidate against the rest of its shown list.
 
-When and to whom an item was shown is counted over the requests to predict too, as the organisers
-give that without labels. What was taken is counted over the history alone.
+Impressions are counted over the test requests too, as the organisers give them without labels.
+Positives (the items taken) are counted over the history alone. Column names call an impression a
+showing, and a click rate a take rate.
 """
 
 from typing import ClassVar
@@ -16,9 +17,9 @@ from shortlist.features.feature import Columns, Feature, Pairs, facts_at
 from shortlist.features.matrix.groupwise import means
 from shortlist.features.matrix.sparse import lookup, pair_dots, row_shares
 
-# A rate starts from this many showings at the usual rate.
-PRIOR_SHOWINGS = 5
-# Room for any day, in a key that sorts by item and then by day.
+# A rate is smoothed with this many pseudo-impressions at the global rate.
+PRIOR_IMPRESSIONS = 5
+# Larger than any day, so that item × DAYS + day sorts by item and then by day.
 DAYS = 2.0**18
 
 
@@ -47,42 +48,47 @@ class Shown(Feature):
 
     def learn(self, history: History) -> None:
         assert history.negatives is not None
-        taken, ignored = _taken(history.events), history.negatives
-        every = concat([taken, ignored, *filter(None, [history.test_impressions])])
-        self.usual = _usual_rate(taken, ignored)
+        positives, negatives = _positives(history.events), history.negatives
+        every = concat([positives, negatives, *filter(None, [history.test_impressions])])
+        self.global_rate = _global_rate(positives, negatives)
         users, items = history.shape
         self.item_rates = item_take_rates(history)
-        self.user_rates = _rates(taken.user, ignored.user, users, self.usual)
+        self.user_rates = _rates(positives.user, negatives.user, users, self.global_rate)
         self.value_rates = {
             name: _rates(
-                codes + 1, ignored.categories[name].astype(int) + 1, len(values) + 1, self.usual
+                codes + 1,
+                negatives.categories[name].astype(int) + 1,
+                len(values) + 1,
+                self.global_rate,
             )
             for name, values in history.event_values.items()
-            for codes in [taken.categories[name].astype(int)]
+            for codes in [positives.categories[name].astype(int)]
         }
-        self.taken, self.ignored = history.matrix(taken), history.matrix(ignored)
-        showings = np.bincount(every.item, minlength=items)
-        self.showings = showings / showings[showings > 0].mean()
+        self.positives, self.negatives = history.matrix(positives), history.matrix(negatives)
+        impressions = np.bincount(every.item, minlength=items)
+        self.impressions = impressions / impressions[impressions > 0].mean()
         audiences = row_shares(history.matrix(every).T.tocsr())
         self.audiences = {n: audiences @ c.members for n, c in history.users.categories.items()}
-        self.facts = None if history.test_impressions is None else self._of_pending(history, every)
+        self.facts = (
+            None if history.test_impressions is None else self._test_columns(history, every)
+        )
 
     def columns(self, pairs: Pairs) -> Columns:
         history, row, item = self.history, pairs.row, pairs.item
-        taken, ignored = self.taken[pairs.users], self.ignored[pairs.users]
+        positives, negatives = self.positives[pairs.users], self.negatives[pairs.users]
         columns: Columns = {
-            "item_showings": self.showings[item],
+            "item_showings": self.impressions[item],
             "item_take_rate": self.item_rates[item],
             "user_take_rate": self.user_rates[pairs.user],
-            "times_ignored": lookup(ignored, row, item),
+            "times_ignored": lookup(negatives, row, item),
         }
         for name, category in history.items.categories.items():
             yes, no = (
                 pair_dots(m @ category.members, category.members, row, item)
-                for m in (taken, ignored)
+                for m in (positives, negatives)
             )
-            start = PRIOR_SHOWINGS * columns["user_take_rate"]
-            columns[f"user_{name}_take_rate"] = (yes + start) / (yes + no + PRIOR_SHOWINGS)
+            start = PRIOR_IMPRESSIONS * columns["user_take_rate"]
+            columns[f"user_{name}_take_rate"] = (yes + start) / (yes + no + PRIOR_IMPRESSIONS)
         for name, audience in self.audiences.items():
             own = history.users.categories[name].members[pairs.users]
             columns[f"shown_to_same_{name}"] = _dots(own, audience, row, item)
@@ -92,59 +98,59 @@ class Shown(Feature):
             )
         return columns
 
-    def _of_pending(self, history: History, every: Events) -> tuple[Ints, Columns]:
-        """The ascending keys of the pairs of request and item, and what is known of each."""
-        pending = history.test_impressions
-        assert pending is not None
-        assert pending.request is not None
-        keys = pending.request.astype(np.int64) * len(history.items) + pending.item
+    def _test_columns(self, history: History, every: Events) -> tuple[Ints, Columns]:
+        """The ascending (request, item) keys of the test impressions, and their feature columns."""
+        test = history.test_impressions
+        assert test is not None
+        assert test.request is not None
+        keys = test.request.astype(np.int64) * len(history.items) + test.item
         keys, first = np.unique(keys, return_index=True)
-        keys, pending = keys[keys >= 0], pending.take(first[keys >= 0])
-        assert pending.request is not None
-        request, size = pending.request, len(history.request_ids)
-        facts: Columns = {f"shown_{name}": column for name, column in pending.numbers.items()}
+        keys, test = keys[keys >= 0], test.take(first[keys >= 0])
+        assert test.request is not None
+        request, size = test.request, len(history.request_ids)
+        facts: Columns = {f"shown_{name}": column for name, column in test.numbers.items()}
         facts |= {
-            f"shown_{name}_take_rate": rates[pending.categories[name].astype(int) + 1]
+            f"shown_{name}_take_rate": rates[test.categories[name].astype(int) + 1]
             for name, rates in self.value_rates.items()
         }
-        if pending.dated:
-            facts |= _timing(pending, every)
+        if test.dated:
+            facts |= _timing(test, every)
         # A column that the test lacks is blank in every fold.
         facts = {name: column for name, column in facts.items() if not np.isnan(column).all()}
         compared = facts | {
-            "showings": np.log(self.showings[pending.item]),
-            "take_rate": self.item_rates[pending.item],
+            "showings": np.log(self.impressions[test.item]),
+            "take_rate": self.item_rates[test.item],
         }
         for name, column in compared.items():
             facts[f"{name}_in_list"] = column - means(request, column, size)[request]
-        if pending.dated:
+        if test.dated:
             began = np.full(size, np.inf)
-            np.minimum.at(began, request, pending.time)
-            facts["days_into_list"] = pending.time - began[request]
-            facts["days_since_sign_up"] = pending.time - history.users.created[pending.user]
+            np.minimum.at(began, request, test.time)
+            facts["days_into_list"] = test.time - began[request]
+            facts["days_since_sign_up"] = test.time - history.users.created[test.user]
         return keys, facts | {"list_length": np.bincount(request)[request]}
 
 
 def item_take_rates(history: History) -> Floats:
-    """(items,) the share of each one's showings in which it was taken."""
+    """(items,) the smoothed share of each item's impressions that were positive."""
     assert history.negatives is not None
-    taken, ignored = _taken(history.learnable.events), history.negatives
-    usual = _usual_rate(taken, ignored)
-    return _rates(taken.item, ignored.item, len(history.items), usual)
+    positives, negatives = _positives(history.learnable.events), history.negatives
+    global_rate = _global_rate(positives, negatives)
+    return _rates(positives.item, negatives.item, len(history.items), global_rate)
 
 
-def _taken(events: Events) -> Events:
-    """Without the items that were already held, and so not shown."""
+def _positives(events: Events) -> Events:
+    """The positive impressions. An event with no request was already held, and not shown."""
     return events if events.request is None else events.take(events.request >= 0)
 
 
-def _usual_rate(taken: Events, ignored: Events) -> float:
-    return (len(taken) + 1) / (len(taken) + len(ignored) + 2)
+def _global_rate(positives: Events, negatives: Events) -> float:
+    return (len(positives) + 1) / (len(positives) + len(negatives) + 2)
 
 
-def _rates(taken: Ints, ignored: Ints, size: int, usual: float) -> Floats:
-    yes, no = np.bincount(taken, minlength=size), np.bincount(ignored, minlength=size)
-    return (yes + PRIOR_SHOWINGS * usual) / (yes + no + PRIOR_SHOWINGS)
+def _rates(positives: Ints, negatives: Ints, size: int, global_rate: float) -> Floats:
+    yes, no = np.bincount(positives, minlength=size), np.bincount(negatives, minlength=size)
+    return (yes + PRIOR_IMPRESSIONS * global_rate) / (yes + no + PRIOR_IMPRESSIONS)
 
 
 def _dots(users: sparse.csr_array, items: sparse.csr_array, row: Ints, item: Ints) -> Floats:
@@ -152,10 +158,10 @@ def _dots(users: sparse.csr_array, items: sparse.csr_array, row: Ints, item: Int
     return np.where(np.diff(users.indptr)[row] > 0, pair_dots(items, users, item, row), np.nan)
 
 
-def _timing(pending: Events, every: Events) -> Columns:
-    """Where each showing falls among all of its item's."""
-    keys, now = np.sort(every.item * DAYS + every.time), pending.item * DAYS + pending.time
-    first, end = (np.searchsorted(keys, (pending.item + side) * DAYS) for side in (-0.5, 0.5))
+def _timing(test: Events, every: Events) -> Columns:
+    """Where each impression falls in time among all those of its item."""
+    keys, now = np.sort(every.item * DAYS + every.time), test.item * DAYS + test.time
+    first, end = (np.searchsorted(keys, (test.item + side) * DAYS) for side in (-0.5, 0.5))
 
     def share(start: float, stop: float) -> Floats:
         within = np.searchsorted(keys, now + stop, "right") - np.searchsorted(keys, now + start)

@@ -27,8 +27,8 @@ PENALTY, PENALTY_POWER = 5, 0.15
 class Als(Generator):
     name = "als"
     libraries = ("implicit",)
-    searched = ("factors", "alpha", "regularization")
-    trust = 0.3
+    tunable = ("factors", "alpha", "regularization")
+    fusion_weight = 0.3
 
     class Settings(FactorSettings):
         alpha: PositiveFloat | None = None

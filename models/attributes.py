@@ -22,8 +22,8 @@ class Attributes(ItemToItem):
     name = "attributes"
     needs = ("descriptions",)
     serves_new_items = True
-    viewed = ("all", "last")
-    trust = 0.5
+    scored_views = ("all", "last")
+    fusion_weight = 0.5
     worth_caching = False
 
     class Settings(LinkSettings):

@@ -30,10 +30,10 @@ DEMAND_WEIGHT, DEMAND_POWER = 2.2, 0.15
 
 class Bpr(Generator):
     name = "bpr"
-    viewed = ("last",)
+    scored_views = ("last",)
     libraries = ("implicit",)
-    searched = ("factors", "demand_weight")
-    trust = 0.3
+    tunable = ("factors", "demand_weight")
+    fusion_weight = 0.3
 
     class Settings(FactorSettings):
         learning_rate: PositiveFloat = Field(0.15, le=1)

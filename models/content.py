@@ -55,7 +55,7 @@ class ContentGenerator(Generator):
     needs = ("text",)
     serves_new_users = True
     serves_new_items = True
-    trust = 0.2
+    fusion_weight = 0.2
     worth_caching = False
 
     @abstractmethod

@@ -2,9 +2,11 @@
 
     p(item | values) = (its count under them + s × p(item | all but the last)) / (their count + s)
 
-The chain ends in plain popularity. Its fields and each s are chosen one at a time, by how well they
-predict choices that were kept aside. A second chain does without the first one's main field, and so
-on, and the score is their mean. The ranker also sees each chain, each field alone and the words.
+The fields, such as a category, the hour or the user, are listed in `fields.py`. A chain is a
+sequence of fields, and backs off one at a time, down to popularity. Its fields and each s are
+chosen greedily, by the likelihood of held-out choices. Each further chain excludes the first field
+of the earlier ones, and the score is the chains' mean. The ranker also sees each chain, each field
+alone and the words.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,13 +22,13 @@ from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
 from shortlist.competition.requests import Requests
-from shortlist.features.matrix.best import Best, heaviest
+from shortlist.features.matrix.best import Best, top_per_row
 from shortlist.features.matrix.sparse import lookup, row_shares, rows_of, scale_columns, scale_rows
 from shortlist.models.fields import Choices, Fields, holdings_of
 from shortlist.models.generator import Generator
 from shortlist.models.scores import Scores, SharedScores, SparseScores
 
-# The values of s that are tried.
+# The smoothing strengths s that are tried.
 STRENGTHS = 1.0, 4.0, 16.0, 64.0, 256.0
 # A field joins a chain if it raises the mean log-likelihood by this much.
 LEAST_GAIN = 0.002
@@ -41,7 +43,7 @@ Links = list[tuple[str, float]]  # a chain's fields, each with its s
 
 @dataclass(frozen=True)
 class _Counts:
-    """What was chosen under each combination of some fields' values."""
+    """The item counts under each combination of some fields' values."""
 
     keys: Ints  # (combinations,) ascending
     chosen: sparse.csr_array  # (combinations + 1, items) with a blank last row
@@ -53,7 +55,7 @@ class _Counts:
     def of(cls, keys: Ints, choices: Choices, items: int, strength: float) -> Self:
         keys, rows = np.unique(keys, return_inverse=True)
         chosen = sparse.csr_array((choices.weights, (rows, choices.item)), (len(keys) + 1, items))
-        return cls(keys, chosen, chosen.sum(axis=1), heaviest(chosen, PROPOSED), strength)
+        return cls(keys, chosen, chosen.sum(axis=1), top_per_row(chosen, PROPOSED), strength)
 
     def rows(self, keys: Ints) -> Ints:
         rows = np.searchsorted(self.keys, keys)
@@ -62,7 +64,7 @@ class _Counts:
 
 @dataclass(frozen=True)
 class _Chain:
-    """For a block of requests: each level's counts, and the row of those that each request has."""
+    """A chain for a block of requests: each level's counts, and each request's row in them."""
 
     levels: Sequence[tuple[_Counts, Ints]]
     popularity: Floats  # (items,)
@@ -113,8 +115,8 @@ class ContextCounts(Generator):
     serves_new_users = True
     serves_new_items = True
     reads_context = True
-    # As much as the user's own purchases: it is the one source that knows what is asked.
-    trust = 3.0
+    # As high as `repurchase`'s, as this source sees the request's context.
+    fusion_weight = 3.0
     meanings: ClassVar = {
         "chain_*": "one chain of fields",
         "words": "the words of the request's text",
@@ -154,12 +156,12 @@ class ContextCounts(Generator):
             (choices.weights, (np.arange(bag.shape[0]), choices.item)), (bag.shape[0], items)
         )
         by_word = bag.T.tocsr() @ chosen
-        # A word counts by how surely it points to an item.
+        # A word's weight is the L2 norm of p(item | word), which is high if it points to one item.
         shares = scale_rows(by_word, 1 / (by_word.sum(axis=1) + 1))
-        self.by_word = heaviest(scale_rows(shares, shares.power(2).sum(axis=1) ** 0.5), PROPOSED)
+        self.by_word = top_per_row(scale_rows(shares, shares.power(2).sum(axis=1) ** 0.5), PROPOSED)
 
     def scores(self, users: Ints) -> Scores:
-        """With no context, what is chosen most."""
+        """Popularity, as there is no context."""
         return SharedScores(self.popular, self.popularity[self.popular], len(users))
 
     def answer(self, requests: Requests) -> Scores:
@@ -195,14 +197,14 @@ class _Words(_Chain):
 
 
 class _Search:
-    """Tries fields on the choices that are kept aside, with the counts of the others."""
+    """Greedy selection of fields, by the likelihood of held-out choices given the others."""
 
     def __init__(self, choices: Choices, values: dict[str, Ints], items: int) -> None:
         latest = slice(-TRIED_CHOICES, None)
         self.values = {name: column[latest] for name, column in values.items()}
-        self.item, self.checked, self.items = choices.item[latest], choices.checked[latest], items
-        self.counted = choices.weights[latest] * ~self.checked
-        self.start = _popularity(self.item, self.counted, items)[self.item[self.checked]]
+        self.item, self.held_out, self.items = choices.item[latest], choices.held_out[latest], items
+        self.counted = choices.weights[latest] * ~self.held_out
+        self.start = _popularity(self.item, self.counted, items)[self.item[self.held_out]]
 
     def strength_of(self, name: str) -> float:
         return self._step(self.values[name], self.start)[1]
@@ -220,10 +222,10 @@ class _Search:
         return links
 
     def _step(self, keys: Ints, before: Floats) -> tuple[Floats, float]:
-        """The probabilities of the checked choices after one more level, and its best s."""
+        """The probabilities of the held-out choices after one more level, and its best s."""
         group = pd.factorize(keys)[0]
         pair = pd.factorize(group * self.items + self.item)[0]
-        total, same = (np.bincount(g, self.counted)[g[self.checked]] for g in (group, pair))
+        total, same = (np.bincount(g, self.counted)[g[self.held_out]] for g in (group, pair))
         tried = (((same + s * before) / (total + s), s) for s in STRENGTHS)
         return max(tried, key=lambda one: _likelihood(one[0]))
 
@@ -242,7 +244,7 @@ def _joined(key: Ints, values: Ints) -> Ints:
 
 
 def _keys(values: Mapping[str, Ints], names: Sequence[str]) -> Iterator[Ints]:
-    """For the first field, the first two together, and so on."""
+    """Hash keys of the first field, of the first two together, and so on."""
     key: Ints = np.zeros(1, np.uint64)
     for name in names:
         yield (key := _joined(key, values[name]))

@@ -34,7 +34,7 @@ DIRECTIONS: list[tuple[str, View]] = [
 class Covisit(ItemToItem):
     name = "covisit"
     needs = ("order",)
-    viewed = ("all", "last", "previous", "liked")
+    scored_views = ("all", "last", "previous", "liked")
     meanings: ClassVar = {
         "forward_last": "what follows the user's last item or basket",
         "forward_recent": "what follows the user's recent items",
@@ -80,9 +80,9 @@ class Covisit(ItemToItem):
         directions = range(1, settings.reach + 1), range(-settings.reach, 0), [1], [0]
         return [baskets.links(distances, settings.neighbours, pause) for distances in directions]
 
-    def aspects(self, views: Views) -> dict[str, Scores]:
+    def extra_scores(self, views: Views) -> dict[str, Scores]:
         links = {"forward": self.forward, "backward": self.backward, "adjacent": self.adjacent}
-        return super().aspects(views) | {
+        return super().extra_scores(views) | {
             f"{direction}_{view}": SparseScores(views[view] @ links[direction])
             for direction, view in DIRECTIONS
             if view in views

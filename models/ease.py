@@ -39,8 +39,8 @@ ITEMS_PER_ITEM_IN_PLAY, MOST_ITEMS = 3, 50_000
 
 class Ease(Generator):
     name = "ease"
-    viewed = ("last",)
-    searched = ("regularization",)
+    scored_views = ("last",)
+    tunable = ("regularization",)
 
     class Settings(SampleSettings):
         regularization: PositiveFloat | None = None

@@ -1,7 +1,8 @@
-"""What is known of a request, as fields that each have one of a few values.
+"""A request's context as categorical fields, for the `context` and `classifier` generators.
 
-The same fields describe the events that answered earlier requests, so that a model can learn from
-those what is chosen under which values.
+The fields are its categories, binned numbers, weekday, hour and text, and its user's id, profile
+and holdings (the items that they already have). Past events have the same fields, so they are the
+training rows, here called choices.
 """
 
 from dataclasses import dataclass
@@ -21,25 +22,25 @@ from shortlist.features.matrix.sparse import rows_of
 from shortlist.features.text import segment, words_among
 
 USER, HOLDINGS = "user", "holdings"
-# A number with more distinct values than the first is cut into as many even parts as the second.
+# A number with more than FEW_VALUES distinct values is cut into PARTS quantile bins.
 FEW_VALUES, PARTS = 32, 12
 # In windows, on a calendar.
 HALF_LIFE = 1.0
-CHECKED_SHARE = 0.2
+HELD_OUT_SHARE = 0.2
 MAX_WORDS = 50_000
-# Each choice has a copy of its user's holdings, and all of those have at most this many entries.
+# Each choice has a copy of its user's holdings. This bounds their total size.
 MAX_HELD = 10_000_000
 
 
 @dataclass(frozen=True)
 class Choices:
-    """Events that answered a request, each as that request and the item chosen."""
+    """Training rows: past events, each as a request and the item that was chosen."""
 
     requests: Requests
     item: Ints  # (choices,)
     weights: Floats  # (choices,)
     holdings: sparse.csr_array | None  # (choices, items) what the user had when they chose
-    checked: Bools  # (choices,) a part like the requests to come, to try a model on
+    held_out: Bools  # (choices,) a validation set that is like the test
 
     @classmethod
     def of(cls, history: History, limit: int) -> Self:
@@ -47,11 +48,11 @@ class Choices:
         answers = np.ones(len(events), bool) if events.request is None else events.request >= 0
         answers &= history.of_kinds(events, history.roles.labels)
         removable = events.request is None and not history.ordered
-        if removable:  # any one of a user's items could be the one that is asked for
+        if removable:  # leave-one-out: any of a user's items could be the target
             counts = np.diff(history.bought.indptr)[events.user]
             answers &= counts > 1
         chosen = np.flatnonzero(answers & history.not_bot[events.user])
-        if not history.has_calendar:  # so the events are by user, and the last are no fair sample
+        if not history.has_calendar:  # events are then sorted by user, so the last are biased
             keys = events.user[chosen], events.item[chosen]
             chosen = chosen[np.argsort(uniform(1, *keys), kind="stable")]
         if _has_holdings(history):
@@ -64,13 +65,13 @@ class Choices:
             own = np.ones(len(events), np.float32), (np.arange(len(events)), events.item)
             holdings, weights = holdings - sparse.csr_array(own, holdings.shape), 1 / counts[chosen]
         if history.has_calendar:
-            checked = np.arange(len(events)) >= (1 - CHECKED_SHARE) * len(events)
+            held_out = np.arange(len(events)) >= (1 - HELD_OUT_SHARE) * len(events)
         else:
             owner = events.user if events.request is None else events.request
-            checked = uniform(0, owner) < CHECKED_SHARE
+            held_out = uniform(0, owner) < HELD_OUT_SHARE
         requests = Requests.of(events, history, history.event_values)
         weights = weights / max(weights.max(initial=0), 1e-9)
-        return cls(requests, events.item, weights.astype(np.float32), holdings, checked)
+        return cls(requests, events.item, weights.astype(np.float32), holdings, held_out)
 
 
 def _has_holdings(history: History) -> bool:
@@ -80,7 +81,7 @@ def _has_holdings(history: History) -> bool:
 
 
 def holdings_of(history: History, users: Ints) -> sparse.csr_array | None:
-    """(users, items) what each is known to hold, if the requests come with that."""
+    """(users, items) the items that each already has, or None if requests don't say."""
     if not _has_holdings(history):
         return None
     if (request := history.events.request) is None:
@@ -93,7 +94,7 @@ def holdings_of(history: History, users: Ints) -> sparse.csr_array | None:
 
 @dataclass(frozen=True)
 class Fields:
-    edges: dict[str, Floats]  # by number, where each of its parts starts
+    edges: dict[str, Floats]  # the bin edges of each numeric field
     words: pd.Index  # the commonest in the requests' text
 
     @classmethod
@@ -107,7 +108,7 @@ class Fields:
     def values(
         self, history: History, requests: Requests, holdings: sparse.csr_array | None
     ) -> dict[str, Ints]:
-        """(rows,) by field. The numbers only tell values apart."""
+        """(rows,) category codes for each field."""
         users = requests.users
         fields = dict(requests.categories)
         fields |= {name: id_hashes(text.str.lower()) for name, text in requests.text.items()}
@@ -123,7 +124,7 @@ class Fields:
         return {name: v.astype(np.uint64) for name, v in (fields | {USER: users}).items()}
 
     def bag(self, requests: Requests) -> sparse.csr_array:
-        """(rows, words) those in any of each request's texts."""
+        """(rows, words) a bag of the words in each request's texts."""
         none = sparse.csr_array((len(requests), len(self.words)), dtype=np.float32)
         return sum((words_among(text, self.words) for text in requests.text.values()), none)
 

@@ -37,19 +37,19 @@ class Generator(ABC):
     reads_context: ClassVar[bool] = False
     # Whether it is fitted on the groups themselves for a group track, rather than rolled up.
     fits_groups: ClassVar[bool] = False
-    # How much a place in its list counts when the pool has to choose among all that is proposed.
-    # The values are judgements, with no measurement on record. Co-visitation and RP3beta have 1.
-    trust: ClassVar[float] = 1.0
-    # The views of a user that `scores_from` scores for the ranker, beside the main score.
-    viewed: ClassVar[tuple[View, ...]] = ()
-    # For each of its `aspects` that is no view, what that score comes from.
+    # The weight of its list in the pool's reciprocal rank fusion. Co-visitation and RP3beta have 1.
+    # The built-in generators' values are not tuned.
+    fusion_weight: ClassVar[float] = 1.0
+    # The views of a user's history that `scores_from` also scores. Each gives a feature variant.
+    scored_views: ClassVar[tuple[View, ...]] = ()
+    # A description of each of its `extra_scores` that isn't a view.
     meanings: ClassVar[dict[str, str]] = {}
-    # False if a fit takes less time than to read it back, as when its costly part is in `store`.
+    # False if fitting is faster than reading the cache, as when the costly part is in `store`.
     worth_caching: ClassVar[bool] = True
-    # Whether `start_from` is handed its fit on the next older fold, where that can't leak.
+    # Whether `start_from` gets its fit on the next older fold, where that can't leak.
     starts_warm: ClassVar[bool] = False
-    # The settings, among those that follow the shape of the log, that a trial may raise or lower.
-    searched: ClassVar[tuple[str, ...]] = ()
+    # The settings from `defaults_for` that `trial.sizes` may tune.
+    tunable: ClassVar[tuple[str, ...]] = ()
     # Imported before any fit, as two threads that import one package can deadlock.
     libraries: ClassVar[tuple[str, ...]] = ()
     # The modules of the neural extra that it imports.
@@ -67,7 +67,7 @@ class Generator(ABC):
     def learn(self, history: History) -> None:
         """Fit on `history`, which may hold no events.
 
-        It lacks the openings of test sessions, which `self.history` has in `scores`.
+        It lacks the test sessions' prefixes. `self.history` has them by the time of `scores`.
         """
 
     @abstractmethod
@@ -75,7 +75,7 @@ class Generator(ABC):
         """Scores of available items for a block of users; none for a user it can't serve."""
 
     def start_from(self, older: Self) -> None:
-        """Called before `fit`, if it `starts_warm`. Each fold numbers its ids in its own way."""
+        """Called before `fit`, if `starts_warm`. User and item numbers differ between folds."""
         raise NotImplementedError
 
     def answer(self, requests: Requests) -> Scores:
@@ -83,26 +83,26 @@ class Generator(ABC):
         return self.scores(requests.users)
 
     def scores_from(self, profiles: sparse.csr_array) -> Scores:
-        """Scores for (rows, items) weighted sets of items. Needed only if `viewed` names any."""
+        """Scores for (rows, items) weighted histories. Needed only with `scored_views`."""
         raise NotImplementedError
 
-    def aspects(self, views: Views) -> dict[str, Scores]:
-        """Further scores for the ranker, by name."""
-        return {view: self.scores_from(views[view]) for view in self.viewed if view in views}
+    def extra_scores(self, views: Views) -> dict[str, Scores]:
+        """Further scores by name, which the ranker gets as features."""
+        return {view: self.scores_from(views[view]) for view in self.scored_views if view in views}
 
     @classmethod
     def views_read(cls) -> tuple[View, ...]:
-        """One that writes its own `aspects` may read any."""
-        return cls.viewed if cls.aspects is Generator.aspects else get_args(View)
+        """The views that it needs: all of them, if it overrides `extra_scores`."""
+        return cls.scored_views if cls.extra_scores is Generator.extra_scores else get_args(View)
 
     @classmethod
     def defaults_for(cls, shape: Shape) -> dict[str, float]:
-        """The values that suit a log of this shape, for the settings that may be left unset."""
+        """Values for the settings that may be left unset, given the log's statistics."""
         return {}
 
     @classmethod
     def unset(cls, settings: Any, history: History) -> dict[str, float]:
-        """The values of the settings that are left to the history."""
+        """The values that this history gives to the unset settings."""
         left = {key for key, value in settings if value is None}
         sizes = cls.defaults_for(Shape.of(history.learnable)) if left else {}
         return {key: value for key, value in sizes.items() if key in left}

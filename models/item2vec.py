@@ -29,8 +29,8 @@ SMOOTHING = 0.75
 
 class Item2Vec(Generator):
     name = "item2vec"
-    viewed = ("all", "last", "previous")
-    trust = 0.1
+    scored_views = ("all", "last", "previous")
+    fusion_weight = 0.1
 
     class Settings(Options):
         factors: int = Field(64, ge=1, le=1024)

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History
-from shortlist.features.matrix.best import heaviest
+from shortlist.features.matrix.best import top_per_row
 from shortlist.features.matrix.nearest import nearest_in_product, overlap
 from shortlist.models.item_to_item import ItemToItem, LinkSettings
 from shortlist.models.sample import LatestPurchases, SampleSettings
@@ -23,7 +23,7 @@ from shortlist.models.scores import SparseScores
 
 class ItemKnn(ItemToItem):
     name = "item-knn"
-    viewed = ("last",)
+    scored_views = ("last",)
 
     class Settings(LinkSettings, SampleSettings):
         measure: Literal["probability", "cosine", "jaccard", "pearson"] = "probability"
@@ -49,7 +49,7 @@ class ItemKnn(ItemToItem):
         settings = self.settings
         weights = self.history.profiles(users, settings.history_half_life, settings.history_events)
         if settings.history == "last":
-            weights = heaviest(weights, settings.last)
+            weights = top_per_row(weights, settings.last)
         return self.scores_from(
             weights.minimum(1) if settings.history == "recency" else weights.sign()
         )

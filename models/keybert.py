@@ -15,7 +15,7 @@ from shortlist.competition.entities import Entities
 from shortlist.competition.history import Roles
 from shortlist.features.device import working_device
 from shortlist.features.encoder import EncoderSettings
-from shortlist.features.matrix.best import heaviest
+from shortlist.features.matrix.best import top_per_row
 from shortlist.features.text import Terms, item_words, segment, strip_html, tfidf
 from shortlist.models.content import ContentGenerator, ContentSettings
 
@@ -58,7 +58,7 @@ class KeyBert(ContentGenerator):
             weights = weights + weights * sparse.csr_array(
                 (np.ones(pairs.nnz), places), weights.shape
             )
-        best = heaviest(weights, self.settings.candidates)
+        best = top_per_row(weights, self.settings.candidates)
         used = np.unique(best.indices)
         return Terms(terms.words[used], best[:, used])
 

@@ -25,7 +25,7 @@ class NaiveBayes(Generator):
     needs = ("profiles",)
     serves_new_users = True
     fits_groups = True
-    trust = 0.2
+    fusion_weight = 0.2
 
     class Settings(ProfileSettings):
         prior: bool = True

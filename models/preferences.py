@@ -11,7 +11,7 @@ from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.features.descriptions import similar_texts
-from shortlist.features.matrix.best import heaviest
+from shortlist.features.matrix.best import top_per_row
 from shortlist.features.store import Store
 from shortlist.features.text import tfidf
 from shortlist.models.rough_demand import in_demand
@@ -63,4 +63,4 @@ class Preferences:
 def _similar_texts(history: History, items: Ints, n: int, store: Store) -> sparse.csr_array:
     if tfidf(history.items, store).weights.nnz == 0:
         raise InputError("content: the items have no text. Declare [items] text, or set it to 0.")
-    return heaviest(similar_texts(history.items, store)[items][:, items], n)
+    return top_per_row(similar_texts(history.items, store)[items][:, items], n)

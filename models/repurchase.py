@@ -19,7 +19,7 @@ from shortlist.models.scores import SparseScores
 class Repurchase(Generator):
     name = "repurchase"
     needs = ("repeats",)
-    trust = 3.0
+    fusion_weight = 3.0
 
     class Settings(Options):
         half_life: PositiveFloat = 3.0

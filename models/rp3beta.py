@@ -18,7 +18,7 @@ from shortlist.models.sample import SPARSE_EVENTS, latest_purchases
 
 class Rp3beta(ItemToItem):
     name = "rp3beta"
-    viewed = ("all", "last", "previous", "liked")
+    scored_views = ("all", "last", "previous", "liked")
 
     class Settings(LinkSettings):
         alpha: float = Field(0.7, ge=0, le=2)

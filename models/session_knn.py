@@ -13,7 +13,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from shortlist.competition.arrays import Ints
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
-from shortlist.features.matrix.best import heaviest
+from shortlist.features.matrix.best import top_per_row
 from shortlist.features.matrix.sparse import row_shares, rows_of, scale_columns, scale_rows
 from shortlist.models.generator import Generator
 from shortlist.models.sample import SPARSE_EVENTS, latest_purchases
@@ -42,7 +42,7 @@ class SessionKnn(Generator):
         buyers = np.bincount(purchases.indices, minlength=len(history.items)).clip(1)
         by_user = scale_rows(purchases, np.diff(purchases.indptr).clip(1) ** -0.5)
         idf = np.log1p(np.count_nonzero(history.seen) / buyers)
-        self.holders = scale_rows(heaviest(by_user.T.tocsr(), settings.holders), idf)
+        self.holders = scale_rows(top_per_row(by_user.T.tocsr(), settings.holders), idf)
         self.purchases = scale_columns(purchases, buyers**-settings.beta)
 
     def scores(self, users: Ints) -> SparseScores:
@@ -50,5 +50,5 @@ class SessionKnn(Generator):
         profiles = self.history.profiles(users, settings.history_half_life, settings.history_events)
         similar = row_shares(profiles.minimum(1)) @ self.holders
         similar.data[similar.indices == users[rows_of(similar)]] = 0
-        nearest = heaviest(similar, settings.neighbours)
+        nearest = top_per_row(similar, settings.neighbours)
         return SparseScores(nearest.power(settings.sharpness) @ self.purchases)

@@ -72,9 +72,9 @@ def item_terms(history: History, items: Ints, store: Store) -> Terms:
     weights = sparse.hstack([category_terms(table), words.weights], format="csr")[items]
     shared = common_values(weights, MAX_TERMS)
     shared = shared[np.bincount(weights.indices)[shared] > 1]
-    heaviest = Best.of_matrix(weights[:, shared], ITEM_TERMS).matrix(len(shared))
+    top_terms = Best.of_matrix(weights[:, shared], ITEM_TERMS).matrix(len(shared))
     own = sparse.eye_array(len(items), format="csr")
     return Terms(
         text_index([*(f"item {id_}" for id_ in table.ids[items]), *(names[n] for n in shared)]),
-        sparse.hstack([own, unit_rows(heaviest)], "csr", np.float32),
+        sparse.hstack([own, unit_rows(top_terms)], "csr", np.float32),
     )

@@ -23,9 +23,9 @@ from shortlist.models.shape import Shape
 
 class Svd(Generator):
     name = "svd"
-    viewed = ("recent",)
-    searched = ("factors",)
-    trust = 0.3
+    scored_views = ("recent",)
+    tunable = ("factors",)
+    fusion_weight = 0.3
 
     class Settings(SampleSettings):
         factors: int | None = Field(None, ge=1, le=4096)

@@ -72,7 +72,7 @@ class Transformer(Generator):
     name = "transformer"
     needs = ("order",)
     serves_new_items = True
-    viewed = ("last",)
+    scored_views = ("last",)
     starts_warm = True
     libraries = ("torch",)
     neural_modules = ("torch",)

@@ -21,8 +21,8 @@ ALPHA, BETA = 0.7, 0.4
 
 class TwoHops(ItemToItem):
     name = "two-hops"
-    viewed = ("last",)
-    trust = 0.5
+    scored_views = ("last",)
+    fusion_weight = 0.5
 
     class Settings(LinkSettings):
         fan_out: PositiveInt = 30

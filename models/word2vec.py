@@ -2,7 +2,7 @@
 
 from shortlist.competition.entities import Entities
 from shortlist.competition.history import Roles
-from shortlist.features.matrix.best import heaviest
+from shortlist.features.matrix.best import top_per_row
 from shortlist.features.text import Terms, tfidf
 from shortlist.models.content import ContentGenerator, ContentSettings
 
@@ -13,4 +13,4 @@ class Word2Vec(ContentGenerator):
 
     def keywords(self, items: Entities, roles: Roles) -> Terms:
         terms = tfidf(items, self.store)
-        return Terms(terms.words, heaviest(terms.weights, self.settings.keywords))
+        return Terms(terms.words, top_per_row(terms.weights, self.settings.keywords))

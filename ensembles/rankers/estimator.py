@@ -116,7 +116,7 @@ class Estimator(Ranker):
 
     def _split(self, examples: Examples) -> tuple[Examples, Examples]:
         parts = examples.split(HELD_OUT, self.seed)
-        if all(part.teaches for part in parts):
+        if all(part.has_positives for part in parts):
             return parts
         logger.warning("%s has too few users to hold any out, and stops by them all", self.name)
         return examples, examples

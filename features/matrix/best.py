@@ -88,7 +88,7 @@ class Best:
         return sparse.csr_array(entries, shape=(len(self.items), width))
 
 
-def heaviest(matrix: sparse.csr_array, n: int) -> sparse.csr_array:
+def top_per_row(matrix: sparse.csr_array, n: int) -> sparse.csr_array:
     """The `n` highest positive entries in each row."""
     rows, columns, values = _contenders(matrix, n, None)
     columns, values = _sorted_within_rows(rows, columns, values, matrix.shape[0])

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.features.matrix.best import Best, heaviest
+from shortlist.features.matrix.best import Best, top_per_row
 from shortlist.features.matrix.sparse import row_sums_at, rows_of
 
 # About this many values are held at a time.
@@ -62,7 +62,7 @@ def nearest_in_rows(
     for start, end in pairwise([*starts, len(cells)]):
         chunk = rows(slice(start, end))
         chunk.data[rows_of(chunk) + start == chunk.indices] = 0
-        chunks.append(heaviest(chunk, n))
+        chunks.append(top_per_row(chunk, n))
     return sparse.vstack(chunks, format="csr")
 
 

@@ -224,7 +224,7 @@ def train_rankers(
     job: Job, examples: Examples, task: Task, audience: Audience, *, cold: bool
 ) -> dict[str, Ranker]:
     """By their names as members of the blend. There are none without examples to learn from."""
-    recipe, kinds = job.recipe, job.recipe.rankers_for(task) if examples.teaches else {}
+    recipe, kinds = job.recipe, job.recipe.rankers_for(task) if examples.has_positives else {}
 
     def train(kind: type[Ranker]) -> Ranker:
         rows = f"{len(examples):,}"
@@ -280,7 +280,7 @@ def learn_blend(
 def blend_without_rankers(
     job: Job, pool: Pool, fold: Fold, audience: Audience, folds: Sequence[TrainingFold]
 ) -> dict[str, float]:
-    """The sources' weights in the settings, or else their trust. They give no probabilities."""
+    """The sources' blend weights, or else their fusion weights. They give no probabilities."""
     lack = f"{audience} users"
     if folds and not any(rows.positives for _, rows in folds):
         lack = f"a true item among the candidates of {lack}"
@@ -288,6 +288,8 @@ def blend_without_rankers(
     logger.warning("no fold before %s has %s to train a ranker on, so %s", fold.name, lack, instead)
     if fold.task.of_pairs:
         return {BASELINE: 1.0}
-    given, trust = job.recipe.settings.blend.weights, pool.trust
-    sources = {name: weight for name, weight in given.items() if weight and name in trust}
-    return sources or {name: value / sum(trust.values()) for name, value in trust.items()}
+    given, fusion_weights = job.recipe.settings.blend.weights, pool.fusion_weights
+    sources = {name: weight for name, weight in given.items() if weight and name in fusion_weights}
+    return sources or {
+        name: value / sum(fusion_weights.values()) for name, value in fusion_weights.items()
+    }

@@ -28,9 +28,7 @@ def search_sizes(job: Job, fold: Fold) -> dict[str, float]:
         return {}
     fold = fold.take(rng.permutation(seen)[:REQUESTS]).with_candidates()
     logger.info("%s: choosing the sources' sizes", fold.name)
-    names = [
-        n for n in job.recipe.sources_for(history, "seen") if job.recipe.generators[n].searched
-    ]
+    names = [n for n in job.recipe.sources_for(history, "seen") if job.recipe.generators[n].tunable]
     found = job.workers.each(partial(_search, job, fold), names)
     return {key: value for sizes in found for key, value in sizes.items()}
 
@@ -38,7 +36,7 @@ def search_sizes(job: Job, fold: Fold) -> dict[str, float]:
 def _search(job: Job, fold: Fold, name: str) -> dict[str, float]:
     kind, settings = job.recipe.generators[name], job.recipe.settings.of(name)
     start = kind.unset(settings, fold.history)
-    if not (keys := [key for key in kind.searched if key in start]):
+    if not (keys := [key for key in kind.tunable if key in start]):
         return {}
 
     def score(sizes: dict[str, float]) -> float:

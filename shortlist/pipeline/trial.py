@@ -130,7 +130,7 @@ def _idle_parts(job: Job, fold: Fold) -> dict[str, list[str]]:
         return {}
     examples = Examples.of(with_features(job, rows, fold.history, fold.history, "seen").samples)
     taught, held_out = examples.split(HELD_OUT, recipe.seed)
-    if not taught.teaches:
+    if not taught.has_positives:
         return {}
 
     def trained(name: str) -> Ranker:

@@ -20,7 +20,7 @@ DEMAND = np.array([0.5, 0.2, 0.1, 0.05, 0.02, 0.01])
 
 class Fixed(Generator):
     name = "fixed"
-    trust = 5.0
+    fusion_weight = 5.0
 
     def learn(self, history):
         self.table = sparse.csr_array([[0, 0, 0, 2, 8, 4.0], [0] * 6])

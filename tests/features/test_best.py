@@ -89,7 +89,7 @@ def test_the_nearest_agree_with_the_whole_table_however_it_is_chunked(n, cells, 
     signed = table - 3
     for found in (
         nearest.nearest(lambda rows: signed[rows], signed.shape, n),
-        nearest.heaviest(sparse.csr_array(signed), n),
+        nearest.top_per_row(sparse.csr_array(signed), n),
     ):
         assert_array_equal(found.toarray(), kept_by_hand(signed, n))
 

@@ -62,10 +62,10 @@ def test_covisit_agrees_with_counting_every_two_steps_of_a_user(fit):
     links = (forward + 0.4 * forward.T + 2 * together) * scale
     assert_scores(generator, decayed(users, 2) @ links)
 
-    aspects = generator.aspects(views_of(history, np.arange(25)))
+    extra_scores = generator.extra_scores(views_of(history, np.arange(25)))
     last = decayed([steps[-1:] for steps in users], 1)
     for name, expected in {"forward_last": forward, "backward_last": forward.T}.items():
-        assert_allclose(aspects[name].values.toarray(), last @ (expected * scale), rtol=1e-4)
+        assert_allclose(extra_scores[name].values.toarray(), last @ (expected * scale), rtol=1e-4)
 
 
 def test_covisit_is_directed_and_never_links_two_users(fit):

@@ -73,7 +73,10 @@ def test_what_is_asked_for_stays(chains, tmp_path, values):
 
 @pytest.mark.parametrize(
     ("reads", "kept"),
-    [({"viewed": ("previous",)}, {"previous"}), ({"aspects": lambda *_: {}}, {*get_args(View)})],
+    [
+        ({"scored_views": ("previous",)}, {"previous"}),
+        ({"extra_scores": lambda *_: {}}, {*get_args(View)}),
+    ],
 )
 def test_a_view_stays_if_the_users_generator_reads_it(chains, tmp_path, monkeypatch, reads, kept):
     monkeypatch.setattr(trial, "_idle_parts", lambda *_: {"pool.views": [*get_args(View)]})

@@ -30,7 +30,7 @@ class VectorGenerator(Generator):
     ids: ClassVar[pd.Index]  # (rows,) as the user wrote them
     vectors: ClassVar[Floats]  # (rows, size) of length 1
     serves_new_items = True
-    viewed = ("all", "last")
+    scored_views = ("all", "last")
 
     class Settings(Options):
         # A judgement: it decides between items that are about as near, and no more.

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.explore.rating.ratings import RatingPredictor, Ratings
-from shortlist.features.matrix.best import heaviest
+from shortlist.features.matrix.best import top_per_row
 from shortlist.features.matrix.sparse import unit_rows
 
 logger = logging.getLogger("shortlist")
@@ -51,7 +51,7 @@ def _fit(matrix: sparse.csr_array, noun: str) -> RatingPredictor:
         alike = np.maximum(similarity[place[voters.row], voters.col], 0)
         weights = sparse.csr_array((alike, cast.indices, cast.indptr), cast.shape, copy=True)
         weights.eliminate_zeros()
-        weights = heaviest(weights, NEIGHBOURS)
+        weights = top_per_row(weights, NEIGHBOURS)
         return weights.multiply(cast).sum(axis=1) / (DAMPING + weights.sum(axis=1))
 
     def predict(rows: Ints, columns: Ints) -> Floats:
