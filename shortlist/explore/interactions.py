@@ -68,7 +68,7 @@ class Interactions:
 
 def positions(log: Log) -> Floats | None:
     """(events,) what puts a user's events in order: the order column, or else the time."""
-    return log.time if log.order is None else log.order
+    return log.time if log.order is None and log.dated else log.order
 
 
 def _latest_ratings(log: Log, pair: Ints, pairs: int) -> Floats:

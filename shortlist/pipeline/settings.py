@@ -16,6 +16,7 @@ from pydantic import Field, PositiveInt, PrivateAttr, create_model
 from shortlist.competition.atomic import atomic
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.holdouts.registry import holdout_for
 from shortlist.competition.options import Names, Options, dotted, read_toml, split_names
 from shortlist.ensembles.blend import BlendSettings
 from shortlist.ensembles.demand import DemandSettings
@@ -190,7 +191,7 @@ def _starting_values(
         raise InputError(f"there is no effort {effort!r}. {suggest(effort, EFFORTS)}")
     values, events = dict[str, Any](LISTS), len(competition.log) if competition else 0
     values = _merge(values, for_size(events, _all_of(values, "settings", own)))
-    if competition and competition.tracks and competition.holdout().trains_on_requests:
+    if competition and competition.spec.take and holdout_for(competition.spec).trains_on_requests:
         values = _merge(values, LABELLED_ROWS)
     if competition and competition.spec.settings:
         origin = f"{competition.spec.name}: [settings]"

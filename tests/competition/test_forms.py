@@ -159,7 +159,7 @@ def test_instacarts_lines_get_their_orders_columns(load):
 def test_a_coming_basket_has_its_owner_and_what_its_own_row_says(load):
     track = load(INSTACART).track("reorders")
     assert (track.rows.tolist(), track.users.tolist()) == (["81"], ["2"])
-    assert {name: known.tolist() for name, known in track.requests.numbers.items()} == {
+    assert {name: known.tolist() for name, known in track.context.numbers.items()} == {
         "order_dow": [5],
         "order_hour_of_day": [11],
         "days_since_prior_order": [6],

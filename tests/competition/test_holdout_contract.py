@@ -6,10 +6,16 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from shortlist.competition.errors import InputError
+from shortlist.competition.fold import Fold
+from shortlist.competition.holdouts.given_splits import GivenSplits
+from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.holdouts.k_fold import KFold
 from shortlist.competition.holdouts.registry import HOLDOUTS as BUILT_IN
+from shortlist.competition.holdouts.time_windows import TimeWindows
+from shortlist.competition.labels import labelled_fold
 from shortlist.competition.load import load_competition
-from shortlist.competition.validation import Validation
+from shortlist.competition.task import Task
 from tests.pipeline.contests import RULES, log_for, with_other_labels, write_contest
 from tests.tiers import slow_but
 
@@ -43,6 +49,10 @@ def hidden(fold):
     return named(fold.hidden, fold.user_ids, fold.item_ids)
 
 
+def content(cut):
+    return labelled_fold(cut, Task(depth=1, repeats=True)).fingerprint
+
+
 def first_folds(holdout):
     folds = list(islice(holdout.cuts(), 3))
     assert len(folds) == 3
@@ -52,7 +62,11 @@ def first_folds(holdout):
 @pytest.mark.slow
 def test_the_suite_covers_every_built_in_holdout(tmp_path):
     loaded = (load_competition(write_contest(tmp_path / kind, kind)) for kind in RULES)
-    assert {type(competition.holdout()) for competition in loaded} == {*BUILT_IN.values()}
+    assert {type(competition.holdout()) for competition in loaded} == {
+        *BUILT_IN.values(),
+        TimeWindows,
+        GivenSplits,
+    }
 
 
 def test_each_fold_is_cut_from_the_history_of_the_one_before(holdout):
@@ -133,9 +147,7 @@ def test_the_order_of_the_rows_changes_no_fold(kind, holdout, tmp_path):
     data = write_contest(tmp_path / "other", kind, log_for(kind).sample(frac=1, random_state=0))
     shuffled = load_competition(data).holdout()
     assert shuffled.history.fingerprint == holdout.history.fingerprint
-    assert [f.fingerprint for f in first_folds(shuffled)] == [
-        f.fingerprint for f in first_folds(holdout)
-    ]
+    assert [*map(content, first_folds(shuffled))] == [*map(content, first_folds(holdout))]
 
 
 def test_other_validation_labels_change_no_history_and_no_earlier_fold(
@@ -143,15 +155,15 @@ def test_other_validation_labels_change_no_history_and_no_earlier_fold(
 ):
     log = with_other_labels(kind, log_for(kind), data)
     other = load_competition(write_contest(tmp_path / "other", kind, log)).holdout()
-    assert hidden(other.fold(0)) != hidden(holdout.nth_cut(0))
-    assert other.fold(0).history.fingerprint == holdout.nth_cut(0).history.fingerprint
-    assert other.fold(1).fingerprint == holdout.nth_cut(1).fingerprint
+    assert hidden(other.nth_cut(0)) != hidden(holdout.nth_cut(0))
+    assert other.nth_cut(0).history.fingerprint == holdout.nth_cut(0).history.fingerprint
+    assert content(other.nth_cut(1)) == content(holdout.nth_cut(1))
 
 
 @pytest.mark.parametrize("number", [0, 1])
 def test_the_truth_is_what_the_fold_hides(kind, data, holdout, number):
     competition = load_competition(data)
-    validation = Validation.of(competition, competition.track("next"), number)
+    validation = competition.folds(competition.track("next")).validation(number)
     truth, fold = validation.unweighted.to_dict(), holdout.nth_cut(number)
     pairs = {(user, item) for user, items in truth.items() for item in items}
     assert pairs == {event[:2] for event in hidden(fold)}
@@ -160,3 +172,41 @@ def test_the_truth_is_what_the_fold_hides(kind, data, holdout, number):
     # As in the sample, either all have a history or, for labelled rows, none.
     seen = {user for user, *_ in known(fold.history)}
     assert {user in seen for user in scored} == {kind != "rows"}
+
+
+@pytest.mark.parametrize("number", [None, 0, 1])
+def test_a_fold_to_predict_has_its_requests_and_no_label(data, number):
+    competition = load_competition(data)
+    folds = competition.folds(track := competition.track("next"))
+    fold = folds.to_predict(number)
+    assert {*fold.ids} == {*(track.rows if number is None else folds.truth(number).users)}
+    assert fold.labels.nnz == 0
+    assert fold.item_ids.equals(fold.history.items.ids)
+    assert fold.requests.users.tolist() == fold.history.user_rows(fold.user_ids).tolist()
+
+
+def test_a_training_folds_labels_are_among_the_events_that_its_cut_hid(data):
+    competition = load_competition(data)
+    folds = competition.folds(competition.track("next"))
+    for fold in islice(folds.training_folds(None), 2):
+        rows, items = fold.labels.nonzero()
+        pairs = {*zip(fold.user_ids[rows], fold.item_ids[items], strict=True)}
+        assert set() < pairs <= {event[:2] for event in hidden(folds.holdout.nth_cut(fold.number))}
+
+
+def test_a_new_holdout_is_one_class_and_one_line_in_the_registry(monkeypatch, tmp_path):
+    class LastItem(Holdout):
+        def cut(self, history, number):
+            return Fold.hiding(
+                "one item", history, history.events.item == history.events.item.max()
+            )
+
+    data = write_contest(tmp_path / "data", "last")
+    rules = data / "competition.toml"
+    rules.write_text(rules.read_text().replace('"last"', '"last-item"'))
+    with pytest.raises(InputError, match="take: there is no 'last-item'"):
+        load_competition(data)
+    monkeypatch.setitem(BUILT_IN, "last-item", LastItem)
+    competition = load_competition(data)
+    truth = competition.folds(competition.track("next")).truth().to_dict()
+    assert {item for items in truth.values() for item in items} == {log_for("last").item.max()}

@@ -8,8 +8,6 @@ import pytest
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import competition_from_frames
-from shortlist.competition.validation import Validation
-from shortlist.drafting.track import allowed_items
 from tests.pipeline.contests import SPLITS
 
 LAST = {"holdout": {"take": "last"}}
@@ -49,7 +47,7 @@ def spelled(lists):
 
 
 def truth(competition, fold=0):
-    return spelled(validation_truth(competition, competition.track("next"), fold))
+    return spelled(competition.folds(competition.track("next")).truth(fold))
 
 
 def known(competition):
@@ -165,7 +163,7 @@ def test_validation_openings_have_the_lengths_of_the_tests():
 
 def test_a_session_whose_rest_is_hidden_is_cut_anywhere():
     competition = session_contest([1], count=3000, hide="rest")
-    hidden = spelled(Validation.of(competition, competition.track("next")).unweighted)
+    hidden = spelled(competition.folds(competition.track("next")).validation().unweighted)
     shares = pd.Series([*map(len, hidden.values())]).value_counts(normalize=True).to_dict()
     assert shares == pytest.approx(dict.fromkeys(range(1, 8), 1 / 7), abs=0.05)
     # Only openings of one step, as the test's are, get scored.
@@ -186,8 +184,10 @@ def test_dated_validation_sessions_are_the_latest_and_nothing_else_is_known_from
 
 @pytest.mark.parametrize("split", ["validation", "test"])
 def test_openings_are_learned_from_only_if_the_rules_allow_it(split):
-    private = history_before(session_contest([2] * 5, count=100), split)
-    shared = history_before(session_contest([2] * 5, count=100, learn_from_test=True), split)
+    private = session_contest([2] * 5, count=100).holdout().history_before(split)
+    shared = (
+        session_contest([2] * 5, count=100, learn_from_test=True).holdout().history_before(split)
+    )
     whole = np.count_nonzero(private.sequences.lengths == 8)
     assert private.buyers.tolist() == private.recent_sales.tolist() == [whole] * 8
     assert len(private.learnable.events) == 8 * whole < len(private.events)
@@ -229,9 +229,9 @@ def test_what_is_known_of_a_coming_basket_is_that_of_the_hidden_one():
     events = ORDER | {"joins": [{"file": "orders.csv", "on": "id"}], "numbers": ["hour"]}
     competition = contest(lines, LAST, events, [6, 3], {"orders": orders}, rows="baskets")
     track = competition.track("next")
-    asked = competition.folds(track).validation().chosen.requests
-    assert asked.context.numbers["hour"].tolist() == [9, 19]
-    assert track.requests.numbers["hour"].tolist() == [20, 10]
+    asked = competition.folds(track).validation().scored.requests
+    assert asked.numbers["hour"].tolist() == [9, 19]
+    assert track.context.numbers["hour"].tolist() == [20, 10]
 
 
 def test_validation_candidates_are_the_true_item_among_as_many_as_the_test_gives():
@@ -240,7 +240,7 @@ def test_validation_candidates_are_the_true_item_among_as_many_as_the_test_gives
     given = [" ".join(rng.permutation(letters[:20])[:6]) for _ in users]
     files = {"given": pd.DataFrame({"user": [*users], "items": given})}
     competition = contest(steps(**users), LAST, files=files, candidates="given.csv")
-    allowed = spelled(allowed_items(competition, competition.track("next"), "validation"))
+    allowed = spelled(competition.folds(competition.track("next")).candidates("validation"))
     assert np.mean([len(items) == 6 for items in allowed.values()]) > 0.9
     for user, items in allowed.items():
         *owned, true = users[user].split()
@@ -268,7 +268,7 @@ def test_under_a_random_share_skip_empty_false_scores_those_who_had_nothing_hidd
 
 
 def repeats(competition):
-    return track_repeats(competition, competition.track("next"))
+    return competition.folds(competition.track("next")).repeats
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_a_stray_cell_gets_the_context_of_its_request(load, caplog, role, cell, 
     clean = shown(load, role, **tables)
     tables[file].loc[4, "mood"] = cell  # a blank also turns the file's other moods into `3.0`
     spoiled = shown(load, role, **tables)
-    assert getattr(spoiled.track("main").requests.columns, role) == ("mood",)
+    assert [*getattr(spoiled.track("main").context, role)] == ["mood"]
     assert spoiled.fingerprint == clean.fingerprint
     assert caplog.text.count(f"{file}.csv, row 6: mood is blank or unlike") == 1
 
@@ -67,7 +67,7 @@ def test_a_flag_that_few_candidates_have_is_no_context(load, other):
     train, test = pages(0, 400).assign(mood=other), pages(400, 10).assign(mood=0)
     train.loc[[0, 4, 8], "mood"] = 1
     competition = shown(load, "numbers", train, test)
-    assert competition.track("main").requests.columns.numbers == ()
+    assert competition.track("main").context.numbers == {}
     assert np.nansum(competition.tables.get(NEGATIVES).numbers["mood"]) == 0
 
 

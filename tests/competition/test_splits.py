@@ -52,7 +52,7 @@ def pairs(history):
 
 
 def truth(competition):
-    lists = validation_truth(competition, competition.track("next"))
+    lists = competition.folds(competition.track("next")).truth()
     return lists and {user: sorted(ids) for user, ids in lists.to_dict().items()}
 
 
@@ -66,7 +66,7 @@ def test_given_spans_include_their_last_day():
 
 
 def test_the_validation_pass_knows_no_event_or_id_of_its_window():
-    history = history_before(shop(), "validation")
+    history = shop().holdout().history_before("validation")
     assert pairs(history) == [("ann", "tea"), ("bob", "jam"), ("ann", "jam")]
     assert history.users.ids.tolist() == ["ann", "bob", ""]
     assert history.items.ids.tolist() == ["jam", "tea"]
@@ -80,7 +80,7 @@ def test_the_order_of_the_logs_rows_leaves_no_trace(split):
     backwards = shop((EARLY + LATE)[::-1])
     assert (
         backwards.holdout().history_before(split).fingerprint
-        == history_before(shop(), split).fingerprint
+        == shop().holdout().history_before(split).fingerprint
     )
 
 
@@ -133,8 +133,8 @@ def test_a_dated_log_that_runs_into_a_given_validation_span_is_refused():
 
 def test_the_last_inner_window_of_the_submission_pass_is_the_validation_pass():
     competition = shop([*EARLY, ("bob", "tea", "10 09:00")])
-    fold = next(Pass.of(competition, competition.track("next"), None).earlier_folds())
-    validation = Pass.of(competition, competition.track("next"), 0)
+    folds = competition.folds(competition.track("next"))
+    fold, validation = next(folds.training_folds(None)), folds.to_predict(0)
     assert fold.history.fingerprint == validation.history.fingerprint
 
 

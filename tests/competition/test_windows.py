@@ -5,6 +5,7 @@ import pytest
 
 from shortlist.competition.clocks import Window
 from shortlist.competition.holdouts.time_windows import cut_window
+from shortlist.competition.labels import labelled_fold
 from shortlist.competition.task import Task
 from tests.models.histories import entities, history_of
 
@@ -49,7 +50,7 @@ def test_a_rewound_history_forgets_what_the_later_one_worked_out():
 )
 def test_buying_an_owned_item_is_a_label_only_where_items_repeat(repeats, labels):
     fold, task = last_window(history()), Task(2, repeats)
-    found = Labelled.of(fold, task).within_reach(fold, task)
+    found = labelled_fold(fold, task).for_training()
     assert dict(zip(found.requests.users, found.labels.toarray().tolist(), strict=True)) == labels
 
 

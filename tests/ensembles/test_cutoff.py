@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import poisson
 
+from shortlist.competition.requests import Requests
 from shortlist.ensembles.cutoff import CutOff, expected_f1
 from shortlist.features.feature import Pairs
 
@@ -26,7 +27,7 @@ def brute_force(listed, chances, *, none, missed=0.0):
 
 
 def chosen(chances, k, *, none, missed=0.0):
-    pairs = Pairs(np.arange(1), np.zeros(len(chances), int), np.arange(len(chances)))
+    pairs = Pairs(Requests(np.arange(1)), np.zeros(len(chances), int), np.arange(len(chances)))
     top = np.append(np.argsort(-chances), [-1] * k)[None, :k]
     row = CutOff.for_f1(pairs, chances, k, missed, none=none).apply(top, NONE)[0]
     return row[row >= 0].tolist()

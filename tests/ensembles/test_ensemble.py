@@ -15,12 +15,12 @@ def test_a_sessions_targets_are_ranked_together_as_each_is_alone(tmp_path):
     competition = load_competition(tmp_path)
     (track,) = competition.tracks.values()
     recipe = Recipe(parse_settings({"ranker.min_leaf": 5}, competition=competition, effort="quick"))
-    now = Pass.of(competition, track, None)
+    test = competition.folds(track).to_predict(None)
     job = Job(competition, recipe, Cache(tmp_path / "cache"))
-    ensemble = fit(job, now, "seen", [track]).recommender
+    ensemble = fit(job, test, "seen", [track]).recommender
     assert ensemble.importance()["coming_target"] > 0
 
-    requests = now.asked(track).requests
+    requests = test.requests
     requests = requests.take(np.random.default_rng(0).permutation(len(requests)))
     together = ensemble.rank(requests)
     pairs = together.candidates.pairs

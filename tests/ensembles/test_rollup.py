@@ -37,7 +37,7 @@ def test_a_purchase_counts_for_each_of_its_items_groups():
 )
 def test_a_groups_score_adds_up_its_items_chances(settings, art, code):
     chances = np.array([0.1, 0.2, 0.3, 0.4, 0.9])
-    pairs = Pairs(np.arange(2), np.zeros(5, int), np.arange(5))
+    pairs = Pairs(Requests(np.arange(2)), np.zeros(5, int), np.arange(5))
     found = rolled([], **settings)[1].of_probabilities(pairs, chances).values.toarray()
     assert_allclose(found / found.sum(), np.array([[art, code, 0], [0] * 3]) / (art + code), 1e-6)
 

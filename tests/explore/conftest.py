@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from shortlist.competition.load import load_competition
+from shortlist.competition.table import TRAIN
 from shortlist.explore.interactions import Interactions
 
 
@@ -34,7 +35,7 @@ def interactions_of(folder_of):
         events = pd.DataFrame(events)
         loaded = load_competition(folder_of(events.drop(columns="rating", errors="ignore")), None)
         rating = events["rating"].to_numpy(float) if "rating" in events else None
-        return Interactions.of(replace(loaded, log=replace(loaded.log, rating=rating)))
+        return Interactions.of(replace(loaded, tables={TRAIN: replace(loaded.log, rating=rating)}))
 
     return load
 

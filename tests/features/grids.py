@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from shortlist.competition.requests import Requests
+from shortlist.competition.table import NEGATIVES, TEST_IMPRESSIONS
 from shortlist.competition.text import text_index
 from shortlist.features.feature import Pairs
 from tests.models.histories import market
@@ -12,8 +14,8 @@ from tests.models.histories import market
 def every_pair(family, history, **context):
     row, item = np.indices(history.shape).reshape(2, -1)
     users = np.arange(len(history.users))
-    known = Context(context, request=None if history.test_impressions is None else users)
-    columns = family().fit(history).columns(Pairs(users, row, item, known))
+    known = Requests(users, context, id=None if history.test_impressions is None else users)
+    columns = family().fit(history).columns(Pairs(known, row, item))
     return {name: column.reshape(history.shape) for name, column in columns.items()}
 
 
@@ -57,4 +59,9 @@ def with_showings(history):
     pending = replace(pending, time=np.full(len(events), np.nan), request=events.user)
     values = {name: text_index(["a", "b", "c"]) for name in events.categories}
     ids = history.users.ids
-    return replace(history, ignored=ignored, pending=pending, event_values=values, request_ids=ids)
+    return replace(
+        history,
+        tables={NEGATIVES: ignored, TEST_IMPRESSIONS: pending},
+        event_values=values,
+        request_ids=ids,
+    )

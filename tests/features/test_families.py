@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 from shortlist.competition.clocks import NoOrder, Steps, Window
 from shortlist.competition.history import Roles
+from shortlist.competition.requests import Requests
 from shortlist.features.families import FAMILIES
 from shortlist.features.feature import Pairs
 from tests.features.grids import every_pair, rich_market, with_showings
@@ -61,7 +62,7 @@ def test_a_pairs_features_do_not_depend_on_its_block(family, clock):
     for block in [3], [81], [80, 7, 2], [81, 5, 81], [5, 5]:
         row, item = np.nonzero(np.random.default_rng(0).random((len(block), 30)) < 0.4)
         pairs = Pairs(
-            np.array(block), row, item, Context({"paid": PAID[block]}, request=np.array(block))
+            Requests(np.array(block), {"paid": PAID[block]}, id=np.array(block)), row, item
         )
         for name, column in fitted.columns(pairs).items():
             assert_array_equal(column, whole[name][pairs.user, item], err_msg=name)
@@ -69,7 +70,7 @@ def test_a_pairs_features_do_not_depend_on_its_block(family, clock):
 
 @on_every_clock
 def test_a_block_without_candidates_gives_empty_columns(family, clock):
-    pairs = Pairs(np.array([0]), np.arange(0), np.arange(0), Context({"paid": PAID[:1]}))
+    pairs = Pairs(Requests(np.array([0]), {"paid": PAID[:1]}), np.arange(0), np.arange(0))
     columns = family().fit(replace(shared_market(), clock=clock)).columns(pairs)
     assert {len(column) for column in columns.values()} == {0}
 

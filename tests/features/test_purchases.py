@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from shortlist.competition.requests import Requests
 from shortlist.features.affinity import Affinity
 from shortlist.features.feature import Pairs
 from shortlist.features.habits import Habits
@@ -121,7 +122,7 @@ def test_an_identical_text_is_seen_as_such_far_outside_the_best_sellers():
     history = history_of(
         [*best_sellers, (99, 2500, 95)], entities(100), entities(3000, text={"about": texts})
     )
-    pairs = Pairs(np.array([99]), np.zeros(3, int), np.array([7, 2501, 2999]))
+    pairs = Pairs(Requests(np.array([99])), np.zeros(3, int), np.array([7, 2501, 2999]))
     for unrelated, same_kind, identical in TextSimilarity().fit(history).columns(pairs).values():
         assert np.isnan(unrelated)
         assert 0 < same_kind < identical == pytest.approx(1)

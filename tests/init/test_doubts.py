@@ -112,7 +112,7 @@ def test_numbers_in_both_files_are_not_taken_for_the_same_users(
     assert choices() == {"events.user": ["none (delete the line)", f'"{name}"']}
     assert drafted("--answer", "events.user=none")["holdout"]["id"] == name
     loaded = load_competition(data)
-    assert not set(loaded.log.user) & set(loaded.track("main").requests.users)
+    assert not set(loaded.log.user) & set(loaded.track("main").users)
 
 
 def test_two_tables_of_users_and_items_are_a_question(log, save, sample, choices, drafted):

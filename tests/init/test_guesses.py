@@ -215,7 +215,7 @@ def test_a_sample_of_coming_orders_has_baskets_for_rows(log, save, sample, draft
     sample(lines.order_id[coming].unique())
     draft = drafted()
     assert (draft["events"]["order"], draft["tracks"]["main"]["rows"]) == ("step", "baskets")
-    users = load_competition(data).track("main").requests.users
+    users = load_competition(data).track("main").users
     assert users.tolist() == [str(n) for n in range(1, 201)]
 
 

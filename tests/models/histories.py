@@ -101,7 +101,7 @@ def with_context(history):
     return replace(
         with_events(history, categories=asked),
         event_values=history.event_values | {"topic": text_index(list(TOPICS))},
-        roles=replace(history.roles, context=ContextColumns(categories=("topic",))),
+        roles=replace(history.roles, has_context=True, request_categories=("topic",)),
     )
 
 
@@ -110,7 +110,7 @@ def answer(generator, users):
     if not generator.reads_context:
         return generator.scores(users)
     topics = np.array([int(id_) % 3 for id_ in generator.history.users.ids[users]], np.int32)
-    return generator.answer(Requests(users, Context(categories={"topic": topics})))
+    return generator.answer(Requests(users, categories={"topic": topics}))
 
 
 def propose(generator, users, n):

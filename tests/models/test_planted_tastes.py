@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from shortlist.competition.labels import labelled_fold
 from shortlist.competition.load import load_competition
 from shortlist.competition.simulated.hahow import write_demo
 from shortlist.competition.task import Task
@@ -24,8 +25,8 @@ def fold(tmp_path_factory):
 
 def buyers(fold, audience):
     task = Task(50, repeats=False)
-    labelled = Labelled.of(fold, task).within_reach(fold, task)
-    return labelled.take(np.flatnonzero(fold.history.audience(audience)[labelled.requests.users]))
+    labelled = labelled_fold(fold, task).for_training()
+    return labelled.take(labelled.rows_of(audience))
 
 
 def mean_reciprocal_rank(fit, name, history, buyers, items=slice(None)):

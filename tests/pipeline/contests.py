@@ -108,7 +108,7 @@ def write_contest(folder, holdout, log=None, keys=None, tables=None):
 def with_other_labels(holdout, log, data):
     """The same log, with another item in every row that the validation pass doesn't know."""
     known = log.line.isin(
-        history_before(load_competition(data), "validation").events.numbers["line"]
+        load_competition(data).holdout().history_before("validation").events.numbers["line"]
     )
     if holdout == "random":
         # Which pairs are hidden follows from their ids, so the labels change by losing half.

@@ -18,7 +18,8 @@ def folds_of(log, folder, **settings):
         Recipe(parse_settings(settings, competition=competition)),
         Cache(folder / "cache"),
     )
-    return training_folds(job, Pass.of(competition, competition.track("next"), None), "seen")
+    track = competition.track("next")
+    return training_folds(job, track, competition.folds(track).to_predict(None), "seen")
 
 
 @pytest.mark.parametrize(

@@ -47,11 +47,11 @@ def test_every_built_in_column_has_a_line(kind, tmp_path):
     settings = parse_settings({"sources": sources}, competition=competition)
     job = Job(competition, Recipe(settings), Cache(tmp_path / "cache"))
     track = next(iter(competition.tracks.values()))
-    now = Pass.of(competition, track, None)
-    requests = now.asked(track).requests
+    test = competition.folds(track).to_predict(None)
+    requests = test.requests
     for audience in AUDIENCES:
-        pool = fit_pool(job, now.history, now.task, audience)
-        ensemble = Ensemble(pool, fit_features(job, now.history, audience), {}, {})
+        pool = fit_pool(job, test.history, test.task, audience)
+        ensemble = Ensemble(pool, fit_features(job, test.history, audience), {}, {})
         lines = meanings_of(ensemble, requests)
         assert list(lines) == list(ensemble.table(pool.gather(requests)))
         assert [name for name, line in lines.items() if not line or "docstring" in line] == []

@@ -30,7 +30,7 @@ def test_otto_gets_a_row_for_each_kind_and_its_own_weighted_recall(track, cli, t
     assert {len(set(items)) for items in lists.values()} == {20}
     assert explained(cli, row := next(iter(lists)), out) == lists[row]
 
-    history = history_before(load_competition(data), "validation")
+    history = load_competition(data).holdout().history_before("validation")
     opened = dict(zip(history.users.ids, history.sequences.lengths, strict=True))
     sessions = map(json.loads, (data / "train.jsonl").read_text().splitlines())
     events = {str(one["session"]): one["events"] for one in sessions}

@@ -49,8 +49,7 @@ def chains(tmp_path):
 def verdict(data, cache, fold=0, **values):
     competition = load_competition(data)
     recipe = Recipe(settings.parse_settings(SMALL | values, competition=competition))
-    now = Pass.of(competition, competition.track("next"), fold)
-    return trial.trial_of(Job(competition, recipe, Cache(cache)), now)
+    return trial.trial_of(Job(competition, recipe, Cache(cache)), competition.track("next"), fold)
 
 
 def test_a_run_drops_what_adds_nothing_and_says_so(chains, cli, tmp_path):
@@ -82,8 +81,7 @@ def test_a_view_stays_if_the_users_generator_reads_it(chains, tmp_path, monkeypa
     monkeypatch.setattr(trial, "_idle_parts", lambda *_: {"pool.views": [*get_args(View)]})
     competition, mine = shortlist.load(chains), type("Mine", (Popularity,), reads | {"name": "my"})
     recipe = recipe_from(competition, effort="default", settings=SMALL, generators=[mine], seed=0)
-    now = Pass.of(competition, competition.track("next"), 0)
-    left = trial.settled(Job(competition, recipe, Cache(tmp_path)), now)
+    left = trial.settled(Job(competition, recipe, Cache(tmp_path)), competition.track("next"))
     assert {*left.settings.pool.views} == kept
 
 
@@ -157,11 +155,12 @@ def test_the_users_feature_of_items_feeds_the_forecast_of_the_trials_fold(tmp_pa
 
     competition = shortlist.load(write_contest(tmp_path / "data", "windows"))
     recipe = recipe_from(competition, effort="default", settings=SMALL, features=sales, seed=0)
-    now, forecasts = Pass.of(competition, competition.track("next"), 0), []
+    track, forecasts = competition.track("next"), []
+    inner = next(competition.folds(track).training_folds(0))
     for tried in True, False:
         job = Job(competition, recipe, Cache(tmp_path / str(tried)))
         if tried:
-            trial.trial_of(job, now)
+            trial.trial_of(job, track)
             assert any((tmp_path / "True" / "demand").iterdir())
-        forecasts.append(fit_demand(job, next(now.earlier_folds()).history)["seen"].tolist())
+        forecasts.append(fit_demand(job, inner.history)["seen"].tolist())
     assert forecasts[0] == forecasts[1]

@@ -63,7 +63,7 @@ def test_a_column_that_differs_within_a_training_list_is_no_context():
     sample = pd.DataFrame({"id": [90, 91], "items": ""})
     events = {"taken": "taken", "numbers": ["slot", "page"]}
     data = load(events, ROWS, {"k": 2}, train=train, test=test, sample=sample)
-    assert list(data.track("main").requests.numbers) == ["page"]
+    assert list(data.track("main").context.numbers) == ["page"]
 
 
 def test_what_a_user_holds_later_neither_bars_nor_gives_away_an_earlier_label(tmp_path):

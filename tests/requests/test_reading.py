@@ -50,7 +50,7 @@ def test_a_column_that_the_masked_rows_leave_blank_is_no_context():
 
     contest = CONTESTS["booking"]().with_rules("['device']", "['device', 'country']")
     contest = contest.with_table("train.csv", with_country).with_table("test.csv", with_country)
-    assert contest.load().track("main").requests.columns.categories == ("device",)
+    assert [*contest.load().track("main").context.categories] == ["device"]
 
 
 def test_the_one_list_of_allowed_items_may_have_other_columns():

@@ -8,7 +8,6 @@ import pytest
 
 import shortlist
 from shortlist.competition.holdouts import sessions
-from shortlist.competition.validation import Validation
 from shortlist.execution.cache import Cache
 from shortlist.pipeline.fit import training_folds
 from shortlist.pipeline.job import Job
@@ -41,7 +40,7 @@ def loaded(text, log, users=None, **tables):
 
 
 def validation(competition):
-    return Validation.of(competition, competition.track("main"))
+    return competition.folds(competition.track("main")).validation()
 
 
 # Bots.
@@ -149,8 +148,8 @@ HOLDOUTS = {"last": LAST, "random": "take = 'random'; share = 0.2", "windows": "
 
 
 def share_new(found):
-    truth, history = found.truth.reindex(found.chosen.rows), found.fold.history
-    return np.average(~history.seen[found.chosen.requests.users], weights=truth.weights)
+    truth, history = found.truth.reindex(found.scored.ids), found.fold.history
+    return np.average(~history.seen[found.scored.requests.users], weights=truth.weights)
 
 
 def with_splits(log, users):
@@ -212,7 +211,7 @@ def test_a_later_test_of_rows_without_users_is_rehearsed_although_every_training
     )
     found = validation(contest.load())
     assert share_new(found) == pytest.approx(0.5)
-    assert (~found.fold.history.seen[found.chosen.requests.users]).sum() >= 10
+    assert (~found.fold.history.seen[found.scored.requests.users]).sum() >= 10
 
 
 @pytest.mark.parametrize("holdout", slow_but(["last", "windows"], "last"))
@@ -270,7 +269,7 @@ def test_a_fold_covers_as_many_days_of_whole_sessions_as_the_test(most_events, m
 
 @pytest.mark.parametrize(("test_item", "kept"), [("i0", False), ("unheard-of", True)])
 def test_a_fold_has_items_that_its_history_lacks_only_if_the_test_has(test_item, kept):
-    fold = four_weeks_of_sessions(test_item)[1].fold(0)
+    fold = four_weeks_of_sessions(test_item)[1].nth_cut(0)
     assert events_of(fold, fold.hidden).item.str.startswith("only").any() == kept
 
 
@@ -294,7 +293,7 @@ def test_an_own_holdout_keeps_the_calendar():
     tables, _ = before_the_last(chains())
     competition = Contest(rules(DAYS, "days = 1"), tables, {}).load(holdout=LastDay)
     track = competition.track("main")
-    starts = [Pass.of(competition, track, fold).history.window.start for fold in (None, 0, 1)]
+    starts = [competition.folds(track).to_predict(n).history.window.start for n in (None, 0, 1)]
     assert np.array(starts).astype("datetime64[D]").astype(str).tolist() == [*dates([4, 3, 2])]
 
 
@@ -307,8 +306,9 @@ def test_the_blends_users_are_kept_from_the_rankers_for_all_their_targets(tmp_pa
         rules(events, LAST, "k = 3; targets.clicks = {}; targets.carts = {}"), log, rows
     )
     job = Job(competition, Recipe(parse_settings({}, effort="quick")), Cache(tmp_path))
-    _, found = training_folds(job, Pass.of(competition, competition.track("main"), 0), "seen")[0]
-    for_blend = found.blend_labels.requests.users
+    track = competition.track("main")
+    _, found = training_folds(job, track, competition.folds(track).to_predict(0), "seen")[0]
+    for_blend = found.blend_fold.requests.users
     taught = [sample.pairs.users for sample in found.samples[len(found.blend_blocks) :]]
     assert len(for_blend) == 2 * len({*for_blend}) > 40
     assert {*for_blend}.isdisjoint(np.concatenate(taught))

@@ -11,7 +11,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from shortlist.competition.load import load_competition
-from shortlist.competition.validation import Validation
 from shortlist.store.folder import new_run
 from shortlist.store.record import FoldScore, ModelScore, RunRecord, TrackRecord
 
@@ -100,7 +99,7 @@ class Shop:
         basics = {"model": "als", "submission": bool(test), "scores": scores}
         described = TrackRecord.of(competition.track("next"), **basics)
         if score:
-            described.scored_on(Validation.of(competition, competition.track("next")))
+            described.scored_on(competition.folds(competition.track("next")).validation())
         record = {
             "started": datetime.now(UTC),
             "competition": "shop",

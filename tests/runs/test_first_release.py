@@ -9,7 +9,6 @@ import pytest
 
 import shortlist
 from shortlist.competition.load import load_competition
-from shortlist.competition.validation import Validation
 from shortlist.runs.outdated import why_outdated
 from tests.runs.shop import TEST_USERS, write_lists
 
@@ -100,9 +99,9 @@ def test_no_hit_is_marked_in_a_list_for_another_cut(shop, stored):
 
 def test_a_run_whose_models_knew_the_folds_newcomers_is_outdated(shop, stored):
     competition, file = load_competition(shop.data), validation_file(shop, stored[0])
-    validation = Validation.of(competition, competition.track("next"))
+    validation = competition.folds(competition.track("next")).validation()
     assert why_outdated(file, competition, validation) is None
-    made = replace(validation, fold=replace(validation.fold, cold_started=3))
+    made = replace(validation, cut=replace(validation.cut, cold_started=3))
     assert "stand in for new ones" in why_outdated(file, competition, made)
 
 

@@ -31,6 +31,6 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
 def test_ids_that_became_decimals_are_mended_against_the_tracks_own(tmp_path):
     (path := tmp_path / "s.csv").write_text("user,ids\n7.0,51.0 52\n")
     users, keys = pd.Index(["7"]), TrackSpec(users="s.csv", k=2)
-    track = Track("next", keys, Spaces(("user", "ids")), RequestTable(users, users))
+    track = Track("next", keys, Spaces(("user", "ids")), users, users)
     lists = read_against(path, track, users, pd.Index(["51", "52"]))
     assert lists.to_dict() == {"7": ["51", "52"]}

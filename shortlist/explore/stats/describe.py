@@ -94,7 +94,8 @@ def _sizes(competition: Competition, data: Interactions) -> pd.DataFrame:
         "listed_users": len(competition.users) or None,
         "listed_items": len(competition.items) or None,
     }
-    if (time := competition.log.time) is not None:
+    if competition.log.dated:
+        time = competition.log.time
         for name, day in ("first_day", time.min()), ("last_day", time.max()):
             sizes[name] = str(np.datetime64(int(day // 1), "D"))
     return pd.DataFrame([sizes])
