@@ -1,4 +1,4 @@
-"""Lists of candidates for a fold, which are as hard to choose from as the test's given ones.
+"""Negative sampling for a fold: candidate lists that are as hard as the test's given ones.
 
 The organisers may have drawn a list at random, or from what suits its user, or from what is like
 its answer. So a row's list is made of its true items and of the given lists that are most like the

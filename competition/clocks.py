@@ -1,4 +1,4 @@
-"""What "now" and "recent" mean for a history. The holdout chooses which of these applies."""
+"""How a history measures recency: by the calendar, by each user's steps, or not at all."""
 
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -10,7 +10,7 @@ from shortlist.competition.arrays import Floats
 
 @dataclass(frozen=True)
 class Window:
-    """A calendar: now is the start of the span [start, end) to predict, in days since 1970."""
+    """Recency by the calendar. The span to predict is [start, end), in days since 1970."""
 
     start: float
     end: float
@@ -29,12 +29,12 @@ class Window:
 
 @dataclass(frozen=True)
 class Steps:
-    """Each user has a now of their own, just after their latest event or basket."""
+    """Recency in steps, which are events or baskets, back from each user's own latest."""
 
 
 @dataclass(frozen=True)
 class NoOrder:
-    """What is hidden is no later than what is known, so no event is more recent than another."""
+    """No recency: the hidden events are no later than the known ones, as in a random split."""
 
 
 Clock: TypeAlias = Window | Steps | NoOrder

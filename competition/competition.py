@@ -50,7 +50,7 @@ class Competition(Data):
         return self._holdouts[name]
 
     def histories_before(self, history: History) -> list[History]:
-        """As the holdout that made `history` gives them. Any other history has none."""
+        """The older histories that a model of `history` may warm-start from, if any."""
         found = (holdout.histories_before(history) for holdout in [*self._holdouts.values()])
         return next(filter(None, found), [])
 
@@ -64,7 +64,7 @@ class Competition(Data):
 
     @cached_property
     def fingerprint(self) -> str:
-        """Names the data in stored runs."""
+        """Identifies the data in stored runs."""
         return data_fingerprint(self, self.tracks, self.own_holdout)
 
     def track(self, name: str) -> Track:

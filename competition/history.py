@@ -1,4 +1,4 @@
-"""All that a model may see: the known events, the tables, and what "now" means."""
+"""A history: all that a model may see of a fold. It holds the tables as of the cut."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,6 +13,7 @@ from shortlist.competition.clocks import Clock, NoOrder, Steps, Window
 from shortlist.competition.entities import Entities, Groups
 from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import fingerprint
+from shortlist.competition.outliers import possible_bots
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.sequences import Sequences
 from shortlist.competition.spec import Audience
@@ -20,26 +21,19 @@ from shortlist.competition.table import NEGATIVES, TEST_IMPRESSIONS, Events
 from shortlist.competition.table_specs import ON_SALE_FROM, ON_SALE_UNTIL
 from shortlist.competition.text import text_index
 
-# In windows or steps: how soon a purchase says only half as much of its buyer's taste.
+# The half-life of an event's weight in its user's profile, in windows or steps.
 TASTE_HALF_LIFE = 4
 # A user is described by at most this many of their latest events.
 PROFILE_EVENTS = 1000
 # This many halvings keep the oldest events above zero in float32.
 MAX_HALVINGS = 60
-# A user is taken for a bot by this many times the events of a user at this quantile.
-OUTLIER_FACTOR, OUTLIER_QUANTILE = 10, 0.95
-# But this many such users, with this share of all the events, are the regulars.
-FEWEST_REGULARS, REGULARS_SHARE = 5, 0.2
-# Among any number of visitors, so are users with no more than a weekly shopper has in a year: in
-# all, and of one item.
-REGULAR_EVENTS, REGULAR_REPEATS = 500, 52
-# The rarest kind of event weighs at most this many of the commonest.
+# The largest weight of a kind of event, where the commonest kind has 1.
 MAX_KIND_WEIGHT = 6
 
 
 @dataclass(frozen=True)
 class Roles:
-    """The declared columns that have a meaning of their own, by name."""
+    """The columns that have a role beyond being a feature, by name."""
 
     price: str | None = None  # in items.numbers
     creator: str | None = None  # in items.categories
@@ -132,12 +126,12 @@ class History:
         return self.tables.get(TEST_IMPRESSIONS)
 
     def with_table(self, name: str, table: Events | None) -> Self:
-        """With None, without it."""
+        """With that table replaced or, for None, removed."""
         tables = {**self.tables, name: table}
         return replace(self, tables={n: t for n, t in tables.items() if t is not None})
 
     def with_repeats(self, repeats: bool) -> "History":
-        """Always the same object, so that what is cached on it is shared."""
+        """Each of the two variants is made once, so that its cached matrices are shared."""
         return self if repeats == self.repeats else self._with_other_repeats
 
     @cached_property
@@ -181,7 +175,7 @@ class History:
         """(users, items) their latest events, summed with weights that halve every `half_life`."""
         rows, events, steps_ago = self.sequences.block(users, limit)
         weights = self._decay(self.events.time[events], steps_ago, half_life)
-        weights = (weights * self.emphasis(events)).astype(np.float32)
+        weights = (weights * self.kind_weights_of(events)).astype(np.float32)
         shape = len(users), len(self.items)
         return sparse.csr_array((weights, (rows, self.events.item[events])), shape=shape)
 
@@ -189,7 +183,7 @@ class History:
         return self.seen if audience == "seen" else ~self.seen
 
     def barred(self, users: Ints) -> sparse.csr_array | None:
-        """(users, items) what they can't be given because they own it."""
+        """(users, items) the owned items to filter out of their lists; None if items may repeat."""
         return None if self.repeats else self.bought[users]
 
     def user_rows(self, ids: pd.Index) -> Ints:
@@ -214,7 +208,10 @@ class History:
 
     @cached_property
     def available(self) -> Bools:
-        """(items,) what could be bought next, as far as the history can tell."""
+        """(items,) what could be bought next: all but items created after the window.
+
+        A publish date after the cut rules nothing out, as items may sell in advance.
+        """
         too_late = self.items.created >= (self.window.end if self.has_calendar else np.inf)
         return self.sold | (self.items.listed & ~too_late)
 
@@ -231,15 +228,8 @@ class History:
 
     @cached_property
     def not_bot(self) -> Bools:
-        """(users,) all but those who are far more active than the rest, in all or on one item.
-
-        What such a user does, a bot's above all, describes that user and says nothing of the rest.
-        """
-        counts = self.matrix(self.events)
-        most_of_one = np.zeros(len(self.users))
-        most_of_one[self.seen] = np.maximum.reduceat(counts.data, counts.indptr[:-1][self.seen])
-        too_many = outliers(counts.sum(axis=1), REGULAR_EVENTS)
-        return ~too_many & ~outliers(most_of_one, REGULAR_REPEATS)
+        """(users,) all but the outliers, whose events describe only themselves."""
+        return ~possible_bots(self.matrix(self.events))
 
     def sales(self, events: Events, weights: Floats | Bools | float = 1.0) -> Floats:
         """(items,) sums of `weights`, or counts, over the `events` of all but bots."""
@@ -248,7 +238,7 @@ class History:
 
     @cached_property
     def kind_weights(self) -> Floats:
-        """(kinds,) a rarer kind, such as an order among clicks, says more: by the root of that."""
+        """(kinds,) sqrt(commonest kind's count / its count), so an order outweighs a click."""
         kind = self.learnable.events.kind
         counts = np.bincount([] if kind is None else kind[kind >= 0], minlength=len(self.kinds))
         return np.sqrt(counts.max(initial=1) / counts.clip(1)).clip(max=MAX_KIND_WEIGHT)
@@ -259,7 +249,7 @@ class History:
             return np.ones(len(events), bool)
         return np.append(np.isin(self.kinds, kinds), False)[events.kind]
 
-    def emphasis(self, events: Ints) -> Floats | float:
+    def kind_weights_of(self, events: Ints) -> Floats | float:
         """The weight of the kind of each of these events."""
         kind = self.events.kind
         if kind is None:
@@ -290,7 +280,7 @@ class History:
         return sparse.csr_array((values, (events.user, events.item)), shape=self.shape)
 
     def recency(self, half_life: float) -> Floats:
-        """(events,) how much each says of its own user now.
+        """(events,) time-decay weights, for describing each event's own user.
 
         The weight halves every `half_life` windows or, without a calendar, steps. Without an
         order it is 1.
@@ -300,7 +290,7 @@ class History:
         return self._decay(self.events.time, steps_ago, half_life)
 
     def freshness(self, half_life: float, events: Ints | slice = slice(None)) -> Floats:
-        """(events,) how much each says of the market now. Only a calendar can tell."""
+        """(events,) time-decay weights, for measuring popularity. All 1 without a calendar."""
         time = self.events.time[events]
         if not self.has_calendar:
             return np.ones(len(time), np.float32)
@@ -339,20 +329,3 @@ class History:
             allowed=None,
             prefix_events=int(np.sum(members.row >= len(self.events) - self.prefix_events)),
         )
-
-
-def outliers(counts: Floats | Ints, regular: float = 0) -> Bools:
-    """Which counts are far above the usual ones. Visitors who came just once set no standard.
-
-    Several that are no more than `regular` set one of their own, however rare they are.
-    """
-    if not (returning := counts > 1).any():
-        return np.zeros(len(counts), bool)
-    usual = np.quantile(counts[returning], OUTLIER_QUANTILE, method="lower")
-    above = counts > OUTLIER_FACTOR * usual
-    if above.sum() < FEWEST_REGULARS:
-        return above
-    typical = np.median(counts[above])
-    if typical <= regular or counts[above].sum() >= REGULARS_SHARE * counts.sum():
-        return counts > OUTLIER_FACTOR * typical
-    return above

@@ -1,4 +1,4 @@
-"""Users with a list of ids each: the shape of a submission and of its truth."""
+"""A list of ids for each request: the form of predictions, of a truth and of given candidates."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace

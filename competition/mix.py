@@ -1,4 +1,4 @@
-"""Weights that give a fold's rows the test's mix of new users, and of short and long histories."""
+"""Importance weights that give a fold the test's mix of new users, and of history lengths."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,18 +12,18 @@ BANDS = 1, 2, 5, 20, 100
 # A fold's histories are a little shorter than the test's by their nature. So lengths are matched
 # only if this share of the rows would have to change band, and new users if this share would.
 OTHER_LENGTHS, OTHER_NEWCOMERS = 0.25, 0.02
-# A band needs this many of the fold's rows to stand for itself.
+# A band with fewer of the fold's requests than this is merged into the nearest fuller one.
 FEWEST_ROWS = 5
 
 
 @dataclass(frozen=True)
 class Mix:
     weights: Floats | None = None  # (rows,) with a mean of 1 among those above 0; None if even
-    uncovered: float = 0.0  # the share of the test that no row stands for
+    uncovered: float = 0.0  # the share of the test in bands that the fold has no request in
 
     @classmethod
     def of(cls, in_fold: Ints, in_test: Ints, earlier: Ints) -> Self:
-        """From the number of events that each row's user has.
+        """From the history length of each request's user, in the fold and in the test.
 
         `earlier` is what the test's users had in the fold. If that is like the fold's own rows,
         their histories have merely grown since.
@@ -52,7 +52,7 @@ def _shares(bands: Ints) -> Floats:
 
 
 def _distance(first: Ints, second: Ints) -> float:
-    """The share of one that would have to change band to give the other."""
+    """The total variation distance between two distributions over the bands."""
     return float(np.abs(_shares(first) - _shares(second)).sum() / 2)
 
 

@@ -10,7 +10,7 @@ from shortlist.competition.arrays import Bools, Floats, Ints, changes
 
 @dataclass(frozen=True)
 class Sequences:
-    """Each user's events together, the oldest first. Events of one moment are one step."""
+    """Each user's events, oldest first. A step is the events of one moment, such as a basket."""
 
     event: Ints  # (events,) positions in the Events, user after user
     starts: Ints  # (users + 1,) where each user's begin

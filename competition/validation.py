@@ -114,7 +114,7 @@ class Validation:
         if rows < FEW_ROWS:
             counted = f"{len(self.truth):,} rows"
             if round(rows) < len(self.truth):
-                counted += f", weighed so that they count as {rows:.0f}"
+                counted += f", weighted so that they count as {rows:.0f}"
             caveats.append(f"the score is rough, as it is over only {counted}")
         return caveats
 

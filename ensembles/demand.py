@@ -18,8 +18,9 @@ from scipy import sparse
 from scipy.special import logit
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.history import History, outliers
+from shortlist.competition.history import History
 from shortlist.competition.options import Options
+from shortlist.competition.outliers import outliers
 from shortlist.competition.spec import AUDIENCES, Audience
 from shortlist.features.demand_terms import DemandTerms, own_terms
 from shortlist.features.feature import Columns

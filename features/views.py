@@ -46,7 +46,7 @@ def views_of(history: History, users: Ints, wanted: Collection[View] = get_args(
     if history.ordered:
         weights["all"] = np.ones(len(own))
         weights["recent"] = (
-            RECENT_DECAY**steps_ago * (steps_ago < RECENT_STEPS) * history.emphasis(own)
+            RECENT_DECAY**steps_ago * (steps_ago < RECENT_STEPS) * history.kind_weights_of(own)
         )
         weights["last"], weights["previous"] = steps_ago == 0, steps_ago == 1
     if history.events.rating is not None:

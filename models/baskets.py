@@ -46,7 +46,7 @@ class Baskets:
         targets = sparse.csr_array((weights, events.item[own], starts), shape=shape)
         sources = targets.T.tocsr()
         if half_life is not None:
-            targets.data *= history.emphasis(own)
+            targets.data *= history.kind_weights_of(own)
             targets.data *= history.freshness(half_life, own)
         sources.sum_duplicates()
         targets.sum_duplicates()

@@ -47,7 +47,9 @@ class UserSteps:
         kind = history.events.kind
         return cls(
             user[begins],
-            by_step(history.emphasis(events), position[history.events.item[events]], len(items)),
+            by_step(
+                history.kind_weights_of(events), position[history.events.item[events]], len(items)
+            ),
             by_step(
                 1, np.full(len(step), -1) if kind is None else kind[events], len(history.kinds)
             ),

@@ -1,1 +1,1 @@
-"""What a competition hid, and so how to cut folds like its test from what is known."""
+"""Holdouts: each splits the training data in the way that a competition split off its test."""

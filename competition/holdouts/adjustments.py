@@ -17,7 +17,8 @@ from shortlist.competition.table import NEGATIVES, concat, in_order
 ENOUGH_NEW_USERS = 50
 # No more users than this, or than this share of a fold's, lose their history to stand in for them.
 MOST_COLD_STARTED, LARGEST_SHARE = 3000, 0.25
-# A table is taken to list the coming items if it has this many for each that a fold hides whole.
+# The items' table is taken to list future items if it has this many unsold ones for each item that
+# sells only in the hidden events.
 COMING_ITEMS = 0.25
 
 
@@ -31,7 +32,7 @@ def with_its_own_window(cut: Cut) -> Cut:
 
 
 def with_cold_start(cut: Cut, test: TestProfile, number: int) -> Cut:
-    """With about as many of its users new as in the test: some lose their history."""
+    """Simulate the test's share of new users, by removing the history of some known ones."""
     history, hidden, share = cut.history, cut.hidden, min(test.new_users, LARGEST_SHARE)
     users = np.unique(hidden.user)
     seen = history.seen[cut.history.known_users(users)]
@@ -40,24 +41,24 @@ def with_cold_start(cut: Cut, test: TestProfile, number: int) -> Cut:
     draws = uniform(-2 - number, id_hashes(cut.user_ids[users[seen]]))
     count = min(round(share * len(users)), MOST_COLD_STARTED)
     chosen = occurring(users[seen][np.argsort(draws)[:count]], len(cut.user_ids))
-    theirs = chosen[history.events.user]
+    of_chosen = chosen[history.events.user]
     if isinstance(history.clock, Steps):
         # What a new user does next is what a known one did first.
         events, steps_ago = history.events, history.sequences.by_event()
-        own = theirs & history.of_kinds(events, test.roles.labels)
+        own = of_chosen & history.of_kinds(events, test.roles.labels)
         first = np.full(len(cut.user_ids), -1)
         np.maximum.at(first, events.user[own], steps_ago[own])
         earliest = events.take(own & (steps_ago == first[events.user]))
         hidden = in_order(concat([hidden.take(first[hidden.user] < 0), earliest]))
     if negatives := history.negatives:
         history = history.with_table(NEGATIVES, negatives.take(~chosen[negatives.user]))
-    history = replace(history, events=history.events.take(~theirs))
+    history = replace(history, events=history.events.take(~of_chosen))
     made = int(chosen.sum())
     return replace(cut, history=history, hidden=hidden, cold_started=made).without_hidden_ids()
 
 
 def without_leaky_tables(cut: Cut, source: History, test: TestProfile) -> Cut:
-    """With tables that know no more of the fold's future than they do of the test's.
+    """Unlist the items and users whose mere presence in a table would leak the hidden events.
 
     A table that was made from the log lists no item that has yet to sell. In a fold it would, and
     every such item would be a hidden one.
@@ -66,11 +67,11 @@ def without_leaky_tables(cut: Cut, source: History, test: TestProfile) -> Cut:
     items, users = history.items, history.users
     sold_later = occurring(source.events.item, len(source.items))
     unsold = items.listed & ~occurring(history.events.item, len(items))
-    hidden_whole = unsold & among(items.ids, source.items.ids[sold_later])
+    only_hidden = unsold & among(items.ids, source.items.ids[sold_later])
     coming = source.items.listed & ~sold_later
     given = test.candidates is not None or test.allowed is not None
-    if not given and coming.sum() < COMING_ITEMS * hidden_whole.sum():
-        items = replace(items, listed=items.listed & ~hidden_whole)
+    if not given and coming.sum() < COMING_ITEMS * only_hidden.sum():
+        items = replace(items, listed=items.listed & ~only_hidden)
     if not test.lists_new_users and (users.listed & ~history.seen).any():
         users = replace(users, listed=users.listed & history.seen)
     if items is history.items and users is history.users:

@@ -45,7 +45,7 @@ class Cut:
         return cls(name, known, hidden, *ids, shown).without_hidden_ids()
 
     def without_hidden_ids(self) -> Self:
-        """With no trace in the history of the ids that only hidden events hold."""
+        """Renumber so that the history has no trace of those that only hidden events hold."""
         history = self.history
         known = [history.events, *history.tables.values()]
 

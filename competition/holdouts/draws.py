@@ -1,4 +1,4 @@
-"""Random numbers that follow from ids alone, whatever else the log holds and in whatever order."""
+"""Random numbers from hashes of ids, so that no cut depends on a seed or on the order of rows."""
 
 import numpy as np
 import pandas as pd

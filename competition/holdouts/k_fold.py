@@ -27,7 +27,7 @@ class KFold(Holdout):
         return super().source(min(number, 1))
 
     def cuts_behind(self, number: int) -> Iterator[Cut]:
-        """An inner fold has all the other inner parts behind it, cut again from its own history."""
+        """For an inner fold, all the other inner parts, cut again from its own history."""
         if number == 0:
             yield from super().cuts_behind(number)
         elif later := self.nth_cut(number):

@@ -20,7 +20,7 @@ from shortlist.competition.track import Track
 
 
 class OneItem(KFold):
-    """What a test user still shows describes that user alone, as it is known to lack an item."""
+    """A test user's remaining items are a private prefix: they are known to be incomplete."""
 
     keys = ("test",)
     clock = NoOrder()
@@ -50,16 +50,16 @@ class OneItem(KFold):
         whole = history.without_prefixes()
         events = whole.events
         asked = (part_of(history.users.ids) == number) & (np.diff(whole.bought.indptr) > 1)
-        if not (theirs := asked[events.user]).any() or theirs.all():
+        if not (of_asked := asked[events.user]).any() or of_asked.all():
             return None
-        own = events.take(theirs)
+        own = events.take(of_asked)
         keys = id_hashes(history.users.ids)[own.user], id_hashes(history.items.ids)[own.item]
         order = np.lexsort((uniform(number, *keys), own.user))
         drawn = order[changes(own.user[order])]
         removed = np.zeros(len(history.users), int)
         removed[own.user[drawn]] = own.item[drawn]
         hidden = own.item == removed[own.user]
-        known = concat([events.take(~theirs), own.take(~hidden)])
+        known = concat([events.take(~of_asked), own.take(~hidden)])
         name = f"one item of {asked.sum():,} users, part {number + 1} of {N_FOLDS}"
         partial = replace(whole, events=known, prefix_events=int(np.count_nonzero(~hidden)))
         return Cut.of(name, partial, own.take(hidden))

@@ -77,7 +77,7 @@ class Sessions(Holdout):
         return replace(history, prefix_events=len(self.prefixes), private_prefixes=private)
 
     def source(self, number: int) -> History:
-        """A long log's latest events may not reach back through a fold, so each has its own."""
+        """A long log is read from its latest events, so each fold takes its own slice of it."""
         log, days = self.data.log, self._test_days
         if not log.dated or len(log) <= MAX_EVENTS or not days:
             return super().source(number)
@@ -169,7 +169,7 @@ class Sessions(Holdout):
         return session[chosen], length[chosen]
 
     def _wanted(self, length: Ints) -> Floats:
-        """(cuts,) how common each one's length is in the test, against among these cuts."""
+        """(cuts,) the frequency of each prefix length in the test, over that among these cuts."""
         test = self.history
         prefixes = replace(
             test, events=test.events.take(slice(-test.prefix_events, None)), prefix_events=0
@@ -193,7 +193,7 @@ class Sessions(Holdout):
 
     @cached_property
     def _test_has_only_known_items(self) -> bool:
-        """As in OTTO, whose organisers took out all others, from the labels too."""
+        """As in OTTO. A fold then loses its unknown items too, from prefixes and labels alike."""
         return bool(among(self.prefixes.item.categories, self.data.log.item.categories).all())
 
 
