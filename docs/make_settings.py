@@ -20,7 +20,8 @@ from shortlist.features.families import FAMILIES
 from shortlist.models.item_to_item import LinkSettings
 from shortlist.models.registry import GENERATORS
 from shortlist.models.sample import SampleSettings
-from shortlist.pipeline.settings import Settings, parse_settings
+from shortlist.pipeline.settings import Settings
+from shortlist.pipeline.settings_layers import parse_settings
 
 PAGE = Path(__file__).with_name("settings.md")
 # A generator's field with no docstring means what the field of that name means in these.

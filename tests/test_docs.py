@@ -21,7 +21,7 @@ from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.features.families import FAMILIES
 from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.efforts import EFFORTS
-from shortlist.pipeline.settings import parse_settings
+from shortlist.pipeline.settings_layers import parse_settings
 from shortlist.store.record import RunRecord, TrackRecord
 
 ROOT = Path(__file__).parents[1]

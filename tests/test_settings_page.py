@@ -7,7 +7,7 @@ import pytest
 
 from docs import make_settings
 from shortlist.competition.options import Options, dotted
-from shortlist.pipeline.settings import parse_settings
+from shortlist.pipeline.settings_layers import parse_settings
 
 PAGE = make_settings.PAGE.read_text(encoding="utf-8")
 

@@ -29,6 +29,7 @@ from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.features.feature import Feature
 from shortlist.models.generator import Generator
 from shortlist.models.scores import DenseScores, SparseScores
+from shortlist.pipeline.settings_files import SettingsOptions
 from shortlist.runs.comparing.comparison import Comparison
 from shortlist.runs.comparing.luck import Difference
 from shortlist.runs.explanation import Explanation

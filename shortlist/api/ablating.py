@@ -3,22 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Unpack
 
 import pandas as pd
 
 from shortlist.api.data import Competition, File, require_competition
-from shortlist.api.recipes import Components, SettingsSource, recipe_from
+from shortlist.api.recipes import RecipeKeywords, RecipeOptions, takes_recipe_keywords
 from shortlist.competition.errors import require_whole
 from shortlist.execution.cache import Cache
 from shortlist.execution.memory import LESS_WORK, within_memory
 from shortlist.execution.progress import showing_steps
-from shortlist.pipeline.efforts import Effort
 from shortlist.pipeline.track import MAX_FOLDS, choose_tracks
 from shortlist.runs.ablation import drop_each_part
 
 
 @showing_steps()
 @within_memory(LESS_WORK)
+@takes_recipe_keywords
 def ablate(
     competition: Competition,
     track: str | None = None,
@@ -26,14 +27,8 @@ def ablate(
     only: str | Sequence[str] = (),
     folds: int = 2,
     out: File = "out",
-    effort: Effort = "default",
-    settings: SettingsSource = None,
-    recipe: File | None = None,
-    generators: Components = (),
-    features: Components = (),
-    rankers: Components = (),
-    seed: int = 0,
     seeds: int = 1,
+    **options: Unpack[RecipeKeywords],
 ) -> pd.DataFrame:
     """The loss without each part of the recipe, the largest first, with its 95% interval.
 
@@ -42,20 +37,11 @@ def ablate(
     """
     require_competition(competition, "ablate")
     require_whole("folds", folds, 1, MAX_FOLDS)
-    whole = recipe_from(
-        competition,
-        effort=effort,
-        settings=settings,
-        recipe=recipe,
-        generators=generators,
-        features=features,
-        rankers=rankers,
-        seed=seed,
-    )
+    recipe = RecipeOptions(**options).resolve(competition)
     (chosen,) = choose_tracks(competition, [competition.one_track(track).name])
     names, cache = [only] if isinstance(only, str) else only, Cache(Path(out, "cache"))
     found = asdict(
-        drop_each_part(competition, chosen, whole.with_seeds(seeds), cache, folds, names)
+        drop_each_part(competition, chosen, recipe.with_seeds(seeds), cache, folds, names)
     )
     table = pd.DataFrame(found.pop("losses")).set_index(["kind", "name"])
     table.attrs = found

@@ -10,7 +10,7 @@ from pandas.api.types import is_list_like
 from shortlist.api.data import Competition, DataOptions, File, load
 from shortlist.api.display import TextFrame
 from shortlist.api.outside import data_of
-from shortlist.api.recipes import recipe_from, restored_recipe
+from shortlist.api.recipes import RecipeOptions, restored_recipe
 from shortlist.api.results import Run, as_run, require_split
 from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError
@@ -127,7 +127,7 @@ def explain_in_full(
             whole = missing
     elif named:
         data = named
-        whole = recipe_from(data, effort="default", settings=None, recipe=recipe, seed=0)
+        whole = RecipeOptions(recipe=recipe).resolve(data)
     else:
         raise InputError(
             f"{out} holds no run. Make one with `track`, or name the data with --data."

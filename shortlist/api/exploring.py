@@ -8,7 +8,6 @@ from pathlib import Path
 import pandas as pd
 
 from shortlist.api.data import Competition
-from shortlist.api.recipes import SettingsOptions
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import Roles
 from shortlist.competition.item_names import label
@@ -21,6 +20,8 @@ from shortlist.explore.rating.evaluate import held_out_error, predict_one, ratin
 from shortlist.explore.stats.describe import StatsSection, describe
 from shortlist.models.keybert import KeyBert
 from shortlist.models.word2vec import Word2Vec
+from shortlist.pipeline.settings_files import SettingsOptions
+from shortlist.pipeline.settings_layers import parse_settings
 
 logger = logging.getLogger("shortlist")
 
@@ -95,7 +96,7 @@ def keywords(
 ) -> list[tuple[str, str, list[str]]]:
     """The id, title and keywords of these items or of all, the weightiest keyword first."""
     method = KeyBert if model is KeywordModel.KEYBERT else Word2Vec
-    chosen = settings.read()
+    chosen = parse_settings(*settings.layers(), origin=settings.origin)
     own = chosen.of(method.name)
     method.require(own)
     items, table = competition.items, competition.spec.items

@@ -1,250 +1,113 @@
-"""A recipe from Python's arguments: settings, and functions, classes and models of the user's."""
+"""The options that choose a recipe, and the one place where they are resolved."""
 
+import inspect
 import json
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from itertools import chain, count
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import wraps
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ParamSpec, TypeAlias, TypedDict, TypeVar
 
-from shortlist.api.data import Competition, File, require_subclass
-from shortlist.api.frames.functions import (
-    FunctionFeature,
-    FunctionGenerator,
-    subclass_for,
-    unwrapped,
-)
-from shortlist.api.frames.vectors import vector_generator
+from shortlist.api.data import Competition, File
+from shortlist.api.own_code import Components, own_code, run_file
 from shortlist.api.results import Run
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.options import read_toml
-from shortlist.competition.reading.frames import is_frame
-from shortlist.ensembles.ensemble import BLEND, POOL, RANKER
-from shortlist.ensembles.pool import VOTES
-from shortlist.ensembles.rankers.estimator import Estimator, estimator_name, is_estimator
-from shortlist.ensembles.rankers.ranker import Ranker
-from shortlist.ensembles.rankers.registry import RANKERS
-from shortlist.execution.recipe_file import RecipeFile
-from shortlist.features.families import FAMILIES
-from shortlist.features.feature import Feature
-from shortlist.models.generator import Generator
-from shortlist.models.registry import GENERATORS
-from shortlist.pipeline.audit import ONLY_BLEND
 from shortlist.pipeline.efforts import Effort
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.settings import OwnCode, Settings, parse_settings, read_settings
+from shortlist.pipeline.settings_files import SettingsOptions
+from shortlist.pipeline.settings_layers import parse_settings
 from shortlist.runs.replay import recipe_of
-from shortlist.store.code import KeptCode, OwnPart, packages_of
-from shortlist.store.folder import RECIPE, open_run
 
-
-class SettingsOptions(NamedTuple):
-    """A command's --settings, and each KEY=VALUE of its --set."""
-
-    file: Path | None = None
-    overrides: Sequence[str] | None = None
-
-    def read(
-        self,
-        competition: Competition | None = None,
-        effort: Effort = "default",
-        own: OwnCode | None = None,
-    ) -> Settings:
-        return read_settings(self.file, self.overrides or (), competition, effort, own)
-
-
-# One of them, several, or a mapping that gives each a name.
-Components: TypeAlias = Any
 SettingsSource: TypeAlias = Mapping[str, Any] | File | SettingsOptions | None
 
-# A run's scores, weights and settings go by the names of its generators and rankers.
-MODEL_NAMES = {*GENERATORS, *RANKERS, *Settings.model_fields, RANKER, BLEND, POOL, VOTES}
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
-def recipe_from(
-    competition: Competition,
-    *,
-    effort: Effort,
-    settings: SettingsSource,
-    recipe: File | None = None,
-    generators: Components = (),
-    features: Components = (),
-    rankers: Components = (),
-    seed: int,
-    model: str | None = None,
-) -> Recipe:
-    if not isinstance(model, str | None):
-        raise InputError("`model` is a name. Give your own in `generators`, and its name here.")
-    own, chosen = own_code(
-        competition, run_file(recipe), generators=generators, features=features, rankers=rankers
+@dataclass(frozen=True, kw_only=True)
+class RecipeOptions:
+    """What the user asked for. `resolve` turns it into the `Recipe` for one competition."""
+
+    effort: Effort = "default"
+    settings: SettingsSource = None
+    recipe: File | None = None  # a Python file that sets any of the next three
+    generators: Components = ()
+    features: Components = ()
+    rankers: Components = ()
+    seed: int = 0
+    model: str | None = None  # one generator alone, in place of the ensemble
+
+    def resolve(self, competition: Competition) -> Recipe:
+        if not isinstance(self.model, str | None):
+            raise InputError("`model` is a name. Give your own in `generators`, and its name here.")
+        own, rankers = own_code(
+            competition,
+            run_file(self.recipe),
+            generators=self.generators,
+            features=self.features,
+            rankers=self.rankers,
+        )
+        layers, origin = _settings_layers(self.settings, rankers)
+        settings = parse_settings(
+            *layers, origin=origin, competition=competition, effort=self.effort, own=own
+        )
+        return Recipe(settings, self.seed, self.model, own)
+
+
+class RecipeKeywords(TypedDict, total=False):
+    """The `RecipeOptions` that every function takes as keywords. Only some take a `model`."""
+
+    effort: Effort
+    settings: SettingsSource
+    recipe: File | None
+    generators: Components
+    features: Components
+    rankers: Components
+    seed: int
+
+
+def takes_recipe_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Spell out a function's `**options` for `help` and tab completion, and refuse any other."""
+    signature, options = inspect.signature(function), inspect.signature(RecipeOptions).parameters
+    *own, _ = signature.parameters.values()
+    signature = signature.replace(
+        parameters=[*own, *(options[name] for name in RecipeKeywords.__annotations__)]
     )
-    if isinstance(settings, SettingsOptions):
-        first = [f"rankers={json.dumps(chosen, ensure_ascii=False)}"] if chosen else []
-        options = settings._replace(overrides=[*first, *(settings.overrides or ())])
-        return Recipe(options.read(competition, effort, own), seed, model, own)
-    values = _settings(settings)
-    if chosen and values.setdefault("rankers", chosen) != chosen:
-        raise InputError("`rankers` is both an argument and a setting. Keep the argument.")
-    return Recipe(parse_settings(values, "settings", competition, effort, own), seed, model, own)
+
+    @wraps(function)
+    def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        if unknown := [name for name in keywords if name not in signature.parameters]:
+            hint = suggest(unknown[0], signature.parameters)
+            raise InputError(f"`{function.__name__}` has no option {unknown[0]!r}. {hint}")
+        return function(*arguments, **keywords)
+
+    vars(checked)["__signature__"] = signature
+    return checked
 
 
 def restored_recipe(run: Run, competition: Competition, recipe: File | None) -> Recipe:
-    """With the code in the file `recipe`, or else with what Python still holds."""
+    """A run's recipe. The user's code comes from the file `recipe`, or else from memory."""
     if recipe is None:
         return run.recipe or recipe_of(run)
     return recipe_of(run, own_code(competition, run_file(recipe))[0])
 
 
-def run_file(recipe: File | None) -> RecipeFile | None:
-    """Run a recipe file. A run's copy stands in for its original."""
-    if recipe is None:
-        return None
-    if not isinstance(recipe, str | PathLike):
-        raise InputError("`recipe` is a Python file. Give your code in `features` or `rankers`.")
-    path = Path(recipe)
-    folder = path.resolve().parent
-    kept = (folder.parent / "run.json").is_file() and open_run(folder.parent).record.recipe
-    return RecipeFile.run(path, Path(kept.file) if kept and folder.name == RECIPE else None)
-
-
-def own_code(
-    competition: Competition, file: RecipeFile | None, **given: Components
-) -> tuple[OwnCode, list[str]]:
-    """The file's code and then that which is `given`, and the names of all the rankers chosen."""
-    models, families = set(MODEL_NAMES), set(FAMILIES)
-    makers: dict[str, Callable[[Any, str | None], Any]] = {
-        "generators": partial(_generator, taken=models, data=competition),
-        "features": partial(_feature, taken=families, data=competition),
-        "rankers": partial(_ranker, taken=models),
-    }
-    made: dict[str, list[Any]] = {role: [] for role in makers}
-    parts, packages = {}, set()
-
-    def add(role: str, components: Components, *, in_recipe: bool) -> None:
-        for component, name in _named(components):
-            made[role].append(kind := makers[role](component, name))
-            if not isinstance(kind, str):
-                parts[kind.name] = OwnPart.of(component, in_recipe=in_recipe)
-                packages.update(packages_of(component))
-
-    for role in makers:
-        if file:
-            try:
-                add(role, file.values.get(role), in_recipe=True)
-            except InputError as error:
-                raise InputError(f"{file.where(role)}: {error}") from None
-        add(role, given.get(role), in_recipe=False)
-    chosen = [one if isinstance(one, str) else one.name for one in made["rankers"]]
-    made["rankers"] = [one for one in made["rankers"] if not isinstance(one, str)]
-    return OwnCode(**made, kept=KeptCode(file, parts, frozenset(packages))), chosen
-
-
-def _settings(settings: Mapping[str, Any] | File | None) -> dict[str, Any]:
+def _settings_layers(
+    settings: SettingsSource, rankers: list[str]
+) -> tuple[list[dict[str, Any]], str]:
+    """The user's layers of settings, with the `rankers` that their code chose, and their origin."""
+    if isinstance(settings, SettingsOptions):
+        # A recipe file's rankers override the settings file's, and `--set` overrides both.
+        first = [f"rankers={json.dumps(rankers, ensure_ascii=False)}"] if rankers else []
+        settings = settings._replace(overrides=[*first, *settings.overrides])
+        return settings.layers(), settings.origin
     if isinstance(settings, str | PathLike):
-        return read_toml(Path(settings))
+        settings = read_toml(Path(settings))
     if not isinstance(settings, Mapping | None):
         raise InputError('`settings` must be a mapping, such as {"als.factors": 32}, or a file.')
-    return dict(settings or {})
-
-
-def _named(components: Components) -> Iterator[tuple[Any, str | None]]:
-    """Each with the name that its owner gave it, if any."""
-    if isinstance(components, Mapping):
-        yield from ((component, str(name)) for name, component in components.items())
-    elif isinstance(components, Iterable) and not (
-        isinstance(components, str) or hasattr(components, "shape")
-    ):
-        single = is_estimator(components)  # an ensemble of trees can be iterated over
-        yield from ((component, None) for component in ([components] if single else components))
-    elif components is not None:
-        yield components, None
-
-
-def _generator(
-    component: Any, name: str | None, taken: set[str], data: Competition
-) -> type[Generator]:
-    if _is_table(component):
-        name = _claim(name or _unused("vectors", taken), taken)
-        return vector_generator(name, component, data.naming)
-    if not _is_function(component):
-        return _class(component, Generator, name, taken)
-    name = name or _function_name(component, "generator")
-    # `model=` and the settings refer to it by name, so that is never changed behind their back.
-    name = _claim(name if name in MODEL_NAMES else _unused(name, taken), taken)
-    return subclass_for(FunctionGenerator, name, component, data.naming)
-
-
-def _feature(component: Any, name: str | None, taken: set[str], data: Competition) -> type[Feature]:
-    if not _is_function(component):
-        return _class(component, Feature, name, taken)
-    if name is None:
-        name = _function_name(component, "feature")
-        name = _unused(f"my_{name}" if name in MODEL_NAMES | {*FAMILIES} else name, taken)
-    return subclass_for(FunctionFeature, _claim(name, taken), component, data.naming)
-
-
-def _ranker(component: Any, name: str | None, taken: set[str]) -> type[Ranker] | str:
-    if isinstance(component, str):
-        if component not in RANKERS:
-            raise InputError(f"rankers: unknown name {component!r}. {suggest(component, RANKERS)}")
-        return component
-    if is_estimator(component) and not isinstance(component, Ranker):
-        name = _claim(name or _unused(estimator_name(component), taken), taken)
-        return type(name, (Estimator,), {"name": name, "template": component})
-    if not (isinstance(component, type) and issubclass(component, Ranker)):
-        raise InputError(
-            f"{component!r:.80} is no ranker. Give a name such as 'catboost', a model with `fit` "
-            "and `predict` such as LGBMRanker(), or a subclass of Ranker."
-        )
-    return _class(component, Ranker, name, taken)
-
-
-def _is_table(component: Any) -> bool:
-    return is_frame(component) or hasattr(component, "to_frame")
-
-
-def _is_function(component: Any) -> bool:
-    if _is_table(component):
-        raise InputError(
-            "a table can't be a feature, as each fold needs its own, so give a function. "
-            + ONLY_BLEND
-        )
-    if isinstance(component, str):
-        raise InputError(
-            f"{component!r} is a name. Built-in ones go in `settings`, "
-            "under `features` or `sources`."
-        )
-    return callable(component) and not isinstance(component, type)
-
-
-def _class(component: Any, base: type, name: str | None, taken: set[str]) -> Any:
-    kind = require_subclass(component, base, *([] if name else ["name"]))
-    if name:
-        kind = type(kind.__name__, (kind,), {"name": name, "__doc__": kind.__doc__})
-    _claim(kind.name, taken)
-    return kind
-
-
-def _function_name(function: Callable[..., Any], role: str) -> str:
-    """A partial's includes its keywords, as in `recent_days_7`. A lambda is named by its role."""
-    inner = unwrapped(function)
-    words = [getattr(inner, "__name__", type(inner).__name__).replace("<lambda>", f"my_{role}")]
-    if isinstance(function, partial):
-        plain = (
-            pair for pair in function.keywords.items() if isinstance(pair[1], int | float | str)
-        )
-        words += map(str, chain.from_iterable(plain))
-    return re.sub(r"\W", "_", "_".join(words))
-
-
-def _unused(name: str, taken: set[str]) -> str:
-    return next(n for n in chain([name], (f"{name}_{n}" for n in count(2))) if n not in taken)
-
-
-def _claim(name: str, taken: set[str]) -> str:
-    if name in taken or "." in name:
-        raise InputError(f"the name {name!r} is taken or has a dot. Choose another.")
-    taken.add(name)
-    return name
+    values = dict(settings or {})
+    if rankers and values.setdefault("rankers", rankers) != rankers:
+        raise InputError("`rankers` is both an argument and a setting. Keep the argument.")
+    return [values], "settings"

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
 from shortlist.api.data import Competition, File, require_competition
 from shortlist.api.display import Displayable
-from shortlist.api.recipes import Components, SettingsSource, recipe_from
+from shortlist.api.recipes import RecipeKeywords, RecipeOptions, takes_recipe_keywords
 from shortlist.api.results import Run
 from shortlist.api.seeds import Seeds
 from shortlist.competition.errors import InputError
@@ -21,7 +21,6 @@ from shortlist.competition.options import read_toml
 from shortlist.execution.memory import LESS_WORK, within_memory
 from shortlist.execution.progress import showing_steps
 from shortlist.execution.workers import Mapper
-from shortlist.pipeline.efforts import Effort
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.track import DEFAULT_FOLDS, choose_tracks, run_backtest, run_tracks
 from shortlist.runs.tuning.outcome import Outcome
@@ -32,24 +31,19 @@ TRIALS_SHOWN = 5
 
 @showing_steps()
 @within_memory(LESS_WORK)
+@takes_recipe_keywords
 def run(
     competition: Competition,
     tracks: str | Sequence[str] = "all",
     *,
     out: File = "out",
-    effort: Effort = "default",
     model: str | None = None,
-    settings: SettingsSource = None,
-    recipe: File | None = None,
-    generators: Components = (),
-    features: Components = (),
-    rankers: Components = (),
-    seed: int = 0,
     seeds: int | None = None,
     validate_only: bool = False,
     note: str = "",
     workers: int | None = None,
     scheduler: str | None = None,
+    **options: Unpack[RecipeKeywords],
 ) -> Run | Seeds:
     """Score tracks and write their submissions, as the `track` command does.
 
@@ -59,61 +53,36 @@ def run(
     With `seeds`, it makes that many runs, whose seeds count up from `seed`.
     """
     require_competition(competition, "run")
-    whole = recipe_from(
-        competition,
-        effort=effort,
-        settings=settings,
-        recipe=recipe,
-        generators=generators,
-        features=features,
-        rankers=rankers,
-        seed=seed,
-        model=model,
-    )
+    recipe = RecipeOptions(model=model, **options).resolve(competition)
     names = [tracks] if isinstance(tracks, str) else tracks
     make = partial(
         run_tracks, competition, names, out=Path(out), validate_only=validate_only, note=note
     )
-    return _for_each_seed(make, competition, whole, seeds, _cluster_for(workers, scheduler))
+    return _for_each_seed(make, competition, recipe, seeds, _cluster_for(workers, scheduler))
 
 
 @showing_steps()
 @within_memory(LESS_WORK)
+@takes_recipe_keywords
 def backtest(
     competition: Competition,
     tracks: str | Sequence[str] = "all",
     *,
     folds: int = DEFAULT_FOLDS,
     out: File = "out",
-    effort: Effort = "default",
     model: str | None = None,
-    settings: SettingsSource = None,
-    recipe: File | None = None,
-    generators: Components = (),
-    features: Components = (),
-    rankers: Components = (),
-    seed: int = 0,
     seeds: int | None = None,
     note: str = "",
     workers: int | None = None,
     scheduler: str | None = None,
+    **options: Unpack[RecipeKeywords],
 ) -> Run | Seeds:
     """Score the recipe on the validation fold and on those before it. The rest is as for `run`."""
     require_competition(competition, "backtest")
-    whole = recipe_from(
-        competition,
-        effort=effort,
-        settings=settings,
-        recipe=recipe,
-        generators=generators,
-        features=features,
-        rankers=rankers,
-        seed=seed,
-        model=model,
-    )
+    recipe = RecipeOptions(model=model, **options).resolve(competition)
     names = [tracks] if isinstance(tracks, str) else tracks
     make = partial(run_backtest, competition, names, out=Path(out), folds=folds, note=note)
-    return _for_each_seed(make, competition, whole, seeds, _cluster_for(workers, scheduler))
+    return _for_each_seed(make, competition, recipe, seeds, _cluster_for(workers, scheduler))
 
 
 def _for_each_seed(
@@ -166,6 +135,7 @@ class Tuned(Displayable, Outcome):
 
 @showing_steps()
 @within_memory(LESS_WORK)
+@takes_recipe_keywords
 def tune(
     competition: Competition,
     model: str | None = None,
@@ -175,13 +145,7 @@ def tune(
     seconds: float = 300,
     trials: int | None = None,
     out: File = "out",
-    effort: Effort = "default",
-    settings: SettingsSource = None,
-    recipe: File | None = None,
-    generators: Components = (),
-    features: Components = (),
-    rankers: Components = (),
-    seed: int = 0,
+    **options: Unpack[RecipeKeywords],
 ) -> Tuned:
     """Search a model's settings, or those in `space`, on the folds before the validation fold.
 
@@ -196,16 +160,7 @@ def tune(
         space = read_toml(Path(space))
     if not (isinstance(model, str | None) and isinstance(space, Mapping | None)):
         raise InputError('`tune` takes a model\'s name, or a `space={"als.factors": (4, 64)}`.')
-    start = recipe_from(
-        competition,
-        effort=effort,
-        settings=settings,
-        recipe=recipe,
-        generators=generators,
-        features=features,
-        rankers=rankers,
-        seed=seed,
-    )
+    start = RecipeOptions(**options).resolve(competition)
     chosen = choose_tracks(competition, [track or "all"])[0]
     plan, budget = Plan.of(start, model, space), Budget(seconds, trials)
     found = search(competition, chosen, plan, Path(out, "tuning"), budget)

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Unpack
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from pyarrow import parquet
 
 from shortlist.api.data import Competition, File, require_competition
 from shortlist.api.display import Displayable
-from shortlist.api.recipes import Components, SettingsSource, recipe_from
+from shortlist.api.recipes import RecipeKeywords, RecipeOptions, takes_recipe_keywords
 from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError, require_whole
 from shortlist.competition.fingerprint import fingerprint
@@ -24,7 +24,6 @@ from shortlist.execution.cache import Cache
 from shortlist.execution.memory import LESS_WORK, within_memory
 from shortlist.execution.printable import as_cell
 from shortlist.pipeline.audit import audit
-from shortlist.pipeline.efforts import Effort
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.table import FoldTable, TableRows
@@ -194,6 +193,7 @@ class TrainingTable(Displayable):
 
 
 @within_memory(LESS_WORK)
+@takes_recipe_keywords
 def training_table(
     competition: Competition,
     track: str | None = None,
@@ -201,29 +201,16 @@ def training_table(
     folds: int = DEFAULT_FOLDS,
     keep_negatives: float = 1.0,
     out: File = "out",
-    effort: Effort = "default",
-    settings: SettingsSource = None,
-    recipe: File | None = None,
-    generators: Components = (),
-    features: Components = (),
-    seed: int = 0,
+    **options: Unpack[RecipeKeywords],
 ) -> TrainingTable:
     """The candidates of the latest `folds` and of the test, with their features and labels.
 
     The folds before the validation fold keep a random share `keep_negatives` of their negatives.
     """
     require_competition(competition, "training_table")
-    whole = recipe_from(
-        competition,
-        effort=effort,
-        settings=settings,
-        recipe=recipe,
-        generators=generators,
-        features=features,
-        seed=seed,
-    )
+    recipe = RecipeOptions(**options).resolve(competition)
     chosen = competition.one_track(track)
-    return TrainingTable(competition, chosen, whole, Path(out), folds, keep_negatives)
+    return TrainingTable(competition, chosen, recipe, Path(out), folds, keep_negatives)
 
 
 def _write_parquet(blocks: Iterator[pd.DataFrame], file: IO[bytes], name: str) -> None:

@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from shortlist.execution.printable import require_utf8
-from shortlist.pipeline.efforts import Effort
 
 Data = Annotated[Path, Option("--data", help="The competition's folder or zip.")]
 CompetitionFile = Annotated[
@@ -35,9 +34,6 @@ Overrides = Annotated[
 
 DEFAULT_OUT = Path("out")
 TrackNames = Annotated[list[str], Argument(metavar="NAME...", help="Tracks, or `all`.")]
-EffortOption = Annotated[
-    Effort, Option("--effort", help="A first file in seconds, the default, or all that helps.")
-]
 Model = Annotated[str | None, Option("--model", help="One method alone, in place of the ensemble.")]
 Note = Annotated[str, Option("--note", help="Shown beside the run by `runs`.")]
 WorkerCount = Annotated[

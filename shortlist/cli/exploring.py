@@ -116,11 +116,10 @@ def keywords(
     as_json: Json = False,
 ) -> None:
     """Show the keywords chosen for each item, the weightiest first."""
-    from shortlist.api import load
+    from shortlist.api import SettingsOptions, load
     from shortlist.api.exploring import keywords
-    from shortlist.api.recipes import SettingsOptions
 
-    settings = SettingsOptions(settings_file, overrides)
+    settings = SettingsOptions(settings_file, overrides or ())
     found = keywords(load(data, competition, encoding), ids, model, settings=settings, out=out)
     if as_json:
         print_json({item: terms for item, _, terms in found})

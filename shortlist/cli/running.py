@@ -12,41 +12,36 @@ from shortlist.cli.arguments import (
     CompetitionFile,
     Data,
     DataTrack,
-    EffortOption,
     Encoding,
     Json,
     Model,
     Note,
     Out,
-    Overrides,
-    RecipeOption,
     Scheduler,
-    Seed,
     SeedCount,
-    SettingsFile,
     TrackNames,
     WorkerCount,
 )
+from shortlist.cli.recipe_options import with_recipe_options
 from shortlist.cli.terminal import as_typed, print_json, print_table
 
 if TYPE_CHECKING:
     from shortlist.api import Run, Seeds
+    from shortlist.api.recipes import RecipeKeywords
 
 
+@with_recipe_options
 def track(
     names: TrackNames,
     data: Data,
     competition: CompetitionFile = None,
     encoding: Encoding = None,
     out: Out = DEFAULT_OUT,
-    effort: EffortOption = "default",
+    *,
+    options: "RecipeKeywords",
     model: Model = None,
     validate_only: Annotated[bool, Option("--validate-only", help="Write no submission.")] = False,
-    seed: Seed = 0,
     seeds: SeedCount = None,
-    settings_file: SettingsFile = None,
-    overrides: Overrides = None,
-    recipe: RecipeOption = None,
     note: Note = "",
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
@@ -54,26 +49,23 @@ def track(
 ) -> None:
     """Score tracks on the validation users, and write their submissions."""
     from shortlist.api import load, run
-    from shortlist.api.recipes import SettingsOptions
 
     made = run(
         load(data, competition, encoding),
         names,
         out=out,
-        effort=effort,
-        settings=SettingsOptions(settings_file, overrides),
-        recipe=recipe,
-        seed=seed,
         seeds=seeds,
         model=model,
         validate_only=validate_only,
         note=note,
         workers=workers,
         scheduler=scheduler,
+        **options,
     )
     _print_made(made, out, as_json)
 
 
+@with_recipe_options
 def backtest(
     names: TrackNames,
     data: Data,
@@ -81,13 +73,10 @@ def backtest(
     encoding: Encoding = None,
     out: Out = DEFAULT_OUT,
     folds: Annotated[int, Option(help="How many, from the validation fold back.")] = 3,
-    effort: EffortOption = "default",
+    *,
+    options: "RecipeKeywords",
     model: Model = None,
-    seed: Seed = 0,
     seeds: SeedCount = None,
-    settings_file: SettingsFile = None,
-    overrides: Overrides = None,
-    recipe: RecipeOption = None,
     note: Note = "",
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
@@ -95,26 +84,23 @@ def backtest(
 ) -> None:
     """Score the recipe on the validation fold and on those before it."""
     from shortlist.api import backtest, load
-    from shortlist.api.recipes import SettingsOptions
 
     made = backtest(
         load(data, competition, encoding),
         names,
         folds=folds,
         out=out,
-        effort=effort,
-        settings=SettingsOptions(settings_file, overrides),
-        recipe=recipe,
-        seed=seed,
         seeds=seeds,
         model=model,
         note=note,
         workers=workers,
         scheduler=scheduler,
+        **options,
     )
     _print_made(made, out, as_json)
 
 
+@with_recipe_options
 def ablate(
     data: Data,
     only: Annotated[
@@ -126,17 +112,13 @@ def ablate(
     competition: CompetitionFile = None,
     encoding: Encoding = None,
     out: Out = DEFAULT_OUT,
-    effort: EffortOption = "default",
-    seed: Seed = 0,
+    *,
+    options: "RecipeKeywords",
     seeds: SeedCount = None,
-    settings_file: SettingsFile = None,
-    overrides: Overrides = None,
-    recipe: RecipeOption = None,
     as_json: Json = False,
 ) -> None:
     """Drop each source, feature family and ranker in turn, and report the loss."""
     from shortlist.api import ablate, load
-    from shortlist.api.recipes import SettingsOptions
 
     found = ablate(
         load(data, competition, encoding),
@@ -144,11 +126,8 @@ def ablate(
         only=only or (),
         folds=folds,
         out=out,
-        effort=effort,
-        settings=SettingsOptions(settings_file, overrides),
-        recipe=recipe,
-        seed=seed,
         seeds=seeds or 1,
+        **options,
     )
     whole, losses = found.attrs, found.reset_index()
     if as_json:
@@ -166,6 +145,7 @@ def ablate(
     print_table(["part", "of", "without it", "loss", "95% interval", "verdict"], rows, title)
 
 
+@with_recipe_options
 def tune(
     data: Data,
     model: Annotated[str | None, Argument(help="A generator's name, `ranker` or `demand`.")] = None,
@@ -178,16 +158,12 @@ def tune(
     track: Annotated[str | None, Option(help="By default, the first.")] = None,
     seconds: Annotated[float, Option(min=0, help="The time budget.")] = 300,
     trials: Annotated[int | None, Option(min=1, help="Stop after this many more.")] = None,
-    effort: EffortOption = "default",
-    seed: Seed = 0,
-    settings_file: SettingsFile = None,
-    overrides: Overrides = None,
-    recipe: RecipeOption = None,
+    *,
+    options: "RecipeKeywords",
     as_json: Json = False,
 ) -> None:
     """Search settings on inner folds. Run it again to go on searching."""
     from shortlist.api import load, tune
-    from shortlist.api.recipes import SettingsOptions
 
     found = tune(
         load(data, competition, encoding),
@@ -197,10 +173,7 @@ def tune(
         seconds=seconds,
         trials=trials,
         out=out,
-        effort=effort,
-        settings=SettingsOptions(settings_file, overrides),
-        recipe=recipe,
-        seed=seed,
+        **options,
     )
     scores, metric = {"start": found.start_score, "best": found.best_score}, found.metric
     if as_json:
@@ -227,6 +200,7 @@ def tune(
         print(shlex.join(["--settings", str(found.file)]))
 
 
+@with_recipe_options
 def table(
     data: Data,
     track: DataTrack = None,
@@ -238,16 +212,12 @@ def table(
     competition: CompetitionFile = None,
     encoding: Encoding = None,
     out: Out = DEFAULT_OUT,
-    effort: EffortOption = "default",
-    seed: Seed = 0,
-    settings_file: SettingsFile = None,
-    overrides: Overrides = None,
-    recipe: RecipeOption = None,
+    *,
+    options: "RecipeKeywords",
     as_json: Json = False,
 ) -> None:
     """Write each fold's candidates, features and labels, and the rows to predict, as Parquet."""
     from shortlist.api import load, training_table
-    from shortlist.api.recipes import SettingsOptions
 
     loaded = load(data, competition, encoding)
     made = training_table(
@@ -256,10 +226,7 @@ def table(
         folds=folds,
         keep_negatives=keep_negatives,
         out=out,
-        effort=effort,
-        settings=SettingsOptions(settings_file, overrides),
-        recipe=recipe,
-        seed=seed,
+        **options,
     )
     files = made.write(to or out / "table" / loaded.one_track(track).name)
     if as_json:

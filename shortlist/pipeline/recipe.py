@@ -18,7 +18,8 @@ from shortlist.features.feature import Feature
 from shortlist.features.stamps import stamp
 from shortlist.models.generator import Generator
 from shortlist.models.registry import GENERATORS
-from shortlist.pipeline.settings import OwnCode, Settings
+from shortlist.pipeline.own_code import OwnCode
+from shortlist.pipeline.settings import Settings
 
 MAX_SEED, MAX_SEEDS = 2**31 - 1, 100
 

@@ -22,8 +22,10 @@ from shortlist.execution.cache import Cache
 from shortlist.features.families import FAMILIES
 from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.job import Job
+from shortlist.pipeline.own_code import OwnCode
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.settings import LISTS, OwnCode, parse_settings, restore_settings
+from shortlist.pipeline.settings import LISTS
+from shortlist.pipeline.settings_layers import parse_settings, restore_settings
 from shortlist.pipeline.track import choose_tracks
 from shortlist.runs.explanation import Explanation, explain_user, place_of
 from shortlist.runs.outdated import why_outdated

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import shortlist
-from shortlist.api.recipes import recipe_from
+from shortlist.api.recipes import RecipeOptions
 from shortlist.runs.tuning.plan import Plan
 from tests.api.shops import PAIR, QUICK, competition_of
 from tests.tiers import slow_but
@@ -93,7 +93,7 @@ def test_parameters_that_a_model_would_ignore_are_refused(shop):
 
 def test_a_ranker_whose_weight_is_tuned_joins_the_recipe(shop):
     space = {"blend.weights.ranker": [1], "blend.weights.lambdarank": [1]}
-    plan = Plan.of(recipe_from(shop, effort="default", settings=None, seed=0), None, space)
+    plan = Plan.of(RecipeOptions().resolve(shop), None, space)
     assert "lambdarank" in plan.recipe(dict.fromkeys(space, "1")).settings.rankers
 
 

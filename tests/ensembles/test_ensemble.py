@@ -7,7 +7,7 @@ from shortlist.execution.cache import Cache
 from shortlist.pipeline.fit import fit
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.settings import parse_settings
+from shortlist.pipeline.settings_layers import parse_settings
 
 
 def test_a_sessions_targets_are_ranked_together_as_each_is_alone(tmp_path):

@@ -23,7 +23,7 @@ from shortlist.ensembles.rankers.estimator import Estimator
 from shortlist.ensembles.rankers.ranker import RankerSettings, Size
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.features.feature import Feature, as_matrix
-from shortlist.pipeline.settings import parse_settings, restore_settings
+from shortlist.pipeline.settings_layers import parse_settings, restore_settings
 from tests.models.histories import entities, history_of
 
 USERS, ITEMS = 6000, 40

@@ -12,7 +12,7 @@ from shortlist.features.device import working_device
 from shortlist.features.encoder import EncoderSettings
 from shortlist.features.store import Store
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.settings import parse_settings
+from shortlist.pipeline.settings_layers import parse_settings
 from tests.pipeline.logs import draw_log, write_log
 
 pytestmark = pytest.mark.neural

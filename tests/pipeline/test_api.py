@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 import tomllib
@@ -58,6 +59,15 @@ def test_an_own_feature_reaches_the_ranker(shop, tmp_path):
     settings |= {"ranker.windows": 1, "ranker.trees": 10}
     run = shortlist.run(shortlist.load(shop), out=tmp_path, features=[SameKind], settings=settings)
     assert run.record.tracks["next"].importance["my kind: [yes, no]"] > 0.5
+
+
+@pytest.mark.parametrize("verb", ["run", "backtest", "tune", "ablate", "training_table"])
+def test_recipe_options_show_in_a_signature_and_a_misspelt_one_is_refused(verb):
+    function = getattr(shortlist, verb)
+    shown = inspect.signature(function).parameters
+    assert (shown["effort"].default, shown["seed"].default) == ("default", 0)
+    with pytest.raises(shortlist.InputError, match=f"`{verb}` has no option 'efort'.*'effort'"):
+        function(None, efort="quick")
 
 
 def test_a_taken_name_is_refused(shop, tmp_path):

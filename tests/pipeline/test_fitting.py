@@ -6,7 +6,7 @@ from shortlist.features import co_purchase
 from shortlist.pipeline.fit import training_folds, training_table
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.settings import parse_settings
+from shortlist.pipeline.settings_layers import parse_settings
 from tests.pipeline.logs import draw_log, write_log
 
 

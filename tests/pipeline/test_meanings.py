@@ -16,7 +16,7 @@ from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_features, fit_pool
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.settings import parse_settings
+from shortlist.pipeline.settings_layers import parse_settings
 from tests.pipeline.logs import draw_log, write_log
 from tests.tiers import slow_but
 

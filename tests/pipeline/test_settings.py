@@ -8,14 +8,16 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition, preset_specs
 from shortlist.competition.options import dotted
 from shortlist.pipeline.efforts import EFFORTS, LARGE_LOG, for_size
-from shortlist.pipeline.settings import (
-    changes_from_defaults,
-    parse_settings,
-    read_settings,
-    restore_settings,
-    write_settings,
-)
+from shortlist.pipeline.settings_files import SettingsOptions, changes_from_defaults, write_settings
+from shortlist.pipeline.settings_layers import parse_settings, restore_settings
 from tests.pipeline.contests import write_contest
+
+
+def read_settings(file, overrides, competition=None, effort="default"):
+    given = SettingsOptions(file, overrides)
+    return parse_settings(
+        *given.layers(), origin=given.origin, competition=competition, effort=effort
+    )
 
 
 def test_set_overrides_the_file_key_by_key(tmp_path):

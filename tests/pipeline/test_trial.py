@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import shortlist
-from shortlist.api.recipes import recipe_from
+from shortlist.api.recipes import RecipeOptions
 from shortlist.competition.load import load_competition
 from shortlist.ensembles.rankers import boosted
 from shortlist.execution import workers
@@ -19,6 +19,7 @@ from shortlist.pipeline import settings, trial
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_demand
 from shortlist.pipeline.recipe import Recipe
+from shortlist.pipeline.settings_layers import parse_settings
 from tests.pipeline.contests import numbered, write_contest
 
 SMALL = {"features": [], "ranker.trees": 10, "ranker.windows": 1, "trial.least_gain": 0.05}
@@ -48,7 +49,7 @@ def chains(tmp_path):
 
 def verdict(data, cache, fold=0, **values):
     competition = load_competition(data)
-    recipe = Recipe(settings.parse_settings(SMALL | values, competition=competition))
+    recipe = Recipe(parse_settings(SMALL | values, competition=competition))
     return trial.trial_of(Job(competition, recipe, Cache(cache)), competition.track("next"), fold)
 
 
@@ -80,7 +81,7 @@ def test_what_is_asked_for_stays(chains, tmp_path, values):
 def test_a_view_stays_if_the_users_generator_reads_it(chains, tmp_path, monkeypatch, reads, kept):
     monkeypatch.setattr(trial, "_idle_parts", lambda *_: {"pool.views": [*get_args(View)]})
     competition, mine = shortlist.load(chains), type("Mine", (Popularity,), reads | {"name": "my"})
-    recipe = recipe_from(competition, effort="default", settings=SMALL, generators=[mine], seed=0)
+    recipe = RecipeOptions(settings=SMALL, generators=[mine]).resolve(competition)
     left = trial.settled(Job(competition, recipe, Cache(tmp_path)), competition.track("next"))
     assert {*left.settings.pool.views} == kept
 
@@ -154,7 +155,7 @@ def test_the_users_feature_of_items_feeds_the_forecast_of_the_trials_fold(tmp_pa
         return history.groupby("item").size()
 
     competition = shortlist.load(write_contest(tmp_path / "data", "windows"))
-    recipe = recipe_from(competition, effort="default", settings=SMALL, features=sales, seed=0)
+    recipe = RecipeOptions(settings=SMALL, features=sales).resolve(competition)
     track, forecasts = competition.track("next"), []
     inner = next(competition.folds(track).training_folds(0))
     for tried in True, False:

@@ -7,7 +7,7 @@ import pytest
 
 import shortlist
 from shortlist.models.registry import GENERATORS
-from shortlist.pipeline.settings import parse_settings
+from shortlist.pipeline.settings_layers import parse_settings
 from shortlist.runs.tuning.spaces import SPACES
 from tests.pipeline.logs import draw_log, log_of, write_log
 

@@ -11,7 +11,7 @@ from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_generator
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.settings import parse_settings
+from shortlist.pipeline.settings_layers import parse_settings
 from tests.pipeline.contests import write_contest
 
 

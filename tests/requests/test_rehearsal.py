@@ -12,7 +12,7 @@ from shortlist.execution.cache import Cache
 from shortlist.pipeline.fit import training_folds
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.settings import parse_settings
+from shortlist.pipeline.settings_layers import parse_settings
 from tests.requests import contests
 from tests.requests.contests import (
     LAST,

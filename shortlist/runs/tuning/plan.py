@@ -15,7 +15,8 @@ from shortlist.ensembles.rankers.estimator import Estimator, ModelParameters
 from shortlist.ensembles.rankers.listnet import ListNet
 from shortlist.models.shape import Shape
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.settings import Settings, named_parts, restore_settings
+from shortlist.pipeline.settings import Settings
+from shortlist.pipeline.settings_layers import named_parts, restore_settings
 from shortlist.runs.tuning.spaces import SPACES, distribution_of, entries
 
 

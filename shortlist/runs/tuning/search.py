@@ -26,7 +26,7 @@ from shortlist.execution.provenance import code_fingerprint
 from shortlist.execution.workers import one_blas_thread
 from shortlist.pipeline.audit import audit
 from shortlist.pipeline.job import Job
-from shortlist.pipeline.settings import changes_from_defaults, write_settings
+from shortlist.pipeline.settings_files import changes_from_defaults, write_settings
 from shortlist.runs.tuning.inner import InnerScore
 from shortlist.runs.tuning.outcome import Outcome
 from shortlist.runs.tuning.plan import Plan
