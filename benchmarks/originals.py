@@ -22,7 +22,7 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.entities import Category
 from shortlist.competition.metrics.scoring import score_lists
 from shortlist.execution.progress import quietly
-from shortlist.submissions.read import read_lists
+from shortlist.submissions.read import read_predictions
 
 
 def without_profiles(competition: Competition) -> Competition:
@@ -46,7 +46,9 @@ def without_publish_dates(competition: Competition) -> Competition:
 def precisions(competition: Competition, out: str) -> dict[str, Floats]:
     run = shortlist.run(competition, out=out, validate_only=True)
     return {
-        name: score_lists(read_lists(run.validation(name)), track.validation, track.metric).per_user
+        name: score_lists(
+            read_predictions(run.validation(name)), track.validation, track.metric
+        ).per_user
         for name, track in competition.tracks.items()
         if track.validation
     }

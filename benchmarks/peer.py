@@ -22,7 +22,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
 from shortlist.competition.metrics.scoring import score_lists
 from shortlist.competition.track import Track
-from shortlist.submissions.read import read_lists
+from shortlist.submissions.read import read_predictions
 
 TRACK = "seen-course"
 ENVIRONMENT = ROOT / ".venv-rectools"
@@ -81,7 +81,7 @@ def main(data: Annotated[Path, typer.Option(help="A folder in Hahow's layout.")]
         rows = [
             (
                 name,
-                score_lists(read_lists(lists), truth, track.metric).value,
+                score_lists(read_predictions(lists), truth, track.metric).value,
                 *cost.cells(),
                 f"{cost.seconds / peer.seconds:.2f}",
                 f"{cost.gigabytes / peer.gigabytes:.2f}",

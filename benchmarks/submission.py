@@ -18,7 +18,7 @@ from shortlist.competition.arrays import NO_ITEM
 from shortlist.competition.competition import Competition
 from shortlist.competition.track import Track
 from shortlist.store.folder import Run, find_run
-from shortlist.submissions.read import read_lists
+from shortlist.submissions.read import read_predictions
 
 TOP, WINDOWS, SHOWN = 10, 3, 10
 
@@ -27,7 +27,7 @@ def describe(run: Run, competition: Competition, track: Track) -> None:
     folds = competition.folds(track)
     history = folds.history("test")
     items = history.items
-    top = read_lists(run.submission(track.name)).top(track.rows, items.ids, TOP)
+    top = read_predictions(run.submission(track.name)).top(track.rows, items.ids, TOP)
 
     shares = []
     for fold in reversed([*islice(folds.training_folds(None), WINDOWS)]):

@@ -37,6 +37,16 @@ class Track:
     def header(self) -> tuple[str, ...]:
         return self.layout.header
 
+    def row_column(self, user: str) -> str:
+        """What frames call its rows: the `user` column, unless they are baskets or targets."""
+        if self.rows.equals(self.users):
+            return user
+        return "row" if (name := self.layout.row_column) == user else name
+
+    def listed_column(self, item: str) -> str:
+        """What frames call the ids that it lists: the `item` column, unless they are groups."""
+        return self.layout.item_column if self.spec.groups else item
+
     def layout_of(self, split: Split) -> Layout:
         """The sample's pairs are the test's alone, so a fold's file must name its own."""
         layout = self.layout

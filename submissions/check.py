@@ -25,9 +25,11 @@ from shortlist.competition.reading.list_files import ListFile
 from shortlist.competition.reading.tables import SourceTable
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
-from shortlist.submissions.laid_out import lacking_pairs, read_in
-from shortlist.submissions.read import LIST_PUNCTUATION, FileOrTable, read_any
+from shortlist.submissions.laid_out import in_layout, lacking_pairs
+from shortlist.submissions.parse import parse_lists
+from shortlist.submissions.read import LIST_PUNCTUATION
 from shortlist.submissions.slots import ListRules, known_ids
+from shortlist.submissions.sources import FileOrTable
 
 log = logging.getLogger("shortlist")
 
@@ -78,7 +80,11 @@ def check_submission(
                 f"{table.name}: has the columns {','.join(table.header)[:80]!r}, but Kaggle wants "
                 f"{','.join(layout.header)[:80]!r}, with {layout}. `submit` turns it into that."
             )
-        file = read_in(layout, table, track) if is_own else read_any(table, track, known)
+        file = (
+            in_layout(layout, table, track)
+            if is_own
+            else parse_lists(table, competition, track, ids=known)
+        )
         if is_own:
             errors += layout.faults(table) or _unsplit(file.entries, known, layout)
             errors += track.spelling.faults(file)

@@ -1,4 +1,4 @@
-"""Read a table in the layout that its track has, or that it shows by itself."""
+"""Parse predictions that are in a submission layout: their track's, or one that is evident."""
 
 from dataclasses import replace
 
@@ -29,10 +29,10 @@ LIST_NAMES = ["prediction", "items", "item list", "labels", "products"]
 ITEM_NAMES = ["item id", "item", "product id", "article id", "aid"]
 
 
-def read_in(layout: Layout, table: SourceTable, track: Track) -> ListFile:
-    """A table in one of the track's own layouts."""
+def in_layout(layout: Layout, table: SourceTable, track: Track | None) -> ListFile:
+    """Where a row stands for its request's only candidate, the `track` supplies that item's id."""
     file = with_ties_broken(layout.read(table))
-    if not _has_one_candidate(file) or (lists := track.candidates) is None:
+    if track is None or not _has_one_candidate(file) or (lists := track.candidates) is None:
         return file
     rows = locate(unpadded(file.users, track.spelling.rows).cells, lists.users)
     ids = track.spelling.written(lists).ids.insert(len(lists.ids), THE_CANDIDATE)
@@ -40,16 +40,17 @@ def read_in(layout: Layout, table: SourceTable, track: Track) -> ListFile:
     return replace(file, entries=entries.take(np.arange(len(entries))))
 
 
-def in_layout_of(track: Track, table: SourceTable) -> ListFile | None:
+def in_track_layout(table: SourceTable, track: Track) -> ListFile | None:
+    """None unless the table is laid out as the track's submissions or validation files are."""
     for layout in track.layout, track.layout_of("validation"):
         if layout.holds(table):
-            file = read_in(layout, table, track)
+            file = in_layout(layout, table, track)
             return _as_lists(file) if layout.of_pairs and not track.metric.of_pairs else file
     return None
 
 
 def _as_lists(file: ListFile) -> ListFile:
-    """The lists behind the numbers that a layout of pairs is given under a metric of lists."""
+    """Undo how lists are written as pairs: 1 or 1 / rank for a listed item, and 0 for the rest."""
     listed = relevant(file)
     assert file.scores is not None
     scores = file.scores[file.scores > 0]
@@ -57,23 +58,23 @@ def _as_lists(file: ListFile) -> ListFile:
     return listed if (scores == 1).all() or np.allclose(scores, 1 / (1 + slots)) else file
 
 
-def in_own_layout(
-    table: SourceTable, column: str | None = None, of_pairs: bool = False
-) -> ListFile | None:
-    """For the layouts that a table shows beyond doubt, and that `_read` doesn't take."""
-    if column or len(named_columns(table)) < 2 or ordering_column(table):
+def in_evident_layout(table: SourceTable, track: Track | None, of_pairs: bool) -> ListFile | None:
+    """None unless the table plainly has a row for each pair, a column for each rank, or ids that
+    end in a rank.
+    """
+    if len(named_columns(table)) < 2 or ordering_column(table):
         return None
     clues = Clues(table, USER_NAMES, [*ITEM_NAMES, *LIST_NAMES], of_pairs)
     if len(clues.head) == 0:
         return None
     pairs = PairRows.guess(clues)
     if pairs and (of_pairs or pairs.joiner in CROSSES or plain_name(pairs.value) == "target"):
-        return with_ties_broken(pairs.read(table))
+        return in_layout(pairs, table, track)
     rows = RankRows.guess(clues)
     sample = RankRows.learn(clues) if rows and rows.joiner else RankColumns.learn(clues)
     if sample is None or (isinstance(sample.layout, RankRows) and not sample.layout.joiner):
         return None
-    return with_ties_broken(sample.layout.read(table))
+    return in_layout(sample.layout, table, track)
 
 
 def _has_one_candidate(file: ListFile) -> bool:
@@ -81,7 +82,7 @@ def _has_one_candidate(file: ListFile) -> bool:
 
 
 def with_like_candidates(first: ListFile, second: ListFile) -> tuple[ListFile, ListFile]:
-    """If one file's rows don't name their one candidate, neither do the other's."""
+    """If one file has a bare number for each row, drop the item ids from the other too."""
     if _has_one_candidate(first) == _has_one_candidate(second):
         return first, second
     return _as_one_candidate(first), _as_one_candidate(second)

@@ -9,16 +9,16 @@ import pandas as pd
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import LIST_MARK
-from shortlist.competition.reading.frames import FrameTable
 from shortlist.competition.reading.typed import cell_text
 from shortlist.competition.text import text_index
 from shortlist.submissions.ties import draws, hashed
 
 
-def as_frame(lists: Mapping[Any, Any] | pd.Series, name: str, is_truth: bool) -> FrameTable:
+def as_frame(lists: Mapping[Any, Any] | pd.Series, name: str, is_truth: bool) -> pd.DataFrame:
     """Each user has ids, as a list or as in a file, or `(id, score)` pairs, or `{id: score}`."""
     if isinstance(lists, pd.Series) and lists.index.nlevels == 2:
-        return FrameTable(name, lists.rename_axis(["user", "item"]).rename("score").reset_index())
+        names = lists.index.names if all(lists.index.names) else ["user", "item"]
+        return lists.rename_axis(names).rename("score").reset_index(allow_duplicates=True)
     users, cells = [], []
     for user, ids in lists.items():
         try:
@@ -26,7 +26,7 @@ def as_frame(lists: Mapping[Any, Any] | pd.Series, name: str, is_truth: bool) ->
         except ValueError as error:
             raise InputError(f"{name}, user {user!r}: {error}") from None
         users.append(cell_text(user))
-    return FrameTable(name, pd.DataFrame({"user": text_index(users), "items": text_index(cells)}))
+    return pd.DataFrame({"user": text_index(users), "items": text_index(cells)})
 
 
 def _cell(user: Any, ids: Any, is_truth: bool) -> str | None:

@@ -19,19 +19,16 @@ from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.baskets import read_baskets
 from shortlist.competition.reading.forms.long_lists import (
-    beside_ids,
     ordering_column,
     relevant,
-    wide_form,
 )
 from shortlist.competition.reading.ids import KnownIds, among
-from shortlist.competition.reading.list_cells import in_any_style
 from shortlist.competition.reading.list_files import (
     ListFile,
-    list_columns,
     named_columns,
     require_header,
 )
+from shortlist.competition.reading.list_tables import lists_in
 from shortlist.competition.reading.request_files import RequestRows
 from shortlist.competition.reading.tables import SourceTable, plain_name
 from shortlist.competition.row_ids import split_row_ids
@@ -111,16 +108,17 @@ def read_track(
         if plain_name(rows.name) != plain_name(spec.events.user):
             require_header(rows, lists, listed.ids.append(users.ids))
 
-    def read_lists(file: str) -> ListFile:
+    def organisers_lists(file: str) -> ListFile:
         columns = keys.columns if len(keys.columns or ()) > 1 else None
         table = sources.table(file, keys.model_copy(update={"columns": columns}), layout.header)
         if layout.holds(table):
             return spelling.read(layout.read(table)).matched(row_ids, listed)
-        ordering = ordering_column(table)
-        names = _columns(table, spec, layout, ordering)
-        lists = spelling.read(ListFile.read(table, *names, in_any_style(listed.ids)))
+        row_names = [layout.row_column, spec.events.user]
+        item_names = [layout.item_column, LISTS, spec.events.item]
+        advice = "Give them the names that the sample has."
+        lists = lists_in(table, row_names, item_names, ordering_column(table), listed.ids, advice)
         require_names(lists.users, lists.entries.name)
-        return wide_form(lists, table, ordering).matched(row_ids, listed)
+        return spelling.read(lists).matched(row_ids, listed)
 
     require_names(sample.rows, layout.item_column)
     rows = row_ids.match(sample.rows)
@@ -133,7 +131,7 @@ def read_track(
     allowed = _one_list(sources, spec, keys, layout, listed, spelling)
     given = None if shown is None else shown.reindex(rows.cells)
     if keys.candidates and allowed is None:
-        given = replace(read_lists(keys.candidates), scores=None).lists()
+        given = replace(organisers_lists(keys.candidates), scores=None).lists()
         problem = f"has no candidates in {keys.candidates}. Add them there, or remove the row."
         rows.refuse(~among(rows.values, given.users[given.lengths > 0]), problem)
     if pairs := sample.learned.pairs:
@@ -145,7 +143,7 @@ def read_track(
     track = _with_sample_lengths(track, sample)
     _require_fitting_keys(track, rows.file)
     if keys.validation and keys.validation in sources:
-        truth = relevant(read_lists(keys.validation))
+        truth = relevant(organisers_lists(keys.validation))
         return replace(track, validation=truth.lists()), truth
     return track, None
 
@@ -248,12 +246,3 @@ def _require_fitting_keys(track: Track, sample: str) -> None:
             raise InputError(
                 f"{key}.{option} can't go with {sample}, which has a row for each pair."
             )
-
-
-def _columns(
-    table: SourceTable, spec: Spec, layout: Layout, ordering: str | None
-) -> tuple[str, str]:
-    users = [layout.row_column, spec.events.user]
-    lists = [layout.item_column, LISTS, spec.events.item]
-    advice = "Give them the names that the sample has."
-    return list_columns(table, users, lists, advice, beside_ids(table, ordering))

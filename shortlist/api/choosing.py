@@ -17,8 +17,9 @@ from shortlist.runs.blending.run import blend_runs
 from shortlist.runs.comparing.columns import By
 from shortlist.runs.comparing.comparison import Comparison, compare_on_truth, compare_runs
 from shortlist.runs.likeness import likeness
-from shortlist.runs.predictions import competition_for, find_predictions, read_stored, shared_tracks
+from shortlist.runs.predictions import competition_for, find_predictions, shared_tracks
 from shortlist.store.record import leak_warning
+from shortlist.submissions.read import read_predictions
 
 DIFFERENCE = ["users", "a", "b", "difference", "low", "high", "verdict"]
 FINALISTS = 5
@@ -87,7 +88,7 @@ def compare_in_full(
         if one.paired and not (one.file or isinstance(member, Outside)):
             chosen = data.one_track(track)
             warn_if_for_the_test(
-                read_stored(one.paired, data, chosen), chosen, data.truth(chosen, 0)
+                read_predictions(one.paired, data, chosen), chosen, data.truth(chosen, 0)
             )
     return [one.name for one in found], results
 

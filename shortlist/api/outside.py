@@ -6,17 +6,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import pandas as pd
-import pyarrow as pa
-
 from shortlist.api.data import Competition, DataOptions, adopted
 from shortlist.api.results import Run
 from shortlist.competition.errors import InputError
-from shortlist.competition.reading.forms.long_lists import CUT
-from shortlist.competition.reading.frames import is_frame
-from shortlist.competition.reading.tables import SourceTable
 from shortlist.competition.spec import Split
-from shortlist.competition.track import Track
 from shortlist.runs.predictions import (
     Predictions,
     as_predictions,
@@ -24,8 +17,7 @@ from shortlist.runs.predictions import (
     named_competition,
     shared_tracks,
 )
-from shortlist.submissions.mappings import as_frame
-from shortlist.submissions.read import FileOrTable, NamedTable, PartOfFile, Source, open_predictions
+from shortlist.submissions.sources import FileOrTable, Source, file_or_table
 
 # A run or its id, a file of predictions, an `Outside`, or a table.
 RunOrPredictions: TypeAlias = Any
@@ -76,10 +68,10 @@ def gather(
             outside = member if isinstance(member, Outside) else Outside(**{split: member})
             if any(earlier.name == outside.name for earlier in gathered):
                 outside = replace(outside, name=f"{outside.name} {at + 1}")
-            stored[at] = _of_outside(outside, data, data.one_track(track))
+            stored[at] = _of_outside(outside)
         elif stored[at].run is None:
             files = Outside(stored[at].file, stored[at].paired, stored[at].name)
-            stored[at] = _of_outside(files, data, data.one_track(track))
+            stored[at] = _of_outside(files)
         gathered.append(stored[at])
     return gathered, data, track
 
@@ -103,43 +95,9 @@ def data_of(members: Sequence[Predictions], given: Competition | DataOptions | N
     return data if isinstance(data, Competition) else adopted(data)
 
 
-def file_or_table(
-    source: Source, name: str, competition: Competition, track: Track, encoding: str | None = None
-) -> FileOrTable:
-    """A table in the competition's own column names becomes `user`, `item` and `score`.
-
-    So does a file with further columns, such as one of the training table's.
-    """
-    ids = [competition.naming.row_column(track), competition.naming.listed_column(track)]
-    if isinstance(source, str | PathLike):
-        if not (path := Path(source)).is_file():
-            return path
-        wide = open_predictions(path, encoding)
-        narrow = _narrowed(wide, ids, track) if len(wide.header) > len(ids) + 1 else None
-        return path if narrow is None else PartOfFile(str(path), narrow)
-    if isinstance(source, pd.Series) and set(source.index.names) == set(ids):
-        source = source.to_frame("score")
-    if not is_frame(source):
-        if not hasattr(source, "items"):
-            raise InputError(f"{name} is a {type(source).__name__}. Give a table or a file.")
-        source = as_frame(source, name, is_truth=False).data
-    narrow = _narrowed(NamedTable(name, source), ids, track)
-    return NamedTable(name, source if narrow is None else narrow)
-
-
-def _narrowed(table: SourceTable, ids: list[str], track: Track) -> pa.Table | None:
-    names = ("rank", "score") if CUT in table.header else ("score", "rank")
-    ordering = [name for name in names if name in table.header][: 1 if CUT in table.header else 2]
-    if not ordering or track.layout.heads(table) or not {*ids} <= {*table.header}:
-        return None
-    batches = table.batches([table.header.index(column) for column in (*ids, *ordering)])
-    parts = [pa.table(columns, names=["user", "item", *ordering]) for _, columns in batches]
-    return pa.concat_tables(parts) if parts else None
-
-
-def _of_outside(outside: Outside, competition: Competition, track: Track) -> Predictions:
+def _of_outside(outside: Outside) -> Predictions:
     def read(split: Split) -> FileOrTable | None:
         source, name = getattr(outside, split), f"{outside.name}'s {split} table"
-        return None if source is None else file_or_table(source, name, competition, track)
+        return None if source is None else file_or_table(source, name)
 
     return Predictions(outside.name, file=read("test"), paired=read("validation"))

@@ -12,7 +12,7 @@ import pandas as pd
 
 from shortlist.api.data import Competition, File, require_competition, require_metric
 from shortlist.api.display import TextFrame
-from shortlist.api.outside import Outside, file_or_table, gather
+from shortlist.api.outside import Outside, gather
 from shortlist.api.results import Run, require_split
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
@@ -26,10 +26,11 @@ from shortlist.execution.memory import within_memory
 from shortlist.runs.blending.fusion import as_submitted
 from shortlist.runs.blending.run import submit_file
 from shortlist.runs.outdated import require_current
-from shortlist.runs.predictions import read_validation
 from shortlist.submissions.check import check_submission
-from shortlist.submissions.read import Source, looks_like_placeholders, read_pair, warn_if_unrelated
+from shortlist.submissions.read import read_predictions
 from shortlist.submissions.slots import ListRules
+from shortlist.submissions.sources import Source, file_or_table
+from shortlist.submissions.truth import looks_like_placeholders, read_with_truth, warn_if_unrelated
 
 logger = logging.getLogger("shortlist")
 
@@ -91,15 +92,23 @@ def score_in_full(
             raise InputError("--col goes with --truth. Keep one column of ids in the prediction.")
         validation = competition.validation(own, fold)
         true, caveats = validation.truth, validation.caveats
-        source = file_or_table(prediction, name, competition, own, encoding)
+        source = file_or_table(prediction, name)
         require_current(source, competition, validation)
-        predicted = read_validation(source, competition, own, true.users, encoding)
+        predicted = read_predictions(
+            source, competition, own, "validation", fold=fold, encoding=encoding
+        )
         warn_if_for_the_test(predicted, own, true)
         rules = None if fold else ListRules(competition, own, "validation")
         pairs = validation.candidates if chosen.of_pairs else None
     else:
-        predicted, true = read_pair(
-            prediction, truth, column, encoding, of_pairs=chosen.of_pairs, track=own
+        predicted, true = read_with_truth(
+            prediction,
+            truth,
+            competition,
+            own,
+            column=column,
+            encoding=encoding,
+            of_pairs=chosen.of_pairs,
         )
         if own and own.candidates and among(true.users, own.rows).all():
             pairs = own.candidates.reindex(true.users)
@@ -129,9 +138,7 @@ def check(
     columns = tuple(getattr(prediction, "column_names", getattr(prediction, "columns", ())))
     is_file = isinstance(prediction, str | PathLike)
     form = is_file or len(columns) == 2 or columns == chosen.header
-    source = (
-        Path(prediction) if is_file else file_or_table(prediction, "the table", competition, chosen)
-    )
+    source = file_or_table(prediction, "the table")
     found = check_submission(source, competition, chosen, split, form=form)
     levels = {"error": found.errors, "warning": found.warnings}
     rows = [(level, line) for level, lines in levels.items() for line in lines]

@@ -22,10 +22,10 @@ from shortlist.runs.comparing.segments import score_segments
 from shortlist.runs.leaderboard import Leaderboard, rank_runs
 from shortlist.runs.misses import misses_table, sources_table
 from shortlist.runs.outdated import require_current
-from shortlist.runs.predictions import read_stored
 from shortlist.store import folder
 from shortlist.store.record import caveat_lines, leak_warning
 from shortlist.store.scores import read_scores, scores_beside
+from shortlist.submissions.read import read_predictions
 
 RUN_COLUMNS = [
     *("track", "run", "model", "metric", "score", "low", "high", "mean", "spread"),
@@ -90,7 +90,7 @@ class Run(Displayable, folder.Run):
         `score`, `submit` and `blend` from cutting the lists again by their scores.
         """
         file, data, own = self._file(track, split, fold)
-        lists = read_stored(file, data, own)
+        lists = read_predictions(file, data, own)
         frame = lists_frame(lists, own, data.naming)
         if own.metric.of_pairs:
             return frame.assign(score=lists.scores)
@@ -141,7 +141,9 @@ class Run(Displayable, folder.Run):
         file, data = self.validation(track), self.competition()
         fold = data.validation(data.track(self._name(track)), 0)
         require_current(file, data, fold)
-        return score_segments(read_stored(file, data, fold.track), fold, find_columns(by, fold))
+        return score_segments(
+            read_predictions(file, data, fold.track), fold, find_columns(by, fold)
+        )
 
     def folds(self, track: str | None = None) -> pd.DataFrame:
         """Of a backtest, each model's score on each fold, the latest first."""

@@ -29,7 +29,7 @@ from shortlist.store.folder import Run, UnfinishedRun, new_run
 from shortlist.store.record import FoldScore, RunRecord, TrackRecord
 from shortlist.store.scores import scores_beside
 from shortlist.submissions.check import require_acceptable, require_submittable
-from shortlist.submissions.read import looks_like_placeholders
+from shortlist.submissions.truth import looks_like_placeholders
 from shortlist.submissions.write import write_submission
 
 DEFAULT_FOLDS, MAX_FOLDS = 3, 100  # of a backtest

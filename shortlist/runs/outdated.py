@@ -12,9 +12,9 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.metrics.scoring import score_lists
 from shortlist.competition.reading.ids import among
 from shortlist.competition.validation import Validation
-from shortlist.runs.predictions import read_stored
 from shortlist.store.folder import Run, open_run
-from shortlist.submissions.read import FileOrTable
+from shortlist.submissions.read import read_predictions
+from shortlist.submissions.sources import FileOrTable
 
 
 def why_outdated(file: FileOrTable, competition: Competition, validation: Validation) -> str | None:
@@ -57,7 +57,7 @@ def _run_of(file: FileOrTable, validation: Validation) -> Run | None:
 
 def _difference(run: Run, competition: Competition, validation: Validation) -> str | None:
     track, number = validation.track, validation.number
-    lists = read_stored(run.validation(track.name, number), competition, track)
+    lists = read_predictions(run.validation(track.name, number), competition, track)
     if validation.cut.cold_started:
         return "its models knew users who now stand in for new ones"
     if not among(validation.truth.users, lists.users).all():

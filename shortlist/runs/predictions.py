@@ -1,29 +1,16 @@
-"""What is compared, blended or uploaded: a run, or predictions from anywhere.
-
-Reading them makes sure that they are for the right track and split.
-"""
+"""What is compared, blended or uploaded: a run, or predictions from anywhere."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
-
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
-from shortlist.competition.lists import IdLists
 from shortlist.competition.load import load_competition
-from shortlist.competition.reading.ids import among
-from shortlist.competition.text import text_index
-from shortlist.competition.track import Track
 from shortlist.store.folder import Run, find_run, open_run
 from shortlist.store.scores import scores_beside
-from shortlist.submissions.read import FileOrTable, PartOfFile, read_against
-from shortlist.submissions.slots import known_ids
-
-# A file is for the right users if it lists this share of them, or they are this share of its own.
-LEAST_OVERLAP = 0.9
+from shortlist.submissions.sources import FileOrTable
 
 logger = logging.getLogger("shortlist")
 
@@ -65,7 +52,7 @@ class Predictions:
         if self.run:
             return str(self.run.path.absolute())
         files = [file for file in (self.file, self.paired) if file is not None]
-        if self.file is None or not all(isinstance(file, Path | PartOfFile) for file in files):
+        if self.file is None or not all(isinstance(file, Path) for file in files):
             return None
         return ",".join(str(Path(str(file)).absolute()) for file in files)
 
@@ -161,92 +148,3 @@ def competition_for(entries: Sequence[Predictions], given: Competition | None) -
         if entry.run and not entry.run.is_for(given):
             logger.warning("run %s was made from different data than is used here", entry.name)
     return given
-
-
-def read_stored(file: FileOrTable, competition: Competition, track: Track) -> IdLists:
-    """Predictions for any split, as they stand."""
-    return read_against(file, track, text_index(), known_ids(competition, track))
-
-
-def read_validation(
-    file: FileOrTable,
-    competition: Competition,
-    track: Track,
-    users: pd.Index,
-    encoding: str | None = None,
-) -> IdLists:
-    """Predictions for the `users` of a fold."""
-    ids = known_ids(competition, track)
-    lists = read_against(file, track, users, ids, encoding)
-    _refuse_submission(file, lists, users, track)
-    _require_known_ids(file, lists, ids)
-    return lists
-
-
-def read_submission(file: FileOrTable, competition: Competition, track: Track) -> IdLists:
-    """Predictions for the test users."""
-    ids, users = known_ids(competition, track), track.rows
-    lists = read_against(file, track, users, ids)
-    wanted = among(lists.users, users)
-    if _is_for_other_users(int(wanted.sum()), len(lists), len(users)):
-        raise InputError(
-            f"{file}: lacks {len(users) - wanted.sum():,} of the {len(users):,} users, and has "
-            f"others, such as {lists.users[~wanted][0]!r}. "
-            "Is it for another track, or for validation?"
-        )
-    _require_known_ids(file, lists, ids)
-    return lists
-
-
-def require_users_of(truth: Path, file: FileOrTable, lists: IdLists, users: pd.Index) -> None:
-    """Refuse predictions for other `users` than those of a file of labels, whatever its split."""
-    if _is_for_other_users(shared := int(among(users, lists.users).sum()), len(lists), len(users)):
-        raise InputError(
-            f"{file}: has only {shared:,} of the {len(users):,} users in {truth}, so it is of "
-            "another split or track. A run keeps its submission as TRACK.csv, and its validation "
-            "predictions in its validation/ folder."
-        )
-
-
-def _refuse_submission(file: FileOrTable, lists: IdLists, users: pd.Index, track: Track) -> None:
-    """Refuse a submission given in place of predictions for the validation `users`.
-
-    It is for other users, or was made by a model that had seen the validation labels.
-    """
-    folder = file.absolute().parent if isinstance(file, Path) else None
-    if folder and (run := folder / "run.json").is_file():
-        raise InputError(
-            f"{file} is a submission, and only Kaggle has its labels. "
-            f"Its run keeps the validation predictions in {run.with_name('validation')}."
-        )
-    shared = int(among(users, lists.users).sum())
-    if shared == len(users) == len(lists):
-        return
-    advice = "Give the validation predictions, which a run keeps in its validation/ folder."
-    if _is_for_other_users(shared, len(lists), len(users)):
-        raise InputError(
-            f"{file}: has only {shared:,} of the {len(users):,} validation users, "
-            f"so it looks like a submission, or another track's file. {advice}"
-        )
-    test_users = len(lists) == len(track.rows) and among(track.rows, lists.users).all()
-    if test_users and folder and folder.name != "validation":
-        raise InputError(
-            f"{file}: lists exactly the test users, so it looks like a submission. {advice} "
-            "If that is what this file holds, move it into a folder of that name."
-        )
-
-
-def _is_for_other_users(shared: int, listed: int, wanted: int) -> bool:
-    """A file may be cut short, or list spare users. One that does both is of another split."""
-    return shared < LEAST_OVERLAP * min(listed, wanted)
-
-
-def _require_known_ids(file: FileOrTable, lists: IdLists, ids: pd.Index) -> None:
-    """Refuse a file whose ids are mostly unknown, and warn of a few."""
-    unknown = ~among(lists.ids, ids)[lists.codes]
-    if count := int(unknown.sum()):
-        example = lists.ids[lists.codes[unknown.argmax()]]
-        problem = f"{file}: {count:,} of {len(unknown):,} ids are unknown, such as {example!r}"
-        if 2 * count > len(unknown):
-            raise InputError(f"{problem}. Is it for another track, or were its ids rewritten?")
-        logger.warning("%s, and earn nothing", problem)

@@ -29,9 +29,9 @@ from shortlist.pipeline.settings_layers import parse_settings, restore_settings
 from shortlist.pipeline.track import choose_tracks
 from shortlist.runs.explanation import Explanation, explain_user, place_of
 from shortlist.runs.outdated import why_outdated
-from shortlist.runs.predictions import read_stored
 from shortlist.runs.tracing import Suggestion
 from shortlist.store.folder import Run
+from shortlist.submissions.read import read_predictions
 
 ROUNDING = 1e-4  # of a probability in a file
 
@@ -136,7 +136,7 @@ def _stored_lists(
     for own, track in product([split] if split else files, tracks):
         if not (file := files[own](track.name)).is_file():
             continue
-        if user in (lists := read_stored(file, competition, track)).users:
+        if user in (lists := read_predictions(file, competition, track)).users:
             row = lists.reindex(text_index([user]))
             scores = (
                 row.scores.tolist() if row.scores is not None and track.metric.of_pairs else None

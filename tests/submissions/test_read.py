@@ -10,7 +10,8 @@ import pytest
 
 import shortlist
 from shortlist.competition.errors import InputError
-from shortlist.submissions.read import read_lists
+from shortlist.submissions.read import read_predictions
+from shortlist.submissions.truth import read_with_truth
 
 TRUTH = {1: [10, 20], 2: [30]}
 LONG = "user,item,score\n2,30,0.5\n1,20,-1\n1,99,-2.5\n1,10,3e0\n2,98,0.5\n"
@@ -27,7 +28,7 @@ def file(tmp_path):
 
 @pytest.mark.parametrize("convert", [None, pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
 def test_a_long_table_is_ordered_by_its_scores_and_keeps_them(file, convert):
-    lists = read_lists(convert(pd.read_csv(io.StringIO(LONG))) if convert else file(LONG))
+    lists = read_predictions(convert(pd.read_csv(io.StringIO(LONG))) if convert else file(LONG))
     assert lists.to_dict() == {"2": ["30", "98"], "1": ["10", "20", "99"]}
     assert lists.scores.tolist() == [0.5, 0.5, 3, -1, -2.5]
     assert lists.reindex(pd.Index(["1", "7", "2"]), limit=1).scores.tolist() == [3, 0.5]
@@ -55,7 +56,7 @@ def test_a_long_table_is_ordered_by_its_scores_and_keeps_them(file, convert):
     ],
 )
 def test_other_forms_give_the_same_lists(file, text):
-    assert read_lists(file(text)).to_dict() == {"1": ["10", "20"], "2": ["30"]}
+    assert read_predictions(file(text)).to_dict() == {"1": ["10", "20"], "2": ["30"]}
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,7 @@ def test_other_forms_give_the_same_lists(file, text):
 )
 def test_a_faulty_long_table_is_refused(file, text, message):
     with pytest.raises(InputError, match=message):
-        read_lists(file(text))
+        read_predictions(file(text))
 
 
 @pytest.mark.parametrize(
@@ -153,3 +154,31 @@ def test_a_header_may_hold_digits_and_spaces(file, header):
 def test_a_row_of_units_in_a_truth_is_no_user(file, units):
     with pytest.raises(InputError, match=r"row 2: user .* is a unit"):
         shortlist.score(TRUTH, file(f"user,items\n{units}\n1,10 20\n2,30\n"))
+
+
+@pytest.fixture(scope="module")
+def films():
+    log = pd.DataFrame({"person": np.arange(40) % 8, "film": 50 + np.arange(40) % 7})
+    sample = pd.DataFrame({"who": [1, 2], "what": "50 51"})
+    rules = {
+        "events": {"file": "log", "user": "person", "item": "film"},
+        "holdout": {"take": "random", "share": 0.2},
+        "tracks": {"next": {"users": "sample", "k": 2}},
+    }
+    return shortlist.from_frames(rules, {"log": log, "sample": sample})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "who,what\n1.0,51.0 52\n2.0,53\n",
+        "what,who\n51 52,1\n53,2\n",
+        "film,person,score\n52,1,1\n51,1,2\n53,2,1\n",
+        "film,rating,person,rank\n52,5,1,2\n51,1,1,1\n53,3,2,1\n",
+    ],
+)
+def test_a_file_and_its_frame_are_read_alike_with_or_without_a_truth(films, file, text):
+    lists, track = {"1": ["51", "52"], "2": ["53"]}, films.track("next")
+    for source in file(text), pd.read_csv(io.StringIO(text)):
+        assert read_predictions(source, films, track, "test").to_dict() == lists
+        assert read_with_truth(source, lists, films, track)[0].to_dict() == lists

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import ndcg_score, roc_auc_score
 
 import shortlist
-from shortlist.submissions.read import read_lists
+from shortlist.submissions.read import read_predictions
 
 USERS, ITEMS = 300, 10
 FORMS = {
@@ -40,7 +40,7 @@ def test_a_constant_score_earns_what_chance_does_wherever_the_true_item_is_writt
 
 def test_breaking_ties_never_moves_an_id_past_another_score():
     scores = np.random.default_rng(0).integers(4, size=(20, ITEMS)) / 4
-    for user, items in read_lists(table_of(scores)).to_dict().items():
+    for user, items in read_predictions(table_of(scores)).to_dict().items():
         own = scores[int(user[1:])]
         assert own[[int(item[1:]) for item in items]].tolist() == sorted(own, reverse=True)
 

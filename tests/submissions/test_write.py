@@ -1,12 +1,9 @@
-import pandas as pd
 import pytest
 
 from shortlist.competition.atomic import atomic
 from shortlist.competition.layouts.list_cell import Spaces
 from shortlist.competition.lists import IdLists
-from shortlist.competition.spec import TrackSpec
-from shortlist.competition.track import Track
-from shortlist.submissions.read import read_against, read_lists
+from shortlist.submissions.read import read_predictions
 from shortlist.submissions.write import write_file
 
 
@@ -17,7 +14,7 @@ def test_blocks_are_written_as_csv_and_read_back(tmp_path, monkeypatch):
         path := tmp_path / "new" / "s.csv", Spaces(("user", "ids")), IdLists.from_dict(lists)
     )
     assert path.read_bytes() == b'user,ids\nNA,007\n"x,y","c"" a,b"\nz,\n'
-    assert read_lists(path).to_dict() == lists
+    assert read_predictions(path).to_dict() == lists
 
 
 def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
@@ -26,11 +23,3 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
         file.write(b"half")
         raise KeyboardInterrupt
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
-
-
-def test_ids_that_became_decimals_are_mended_against_the_tracks_own(tmp_path):
-    (path := tmp_path / "s.csv").write_text("user,ids\n7.0,51.0 52\n")
-    users, keys = pd.Index(["7"]), TrackSpec(users="s.csv", k=2)
-    track = Track("next", keys, Spaces(("user", "ids")), users, users)
-    lists = read_against(path, track, users, pd.Index(["51", "52"]))
-    assert lists.to_dict() == {"7": ["51", "52"]}

@@ -84,10 +84,7 @@ class Naming:
         return pd.Index(values.take(inverse, allow_fill=True))
 
     def row_column(self, track: Track) -> str:
-        """What a track's rows are called. They are users, unless they are baskets or targets."""
-        if track.rows.equals(track.users):
-            return self.user
-        return "row" if (name := track.layout.row_column) == self.user else name
+        return track.row_column(self.user)
 
     def rows(self, track: Track, rows: pd.Index) -> pd.Index:
         if self.row_column(track) == self.user:
@@ -95,8 +92,7 @@ class Naming:
         return _numbers(rows) if self.user in self.integers and _are_integers([rows]) else rows
 
     def listed_column(self, track: Track) -> str:
-        """What a track lists: items, or groups of them."""
-        return track.layout.item_column if track.spec.groups else self.item
+        return track.listed_column(self.item)
 
     def listed(self, track: Track, ids: pd.Index) -> pd.Index:
         if track.spec.groups:

@@ -9,9 +9,10 @@ import pandas as pd
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.lists import IdLists
-from shortlist.runs.blending.fusion import as_submitted, read_member
-from shortlist.submissions.read import FileOrTable
+from shortlist.runs.blending.fusion import as_submitted
+from shortlist.submissions.read import read_predictions
 from shortlist.submissions.slots import ListRules
+from shortlist.submissions.sources import FileOrTable
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Average:
         assert rules.candidates is not None
         pairs, members = rules.candidates.reindex(users), []
         for file in files:
-            lists = read_member(file, rules, users)
+            lists = read_predictions(file, rules.competition, rules.track, rules.split)
             scores = as_submitted(file, lists, rules.track.metric, pairs=pairs).scores
             assert scores is not None
             # Where only their order counts, a member may give any numbers.

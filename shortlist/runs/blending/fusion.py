@@ -24,11 +24,11 @@ from shortlist.ensembles.cutoff import CutOff
 from shortlist.ensembles.kept_scores import blend_scores, kept_depth, led_by
 from shortlist.features.feature import Pairs
 from shortlist.features.matrix.best import Best
-from shortlist.runs.predictions import read_submission, read_validation
 from shortlist.store.scores import ScoreWriter, read_scores
 from shortlist.submissions.laid_out import on_asked_pairs
-from shortlist.submissions.read import FileOrTable
+from shortlist.submissions.read import read_predictions
 from shortlist.submissions.slots import ListRules, known_ids
+from shortlist.submissions.sources import FileOrTable
 
 # To top up a list of k, this many times k favourites are tried, as the user may own some.
 SPARE_FAVOURITES = 3
@@ -144,12 +144,6 @@ def _best_for_f1(
     return top
 
 
-def read_member(file: FileOrTable, rules: ListRules, users: pd.Index) -> IdLists:
-    if rules.split == "validation":
-        return read_validation(file, rules.competition, rules.track, users)
-    return read_submission(file, rules.competition, rules.track)
-
-
 @dataclass(frozen=True)
 class Fusion:
     rules: ListRules
@@ -173,7 +167,7 @@ class Fusion:
                 member = Member.of_run(scores, rules, users, ids)
                 missing = np.count_nonzero(member.top[:, 0] == NO_ITEM)
             else:
-                lists = read_member(file, rules, users)
+                lists = read_predictions(file, competition, track, rules.split)
                 member = Member.of(file, lists, rules, users, ids)
                 if (repeats := rules.rare_repeats(lists)).any():
                     member = replace(member, spare=lists.keep(repeats).top(users, ids, track.depth))

@@ -27,8 +27,8 @@ from shortlist.store.folder import Run, UnfinishedRun, new_run
 from shortlist.store.record import ModelScore, RunRecord, TrackRecord
 from shortlist.store.scores import scores_beside
 from shortlist.submissions.check import require_acceptable, require_submittable
-from shortlist.submissions.read import FileOrTable
 from shortlist.submissions.slots import ListRules
+from shortlist.submissions.sources import FileOrTable
 from shortlist.submissions.write import write_submission
 
 logger = logging.getLogger("shortlist")

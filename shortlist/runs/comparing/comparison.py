@@ -26,23 +26,18 @@ from shortlist.runs.comparing.luck import (
 )
 from shortlist.runs.comparing.segments import NEW_ITEMS, score_parts, segments
 from shortlist.runs.outdated import require_current
-from shortlist.runs.predictions import (
-    Predictions,
-    as_predictions,
-    competition_for,
-    read_validation,
-    require_users_of,
-    shared_tracks,
-)
+from shortlist.runs.predictions import Predictions, as_predictions, competition_for, shared_tracks
 from shortlist.store.folder import Run
 from shortlist.store.record import TrackRecord
-from shortlist.submissions.read import (
-    FileOrTable,
+from shortlist.submissions.read import read_predictions
+from shortlist.submissions.slots import ListRules
+from shortlist.submissions.sources import FileOrTable
+from shortlist.submissions.truth import (
     looks_like_placeholders,
-    read_pair,
+    read_with_truth,
+    require_users_of,
     warn_if_unrelated,
 )
-from shortlist.submissions.slots import ListRules
 
 logger = logging.getLogger("shortlist")
 
@@ -113,7 +108,9 @@ def compare_on_truth(
 
     def score(entry: Predictions) -> Score:
         file = _validation_file(entry, track or "")
-        lists, truth = read_pair(file, truth_file, encoding=encoding, of_pairs=chosen.of_pairs)
+        lists, truth = read_with_truth(
+            file, truth_file, encoding=encoding, of_pairs=chosen.of_pairs
+        )
         require_users_of(truth_file, file, lists, truth.users)
         warn_if_unrelated(file, lists, truth_file, truth)
         if entry is everyone[0] and looks_like_placeholders(truth):
@@ -164,7 +161,7 @@ def _compare_fold(
         """One file is in memory at a time."""
         file = _validation_file(entry, track.name, fold.number)
         require_current(file, competition, fold)
-        lists = read_validation(file, competition, track, truth.users)
+        lists = read_predictions(file, competition, track, "validation", fold=fold.number)
         lists = as_submitted(file, lists, metric, track.spec.none, rules, pairs)
         whole = _score(file, lists, truth, metric, track.spec.skip_empty)
         by_part = score_parts(lists, parts, metric)

@@ -15,12 +15,12 @@ from shortlist.runs.comparing.segments import score_segments
 from shortlist.runs.leaderboard import RankedRun
 from shortlist.runs.misses import misses_table, why_unrecorded
 from shortlist.runs.outdated import why_outdated
-from shortlist.runs.predictions import read_stored
 from shortlist.runs.report import charts
 from shortlist.runs.report.samples import SampleUser, draw_samples
 from shortlist.store.folder import Run
 from shortlist.store.record import ModelScore, TrackRecord
 from shortlist.store.uploads import public_score
+from shortlist.submissions.read import read_predictions
 
 logger = logging.getLogger("shortlist")
 
@@ -139,11 +139,13 @@ def _add_users(section: TrackSection, run: Run, competition: Competition, by: By
         if section.outdated:
             logger.warning("%s has no segments or hits, as %s", track.name, section.outdated)
         if section.track.submission:
-            submitted = read_stored(run.submission(track.name), competition, track)
+            submitted = read_predictions(run.submission(track.name), competition, track)
             section.samples = draw_samples(competition, track, submitted, None, run.record.seed)
         return
     truth, section.has_truth = validation.truth, True
-    predictions = read_stored(run.validation(track.name), competition, track).reindex(truth.users)
+    predictions = read_predictions(run.validation(track.name), competition, track).reindex(
+        truth.users
+    )
     section.samples = draw_samples(competition, track, predictions, truth, run.record.seed)
     asked = [(column.name, [column]) for column in find_columns(by, validation)]
     for name, columns in [("segment", []), *asked]:
