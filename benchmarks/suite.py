@@ -16,7 +16,6 @@ import typer
 import shortlist
 from benchmarks.measure import measure_shortlist
 from benchmarks.script import run_script
-from shortlist.api.predictions import score_in_full
 from shortlist.cli.arguments import Overrides
 from shortlist.cli.terminal import print_table
 
@@ -42,17 +41,17 @@ def measure_one(data: Path, name: str, options: list[str]) -> list[object]:
             options = [*options, "--competition", str(file)]
         cost = measure_shortlist("track", "all", "--data", folder, "--out", out, *options)
         run, answers = shortlist.open_run(out=out), data / "answers" / f"{name}.csv"
-        test, metric = score_in_full(run.submission(), answers, shortlist.load(folder, file))
+        test = shortlist.score(run.submission(), answers, competition=shortlist.load(folder, file))
     (record,) = run.record.tracks.values()
     members = {model: score.value for model, score in record.scores.items()}
     validation = members.pop(record.model)
-    choose = min if metric.lower_is_better else max
+    choose = min if test.metric.lower_is_better else max
     best = choose(members, key=members.__getitem__, default=None)
     member = best and f"{members[best]:.4f} {best}"
     return [
         name,
-        str(metric),
-        test.value,
+        str(test.metric),
+        float(test),
         validation,
         record.validation_users,
         member,

@@ -1,7 +1,7 @@
 """A prediction's score against a truth, with their rows joined by id."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -27,7 +27,6 @@ class Score:
     extra: int  # predicted users who aren't in the truth, and are ignored
     empty: int  # users with an empty truth, who count as 0 unless skipped
     lower_is_better: bool = False
-    caveats: list[str] = field(default_factory=list)  # of a fold, where the truth is one
 
 
 def score_lists(

@@ -1,6 +1,6 @@
 """The Python API. docs/python.md describes it, and `shortlist` exports its names.
 
-The commands also use its other functions, and the parts of their results that are named here.
+Each command calls one of these functions. The other names here are parts of their results.
 """
 
 # `shortlist.__all__` lists which of these are public.
@@ -9,15 +9,19 @@ The commands also use its other functions, and the parts of their results that a
 
 from shortlist.api.ablating import ablate
 from shortlist.api.choosing import alike, blend, compare
-from shortlist.api.data import Competition, from_frames, load
+from shortlist.api.data import Competition, DataOptions, from_frames, load
 from shortlist.api.explaining import explain, why_not, write_report
+from shortlist.api.exploring import keywords, rate, similar, stats
+from shortlist.api.fetching import Fetched, fetch
 from shortlist.api.outside import Outside
-from shortlist.api.predictions import check, score, submit
+from shortlist.api.predictions import Scored, check, score, submit
 from shortlist.api.remaking import Remade, remake
 from shortlist.api.results import Run, list_runs, open_run
 from shortlist.api.running import Tuned, backtest, run, tune
 from shortlist.api.seeds import Seeds
+from shortlist.api.starting import Drafted, init
 from shortlist.api.tables import TrainingTable, training_table
+from shortlist.api.uploading import upload
 from shortlist.competition.errors import InputError
 from shortlist.competition.fold import Fold
 from shortlist.competition.history import History
@@ -36,3 +40,4 @@ from shortlist.runs.explanation import Explanation
 from shortlist.runs.leaderboard import Leaderboard, RankedRun
 from shortlist.runs.tracing import Suggestion
 from shortlist.store.record import Backtest, caveat_lines, leak_warning
+from shortlist.store.uploads import Upload

@@ -2,29 +2,40 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from shortlist.api.data import Competition, DataOptions, File
-from shortlist.api.outside import Outside, RunOrPredictions, gather
+from shortlist.api.display import DetailedFrame
+from shortlist.api.outside import Outside, RunOrPredictions, find_stored, gather
 from shortlist.api.predictions import warn_if_for_the_test
-from shortlist.api.results import Run, leaderboards
+from shortlist.api.results import Run, list_runs
 from shortlist.competition.errors import InputError
 from shortlist.execution.memory import within_memory
 from shortlist.runs.blending.run import blend_runs
 from shortlist.runs.comparing.columns import By
 from shortlist.runs.comparing.comparison import Comparison, compare_on_truth, compare_runs
 from shortlist.runs.likeness import likeness
-from shortlist.runs.predictions import competition_for, find_predictions, shared_tracks
+from shortlist.runs.predictions import Predictions, competition_for, shared_tracks
 from shortlist.store.record import leak_warning
 from shortlist.submissions.read import read_predictions
 
 DIFFERENCE = ["users", "a", "b", "difference", "low", "high", "verdict"]
 FINALISTS = 5
 
-logger = logging.getLogger("shortlist")
+# The command line hides this logger, as its commands print caveats as part of their result.
+caveats_logger = logging.getLogger("shortlist.caveats")
+
+
+@dataclass(frozen=True)
+class Compared:
+    """The `details` of what `compare` returns."""
+
+    a: list[str]  # the names of each side's runs and files
+    b: list[str]
+    tracks: list[Comparison]
 
 
 @within_memory()
@@ -36,88 +47,95 @@ def compare(
     metric: str | None = None,
     k: int | None = None,
     by: By = None,
-    competition: Competition | None = None,
+    competition: Competition | DataOptions | None = None,
+    truth: File | None = None,
+    skip_empty: bool = False,
     out: File | None = None,
-) -> pd.DataFrame:
+) -> DetailedFrame[Compared]:
     """Whether B beats A by more than luck: on all users, on each fold, and on each segment.
 
     A side may be several runs that differ in their seed. A table is of validation predictions.
     `by` names columns to cut the segments by, or gives a Series by user or by item.
+    `truth` is a file of labels to compare runs and files on, in place of the competition's.
     """
-    sides = [list(side) if isinstance(side, list | tuple) else [side] for side in (a, b)]
-    _, results = compare_in_full(
-        sides[0], sides[1], track=track, metric=metric, k=k, by=by, competition=competition, out=out
-    )
-    rows = {}
+    a, b = (list(side) if isinstance(side, list | tuple) else [side] for side in (a, b))
+    members, split = [*a, *b], len(a)
+    folder = _folder(members, out)
+    if truth:
+        encoding = _encoding_without_data(competition, by)
+        found = [_stored_only(member, folder) for member in members]
+        results = [
+            compare_on_truth(
+                found[:split],
+                found[split:],
+                Path(truth),
+                track=track,
+                metric=metric,
+                k=k,
+                skip_empty=skip_empty,
+                encoding=encoding,
+            )
+        ]
+    elif skip_empty:
+        raise InputError("--skip-empty goes with --truth. A track says for itself whom it scores.")
+    else:
+        for member in members:
+            if isinstance(member, Outside) and member.validation is None:
+                raise InputError(f"{member.name} has no validation predictions to compare.")
+        found, data, track = gather(members, "validation", competition, track, folder)
+        results = compare_runs(
+            found[:split], found[split:], data, track=track, metric=metric, k=k, by=by
+        )
+        _warn_of_test_tables(members, found, data, track)
     for result in results:
-        for side, features in result.leaks.items():
-            logger.warning("%s: %s", side, leak_warning(features))
-        for caveat in result.caveats:
-            logger.warning("%s: %s", result.track, caveat)
-        if result.advice:
-            logger.warning("%s: %s", result.track, result.advice)
-        for part, found in {"all": result.overall, **result.folds, **result.segments}.items():
-            verdict = f"{found.verdict}, but with leakage" if result.leaks else found.verdict
-            cells = [getattr(replace(found, verdict=verdict), name) for name in DIFFERENCE]
-            rows[result.track, part] = cells
-    index = pd.MultiIndex.from_tuples(rows, names=["track", "part"])
-    return pd.DataFrame(rows.values(), index, DIFFERENCE)
+        _log_caveats(result)
+    names = [one.name for one in found]
+    return DetailedFrame.of(_differences(results), Compared(names[:split], names[split:], results))
 
 
-def compare_in_full(
-    a: Sequence[RunOrPredictions],
-    b: Sequence[RunOrPredictions],
-    *,
-    track: str | None = None,
-    metric: str | None = None,
-    k: int | None = None,
-    by: By = None,
-    competition: Competition | DataOptions | None = None,
-    out: File | None = None,
-) -> tuple[list[str], list[Comparison]]:
-    """The names of the members, A's first, and a comparison for each track that they share."""
-    members = [*a, *b]
-    for member in members:
-        if isinstance(member, Outside) and member.validation is None:
-            raise InputError(f"{member.name} has no validation predictions to compare.")
-    found, data, track = gather(members, "validation", competition, track, _folder(members, out))
-    results = compare_runs(
-        found[: len(a)], found[len(a) :], data, track=track, metric=metric, k=k, by=by
-    )
+def _encoding_without_data(competition: Competition | DataOptions | None, by: By) -> str | None:
+    """With a file of labels the data isn't read, so the options that need it are refused."""
+    options = competition or DataOptions()
+    if isinstance(options, Competition) or options.data:
+        raise InputError("give --truth or --data, not both: the data has its own labels.")
+    if by is not None and len(by):
+        raise InputError("--by needs the data's columns, which --truth lacks. Give --data instead.")
+    return options.encoding
+
+
+def _stored_only(member: RunOrPredictions, out: Path) -> Predictions:
+    if found := find_stored(member, out):
+        return found
+    raise InputError("`truth` compares runs and files. For a table, give `competition=` instead.")
+
+
+def _warn_of_test_tables(
+    members: list[RunOrPredictions], found: list[Predictions], data: Competition, track: str | None
+) -> None:
     for member, one in zip(members, found, strict=True):
         if one.paired and not (one.file or isinstance(member, Outside)):
             chosen = data.one_track(track)
             warn_if_for_the_test(
                 read_predictions(one.paired, data, chosen), chosen, data.truth(chosen, 0)
             )
-    return [one.name for one in found], results
 
 
-def compare_on_labels(
-    a: Sequence[str],
-    b: Sequence[str],
-    truth: Path,
-    *,
-    track: str | None,
-    metric: str | None,
-    k: int | None,
-    skip_empty: bool,
-    encoding: str | None,
-    out: Path,
-) -> tuple[list[str], list[Comparison]]:
-    """As `compare_in_full`, for runs and files, with a file of labels in place of the data."""
-    first, second = ([find_predictions(out, name) for name in side] for side in (a, b))
-    result = compare_on_truth(
-        first,
-        second,
-        truth,
-        track=track,
-        metric=metric,
-        k=k,
-        skip_empty=skip_empty,
-        encoding=encoding,
-    )
-    return [one.name for one in first + second], [result]
+def _log_caveats(result: Comparison) -> None:
+    for side, features in result.leaks.items():
+        caveats_logger.warning("%s: %s", side, leak_warning(features))
+    for line in filter(None, [*result.caveats, result.advice]):
+        caveats_logger.warning("%s: %s", result.track or "validation", line)
+
+
+def _differences(results: list[Comparison]) -> pd.DataFrame:
+    rows = {}
+    for result in results:
+        for part, found in {"all": result.overall, **result.folds, **result.segments}.items():
+            verdict = f"{found.verdict}, but with leakage" if result.leaks else found.verdict
+            cells = [getattr(replace(found, verdict=verdict), name) for name in DIFFERENCE]
+            rows[result.track or "validation", part] = cells
+    index = pd.MultiIndex.from_tuples(rows, names=["track", "part"])
+    return pd.DataFrame(rows.values(), index, DIFFERENCE)
 
 
 @within_memory()
@@ -180,7 +198,7 @@ def alike(
 
 def _finalists(out: Path, track: str | None) -> tuple[list[str], str]:
     """One seed of each of the best recipes, and those with a file to upload if two have one."""
-    if not (boards := leaderboards(out, track=track)):
+    if not (boards := list_runs(out, track=track).details):
         raise InputError(f"there are no runs in {out / 'runs'}. Make some with `track`.")
     if len({board.track for board in boards}) > 1:
         raise InputError("the runs are of several tracks. Name one with --track, or name the runs.")

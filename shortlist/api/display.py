@@ -2,10 +2,13 @@
 
 from abc import ABC, abstractmethod
 from html import escape
+from typing import Generic, Self, TypeVar
 
 import pandas as pd
 
 from shortlist.execution.printable import one_line, without_controls
+
+Details = TypeVar("Details")
 
 
 class TextFrame(pd.DataFrame):
@@ -19,6 +22,22 @@ class TextFrame(pd.DataFrame):
         with pd.option_context("display.max_colwidth", None):
             table = super()._repr_html_()
         return table and without_controls(table)
+
+
+class DetailedFrame(TextFrame, Generic[Details]):
+    """A table for the notebook, whose `details` hold the whole result for a command to print.
+
+    They aren't in `attrs`, which pandas copies in every operation and writes to Parquet as JSON.
+    """
+
+    _metadata = ["details"]  # noqa: RUF012
+    details: Details
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, details: Details) -> Self:
+        frame = cls(table)
+        frame.details = details
+        return frame
 
 
 class Displayable(ABC):

@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from shortlist.api.data import Competition, DataOptions, File, load
-from shortlist.api.display import TextFrame
+from shortlist.api.display import DetailedFrame, TextFrame
 from shortlist.api.outside import data_of
 from shortlist.api.recipes import RecipeOptions, restored_recipe
 from shortlist.api.results import Run, as_run, require_split
@@ -29,26 +29,45 @@ from shortlist.store.folder import list_runs
 
 
 @showing_steps()
+@within_memory(LESS_WORK)
 def explain(
-    run: Run | File,
+    run: Run | File | None,
     user: Any,
     *,
     track: str | None = None,
     split: Split | None = None,
     n: int = 10,
+    items: Sequence[Any] = (),
     recipe: File | None = None,
-) -> pd.DataFrame:
+    competition: DataOptions | None = None,
+    out: File | None = None,
+) -> DetailedFrame[Explanation]:
     """A user's top `n` items, with the sources that proposed each and the features that moved it.
 
     `meaning` says what the first of those features is. For validation, `true` marks the hits.
+    `details` adds the user's profile and history, and traces `items` as `why_not` does.
     A stored run's own code is run only if `recipe` names its file.
     """
-    run = as_run(run)
-    found = explain_in_full(
-        run, user, track=track, split=split, n=n, out=run.own_out, recipe=recipe
+    if n < 1:
+        raise InputError(f"n is {n}, but must be at least 1.")
+    require_split(split or "test")
+    named = None if run is None else as_run(run, out)
+    folder = Path(out or (named.own_out if named else "out"))
+    chosen, data = _run_and_data(named, competition or DataOptions(), folder)
+    resolved: Recipe | MissingCode
+    try:
+        resolved = (
+            restored_recipe(chosen, data, recipe)
+            if chosen
+            else RecipeOptions(recipe=recipe).resolve(data)
+        )
+    except MissingCode as missing:
+        resolved = missing
+    found = replay_user(
+        data, resolved, chosen, folder, cell_text(user), track, split, n, [*map(cell_text, items)]
     )
-    table = _as_frame(run, found, found.suggestions).drop(columns=["stage", "place", "why"])
-    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="rank"))
+    table = _as_frame(data, found, found.suggestions).drop(columns=["stage", "place", "why"])
+    return DetailedFrame.of(table.set_axis(pd.RangeIndex(1, len(table) + 1, name="rank")), found)
 
 
 @showing_steps()
@@ -67,19 +86,16 @@ def why_not(
     """
     run, items = as_run(run), [*items] if is_list_like(items) else [items]
     split = split or (None if items else "validation")
-    found = explain_in_full(
-        run, user, track=track, split=split, n=1, items=items, out=run.own_out, recipe=recipe
-    )
+    found = explain(run, user, track=track, split=split, n=1, items=items, recipe=recipe).details
     if not items and found.truth is None:
         raise InputError(
             f"the true items of {found.user!r} for {found.window} aren't known. "
             "Choose a validation user, or name the items."
         )
-    return _as_frame(run, found, found.traced)
+    return _as_frame(run.competition(), found, found.traced)
 
 
-def _as_frame(run: Run, found: Explanation, rows: list[Suggestion]) -> pd.DataFrame:
-    data = run.competition()
+def _as_frame(data: Competition, found: Explanation, rows: list[Suggestion]) -> pd.DataFrame:
     chosen, reasons = data.track(found.track), [one.reasons or {} for one in rows]
     ids = data.naming.listed(chosen, text_index([one.item for one in rows]))
     columns = {
@@ -96,45 +112,6 @@ def _as_frame(run: Run, found: Explanation, rows: list[Suggestion]) -> pd.DataFr
     if found.truth is not None:
         columns["true"] = pd.array([one.true for one in rows], bool)
     return TextFrame(columns)
-
-
-@within_memory(LESS_WORK)
-def explain_in_full(
-    run: Run | None,
-    user: Any,
-    *,
-    track: str | None,
-    split: Split | None,
-    n: int,
-    items: Sequence[Any] = (),
-    out: Path,
-    where: DataOptions | None = None,
-    recipe: File | None = None,
-) -> Explanation:
-    """Without `run`, by the latest one in `out` or, for data that has had none, by the defaults."""
-    if n < 1:
-        raise InputError(f"n is {n}, but must be at least 1.")
-    require_split(split or "test")
-    where = where or DataOptions()
-    named = load(where.data, where.competition, where.encoding) if where.data and not run else None
-    run = run or _latest(out, named)
-    whole: Recipe | MissingCode
-    if run:
-        data = named or run.competition(*where)
-        try:
-            whole = restored_recipe(run, data, recipe)
-        except MissingCode as missing:
-            whole = missing
-    elif named:
-        data = named
-        whole = RecipeOptions(recipe=recipe).resolve(data)
-    else:
-        raise InputError(
-            f"{out} holds no run. Make one with `track`, or name the data with --data."
-        )
-    return replay_user(
-        data, whole, run, out, cell_text(user), track, split, n, [*map(cell_text, items)]
-    )
 
 
 @within_memory()
@@ -162,8 +139,14 @@ def write_report(
     return path
 
 
-def _latest(out: Path, data: Competition | None) -> Run | None:
-    for run in reversed(list_runs(out)):
-        if not data or run.record.fingerprint == data.fingerprint:
-            return Run.of(run)
-    return None
+def _run_and_data(run: Run | None, where: DataOptions, out: Path) -> tuple[Run | None, Competition]:
+    """The run defaults to the latest in `out` for the data. Data that has none needs no run."""
+    if run:
+        return run, run.competition(*where)
+    runs = map(Run.of, reversed(list_runs(out)))
+    if where.data:
+        data = load(where.data, where.competition, where.encoding)
+        return next((one for one in runs if one.record.fingerprint == data.fingerprint), None), data
+    if latest := next(runs, None):
+        return latest, latest.competition(*where)
+    raise InputError(f"{out} holds no run. Make one with `track`, or name the data with --data.")

@@ -1,102 +1,135 @@
 """Looking at the data: `stats`, `similar`, `rate` and `keywords`."""
 
 import logging
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from enum import StrEnum
 from pathlib import Path
+from typing import Any, TypeVar
 
 import pandas as pd
+from pandas.api.types import is_list_like
 
-from shortlist.api.data import Competition
-from shortlist.competition.errors import InputError
+from shortlist.api.data import Competition, File, require_competition
+from shortlist.api.recipes import SettingsSource, settings_layers
+from shortlist.competition.errors import InputError, require_whole, suggest
 from shortlist.competition.history import Roles
 from shortlist.competition.item_names import label
+from shortlist.competition.reading.typed import cell_text
 from shortlist.execution.cache import Cache
 from shortlist.explore.choices import KeywordModel, Measure, RatingModel
 from shortlist.explore.interactions import Interactions
 from shortlist.explore.names import find_item, find_user
 from shortlist.explore.nearest_items import nearest_items
 from shortlist.explore.rating.evaluate import held_out_error, predict_one, ratings_of
-from shortlist.explore.stats.describe import StatsSection, describe
+from shortlist.explore.stats.describe import describe
 from shortlist.models.keybert import KeyBert
 from shortlist.models.word2vec import Word2Vec
-from shortlist.pipeline.settings_files import SettingsOptions
+from shortlist.pipeline.recipe import MAX_SEED
 from shortlist.pipeline.settings_layers import parse_settings
+
+LONGEST_TOP_LIST = 1000
+
+Choice = TypeVar("Choice", bound=StrEnum)
 
 logger = logging.getLogger("shortlist")
 
 
-@dataclass(frozen=True)
-class Rated:
-    ratings: int  # how many the data has
-    item: str | None  # the one whose rating was predicted
-    by_model: dict[str, dict[str, float]]  # the errors, and that `prediction`
+def stats(
+    competition: Competition, *, n: int = 10, seed: int = 0, plots: File | None = None
+) -> dict[str, pd.DataFrame]:
+    """Tables that describe the data, by name. Each one's `attrs["heading"]` says what it holds.
 
-
-def stats(competition: Competition, *, n: int, seed: int, plots: Path | None) -> list[StatsSection]:
-    """Tables that describe the data, with `n` rows in a top list. Plots go into `plots`."""
+    A top list has `n` rows. If `plots` names a folder, PNG plots are drawn into it.
+    """
+    require_competition(competition, "stats")
+    require_whole("n", n, 1, LONGEST_TOP_LIST)
+    require_whole("the seed", seed, 0, MAX_SEED)
     pairs = Interactions.of(competition)
     if plots:
         from shortlist.explore.stats.plots import write_plots  # Matplotlib is slow to import
 
-        for file in write_plots(competition.log, pairs, plots):
+        for file in write_plots(competition.log, pairs, Path(plots)):
             logger.info("drew %s", file)
-    return describe(competition, pairs, n=n, seed=seed)
+    tables = {}
+    for section in describe(competition, pairs, n=n, seed=seed):
+        tables[section.key] = section.table
+        tables[section.key].attrs["heading"] = section.heading
+    return tables
 
 
 def similar(
-    competition: Competition, item: str, measure: Measure, *, min_users: int, n: int
-) -> tuple[str, pd.DataFrame]:
-    """The full name of the item with this id or title, and the `n` nearest to it."""
+    competition: Competition,
+    item: Any,
+    measure: str = Measure.JACCARD,
+    *,
+    min_users: int = 1,
+    n: int = 10,
+) -> pd.DataFrame:
+    """The `n` items most like the one with this id or title, which `attrs["item"]` names."""
+    require_competition(competition, "similar")
+    if n < 1:
+        raise InputError(f"n is {n}, but must be at least 1.")
     pairs = Interactions.of(competition)
-    row = find_item(competition, pairs, item)
-    nearest = nearest_items(pairs, row, measure, min_users=min_users, n=n)
-    name = label(pairs.items, row)
+    row = find_item(competition, pairs, cell_text(item))
+    nearest = nearest_items(pairs, row, _choice(Measure, measure), min_users=min_users, n=n)
+    nearest.attrs["item"] = name = label(pairs.items, row)
     if nearest.empty:
         logger.warning(
             "no item shares users with %s, has a defined %s and passes --min-users %d",
             *(name, measure, min_users),
         )
-    return name, nearest
+    return nearest
 
 
 def rate(
     competition: Competition,
-    models: Iterable[RatingModel],
+    models: str | Iterable[str] = tuple(RatingModel),
     *,
-    user: str | None,
-    item: str | None,
-    seed: int,
-) -> Rated:
-    """Each model's error on a held-out quarter of the ratings, and its guess at one rating."""
+    user: Any = None,
+    item: Any = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Each model's error on a held-out quarter of the ratings, which `attrs["ratings"]` counts.
+
+    With `user` and `item`, a column holds each model's `prediction` of that rating.
+    """
+    require_competition(competition, "rate")
+    require_whole("the seed", seed, 0, MAX_SEED)
+    names = [_choice(RatingModel, one) for one in ([models] if isinstance(models, str) else models)]
     if (user is None) != (item is None):
         raise InputError("a prediction needs both --user and --item.")
     pairs = Interactions.of(competition)
     ratings, asked = ratings_of(competition, pairs), None
     if user is not None and item is not None:
+        user, item = cell_text(user), cell_text(item)
         asked = find_user(competition, pairs, user), find_item(competition, pairs, item)
         for given in ratings.value[ratings.of_pair(*asked)]:
             logger.info("this user gave this item %g, which the prediction doesn't use", given)
     results: dict[str, dict[str, float]] = {}
-    for name in dict.fromkeys(models):
+    for name in dict.fromkeys(names):
         logger.info("fitting %s", name)
         results[name] = held_out_error(name, ratings, seed)
         if asked:
             results[name]["prediction"] = predict_one(name, ratings, *asked, seed)
-    return Rated(len(ratings), label(pairs.items, asked[1]) if asked else None, results)
+    table = pd.DataFrame.from_dict(results, orient="index").rename_axis("model")
+    table.attrs = {"ratings": len(ratings), "item": label(pairs.items, asked[1]) if asked else None}
+    return table
 
 
 def keywords(
     competition: Competition,
-    ids: Sequence[str] | None,
-    model: KeywordModel,
+    ids: Any = (),
+    model: str = KeywordModel.WORD2VEC,
     *,
-    settings: SettingsOptions,
-    out: Path,
-) -> list[tuple[str, str, list[str]]]:
-    """The id, title and keywords of these items or of all, the weightiest keyword first."""
-    method = KeyBert if model is KeywordModel.KEYBERT else Word2Vec
-    chosen = parse_settings(*settings.layers(), origin=settings.origin)
+    settings: SettingsSource = None,
+    out: File = "out",
+) -> pd.DataFrame:
+    """The `item`, `title` and `keywords` of these items or of all, the heaviest keyword first."""
+    require_competition(competition, "keywords")
+    ids = [*map(cell_text, ids if is_list_like(ids) else [ids])]
+    method = KeyBert if _choice(KeywordModel, model) is KeywordModel.KEYBERT else Word2Vec
+    layers, origin = settings_layers(settings)
+    chosen = parse_settings(*layers, origin=origin)
     own = chosen.of(method.name)
     method.require(own)
     items, table = competition.items, competition.spec.items
@@ -108,7 +141,14 @@ def keywords(
     if ids and rows.min() < 0:
         unknown = ids[rows.argmin()]
         raise InputError(f"{table.file} has no item {unknown!r}. Give an id from {table.id!r}.")
-    generator = method(own, store=Cache(out / "cache"))
+    generator = method(own, store=Cache(Path(out, "cache")))
     generator.device = chosen.hardware.device
     terms = generator.keywords(items, Roles(meant_for=table.audience))
-    return [(items.ids[row], items.titles[row], terms.of(row)) for row in rows]
+    found = [(items.ids[row], items.titles[row], terms.of(row)) for row in rows]
+    return pd.DataFrame(found, columns=["item", "title", "keywords"])
+
+
+def _choice(choices: type[Choice], name: str) -> Choice:
+    if name not in (names := [one.value for one in choices]):
+        raise InputError(f"{name!r} is not one of the choices. {suggest(str(name), names)}")
+    return choices(name)

@@ -12,6 +12,7 @@ from http import HTTPStatus
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
+from shortlist.api.data import File
 from shortlist.competition.atomic import publish
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.load import COMPETITION_FILE, preset_specs
@@ -32,8 +33,12 @@ class Fetched:
     files: list[str]  # within the folder, including those that were there already
 
 
-def fetch(name: str, data: Path) -> Fetched:
-    """`name` is a slug, or a preset, which stands for the first of its slugs that is open to us."""
+def fetch(name: str, data: File) -> Fetched:
+    """Download a competition's files into the folder `data`. No file is overwritten.
+
+    `name` is a slug, or a preset, which stands for the first of its slugs that the account can use.
+    """
+    data = Path(data)
     preset, slugs = _resolve(name)
     if data.exists() and not data.is_dir():
         raise InputError(f"{data} is a file. Name a folder for the competition's files.")

@@ -4,9 +4,9 @@ They are files, DataFrames or mappings, with a list for each user or a row for e
 """
 
 import logging
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
@@ -35,6 +35,24 @@ from shortlist.submissions.truth import looks_like_placeholders, read_with_truth
 logger = logging.getLogger("shortlist")
 
 
+class Scored(float):
+    """A score. It is a float, which also says what was scored."""
+
+    metric: Metric
+    users: int  # how many were scored
+    missing: int  # scored users with no prediction
+    extra: int  # predicted users who aren't in the truth
+    empty: int  # users with no true item
+    caveats: list[str]  # ways in which the validation fold is unlike the test
+
+    @classmethod
+    def of(cls, result: Score, metric: Metric, caveats: list[str]) -> Self:
+        scored = cls(result.value)
+        scored.metric, scored.users, scored.caveats = metric, len(result.users), caveats
+        scored.missing, scored.extra, scored.empty = result.missing, result.extra, result.empty
+        return scored
+
+
 @within_memory()
 def score(
     prediction: Source,
@@ -43,51 +61,32 @@ def score(
     skip_empty: bool = False,
     *,
     metric: str | type[Metric] | None = None,
-    track: str | None = None,
-    fold: int = 0,
-    encoding: str | None = None,
-) -> float:
-    """MAP@50 by default. Each side is a file, a table, or a mapping from a user to their ids.
-
-    If `truth` is a competition, the labels are those of its `fold`, and the metric is its track's.
-    """
-    data = truth if isinstance(truth, Competition) else None
-    labels = None if data else truth
-    return score_in_full(
-        prediction,
-        labels,
-        data,
-        k=k,
-        skip_empty=skip_empty,
-        metric=metric,
-        track=track,
-        fold=fold,
-        encoding=encoding,
-    )[0].value
-
-
-def score_in_full(
-    prediction: Source,
-    truth: Source | None,
-    competition: Competition | None,
-    *,
-    k: int | None = None,
-    skip_empty: bool = False,
-    metric: str | type[Metric] | None = None,
+    competition: Competition | None = None,
     track: str | None = None,
     fold: int = 0,
     column: str | None = None,
     encoding: str | None = None,
-) -> tuple[Score, Metric]:
-    """The competition's track gives the metric and, unless `truth` does, the labels."""
-    if competition is None and (track or fold):
-        raise InputError("`track` and `fold` need a competition as the truth.")
+) -> Scored:
+    """MAP@50 by default. Each side is a file, a table, or a mapping from a user to their ids.
+
+    If `truth` is a competition, the labels are those of its `fold`, and the metric is its track's.
+    With other labels, `competition` gives the track's metric and layout, and `column` chooses
+    among several columns of ids.
+    """
+    if isinstance(truth, Competition):
+        competition = truth
+    elif fold:
+        raise InputError("folds need a competition as the truth.")
+    if competition is not None:
+        require_competition(competition, "score")
+    elif track:
+        raise InputError("`track` needs a competition, as the truth or in `competition=`.")
     own = competition.one_track(track) if competition else None
     chosen = _metric(metric, k, own.metric if own else None)
     skip_empty = skip_empty or bool(own and own.spec.skip_empty)
     name, rules = _name(prediction, "the prediction"), None
     pairs, caveats = None, []
-    if competition and own and truth is None:
+    if competition and own and truth is competition:
         if column is not None:
             raise InputError("--col goes with --truth. Keep one column of ids in the prediction.")
         validation = competition.validation(own, fold)
@@ -123,7 +122,7 @@ def score_in_full(
     predicted = as_submitted(name, predicted, chosen, own.spec.none if own else None, rules, pairs)
     result = score_lists(predicted, true, chosen, skip_empty)
     _warn_of_users(result, chosen, skip_empty, len(true))
-    return replace(result, caveats=caveats), chosen
+    return Scored.of(result, chosen, caveats)
 
 
 @within_memory()

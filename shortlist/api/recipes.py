@@ -49,7 +49,7 @@ class RecipeOptions:
             features=self.features,
             rankers=self.rankers,
         )
-        layers, origin = _settings_layers(self.settings, rankers)
+        layers, origin = settings_layers(self.settings, rankers)
         settings = parse_settings(
             *layers, origin=origin, competition=competition, effort=self.effort, own=own
         )
@@ -94,8 +94,8 @@ def restored_recipe(run: Run, competition: Competition, recipe: File | None) -> 
     return recipe_of(run, own_code(competition, run_file(recipe))[0])
 
 
-def _settings_layers(
-    settings: SettingsSource, rankers: list[str]
+def settings_layers(
+    settings: SettingsSource, rankers: list[str] | None = None
 ) -> tuple[list[dict[str, Any]], str]:
     """The user's layers of settings, with the `rankers` that their code chose, and their origin."""
     if isinstance(settings, SettingsOptions):

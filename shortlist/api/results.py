@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.api.data import Competition, File, adopted
-from shortlist.api.display import Displayable, TextFrame
+from shortlist.api.display import DetailedFrame, Displayable, TextFrame
 from shortlist.api.frames.events import lists_frame
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.reading.forms.long_lists import CUT
@@ -243,11 +243,18 @@ def as_run(run: Run | File, out: File | None = None) -> Run:
     return run if isinstance(run, Run) else open_run(run, out=out or "out")
 
 
-def list_runs(out: File = "out") -> pd.DataFrame:
+def list_runs(
+    out: File = "out", *, run: Run | None = None, track: str | None = None
+) -> DetailedFrame[list[Leaderboard]]:
     """A row for each run and track, the best first. `mean` and `spread` are a backtest's.
 
     `seeds` counts the runs of its recipe, which are together, and ranked by `seeds_mean`.
+    `run` and `track` narrow the list. `details` groups the runs that can be compared.
     """
+    boards = rank_runs([run] if run else folder.list_runs(Path(out)))
+    if track is not None and track not in (tracks := sorted({board.track for board in boards})):
+        raise InputError(f"no run has the track {track!r}. {suggest(track, tracks)}")
+    boards = [board for board in boards if track in (None, board.track)]
     rows = [
         (
             *(board.track, run.id, run.model, board.metric_label, run.value, run.low, run.high),
@@ -256,19 +263,12 @@ def list_runs(out: File = "out") -> pd.DataFrame:
             run.seed,
             *((len(s.runs), s.mean, s.spread) if (s := run.seeds) else (1, run.value, None)),
         )
-        for board in leaderboards(Path(out))
+        for board in boards
         for run in board.runs
     ]
     numbers = "score", "low", "high", "mean", "spread", "public_score", "seeds_mean", "seeds_spread"
-    return TextFrame(rows, columns=RUN_COLUMNS).astype(dict.fromkeys(numbers, float))
-
-
-def leaderboards(out: Path, run: Run | None = None, track: str | None = None) -> list[Leaderboard]:
-    """The runs in `out`, or `run` alone, ranked among those that they can be compared with."""
-    boards = rank_runs([run] if run else folder.list_runs(out))
-    if track is not None and track not in (tracks := sorted({board.track for board in boards})):
-        raise InputError(f"no run has the track {track!r}. {suggest(track, tracks)}")
-    return [board for board in boards if track in (None, board.track)]
+    table = pd.DataFrame(rows, columns=RUN_COLUMNS).astype(dict.fromkeys(numbers, float))
+    return DetailedFrame.of(table, boards)
 
 
 def require_split(split: str) -> None:

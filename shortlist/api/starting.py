@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from shortlist.api.data import File
 from shortlist.competition.atomic import atomic, publish
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import COMPETITION_FILE, preset_specs
@@ -48,26 +49,28 @@ def demo_data(out: Path) -> Path:
 
 
 def init(
-    data: Path,
-    to: Path | None = None,
+    data: File,
+    to: File | None = None,
     *,
     metric: str | None = None,
     k: int | None = None,
     days: int | None = None,
-    answers: Mapping[str, str] | None = None,
+    answers: Mapping[str, str | int] | None = None,
 ) -> Drafted:
     """Draft the competition file of a folder or zip. `answers` are by key, such as `holdout.take`.
 
     No file is overwritten, except an unedited draft with open questions.
     """
+    data = Path(data)
     folder = Folder.at(data)
-    file = to or _usual_place(data, COMPETITION_FILE)
+    file = Path(to) if to else _usual_place(data, COMPETITION_FILE)
     rules = {
         "tracks.main.metric": metric and metric.lower(),
         "tracks.main.k": k,
         "windows.days": days,
     }
     given = {key: str(value) for key, value in rules.items() if value is not None}
+    given |= {key: str(value) for key, value in (answers or {}).items()}
     if not _is_unanswered(file):
         existing = file if os.path.lexists(file) else to is None and folder.find(COMPETITION_FILE)
         if existing:
@@ -82,7 +85,7 @@ def init(
         folder = replace(
             folder, files=[one for one in folder.files if one.path.name != users_file.name]
         )
-    draft = draft_competition(folder, users_file, Answers({**given, **(answers or {})}))
+    draft = draft_competition(folder, users_file, Answers(given))
     text = draft.as_toml().encode()
     with atomic(file) as stream:
         stream.write(text + _seal(text) if draft.questions else text)

@@ -52,39 +52,25 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Tell whether B beats A on validation by more than luck, and where."""
-    from shortlist.api.choosing import compare_in_full, compare_on_labels
-    from shortlist.api.data import DataOptions
+    from shortlist.api import DataOptions, compare
 
-    a, b = _split_sides(sides)
-    if truth and data:
-        raise InputError("give --truth or --data, not both: the data has its own labels.")
-    if truth and by:
-        raise InputError("--by needs the data's columns, which --truth lacks. Give --data instead.")
-    if skip_empty and not truth:
-        raise InputError("--skip-empty goes with --truth. A track says for itself whom it scores.")
-    if truth:
-        names, results = compare_on_labels(
-            a,
-            b,
-            truth,
-            track=track,
-            metric=metric,
-            k=k,
-            skip_empty=skip_empty,
-            encoding=encoding,
-            out=out,
-        )
-    else:
-        where = DataOptions(data, competition, encoding)
-        names, results = compare_in_full(
-            a, b, track=track, metric=metric, k=k, by=by, competition=where, out=out
-        )
-    first, second = " ".join(names[: len(a)]), " ".join(names[len(a) :])
+    found = compare(
+        *_split_sides(sides),
+        track=track,
+        metric=metric,
+        k=k,
+        by=by,
+        competition=DataOptions(data, competition, encoding),
+        truth=truth,
+        skip_empty=skip_empty,
+        out=out,
+    ).details
+    a, b = " ".join(found.a), " ".join(found.b)
     if as_json:
-        print_json({"a": first, "b": second, "tracks": [asdict(result) for result in results]})
+        print_json({"a": a, "b": b, "tracks": [*map(asdict, found.tracks)]})
         return
-    print(f"A: {first}\nB: {second}")
-    for result in results:
+    print(f"A: {a}\nB: {b}")
+    for result in found.tracks:
         _print_comparison(result)
 
 
@@ -151,8 +137,7 @@ def alike(
     as_json: Json = False,
 ) -> None:
     """Show how alike runs are, to choose finals that won't fail together."""
-    from shortlist.api import alike
-    from shortlist.api.data import DataOptions
+    from shortlist.api import DataOptions, alike
 
     where = DataOptions(data, competition, encoding)
     found = alike(members or (), track=track, competition=where, out=out)
@@ -195,8 +180,7 @@ def blend(
     as_json: Json = False,
 ) -> None:
     """Fuse runs, submissions or tables of scores into a new run."""
-    from shortlist.api import blend, caveat_lines, leak_warning
-    from shortlist.api.data import DataOptions
+    from shortlist.api import DataOptions, blend, caveat_lines, leak_warning
 
     given = None if weights is None else _parse_weights(weights)
     run = blend(

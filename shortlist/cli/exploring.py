@@ -35,18 +35,16 @@ def stats(
     as_json: Json = False,
 ) -> None:
     """Describe the data: sizes, gaps, best sellers, and what similarities can tell."""
-    from shortlist.api import load
-    from shortlist.api.exploring import stats
+    from shortlist.api import load, stats
 
-    sections = stats(load(data, competition, encoding), n=n, seed=seed, plots=plots)
+    tables = stats(load(data, competition, encoding), n=n, seed=seed, plots=plots)
     if as_json:
-        print_json({section.key: _records(section.table) for section in sections})
+        print_json({name: _records(table) for name, table in tables.items()})
         return
-    for section in sections:
-        table = section.table.copy()
+    for table in tables.values():
         for column in table.columns.intersection(["ids", "titles"]):
             table[column] = [" + ".join(names) if any(names) else "" for names in table[column]]
-        _print_frame(table, section.heading)
+        _print_frame(table, table.attrs["heading"])
         print()
 
 
@@ -61,16 +59,13 @@ def similar(
     as_json: Json = False,
 ) -> None:
     """List the items most like ITEM, by who bought or rated them."""
-    from shortlist.api import load
-    from shortlist.api.exploring import similar
+    from shortlist.api import load, similar
 
-    name, nearest = similar(
-        load(data, competition, encoding), item, measure, min_users=min_users, n=n
-    )
+    nearest = similar(load(data, competition, encoding), item, measure, min_users=min_users, n=n)
     if as_json:
         print_json(_records(nearest[["item", "similarity"]]))
     elif not nearest.empty:
-        _print_frame(nearest, f"Nearest to {name} by {measure}")
+        _print_frame(nearest, f"Nearest to {nearest.attrs['item']} by {measure}")
 
 
 def rate(
@@ -86,20 +81,18 @@ def rate(
     as_json: Json = False,
 ) -> None:
     """Measure rating predictions on a held-out quarter of the ratings."""
-    from shortlist.api import load
-    from shortlist.api.exploring import rate
+    from shortlist.api import load, rate
 
     rated = rate(
         load(data, competition, encoding), model or RatingModel, user=user, item=item, seed=seed
     )
     if as_json:
-        print_json(rated.by_model)
+        print_json(rated.to_dict("index"))
         return
-    title = f"Error on a held-out quarter of {rated.ratings:,} ratings"
-    if rated.item:
-        title += f", and the rating of {rated.item} by {user}"
-    rows = [[name, *result.values()] for name, result in rated.by_model.items()]
-    print_table(["model", *next(iter(rated.by_model.values()))], rows, title)
+    title = f"Error on a held-out quarter of {rated.attrs['ratings']:,} ratings"
+    if rated.attrs["item"]:
+        title += f", and the rating of {rated.attrs['item']} by {user}"
+    print_table(["model", *rated], rated.itertuples(), title)
 
 
 def keywords(
@@ -116,15 +109,16 @@ def keywords(
     as_json: Json = False,
 ) -> None:
     """Show the keywords chosen for each item, the weightiest first."""
-    from shortlist.api import SettingsOptions, load
-    from shortlist.api.exploring import keywords
+    from shortlist.api import SettingsOptions, keywords, load
 
     settings = SettingsOptions(settings_file, overrides or ())
-    found = keywords(load(data, competition, encoding), ids, model, settings=settings, out=out)
+    found = keywords(
+        load(data, competition, encoding), ids or (), model, settings=settings, out=out
+    )
     if as_json:
-        print_json({item: terms for item, _, terms in found})
+        print_json(dict(zip(found["item"], found["keywords"], strict=True)))
     else:
-        rows = ((item, title, " ".join(terms)) for item, title, terms in found)
+        rows = ((item, title, " ".join(terms)) for item, title, terms in found.to_numpy())
         print_table(["item", "title", "keywords"], rows)
 
 

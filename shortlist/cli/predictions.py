@@ -45,8 +45,7 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Score a prediction file against the truth, by MAP@50 unless told otherwise."""
-    from shortlist.api import caveat_lines, load
-    from shortlist.api.predictions import score_in_full
+    from shortlist.api import caveat_lines, load, score
 
     if data is None and (truth is None or track or competition):
         raise InputError("give --truth, or --data for a track's metric and validation labels.")
@@ -54,10 +53,10 @@ def score(
     if truth is None:
         # One encoding for all files is the data's, as a run's own files are UTF-8.
         encoding = ",".join(entry for entry in (encoding or "").split(",") if "=" in entry)
-    result, chosen = score_in_full(
+    result = score(
         prediction,
-        truth,
-        loaded,
+        truth or loaded,
+        competition=loaded,
         k=k,
         skip_empty=skip_empty,
         metric=metric,
@@ -66,11 +65,11 @@ def score(
         encoding=encoding,
     )
     if as_json:
-        named = {"metric": chosen.name, "value": result.value, "caveats": result.caveats}
+        named = {"metric": result.metric.name, "value": result, "caveats": result.caveats}
         users = {"missing": result.missing, "extra": result.extra, "empty": result.empty}
-        print_json({**named, "k": chosen.k, "users": len(result.users), **users})
+        print_json({**named, "k": result.metric.k, "users": result.users, **users})
     else:
-        print(f"{chosen} over {len(result.users):,} users\n{result.value:.10f}")
+        print(f"{result.metric} over {result.users:,} users\n{result:.10f}")
         for line in caveat_lines(result.caveats):
             echo(line, err=True)  # so that the score stays the last line of the output
 
@@ -153,8 +152,7 @@ def upload(
     as_json: Json = False,
 ) -> None:
     """Check a submission, send it to Kaggle and record its score."""
-    from shortlist.api.data import DataOptions
-    from shortlist.api.uploading import upload
+    from shortlist.api import DataOptions, upload
 
     def ask(file: Path, allowance: str) -> None:
         echo(allowance, err=True)
@@ -163,13 +161,13 @@ def upload(
 
     sent = upload(
         source,
-        ask,
         track=track,
-        slug=kaggle,
+        kaggle=kaggle,
         message=message,
-        seconds=timeout,
+        timeout=timeout,
         retry_rejected=retry_rejected,
-        where=DataOptions(data, competition, encoding),
+        confirm=ask,
+        competition=DataOptions(data, competition, encoding),
         out=out,
     )
     if as_json:

@@ -36,14 +36,14 @@ def runs(
     as_json: Json = False,
 ) -> None:
     """List the runs, best first, or set a run's note."""
-    from shortlist.api.results import leaderboards, open_run
+    from shortlist.api import list_runs, open_run
 
     found = None if run is None else open_run(run, out=out)
     if note is not None:
         if found is None:
             raise InputError("say which run the note is for, as in: runs latest --note TEXT")
         found.set_note(note)
-    boards = leaderboards(out, found, track)
+    boards = list_runs(out, run=found, track=track).details
     if as_json:
         print_json([row for board in boards for row in _rows(board)])
     elif not boards:
@@ -125,8 +125,7 @@ def remake(
     as_json: Json = False,
 ) -> None:
     """Make a run again, and say whether its files are the same, or what differs."""
-    from shortlist.api import remake
-    from shortlist.api.data import DataOptions
+    from shortlist.api import DataOptions, remake
 
     found = remake(
         run, recipe=recipe, competition=DataOptions(data, competition, encoding), out=out
@@ -165,22 +164,19 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Show a user's history and top items, with the sources and features behind each."""
-    from shortlist.api import open_run
-    from shortlist.api.data import DataOptions
-    from shortlist.api.explaining import explain_in_full
+    from shortlist.api import DataOptions, explain
 
-    named, where = open_run(run, out=out) if run else None, DataOptions(data, competition, encoding)
-    found = explain_in_full(
-        named,
+    found = explain(
+        run or None,
         user,
         track=track,
         split=split,
         n=n,
         items=items or (),
-        out=out,
-        where=where,
         recipe=recipe,
-    )
+        competition=DataOptions(data, competition, encoding),
+        out=out,
+    ).details
     if as_json:
         print_json(asdict(found))
     else:
@@ -267,8 +263,7 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write a run's report as one HTML page that opens offline."""
-    from shortlist.api import open_run, write_report
-    from shortlist.api.data import DataOptions
+    from shortlist.api import DataOptions, open_run, write_report
 
     found = open_run(run, out=out)
     path = write_report(

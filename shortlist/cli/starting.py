@@ -27,7 +27,7 @@ def fetch(
     as_json: Json = False,
 ) -> None:
     """Download a competition's files from Kaggle. No file is overwritten."""
-    from shortlist.api.fetching import fetch
+    from shortlist.api import fetch
 
     fetched = fetch(name, data)
     step = "track all" if fetched.runnable else "init"
@@ -55,7 +55,7 @@ def init(
     ] = None,
 ) -> None:
     """Look at a folder or zip, and draft its competition file."""
-    from shortlist.api.starting import init
+    from shortlist.api import init
 
     if bare := [one for one in answer or [] if "=" not in one]:
         raise BadParameter(f"{bare[0]!r} isn't KEY=VALUE.", param_hint="--answer")

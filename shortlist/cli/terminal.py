@@ -109,6 +109,7 @@ def show_progress() -> Iterator[None]:
     """Print what every package logs to the `shortlist` logger."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_LogLine())
+    handler.addFilter(lambda record: record.name != "shortlist.caveats")  # printed with the result
     logger = logging.getLogger("shortlist")
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)

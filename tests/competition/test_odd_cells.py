@@ -9,7 +9,7 @@ import pytest
 from pyarrow import parquet
 
 import shortlist
-from shortlist.api.starting import init
+from shortlist import init
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.list_cells import in_any_style

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import shortlist
 from shortlist.explore.choices import RatingModel
 from shortlist.explore.rating import baseline, factors, neighbours
 from shortlist.explore.rating.evaluate import fit, predict_one
@@ -162,3 +163,10 @@ def test_four_equal_ratings_are_predicted_exactly(cli, folder_of):
     folder = folder_of({"user": list("abcd"), "item": list("wxyz"), "rating": 0})
     found = json.loads(cli("rate", "--data", folder, "--user", "a", "--item", "w", "--json").out)
     assert list(found.values()) == [{"rmse": 0, "mse": 0, "prediction": 0}] * 4
+
+
+def test_python_gets_a_row_for_each_model_and_may_give_integer_ids(folder_of):
+    competition = shortlist.load(folder_of(as_events(np.full((6, 5), 4.0))))
+    rated = shortlist.rate(competition, "mean", user=1, item=2)
+    assert rated.prediction.to_dict() == {"mean": pytest.approx(4)}
+    assert rated.attrs["ratings"] == 30

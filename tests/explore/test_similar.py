@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+import shortlist
 from shortlist.competition.load import load_competition
 from shortlist.explore import similarity
 from shortlist.explore.choices import Measure
@@ -127,3 +128,11 @@ def test_an_item_without_a_title_is_shown_by_its_categories(cli, folder_of):
     assert "tags: a, b, c, …" in shown
     titles = load_competition(folder).titles(["x", "z", "w"])
     assert titles == ["x (brand: Acme; tags: a, b)", "Amp", "w"]
+
+
+def test_python_gets_the_nearest_items_as_a_frame(folder_of):
+    competition = shortlist.load(folder_of(BASKETS, TITLES))
+    nearest = shortlist.similar(competition, "Star Wars", "jaccard")
+    assert nearest.set_index("item").similarity.to_dict() == pytest.approx({"y": 2 / 3, "z": 1 / 3})
+    with pytest.raises(shortlist.InputError, match="'jaccard'"):
+        shortlist.similar(competition, "x", "jacard")

@@ -8,6 +8,7 @@ import pytest
 from matplotlib.image import imread
 from scipy import sparse
 
+import shortlist
 from benchmarks.simulators.instacart import write_instacart
 from benchmarks.simulators.otto import write_otto
 from benchmarks.simulators.plain import write_last, write_random, write_sessions
@@ -190,3 +191,12 @@ def test_an_order_without_reorders_is_an_empty_list_of_its_user(cli, tmp_path):
     assert validation["empty"] == (reorders == 0).sum() > 0
     assert validation["mean"] == pytest.approx(reorders.mean())
     assert (test["users"], test["seen"]) == (20, 20)
+
+
+def test_python_gets_each_table_by_name(folder_of):
+    competition = shortlist.load(folder_of({"user": list("aabc"), "item": list("xyxx")}))
+    best = shortlist.stats(competition, n=1)["frequent_items"]
+    assert list(best["ids"].iloc[0]) == ["x"]
+    assert best.attrs["heading"].startswith("Most bought")
+    with pytest.raises(shortlist.InputError, match="n is 0"):
+        shortlist.stats(competition, n=0)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shortlist.api.starting import init
+from shortlist import init
 
 
 @pytest.fixture(scope="session")

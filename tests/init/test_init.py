@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import shortlist
 from benchmarks.simulators.h_and_m import write_shop
 from shortlist.competition.load import load_competition
 from shortlist.drafting.document import Document, Guess, Section
@@ -131,3 +132,8 @@ def test_the_draft_of_a_read_only_folder_goes_to_the_current_one(cli, shop, monk
     monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK or path != shop)
     assert cli("init", "--data", shop).out.endswith("--competition data.toml\n")
     assert len(load_competition(shop, "data.toml").log) == 2400
+
+
+def test_python_drafts_a_file_that_loads(shop, tmp_path):
+    drafted = shortlist.init(str(shop), str(tmp_path / "mine.toml"), metric="ndcg", k=3)
+    assert str(shortlist.load(shop, drafted.file).track("main").metric) == "NDCG@3"

@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+import shortlist
+
 
 @pytest.fixture
 def keywords(cli, tmp_path):
@@ -50,3 +52,10 @@ def test_keybert_without_its_extra_gives_the_install_command(keywords, monkeypat
     outcome = keywords("--model", "keybert")
     assert outcome.status == 2
     assert 'pip install ".[neural]"' in outcome.err
+
+
+def test_python_takes_the_settings_as_a_mapping(keywords, tmp_path):
+    keywords()
+    competition, settings = shortlist.load(tmp_path), {"word2vec.keywords": 1}
+    found = shortlist.keywords(competition, "007", settings=settings, out=tmp_path / "out")
+    assert found.keywords.tolist() == [["tea"]]

@@ -1,4 +1,6 @@
 import inspect
+import json
+import pickle
 import subprocess
 import sys
 import tomllib
@@ -154,3 +156,21 @@ def test_the_command_names_its_release(cli):
 def test_help_loads_no_heavy_library():
     code = "import sys, shortlist.cli; print({'numpy', 'pandas', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_score_is_a_float_that_says_what_was_scored():
+    score = shortlist.score({"a": [1], "c": [1]}, {"a": [1], "b": [2]}, k=3)
+    assert (json.dumps(score), repr(score), score + 1) == ("0.5", "0.5", 1.5)
+    kept = pickle.loads(pickle.dumps(score))
+    assert (kept, str(kept.metric), kept.users, kept.missing, kept.extra) == (0.5, "MAP@3", 2, 1, 1)
+
+
+def test_a_comparison_on_a_file_of_labels_is_a_frame_with_details(tmp_path):
+    for name, item in {"truth": 1, "wrong": 9, "right": 1}.items():
+        (tmp_path / f"{name}.csv").write_text(f"user,items\na,{item}\nb,2\n")
+    a, b = tmp_path / "wrong.csv", tmp_path / "right.csv"
+    table = shortlist.compare(a, b, truth=tmp_path / "truth.csv")
+    assert table.loc[("validation", "all"), ["a", "b"]].tolist() == [0.5, 1]
+    assert (table.details.a, table.details.tracks[0].overall.difference) == ([str(a)], 0.5)
+    table.to_parquet(tmp_path / "table.parquet")
+    assert pd.read_parquet(tmp_path / "table.parquet").difference.tolist() == [0.5]

@@ -8,6 +8,7 @@ from zipfile import ZipFile
 
 import pytest
 
+import shortlist
 from tests.runs.mock_kaggle import HANG
 
 H_AND_M = "h-and-m-personalized-fashion-recommendations"
@@ -131,3 +132,9 @@ def test_a_file_in_the_way_stops_the_fetch_and_nothing_changes(fetch, kaggle, na
     assert [(path.name, path.read_bytes()) for path in Path("new/data").iterdir()] == [
         (name, b"mine")
     ]
+
+
+@pytest.mark.usefixtures("fetch")
+def test_python_fetches_into_a_folder_named_by_a_string():
+    fetched = shortlist.fetch("contest", "mine")
+    assert (fetched.files, contents("mine")) == (sorted(FILES), FILES)

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+import shortlist
 from shortlist.store.uploads import private_score, read_uploads
 from shortlist.submissions.kaggle.client import KaggleError
 from shortlist.submissions.kaggle.upload import Kaggle
@@ -264,3 +265,18 @@ def test_a_file_that_kaggle_would_refuse_is_never_sent(shop, cli, kaggle):
         result = cli("upload", source, "--yes")
         assert (result.status, message in result.err) == (2, True)
     assert kaggle.calls == []
+
+
+def test_python_uploads_a_run_once_and_only_if_it_is_confirmed(shop, kaggle):
+    run = shortlist.open_run(shop.run().id)
+
+    def refuse(file, allowance):
+        raise RuntimeError(allowance)
+
+    with pytest.raises(RuntimeError, match="Uploads left today for shop-contest: 3"):
+        shortlist.upload(run, confirm=refuse)
+    assert kaggle.files == []
+    assert shortlist.upload(run).public_score == 0.12345
+    with pytest.raises(shortlist.InputError, match="already sent"):
+        shortlist.upload(run.id)
+    assert kaggle.files == [run.submission("next").read_bytes()]

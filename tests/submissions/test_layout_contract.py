@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 import shortlist
-from shortlist.api.predictions import score_in_full
 from shortlist.competition.errors import InputError
 from shortlist.competition.layouts.registry import LAYOUTS
 
@@ -165,8 +164,7 @@ def test_lists_are_written_as_the_sample_is_and_read_back(case, load, write, tmp
     read = read[read.score > 0] if "f1" in case.keys else read
     assert read.groupby("user").item.agg(order).to_dict() == {u: order(LISTS[u]) for u in LISTS}
     truth = write("user,items/1,8 7/2,8 9/", "truth.csv")
-    result, _ = score_in_full(run.submission(), truth, data, metric="f1", k=2)
-    assert result.value == 1
+    assert shortlist.score(run.submission(), truth, competition=data, metric="f1", k=2) == 1
 
 
 @pytest.mark.slow

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 import shortlist
-from shortlist.api.predictions import score_in_full
 from tests.competition.test_forms import OTTO
 
 LABELS = {"clicks": 7, "carts": [51, 9], "orders": [9]}
@@ -25,8 +24,8 @@ def test_a_user_and_a_target_may_be_kept_apart(tmp_path):
         {"11_clicks": [7], "11_carts": [9], "11_orders": [7]},
     )
     for truth in "own.jsonl", "long.parquet", "wide.csv", "long.csv":
-        score, _ = score_in_full(prediction, tmp_path / truth, competition)
-        assert (score.value, len(score.users)) == (pytest.approx(0.1 + 0.3 / 2), 3)
+        score = shortlist.score(prediction, tmp_path / truth, competition=competition)
+        assert (score, score.users) == (pytest.approx(0.1 + 0.3 / 2), 3)
 
 
 def test_an_id_that_pandas_reads_as_missing_scores_as_in_its_file(tmp_path):
