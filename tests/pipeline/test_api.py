@@ -117,7 +117,7 @@ def test_score_joins_a_mapping_with_a_file(tmp_path):
 def test_score_takes_a_series_and_refuses_a_list():
     lists = pd.Series({"a": [2, 1], "b": [3]})
     assert shortlist.score(lists, {"a": [1], "b": [3]}) == 0.75
-    with pytest.raises(shortlist.InputError, match="a list can't be scored"):
+    with pytest.raises(shortlist.InputError, match="the prediction is a list"):
         shortlist.score(lists.tolist(), lists)
 
 
