@@ -171,10 +171,10 @@ def alike(
     competition: Competition | DataOptions | None = None,
     out: File | None = None,
 ) -> pd.DataFrame:
-    """How alike each two are in each track, from 0 to 1, beside each one's validation `score`.
+    """The pairwise similarity of runs in each track, from 0 to 1, beside each validation `score`.
 
     By default they are the best few recipes in `out`. `attrs["splits"]` says, by track, whether
-    submissions were compared or validation files.
+    submissions or validation files were compared.
     """
     if not isinstance(members, list | tuple):
         raise InputError("`alike` takes its members in a list, as in alike([first, second]).")
@@ -197,7 +197,7 @@ def alike(
 
 
 def _finalists(out: Path, track: str | None) -> tuple[list[str], str]:
-    """One seed of each of the best recipes, and those with a file to upload if two have one."""
+    """One run for each of the best recipes, preferring runs that have a submission."""
     if not (boards := list_runs(out, track=track).details):
         raise InputError(f"there are no runs in {out / 'runs'}. Make some with `track`.")
     if len({board.track for board in boards}) > 1:
@@ -211,7 +211,7 @@ def _finalists(out: Path, track: str | None) -> tuple[list[str], str]:
 
 
 def _folder(members: Sequence[RunOrPredictions], out: File | None) -> Path:
-    """Unless it is given, that of the first run that is the user's own, and not a teammate's."""
+    """`out` if it is given, or else that of the first run that isn't a teammate's."""
     runs = [one for one in members if isinstance(one, Run)]
     runs.sort(key=lambda run: run.own_out != run.out)
     return Path(out or next((run.own_out for run in runs), "out"))

@@ -107,7 +107,7 @@ class Competition(Displayable, core.Competition):
 
 
 class DataOptions(NamedTuple):
-    """Where a command is told that some runs' data is. What is left open is as in the runs."""
+    """--data, --competition and --encoding. Any that is None is taken from the run's record."""
 
     data: Path | None = None
     competition: str | None = None
@@ -151,7 +151,7 @@ def adopted(
     metric: type[Metric] | None = None,
     holdout: type[Holdout] | None = None,
 ) -> Competition:
-    """With what the API adds. Without `sources`, it was loaded from a folder."""
+    """Wrap a loaded competition for the API. Without `sources`, it was loaded from a folder."""
     sources = sources or Folder.at(Path(loaded.origin.data or ""), loaded.origin.encoding)
     parts = {field.name: getattr(loaded, field.name) for field in fields(loaded)}
     if metric is not None:
@@ -164,7 +164,7 @@ def adopted(
 
 
 def _require_one_log(competition: core.Competition) -> None:
-    """An own holdout cuts [events] alone, and would leave the other files' events out unseen."""
+    """A user's holdout splits only [events], so it would silently ignore other files' events."""
     spec = competition.spec
     if spec.splits or (spec.holdout and spec.holdout.test):
         key = "[splits]" if spec.splits else f'holdout.take = "{spec.take}"'

@@ -55,7 +55,7 @@ def gather(
     track: str | None,
     out: Path,
 ) -> tuple[list[Predictions], Competition, str | None]:
-    """With their data, and their track if a table needs one. A bare table is of `split`."""
+    """Resolve members to predictions, with their data and track. A bare table is for `split`."""
     stored = {at: found for at, one in enumerate(members) if (found := find_stored(one, out))}
     data = data_of([*stored.values()], competition)
     runs = [found for found in stored.values() if found.run]
@@ -77,7 +77,7 @@ def gather(
 
 
 def find_stored(member: RunOrPredictions, out: Path) -> Predictions | None:
-    """None for what is in memory. A run is always one of the API's."""
+    """The run or file that a member names, or None for a table in memory."""
     if isinstance(member, Run):
         return as_predictions(member)
     if not isinstance(member, str | PathLike):
@@ -87,7 +87,7 @@ def find_stored(member: RunOrPredictions, out: Path) -> Predictions | None:
 
 
 def data_of(members: Sequence[Predictions], given: Competition | DataOptions | None) -> Competition:
-    """The data that is given, or else that of the runs: best of one that has it in memory."""
+    """The given data, or else the runs' data, preferring a run that has it in memory."""
     if isinstance(given, Competition):
         return given
     members = sorted(members, key=lambda one: not (isinstance(one.run, Run) and one.run.made_from))

@@ -42,7 +42,7 @@ MODEL_NAMES = {*GENERATORS, *RANKERS, *Settings.model_fields, RANKER, BLEND, POO
 
 
 def run_file(recipe: File | None) -> RecipeFile | None:
-    """Run a recipe file. A run's copy stands in for its original."""
+    """Execute a recipe file. A run's stored copy gets the original's `__file__`."""
     if recipe is None:
         return None
     if not isinstance(recipe, str | PathLike):
@@ -56,7 +56,7 @@ def run_file(recipe: File | None) -> RecipeFile | None:
 def own_code(
     competition: Competition, file: RecipeFile | None, **given: Components
 ) -> tuple[OwnCode, list[str]]:
-    """The file's code and then that which is `given`, and the names of all the rankers chosen."""
+    """The code from the file and then from `given`, and the names of all the chosen rankers."""
     models, families = set(MODEL_NAMES), set(FAMILIES)
     makers: dict[str, Callable[[Any, str | None], Any]] = {
         "generators": partial(_generator, taken=models, data=competition),
@@ -86,7 +86,7 @@ def own_code(
 
 
 def _named(components: Components) -> Iterator[tuple[Any, str | None]]:
-    """Each with the name that its owner gave it, if any."""
+    """Each component with its name, if the user gave one in a mapping."""
     if isinstance(components, Mapping):
         yield from ((component, str(name)) for name, component in components.items())
     elif isinstance(components, Iterable) and not (
@@ -107,7 +107,7 @@ def _generator(
     if not _is_function(component):
         return _class(component, Generator, name, taken)
     name = name or _function_name(component, "generator")
-    # `model=` and the settings refer to it by name, so that is never changed behind their back.
+    # `model=` and the settings refer to it by name, so a clash with a built-in is an error.
     name = _claim(name if name in MODEL_NAMES else _unused(name, taken), taken)
     return subclass_for(FunctionGenerator, name, component, data.naming)
 

@@ -162,7 +162,7 @@ def submit(
 
 
 def warn_if_for_the_test(predicted: IdLists, track: Track, truth: IdLists) -> None:
-    """For a table that was given as validation predictions, but doesn't say that it is."""
+    """Warn if a table given as validation predictions lists exactly the test's users."""
     rows = predicted.users
     if len(truth) != len(rows) == len(track.rows) and among(rows, track.rows).all():
         logger.warning(

@@ -62,7 +62,7 @@ class Run(Displayable, folder.Run):
 
     @property
     def own_out(self) -> Path:
-        """Where to write, and whose cache to use: never the folder round a teammate's run."""
+        """The user's own output folder and cache, even if this run lies in a teammate's."""
         return self.opened_in or self.out
 
     def submission(self, track: str | None = None) -> Path:
@@ -126,11 +126,11 @@ class Run(Displayable, folder.Run):
         return TextFrame(rows, columns=["feature", "importance", "meaning"]).set_index("feature")
 
     def misses(self, track: str | None = None) -> pd.DataFrame:
-        """The validation fold's true items by kind, and the share of them that got how far."""
+        """The validation fold's true items by kind, and the share that reached each stage."""
         return misses_table(self, self._name(track))
 
     def sources(self, track: str | None = None) -> pd.DataFrame:
-        """What each source's candidates hold, and the pool's, and a perfect ranker's score."""
+        """The recall of each source and of the pool, and the score of a perfect ranker on them."""
         return sources_table(self, self._name(track))
 
     def segments(self, track: str | None = None, *, by: By = None) -> pd.DataFrame:
@@ -217,7 +217,7 @@ class Run(Displayable, folder.Run):
             table = table.assign(mean=table.mean(axis=1), spread=table.std(axis=1))
         else:
             table = self.summary()
-        # Of an ensemble, the rankers and the blend: its sources would fill a screen.
+        # Show an ensemble's rankers and blend only, as its sources would fill a screen.
         sources = {source for track in tracks.values() for source in track.recall}
         final = {track.model for track in tracks.values()}
         table = table[~table.index.get_level_values(1).isin(sources - final)]

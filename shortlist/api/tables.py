@@ -120,7 +120,8 @@ class TrainingTable(Displayable):
     def write(self, folder: File) -> list[Path]:
         """Stream it to `fold-N.parquet` and `test.parquet`, beside a `features.csv`.
 
-        The other folds of an earlier table are deleted.
+        The other folds of an earlier table are deleted. The files are renamed into place one by
+        one, so if one can't be replaced, the folder can mix two tables.
         """
         folder = Path(folder)
         if folder.is_file():
@@ -128,7 +129,7 @@ class TrainingTable(Displayable):
         names = {fold: "test" if fold is None else f"fold-{fold}" for fold in self._tables}
         files = {fold: folder / f"{name}.parquet" for fold, name in names.items()}
         meanings = folder / "features.csv"
-        # None appears until all are written, so a failure leaves no mix of two tables.
+        # No file is renamed into place until all are written.
         with ExitStack() as drafts:
             for fold, path in files.items():
                 file = drafts.enter_context(atomic(path))
@@ -144,7 +145,7 @@ class TrainingTable(Displayable):
 
     @cached_property
     def _lines(self) -> dict[str, str]:
-        """The test's features, as one that it lacks would be of no use."""
+        """The test's features with their descriptions. A feature that the test lacks is useless."""
         return self._tables[None].meanings()
 
     @property
@@ -153,7 +154,7 @@ class TrainingTable(Displayable):
         return [naming.row_column(self._track), naming.user, naming.item]
 
     def _share_kept(self, fold: int | None) -> float:
-        """Of the fold's negatives."""
+        """The share of the fold's negatives that is sampled."""
         return self._keep if fold else 1.0
 
     def _frame(self, block: TableRows, fold: int | None) -> pd.DataFrame:

@@ -78,7 +78,7 @@ def _print_leaderboard(board: "Leaderboard") -> None:
 
 
 def _lines(row: "RankedRun", board: "Leaderboard") -> Iterator[dict[str, object]]:
-    """The first of a recipe's seeds comes after a line for them all."""
+    """A run's row in the table. The first run of a seed group is preceded by the group's mean."""
     model = row.model + (" (tuned)" if row.tuned else "") + (" (leaks)" if row.leaks else "")
     line: dict[str, object] = {
         "run": row.id,
@@ -248,7 +248,7 @@ def _sources(one: "Suggestion") -> str:
 
 
 def _print_filled(columns: dict[str, list[object]], title: str) -> None:
-    """Without the columns that are blank in every row."""
+    """Print a table, leaving out the columns that are blank in every row."""
     print()
     columns = {name: cells for name, cells in columns.items() if not cells or {*cells} - {None, ""}}
     print_table([*columns], zip(*columns.values(), strict=True), title)

@@ -1,6 +1,6 @@
 """Results go to standard output, and messages to standard error.
 
-Both are UTF-8 text that can't drive the terminal, and a reader that leaves costs no run.
+Both are UTF-8 with control characters escaped, and a closed pipe doesn't abort a run.
 """
 
 import errno
@@ -32,7 +32,7 @@ PIPE_WIDTH = 100  # for a table with columns that can go under their row
 
 
 def as_typed(path: Path, out: Path) -> str:
-    """A path in the folder `out`, beginning as the user wrote that."""
+    """A path inside `out`, relative if the user typed `out` as a relative path."""
     return str(out / path.relative_to(out.absolute()))
 
 
@@ -120,7 +120,7 @@ def show_progress() -> Iterator[None]:
 
 
 def escape_controls(text: str) -> str:
-    """Spelled as JSON spells them, so that JSON keeps its value."""
+    """Use JSON's escapes, so that printed JSON keeps its value."""
     return CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
 
 
@@ -133,7 +133,7 @@ def plain_streams() -> Iterator[None]:
 
 
 class _PlainStream:
-    """Shows control characters as escapes, and lets the work go on once its reader has left."""
+    """Escapes control characters, and discards the output once its pipe is closed."""
 
     def __init__(self, stream: TextIO | None) -> None:
         self._stream = stream or io.StringIO()

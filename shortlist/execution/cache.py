@@ -23,7 +23,7 @@ from shortlist.features.store import Store
 
 T = TypeVar("T")
 LIMIT_VARIABLE, DEFAULT_LIMIT_MB = "SHORTLIST_CACHE_MB", 2000
-# The most that the cache takes of the disk space that would be free without it.
+# The cache's limit, as a share of the disk space that would be free without it.
 DISK_SHARE = 0.5
 # Eviction leaves this share of the limit unused, so that few writes need to list the folder.
 HEADROOM = 0.1
@@ -49,7 +49,7 @@ class Cache(Store):
     def remember(
         self, stage: str, key: object, build: Callable[[], T], history: History | None = None
     ) -> T:
-        """The stored result, or else that of `build`. Its `history` is linked, and not stored."""
+        """The cached result, or else that of `build`. References to `history` aren't pickled."""
         if (result := self._read(stage, key, history)) is None:
             self._write(stage, key, result := build(), history)
         return result
@@ -57,7 +57,7 @@ class Cache(Store):
     def remember_each(
         self, stage: str, keys: Mapping[str, object], build: Callable[[list[str]], Mapping[str, T]]
     ) -> dict[str, T]:
-        """For named results that are best built together. One whose key is None isn't stored."""
+        """Cache several named results that are built together. A key of None isn't stored."""
         found = {name: self._read(stage, key) for name, key in keys.items() if key is not None}
         if missing := [name for name in keys if found.get(name) is None]:
             for name, result in build(missing).items():
@@ -67,14 +67,14 @@ class Cache(Store):
         return {name: found[name] for name in keys}
 
     def fetch(self, stage: str, inputs: object, build: Callable[[], T]) -> T:
-        """What models share is held in memory too."""
+        """As `remember`, but also held in memory, for results that several models share."""
         return super().fetch(stage, inputs, lambda: self.remember(stage, inputs, build))
 
     def _path(self, stage: str, key: object) -> Path:
         return self.folder / quote(stage, safe="") / fingerprint(self.code, key)
 
     def _read(self, stage: str, key: object, history: History | None = None) -> Any:
-        """None if there is no whole entry."""
+        """The cached entry, or None if it is missing or damaged."""
         path = self._path(stage, key)
         with suppress(OSError), path.open("rb") as entry:
             stored, checksum = entry.read(CHECKSUM_BYTES), 0
@@ -125,7 +125,7 @@ class Cache(Store):
         _shrink(entries, self._largest_entry)
 
 
-def give_way(folder: Path) -> bool:
+def evict_half(folder: Path) -> bool:
     """Evict the older half of a cache. False if there was nothing to evict."""
     entries = _entries(folder)
     if freed := _shrink(entries, sum(entries.values()) / 2):
@@ -145,7 +145,7 @@ def _configured_limit() -> float:
 
 
 def _entries(folder: Path) -> dict[Path, int]:
-    """Their sizes, the least recently used first. Files named otherwise are someone else's."""
+    """The entries' sizes, least recently used first. Files with other names are left alone."""
     found = []
     for path in folder.glob(f"*/{ANY_ID}"):
         with suppress(OSError):
@@ -171,7 +171,7 @@ class _TooLarge(Exception):
 
 
 class _EntryWriter:
-    """Works out the checksum on the way, and stops as soon as the entry is too large to keep."""
+    """Computes the checksum while writing, and stops once the entry is too large to keep."""
 
     def __init__(self, file: IO[bytes], largest: float) -> None:
         self.file, self.largest = file, largest

@@ -1,4 +1,8 @@
-"""Blocks of users on a Dask cluster: one started on this machine, or one that is running."""
+"""Blocks of users on a Dask cluster: one started on this machine, or one that is running.
+
+A run limits each worker's BLAS to one thread, and doesn't restore it. The scheduler needs memory
+for one copy of the models for each worker.
+"""
 
 import logging
 import pickle
@@ -36,7 +40,7 @@ CONNECT_SECONDS = 5
 # Long enough for a lost worker to be restarted.
 WORKER_SECONDS = 30
 WORKERS_PER_CORE = 4
-# Dask's messages hold no value of 2 GiB, and a delivery has a little besides the task.
+# Dask's messages must be under 2 GiB, including a little overhead besides the task.
 MAX_TASK_BYTES = 2_000_000_000
 
 logger = logging.getLogger("shortlist")
@@ -168,7 +172,7 @@ class Cluster:
         return pickle.loads(future.result())
 
     def _threads(self) -> int:
-        """Of all the workers, once there is one."""
+        """The total number of worker threads, after waiting for at least one worker."""
         while not (threads := sum(self.client.nthreads().values())):
             logger.info("waiting for a worker to join %s", self.address)
             try:

@@ -15,7 +15,7 @@ LESS_WORK = (
     "The finished stages are in the cache."
 )
 MODEL_SIZES = "factors", "max_items", "neighbours", "history_events", "max_events"
-# Libraries that raise no MemoryError can be told only by their words.
+# Libraries that raise no MemoryError are recognised by their messages.
 SIGNS = re.compile(
     "|".join(
         [
@@ -35,7 +35,7 @@ class OutOfMemory(InputError, MemoryError):
 
 
 def smaller_model(name: str, settings: Container[str]) -> str:
-    """Others are fitted at the same time, so the model that ran out need not be the large one."""
+    """Advice that names a model. Others are fitted concurrently, so it may not be the large one."""
     sizes = " or ".join(f"{name}.{key}" for key in MODEL_SIZES if key in settings)
     remedy = f"lower {sizes}, or do without it" if sizes else "do without it"
     return f"It was fitting {name}: {remedy}. If that isn't enough: {LESS_WORK}"
@@ -43,7 +43,7 @@ def smaller_model(name: str, settings: Container[str]) -> str:
 
 @contextmanager
 def within_memory(advice: str = LESS_DATA) -> Iterator[None]:
-    """The innermost of these gives the advice."""
+    """Turn running out of memory into an error with `advice`. If nested, the innermost wins."""
     try:
         yield
     except OutOfMemory:
@@ -60,7 +60,7 @@ def within_memory(advice: str = LESS_DATA) -> Iterator[None]:
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    """Those that a traceback would show."""
+    """The chain of exceptions that a traceback would show."""
     while error is not None:
         yield error
         error = error.__cause__ if error.__suppress_context__ else error.__context__

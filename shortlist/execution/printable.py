@@ -10,7 +10,7 @@ FORMULA_MARKS = "=", "+", "-", "@"
 
 
 def without_controls(page: str) -> str:
-    """HTML's own escaping lets these through, to a browser or to a terminal that shows the file."""
+    """Remove control characters, which HTML escaping lets through to a browser or terminal."""
     return CONTROLS.sub(" ", page)
 
 
@@ -19,18 +19,18 @@ def one_line(text: str) -> str:
 
 
 def as_cell(text: str) -> str:
-    """On one line, and with nothing in front that would make a spreadsheet run it."""
+    """Text for a CSV cell: one line, with no prefix that a spreadsheet would run as a formula."""
     line = CONTROLS.sub(" ", text).replace("\t", " ").replace("\n", " ")
     return "'" * line.lstrip().startswith(FORMULA_MARKS) + line
 
 
 def valid_text(text: str) -> str:
-    """With `?` for each byte of an argument that wasn't UTF-8, which no file could hold."""
+    """Replace each byte of an argument that wasn't UTF-8 with `?`, so that it can be stored."""
     return text.encode(errors="replace").decode()
 
 
 def require_utf8(argument: str) -> str:
-    """For an argument that must be kept exactly, in a file that can hold only text."""
+    """Refuse an argument that isn't UTF-8, where it must be stored exactly."""
     if valid_text(argument) != argument:
         raise InputError(f"{argument!r} holds a byte that isn't UTF-8. Type it again.")
     return argument

@@ -33,7 +33,7 @@ _SOURCE_AT_IMPORT = _source_on_disk()
 
 
 def edited_since_import() -> bool:
-    """If so, nobody can say which version of a module is running."""
+    """Whether our source changed since import, so that the running version is unknown."""
     return _source_on_disk() != _SOURCE_AT_IMPORT
 
 
@@ -51,5 +51,5 @@ def source_fingerprint() -> str:
 
 
 def code_fingerprint() -> str:
-    """Differs with any edit to our source and with any library's version."""
+    """A hash of our source and of the libraries' versions."""
     return hashlib.sha256(f"{versions()}{_SOURCE_AT_IMPORT}".encode()).hexdigest()[:32]

@@ -1,4 +1,4 @@
-"""A recipe file: the user's Python, run only when they name it, and blamed by file and line."""
+"""A recipe file: the user's Python. It runs only when named, and its errors cite file and line."""
 
 import ast
 import os
@@ -31,7 +31,7 @@ class RecipeFile:
 
     @classmethod
     def run(cls, path: Path, home: Path | None = None) -> Self:
-        """A run's copy is given the original's `home`, so that it finds the files beside that."""
+        """Execute the file. In a run's copy, `__file__` is `home`, the original's path."""
         if path.suffix != ".py" or not path.is_file():
             raise InputError(f"{path}: no such Python file. A recipe is a file such as mine.py.")
         source, module = path.read_bytes(), ModuleType(MODULE)
@@ -76,7 +76,7 @@ class RecipeFile:
         return f"{self.path}, line {max(lines)}" if lines else str(self.path)
 
     def _refuse_stray_names(self) -> None:
-        """Those that the user must think have an effect."""
+        """Refuse top-level names that look like options but would have no effect."""
         if isinstance(self.values.get("settings"), Mapping):
             raise InputError(
                 f"{self.where('settings')}: a recipe holds code. Give settings with --settings, "
@@ -92,7 +92,7 @@ class RecipeFile:
 
 @contextmanager
 def blaming_the_recipe() -> Iterator[None]:
-    """For where no traceback is shown: an error that a recipe's code raised names its line."""
+    """Report an error in a recipe's code by file and line, as commands show no traceback."""
     try:
         yield
     except MemoryError:
@@ -108,7 +108,7 @@ class _Blamed(InputError):
 
 
 def _blamed(error: BaseException) -> InputError | None:
-    """At the innermost line of a recipe, or of a module beside it, that led to the error."""
+    """The error, cited at the innermost line of a recipe or of a module beside it."""
     if isinstance(error, _Blamed):
         return None
     frames: list[tuple[FrameType, int]] = []

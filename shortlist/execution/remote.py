@@ -13,7 +13,7 @@ from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin
 
 
 class Delivery(WorkerPlugin):
-    """A pickled task. The scheduler keeps it, and hands it to each worker that is or comes."""
+    """A pickled task, which the scheduler hands to every current and future worker."""
 
     def __init__(self, task: bytes, code: str) -> None:
         self.pickled, self.code = task, code

@@ -19,42 +19,42 @@ Result = TypeVar("Result")
 
 # Fixed, because negatives are sampled by block, and a result must not depend on the machine.
 BLOCK_USERS = 512
-# Python's own share of the work leaves nothing to gain from more.
+# More threads gain nothing, because of the work that holds the interpreter's lock.
 MAX_THREADS = 8
 
 _ALL_CORES = Lock()
 
 
 def cores() -> int:
-    """Those that this process may use, where the system can say."""
+    """The number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Our threads fill the cores already, and BLAS rounds differently with more of its own."""
+    """Limit BLAS to one thread: ours fill the cores, and its rounding depends on the count."""
     with threadpool_limits(1, "blas"):
         yield
 
 
 @contextmanager
 def on_all_cores() -> Iterator[int]:
-    """The threads for a model that spreads its own work. Such models take turns.
+    """The thread count for a multithreaded model. Such models run one at a time.
 
-    LightGBM keeps one number of threads for the whole process, so two can't each have their own.
+    LightGBM has one thread count for the whole process, so two fits can't each have their own.
     """
     with _ALL_CORES:
         yield min(cores(), MAX_THREADS)
 
 
 def blocks_of(users: Ints, *, double: bool = False) -> list[Ints]:
-    """`double` blocks make fewer and longer NumPy calls, so threads wait less for each other."""
+    """Split users into blocks. `double` ones make fewer NumPy calls, so threads contend less."""
     size = BLOCK_USERS * (2 if double else 1)
     return [users[start : start + size] for start in range(0, len(users), size)]
 
 
 class Mapper(Protocol):
-    """Where blocks of users are worked through."""
+    """Runs a task on each block of users: on threads, or on a cluster."""
 
     def map(self, task: Callable[[Work], Result], blocks: Iterable[Work]) -> Iterator[Result]:
         """Results in the order of `blocks`, of which only a few are held at a time."""
@@ -86,7 +86,7 @@ class Workers:
         self._interrupted = False
 
     def each(self, task: Callable[[Work], Result], values: Iterable[Work]) -> list[Result]:
-        """For a few tasks of very different lengths, such as models to fit."""
+        """Run a few tasks of very different lengths in parallel, such as model fits."""
         # Models wait for what they share, such as the items' words. Spare threads fill that time.
         threads = min((2 if self.overlap else 1) * cores(), MAX_THREADS)
         with ThreadPoolExecutor(threads) as executor:
@@ -100,7 +100,7 @@ class Workers:
         return with_progress(on_threads(self._stoppable(task), blocks), len(blocks), doing)
 
     def side_by_side(self, task: Callable[[Work], Result], values: Sequence[Work]) -> list[Result]:
-        """For whole recipes, which take turns unless steps may overlap."""
+        """Run whole recipes: concurrently with `overlap`, and otherwise one by one."""
         if not self.overlap:
             return list(map(task, values))
         with self._background() as background:
@@ -109,7 +109,7 @@ class Workers:
 
     @contextmanager
     def meanwhile(self, prepare: Callable[[], object]) -> Iterator[None]:
-        """Get ahead with work that is remembered. An error in it is met again when it is due."""
+        """Prefetch cached work in the background. An error recurs when its result is needed."""
         with self._background() as background:
             if self.overlap:
                 background.submit(prepare)
@@ -117,7 +117,7 @@ class Workers:
 
     @contextmanager
     def _background(self) -> Iterator[ThreadPoolExecutor]:
-        """A thread for other work, which Ctrl-C ends at its next model or block."""
+        """A background thread, which Ctrl-C stops at its next model or block."""
         with ThreadPoolExecutor(1) as background:
             try:
                 yield background

@@ -1,4 +1,4 @@
-"""What the defaults become for the size of a log, and `--effort`'s bundles of settings."""
+"""The defaults that depend on the log's size, and the settings of each `--effort`."""
 
 import math
 from typing import Any, Literal, TypeAlias
@@ -11,7 +11,7 @@ DEFAULT_SOURCES = [
 ]
 DEFAULT_RANKERS = ["binary", "listnet"]
 
-# From a log of the first size to one of the second, each default below slides to its value here.
+# Between these two numbers of events, each default below moves to its value in LARGE_LOG.
 SLIDE_EVENTS = 500_000, 20_000_000
 LARGE_LOG: dict[str, float] = {
     "trial.least_gain": 0.025,
@@ -30,8 +30,8 @@ LARGE_LOG: dict[str, float] = {
     **{f"{name}.history_events": 40 for name in ("covisit", "rp3beta", "two-hops", "session-knn")},
 }
 
-# Where the training rows are requests like the test's, what is known of each says the most. Links
-# between items add little, and a small pool holds the answer.
+# Where the training rows are requests like the test's, their context matters most. Item-to-item
+# sources add little, and a small pool has enough recall.
 LABELLED_ROWS: dict[str, Any] = {
     "sources": [name for name in DEFAULT_SOURCES if name not in ("two-hops", "item2vec", "svd")],
     "pool": {"by_source": 30, "base_size": 44},
@@ -61,16 +61,16 @@ EFFORTS: dict[Effort, dict[str, Any]] = {
 }
 
 MEMORY = "hardware.memory_gb"
-# For each gigabyte of it, `best` learns from up to so many events and true candidates.
+# The most events and positives that `best` trains on, for each gigabyte of that setting.
 EVENTS_PER_GB, POSITIVES_PER_GB = 1_000_000, 6000
-# It takes one true candidate for each so many events of the log.
+# `best` samples one positive for this many events of the log.
 EVENTS_PER_POSITIVE = 50
 UPDATES_PER_EVENT = 4  # of BPR
 LEARNING_FROM_EVENTS = [key for key in (*LARGE_LOG, "ease.max_events") if "max_events" in key]
 
 
-def for_size(events: int, defaults: dict[str, Any]) -> dict[str, float]:
-    """By dotted key, like `defaults`. Each doubling of the log changes a value by one ratio."""
+def defaults_for_size(events: int, defaults: dict[str, Any]) -> dict[str, float]:
+    """Interpolate geometrically from `defaults` to LARGE_LOG, by the log of the event count."""
     small, large = SLIDE_EVENTS
     way = min(math.log(max(events, small) / small, large / small), 1)
     values = {key: defaults[key] * (end / defaults[key]) ** way for key, end in LARGE_LOG.items()}
@@ -80,8 +80,8 @@ def for_size(events: int, defaults: dict[str, Any]) -> dict[str, float]:
     }
 
 
-def filling_memory(events: int, settings: dict[str, Any]) -> dict[str, int]:
-    """By dotted key, like `settings`: those that can rise, for `best` to use more of a log."""
+def limits_for_memory(events: int, settings: dict[str, Any]) -> dict[str, int]:
+    """The limits that `best` raises to use more of a large log, by dotted key."""
     gigabytes = settings[MEMORY]
     most = dict.fromkeys(LEARNING_FROM_EVENTS, min(events, EVENTS_PER_GB * gigabytes))
     most["bpr.max_updates"] = UPDATES_PER_EVENT * most["bpr.max_events"]

@@ -68,12 +68,12 @@ class Recipe:
         return replace(self, settings=self.settings.changed(changes))
 
     def with_seeds(self, count: int) -> list["Recipe"]:
-        """Itself, and the same with each of the seeds that follow its own."""
+        """`count` copies of the recipe, whose seeds count up from its own."""
         require_whole("seeds", count, 1, MAX_SEEDS)
         return [replace(self, seed=self.seed + step) for step in range(count)]
 
     def sources_for(self, history: History, audience: Audience) -> list[str]:
-        """Those that the data can feed, and that have something to say of this audience."""
+        """The sources whose inputs the data has, and that can score this audience."""
         kinds = (self.generators[name] for name in self.sources)
         return [kind.name for kind in kinds if _serves(kind, audience) and not kind.lacks(history)]
 
@@ -94,7 +94,7 @@ class Recipe:
     def is_own(self, name: str) -> bool:
         return name in self.own.names
 
-    # What each stage's result depends on.
+    # Cache keys: what each stage's result depends on.
 
     def generator_key(self, name: str) -> object:
         settings = self.settings.of(name)
@@ -116,7 +116,7 @@ class Recipe:
         return self.settings.ranker, self.seed
 
     def members_key(self) -> object:
-        """Of a recipe that has had its trial: all but the blend's weights."""
+        """The cache key of the blend's members, after the trial: all but the blend's weights."""
         settings = self.settings.as_dict()
         del settings["trial"]
         settings["blend"] = self.settings.blend.users

@@ -28,7 +28,7 @@ from shortlist.pipeline.own_code import OwnCode
 LISTS = {"sources": DEFAULT_SOURCES, "features": [*FAMILIES], "rankers": DEFAULT_RANKERS}
 # The lists that a trial may shorten.
 PART_LISTS = "sources", "rankers", "pool.views"
-# To take one of these from a list that lacks it, as at another effort, is no mistake.
+# Removing one of these from a list that lacks it is allowed: another effort may list it.
 PARTS = *GENERATORS, *RANKERS, *FAMILIES, *get_args(View)
 
 
@@ -83,7 +83,7 @@ class Settings(Options):
         return dotted(self.as_dict())[key]
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
-        """With other values for some dotted keys, which are taken on trust."""
+        """A copy with other values for some dotted keys. They aren't validated."""
         fields: dict[str, Any] = {}
         for path, value in changes.items():
             name, _, key = path.partition(".")
@@ -93,7 +93,7 @@ class Settings(Options):
         return self.model_copy(update=fields)
 
     def keeping(self, names: Collection[str]) -> Self:
-        """With those of `names` that are its parts safe from the trial too."""
+        """A copy that adds the sources, rankers and views among `names` to `trial.keep`."""
         parts = [*self.sources, *self.rankers, *self.pool.views]
         return self.changed({"trial.keep": [p for p in parts if p in (*self.trial.keep, *names)]})
 
@@ -108,7 +108,7 @@ def _parsed(values: Mapping[str, Any], origin: str, own: OwnCode) -> Settings:
 
 
 def with_defaults(values: Mapping[str, Any], origin: str, own: OwnCode) -> dict[str, Any]:
-    """By dotted key, with the defaults of what `values` leaves out."""
+    """Every setting by dotted key: `values`, and the defaults of the rest."""
     return dotted(_parsed(values, origin, own).as_dict())
 
 

@@ -39,12 +39,12 @@ class SettingsOptions(NamedTuple):
 def changes_from_defaults(
     settings: Settings, competition: Competition | None = None
 ) -> dict[str, Any]:
-    """By dotted key. The competition's own settings count as defaults."""
+    """The settings that differ from the competition's defaults, by dotted key."""
     defaults = dotted(parse_settings({}, competition=competition).as_dict())
     values = dotted(settings.as_dict()).items()
     changes = {key: value for key, value in values if value not in (defaults.get(key), None, {})}
     for key in filter(changes.__contains__, PART_LISTS):
-        if not {*changes[key]} <= {*settings.trial.keep}:  # To list them would keep them all.
+        if not {*changes[key]} <= {*settings.trial.keep}:  # A full list would protect them all.
             now, usual = changes.pop(key), defaults[key]
             edits = {
                 "+": [n for n in now if n not in usual],
@@ -57,7 +57,7 @@ def changes_from_defaults(
 
 
 def write_settings(values: Mapping[str, Any], file: Path) -> None:
-    """A TOML file, from dotted keys."""
+    """Write dotted keys and their values as a TOML file."""
     # JSON's numbers, strings, booleans and lists are TOML's too.
     quoted = {f'"{key}"' if key.endswith("+") else key: value for key, value in values.items()}
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in quoted.items()]

@@ -20,8 +20,8 @@ from shortlist.pipeline.efforts import (
     LABELLED_ROWS,
     MEMORY,
     Effort,
-    filling_memory,
-    for_size,
+    defaults_for_size,
+    limits_for_memory,
 )
 from shortlist.pipeline.own_code import OwnCode
 from shortlist.pipeline.settings import (
@@ -54,7 +54,7 @@ def parse_settings(
     if effort == "best":  # The memory setting is read early, so the user's others override it.
         events = len(competition.log) if competition else 0
         sized_for = with_defaults(_merge(values, memory), origin, own)
-        values = _merge(values, filling_memory(events, sized_for))
+        values = _merge(values, limits_for_memory(events, sized_for))
     elif memory:
         logger.warning("%s does nothing without --effort best", MEMORY)
     asked, named = set[str](), named_parts(competition.spec.settings) if competition else []
@@ -72,7 +72,7 @@ def parse_settings(
 def _defaults_for(competition: Competition | None, own: OwnCode) -> dict[str, Any]:
     """The defaults for a log of this size, under the competition's own settings."""
     values, events = dict[str, Any](LISTS), len(competition.log) if competition else 0
-    values = _merge(values, for_size(events, with_defaults(values, "settings", own)))
+    values = _merge(values, defaults_for_size(events, with_defaults(values, "settings", own)))
     if competition and competition.spec.take and holdout_for(competition.spec).trains_on_requests:
         values = _merge(values, LABELLED_ROWS)
     if competition and competition.spec.settings:
@@ -102,9 +102,9 @@ def _layered(
     """`layer` over `base`. A KEY+ or KEY- in it holds names to add to a list, or to take out."""
     changes = dotted(layer)
     edits = [(key, changes.pop(key)) for key in [*changes] if key.endswith(("+", "-"))]
-    if "rankers" not in changes:  # To give a ranker a weight is to ask for it.
+    if "rankers" not in changes:  # A blend weight for a ranker adds that ranker.
         edits[:0] = [("rankers+", name) for name in RANKERS if f"blend.weights.{name}" in changes]
-    if "pool.base_size" in changes:  # An earlier size would hide it.
+    if "pool.base_size" in changes:  # An earlier layer's `pool.size` would override it.
         changes.setdefault("pool.size", None)
     values = _merge(base, changes)
     for edit, names in edits:
@@ -131,7 +131,7 @@ def _added(layer: Mapping[str, Any]) -> list[str]:
 
 
 def named_parts(layer: Mapping[str, Any]) -> list[str]:
-    """The parts that a layer lists, sets or gives a weight or a quota to, among other words."""
+    """The words of a layer that may name a source, view or ranker. The trial keeps those."""
     values = dotted(layer)
     lists = [split_names(values.get(key)) for key in PART_LISTS]
     listed = [name for names in lists if isinstance(names, list) for name in names]
@@ -141,7 +141,7 @@ def named_parts(layer: Mapping[str, Any]) -> list[str]:
 def restore_settings(
     values: Mapping[str, Any], origin: str, own: OwnCode | None = None
 ) -> Settings:
-    """From a whole set, such as a run's record. None counts as one that the user asked for."""
+    """Settings from a complete stored set, such as a run's record. None is marked `asked`."""
     ranker = dict(values.get("ranker", {}))
     if "patience" in ranker and "base_trees" not in ranker:
         # In a record of 0.2.0, these are the numbers from before patience scaled them.

@@ -33,7 +33,7 @@ from shortlist.runs.comparing.luck import (
     Difference,
     difference,
     mean_difference,
-    swing_of,
+    seed_noise_of,
 )
 from shortlist.runs.tuning.inner import InnerScore
 
@@ -105,7 +105,7 @@ def drop_each_part(
     for number, part in enumerate(parts, 1):
         logger.info("%d of %d: without %s", number, len(parts), part.name)
         pairs = zip(scores([_without(recipe, part) for recipe in seeds]), whole, strict=True)
-        gaps = [difference(a, b, swing_of(track)) for a, b in pairs]
+        gaps = [difference(a, b, seed_noise_of(track)) for a, b in pairs]
         losses.append(_loss(part, mean_difference(gaps, metric.lower_is_better), track))
     return Ablation(
         track.name,

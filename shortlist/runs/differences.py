@@ -1,4 +1,4 @@
-"""What went into runs, as `key=value` facts, and which of those set a run apart from others."""
+"""The settings and code in which runs differ from each other, as `key=value` pairs."""
 
 import json
 from collections import Counter
@@ -48,7 +48,7 @@ def built_in_facts(record: RunRecord) -> dict[str, Any]:
 
 
 def own_facts(record: RunRecord) -> dict[str, dict[str, Any]]:
-    """By the name of a part, its parameters and the hash of its code. The recipe's are under ""."""
+    """The parameters and code hash of each of the user's parts. The recipe file's are under ""."""
     facts: dict[str, dict[str, Any]] = {}
     for name, part in record.own.items():
         code = {"code": fingerprint(part.source)[:SHORT_HASH]} if part.source else {}
@@ -61,7 +61,7 @@ def own_facts(record: RunRecord) -> dict[str, dict[str, Any]]:
 
 
 def all_but_the_seed(record: RunRecord) -> str:
-    """The same for the seeds of one recipe."""
+    """A key that is equal for runs which differ only in their seed."""
     tracks = {name: (track.model, len(track.folds)) for name, track in record.tracks.items()}
     code = own_facts(record), record.versions, record.source
     return as_text([record.kind, built_in_facts(record) | {"seed": None}, tracks, code])
@@ -82,10 +82,10 @@ def _varying(runs: Sequence[Mapping[str, Mapping[str, Any]]]) -> set[str]:
 
 
 def _usual_values(tables: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """Each setting's value that is nearest to all the others, and among equals the earliest.
+    """Each setting's medoid value across the runs, with ties going to the earliest.
 
-    A run from before a setting existed has no say in it. Only in a table whose keys the user
-    chooses, such as one that can be empty, does lacking a key count as a value.
+    A run from before a setting existed is ignored for it. A missing key counts as a value only in a
+    table whose keys the user chooses.
     """
     open_tables = {WEIGHTS, *(key for table in tables for key in table if table[key] == {})}
     usual = {}
@@ -99,7 +99,7 @@ def _usual_values(tables: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 
 
 def _gap(value: Any, other: Any) -> int:
-    """Lists of names are as far apart as the names that only one has, and all else 1 or 0."""
+    """The distance between values: the symmetric difference of two lists, or else 0 or 1."""
     lists = _is_list_of_names(value) and _is_list_of_names(other)
     return max(len({*value} ^ {*other}) if lists else 0, value != other)
 

@@ -1,4 +1,4 @@
-"""Runs ranked against those that they can be compared with, and what sets each apart."""
+"""Rank runs among those that they are comparable with, and show how each differs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -37,7 +37,7 @@ class RankedRun:
     changes: list[str]  # what sets it apart, as `key=value`; of a blend, its members
     note: str
     seed: int
-    seeds: SeedGroup | None = None  # that it is one of
+    seeds: SeedGroup | None = None  # the group that it belongs to
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ class Leaderboard:
 
 
 def rank_runs(runs: Sequence[Run]) -> list[Leaderboard]:
-    """From runs in order of time. The boards of the latest run's data come last."""
+    """Group runs, given oldest first, into leaderboards. The latest run's data comes last."""
     by_data: dict[str, list[Run]] = {}
-    first_data: dict[str, str] = {}  # by each fingerprint and hash of labels that has gone with it
+    first_data: dict[str, str] = {}  # by data fingerprint, and by hash of labels
     for run in runs:
         marks = [
             run.record.fingerprint,
@@ -80,7 +80,7 @@ def rank_runs(runs: Sequence[Run]) -> list[Leaderboard]:
 def _scored_alike(runs: Sequence[Run], name: str) -> list[list[Run]]:
     """Group runs by their metric and their labels. One without a score joins the latest group.
 
-    One whose labels weren't recorded goes with the unadjusted runs of as many users.
+    A record with no hash of its labels joins the unadjusted runs that scored as many users.
     """
     tracks = [run.track(name) for run in runs]
     plain = {t.validation_users: t.labels for t in tracks if t.labels and not t.adjusted}
@@ -123,7 +123,7 @@ def _leaderboard(runs: Sequence[Run], name: str) -> Leaderboard:
 
 
 def _by_recipe(runs: Sequence[Run], name: str) -> list[list[Run]]:
-    """A seed that comes a second time stands alone, and so does a blend or a run with no score."""
+    """Group the seeds of each recipe. A repeated seed, a blend and an unscored run stand alone."""
     groups: dict[str, dict[int, Run]] = {}
     for run in runs:
         record = run.record

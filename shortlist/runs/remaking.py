@@ -1,4 +1,4 @@
-"""A run made again, and all in which it differs from the first time."""
+"""Repeat a stored run, and list how the result differs from the original."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from shortlist.store.record import RunRecord
 
 @dataclass(frozen=True)
 class Verdict:
-    """Each entry is a line, and says what it was and then what it is."""
+    """The differences between a run and its remake, each as a line with the old and new value."""
 
     files: list[str]  # those that aren't the same, byte for byte
     scores: list[str]
@@ -37,7 +37,7 @@ class Verdict:
 
 
 def run_again(run: Run, competition: Competition, recipe: Recipe, out: Path, note: str) -> Run:
-    """With an empty cache, as the stored results would come back whatever had changed."""
+    """Repeat the run with an empty cache, as cached results would hide any change."""
     tracks = run.record.tracks
     with new_run(out) as spare:
         given: dict[str, Any] = {"note": note, "cache": spare.path / "cache"}
@@ -49,7 +49,7 @@ def run_again(run: Run, competition: Competition, recipe: Recipe, out: Path, not
 
 
 def _other_files(first: Path, again: Path) -> Iterator[str]:
-    """Scores count only where the first run has them, as they may be deleted to save room."""
+    """The files that differ. Score files count only if the first run still has them."""
     lists = {file.relative_to(again) for file in again.rglob("*.csv")}
     scores = {file.relative_to(again) for file in again.rglob("*.parquet")}
     for name in sorted(lists | {name for name in scores if (first / name).is_file()}):

@@ -40,7 +40,7 @@ class UploadFile:
 
     @property
     def tag(self) -> str:
-        """Ends the description on Kaggle, where a teammate's machine can see it too."""
+        """A hash that ends the description on Kaggle, so that teammates see duplicates too."""
         return f"[sha256 {self.sha256[:16]}]"
 
     def sent_in(self, runs: Sequence[Run]) -> Upload | None:

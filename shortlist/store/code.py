@@ -18,8 +18,8 @@ from pydantic import BaseModel, Field
 
 from shortlist.execution.recipe_file import MODULE, RecipeFile
 
-SHORT_HASH = 8  # the letters of one that are shown
-MOST_ENTRIES = 50  # of a parameter that is recorded whole
+SHORT_HASH = 8  # the characters of a hash that are shown
+MOST_ENTRIES = 50  # a parameter with more is recorded as a hash
 
 
 class OwnPart(BaseModel):
@@ -28,7 +28,7 @@ class OwnPart(BaseModel):
     type: str  # the function or class, such as "xgboost.XGBRanker"
     parameters: dict[str, Any] = Field(default_factory=dict)  # a model's, or a partial's keywords
     in_recipe: bool = False  # whether the recipe file gave it
-    source: str | None = None  # otherwise its own lines, where Python can find them
+    source: str | None = None  # otherwise its source code, if Python can find it
 
     @classmethod
     def of(cls, component: Any, *, in_recipe: bool) -> Self:
@@ -58,7 +58,7 @@ class RecipeRecord(BaseModel):
 class KeptCode:
     file: RecipeFile | None = None
     parts: Mapping[str, OwnPart] = field(default_factory=dict)  # by name
-    packages: frozenset[str] = frozenset()  # that the parts are seen to use
+    packages: frozenset[str] = frozenset()  # those that the parts use
 
     @property
     def recipe(self) -> RecipeRecord | None:
@@ -68,7 +68,7 @@ class KeptCode:
         return RecipeRecord(file=str(self.file.home), hashes=hashes)
 
     def versions(self) -> dict[str, str]:
-        """Of the libraries that the code has imported by now."""
+        """The versions of the libraries that the code has imported so far."""
         names = self.packages | (self.file.imports if self.file else set())
         modules = {name: sys.modules.get(name) for name in sorted(names - sys.stdlib_module_names)}
         found = {name: getattr(module, "__version__", None) for name, module in modules.items()}
@@ -80,7 +80,7 @@ class KeptCode:
 
 
 def packages_of(component: Any) -> set[str]:
-    """Those of a model and the models in it, or of the names that a function refers to."""
+    """The packages of a model and its nested models, or of the names that a function uses."""
     own = _definition(component)
     used = [*getattr(own, "__mro__", [own]), *map(_definition, _parameters(component).values())]
     if inspect.isfunction(own):
@@ -123,7 +123,7 @@ def _parameters(thing: Any) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    """As JSON holds it. An object is its class's name, as its `repr` may hold an address."""
+    """A value as JSON. An object becomes its class's name, as its `repr` may hold an address."""
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, int | str):
@@ -140,7 +140,7 @@ def _plain(value: Any) -> Any:
 
 
 def _hashed(data: Any) -> str:
-    """For a table, an array or a long list: enough to tell it from another."""
+    """A short hash that stands for a table, an array or a long list."""
     digest = hashlib.sha256()
     with suppress(pickle.PicklingError, TypeError, AttributeError):  # it may hold a lambda
         pickle.dump(data, SimpleNamespace(write=digest.update), pickle.HIGHEST_PROTOCOL)

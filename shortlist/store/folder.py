@@ -1,4 +1,4 @@
-"""A run's folder: written out of sight, published by one rename, and found again by name."""
+"""A run's folder: written as a hidden draft, published by one rename, and found by name."""
 
 import errno
 import json
@@ -17,7 +17,7 @@ from shortlist.competition.atomic import atomic, on_full_disk, publish, unpublis
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.load import load_competition
-from shortlist.execution.cache import give_way
+from shortlist.execution.cache import evict_half
 from shortlist.execution.printable import valid_text
 from shortlist.execution.scratch import clear_dead_drafts, new_draft
 from shortlist.store.code import KeptCode
@@ -72,7 +72,7 @@ class Run:
         return _fold_file(self.path, track, fold)
 
     def is_for(self, competition: Competition) -> bool:
-        """Whether it is of this data, or of data with the same metrics and validation labels."""
+        """Whether the run was made from this data, or data with the same metrics and labels."""
 
         def has_same_labels(name: str, record: TrackRecord) -> bool:
             track = competition.tracks.get(name)
@@ -88,7 +88,7 @@ class Run:
     def competition(
         self, data: Path | None = None, file: str | None = None, encoding: str | None = None
     ) -> Competition:
-        """The data that the run was made from. Data with other labels needs `data` to name it."""
+        """The data that the run was made from. Data whose labels differ must be named in `data`."""
         source = data or self.record.data
         if source is None:
             raise InputError(f"run {self.id} was not made from a folder. Name one with --data.")
@@ -145,15 +145,15 @@ class UnfinishedRun:
 
 @contextmanager
 def new_run(out: Path) -> Iterator[UnfinishedRun]:
-    """A draft, which is deleted on the way out unless it was finished.
+    """A draft folder, which is deleted on exit unless it was finished.
 
-    While it is open, the cache in `out` is evicted for any file that finds the disk full.
+    While it is open, a write that finds the disk full evicts entries from the cache in `out`.
     """
     if out.is_file():
         raise InputError(f"{out} is a file. Name a folder for the runs.")
     clear_dead_drafts(out / "runs", DRAFT, keep=_is_finished)
     with (
-        on_full_disk(partial(give_way, out / "cache")),
+        on_full_disk(partial(evict_half, out / "cache")),
         new_draft(out / "runs", DRAFT, keep=_is_finished) as path,
     ):
         with_room(lambda: (path / "validation").mkdir(parents=True))

@@ -49,7 +49,7 @@ class Backtest:
 
     folds: dict[str, float]  # by name, latest first
     mean: float
-    spread: float | None  # their standard deviation; None of a single fold
+    spread: float | None  # their standard deviation; None for a single fold
 
     @classmethod
     def of(cls, folds: dict[str, float]) -> Self:
@@ -71,7 +71,7 @@ class SourceRecall(BaseModel):
 
 
 class TrueItems(BaseModel):
-    """How many of the validation fold's true items of one kind got how far."""
+    """How many of the validation fold's true items of one kind reached each stage."""
 
     true: int
     proposed: int | None = None  # by any source. None where there is no pool of the track's ids
@@ -109,12 +109,12 @@ class TrackRecord(BaseModel):
     # Of a backtest, latest first. The first is the validation fold, which `scores` describes.
     folds: list[FoldScore] = Field(default_factory=list)
     repeats: bool | None = None  # whether a list could hold what its user already had
-    caveats: list[str] = Field(default_factory=list)  # where the score falls short of the test's
+    caveats: list[str] = Field(default_factory=list)  # how validation is unlike the test
     # What the trial on an inner fold chose: by setting, the names taken from it, or its value.
     dropped: dict[str, list[str]] = Field(default_factory=dict)
     sizes: dict[str, int | float] = Field(default_factory=dict)
     labels: str | None = None  # a hash of the rows scored, their labels, weights and candidates
-    adjusted: bool = False  # more than the choice of those rows was made to be like the test
+    adjusted: bool = False  # matching the test changed more than which rows are scored
     leaks: list[str] = Field(default_factory=list)  # features that all but give the labels away
 
     @classmethod
@@ -142,7 +142,7 @@ class TrackRecord(BaseModel):
 
     @property
     def verdicts(self) -> list[str]:
-        """What the trial changed, in sentences."""
+        """The changes that the inner-fold trial made to the recipe, as sentences."""
         dropped = " ".join(f"{key}-={','.join(names)}" for key, names in self.dropped.items())
         sizes = " ".join(f"{key}={value:g}" for key, value in self.sizes.items())
         lines = {"Dropped, as an inner fold had no use for them": dropped}
@@ -154,12 +154,12 @@ class TrackRecord(BaseModel):
         return self.metric in METRICS and METRICS[self.metric].of_pairs
 
     def gain(self, score: float) -> float:
-        """With the sign that makes more of it better."""
+        """The score, negated if lower is better."""
         return -score if self.lower_is_better else score
 
     @property
     def ranked_scores(self) -> dict[str, ModelScore]:
-        """By model, the best first, and among equals that of the files."""
+        """Each model's score, best first. The submitted model wins a tie."""
         order = sorted(
             self.scores, key=lambda m: (-self.gain(self.scores[m].value), m != self.model)
         )
@@ -167,12 +167,12 @@ class TrackRecord(BaseModel):
 
     @property
     def score(self) -> ModelScore | None:
-        """That of the predictions in the files, or None if there was no validation."""
+        """The submitted model's score, or None if there was no validation."""
         return self.scores.get(self.model)
 
     @property
     def backtest(self) -> Backtest | None:
-        """How the model of the files did on each fold, or None if this is no backtest."""
+        """The submitted model's score on each fold, or None if this is no backtest."""
         values = {
             fold.name: fold.scores[self.model].value
             for fold in self.folds
@@ -192,7 +192,7 @@ class RunRecord(BaseModel):
     encoding: str | None = None  # --encoding
     fingerprint: str  # of the loaded Competition
     seed: int
-    settings: dict[str, Any]
+    settings: dict[str, Any]  # as set, so a `hardware.device` of `auto` doesn't name the device
     members: list[str | None] = Field(default_factory=list)  # of a blend, where each was
     recipe: RecipeRecord | None = None  # --recipe
     own: dict[str, OwnPart] = Field(default_factory=dict)  # by name
@@ -265,5 +265,5 @@ def standard_error(values: Floats | list[float]) -> float:
 
 
 def t_quantile(freedom: float) -> float:
-    """How many standard errors an interval reaches. `scipy.stats` takes a second to import."""
+    """Student's t for a 95% interval. It avoids `scipy.stats`, which is slow to import."""
     return float(stdtrit(freedom, (1 + CONFIDENCE) / 2))

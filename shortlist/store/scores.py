@@ -51,7 +51,7 @@ class ScoreWriter:
                 self._flush()
 
     def add(self, positions: Ints, best: Best) -> None:
-        """`positions` are among the rows, and `best` holds positions among the ids."""
+        """Append the `best` items, as positions among the ids, for the rows at `positions`."""
         self._blocks.append((positions, best))
         if sum(block.items.size for _, block in self._blocks) >= GROUP_SLOTS:
             self._flush()
@@ -74,7 +74,7 @@ class ScoreWriter:
 
 
 def read_scores(path: Path) -> Iterator[IdLists]:
-    """The lists of some rows at a time."""
+    """Yield the scored lists, a batch of rows at a time."""
     try:
         with parquet.ParquetFile(path, read_dictionary=IDS) as file:
             for group in range(file.num_row_groups):

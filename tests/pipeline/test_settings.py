@@ -7,7 +7,7 @@ import pytest
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition, preset_specs
 from shortlist.competition.options import dotted
-from shortlist.pipeline.efforts import EFFORTS, LARGE_LOG, for_size
+from shortlist.pipeline.efforts import EFFORTS, LARGE_LOG, defaults_for_size
 from shortlist.pipeline.settings_files import SettingsOptions, changes_from_defaults, write_settings
 from shortlist.pipeline.settings_layers import parse_settings, restore_settings
 from tests.pipeline.contests import write_contest
@@ -166,7 +166,7 @@ def test_what_the_user_names_is_safe_from_the_trial_also_in_a_stored_run(change,
 
 def test_the_defaults_have_no_cliff_at_any_size_of_log():
     defaults = dotted(parse_settings({}).as_dict())
-    slid = [for_size(int(100_000 * 1.1**step), defaults) for step in range(70)]
+    slid = [defaults_for_size(int(100_000 * 1.1**step), defaults) for step in range(70)]
     assert slid[0] == {key: defaults[key] for key in LARGE_LOG}
     assert slid[-1] == LARGE_LOG
     for smaller, larger in pairwise(slid):

@@ -8,7 +8,12 @@ from scipy import stats
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.average_precision import AveragePrecision
 from shortlist.competition.metrics.scoring import Score, score_lists
-from shortlist.runs.comparing.luck import as_one_item, difference, mean_difference, what_would_tell
+from shortlist.runs.comparing.luck import (
+    advice_if_unclear,
+    as_one_item,
+    difference,
+    mean_difference,
+)
 from shortlist.store.record import interval
 
 USERS = 8000
@@ -80,11 +85,11 @@ def test_with_six_runs_the_seeds_interval_is_students():
 
 def test_the_advice_names_the_luck_that_hides_the_gain():
     base = run(0)
-    swing = np.where(FEW_ITEMS == 1, 1.1, 1)
-    by_seed = difference([base], [scored(base.per_user * swing, FEW_ITEMS)])
-    assert "three values of --seed" in what_would_tell(by_seed, runs=2, folds=0)
+    seed_noise = np.where(FEW_ITEMS == 1, 1.1, 1)
+    by_seed = difference([base], [scored(base.per_user * seed_noise, FEW_ITEMS)])
+    assert "three values of --seed" in advice_if_unclear(by_seed, runs=2, folds=0)
     by_users = difference([scored(np.arange(20) % 2)], [scored(np.arange(20) % 3 / 2)])
-    assert "which users were scored" in what_would_tell(by_users, runs=2, folds=0)
+    assert "which users were scored" in advice_if_unclear(by_users, runs=2, folds=0)
 
 
 def test_folds_that_agree_add_up_and_folds_that_disagree_do_not():

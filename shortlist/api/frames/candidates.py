@@ -21,14 +21,14 @@ _ONE_AT_A_TIME = Lock()
 
 
 class CandidateValues:
-    names_users = True
+    is_per_user = True
 
     def __init__(
         self, describe: Callable[[pd.DataFrame], Any], name: str, history: History, naming: Naming
     ) -> None:
         self.describe, self.name, self.history, self.naming = describe, name, history, naming
         self.cutoff = cutoff_of(history)
-        # Those of the first block of several requests. One request alone may lack some.
+        # Fixed by the first block with several requests, as a single request may lack some columns.
         self.columns: list[str] | None = None
 
     def at(self, pairs: Pairs) -> Columns:
@@ -60,7 +60,7 @@ class CandidateValues:
     def _frame(self, pairs: Pairs) -> pd.DataFrame:
         history, naming, requests, row = self.history, self.naming, pairs.requests, pairs.row
         ids, users = requests.user_id, row
-        if ids is None:  # The blank row stands for nobody.
+        if ids is None:  # The last row is shared by all unknown users.
             ids = history.users.ids
             users = np.where(pairs.user == len(ids) - 1, -1, pairs.user)
         columns = {
@@ -79,13 +79,13 @@ class CandidateValues:
         if column := changed_column({name: c[half] for name, c in whole.items()}, again):
             raise InputError(
                 f"{self.name}: a candidate's {column!r} changes when other candidates are left "
-                "out. In training most false ones are, so a rank or a count among them would give "
+                "out. Training samples the negatives, so a rank or a count among them would give "
                 "the labels away. Compute it from the pair and the history alone."
             )
 
 
 def changed_column(before: Columns, after: Columns) -> str | None:
-    """The first that differs by more than rounding."""
+    """The name of the first column that differs by more than rounding."""
     for name, values in before.items():
         if not np.allclose(values, after.get(name, np.nan), 1e-4, 1e-6, equal_nan=True):
             return name
@@ -93,7 +93,7 @@ def changed_column(before: Columns, after: Columns) -> str | None:
 
 
 def _for_each_candidate(table: pd.DataFrame, ids: pd.DataFrame) -> pd.DataFrame | None:
-    """Its columns of values in the order of the candidates, if it has a row for each."""
+    """The table's value columns in the candidates' order, if it has one row for each."""
     if len(table) != len(ids):
         return None
     held = [name for name in ids if name in table or name in table.index.names]

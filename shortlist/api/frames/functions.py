@@ -29,9 +29,9 @@ from shortlist.features.matrix.sparse import lookup
 from shortlist.models.generator import Generator
 from shortlist.models.scores import Scores, SharedScores
 
-# A function with a parameter of this name is given the events of the users to describe.
+# A parameter of this name gets the session prefixes, or all events if there are none.
 OPENINGS = "openings"
-# A function of the candidates is tried on so many test sessions, each with so many best sellers.
+# A function of the candidates is checked for leaks on this many test sessions and top items.
 TRIED_SESSIONS, TRIED_ITEMS = 500, 20
 
 Values: TypeAlias = FunctionValues | CandidateValues
@@ -44,26 +44,24 @@ class Function:
     naming: Naming
 
     def on(self, history: History) -> Values:
-        """Its result. Private openings describe their own session, and teach nothing."""
+        """Call the function. A private test prefix may only describe its own session."""
         events, learnable = history.events, history.learnable.events
         if self._takes(OPENINGS):
-            openings = events.take(
-                slice(-history.prefix_events, None)
-            )  # without any, all the events
-            given = events_frame(history, self.naming, openings)
+            prefixes = events.take(slice(-history.prefix_events, None))
+            given = events_frame(history, self.naming, prefixes)
             result = self._result(history, learnable, openings=given)
-            if not result.names_users and len(learnable) < len(events):
+            if not result.is_per_user and len(learnable) < len(events):
                 return self._result(history, learnable, openings=given[:0])
             return result
         result = self._result(history, learnable)
-        if len(learnable) == len(events) or not result.names_users:
+        if len(learnable) == len(events) or not result.is_per_user:
             return result
         result = self._result(history, events)
         self._require_sessions_apart(history, result)
         return result
 
     def _takes(self, parameter: str) -> bool:
-        """One with a default is its owner's to fill, unless that is the openings."""
+        """Whether to pass this argument. One with a default is left alone, except `openings`."""
         found = inspect.signature(self.call).parameters.get(parameter)
         return found is not None and (parameter == OPENINGS or found.default is found.empty)
 
@@ -81,7 +79,7 @@ class Function:
         return FunctionValues.of(result, self.name, history, self.naming)
 
     def _require_sessions_apart(self, history: History, whole: Values) -> None:
-        """What is said of half the test sessions must not change when the others are taken away."""
+        """Half the test sessions' values must not change when the other half is removed."""
         events, known = history.events, len(history.learnable.events)
         sessions = np.unique(events.user[known:])[::2]
         kept = (np.arange(len(events)) < known) | np.isin(events.user, sessions)
@@ -98,7 +96,7 @@ class Function:
         if column := changed_column(before, after):
             raise InputError(
                 f"{self.name}: a test session's {column!r} depends on other test sessions, "
-                "whose openings may hold its answer. Write the function as "
+                "whose prefixes may hold its answer. Write the function as "
                 f"f(history, {OPENINGS}): learn from `history`, and describe `{OPENINGS}`."
             )
 
@@ -128,7 +126,7 @@ class _FromFunction:
     name: ClassVar[str]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A worker gets the result alone, which holds the function only if that needs the pairs."""
+        """Pickle the result alone. It holds the function only if that takes `candidates`."""
         (base,) = type(self).__bases__
         return object.__new__, (base,), vars(self) | {"name": self.name}
 
@@ -136,7 +134,7 @@ class _FromFunction:
 class FunctionFeature(_FromFunction, Feature):
     def fit(self, history: History) -> Self:
         self.history, self.result = history, self.function.on(history)
-        by_request = isinstance(self.result, CandidateValues) or self.result.names_strangers
+        by_request = isinstance(self.result, CandidateValues) or self.result.has_cold_users
         vars(self)["reads_context"] = by_request
         return self
 
@@ -171,17 +169,17 @@ class FunctionGenerator(_FromFunction, Generator):
         values = result.columns.get("score", next(iter(result.columns.values()), np.zeros(0)))
         kept = ~np.isnan(values) & history.available[result.keys % result.width]
         order = np.flatnonzero(kept)
-        if not result.names_users:
+        if not result.is_per_user:
             order = order[np.argsort(-values[order], kind="stable")]
         self.result = replace(result, keys=result.keys[order], columns={"score": values[order]})
-        vars(self)["reads_context"] = result.names_strangers
+        vars(self)["reads_context"] = result.has_cold_users
 
     def answer(self, requests: Requests) -> Scores:
         return self.scores(self.result.user_rows(requests))
 
     def scores(self, users: Ints) -> Scores:
         keys, values, width = self.result.keys, self.result.columns["score"], self.result.width
-        if not self.result.names_users:
+        if not self.result.is_per_user:
             return SharedScores(keys.astype(np.int32), values, len(users))
         starts, ends = (np.searchsorted(keys, (users + n) * np.int64(width)) for n in (0, 1))
         rows = np.repeat(np.arange(len(users), dtype=np.int32), ends - starts)

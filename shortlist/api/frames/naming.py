@@ -31,7 +31,7 @@ PLAIN_INTEGER = r"0|-?[1-9]\d{0,18}"
 
 @dataclass(frozen=True)
 class Naming:
-    """The events' column names, and which of the columns of labels hold integers."""
+    """The user's names for the event columns, and which id and category columns hold integers."""
 
     events: EventsSpec
     integers: frozenset[str]
@@ -40,16 +40,8 @@ class Naming:
     @classmethod
     def of(cls, competition: Competition, text_columns: frozenset[str]) -> Self:
         events, tracks = competition.spec.events, competition.tracks.values()
-        logs = [
-            *filter(
-                None,
-                [
-                    competition.log,
-                    competition.tables.get(VALIDATION),
-                    competition.tables.get(TEST_EVENTS),
-                ],
-            )
-        ]
+        others = (competition.tables.get(name) for name in (VALIDATION, TEST_EVENTS))
+        logs = [*filter(None, [competition.log, *others])]
         values = {
             events.user: [
                 competition.users.ids,
@@ -101,7 +93,7 @@ class Naming:
 
 
 def text_columns(spec: Spec, sources: Sources) -> frozenset[str]:
-    """The events' columns of labels that are stored as text, in a table that has types."""
+    """The id and category columns that a typed table, such as Parquet, stores as text."""
     events, found = spec.events, set()
     names = [events.user, events.item, *filter(None, [events.kind]), *events.categories]
     for file, layout in [(events.files[0], events), *((join.file, join) for join in events.joins)]:
@@ -137,7 +129,7 @@ def _are_integers(columns: Iterable[pd.Index]) -> bool:
 
 
 def _numbers(text: pd.Index) -> pd.Index:
-    """Integers, but for a word among them, such as the `None` that stands for an empty basket."""
+    """As integers, except for a word among them, such as `None` for an empty basket."""
     plain = fullmatch(text, PLAIN_INTEGER)
     try:
         numbers = arrow(text[plain]).cast(pa.int64()).to_numpy()

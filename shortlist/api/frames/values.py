@@ -1,4 +1,4 @@
-"""What a user's function returned, as numbers by user, by item, by their attributes or by pair."""
+"""Turn what a user's function returned into columns keyed by user, item, category or pair."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -30,13 +30,13 @@ CODES = 2**24
 
 @dataclass(frozen=True)
 class Key:
-    """A column that a result's rows go by: the users' or items' id, or one of their categories."""
+    """A key column of the result: the user or item id, or a category of users or items."""
 
     column: str
     values: pd.Index
     members: sparse.csr_array | None = None  # (users or items, values) unless it is the id
-    # The ascending hashes of the users' ids that `values` lacks. They are numbered after its own.
-    strangers: Ints | None = None
+    # Sorted hashes of the user ids that `values` lacks. Their rows follow those of `values`.
+    cold_users: Ints | None = None
 
     @classmethod
     def among(cls, columns: list[Any], id_column: str, of: Entities) -> Self | None:
@@ -46,13 +46,13 @@ class Key:
         return next((cls(name, one.values, one.members) for name, one in found), None)
 
     def rows(self, requests: Requests) -> Ints:
-        """(users,) the history's rows, but for the strangers, who share its blank one."""
+        """(users,) each user's row in the history, or a row past its end for a known cold user."""
         users = requests.users
-        if self.strangers is None or requests.user_id is None:
+        if self.cold_users is None or requests.user_id is None:
             return users
         hashes = id_hashes(requests.user_id)
-        places = np.searchsorted(self.strangers, hashes).clip(max=len(self.strangers) - 1)
-        found = (self.strangers[places] == hashes) & (users == len(self.values) - 1)
+        places = np.searchsorted(self.cold_users, hashes).clip(max=len(self.cold_users) - 1)
+        found = (self.cold_users[places] == hashes) & (users == len(self.values) - 1)
         return np.where(found, len(self.values) + places, users)
 
 
@@ -65,7 +65,7 @@ class FunctionValues:
 
     @classmethod
     def of(cls, result: Any, name: str, history: History, naming: Naming) -> Self:
-        """Rows of items or categories that the history doesn't know are dropped: none is asked."""
+        """Rows for items or categories outside the history are dropped: no candidate has them."""
         table = as_table(result, name)
         if len(table) == 0:
             return cls(None, None, np.zeros(0, np.int64), {})
@@ -74,7 +74,7 @@ class FunctionValues:
         _require_distinct(labels, name)
         users: Ints = np.zeros(len(table), np.int64)
         if user and user.members is None:
-            user, users = _with_strangers(user, labels[user.column], name, naming)
+            user, users = _with_cold_users(user, labels[user.column], name, naming)
         elif user:
             users = _positions(user, labels[user.column], name)
         items = _positions(item, labels[item.column], name) if item else np.zeros_like(users)
@@ -89,13 +89,13 @@ class FunctionValues:
         return len(self.item_key.values) if self.item_key else 1
 
     @property
-    def names_users(self) -> bool:
-        """Whether it goes by the user's id, or has no rows to tell by."""
+    def is_per_user(self) -> bool:
+        """Whether the result is keyed by user id. An empty result counts as one that is."""
         return self.user_key.members is None if self.user_key else self.item_key is None
 
     @property
-    def names_strangers(self) -> bool:
-        return self.user_key is not None and self.user_key.strangers is not None
+    def has_cold_users(self) -> bool:
+        return self.user_key is not None and self.user_key.cold_users is not None
 
     def user_rows(self, requests: Requests) -> Ints:
         return self.user_key.rows(requests) if self.user_key else requests.users
@@ -144,7 +144,7 @@ def as_table(result: Any, name: str) -> pd.DataFrame:
 
 
 def as_columns(table: pd.DataFrame, name: str, history: History) -> Columns:
-    """Its values, as numbers that mean the same in every fold."""
+    """The table's value columns, encoded so that they mean the same in every fold."""
     if table.columns.empty:
         raise InputError(f"{name} returned only ids. Add a column of numbers.")
     columns = {}
@@ -166,11 +166,11 @@ def cutoff_of(history: History) -> pd.Timestamp:
 def _keys_of(
     table: pd.DataFrame, name: str, history: History, naming: Naming
 ) -> tuple[Key | None, Key | None]:
-    """From the index or else, as `as_index=False` leaves them, from the table's columns."""
+    """The user and item keys: in the index, or in columns, as `as_index=False` leaves them."""
     levels = list(table.index.names)
     names = levels
     if levels == [None]:
-        # What a row says comes after what it goes by, so a last column that is no id is no key.
+        # Keys come before values, so the last column is a key only if it is an id.
         names = [c for c in table if c != table.columns[-1] or c in (naming.user, naming.item)]
     item = Key.among(names, naming.item, history.items)
     user = Key.among([n for n in names if not item or n != item.column], naming.user, history.users)
@@ -200,15 +200,15 @@ def _positions(key: Key, labels: pd.Index, name: str) -> Ints:
     return found
 
 
-def _with_strangers(key: Key, labels: pd.Index, name: str, naming: Naming) -> tuple[Key, Ints]:
-    """A user who is in no table and has no event yet may still be asked for."""
+def _with_cold_users(key: Key, labels: pd.Index, name: str, naming: Naming) -> tuple[Key, Ints]:
+    """Keep the rows of cold users, who are in no table or event but may have a request."""
     codes, ids = as_ids(labels)
     found = locate(ids, key.values)
     if (found < 0).all() and not any(among(ids, known).any() for known in naming.users):
         return key, _positions(key, labels, name)
     if (new := found < 0).any():
-        strangers, places = np.unique(id_hashes(ids[new]), return_inverse=True)
-        key, found = replace(key, strangers=strangers), found.astype(np.int64)
+        cold_users, places = np.unique(id_hashes(ids[new]), return_inverse=True)
+        key, found = replace(key, cold_users=cold_users), found.astype(np.int64)
         found[new] = len(key.values) + places
     return key, np.append(found, -1)[codes]
 
@@ -224,14 +224,14 @@ def _require_distinct(labels: dict[str, pd.Index], name: str) -> None:
 
 
 def _holds_categories(values: pd.Series) -> bool:
-    """Text does, and so does a Categorical, unless it is of numbers in their order."""
+    """True for text, and for a Categorical unless it is an ordered one of numbers."""
     if isinstance(kind := values.dtype, pd.CategoricalDtype):
         return not (kind.ordered and types.is_numeric_dtype(kind.categories))
     return types.infer_dtype(values) == "string"
 
 
 def _codes(values: pd.Series) -> Floats:
-    """From each value's text alone, so that folds agree on them whatever else each one holds."""
+    """Hash each value's text, so that a category has the same code in every fold."""
     numbers, distinct = pd.factorize(values)
     codes = [crc32(cell_text(value).encode(errors="replace")) % CODES for value in distinct]
     return np.array([*codes, np.nan], np.float32)[numbers]

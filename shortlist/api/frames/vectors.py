@@ -33,7 +33,7 @@ class VectorGenerator(Generator):
     scored_views = ("all", "last")
 
     class Settings(Options):
-        # A judgement: it decides between items that are about as near, and no more.
+        # Not tuned: small, so that popularity only breaks near ties in similarity.
         demand_weight: NonNegativeFloat = 0.05
         max_items: PositiveInt = 20_000
 

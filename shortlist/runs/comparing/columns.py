@@ -1,4 +1,4 @@
-"""The columns that a fold's truth can be cut by: any that is declared, or the user's own Series."""
+"""The columns that segments can be defined by: any declared one, or the user's own Series."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ By: TypeAlias = Any
 class Column:
     name: str
     of_items: bool  # whether it describes true items, and not whole rows
-    # By position among the rows of a fold's truth, or among its entries. One may have several.
+    # Indexed by row of the fold's truth, or by true item. A position may have several values.
     values: Callable[[Validation], pd.Series]
 
 
@@ -75,7 +75,7 @@ def _own(values: object, validation: Validation) -> Column:
 
 
 def _declared(validation: Validation) -> Iterator[tuple[str, str, bool, Any]]:
-    """Each one's table and name, and the rest of its Column."""
+    """For each declared column: its table, its name, `of_items` and its `values` function."""
     data = validation.data
     tables = ("users", data.users, data.spec.users), ("items", data.items, data.spec.items)
     for table, entities, spec in tables:
@@ -118,7 +118,7 @@ def _of_requests(name: str, validation: Validation) -> pd.Series:
 
 
 def _event_columns(validation: Validation) -> dict[str, Any]:
-    """Of the hidden events."""
+    """The columns of the fold's held-out events."""
     spec, hidden, values = validation.data.spec.events, validation.cut.hidden, validation.cut.values
     columns: dict[str, Any] = dict(hidden.numbers)
     columns |= {name: _labels(codes, values[name]) for name, codes in hidden.categories.items()}
@@ -150,7 +150,7 @@ def _ids(validation: Validation, of_items: bool) -> pd.Index:
 
 
 def _at(keys: Ints | pd.Index, values: pd.Series) -> pd.Series:
-    """By position among the `keys`, each known value that `values` has under that key."""
+    """Join `keys` to the non-missing `values`. The result is indexed by position in `keys`."""
     known = values.dropna()
     known = known[known != ""] if is_string_dtype(known) else known
     wanted = pd.DataFrame({"key": keys}).reset_index(names="position")

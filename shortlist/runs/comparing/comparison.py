@@ -18,11 +18,11 @@ from shortlist.runs.blending.fusion import as_submitted
 from shortlist.runs.comparing.columns import By, find_columns
 from shortlist.runs.comparing.luck import (
     Difference,
+    advice_if_unclear,
     as_one_item,
     difference,
     mean_difference,
-    swing_of,
-    what_would_tell,
+    seed_noise_of,
 )
 from shortlist.runs.comparing.segments import NEW_ITEMS, score_parts, segments
 from shortlist.runs.outdated import require_current
@@ -52,10 +52,10 @@ class Comparison:
     metric: str
     metric_label: str  # such as "NDCG@10"
     k: int
-    folds: Mapping[str, Difference]  # of two backtests, latest first
-    overall: Difference  # of two backtests, the mean over their folds
+    folds: Mapping[str, Difference]  # for two backtests, latest first
+    overall: Difference  # for two backtests, the mean over their folds
     segments: Mapping[str, Difference]  # likewise the mean over the folds that have each
-    advice: str | None  # what would tell, where these runs can't
+    advice: str | None  # how to settle an unclear verdict
     tuned: list[str]  # of "A" and "B", those whose weights were chosen on these labels
     leaks: Mapping[str, list[str]]  # for "A" or "B", the features that give the labels away
     caveats: list[str] = field(default_factory=list)  # of the validation fold
@@ -165,14 +165,14 @@ def _compare_fold(
         lists = as_submitted(file, lists, metric, track.spec.none, rules, pairs)
         whole = _score(file, lists, truth, metric, track.spec.skip_empty)
         by_part = score_parts(lists, parts, metric)
-        if NEW_ITEMS in by_part:  # one forecast sets how high they are all listed
+        if NEW_ITEMS in by_part:  # one demand forecast moves them all together
             by_part[NEW_ITEMS] = as_one_item(by_part[NEW_ITEMS])
         return dict([(None, whole), *by_part.items()])
 
     a, b = ([*map(scores, side)] for side in sides)
 
     def on(part: str | None) -> Difference:
-        return difference([one[part] for one in a], [one[part] for one in b], swing_of(track))
+        return difference([one[part] for one in a], [one[part] for one in b], seed_noise_of(track))
 
     return on(None), {name: on(name) for name in parts if all(name in one for one in a + b)}
 
@@ -191,14 +191,14 @@ def _comparison(
             tuned.append(letter)
         if features := {name for entry in side for name in entry.leaks(track or "")}:
             leaks[letter] = sorted(features)
-    advice = what_would_tell(overall, sum(map(len, sides)), len(folds))
+    advice = advice_if_unclear(overall, sum(map(len, sides)), len(folds))
     return Comparison(
         track, metric.name, str(metric), metric.k, folds, overall, by_segment, advice, tuned, leaks
     )
 
 
 def _entries(side: Side) -> list[Predictions]:
-    """A side's runs. Their spread stands for the seed's luck, so each needs a seed of its own."""
+    """One side's runs. Their spread estimates seed variance, so their seeds must differ."""
     entries = [as_predictions(one) for one in (side if isinstance(side, Sequence) else [side])]
     if not entries:
         raise InputError("each side of a comparison needs a run or a file.")

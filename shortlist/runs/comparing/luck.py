@@ -1,9 +1,9 @@
-"""Is a difference between two scores more than luck?
+"""Is the difference between two scores statistically significant?
 
-Two kinds of luck move a score: which users happened to be scored, and the random seed. The first
-shows in how the difference varies from user to user. The second doesn't, because a seed moves an
-item up or down for all its buyers at once: users who bought the same item are not independent
-evidence. So it is measured from several seeds a side, or else estimated item by item.
+A score has two sources of noise: the sample of users, and the random seed. The first shows in the
+variance of the paired per-user differences. The second doesn't, because a seed moves an item up or
+down for all its buyers at once, so those users aren't independent. It is measured from several
+seeds a side, or else estimated with errors clustered by item.
 
     interval = difference ± t × √(user error² + seed error²)
 """
@@ -20,11 +20,11 @@ from shortlist.competition.metrics.scoring import Score
 from shortlist.competition.track import Track
 from shortlist.store.record import standard_error, t_quantile
 
-# Between two seeds, what one item earns changes by up to about this share of itself. It was
+# Between two seeds, one item's contribution to the score changes by up to about this share. It was
 # measured on Hahow's best sellers, with benchmarks/seed_luck.py.
-ITEM_SWING = 0.15
+ITEM_SEED_NOISE = 0.15
 # A group sums many items, so seeds move it far less.
-GROUP_SWING = 0.05
+GROUP_SEED_NOISE = 0.05
 # With fewer runs than this on both sides together, their spread is too rough to stand alone.
 FEWEST_RUNS = 6
 FEWEST_USERS = 10
@@ -36,7 +36,7 @@ A_WINS, B_WINS = "A is better", "B is better"
 
 @dataclass(frozen=True)
 class Difference:
-    """B's score less A's, with a 95% interval that covers the luck of users and of seeds."""
+    """B's score minus A's, with a 95% interval that covers user sampling and seed variance."""
 
     users: int
     a: float
@@ -49,8 +49,10 @@ class Difference:
     seed_error: float  # and that from the random seed
 
 
-def difference(a: Sequence[Score], b: Sequence[Score], swing: float = ITEM_SWING) -> Difference:
-    """Each side is one recipe's scores on the same users, one for each seed."""
+def difference(
+    a: Sequence[Score], b: Sequence[Score], seed_noise: float = ITEM_SEED_NOISE
+) -> Difference:
+    """The paired difference. Each side has one recipe's scores on the same users, by seed."""
     values = _by_user([*a, *b])
     before, after = np.mean(values[: len(a)], axis=0), np.mean(values[len(a) :], axis=0)
     gains, runs = (after - before).round(DECIMALS), len(a) + len(b)
@@ -58,7 +60,7 @@ def difference(a: Sequence[Score], b: Sequence[Score], swing: float = ITEM_SWING
     user_freedom = max(len(gains) - 1, 1)
     seed_error = _measured_seed_error(a, b)
     if runs < FEWEST_RUNS:
-        seed_error = max(seed_error, _estimated_seed_error(a, b, swing))
+        seed_error = max(seed_error, _estimated_seed_error(a, b, seed_noise))
         freedom = float(user_freedom)
     else:
         freedom = _combined_freedom((user_error, user_freedom), (seed_error, runs - 2))
@@ -80,26 +82,27 @@ def difference(a: Sequence[Score], b: Sequence[Score], swing: float = ITEM_SWING
 
 
 def _by_user(scores: Sequence[Score]) -> list[Floats]:
-    """A user who has no score in a run, as a list of one class has no AUC, gets that run's mean."""
+    """Align the per-user scores. A missing one, such as a one-class AUC, gets its run's mean."""
     if all(one.users.equals(scores[0].users) for one in scores):
         return [one.per_user for one in scores]
     table = pd.concat([pd.Series(one.per_user, one.users) for one in scores], axis=1)
     return [*table.fillna(table.mean()).to_numpy().T]
 
 
-def swing_of(track: Track) -> float:
-    return GROUP_SWING if track.spec.groups else ITEM_SWING
+def seed_noise_of(track: Track) -> float:
+    return GROUP_SEED_NOISE if track.spec.groups else ITEM_SEED_NOISE
 
 
 def as_one_item(score: Score) -> Score:
-    """For items that a seed moves all the same way, and so are one piece of evidence."""
+    """Treat all items as one cluster, where a seed moves them all in the same direction."""
     return replace(score, per_item=pd.Series([score.value]))
 
 
 def mean_difference(folds: Sequence[Difference], lower_is_better: bool = False) -> Difference:
-    """Over the folds of a backtest.
+    """The mean difference over the folds of a backtest.
 
-    The interval widens if they disagree more than luck would, but never past all of their own.
+    The interval widens if the folds disagree more than their own errors explain, but never beyond
+    the union of their intervals.
     """
     if len(folds) == 1:
         return folds[0]
@@ -126,8 +129,8 @@ def mean_difference(folds: Sequence[Difference], lower_is_better: bool = False) 
     )
 
 
-def what_would_tell(overall: Difference, runs: int, folds: int) -> str | None:
-    """Advice for a difference that is within luck, from the kind of luck that hides it."""
+def advice_if_unclear(overall: Difference, runs: int, folds: int) -> str | None:
+    """How to settle an insignificant difference, by which source of noise hides it."""
     if overall.verdict != UNCLEAR:
         return None
     if folds > 1:
@@ -154,13 +157,13 @@ def _verdict(low: float, high: float, users: int, lower_is_better: bool) -> str:
 
 
 def _measured_seed_error(a: Sequence[Score], b: Sequence[Score]) -> float:
-    """From how each side's runs spread around its mean; 0 with one run a side."""
+    """The standard error from the pooled variance over seeds; 0 with one run a side."""
     squares = sum(len(side) * np.var([run.value for run in side]) for side in (a, b))
     variance = squares / max(len(a) + len(b) - 2, 1)
     return float(np.sqrt(variance * (1 / len(a) + 1 / len(b))))
 
 
-def _estimated_seed_error(a: Sequence[Score], b: Sequence[Score], swing: float) -> float:
+def _estimated_seed_error(a: Sequence[Score], b: Sequence[Score], seed_noise: float) -> float:
     """A standard error clustered by item, with each item's part capped at what a seed can do.
 
     Where the score rests on a few best sellers, it is large. Where many items share it, it is
@@ -170,10 +173,10 @@ def _estimated_seed_error(a: Sequence[Score], b: Sequence[Score], swing: float) 
     earned = pd.concat(sides, axis=1).fillna(0).to_numpy() / [len(a), len(b)]
     level, change = earned.mean(axis=1), earned[:, 1] - earned[:, 0]
     averaging = np.sqrt((1 / len(a) + 1 / len(b)) / 2)
-    return float(np.linalg.norm(np.minimum(abs(change), swing * averaging * level)))
+    return float(np.linalg.norm(np.minimum(abs(change), seed_noise * averaging * level)))
 
 
 def _combined_freedom(*errors: tuple[float, int]) -> float:
-    """Satterthwaite's degrees of freedom, from each standard error and its own."""
+    """Satterthwaite's degrees of freedom, from pairs of (standard error, degrees of freedom)."""
     spread = sum(error**4 / freedom for error, freedom in errors)
     return sum(error**2 for error, _ in errors) ** 2 / spread if spread else np.inf

@@ -1,4 +1,4 @@
-"""The truth of some folds cut into parts, to show where a score comes from."""
+"""Split the folds' labels into segments, to show where a score comes from."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -25,7 +25,7 @@ from shortlist.store.record import ModelScore
 # Where each band of history lengths starts.
 BANDS = 0, 1, 2, 5, 20, 100, np.inf
 NEW_ITEMS = "new items"
-# A column gives at most this many of its values a segment each. More numbers go into quarters.
+# At most this many values get a segment each. A numeric column with more is cut into quartiles.
 MOST_VALUES = 8
 OTHER, UNKNOWN = "(other)", "(unknown)"
 
@@ -34,7 +34,7 @@ Segments = dict[str, list[IdLists]]
 
 
 def segments(folds: Sequence[Validation], metric: Metric, by: Sequence[Column] = ()) -> Segments:
-    """By the columns that are asked for, or else by target, history and kind of item."""
+    """Segments by the columns in `by`, or else by target, history length and kind of item."""
     track = folds[0].track
     # Dropping some of a user's true items would turn right answers into wrong ones under F1,
     # and under the metrics that go through every candidate.
@@ -56,7 +56,7 @@ def segments(folds: Sequence[Validation], metric: Metric, by: Sequence[Column] =
 
 
 def score_segments(lists: IdLists, fold: Validation, by: Sequence[Column] = ()) -> pd.DataFrame:
-    """A row for each: its users, and their score with its interval."""
+    """A row for each segment: its number of users, and their score with its interval."""
     metric, rows = fold.track.metric, []
     parts = {name: part for name, (part,) in segments([fold], metric, by).items()}
     for name, found in score_parts(lists, parts, metric).items():
@@ -67,7 +67,7 @@ def score_segments(lists: IdLists, fold: Validation, by: Sequence[Column] = ()) 
 
 
 def score_parts(lists: IdLists, parts: Mapping[str, IdLists], metric: Metric) -> dict[str, Score]:
-    """Without those that have no score, as labels of one class have no AUC."""
+    """Each part's score. A part with none, such as one of a single class under AUC, is left out."""
     scores = {}
     for name, part in parts.items():
         with suppress(NoScore):
@@ -76,7 +76,7 @@ def score_parts(lists: IdLists, parts: Mapping[str, IdLists], metric: Metric) ->
 
 
 def _parts(column: Column, folds: Sequence[Validation], named: list[pd.Series]) -> Segments:
-    """From each fold's positions with the names of their segments, as categories in order."""
+    """Build segments from `named`: for each fold, an ordered categorical of names by position."""
 
     def part(fold: Validation, positions: Ints) -> IdLists:
         truth, track = fold.truth, fold.track
@@ -100,7 +100,7 @@ def _keep_rows(truth: IdLists, rows: Bools) -> IdLists:
 
 
 def _by_column(column: Column, folds: Sequence[Validation]) -> Segments:
-    """The segments are the same in every fold, as they are named after all the folds' values."""
+    """Segments by one column, whose bins are chosen on all the folds together."""
     values = [column.values(fold) for fold in folds]
     pooled = pd.concat(values)
     is_ordered = is_any_real_numeric_dtype(pooled) or is_datetime64_any_dtype(pooled)

@@ -40,7 +40,7 @@ def shares(values: Mapping[str, float], notes: Sequence[str], axis: str, chosen:
 
 @chart
 def demand(items: Sequence[Demand], titles: Sequence[str]) -> Axes:
-    """The items that most beat their forecast and most fell short of it are named."""
+    """Forecast against actual demand. The largest error in each direction is labelled."""
     axes = canvas(3.3, 0.75, 0.15, top=0.3)
     forecast, actual = np.array([(item.forecast, item.actual) for item in items]).T
     new = np.array([item.new for item in items])

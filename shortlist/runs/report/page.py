@@ -67,7 +67,7 @@ def render_report(
 
 
 def _require_columns(by: By, run: Run, competition: Competition) -> None:
-    """A column that doesn't exist is an error, where one that doesn't suit a track is a note."""
+    """Refuse a column that doesn't exist. One that only doesn't suit a track becomes a note."""
     if not (scored := [name for name, track in run.record.tracks.items() if track.score]):
         raise InputError(f"run {run.id} has no validation score to cut into segments.")
     find_columns(by, competition.folds(competition.track(scored[0])).require_validation())

@@ -31,9 +31,9 @@ class SampleUser:
 def draw_samples(
     competition: Competition, track: Track, predictions: IdLists, truth: IdLists | None, seed: int
 ) -> list[SampleUser]:
-    """Of validation users, or of test users if there is no `truth`.
+    """Sample validation users, or test users if there is no `truth`.
 
-    Users are drawn blind to their hits, so the samples flatter nothing.
+    Users are drawn regardless of their hits, so the samples are unbiased.
     """
 
     def excerpt(ids: list[str], groups: str | None, hits: Mapping[str, int]) -> Excerpt:

@@ -35,7 +35,7 @@ class TrackSection:
     charts: dict[str, Markup] = field(default_factory=dict)
     segments: dict[str, Markup] = field(default_factory=dict)  # a chart for each cut
     misses: pd.DataFrame | None = None
-    no_pool: str | None = None  # why the true items' way through a pool isn't known
+    no_pool: str | None = None  # why there is no candidate recall to show
     notes: list[str] = field(default_factory=list)
     samples: list[SampleUser] = field(default_factory=list)
     outdated: str | None = None  # why its validation predictions can't be scored
@@ -43,12 +43,12 @@ class TrackSection:
 
     @property
     def perfect(self) -> float | None:
-        """The score of a perfect ranker on the pool."""
+        """The oracle score: that of a perfect ranker on the candidate pool."""
         return pool.perfect if (pool := self.track.recall.get(POOL)) else None
 
     @property
     def meanings(self) -> dict[str, str]:
-        """Of the features in the chart of importance. A run of the first release has none."""
+        """Descriptions of the features in the importance chart. Older records have none."""
         known = self.track.meanings
         return {name: known[name] for name in _strongest_features(self.track) if name in known}
 
@@ -130,7 +130,7 @@ def _history_charts(track: TrackRecord, peers: list[RankedRun], chosen: str) -> 
 
 
 def _add_users(section: TrackSection, run: Run, competition: Competition, by: By) -> None:
-    """What needs the data as well as the record: scores by segment, and samples."""
+    """Add the parts that need the data as well as the record: segment scores and samples."""
     track = competition.track(section.name)
     validation = competition.folds(track).validation() if section.track.score else None
     if validation:

@@ -1,4 +1,4 @@
-"""A recipe's score on the folds before the validation fold, which plays no part."""
+"""Score a recipe on the inner folds. The validation fold is never used."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from shortlist.competition.metrics.scoring import Score, score_lists
 from shortlist.competition.track import Track
 from shortlist.pipeline.evaluate import evaluate
 from shortlist.pipeline.job import Job
-from shortlist.runs.comparing.luck import difference, swing_of
+from shortlist.runs.comparing.luck import difference, seed_noise_of
 
 INNER_FOLDS = 1, 2
 MOST_ROWS = 5000  # of each fold
@@ -42,8 +42,8 @@ class InnerScore:
         return float(np.concatenate([fold.per_user for fold in self.folds]).mean())
 
     def luck(self, other: "InnerScore") -> float:
-        """Half the 95% interval of the gap to another recipe's score, as `compare` reckons it."""
-        swing = swing_of(self.track)
+        """The 95% margin of error of the gap to another recipe, as `compare` computes it."""
+        swing = seed_noise_of(self.track)
         gaps = [difference([a], [b], swing) for a, b in zip(other.folds, self.folds, strict=True)]
         margins = [gap.users * (gap.high - gap.difference) for gap in gaps]
         return float(np.linalg.norm(margins)) / sum(gap.users for gap in gaps)

@@ -14,7 +14,7 @@ class Outcome:
     tried: list[dict[str, Any]]  # each trial's values
     best: dict[str, Any]  # the best trial's values; none if that is the start
     luck: float  # how much the best of so many trials could gain by luck alone
-    # By dotted key, all that it takes to repeat the best trial if it `improved`, else the start.
+    # By dotted key, the settings of the best trial if it `improved`, or else of the start.
     settings: dict[str, Any]
     file: Path  # the same as TOML
 

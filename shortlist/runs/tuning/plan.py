@@ -1,4 +1,4 @@
-"""What one search varies, and the recipe that each of its trials stands for."""
+"""A search space, and the recipe for each trial in it."""
 
 import json
 from collections.abc import Mapping
@@ -29,7 +29,7 @@ class Plan:
 
     @classmethod
     def of(cls, start: Recipe, model: str | None, own: Mapping[str, Any] | None) -> Self:
-        """A model's built-in space, or the user's own, in which its name may be left off a key."""
+        """The model's built-in space, or the user's `own`, whose keys may omit the model."""
         current, known = start.settings.as_dict(), [*SPACES, *start.generators]
         for kind in start.own.rankers:
             known.append(kind.name)
@@ -73,7 +73,7 @@ class Plan:
         }
 
     def changes(self, params: Mapping[str, Any]) -> dict[str, Any]:
-        """By dotted key. A generator or ranker that a trial tunes or weighs joins its list."""
+        """A trial's settings by dotted key. They enable any part that it tunes or weights."""
         changes = dotted({self.keys[name]: value for name, value in self.values(params).items()})
         named = {key.removeprefix("blend.weights.").partition(".")[0] for key in changes}
         start = self.start
@@ -88,12 +88,12 @@ class Plan:
         return restore_settings(values, "the space", self.start.own)
 
     def recipe(self, params: Mapping[str, Any]) -> Recipe:
-        """No trial on an inner fold drops a part that is being tuned."""
+        """A trial's recipe. The parts that are being tuned are protected from being dropped."""
         settings = self.settings(params).keeping(named_parts(dict.fromkeys(self.keys.values())))
         return replace(self.start, settings=settings, model=self.alone)
 
     def _require_valid(self) -> None:
-        """Every choice and each end of a range, so that no search fails halfway."""
+        """Validate every choice and both ends of each range, so that no search fails halfway."""
         ends: dict[str, Any] = {
             name: getattr(values, "choices", None) or (values.low, values.high)  # type: ignore[attr-defined]
             for name, values in self.space.items()
@@ -116,7 +116,7 @@ def _require_trees(recipe: Recipe) -> None:
 
 
 def _is_whole(start: Recipe, key: str, values: Mapping[str, Any]) -> bool:
-    """Whether a setting takes no fractions, by its value or by the one that a log would give."""
+    """Whether a setting is an integer, judging by its value or its data-dependent default."""
     name, _, field = key.partition(".")
     value = values.get(key, 0.0)
     if value is None and name in start.generators:

@@ -52,7 +52,7 @@ class Budget:
 def search(
     competition: Competition, track: Track, plan: Plan, folder: Path, budget: Budget
 ) -> Outcome:
-    """The first trial is the start itself. No later one begins unless it should end in time."""
+    """Trial 0 has the starting settings. A later one begins only if it should end in time."""
     started = time.monotonic()
     # Most trials' stages are never wanted again, so they stay out of the real cache.
     with TemporaryDirectory() as scratch:
@@ -108,7 +108,7 @@ def search(
     )
     advised = best.params if found.improved else {}
     settings = changes_from_defaults(plan.settings(advised), competition)
-    # Even where they are defaults, as an effort changes those.
+    # Kept even if they equal the defaults, which another effort would change.
     for key, value in plan.changes(advised).items():
         settings[key] = sorted({*settings.get(key, []), *value}) if key == "sources+" else value
     write_settings(settings, found.file)
@@ -116,12 +116,12 @@ def search(
 
 
 def _different(trials: list[FrozenTrial]) -> int:
-    """How many, beside the start."""
+    """The number of distinct trials, apart from the start."""
     return len({str(sorted(trial.params.items())) for trial in trials if trial.params})
 
 
 def _luck_of_the_best(best: FrozenTrial, tried: int) -> float:
-    """The best of many trials gains more by luck than any one does (Bonferroni's correction)."""
+    """The margin that the best of many trials must beat, with Bonferroni's correction."""
     tail = (1 - CONFIDENCE) / 2
     return float(best.user_attrs[LUCK] * ndtri(tail / max(tried, 1)) / ndtri(tail))
 
