@@ -20,8 +20,8 @@ from shortlist.cli.terminal import print_table
 from shortlist.competition.arrays import Floats
 from shortlist.competition.competition import Competition
 from shortlist.competition.entities import Category
-from shortlist.competition.metrics.scoring import score_lists
 from shortlist.execution.progress import quietly
+from shortlist.outputs.registry import output_of
 from shortlist.submissions.read import read_predictions
 
 
@@ -46,9 +46,9 @@ def without_publish_dates(competition: Competition) -> Competition:
 def precisions(competition: Competition, out: str) -> dict[str, Floats]:
     run = shortlist.run(competition, out=out, validate_only=True)
     return {
-        name: score_lists(
-            read_predictions(run.validation(name)), track.validation, track.metric
-        ).per_user
+        name: output_of(track)
+        .score(read_predictions(run.validation(name)), track.validation)
+        .per_user
         for name, track in competition.tracks.items()
         if track.validation
     }

@@ -20,8 +20,8 @@ from shortlist.cli.terminal import print_table
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
-from shortlist.competition.metrics.scoring import score_lists
 from shortlist.competition.track import Track
+from shortlist.outputs.registry import output_of
 from shortlist.submissions.read import read_predictions
 
 TRACK = "seen-course"
@@ -81,7 +81,7 @@ def main(data: Annotated[Path, typer.Option(help="A folder in Hahow's layout.")]
         rows = [
             (
                 name,
-                score_lists(read_predictions(lists), truth, track.metric).value,
+                output_of(track).score(read_predictions(lists), truth).value,
                 *cost.cells(),
                 f"{cost.seconds / peer.seconds:.2f}",
                 f"{cost.gigabytes / peer.gigabytes:.2f}",

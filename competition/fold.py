@@ -88,7 +88,7 @@ class Fold:
         if not task.repeats:
             labels = labels - labels.multiply(history.bought[self.requests.users])
         fold = replace(self, labels=labels, item_ids=history.items.ids)
-        if task.only_repeats or (task.of_pairs and self.candidates is not None):
+        if task.only_repeats or (task.scores_empty_truths and self.candidates is not None):
             return fold
         return fold.take(np.diff(labels.indptr).nonzero()[0])
 

@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from shortlist.competition.outliers import possible_bots
 
 from shortlist.competition.arrays import Bools, Floats, Ints, occurring
 from shortlist.competition.clocks import Clock, NoOrder, Steps, Window
 from shortlist.competition.entities import Entities, Groups
 from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import fingerprint
+from shortlist.competition.outliers import possible_bots
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.sequences import Sequences
 from shortlist.competition.spec import Audience

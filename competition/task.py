@@ -11,6 +11,7 @@ import numpy as np
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.metric import PAIRS, TOP_K
 from shortlist.competition.spec import TargetSpec
 from shortlist.competition.table import TEST_IMPRESSIONS
 from shortlist.competition.track import Track
@@ -30,8 +31,8 @@ class Task:
     kinds: tuple[str, ...] = ()  # of the events that are labels; all if there is none
     candidates: IdLists | None = None  # the test's given lists
     owned_are_true: bool = False  # whether what a user already has counts among the true items
-    calibrated: bool = False  # whether probabilities matter, and not only their order
-    of_pairs: bool = False  # whether every candidate is scored by its probability, and no list is
+    scores_empty_truths: bool = False  # whether a request with no true item always counts
+    output: str = TOP_K  # the kind of output that the rankers are trained for
 
 
 def task_of(holdout: Holdout, track: Track) -> Task:
@@ -52,8 +53,8 @@ def task_of(holdout: Holdout, track: Track) -> Task:
         spec.kinds,
         track.candidates,
         owned_are_true=not repeats and _asks_about_owned_items(holdout, track),
-        calibrated=track.metric.any_length or track.metric.of_pairs,
-        of_pairs=track.metric.of_pairs,
+        scores_empty_truths=track.metric.output == PAIRS,
+        output=track.metric.output,
     )
 
 
@@ -71,7 +72,7 @@ def _asks_about_owned_items(holdout: Holdout, track: Track) -> bool:
 
     That is so where events have no order, and the test's pairs include what its users own.
     """
-    if not track.metric.of_pairs or (history := holdout.history).ordered:
+    if track.metric.output != PAIRS or (history := holdout.history).ordered:
         return False
     assert track.candidates is not None
     asked = track.candidates.matrix(track.rows, history.items.ids)[:, : len(history.items)]

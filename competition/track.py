@@ -10,7 +10,7 @@ from shortlist.competition.layouts.pairs import VALUE, PairRows
 from shortlist.competition.layouts.rank_rows import RankRows
 from shortlist.competition.layouts.spelling import Spelling
 from shortlist.competition.lists import IdLists
-from shortlist.competition.metrics.metric import MAX_K, Metric
+from shortlist.competition.metrics.metric import MAX_K, PAIRS, SETS, Metric
 from shortlist.competition.metrics.registry import METRICS, for_lists, for_pairs
 from shortlist.competition.spec import Split, TrackSpec
 from shortlist.competition.table import Log
@@ -55,7 +55,7 @@ class Track:
         if split == "test" or not isinstance(layout, PairRows):
             return layout
         names = ("row", "item")
-        if not self.metric.of_pairs:
+        if self.metric.output != PAIRS:
             return RankRows((*names, "rank"), *names, "rank")
         if layout.names_items:
             return replace(layout, order=None)
@@ -75,7 +75,7 @@ class Track:
             self.candidates,
         )
         is_short = self.sample_lengths is None and (self.spec.k or self.layout.k)
-        if kind.at_k or kind.of_pairs or is_short or lists is None:
+        if kind.at_k or kind.output == PAIRS or is_short or lists is None:
             return kind(self._k, weights)
         # It goes through the whole of each list, however long.
         return kind(self.layout.k or max(self._k, int(lists.lengths.max(initial=1))), weights)
@@ -83,12 +83,12 @@ class Track:
     @property
     def lengths(self) -> Ints | None:
         """(rows,) of the test's lists, unless they are a part of the answer, as under F1."""
-        return None if self.metric.any_length else self.sample_lengths
+        return None if self.metric.output == SETS else self.sample_lengths
 
     @property
     def depth(self) -> int:
         """How many ids are ranked for a row. The sample may ask for more than the metric counts."""
-        if self.metric.any_length:
+        if self.metric.output == SETS:
             return self.metric.k
         longest = self.layout.k or (0 if self.lengths is None else int(self.lengths.max()))
         return max(self.metric.k, min(longest, MAX_K))

@@ -129,7 +129,7 @@ def _content(lists: IdLists) -> object:
 def _scored_requests(fold: Fold, holdout: Holdout, track: Track) -> Fold:
     """Those that the test would have scored."""
     spec = track.spec
-    empty_by_design = spec.targets or spec.only_repeats or fold.task.of_pairs
+    empty_by_design = spec.targets or spec.only_repeats or fold.task.scores_empty_truths
     if not (empty_by_design or spec.skip_empty is False):
         fold = fold.take(np.flatnonzero(np.diff(fold.labels.indptr)))
     if holdout.keeps_users and (own := among(fold.user_ids, track.users)).sum() >= FEWEST_OWN_USERS:

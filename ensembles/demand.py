@@ -16,11 +16,11 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt
 from scipy import sparse
 from scipy.special import logit
-from shortlist.competition.outliers import outliers
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
+from shortlist.competition.outliers import outliers
 from shortlist.competition.spec import AUDIENCES, Audience
 from shortlist.features.demand_terms import DemandTerms, own_terms
 from shortlist.features.feature import Columns

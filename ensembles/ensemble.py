@@ -1,7 +1,8 @@
-"""The fitted recipe for a block of requests: candidates, features, rankers, and each one's list."""
+"""The fitted two-stage model: for a block of requests, candidates, features and rankers' scores."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -9,27 +10,17 @@ from scipy.special import expit
 
 from shortlist.competition.arrays import NO_ITEM, Floats, Ints
 from shortlist.competition.requests import Requests
-from shortlist.ensembles.blend import Ranking
-from shortlist.ensembles.cutoff import CutOff
-from shortlist.ensembles.list_maker import SPARE_PLACES, ListMaker, Members
 from shortlist.ensembles.pool import Candidates, Pool
+from shortlist.ensembles.ranked import SPARE_PLACES, Calibrated, Ranked
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.features.feature import Columns, Feature, Pairs, as_matrix
 from shortlist.features.matrix.best import Best
 
 # The first of the rankers goes by this name among a run's models.
 RANKER, BLEND, POOL = "ranker", "blend", "pool"
+BASELINE = "popularity"  # the generator that fills short lists, and that every model is set against
 # A later ranker scores this many times a list's length of the first one's best candidates.
 CONTENDERS = 2
-
-
-@dataclass(frozen=True)
-class Ranked:
-    """A block's candidates, and what the rankers make of them."""
-
-    candidates: Candidates
-    scores: dict[str, Floats]  # (pairs,) by ranker; NaN for a pair that it was spared
-    probabilities: Floats | None  # (pairs,) if some ranker gives them
 
 
 @dataclass(frozen=True)
@@ -37,36 +28,31 @@ class Ensemble:
     pool: Pool
     features: Sequence[Feature]
     rankers: Mapping[str, Ranker]  # none if there was no fold to learn from
-    list_makers: Mapping[str, ListMaker]
     missed: float = 0.0  # how many of a request's true items the pool usually lacks
     one_each: bool = False  # whether every request has exactly one true item among its candidates
+    scores_every_pair: bool = False  # if not, a later ranker scores only the first one's best
 
     def table(self, candidates: Candidates) -> Columns:
         """Every feature of the candidates."""
         families = {feature.name: feature.columns(candidates.pairs) for feature in self.features}
         return joined_columns(self.pool.columns(candidates), families)
 
-    def rank(self, requests: Requests) -> Ranked:
+    def rank(self, requests: Requests) -> "RankedPool":
         if not self.rankers:
-            return Ranked(self.pool.gather(requests), {}, None)
+            return RankedPool(requests, self, self.pool.gather(requests), {})
         candidates, table = self._with_features(requests)
         pairs, names = candidates.pairs, next(iter(self.rankers.values())).names
         matrix, prior = as_matrix(table, len(pairs), names), self.pool.prior[pairs.item]
         scores: dict[str, Floats] = {}
         for name, ranker in self.rankers.items():
-            if ranker.gives_odds or not scores or self._scores_every_pair:
+            if ranker.gives_odds or not scores or self.scores_every_pair:
                 scores[name] = ranker.scores(matrix, prior)
                 continue
             # Scoring takes much of the time, and no list will hold what the first ranker puts last.
             rows = self._contenders(pairs, scores[RANKER])
             scores[name] = np.full(len(pairs), np.nan)
             scores[name][rows] = ranker.scores(matrix.T.take(rows, axis=1).T, prior[rows])
-        odds = [scores[name] for name, ranker in self.rankers.items() if ranker.gives_odds]
-        return Ranked(candidates, scores, expit(np.mean(odds, axis=0)) if odds else None)
-
-    def members(self, requests: Requests, tracks: list[str]) -> dict[str, Members]:
-        ranked = self.rank(requests)
-        return {track: self._members(self.list_makers[track], requests, ranked) for track in tracks}
+        return RankedPool(requests, self, candidates, scores)
 
     def importance(self) -> dict[str, float]:
         """Each feature's share of the gain, averaged over the rankers that can tell."""
@@ -104,42 +90,67 @@ class Ensemble:
         best = Best.of_pairs(pairs.row, np.arange(len(pairs)), scores, len(pairs.users), n).items
         return np.sort(best[best != NO_ITEM])
 
-    def _members(self, maker: ListMaker, requests: Requests, ranked: Ranked) -> Members:
-        pairs, proposals = ranked.candidates.pairs, ranked.candidates.proposals
-        rankings = {
-            name: maker.ranking(name, best, pairs.users) for name, best in proposals.items()
-        }
-        for name, own in ranked.scores.items():
-            rankings[name] = self._ranking(maker, name, pairs, own)
-        cut_off = maker.usual_lengths(requests)
-        if cut_off and ranked.probabilities is not None and maker.roll_up is None:
-            cut_off = CutOff.for_f1(
-                pairs, ranked.probabilities, maker.k, self.missed, none=maker.lists_none
-            )
-        proposed = {} if maker.roll_up else _proposed(ranked.candidates, len(self.pool.demand))
-        probabilities = {}
-        if maker.rates is not None:
-            by_ranker = {name: self._probabilities(pairs, s) for name, s in ranked.scores.items()}
-            probabilities = maker.probabilities(requests, by_ranker)
-        kept, scores = None, ranked.probabilities if cut_off else ranked.scores.get(RANKER)
-        if maker.kept and scores is not None:
-            kept = Best.of_pairs(pairs.row, pairs.item, scores, len(requests), maker.kept)
-        return Members(rankings, maker.popular(requests), cut_off, probabilities, proposed, kept)
+
+@dataclass(frozen=True)
+class RankedPool(Ranked):
+    """A block's candidates, and each ranker's scores for them."""
+
+    ensemble: Ensemble
+    candidates: Candidates
+    scores: dict[str, Floats]  # (pairs,) by ranker; NaN for a pair that it didn't score
 
     @property
-    def _scores_every_pair(self) -> bool:
-        return any(maker.rates is not None for maker in self.list_makers.values())
+    def models(self) -> list[str]:
+        return [*self.candidates.proposals, *self.scores]
 
-    def _probabilities(self, pairs: Pairs, log_odds: Floats) -> Floats:
-        p = expit(log_odds)
-        return p / np.bincount(pairs.row, p)[pairs.row] if self.one_each else p
+    @property
+    def rankers(self) -> list[str]:
+        return [*self.scores]
 
-    def _ranking(self, maker: ListMaker, name: str, pairs: Pairs, scores: Floats) -> Ranking:
-        if maker.roll_up and self.rankers[name].gives_odds:
-            groups = maker.roll_up.of_probabilities(pairs, expit(scores))
-            return maker.group_ranking(groups, pairs.users)
-        best = Best.of_pairs(pairs.row, pairs.item, scores, len(pairs.users), maker.width)
-        return maker.ranking(name, best, pairs.users)
+    @cached_property
+    def probabilities(self) -> Floats | None:
+        """(pairs,) from the mean log-odds of the calibrated rankers, if there are any."""
+        odds = [self.scores[name] for name in self._calibrated_rankers]
+        return expit(np.mean(odds, axis=0)) if odds else None
+
+    @property
+    def _calibrated_rankers(self) -> list[str]:
+        return [name for name, ranker in self.ensemble.rankers.items() if ranker.gives_odds]
+
+    def best(self, model: str, n: int) -> Best:
+        if model not in self.scores:
+            return self.candidates.proposals[model]
+        pairs = self.candidates.pairs
+        return Best.of_pairs(pairs.row, pairs.item, self.scores[model], len(self.requests), n)
+
+    def leading(self, n: int) -> Best | None:
+        return self.best(RANKER, n) if self.scores else None
+
+    def calibrated(self, model: str | None = None) -> Calibrated | None:
+        if model is None:
+            p = self.probabilities
+        else:
+            p = expit(self.scores[model]) if model in self._calibrated_rankers else None
+        return None if p is None else Calibrated(self.candidates.pairs, p, self.ensemble.missed)
+
+    def pair_probabilities(self) -> dict[str, Floats]:
+        row, by_ranker = self.candidates.pairs.row, {n: expit(s) for n, s in self.scores.items()}
+        if self.ensemble.one_each:
+            return {name: p / np.bincount(row, p)[row] for name, p in by_ranker.items()}
+        return by_ranker
+
+    def proposed(self) -> dict[str, sparse.csr_array]:
+        pairs, proposed = self.candidates.pairs, {}
+        shape = len(self.requests), len(self.ensemble.pool.demand)
+
+        def marked(items: Ints, lengths: Ints) -> sparse.csr_array:
+            starts = np.append(0, np.cumsum(lengths)).astype(np.int32)
+            return sparse.csr_array((np.ones(len(items), bool), items, starts), shape)
+
+        for name, best in self.candidates.proposals.items():
+            filled = best.items != NO_ITEM
+            proposed[name] = marked(best.items[filled], filled.sum(axis=1))
+        return proposed | {POOL: marked(pairs.item, np.bincount(pairs.row, minlength=shape[0]))}
 
 
 def joined_columns(sources: Columns, families: Mapping[str, Columns]) -> Columns:
@@ -149,17 +160,3 @@ def joined_columns(sources: Columns, families: Mapping[str, Columns]) -> Columns
         for name, column in own.items():
             columns[f"{family}.{name}" if name in columns else name] = column
     return columns
-
-
-def _proposed(candidates: Candidates, width: int) -> dict[str, sparse.csr_array]:
-    pairs = candidates.pairs
-
-    def marked(items: Ints, lengths: Ints) -> sparse.csr_array:
-        starts = np.append(0, np.cumsum(lengths)).astype(np.int32)
-        return sparse.csr_array((np.ones(len(items), bool), items, starts), (len(lengths), width))
-
-    proposed = {}
-    for name, best in candidates.proposals.items():
-        filled = best.items != NO_ITEM
-        proposed[name] = marked(best.items[filled], filled.sum(axis=1))
-    return proposed | {POOL: marked(pairs.item, np.bincount(pairs.row, minlength=len(pairs.users)))}

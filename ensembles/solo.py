@@ -1,35 +1,49 @@
-"""One generator on its own, with popularity for the users it can't serve."""
+"""One generator on its own, with no pool and no ranker."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+from scipy.special import expit
+
+from shortlist.competition.arrays import Floats
 from shortlist.competition.requests import Requests
-from shortlist.ensembles.list_maker import ListMaker, Members
 from shortlist.ensembles.pool import allowed_pairs, propose
-from shortlist.ensembles.probabilities import squashed
+from shortlist.ensembles.ranked import Ranked
+from shortlist.features.matrix.best import Best
 from shortlist.models.generator import Generator
+from shortlist.models.scores import Scores
 
 
 @dataclass(frozen=True)
 class Solo:
     generator: Generator
-    depth: int  # how many items a list needs
-    list_makers: Mapping[str, ListMaker]
+    depth: int  # how many items it proposes for a request
 
-    def members(self, requests: Requests, tracks: list[str]) -> dict[str, Members]:
-        generator, users = self.generator, requests.users
+    def rank(self, requests: Requests) -> Ranked:
+        generator = self.generator
         scores = generator.answer(requests)
-        depth = max(self.depth, *(self.list_makers[track].kept for track in tracks))
-        best = propose(scores, depth, requests, generator.history)
+        top = propose(scores, self.depth, requests, generator.history)
+        return _RankedAlone(requests, generator.name, scores, top)
 
-        def members(maker: ListMaker) -> Members:
-            probabilities = {}
-            if maker.rates is not None and requests.allowed is not None:
-                own = squashed(scores.at(*allowed_pairs(requests.allowed)))
-                probabilities = maker.probabilities(requests, {generator.name: own})
-            ranking = maker.ranking(generator.name, best.first(max(self.depth, maker.k)), users)
-            popular, lengths = maker.popular(requests), maker.usual_lengths(requests)
-            kept = best if maker.kept else None
-            return Members({generator.name: ranking}, popular, lengths, probabilities, {}, kept)
 
-        return {track: members(self.list_makers[track]) for track in tracks}
+@dataclass(frozen=True)
+class _RankedAlone(Ranked):
+    name: str
+    scores: Scores
+    top: Best
+
+    @property
+    def models(self) -> list[str]:
+        return [self.name]
+
+    def best(self, model: str, n: int) -> Best:
+        return self.top
+
+    def leading(self, n: int) -> Best:
+        return self.top
+
+    def pair_probabilities(self) -> dict[str, Floats]:
+        """The scores, squashed into 0 to 1. They keep their order, but aren't calibrated."""
+        assert self.requests.allowed is not None
+        scores = self.scores.at(*allowed_pairs(self.requests.allowed)).astype(float)
+        return {self.name: np.nan_to_num(expit(np.arcsinh(scores)))}

@@ -12,6 +12,7 @@ from shortlist.competition.layouts.rank_columns import RankColumns
 from shortlist.competition.layouts.rank_rows import RankRows
 from shortlist.competition.layouts.spelling import unpadded
 from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.metric import PAIRS
 from shortlist.competition.reading.forms.long_lists import ordering_column, relevant
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.reading.list_files import (
@@ -45,7 +46,7 @@ def in_track_layout(table: SourceTable, track: Track) -> ListFile | None:
     for layout in track.layout, track.layout_of("validation"):
         if layout.holds(table):
             file = in_layout(layout, table, track)
-            return _as_lists(file) if layout.of_pairs and not track.metric.of_pairs else file
+            return _as_lists(file) if layout.of_pairs and track.metric.output != PAIRS else file
     return None
 
 

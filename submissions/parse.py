@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from shortlist.competition.competition import Competition
+from shortlist.competition.metrics.metric import PAIRS
 from shortlist.competition.reading.forms.long_lists import (
     CUT,
     RANKS,
@@ -69,7 +70,7 @@ def parse_lists(
         users = [track.layout.row_column, "row", *users, names[0]]
         hints = [track.layout.item_column, *hints]
         ids = known_ids(competition, track) if ids is None else ids
-        of_pairs = of_pairs or track.metric.of_pairs
+        of_pairs = of_pairs or track.metric.output == PAIRS
     if ids is not None:
         table = _with_lost_id(table, ids, own[1] if own else None)
     if own:

@@ -71,9 +71,11 @@ class ListRules:
             return np.zeros(len(lists.codes), bool)
         return ~_found_in(self._owned, self._users(lists.users), lists) & self.is_item(lists)
 
-    def broken(self, lists: IdLists) -> Bools:
+    def usable(self, lists: IdLists, ids: pd.Index) -> IdLists:
+        """Without the entries that break a rule, are repeated, or aren't among the known `ids`."""
         rules = self.not_offered, self.not_on_sale, self.already_owned, self.not_owned
-        return np.any([rule(lists) for rule in rules], axis=0)
+        broken = np.any([rule(lists) for rule in rules], axis=0)
+        return lists.keep(among(lists.ids, ids)[lists.codes] & ~lists.repeated & ~broken)
 
     def choices(self, rows: pd.Index) -> IdLists | None:
         """The only items that each row may list, or None if the whole catalogue is open."""

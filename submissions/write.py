@@ -1,6 +1,5 @@
 """Write a submission in its track's layout, a block of rows at a time."""
 
-from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
@@ -11,23 +10,16 @@ from shortlist.competition.arrays import Ints
 from shortlist.competition.atomic import atomic
 from shortlist.competition.layouts.layout import Layout
 from shortlist.competition.lists import IdLists
-from shortlist.competition.metrics.pair_metric import PairMetric
 from shortlist.competition.spec import Split
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
 
 
 def write_submission(path: Path, track: Track, lists: IdLists, split: Split = "test") -> None:
-    """Under a metric of pairs, `lists` has a probability for each. Otherwise its order counts."""
-    layout, metric = track.layout_of(split), track.metric
+    """Where the sample has a row for each pair, the lists' scores are written. Else their order."""
+    layout = track.layout_of(split)
     if layout.of_pairs and split == "test":
         assert track.candidates is not None
-        if isinstance(metric, PairMetric):
-            assert lists.scores is not None
-            lists = replace(lists, scores=metric.submitted(lists.scores))
-        else:
-            lists = lists.reindex(lists.users, metric.k)
-            lists = replace(lists, scores=1 / (1 + lists.slots))
         lists = lists.on_pairs(track.candidates, missing=0)
     elif split == "test" and track.lengths is not None:
         lists = _with_lengths(lists.reindex(track.rows), track.lengths, track)

@@ -1,13 +1,13 @@
 """F1 = 2 × hits / (listed + true items). A longer list can score less."""
 
 from shortlist.competition.arrays import Floats
-from shortlist.competition.metrics.metric import Hits, Metric
+from shortlist.competition.metrics.metric import SETS, Hits, Metric
 
 
 class F1(Metric):
     name = "f1"
     title = "F1"
-    any_length = True
+    output = SETS
 
     def worth(self, hits: Hits) -> Floats:
         return 2 * hits.total() / (hits.listed + hits.true).clip(1)

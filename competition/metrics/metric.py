@@ -15,6 +15,9 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.row_ids import split_row_ids
 
 MAX_K = 1000
+# The built-in kinds of output: a ranked list of k ids, a set of any size, and a number for each
+# given candidate. Each has its file in `shortlist.outputs`.
+TOP_K, SETS, PAIRS = "top-k", "sets", "pairs"
 
 
 class NoScore(InputError):
@@ -66,11 +69,7 @@ class Metric(ABC):
 
     name: ClassVar[str]
     title: ClassVar[str]
-    # Whether a wrong item costs something, so that a list must stop early and is never padded.
-    any_length: ClassVar[bool] = False
-    # Whether it scores the probability of every candidate, and not a list of the best.
-    of_pairs: ClassVar[bool] = False
-    yes_or_no: ClassVar[bool] = False  # whether each pair then gets just a 1 or a 0
+    output: ClassVar[str] = TOP_K  # the kind of prediction that it scores
     lower_is_better: ClassVar[bool] = False
     # Whether only the first k ids count by its definition, so that its name says how many.
     at_k: ClassVar[bool] = True

@@ -9,7 +9,7 @@ from shortlist.competition.metrics.pair_metric import PairMetric
 class PairF1(PairMetric):
     name = "pair-f1"
     title = "F1 over pairs"
-    yes_or_no = True
+    binary = True
 
     def submitted(self, scores: Floats) -> Floats:
         """A yes for the likeliest pairs, as many as give the highest expected F1."""

@@ -5,16 +5,17 @@ from typing import ClassVar
 
 from shortlist.competition.arrays import Bools, Floats
 from shortlist.competition.errors import InputError
-from shortlist.competition.metrics.metric import Hits, Metric
+from shortlist.competition.metrics.metric import PAIRS, Hits, Metric
 
 
 class PairMetric(Metric):
     """A subclass writes `parts`. All arrays are (pairs,), and `k` plays no part."""
 
-    of_pairs = True
+    output = PAIRS
     at_k = False
     # Whether the numbers must be from 0 to 1, or only their order counts.
     needs_probabilities: ClassVar[bool] = True
+    binary: ClassVar[bool] = False  # whether each pair is submitted as a 1 or a 0
 
     def submitted(self, scores: Floats) -> Floats:
         """The numbers to hand in for these probabilities."""
@@ -29,7 +30,3 @@ class PairMetric(Metric):
 
     def worth(self, hits: Hits) -> Floats:
         raise InputError(f"{self} scores a probability for each pair, and not lists.")
-
-
-def needs_probabilities(metric: Metric) -> bool:
-    return isinstance(metric, PairMetric) and metric.needs_probabilities

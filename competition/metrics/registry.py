@@ -7,7 +7,7 @@ from shortlist.competition.metrics.f1 import F1
 from shortlist.competition.metrics.hit_rate import HitRate
 from shortlist.competition.metrics.list_auc import ListAuc
 from shortlist.competition.metrics.log_loss import LogLoss
-from shortlist.competition.metrics.metric import MAX_K, Metric
+from shortlist.competition.metrics.metric import MAX_K, PAIRS, SETS, Metric
 from shortlist.competition.metrics.ndcg import Ndcg
 from shortlist.competition.metrics.pair_f1 import PairF1
 from shortlist.competition.metrics.pooled_recall import PooledRecall
@@ -57,7 +57,7 @@ def choose_metric(name: str | None, k: int | None, usual: Metric | None = None) 
     else:
         raise InputError(f"there is no metric {name!r}. {suggest(name, METRICS)}")
     if usual:
-        kind = (for_pairs if usual.of_pairs else for_lists)(kind)
+        kind = (for_pairs if usual.output == PAIRS else for_lists)(kind)
         return kind(usual.k if k is None else k, usual.targets)
-    default_k = MAX_K if kind.any_length or not kind.at_k else DEFAULT_K
+    default_k = MAX_K if kind.output == SETS or not kind.at_k else DEFAULT_K
     return kind(default_k if k is None else k)

@@ -11,7 +11,7 @@ from shortlist.competition.arrays import Bools, Floats, Ints, changes
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Hits, Metric, NoScore
-from shortlist.competition.metrics.pair_metric import PairMetric, needs_probabilities
+from shortlist.competition.metrics.pair_metric import PairMetric
 from shortlist.competition.reading.ids import locate
 
 SLOTS_PER_BLOCK = 2_000_000
@@ -29,12 +29,10 @@ class Score:
     lower_is_better: bool = False
 
 
-def score_lists(
+def score_each_list(
     prediction: IdLists, truth: IdLists, metric: Metric, skip_empty: bool | None = False
 ) -> Score:
     """The score over the truth's users."""
-    if isinstance(metric, PairMetric):
-        return _score_pairs(prediction, truth, metric)
     empty = truth.lengths == 0
     scored = ~(empty & bool(skip_empty))
     if not scored.any():
@@ -94,7 +92,7 @@ def _shared_slots(rows: Ints, slots: Ints, scores: Floats) -> tuple[Ints, Ints]:
     return np.repeat(slots[starts], sizes), np.repeat(sizes, sizes)
 
 
-def _score_pairs(prediction: IdLists, truth: IdLists, metric: PairMetric) -> Score:
+def score_pairs(prediction: IdLists, truth: IdLists, metric: PairMetric) -> Score:
     """Every predicted pair counts. So does, as wrong as can be, a true pair that isn't predicted,
     and one false pair for a row of which nothing is.
     """
@@ -124,7 +122,7 @@ def _score_pairs(prediction: IdLists, truth: IdLists, metric: PairMetric) -> Sco
     )
 
 
-def require_scores(name: object, lists: IdLists, metric: Metric) -> None:
+def require_scores(name: object, lists: IdLists, metric: PairMetric) -> None:
     """Refuse predictions that a metric of pairs can't score."""
     if lists.scores is None:
         raise InputError(
@@ -132,7 +130,7 @@ def require_scores(name: object, lists: IdLists, metric: Metric) -> None:
             "layout, or the columns user, item and score."
         )
     outside = (lists.scores < 0) | (lists.scores > 1)
-    if needs_probabilities(metric) and outside.any():
+    if metric.needs_probabilities and outside.any():
         at = int(outside.argmax())
         raise InputError(
             f"{name}: gives {lists.scores[at]:g} to {lists.users[lists.rows[at]]!r} and "

@@ -14,6 +14,7 @@ from shortlist.competition.layouts.pairs import PairRows
 from shortlist.competition.layouts.registry import learn_layout
 from shortlist.competition.layouts.spelling import Spelling, lost_width, unpadded
 from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.metric import PAIRS
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.folder import Sources
@@ -68,7 +69,7 @@ def read_sample(sources: Sources, spec: Spec, track: TrackSpec) -> SampleSubmiss
         layout=track.layout,
         header=track.header,
         k=track.k,
-        of_pairs=METRICS[track.metric].of_pairs or says_taken,
+        of_pairs=METRICS[track.metric].output == PAIRS or says_taken,
         whole_ids=bool(track.targets),
     )
     rows = learned.rows
@@ -234,7 +235,7 @@ def _require_fitting_keys(track: Track, sample: str) -> None:
         )
     if metric.at_k and not (keys.k or layout.k or layout.of_pairs):
         raise InputError(f"{key}.k: is missing. Set it to the number of ids that a list may have.")
-    if metric.of_pairs and not layout.of_pairs:
+    if metric.output == PAIRS and not layout.of_pairs:
         raise InputError(
             f"{key}: {metric} needs a probability for each pair, but {sample} has {layout}. "
             "Choose a metric of lists."

@@ -16,17 +16,17 @@ from shortlist.api.outside import Outside, gather
 from shortlist.api.results import Run, require_split
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
-from shortlist.competition.metrics.metric import Metric
+from shortlist.competition.metrics.metric import PAIRS, Metric
 from shortlist.competition.metrics.registry import DEFAULT_K, choose_metric, for_lists
-from shortlist.competition.metrics.scoring import Score, score_lists
+from shortlist.competition.metrics.scoring import Score
 from shortlist.competition.reading.ids import among
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
 from shortlist.execution.memory import within_memory
-from shortlist.runs.blending.fusion import as_submitted
+from shortlist.outputs.check import check_submission
+from shortlist.outputs.registry import output_for
 from shortlist.runs.blending.run import submit_file
 from shortlist.runs.outdated import require_current
-from shortlist.submissions.check import check_submission
 from shortlist.submissions.read import read_predictions
 from shortlist.submissions.slots import ListRules
 from shortlist.submissions.sources import Source, file_or_table
@@ -98,7 +98,7 @@ def score(
         )
         warn_if_for_the_test(predicted, own, true)
         rules = None if fold else ListRules(competition, own, "validation")
-        pairs = validation.candidates if chosen.of_pairs else None
+        pairs = validation.candidates if output_for(chosen).scores_every_pair else None
     else:
         predicted, true = read_with_truth(
             prediction,
@@ -107,7 +107,7 @@ def score(
             own,
             column=column,
             encoding=encoding,
-            of_pairs=chosen.of_pairs,
+            of_pairs=chosen.output == PAIRS,
         )
         if own and own.candidates and among(true.users, own.rows).all():
             pairs = own.candidates.reindex(true.users)
@@ -119,8 +119,8 @@ def score(
         warn_if_unrelated(name, predicted, truth_name, true)
     if predicted.scores is None:
         chosen = for_lists(type(chosen))(chosen.k, chosen.targets)
-    predicted = as_submitted(name, predicted, chosen, own.spec.none if own else None, rules, pairs)
-    result = score_lists(predicted, true, chosen, skip_empty)
+    output = output_for(chosen, own)
+    result = output.score(output.as_submitted(name, predicted, rules, pairs), true, skip_empty)
     _warn_of_users(result, chosen, skip_empty, len(true))
     return Scored.of(result, chosen, caveats)
 
@@ -186,12 +186,13 @@ def _name(source: Source, otherwise: str) -> str:
 
 def _warn_of_users(result: Score, metric: Metric, skip_empty: bool, users: int) -> None:
     empty_users = "count as 0" if metric.counts_empty and not skip_empty else "are skipped"
-    counted = "and count as wrong as can be" if metric.of_pairs else "and count as 0"
+    every_pair = output_for(metric).scores_every_pair
+    counted = "and count as wrong as can be" if every_pair else "and count as 0"
     all_true = (users - result.empty - len(result.users)) * metric.needs_both_classes
     counts = {
         f"of the truth's users are missing from the prediction, {counted}": result.missing,
         "predicted users aren't in the truth, and are ignored": result.extra,
-        f"users have an empty truth, and {empty_users}": result.empty * (not metric.of_pairs),
+        f"users have an empty truth, and {empty_users}": result.empty * (not every_pair),
         f"lists have no false item, so no {metric}, and are skipped": all_true,
     }
     for words, count in counts.items():

@@ -16,6 +16,7 @@ from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.reading.forms.long_lists import CUT
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
+from shortlist.outputs.registry import output_of
 from shortlist.pipeline.recipe import Recipe
 from shortlist.runs.comparing.columns import By, find_columns
 from shortlist.runs.comparing.segments import score_segments
@@ -92,26 +93,26 @@ class Run(Displayable, folder.Run):
         file, data, own = self._file(track, split, fold)
         lists = read_predictions(file, data, own)
         frame = lists_frame(lists, own, data.naming)
-        if own.metric.of_pairs:
+        if output_of(own).scores_every_pair:
             return frame.assign(score=lists.scores)
         if not scores_beside(file).is_file():
             return frame
         scores = np.full(len(frame), np.nan, np.float32)
         for kept in read_scores(scores_beside(file)):
-            kept = kept.reindex(kept.users, None if own.metric.any_length else own.depth)
+            kept = kept.reindex(kept.users, None if output_of(own).cuts_lists else own.depth)
             rows = lists.users.get_indexer(kept.users)
             listed = lists.take(rows := rows[rows >= 0])
             entries = lists.offsets[rows][listed.rows] + listed.slots
             scores[entries] = kept.on_pairs(listed).scores
         frame = frame.assign(score=scores)
-        return frame.assign(**{CUT: True}) if own.metric.any_length else frame
+        return frame.assign(**{CUT: True}) if output_of(own).cuts_lists else frame
 
     def candidates(
         self, track: str | None = None, split: Split = "test", fold: int = 0
     ) -> pd.DataFrame:
         """As `predictions`, for all the candidates whose scores the run keeps, well past k."""
         file, data, own = self._file(track, split, fold)
-        if own.metric.of_pairs:
+        if output_of(own).scores_every_pair:
             return self.predictions(track, split, fold)
         if not scores_beside(file).is_file():
             raise InputError(f"run {self.id} keeps no scores. `predictions` gives its lists.")

@@ -6,6 +6,7 @@ from pathlib import Path
 from shortlist.api.data import Competition, DataOptions, File
 from shortlist.api.results import Run
 from shortlist.competition.errors import InputError
+from shortlist.outputs.check import require_acceptable
 from shortlist.runs.predictions import (
     as_predictions,
     competition_for,
@@ -15,7 +16,6 @@ from shortlist.runs.predictions import (
 )
 from shortlist.runs.upload import UploadFile, send_once
 from shortlist.store.uploads import Upload
-from shortlist.submissions.check import require_acceptable
 
 
 def upload(

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.holdouts.registry import parse_spec
+from shortlist.competition.metrics.metric import PAIRS
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.reading.assemble import assemble
 from shortlist.competition.reading.files import DataFile
@@ -91,7 +92,7 @@ def _read(
 ) -> tuple[Targets | None, Reading | None]:
     """The first reading that fits. Adds to `left_out` a sample that is for another kind of task."""
     metric = METRICS.get(str(answers["tracks.main.metric"]))
-    asked = find_targets(tables, of_pairs=bool(metric and metric.of_pairs))
+    asked = find_targets(tables, of_pairs=bool(metric and metric.output == PAIRS))
     rest = [table for table in tables if not (asked and table in asked.tables)]
     if asked and (reading := read_rows(rest, asked, answers) or read_wide(rest, asked, answers)):
         return asked, reading

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +14,11 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
 from shortlist.ensembles.ensemble import POOL, Ensemble
-from shortlist.ensembles.list_maker import Finished, ListMaker
 from shortlist.ensembles.meanings import meanings_of
+from shortlist.outputs.level import Level
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.predict import Block, Prediction, ScoresFile, predict
-from shortlist.pipeline.scorecard import Scorecard
+from shortlist.pipeline.scorecard import Scorecard, scorecard_for
 from shortlist.pipeline.trial import trial_of
 from shortlist.store.record import ModelScore, TrackRecord
 
@@ -60,10 +61,10 @@ def _evaluate(
         track, truth = validation.track, validation.truth
         sample = np.sort(np.random.default_rng(0).permutation(len(truth))[:most_rows])
         folds[track.name] = fold = validation.fold.without_labels().take(sample)
-        cards[track.name] = Scorecard(job.competition, track, fold, truth, job.recipe.final)
+        cards[track.name] = scorecard_for(job.competition, track, fold, truth, job.recipe.final)
 
-    def watch(block: Block, maker: ListMaker, finished: Finished) -> None:
-        cards[block.track].add(block, maker, finished)
+    def watch(block: Block, level: Level, answer: Any) -> None:
+        cards[block.track].add(block, level, answer)
 
     prediction = predict(job, folds, watch, with_scores=most_rows is None)
     return {
@@ -79,7 +80,7 @@ def _evaluation(
     record = blank_record(job, track)
     record.validation_users, record.unserved_users = int(card.scored.sum()), card.unserved
     record.scores = {model: ModelScore.of(values) for model, values in card.per_user().items()}
-    record.recall, record.true_items = card.recall(), card.true_items()
+    record.recall, record.true_items = card.funnel.recall(), card.funnel.true_items()
     record.scored_on(validation)
     if record.true_items and POOL in record.recall and record.recall[POOL].recall == 0:
         record.caveats = [*record.caveats, EMPTY_POOL]
@@ -88,14 +89,14 @@ def _evaluation(
     gains, forecast = Counter[str](), np.zeros(len(history.items))
     for audience, fitted in prediction.fitted.items():
         ensemble = fitted.recommender
-        if isinstance(ensemble, Ensemble) and track.name in ensemble.list_makers:
+        if isinstance(ensemble, Ensemble) and track.name in fitted.levels:
             share = history.audience(audience)[requests.users].mean()
             record.weights[audience] = dict(fitted.weights[track.name])
             gains.update({name: share * gain for name, gain in ensemble.importance().items()})
             forecast += share * ensemble.pool.demand
             record.meanings |= meanings_of(ensemble, requests)
     record.importance = {name: gain / gains.total() for name, gain in gains.most_common() if gain}
-    if card.coverage and history.has_calendar and not history.roles.has_context:
+    if record.recall and history.has_calendar and not history.roles.has_context:
         record.demand = card.demand(forecast, history.sold)
     lists, scores = prediction.lists[track.name], prediction.scores.get(track.name)
     return Evaluation(card.fold.name, lists, record, scores)

@@ -10,33 +10,35 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.fold import Fold
 from shortlist.competition.history import History
-from shortlist.competition.metrics.pair_metric import needs_probabilities
 from shortlist.competition.requests import Requests
 from shortlist.competition.spec import Audience
 from shortlist.competition.task import Task
 from shortlist.competition.track import Track
-from shortlist.ensembles.blend import Ranking, search_weights
 from shortlist.ensembles.demand import Sales, log_odds
-from shortlist.ensembles.ensemble import Ensemble, joined_columns
+from shortlist.ensembles.ensemble import BASELINE, Ensemble, joined_columns
 from shortlist.ensembles.examples import Examples, Sample, Sampler
-from shortlist.ensembles.list_maker import BASELINE, Recommender
 from shortlist.ensembles.pool import Pool
+from shortlist.ensembles.ranked import Recommender
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.ensembles.solo import Solo
 from shortlist.execution.workers import blocks_of, on_all_cores
 from shortlist.features.feature import Columns, Feature, Pairs
+from shortlist.outputs.level import Level
+from shortlist.outputs.output import AnyOutput
+from shortlist.outputs.registry import output_of, trained_for
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import (
     fit_feature,
     fit_features,
     fit_generator,
-    fit_list_makers,
+    fit_level,
     fit_pool,
     own_forecast,
     warm_starts,
@@ -61,7 +63,10 @@ logger = logging.getLogger("shortlist")
 
 @dataclass(frozen=True)
 class Fitted:
+    """Everything that predicts for one audience of some tracks."""
+
     recommender: Recommender
+    levels: dict[str, Level]  # by track
     weights: Weights
 
 
@@ -84,11 +89,15 @@ TrainingFold = tuple[Fold, TrainingRows]
 
 def fit(job: Job, fold: Fold, audience: Audience, tracks: Sequence[Track]) -> Fitted:
     """The recipe that predicts `fold`, for one audience of some tracks that share their task."""
-    history, task = fold.history, fold.task
+    history, task, kind = fold.history, fold.task, trained_for(fold.task)
+
+    def fitted(recommender: Recommender, weights: Weights) -> Fitted:
+        return Fitted(recommender, {t.name: fit_level(job, history, t) for t in tracks}, weights)
+
     if model := job.recipe.model:
-        makers = fit_list_makers(job, history, tracks)
-        alone = Solo(fit_generator(job, history, model), task.depth, makers)
-        return Fitted(alone, {track.name: {model: 1.0} for track in tracks})
+        kept = (output_of(track).kept_depth() for track in tracks if not track.spec.groups)
+        alone = Solo(fit_generator(job, history, model), max([task.depth, *kept]))
+        return fitted(alone, {track.name: {model: 1.0} for track in tracks})
 
     def models(history: History) -> tuple[Pool, list[Feature]]:
         return fit_pool(job, history, task, audience), fit_features(job, history, audience)
@@ -105,17 +114,17 @@ def fit(job: Job, fold: Fold, audience: Audience, tracks: Sequence[Track]) -> Fi
 
     def ensemble(history: History) -> Ensemble:
         pool, features = models(history)
-        makers = fit_list_makers(job, history, tracks)
-        return Ensemble(pool, features, rankers, makers, examples.missed, examples.one_each)
+        missed, one_each = examples.missed, examples.one_each
+        return Ensemble(pool, features, rankers, missed, one_each, kind.scores_every_pair)
 
     if rankers and not job.recipe.settings.blend.weights:
         weights = learn_blend(job, ensemble, folds[0], examples, task, tracks)
-        return Fitted(ensemble(history), weights)
+        return fitted(ensemble(history), weights)
     final = ensemble(history)
     given = job.recipe.settings.blend.weights
     if not rankers:
         given = blend_without_rankers(job, final.pool, fold, audience, folds)
-    return Fitted(final, {track.name: given for track in tracks})
+    return fitted(final, {track.name: given for track in tracks})
 
 
 def training_folds(
@@ -155,7 +164,9 @@ def sample_candidates(job: Job, fold: Fold, audience: Audience, enough: int) -> 
     asked = fold.take(np.arange(min(len(own), REQUESTS_PER_POSITIVE * enough))).with_candidates()
     requests = asked.requests
     wanted = min(job.recipe.settings.blend.users, int(BLEND_SHARE * len(requests)))
-    for_blend = np.arange(0 if task.of_pairs else np.searchsorted(user, user[wanted]))
+    if trained_for(task).scores_every_pair:
+        wanted = 0
+    for_blend = np.arange(np.searchsorted(user, user[wanted]))
     blend_blocks = blocks_of(for_blend)
     blocks = [*blend_blocks, *blocks_of(np.arange(len(for_blend), len(requests)))]
 
@@ -179,7 +190,7 @@ def _sampler(job: Job, pool: Pool, fold: Fold) -> Sampler:
     if pool.corrects_demand:
         sales = Sales.of(history, fold.requests.users, fold.labels)
         prior = log_odds(sales.rates(pool.demand))
-    keep_misses = settings.keep_misses or task.calibrated
+    keep_misses = settings.keep_misses or trained_for(task).calibrated
     return Sampler(pool, prior, settings.negatives, hardness, keep_misses, job.recipe.seed)
 
 
@@ -250,31 +261,34 @@ def learn_blend(
 ) -> Weights:
     """On the requests of the latest fold that the rankers were kept from."""
     (fold, rows), names = latest, [track.name for track in tracks]
-    rankers = job.recipe.rankers_for(task)
-    if needs_probabilities(tracks[0].metric):
-        rankers = {name: kind for name, kind in rankers.items() if kind.gives_odds}
+    weighs = output_of(tracks[0]).weighs
+    rankers = [name for name, kind in job.recipe.rankers_for(task).items() if weighs(kind)]
     even = dict.fromkeys(rankers, 1 / len(rankers))
-    if not rows.blend_blocks or task.calibrated:
+    if not (rows.blend_blocks and trained_for(task).learns_weights):
         return dict.fromkeys(names, even)
 
     def search() -> Weights:
-        ensemble, held_out = ensemble_of(fold.history), rows.blend_fold
-        members = partial(ensemble.members, tracks=names)
+        levels = {track.name: fit_level(job, fold.history, track) for track in tracks}
+        outputs, held_out = {track.name: output_of(track) for track in tracks}, rows.blend_fold
+        members = partial(_members, ensemble_of(fold.history), levels, outputs)
         blocks = list(job.workers.over_blocks(members, rows.blend_blocks, "learning the blend"))
 
-        def weights_of(track: Track) -> dict[str, float]:
-            parts = [block[track.name].rankings for block in blocks]
-            rankings = [Ranking.stacked([part[name] for part in parts]) for name in parts[0]]
-            truth = ensemble.list_makers[track.name].truth(held_out.labels)
-            shares = track.metric.shares(held_out.ids, np.diff(truth.indptr))
-            start = [even.get(name, 0) for name in parts[0]]
-            weights = search_weights(rankings, truth, track.metric, start, shares)
-            return dict(zip(parts[0], weights, strict=True))
+        def weights_of(name: str) -> dict[str, float]:
+            output, labels = outputs[name], levels[name].labels(held_out.labels)
+            shares = output.metric.shares(held_out.ids, np.diff(labels.indptr))
+            return output.search_weights([block[name] for block in blocks], labels, shares, even)
 
-        return dict(zip(names, job.workers.each(weights_of, tracks), strict=True))
+        return dict(zip(names, job.workers.each(weights_of, names), strict=True))
 
     key = job.data_key, fold.fingerprint, examples.fingerprint, job.recipe.members_key(), names
     return job.remember("weights", key, search, own=job.has_own_code)
+
+
+def _members(
+    ensemble: Ensemble, levels: dict[str, Level], outputs: dict[str, AnyOutput], requests: Requests
+) -> dict[str, Any]:
+    ranked = ensemble.rank(requests)
+    return {name: outputs[name].members(level.of(ranked), level) for name, level in levels.items()}
 
 
 def blend_without_rankers(
@@ -284,9 +298,10 @@ def blend_without_rankers(
     lack = f"{audience} users"
     if folds and not any(rows.positives for _, rows in folds):
         lack = f"a true item among the candidates of {lack}"
-    instead = f"{BASELINE} gives the scores" if fold.task.of_pairs else "the sources are blended"
+    every_pair = trained_for(fold.task).scores_every_pair
+    instead = f"{BASELINE} gives the scores" if every_pair else "the sources are blended"
     logger.warning("no fold before %s has %s to train a ranker on, so %s", fold.name, lack, instead)
-    if fold.task.of_pairs:
+    if every_pair:
         return {BASELINE: 1.0}
     given, fusion_weights = job.recipe.settings.blend.weights, pool.fusion_weights
     sources = {name: weight for name, weight in given.items() if weight and name in fusion_weights}

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from shortlist.competition.arrays import Floats
+from shortlist.competition.arrays import NO_ITEM, Floats
 from shortlist.competition.history import History
 from shortlist.competition.spec import Audience
 from shortlist.competition.task import Task
 from shortlist.competition.track import Track
 from shortlist.ensembles.demand import forecast_demand
-from shortlist.ensembles.list_maker import BASELINE, ListMaker
+from shortlist.ensembles.ensemble import BASELINE
 from shortlist.ensembles.pool import DEMAND, Pool
-from shortlist.ensembles.probabilities import popular_rates
 from shortlist.ensembles.rollup import RollUp
 from shortlist.execution.memory import smaller_model, within_memory
 from shortlist.features.feature import Columns, Feature
 from shortlist.features.item_columns import item_columns
 from shortlist.models.generator import Generator
+from shortlist.outputs.level import GroupLevel, Level
 from shortlist.pipeline.job import Job
 
 
@@ -105,24 +105,17 @@ def fit_feature(job: Job, history: History, name: str) -> Feature:
     return job.fitted("features", name, history, fit, cached=kind.worth_caching and not own)
 
 
-def fit_list_makers(job: Job, history: History, tracks: Sequence[Track]) -> dict[str, ListMaker]:
-    def fit(track: Track) -> ListMaker:
-        key = track.name, [*map(job.recipe.generator_key, job.recipe.sources)]
-        make = partial(_list_maker, job, history, track)
-        return job.fitted("lists", key, history, make, cached=False)
-
-    return {track.name: fit(track) for track in tracks}
+def fit_level(job: Job, history: History, track: Track) -> Level:
+    """The popularity baseline of a track's ids and, if those are groups, the roll-up to them."""
+    key = track.name, [*map(job.recipe.generator_key, job.recipe.sources)]
+    return job.fitted("levels", key, history, partial(_level, job, history, track), cached=False)
 
 
-def _list_maker(job: Job, history: History, track: Track) -> ListMaker:
-    spec, recipe, cuts_lists = track.spec, job.recipe, track.metric.any_length
-    k = track.depth
+def _level(job: Job, history: History, track: Track) -> Level:
+    spec, recipe = track.spec, job.recipe
     if spec.groups is None:
-        baseline = fit_generator(job, history, BASELINE)
-        rates = popular_rates(history) if track.metric.of_pairs else None
-        return ListMaker(
-            k, baseline, cuts_lists=cuts_lists, lists_none=bool(spec.none), rates=rates
-        )
+        none = len(history.items) if spec.none else NO_ITEM
+        return Level(fit_generator(job, history, BASELINE), none)
     groups = job.competition.groups[spec.groups]
     grouped = history.rolled_up(groups, repeats=job.competition.folds(track).repeats)
     direct = {
@@ -131,4 +124,4 @@ def _list_maker(job: Job, history: History, track: Track) -> ListMaker:
         if recipe.generators[name].fits_groups
     }
     roll_up = RollUp.of(history, groups.members(history.items), recipe.settings.groups)
-    return ListMaker(k, fit_generator(job, grouped, BASELINE), roll_up, direct, cuts_lists)
+    return GroupLevel(fit_generator(job, grouped, BASELINE), roll_up=roll_up, direct=direct)

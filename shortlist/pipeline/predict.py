@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import IO, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from shortlist.competition.arrays import Ints
 from shortlist.competition.atomic import nameless_file
@@ -20,11 +21,11 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.requests import Requests
 from shortlist.competition.spec import AUDIENCES, Audience
 from shortlist.competition.track import Track
-from shortlist.ensembles.kept_scores import kept_depth
-from shortlist.ensembles.list_maker import Finished, ListMaker, Members
-from shortlist.ensembles.probabilities import as_lists
 from shortlist.execution.workers import blocks_of, on_threads
 from shortlist.features.matrix.best import Best
+from shortlist.outputs.level import Level
+from shortlist.outputs.output import AnyOutput
+from shortlist.outputs.registry import output_of
 from shortlist.pipeline.fit import Fitted, fit
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.trial import trial_of
@@ -49,7 +50,8 @@ class Block:
     track: str
     audience: Audience
     positions: Ints  # (rows,) among the track's
-    members: Members
+    members: Any  # in the form that the track's Output gives them
+    proposed: dict[str, sparse.csr_array]  # on a fold with labels, each source's candidates
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Prediction:
 def predict(
     job: Job,
     folds: Mapping[str, Fold],
-    watch: Callable[[Block, ListMaker, Finished], None],
+    watch: Callable[[Block, Level, Any], None] = lambda *_: None,
     *,
     with_scores: bool = True,
 ) -> Prediction:
@@ -85,63 +87,45 @@ def predict(
     recipes = job.workers.side_by_side(lambda one: fit(job, first, one, asking(one)), audiences)
     fitted = dict(zip(audiences, recipes, strict=True))
 
-    scored = tracks if with_scores and not first.task.of_pairs else []
-    depths = {t.name: kept_depth(t.depth, max(len(t.rows), len(folds[t.name]))) for t in scored}
+    outputs = {track.name: output_of(track) for track in tracks}
+    depths = {
+        t.name: outputs[t.name].kept_depth(max(len(t.rows), len(folds[t.name]))) for t in tracks
+    }
+    ids = {track.name: item_ids(job.competition, history, track) for track in tracks}
+    stored = [name for name in folds if with_scores and depths[name]]
 
-    def blended(block: Block) -> tuple[Block, ListMaker, Finished, Best | None]:
-        own, depth = fitted[block.audience], depths.get(block.track)
-        maker, weights = own.recommender.list_makers[block.track], own.weights[block.track]
-        top = maker.blend(block.members, weights)
-        return (
-            block,
-            maker,
-            top,
-            maker.scored(block.members, weights, top, depth) if depth else None,
-        )
+    def blended(block: Block) -> tuple[Block, Any, Best | None]:
+        name, members = block.track, block.members
+        output, weights = outputs[name], fitted[block.audience].weights[name]
+        answer = output.blend(members, weights)
+        if name not in stored:
+            return block, answer, None
+        return block, answer, output.kept_scores(members, weights, answer, depths[name])
 
-    parts: dict[str, list[tuple[Ints, Finished]]] = {track.name: [] for track in tracks}
+    parts: dict[str, list[tuple[Ints, Any]]] = {name: [] for name in folds}
     with ExitStack() as open_files, ExitStack() as writing:
-        files = {
-            name: open_files.enter_context(nameless_file(job.cache.folder.parent))
-            for name in depths
-        }
+        folder = job.cache.folder.parent
+        files = {name: open_files.enter_context(nameless_file(folder)) for name in stored}
         writers = {
-            t.name: writing.enter_context(
-                ScoreWriter(files[t.name], folds[t.name].ids, item_ids(job.competition, history, t))
-            )
-            for t in scored
+            name: writing.enter_context(ScoreWriter(file, folds[name].ids, ids[name]))
+            for name, file in files.items()
         }
-        for alike in _with_same_rows(tracks, folds):
-            blocks = _members(job, fitted, alike, folds[alike[0].name])
-            for block, maker, finished, best in on_threads(blended, blocks):
-                parts[block.track].append((block.positions, finished))
-                watch(block, maker, finished)
+        for together in _with_same_rows(tracks, folds):
+            blocks = _members(job, fitted, together, folds[together[0].name])
+            for block, answer, best in on_threads(blended, blocks):
+                parts[block.track].append((block.positions, answer))
+                watch(block, fitted[block.audience].levels[block.track], answer)
                 if best:
                     writers[block.track].add(block.positions, best)
         writing.close()
         scores = {name: _mapped(file) for name, file in files.items()}
-    lists = {t.name: gathered(job.competition, t, folds[t.name], parts.pop(t.name)) for t in tracks}
+    lists = {name: outputs[name].gather(parts.pop(name), folds[name], ids[name]) for name in folds}
     return Prediction(lists, fitted, scores)
 
 
 def _mapped(file: IO[bytes]) -> ScoresFile:
     file.flush()
     return np.asarray(np.memmap(file, np.uint8, "r"))
-
-
-def gathered(
-    competition: Competition, track: Track, fold: Fold, parts: list[tuple[Ints, Finished]]
-) -> IdLists:
-    """A track's lists, from its blocks and their positions."""
-    history = fold.history
-    if fold.task.of_pairs and (pairs := fold.candidate_lists()):
-        owned = history.bought[fold.requests.users] if fold.task.owned_are_true else None
-        return as_lists(pairs, parts, history, owned)
-    top = np.empty((len(fold), track.depth), np.int32)
-    while parts:
-        positions, block = parts.pop()
-        top[positions] = block
-    return IdLists.from_top(fold.ids, top, item_ids(competition, history, track))
 
 
 def item_ids(competition: Competition, history: History, track: Track) -> pd.Index:
@@ -169,12 +153,13 @@ def _members(
 ) -> Iterable[Block]:
     """From the cache if they are few, so that other blend weights cost next to nothing."""
     names, rows, requests = [track.name for track in tracks], fold.ids, fold.requests
+    outputs = {track.name: output_of(track) for track in tracks}
 
     def compute() -> Iterator[Block]:
         logger.info("%s: lists for %s rows", ", ".join(names), f"{len(rows):,}")
         positions = blocks_of(np.arange(len(rows)), double=len(rows) > MANY_ROWS)
         work = [(some, requests.take(some)) for some in positions]
-        task = partial(_rank, fitted, fold.history, names, fold.number is not None)
+        task = partial(_rank, fitted, fold.history, outputs, fold.number is not None)
         for blocks in job.workers.over_blocks(task, work, "predicting"):
             yield from blocks
 
@@ -187,14 +172,17 @@ def _members(
 def _rank(
     fitted: Mapping[Audience, Fitted],
     history: History,
-    tracks: list[str],
-    scored: bool,
+    outputs: Mapping[str, AnyOutput],
+    has_labels: bool,
     work: tuple[Ints, Requests],
 ) -> list[Block]:
     (positions, requests), blocks = work, []
     for audience, own in fitted.items():
         if len(rows := np.flatnonzero(history.seen[requests.users] == (audience == "seen"))):
-            for track, members in own.recommender.members(requests.take(rows), tracks).items():
-                members = members if scored else replace(members, proposed={})
-                blocks.append(Block(track, audience, positions[rows], members))
+            items = own.recommender.rank(requests.take(rows))
+            for track, output in outputs.items():
+                ranked = (level := own.levels[track]).of(items)
+                members = output.members(ranked, level)
+                proposed = ranked.proposed() if has_labels else {}
+                blocks.append(Block(track, audience, positions[rows], members, proposed))
     return blocks

@@ -18,6 +18,7 @@ from shortlist.features.feature import Feature
 from shortlist.features.stamps import stamp
 from shortlist.models.generator import Generator
 from shortlist.models.registry import GENERATORS
+from shortlist.outputs.registry import trained_for
 from shortlist.pipeline.own_code import OwnCode
 from shortlist.pipeline.settings import Settings
 
@@ -84,10 +85,9 @@ class Recipe:
     def rankers_for(self, task: Task) -> dict[str, type[Ranker]]:
         """By their names as members of the blend. A task that needs probabilities gets them."""
         first, *others = (self.rankers[name] for name in self.settings.rankers)
-        if task.of_pairs:
-            # An order within each list is of no use where pairs are scored across the lists.
-            others = [kind for kind in others if not kind.only_orders_lists]
-        if task.calibrated and not any(kind.gives_odds for kind in (first, *others)):
+        output = trained_for(task)
+        others = [*filter(output.trains, others)]
+        if output.calibrated and not any(kind.gives_odds for kind in (first, *others)):
             others.append(Binary)
         return {RANKER: first} | {kind.name: kind for kind in others}
 

@@ -78,7 +78,6 @@ class FoldTable:
                 fit_pool(job, history, self.fold.task, audience),
                 fit_features(job, history, audience),
                 rankers={},
-                list_makers={},
             )
             for audience in AUDIENCES
             if len(self.fold.rows_of(audience))

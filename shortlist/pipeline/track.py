@@ -16,9 +16,11 @@ from shortlist.competition.errors import InputError, require_whole, suggest
 from shortlist.competition.lists import IdLists
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
-from shortlist.ensembles.list_maker import Finished, ListMaker
 from shortlist.execution.cache import Cache
 from shortlist.execution.workers import Mapper, one_blas_thread
+from shortlist.outputs.check import require_acceptable, require_submittable
+from shortlist.outputs.level import Level
+from shortlist.outputs.registry import output_of
 from shortlist.pipeline.audit import audit
 from shortlist.pipeline.evaluate import Evaluation, blank_record, evaluate, sharing_a_task
 from shortlist.pipeline.job import Job
@@ -28,9 +30,7 @@ from shortlist.pipeline.unused import warn_of_idle_settings
 from shortlist.store.folder import Run, UnfinishedRun, new_run
 from shortlist.store.record import FoldScore, RunRecord, TrackRecord
 from shortlist.store.scores import scores_beside
-from shortlist.submissions.check import require_acceptable, require_submittable
 from shortlist.submissions.truth import looks_like_placeholders
-from shortlist.submissions.write import write_submission
 
 DEFAULT_FOLDS, MAX_FOLDS = 3, 100  # of a backtest
 MAX_ALIKE = 50  # more validation users than this never all buy the same
@@ -87,7 +87,7 @@ def submit(job: Job, tracks: Sequence[Track], folder: Path) -> dict[str, Path]:
 def _write(
     path: Path, track: Track, lists: IdLists, scores: ScoresFile | None, split: Split
 ) -> None:
-    write_submission(path, track, lists, split)
+    output_of(track).write(path, track, lists, split)
     if scores is not None:
         with atomic(scores_beside(path)) as file:
             file.write(scores.data)
@@ -95,10 +95,10 @@ def _write(
 
 def _test_lists(job: Job, tracks: list[Track]) -> tuple[dict[str, IdLists], dict[str, ScoresFile]]:
     tests = {track.name: job.competition.folds(track).to_predict(None) for track in tracks}
-    unserved = Counter[str]()
+    outputs, unserved = {track.name: output_of(track) for track in tracks}, Counter[str]()
 
-    def watch(block: Block, maker: ListMaker, finished: Finished) -> None:
-        unserved[block.track] += block.members.unserved(job.recipe.final)
+    def watch(block: Block, level: Level, answer: Any) -> None:
+        unserved[block.track] += outputs[block.track].unserved(block.members, job.recipe.final)
 
     prediction = predict(job, tests, watch)
     for name, count in (+unserved).items():

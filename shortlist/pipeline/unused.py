@@ -6,12 +6,11 @@ from collections.abc import Collection
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.history import History
-from shortlist.competition.metrics.metric import Metric
-from shortlist.competition.metrics.pair_metric import needs_probabilities
 from shortlist.competition.track import Track
-from shortlist.ensembles.ensemble import RANKER
-from shortlist.ensembles.list_maker import BASELINE
+from shortlist.ensembles.ensemble import BASELINE, RANKER
 from shortlist.features.device import AUTO
+from shortlist.outputs.output import AnyOutput
+from shortlist.outputs.registry import output_of
 from shortlist.pipeline.recipe import Recipe
 
 # The settings that only the ensemble reads.
@@ -38,8 +37,8 @@ def warn_of_idle_settings(recipe: Recipe, competition: Competition) -> None:
 
 def require_fed(recipe: Recipe, history: History, track: Track) -> None:
     """Say what the data can't feed. That is an error for a model that must give lists."""
-    settings = recipe.settings
-    if needs_probabilities(track.metric) and recipe.model not in (None, BASELINE):
+    settings, output = recipe.settings, output_of(track)
+    if output.needs_probabilities and recipe.model not in (None, BASELINE):
         raise InputError(
             f"{recipe.model} alone gives no probabilities, which {track.metric} needs. "
             f"Leave out --model, or use {BASELINE}."
@@ -53,13 +52,14 @@ def require_fed(recipe: Recipe, history: History, track: Track) -> None:
             level = logging.WARNING if named else logging.INFO
             logger.log(level, "skipping %s, which needs %s", name, lack)
     feeds_rankers = BASELINE in recipe.sources and not recipe.model
-    if track.metric.of_pairs and BASELINE in settings.asked and not feeds_rankers:
+    if output.scores_every_pair and BASELINE in settings.asked and not feeds_rankers:
         logger.warning("%s's settings do nothing under %s", BASELINE, track.metric)
     if recipe.model:
         return
-    if track.metric.of_pairs:
-        _require_members_for_pairs(recipe, track.metric)
-    learns_weights = not (track.metric.of_pairs or track.metric.any_length)
+    if output.scores_every_pair:
+        _require_members_for_pairs(recipe, output)
+    # The items behind a track of groups are ranked as top-k lists, whatever its metric.
+    learns_weights = output.learns_weights or track.spec.groups
     if "blend" in settings.asked and not settings.blend.weights and not learns_weights:
         logger.warning("blend.users is of no use, as no weights are learned under %s", track.metric)
     if track.candidates is not None or track.spec.only_repeats:
@@ -73,9 +73,9 @@ def require_fed(recipe: Recipe, history: History, track: Track) -> None:
         logger.warning("the `demand` settings do nothing, as the forecast needs a calendar")
 
 
-def _require_members_for_pairs(recipe: Recipe, metric: Metric) -> None:
+def _require_members_for_pairs(recipe: Recipe, output: AnyOutput) -> None:
     """Of a blend that scores pairs, only the rankers and the baseline can be members."""
-    settings, weights = recipe.settings, recipe.settings.blend.weights
+    settings, weights, metric = recipe.settings, recipe.settings.blend.weights, output.metric
     rankers = dict(zip([RANKER, *settings.rankers[1:]], settings.rankers, strict=True))
     for name, weight in weights.items():
         if weight and name not in (*rankers, BASELINE):
@@ -85,9 +85,9 @@ def _require_members_for_pairs(recipe: Recipe, metric: Metric) -> None:
             )
     for member, name in rankers.items():
         kind = recipe.rankers[name]
-        if member != RANKER and kind.only_orders_lists:
+        if member != RANKER and not output.trains(kind):
             cause = f"only orders each list, and {metric} scores pairs across the lists"
-        elif needs_probabilities(metric) and not kind.gives_odds:
+        elif not output.weighs(kind):
             cause = f"gives no probabilities, which {metric} needs"
         else:
             continue

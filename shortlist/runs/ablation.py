@@ -11,7 +11,6 @@ from statistics import fmean
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.fold import Fold
-from shortlist.competition.metrics.pair_metric import needs_probabilities
 from shortlist.competition.metrics.scoring import Score
 from shortlist.competition.spec import AUDIENCES
 from shortlist.competition.task import Task
@@ -21,6 +20,7 @@ from shortlist.execution.cache import Cache
 from shortlist.execution.progress import quietly
 from shortlist.execution.workers import one_blas_thread
 from shortlist.features.feature import Pairs
+from shortlist.outputs.registry import output_of
 from shortlist.pipeline.audit import audit
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_feature
@@ -162,13 +162,13 @@ def _fed(job: Job, fold: Fold) -> Iterator[Part]:
 
 def _rankers_heard(recipe: Recipe, task: Task, track: Track) -> set[str]:
     """Those that the blend may weigh, or whose probabilities say how long a list is."""
-    weights, metric = recipe.settings.blend.weights, track.metric
+    weights, output = recipe.settings.blend.weights, output_of(track)
     return {
         kind.name
         for member, kind in recipe.rankers_for(task).items()
         if weights.get(member)
-        or (not weights and (kind.gives_odds or not needs_probabilities(metric)))
-        or (kind.gives_odds and metric.any_length)
+        or (not weights and output.weighs(kind))
+        or (kind.gives_odds and output.cuts_lists)
     }
 
 

@@ -21,7 +21,7 @@ from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.meanings import meanings_of
 from shortlist.execution.workers import one_blas_thread
 from shortlist.pipeline.job import Job
-from shortlist.pipeline.predict import Block, predict
+from shortlist.pipeline.predict import predict
 from shortlist.runs.tracing import STAGES, Suggestion, Tracer
 from shortlist.submissions.slots import known_ids
 
@@ -96,14 +96,12 @@ def explain_user(
         competition.folds(track).to_predict(0 if split == "validation" else None), track, user
     )
     history, requests, users = fold.history, fold.requests, fold.requests.users
-    blocks: list[Block] = []
-    prediction = predict(
-        job, {track.name: fold}, lambda block, *_: blocks.append(block), with_scores=False
-    )
-    recommender, members = prediction.fitted[blocks[0].audience].recommender, blocks[0].members
+    prediction = predict(job, {track.name: fold}, with_scores=False)
+    (fitted,) = prediction.fitted.values()
+    recommender, level = fitted.recommender, fitted.levels[track.name]
     listed = prediction.lists[track.name]
     ids, tracer_of = listed.to_dict()[user], Tracer.kind_for(recommender, track)
-    tracer = tracer_of(competition, track, recommender, requests, members, ids)
+    tracer = tracer_of(competition, track, recommender, requests, level, ids)
     suggestions = tracer.trace(ids)
     if listed.scores is not None:
         scored = zip(suggestions, listed.scores.tolist(), strict=True)

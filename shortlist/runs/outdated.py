@@ -9,9 +9,9 @@ from pathlib import Path
 
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
-from shortlist.competition.metrics.scoring import score_lists
 from shortlist.competition.reading.ids import among
 from shortlist.competition.validation import Validation
+from shortlist.outputs.registry import output_of
 from shortlist.store.folder import Run, open_run
 from shortlist.submissions.read import read_predictions
 from shortlist.submissions.sources import FileOrTable
@@ -72,7 +72,7 @@ def _difference(run: Run, competition: Competition, validation: Validation) -> s
     if record.model not in scores or record.metric_label != str(track.metric):
         return "it has no score to check its labels by"
     truth = validation.unweighted.reindex(lists.users)
-    found = score_lists(lists, truth, track.metric, track.spec.skip_empty).value
+    found = output_of(track).score(lists, truth, track.spec.skip_empty).value
     if not isclose(found, scores[record.model].value, abs_tol=1e-7):
         return "its lists no longer get their recorded score"
     return None

@@ -15,12 +15,12 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.spec import Split
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
-from shortlist.ensembles.ensemble import BLEND
-from shortlist.ensembles.list_maker import BASELINE
+from shortlist.ensembles.ensemble import BASELINE, BLEND
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.execution.cache import Cache
 from shortlist.features.families import FAMILIES
 from shortlist.models.registry import GENERATORS
+from shortlist.outputs.registry import output_of
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.own_code import OwnCode
 from shortlist.pipeline.recipe import Recipe
@@ -139,7 +139,9 @@ def _stored_lists(
         if user in (lists := read_predictions(file, competition, track)).users:
             row = lists.reindex(text_index([user]))
             scores = (
-                row.scores.tolist() if row.scores is not None and track.metric.of_pairs else None
+                row.scores.tolist()
+                if row.scores is not None and output_of(track).scores_every_pair
+                else None
             )
             yield _Stored(track, own, file, row.to_dict()[user], scores)
 

@@ -15,11 +15,12 @@ from shortlist.competition.reading.ids import locate
 from shortlist.competition.requests import Requests
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
-from shortlist.ensembles.ensemble import RANKER, Ensemble, Ranked
-from shortlist.ensembles.list_maker import BASELINE, Members, Recommender
+from shortlist.ensembles.ensemble import BASELINE, RANKER, Ensemble, RankedPool
 from shortlist.ensembles.pool import DEMAND, propose
+from shortlist.ensembles.ranked import SPARE_PLACES, Recommender
 from shortlist.ensembles.solo import Solo
 from shortlist.features.feature import as_matrix
+from shortlist.outputs.level import GroupLevel, Level
 
 REASONS = 3
 
@@ -56,7 +57,7 @@ class Tracer(ABC):
     track: Track
     recommender: Recommender
     requests: Requests
-    members: Members
+    level: Level
     listed: list[str]
 
     @staticmethod
@@ -111,7 +112,7 @@ class Tracer(ABC):
     @property
     def _history(self) -> History:
         """Whose items are the track's own ids."""
-        return self.recommender.list_makers[self.track.name].baseline.history
+        return self.level.history
 
     def _too_low(self, one: Suggestion, place: int, ranking: str) -> Suggestion:
         why = f"#{place} {ranking}"
@@ -182,7 +183,7 @@ class _OfCandidates(Tracer):
         return losses and f"; behind the last listed by {losses}"
 
     @cached_property
-    def _ranked(self) -> Ranked:
+    def _ranked(self) -> RankedPool:
         return self.recommender.rank(self.requests)
 
     @cached_property
@@ -205,9 +206,10 @@ class _OfCandidates(Tracer):
 
 
 class _OfGroups(Tracer):
+    level: GroupLevel
+
     def _described(self, one: Suggestion, code: int) -> Suggestion:
-        lists = {name: ranking.items for name, ranking in self.members.rankings.items()}
-        one = replace(one, sources=_places(lists, code) or _filler(self.listed, one.item))
+        one = replace(one, sources=_places(self._lists, code) or _filler(self.listed, one.item))
         if self._shares is None:
             return one
         titles, shares = self._shares
@@ -224,13 +226,19 @@ class _OfGroups(Tracer):
         return one.lost("not proposed", "no model puts it or its items among its best")
 
     @cached_property
+    def _lists(self) -> dict[str, Ints]:
+        """By model, (1, n) the groups that it gave the blend."""
+        ranked = self.level.of(self.recommender.rank(self.requests))
+        n = self.track.depth + SPARE_PLACES
+        return {model: ranked.best(model, n).items for model in ranked.models}
+
+    @cached_property
     def _shares(self) -> tuple[list[str], Floats] | None:
         """The pool's items by title, and (groups, those) how likely each is, in its own groups."""
         ensemble = self.recommender
         if not isinstance(ensemble, Ensemble):
             return None
-        pool, roll_up = ensemble.pool, ensemble.list_makers[self.track.name].roll_up
-        assert roll_up is not None
+        pool, roll_up = ensemble.pool, self.level.roll_up
         ranked = ensemble.rank(self.requests)
         items = ranked.candidates.pairs.item
         likelihood = pool.demand[items] if ranked.probabilities is None else ranked.probabilities

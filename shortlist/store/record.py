@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 
 from shortlist.competition.arrays import Floats
 from shortlist.competition.competition import Competition
+from shortlist.competition.metrics.metric import PAIRS
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
@@ -151,7 +152,7 @@ class TrackRecord(BaseModel):
 
     @property
     def of_pairs(self) -> bool:
-        return self.metric in METRICS and METRICS[self.metric].of_pairs
+        return self.metric in METRICS and METRICS[self.metric].output == PAIRS
 
     def gain(self, score: float) -> float:
         """The score, negated if lower is better."""

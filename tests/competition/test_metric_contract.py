@@ -7,14 +7,15 @@ import pytest
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.metric import PAIRS
 from shortlist.competition.metrics.registry import METRICS
-from shortlist.competition.metrics.scoring import score_lists
+from shortlist.competition.metrics.scoring import score_each_list
 
 ITEMS = [f"i{n}" for n in range(12)]
 USERS = [f"u{n}" for n in range(60)]
 OTTO_WEIGHTS = {"clicks": 0.1, "carts": 0.3, "orders": 0.6}
 
-every_metric = pytest.mark.parametrize("name", [n for n in METRICS if not METRICS[n].of_pairs])
+every_metric = pytest.mark.parametrize("name", [n for n in METRICS if METRICS[n].output != PAIRS])
 cut_at_k = pytest.mark.parametrize("name", [n for n in METRICS if METRICS[n].at_k])
 several_depths = pytest.mark.parametrize("k", [1, 3, 20])
 
@@ -29,7 +30,7 @@ def random_lists(seed, rows=USERS, shortest=1, longest=8):
 
 def score(name, prediction, truth, k=5, targets=None):
     metric = METRICS[name](k, targets)
-    return score_lists(IdLists.from_dict(prediction), IdLists.from_dict(truth), metric)
+    return score_each_list(IdLists.from_dict(prediction), IdLists.from_dict(truth), metric)
 
 
 @cut_at_k

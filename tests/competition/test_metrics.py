@@ -7,11 +7,11 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics import scoring
 from shortlist.competition.metrics.average_precision import AveragePrecision
-from shortlist.competition.metrics.scoring import score_lists
+from shortlist.competition.metrics.scoring import score_each_list
 
 
 def score(prediction, truth, k=50, **options):
-    return score_lists(
+    return score_each_list(
         IdLists.from_dict(prediction), IdLists.from_dict(truth), AveragePrecision(k), **options
     )
 

@@ -8,15 +8,17 @@ from sklearn.metrics import f1_score, log_loss, roc_auc_score
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.metric import PAIRS
 from shortlist.competition.metrics.registry import METRICS
-from shortlist.competition.metrics.scoring import score_lists
+from shortlist.competition.metrics.scoring import score_each_list
+from shortlist.outputs.registry import output_for
 from shortlist.runs.comparing.luck import difference
 from shortlist.runs.comparing.segments import score_parts
 from shortlist.store.record import interval
 
 ORACLES = {"logloss": log_loss, "auc": roc_auc_score, "pair-f1": f1_score}
 
-every_metric = pytest.mark.parametrize("name", [n for n in METRICS if METRICS[n].of_pairs])
+every_metric = pytest.mark.parametrize("name", [n for n in METRICS if METRICS[n].output == PAIRS])
 
 
 def draw(seed, rows=60):
@@ -29,7 +31,7 @@ def draw(seed, rows=60):
 
 
 def score(name, prediction, truth):
-    return score_lists(prediction, truth, METRICS[name](1), skip_empty=True)
+    return output_for(METRICS[name](1)).score(prediction, truth, skip_empty=True)
 
 
 @every_metric
@@ -98,7 +100,7 @@ def test_list_auc_is_the_mean_of_each_lists_auc():
     by_row = np.split(true, lists.offsets[1:-1])
     mixed = [row for row, labels in enumerate(by_row) if 0 < labels.sum() < len(labels)]
     expected = [roc_auc_score(by_row[row], -np.arange(len(by_row[row]))) for row in mixed]
-    result = score_lists(lists, truth.take(np.array(mixed)), METRICS["list-auc"](9))
+    result = score_each_list(lists, truth.take(np.array(mixed)), METRICS["list-auc"](9))
     assert result.per_user == pytest.approx(expected)
 
 

@@ -7,8 +7,8 @@ import pytest
 from scipy.stats import poisson
 
 from shortlist.competition.requests import Requests
-from shortlist.ensembles.cutoff import CutOff, expected_f1
 from shortlist.features.feature import Pairs
+from shortlist.outputs.cutoff import CutOff, expected_f1
 
 NONE = 99
 

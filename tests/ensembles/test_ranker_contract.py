@@ -237,7 +237,7 @@ def trained(kind, negatives, hardness=0.0):
     columns = sample.columns | features[0].columns(sample.pairs) | features[1].columns(sample.pairs)
     examples = Examples.of([sample.with_columns(columns)])
     assert examples.positives == bought.sum()
-    return Ensemble(pool, features, {"ranker": fitted(kind, examples)}, {}), examples
+    return Ensemble(pool, features, {"ranker": fitted(kind, examples)}), examples
 
 
 @those_with_odds

@@ -3,17 +3,29 @@ import pytest
 from numpy.testing import assert_allclose
 
 from shortlist.competition.entities import Groups
+from shortlist.competition.metrics.recall import Recall
 from shortlist.competition.requests import Requests
 from shortlist.competition.text import text_index
-from shortlist.ensembles.list_maker import ListMaker, Members
+from shortlist.ensembles.ranked import Ranked
 from shortlist.ensembles.rollup import RollUp, RollUpSettings
 from shortlist.features.feature import Pairs
 from shortlist.features.matrix.best import Best
 from shortlist.models.popularity import Popularity
+from shortlist.outputs.level import GroupLevel
+from shortlist.outputs.top_k import TopK
 from tests.models.histories import entities, history_of
 
 ITEMS = entities(5, {"topic": [["art"], ["art"], ["art", "code"], ["code"], []]})
 GROUPS = Groups(text_index(["1", "2", "3"]), text_index(["art", "code", "food"]), "topic")
+
+
+class Favourites(Ranked):
+    """One model, by which the first user likes items 3 and 0, and the second 4 and 1."""
+
+    models = ("model",)
+
+    def best(self, model, n):
+        return Best(np.array([[3, 0], [4, 1]]), np.ones((2, 2)))
 
 
 def rolled(purchases, **settings):
@@ -52,7 +64,7 @@ def test_a_group_whose_items_are_bought_together_is_worth_less_for_each():
 def test_a_list_of_items_becomes_one_of_groups_filled_by_popularity(repeats, owner):
     history, roll_up = rolled([(0, 3, 95)])
     baseline = Popularity().fit(history.rolled_up(GROUPS, repeats=repeats))
-    target, users = ListMaker(3, baseline, roll_up), np.arange(2)
-    groups = target.ranking("model", Best(np.array([[3, 0], [4, 1]]), np.ones((2, 2))), users)
-    members = Members({"model": groups}, target.popular(Requests(users)))
-    assert target.blend(members, {"model": 1}).tolist() == [owner, [0, 1, 2]]
+    level, output = GroupLevel(baseline, roll_up=roll_up, direct={}), TopK(Recall(3), 3)
+    items = Favourites(Requests(np.arange(2)))
+    members = output.members(level.of(items), level)
+    assert output.blend(members, {"model": 1}).tolist() == [owner, [0, 1, 2]]

@@ -51,7 +51,7 @@ def test_every_built_in_column_has_a_line(kind, tmp_path):
     requests = test.requests
     for audience in AUDIENCES:
         pool = fit_pool(job, test.history, test.task, audience)
-        ensemble = Ensemble(pool, fit_features(job, test.history, audience), {}, {})
+        ensemble = Ensemble(pool, fit_features(job, test.history, audience), {})
         lines = meanings_of(ensemble, requests)
         assert list(lines) == list(ensemble.table(pool.gather(requests)))
         assert [name for name, line in lines.items() if not line or "docstring" in line] == []

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import shortlist
-from shortlist.runs.likeness import overlap
+from shortlist.outputs.fusion import overlap
 
 
 def test_the_overlap_is_that_of_brute_force(monkeypatch):
-    monkeypatch.setattr("shortlist.runs.likeness.BLOCK_SLOTS", 30)
+    monkeypatch.setattr("shortlist.outputs.fusion.BLOCK_SLOTS", 30)
     rng = np.random.default_rng(0)
     a, b = (np.array([rng.permutation(9)[:n] for _ in range(40)]) for n in (4, 3))
     a[::3, 2:] = -1

@@ -93,7 +93,7 @@ def test_a_file_is_paired_with_its_namesake_in_a_validation_folder(shop, blended
 def test_the_block_size_changes_nothing(shop, blended, monkeypatch):
     members = shop.run("a c", "d", test="old c").id, shop.run("d a", "new", test="e").id
     whole, _ = blended(*members)
-    monkeypatch.setattr("shortlist.runs.blending.fusion.BLOCK_SLOTS", 20)
+    monkeypatch.setattr("shortlist.outputs.fusion.BLOCK_SLOTS", 20)
     pieces, _ = blended(*members)
     assert lists_in(whole.submission("next")) == lists_in(pieces.submission("next"))
     assert lists_in(whole.validation("next")) == lists_in(pieces.validation("next"))

@@ -7,7 +7,7 @@ from scipy import stats
 
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.average_precision import AveragePrecision
-from shortlist.competition.metrics.scoring import Score, score_lists
+from shortlist.competition.metrics.scoring import Score, score_each_list
 from shortlist.runs.comparing.luck import (
     advice_if_unclear,
     as_one_item,
@@ -106,6 +106,6 @@ def test_folds_that_agree_add_up_and_folds_that_disagree_do_not():
 def test_a_score_is_shared_out_among_the_items_that_earned_it():
     prediction = IdLists.from_dict({"u": "a x b", "v": "b", "stranger": "a"})
     truth = IdLists.from_dict({"u": "a b", "v": "b"})
-    earned = score_lists(prediction, truth, AveragePrecision(3)).per_item
+    earned = score_each_list(prediction, truth, AveragePrecision(3)).per_item
     # u scores 5/6, split 3 to 1 between places 1 and 3. v scores 1.
     assert earned.to_dict() == pytest.approx({"a": 5 / 16, "x": 0, "b": 5 / 48 + 1 / 2})

@@ -4,8 +4,8 @@ import pytest
 
 import shortlist
 from shortlist.ensembles.blend import Ranking
-from shortlist.ensembles.kept_scores import blend_scores, kept_depth, led_by
 from shortlist.features.matrix.best import Best
+from shortlist.outputs.kept_scores import blend_scores, kept_depth, led_by
 from shortlist.store.scores import read_scores
 from tests.api.shops import PAIR, QUICK, competition_of, draw_orders
 from tests.runs.shop import TEST_USERS, VALIDATION_USERS, lists_in

@@ -4,7 +4,7 @@ import pytest
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
-from shortlist.submissions.check import require_submittable
+from shortlist.outputs.check import require_submittable
 
 GOOD = "user,items\n2,01 03\n1,02 51\n"
 

@@ -10,26 +10,26 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Ints
+from shortlist.competition.atomic import atomic
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
-from shortlist.competition.metrics.scoring import Score, score_lists
+from shortlist.competition.metrics.scoring import Score
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
 from shortlist.ensembles.ensemble import BLEND
-from shortlist.runs.blending.averaging import Average
-from shortlist.runs.blending.fusion import Fusion
+from shortlist.outputs.check import require_acceptable, require_submittable
+from shortlist.outputs.file_blend import FileBlend, RowWeights
+from shortlist.outputs.registry import output_of
+from shortlist.runs.blending.members import read_members
 from shortlist.runs.blending.weights import as_shares, search
 from shortlist.runs.outdated import why_outdated
 from shortlist.runs.predictions import Predictions, as_predictions, competition_for, shared_tracks
 from shortlist.store.folder import Run, UnfinishedRun, new_run
 from shortlist.store.record import ModelScore, RunRecord, TrackRecord
-from shortlist.store.scores import scores_beside
-from shortlist.submissions.check import require_acceptable, require_submittable
+from shortlist.store.scores import ScoreWriter, scores_beside
 from shortlist.submissions.slots import ListRules
 from shortlist.submissions.sources import FileOrTable
-from shortlist.submissions.write import write_submission
 
 logger = logging.getLogger("shortlist")
 
@@ -161,19 +161,20 @@ class _TrackBlend:
     ) -> list[float]:
         """Put the members' scores and the blend's in `record`, and return the weights."""
         track = self.track
-        fusion = self._read(files, "validation", truth.users)
+        blend = self._read(files, "validation", truth.users)
 
         def score(lists: IdLists) -> Score:
-            return score_lists(lists, truth, track.metric, track.spec.skip_empty)
+            return output_of(track).score(lists, truth, track.spec.skip_empty)
 
         if weights is None:
-            found = search(fusion, truth, seed)
+            users = self.competition.folds(track).users_of(truth.users, "validation")
+            found = search(blend, truth, users, seed)
             weights, parts = found.weights, found.held_out
         else:
             parts = [(np.arange(len(truth)), weights)]
-        blended = score(self._write(self.draft.validation(track.name), fusion, parts))
+        blended = score(self._write(self.draft.validation(track.name), blend, parts, "validation"))
         if len(files) > 1:
-            for entry, own in zip(self.members, fusion.alone(), strict=True):
+            for entry, own in zip(self.members, blend.alone(), strict=True):
                 record.scores[entry.name] = ModelScore.of(score(own).per_user)
         record.scores[record.model] = ModelScore.of(blended.per_user)
         record.validation_users = len(blended.users)
@@ -181,27 +182,30 @@ class _TrackBlend:
 
     def _submit(self, files: list[FileOrTable], weights: list[float]) -> None:
         users, path = self.track.rows, self.draft.path / f"{self.track.name}.csv"
-        self._write(path, self._read(files, "test", users), [(np.arange(len(users)), weights)])
+        blend = self._read(files, "test", users)
+        self._write(path, blend, [(np.arange(len(users)), weights)], "test")
+        del blend  # Checking a large file takes memory of its own.
         require_acceptable(path, self.competition, self.track)
 
-    def _read(self, files: list[FileOrTable], split: Split, users: pd.Index) -> Fusion | Average:
-        rules, metric = ListRules(self.competition, self.track, split), self.track.metric
-        if metric.of_pairs:
-            return Average.read(files, rules, users)
-        kept = [
+    def _read(self, files: list[FileOrTable], split: Split, users: pd.Index) -> FileBlend:
+        scores = [
             scores_beside(file)
             if isinstance(file, Path) and member.has_scores(self.track.name)
             else None
             for member, file in zip(self.members, files, strict=True)
         ]
-        return Fusion.read(files, rules, users, kept)
+        return read_members(files, ListRules(self.competition, self.track, split), users, scores)
 
-    def _write(
-        self, path: Path, fusion: Fusion | Average, parts: Sequence[tuple[Ints, list[float]]]
-    ) -> IdLists:
-        write_submission(path, self.track, lists := fusion.blended(parts), fusion.rules.split)
-        if isinstance(fusion, Fusion):
-            fusion.keep_scores(scores_beside(path), parts, lists)
+    def _write(self, path: Path, blend: FileBlend, weights: RowWeights, split: Split) -> IdLists:
+        lists = blend.blended(weights)
+        output_of(self.track).write(path, self.track, lists, split)
+        if (blocks := blend.kept_scores(weights, lists)) is not None:
+            with (
+                atomic(scores_beside(path)) as file,
+                ScoreWriter(file, blend.users, blend.ids) as writer,
+            ):
+                for rows, best in blocks:
+                    writer.add(rows, best)
         return lists
 
     def _why_no_validation(self, submittable: bool) -> str:

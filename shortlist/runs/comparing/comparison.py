@@ -9,12 +9,12 @@ from typing import TypeAlias
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
-from shortlist.competition.metrics.metric import Metric
+from shortlist.competition.metrics.metric import PAIRS, Metric
 from shortlist.competition.metrics.registry import METRICS, choose_metric
-from shortlist.competition.metrics.scoring import Score, score_lists
+from shortlist.competition.metrics.scoring import Score
 from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
-from shortlist.runs.blending.fusion import as_submitted
+from shortlist.outputs.registry import output_for
 from shortlist.runs.comparing.columns import By, find_columns
 from shortlist.runs.comparing.luck import (
     Difference,
@@ -109,13 +109,13 @@ def compare_on_truth(
     def score(entry: Predictions) -> Score:
         file = _validation_file(entry, track or "")
         lists, truth = read_with_truth(
-            file, truth_file, encoding=encoding, of_pairs=chosen.of_pairs
+            file, truth_file, encoding=encoding, of_pairs=chosen.output == PAIRS
         )
         require_users_of(truth_file, file, lists, truth.users)
         warn_if_unrelated(file, lists, truth_file, truth)
         if entry is everyone[0] and looks_like_placeholders(truth):
             logger.warning("every user in %s has the same list, so these are no labels", truth_file)
-        return _score(file, as_submitted(file, lists, chosen), truth, chosen, skip_empty)
+        return _score(file, output_for(chosen).as_submitted(file, lists), truth, chosen, skip_empty)
 
     overall = difference([*map(score, sides[0])], [*map(score, sides[1])])
     return _comparison(sides, track, chosen, overall, {}, {})
@@ -155,14 +155,15 @@ def _compare_fold(
     """On the whole truth, and on each of its `parts` that has a score."""
     track, truth = fold.track, fold.truth
     rules = None if fold.number else ListRules(competition, track, "validation")
-    pairs = fold.candidates if metric.of_pairs else None
+    output = output_for(metric, track)
+    pairs = fold.candidates if output.scores_every_pair else None
 
     def scores(entry: Predictions) -> dict[str | None, Score]:
         """One file is in memory at a time."""
         file = _validation_file(entry, track.name, fold.number)
         require_current(file, competition, fold)
         lists = read_predictions(file, competition, track, "validation", fold=fold.number)
-        lists = as_submitted(file, lists, metric, track.spec.none, rules, pairs)
+        lists = output.as_submitted(file, lists, rules, pairs)
         whole = _score(file, lists, truth, metric, track.spec.skip_empty)
         by_part = score_parts(lists, parts, metric)
         if NEW_ITEMS in by_part:  # one demand forecast moves them all together
@@ -249,7 +250,7 @@ def _validation_file(entry: Predictions, track: str, fold: int = 0) -> FileOrTab
 def _score(
     file: FileOrTable, lists: IdLists, truth: IdLists, metric: Metric, skip_empty: bool | None
 ) -> Score:
-    score = score_lists(lists, truth, metric, skip_empty)
+    score = output_for(metric).score(lists, truth, skip_empty)
     if score.missing:
         logger.warning("%s lacks %d validation users, who score 0", file, score.missing)
     return score

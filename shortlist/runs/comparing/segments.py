@@ -13,11 +13,12 @@ from shortlist.competition.arrays import Bools, Ints, occurring
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import Metric, NoScore
-from shortlist.competition.metrics.scoring import Score, score_lists
+from shortlist.competition.metrics.scoring import Score
 from shortlist.competition.reading.ids import among, locate
 from shortlist.competition.row_ids import split_row_ids
 from shortlist.competition.validation import Validation
 from shortlist.features.matrix.sparse import lookup
+from shortlist.outputs.registry import output_for, output_of
 from shortlist.runs.comparing.columns import Column
 from shortlist.runs.comparing.luck import FEWEST_USERS
 from shortlist.store.record import ModelScore
@@ -38,7 +39,7 @@ def segments(folds: Sequence[Validation], metric: Metric, by: Sequence[Column] =
     track = folds[0].track
     # Dropping some of a user's true items would turn right answers into wrong ones under F1,
     # and under the metrics that go through every candidate.
-    items_part = metric.at_k and not (track.spec.groups or metric.any_length)
+    items_part = metric.at_k and not (track.spec.groups or output_for(metric).cuts_lists)
     if not items_part and (refused := [column.name for column in by if column.of_items]):
         reason = "lists groups" if track.spec.groups else f"is scored by {metric}"
         raise InputError(
@@ -71,7 +72,7 @@ def score_parts(lists: IdLists, parts: Mapping[str, IdLists], metric: Metric) ->
     scores = {}
     for name, part in parts.items():
         with suppress(NoScore):
-            scores[name] = score_lists(lists, part, metric)
+            scores[name] = output_for(metric).score(lists, part)
     return scores
 
 
@@ -83,7 +84,7 @@ def _parts(column: Column, folds: Sequence[Validation], named: list[pd.Series]) 
         if column.of_items:
             truth = truth.keep(occurring(positions, len(truth.codes)))
             return _keep_rows(truth, truth.lengths > 0)
-        skips = bool(track.spec.skip_empty) and not track.metric.of_pairs
+        skips = bool(track.spec.skip_empty) and not output_of(track).scores_every_pair
         return _keep_rows(truth, occurring(positions, len(truth)) & (truth.lengths >= skips))
 
     parts = {

@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 
 from shortlist.competition.errors import InputError
-from shortlist.competition.metrics.scoring import Score, score_lists
+from shortlist.competition.metrics.scoring import Score
 from shortlist.competition.track import Track
+from shortlist.outputs.registry import output_of
 from shortlist.pipeline.evaluate import evaluate
 from shortlist.pipeline.job import Job
 from shortlist.runs.comparing.luck import difference, seed_noise_of
@@ -29,7 +30,7 @@ class InnerScore:
             if truth := job.competition.folds(track).truth(fold):
                 lists = evaluate(job, [track], fold, MOST_ROWS)[track.name].lists
                 truth = truth.reindex(lists.users)
-                folds.append(score_lists(lists, truth, track.metric, track.spec.skip_empty))
+                folds.append(output_of(track).score(lists, truth, track.spec.skip_empty))
         if not folds:
             raise InputError(
                 f"the log holds no inner fold with {track.name}'s users. "

@@ -3,41 +3,31 @@
 import logging
 import os
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Bools
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.layouts.layout import Layout
-from shortlist.competition.layouts.rank_rows import RankRows
-from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.delimited import TextTable
 from shortlist.competition.reading.files import DataFile
 from shortlist.competition.reading.folder import open_table
 from shortlist.competition.reading.forms.long_lists import ordering_column
-from shortlist.competition.reading.ids import AS_TEXT, among, locate, lost_zeros, match_floats
-from shortlist.competition.reading.list_files import ListFile
+from shortlist.competition.reading.ids import among
 from shortlist.competition.reading.tables import SourceTable
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
-from shortlist.submissions.laid_out import in_layout, lacking_pairs
+from shortlist.outputs.registry import output_of
+from shortlist.submissions.entries import Entries, Findings, strangers
+from shortlist.submissions.laid_out import in_layout
 from shortlist.submissions.parse import parse_lists
 from shortlist.submissions.read import LIST_PUNCTUATION
 from shortlist.submissions.slots import ListRules, known_ids
 from shortlist.submissions.sources import FileOrTable
 
 log = logging.getLogger("shortlist")
-
-
-@dataclass(frozen=True)
-class Findings:
-    errors: list[str] = field(default_factory=list)  # what Kaggle would refuse, or the rules forbid
-    warnings: list[str] = field(default_factory=list)  # what it would accept, at a cost
 
 
 def require_submittable(competition: Competition, track: Track) -> None:
@@ -93,15 +83,8 @@ def check_submission(
     file = track.spelling.read(file)
     errors += _user_errors(file.users, wanted)
     rules = ListRules(competition, track, split)
-    if track.metric.of_pairs or (is_own and layout.of_pairs):
-        return Findings(errors + _pair_errors(file, rules, known))
-    slots = _slot_findings(file, rules, known)
-    # A table of scores is meant to hold more items than a list has room for.
-    too_long = [] if is_long else _too_long(file, track)
-    lengths = _length_findings(file, track) if is_own and split == "test" else Findings()
-    return Findings(
-        errors + lengths.errors + slots.errors, slots.warnings + lengths.warnings + too_long
-    )
+    found = output_of(track).check(Entries(file, rules, known, layout if is_own else None, is_long))
+    return Findings(errors + found.errors, found.warnings)
 
 
 def require_acceptable(
@@ -157,7 +140,7 @@ def _unsplit(entries: Column, known: pd.Index, layout: Layout) -> list[str]:
 def _user_errors(users: Column, wanted: pd.Index) -> list[str]:
     repeated = pd.Index(users.codes).duplicated()
     errors = users.tally(repeated, "is repeated. Keep one row for each user.")
-    misspelled, strange = _strangers(users, wanted)
+    misspelled, strange = strangers(users, wanted)
     errors += misspelled + users.tally(strange, "isn't one of this track's users.")
     if len(missing := wanted[~among(wanted, users.values)]):
         errors.append(
@@ -165,93 +148,3 @@ def _user_errors(users: Column, wanted: pd.Index) -> list[str]:
             f"such as {missing[0]!r}."
         )
     return errors
-
-
-def _as_lists(file: ListFile) -> IdLists:
-    """A user who is repeated stays so."""
-    entries = file.entries
-    return IdLists.from_lengths(file.users.cells, file.lengths, entries.codes, entries.values)
-
-
-def _pair_errors(file: ListFile, rules: ListRules, known: pd.Index) -> list[str]:
-    entries, metric, asked = file.entries, rules.track.metric, rules.candidates
-    if file.scores is None:
-        return [f"{entries.file}: holds lists, but {metric} needs a number for each pair."]
-    assert asked is not None
-    lists, (errors, _) = _as_lists(file), _strangers(entries, known)
-    errors += entries.tally(rules.not_offered(lists), "isn't one of the pairs that are asked.")
-    if lists.users.is_unique and (missing := lists.find(asked) < 0).any():
-        errors.append(f"{entries.file}: {lacking_pairs(asked, missing)}")
-    if metric.yes_or_no and rules.split == "test":
-        errors += entries.tally(~np.isin(file.scores, [0, 1]), f"needs a 1 or a 0 under {metric}.")
-    elif metric.of_pairs:
-        outside = (file.scores < 0) | (file.scores > 1)
-        errors += entries.tally(outside, "has a probability that isn't from 0 to 1.")
-    return errors
-
-
-def _slot_findings(file: ListFile, rules: ListRules, known: pd.Index) -> Findings:
-    users, entries, track, lists = file.users, file.entries, rules.track, _as_lists(file)
-    nothing = f" To predict nothing, write {track.spec.none}." if track.spec.none else ""
-    errors, unknown = _strangers(entries, known)
-    not_offered = rules.not_offered(lists)
-    repeated = lists.repeated
-    if track.shown_twice is not None:
-        repeated &= track.shown_twice.find(lists) < 0
-    wasted = {
-        "is an unknown id": unknown,
-        "is repeated in its list": repeated,
-        "isn't on sale": rules.not_on_sale(lists) & ~not_offered,
-        "is already owned by the user": rules.already_owned(lists),
-        "is new to the user on a track of repeats": rules.not_owned(lists),
-    }
-    warnings = []
-    for problem, slots in wasted.items():
-        warnings += entries.tally(slots, f"{problem}, and wastes a slot.")
-    if not track.layout.of_pairs:
-        warnings += users.tally(file.lengths == 0, f"has an empty list.{nothing}")
-    short = (file.lengths > 0) & (file.lengths < (track.layout.k or 0))
-    warnings += users.tally(short, "leaves a rank empty, which not every competition accepts.")
-    errors += entries.tally(not_offered, "isn't among its user's candidates.")
-    return Findings(errors, warnings)
-
-
-def _too_long(file: ListFile, track: Track) -> list[str]:
-    room = track.depth if track.lengths is None else max(track.depth, int(track.lengths.max()))
-    problem = f"has too long a list: only the first {track.metric.k} ids count."
-    return file.users.tally(file.lengths > room, problem)
-
-
-def _length_findings(file: ListFile, track: Track) -> Findings:
-    """Kaggle counts a file's rows, but not the ids in a cell. A fixed count is the layout's own."""
-    if track.lengths is None or track.layout.k or len(file.users) == 0:
-        return Findings()
-    places = locate(file.users.cells, track.rows)
-    wanted = np.where(places < 0, file.lengths, track.lengths[places])
-    if not isinstance(track.layout, RankRows):
-        problem = "leaves out some of its candidates, where the sample lists them all."
-        return Findings(warnings=file.users.tally(file.lengths < wanted, problem))
-    at = (odd := file.lengths != wanted).argmax()
-    problem = f"has {file.lengths[at]} rows with an item, but {wanted[at]} in the sample."
-    return Findings(file.users.tally(odd, problem))
-
-
-def _strangers(column: Column, known: pd.Index) -> tuple[list[str], Bools]:
-    """Of the values that `known` lacks: errors for the misspelled ones, and the (cells,) others."""
-    strange = _unknown(column, known)
-    if not strange.any():
-        return [], strange
-    floats = strange & ~_unknown(match_floats(column, known), known)
-    zeros = lost_zeros(column.values, known)[column.codes]
-    bare = column.with_values(column.values.str.replace(r"^0+(\d)", r"\1", regex=True))
-    padded = strange & ~_unknown(bare, known)
-    errors = [
-        *column.tally(floats, f"was written as a decimal number. {AS_TEXT}"),
-        *column.tally(zeros, f"lost its leading zeros. {AS_TEXT}"),
-        *column.tally(padded, "has leading zeros that the competition's files don't."),
-    ]
-    return errors, strange & ~floats & ~zeros & ~padded
-
-
-def _unknown(column: Column, known: pd.Index) -> Bools:
-    return ~among(column.values, known)[column.codes]
