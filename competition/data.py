@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from shortlist.competition.entities import Entities, Groups
+from shortlist.competition.side_tables import SideTable
 from shortlist.competition.spec import Spec
 from shortlist.competition.table import TRAIN, Log
 
@@ -13,7 +14,8 @@ class Data:
 
     spec: Spec
     tables: dict[str, Log]  # by the names in table.py, each in file order
-    users: Entities  # the declared table alone; empty without one
+    side_tables: dict[str, SideTable]
+    users: Entities  # their declared table, and the summaries of the undated side tables
     items: Entities
     groups: dict[str, Groups]
 

@@ -13,6 +13,7 @@ from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.text import text_index
 
+APART = " @ "  # between a user's id and that of their row, where each row is a user apart
 # A caption must fit a table's cell, and H&M's articles have a dozen categories.
 SHOWN_CATEGORIES = 3
 SHOWN_VALUES = 3  # of one category

@@ -16,6 +16,7 @@ from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.outliers import possible_bots
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.sequences import Sequences
+from shortlist.competition.side_tables import SideTable
 from shortlist.competition.spec import Audience
 from shortlist.competition.table import NEGATIVES, TEST_IMPRESSIONS, Events
 from shortlist.competition.table_specs import ON_SALE_FROM, ON_SALE_UNTIL
@@ -69,6 +70,7 @@ class History:
     # What the tables' `request` numbers stand for.
     request_ids: pd.Index = field(default_factory=text_index)
     tables: dict[str, Events] = field(default_factory=dict)  # beside `events`, by name
+    side_tables: dict[str, SideTable] = field(default_factory=dict)  # as known at the cut
     allowed: Bools | None = None  # (items,) the one list that every request must keep to
 
     def __repr__(self) -> str:
@@ -100,7 +102,9 @@ class History:
         rules = self.clock, self.repeats, self.roles, self.kinds
         events = self.events, self.prefix_events, self.private_prefixes, self.tables
         text = [self.event_values[name] for name in self.roles.request_text]
-        return fingerprint(events, tables, rules, self.allowed, text)
+        # What a profile says is in the users' or the items' columns.
+        sides = [table for table in self.side_tables.values() if not table.spec.is_profile]
+        return fingerprint(events, tables, sides, rules, self.allowed, text)
 
     @property
     def learnable(self) -> "History":
@@ -312,7 +316,8 @@ class History:
 
     def rewind(self, window: Window) -> Self:
         """The history as it stood at the start of an earlier window."""
-        return replace(self, events=self.events.between(-np.inf, window.start), clock=window)
+        events = self.events.between(-np.inf, window.start)
+        return replace(self, events=events, clock=window)
 
     def rolled_up(self, groups: Groups, *, repeats: bool) -> Self:
         """The same history with groups for items: an event counts for each of its item's groups."""
@@ -326,6 +331,7 @@ class History:
             repeats=repeats,
             roles=Roles(interests=self.roles.interests),
             tables={},
+            side_tables={},
             allowed=None,
             prefix_events=int(np.sum(members.row >= len(self.events) - self.prefix_events)),
         )

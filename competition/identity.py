@@ -55,6 +55,16 @@ def data_fingerprint(data: Data, tracks: Mapping[str, Track], own_holdout: type 
         optional[number, "request"] = log.request
     for name, track in tracks.items():
         optional |= {(name, part): value for part, value in _optional_parts(track, spec).items()}
+    for name, table in data.side_tables.items():
+        if not table.spec.is_profile:  # which is among the users' or the items' columns
+            rows = table.rows
+            optional["table", name] = (
+                rows.user,
+                rows.item,
+                _time(rows),
+                rows.numbers,
+                rows.categories,
+            )
     optional["own holdout"] = own_holdout and own_holdout.__name__
     return fingerprint(
         [(x.user, x.item, _time(x), x.rating, x.numbers, x.categories) for x in logs],

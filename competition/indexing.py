@@ -14,6 +14,7 @@ from shortlist.competition.data import Data
 from shortlist.competition.history import History, Roles
 from shortlist.competition.holdouts.draws import id_hashes
 from shortlist.competition.holdouts.profile import TestProfile
+from shortlist.competition.holdouts.side_cuts import for_the_test
 from shortlist.competition.reading.ids import among, locate
 from shortlist.competition.spec import Spec
 from shortlist.competition.table import (
@@ -66,7 +67,7 @@ def index_logs(data: Data, logs: Sequence[Log], clock: Clock, test: TestProfile)
     def events(log: Log) -> Events:
         return in_order(_events(log, logs[0], ids))
 
-    return History(
+    history = History(
         concat([*map(events, logs)]),
         users,
         items,
@@ -78,6 +79,7 @@ def index_logs(data: Data, logs: Sequence[Log], clock: Clock, test: TestProfile)
         tables={name: events(log) for name, log in beside.items()},
         allowed=allowed,
     )
+    return for_the_test(history, data.side_tables, test)
 
 
 @dataclass(frozen=True)

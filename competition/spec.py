@@ -14,6 +14,7 @@ from shortlist.competition.layouts.registry import LAYOUTS
 from shortlist.competition.metrics.metric import MAX_K
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.options import Options, dotted
+from shortlist.competition.side_spec import SideTableSpec, with_side_tables
 from shortlist.competition.table_specs import (
     ROW,
     EventsSpec,
@@ -157,6 +158,7 @@ class Spec(Options):
     events: EventsSpec
     users: UsersSpec | None = None
     items: ItemsSpec | None = None
+    tables: dict[str, SideTableSpec] = Field(default_factory=dict)
     groups: dict[str, GroupsSpec] = Field(default_factory=dict)
     windows: WindowsSpec | None = None
     splits: SplitsSpec | None = None
@@ -179,10 +181,16 @@ class Spec(Options):
         return [
             *(file for table in tables for file in table.files),
             *(join.file for table in tables for join in table.joins),
+            *(table.file for table in self.tables.values() if not table.optional),
             *(groups.file for groups in self.groups.values()),
             *([self.holdout.test] if self.holdout and self.holdout.test else []),
             *(track.users for track in self.tracks.values()),
         ]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, values: Any) -> Any:
+        return with_side_tables(values) if isinstance(values, Mapping) else values
 
     @model_validator(mode="before")
     @classmethod
@@ -213,6 +221,17 @@ class Spec(Options):
         for name, groups in self.groups.items():
             key = f"groups.{name}.category"
             require_declared(key, groups.category, "the items' categories", categories)
+        for name, table in self.tables.items():
+            require(
+                table.file not in self.events.files or table.time or table.feature,
+                f"tables.{name}.file holds the events, so it would show a fold its own labels. "
+                "Declare these columns under [events], [users] or [items].",
+            )
+            require(
+                not table.time or self.events.time or not self.events.order,
+                f"tables.{name}.time: the events have an `order` but no `time`, so a fold can't "
+                "tell which of its rows came later. Give the events their `time`.",
+            )
         for name, track in self.tracks.items():
             # A track's name becomes a file's, and a word on the command line.
             require(

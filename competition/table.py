@@ -89,12 +89,13 @@ def concat(tables: Sequence[T]) -> T:
     return tables[0] if len(tables) == 1 else _combined(tables, joined)
 
 
-def in_order(events: Events) -> Events:
+def in_order(events: T) -> T:
     """Sorted by time, user and order. The other columns break ties, so file order plays no part."""
     keys = [events.time if events.dated else None, events.user, events.order, events.item]
     keys += [events.kind, events.rating, *events.categories.values(), *events.numbers.values()]
     keys += [events.request]
-    return events.take(_sorting_order([key for key in keys if key is not None]))
+    codes = [getattr(key, "codes", key) for key in keys if key is not None]
+    return events.take(_sorting_order(codes))
 
 
 def _combined(tables: Sequence[T], combine: Callable[[list[Any]], Any]) -> T:

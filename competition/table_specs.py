@@ -9,7 +9,6 @@ from shortlist.competition.errors import suggest
 from shortlist.competition.options import Options
 
 ON_SALE_FROM, ON_SALE_UNTIL = "on_sale_from", "on_sale_until"  # among the items' dates
-PART_COUNT = "parts"  # the item number that counts its parts
 POSITION = "position"  # the column that `nested` adds: an event's place in its list
 # Columns that every table of events has: a row's number, and its file's name without the ending.
 ROW, FILE = "#row", "#file"
@@ -148,20 +147,10 @@ class PrefixSpec(Options):
     separator: Text
 
 
-class FeaturesSpec(FileSpec):
-    """A table in long form: a row for each id and feature."""
-
-    id: str
-    feature: str
-    value: str | None = None
-    name: Text | None = None  # of the category or numbers that it gives; by default the file's
-
-
 class TableSpec(FileFormat):
-    file: Files | None = None  # may be left out where there are `features`
+    file: Files | None = None  # with `complete`, side tables may list the ids instead
     id: str | None = None
     joins: list[JoinSpec] = Field(default_factory=list)
-    features: list[FeaturesSpec] = Field(default_factory=list)
     id_time: Literal["objectid"] | None = None
     created: str | None = None
     time_unit: TimeUnit | None = None
@@ -183,18 +172,13 @@ class TableSpec(FileFormat):
 
     @property
     def files(self) -> list[str]:
-        return [*self.own_files, *(table.file for table in self.features)]
-
-    @property
-    def own_files(self) -> list[str]:
-        """Those with a row for each id."""
         return [self.file] if isinstance(self.file, str) else self.file or []
 
     @model_validator(mode="after")
     def _keys_fit(self) -> Self:
-        require(self.files, "needs `file` and `id`, or `features`.")
+        require(self.file or self.complete, "needs `file` and `id`.")
         require(self.id or not self.file, "needs `id`, the file's column of ids.")
-        given = self.model_dump(exclude_defaults=True).keys() - {"features", "complete", "parts"}
+        given = self.model_dump(exclude_defaults=True).keys() - {"complete"}
         require(self.file or not given, f"`{min(given, default='')}` needs `file`.")
         require(not (self.created and self.id_time), "set `created` or `id_time`, not both.")
         require(
@@ -221,15 +205,6 @@ class UsersSpec(TableSpec):
         return self
 
 
-class PartsSpec(FileSpec):
-    """A table with several rows for an item, such as a course's chapters."""
-
-    id: str
-    objectid: str | None = None
-    text: list[str] = Field(default_factory=list)
-    numbers: list[str] = Field(default_factory=list)
-
-
 class ItemsSpec(TableSpec):
     title: str | None = None
     price: str | None = None
@@ -238,7 +213,6 @@ class ItemsSpec(TableSpec):
     published: str | None = None
     on_sale_from: str | None = None
     on_sale_until: str | None = None
-    parts: PartsSpec | None = None
 
     @property
     def has_dates(self) -> bool:
@@ -255,10 +229,6 @@ class ItemsSpec(TableSpec):
         require_declared("price", self.price, "numbers", self.numbers)
         require_declared("creator", self.creator, "categories", self.all_categories)
         require_declared("audience", self.audience, "text", self.text)
-        if self.parts:
-            added = {*self.parts.text, *self.parts.numbers, PART_COUNT}
-            shared = sorted(added & {*self.text, *self.numbers})
-            require(not shared, f"the items and their parts both have {shared}. Drop one.")
         return self
 
 

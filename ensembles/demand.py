@@ -158,7 +158,8 @@ def _past_windows(history: History, count: int) -> Iterator[tuple[History, spars
         events = events.take(history.not_bot[events.user])
     for lag in lags[window.start - lags - first >= window.days / 2].tolist():
         then = window.earlier(lag)
-        past = replace(history, events=events.between(-np.inf, then.start), clock=then)
+        sides = {name: table.before(then.start) for name, table in history.side_tables.items()}
+        past = replace(history, events=events, side_tables=sides).rewind(then)
         # The bots are gone already, and to seek them again would take a sort.
         vars(past)["not_bot"] = history.not_bot
         bought = past.matrix(events.between(then.start, then.end)).sign()

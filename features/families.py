@@ -12,6 +12,7 @@ from shortlist.features.request_facts import RequestFacts
 from shortlist.features.sales import ItemSales
 from shortlist.features.segments import Segments
 from shortlist.features.shown import Shown
+from shortlist.features.side import SideTables
 from shortlist.features.text_similarity import TextSimilarity
 from shortlist.features.timing import Timing
 from shortlist.features.trends import Trends
@@ -33,5 +34,6 @@ FAMILIES: dict[str, type[Feature]] = {
         Ratings,
         RequestFacts,
         Shown,
+        SideTables,
     )
 }

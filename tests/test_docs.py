@@ -17,6 +17,7 @@ from pydantic import BaseModel
 
 from shortlist.competition import spec, table_specs
 from shortlist.competition.metrics.registry import METRICS
+from shortlist.competition.side_spec import SideTableSpec
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.features.families import FAMILIES
 from shortlist.models.registry import GENERATORS
@@ -226,7 +227,8 @@ def test_every_key_of_the_competition_file_is_described():
         if isinstance(kind, type) and issubclass(kind, BaseModel)
         for key in kind.model_fields
     }
-    assert missing(keys, read("competition-keys.md")) == []
+    keys |= {*SideTableSpec.model_fields}
+    assert missing(keys, read("competition-keys.md") + read("side-tables.md")) == []
 
 
 def anchors(page):

@@ -21,6 +21,7 @@ from shortlist.competition.holdouts.adjustments import (
 )
 from shortlist.competition.holdouts.cut import Cut
 from shortlist.competition.holdouts.profile import TestProfile, listed_new_users
+from shortlist.competition.holdouts.side_cuts import for_a_fold
 from shortlist.competition.indexing import index_logs
 from shortlist.competition.spec import Spec, Split
 from shortlist.competition.table import Events
@@ -179,6 +180,7 @@ class Holdout(ABC):
                 cut = with_its_own_window(cut)
             if self.simulates_cold_start:
                 cut = with_cold_start(cut, self.test, number)
+            cut = for_a_fold(cut)
             cut = replace(without_leaky_tables(cut, source, self.test), number=number)
         source.release()
         return cut

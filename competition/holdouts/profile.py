@@ -22,6 +22,7 @@ class TestProfile:
     candidates: pd.Index | None = None  # the items in its given lists
     allowed: pd.Index | None = None  # the only items that any request may list
     times: Floats | None = None  # (requests,) at which they are made
+    users: pd.Index | None = None  # (requests,) given where a side table has to be cut by user
     new_users: float = 0.0  # the share of its requests whose users have no event
     lists_new_users: bool = True  # whether the table of users describes those
 
@@ -42,7 +43,8 @@ class TestProfile:
         in_a_table = TEST_IMPRESSIONS in data.tables
         candidates = None if lists is None or in_a_table else lists.ids.sort_values()
         times = context.time if context is not None and context.dated else None
-        return cls(roles, candidates, track.allowed, times)
+        dated = any(table.spec.time for table in data.side_tables.values())
+        return cls(roles, candidates, track.allowed, times, track.users if dated else None)
 
     def with_new_users(self, share: float, listed: Bools) -> Self:
         """`listed` is from `listed_new_users`."""

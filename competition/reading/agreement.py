@@ -7,6 +7,7 @@ import pandas as pd
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.reading.ids import among
+from shortlist.competition.side_spec import SIDES
 from shortlist.competition.table import NEGATIVES, TEST_EVENTS, Log
 from shortlist.competition.track import Track
 
@@ -37,14 +38,18 @@ def require_agreement(competition: Competition) -> None:
                 f"{table.file}: no {table.name} is among the items' {table.category}. "
                 "Check both columns, and the files' encodings."
             )
-    if spec.users:
+    if spec.users and spec.users.file:
         require_shared(spec.users.files[0], competition.users.ids, users.append(wanted))
     # One track among others may be of new users alone.
     may_be_new = spec.labelled_rows or any(track.spec.audience == "unseen" for track in tracks)
     if len(tracks) == 1 and not may_be_new and len(wanted[0]) >= FEW_USERS:
         unless = ' If all these users are new, give the track audience = "unseen".'
         require_shared(tracks[0].spec.users, wanted[0], users.append(competition.users.ids), unless)
-    if spec.items:
+    for one in competition.side_tables.values():
+        for side, known in zip(SIDES, [users.append(wanted), items], strict=True):
+            if one.spec.key(side) and not one.spec.category(side):
+                require_shared(one.spec.file, one.keys(side).categories, known)
+    if spec.items and spec.items.file:
         require_shared(spec.items.files[0], competition.items.ids, items)
     if prefixes and spec.holdout and spec.holdout.test:
         require_shared(spec.holdout.test, prefixes.item.categories, items)

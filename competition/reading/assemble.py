@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from shortlist.competition.competition import Competition
-from shortlist.competition.entities import Entities
+from shortlist.competition.entities import APART, Entities
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.agreement import require_agreement
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.entity_tables import read_entities, read_groups
-from shortlist.competition.reading.event_rows import APART
 from shortlist.competition.reading.event_tables import EventsFile, log_of_lists, validation_start
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.baskets import require_unfilled
 from shortlist.competition.reading.ids import KnownIds
 from shortlist.competition.reading.request_files import TestFile, shown_lists, spelled_as
+from shortlist.competition.reading.side_files import SideFile, side_tables
 from shortlist.competition.reading.track_files import read_sample, read_track
 from shortlist.competition.spec import Spec
 from shortlist.competition.table import (
@@ -29,7 +30,7 @@ from shortlist.competition.table import (
     concat,
     subset,
 )
-from shortlist.competition.table_specs import MAX_DECLARED
+from shortlist.competition.table_specs import MAX_DECLARED, TableSpec
 from shortlist.competition.text import text_index
 
 
@@ -52,10 +53,21 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
     asked = [sample.users for sample in samples.values()]
     if test.request_rows and by_row:
         asked, early_users = [], (*early_users, test.request_rows.users)
-    users, user_ids = read_entities(sources, spec.users, spec.timezone, early_users, asked)
+    # No event of the validation window may decide how an id is read.
+    files = SideFile.read_all(sources, spec)
+    user_columns = [*early_users, *(ids for file in files for ids in file.id_columns("user"))]
+    item_columns = [*early_items, *(ids for file in files for ids in file.id_columns("item"))]
+    users, user_ids = read_entities(sources, spec.users, spec.timezone, user_columns, asked)
+    items, item_ids = read_entities(sources, spec.items, spec.timezone, item_columns)
+    sides, users, items = side_tables(
+        files, spec, {"user": user_ids, "item": item_ids}, {"user": users, "item": items}
+    )
+    user_ids, item_ids = (
+        _completed(user_ids, users, spec.users),
+        _completed(item_ids, items, spec.items),
+    )
     if spec.events.held:
         users = _with_each_row(users, early_users)
-    items, item_ids = read_entities(sources, spec.items, spec.timezone, early_items)
 
     tables = _tables(spec, events, test, user_ids, item_ids)
     request_rows, shown = test.request_rows, None
@@ -79,9 +91,16 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
 
     if purchases:
         tables[VALIDATION] = log_of_lists(purchases)
-    competition = Competition(spec, tables, users, items, groups, tracks)
+    competition = Competition(spec, tables, sides, users, items, groups, tracks)
     require_agreement(competition)
     return competition
+
+
+def _completed(known: KnownIds, entities: Entities, spec: TableSpec | None) -> KnownIds:
+    """Such that an id is refused if a `complete` table lacks it."""
+    if spec is None or not spec.complete:
+        return known
+    return replace(known, complete=(" or ".join(spec.files) or "[tables]", entities.ids))
 
 
 def _tables(
@@ -109,7 +128,9 @@ def _tables(
 
 
 def _require_few_columns(spec: Spec) -> None:
-    for key, table in {"events": spec.events, "users": spec.users, "items": spec.items}.items():
+    sections: dict[str, Any] = {"events": spec.events, "users": spec.users, "items": spec.items}
+    sections |= {f"tables.{name}": table for name, table in spec.tables.items()}
+    for key, table in sections.items():
         count = len({*table.numbers, *table.categories, *table.text}) if table else 0
         if count > MAX_DECLARED:
             raise InputError(

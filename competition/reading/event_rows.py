@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.entities import APART
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.dates import UNITS, read_days
@@ -26,7 +27,6 @@ log = logging.getLogger("shortlist")
 
 NO_VALUE = "is missing. Fill it in or remove the row."
 NO_USER = "is empty. Fill it in or, to leave such rows out, set skip_anonymous = true in [events]."
-APART = " @ "  # between a user's id and that of their row, where each row is a user apart
 YEAR = 365  # days
 MAX_ROWS = 2.0**32  # of one file, so that rows are numbered on through several
 

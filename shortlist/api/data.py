@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, TypeAlias
 import pandas as pd
 
 from shortlist.api.display import Displayable
-from shortlist.api.frames.events import events_frame, lists_frame
+from shortlist.api.frames.events import events_frame, lists_frame, side_frame
 from shortlist.api.frames.naming import Naming, text_columns
 from shortlist.competition import competition as core
-from shortlist.competition.errors import InputError, require_whole
+from shortlist.competition.errors import InputError, require_whole, suggest
 from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.lists import IdLists
 from shortlist.competition.load import competition_from_frames, load_competition
@@ -39,17 +39,20 @@ class Competition(Displayable, core.Competition):
     def naming(self) -> Naming:
         return Naming.of(self, self.text_columns)
 
-    def history(self, fold: int | None = None, track: str | None = None) -> pd.DataFrame:
+    def history(
+        self, fold: int | None = None, track: str | None = None, *, table: str | None = None
+    ) -> pd.DataFrame:
         """The events before a fold, as a function is handed them. By default, all of them.
 
-        `track` may be left out unless the tracks hide different events in that fold.
+        `track` may be left out unless the tracks hide different events in that fold. With
+        `table`, it is that side table as the fold has it.
         """
         tracks = [*self.tracks.values()] if track is None else [self.track(track)]
         holdouts = {id(one): one for one in map(self.holdout, tracks)}
         first, *others = holdouts.values() or [self.holdout()]
-        events = self._events_before(first, fold)
+        events = self._frame(first, fold, table)
         if fold is not None and not all(
-            events.equals(self._events_before(one, fold)) for one in others
+            events.equals(self._frame(one, fold, table)) for one in others
         ):
             raise InputError(
                 f"the tracks hide different events in fold {fold}, so one's history holds "
@@ -57,13 +60,18 @@ class Competition(Displayable, core.Competition):
             )
         return events
 
-    def _events_before(self, holdout: Holdout, fold: int | None) -> pd.DataFrame:
-        if fold is None:
-            return events_frame(holdout.history, self.naming)
-        require_whole("fold", fold, 0, MAX_FOLDS)
-        if (cut := holdout.nth_cut(fold)) is None:
-            raise InputError(f"{self.spec.name} has no fold {fold}. The latest is fold 0.")
-        return events_frame(cut.history, self.naming)
+    def _frame(self, holdout: Holdout, fold: int | None, table: str | None) -> pd.DataFrame:
+        history = holdout.history
+        if fold is not None:
+            require_whole("fold", fold, 0, MAX_FOLDS)
+            if (cut := holdout.nth_cut(fold)) is None:
+                raise InputError(f"{self.spec.name} has no fold {fold}. The latest is fold 0.")
+            history = cut.history
+        if table is None:
+            return events_frame(history, self.naming)
+        if table not in history.side_tables:
+            raise InputError(f"there is no table {table!r}. {suggest(table, history.side_tables)}")
+        return side_frame(history.side_tables[table], self.naming)
 
     def labels(
         self, track: str | None = None, fold: int = 0, *, weights: bool = False

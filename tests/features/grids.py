@@ -3,9 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from shortlist.competition.requests import Requests
-from shortlist.competition.table import NEGATIVES, TEST_IMPRESSIONS
+from shortlist.competition.side_spec import SideTableSpec
+from shortlist.competition.side_tables import SideTable
+from shortlist.competition.table import NEGATIVES, TEST_IMPRESSIONS, Table, no_ids, undated
 from shortlist.competition.text import text_index
 from shortlist.features.feature import Pairs
 from tests.models.histories import market
@@ -65,3 +68,17 @@ def with_showings(history):
         event_values=values,
         request_ids=ids,
     )
+
+
+def with_side_tables(history):
+    """Ratings of random pairs, and random friends."""
+    rng = np.random.default_rng(3)
+    user, friend = (pd.Categorical(rng.choice(history.users.ids[:-1], 200)) for _ in range(2))
+    item = pd.Categorical(rng.choice(history.items.ids, 200))
+    stars = SideTableSpec(file="stars", user="user", item="item", numbers=["stars"])
+    pals = SideTableSpec(file="pals", user="user", friend="pal")
+    tables = [
+        SideTable("stars", stars, Table(user, item, undated(200), {"stars": rng.random(200)})),
+        SideTable("pals", pals, Table(user, no_ids(200), undated(200), categories={"pal": friend})),
+    ]
+    return replace(history, side_tables={table.name: table for table in tables})

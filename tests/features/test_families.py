@@ -13,14 +13,14 @@ from shortlist.competition.history import Roles
 from shortlist.competition.requests import Requests
 from shortlist.features.families import FAMILIES
 from shortlist.features.feature import Pairs
-from tests.features.grids import every_pair, rich_market, with_showings
+from tests.features.grids import every_pair, rich_market, with_showings, with_side_tables
 from tests.models.histories import NEWCOMER, UNSOLD, WINDOW, entities, history_of, with_events
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 every_family = pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
 # What each user's coming basket will cost.
 PAID = np.arange(82.0) % 7
-shared_market = cache(lambda: with_showings(rich_market()))
+shared_market = cache(lambda: with_side_tables(with_showings(rich_market())))
 
 
 def families_on(*clocks):
@@ -104,7 +104,10 @@ def test_a_private_opening_changes_no_column_of_another_user(family, clock):
 
 @every_family
 def test_fitting_and_describing_leave_the_shared_history_as_it_was(family):
-    used, fresh = with_showings(rich_market()), with_showings(rich_market())
+    used, fresh = (
+        with_side_tables(with_showings(rich_market())),
+        with_side_tables(with_showings(rich_market())),
+    )
     every_pair(family, used, paid=PAID)
     assert used.fingerprint == fresh.fingerprint
     assert (used.bought != fresh.bought).nnz == 0

@@ -2,8 +2,6 @@
 
 import logging
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -12,13 +10,10 @@ from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.entities import Category, Entities
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import MANY_CELLS, Column
-from shortlist.competition.reading.files import stem
-from shortlist.competition.reading.folder import Sources
-from shortlist.competition.reading.forms.joins import read_sheet
-from shortlist.competition.reading.ids import among, locate, match_accents
+from shortlist.competition.reading.ids import locate, match_accents
 from shortlist.competition.reading.numbers import MISSING
 from shortlist.competition.reading.tables import FIGURE, Sheet
-from shortlist.competition.table_specs import FeaturesSpec
+from shortlist.competition.side_spec import SideTableSpec
 from shortlist.competition.text import text_index
 
 log = logging.getLogger("shortlist")
@@ -29,43 +24,31 @@ NUMBER = rf"{FIGURE}|-?[\d.]+[eE][+-]?\d+"
 
 
 @dataclass(frozen=True)
-class FeaturesFile:
-    spec: FeaturesSpec
+class LongForm:
+    name: str  # of the table, and so of the category or numbers that it gives
+    spec: SideTableSpec
     sheet: Sheet
 
-    @classmethod
-    def read(cls, sources: Sources, spec: FeaturesSpec) -> Self:
-        return cls(
-            spec, read_sheet(sources, spec.file, spec, [spec.id, spec.feature], [spec.value])
-        )
-
-    @property
-    def ids(self) -> Column:
-        return self.sheet.ids(self.spec.id)
-
     def added_to(self, entities: Entities, ids: Column) -> Entities:
-        """`ids` are this file's, as they are to be spelled."""
-        new = ids.values[~among(ids.values, entities.ids)]
-        entities = entities.reindex(entities.ids.append(new).sort_values())
+        """`ids` are this file's, spelled as in `entities`, which lists them all."""
         owners = locate(ids.values, entities.ids)[ids.codes]
         categories, numbers = self._columns(owners, len(entities))
         for name in [*categories, *numbers]:
             if name in entities.categories or name in entities.numbers:
                 raise InputError(
                     f"{self.sheet.file}: its feature {name!r} has the name of another. "
-                    "Give this file a `name` of its own."
+                    "Give its table another name."
                 )
         return replace(
             entities,
-            listed=np.ones(len(entities), bool),
             categories=entities.categories | categories,
             numbers=entities.numbers | numbers,
         )
 
     def _columns(self, owners: Ints, size: int) -> tuple[dict[str, Category], dict[str, Floats]]:
         """Features whose values are all ones make one category. Each other is a column."""
-        name = self.spec.name or stem(PurePosixPath(self.spec.file).name)
-        features = match_accents(self.sheet.ids(self.spec.feature), text_index())
+        name = self.name
+        features = match_accents(self.sheet.ids(self.spec.feature or ""), text_index())
         values, worded = self._values(features)
 
         def features_where(rows: Bools) -> Bools:
@@ -118,5 +101,7 @@ class FeaturesFile:
         numbers = np.full(size, np.nan)
         numbers[owners[rows]] = values[rows]
         problem = "has two values for one feature. Keep one."
-        self.sheet.refuse(self.spec.id, rows & (numbers[owners] != values), problem)
+        self.sheet.refuse(
+            self.spec.user or self.spec.item or "", rows & (numbers[owners] != values), problem
+        )
         return numbers

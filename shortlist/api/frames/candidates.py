@@ -1,6 +1,7 @@
 """A user's function of the candidates, which is called for one block of requests at a time."""
 
 from collections.abc import Callable
+from functools import cached_property
 from threading import Lock
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from shortlist.api.frames.events import timestamps
 from shortlist.api.frames.naming import Naming
 from shortlist.api.frames.values import FunctionValues, as_columns, as_table, cutoff_of
+from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.features.feature import Columns, Pairs
@@ -71,7 +73,32 @@ class CandidateValues:
         known = {name: column[row] for name, column in (requests.numbers | requests.text).items()}
         for name, codes in requests.categories.items():
             known[name] = naming.values(name, history.event_values[name], codes[row])
+        known = self._own_columns(pairs) | known
         return pd.DataFrame(columns | {n: c for n, c in known.items() if n not in columns})
+
+    def _own_columns(self, pairs: Pairs) -> dict[str, Any]:
+        """What is given with each candidate of a shown list, as far as the test gives it too."""
+        history, shown = self.history, self.history.test_impressions
+        if shown is None or pairs.requests.id is None:
+            return {}
+        keys, first = self._impressions
+        wanted = pairs.requests.id[pairs.row].astype(np.int64) * len(history.items) + pairs.item
+        places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+        rows, found = shown.take(first[places]), keys[places] == wanted
+        columns: dict[str, Any] = {}
+        for name, codes in rows.categories.items():
+            values = history.event_values[name]
+            columns[name] = self.naming.values(name, values, np.where(found, codes, -1))
+        return columns | {name: np.where(found, c, np.nan) for name, c in rows.numbers.items()}
+
+    @cached_property
+    def _impressions(self) -> tuple[Ints, Ints]:
+        """The ascending keys of request and item, and the first test impression of each."""
+        shown = self.history.test_impressions
+        assert shown is not None
+        assert shown.request is not None
+        keys = shown.request.astype(np.int64) * len(self.history.items) + shown.item
+        return np.unique(keys, return_index=True)
 
     def _require_pairs_apart(self, pairs: Pairs, whole: Columns) -> None:
         half = np.flatnonzero(np.random.default_rng(0).random(len(pairs)) < 0.5)

@@ -1,4 +1,6 @@
-"""Events and lists as DataFrames."""
+"""Events, side tables and lists as DataFrames."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -7,6 +9,9 @@ from shortlist.api.frames.naming import Naming
 from shortlist.competition.arrays import Floats
 from shortlist.competition.history import History
 from shortlist.competition.lists import IdLists
+from shortlist.competition.reading.columns import LIST_MARK
+from shortlist.competition.side_spec import SIDES
+from shortlist.competition.side_tables import SideTable
 from shortlist.competition.table import Events
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
@@ -39,6 +44,21 @@ def events_frame(history: History, naming: Naming, events: Events | None = None)
     # A column that is declared twice is given in its first role.
     others = {name: c for name, c in (events.numbers | categories).items() if name not in columns}
     return pd.DataFrame(columns | others, copy=True)
+
+
+def side_frame(table: SideTable, naming: Naming) -> pd.DataFrame:
+    """A side table's rows, with every declared column."""
+    spec, rows, columns = table.spec, table.rows, dict[str, Any]()
+    for side, name in zip(SIDES, (naming.user, naming.item), strict=True):
+        if key := spec.key(side):
+            columns[key] = naming.cells(table.keys(side), None if spec.category(side) else name)
+    if spec.time:
+        columns[spec.time] = timestamps(rows.time)
+    for name, cells in rows.categories.items():
+        columns[name] = naming.cells(cells, naming.user if name == spec.friend else None)
+        if spec.list_separator == LIST_MARK and name in spec.categories:
+            columns[name] = pd.Series(cells).astype(object).str.split(LIST_MARK)
+    return pd.DataFrame(columns | {name: rows.numbers[name] for name in spec.numbers}, copy=True)
 
 
 def lists_frame(lists: IdLists, track: Track, naming: Naming) -> pd.DataFrame:

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.api.frames.candidates import CANDIDATES, CUTOFF, CandidateValues, changed_column
-from shortlist.api.frames.events import events_frame
+from shortlist.api.frames.events import events_frame, side_frame
 from shortlist.api.frames.naming import Naming
 from shortlist.api.frames.values import FunctionValues, cutoff_of
 from shortlist.competition.arrays import Bools, Floats, Ints
@@ -31,6 +31,8 @@ from shortlist.models.scores import Scores, SharedScores
 
 # A parameter of this name gets the session prefixes, or all events if there are none.
 OPENINGS = "openings"
+# A parameter of this name gets the fold's side tables, by name.
+TABLES = "tables"
 # A function of the candidates is checked for leaks on this many test sessions and top items.
 TRIED_SESSIONS, TRIED_ITEMS = 500, 20
 
@@ -65,10 +67,12 @@ class Function:
         found = inspect.signature(self.call).parameters.get(parameter)
         return found is not None and (parameter == OPENINGS or found.default is found.empty)
 
-    def _result(self, history: History, events: Events, **more: pd.DataFrame) -> Values:
+    def _result(self, history: History, events: Events, **more: Any) -> Values:
         frame = events_frame(history, self.naming, events)
         if self._takes(CUTOFF):
             more[CUTOFF] = cutoff_of(history)
+        if self._takes(TABLES):
+            more[TABLES] = {n: side_frame(t, self.naming) for n, t in history.side_tables.items()}
         blaming = partial(_blaming, self.name, [*frame.columns])
         if self._takes(CANDIDATES):
             result = partial(_with_history, self.call, frame, more)

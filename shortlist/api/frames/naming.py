@@ -6,7 +6,7 @@ such as `007` isn't a plain integer, so its zeros are never lost.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -74,6 +74,13 @@ class Naming:
         if column in self.integers and (positions < 0).any():
             values = pd.array(values, "Int64")
         return pd.Index(values.take(inverse, allow_fill=True))
+
+    def cells(self, cells: pd.Categorical, like: str | None) -> pd.Index:
+        """Another table's column, with the type of the events' column `like` if it holds ids."""
+        naming, name = self, like or ""
+        if like is None and _are_integers([cells.categories]):
+            naming = replace(self, integers=frozenset([name]))
+        return naming.values(name, text_index(cells.categories), cells.codes)
 
     def row_column(self, track: Track) -> str:
         return track.row_column(self.user)

@@ -1,0 +1,83 @@
+"""Where a side table with times is cut, so that a fold has it as the test does.
+
+A user's rows are known until their request, and all other rows until the history ends. If the
+test's users typically have rows from after their requests, a fold's users keep as many days more.
+Without times to cut at, as in a random split, a table stays whole.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from shortlist.competition.arrays import Floats
+from shortlist.competition.entities import APART
+from shortlist.competition.history import History
+from shortlist.competition.holdouts.cut import Cut
+from shortlist.competition.holdouts.profile import TestProfile
+from shortlist.competition.reading.ids import locate
+from shortlist.competition.side_tables import SideTable
+from shortlist.competition.table import concat
+from shortlist.competition.text import text_index
+
+
+def for_the_test(history: History, tables: Mapping[str, SideTable], test: TestProfile) -> History:
+    """The history with its side tables, and their summaries."""
+    history = replace(history, side_tables=dict(tables))
+    if not any(table.spec.time for table in tables.values()):
+        return history
+    end = history.window.start if history.has_calendar else np.inf
+    users = text_index() if test.users is None else test.users
+    asked = pd.Series(end if test.times is None else test.times, users).groupby(level=0).min()
+    tables = {name: replace(table, lead=_lead(table, asked, end)) for name, table in tables.items()}
+    return _cut_at(replace(history, side_tables=tables), asked, end)
+
+
+def for_a_fold(cut: Cut) -> Cut:
+    history, hidden = cut.history, cut.hidden
+    if not any(table.spec.time for table in history.side_tables.values()):
+        return cut
+    end, asked = np.inf, pd.Series([], text_index(), float)
+    if history.has_calendar:
+        end = history.window.start
+    elif history.ordered:
+        end = np.nextafter(history.learnable.events.time.max(initial=-np.inf), np.inf)
+    if history.roles.request_time or (history.ordered and not history.has_calendar):
+        rows = concat([hidden, *filter(None, [cut.negatives])])
+        asked = pd.Series(rows.time, cut.user_ids[rows.user]).groupby(level=0).min()
+    return replace(cut, history=_cut_at(history, asked, end))
+
+
+def _cut_at(history: History, asked: pd.Series, end: float) -> History:
+    """`asked` holds the time of each user's first request to predict."""
+    if history.roles.request_time and not history.ordered:
+        # Generators learn from the labelled rows, whose users' later rows could hold the labels.
+        events = history.events
+        latest = pd.Series(events.time).groupby(events.user).max()
+        asked = asked.combine_first(latest.set_axis(history.users.ids[latest.index]))
+    users, items, tables = history.users, history.items, dict(history.side_tables)
+    for name, table in tables.items():
+        if table.spec.time:
+            tables[name] = table = table.before(_moments(table, asked, end))
+            users = table.summarised("user", users) if table.spec.user else users
+            items = table.summarised("item", items) if table.spec.item else items
+    return replace(history, users=users, items=items, side_tables=tables)
+
+
+def _moments(table: SideTable, asked: pd.Series, end: float) -> Floats | float:
+    """(rows,) until when each is known."""
+    if not table.spec.user or table.spec.user_category:
+        return end
+    users = table.rows.user
+    named = asked.groupby(asked.index.str.replace(f"{APART}.*", "", regex=True)).min()
+    return np.append(named.to_numpy(), end)[locate(users.categories, named.index)][users.codes]
+
+
+def _lead(table: SideTable, asked: pd.Series, end: float) -> float | None:
+    """The median, over the keys, of how long after its request each one's last row comes."""
+    by_user = table.spec.user and not table.spec.user_category
+    moments = _moments(table, asked, np.nan if by_user else end)
+    keys = table.keys(table.spec.sides[0]).codes
+    lead = pd.Series(table.rows.time - moments).groupby(keys).max().median()
+    return float(lead) if lead >= 0 else None

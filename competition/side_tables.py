@@ -1,0 +1,147 @@
+"""Side tables: rows about users, items or pairs of them, any number for each, beside the log.
+
+What a table says of one user or item is summarised into more columns of the users or the items:
+
+    a category   every value that the rows have
+    text         the rows' distinct texts, a line each
+    a number     the sum over the rows, beside their count, which is named after the table
+
+A table keyed by both gives its categories and text to both. The `side` features use the rest.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.entities import APART, Category, Entities
+from shortlist.competition.reading.ids import locate
+from shortlist.competition.side_spec import Side, SideTableSpec
+from shortlist.competition.table import Log
+from shortlist.competition.text import arrow, text_index
+
+
+@dataclass(frozen=True)
+class SideTable:
+    """Its ids stay text, so it is the same whichever way a fold numbers users and items."""
+
+    name: str
+    spec: SideTableSpec
+    rows: Log  # `friend`, `text` and the long form's columns are among its categories
+    # By a declared column's name, its name among the users' or items' columns.
+    renamed: dict[str, str] = field(default_factory=dict)
+    # How many days the test's copy runs past its users' requests, if it does. A fold's does too.
+    lead: float | None = None
+
+    def keys(self, side: Side) -> pd.Categorical:
+        """(rows,) ids, or values of the category that it is keyed by."""
+        return self.rows.user if side == "user" else self.rows.item
+
+    def take(self, rows: Bools | Ints) -> Self:
+        """Without a trace of the other rows' values."""
+        some = self.rows.take(rows)
+        user, item = some.user.remove_unused_categories(), some.item.remove_unused_categories()
+        categories = {name: c.remove_unused_categories() for name, c in some.categories.items()}
+        return replace(self, rows=replace(some, user=user, item=item, categories=categories))
+
+    def before(self, moments: Floats | float) -> Self:
+        """The rows that are known at their (rows,) `moments`. All of an undated table are."""
+        if not self.spec.time:
+            return self
+        time = self.rows.time
+        known = time < moments if self.lead is None else time <= moments + self.lead
+        return self if known.all() else self.take(known)
+
+    def key_matrix(self, side: Side, entities: Entities) -> sparse.csr_array:
+        """(users or items, distinct keys) ones where the key's rows are about them."""
+        keys = self.keys(side).categories
+        if category := self.spec.category(side):
+            own = entities.categories[category]
+            return own.members @ selection(locate(own.values, keys), len(keys))
+        return selection(locate_users(entities.ids, keys), len(keys))
+
+    def summarised(self, side: Side, entities: Entities) -> Entities:
+        """The users or the items, with what this table says of each."""
+        spec, rows, keys = self.spec, self.rows, self.keys(side)
+        members, size = self.key_matrix(side, entities), len(keys.categories)
+
+        def values(name: str, separator: str | None = None) -> Category:
+            by_key = _values_by_key(keys, rows.categories[name], separator)
+            return Category(by_key.values, (members @ by_key.members).sign().sorted_indices())
+
+        categories = {name: values(name, spec.list_separator) for name in spec.categories}
+        text = {name: _as_lines(values(name)) for name in spec.text}
+        numbers, dates = {}, dict(entities.dates)
+        if len(spec.sides) == 1:
+            for name in spec.numbers:
+                numbers[name] = _means(members, _sums(keys.codes, rows.numbers[name], size))
+            numbers[self.name] = members @ np.bincount(keys.codes, minlength=size).astype(float)
+        if spec.objectid:
+            span = pd.Series(rows.numbers[spec.objectid]).groupby(keys.codes).agg(["min", "max"])
+            dates["first_part"], dates["last_part"] = (
+                _means(members, span[end].to_numpy()) for end in span
+            )
+        return replace(
+            entities,
+            categories=entities.categories | self._named(categories),
+            numbers=entities.numbers | self._named(numbers),
+            text=entities.text | self._named(text),
+            dates=dates,
+        )
+
+    def _named(self, columns: dict[str, Any]) -> dict[str, Any]:
+        return {self.renamed.get(name, name): column for name, column in columns.items()}
+
+
+def locate_users(ids: pd.Index, known: pd.Index) -> Ints:
+    """As `locate`. A labelled row that is a user of its own stands for the user that it names."""
+    places = locate(ids, known)
+    lost = np.flatnonzero(places < 0)
+    apart = lost[ids[lost].str.contains(APART, regex=False)]
+    if len(apart) == 0:
+        return places
+    places = places.copy()
+    places[apart] = locate(ids[apart].str.replace(f"{APART}.*", "", regex=True), known)
+    return places
+
+
+def selection(places: Ints, width: int) -> sparse.csr_array:
+    """(places, width) with a one at each place but -1."""
+    rows = np.flatnonzero(places >= 0)
+    entries = np.ones(len(rows), np.float32), (rows.astype(np.int32), places[rows].astype(np.int32))
+    return sparse.csr_array(entries, (len(places), width))
+
+
+def _values_by_key(keys: pd.Categorical, cells: pd.Categorical, separator: str | None) -> Category:
+    by_key = Category.of(keys.codes, cells, len(keys.categories))
+    if separator is None:
+        return by_key
+    lists = pc.split_pattern(arrow(by_key.values), separator)
+    entries = text_index(pc.list_flatten(lists)).str.strip()
+    owners = pc.list_parent_indices(lists).to_numpy()[entries != ""]
+    by_cell = Category.of(owners, pd.Categorical(entries[entries != ""]), len(by_key.values))
+    return Category(by_cell.values, by_key.members @ by_cell.members)
+
+
+def _as_lines(category: Category) -> pd.Index:
+    members = category.members
+    lists = pa.LargeListArray.from_arrays(members.indptr, arrow(category.values[members.indices]))
+    return text_index(pc.binary_join(lists, pa.scalar("\n", pa.large_string())))
+
+
+def _sums(keys: Ints, values: Floats, size: int) -> Floats:
+    """NaN for a key with no value. Sorting keeps the rows' order out of the last digit."""
+    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+    sums = np.bincount(keys[order], values[order], size)
+    return np.where(np.bincount(keys[order], minlength=size) > 0, sums, np.nan)
+
+
+def _means(members: sparse.csr_array, by_key: Floats) -> Floats:
+    """Over each one's keys, of which it has several only by a category with several values."""
+    counts = members @ (~np.isnan(by_key)).astype(float)
+    return members @ np.nan_to_num(by_key) / np.where(counts > 0, counts, np.nan)
