@@ -18,7 +18,7 @@ from shortlist.competition.track import Track
 
 # How far down a list of items is rolled up to groups.
 ROLL_UP_DEPTH = 50
-# Items are taken to repeat if this share of the users' latest steps are repeats.
+# Items are taken to repeat if this share of the items in users' latest steps are repeats.
 REPEAT_SHARE = 0.02
 
 
@@ -68,7 +68,7 @@ def groups_repeat(holdout: Holdout, track: Track) -> bool:
 
 
 def _asks_about_owned_items(holdout: Holdout, track: Track) -> bool:
-    """Whether a pair's probability is that of its user having the item, and not of getting it.
+    """Whether the test asks if a user owns an item, rather than if they will acquire it.
 
     That is so where events have no order, and the test's pairs include what its users own.
     """
@@ -95,9 +95,10 @@ def _items_repeat(holdout: Holdout, track: Track) -> bool:
 
 
 def _repeat_share(history: History, kinds: tuple[str, ...]) -> float:
-    """Of returning users' latest steps, the mean share that is of items they had before.
+    """The mean share of repeated items in a returning user's latest basket or step.
 
-    Where only some `kinds` count, it is the latest step of those: what is bought was often viewed.
+    Where only some `kinds` of event are labels, the latest step with such an event is used. The
+    earlier events are of any kind, as what is bought was often viewed first.
     """
     history = history.learnable
     scored, steps_ago = history.of_kinds(history.events, kinds), history.sequences.by_event()

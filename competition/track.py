@@ -23,7 +23,7 @@ class Track:
     layout: Layout
     rows: pd.Index  # (rows,) the ids of the test's requests, in the sample's order
     users: pd.Index  # (rows,) who makes each
-    context: Log | None = None  # (rows,) what a file says of each, even if that is only its user
+    context: Log | None = None  # (rows,) each request's own columns, if a file gives any
     target: Ints | None = None  # (rows,) which of the track's targets each asks for
     candidates: IdLists | None = None  # by request, the only items that it may list
     validation: IdLists | None = None  # the truth in the track's own validation file
@@ -31,7 +31,7 @@ class Track:
     own_metric: type[Metric] | None = None  # from Python, in place of the one that `spec` names
     spelling: Spelling = field(default_factory=Spelling)
     sample_lengths: Ints | None = None  # (rows,) where the sample says how long each list is
-    shown_twice: IdLists | None = None  # by row, the candidates that the sample has a line more for
+    shown_twice: IdLists | None = None  # by row, the candidates that the sample lists twice
 
     @property
     def header(self) -> tuple[str, ...]:
@@ -48,7 +48,7 @@ class Track:
         return self.layout.item_column if self.spec.groups else item
 
     def layout_of(self, split: Split) -> Layout:
-        """The sample's pairs are the test's alone, so a fold's file must name its own."""
+        """A split's layout. A validation file can't reuse the sample's pairs or lengths."""
         layout = self.layout
         if split != "test" and isinstance(layout, RankRows) and self.lengths is not None:
             return layout if self.candidates is None else replace(layout, count=None)
@@ -77,12 +77,12 @@ class Track:
         is_short = self.sample_lengths is None and (self.spec.k or self.layout.k)
         if kind.at_k or kind.output == PAIRS or is_short or lists is None:
             return kind(self._k, weights)
-        # It goes through the whole of each list, however long.
+        # A metric without a cut-off scores the whole of each list.
         return kind(self.layout.k or max(self._k, int(lists.lengths.max(initial=1))), weights)
 
     @property
     def lengths(self) -> Ints | None:
-        """(rows,) of the test's lists, unless they are a part of the answer, as under F1."""
+        """(rows,) each test list's length, unless the competitor chooses it, as under F1."""
         return None if self.metric.output == SETS else self.sample_lengths
 
     @property

@@ -1,1 +1,1 @@
-"""From many generators to one list: candidate pool, demand forecast, ranker, roll-up and blend."""
+"""The two-stage model: candidate pool, demand forecast, training table, rankers and rank fusion."""

@@ -1,8 +1,8 @@
 """The blend: a weighted sum of what each member's list gives an item.
 
 A member with scores gives its score, scaled so that its list runs from 1 down to 0 (CombSUM with
-min-max scaling). A member with only places, such as a teammate's CSV, gives 4 / (4 + place), which
-is weighted reciprocal rank fusion. An item that a member doesn't list gets nothing from it.
+min-max scaling). A member with only ranks, such as a teammate's CSV, gives 4 / (4 + rank) with
+ranks from 0, which is reciprocal rank fusion. An item that a member doesn't list gets 0 from it.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from shortlist.competition.options import Options
 from shortlist.features.matrix.best import Best
 
 OFFSET = 4
-# Beside its scores, a list's own order counts for this much, which breaks their ties.
+# This share of a member's value comes from its ranks, to break ties between its scores.
 ORDER_SHARE = 0.001
 # The search moves this share of the weight to one member at a time, for at most so many moves.
 STEP, MAX_MOVES = 0.2, 6
@@ -37,7 +37,7 @@ class BlendSettings(Options):
 
 
 def place_values(n: int) -> Floats:
-    """(n,) what each place in a list is worth."""
+    """(n,) the reciprocal rank fusion value of each rank."""
     return (OFFSET / (OFFSET + np.arange(n))).astype(np.float32)
 
 
@@ -57,7 +57,7 @@ class Ranking:
         scores = np.where(top == NO_ITEM, np.nan, scores)
         above = scores - np.fmin.reduce(scores, axis=1, keepdims=True, initial=np.inf)
         span = np.fmax.reduce(above, axis=1, keepdims=True, initial=0)
-        # A list whose scores are all the same is ranked by its places.
+        # A list whose scores are all the same is valued by its ranks.
         scaled = np.where(span > 0, above / np.where(span > 0, span, 1), place_values(top.shape[1]))
         values = (1 - ORDER_SHARE) * np.nan_to_num(scaled) + ORDER_SHARE * place_values(
             top.shape[1]
@@ -103,9 +103,10 @@ class _Votes:
 
 
 def distinct_pairs(listed: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-    """The row and item of each distinct pair in (rows, n) lists, ascending.
+    """The distinct (row, item) pairs in (rows, n) lists. It returns four arrays.
 
-    Then, for each entry of the lists in that same order, the number of its pair and its column.
+    `rows` and `items` are (pairs,), in ascending order. `pair` and `columns` are (entries,), in
+    the same order: which pair each entry of the lists is, and the column that it came from.
     """
     keys = listed.astype(np.int64) << 32 | np.arange(listed.shape[1])
     keys.sort(axis=1)
@@ -146,54 +147,54 @@ def search_weights(
     start: Sequence[float] | None = None,
     shares: Floats | float = 1.0,
 ) -> list[float]:
-    """Weights that sum to 1 and raise the metric on `truth`, (users, items), as far as is credible.
+    """Greedy search for weights that sum to 1 and raise the metric on `truth`, (users, items).
 
     The search begins at `start`, or else at the best even blend of the few best members. It moves
-    to a member alone, or a step towards one, only for a clear gain. But a member that alone
-    seems to beat the start gets half, as nothing speaks for the start. `shares` weighs the users.
+    to a member alone, or a step towards one, only for a significant gain. A member with no weight
+    that beats the start, though not significantly, gets half. `shares` weighs the users.
     """
     votes, members = _Votes.count(rankings), np.eye(len(rankings))
     alone = [metric.of_top(ranking.items, truth) * shares for ranking in rankings]
 
-    def worth(weights: Floats) -> Floats:
+    def score_of(weights: Floats) -> Floats:
         return metric.of_top(votes.top(weights, metric.k), truth) * shares
 
     if start is None:
         best_first = members[np.argsort([-values.sum() for values in alone], kind="stable")]
         even = [best_first[:count].mean(axis=0) for count in range(1, len(rankings) + 1)]
-        weights = max(even, key=lambda weights: worth(weights).sum())
+        weights = max(even, key=lambda weights: score_of(weights).sum())
     else:
         weights = np.asarray(start) / np.sum(start)
-    current, hopeful = worth(weights), list(range(len(rankings)))
+    current, improving = score_of(weights), list(range(len(rankings)))
     best = int(np.argmax([values.sum() for values in alone]))
-    if _is_clear(alone[best] - current, truth):
+    if _is_significant(alone[best] - current, truth):
         weights, current = members[best], alone[best]
-    elif weights[best] == 0 and _is_likely(alone[best] - current, truth):
+    elif weights[best] == 0 and _is_robust(alone[best] - current, truth):
         weights = (weights + members[best]) / 2
-        current = worth(weights)
+        current = score_of(weights)
     for _ in range(MAX_MOVES):
-        trials = {m: (1 - STEP) * weights + STEP * members[m] for m in hopeful}
-        gains = {m: worth(trial) - current for m, trial in trials.items()}
-        if not (hopeful := [m for m in hopeful if _is_clear(gains[m], truth)]):
+        trials = {m: (1 - STEP) * weights + STEP * members[m] for m in improving}
+        gains = {m: score_of(trial) - current for m, trial in trials.items()}
+        if not (improving := [m for m in improving if _is_significant(gains[m], truth)]):
             break
-        best = max(hopeful, key=lambda m: gains[m].sum())
+        best = max(improving, key=lambda m: gains[m].sum())
         weights, current = trials[best], current + gains[best]
     return [round(float(weight), 4) for weight in weights]
 
 
-def _is_clear(gains: Floats, truth: sparse.csr_array) -> bool:
-    """Whether the users' gains add up to more than luck would give.
+def _is_significant(gains: Floats, truth: sparse.csr_array) -> bool:
+    """Whether the users' total gain exceeds EVIDENCE standard errors.
 
-    Users who bought the same item are not independent evidence, so they are grouped by their first
-    true item. Which items happened to sell is the luck that won't hold in the next window.
+    Users who bought the same item aren't independent, as the next window has other best sellers.
+    So the standard error is clustered by each user's first true item.
     """
     gains_by_item = np.bincount(_first_true_items(truth), gains)
     standard_error = np.linalg.norm(gains_by_item)
     return bool(gains.sum() > EVIDENCE * standard_error)
 
 
-def _is_likely(gains: Floats, truth: sparse.csr_array) -> bool:
-    """Whether the users' gains add up to any gain, even without the item that gave the most."""
+def _is_robust(gains: Floats, truth: sparse.csr_array) -> bool:
+    """Whether the total gain is positive even without the item that contributed the most."""
     gains_by_item = np.bincount(_first_true_items(truth), gains)
     return bool(gains.sum() > gains_by_item.max(initial=0))
 

@@ -2,10 +2,10 @@
 
 forecast(item) = its recent sales × exp(weights · its terms: trend, life cycle, price, creator)
 
-The weights are a ridge-penalised Tweedie regression on earlier windows. A few hundred items are
-too few for trees, which learn to recognise them; this model can't, and so it can also speak for
-an item that has never sold. The user's own features of items are terms too. Without a calendar,
-demand is plain popularity.
+The weights are a ridge-penalised Tweedie regression on earlier windows. With only a few hundred
+items, trees would memorise them. A linear model can't, so it also generalises to items that have
+never sold. The user's own item features are terms too. In a log without dates, demand is plain
+popularity.
 """
 
 from collections.abc import Callable, Iterator
@@ -25,14 +25,14 @@ from shortlist.competition.spec import AUDIENCES, Audience
 from shortlist.features.demand_terms import DemandTerms, own_terms
 from shortlist.features.feature import Columns
 
-# Windows to learn from start a sixth of their length apart, or a week if that is more.
+# Training windows start a sixth of their length apart, or a week if that is more.
 STRIDE, MIN_STRIDE_DAYS = 1 / 6, 7
-# Each lends at most this many items: the most promising half, and a random half.
+# A window gives at most this many items: half by recent sales, and half at random.
 MAX_ITEMS = 2000
 # Variance ∝ mean^POWER. Above Poisson's 1, a single surprise hit doesn't decide the weights.
 POWER = 1.5
 NEWTON_STEPS, LONGEST_STEP = 15, 0.5
-# An item's true rate in a window starts from this many sales at the forecast rate.
+# An item's observed rate is smoothed towards its forecast, with a prior of this many sales.
 PRIOR_SALES = 10
 # Rates are kept within these, so that their log-odds are finite.
 RATES = 1e-9, 0.9
@@ -77,7 +77,7 @@ class Sales:
         return demand * self.buyers.sum() / max(demand @ self.eligible, 1e-9)
 
     def rates(self, forecast: Floats) -> Floats:
-        """(items,) the true purchase rates, drawn towards `forecast` where sales are few."""
+        """(items,) the observed purchase rates, shrunk towards `forecast` where sales are few."""
         forecast = self.scaled(forecast)
         return forecast * (self.buyers + PRIOR_SALES) / (forecast * self.eligible + PRIOR_SALES)
 
@@ -108,7 +108,7 @@ def forecast_demand(
     latest: dict[Audience, Sales] = {}
     for past, bought in _past_windows(history, settings.windows):
         then = terms_of(past)
-        items = _some_items(then.base, past, rng)
+        items = _sampled_items(then.base, past, rng)
         terms = np.hstack([then.terms(items), own_terms(own_columns(past), own, past)[items]])
         for audience in AUDIENCES:
             users = np.flatnonzero((np.diff(bought.indptr) > 0) & past.audience(audience))
@@ -127,12 +127,15 @@ def forecast_demand(
         if rows:
             table, sales = np.vstack(rows), latest[audience]
             weights, error = _regress(table, settings.l2)
-            doubt = max(1 - len(rows) / settings.enough_windows, 0)
-            if own and doubt:
-                # The share of the error that the user's features remove is no mere story.
-                doubt *= min(error / _regress(table[:, : 2 + built_in.shape[1]], settings.l2)[1], 1)
-            # An item that hasn't sold has no sales of its own to fall back on.
-            demand *= np.exp((1 - doubt * history.sold) * (terms @ weights))
+            shrinkage = max(1 - len(rows) / settings.enough_windows, 0)
+            if own and shrinkage:
+                # Shrink less if the user's features improve the fit:
+                # shrinkage × (deviance with them / deviance without them).
+                shrinkage *= min(
+                    error / _regress(table[:, : 2 + built_in.shape[1]], settings.l2)[1], 1
+                )
+            # Only sold items shrink towards their recent sales, as the others have none.
+            demand *= np.exp((1 - shrinkage * history.sold) * (terms @ weights))
             basket = sales.buyers.sum() / max(sales.eligible.max(), 1)
         forecasts[audience] = basket * demand / max(demand.sum(), 1e-9)
     return forecasts
@@ -145,7 +148,7 @@ def log_odds(rates: Floats) -> Floats:
 def _past_windows(history: History, count: int) -> Iterator[tuple[History, sparse.csr_array]]:
     """Overlapping windows, the latest first: the history before each, and its new purchases.
 
-    One counts if it has at least half a window of history before it.
+    A window is used only if it has at least half a window of history before it.
     """
     if len(history.events) == 0:
         return
@@ -159,13 +162,13 @@ def _past_windows(history: History, count: int) -> Iterator[tuple[History, spars
     for lag in lags[window.start - lags - first >= window.days / 2].tolist():
         then = window.earlier(lag)
         past = replace(history, events=events.between(-np.inf, then.start), clock=then)
-        # The bots are gone already, and to seek them again would take a sort.
+        # The bots are gone already, and finding them again would cost a sort.
         vars(past)["not_bot"] = history.not_bot
         bought = past.matrix(events.between(then.start, then.end)).sign()
         yield past, bought if past.repeats else bought - bought.multiply(past.bought)
 
 
-def _some_items(base: Floats, history: History, rng: np.random.Generator) -> Ints:
+def _sampled_items(base: Floats, history: History, rng: np.random.Generator) -> Ints:
     items, half = np.flatnonzero(history.available), MAX_ITEMS // 2
     if len(items) <= MAX_ITEMS:
         return items

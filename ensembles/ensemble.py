@@ -16,10 +16,10 @@ from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.features.feature import Columns, Feature, Pairs, as_matrix
 from shortlist.features.matrix.best import Best
 
-# The first of the rankers goes by this name among a run's models.
+# Names in a run's table of scores. RANKER is the first of the rankers, whatever its kind.
 RANKER, BLEND, POOL = "ranker", "blend", "pool"
-BASELINE = "popularity"  # the generator that fills short lists, and that every model is set against
-# A later ranker scores this many times a list's length of the first one's best candidates.
+BASELINE = "popularity"  # the generator that fills short lists, and that models are compared with
+# A later ranker scores only the first one's top candidates: this many times a list's length.
 CONTENDERS = 2
 
 
@@ -29,7 +29,9 @@ class Ensemble:
     features: Sequence[Feature]
     rankers: Mapping[str, Ranker]  # none if there was no fold to learn from
     missed: float = 0.0  # how many of a request's true items the pool usually lacks
-    one_each: bool = False  # whether every request has exactly one true item among its candidates
+    single_positive: bool = (
+        False  # whether every request has exactly one true item among its candidates
+    )
     scores_every_pair: bool = False  # if not, a later ranker scores only the first one's best
 
     def table(self, candidates: Candidates) -> Columns:
@@ -55,13 +57,13 @@ class Ensemble:
         return RankedPool(requests, self, candidates, scores)
 
     def importance(self) -> dict[str, float]:
-        """Each feature's share of the gain, averaged over the rankers that can tell."""
+        """Each feature's share of the gain, averaged over the rankers that report gains."""
         told = [(ranker, ranker.gains()) for ranker in self.rankers.values()]
         shares = [gains / gains.sum() for _, gains in told if gains is not None and gains.any()]
         return dict(zip(told[0][0].names, np.mean(shares, axis=0), strict=True)) if shares else {}
 
     def _with_features(self, requests: Requests) -> tuple[Candidates, Columns]:
-        """One user's rows, as for several targets, share their candidates and most features."""
+        """Requests of the same user, as for several targets, share candidates and most features."""
         users, user_of_row = np.unique(requests.users, return_inverse=True)
         apart = requests.allowed is not None or any(s.reads_context for s in self.pool.sources)
         if apart or len(users) == len(requests):
@@ -85,7 +87,7 @@ class Ensemble:
         return candidates, joined_columns(repeated(self.pool.columns(shared)), families)
 
     def _contenders(self, pairs: Pairs, scores: Floats) -> Ints:
-        """The positions of each request's best pairs, with plenty to spare for its list."""
+        """The positions of each request's best pairs, well past the length of its list."""
         n = CONTENDERS * (self.pool.depth + SPARE_PLACES)
         best = Best.of_pairs(pairs.row, np.arange(len(pairs)), scores, len(pairs.users), n).items
         return np.sort(best[best != NO_ITEM])
@@ -135,7 +137,7 @@ class RankedPool(Ranked):
 
     def pair_probabilities(self) -> dict[str, Floats]:
         row, by_ranker = self.candidates.pairs.row, {n: expit(s) for n, s in self.scores.items()}
-        if self.ensemble.one_each:
+        if self.ensemble.single_positive:
             return {name: p / np.bincount(row, p)[row] for name, p in by_ranker.items()}
         return by_ranker
 
@@ -154,7 +156,7 @@ class RankedPool(Ranked):
 
 
 def joined_columns(sources: Columns, families: Mapping[str, Columns]) -> Columns:
-    """A column whose name is taken gets its family's name before it."""
+    """All the columns in one table. A name that is taken is prefixed with its family's."""
     columns = dict(sources)
     for family, own in families.items():
         for name, column in own.items():

@@ -16,7 +16,7 @@ from shortlist.ensembles.pool import Pool
 from shortlist.features.feature import Columns, Pairs, as_matrix
 from shortlist.features.matrix.sparse import lookup
 
-# Lets a given candidate that no source proposed be kept too.
+# Added to the votes, so that a given candidate that no source proposed can be sampled too.
 LEAST_VOTES = 0.002
 
 
@@ -26,10 +26,10 @@ class Sample:
 
     pairs: Pairs
     labels: Floats  # (pairs,)
-    offsets: Floats  # (pairs,) log-odds that the trees needn't learn
+    offsets: Floats  # (pairs,) initial log-odds, which the ranker corrects
     columns: Columns
-    missed: int  # true items that were no candidates
-    user: Ints  # (pairs,) a number that is the same in every fold, or -1 for someone unknown
+    missed: int  # true items that weren't among the candidates
+    user: Ints  # (pairs,) a hash of the user's id, the same in every fold; -1 if unknown
 
     @property
     def positives(self) -> int:
@@ -44,10 +44,10 @@ class Sampler:
     """Turns blocks of a fold's requests, with their (rows, items) labels, into samples."""
 
     pool: Pool
-    prior: Floats  # (items,) the log-odds that each really had in this fold
+    prior: Floats  # (items,) the log-odds of each item's observed purchase rate in this fold
     negatives: int  # for each positive
-    hardness: float  # a negative is kept in proportion to its votes to this power
-    keep_misses: bool  # whether a request with no true candidate gives rows
+    hardness: float  # hard-negative sampling: the keep rate is proportional to votes^hardness
+    keep_misses: bool  # whether to keep requests that have no positive among their candidates
     seed: int
 
     def __call__(self, block: tuple[Requests, sparse.csr_array]) -> Sample:
@@ -66,10 +66,10 @@ class Sampler:
         # Dropping negatives raises the odds by 1 / rate, which the trees must not learn.
         offsets = self.prior[pairs.item] - np.log(rates[kept])
         columns = {name: column[kept] for name, column in self.pool.columns(candidates).items()}
-        missed, user = truth.nnz - int(labels.sum()), self._lasting_numbers(pairs.users)[pairs.row]
+        missed, user = truth.nnz - int(labels.sum()), self._user_hashes(pairs.users)[pairs.row]
         return Sample(pairs, labels[kept], offsets, columns, missed, user)
 
-    def _lasting_numbers(self, users: Ints) -> Ints:
+    def _user_hashes(self, users: Ints) -> Ints:
         """Each fold numbers its users anew, so these come from their ids."""
         ids = self.pool.history.users.ids
         hashes = pd.util.hash_array(ids[users].to_numpy(object)).astype(np.uint32) >> 1
@@ -85,12 +85,12 @@ class Examples:
     labels: Floats  # (rows,)
     offsets: Floats  # (rows,)
     query: Ints  # (rows,) ascending
-    missed: float  # the mean number of a request's true items that were no candidates
+    missed: float  # the mean number of a request's true items that the pool missed
     user: Ints | None = None  # (rows,) as in a Sample
 
     @classmethod
     def of(cls, samples: Sequence[Sample], without: Collection[str] = ()) -> Self:
-        """A column that some samples lack is unknown there."""
+        """A column that some samples lack is NaN there."""
         every = dict.fromkeys(name for sample in samples for name in sample.columns)
         names = [name for name in every if name not in without]
         ends = np.cumsum([0, *(len(sample.labels) for sample in samples)])
@@ -119,14 +119,14 @@ class Examples:
         return 0 < self.positives < len(self)
 
     @property
-    def one_each(self) -> bool:
+    def single_positive(self) -> bool:
         """Whether every request has exactly one true item, and it is among the candidates."""
         positives = np.bincount(self.query, self.labels)[np.unique(self.query)]
         return self.missed == 0 and bool((positives == 1).all())
 
     @property
     def sizes(self) -> Ints:
-        """(requests,) the number of rows of each that has any."""
+        """(requests,) the number of rows of each request that has any."""
         return np.unique(self.query, return_counts=True)[1]
 
     @cached_property
@@ -144,7 +144,7 @@ class Examples:
         )
 
     def split(self, share: float, seed: int = 0) -> tuple[Self, Self]:
-        """The rows of most users, and those of the other `share` of them, in all the folds."""
+        """A training and a held-out part, split by user. `share` of the users are held out."""
         user = -1 - self.query
         if self.user is not None:
             user = np.where(self.user < 0, user, self.user)

@@ -1,4 +1,4 @@
-"""How much one column alone says about the labels of a fold's candidates."""
+"""Leak detection: how well one column alone predicts the labels of a fold's candidates."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -12,10 +12,10 @@ from shortlist.competition.reading.ids import locate
 from shortlist.features.feature import Pairs
 from shortlist.features.matrix.sparse import lookup
 
-# A column gives the labels away if one threshold on it finds this share of the true candidates,
-FOUND_SHARE = 0.8
-# and what it lets through is this much of the way from their usual share to all true.
-PURITY = 0.5
+# A column leaks if one threshold on it has at least this recall of the positives,
+MIN_RECALL = 0.8
+# and a precision that is this share of the way from the base rate to 1.
+MIN_PRECISION_GAIN = 0.5
 # With fewer true or false candidates than this, chance could do the same.
 FEWEST_TRUE, FEWEST_FALSE = 10, 30
 
@@ -25,7 +25,7 @@ class CandidateLabels:
     """What is known about some candidates of a fold, each (pairs,)."""
 
     true: Bools
-    known_events: Floats  # how many the pair has in the fold's history
+    known_events: Floats  # how many events the pair has in the fold's history
     # False in this fold, but with an event later in the log. A leak would score it high.
     true_later: Bools
 
@@ -40,17 +40,17 @@ class CandidateLabels:
         return cls(true, known, ~true & (_events(whole, users, pairs.row, items) > known))
 
     def given_away_by(self, column: Floats) -> bool:
-        """Whether it tells the true ones among the items new to their users, or among the rest.
+        """Whether the column separates positives from negatives, among new items or repeats.
 
-        A count over the whole log does: it is unknown for a new item unless that is true, and for
-        an old one it exceeds the history's count only then.
+        A pair's event count over the whole log does so. For an item that is new to the user, only
+        positives have a count. For a repeat, only positives exceed the count in the history.
         """
         new, judged = self.known_events == 0, ~self.true_later
         views = (column, new), (column, ~new), (column - self.known_events, ~new)
         return any(_separates(v[part & judged], self.true[part & judged]) for v, part in views)
 
     def auc(self, column: Floats) -> float:
-        """The chance that it puts a true candidate above a false one. Unknown is lowest."""
+        """The column's ROC AUC. NaN counts as the lowest value."""
         true, false = _counts_from_top(column, self.true)
         beaten = false.sum() - np.cumsum(false) + false / 2
         return float(true @ beaten / max(true.sum() * false.sum(), 1))
@@ -59,10 +59,10 @@ class CandidateLabels:
 def _separates(values: Floats, labels: Bools) -> bool:
     if labels.sum() < FEWEST_TRUE or (~labels).sum() < FEWEST_FALSE:
         return False
-    wanted = labels.mean() + PURITY * (1 - labels.mean())
+    wanted = labels.mean() + MIN_PRECISION_GAIN * (1 - labels.mean())
     for sign, unknown in product((1, -1), (-np.inf, np.inf)):
         true, false = map(np.cumsum, _counts_from_top(sign * values, labels, unknown))
-        if ((true >= FOUND_SHARE * true[-1]) & (true >= wanted * (true + false))).any():
+        if ((true >= MIN_RECALL * true[-1]) & (true >= wanted * (true + false))).any():
             return True
     return False
 

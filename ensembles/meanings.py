@@ -1,4 +1,4 @@
-"""A line for each column of the training table, which says what it is."""
+"""A one-line description of each column of the training table."""
 
 import inspect
 from collections.abc import Sequence

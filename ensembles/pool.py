@@ -28,7 +28,7 @@ DEMAND, VOTES = "demand", "votes"
 # A source gives an item fusion_weight / (this + its rank) votes.
 VOTE_OFFSET = 10
 # The fusion weight of the demand forecast and, without a calendar, of plain best sellers.
-FORECAST_TRUST, BEST_SELLER_TRUST = 1.0, 0.2
+FORECAST_WEIGHT, POPULARITY_WEIGHT = 1.0, 0.2
 # Keeps the log of an unavailable item's demand finite.
 LEAST_DEMAND = 1e-9
 # Scores from these views grow with the number of items in them, so the ranker sees them relative.
@@ -57,7 +57,7 @@ class PoolSettings(Options):
 @dataclass(frozen=True)
 class Candidates:
     pairs: Pairs
-    votes: Floats  # (pairs,) the sources' places for each, fused
+    votes: Floats  # (pairs,) the reciprocal rank fusion of the sources' lists
     proposals: dict[str, Best]  # by source
     scores: dict[str, Scores]  # by source
 
@@ -77,12 +77,12 @@ class Pool:
 
     @property
     def fusion_weights(self) -> dict[str, float]:
-        in_demand = FORECAST_TRUST if self.history.has_calendar else BEST_SELLER_TRUST
+        in_demand = FORECAST_WEIGHT if self.history.has_calendar else POPULARITY_WEIGHT
         return {source.name: source.fusion_weight for source in self.sources} | {DEMAND: in_demand}
 
     @property
     def corrects_demand(self) -> bool:
-        """The forecast is of a window's buyers, which says little of one request's odds."""
+        """The forecast is of a window's buyers, which says little about one request."""
         return self.history.has_calendar and not self.history.roles.has_context
 
     @property

@@ -16,7 +16,7 @@ from shortlist.features.feature import Pairs
 from shortlist.features.matrix.sparse import scale_rows
 from shortlist.models.scores import SparseScores
 
-# A group's purchases start from this many, of which so many made it true.
+# The prior for a group's ratio of distinct buyers to purchases: 20 buyers in 25 purchases.
 PRIOR_PURCHASES, PRIOR_DISTINCT = 25, 20
 
 
@@ -51,7 +51,7 @@ class RollUp:
         return self._sum(pairs.row, pairs.item, probabilities**self.sharpness, len(pairs.users))
 
     def of_places(self, top: Ints) -> SparseScores:
-        """For a model whose scores aren't probabilities, from its (users, n) list."""
+        """From the ranks in (users, n) lists, for a model whose scores aren't probabilities."""
         top = top[:, :ROLL_UP_DEPTH]
         rows, places = np.nonzero(top != NO_ITEM)
         return self._sum(rows, top[rows, places], place_values(top.shape[1])[places], len(top))

@@ -44,7 +44,7 @@ class Entries:
         if self.file.scores is None:
             return [f"{entries.file}: holds lists, but {metric} needs a number for each pair."]
         assert asked is not None
-        lists, (errors, _) = self._lists, strangers(entries, self.known)
+        lists, (errors, _) = self._lists, unknown_ids(entries, self.known)
         unasked = self.rules.not_offered(lists)
         errors += entries.tally(unasked, "isn't one of the pairs that are asked.")
         if lists.users.is_unique and (missing := lists.find(asked) < 0).any():
@@ -58,7 +58,7 @@ class Entries:
 
     @cached_property
     def _lists(self) -> IdLists:
-        """A user who is repeated stays so."""
+        """With any repeated users left in."""
         file, entries = self.file, self.file.entries
         return IdLists.from_lengths(file.users.cells, file.lengths, entries.codes, entries.values)
 
@@ -66,7 +66,7 @@ class Entries:
         file, rules, lists = self.file, self.rules, self._lists
         users, entries, track = file.users, file.entries, rules.track
         nothing = f" To predict nothing, write {track.spec.none}." if track.spec.none else ""
-        errors, unknown = strangers(entries, self.known)
+        errors, unknown = unknown_ids(entries, self.known)
         not_offered = rules.not_offered(lists)
         repeated = lists.repeated
         if track.shown_twice is not None:
@@ -113,21 +113,21 @@ class Entries:
         return Findings(file.users.tally(odd, problem))
 
 
-def strangers(column: Column, known: pd.Index) -> tuple[list[str], Bools]:
-    """Of the values that `known` lacks: errors for the misspelled ones, and the (cells,) others."""
-    strange = _unknown(column, known)
-    if not strange.any():
-        return [], strange
-    floats = strange & ~_unknown(match_floats(column, known), known)
+def unknown_ids(column: Column, known: pd.Index) -> tuple[list[str], Bools]:
+    """Errors for ids that were mangled as numbers, and a (cells,) mask of other unknown ids."""
+    unknown = _unknown(column, known)
+    if not unknown.any():
+        return [], unknown
+    floats = unknown & ~_unknown(match_floats(column, known), known)
     zeros = lost_zeros(column.values, known)[column.codes]
     bare = column.with_values(column.values.str.replace(r"^0+(\d)", r"\1", regex=True))
-    padded = strange & ~_unknown(bare, known)
+    padded = unknown & ~_unknown(bare, known)
     errors = [
         *column.tally(floats, f"was written as a decimal number. {AS_TEXT}"),
         *column.tally(zeros, f"lost its leading zeros. {AS_TEXT}"),
         *column.tally(padded, "has leading zeros that the competition's files don't."),
     ]
-    return errors, strange & ~floats & ~zeros & ~padded
+    return errors, unknown & ~floats & ~zeros & ~padded
 
 
 def _unknown(column: Column, known: pd.Index) -> Bools:

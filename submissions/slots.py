@@ -1,4 +1,4 @@
-"""Which slots of a submission can't earn anything."""
+"""A track's rules for what a list may hold, applied to predictions that have been read."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -108,7 +108,7 @@ class ListRules:
 
 
 def _found_in(table: IdLists, keys: pd.Index, lists: IdLists) -> Bools:
-    """(entries,) those of `lists` that `table` holds under their row's key."""
+    """(entries,) whether `table` holds each entry of `lists`, under the key of its row."""
     if len(lists.codes) == 0:
         return np.zeros(0, bool)
     return np.asarray(table.matrix(keys, lists.ids)[lists.rows, lists.codes] != 0)

@@ -1,4 +1,4 @@
-"""Tables that keep a user and a target apart, read as a row `USER_KIND` for each.
+"""Read a table with separate users and targets as one with a row id `USER_TARGET` for each pair.
 
 OTTO's own labels are `{"session": 7, "labels": {"clicks": 52, "carts": [14, 15]}}`, and their usual
 copy has the columns `session`, `type` and `ground_truth`. A column for each target is read too.
@@ -18,7 +18,10 @@ ROW, LISTS = "row", "labels"
 
 
 def by_target(table: SourceTable, kinds: Collection[str], users: Sequence[str]) -> SourceTable:
-    """Any other table is unchanged. `users` are the likely names of its column of users."""
+    """The table with such row ids, or unchanged if it has no targets.
+
+    `kinds` are the targets, and `users` the likely names of the user column.
+    """
     named = set(named_columns(table))
     columns = [at for at, name in enumerate(table.header) if name.strip() in named]
     if not kinds or len(columns) < 2 or not (first := next(table.batches(columns), None)):
@@ -76,7 +79,7 @@ class _RowForEach(SourceTable):
 
 
 def _row_ids(users: pa.Array, kinds: pa.Array) -> pa.Array:
-    """Empty where the user is."""
+    """`USER_TARGET`, or empty where the user's cell is empty."""
     users, kinds = (pc.utf8_trim_whitespace(as_text(part)) for part in (users, kinds))
     joined = pc.binary_join_element_wise(users, kinds, pa.scalar("_", ARROW_TEXT))
     return pc.if_else(pc.equal(users, ""), users, joined)

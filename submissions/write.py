@@ -27,7 +27,11 @@ def write_submission(path: Path, track: Track, lists: IdLists, split: Split = "t
 
 
 def _with_lengths(lists: IdLists, lengths: Ints, track: Track) -> IdLists:
-    """Cut, or completed by the other candidates. Those go by id: a file's order may be a leak."""
+    """Each list cut to the sample's length, or completed with the request's other candidates.
+
+    Those are the ones that a submitted table lacks, or that are past the 1,000th. They follow in
+    order of id, as their order in the organisers' file may leak the labels.
+    """
     given = track.candidates
     if given is not None and (lists.lengths < lengths).any():
         given = given.reindex(track.rows).distinct()

@@ -1,1 +1,1 @@
-"""What a list is worth: one metric a file, behind the interface in `metric`."""
+"""Evaluation metrics, one to a file, behind the interface in `metric`."""

@@ -28,12 +28,12 @@ class NoScore(InputError):
 class Hits:
     """Where some users' lists, cut at k, name a true item. A repeated id earns nothing."""
 
-    row: Ints  # (hits,) whose each is, ascending
-    place: Ints  # (hits,) counted from 1, and ascending within a row
+    row: Ints  # (hits,) the user's row, ascending
+    place: Ints  # (hits,) the rank from 1, ascending within a row
     item: Ints  # (hits,) a column of the truth
     true: Ints  # (users,) how many true items each has
     listed: Ints  # (users,) how many slots each list fills
-    # (hits,) where ties are averaged, how many ids share each one's place and those after it
+    # (hits,) where ties are averaged, the size of each hit's tie group, which starts at `place`
     tied: Ints | None = None
 
     @classmethod
@@ -61,7 +61,7 @@ class Hits:
 
 
 class Metric(ABC):
-    """What each user's list is worth, and how users are pooled into one score.
+    """Each user's score, and how the users are pooled into one.
 
     A subclass sets `name` and `title`, and writes `worth`. The score is the mean over users of
     `worth` × `shares`, so every metric can be resampled and compared user by user.
@@ -71,11 +71,11 @@ class Metric(ABC):
     title: ClassVar[str]
     output: ClassVar[str] = TOP_K  # the kind of prediction that it scores
     lower_is_better: ClassVar[bool] = False
-    # Whether only the first k ids count by its definition, so that its name says how many.
+    # Whether it has a cut-off k, and is written as in MAP@k.
     at_k: ClassVar[bool] = True
     # Whether `worth` reads `Hits.tied`, to give the mean over every order of equal scores.
     averages_ties: ClassVar[bool] = False
-    # Whether a list has no score unless it could put a true item above a false one.
+    # Whether a list is scored only if it has both a positive and a negative, as under AUC.
     needs_both_classes: ClassVar[bool] = False
 
     def __init__(self, k: int, targets: Mapping[str, float] | None = None) -> None:
@@ -93,12 +93,12 @@ class Metric(ABC):
 
     @classmethod
     def gain(cls, change: float) -> float:
-        """A score, or a change in one, with the sign that makes more of it better."""
+        """A score, or a change in one, with its sign set so that higher is better."""
         return -change if cls.lower_is_better else change
 
     @abstractmethod
     def worth(self, hits: Hits) -> Floats:
-        """(users,) from 0 to 1, and 0 for an empty truth."""
+        """(users,) each user's score: from 0 to 1, and 0 for an empty truth."""
 
     def weight(self, true: Ints) -> Floats:
         """(users,) how much each counts, given their number of true items."""
@@ -128,6 +128,6 @@ class Metric(ABC):
         return len(rows) * weights * scale[target] / given[totals > 0].sum()
 
     def of_top(self, top: Ints, truth: sparse.csr_array) -> Floats:
-        """(users,) the worth of (users, n) columns of `truth`, padded with NO_ITEM."""
+        """(users,) the scores of (users, n) lists of `truth`'s columns, padded with NO_ITEM."""
         rows, slots = np.nonzero(top[:, : self.k] != NO_ITEM)
         return self.worth(Hits.find(rows, slots, top[rows, slots], truth))

@@ -1,4 +1,4 @@
-"""F1 over all pairs at once = 2 × true yeses / (yeses + true pairs)."""
+"""F1 over all pairs at once = 2 × true positives / (predicted positives + actual positives)."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ class PairF1(PairMetric):
     binary = True
 
     def submitted(self, scores: Floats) -> Floats:
-        """A yes for the likeliest pairs, as many as give the highest expected F1."""
+        """A 1 for the likeliest pairs, as many as give the highest expected F1."""
         p = -np.sort(-np.nan_to_num(scores))
         if not p.any():
             return np.zeros(len(scores))

@@ -18,14 +18,15 @@ class PairMetric(Metric):
     binary: ClassVar[bool] = False  # whether each pair is submitted as a 1 or a 0
 
     def submitted(self, scores: Floats) -> Floats:
-        """The numbers to hand in for these probabilities."""
+        """The numbers to submit for these probabilities."""
         return scores
 
     @abstractmethod
     def parts(self, scores: Floats, true: Bools, weights: Floats) -> tuple[Floats, Floats]:
-        """What each pair adds to the score, and how far the score would fall without it.
+        """Each pair's contribution to the score, and its influence, for standard errors.
 
-        The first sum to the score and the second to 0. A score that is NaN is as wrong as can be.
+        Contributions sum to the score. A pair's influence is how far the score would fall without
+        it, and those sum to 0. A NaN counts as the worst possible prediction.
         """
 
     def worth(self, hits: Hits) -> Floats:

@@ -36,12 +36,12 @@ DEFAULT_K = 50
 
 
 def for_lists(kind: type[Metric]) -> type[Metric]:
-    """Of lists, `auc` and `f1` mean the score of each."""
+    """Where lists are submitted, `auc` and `f1` are computed for each list and averaged."""
     return OF_EACH_LIST.get(kind, kind)
 
 
 def for_pairs(kind: type[Metric]) -> type[Metric]:
-    """Where each pair has a row of its own, they mean one score over all the pairs."""
+    """Where each pair has a row of its own, `auc` and `f1` are computed over all the pairs."""
     return next((whole for whole, each in OF_EACH_LIST.items() if each is kind), kind)
 
 

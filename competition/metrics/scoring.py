@@ -32,7 +32,7 @@ class Score:
 def score_each_list(
     prediction: IdLists, truth: IdLists, metric: Metric, skip_empty: bool | None = False
 ) -> Score:
-    """The score over the truth's users."""
+    """The score under a metric of lists, over the truth's users."""
     empty = truth.lengths == 0
     scored = ~(empty & bool(skip_empty))
     if not scored.any():
@@ -73,7 +73,7 @@ def score_each_list(
 
 
 def has_both_classes(lists: IdLists, truth: IdLists, metric: Metric) -> Bools:
-    """(truth's users,) those with a true item, unless their list is just their true items."""
+    """(truth's users,) whether each has a true item, and a list that isn't just those."""
     listed, true = (one.matrix(truth.users, lists.ids) for one in (lists, truth))
     listed.resize(true.shape)
     both: Bools = (truth.lengths > 0) & (np.diff((listed != true).indptr) > 0)
@@ -86,15 +86,17 @@ def has_both_classes(lists: IdLists, truth: IdLists, metric: Metric) -> Bools:
 
 
 def _shared_slots(rows: Ints, slots: Ints, scores: Floats) -> tuple[Ints, Ints]:
-    """(entries,) the first slot of those with the same user and score, and how many they are."""
+    """(entries,) the first slot of each entry's tie group, and the group's size."""
     starts = np.flatnonzero(changes(rows) | changes(scores))
     sizes = np.diff(starts, append=len(rows))
     return np.repeat(slots[starts], sizes), np.repeat(sizes, sizes)
 
 
 def score_pairs(prediction: IdLists, truth: IdLists, metric: PairMetric) -> Score:
-    """Every predicted pair counts. So does, as wrong as can be, a true pair that isn't predicted,
-    and one false pair for a row of which nothing is.
+    """The score under a metric of pairs, over every predicted pair of the truth's rows.
+
+    A true pair that isn't predicted counts as the worst possible prediction. So does one false
+    pair for each row that has neither a prediction nor a true item.
     """
     require_scores("the prediction", prediction, metric)
     if len(truth) == 0:
@@ -139,7 +141,7 @@ def require_scores(name: object, lists: IdLists, metric: PairMetric) -> None:
 
 
 def _split_among_hits(worth: Floats, hits: Hits) -> Floats:
-    """(hits,) each user's (users,) worth, shared out in proportion to 1 / place."""
+    """(hits,) each user's score, split among their hits in proportion to 1 / rank."""
     part = 1 / hits.place
     return worth[hits.row] * part / hits.total(part)[hits.row]
 

@@ -126,8 +126,8 @@ class TestFile:
         ids, users, training = self.request_rows.ids, self.request_rows.users, events[0]
         if self.shown:
             assert training.details.request is not None
-            one_each = len(training.details.request.categories) == len(training.items)
-            if one_each and len(ids) >= 2 * len(ids.values):
+            single_positive = len(training.details.request.categories) == len(training.items)
+            if single_positive and len(ids) >= 2 * len(ids.values):
                 raise InputError(
                     f"{ids.file} has several rows for one {ids.name}, but {training.items.file} "
                     f"shows no such list to learn from. Give its rows their {ids.name} too."

@@ -1,4 +1,4 @@
-"""Would Kaggle accept a file, and does it waste slots?"""
+"""Check a prediction file: errors for what Kaggle would refuse, and warnings for wasted slots."""
 
 import logging
 import os
@@ -20,7 +20,7 @@ from shortlist.competition.reading.tables import SourceTable
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
 from shortlist.outputs.registry import output_of
-from shortlist.submissions.entries import Entries, Findings, strangers
+from shortlist.submissions.entries import Entries, Findings, unknown_ids
 from shortlist.submissions.laid_out import in_layout
 from shortlist.submissions.parse import parse_lists
 from shortlist.submissions.read import LIST_PUNCTUATION
@@ -51,7 +51,7 @@ def check_submission(
     *,
     form: bool = True,
 ) -> Findings:
-    """Without `form`, the predictions are judged, and not how they are laid out."""
+    """With `form` false, only the predictions are checked, and not the file's layout."""
     opened = source if isinstance(source, SourceTable) else DataFile.at(source)
     wanted, layout = _wanted_users(competition, track, split), track.layout_of(split)
     known, errors = known_ids(competition, track), []
@@ -90,7 +90,7 @@ def check_submission(
 def require_acceptable(
     path: Path, competition: Competition, track: Track, split: Split = "test"
 ) -> None:
-    """Refuse what Kaggle would, and warn of wasted slots."""
+    """Raise for what Kaggle would refuse, and warn of wasted slots."""
     findings = check_submission(path, competition, track, split)
     # The folder may be a draft, which is gone by the time that the message is read.
     errors, warnings = (
@@ -127,7 +127,7 @@ def _form_errors(table: SourceTable, header: tuple[str, ...]) -> list[str]:
 
 
 def _unsplit(entries: Column, known: pd.Index, layout: Layout) -> list[str]:
-    """Unknown ids that are whole lists or pieces of one, as it is punctuated in another way."""
+    """Errors for lists with the wrong separator, which were read as one unknown id or as scraps."""
     marked = entries.values.str.contains(f"{LIST_PUNCTUATION}| ") & ~among(entries.values, known)
     if not marked.any():
         return []
@@ -140,8 +140,8 @@ def _unsplit(entries: Column, known: pd.Index, layout: Layout) -> list[str]:
 def _user_errors(users: Column, wanted: pd.Index) -> list[str]:
     repeated = pd.Index(users.codes).duplicated()
     errors = users.tally(repeated, "is repeated. Keep one row for each user.")
-    misspelled, strange = strangers(users, wanted)
-    errors += misspelled + users.tally(strange, "isn't one of this track's users.")
+    misspelled, unknown = unknown_ids(users, wanted)
+    errors += misspelled + users.tally(unknown, "isn't one of this track's users.")
     if len(missing := wanted[~among(wanted, users.values)]):
         errors.append(
             f"{users.file}: {len(missing):,} of {len(wanted):,} users are missing, "

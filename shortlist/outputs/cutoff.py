@@ -18,7 +18,7 @@ from shortlist.competition.arrays import NO_ITEM, Bools, Floats, Ints
 from shortlist.features.feature import Pairs
 from shortlist.features.matrix.best import Best
 
-# Of the Gauss-Legendre rule, which is exact while listed and true items are under twice as many.
+# Gauss-Legendre nodes. The integral is exact while listed + true items number under 2 × NODES.
 NODES = 48
 MOST_CERTAIN = 0.999
 
@@ -26,17 +26,20 @@ MOST_CERTAIN = 0.999
 @dataclass(frozen=True)
 class CutOff:
     lengths: Ints  # (rows,) how many items each list keeps
-    none: Bools  # (rows,) whether it then says that nothing is true
+    none: Bools  # (rows,) whether it then lists "none"
 
     @classmethod
     def for_f1(
         cls, pairs: Pairs, probabilities: Floats, k: int, missed: float, *, none: bool
     ) -> Self:
-        """`missed` true items are expected beside the candidates. `none` may be listed if true."""
+        """`missed` is the expected number of true items outside the candidates.
+
+        `none` says whether the track has an id for an empty truth.
+        """
         height = len(pairs.users)
         likeliest = Best.of_pairs(pairs.row, pairs.item, probabilities, height, k).scores
         p = np.nan_to_num(likeliest).clip(max=MOST_CERTAIN).astype(float)
-        # The unlikely rest are as good as a Poisson number of true items.
+        # The number of true items past the top k is approximated as Poisson.
         rest = (np.bincount(pairs.row, probabilities, height) - p.sum(axis=1)).clip(0) + missed
         plain, with_none = expected_f1(p, rest)
         with_none[:, k] = -1  # there is no slot left for it

@@ -1,4 +1,4 @@
-"""The scores that a run keeps: of each row's list, and then of the next best candidates.
+"""The scores that a run stores: those of each request's list, then of the next best candidates.
 
 A blend's score is its weighted sum, above 0 and at most 1. Candidates that it gives nothing follow
 from 0 downwards, in the first ranker's order and on the scale that the blend gives that ranker.
@@ -13,7 +13,7 @@ from shortlist.ensembles.blend import Ranking, distinct_pairs, fill
 from shortlist.features.matrix.best import Best
 
 USUAL_DEPTH = 100
-# Rows get fewer scores than that where a file would hold more than this many.
+# The depth is reduced where a file would hold more than this many scores.
 MOST_SCORES = 50_000_000
 
 
@@ -25,7 +25,7 @@ def kept_depth(k: int, rows: int = 1) -> int:
 def blend_scores(
     rankings: Sequence[Ranking], weights: Sequence[float], n: int, further: Best | None = None
 ) -> Best:
-    """(rows, n) `further` is a ranker's best candidates, beyond those that it gave the blend."""
+    """(rows, n) the blend's best items. `further` is the first ranker's longer list."""
     shares = np.asarray(weights, np.float32) / np.float32(sum(weights) or 1)
     items = [one.items for one, share in zip(rankings, shares, strict=True) if share]
     values = [share * one.values for one, share in zip(rankings, shares, strict=True) if share]
@@ -44,9 +44,9 @@ def blend_scores(
 
 
 def led_by(top: Ints, best: Best) -> Best:
-    """Beginning with the (rows, k) finished lists, whatever ties and top-ups have done to those.
+    """`best`, reordered to begin with the (rows, k) finished lists, which ties or filling changed.
 
-    The scores stay in their places, and an item past the last of them gets that one, or else 0.
+    The scores keep their positions. An item past the last score gets that score, or else 0.
     """
     items = best.items.copy()
     if (odd := (items[:, : top.shape[1]] != top).any(axis=1)).any():
@@ -56,7 +56,7 @@ def led_by(top: Ints, best: Best) -> Best:
 
 
 def _below_zero(scores: Floats, width: int) -> Floats:
-    """(rows, n) on the scale on which a row's first `width` run from 1 down to 0, capped at 0."""
+    """(rows, n) min-max scaled by each row's first `width` scores, and then capped at 0."""
     last = np.fmin.reduce(scores[:, :width], axis=1, keepdims=True, initial=np.inf)
     span = scores[:, :1] - last
     return np.minimum((scores - last) / np.where(span > 0, span, 1), 0)

@@ -1,11 +1,11 @@
-"""Before a run, the user's own features and generators are tried on a sample of each fold.
+"""The leak audit: before a run, the user's features and generators are tried on each fold.
 
-Code that reads only the history that it is handed can't leak, however strong it is. Such code
-doesn't care what the users are called, so it is told apart by swapping their ids. Code that does
-care brings knowledge from outside, and is judged by what that knowledge does:
+Code that reads only the history that it is given can't leak, however strong it is. Its values don't
+change when the users' ids are shuffled, which is how it is recognised. Code whose values do change
+uses outside data, and is tested further:
 
-- If it all but gives a fold's labels away, the run is flagged.
-- If the ranker would learn from something other than it predicts with, the run is refused.
+- If it predicts a fold's labels almost perfectly, the run is flagged as leaking.
+- If its values in the training folds differ in kind from those at prediction, the run is refused.
 """
 
 import logging
@@ -26,7 +26,7 @@ from shortlist.competition.track import Track
 from shortlist.ensembles.leaks import CandidateLabels
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.models.generator import Generator
-from shortlist.pipeline.evaluate import sharing_a_task
+from shortlist.pipeline.evaluate import grouped_by_task
 from shortlist.pipeline.fit import training_folds
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_feature, fit_generator, fit_pool
@@ -35,9 +35,10 @@ from shortlist.store.record import leak_warning
 
 # How many of a fold's rows are tried, and the fewest that anything is concluded from.
 MOST_ROWS, FEWEST_ROWS = 1000, 20
-# The folds' users must be covered at least this well, against the users to predict for.
+# A column's coverage of the training users must be this share of its coverage at prediction.
 LEAST_COVERAGE = 0.75
-# A fixed table was made by a model if its AUC differs this much between folds of so many labels.
+# A fixed table is taken for a model's in-sample scores if its AUC differs this much between folds
+# that each have this many positives.
 WIDEST_AUC_GAP, FEWEST_LABELS = 0.1, 100
 
 ONLY_BLEND = (
@@ -52,7 +53,7 @@ logger = logging.getLogger("shortlist")
 
 @dataclass(frozen=True)
 class Probe:
-    """The candidates of some rows of a fold or of the test, and the own code's columns for them."""
+    """The candidates of a sample of a fold's requests, and the user's columns for them."""
 
     history: History
     pairs: Pairs
@@ -73,10 +74,10 @@ class Probe:
         return cls(history, pairs, {n: _columns(job, n, history, pairs) for n in kinds}, labels)
 
     def covered(self, kind: Own, column: str) -> Floats:
-        """(rows,) 1 where the column says anything of the row's candidates."""
+        """(rows,) 1 where the column is non-zero for any of the request's candidates."""
         values = self.columns.get(kind, {}).get(column, np.zeros(len(self.pairs)))
-        told = np.bincount(self.pairs.row, np.nan_to_num(values) != 0, len(self.pairs.users))
-        return np.sign(told)
+        non_zero = np.bincount(self.pairs.row, np.nan_to_num(values) != 0, len(self.pairs.users))
+        return np.sign(non_zero)
 
 
 def audit(job: Job, tracks: Sequence[Track], *, submitting: bool) -> dict[str, list[str]]:
@@ -85,12 +86,12 @@ def audit(job: Job, tracks: Sequence[Track], *, submitting: bool) -> dict[str, l
     leaks: dict[str, list[str]] = {}
     if not (own.features or own.generators):
         return leaks
-    for alike in sharing_a_task(competition, tracks):
+    for group in grouped_by_task(competition, tracks):
         found = set()
         for audience in AUDIENCES:
-            if asking := [track for track in alike if track.spec.audience in (None, audience)]:
+            if asking := [track for track in group if track.spec.audience in (None, audience)]:
                 found |= _Audit(job, asking[0], audience, submitting).leaks()
-        leaks |= {track.name: sorted(found) for track in alike}
+        leaks |= {track.name: sorted(found) for track in group}
     if names := sorted({name for found in leaks.values() for name in found}):
         logger.warning("%s", leak_warning(names))
     return leaks
@@ -113,7 +114,7 @@ class _Audit:
             self.inner = probes(f for f, _ in training_folds(job, track, predicted[0], audience))
 
     def leaks(self) -> set[str]:
-        """Their kinds. Whatever doesn't leak, but is unfit for the ranker, is refused."""
+        """The names of the parts that leak. Raises for any other that would mislead the ranker."""
         probes = [*self.targets, *self.inner[:1]]
         kinds = dict.fromkeys(kind for probe in probes for kind in probe.columns)
         leaking = {kind for kind in kinds if any(self._leaks(kind, probe) for probe in probes)}
@@ -128,32 +129,32 @@ class _Audit:
         labels = probe.labels
         if labels is None or kind not in probe.columns:
             return False
-        telling = [c for c, values in probe.columns[kind].items() if labels.given_away_by(values)]
-        swapped = self._with_swapped_ids(kind, probe) if telling else {}
-        return any(c not in swapped or not labels.given_away_by(swapped[c]) for c in telling)
+        suspect = [c for c, values in probe.columns[kind].items() if labels.given_away_by(values)]
+        swapped = self._with_swapped_ids(kind, probe) if suspect else {}
+        return any(c not in swapped or not labels.given_away_by(swapped[c]) for c in suspect)
 
     def _require_coverage(self, kind: Own) -> None:
         for target in self.targets:
             for column in target.columns.get(kind, {}):
                 wanted = target.covered(kind, column)
-                taught = np.concatenate([probe.covered(kind, column) for probe in self.inner])
-                error = np.sqrt(sum(side.var() / len(side) for side in (wanted, taught)))
-                thin = taught.mean() + 2 * error < LEAST_COVERAGE * wanted.mean()
-                enough = min(len(wanted), len(taught)) >= FEWEST_ROWS
-                if thin and enough and self._knows_ids(kind, target, column):
+                training = np.concatenate([probe.covered(kind, column) for probe in self.inner])
+                error = np.sqrt(sum(side.var() / len(side) for side in (wanted, training)))
+                thin = training.mean() + 2 * error < LEAST_COVERAGE * wanted.mean()
+                enough = min(len(wanted), len(training)) >= FEWEST_ROWS
+                if thin and enough and self._depends_on_ids(kind, target, column):
                     raise InputError(
                         f"{kind.name} has values for {wanted.mean():.0%} of the users to predict "
-                        f"for, but for {taught.mean():.0%} of those in the folds that the ranker "
+                        f"for, but for {training.mean():.0%} of those in the folds that the ranker "
                         f"learns from, so it would mislead the ranker. {ONLY_BLEND}"
                     )
 
     def _require_values_to_predict_with(self, kind: Own) -> None:
-        taught = self.inner[0]
-        for column, target in product(taught.columns.get(kind, {}), self.targets):
+        training = self.inner[0]
+        for column, target in product(training.columns.get(kind, {}), self.targets):
             wanted = target.covered(kind, column)
-            usual = taught.covered(kind, column).mean() >= LEAST_COVERAGE
+            usual = training.covered(kind, column).mean() >= LEAST_COVERAGE
             lacking = len(wanted) >= FEWEST_ROWS and not wanted.any()
-            if usual and lacking and self._knows_ids(kind, taught, column):
+            if usual and lacking and self._depends_on_ids(kind, training, column):
                 raise InputError(
                     f"{kind.name} has values in the folds that the ranker learns from, but for "
                     f"none of the users to predict for. Give it values for those too. {ONLY_BLEND}"
@@ -176,11 +177,11 @@ class _Audit:
             known = ~np.isnan(values)
             fixed = column in again and np.allclose(values[known], again[column][known])
             if not (
-                fixed and _is_by_pair(values, pairs) and self._knows_ids(kind, earlier, column)
+                fixed and _is_by_pair(values, pairs) and self._depends_on_ids(kind, earlier, column)
             ):
                 continue
             problem = f"{kind.name} gives the same scores whichever history it is handed"
-            if issubclass(kind, Generator) or _knows_one_fold(kind, column, earlier, later):
+            if issubclass(kind, Generator) or _is_in_sample(kind, column, earlier, later):
                 raise InputError(
                     f"{problem}, so it has none for the folds that the ranker learns from, and "
                     f"would mislead the ranker. {ONLY_BLEND}"
@@ -188,7 +189,7 @@ class _Audit:
             logger.warning("%s. If they come from the events, it leaks. %s", problem, ONLY_BLEND)
             return
 
-    def _knows_ids(self, kind: Own, probe: Probe, column: str) -> bool:
+    def _depends_on_ids(self, kind: Own, probe: Probe, column: str) -> bool:
         swapped = self._with_swapped_ids(kind, probe).get(column, np.nan)
         return not np.allclose(probe.columns[kind][column], swapped, equal_nan=True)
 
@@ -208,7 +209,7 @@ class _Audit:
 
 
 def _own_kinds(job: Job, history: History, audience: Audience) -> list[Own]:
-    """Those that the recipe uses for this audience."""
+    """The user's generators and features that the recipe uses for this audience."""
     recipe = job.recipe
     sources = recipe.sources_for(history, audience)
     families = [] if recipe.model else recipe.families_for(history, audience)
@@ -227,13 +228,13 @@ def _columns(job: Job, kind: Own, history: History, pairs: Pairs) -> Columns:
 
 
 def _is_by_pair(values: Floats, pairs: Pairs) -> bool:
-    """Whether it differs among one user's candidates."""
+    """Whether the values differ among one user's candidates."""
     values = np.nan_to_num(values, nan=-np.inf)
     return bool(((values[1:] != values[:-1]) & (pairs.row[1:] == pairs.row[:-1])).any())
 
 
-def _knows_one_fold(kind: Own, column: str, *probes: Probe) -> bool:
-    """Whether it is far better on one fold than on another, as a model is on what it saw."""
+def _is_in_sample(kind: Own, column: str, *probes: Probe) -> bool:
+    """Whether the column's AUC is far higher on one fold, as a model's is on its training data."""
     areas = [
         probe.labels.auc(probe.columns[kind][column])
         for probe in probes

@@ -33,7 +33,7 @@ class Evaluation:
     fold: str  # its name
     lists: IdLists
     record: TrackRecord
-    scores: ScoresFile | None  # none of a sample, or under a metric of pairs
+    scores: ScoresFile | None  # None for a sample, or if the Output stores no scores
 
 
 def evaluate(
@@ -46,9 +46,9 @@ def evaluate(
     """
     competition, evaluations = job.competition, dict[str, Evaluation]()
     found = {t.name: one for t in tracks if (one := competition.folds(t).validation(fold))}
-    for alike in sharing_a_task(competition, [track for track in tracks if track.name in found]):
-        key = job.data_key, job.recipe.key(), [track.name for track in alike], fold, most_rows
-        compute = partial(_evaluate, job, [found[track.name] for track in alike], most_rows)
+    for group in grouped_by_task(competition, [track for track in tracks if track.name in found]):
+        key = job.data_key, job.recipe.key(), [track.name for track in group], fold, most_rows
+        compute = partial(_evaluate, job, [found[track.name] for track in group], most_rows)
         evaluations |= job.remember("evaluations", key, compute, own=job.has_own_code)
     return evaluations
 
@@ -107,7 +107,8 @@ def blank_record(job: Job, track: Track) -> TrackRecord:
     return TrackRecord.of(track, model=job.recipe.final, submission=False, repeats=repeats)
 
 
-def sharing_a_task(competition: Competition, tracks: Sequence[Track]) -> Iterable[list[Track]]:
+def grouped_by_task(competition: Competition, tracks: Sequence[Track]) -> Iterable[list[Track]]:
+    """Groups of tracks that can share their candidates and rankers."""
     by_task: dict[str, list[Track]] = {}
     for track in tracks:
         key = fingerprint(competition.folds(track).task, competition.holdout(track).test)

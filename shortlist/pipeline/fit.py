@@ -47,15 +47,14 @@ from shortlist.pipeline.unused import check_dropped_columns
 
 Weights = dict[str, dict[str, float]]  # the blend's, by track and then member
 
-# On a calendar the rankers learn from at least this many windows, as each has its own best sellers.
+# In a dated log the rankers learn from at least this many windows, as best sellers change.
 FEWEST_WINDOWS = 3
-# Past those, a fold with fewer positives than this teaches too little to be worth a fit of all.
-THIN_FOLD = 25
-# Nor is any worth it once the folds' histories have held this many events in all.
-FITTED_EVENTS = 30_000_000
-# A fold is asked at most this many requests for each true candidate that is wanted of it.
+# Each further fold refits every model. So no more are added if the folds average fewer
+# positives than the first number, or once their histories hold the second's events in all.
+THIN_FOLD, FITTED_EVENTS = 25, 30_000_000
+# At most this many of a fold's requests are sampled for each positive wanted from it.
 REQUESTS_PER_POSITIVE = 5
-# At most this share of a fold's requests is kept from the rankers, for the blend.
+# At most this share of a fold's requests is held out from the rankers, for the blend.
 BLEND_SHARE = 0.15
 
 logger = logging.getLogger("shortlist")
@@ -88,7 +87,7 @@ TrainingFold = tuple[Fold, TrainingRows]
 
 
 def fit(job: Job, fold: Fold, audience: Audience, tracks: Sequence[Track]) -> Fitted:
-    """The recipe that predicts `fold`, for one audience of some tracks that share their task."""
+    """Fit the recipe that predicts `fold`, for one audience of tracks with the same task."""
     history, task, kind = fold.history, fold.task, trained_for(fold.task)
 
     def fitted(recommender: Recommender, weights: Weights) -> Fitted:
@@ -114,8 +113,8 @@ def fit(job: Job, fold: Fold, audience: Audience, tracks: Sequence[Track]) -> Fi
 
     def ensemble(history: History) -> Ensemble:
         pool, features = models(history)
-        missed, one_each = examples.missed, examples.one_each
-        return Ensemble(pool, features, rankers, missed, one_each, kind.scores_every_pair)
+        missed, single_positive = examples.missed, examples.single_positive
+        return Ensemble(pool, features, rankers, missed, single_positive, kind.scores_every_pair)
 
     if rankers and not job.recipe.settings.blend.weights:
         weights = learn_blend(job, ensemble, folds[0], examples, task, tracks)
@@ -154,7 +153,7 @@ def training_folds(
 
 
 def sample_candidates(job: Job, fold: Fold, audience: Audience, enough: int) -> TrainingRows | None:
-    """With `enough` true ones if the fold has so many. None if it has nobody of this audience."""
+    """A fold's labelled candidates, up to `enough` positives. None if it lacks this audience."""
     if len(own := fold.rows_of(audience)) == 0:
         return None
     fold, task = fold.take(np.random.default_rng(job.recipe.seed).permutation(own)), fold.task
@@ -165,7 +164,7 @@ def sample_candidates(job: Job, fold: Fold, audience: Audience, enough: int) -> 
     requests = asked.requests
     wanted = min(job.recipe.settings.blend.users, int(BLEND_SHARE * len(requests)))
     if trained_for(task).scores_every_pair:
-        wanted = 0
+        wanted = 0  # No weights are searched, so the rankers get every request.
     for_blend = np.arange(np.searchsorted(user, user[wanted]))
     blend_blocks = blocks_of(for_blend)
     blocks = [*blend_blocks, *blocks_of(np.arange(len(for_blend), len(requests)))]
@@ -197,7 +196,7 @@ def _sampler(job: Job, pool: Pool, fold: Fold) -> Sampler:
 def with_features(
     job: Job, rows: TrainingRows, history: History, now: History, audience: Audience
 ) -> TrainingRows:
-    """With the columns of every family that will still apply to the history `now`."""
+    """Add the features, from the families that also apply to `now`, the history to predict from."""
     recipe, pairs = job.recipe, [sample.pairs for sample in rows.samples]
     names = [n for n in recipe.families_for(history, audience) if recipe.families[n].applies(now)]
 
@@ -226,7 +225,7 @@ def _columns(families: Sequence[Feature], pairs: Pairs) -> list[Columns]:
 
 
 def training_table(folds: Sequence[TrainingFold], without: Collection[str] = ()) -> Examples:
-    """All the folds' rows, but for the requests of the latest that are kept for the blend."""
+    """All the folds' rows, except the latest fold's requests that are held out for the blend."""
     samples = [sample for _, rows in folds for sample in rows.samples]
     return Examples.of(samples[len(folds[0][1].blend_blocks) :] if folds else [], without)
 
@@ -234,7 +233,7 @@ def training_table(folds: Sequence[TrainingFold], without: Collection[str] = ())
 def train_rankers(
     job: Job, examples: Examples, task: Task, audience: Audience, *, cold: bool
 ) -> dict[str, Ranker]:
-    """By their names as members of the blend. There are none without examples to learn from."""
+    """The rankers, by their names in the blend. There are none without positives to learn from."""
     recipe, kinds = job.recipe, job.recipe.rankers_for(task) if examples.has_positives else {}
 
     def train(kind: type[Ranker]) -> Ranker:
@@ -259,7 +258,7 @@ def learn_blend(
     task: Task,
     tracks: Sequence[Track],
 ) -> Weights:
-    """On the requests of the latest fold that the rankers were kept from."""
+    """Search each track's weights, on the latest fold's requests that no ranker trained on."""
     (fold, rows), names = latest, [track.name for track in tracks]
     weighs = output_of(tracks[0]).weighs
     rankers = [name for name, kind in job.recipe.rankers_for(task).items() if weighs(kind)]
@@ -294,7 +293,7 @@ def _members(
 def blend_without_rankers(
     job: Job, pool: Pool, fold: Fold, audience: Audience, folds: Sequence[TrainingFold]
 ) -> dict[str, float]:
-    """The sources' blend weights, or else their fusion weights. They give no probabilities."""
+    """Weights for the sources: those in the settings, or else their fusion weights."""
     lack = f"{audience} users"
     if folds and not any(rows.positives for _, rows in folds):
         lack = f"a true item among the candidates of {lack}"

@@ -89,12 +89,12 @@ class _TruePairs:
         self.kind = np.select([self.among(rows_of(owned), owned.indices), sold], [0, 1], 2)
 
     def among(self, rows: Ints, items: Ints) -> Bools:
-        """(true pairs,) which of them are among these pairs."""
+        """(true pairs,) whether each true pair is among the given pairs."""
         numbers = lookup(self._numbered, rows, items).astype(int)
         return np.bincount(numbers, minlength=len(self.row) + 1)[1:] > 0
 
     def as_lists(self, pairs: Bools) -> Ints:
-        """(rows, k) lists that hold these of them, and nothing else."""
+        """(rows, k) lists that hold only the true pairs marked in `pairs`."""
         rows, items = self.row[pairs], self.item[pairs]
         top = Best.of_pairs(rows, items, np.ones(len(rows)), self.matrix.shape[0], self.k).items
         top[top[:, 0] == NO_ITEM, 0] = self.none

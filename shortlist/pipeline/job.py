@@ -31,7 +31,7 @@ class Job:
         self, competition: Competition, recipe: Recipe, cache: Cache, cluster: Mapper | None = None
     ) -> None:
         self.competition, self.recipe, self.cache = competition, recipe, cache
-        # The user's code may not bear being run beside itself.
+        # The user's code may not be thread-safe.
         overlap = len(competition.log) <= SMALL_LOG_EVENTS and not recipe.own.names
         self.workers = Workers(cluster, overlap=overlap)
         self._held: dict[str, tuple[History, Store]] = {}  # the latest used comes last
@@ -45,7 +45,7 @@ class Job:
 
     @property
     def has_own_code(self) -> bool:
-        """Whether any code of the user's has a part in the finished lists."""
+        """Whether any of the user's code affects the predictions."""
         own_metric = any(track.own_metric for track in self.competition.tracks.values())
         return bool(self.recipe.own.names or self.competition.own_holdout or own_metric)
 
@@ -68,14 +68,14 @@ class Job:
         return self._models_of(history).fetch(stage, key, fit)
 
     def release(self) -> None:
-        """Let go of every fitted model. One that is wanted again is read or fitted again."""
+        """Free every fitted model. One that is wanted again is read or fitted again."""
         with self._lock:
             while self._held:
                 _, (history, _) = self._held.popitem()
                 history.release()
 
     def _models_of(self, history: History) -> Store:
-        """What is fitted on a history takes gigabytes on a large log, so older ones are let go."""
+        """A history's models. They take gigabytes on a large log, so older ones are freed."""
         with self._lock:
             held = self._held
             held[history.fingerprint] = held.pop(history.fingerprint, (history, Store()))

@@ -1,4 +1,4 @@
-"""What is fitted on one history, and sees no labels: generators, the forecast and features."""
+"""What is fitted on one history, without labels: generators, the forecast and features."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -43,7 +43,7 @@ def fit_demand(job: Job, history: History) -> dict[Audience, Floats]:
 
 
 def own_item_columns(job: Job, history: History) -> dict[str, Columns]:
-    """By family, the user's features of items alone. The rankers leave those to the forecast."""
+    """By family, the user's features that depend only on the item. The forecast uses these."""
     if not history.has_calendar or history.roles.has_context:
         return {}
     just_users = all(track.rows_are_users for track in job.competition.tracks.values())
@@ -60,7 +60,7 @@ def own_item_columns(job: Job, history: History) -> dict[str, Columns]:
 
 
 def own_forecast(job: Job, history: History) -> dict[Audience, Floats] | None:
-    """The forecast, if the user's code has a part in it. No setting can stand for it in a key."""
+    """The forecast, for a cache key, if the user's code affects it. Otherwise settings suffice."""
     return fit_demand(job, history) if own_item_columns(job, history) else None
 
 
@@ -74,7 +74,7 @@ def fit_generator(job: Job, history: History, name: str) -> Generator:
 
 
 def new_generator(job: Job, history: History, name: str) -> Generator:
-    """One that isn't remembered."""
+    """Fit a generator without caching it."""
     recipe, settings = job.recipe, job.recipe.settings.of(name)
     store = None if recipe.is_own(name) else job.cache
     with within_memory(smaller_model(name, type(settings).model_fields)):
@@ -86,7 +86,7 @@ def new_generator(job: Job, history: History, name: str) -> Generator:
 
 
 def warm_starts(job: Job, history: History, sources: Sequence[str]) -> list[History]:
-    """The older histories that any of these sources' fits on `history` rest on."""
+    """The older histories whose fits warm-start any of these sources on `history`."""
     warm = any(job.recipe.generators[name].starts_warm for name in sources)
     return job.competition.histories_before(history) if warm else []
 

@@ -1,4 +1,4 @@
-"""One pass: fit the recipe for each audience, then make the lists a block of requests at a time."""
+"""One pass: fit the recipe for each audience, then predict a block of requests at a time."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -29,7 +29,7 @@ from shortlist.outputs.registry import output_of
 from shortlist.pipeline.fit import Fitted, fit
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.trial import trial_of
-from shortlist.pipeline.unused import require_fed
+from shortlist.pipeline.unused import check_recipe_fits
 from shortlist.store.scores import ScoreWriter
 
 # The members' lists are cached, for other blend weights, up to this many rows × slots.
@@ -45,7 +45,7 @@ logger = logging.getLogger("shortlist")
 
 @dataclass(frozen=True)
 class Block:
-    """Every member's lists for some of a track's rows, whose users are of one audience."""
+    """Every model's predictions for some of a track's requests, all of one audience."""
 
     track: str
     audience: Audience
@@ -58,7 +58,7 @@ class Block:
 class Prediction:
     lists: dict[str, IdLists]  # by track
     fitted: dict[Audience, Fitted]
-    scores: dict[str, ScoresFile]  # by track, of those that keep any
+    scores: dict[str, ScoresFile]  # by track, for the tracks that store scores
 
 
 def predict(
@@ -68,16 +68,17 @@ def predict(
     *,
     with_scores: bool = True,
 ) -> Prediction:
-    """The lists for one fold of each of some tracks, which share their task and their history.
+    """Predict one fold for each track in `folds`. The tracks share their task and history.
 
-    The members' lists are too large to keep, so `watch` is shown each block, with its blend.
+    The members' lists are too large to keep, so `watch` is called with each block, its level and
+    its blended answer.
     """
     tracks, first = [*map(job.competition.track, folds)], next(iter(folds.values()))
     history = first.history
     logger.info("%s: predicting from %s events", first.name, f"{len(history.events):,}")
     if bots := int(np.count_nonzero(~history.learnable.not_bot)):
         logger.info("users set apart as possible bots, who teach no model: %s", f"{bots:,}")
-    require_fed(job.recipe, history, tracks[0])
+    check_recipe_fits(job.recipe, history, tracks[0])
     job = trial_of(job, tracks[0], first.number).applied_to(job)
 
     def asking(audience: Audience) -> list[Track]:
@@ -151,7 +152,7 @@ def _members(
     tracks: list[Track],
     fold: Fold,
 ) -> Iterable[Block]:
-    """From the cache if they are few, so that other blend weights cost next to nothing."""
+    """The fold's blocks. A small fold's are cached, so that new blend weights are cheap to try."""
     names, rows, requests = [track.name for track in tracks], fold.ids, fold.requests
     outputs = {track.name: output_of(track) for track in tracks}
 

@@ -83,7 +83,7 @@ class Recipe:
         return [kind.name for kind in kinds if _serves(kind, audience) and kind.applies(history)]
 
     def rankers_for(self, task: Task) -> dict[str, type[Ranker]]:
-        """By their names as members of the blend. A task that needs probabilities gets them."""
+        """The rankers to train, by their names in the blend. `binary` is added if it is needed."""
         first, *others = (self.rankers[name] for name in self.settings.rankers)
         output = trained_for(task)
         others = [*filter(output.trains, others)]

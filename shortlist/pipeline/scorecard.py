@@ -59,7 +59,7 @@ class Scorecard:
         return values
 
     def demand(self, forecast: Floats, sold: Bools) -> list[Demand]:
-        """The items most forecast or most bought."""
+        """Forecast and actual purchase rates, for the items where either is highest."""
         actual = self.truth.sum(axis=0)[: len(forecast)] / self.truth.shape[0]
         shown = np.argsort(-np.maximum(forecast, actual), kind="stable")[:DEMAND_ITEMS]
         return [

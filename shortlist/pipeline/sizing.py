@@ -1,4 +1,4 @@
-"""Each source's sizes, chosen on an inner fold: from those that suit its shape, up or down."""
+"""Tune each source's hyperparameters on an inner fold, starting from the data-based defaults."""
 
 import logging
 from functools import partial
@@ -13,16 +13,16 @@ from shortlist.execution.workers import blocks_of
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import new_generator
 
-# A source is judged by the order of its best so many, for at most so many requests.
+# A source is scored by NDCG@DEPTH, on at most this many requests.
 DEPTH, REQUESTS = 50, 6000
-# A size is doubled or else halved, at most so many times, while each step gains this share.
+# A size is doubled or else halved, at most MOST_STEPS times, while each step gains this share.
 MOST_STEPS, LEAST_GAIN = 2, 0.01
 
 logger = logging.getLogger("shortlist")
 
 
 def search_sizes(job: Job, fold: Fold) -> dict[str, float]:
-    """By dotted key, those that are better than the shape's."""
+    """By dotted key, the values that beat the defaults."""
     history, rng = fold.history, np.random.default_rng(job.recipe.seed)
     if len(seen := fold.rows_of("seen")) == 0:
         return {}
@@ -43,16 +43,16 @@ def _search(job: Job, fold: Fold, name: str) -> dict[str, float]:
         recipe = job.recipe.changed({f"{name}.{key}": value for key, value in sizes.items()})
         generator = new_generator(job.with_recipe(recipe), fold.history, name)
 
-        def worth(rows: Ints) -> float:
+        def block_score(rows: Ints) -> float:
             requests = fold.requests.take(rows)
             best = propose(generator.answer(requests), DEPTH, requests, fold.history)
             return float(Ndcg(DEPTH).of_top(best.items, fold.labels[rows]).sum())
 
-        return sum(map(worth, blocks_of(np.arange(len(fold.requests)))))
+        return sum(map(block_score, blocks_of(np.arange(len(fold.requests)))))
 
     chosen, best = dict[str, float](), score({})
     for key in keys:
-        # Fewer factors are never worth a fit: they score less, and the shape's are affordable.
+        # Fewer factors are never worth a fit: they score less, and the default is cheap enough.
         for step in (2,) if key == "factors" else (2, 1 / 2):
             for _ in range(1 if key == "factors" else MOST_STEPS):
                 sizes = chosen | {key: step * chosen.get(key, start[key])}

@@ -18,12 +18,12 @@ from shortlist.features.matrix.sparse import lookup
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_features, fit_pool
 from shortlist.pipeline.trial import trial_of
-from shortlist.pipeline.unused import require_fed
+from shortlist.pipeline.unused import check_recipe_fits
 
 
 @dataclass(frozen=True)
 class TableRows:
-    """Some rows' candidates. Those of one row are together, and the rows ascend."""
+    """A block of the table, sorted by request."""
 
     row: Ints  # (pairs,) positions in the fold's rows
     item: Ints  # (pairs,) in the fold's history
@@ -48,7 +48,7 @@ class FoldTable:
         self.job = job.with_recipe(job.recipe.changed(sizes))
         self.fold = folds.to_predict(None) if fold is None else folds.require_validation(fold).fold
         self.rows, self.requests = self.fold.ids, self.fold.requests
-        require_fed(job.recipe, self.fold.history, track)
+        check_recipe_fits(job.recipe, self.fold.history, track)
 
     def meanings(self) -> dict[str, str]:
         """Its features, and what each is."""

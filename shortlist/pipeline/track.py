@@ -22,18 +22,18 @@ from shortlist.outputs.check import require_acceptable, require_submittable
 from shortlist.outputs.level import Level
 from shortlist.outputs.registry import output_of
 from shortlist.pipeline.audit import audit
-from shortlist.pipeline.evaluate import Evaluation, blank_record, evaluate, sharing_a_task
+from shortlist.pipeline.evaluate import Evaluation, blank_record, evaluate, grouped_by_task
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.predict import Block, ScoresFile, predict
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.unused import warn_of_idle_settings
+from shortlist.pipeline.unused import warn_of_unused_settings
 from shortlist.store.folder import Run, UnfinishedRun, new_run
 from shortlist.store.record import FoldScore, RunRecord, TrackRecord
 from shortlist.store.scores import scores_beside
 from shortlist.submissions.truth import looks_like_placeholders
 
 DEFAULT_FOLDS, MAX_FOLDS = 3, 100  # of a backtest
-MAX_ALIKE = 50  # more validation users than this never all buy the same
+MAX_IDENTICAL = 50  # more validation users than this with identical labels are placeholders
 
 logger = logging.getLogger("shortlist")
 
@@ -75,11 +75,11 @@ def run_tracks(
 def submit(job: Job, tracks: Sequence[Track], folder: Path) -> dict[str, Path]:
     """Fit on all that is known, and write each track's lists for the test."""
     files = {track.name: folder / f"{track.name}.csv" for track in tracks}
-    for alike in sharing_a_task(job.competition, tracks):
-        key = job.data_key, job.recipe.key(), [track.name for track in alike]
-        compute = partial(_test_lists, job, alike)
+    for group in grouped_by_task(job.competition, tracks):
+        key = job.data_key, job.recipe.key(), [track.name for track in group]
+        compute = partial(_test_lists, job, group)
         lists, scores = job.remember("submissions", key, compute, own=job.has_own_code)
-        for track in alike:
+        for track in group:
             _write(files[track.name], track, lists[track.name], scores.get(track.name), "test")
     return files
 
@@ -164,7 +164,7 @@ def choose_tracks(competition: Competition, names: Sequence[str]) -> list[Track]
 
 def can_validate(competition: Competition, track: Track, required: bool) -> bool:
     if truth := competition.folds(track).truth():
-        if track.validation and len(truth) > MAX_ALIKE and looks_like_placeholders(truth):
+        if track.validation and len(truth) > MAX_IDENTICAL and looks_like_placeholders(truth):
             raise InputError(
                 f"{track.spec.validation}: every user has the same list, as in a sample "
                 "submission. Put the real labels there, or remove the file."
@@ -185,7 +185,7 @@ def _say_whether_items_repeat(competition: Competition, track: Track) -> None:
 
 
 class _Running:
-    """A run in the making: its folder and its clock."""
+    """A run in progress: its folder and its timings."""
 
     def __init__(self, job: Job, folder: UnfinishedRun) -> None:
         self.job, self.folder = job, folder
@@ -218,7 +218,7 @@ class _Running:
 def _running(
     competition: Competition, recipe: Recipe, out: Path, cluster: Mapper | None, cache: Path | None
 ) -> Iterator[tuple[Job, _Running]]:
-    warn_of_idle_settings(recipe, competition)
+    warn_of_unused_settings(recipe, competition)
     with new_run(out) as folder, one_blas_thread():
         job = Job(competition, recipe, Cache(cache or out / "cache"), cluster)
         yield job, _Running(job, folder)

@@ -1,8 +1,8 @@
-"""The trial: an inner fold says which parts of the recipe earn their time, and how large to be.
+"""The trial: a quick fit on an inner fold, which prunes the recipe and sizes its sources.
 
-A small ranker is trained on the fold with every source. A source or view that gives it next to no
-gain is dropped, unless the pool needs it. So is a later ranker that doesn't help the first.
-The submission keeps the verdicts of the validation pass, so that both run one recipe.
+A small ranker is trained on the fold with every source. A source or view with almost no share of
+its gain is dropped, unless the pool's recall needs it. So is a later ranker that doesn't improve on
+the first. The submission pass reuses the validation pass's trial, so that both run one recipe.
 """
 
 import logging
@@ -34,14 +34,15 @@ from shortlist.pipeline.sizing import search_sizes
 
 T = TypeVar("T")
 
-# The trial wants this many true candidates. With fewer than the second it would be a guess, unless
-# the bar is so high that its share of them is the third.
-POSITIVES, FEWEST_POSITIVES, POSITIVES_IN_A_SHARE = 6000, 2500, 25
-# What one source alone proposes is seldom listed, so its bar for those is this many times higher.
+POSITIVES = 6000  # how many the trial samples
+# It is skipped on a fold with under min(FEWEST_POSITIVES, POSITIVES_IN_A_SHARE / least_gain).
+FEWEST_POSITIVES, POSITIVES_IN_A_SHARE = 2500, 25
+# A weak source stays if it alone finds over RECALL_BAR × least_gain of the positives. The factor is
+# there because such candidates seldom reach the final list.
 RECALL_BAR = 5
 SMALL_RANKER = RankerSettings(trees=50, leaves=16, learning_rate=0.2, feature_fraction=0.4)
 HELD_OUT = 0.3
-# The sources that serve new users stay if the fold has this share of those.
+# The sources that serve new users stay if at least this share of the fold's users are new.
 NEW_USERS = 0.01
 
 logger = logging.getLogger("shortlist")
@@ -62,7 +63,7 @@ class Trial:
 
 
 def trial_of(job: Job, track: Track, number: int | None = 0) -> Trial:
-    """The trial for predicting that fold. The user's code only keeps the views that it reads."""
+    """The trial for predicting that fold. It runs none of the user's code, but keeps its views."""
     settings = job.recipe.settings.trial
     may_drop = settings.least_gain > 0 and not job.recipe.model
     behind = job.competition.folds(track).training_folds(number or 0)
@@ -84,13 +85,13 @@ def trial_of(job: Job, track: Track, number: int | None = 0) -> Trial:
     sources, rankers = _droppable(job.recipe, fold)
     if not may_drop or {*sources, *rankers} <= kept:
         return sized
-    idle = remembered("trials", _idle_parts)
-    dropped = {key: [name for name in names if name not in kept] for key, names in idle.items()}
+    useless = remembered("trials", _useless_parts)
+    dropped = {key: [name for name in names if name not in kept] for key, names in useless.items()}
     return replace(sized, dropped={key: names for key, names in dropped.items() if names})
 
 
-def settled(job: Job, track: Track) -> Recipe:
-    """The recipe as the trial leaves it, to be run with no other."""
+def recipe_after_trial(job: Job, track: Track) -> Recipe:
+    """The recipe with the trial's changes, and with further trials switched off."""
     recipe = trial_of(job, track).applied_to(job).recipe
     return recipe.changed({"trial.least_gain": 0.0, "trial.sizes": False})
 
@@ -121,22 +122,22 @@ def _droppable(recipe: Recipe, fold: Fold) -> tuple[list[str], list[str]]:
     )
 
 
-def _idle_parts(job: Job, fold: Fold) -> dict[str, list[str]]:
-    """By the setting that lists them."""
+def _useless_parts(job: Job, fold: Fold) -> dict[str, list[str]]:
+    """The parts to drop, by the setting that lists them."""
     recipe, task, bar = job.recipe, fold.task, job.recipe.settings.trial.least_gain
     logger.info("%s: a trial of the recipe's parts", fold.name)
     rows = sample_candidates(job, fold, "seen", POSITIVES)
     if rows is None or rows.positives < _fewest_positives(bar):
         return {}
     examples = Examples.of(with_features(job, rows, fold.history, fold.history, "seen").samples)
-    taught, held_out = examples.split(HELD_OUT, recipe.seed)
-    if not taught.has_positives:
+    training, held_out = examples.split(HELD_OUT, recipe.seed)
+    if not training.has_positives:
         return {}
 
     def trained(name: str) -> Ranker:
         with on_all_cores() as threads:
             kind = recipe.rankers[name]
-            return kind(SMALL_RANKER, k=task.depth, seed=recipe.seed, threads=threads).fit(taught)
+            return kind(SMALL_RANKER, k=task.depth, seed=recipe.seed, threads=threads).fit(training)
 
     first = trained(Binary.name)
     if (gains := first.gains()) is None or not gains.any():
@@ -146,18 +147,18 @@ def _idle_parts(job: Job, fold: Fold) -> dict[str, list[str]]:
     by_source = {s: shares[(shares.index + "_").str.startswith(f"{s}_")].sum() for s in sources}
     weak = sorted((name for name in sources if by_source[name] < bar), key=by_source.__getitem__)
     pool = fit_pool(job, fold.history, task, "seen")
-    spare = _spare(weak, pool, rows, RECALL_BAR * bar)
+    redundant = _redundant(weak, pool, rows, RECALL_BAR * bar)
     views = {v: shares[shares.index.str.endswith(f"_{v}")] for v in recipe.settings.pool.views}
     return {
-        "sources": [name for name in sources if name in spare],
+        "sources": [name for name in sources if name in redundant],
         "pool.views": [view for view, own in views.items() if len(own) and own.sum() < bar],
         "rankers": [name for name in rankers if _added_by(trained(name), first, held_out) < bar],
     }
 
 
-def _spare(weak: list[str], pool: Pool, rows: TrainingRows, bar: float) -> list[str]:
-    """Those that can go in turn, as the rest propose all but a `bar` of the true candidates."""
-    fold, spare = rows.blend_fold, list[str]()
+def _redundant(weak: list[str], pool: Pool, rows: TrainingRows, bar: float) -> list[str]:
+    """The weak sources that can be dropped in turn, each losing at most `bar` of the recall."""
+    fold, redundant = rows.blend_fold, list[str]()
     if fold.requests.allowed is not None or len(fold.requests) == 0:
         return weak
     candidates = pool.gather(fold.requests)
@@ -170,13 +171,13 @@ def _spare(weak: list[str], pool: Pool, rows: TrainingRows, bar: float) -> list[
     for name in weak:
         by_others = np.any([own for other, own in found.items() if other != name], axis=0)
         if np.count_nonzero(found[name] & ~by_others) <= bar * len(true):
-            spare.append(name)
+            redundant.append(name)
             del found[name]
-    return spare
+    return redundant
 
 
 def _added_by(second: Ranker, first: Ranker, rows: Examples) -> float:
-    """The share by which their mean beats the first in DCG, plus one standard error.
+    """The relative DCG gain from adding the second ranker to the first, plus a standard error.
 
     A second ranker usually adds a little, so it has the benefit of the doubt.
     """
@@ -187,6 +188,6 @@ def _added_by(second: Ranker, first: Ranker, rows: Examples) -> float:
 
 
 def _dcg(rows: Examples, scores: Floats) -> Floats:
-    """(requests,) with each one's rows in the order of `scores`."""
+    """(requests,) the DCG of each, with its rows in the order of `scores`."""
     labels = rows.labels[np.lexsort([-scores, rows.query])]
     return np.bincount(rows.query, labels / np.log2(2 + places(rows.query))).astype(float)

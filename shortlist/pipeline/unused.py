@@ -1,4 +1,4 @@
-"""Whatever the user asked for that a run won't use is refused or named, and never passed over."""
+"""Errors and warnings for settings and models that the user asked for and a run won't use."""
 
 import logging
 from collections.abc import Collection
@@ -19,7 +19,7 @@ ENSEMBLE_KEYS = "sources", "features", "rankers", "trial", "pool", "demand", "ra
 logger = logging.getLogger("shortlist")
 
 
-def warn_of_idle_settings(recipe: Recipe, competition: Competition) -> None:
+def warn_of_unused_settings(recipe: Recipe, competition: Competition) -> None:
     asked = recipe.settings.asked
     uses_torch = any(recipe.generators[name].neural_modules for name in recipe.sources)
     if recipe.settings.hardware.device != AUTO and not uses_torch:
@@ -35,8 +35,8 @@ def warn_of_idle_settings(recipe: Recipe, competition: Competition) -> None:
             logger.warning("%s runs alone, without %s", recipe.model, ", ".join(unused))
 
 
-def require_fed(recipe: Recipe, history: History, track: Track) -> None:
-    """Say what the data can't feed. That is an error for a model that must give lists."""
+def check_recipe_fits(recipe: Recipe, history: History, track: Track) -> None:
+    """Warn of parts that this track can't use. Raise if one runs alone or has a blend weight."""
     settings, output = recipe.settings, output_of(track)
     if output.needs_probabilities and recipe.model not in (None, BASELINE):
         raise InputError(
@@ -74,7 +74,7 @@ def require_fed(recipe: Recipe, history: History, track: Track) -> None:
 
 
 def _require_members_for_pairs(recipe: Recipe, output: AnyOutput) -> None:
-    """Of a blend that scores pairs, only the rankers and the baseline can be members."""
+    """Where every pair is scored, only the rankers and the baseline can be blend members."""
     settings, weights, metric = recipe.settings, recipe.settings.blend.weights, output.metric
     rankers = dict(zip([RANKER, *settings.rankers[1:]], settings.rankers, strict=True))
     for name, weight in weights.items():

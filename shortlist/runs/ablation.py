@@ -1,4 +1,4 @@
-"""What each part of a recipe is worth: the loss without it, on the folds before validation.
+"""Ablation: the score lost without each part of a recipe, on the folds before validation.
 
 The validation fold plays no part, so its score stays honest for a recipe that is trimmed by this.
 """
@@ -25,8 +25,8 @@ from shortlist.pipeline.audit import audit
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_feature
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.trial import settled
-from shortlist.pipeline.unused import warn_of_idle_settings
+from shortlist.pipeline.trial import recipe_after_trial
+from shortlist.pipeline.unused import warn_of_unused_settings
 from shortlist.runs.comparing.luck import (
     A_WINS,
     B_WINS,
@@ -83,9 +83,9 @@ def drop_each_part(
     only: Sequence[str] = (),
 ) -> Ablation:
     """`seeds` is one recipe with each of its seeds. `only` names parts, or kinds of them."""
-    warn_of_idle_settings(seeds[0], competition)
-    # One trial serves all, or each loss would be mixed with other parts' coming and going.
-    recipe = settled(Job(competition, seeds[0], cache), track)
+    warn_of_unused_settings(seeds[0], competition)
+    # The trial runs once. Otherwise removing one part could change which others it drops.
+    recipe = recipe_after_trial(Job(competition, seeds[0], cache), track)
     seeds = [replace(recipe, seed=one.seed) for one in seeds]
     numbers = range(1, folds + 1)
     parts = _chosen(_parts(Job(competition, recipe, cache), track, numbers), only)
@@ -119,25 +119,27 @@ def drop_each_part(
 
 
 def _parts(job: Job, track: Track, folds: Sequence[int]) -> list[Part]:
-    """Those that can change the predictions for these folds' rows."""
-    recipe, chain = job.recipe, job.competition.folds(track)
-    scored = [chain.to_predict(number) for number in folds if chain.truth(number)]
-    fed = {part for fold in scored or [chain.to_predict(None)] for part in _fed(job, fold)}
+    """The parts that can change these folds' predictions."""
+    recipe, all_folds = job.recipe, job.competition.folds(track)
+    scored = [all_folds.to_predict(number) for number in folds if all_folds.truth(number)]
+    active = {
+        part for fold in scored or [all_folds.to_predict(None)] for part in _active_parts(job, fold)
+    }
     parts = [
         Part(kind, name) for kind in ("sources", "features") for name in recipe.settings.at(kind)
     ]
-    parts = [part for part in parts if part in fed]
+    parts = [part for part in parts if part in active]
 
     def rankers(recipe: Recipe) -> set[str]:
-        return {kind.name for kind in recipe.rankers_for(chain.task).values()}
+        return {kind.name for kind in recipe.rankers_for(all_folds.task).values()}
 
-    heard = _rankers_heard(recipe, chain.task, track)
+    used_rankers = _rankers_used(recipe, all_folds.task, track)
     if len(recipe.settings.rankers) > 1:
-        named = (Part("rankers", name) for name in recipe.settings.rankers if name in heard)
+        named = (Part("rankers", name) for name in recipe.settings.rankers if name in used_rankers)
         parts += [part for part in named if rankers(_without(recipe, part)) < rankers(recipe)]
-    if chain.history("test").has_calendar and recipe.settings.demand.windows:
+    if all_folds.history("test").has_calendar and recipe.settings.demand.windows:
         parts.append(Part(FORECAST, "learned forecast"))
-    if heard:
+    if used_rankers:
         return parts
     weighed = {name for name, weight in recipe.settings.blend.weights.items() if weight}
     return [
@@ -147,7 +149,7 @@ def _parts(job: Job, track: Track, folds: Sequence[int]) -> list[Part]:
     ]
 
 
-def _fed(job: Job, fold: Fold) -> Iterator[Part]:
+def _active_parts(job: Job, fold: Fold) -> Iterator[Part]:
     """The sources that serve any of the fold's requests, and the families that describe any."""
     recipe, history = job.recipe, fold.history
     for audience in AUDIENCES:
@@ -160,8 +162,8 @@ def _fed(job: Job, fold: Fold) -> Iterator[Part]:
                     yield Part("features", name)
 
 
-def _rankers_heard(recipe: Recipe, task: Task, track: Track) -> set[str]:
-    """Those that the blend may weigh, or whose probabilities say how long a list is."""
+def _rankers_used(recipe: Recipe, task: Task, track: Track) -> set[str]:
+    """The rankers that the blend may weigh, or whose probabilities decide a list's length."""
     weights, output = recipe.settings.blend.weights, output_of(track)
     return {
         kind.name
@@ -200,7 +202,7 @@ def _without(recipe: Recipe, part: Part) -> Recipe:
 
 
 def _loss(part: Part, gap: Difference, track: Track) -> Loss:
-    """From the whole recipe's score, B, less that without the part."""
+    """`gap` is the whole recipe's score, B, minus the score without the part, A."""
     gain = track.metric.gain
     low, high = sorted([gain(gap.low), gain(gap.high)])
     verdict = VERDICTS.get(gap.verdict, gap.verdict)

@@ -90,7 +90,7 @@ def place_of(
 def explain_user(
     job: Job, user: str, track: Track, split: Split, items: Sequence[str] = ()
 ) -> Explanation:
-    """Of the user's whole list, and of `items`, which are ids or titles."""
+    """Explain the user's whole list, and trace `items`, which are ids or titles."""
     competition, items = job.competition, _ids_of(items, job.competition, track)
     fold = _request(
         competition.folds(track).to_predict(0 if split == "validation" else None), track, user
@@ -123,7 +123,7 @@ def explain_user(
 
 
 def _request(fold: Fold, track: Track, row: str) -> Fold:
-    """That request of the fold or, for a user who has none, one like those of the others."""
+    """The fold with only that request. One is made up for a user who has none."""
     wanted = text_index([row])
     if (found := locate(wanted, fold.ids))[0] >= 0:
         return fold.take(found)
@@ -140,7 +140,7 @@ def _truth(competition: Competition, track: Track, row: str) -> list[str] | None
 
 
 def _ids_of(names: Sequence[str], competition: Competition, track: Track) -> list[str]:
-    """From ids or titles, of what the track lists."""
+    """The ids of items or groups, given their ids or titles."""
     known, table = known_ids(competition, track), competition.items
     if track.spec.groups:
         table = replace(Entities.bare(known), titles=competition.groups[track.spec.groups].names)
@@ -161,7 +161,7 @@ def _profile(users: Entities, row: int) -> dict[str, list[str] | float]:
 
 
 def _context(history: History, request: Requests) -> dict[str, list[str] | float]:
-    """What is known of one request, beside its user."""
+    """One request's own columns."""
     known: dict[str, list[str] | float] = {
         name: [history.event_values[name][codes[0]]]
         for name, codes in request.categories.items()

@@ -1,4 +1,4 @@
-"""Where a run loses its true items: in the sources, at the pool's edge, or in the ranking."""
+"""Where a run loses its true items: in retrieval, at the pool's size limit, or in ranking."""
 
 import pandas as pd
 
@@ -33,7 +33,7 @@ def sources_table(run: Run, name: str) -> pd.DataFrame:
 
 
 def why_unrecorded(run: Run, name: str) -> str:
-    """A sentence, for a run that lacks these figures or those of the pool among them."""
+    """A sentence that says why a run lacks these figures, or lacks those of the pool."""
     track = run.track(name)
     if track.score is None:
         return f"Run {run.id} has no validation labels for {name}."

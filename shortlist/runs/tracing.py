@@ -1,4 +1,4 @@
-"""What became of any item on its way to one request's list: how far it got, and why no further."""
+"""Trace an item through one request's pipeline: the stage that it reached, and why it stopped."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -43,7 +43,7 @@ class Suggestion:
     true: bool | None = None  # None where the labels aren't known
     stage: Stage = "listed"
     place: int | None = None  # in the list or, if it was ranked too low, in that ranking
-    why: str = ""  # it got no further
+    why: str = ""  # why it got no further
 
     def lost(self, stage: Stage, why: str, place: int | None = None) -> "Suggestion":
         return replace(self, stage=stage, why=why, place=place)
@@ -72,11 +72,11 @@ class Tracer(ABC):
 
     @abstractmethod
     def _described(self, one: Suggestion, code: int) -> Suggestion:
-        """With its sources, and whatever else the models say of it."""
+        """Add the item's sources, and any probability and feature contributions."""
 
     @abstractmethod
     def _lost(self, one: Suggestion, code: int) -> Suggestion:
-        """With the stage of one that was allowed, and isn't listed."""
+        """Add the stage that an allowed but unlisted item reached."""
 
     def _trace(self, item: str, title: str, code: int) -> Suggestion:
         one = Suggestion(item, title, {})
@@ -111,7 +111,7 @@ class Tracer(ABC):
 
     @property
     def _history(self) -> History:
-        """Whose items are the track's own ids."""
+        """The history whose items are the track's own ids."""
         return self.level.history
 
     def _too_low(self, one: Suggestion, place: int, ranking: str) -> Suggestion:
@@ -138,7 +138,7 @@ class _OfOneModel(Tracer):
 
     @cached_property
     def _ranking(self) -> Ints:
-        """(1, items) all that it would propose."""
+        """(1, items) the generator's full ranking."""
         scores, history = self.recommender.generator.answer(self.requests), self._history
         return propose(scores, len(history.items), self.requests, history).items
 
@@ -153,7 +153,11 @@ class _OfCandidates(Tracer):
         if (pair := self._pairs.get(code)) is None:
             return one
         chance = None if ranked.probabilities is None else float(ranked.probabilities[pair])
-        reasons = None if self._moves is None else _strongest(self._names, self._moves[pair])
+        reasons = (
+            None
+            if self._contributions is None
+            else _strongest(self._names, self._contributions[pair])
+        )
         return replace(one, probability=chance, reasons=reasons)
 
     def _lost(self, one: Suggestion, code: int) -> Suggestion:
@@ -162,18 +166,18 @@ class _OfCandidates(Tracer):
             scores = ranked.scores.get(RANKER, ranked.candidates.votes)
             place = 1 + np.argsort(-scores, kind="stable").tolist().index(pair)
             one = self._too_low(one, place, f"of {size} candidates")
-            return replace(one, why=one.why + self._handicap(code))
+            return replace(one, why=one.why + self._why_lower(code))
         if one.sources:
             return one.lost("cut from the pool", f"the pool is full with {size} others")
         unsold = "" if self._history.sold[code] else ", and nobody has bought it yet"
         return one.lost("not proposed", f"it is among no source's best{unsold}")
 
-    def _handicap(self, code: int) -> str:
-        """What keeps a candidate below the lowest one in the list."""
+    def _why_lower(self, code: int) -> str:
+        """The features that most keep a candidate below the last listed item."""
         rivals = [other for other in self._codes(self.listed) if other in self._pairs]
-        if self._moves is None or not rivals:
+        if self._contributions is None or not rivals:
             return ""
-        own, last = (self._moves[self._pairs[one]] for one in (code, rivals[-1]))
+        own, last = (self._contributions[self._pairs[one]] for one in (code, rivals[-1]))
         gaps = dict(zip(self._names, own - last, strict=True))
         if self.recommender.rankers[RANKER].takes_offsets:
             prior = self.recommender.pool.prior
@@ -196,8 +200,8 @@ class _OfCandidates(Tracer):
         return self.recommender.rankers[RANKER].names
 
     @cached_property
-    def _moves(self) -> Floats | None:
-        """(candidates, features) how far each moved the first ranker's score, if it can tell."""
+    def _contributions(self) -> Floats | None:
+        """(candidates, features) contributions to the first ranker's score, if it gives any."""
         ensemble = self.recommender
         if not (ensemble.rankers and self._pairs):
             return None
@@ -234,7 +238,7 @@ class _OfGroups(Tracer):
 
     @cached_property
     def _shares(self) -> tuple[list[str], Floats] | None:
-        """The pool's items by title, and (groups, those) how likely each is, in its own groups."""
+        """The candidates' titles, and (groups, candidates) their probabilities in their groups."""
         ensemble = self.recommender
         if not isinstance(ensemble, Ensemble):
             return None

@@ -82,7 +82,9 @@ def test_a_view_stays_if_the_users_generator_reads_it(chains, tmp_path, monkeypa
     monkeypatch.setattr(trial, "_idle_parts", lambda *_: {"pool.views": [*get_args(View)]})
     competition, mine = shortlist.load(chains), type("Mine", (Popularity,), reads | {"name": "my"})
     recipe = RecipeOptions(settings=SMALL, generators=[mine]).resolve(competition)
-    left = trial.settled(Job(competition, recipe, Cache(tmp_path)), competition.track("next"))
+    left = trial.recipe_after_trial(
+        Job(competition, recipe, Cache(tmp_path)), competition.track("next")
+    )
     assert {*left.settings.pool.views} == kept
 
 

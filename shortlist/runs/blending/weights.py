@@ -1,4 +1,4 @@
-"""Blend weights: those given, or those searched on validation labels."""
+"""Weights for a blend of files: given by the user, or searched on the validation labels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,14 +13,14 @@ from shortlist.competition.lists import IdLists
 from shortlist.outputs.file_blend import FileBlend, RowWeights
 
 USER_FOLDS = 5
-# A search looks at no more users than fill this many slots of a member's lists.
+# The search samples rows, up to this many entries of the widest member.
 SEARCH_SLOTS = 1_000_000
 
 
 @dataclass(frozen=True)
 class Search:
     weights: list[float]  # from all the users, for the submission
-    held_out: RowWeights  # each fold's rows, with the others' weights
+    held_out: RowWeights  # each fold's rows, with weights searched on the other folds
 
 
 def as_shares(weights: Sequence[float], members: int) -> list[float]:
