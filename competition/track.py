@@ -1,6 +1,7 @@
 """A track: one submission file, with its rows and its rules."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import pandas as pd
 
@@ -80,10 +81,14 @@ class Track:
         # A metric without a cut-off scores the whole of each list.
         return kind(self.layout.k or max(self._k, int(lists.lengths.max(initial=1))), weights)
 
-    @property
+    @cached_property
     def lengths(self) -> Ints | None:
         """(rows,) each test list's length, unless the competitor chooses it, as under F1."""
-        return None if self.metric.output == SETS else self.sample_lengths
+        if self.metric.output in (SETS, PAIRS):
+            return None
+        if self.layout.of_pairs and self.candidates is not None:
+            return self.candidates.reindex(self.rows).lengths
+        return self.sample_lengths
 
     @property
     def depth(self) -> int:
@@ -91,7 +96,7 @@ class Track:
         if self.metric.output == SETS:
             return self.metric.k
         longest = self.layout.k or (0 if self.lengths is None else int(self.lengths.max()))
-        return max(self.metric.k, min(longest, MAX_K))
+        return max(self.metric.k, longest)
 
     @property
     def _k(self) -> int:

@@ -16,6 +16,7 @@ import pandas as pd
 from shortlist.competition.arrays import Bools, Ints, occurring
 from shortlist.competition.clocks import Clock, NoOrder, Steps, Window
 from shortlist.competition.data import Data
+from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.adjustments import with_cold_start
 from shortlist.competition.holdouts.cut import Cut
@@ -25,6 +26,7 @@ from shortlist.competition.holdouts.k_fold import N_FOLDS, KFold, part_of
 from shortlist.competition.holdouts.profile import TestProfile, listed_new_users
 from shortlist.competition.indexing import index_logs
 from shortlist.competition.spec import Spec
+from shortlist.competition.stray_dates import stray_dates
 from shortlist.competition.table import (
     NEGATIVES,
     TEST_EVENTS,
@@ -40,6 +42,8 @@ from shortlist.competition.track import Track
 OVERLAP = 0.05
 # However long the test lasts, a fold covers at most this share of the log's days.
 LONGEST_FOLD = 0.25
+# A thin tail of training rows is refused from this many days on. Less may be a day cut short.
+FEWEST_EMPTY_DAYS = 2
 # A test with more than this share of new users is rehearsed with new users alone.
 ALL_NEW = 0.9
 # A fold asks about at most this many of its requests.
@@ -212,6 +216,9 @@ class LabelledRows(KFold):
         early, late = np.quantile(test, [OVERLAP, 1])
         if early <= np.quantile(train, 1 - OVERLAP):
             return None
+        fold_days = float(min(np.ptp(np.floor(test)) + 1, LONGEST_FOLD * np.ptp(train)))
+        if strays := stray_dates(train, max(fold_days, 2 * FEWEST_EMPTY_DAYS)):
+            raise InputError(f"{self.data.spec.events.source}: {strays}")
         start = max(np.floor(test.min()), np.floor(train.max()))
         return Window(float(start), float(max(np.floor(late), start) + 1))
 

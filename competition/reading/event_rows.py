@@ -18,6 +18,7 @@ from shortlist.competition.reading.forms.joins import narrowed, read_sheet
 from shortlist.competition.reading.ids import among
 from shortlist.competition.reading.tables import Sheet
 from shortlist.competition.spec import Spec
+from shortlist.competition.stray_dates import as_date
 from shortlist.competition.table import Log, Table, no_ids, undated
 from shortlist.competition.table_specs import FILE, ROW, JoinSpec
 from shortlist.competition.text import text_index
@@ -37,6 +38,7 @@ class EventRows:
     sheet: Sheet
     users: Column  # (rows,)
     requests: Column | None  # (rows,) of labelled rows, the one that each is a part of
+    file_tag: str  # stands for the file in the ids that are made up for its users and requests
 
     @classmethod
     def read(cls, sources: Sources, spec: Spec, file: str, *, unlabelled: bool = False) -> Self:
@@ -65,23 +67,29 @@ class EventRows:
         )
         sheet = read_sheet(sources, file, events, ids, text, numbers, joins)
         sheet = _with_made_up_columns(_without_returns_or_strangers(sheet, spec), spec, file)
+        # The file that was found may be spelled otherwise than the one that was declared.
+        declared, tag = _name(file), _name(sheet.file)
+        if _shares_its_name(spec, file):
+            declared = tag = file
         requests = None
         if request:
-            requests = sheet.ids(request) if request in ids else row_ids(sheet.file, sheet.rows)
+            requests = (
+                sheet.ids(request) if request in ids else row_ids(sheet.file, sheet.rows, tag)
+            )
         if events.user != ROW and (requests is None or not sheet[events.user].blank.any()):
             sheet.refuse(events.user, sheet[events.user].blank, NO_USER)
-            rows = cls(spec, sheet, sheet.ids(events.user), requests)
+            rows = cls(spec, sheet, sheet.ids(events.user), requests, tag)
             return rows._each_with_its_own_holdings(unlabelled) if events.held else rows
         assert requests is not None
         # A request without a user is one of its own. Two files may both number theirs from 0.
-        users = requests.with_values(f"{_name(file)} " + requests.values)
+        users = requests.with_values(f"{declared} " + requests.values)
         if events.user != ROW:
             has_user = ~sheet[events.user].blank
             named, codes = sheet.take(has_user).ids(events.user), users.codes.copy()
             codes[has_user] = len(users.values) + named.codes
             values = users.values.append(named.values)
             users = replace(named, rows=users.rows, codes=codes, values=values)
-        return cls(spec, sheet, users.take(np.arange(len(users))), requests)
+        return cls(spec, sheet, users.take(np.arange(len(users))), requests, tag)
 
     def _each_with_its_own_holdings(self, unlabelled: bool) -> Self:
         """What a user holds in one row may be the label of another, so each is a user apart."""
@@ -90,13 +98,15 @@ class EventRows:
         if requests.name == users.name:
             if unlabelled or self.spec.events.taken or len(users.values) == len(users):
                 return self
-            requests = row_ids(sheet.file, sheet.rows)
-        codes, ids = (users.cells + f"{APART}{_name(sheet.file)} " + requests.cells).factorize()
+            requests = row_ids(sheet.file, sheet.rows, self.file_tag)
+        codes, ids = (users.cells + f"{APART}{self.file_tag} " + requests.cells).factorize()
         return replace(self, users=replace(users, codes=codes, values=ids), requests=requests)
 
     def take(self, rows: Ints | Bools) -> Self:
         requests = None if self.requests is None else self.requests.take(rows)
-        return type(self)(self.spec, self.sheet.take(rows), self.users.take(rows), requests)
+        return replace(
+            self, sheet=self.sheet.take(rows), users=self.users.take(rows), requests=requests
+        )
 
     def details(self) -> Log:
         """All but its users and items."""
@@ -183,10 +193,16 @@ def _name(file: str) -> str:
     return name[: len(stem(name).removesuffix(".jsonl"))]
 
 
-def row_ids(file: str, rows: Ints) -> Column:
-    """For requests that no column names."""
+def _shares_its_name(spec: Spec, file: str) -> bool:
+    """As `train/x.csv` and `test/x.csv` do."""
+    files = {*spec.events.files, *filter(None, [spec.holdout.test if spec.holdout else None])}
+    return any(_name(other) == _name(file) for other in files - {file})
+
+
+def row_ids(file: str, rows: Ints, tag: str) -> Column:
+    """`TAG:ROW`, for requests that no column names."""
     numbers, codes = np.unique(rows, return_inverse=True)
-    return Column(file, ROW, rows, codes.astype(np.int32), f"{_name(file)}:" + text_index(numbers))
+    return Column(file, ROW, rows, codes.astype(np.int32), f"{tag}:" + text_index(numbers))
 
 
 def _order(sheet: Sheet, name: str) -> Floats:
@@ -210,7 +226,3 @@ def _time(sheet: Sheet, name: str, spec: Spec) -> Floats:
             f"unit: it is {UNITS}. For numbers that only order the events, use `order`."
         )
     return time
-
-
-def as_date(days: float) -> np.datetime64:
-    return np.datetime64(int(days), "D")

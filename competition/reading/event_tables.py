@@ -12,7 +12,7 @@ from pandas.api.types import union_categoricals
 from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.event_rows import EventRows, as_date, row_ids
+from shortlist.competition.reading.event_rows import EventRows, row_ids
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.ids import KnownIds, require_ids
 from shortlist.competition.reading.list_cells import NOT_IDS, holds_lists, split_column, split_lists
@@ -20,14 +20,11 @@ from shortlist.competition.reading.list_files import ListFile
 from shortlist.competition.reading.numbers import read_flags
 from shortlist.competition.reading.tables import Sheet
 from shortlist.competition.spec import Spec
+from shortlist.competition.stray_dates import stray_dates
 from shortlist.competition.table import Log, Table, undated
 from shortlist.competition.text import text_index
 
 log = logging.getLogger("shortlist")
-
-# A log has ended where its rows fall at once to less than this share of their usual rate.
-STRAY_SHARE = 0.1
-WEEK = 7  # days
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,8 @@ class EventsFile:
     items: Column  # (events,)
     details: Log  # all but its users and items
     keys: dict[str, pd.Index]  # the values of each column that a table is joined on
-    taken: Bools | None = None  # (events,) of items that were shown
+    taken: Bools | None  # (events,) of items that were shown
+    file_tag: str  # as in `EventRows`
 
     @classmethod
     def read(cls, sources: Sources, spec: Spec, file: str) -> list[Self]:
@@ -64,7 +62,7 @@ class EventsFile:
             raise InputError(f"{sheet.file}: has no events.")
         said = events.taken is not None and events.taken in sheet.columns
         taken = read_flags(rows.sheet[events.taken or ""]) if said else None
-        return cls(rows.users, require_ids(items), rows.details(), keys, taken)
+        return cls(rows.users, require_ids(items), rows.details(), keys, taken, rows.file_tag)
 
     @classmethod
     def held_in(cls, rows: EventRows) -> list[Self]:
@@ -86,14 +84,14 @@ class EventsFile:
         unasked = pd.Categorical.from_codes(np.full(len(items), -1), details.request.categories)
         details = replace(details, order=details.order - 0.5, request=unasked)
         taken = np.ones(len(items), bool) if rows.spec.events.taken else None
-        return [cls(rows.users, items, details, {}, taken)] if len(items) else []
+        return [cls(rows.users, items, details, {}, taken, rows.file_tag)] if len(items) else []
 
     def with_a_request_for_each_row(self) -> Self:
         """Items that are held answer none."""
         assert self.details.request is not None
         if (self.details.request.codes < 0).all():
             return self
-        requests = row_ids(self.items.file, self.items.rows).categorical()
+        requests = row_ids(self.items.file, self.items.rows, self.file_tag).categorical()
         return replace(self, details=replace(self.details, request=requests))
 
     def before(self, cut: float | None) -> tuple[Column, Column]:
@@ -116,30 +114,19 @@ def _ticked(sheet: Sheet, columns: list[str], name: str) -> tuple[Column, Ints]:
 
 
 def validation_start(files: Sequence[EventsFile], spec: Spec) -> float | None:
-    """With [windows]. The last date places them all, so a few stray rows there are refused."""
+    """With [windows]. The last date places every window, so a few stray late rows are refused.
+
+    Ids are matched on the events before this day alone, so no label affects how one is read.
+    """
     if spec.windows is None:
         return None
-    times = [file.details.time for file in files]
-    daily = pd.Series(np.floor(np.concatenate(times))).value_counts().sort_index()
-    days, counts = daily.index.to_numpy(), daily.to_numpy()
-    window, lookback = spec.windows.days, max(spec.windows.days, WEEK)
-    so_far = np.cumsum(np.append(0, counts))
-    recent = so_far[1:] - so_far[np.searchsorted(days, days - lookback, "right")]
-    left, after = days[-1] - days, so_far[-1] - so_far[1:]
-    expected = recent / lookback * np.minimum(left, window)
-    if (ended := (2 * left >= window) & (after < STRAY_SHARE * expected)).any():
-        end = int(ended.argmax())
-        strays = [
-            file.items.rows[time >= days[end] + 1] for file, time in zip(files, times, strict=True)
-        ]
-        file, rows = next((f, np.unique(r)) for f, r in zip(files, strays, strict=True) if len(r))
+    times = np.concatenate([file.details.time for file in files])
+    if strays := stray_dates(times, spec.windows.days):
+        late = (np.unique(file.items.rows[file.details.time >= strays.end + 1]) for file in files)
+        file, rows = next(pair for pair in zip(files, late, strict=True) if len(pair[1]))
         named = ", ".join(map(str, rows[:5])) + (" and more" if len(rows) > 5 else "")
-        raise InputError(
-            f"{file.items.file}, row {named}: the log all but ends on {as_date(days[end])}. From "
-            f"then to {as_date(days[-1])} it has only {after[end]:,} of its rows, which would "
-            "leave the validation window too few users. Correct or remove these rows."
-        )
-    return spec.windows.validation_start(days[-1])
+        raise InputError(f"{file.items.file}, row {named}: {strays}")
+    return spec.windows.validation_start(np.floor(times.max()))
 
 
 def log_of_lists(files: Sequence[ListFile]) -> Log:

@@ -23,7 +23,7 @@ from shortlist.drafting.reading import Reading, read_log
 from shortlist.drafting.related import is_answers
 from shortlist.drafting.rows import read_rows, read_wide
 from shortlist.drafting.sample import Targets, find_targets
-from shortlist.drafting.survey import SurveyedTable, survey
+from shortlist.drafting.survey import SurveyedTable, require_readable_log, survey
 from shortlist.drafting.track import USUAL_USER_COLUMN, allowed_items, offered_items, track_keys
 
 logger = logging.getLogger("shortlist")
@@ -35,13 +35,16 @@ SPACED = "item ids such as %r hold spaces, which a submission can't. Replace tho
 
 def draft_competition(folder: Folder, users_file: Path, answers: Answers) -> Document:
     """If no file says whom to predict for, the draft comes with a list to save as `users_file`."""
-    (tables, left_out), users_csv = survey(folder), None
+    tables, unreadable = survey(folder)
+    left_out, users_csv = dict(unreadable), None
     targets, reading = _checked(tables, answers, left_out)
     if reading is None:
         problem = "no file looks like a log, with a column of users and one of items."
         if told := [f"{key}={text}" for key, text in answers.given.items() if key in OF_THE_LOG]:
             problem = f"no log fits --answer {' and '.join(told)}. Check the spelling."
         raise InputError(" ".join([f"{folder.root}:", problem, *left_out.values()]))
+    if "events.file" not in answers.given:
+        require_readable_log(folder, reading.tables[0], unreadable)
     for spaced in reading.item.values[reading.item.values.str.contains(" ", regex=False)][:1]:
         logger.warning(SPACED, spaced)
     if targets is None:

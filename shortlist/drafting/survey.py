@@ -123,6 +123,19 @@ def survey(folder: Folder) -> tuple[list[SurveyedTable], dict[str, str]]:
     return tables, unreadable
 
 
+def require_readable_log(folder: Folder, log: SurveyedTable, unreadable: dict[str, str]) -> None:
+    """Refuse to take `log` for the log if an unreadable file is likelier, by its name or size."""
+    if not unreadable or log.named(Hint.LOG) or log.data is None:
+        return
+    files = _files(folder)
+    for name, problem in unreadable.items():
+        if Hint.LOG.fits(PurePosixPath(stem(name)).name) or files[name].size > log.data.size:
+            raise InputError(
+                f"{folder.root}: no draft was written, as {name} may be the log and can't be read. "
+                f"{problem} If the log is {log.file}, say so with --answer events.file={log.file}"
+            )
+
+
 def _require_few_columns(table: SurveyedTable) -> None:
     """A column for each item, which holds only 0, 1 and blanks, doesn't count."""
     if (count := sum(len(one.column.values) > 3 for one in table.fields)) > MAX_DECLARED:

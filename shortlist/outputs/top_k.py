@@ -111,8 +111,7 @@ class TopK(Output[ListMembers, Ints]):
 
     def pair_values(self, predictions: IdLists) -> IdLists:
         """Each listed item gets its reciprocal rank."""
-        lists = predictions.reindex(predictions.users, self.metric.k)
-        return replace(lists, scores=1 / (1 + lists.slots))
+        return replace(predictions, scores=1 / (1 + predictions.slots))
 
     def check(self, entries: Entries) -> Findings:
         return Findings(entries.pair_errors()) if entries.are_pairs else entries.list_findings()

@@ -144,3 +144,20 @@ def test_an_answer_that_names_nothing_is_refused(cli, log, save, sample, data, k
     sample()
     outcome = cli("init", "--data", data, "--answer", f"events.{key}=nothing")
     assert (outcome.status, f"events.{key}=nothing" in outcome.err) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["train.csv", "matrix.csv"])
+def test_a_table_that_cant_be_read_is_never_replaced_as_the_log_in_silence(data, save, cli, name):
+    save(name, np.ones((3, 10_001), int))
+    save("sample_submission.csv", {"user": np.repeat(range(50), 3), "item": np.arange(150) % 40})
+    outcome = cli("init", "--data", data)
+    assert outcome.status != 0
+    assert f"{name}: has 10,001 columns" in outcome.err
+    assert not (data / "competition.toml").exists()
+
+
+def test_naming_the_log_gets_past_a_table_that_cant_be_read(log, save, sample, drafted):
+    save("matrix.csv", np.ones((3, 10_001), int))
+    save("data.csv", log[["user", "item", "time"]][:1200])
+    sample(range(1, 101))
+    assert drafted("--answer", "events.file=data.csv")["events"]["file"] == "data.csv"

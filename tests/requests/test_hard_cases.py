@@ -134,3 +134,39 @@ def test_a_runs_list_auc_is_over_whole_lists_of_both_classes(tmp_path):
     assert set(listed.groupby("id").size()) == {2, 1100}
     assert run.scores["main"]["popularity"] == pytest.approx(np.mean(expected))
     assert shortlist.score(run.validation(), data) == pytest.approx(np.mean(expected))
+
+
+def dated_rows():
+    """Twenty requests a day: 60 days to train on, and 7 to predict."""
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(1340) // 20, "D")
+    rows = pd.DataFrame({"id": range(1340), "item": np.arange(1340) % 9, "day": days})
+    return rows[:1200].copy(), rows[1200:]
+
+
+def test_the_fold_before_a_later_test_has_as_many_days():
+    assert len(labelled({"time": "day"}, *dated_rows()).labels()) == 7 * 20
+
+
+@pytest.mark.parametrize("date", ["2024-03-06", "2042-02-01"], ids=["in the test", "past it"])
+def test_a_stray_late_date_is_refused_as_it_would_shrink_the_fold(date):
+    train, test = dated_rows()
+    train.loc[5, "day"] = pd.Timestamp(date)
+    with pytest.raises(shortlist.InputError, match=f"ends on 2024-02-29. From then to {date}"):
+        labelled({"time": "day"}, train, test).labels()
+
+
+@pytest.mark.parametrize("events", [{}, {"user": "user", "held": "held"}], ids=["none", "held"])
+def test_files_of_one_name_in_two_folders_share_no_made_up_user(events):
+    rows = pd.DataFrame({"id": range(60), "user": 1, "held": "7", "item": np.arange(60) % 5})
+    files = {"train/x": rows, "test/x": rows[:20].drop(columns="item"), "sample": rows[["id"]][:20]}
+    data = load({"file": "train/x", **events}, ROWS | {"test": "test/x"}, {"k": 1}, **files)
+    assert len(users := {*data.track("main").users}) == 20
+    assert users.isdisjoint(data.log.user.categories)
+
+
+def test_files_of_one_name_in_two_folders_share_no_made_up_request():
+    rows = pd.DataFrame({"item": np.arange(30) % 5})
+    test = pd.DataFrame({"id": range(5)})
+    files = {"a/x": rows, "b/x": rows, "test": test, "sample": test}
+    log = load({"file": ["a/x", "b/x"]}, ROWS, {"k": 1}, **files).log
+    assert len(log.request.categories) == len(log.user.categories) == 60

@@ -125,3 +125,31 @@ def test_a_sample_with_more_ranks_than_k_gets_them_all_filled(sample, tmp_path):
     file = pd.read_csv(run.submission())
     assert file.user.tolist() == pd.read_csv(tmp_path / "sample.csv").user.tolist()
     assert file.notna().all(axis=None)
+
+
+@pytest.mark.parametrize("layout", ["rows", "pairs"])
+def test_a_list_past_the_limit_of_k_is_in_order_to_its_end(layout, tmp_path):
+    train, _ = searches()
+    fit = np.random.default_rng(1).permutation(1203) / 1203
+    test = pd.DataFrame({"id": [400] * 1200 + [401] * 3, "item": range(1203), "fit": fit})
+    sample = test[["id", "item"]].assign(**{"score": 0.5} if layout == "pairs" else {})
+    data = load(train, test, sample)
+    run = shortlist.submit(test.set_axis(["user", "item", "score"], axis=1), data, out=tmp_path)
+    file = pd.read_csv(run.submission())
+    if layout == "pairs":
+        file = file.sort_values(["id", "score"], ascending=[True, False])
+    by_fit = test.sort_values(["id", "fit"], ascending=[True, False])
+    assert file.item.tolist() == by_fit.item.tolist()
+
+
+def test_a_sample_of_pairs_gets_a_rank_for_every_shown_row(tmp_path):
+    train, test = searches()
+    data = load(train, test, test[["id", "item"]].assign(score=0.5))
+    run = shortlist.run(data, settings=FEW, out=tmp_path)
+    file = pd.read_csv(run.submission()).sort_values(["id", "score"], ascending=[True, False])
+    assert file.score.tolist() == pytest.approx(1 / (1 + file.groupby("id").cumcount()))
+    scores = run.candidates().set_axis(["id", "item", "rank", "own"], axis=1)
+    ranked = file.merge(scores.astype({"id": int, "item": int}))
+    assert len(ranked) == len(test)
+    assert (ranked.groupby("id").own.diff().dropna() <= 0).all()
+    assert shortlist.check(run.submission(), data).empty

@@ -106,8 +106,8 @@ CASES = {
     "pair in the id": Case(
         "pairs",
         "U X I,Label/1 X 7,0/2 X 8,0/1 X 8,0/1 X 9,0/2 X 9,0/",
-        "U X I,Label/1 X 7,0.5/2 X 8,0.5/1 X 8,1/1 X 9,0/2 X 9,1/",
-        (("1 X 9,0/", ""), ("1 X 9,0/", "1 X 9,0/1 X 6,0/"), ("1 X 9", "1_9"), ("9,0/", "9,/")),
+        f"U X I,Label/1 X 7,0.5/2 X 8,0.5/1 X 8,1/1 X 9,{1 / 3}/2 X 9,1/",
+        (("1 X 8,1/", ""), ("1 X 8,1/", "1 X 8,1/1 X 6,0/"), ("1 X 9", "1_9"), ("8,1/", "8,/")),
     ),
     "pair columns": Case(
         "pairs",
@@ -161,7 +161,7 @@ def test_lists_are_written_as_the_sample_is_and_read_back(case, load, write, tmp
     run = shortlist.submit(LISTS, data, out=tmp_path / "out")
     assert run.submission().read_text().replace("\n", "/") == case.right
     read, order = run.predictions(), set if "f1" in case.keys else list
-    read = read[read.score > 0] if "f1" in case.keys else read
+    read = read[read.score > 0] if "f1" in case.keys else read[read["rank"] <= 2]
     assert read.groupby("user").item.agg(order).to_dict() == {u: order(LISTS[u]) for u in LISTS}
     truth = write("user,items/1,8 7/2,8 9/", "truth.csv")
     assert shortlist.score(run.submission(), truth, competition=data, metric="f1", k=2) == 1
