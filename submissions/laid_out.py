@@ -82,7 +82,7 @@ def _has_one_candidate(file: ListFile) -> bool:
     return file.entries.values[:2].tolist() == [THE_CANDIDATE]
 
 
-def with_like_candidates(first: ListFile, second: ListFile) -> tuple[ListFile, ListFile]:
+def with_matching_candidates(first: ListFile, second: ListFile) -> tuple[ListFile, ListFile]:
     """If one file has a bare number for each row, drop the item ids from the other too."""
     if _has_one_candidate(first) == _has_one_candidate(second):
         return first, second

@@ -43,7 +43,7 @@ def _cell(user: Any, ids: Any, is_truth: bool) -> str | None:
 
 
 def _by_score(user: Any, pairs: list[Any], is_truth: bool) -> list[Any]:
-    """The ids, best first. In a truth a score is a relevance, and 0 is no true id."""
+    """The ids, best first. In a truth the score is a relevance, and ids with 0 are dropped."""
     for pair in pairs:
         is_pair = isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2
         if not (is_pair and isinstance(pair[1], Real | np.bool_) and not pd.isna(pair[1])):

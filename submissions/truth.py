@@ -14,7 +14,7 @@ from shortlist.competition.reading.list_files import ListFile, named_columns, re
 from shortlist.competition.reading.tables import SourceTable, plain_name
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
-from shortlist.submissions.laid_out import on_asked_pairs, with_like_candidates
+from shortlist.submissions.laid_out import on_asked_pairs, with_matching_candidates
 from shortlist.submissions.parse import CHOOSE_COLUMN, READ_AS_MISSING, parse_columns, parse_lists
 from shortlist.submissions.read import is_for_other_users, with_known_spelling
 from shortlist.submissions.slots import known_ids
@@ -80,7 +80,7 @@ def read_with_truth(
         require_header(
             file.users, file.entries.name, other.entries.values.append(other.users.values)
         )
-    predicted, true = with_like_candidates(predicted, true)
+    predicted, true = with_matching_candidates(predicted, true)
     true = with_known_spelling(true, predicted.users.values, predicted.entries.values, ours.name)
     predicted = with_known_spelling(predicted, true.users.values, true.entries.values, theirs.name)
     lists = predicted.lists()

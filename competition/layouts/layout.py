@@ -50,7 +50,7 @@ class Layout(ABC):
         """What `cells` wrote."""
 
     def faults(self, table: SourceTable) -> list[str]:
-        """How a table that `read` takes still differs from this layout."""
+        """What Kaggle would refuse in a table that `read` accepts."""
         return []
 
     def holds(self, table: SourceTable) -> bool:
@@ -58,7 +58,7 @@ class Layout(ABC):
         return self.heads(table)
 
     def heads(self, table: SourceTable) -> bool:
-        """Whether a table has just these columns, however it spells and orders their names."""
+        """Whether a table has just this header, in any case and order."""
         return sorted(map(plain_name, named_columns(table))) == sorted(map(plain_name, self.header))
 
     def blocks(self, lists: IdLists) -> Iterator[list[pd.Index]]:
@@ -104,7 +104,7 @@ class LearnedSample:
 
 @dataclass(frozen=True)
 class Clues:
-    """A table with two columns or more, and what else is known of it."""
+    """What a layout is learned from: a table of two columns or more, and its likely names."""
 
     table: SourceTable
     row_names: Sequence[str] = ()  # columns whose cells are a row's whole id
@@ -131,6 +131,7 @@ class Clues:
 
     @property
     def may_split_ids(self) -> bool:
+        """Whether an id may be two joined parts. Never in a column that the log names as an id."""
         return not (self.whole_ids or self.find(self.row_names, self.names))
 
     @cached_property

@@ -61,7 +61,7 @@ class Spaces(Layout):
         return split_lists(cells, self.separator.strip() or " ", printed=False)
 
     def holds(self, table: SourceTable) -> bool:
-        """Lists in a cell are read in any style by the reader of all other tables."""
+        """Never, as the general reader takes lists in a cell in any style."""
         return False
 
     @property
@@ -92,7 +92,7 @@ class _Punctuated(Spaces):
         return bool(self._follows(cells).all() and cells.values.str.contains("[,;|[]").any())
 
     def _follows(self, cells: Column) -> Bools:
-        """(values,)"""
+        """(values,) whether each is punctuated as the sample is."""
         mark = re.escape(self.separator.strip())
         one = rf"[^\s{mark}](?:[^{mark}]*[^\s{mark}])?"
         lists = cells.matches(f"(?:{one}(?:{_pattern(self.separator)}{one})*)?")

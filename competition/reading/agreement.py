@@ -1,4 +1,4 @@
-"""Files that are each sound, but don't fit together, would quietly count for nothing."""
+"""Refuse files whose ids don't match each other's: each would load, and then count for nothing."""
 
 import logging
 
@@ -12,7 +12,7 @@ from shortlist.competition.track import Track
 
 log = logging.getLogger("shortlist")
 
-FEW_USERS = 10  # who may well all be new
+FEW_USERS = 10  # so few users may all be new by chance
 
 
 def require_agreement(competition: Competition) -> None:

@@ -11,7 +11,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.reading.agreement import require_agreement
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.entity_tables import read_entities, read_groups
-from shortlist.competition.reading.event_rows import APART
+from shortlist.competition.reading.event_rows import USER_AT_ROW
 from shortlist.competition.reading.event_tables import EventsFile, log_of_lists, validation_start
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.baskets import require_unfilled
@@ -42,7 +42,7 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
         groups[name], group_ids[name] = read_groups(sources, table)
     test = TestFile.read(sources, spec)
     events = [part for file in spec.events.files for part in EventsFile.read(sources, spec, file)]
-    test, events = test.alike(test.with_like_requests(spec, events))
+    test, events = test.with_matching_columns(test.grouped_like_test(spec, events))
     tests = [*test.known, *filter(None, [test.shown])]
     cut = validation_start(events, spec)
     early_users, early_items = zip(*(file.before(cut) for file in events + tests), strict=True)
@@ -54,7 +54,7 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
         asked, early_users = [], (*early_users, test.request_rows.users)
     users, user_ids = read_entities(sources, spec.users, spec.timezone, early_users, asked)
     if spec.events.held:
-        users = _with_each_row(users, early_users)
+        users = _with_row_users(users, early_users)
     items, item_ids = read_entities(sources, spec.items, spec.timezone, early_items)
 
     tables = _tables(spec, events, test, user_ids, item_ids)
@@ -64,7 +64,7 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
             impressions = spelled_as(impressions, next(iter(samples.values())).rows)
         tables[TEST_IMPRESSIONS], shown = impressions, shown_lists(impressions)
         training = [*filter(None, [tables[TRAIN], tables.get(NEGATIVES)])]
-        request_rows = request_rows and request_rows.as_known_in(training)
+        request_rows = request_rows and request_rows.without_candidate_columns(training)
 
     tracks, purchases = {}, []
     for name, sample in samples.items():
@@ -118,8 +118,8 @@ def _require_few_columns(spec: Spec) -> None:
             )
 
 
-def _with_each_row(table: Entities, columns: Sequence[Column]) -> Entities:
-    """Where each row is a user apart, it has the profile of the user that it names."""
+def _with_row_users(table: Entities, columns: Sequence[Column]) -> Entities:
+    """Where each row is its own user (`USER @ ROW`), give it the profile of that USER."""
     ids = text_index().append([column.values for column in columns])
-    ids = table.ids.append(ids[ids.str.contains(APART, regex=False)]).unique().sort_values()
-    return replace(table.reindex(ids.str.replace(f"{APART}.*", "", regex=True)), ids=ids)
+    ids = table.ids.append(ids[ids.str.contains(USER_AT_ROW, regex=False)]).unique().sort_values()
+    return replace(table.reindex(ids.str.replace(f"{USER_AT_ROW}.*", "", regex=True)), ids=ids)

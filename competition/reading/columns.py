@@ -14,7 +14,7 @@ from shortlist.competition.text import arrow, fullmatch, text_index
 
 # Stands before each entry of a list, such as an Arrow list, that has become the text of a cell.
 LIST_MARK = "\0"
-# A lone cell is likelier a slip than the only sign of how so many others are to be read.
+# One cell may not decide how this many others are parsed, as it is likelier to be a typo.
 MANY_CELLS = 10
 
 
@@ -48,11 +48,11 @@ class Column:
 
     @property
     def blank(self) -> Bools:
-        """(cells,)"""
+        """(cells,) whether each is empty."""
         return (self.values == "")[self.codes]
 
     def matches(self, pattern: str) -> Bools:
-        """(values,)"""
+        """(values,) whether each distinct value matches the whole pattern."""
         return fullmatch(self.values, pattern)
 
     def describe(self, cell: int, problem: str) -> str:
@@ -62,7 +62,7 @@ class Column:
         return f"{self.file}, row {self.rows[cell]}: {subject} {problem}"
 
     def tally(self, cells: Bools, problem: str) -> list[str]:
-        """One line for all the marked (cells,), or none."""
+        """One message that names the first marked cell and counts the rest, or none."""
         if not (count := np.count_nonzero(cells)):
             return []
         others = f" ({count - 1:,} more like it)" if count > 1 else ""
@@ -78,8 +78,8 @@ class Column:
         if cells.any():
             raise InputError(self.describe(int(cells.argmax()), problem))
 
-    def refuse_lone_sign(self, signs: Bools, others: Bools, problem: str) -> None:
-        """Raise an error if one cell would decide the reading of many. Both mark (values,)."""
+    def refuse_format_from_one_cell(self, signs: Bools, others: Bools, problem: str) -> None:
+        """Refuse a column whose format only one cell shows. `signs` and `others` mark (values,)."""
         if (
             signs.sum() == 1
             and signs[self.codes].sum() == 1

@@ -22,7 +22,7 @@ TIMES_AT_ONCE = 4_000_000  # so that a long log isn't copied whole at each step
 LATEST = 84_000  # days: about the year 2200
 NUMBER = r"-?\d+(\.\d+)?([eE]\+\d+)?"
 ZONE_NAME = r"[A-Z]{2,4}T"  # such as CST, which is both Chicago's and Shanghai's
-# After a clock time or as a word of its own, and with any name that only repeats it.
+# A time zone: after a clock time or as its own word, perhaps followed by its name.
 ZONE = (
     r"(?P<before>\d[:T]\d+(?:[.,]\d+)?(?: ?[AaPp][Mm])?|^|\s)\s?\(?"
     r"(?:(?:(?:UTC|GMT) ?)?(?P<hours>[+-]\d\d?)(?::?(?P<minutes>\d\d))?|(?i:UTC|GMT|Z))\)?"
@@ -30,7 +30,7 @@ ZONE = (
 )
 YEAR_LAST = r"^(?P<first>\d\d?)[/.-] ?(?P<second>\d\d?)[/.-] ?(?P<year>\d{4}|\d\d)\b"
 MONTH_PAST_12 = r"\d{4}[/.-](1[3-9]|[2-9]\d)[/.-].*"
-# Anything less, such as "March 3" or "10:30", would be completed from the clock.
+# A partial date, such as "March 3" or "10:30", would be completed from today's date.
 COMPLETE = (
     r"\d{8}.*|.*\d+[/.-] ?\d+[/.-] ?\d+.*|.*(\d+\D*[A-Za-z]{3}\D*|[A-Za-z]{3}\D*\d+[^\d:]+)\d+.*"
 )
@@ -111,7 +111,7 @@ def _spelled_days(column: Column, timezone: str) -> Floats:
     )
     text = text.str.strip().str.replace(YEAR_LAST, _month_first(column), regex=True)
     days, complete = np.full(len(text), np.nan), fullmatch(text, COMPLETE)
-    # Only the last of these goes value by value.
+    # "mixed" comes last, as it parses value by value and is slow.
     for spelling in ("ISO8601", "%m/%d/%Y", "%m/%d/%Y %H:%M", "%m/%d/%Y %H:%M:%S", "mixed"):
         todo = np.isnan(days) & complete
         days[todo] = _days(text[todo], spelling, offsets[todo], timezone)
@@ -126,7 +126,7 @@ def _split_zones(text: pd.Index) -> tuple[pd.Index, Floats]:
 
 
 def _month_first(column: Column) -> str:
-    """The replacement that puts the month first in YEAR_LAST dates, as the column shows it."""
+    """The regex replacement that puts the month first, in dates such as 31/01/2024."""
     first, second = _numbers_in(column.values, YEAR_LAST, "first", "second")
     day_first, month_first = (first > 12).any(), (second > 12).any()
     advice = 'Set time_format, such as "%d/%m/%Y" or "%m/%d/%Y".'
@@ -138,7 +138,7 @@ def _month_first(column: Column) -> str:
     if not signs.any():
         column.refuse(differ, f"could have the day or the month first. {advice}")
     problem = f"alone shows whether the day or the month is first. {advice}"
-    column.refuse_lone_sign(signs, differ & ~signs, problem)
+    column.refuse_format_from_one_cell(signs, differ & ~signs, problem)
     if day_first:
         short_years = column.matches(r"\d\d[/-]\d\d?[/-]\d\d( .*)?")
         column.refuse(short_years, f"could have the day or the year first. {advice}")

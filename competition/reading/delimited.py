@@ -78,7 +78,7 @@ class TextTable(SourceTable):
             )
 
     def _unfinished_row(self, text: str) -> str:
-        """What follows its whole rows. Arrow would let a quote that is left open swallow it."""
+        """The text after the last complete row. Arrow would swallow it if a quote is left open."""
         if not (self.quoted and '"' in text):
             return text[max(text.rfind("\n"), text.rfind("\r")) + 1 :]
         mark = re.escape(self.separator)
@@ -137,7 +137,7 @@ def _split(text: str, separator: str) -> Iterator[list[str]]:
 
 
 def _fit(rows: list[list[str]], names: set[str]) -> tuple[int, int]:
-    """The most expected names in any row, and the most rows that have one width past 1."""
+    """How well a separator fits: expected names found in one row, then rows of equal width."""
     widths = Counter(len(row) for row in rows if len(row) > 1 and "".join(row).strip())
     named = max(len(names.intersection(map(plain_name, row))) for row in rows)
     return named, max(widths.values(), default=0)

@@ -1,4 +1,4 @@
-"""From the user, item, part and group tables to what they say, whatever the order of their rows."""
+"""Read the tables of users, items, item parts and groups. The order of their rows never matters."""
 
 import logging
 from collections.abc import Sequence

@@ -27,9 +27,9 @@ log = logging.getLogger("shortlist")
 
 NO_VALUE = "is missing. Fill it in or remove the row."
 NO_USER = "is empty. Fill it in or, to leave such rows out, set skip_anonymous = true in [events]."
-APART = " @ "  # between a user's id and that of their row, where each row is a user apart
+USER_AT_ROW = " @ "  # joins a user's id to a row's id, where each row counts as its own user
 YEAR = 365  # days
-MAX_ROWS = 2.0**32  # of one file, so that rows are numbered on through several
+MAX_ROWS = 2.0**32  # per file, so that row numbers can continue across files
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class EventRows:
     spec: Spec
     sheet: Sheet
     users: Column  # (rows,)
-    requests: Column | None  # (rows,) of labelled rows, the one that each is a part of
+    requests: Column | None  # (rows,) for labelled rows, the request that each belongs to
     file_tag: str  # stands for the file in the ids that are made up for its users and requests
 
     @classmethod
@@ -66,7 +66,7 @@ class EventRows:
             events.time, events.order, events.rating, events.quantity, *events.numbers
         )
         sheet = read_sheet(sources, file, events, ids, text, numbers, joins)
-        sheet = _with_made_up_columns(_without_returns_or_strangers(sheet, spec), spec, file)
+        sheet = _with_made_up_columns(_without_returns_or_anonymous_rows(sheet, spec), spec, file)
         # The file that was found may be spelled otherwise than the one that was declared.
         declared, tag = _name(file), _name(sheet.file)
         if _shares_its_name(spec, file):
@@ -79,9 +79,9 @@ class EventRows:
         if events.user != ROW and (requests is None or not sheet[events.user].blank.any()):
             sheet.refuse(events.user, sheet[events.user].blank, NO_USER)
             rows = cls(spec, sheet, sheet.ids(events.user), requests, tag)
-            return rows._each_with_its_own_holdings(unlabelled) if events.held else rows
+            return rows._with_a_user_for_each_row(unlabelled) if events.held else rows
         assert requests is not None
-        # A request without a user is one of its own. Two files may both number theirs from 0.
+        # A request without a user is its own user. The prefix keeps two files' ids apart.
         users = requests.with_values(f"{declared} " + requests.values)
         if events.user != ROW:
             has_user = ~sheet[events.user].blank
@@ -91,15 +91,15 @@ class EventRows:
             users = replace(named, rows=users.rows, codes=codes, values=values)
         return cls(spec, sheet, users.take(np.arange(len(users))), requests, tag)
 
-    def _each_with_its_own_holdings(self, unlabelled: bool) -> Self:
-        """What a user holds in one row may be the label of another, so each is a user apart."""
+    def _with_a_user_for_each_row(self, unlabelled: bool) -> Self:
+        """Make each row its own user, as one row's held items may be another row's label."""
         users, requests, sheet = self.users, self.requests, self.sheet
         assert requests is not None
         if requests.name == users.name:
             if unlabelled or self.spec.events.taken or len(users.values) == len(users):
                 return self
             requests = row_ids(sheet.file, sheet.rows, self.file_tag)
-        codes, ids = (users.cells + f"{APART}{self.file_tag} " + requests.cells).factorize()
+        codes, ids = (users.cells + f"{USER_AT_ROW}{self.file_tag} " + requests.cells).factorize()
         return replace(self, users=replace(users, codes=codes, values=ids), requests=requests)
 
     def take(self, rows: Ints | Bools) -> Self:
@@ -109,7 +109,7 @@ class EventRows:
         )
 
     def details(self) -> Log:
-        """All but its users and items."""
+        """Every column but the users and the items."""
         events, sheet = self.spec.events, self.sheet
         has = sheet.columns.keys() | sheet.numeric.keys()
         sign = -1 if events.backwards else 1
@@ -137,7 +137,7 @@ class EventRows:
 def _lacking(
     sources: Sources, spec: Spec, file: str, joins: list[JoinSpec], names: Collection[str | None]
 ) -> set[str | None]:
-    """Those of the columns that neither the file nor a table joined to it has."""
+    """The `names` that neither the file nor any table joined to it has."""
     wanted = [*filter(None, [spec.events.user, *names])]
     tables = [sources.table(file, spec.events, wanted)]
     tables += [sources.table(join.file, join, [join.id or join.on, *wanted]) for join in joins]
@@ -145,7 +145,7 @@ def _lacking(
 
 
 def _joins_of(sources: Sources, spec: Spec, file: str) -> list[JoinSpec]:
-    """The joined tables that say something of the test's rows, as a file of labels doesn't."""
+    """The joins that add columns to the test's rows. A table of labels isn't one."""
     events, joins = spec.events, list[JoinSpec]()
     for join in events.joins:
         key = join.id or join.on
@@ -161,7 +161,7 @@ def _joins_of(sources: Sources, spec: Spec, file: str) -> list[JoinSpec]:
     return joins
 
 
-def _without_returns_or_strangers(sheet: Sheet, spec: Spec) -> Sheet:
+def _without_returns_or_anonymous_rows(sheet: Sheet, spec: Spec) -> Sheet:
     events = spec.events
     if (
         events.skip_anonymous
@@ -217,7 +217,7 @@ def _time(sheet: Sheet, name: str, spec: Spec) -> Floats:
     if spec.splits:
         problem = "is past the train split. Remove such rows, or use [windows]."
         sheet.refuse(name, time >= spec.splits.validation.days[0], problem)
-    # Day numbers taken for seconds all fall on one day, and seconds taken for less a few days on.
+    # Too small a unit squeezes every time into the first days of 1970.
     first, last = time.min(), time.max()
     squeezed = last < 1 or (unit != "s" and last < YEAR and first > last / 2)
     if unit in ("s", "ms", "us", "ns") and squeezed and first > -1:

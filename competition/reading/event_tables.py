@@ -1,4 +1,4 @@
-"""From the events' files, or from lists of purchases, to a log."""
+"""Turn files of events, or lists of purchases, into a log."""
 
 import logging
 from collections.abc import Sequence
@@ -33,14 +33,14 @@ class EventsFile:
 
     users: Column  # (events,)
     items: Column  # (events,)
-    details: Log  # all but its users and items
+    details: Log  # every column but the users and the items
     keys: dict[str, pd.Index]  # the values of each column that a table is joined on
-    taken: Bools | None  # (events,) of items that were shown
+    taken: Bools | None  # (events,) for impressions, whether each is a positive
     file_tag: str  # as in `EventRows`
 
     @classmethod
     def read(cls, sources: Sources, spec: Spec, file: str) -> list[Self]:
-        """Its events and, of labelled rows, the items that their users held."""
+        """The file's events and, for labelled rows, the items that their users held."""
         rows = EventRows.read(sources, spec, file)
         return [cls.of(rows), *cls.held_in(rows)]
 
@@ -66,7 +66,7 @@ class EventsFile:
 
     @classmethod
     def held_in(cls, rows: EventRows) -> list[Self]:
-        """Events that come just before their row's, and answer no request."""
+        """The held items as events just before their row, which are history and never labels."""
         if (name := rows.spec.events.held) is None:
             return []
         cells = rows.sheet[name]
@@ -87,7 +87,7 @@ class EventsFile:
         return [cls(rows.users, items, details, {}, taken, rows.file_tag)] if len(items) else []
 
     def with_a_request_for_each_row(self) -> Self:
-        """Items that are held answer none."""
+        """Make each row its own request. Held items belong to no request."""
         assert self.details.request is not None
         if (self.details.request.codes < 0).all():
             return self

@@ -155,7 +155,7 @@ def arrow_buffer(text: str) -> pa.Buffer:
 
 
 def stem(name: str) -> str:
-    """What the forms of one table share: `train` for `Train.csv.gz` and `train.parquet`."""
+    """The name without its format: `train` for `Train.csv.gz` and `train.parquet`."""
     return re.sub(r"(\.parquet)?(\.tsv)?(\.csv)?(\.zip)?(\.gz)?$", "", name.lower())
 
 

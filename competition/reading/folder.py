@@ -60,7 +60,7 @@ class Frames:
 
 @dataclass(frozen=True)
 class Folder:
-    """A folder or a zip. The zips inside it are searched only for what it lacks."""
+    """A folder or a zip. Zips inside it are searched only for files that aren't found loose."""
 
     root: Path
     files: list[DataFile]
@@ -87,7 +87,7 @@ class Folder:
         raise InputError(f"{self.root}: has no file {name}. It holds {held}.{advice}")
 
     def find(self, name: str) -> DataFile | None:
-        """The file at that path or its stand-in, or else the only one further down."""
+        """The file at that path, in any format, or else the only such file in a sub-folder."""
         if (self.root / name).is_file() or any((self.root / name).glob("*.parquet")):
             return DataFile.at(self.root / name)
         path = PurePosixPath(self.root.as_posix(), name)
@@ -145,6 +145,6 @@ def _members(archive: DataFile) -> list[DataFile]:
 
 
 def _stand_ins(name: str, files: list[DataFile]) -> list[DataFile]:
-    """The files in any sub-folder that are `name`, or a stand-in for it."""
+    """The files in any sub-folder that are `name`, or the same table in another format."""
     wanted = stem(f"/{PurePosixPath(name)}")
     return [file for file in files if stem(f"/{file.path}").endswith(wanted)]

@@ -39,7 +39,7 @@ class FrameTable(SourceTable):
         yield 1 + np.arange(len(self.data)), arrays
 
     def filled(self, name: str, word: str) -> Self:
-        """With `word` in a column's missing cells, unless some cell shows that it wasn't lost."""
+        """Fill a column's missing cells with `word`, unless the column has `word` as text too."""
         _, arrays = next(self.batches([*range(len(self.header))]))
         cells = arrays[at := self._required_position(name)]
         if not cells.null_count or pc.any(pc.equal(text := as_text(cells), word)).as_py():

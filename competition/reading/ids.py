@@ -28,7 +28,7 @@ THOUSANDS = f"has thousands marks, as if it were a number. {AS_TEXT}"
 
 
 def among(ids: pd.Index, known: pd.Index) -> Bools:
-    """(ids,) like `isin`, which would turn every known id into a Python object."""
+    """(ids,) whether each is in `known`. pandas' `isin` would make Python objects of them."""
     if len(ids) == 0:
         return np.zeros(0, bool)
     return pc.is_in(arrow(ids), arrow(known)).to_numpy(zero_copy_only=False)
@@ -52,7 +52,7 @@ def require_ids(column: Column) -> Column:
 
 
 def _rounded(ids: pd.Index) -> Bools:
-    """(ids,) the long numbers, if they all are what a float or a spreadsheet would round to."""
+    """(ids,) marks the long numeric ids, if they all look rounded by a float or a spreadsheet."""
     long = fullmatch(ids, r"-?[1-9]\d{7,37}(\.0+)?")
     written = ids[np.flatnonzero(long)[:IDS_TRIED]]
     # Python's own integers, as an id may have more digits than numpy's hold.
@@ -77,7 +77,7 @@ def _rounded(ids: pd.Index) -> Bools:
 
 
 def _beyond_chance(odds: ArrayLike) -> bool:
-    """Whether it is no coincidence that every id fits, where each would once in its `odds`."""
+    """Whether so many ids are unlikely to match by chance. Each does with probability 1 / odds."""
     return bool(np.log2(np.asarray(odds, float).clip(min=1)).sum() > EVIDENCE_BITS)
 
 
@@ -151,7 +151,7 @@ class KnownIds:
 
     @classmethod
     def across(cls, columns: Sequence[Column], listings: Sequence[Column]) -> Self:
-        """`listings` name each id once, so one with both `51` and `51.0` shows them to be two."""
+        """`listings` are columns of unique ids. If one has `51` and `51.0`, they are two ids."""
         files = [(column.file, column.values) for column in columns]
         wholes = text_index().append(list(map(_wholes, columns)))
         if not any(among(wholes, column.values).any() for column in columns):
@@ -165,11 +165,11 @@ class KnownIds:
         return text_index().append([ids for _, ids in self.files])
 
     def match(self, column: Column) -> Column:
-        """With its ids spelled as the known ones are."""
+        """Spell the column's ids as the known ones are, and refuse those that were damaged."""
         if self.drop_decimals:
             column = column.with_values(_without_decimals(column.values))
         column = match_accents(match_floats(column, known := self.ids), known)
-        # A file that has both `7` and `007` shows the others that they are two ids.
+        # If any other file has both `7` and `007`, they are two ids.
         others = [ids for file, ids in self.files if file != column.file]
         distinct = [bare[among(bare, ids)] for ids in others if len(bare := _unpadded(ids))]
         for file, ids in self.files:

@@ -108,7 +108,7 @@ def _by_commas(cells: Column, known: pd.Index) -> bool:
 
 
 def _marked(printed: str, separator: str | None) -> str | None:
-    """A printed list with LIST_MARK before each entry, or None if it is more or less than ids."""
+    """A printed list with LIST_MARK before each entry, or None if it holds anything but ids."""
     inside, at, entries = BRACKETS.sub("", printed).strip(), 0, []
     while at < len(inside):
         if (entry := ENTRY.match(inside, at)) is None:

@@ -24,13 +24,13 @@ UNIT = r"[^\pL\pN]+|\(.*\)|\[.*\]"
 
 @dataclass(frozen=True)
 class ListFile:
-    """As read: a user may still be repeated."""
+    """The lists of a file, with their row numbers. A user may still be repeated."""
 
     users: Column  # (users,)
     entries: Column  # (entries,)
     lengths: Ints  # (users,)
     scores: Floats | None = None  # (entries,)
-    tied: Bools | None = None  # (entries,) those whose score or rank is that of the one before
+    tied: Bools | None = None  # (entries,) whether each ties with the entry before it
 
     @classmethod
     def read(cls, table: SourceTable, user: str, ids: str, split: Splitter) -> Self:
@@ -88,12 +88,12 @@ def require_header(users: Column, lists: str, known: pd.Index) -> None:
 
 
 def _shapes(ids: pd.Index) -> pd.Index:
-    """What the ids of one column share: `u17` and `u5` both give `u9`."""
+    """The ids with their numbers masked: `u17` and `u5` both give `u9`."""
     return ids.str.replace(NUMBERED, "9", regex=True)
 
 
 def named_columns(table: SourceTable) -> list[str]:
-    """An unnamed column is a row number that pandas wrote."""
+    """The header without unnamed columns, which are row numbers that pandas wrote."""
     names = map(str.strip, table.header)
     return [name for name in names if name and not name.startswith(("Unnamed: ", "__index_level_"))]
 

@@ -29,7 +29,7 @@ def lists_in(
 
 
 def _single_ids(table: SourceTable, user: str, ids: str, known: pd.Index | None) -> pd.Index | None:
-    """Beside a score or a rank, a user who has several rows has one id in each, spaces and all."""
+    """The ids never to split. In a long table with scores or ranks, each cell is one id."""
     head = table.head([user, ids])
     if len(head[user].values) == len(head) or not head[ids].values.str.contains("[ ,]").any():
         return known

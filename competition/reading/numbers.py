@@ -43,7 +43,9 @@ def parse_numbers(column: Column, decimal: str | None = None, semicolons: bool =
     if len(sound) < len(readings) and (semicolons or faults[0].any()):
         signs = faults[0] | faults[1]
         problem = f"alone shows which mark is the decimal one. Correct it, or set {advice}"
-        column.refuse_lone_sign(signs, ~missing & ~signs & (readings[0] != readings[1]), problem)
+        column.refuse_format_from_one_cell(
+            signs, ~missing & ~signs & (readings[0] != readings[1]), problem
+        )
     return sound[0][column.codes]
 
 

@@ -1,4 +1,4 @@
-"""A stray cell must not change what a column of the events is: its values, or its being context."""
+"""Keep one odd cell from changing how a whole column is read, or whether it counts as context."""
 
 import logging
 from collections.abc import Sequence
@@ -15,14 +15,14 @@ from shortlist.competition.table import Log
 
 log = logging.getLogger("shortlist")
 
-# A column of requests may have one stray cell, or more within these shares: blanks among its cells,
-# and other values among its requests. Those that hold its commonest value don't count, or a flag
+# A context column may have one stray cell, or blanks in this share of its cells, or another value
+# in this share of its requests. Requests with its commonest value aren't counted, or a flag
 # that few candidates have would pass for context.
 BLANK_SHARE, OTHER_SHARE = 0.1, 0.01
 
 
-def with_like_categories(logs: Sequence[Log]) -> list[Log]:
-    """One blank makes pandas write a file's codes as `3.0`, where another file has `3`."""
+def with_matching_categories(logs: Sequence[Log]) -> list[Log]:
+    """Spell categories alike in all logs. One blank makes pandas write a file's `3` as `3.0`."""
     logs = list(logs)
     for name in logs[0].categories if logs[1:] else ():
         having = {at: one.categories[name] for at, one in enumerate(logs) if name in one.categories}
@@ -36,7 +36,7 @@ def with_like_categories(logs: Sequence[Log]) -> list[Log]:
 
 
 def with_context_restored(logs: Sequence[Log], places: Sequence[Column]) -> list[Log]:
-    """Where a column all but agrees within each request, its strays get their request's value.
+    """Where a column is almost constant within requests, give stray cells the usual value.
 
     The last log is the test's, and `places` say where the rows of each came from.
     """
@@ -67,7 +67,7 @@ def with_context_restored(logs: Sequence[Log], places: Sequence[Column]) -> list
 
 
 def _strays(events: Log, name: str) -> pd.Series | None:
-    """By stray row, a row with its request's usual value. None if they are too many for strays."""
+    """For each stray row, a row with its request's usual value. None if there are too many."""
     assert events.request is not None
     rows = np.flatnonzero(events.request.codes >= 0)
     request = events.request.codes[rows]
@@ -92,7 +92,7 @@ def _strays(events: Log, name: str) -> pd.Series | None:
     usual = counts.loc[counts.groupby("request")["size"].idxmax()].set_index("request")
     usual = usual.reindex(cells.request).set_axis(cells.row)
     strays = usual["first"][usual.value.to_numpy() != cells.value.to_numpy()]
-    # In a small file, a column of the candidates may have just one request to differ in.
+    # In a small file, a column that describes candidates may vary in only one request.
     return strays if len(strays) - blank.sum() <= max(1, OTHER_SHARE * len(rows)) else None
 
 

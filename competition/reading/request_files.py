@@ -16,7 +16,7 @@ from shortlist.competition.reading.event_rows import EventRows
 from shortlist.competition.reading.event_tables import EventsFile
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.ids import KnownIds, among, locate
-from shortlist.competition.reading.odd_cells import with_context_restored, with_like_categories
+from shortlist.competition.reading.odd_cells import with_context_restored, with_matching_categories
 from shortlist.competition.spec import Spec
 from shortlist.competition.table import Log, Table, concat, no_ids, undated
 from shortlist.competition.table_specs import ROW
@@ -32,10 +32,10 @@ class RequestRows:
     ids: Column  # (rows,) of their requests
     users: Column  # (rows,)
     details: Log
-    key: str = ""  # of baskets, the events' column that names one
+    key: str = ""  # for baskets, the events' column that holds the basket's id
 
-    def as_known_in(self, logs: Sequence[Log]) -> Self:
-        """Without the columns that differ within a training request, where they tell rows apart."""
+    def without_candidate_columns(self, logs: Sequence[Log]) -> Self:
+        """Drop the columns that vary within a training request: they describe its candidates."""
         training = concat(logs)
         assert training.request is not None
         _, firsts, request = np.unique(training.request.codes, True, True)
@@ -51,7 +51,7 @@ class RequestRows:
         return replace(self, details=replace(details, numbers=numbers, categories=labels))
 
     def requests(self, wanted: Column, users: KnownIds) -> tuple[pd.Index, Log]:
-        """The users and the context of the `wanted` ones: what all the rows of each agree on."""
+        """The user and context of each `wanted` request. Context is constant within a request."""
         ids = KnownIds.exactly(wanted).match(self.ids)
         firsts = np.unique(ids.codes, return_index=True)[1]
         places = locate(wanted.values, ids.values)
@@ -105,13 +105,13 @@ class TestFile:
         request_rows = RequestRows(asked.users, asked.users, asked.details())
         return cls([EventsFile.of(rows.take(~masked))], request_rows=request_rows)
 
-    def alike(self, events: list[EventsFile]) -> tuple[Self, list[EventsFile]]:
-        """With the training files, such that no stray cell sets a column apart in one of them."""
+    def with_matching_columns(self, events: list[EventsFile]) -> tuple[Self, list[EventsFile]]:
+        """Read the test's and the training files' columns alike, whatever stray cells one has."""
         files = [*events, *self.known, *filter(None, [self.shown])]
         logs, places = [file.details for file in files], [file.users for file in files]
         if rows := self.request_rows:
             logs, places = [*logs, rows.details], [*places, rows.ids]
-        logs = with_like_categories(logs)
+        logs = with_matching_categories(logs)
         if self.shown:
             logs = with_context_restored(logs, places)
         files = [replace(file, details=own) for file, own in zip(files, logs, strict=False)]
@@ -119,8 +119,8 @@ class TestFile:
         rows = replace(rows, details=logs[-1]) if rows else None
         return type(self)(files[len(events) :], shown, rows), files[: len(events)]
 
-    def with_like_requests(self, spec: Spec, events: list[EventsFile]) -> list[EventsFile]:
-        """The training files, whose requests must be of the same kind as the test's."""
+    def grouped_like_test(self, spec: Spec, events: list[EventsFile]) -> list[EventsFile]:
+        """The training files, with their rows grouped into requests as the test's are."""
         if self.request_rows is None or spec.holdout is None or not spec.labelled_rows:
             return events
         ids, users, training = self.request_rows.ids, self.request_rows.users, events[0]
@@ -133,7 +133,7 @@ class TestFile:
                     f"shows no such list to learn from. Give its rows their {ids.name} too."
                 )
             return events
-        # A user who is asked about again made a request with each row, and the others are history.
+        # If most test users are also training users, each training row is its own request.
         known = text_index().append([file.users.values for file in events]).unique()
         returning = 2 * among(users.values, known).sum() > len(users.values)
         if returning and spec.holdout.id in (None, spec.events.user):
@@ -162,7 +162,7 @@ class TestFile:
 
 
 def _require_last(rows: EventRows, masked: Bools) -> None:
-    """A fold masks a session's last row, and a model would take any later one for an earlier."""
+    """Refuse events after a masked row: they would be taken for the session's history."""
     details = rows.details()
     moment = pd.Series(details.time if details.dated else details.order)
     early = masked & (moment < moment.groupby(rows.users.codes).transform("max")).to_numpy()

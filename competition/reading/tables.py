@@ -30,7 +30,7 @@ Batch = tuple[Ints, list[pa.Array]]
 
 
 def plain_name(name: str) -> str:
-    """A column's name without what a spreadsheet or a typist changes in it."""
+    """A column's name, ignoring its case and spacing."""
     return "".join(filter(str.isalnum, name.casefold())) or name.strip()
 
 
@@ -41,7 +41,7 @@ class Sheet:
     columns: dict[str, Column] = field(default_factory=dict)
     numeric: dict[str, Floats] = field(default_factory=dict)  # those that never were text
     decimal: str | None = None
-    semicolons: bool = False  # split the file's cells, so `1,234` may be a fraction
+    semicolons: bool = False  # whether `;` splits the file's cells, so `1,234` may be a fraction
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -107,7 +107,7 @@ class SourceTable(ABC):
 
     @cached_property
     def _places(self) -> dict[Callable[[str], str], dict[str, list[int]]]:
-        """The columns by name, as it is written and then as it is plainly."""
+        """Each column's position, by its exact name and by its `plain_name`."""
         places: dict[Callable[[str], str], dict[str, list[int]]] = {str.strip: {}, plain_name: {}}
         for spell, own in places.items():
             for at, cell in enumerate(self.header):

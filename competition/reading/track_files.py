@@ -48,7 +48,7 @@ class SampleSubmission:
     spelling: Spelling = field(default_factory=Spelling)
 
     def matching(self, ids: Sequence[Column]) -> Self:
-        """Without the leading zeros of its rows' ids, if all those other columns lack them."""
+        """Strip leading zeros from the row ids, if none of the `ids` columns has them."""
         known = text_index().append([column.values for column in ids])
         if self.rows is not self.users or not (width := lost_width(self.rows.values, known)):
             return self
@@ -105,7 +105,7 @@ def read_track(
     row_ids = users if names_users else KnownIds.exactly(sample.rows)
 
     def require_names(rows: Column, lists: str) -> None:
-        """Columns with strange names were taken by position, and the names may be ids."""
+        """Refuse a missing header: columns of unknown names were taken by position."""
         if plain_name(rows.name) != plain_name(spec.events.user):
             require_header(rows, lists, listed.ids.append(users.ids))
 
@@ -150,7 +150,7 @@ def read_track(
 
 
 def _with_sample_lengths(track: Track, sample: SampleSubmission) -> Track:
-    """A sample sets them by its lines for each id, or by having room for all the candidates."""
+    """Take list lengths from the sample: its rows per id, or all candidates if it lists them."""
     layout, given, counts = track.layout, track.candidates, sample.learned.counts
     if given is None or layout.of_pairs or sample.table.position(layout.item_column) is None:
         return replace(track, sample_lengths=counts)
@@ -176,7 +176,7 @@ def _one_list(
     listed: KnownIds,
     spelling: Spelling,
 ) -> pd.Index | None:
-    """The items in a file of candidates that names no rows, and so holds for every row."""
+    """The allowed items, if the file of candidates is a single list for every request."""
     if keys.candidates is None:
         return None
     table = sources.table(keys.candidates, keys.model_copy(update={"columns": None}), [])
@@ -204,7 +204,7 @@ def _sample_pairs(pairs: ListFile, given: IdLists | None) -> IdLists:
 def _given_pairs(
     rows: Column, layout: Layout, given: IdLists | None, allowed: pd.Index | None
 ) -> IdLists:
-    """For a sample that doesn't name the items of its pairs."""
+    """The pairs to predict, where the sample doesn't name their items."""
     if given is None and allowed is not None:
         given = IdLists.from_top(
             rows.cells, np.tile(np.arange(len(allowed)), (len(rows), 1)), allowed

@@ -1,4 +1,4 @@
-"""The `[users]` and `[items]` sections: which tables describe whom."""
+"""The `[users]` and `[items]` sections: which tables describe users, and which items."""
 
 from dataclasses import dataclass
 from itertools import permutations
@@ -59,7 +59,7 @@ def guess_attributes(
 
 
 def matches(table: SurveyedTable, reading: Reading) -> list[Match]:
-    """Its columns that have most of the log's users or items, or mostly those."""
+    """The columns whose values are mostly the log's users or items, or cover most of them."""
     sides = {"users": reading.user, "items": reading.item} if len(table.fields) > 1 else {}
     found = []
     for field, side, ids in ((f, s, ids) for f in table.fields for s, ids in sides.items() if ids):
@@ -75,7 +75,7 @@ def matches(table: SurveyedTable, reading: Reading) -> list[Match]:
 
 
 def _describes(match: Match, reading: Reading) -> bool:
-    """Not if it pairs users with items: that is another log or the answers, which would leak."""
+    """Is it a side table? One that pairs users with items is a log or labels, and may leak."""
     table, others = match.table, match.table.others(match.ids)
     has_one_row = match.ids.is_key or all(map(match.ids.determines, others))
     if match.ids not in table.fields[:MAX_ID_COLUMN] or not (has_one_row or match.is_long):

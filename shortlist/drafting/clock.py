@@ -109,7 +109,7 @@ def rows_have_order(user: Field, item: Field) -> bool:
 
 
 def _may_fall(numbers: Field, user: Field, counts: bool) -> bool:
-    """Numbers run forwards if they count steps or rise with the rows, and no sign says else."""
+    """Whether the numbers may count backwards in time, so that the user must be asked."""
     steps = pd.Series(numbers.numbers).groupby(user.column.codes).diff()
     falling = (steps < 0).sum() / max((steps.abs() > 0).sum(), 1)
     return numbers.named(Hint.BACKWARDS) or falling > ((1 + MOST) / 2 if counts else FEW)
@@ -138,7 +138,7 @@ def read_times(field: Field) -> Times | None:
             formats = [guess_datetime_format(field.values[0], first) for first in (True, False)]
         formats += ["%d/%m/%y", "%m/%d/%y", "%y/%m/%d", "%d.%m.%y"]
         fitting = filter(None, (_dates(field, spelling) for spelling in formats if spelling))
-        # A wrong spelling scatters the dates.
+        # The wrong format scatters the dates, so the one with the shortest span wins.
         if times := _dates(field, None) or min(fitting, key=_span, default=None):
             return times
     if field.numbers is None or field.share_matching(r"0\d{2,}"):

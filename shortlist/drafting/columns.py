@@ -145,7 +145,7 @@ def _event_role(field: Field, log: Log) -> Keys:
 
 
 def _is_tally(field: Field, ids: Field, logged: Field, rating: Field | None = None) -> bool:
-    """Does it rise with the ids' counts or mean ratings in the log or, as a rank does, fall?"""
+    """Is the column a count or mean rating computed from the log, or a rank by one?"""
     if logged.distinct <= FEW_VALUES or not ids.determines(field):
         return False
     totals = [pd.Series(np.bincount(logged.column.codes))]

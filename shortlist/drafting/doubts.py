@@ -1,4 +1,4 @@
-"""Hold a finished reading to the sample. What the reading leaves unexplained becomes a question.
+"""Check a finished draft against the sample. Whatever it leaves unexplained becomes a question.
 
 The first choice of each is the one that fits the sample or, failing that, can't mislead.
 """
@@ -185,7 +185,7 @@ def _starts_again(order: Field, user: Field) -> bool:
 
 
 def _own_lists(reading: Reading, asked: Targets) -> Doubts:
-    """Lists of several lengths are no placeholders, so they may be all that each id is offered."""
+    """Lists of uneven length in a sample aren't placeholders, so they may be the candidates."""
     has_lists = "taken" in reading.events or "candidates" in reading.track
     if asked.sample and asked.is_uneven and not has_lists:
         text = "The sample has more items for some ids than for others. Which may be listed?"

@@ -130,7 +130,7 @@ def _what_loads(
     folder: Folder,
     answers: Answers,
 ) -> Document:
-    """It can do without any of `attributes`, which are by file, and needs one of the `tasks`."""
+    """Keep the `attributes` (by file) that load, and the first of the `tasks` that does."""
 
     def draft(*sections: Section) -> Document:
         return Document([answers.applied(section) for section in (*core, *sections)])

@@ -24,7 +24,7 @@ SHOWN = 60  # characters
 def guess_encodings(files: Mapping[str, DataFile]) -> dict[str, Keys]:
     """For those of the text `files` that need `encoding`.
 
-    Files that were saved together share one, so the file with the most to go by leads the others.
+    Files that were saved together share one, so the file with the most evidence decides.
     """
     evidence = {name: _foreign_lines(file) for name, file in files.items()}
     guesses, shared = {}, ""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import Enum
 
-# The points that a sign earns for a guess, by how seldom it misleads.
+# The points that a clue adds to a guess, by how reliable it is.
 WEAK, FAIR, STRONG = 0.5, 2.0, 4.0
 
 

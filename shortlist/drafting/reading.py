@@ -1,4 +1,4 @@
-"""One way to read a folder, and the commonest: as a log of which a part was hidden."""
+"""A `Reading` is one interpretation of a folder. The commonest is a log with a part held out."""
 
 from dataclasses import dataclass, field, replace
 from itertools import islice, permutations
@@ -80,7 +80,7 @@ def read_log(log: Log) -> Reading:
 
 
 def _holdouts(log: Log, files: EventFiles) -> list[Keys]:
-    """The files narrow down what was hidden, and only the rules settle it."""
+    """The likely holdouts, best first. Only the competition's rules can confirm one."""
     days, take = log.answers["windows.days"], log.answers["holdout.take"]
     times = log.clock.position(log.table) if "time" in log.clock.keys else None
     if days is not None:
@@ -114,9 +114,9 @@ def _holdouts(log: Log, files: EventFiles) -> list[Keys]:
     return [last]
 
 
-def _sessions(log: Log, openings: SurveyedTable, test: Guess) -> Keys:
+def _sessions(log: Log, prefixes: SurveyedTable, test: Guess) -> Keys:
     keys = {"take": Guess("session", "The users to predict for are new, but have events.")}
-    keys["test"], user, item = test, openings[log.user.name], openings[log.item.name].column
+    keys["test"], user, item = test, prefixes[log.user.name], prefixes[log.item.name].column
     counts = np.bincount(item.codes)
     mask = str(item.values[counts.argmax()])
     if mask not in log.item.values and counts.max() >= (1 - FEW) * user.distinct:

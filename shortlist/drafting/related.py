@@ -1,4 +1,4 @@
-"""Files with the log's columns: more events, other kinds, the test's openings, or answers."""
+"""Files with the log's columns: more events, other kinds, test session prefixes, or labels."""
 
 from dataclasses import dataclass
 
@@ -17,22 +17,24 @@ AS_KINDS = f'all, as kinds of event. Add kind = "{FILE}", and the scored `kind` 
 @dataclass(frozen=True)
 class EventFiles:
     keys: Keys  # of [events]
-    tables: list[SurveyedTable]  # the log's, then the openings
-    test: Guess | None  # which file holds the openings
+    tables: list[SurveyedTable]  # the log's, then the test's session prefixes
+    test: Guess | None  # which file holds the session prefixes
     scored: list[str]  # if the files are kinds of event, those that may be the labels
     left_out: dict[str, str]  # by file, why
 
 
 def sort_event_files(log: Log) -> EventFiles:
     (main, *others), user, left_out = log.alike, log.user.name, {}
-    opening, test = sorted((t for t in others if _holds_openings(t, log)), key=len), None
-    if opening:
-        choices = [(t.file, f"It has {len(t):,} events of users new to the log.") for t in opening]
+    with_prefixes, test = sorted((t for t in others if _holds_prefixes(t, log)), key=len), None
+    if with_prefixes:
+        choices = [
+            (t.file, f"It has {len(t):,} events of users new to the log.") for t in with_prefixes
+        ]
         question = "Which file holds the test's known events? Another may hold its answers too."
         test = log.answers.ask("holdout.test", question, choices)
-    openings = [table for table in opening if test and table.file == test.value]
+    prefixes = [table for table in with_prefixes if test and table.file == test.value]
     parts, labels, unsure = [main], list[SurveyedTable](), list[SurveyedTable]()
-    for table in (table for table in others if table not in opening):
+    for table in (table for table in others if table not in with_prefixes):
         if log.clock.name and any(table.share_in(part) == 1 for part in parts):
             left_out[table.file] = "all its rows are in the log already."
         elif is_answers(table) and _asked(table, log) < _asked(main, log) + FEW:
@@ -42,15 +44,15 @@ def sort_event_files(log: Log) -> EventFiles:
         elif user not in table.names or all(_continues(table, part, log) for part in parts):
             parts.append(table)
         else:  # a file of labels has the one last event of each session
-            is_last = openings and table[user].is_key and _follows(table, main, log)
+            is_last = prefixes and table[user].is_key and _follows(table, main, log)
             (labels if is_last else unsure).append(table)
     if not log.clock.name:  # so there are no sessions to cut, only more users with known events
-        parts, openings, test = [*parts, *openings], [], None
+        parts, prefixes, test = [*parts, *prefixes], [], None
 
     logs = _logs(parts + labels, unsure)
     file = log.answers.ask("events.file", "Which files are the log?", logs, only=False)
     names = file.value if isinstance(file.value, list) else [file.value]
-    used = [table for table in log.alike if table.file in names] + openings
+    used = [table for table in log.alike if table.file in names] + prefixes
     unused = {t.file: "only the files above are read." for t in log.alike if t not in used}
     keys, scored = {"file": file}, []
     apart = [t for t in used if t in labels or (t in unsure and not t.named(*HELD_OUT))]
@@ -87,7 +89,7 @@ def _asked(table: SurveyedTable, log: Log) -> float:
     return log.targets.rows.share_in(table[log.user.name]) if log.targets and has_users else 0
 
 
-def _holds_openings(table: SurveyedTable, log: Log) -> bool:
+def _holds_prefixes(table: SurveyedTable, log: Log) -> bool:
     """Test sessions are new: those asked for are in this file, and not in the log."""
     if log.user.name not in table.names or is_answers(table):
         return False

@@ -21,7 +21,7 @@ Label = tuple[Keys, Field]  # the keys that say what a row's answer is, and the 
 
 
 def read_rows(tables: list[SurveyedTable], asked: Targets, answers: Answers) -> Reading | None:
-    """If a table has the sample's ids, and lacks only the label of another."""
+    """As labelled rows, if one table has the sample's ids and another's columns but the label."""
     for test, ids in ((t, ids) for t in tables if t.has_header and (ids := asked.ids_in(t))):
         for train in _trains(test, ids, tables):
             if label := _item_columns(train, asked, test) or _label(train, test, asked, answers):
@@ -30,7 +30,7 @@ def read_rows(tables: list[SurveyedTable], asked: Targets, answers: Answers) -> 
 
 
 def read_wide(tables: list[SurveyedTable], asked: Targets, answers: Answers) -> Reading | None:
-    """If the sample's items are the names of a table's 0/1 columns."""
+    """As a 0/1 column for each item, if the sample's items are the names of such columns."""
     wide = {table: found for table in tables if (found := _item_columns(table, asked))}
     if not wide:
         return None

@@ -66,7 +66,7 @@ class SurveyedTable:
         return self.fields[self.names.index(name)]
 
     def named(self, *hints: Hint) -> bool:
-        """A folder's name counts only where it holds its files out, as `test/part-1.csv` is."""
+        """Whether its name fits a hint. A folder's name counts only for test files and answers."""
         held_out = (hint for hint in hints if hint in HELD_OUT)
         return any(h.fits(self.stem) for h in hints) or any(h.fits(self.folder) for h in held_out)
 

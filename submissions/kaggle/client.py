@@ -29,7 +29,7 @@ T = TypeVar("T")
 OLDEST_CLIENT = "2.2.5"
 CALL_SECONDS = 60.0
 POLL_SECONDS = 5.0
-# How long a question is repeated while Kaggle is busy or out of reach.
+# How long a call is retried while Kaggle is busy or unreachable.
 RETRY_SECONDS = 20.0
 LONGEST_QUOTE = 500
 SIGNING_IN = "signing in"
@@ -64,7 +64,7 @@ class Unavailable(KaggleError):
 
 
 class Client:
-    """Signed in, and asking about one competition."""
+    """A signed-in client for one competition."""
 
     def __init__(self, slug: str, by: str) -> None:
         require_extra("kaggle", "kaggle", "six", by=by)
@@ -86,7 +86,7 @@ class Client:
         extra_seconds: float = 0,
         advancing: Callable[[], bool] = lambda: False,
     ) -> T:
-        """Each time that its time is up, a call gets as much again if it is `advancing`."""
+        """Call with a time-out, which is renewed for as long as the call is `advancing`."""
         seconds = CALL_SECONDS + extra_seconds
         try:
             with redirect_stdout(io.StringIO()):

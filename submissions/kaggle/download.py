@@ -10,7 +10,7 @@ logger = logging.getLogger("shortlist")
 
 
 def download_archive(slug: str, folder: Path) -> Path:
-    """`folder` is empty. The client itself resumes a download that breaks off."""
+    """`folder` is empty. The client itself resumes a broken download, up to five times."""
     client, received = Client(slug, by="fetch"), 0
 
     def advancing() -> bool:

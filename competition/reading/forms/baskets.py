@@ -1,4 +1,4 @@
-"""A sample whose rows are coming baskets: whose each is, and what is known of it already."""
+"""A sample whose rows are future baskets: the user of each, and its known context."""
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ from shortlist.competition.table_specs import EventsSpec
 
 
 def read_baskets(sources: Sources, events: EventsSpec, rows: Column) -> RequestRows:
-    """Their context is those of the events' numbers that the table of baskets has."""
+    """The requests' context is the events' numeric columns that the table of baskets has."""
     for join in events.joins:
         table = sources.table(join.file, join, [join.id or join.on, events.user])
         if table.position(events.user) is not None:
@@ -35,7 +35,7 @@ def read_baskets(sources: Sources, events: EventsSpec, rows: Column) -> RequestR
 
 
 def require_unfilled(baskets: RequestRows, keys_of_files: list[dict[str, pd.Index]]) -> None:
-    """Given, for each file of events, the values of the columns that it is joined on."""
+    """Refuse test baskets that already have events. `keys_of_files` has each file's join keys."""
     problem = "has lines among the events, so there is nothing to predict. Remove one of them."
     for keys in keys_of_files:
         baskets.ids.refuse(among(baskets.ids.values, keys[baskets.key]), problem)

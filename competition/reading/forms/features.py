@@ -23,7 +23,7 @@ from shortlist.competition.text import text_index
 
 log = logging.getLogger("shortlist")
 
-# Of one file. More are weights of words or tags, and each would be a mostly empty column.
+# Per file. More would be weights of words or tags, and each a mostly empty column.
 MAX_COLUMNS = 100
 NUMBER = rf"{FIGURE}|-?[\d.]+[eE][+-]?\d+"
 
@@ -72,7 +72,7 @@ class FeaturesFile:
             return np.bincount(features.codes[rows], minlength=len(features.values)) > 0
 
         given = ~np.isnan(values)
-        # An id has just one of any quantity, so whole numbers of which it has several are codes.
+        # An id has one value of a quantity, so integers that it has several of are category codes.
         pairs = pd.DataFrame({"id": owners, "feature": features.codes, "value": values})[given]
         seconds = pairs.drop_duplicates().duplicated(["id", "feature"]).sum()
         several = seconds > (1 if len(pairs) > MANY_CELLS else 0)  # a lone one is refused below
@@ -107,7 +107,7 @@ class FeaturesFile:
             return np.ones(len(features)), np.zeros(len(features), bool)
         cells = self.sheet[self.spec.value]
         numeric = cells.matches(NUMBER) & ~(missing := cells.matches(MISSING))
-        # A few words among a feature's numbers are slips, to be refused as such.
+        # A few words among a feature's numbers are typos, and are refused.
         votes = np.where(numeric, -1, ~missing)[cells.codes]
         worded = (np.bincount(features.codes, votes) > 0)[features.codes]
         values = np.full(len(cells), np.nan)

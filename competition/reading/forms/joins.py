@@ -1,4 +1,4 @@
-"""A declared table's columns, those that it lacks being looked up in the tables joined to it."""
+"""Read a table's declared columns, looking up any that it lacks in the tables joined to it."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -30,7 +30,7 @@ def read_sheet(
     only_numbers = set(names) - set(ids_and_text)
     tables = [sources.table(file, file_format, names)]
     tables += [sources.table(join.file, join, [join.id or join.on, *names]) for join in joins]
-    homes = {name: _home(name, tables) for name in names}
+    homes = {name: _table_with(name, tables) for name in names}
     own, *looked_up = ([name for name in names if homes[name] is table] for table in tables)
 
     sheet = replace(tables[0].read(own, only_numbers), decimal=file_format.decimal)
@@ -61,14 +61,14 @@ def look_up(
 
 
 def narrowed(numbers: Floats) -> Floats:
-    """In half the memory, where that changes none of them."""
+    """As float32, if that changes none of the numbers."""
     with np.errstate(over="ignore"):
         singles = numbers.astype(np.float32)
     return singles if ((singles == numbers) | np.isnan(numbers)).all() else numbers
 
 
-def _home(name: str, tables: list[SourceTable]) -> SourceTable:
-    """Where none has the column, it is the main table that will say so."""
+def _table_with(name: str, tables: list[SourceTable]) -> SourceTable:
+    """The first table that has the column, or else the main one, which will report it missing."""
     return next((table for table in tables if table.position(name) is not None), tables[0])
 
 
@@ -88,7 +88,7 @@ def _joined(
 
 
 def _with_empty_cell(column: Column) -> Column:
-    """At the end, where row -1 finds it."""
+    """Append an empty cell, which row -1 then selects."""
     codes, values = column.values.append(text_index([""])).factorize()
     cells = codes.astype(np.int32)[np.append(column.codes, -1)]
     return replace(column, rows=np.pad(column.rows, (0, 1)), codes=cells, values=values)

@@ -18,7 +18,7 @@ CUT = "already_cut"
 
 
 def ordering_column(table: SourceTable) -> str | None:
-    """The name of a column of scores or else of ranks, where users and ids have their own."""
+    """The column of scores, or else of ranks, in a table that also has users and ids."""
     if len(named_columns(table)) < 3:
         return None
     if table.position(PREDICTION) is not None and _holds_fractions(table, PREDICTION):
@@ -62,7 +62,7 @@ def grouped(file: ListFile, keys: Floats | None = None) -> ListFile:
 
 
 def relevant(truth: ListFile) -> ListFile:
-    """In a truth, a score is a relevance, and an id that has none isn't true."""
+    """Keep the ids with a score above 0: in a file of labels, the score is the relevance."""
     if truth.scores is None:
         return truth
     kept = truth.scores > 0

@@ -51,5 +51,5 @@ def factorise(deviations: Ratings, penalty: float, seed: int) -> RatingPredictor
 
 
 def _weights(counts: Floats) -> Floats:
-    """An even penalty strong enough for the best sellers would flatten every other item."""
+    """A uniform penalty strong enough for the best sellers would shrink every other item to 0."""
     return np.sqrt((counts + 1) / (counts + 1).mean())

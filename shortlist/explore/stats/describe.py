@@ -12,7 +12,7 @@ from shortlist.explore.interactions import Interactions
 from shortlist.explore.stats.events import (
     given_candidates,
     kinds_of_event,
-    opening_lengths,
+    prefix_lengths,
     steps_and_repeats,
 )
 from shortlist.explore.stats.itemsets import frequent_sets
@@ -45,8 +45,8 @@ def _sections(
     yield StatsSection("kinds", "Kinds of event", kinds_of_event(competition.log))
     steps = steps_and_repeats(competition.log)
     yield StatsSection("steps", "Steps: a user's events at one time or position are one", steps)
-    openings = opening_lengths(competition)
-    yield StatsSection("openings", "Events in each session, and in each test opening", openings)
+    prefixes = prefix_lengths(competition)
+    yield StatsSection("openings", "Events in each session, and in each test prefix", prefixes)
     yield StatsSection("candidates", "Given candidates", given_candidates(competition, data))
     splits = splits_of(competition)
     lengths = list_lengths(splits, competition.tables.get(TEST_EVENTS))

@@ -43,8 +43,8 @@ def steps_and_repeats(log: Log) -> pd.DataFrame:
     return pd.DataFrame([row])
 
 
-def opening_lengths(competition: Competition) -> pd.DataFrame:
-    """The known sessions beside the test sessions' openings."""
+def prefix_lengths(competition: Competition) -> pd.DataFrame:
+    """The lengths of the training sessions and of the test sessions' prefixes."""
     if (prefixes := competition.tables.get(TEST_EVENTS)) is None:
         return pd.DataFrame()
     known_items = competition.log.item.categories

@@ -32,7 +32,7 @@ def frequent_sets(lists: sparse.csr_array, ids: pd.Index, n: int) -> pd.DataFram
 
 
 def _pairs_and_triples(lists: sparse.csr_array, n: int) -> Found:
-    """Branch and bound over columns in order of falling count: no set outdoes a part of itself."""
+    """Branch and bound, commonest column first. A set's count is at most that of any subset."""
     lists = lists.astype(np.int64)
     by_item = lists.T.tocsr()
     pairs: Found = []

@@ -95,12 +95,12 @@ def true_lists(competition: Competition, track: Track) -> dict[str, IdLists]:
     }
 
 
-def list_lengths(splits: list[SplitUsers], openings: Log | None) -> pd.DataFrame:
-    """A user is seen if they are in the train split above, or a test session with an opening."""
+def list_lengths(splits: list[SplitUsers], prefixes: Log | None) -> pd.DataFrame:
+    """A user is seen if they are in the train split above, or are a test session with a prefix."""
     rows, known = [], splits[0].users
     for split in splits:
         if split.log is not None:
-            known = split.users.union(openings.user.categories) if openings else split.users
+            known = split.users.union(prefixes.user.categories) if prefixes else split.users
         seen = int((known.get_indexer(split.users) >= 0).sum())
         row = {"split": split.name, "users": len(split.users), "seen": seen}
         if split.lengths is not None and len(split.lengths):

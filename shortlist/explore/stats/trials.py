@@ -1,4 +1,4 @@
-"""Do similarities know anything? One item of a user's against a random one that they lack.
+"""Leave-one-out tests of similarities: does a user's held-out item beat a random negative?
 
 The user is left out of every similarity. Otherwise their own list would link its items, and any
 measure would look good on any data.
