@@ -1,7 +1,7 @@
 """Whether a run's validation predictions are for the fold as it is cut now.
 
-A run outlives the release that made it. If the fold's rows are only dropped or weighed since, its
-file is scored again. If the fold is cut in another way, the file answers other questions.
+A later release may validate differently. If it only drops or reweights the fold's requests, the
+run's file can be scored again. If it cuts the fold in another way, the file predicts other labels.
 """
 
 from math import isclose
@@ -18,7 +18,7 @@ from shortlist.submissions.sources import FileOrTable
 
 
 def why_outdated(file: FileOrTable, competition: Competition, validation: Validation) -> str | None:
-    """None if it can be scored. A file that is no run's has no record to tell by."""
+    """None if the file can be scored. One that belongs to no run is assumed to be current."""
     if (run := _run_of(file, validation)) is None:
         return None
     name = validation.track.name
@@ -28,7 +28,7 @@ def why_outdated(file: FileOrTable, competition: Competition, validation: Valida
     if validation.number == 0 and run.track(name).labels == validation.fingerprint:
         return None
     if validation.number and run.track(name).labels is not None:
-        return None  # the validation fold speaks for those that are cut from it
+        return None  # earlier folds are current if the validation fold is
     if (difference := _difference(run, competition, validation)) is None:
         return None
     return (
@@ -56,6 +56,7 @@ def _run_of(file: FileOrTable, validation: Validation) -> Run | None:
 
 
 def _difference(run: Run, competition: Competition, validation: Validation) -> str | None:
+    """For a run whose fold has another fingerprint: what, if anything, stops a rescoring."""
     track, number = validation.track, validation.number
     lists = read_predictions(run.validation(track.name, number), competition, track)
     if validation.cut.cold_started:

@@ -42,13 +42,13 @@ class Predictions:
         return self.run.validation(track, fold) if self.run.track(track).score else None
 
     def has_scores(self, track: str) -> bool:
-        """Whether a run keeps them for each of its splits, so that all are blended alike."""
+        """Whether the run kept its candidates' scores for every split that it predicts."""
         files = filter(None, [self.submission(track), self.validation(track)])
         return self.run is not None and all(scores_beside(Path(str(f))).is_file() for f in files)
 
     @property
     def place(self) -> str | None:
-        """What `find_predictions` would find it by, from any folder. None of a table."""
+        """The absolute name that `find_predictions` finds it by. None for a table in memory."""
         if self.run:
             return str(self.run.path.absolute())
         files = [file for file in (self.file, self.paired) if file is not None]
