@@ -5,7 +5,7 @@ import pytest
 
 import shortlist
 from tests.api.shops import DAY, PAIR, QUICK, VALIDATION_START, competition_of, lists
-from tests.requests.contests import CONTESTS
+from tests.contests import CONTESTS
 
 NEW = [900, 901]
 

@@ -7,7 +7,7 @@ import pytest
 
 import shortlist
 from tests.api.shops import DAY, PAIR, QUICK, VALIDATION_START, competition_of, lists, sessions_of
-from tests.requests.contests import CONTESTS
+from tests.contests import CONTESTS
 
 pytestmark = pytest.mark.slow
 

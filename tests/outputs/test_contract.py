@@ -22,7 +22,7 @@ from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings_layers import parse_settings
 from shortlist.submissions.read import read_predictions
 from shortlist.submissions.slots import ListRules
-from tests.requests.contests import expedia, zimnat
+from tests.contests import expedia, zimnat
 
 CONTESTS = {
     TOP_K: expedia,

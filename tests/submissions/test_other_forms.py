@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import shortlist
-from tests.competition.test_forms import OTTO
+from tests.competition.reading.test_forms import OTTO
 
 LABELS = {"clicks": 7, "carts": [51, 9], "orders": [9]}
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from tests.requests.contests import CONTESTS, LAST, ROWS, Contest, listing, rules
+from tests.contests import CONTESTS, LAST, ROWS, Contest, listing, rules
 
 
 def test_an_item_has_every_value_of_its_attribute():

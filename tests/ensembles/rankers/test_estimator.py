@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from shortlist.ensembles.rankers.estimator import Estimator
-from tests.ensembles.test_ranker_contract import hit_rate, planted, table
+from tests.ensembles.rankers.test_contract import hit_rate, planted, table
 
 MANY = 2000
 LIGHTGBM = {"n_estimators": MANY, "early_stopping_rounds": 3, "n_jobs": 1}

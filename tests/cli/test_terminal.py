@@ -12,7 +12,7 @@ from shortlist.cli.terminal import plain_streams
 from shortlist.store.folder import list_runs
 from tests.runs.shop import Shop
 
-RUN = Path(__file__).parents[1] / "run.py"
+RUN = Path(__file__).parents[2] / "run.py"
 HOSTILE = "a\x1b[31m\x1b]0;title\x07\x9b2J\x7f\r\x08\u202ez"
 
 

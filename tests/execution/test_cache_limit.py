@@ -14,7 +14,7 @@ from shortlist.competition.errors import InputError
 from shortlist.execution.cache import Cache
 from shortlist.store.folder import new_run
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 KB = 1000
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import shortlist
-from tests.requests.contests import LOG, ROWS, SHOWN, Contest, listing, rules
+from tests.contests import LOG, ROWS, SHOWN, Contest, listing, rules
 
 LISTS, TEST, LENGTH = 2000, 500, 4
 

@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 from shortlist.ensembles.rankers.listnet import ListNet, Network, softmax_gradient
 from shortlist.ensembles.rankers.normal_scores import NormalScores
 from shortlist.ensembles.rankers.ranker import RankerSettings
-from tests.ensembles.test_ranker_contract import planted, table
+from tests.ensembles.rankers.test_contract import planted, table
 
 
 def test_the_gradients_are_the_slopes_of_the_loss():

@@ -24,7 +24,7 @@ from shortlist.pipeline.efforts import EFFORTS
 from shortlist.pipeline.settings_layers import parse_settings
 from shortlist.store.record import RunRecord, TrackRecord
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMAND_PAGES = "commands.md", "diagnosis.md", "kaggle.md"
 GUIDE_BLOCKS = 3  # of python.md

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import shortlist
-from tests.requests.contests import CONTESTS, items
+from tests.contests import CONTESTS, items
 from tests.tiers import slow_but
 
 QUICK = "amexpert", "expedia", "best_buy", "event_recommendation", "zimnat", "dressipi"

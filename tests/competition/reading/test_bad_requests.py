@@ -3,7 +3,7 @@
 import pytest
 
 import shortlist
-from tests.requests.contests import CONTESTS
+from tests.contests import CONTESTS
 
 
 def cell(file, row, column, value):

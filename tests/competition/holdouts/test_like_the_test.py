@@ -13,8 +13,8 @@ from shortlist.pipeline.fit import training_folds
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings_layers import parse_settings
-from tests.requests import contests
-from tests.requests.contests import (
+from tests import contests
+from tests.contests import (
     LAST,
     LOG,
     ROWS,

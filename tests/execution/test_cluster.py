@@ -312,7 +312,7 @@ print(__spec__)
 def test_a_script_needs_no_main_guard_and_runs_once_even_if_workers_restart(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(UNGUARDED)
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
     done = subprocess.run(
         [sys.executable, script], env=environment, capture_output=True, text=True, timeout=300
     )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import shortlist
-from tests.requests.contests import ITEMS, items
+from tests.contests import ITEMS, items
 from tests.tiers import slow_but
 
 

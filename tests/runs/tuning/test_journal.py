@@ -25,7 +25,7 @@ study.ask()
 def test_a_search_killed_while_it_holds_the_lock_is_resumed(tmp_path):
     journal = tmp_path / "als.journal"
     command = [sys.executable, "-c", KILLED_WHILE_WRITING, journal]
-    assert subprocess.run(command, cwd=Path(__file__).parents[2]).returncode == 9
+    assert subprocess.run(command, cwd=Path(__file__).parents[3]).returncode == 9
     study = _open_study(journal, 0, False)
     study.tell(study.ask(), 0.25)
     assert [trial.value for trial in _open_study(journal, 0, False).trials] == [0.5, 0.25]

@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from shortlist.competition import openmp
 from shortlist.ensembles.rankers import boosted
 from shortlist.ensembles.rankers.binary import Binary
-from tests.ensembles.test_estimator import fitted
-from tests.ensembles.test_ranker_contract import planted
+from tests.ensembles.rankers.test_contract import planted
+from tests.ensembles.rankers.test_estimator import fitted
 
 SYSTEMS = [("darwin", ["torch"], 1), ("darwin", [], 2), ("linux", ["torch"], 2)]
 

@@ -115,7 +115,9 @@ def test_a_run_scored_on_other_labels_than_todays_shows_its_submission_and_no_hi
 
 
 def test_a_run_without_its_data_shows_its_record_and_leaderboard_score(report, tmp_path):
-    page = report("--out", Path(__file__).parent / "format-1", "--html", tmp_path / "old.html")
+    page = report(
+        "--out", Path(__file__).parents[2] / "store" / "format-1", "--html", tmp_path / "old.html"
+    )
     assert {"Leaderboard against local score", "blend · Kaggle 0.6250", "0.7500"} <= {*page.texts}
     assert "Sample recommendations" not in page.texts
 
