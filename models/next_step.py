@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Lock
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -20,9 +19,7 @@ from shortlist.features.matrix.sparse import rows_of
 from shortlist.models.adam import lr_schedule
 from shortlist.models.attention import HEADS, Layers, attention_bias
 from shortlist.models.steps import UserSteps
-
-if TYPE_CHECKING:
-    from shortlist.models.transformer import Transformer
+from shortlist.models.transformer_settings import TransformerSettings
 
 # AdamW's. The values are the usual ones for transformers.
 WEIGHT_DECAY, BETAS = 0.1, (0.9, 0.98)
@@ -34,7 +31,7 @@ _ONE_FIT = Lock()
 class Trainer:
     terms: sparse.csr_array  # (items, terms)
     priors: Floats  # (items,) the distribution that negatives are sampled from
-    settings: "Transformer.Settings"
+    settings: TransformerSettings
     rng: np.random.Generator  # for all randomness, as PyTorch's is shared by all threads
     device: str
 

@@ -19,22 +19,21 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, PositiveFloat, PositiveInt
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints, changes
 from shortlist.competition.history import PROFILE_EVENTS, History
-from shortlist.competition.options import Options
 from shortlist.features.device import working_device
 from shortlist.features.matrix.sparse import unit_rows
 from shortlist.features.matrix.vectors import unit_vectors
 from shortlist.features.text import Terms
-from shortlist.models.attention import HEADS, Layers, layer_shapes
+from shortlist.models.attention import Layers, layer_shapes
 from shortlist.models.generator import Generator
 from shortlist.models.sample import latest_human_events
 from shortlist.models.scores import DenseScores, ItemVectors, VectorScores
 from shortlist.models.shape import Shape
 from shortlist.models.steps import UserSteps, item_terms
+from shortlist.models.transformer_settings import TransformerSettings
 
 # Negatives are sampled in proportion to sales^BETA, which is also the softmax's prior.
 BETA = 0.5
@@ -77,30 +76,7 @@ class Transformer(Generator):
     libraries = ("torch",)
     neural_modules = ("torch",)
 
-    class Settings(Options):
-        dimensions: int | None = Field(None, ge=HEADS, le=1024, multiple_of=HEADS)
-        """The embedding size, a multiple of 4. Unset, 32 to 128, by the catalogue."""
-        layers: int = Field(1, ge=1, le=8)
-        """Layers of four attention heads."""
-        history_steps: int = Field(32, ge=2, le=256)
-        """How many of a user's latest steps are read."""
-        epochs: PositiveFloat = 5.0
-        """Passes over the steps, without a warm start. At least 100 batches."""
-        max_batches: PositiveInt = 3000
-        """The most batches, of up to 1,024 steps each."""
-        negatives: int = Field(512, ge=1, le=65_536)
-        """Negatives sampled for each batch."""
-        learning_rate: float = Field(0.008, gt=0, le=1)
-        """AdamW's peak, decayed to 0."""
-        dropout: float = Field(0.3, ge=0, lt=1)
-        """For the inputs and each layer's outputs."""
-        sharpness: float = Field(13.0, gt=0, le=50)
-        """The softmax's inverse temperature."""
-        max_items: PositiveInt | None = None
-        """Only these best sellers are read and scored. Unset, 50,000, or fewer with over 200,000
-        users.
-        """
-        max_events: PositiveInt = 3_000_000
+    Settings = TransformerSettings
 
     older: Learned | None = None
 
