@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints
-from shortlist.competition.entities import APART, Category, Entities
+from shortlist.competition.entities import USER_AT_ROW, Category, Entities
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.side_spec import Side, SideTableSpec
 from shortlist.competition.table import Log
@@ -102,11 +102,11 @@ def locate_users(ids: pd.Index, known: pd.Index) -> Ints:
     """As `locate`. A labelled row that is a user of its own stands for the user that it names."""
     places = locate(ids, known)
     lost = np.flatnonzero(places < 0)
-    apart = lost[ids[lost].str.contains(APART, regex=False)]
+    apart = lost[ids[lost].str.contains(USER_AT_ROW, regex=False)]
     if len(apart) == 0:
         return places
     places = places.copy()
-    places[apart] = locate(ids[apart].str.replace(f"{APART}.*", "", regex=True), known)
+    places[apart] = locate(ids[apart].str.replace(f"{USER_AT_ROW}.*", "", regex=True), known)
     return places
 
 

@@ -1,6 +1,7 @@
 """A track: one submission file, with its rows and its rules."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import pandas as pd
 
@@ -23,7 +24,7 @@ class Track:
     layout: Layout
     rows: pd.Index  # (rows,) the ids of the test's requests, in the sample's order
     users: pd.Index  # (rows,) who makes each
-    context: Log | None = None  # (rows,) what a file says of each, even if that is only its user
+    context: Log | None = None  # (rows,) each request's own columns, if a file gives any
     target: Ints | None = None  # (rows,) which of the track's targets each asks for
     candidates: IdLists | None = None  # by request, the only items that it may list
     validation: IdLists | None = None  # the truth in the track's own validation file
@@ -31,7 +32,7 @@ class Track:
     own_metric: type[Metric] | None = None  # from Python, in place of the one that `spec` names
     spelling: Spelling = field(default_factory=Spelling)
     sample_lengths: Ints | None = None  # (rows,) where the sample says how long each list is
-    shown_twice: IdLists | None = None  # by row, the candidates that the sample has a line more for
+    shown_twice: IdLists | None = None  # by row, the candidates that the sample lists twice
 
     @property
     def header(self) -> tuple[str, ...]:
@@ -48,7 +49,7 @@ class Track:
         return self.layout.item_column if self.spec.groups else item
 
     def layout_of(self, split: Split) -> Layout:
-        """The sample's pairs are the test's alone, so a fold's file must name its own."""
+        """A split's layout. A validation file can't reuse the sample's pairs or lengths."""
         layout = self.layout
         if split != "test" and isinstance(layout, RankRows) and self.lengths is not None:
             return layout if self.candidates is None else replace(layout, count=None)
@@ -77,13 +78,17 @@ class Track:
         is_short = self.sample_lengths is None and (self.spec.k or self.layout.k)
         if kind.at_k or kind.output == PAIRS or is_short or lists is None:
             return kind(self._k, weights)
-        # It goes through the whole of each list, however long.
+        # A metric without a cut-off scores the whole of each list.
         return kind(self.layout.k or max(self._k, int(lists.lengths.max(initial=1))), weights)
 
-    @property
+    @cached_property
     def lengths(self) -> Ints | None:
-        """(rows,) of the test's lists, unless they are a part of the answer, as under F1."""
-        return None if self.metric.output == SETS else self.sample_lengths
+        """(rows,) each test list's length, unless the competitor chooses it, as under F1."""
+        if self.metric.output in (SETS, PAIRS):
+            return None
+        if self.layout.of_pairs and self.candidates is not None:
+            return self.candidates.reindex(self.rows).lengths
+        return self.sample_lengths
 
     @property
     def depth(self) -> int:
@@ -91,7 +96,7 @@ class Track:
         if self.metric.output == SETS:
             return self.metric.k
         longest = self.layout.k or (0 if self.lengths is None else int(self.lengths.max()))
-        return max(self.metric.k, min(longest, MAX_K))
+        return max(self.metric.k, longest)
 
     @property
     def _k(self) -> int:

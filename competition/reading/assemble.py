@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shortlist.competition.competition import Competition
-from shortlist.competition.entities import APART, Entities
+from shortlist.competition.entities import USER_AT_ROW, Entities
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.agreement import require_agreement
 from shortlist.competition.reading.columns import Column
@@ -43,7 +43,7 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
         groups[name], group_ids[name] = read_groups(sources, table)
     test = TestFile.read(sources, spec)
     events = [part for file in spec.events.files for part in EventsFile.read(sources, spec, file)]
-    test, events = test.alike(test.with_like_requests(spec, events))
+    test, events = test.with_matching_columns(test.grouped_like_test(spec, events))
     tests = [*test.known, *filter(None, [test.shown])]
     cut = validation_start(events, spec)
     early_users, early_items = zip(*(file.before(cut) for file in events + tests), strict=True)
@@ -67,7 +67,7 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
         _completed(item_ids, items, spec.items),
     )
     if spec.events.held:
-        users = _with_each_row(users, early_users)
+        users = _with_row_users(users, early_users)
 
     tables = _tables(spec, events, test, user_ids, item_ids)
     request_rows, shown = test.request_rows, None
@@ -76,7 +76,7 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
             impressions = spelled_as(impressions, next(iter(samples.values())).rows)
         tables[TEST_IMPRESSIONS], shown = impressions, shown_lists(impressions)
         training = [*filter(None, [tables[TRAIN], tables.get(NEGATIVES)])]
-        request_rows = request_rows and request_rows.as_known_in(training)
+        request_rows = request_rows and request_rows.without_candidate_columns(training)
 
     tracks, purchases = {}, []
     for name, sample in samples.items():
@@ -139,8 +139,8 @@ def _require_few_columns(spec: Spec) -> None:
             )
 
 
-def _with_each_row(table: Entities, columns: Sequence[Column]) -> Entities:
-    """Where each row is a user apart, it has the profile of the user that it names."""
+def _with_row_users(table: Entities, columns: Sequence[Column]) -> Entities:
+    """Where each row is its own user (`USER @ ROW`), give it the profile of that USER."""
     ids = text_index().append([column.values for column in columns])
-    ids = table.ids.append(ids[ids.str.contains(APART, regex=False)]).unique().sort_values()
-    return replace(table.reindex(ids.str.replace(f"{APART}.*", "", regex=True)), ids=ids)
+    ids = table.ids.append(ids[ids.str.contains(USER_AT_ROW, regex=False)]).unique().sort_values()
+    return replace(table.reindex(ids.str.replace(f"{USER_AT_ROW}.*", "", regex=True)), ids=ids)

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from shortlist.competition.arrays import Bools, Floats, Ints
-from shortlist.competition.entities import APART
+from shortlist.competition.entities import USER_AT_ROW
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.dates import UNITS, read_days
@@ -19,6 +19,7 @@ from shortlist.competition.reading.forms.joins import narrowed, read_sheet
 from shortlist.competition.reading.ids import among
 from shortlist.competition.reading.tables import Sheet
 from shortlist.competition.spec import Spec
+from shortlist.competition.stray_dates import as_date
 from shortlist.competition.table import Log, Table, no_ids, undated
 from shortlist.competition.table_specs import FILE, ROW, JoinSpec
 from shortlist.competition.text import text_index
@@ -28,7 +29,7 @@ log = logging.getLogger("shortlist")
 NO_VALUE = "is missing. Fill it in or remove the row."
 NO_USER = "is empty. Fill it in or, to leave such rows out, set skip_anonymous = true in [events]."
 YEAR = 365  # days
-MAX_ROWS = 2.0**32  # of one file, so that rows are numbered on through several
+MAX_ROWS = 2.0**32  # per file, so that row numbers can continue across files
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class EventRows:
     spec: Spec
     sheet: Sheet
     users: Column  # (rows,)
-    requests: Column | None  # (rows,) of labelled rows, the one that each is a part of
+    requests: Column | None  # (rows,) for labelled rows, the request that each belongs to
+    file_tag: str  # stands for the file in the ids that are made up for its users and requests
 
     @classmethod
     def read(cls, sources: Sources, spec: Spec, file: str, *, unlabelled: bool = False) -> Self:
@@ -64,42 +66,50 @@ class EventRows:
             events.time, events.order, events.rating, events.quantity, *events.numbers
         )
         sheet = read_sheet(sources, file, events, ids, text, numbers, joins)
-        sheet = _with_made_up_columns(_without_returns_or_strangers(sheet, spec), spec, file)
+        sheet = _with_made_up_columns(_without_returns_or_anonymous_rows(sheet, spec), spec, file)
+        # The file that was found may be spelled otherwise than the one that was declared.
+        declared, tag = _name(file), _name(sheet.file)
+        if _shares_its_name(spec, file):
+            declared = tag = file
         requests = None
         if request:
-            requests = sheet.ids(request) if request in ids else row_ids(sheet.file, sheet.rows)
+            requests = (
+                sheet.ids(request) if request in ids else row_ids(sheet.file, sheet.rows, tag)
+            )
         if events.user != ROW and (requests is None or not sheet[events.user].blank.any()):
             sheet.refuse(events.user, sheet[events.user].blank, NO_USER)
-            rows = cls(spec, sheet, sheet.ids(events.user), requests)
-            return rows._each_with_its_own_holdings(unlabelled) if events.held else rows
+            rows = cls(spec, sheet, sheet.ids(events.user), requests, tag)
+            return rows._with_a_user_for_each_row(unlabelled) if events.held else rows
         assert requests is not None
-        # A request without a user is one of its own. Two files may both number theirs from 0.
-        users = requests.with_values(f"{_name(file)} " + requests.values)
+        # A request without a user is its own user. The prefix keeps two files' ids apart.
+        users = requests.with_values(f"{declared} " + requests.values)
         if events.user != ROW:
             has_user = ~sheet[events.user].blank
             named, codes = sheet.take(has_user).ids(events.user), users.codes.copy()
             codes[has_user] = len(users.values) + named.codes
             values = users.values.append(named.values)
             users = replace(named, rows=users.rows, codes=codes, values=values)
-        return cls(spec, sheet, users.take(np.arange(len(users))), requests)
+        return cls(spec, sheet, users.take(np.arange(len(users))), requests, tag)
 
-    def _each_with_its_own_holdings(self, unlabelled: bool) -> Self:
-        """What a user holds in one row may be the label of another, so each is a user apart."""
+    def _with_a_user_for_each_row(self, unlabelled: bool) -> Self:
+        """Make each row its own user, as one row's held items may be another row's label."""
         users, requests, sheet = self.users, self.requests, self.sheet
         assert requests is not None
         if requests.name == users.name:
             if unlabelled or self.spec.events.taken or len(users.values) == len(users):
                 return self
-            requests = row_ids(sheet.file, sheet.rows)
-        codes, ids = (users.cells + f"{APART}{_name(sheet.file)} " + requests.cells).factorize()
+            requests = row_ids(sheet.file, sheet.rows, self.file_tag)
+        codes, ids = (users.cells + f"{USER_AT_ROW}{self.file_tag} " + requests.cells).factorize()
         return replace(self, users=replace(users, codes=codes, values=ids), requests=requests)
 
     def take(self, rows: Ints | Bools) -> Self:
         requests = None if self.requests is None else self.requests.take(rows)
-        return type(self)(self.spec, self.sheet.take(rows), self.users.take(rows), requests)
+        return replace(
+            self, sheet=self.sheet.take(rows), users=self.users.take(rows), requests=requests
+        )
 
     def details(self) -> Log:
-        """All but its users and items."""
+        """Every column but the users and the items."""
         events, sheet = self.spec.events, self.sheet
         has = sheet.columns.keys() | sheet.numeric.keys()
         sign = -1 if events.backwards else 1
@@ -127,7 +137,7 @@ class EventRows:
 def _lacking(
     sources: Sources, spec: Spec, file: str, joins: list[JoinSpec], names: Collection[str | None]
 ) -> set[str | None]:
-    """Those of the columns that neither the file nor a table joined to it has."""
+    """The `names` that neither the file nor any table joined to it has."""
     wanted = [*filter(None, [spec.events.user, *names])]
     tables = [sources.table(file, spec.events, wanted)]
     tables += [sources.table(join.file, join, [join.id or join.on, *wanted]) for join in joins]
@@ -135,7 +145,7 @@ def _lacking(
 
 
 def _joins_of(sources: Sources, spec: Spec, file: str) -> list[JoinSpec]:
-    """The joined tables that say something of the test's rows, as a file of labels doesn't."""
+    """The joins that add columns to the test's rows. A table of labels isn't one."""
     events, joins = spec.events, list[JoinSpec]()
     for join in events.joins:
         key = join.id or join.on
@@ -151,7 +161,7 @@ def _joins_of(sources: Sources, spec: Spec, file: str) -> list[JoinSpec]:
     return joins
 
 
-def _without_returns_or_strangers(sheet: Sheet, spec: Spec) -> Sheet:
+def _without_returns_or_anonymous_rows(sheet: Sheet, spec: Spec) -> Sheet:
     events = spec.events
     if (
         events.skip_anonymous
@@ -183,10 +193,16 @@ def _name(file: str) -> str:
     return name[: len(stem(name).removesuffix(".jsonl"))]
 
 
-def row_ids(file: str, rows: Ints) -> Column:
-    """For requests that no column names."""
+def _shares_its_name(spec: Spec, file: str) -> bool:
+    """As `train/x.csv` and `test/x.csv` do."""
+    files = {*spec.events.files, *filter(None, [spec.holdout.test if spec.holdout else None])}
+    return any(_name(other) == _name(file) for other in files - {file})
+
+
+def row_ids(file: str, rows: Ints, tag: str) -> Column:
+    """`TAG:ROW`, for requests that no column names."""
     numbers, codes = np.unique(rows, return_inverse=True)
-    return Column(file, ROW, rows, codes.astype(np.int32), f"{_name(file)}:" + text_index(numbers))
+    return Column(file, ROW, rows, codes.astype(np.int32), f"{tag}:" + text_index(numbers))
 
 
 def _order(sheet: Sheet, name: str) -> Floats:
@@ -201,7 +217,7 @@ def _time(sheet: Sheet, name: str, spec: Spec) -> Floats:
     if spec.splits:
         problem = "is past the train split. Remove such rows, or use [windows]."
         sheet.refuse(name, time >= spec.splits.validation.days[0], problem)
-    # Day numbers taken for seconds all fall on one day, and seconds taken for less a few days on.
+    # Too small a unit squeezes every time into the first days of 1970.
     first, last = time.min(), time.max()
     squeezed = last < 1 or (unit != "s" and last < YEAR and first > last / 2)
     if unit in ("s", "ms", "us", "ns") and squeezed and first > -1:
@@ -210,7 +226,3 @@ def _time(sheet: Sheet, name: str, spec: Spec) -> Floats:
             f"unit: it is {UNITS}. For numbers that only order the events, use `order`."
         )
     return time
-
-
-def as_date(days: float) -> np.datetime64:
-    return np.datetime64(int(days), "D")

@@ -66,7 +66,7 @@ class SurveyedTable:
         return self.fields[self.names.index(name)]
 
     def named(self, *hints: Hint) -> bool:
-        """A folder's name counts only where it holds its files out, as `test/part-1.csv` is."""
+        """Whether its name fits a hint. A folder's name counts only for test files and answers."""
         held_out = (hint for hint in hints if hint in HELD_OUT)
         return any(h.fits(self.stem) for h in hints) or any(h.fits(self.folder) for h in held_out)
 
@@ -121,6 +121,19 @@ def survey(folder: Folder) -> tuple[list[SurveyedTable], dict[str, str]]:
         else:
             _require_few_columns(tables[-1])
     return tables, unreadable
+
+
+def require_readable_log(folder: Folder, log: SurveyedTable, unreadable: dict[str, str]) -> None:
+    """Refuse to take `log` for the log if an unreadable file is likelier, by its name or size."""
+    if not unreadable or log.named(Hint.LOG) or log.data is None:
+        return
+    files = _files(folder)
+    for name, problem in unreadable.items():
+        if Hint.LOG.fits(PurePosixPath(stem(name)).name) or files[name].size > log.data.size:
+            raise InputError(
+                f"{folder.root}: no draft was written, as {name} may be the log and can't be read. "
+                f"{problem} If the log is {log.file}, say so with --answer events.file={log.file}"
+            )
 
 
 def _require_few_columns(table: SurveyedTable) -> None:
