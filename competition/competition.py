@@ -13,6 +13,7 @@ from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.holdouts.profile import TestProfile
 from shortlist.competition.holdouts.registry import holdout_for
 from shortlist.competition.identity import data_fingerprint
+from shortlist.competition.python_file import PythonFile
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
 
@@ -24,6 +25,8 @@ class Origin:
     data: str | None = None  # an absolute path; None for DataFrames
     competition_file: str | None = None  # an absolute path or a preset, if one was named
     encoding: str | None = None  # as `--encoding` gave it
+    python: PythonFile | None = None  # the competition file, if it is in Python
+    text_columns: frozenset[str] = frozenset()  # id and category columns that were typed as text
 
 
 @dataclass(frozen=True)

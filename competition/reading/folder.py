@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -45,17 +46,20 @@ def open_table(
 
 @dataclass(frozen=True)
 class Frames:
-    """In place of a folder, a frame for each file that the competition names."""
+    """A frame for each file that the competition names. Any other is looked for in `folder`."""
 
     frames: Mapping[str, Any]
+    folder: "Folder | None" = None
 
     def __contains__(self, name: str) -> bool:
-        return name in self.frames
+        return name in self.frames or (self.folder is not None and name in self.folder)
 
     def table(self, name: str, file_format: FileFormat, expected: Sequence[str]) -> SourceTable:
-        if name not in self:
+        if name in self.frames:
+            return FrameTable(name, self.frames[name])
+        if self.folder is None:
             raise InputError(f"no DataFrame is named {name!r}. {suggest(name, self.frames)}")
-        return FrameTable(name, self.frames[name])
+        return self.folder.table(name, file_format, expected)
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,18 @@ class Folder:
                 "Remove one, or point --data at the folder that you mean."
             )
         return found[0] if found else None
+
+    def unpack(self, target: Path) -> Path:
+        """Copy a zip's files to `target`. Returns it, or the one folder that holds them all."""
+        for file in (part for table in self.files for part in table.parts or [table]):
+            path = target / file.path.relative_to(self.root.as_posix())
+            if not path.resolve().is_relative_to(target.resolve()):
+                raise InputError(f"{file}: lies outside its zip. Download the data again.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("wb") as copy, file.open() as packed:
+                shutil.copyfileobj(packed, copy)
+        held = [*target.iterdir()]
+        return held[0] if len(held) == 1 and held[0].is_dir() and not held[0].suffix else target
 
     @cached_property
     def _zipped(self) -> list[DataFile]:

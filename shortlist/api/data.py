@@ -12,7 +12,7 @@ import pandas as pd
 
 from shortlist.api.display import Displayable
 from shortlist.api.frames.events import events_frame, lists_frame, side_frame
-from shortlist.api.frames.naming import Naming, text_columns
+from shortlist.api.frames.naming import Naming
 from shortlist.competition import competition as core
 from shortlist.competition.errors import InputError, require_whole, suggest
 from shortlist.competition.holdouts.holdout import Holdout
@@ -20,7 +20,6 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.load import competition_from_frames, load_competition
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.metrics.registry import METRICS
-from shortlist.competition.reading.folder import Folder, Frames, Sources
 from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
 from shortlist.execution.memory import within_memory
@@ -33,11 +32,9 @@ File: TypeAlias = str | PathLike[str]
 class Competition(Displayable, core.Competition):
     """The data and its rules. Fold 0 is the validation fold, and higher numbers are earlier."""
 
-    text_columns: frozenset[str] = frozenset()
-
     @cached_property
     def naming(self) -> Naming:
-        return Naming.of(self, self.text_columns)
+        return Naming.of(self)
 
     def history(
         self, fold: int | None = None, track: str | None = None, *, table: str | None = None
@@ -131,7 +128,7 @@ def load(
     metric: type[Metric] | None = None,
     holdout: type[Holdout] | None = None,
 ) -> Competition:
-    """A competition from its folder or zip. `competition` is a file or a preset's name.
+    """A competition from its folder or zip. `competition` is a TOML or Python file, or a preset.
 
     `metric` and `holdout` are classes of your own, in place of those that the competition names.
     """
@@ -150,17 +147,15 @@ def from_frames(
     holdout: type[Holdout] | None = None,
 ) -> Competition:
     """A competition from a competition file's keys, and a DataFrame for each file they name."""
-    return adopted(competition_from_frames(spec, frames), Frames(frames), metric, holdout)
+    return adopted(competition_from_frames(spec, frames), metric, holdout)
 
 
 def adopted(
     loaded: core.Competition,
-    sources: Sources | None = None,
     metric: type[Metric] | None = None,
     holdout: type[Holdout] | None = None,
 ) -> Competition:
-    """Wrap a loaded competition for the API. Without `sources`, it was loaded from a folder."""
-    sources = sources or Folder.at(Path(loaded.origin.data or ""), loaded.origin.encoding)
+    """Wrap a loaded competition for the API."""
     parts = {field.name: getattr(loaded, field.name) for field in fields(loaded)}
     if metric is not None:
         require_metric(metric)
@@ -168,7 +163,7 @@ def adopted(
     if holdout is not None:
         parts["own_holdout"] = require_subclass(holdout, Holdout)
         _require_one_log(loaded)
-    return Competition(**parts, text_columns=text_columns(loaded.spec, sources))
+    return Competition(**parts)
 
 
 def _require_one_log(competition: core.Competition) -> None:

@@ -39,7 +39,7 @@ def explain(
     n: int = 10,
     items: Sequence[Any] = (),
     recipe: File | None = None,
-    competition: DataOptions | None = None,
+    competition: Competition | DataOptions | None = None,
     out: File | None = None,
 ) -> DetailedFrame[Explanation]:
     """A user's top `n` items, with the sources that proposed each and the features that moved it.
@@ -139,14 +139,21 @@ def write_report(
     return path
 
 
-def _run_and_data(run: Run | None, where: DataOptions, out: Path) -> tuple[Run | None, Competition]:
+def _run_and_data(
+    run: Run | None, where: Competition | DataOptions, out: Path
+) -> tuple[Run | None, Competition]:
     """The run defaults to the latest in `out` for the data. Data that has none needs no run."""
     if run:
-        return run, run.competition(*where)
+        return run, where if isinstance(where, Competition) else run.competition(*where)
     runs = map(Run.of, reversed(list_runs(out)))
-    if where.data:
+    if isinstance(where, Competition):
+        data = where
+    elif where.data:
         data = load(where.data, where.competition, where.encoding)
-        return next((one for one in runs if one.record.fingerprint == data.fingerprint), None), data
-    if latest := next(runs, None):
+    elif latest := next(runs, None):
         return latest, latest.competition(*where)
-    raise InputError(f"{out} holds no run. Make one with `track`, or name the data with --data.")
+    else:
+        raise InputError(
+            f"{out} holds no run. Make one with `track`, or name the data with --data."
+        )
+    return next((one for one in runs if one.record.fingerprint == data.fingerprint), None), data

@@ -9,7 +9,7 @@ from shortlist.execution.printable import require_utf8
 
 Data = Annotated[Path, Option("--data", help="The competition's folder or zip.")]
 CompetitionFile = Annotated[
-    str | None, Option("--competition", help="A competition file or the name of a preset.")
+    str | None, Option("--competition", help="A competition file, in TOML or Python, or a preset.")
 ]
 Encoding = Annotated[
     str | None,

@@ -259,6 +259,7 @@ def report(
     html: Annotated[Path | None, Option(help="Where to write, if not OUT/report.html.")] = None,
     by: SegmentsBy = None,
     data: RunData = None,
+    competition: CompetitionFile = None,
     out: Out = DEFAULT_OUT,
     as_json: Json = False,
 ) -> None:
@@ -266,9 +267,8 @@ def report(
     from shortlist.api import DataOptions, open_run, write_report
 
     found = open_run(run, out=out)
-    path = write_report(
-        found, html or out / "report.html", by=by, competition=DataOptions(data) if data else None
-    )
+    where = DataOptions(data, competition) if data or competition else None
+    path = write_report(found, html or out / "report.html", by=by, competition=where)
     if as_json:
         print_json({"id": found.id, "report": str(path)})
     else:

@@ -3,17 +3,17 @@
 import ast
 import os
 import sys
-import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from importlib import invalidate_caches
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import FrameType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, Self
 
 from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.user_code import blaming, execute
 
 PARTS = "features", "generators", "rankers"
 # The name of its module, by which its frames are known in a traceback.
@@ -37,13 +37,7 @@ class RecipeFile:
         source, module = path.read_bytes(), ModuleType(MODULE)
         module.__file__ = str(home := home or path.resolve())
         with _importing_from(path.resolve().parent, module) as beside:
-            try:
-                exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
-            except SyntaxError as error:
-                where = f"{error.filename or path}, line {error.lineno or 1}"
-                raise InputError(f"{where}: {error.msg}") from None
-            except (Exception, SystemExit) as error:
-                raise (_blamed(error) or error) from error
+            execute(source, path, module, _is_own)
         if not any(part in vars(module) for part in PARTS):
             raise InputError(
                 f"{path} sets none of {', '.join(PARTS)}. List your code in them, as in "
@@ -90,38 +84,9 @@ class RecipeFile:
                 raise InputError(f"{self.where(name)}: {name!r} is unused. {suggest(meant, PARTS)}")
 
 
-@contextmanager
-def blaming_the_recipe() -> Iterator[None]:
-    """Report an error in a recipe's code by file and line, as commands show no traceback."""
-    try:
-        yield
-    except MemoryError:
-        raise
-    except Exception as error:
-        if (blamed := _blamed(error)) is None:
-            raise
-        raise blamed from error
-
-
-class _Blamed(InputError):
-    pass
-
-
-def _blamed(error: BaseException) -> InputError | None:
-    """The error, cited at the innermost line of a recipe or of a module beside it."""
-    if isinstance(error, _Blamed):
-        return None
-    frames: list[tuple[FrameType, int]] = []
-    cause: BaseException | None = error
-    while cause:
-        frames += traceback.walk_tb(cause.__traceback__)
-        cause = cause.__cause__
-    own = [(frame, line) for frame, line in frames if _is_own(frame.f_globals)]
-    if not own:
-        return None
-    frame, line = own[-1]
-    words = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-    return _Blamed(f"{frame.f_code.co_filename}, line {line}: {words}")
+def blaming_the_recipe() -> AbstractContextManager[None]:
+    """Report an error in a recipe, or in a module beside it, by file and line."""
+    return blaming(_is_own)
 
 
 def _is_own(names: Mapping[str, Any]) -> bool:

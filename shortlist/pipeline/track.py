@@ -200,7 +200,7 @@ class _Running:
     ) -> Run:
         for name, found in leaks.items():
             tracks[name].leaks = found
-        self.folder.keep(code := self.job.recipe.own.kept)
+        self.folder.keep(self.job.competition, code := self.job.recipe.own.kept)
         record = RunRecord.of(
             self.job.competition,
             code,

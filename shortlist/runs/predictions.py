@@ -136,8 +136,8 @@ def named_competition(
     runs = [entry.run for entry in entries if entry.run]
     if data is None or not runs:
         return shared_competition(entries, data, file, encoding)
-    first = runs[0].record
-    return load_competition(data, file or first.competition_file, encoding or first.encoding)
+    first = runs[0]
+    return load_competition(data, first.competition_file(file), encoding or first.record.encoding)
 
 
 def competition_for(entries: Sequence[Predictions], given: Competition | None) -> Competition:

@@ -3,10 +3,12 @@
 import errno
 import json
 import logging
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from filecmp import cmp
 from functools import partial
 from itertools import starmap
 from pathlib import Path
@@ -17,6 +19,7 @@ from shortlist.competition.atomic import atomic, on_full_disk, publish, unpublis
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.load import load_competition
+from shortlist.competition.python_file import is_python
 from shortlist.execution.cache import evict_half
 from shortlist.execution.printable import valid_text
 from shortlist.execution.scratch import clear_dead_drafts, new_draft
@@ -25,6 +28,7 @@ from shortlist.store.record import FORMAT, RunRecord, TrackRecord
 
 DRAFT = ".draft-{}"
 RECIPE = "recipe"  # the folder for the copy of a recipe file
+COMPETITION = "competition"  # and for that of a competition file in Python
 
 logger = logging.getLogger("shortlist")
 
@@ -85,6 +89,22 @@ class Run:
             starmap(has_same_labels, self.record.tracks.items())
         )
 
+    def competition_file(self, named: str | None) -> str | None:
+        """The file that the user `named`, or else the run's own, unless that would run code.
+
+        Nothing in a run's folder can prove that it is the user's and not a teammate's.
+        """
+        recorded = self.record.competition_file
+        if named or not (recorded and is_python(recorded)):
+            return named or recorded
+        original, copy = Path(recorded), self.path / COMPETITION / Path(recorded).name
+        changed = copy.is_file() and not (original.is_file() and cmp(original, copy, shallow=False))
+        raise InputError(
+            f"run {self.id} has a competition file in Python, which is run only if you name it. "
+            f"If you trust it, add --competition {shlex.quote(str(copy if changed else original))} "
+            "(in Python, `open_run(..., competition=load(DATA, FILE))`)."
+        )
+
     def competition(
         self, data: Path | None = None, file: str | None = None, encoding: str | None = None
     ) -> Competition:
@@ -97,7 +117,7 @@ class Run:
                 f"the data of run {self.id} is no longer at {source}. Say where it is with --data."
             )
         competition = load_competition(
-            Path(source), file or self.record.competition_file, encoding or self.record.encoding
+            Path(source), self.competition_file(file), encoding or self.record.encoding
         )
         if competition.fingerprint != self.record.fingerprint:
             change = f"the data in {source} is not what run {self.id} was made from"
@@ -123,9 +143,14 @@ class UnfinishedRun:
         file.parent.mkdir(parents=True, exist_ok=True)
         return file
 
-    def keep(self, code: KeptCode) -> None:
-        for path, source in code.copies().items():
-            with atomic(self.path / RECIPE / path) as file:
+    def keep(self, competition: Competition, code: KeptCode | None = None) -> None:
+        """Copy the user's Python files."""
+        copies = {RECIPE / path: source for path, source in (code or KeptCode()).copies().items()}
+        if python := competition.origin.python:
+            name = Path(competition.origin.competition_file or "").name
+            copies[Path(COMPETITION, name)] = python.source
+        for path, source in copies.items():
+            with atomic(self.path / path) as file:
                 file.write(source)
 
     def finish(self, record: RunRecord) -> Run:

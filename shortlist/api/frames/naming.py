@@ -15,12 +15,8 @@ import pyarrow as pa
 
 from shortlist.competition.arrays import Ints, occurring
 from shortlist.competition.competition import Competition
-from shortlist.competition.reading.folder import Sources
-from shortlist.competition.reading.frames import FrameTable
 from shortlist.competition.reading.ids import locate
-from shortlist.competition.reading.parquet import ParquetTable
 from shortlist.competition.reading.typed import as_text, from_pandas
-from shortlist.competition.spec import Spec
 from shortlist.competition.table import TEST_EVENTS, VALIDATION
 from shortlist.competition.table_specs import EventsSpec
 from shortlist.competition.text import arrow, fullmatch, text_index
@@ -38,7 +34,7 @@ class Naming:
     users: list[pd.Index] = field(compare=False, repr=False)  # the ids in each file that has any
 
     @classmethod
-    def of(cls, competition: Competition, text_columns: frozenset[str]) -> Self:
+    def of(cls, competition: Competition) -> Self:
         events, tracks = competition.spec.events, competition.tracks.values()
         others = (competition.tables.get(name) for name in (VALIDATION, TEST_EVENTS))
         logs = [*filter(None, [competition.log, *others])]
@@ -54,7 +50,8 @@ class Naming:
             values.setdefault(name, [column.categories])
         if events.kind and competition.log.kind is not None:
             values[events.kind] = [competition.log.kind.categories]
-        integers = (name for name in values.keys() - text_columns if _are_integers(values[name]))
+        untyped = values.keys() - competition.origin.text_columns
+        integers = (name for name in untyped if _are_integers(values[name]))
         return cls(events, frozenset(integers), values[events.user])
 
     @property
@@ -99,20 +96,6 @@ class Naming:
         return self.values(self.item, ids)
 
 
-def text_columns(spec: Spec, sources: Sources) -> frozenset[str]:
-    """The id and category columns that a typed table, such as Parquet, stores as text."""
-    events, found = spec.events, set()
-    names = [events.user, events.item, *filter(None, [events.kind]), *events.categories]
-    for file, layout in [(events.files[0], events), *((join.file, join) for join in events.joins)]:
-        table = sources.table(file, layout, names)
-        if isinstance(table, FrameTable | ParquetTable):
-            held = {name: at for name in names if (at := table.position(name)) is not None}
-            batches = table.batches(list(held.values())) if held else ()
-            arrays = next((arrays for rows, arrays in batches if len(rows)), [])
-            found |= {name for name, a in zip(held, arrays, strict=False) if _is_text(a.type)}
-    return frozenset(found)
-
-
 def positions_of(values: pd.Index, ids: pd.Index) -> Ints:
     """(values,) where each of the user's ids, of whatever type, is among our `ids`, or -1."""
     codes, text = as_ids(values)
@@ -147,9 +130,3 @@ def _numbers(text: pd.Index) -> pd.Index:
     mixed = text.to_numpy(object, copy=True)
     mixed[plain] = numbers
     return pd.Index(mixed, dtype=object)
-
-
-def _is_text(kind: pa.DataType) -> bool:
-    if hasattr(kind, "value_type"):  # a categorical, or lists of ids
-        return _is_text(kind.value_type)
-    return pa.types.is_string(kind) or pa.types.is_large_string(kind)

@@ -97,6 +97,7 @@ def make_blend(
             seconds={"total": time.perf_counter() - clock},
             tracks=records,
         )
+        draft.keep(competition)
         return draft.finish(record)
 
 
