@@ -24,6 +24,7 @@ class IdLists:
     scores: Floats | None = None  # (entries,) where given
     weights: Floats | None = None  # (users,) in a truth, how much each counts, unless all alike
     has_ties: bool = False  # whether the order of ids with equal scores means nothing
+    grades: Floats | None = None  # (entries,) in a truth, above 0, unless all are 1
 
     @classmethod
     def from_lengths(cls, users: pd.Index, lengths: Ints, codes: Ints, ids: pd.Index) -> Self:
@@ -41,12 +42,21 @@ class IdLists:
         return cls(users, matrix.indptr, matrix.indices, ids)
 
     @classmethod
+    def from_labels(cls, users: pd.Index, labels: sparse.csr_array, ids: pd.Index) -> Self:
+        """A truth, from a matrix of grades."""
+        labels = labels.sorted_indices()
+        return cls(users, labels.indptr, labels.indices, ids).with_grades(labels.data)
+
+    @classmethod
     def from_dict(cls, lists: Mapping[Any, Iterable[Any]]) -> Self:
         """From `{user: ids}`, unchecked, with the ids in a list or split by spaces."""
         rows = [ids.split() if isinstance(ids, str) else list(ids) for ids in lists.values()]
         codes, ids = text_index(list(map(str, chain.from_iterable(rows)))).factorize()
         lengths = np.fromiter(map(len, rows), np.int64)
         return cls.from_lengths(text_index(list(map(str, lists))), lengths, codes, ids)
+
+    def with_grades(self, grades: Floats) -> Self:
+        return replace(self, grades=grades if (grades != 1).any() else None)
 
     def to_dict(self) -> dict[str, list[str]]:
         entries = self.ids.to_numpy()[self.codes].tolist()
@@ -85,8 +95,12 @@ class IdLists:
 
     def keep(self, entries: Bools) -> Self:
         offsets = np.concatenate([[0], np.cumsum(entries)])[self.offsets]
-        scores = None if self.scores is None else self.scores[entries]
-        return replace(self, offsets=offsets, codes=self.codes[entries], scores=scores)
+        return self._with_entries(offsets, entries)
+
+    def _with_entries(self, offsets: Ints, entries: Ints | Bools) -> Self:
+        scores, grades = (x if x is None else x[entries] for x in (self.scores, self.grades))
+        codes = self.codes[entries]
+        return replace(self, offsets=offsets, codes=codes, scores=scores, grades=grades)
 
     def find(self, others: "IdLists") -> Ints:
         """(their entries,) the first of our entries with the same user and id, or -1."""
@@ -117,10 +131,8 @@ class IdLists:
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         entries = np.repeat(self.offsets[rows] - offsets[:-1], lengths)
         entries += np.arange(offsets[-1])
-        scores = None if self.scores is None else self.scores[entries]
         weights = None if self.weights is None else np.append(self.weights, 1)[rows]
-        codes = self.codes[entries]
-        return type(self)(users, offsets, codes, self.ids, scores, weights, self.has_ties)
+        return replace(self._with_entries(offsets, entries), users=users, weights=weights)
 
     def top(self, users: pd.Index, ids: pd.Index, k: int) -> Ints:
         """(users, k) positions in `ids`. NO_ITEM pads, and keeps the slot of an id not in `ids`."""
@@ -131,7 +143,7 @@ class IdLists:
         return top
 
     def matrix(self, users: pd.Index, ids: pd.Index) -> sparse.csr_array:
-        """(users, at least ids) float32 ones.
+        """(users, at least ids) the grades, or else float32 ones.
 
         Ids that `ids` lacks get columns after its last, so a true item that no model knows
         still counts against the score.
@@ -140,10 +152,12 @@ class IdLists:
         columns = ids.get_indexer(self.ids)
         unknown = np.flatnonzero(columns < 0)
         columns[unknown] = len(ids) + np.arange(len(unknown))
+        grades = np.ones(len(lists.codes), np.float32) if lists.grades is None else lists.grades
         matrix = sparse.csr_array(
-            (np.ones(len(lists.codes), np.float32), columns[lists.codes], lists.offsets),
+            (grades, columns[lists.codes], lists.offsets),
             shape=(len(users), len(ids) + len(unknown)),
         )
         matrix.sum_duplicates()
-        matrix.data[:] = 1
+        if lists.grades is None:  # only such lists can repeat an id
+            matrix.data[:] = 1
         return matrix

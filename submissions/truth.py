@@ -8,7 +8,7 @@ import pandas as pd
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.lists import IdLists
-from shortlist.competition.reading.forms.long_lists import relevant
+from shortlist.competition.reading.forms.long_lists import graded
 from shortlist.competition.reading.ids import among
 from shortlist.competition.reading.list_files import ListFile, named_columns, require_header
 from shortlist.competition.reading.tables import SourceTable, plain_name
@@ -86,7 +86,7 @@ def read_with_truth(
     lists = predicted.lists()
     if of_pairs and true.scores is not None:  # so it labels every pair that is asked
         lists = on_asked_pairs(ours.name, lists, true.lists())
-    return lists, relevant(true).lists()
+    return lists, graded(true, theirs)
 
 
 def looks_like_placeholders(truth: IdLists) -> bool:

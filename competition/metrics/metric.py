@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -18,6 +18,14 @@ MAX_K = 1000
 # The built-in kinds of output: a ranked list of k ids, a set of any size, and a number for each
 # given candidate. Each has its file in `shortlist.outputs`.
 TOP_K, SETS, PAIRS = "top-k", "sets", "pairs"
+# The highest grade that LightGBM has a gain for.
+MAX_GRADE = 30
+# What an item of each grade is worth to a metric. Each gives 0 for grade 0, and 1 for grade 1.
+GAINS: dict[str, Callable[[Floats], Floats]] = {
+    "binary": np.sign,
+    "linear": np.asarray,
+    "exponential": lambda grades: np.exp2(grades) - 1,
+}
 
 
 class NoScore(InputError):
@@ -33,6 +41,8 @@ class Hits:
     item: Ints  # (hits,) a column of the truth
     true: Ints  # (users,) how many true items each has
     listed: Ints  # (users,) how many slots each list fills
+    grade: Floats  # (hits,) above 0, and 1 where the truth has no grades
+    true_grades: Floats  # (true items,) those of every true item, user by user
     # (hits,) where ties are averaged, the size of each hit's tie group, which starts at `place`
     tied: Ints | None = None
 
@@ -42,13 +52,26 @@ class Hits:
     ) -> Self:
         """From the user, slot and item of each entry, sorted by user and slot."""
         users, width = truth.shape
-        truth = truth != 0  # one sorted entry for each pair, which lets scipy bisect
-        hits = np.flatnonzero(truth[rows, items]) if len(rows) else np.zeros(0, int)
+        truth = truth.astype(float)
+        truth.sum_duplicates()  # one sorted entry for each pair, which lets scipy bisect
+        truth.eliminate_zeros()
+        grades = truth[rows, items] if len(rows) else np.zeros(0)
+        hits = np.flatnonzero(grades)
         _, firsts = np.unique(rows[hits].astype(np.int64) * width + items[hits], return_index=True)
         hits = hits[np.sort(firsts)]
         listed = np.bincount(rows, minlength=users)
         true, tied = np.diff(truth.indptr), None if tied is None else tied[hits]
-        return cls(rows[hits], slots[hits] + 1, items[hits], true, listed, tied)
+        places = slots[hits] + 1
+        return cls(rows[hits], places, items[hits], true, listed, grades[hits], truth.data, tied)
+
+    @property
+    def is_graded(self) -> bool:
+        return bool((self.true_grades != 1).any())
+
+    @property
+    def true_rows(self) -> Ints:
+        """(true items,) the user's row, for each of `true_grades`."""
+        return np.repeat(np.arange(len(self.true)), self.true)
 
     @property
     def number(self) -> Ints:
@@ -77,6 +100,8 @@ class Metric(ABC):
     averages_ties: ClassVar[bool] = False
     # Whether a list is scored only if it has both a positive and a negative, as under AUC.
     needs_both_classes: ClassVar[bool] = False
+    # A key of GAINS, which the rankers are trained for. Under "binary", any grade above 0 is true.
+    grade_gain: ClassVar[str] = "binary"
 
     def __init__(self, k: int, targets: Mapping[str, float] | None = None) -> None:
         """`targets` weighs the kinds of row, on a track that has several."""

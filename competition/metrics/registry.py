@@ -8,7 +8,7 @@ from shortlist.competition.metrics.hit_rate import HitRate
 from shortlist.competition.metrics.list_auc import ListAuc
 from shortlist.competition.metrics.log_loss import LogLoss
 from shortlist.competition.metrics.metric import MAX_K, PAIRS, SETS, Metric
-from shortlist.competition.metrics.ndcg import Ndcg
+from shortlist.competition.metrics.ndcg import LinearNdcg, Ndcg
 from shortlist.competition.metrics.pair_f1 import PairF1
 from shortlist.competition.metrics.pooled_recall import PooledRecall
 from shortlist.competition.metrics.recall import Recall
@@ -19,6 +19,7 @@ METRICS: dict[str, type[Metric]] = {
     for metric in (
         AveragePrecision,
         Ndcg,
+        LinearNdcg,
         Recall,
         HitRate,
         ReciprocalRank,

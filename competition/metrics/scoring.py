@@ -73,10 +73,13 @@ def score_each_list(
 
 
 def has_both_classes(lists: IdLists, truth: IdLists, metric: Metric) -> Bools:
-    """(truth's users,) whether each has a true item, and a list that isn't just those."""
+    """(truth's users,) whether each has a true item, and a false one or one of another grade."""
     listed, true = (one.matrix(truth.users, lists.ids) for one in (lists, truth))
     listed.resize(true.shape)
-    both: Bools = (truth.lengths > 0) & (np.diff((listed != true).indptr) > 0)
+    both: Bools = (truth.lengths > 0) & (np.diff((listed != true.sign()).indptr) > 0)
+    if truth.grades is not None:
+        differs = changes(truth.grades) & ~changes(truth.rows)
+        both[truth.rows[differs]] = True
     if not both.any():
         raise NoScore(
             f"{metric} is undefined, as no list has both a true item and a false one. "

@@ -63,7 +63,7 @@ class GroupLevel(Level):
         return _RankedGroups(ranked.requests, ranked, self)
 
     def labels(self, of_items: sparse.csr_array) -> sparse.csr_array:
-        return of_items @ self.roll_up.members
+        return (of_items @ self.roll_up.members).sign()
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,12 @@ import pandas as pd
 
 from shortlist.competition.arrays import Floats, Ints, changes
 from shortlist.competition.errors import InputError
+from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.list_files import ListFile, named_columns
 from shortlist.competition.reading.tables import SourceTable
 
 SCORES = ["score", "probability", "proba", "prob", "relevance", "rating", "label", "weight"]
+GRADES = ["grade", "relevance", "label"]  # in a truth. Its other scores only say what is true
 PREDICTION = "prediction"  # a submission's list of ids, but to Spark a score
 RANKS = ["rank", "position", "place"]
 # A column that marks lists as cut already, so that their scores don't cut them again.
@@ -24,6 +26,7 @@ def ordering_column(table: SourceTable) -> str | None:
     if table.position(PREDICTION) is not None and _holds_fractions(table, PREDICTION):
         return PREDICTION
     names = SCORES + RANKS if table.position(CUT) is None else RANKS + SCORES
+    names += GRADES
     return next((name for name in names if table.position(name) is not None), None)
 
 
@@ -69,6 +72,21 @@ def relevant(truth: ListFile) -> ListFile:
     owners = np.repeat(np.arange(len(truth.lengths)), truth.lengths)[kept]
     lengths = np.bincount(owners, minlength=len(truth.lengths))
     return ListFile(truth.users, truth.entries.take(kept), lengths)
+
+
+def graded(truth: ListFile, table: SourceTable) -> IdLists:
+    """The true lists of a file of labels, with their grades if its `table` has a column of them."""
+    lists, name = relevant(truth).lists(), ordering_column(table)
+    if truth.scores is None or name not in GRADES:
+        return lists
+    # Labels of -1 and 1 are two classes, but with 0 too the lowest two grades would become one.
+    if len(np.unique(truth.scores[truth.scores <= 0])) > 1:
+        at = truth.scores.argmin()
+        raise InputError(
+            f"{table.name}, row {truth.entries.rows[at]}: {name} is {truth.scores[at]:g}, but "
+            f"grades start at 0. Add {-truth.scores[at]:g} to every {name}."
+        )
+    return lists.with_grades(truth.scores[truth.scores > 0])
 
 
 def _holds_fractions(table: SourceTable, name: str) -> bool:
