@@ -28,6 +28,11 @@ class Origin:
     python: PythonFile | None = None  # the competition file, if it is in Python
     text_columns: frozenset[str] = frozenset()  # id and category columns that were typed as text
 
+    @property
+    def writer(self) -> PythonFile | None:
+        """The competition file, if it writes the submissions itself."""
+        return self.python if self.python and self.python.writes else None
+
 
 @dataclass(frozen=True)
 class Competition(Data):

@@ -40,6 +40,9 @@ def load_competition(
     if competition and is_python(competition):
         python = PythonFile.run(Path(competition), folder)
         keys, frames = python.describe()
+        for track, sample in python.samples.items():
+            if sample not in folder:
+                raise InputError(f"{competition}: tracks.{track}: {folder.root} has no {sample}.")
         spec = parse_spec({"name": python.path.stem, **keys}, competition)
     else:
         spec = _found_spec(folder) if competition is None else _named_spec(competition)

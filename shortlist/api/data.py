@@ -11,8 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import pandas as pd
 
 from shortlist.api.display import Displayable
-from shortlist.api.frames.events import events_frame, lists_frame, side_frame
-from shortlist.api.frames.naming import Naming
+from shortlist.api.frames.events import events_frame, side_frame
 from shortlist.competition import competition as core
 from shortlist.competition.errors import InputError, require_whole, suggest
 from shortlist.competition.holdouts.holdout import Holdout
@@ -20,6 +19,7 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.load import competition_from_frames, load_competition
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.metrics.registry import METRICS
+from shortlist.competition.naming import Naming, lists_frame
 from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
 from shortlist.execution.memory import within_memory

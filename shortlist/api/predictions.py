@@ -23,7 +23,7 @@ from shortlist.competition.reading.ids import among
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
 from shortlist.execution.memory import within_memory
-from shortlist.outputs.check import check_submission
+from shortlist.outputs.check import check_submission, check_upload
 from shortlist.outputs.registry import output_for
 from shortlist.runs.blending.run import submit_file
 from shortlist.runs.outdated import require_current
@@ -138,7 +138,10 @@ def check(
     is_file = isinstance(prediction, str | PathLike)
     form = is_file or len(columns) == 2 or columns == chosen.header
     source = file_or_table(prediction, "the table")
-    found = check_submission(source, competition, chosen, split, form=form)
+    if isinstance(source, Path) and split == "test":
+        found = check_upload(source, competition, chosen)
+    else:
+        found = check_submission(source, competition, chosen, split, form=form)
     levels = {"error": found.errors, "warning": found.warnings}
     rows = [(level, line) for level, lines in levels.items() for line in lines]
     return TextFrame(rows, columns=["level", "problem"])

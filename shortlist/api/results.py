@@ -6,14 +6,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import pandas as pd
 
 from shortlist.api.data import Competition, File, adopted
 from shortlist.api.display import DetailedFrame, Displayable, TextFrame
-from shortlist.api.frames.events import lists_frame
 from shortlist.competition.errors import InputError, suggest
-from shortlist.competition.reading.forms.long_lists import CUT
+from shortlist.competition.naming import lists_frame
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
 from shortlist.outputs.registry import output_of
@@ -24,6 +22,7 @@ from shortlist.runs.leaderboard import Leaderboard, rank_runs
 from shortlist.runs.misses import misses_table, sources_table
 from shortlist.runs.outdated import require_current
 from shortlist.store import folder
+from shortlist.store.frames import predictions_frame
 from shortlist.store.record import caveat_lines, leak_warning
 from shortlist.store.scores import read_scores, scores_beside
 from shortlist.submissions.read import read_predictions
@@ -68,12 +67,15 @@ class Run(Displayable, folder.Run):
 
     def submission(self, track: str | None = None) -> Path:
         """The file to upload."""
-        if not self.track(track := self._name(track)).submission:
+        self._require_submission(track := self._name(track))
+        return self._existing(super().submission(track))
+
+    def _require_submission(self, track: str) -> None:
+        if not self.track(track).submission:
             raise InputError(
                 f"run {self.id} has no submission for {track}, as it was only validated. "
                 "Make one with `run`, without `validate_only`."
             )
-        return self._existing(super().submission(track))
 
     def validation(self, track: str | None = None, fold: int = 0) -> Path:
         """The file of predictions for the validation fold, or for an earlier one of a backtest."""
@@ -91,21 +93,7 @@ class Run(Displayable, folder.Run):
         `score`, `submit` and `blend` from cutting the lists again by their scores.
         """
         file, data, own = self._file(track, split, fold)
-        lists = read_predictions(file, data, own)
-        frame = lists_frame(lists, own, data.naming)
-        if output_of(own).scores_every_pair:
-            return frame.assign(score=lists.scores)
-        if not scores_beside(file).is_file():
-            return frame
-        scores = np.full(len(frame), np.nan, np.float32)
-        for kept in read_scores(scores_beside(file)):
-            kept = kept.reindex(kept.users, None if output_of(own).cuts_lists else own.depth)
-            rows = lists.users.get_indexer(kept.users)
-            listed = lists.take(rows := rows[rows >= 0])
-            entries = lists.offsets[rows][listed.rows] + listed.slots
-            scores[entries] = kept.on_pairs(listed).scores
-        frame = frame.assign(score=scores)
-        return frame.assign(**{CUT: True}) if output_of(own).cuts_lists else frame
+        return predictions_frame(file, data, own, data.naming)
 
     def candidates(
         self, track: str | None = None, split: Split = "test", fold: int = 0
@@ -187,8 +175,13 @@ class Run(Displayable, folder.Run):
 
     def _file(self, track: str | None, split: Split, fold: int) -> tuple[Path, Competition, Track]:
         require_split(split)
-        file = self.submission(track) if split == "test" else self.validation(track, fold)
-        return file, (data := self.competition()), data.track(self._name(track))
+        name = self._name(track)
+        if split == "test":
+            self._require_submission(name)
+        file = (
+            self._existing(self.predicted(name)) if split == "test" else self.validation(name, fold)
+        )
+        return file, (data := self.competition()), data.track(name)
 
     def _existing(self, file: Path) -> Path:
         if not file.is_file():

@@ -1,5 +1,7 @@
 """`run`, `backtest` and `tune`: the recipe at work."""
 
+import os
+import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -15,6 +17,7 @@ from shortlist.api.display import Displayable
 from shortlist.api.recipes import RecipeKeywords, RecipeOptions, takes_recipe_keywords
 from shortlist.api.results import Run
 from shortlist.api.seeds import Seeds
+from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError
 from shortlist.competition.extras import require_extra
 from shortlist.competition.options import read_toml
@@ -40,6 +43,8 @@ def run(
     model: str | None = None,
     seeds: int | None = None,
     validate_only: bool = False,
+    submit_only: bool = False,
+    to: File | None = None,
     note: str = "",
     workers: int | None = None,
     scheduler: str | None = None,
@@ -51,14 +56,37 @@ def run(
     are names, scikit-learn-style models or classes, and take the place of the default ones.
     `recipe` is a Python file that sets any of those three, and of which the run keeps a copy.
     With `seeds`, it makes that many runs, whose seeds count up from `seed`.
+    `submit_only` skips the validation pass, and `to` is a file to copy the submission to.
     """
     require_competition(competition, "run")
     recipe = RecipeOptions(model=model, **options).resolve(competition)
     names = [tracks] if isinstance(tracks, str) else tracks
-    make = partial(
-        run_tracks, competition, names, out=Path(out), validate_only=validate_only, note=note
-    )
-    return _for_each_seed(make, competition, recipe, seeds, _cluster_for(workers, scheduler))
+    if validate_only and (submit_only or to):
+        raise InputError("--validate-only writes no submission, so omit --submit-only and --to.")
+    if to is not None:
+        _require_destination(Path(to), competition, names, seeds)
+    passes: dict[str, Any] = {"validate_only": validate_only, "submit_only": submit_only}
+    make = partial(run_tracks, competition, names, out=Path(out), note=note, **passes)
+    made = _for_each_seed(make, competition, recipe, seeds, _cluster_for(workers, scheduler))
+    if to is not None and isinstance(made, Run):
+        with made.submission().open("rb") as submission, atomic(Path(to)) as copy:
+            shutil.copyfileobj(submission, copy)
+    return made
+
+
+def _require_destination(
+    to: Path, competition: Competition, names: Sequence[str], seeds: int | None
+) -> None:
+    """Checked first, so that a slip costs no training."""
+    if seeds is not None:
+        raise InputError("--to takes one submission, and --seeds makes several. Keep one of them.")
+    if len(tracks := dict.fromkeys(competition.tracks if "all" in names else names)) > 1:
+        raise InputError(f"--to takes one submission, so name one track: {', '.join(tracks)}.")
+    if to.is_dir():
+        raise InputError(f"--to {to}: is a folder. Name a file, such as {to / 'submission.csv'}.")
+    folder = next(parent for parent in to.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"--to {to}: {folder} is no folder that can be written to.")
 
 
 @showing_steps()

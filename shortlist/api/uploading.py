@@ -6,7 +6,7 @@ from pathlib import Path
 from shortlist.api.data import Competition, DataOptions, File
 from shortlist.api.results import Run
 from shortlist.competition.errors import InputError
-from shortlist.outputs.check import require_acceptable
+from shortlist.outputs.check import check_upload, refuse_errors
 from shortlist.runs.predictions import (
     as_predictions,
     competition_for,
@@ -46,6 +46,8 @@ def upload(
         raise InputError(f"run {found.name} has no submission for {name}: it only validated.")
     if found.run and found.file and file.absolute() == found.run.validation(name):
         raise InputError(f"{file} holds validation predictions. Upload the run, {found.name}.")
+    if found.run and found.run.track(name).written:
+        file = found.run.submission(name)
     data = (
         competition_for([found], competition)
         if isinstance(competition, Competition)
@@ -55,7 +57,7 @@ def upload(
         raise InputError(
             f"track {name} has no `kaggle` slug. Give the competition's with --kaggle."
         )
-    require_acceptable(file, data, data.track(name))
+    refuse_errors(check_upload(file, data, data.track(name)), file)
     return send_once(
         UploadFile(file, name, slug, found.run),
         folder,

@@ -19,6 +19,7 @@ from shortlist.competition.reading.ids import among
 from shortlist.competition.reading.tables import SourceTable
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
+from shortlist.outputs.own_layout import check_own_layout
 from shortlist.outputs.registry import output_of
 from shortlist.submissions.entries import Entries, Findings, unknown_ids
 from shortlist.submissions.laid_out import in_layout
@@ -87,11 +88,22 @@ def check_submission(
     return Findings(errors + found.errors, found.warnings)
 
 
+def check_upload(path: Path, competition: Competition, track: Track) -> Findings:
+    """Check a file as Kaggle is to get it, which the competition file may have written."""
+    if competition.origin.writer:
+        return check_own_layout(path, competition.origin, track)
+    return check_submission(path, competition, track)
+
+
 def require_acceptable(
     path: Path, competition: Competition, track: Track, split: Split = "test"
 ) -> None:
+    """For a file in the track's layout."""
+    refuse_errors(check_submission(path, competition, track, split), path)
+
+
+def refuse_errors(findings: Findings, path: Path) -> None:
     """Raise for what Kaggle would refuse, and warn of wasted slots."""
-    findings = check_submission(path, competition, track, split)
     # The folder may be a draft, which is gone by the time that the message is read.
     errors, warnings = (
         [line.removeprefix(f"{path.parent}{os.sep}") for line in lines]

@@ -45,13 +45,15 @@ def run_tracks(
     out: Path,
     *,
     validate_only: bool = False,
+    submit_only: bool = False,
     note: str = "",
     workers: Mapper | None = None,
     cache: Path | None = None,
 ) -> Run:
     tracks = choose_tracks(competition, names)
     with _running(competition, recipe, out, workers, cache) as (job, run):
-        scored = [track for track in tracks if can_validate(competition, track, validate_only)]
+        to_score = [] if submit_only else tracks
+        scored = [track for track in to_score if can_validate(competition, track, validate_only)]
         leaks = audit(job, tracks, submitting=not validate_only)
         records = {track.name: blank_record(job, track) for track in tracks}
 
@@ -66,8 +68,9 @@ def run_tracks(
             files = submit(job, tracks, run.folder.path)
             job.release()  # Checking a file of millions of lists takes gigabytes of its own.
             for name, file in files.items():
-                require_acceptable(file, competition, competition.track(name))
+                require_acceptable(file, competition, track := competition.track(name))
                 records[name].submission = True
+                records[name].written = run.folder.write_own_layout(file, competition, track)
             run.lap("submission")
         return run.finish(records, leaks, note=note)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
-from shortlist.store.folder import Run, find_run, open_run
+from shortlist.store.folder import WRITTEN, Run, find_run, open_run
 from shortlist.store.scores import scores_beside
 from shortlist.submissions.sources import FileOrTable
 
@@ -34,7 +34,7 @@ class Predictions:
     def submission(self, track: str) -> FileOrTable | None:
         if self.run is None:
             return self.file
-        return self.run.submission(track) if self.run.track(track).submission else None
+        return self.run.predicted(track) if self.run.track(track).submission else None
 
     def validation(self, track: str, fold: int = 0) -> FileOrTable | None:
         if self.run is None:
@@ -82,6 +82,11 @@ def find_predictions(out: Path, name: str) -> Predictions:
 
 def _of_file(file: Path) -> Predictions:
     folder = file.absolute().parent
+    if folder.name == WRITTEN and (folder.parent / "run.json").is_file():
+        run = open_run(folder.parent)
+        for name, track in run.record.tracks.items():
+            if track.written == file.name:
+                return Predictions(run.id, run, run.predicted(name))
     root = folder.parent if folder.name == "validation" else folder
     if (root / "run.json").is_file() and file.stem in (run := open_run(root)).record.tracks:
         return Predictions(run.id, run, file)

@@ -12,7 +12,7 @@ from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.track import run_backtest, run_tracks
 from shortlist.runs.differences import as_text, built_in_facts, own_facts
 from shortlist.store.code import SHORT_HASH
-from shortlist.store.folder import Run, new_run
+from shortlist.store.folder import WRITTEN, Run, new_run
 from shortlist.store.record import RunRecord
 
 
@@ -44,13 +44,16 @@ def run_again(run: Run, competition: Competition, recipe: Recipe, out: Path, not
         if run.record.kind == "backtest":
             folds = max(len(track.folds) for track in tracks.values())
             return run_backtest(competition, [*tracks], recipe, out, folds=folds, **given)
-        validate_only = not any(track.submission for track in tracks.values())
-        return run_tracks(competition, [*tracks], recipe, out, validate_only=validate_only, **given)
+        given["validate_only"] = not any(track.submission for track in tracks.values())
+        given["submit_only"] = not any(track.score for track in tracks.values())
+        return run_tracks(competition, [*tracks], recipe, out, **given)
 
 
 def _other_files(first: Path, again: Path) -> Iterator[str]:
     """The files that differ. Score files count only if the first run still has them."""
-    lists = {file.relative_to(again) for file in again.rglob("*.csv")}
+    lists = {
+        file.relative_to(again) for file in [*again.rglob("*.csv"), *again.glob(f"{WRITTEN}/*")]
+    }
     scores = {file.relative_to(again) for file in again.rglob("*.parquet")}
     for name in sorted(lists | {name for name in scores if (first / name).is_file()}):
         if not (first / name).is_file():

@@ -130,7 +130,7 @@ def _stored_lists(
 ) -> Iterator[_Stored]:
     """The submissions' before the validation files'."""
     files: dict[Split, Callable[[str], Path]] = {
-        "test": partial(Run.submission, run),
+        "test": partial(Run.predicted, run),
         "validation": partial(Run.validation, run),
     }
     for own, track in product([split] if split else files, tracks):

@@ -19,16 +19,22 @@ from shortlist.competition.atomic import atomic, on_full_disk, publish, unpublis
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.load import load_competition
+from shortlist.competition.naming import Naming
 from shortlist.competition.python_file import is_python
+from shortlist.competition.reading.forms.long_lists import CUT
+from shortlist.competition.track import Track
 from shortlist.execution.cache import evict_half
 from shortlist.execution.printable import valid_text
 from shortlist.execution.scratch import clear_dead_drafts, new_draft
+from shortlist.outputs.check import check_upload, refuse_errors
 from shortlist.store.code import KeptCode
+from shortlist.store.frames import predictions_frame
 from shortlist.store.record import FORMAT, RunRecord, TrackRecord
 
 DRAFT = ".draft-{}"
 RECIPE = "recipe"  # the folder for the copy of a recipe file
 COMPETITION = "competition"  # and for that of a competition file in Python
+WRITTEN = "written"  # the folder for what that file's `write` makes
 
 logger = logging.getLogger("shortlist")
 
@@ -69,6 +75,12 @@ class Run:
         return self.path / RECIPE / Path(recipe.name).name if recipe else None
 
     def submission(self, track: str) -> Path:
+        """The file to upload."""
+        written = self.track(track).written
+        return self.path / WRITTEN / Path(written).name if written else self.predicted(track)
+
+    def predicted(self, track: str) -> Path:
+        """The predictions for the test, in a layout that Shortlist can read."""
         return self.path / f"{track}.csv"
 
     def validation(self, track: str, fold: int = 0) -> Path:
@@ -142,6 +154,18 @@ class UnfinishedRun:
         file = _fold_file(self.path, track, fold)
         file.parent.mkdir(parents=True, exist_ok=True)
         return file
+
+    def write_own_layout(self, file: Path, competition: Competition, track: Track) -> str | None:
+        """Hand the predictions in `file` to any `write` of the user's. Returns its file's name."""
+        if (writer := competition.origin.writer) is None:
+            return None
+        ending = "".join(Path(writer.samples.get(track.name, "")).suffixes) or ".csv"
+        path = self.path / WRITTEN / f"{track.name}{ending}"
+        path.parent.mkdir(exist_ok=True)
+        predictions = predictions_frame(file, competition, track, Naming.of(competition))
+        writer.write(predictions.drop(columns=CUT, errors="ignore"), path)
+        refuse_errors(check_upload(path, competition, track), path)
+        return path.name
 
     def keep(self, competition: Competition, code: KeptCode | None = None) -> None:
         """Copy the user's Python files."""

@@ -97,6 +97,7 @@ class TrackRecord(BaseModel):
     kaggle: str | None = None
     model: str  # the one in `scores` whose predictions the files hold
     submission: bool  # whether <track>.csv was written
+    written: str | None = None  # the file in `written/` that the competition file made of it
     tuned: bool = False  # validation labels chose the weights, so the score is cross-validated
     validation_users: int = 0
     unserved_users: int = 0  # validation users who got popularity from a model run alone

@@ -131,3 +131,119 @@ def test_a_second_run_adds_nothing_to_the_cache(cli, data, file, tmp_path):
 def test_a_pickle_for_workers_holds_none_of_the_files_code(data, file):
     loaded = shortlist.load(data, file)
     assert pickle.loads(pickle.dumps(loaded)).fingerprint == loaded.fingerprint
+
+
+WRITE = """
+def write(predictions, path):
+    lines = predictions.groupby("user", sort=False).item.agg(lambda own: "|".join(map(str, own)))
+    path.write_text("who=what\\n" + "".join(f"{user}={line}\\n" for user, line in lines.items()))
+"""
+
+
+@pytest.fixture
+def writer(data, file):
+    (data / "sample.txt").write_text("who=what\n7=1|2|3\n3=1|2|3\n5=1|2|3\n")
+    file.write_text(FILE.replace('"k": 3', '"k": 3, "sample": "sample.txt"') + WRITE)
+    return shortlist.load(data, file)
+
+
+def as_written(run):
+    rows = pd.read_csv(run.path / "main.csv").itertuples(index=False)
+    return "who=what\n" + "".join(f"{user}={items.replace(' ', '|')}\n" for user, items in rows)
+
+
+def test_every_kind_of_run_submits_what_write_makes(writer, tmp_path):
+    first = shortlist.run(writer, model="popularity", to=tmp_path / "copy.txt")
+    second = shortlist.run(writer, model="covisit")
+    blended = shortlist.blend([first, second.submission()], weights=[1, 1], competition=writer)
+    for run in first, blended, shortlist.submit(second.predictions(), writer):
+        assert run.submission().name == "main.txt"
+        assert run.submission().read_text() == as_written(run)
+        assert (run.path / "competition/mine.py").is_file()
+    assert (tmp_path / "copy.txt").read_text() == as_written(first)
+    assert len(shortlist.explain(first, 7, split="test")) == 3
+
+
+def test_remake_compares_the_written_file(writer):
+    run = shortlist.run(writer, model="popularity")
+    run.submission().write_text("edited")
+    assert shortlist.remake(run).files == ["written/main.txt: 4 of 4 lines differ"]
+
+
+@pytest.mark.parametrize(
+    ("text", "level", "problem"),
+    [
+        ("", "error", "is empty"),
+        ("user=what\n7=1|2\n3=1|2\n5=1|2\n", "error", "must be the header"),
+        ("who=what\n7=1|2\n3=1|2\n", "error", "has 2 rows, and the sample 3"),
+        ("who=what\n7=1|2\n3=1|2\n3=1|2\n", "error", "ids are missing, such as '5'"),
+        ("who=what\n7=1 2\n3=1 2\n5=1 2\n", "warning", "is punctuated with ' ='"),
+    ],
+)
+def test_check_holds_a_written_file_to_the_sample(writer, data, tmp_path, text, level, problem):
+    assert shortlist.check(data / "sample.txt", writer).empty
+    (path := tmp_path / "made.txt").write_text(text)
+    first = shortlist.check(path, writer).iloc[0]
+    assert first.level == level
+    assert problem in first.problem
+
+
+def test_check_holds_written_parquet_to_the_samples_columns(writer, data, file, tmp_path):
+    pd.DataFrame({"next": [[1], [2], [3]]}).to_parquet(data / "sample.parquet")
+    pd.DataFrame({"other": [[1], [2], [3]]}).to_parquet(made := tmp_path / "made.parquet")
+    file.write_text(file.read_text().replace("sample.txt", "sample.parquet"))
+    loaded = shortlist.load(data, file)
+    assert shortlist.check(data / "sample.parquet", loaded).empty
+    assert "has the columns ['other']" in shortlist.check(made, loaded).problem[0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('groupby("user"', 'groupby("usr"', "mine.py, line 16: KeyError"),
+        ("path.write_text", "str", "`write` must make a file"),
+        ("lines.items()", "lines.iloc[:2].items()", "Kaggle would refuse the file"),
+        ("sample.txt", "lost.txt", "has no lost.txt"),
+    ],
+)
+def test_a_faulty_write_makes_no_run(cli, writer, data, file, old, new, message):
+    file.write_text(file.read_text().replace(old, new))
+    assert message in cli("track", "all", "--data", data, "--competition", file, *QUICK).err
+    assert shortlist.list_runs().empty
+
+
+@pytest.mark.slow
+def test_workers_give_the_same_file(writer):
+    alone, spread = (shortlist.run(writer, effort="quick", workers=n) for n in (None, 2))
+    assert alone.submission().read_bytes() == spread.submission().read_bytes()
+
+
+def test_submit_only_writes_the_same_file_and_leaves_the_input_alone(cli, data, file, tmp_path):
+    before = {path: path.read_bytes() for path in data.iterdir()}
+    data.chmod(0o555)
+    command = "track", "all", "--data", data, "--competition", file, "--effort", "quick"
+    assert cli(*command, "--submit-only", "--to", "submission.csv").status == 0
+    data.chmod(0o755)
+    assert {path: path.read_bytes() for path in data.iterdir()} == before
+    run = shortlist.open_run()
+    assert run.scores == {"main": {}}
+    assert not [*(run.path / "validation").iterdir()]
+    assert "byte for byte" in cli("remake", "latest", "--competition", file).out
+    assert cli(*command, "--out", "whole").status == 0
+    whole = shortlist.open_run(out="whole").submission()
+    assert (tmp_path / "submission.csv").read_bytes() == whole.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--submit-only --validate-only", "writes no submission"),
+        ("--to a.csv --seeds 2", "--seeds makes several"),
+        ("--to data", "is a folder"),
+        ("--to mine.py/a.csv", "is no folder that can be written to"),
+    ],
+)
+def test_a_bad_destination_is_refused_before_training(cli, data, file, tmp_path, options, message):
+    outcome = cli("track", "all", "--data", data, "--competition", file, *options.split())
+    assert message in outcome.err
+    assert not (tmp_path / "out").exists()

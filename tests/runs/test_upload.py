@@ -280,3 +280,19 @@ def test_python_uploads_a_run_once_and_only_if_it_is_confirmed(shop, kaggle):
     with pytest.raises(shortlist.InputError, match="already sent"):
         shortlist.upload(run.id)
     assert kaggle.files == [run.submission("next").read_bytes()]
+
+
+@pytest.mark.parametrize("source", ["", "main.csv", "written/main.csv"])
+def test_what_the_competition_file_wrote_is_what_is_sent(cli, kaggle, shop, tmp_path, source):
+    (file := tmp_path / "mine.py").write_text(
+        "import tomllib\n"
+        "def competition(data):\n"
+        "    keys = tomllib.loads((data / 'competition.toml').read_text())\n"
+        "    return keys | {'tracks': {'main': keys['tracks']['next']}}\n"
+        "def write(predictions, path, data):\n"
+        "    path.write_bytes((data / competition(data)['tracks']['main']['users']).read_bytes())\n"
+    )
+    run = shortlist.run(shortlist.load(shop.data, file), model="popularity")
+    assert cli("upload", run.path / source, "--competition", file, "--yes").status == 0
+    assert kaggle.files == [(run.path / "written/main.csv").read_bytes()]
+    assert kaggle.files != [(run.path / "main.csv").read_bytes()]

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from shortlist.api.frames.events import timestamps
-from shortlist.api.frames.naming import Naming
 from shortlist.api.frames.values import FunctionValues, as_columns, as_table, cutoff_of
 from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
+from shortlist.competition.naming import Naming
 from shortlist.features.feature import Columns, Pairs
 
 CANDIDATES, CUTOFF = "candidates", "cutoff"

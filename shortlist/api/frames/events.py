@@ -1,20 +1,18 @@
-"""Events, side tables and lists as DataFrames."""
+"""Events and side tables as DataFrames."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from shortlist.api.frames.naming import Naming
 from shortlist.competition.arrays import Floats
 from shortlist.competition.history import History
-from shortlist.competition.lists import IdLists
+from shortlist.competition.naming import Naming
 from shortlist.competition.reading.columns import LIST_MARK
 from shortlist.competition.side_spec import SIDES
 from shortlist.competition.side_tables import SideTable
 from shortlist.competition.table import Events
 from shortlist.competition.text import text_index
-from shortlist.competition.track import Track
 
 # For a log that has no times of its own, where they are estimated from the users' ids.
 ESTIMATED_TIME = "estimated_time"
@@ -59,18 +57,6 @@ def side_frame(table: SideTable, naming: Naming) -> pd.DataFrame:
         if spec.list_separator == LIST_MARK and name in spec.categories:
             columns[name] = pd.Series(cells).astype(object).str.split(LIST_MARK)
     return pd.DataFrame(columns | {name: rows.numbers[name] for name in spec.numbers}, copy=True)
-
-
-def lists_frame(lists: IdLists, track: Track, naming: Naming) -> pd.DataFrame:
-    """A row for each entry, with its `rank` in its list from 1."""
-    rows = lists.rows
-    return pd.DataFrame(
-        {
-            naming.row_column(track): naming.rows(track, lists.users)[rows],
-            naming.listed_column(track): naming.listed(track, lists.ids)[lists.codes],
-            "rank": np.arange(len(rows)) - lists.offsets[rows] + 1,
-        }
-    )
 
 
 def timestamps(days: Floats) -> pd.DatetimeIndex:

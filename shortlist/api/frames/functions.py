@@ -15,11 +15,11 @@ from scipy import sparse
 
 from shortlist.api.frames.candidates import CANDIDATES, CUTOFF, CandidateValues, changed_column
 from shortlist.api.frames.events import events_frame, side_frame
-from shortlist.api.frames.naming import Naming
 from shortlist.api.frames.values import FunctionValues, cutoff_of
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
+from shortlist.competition.naming import Naming
 from shortlist.competition.requests import Requests
 from shortlist.competition.table import Events
 from shortlist.features.feature import CATEGORY, Columns, Feature, Pairs, facts_at

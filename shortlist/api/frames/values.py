@@ -10,12 +10,12 @@ from pandas.api import types
 from scipy import sparse
 
 from shortlist.api.frames.events import timestamps
-from shortlist.api.frames.naming import Naming, as_ids, positions_of
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.entities import Entities
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.draws import id_hashes
+from shortlist.competition.naming import Naming, as_ids, positions_of
 from shortlist.competition.reading.frames import FrameTable, is_frame
 from shortlist.competition.reading.ids import among, locate
 from shortlist.competition.reading.typed import cell_text

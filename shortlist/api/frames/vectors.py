@@ -8,11 +8,11 @@ import pandas as pd
 from pydantic import NonNegativeFloat, PositiveInt
 from scipy import sparse
 
-from shortlist.api.frames.naming import Naming, positions_of
 from shortlist.api.frames.values import as_table
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
+from shortlist.competition.naming import Naming, positions_of
 from shortlist.competition.options import Options
 from shortlist.features.matrix.vectors import unit_vectors
 from shortlist.models.generator import Generator

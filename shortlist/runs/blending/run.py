@@ -147,7 +147,8 @@ class _TrackBlend:
         leaks = {leak for member in members if shares[member.name] for leak in member.leaks(name)}
         record.leaks = sorted(leaks)
         if record.submission:
-            self._submit(submissions, weights)
+            file = self._submit(submissions, weights)
+            record.written = self.draft.write_own_layout(file, self.competition, self.track)
         else:
             logger.warning("%s: not every member has a submission, so the blend has none", name)
         return record
@@ -181,12 +182,13 @@ class _TrackBlend:
         record.validation_users = len(blended.users)
         return weights
 
-    def _submit(self, files: list[FileOrTable], weights: list[float]) -> None:
+    def _submit(self, files: list[FileOrTable], weights: list[float]) -> Path:
         users, path = self.track.rows, self.draft.path / f"{self.track.name}.csv"
         blend = self._read(files, "test", users)
         self._write(path, blend, [(np.arange(len(users)), weights)], "test")
         del blend  # Checking a large file takes memory of its own.
         require_acceptable(path, self.competition, self.track)
+        return path
 
     def _read(self, files: list[FileOrTable], split: Split, users: pd.Index) -> FileBlend:
         scores = [

@@ -139,7 +139,7 @@ def _add_users(section: TrackSection, run: Run, competition: Competition, by: By
         if section.outdated:
             logger.warning("%s has no segments or hits, as %s", track.name, section.outdated)
         if section.track.submission:
-            submitted = read_predictions(run.submission(track.name), competition, track)
+            submitted = read_predictions(run.predicted(track.name), competition, track)
             section.samples = draw_samples(competition, track, submitted, None, run.record.seed)
         return
     truth, section.has_truth = validation.truth, True

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from shortlist.competition.arrays import Ints, occurring
 from shortlist.competition.competition import Competition
+from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.reading.typed import as_text, from_pandas
 from shortlist.competition.table import TEST_EVENTS, VALIDATION
@@ -94,6 +95,18 @@ class Naming:
         if track.spec.groups:
             return _numbers(ids) if _are_integers([ids]) else ids
         return self.values(self.item, ids)
+
+
+def lists_frame(lists: IdLists, track: Track, naming: Naming) -> pd.DataFrame:
+    """A row for each entry, with its `rank` in its list from 1."""
+    rows = lists.rows
+    return pd.DataFrame(
+        {
+            naming.row_column(track): naming.rows(track, lists.users)[rows],
+            naming.listed_column(track): naming.listed(track, lists.ids)[lists.codes],
+            "rank": np.arange(len(rows)) - lists.offsets[rows] + 1,
+        }
+    )
 
 
 def positions_of(values: pd.Index, ids: pd.Index) -> Ints:
