@@ -1,5 +1,8 @@
 """Negative sampling for a fold: candidate lists that are as hard as the test's given ones.
 
+This is only for a fold with no impressions to use as its lists. For candidate generation, see
+`ensembles/pool.py`.
+
 The organisers may have drawn a list at random, or from what suits its user, or from what is like
 its answer. So a row's list is made of its true items and of the given lists that are most like the
 one it would have had: lists that hold its true item, and share the most with the user's own. That

@@ -39,7 +39,7 @@ class Competition(Data):
         return self._folds[track.name]
 
     def holdout(self, track: Track | None = None) -> Holdout:
-        """Tracks whose tests look alike share one, and so its cuts. By default, the first's."""
+        """A track's holdout, or the first track's. Tracks with equal test profiles share one."""
         track = track or next(iter(self.tracks.values()), None)
         if (name := track.name if track else None) not in self._holdouts:
             declared = holdout_for(self.spec)

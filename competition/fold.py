@@ -51,7 +51,7 @@ class Fold:
         return fingerprint(self.history.fingerprint, self.task, requests, self.labels)
 
     def take(self, rows: Ints) -> Self:
-        """Some of its requests."""
+        """The fold with only the requests at these positions."""
         return replace(
             self,
             ids=self.ids[rows],
@@ -66,7 +66,7 @@ class Fold:
         return np.flatnonzero(self.history.audience(audience)[self.requests.users])
 
     def without_labels(self) -> Self:
-        """As the test is. Only the scorer sees more of a fold that is being predicted."""
+        """The fold as models get it for prediction. Only the scorer sees the labels."""
         item_ids = self.history.items.ids
         return replace(self, labels=no_labels(len(self), item_ids), item_ids=item_ids)
 

@@ -1,4 +1,7 @@
-"""One track's folds: the test, those to validate on, and those to train on."""
+"""One track's folds: the test, those to validate on, and those to train on.
+
+Holdout → Cut (hidden events) → Fold (requests and labels) → Validation (what is scored)
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -48,7 +51,7 @@ class Folds:
         return self.holdout.max_folds
 
     def to_predict(self, number: int | None) -> Fold:
-        """The test or, without their labels, the requests that a fold is scored on."""
+        """That fold's scored requests without their labels, or the test if `number` is None."""
         if number is not None:
             return self.require_validation(number).fold.without_labels()
         track, history = self.track, self.holdout.history.with_repeats(self.task.repeats)
@@ -67,7 +70,10 @@ class Folds:
         ).with_candidates()
 
     def training_folds(self, before: int | None) -> Iterator[Fold]:
-        """Those to learn from for fold `before`, the latest first. None holds one of its labels."""
+        """The folds to train on when predicting fold `before`, or the test if that is None.
+
+        The latest comes first. No fold holds a label of the fold that is predicted.
+        """
         for cut in self.holdout.cuts() if before is None else self.holdout.cuts_behind(before):
             if len(cut.hidden):
                 if id(cut) not in self._training:
@@ -75,7 +81,7 @@ class Folds:
                 yield self._training[id(cut)]
 
     def validation(self, number: int = 0) -> Validation | None:
-        """None if the data doesn't say what is true in that fold."""
+        """That fold as it is scored, or None if it has no labels."""
         if number not in self._validations:
             self._validations[number] = Validation.of(self.holdout, self.track, self.task, number)
         return self._validations[number]

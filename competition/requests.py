@@ -68,7 +68,7 @@ class Requests:
         return type(self)(**{name: some(column) for name, column in vars(self).items()})
 
     def with_user_ids(self, ids: pd.Index, history: History) -> Self:
-        """Nothing but these (requests,) `ids` tells apart the users who share the blank row."""
+        """Attach the (requests,) user `ids` if any user is unknown: all those share one row."""
         if (self.users != len(history.users) - 1).all():
             return self
         return replace(self, user_id=text_index(arrow(ids)))
@@ -77,7 +77,7 @@ class Requests:
         return replace(self, allowed=history.bought[self.users])
 
     def limited_to(self, candidates: sparse.csr_array, history: History) -> Self:
-        """Allowed those of the (requests, items) `candidates` that the history's rules permit."""
+        """Set `allowed` to the (requests, items) `candidates`, less barred or off-sale items."""
         if (owned := history.barred(self.users)) is not None:
             candidates = candidates - candidates.multiply(owned)
         if history.on_offer is not None:

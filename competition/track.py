@@ -64,7 +64,7 @@ class Track:
 
     @property
     def rows_are_users(self) -> bool:
-        """Whether a request says nothing but who it is for."""
+        """Whether a request is just a user, with no context, target or given candidates."""
         return self.context is None and self.target is None and self.candidates is None
 
     @property

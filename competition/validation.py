@@ -27,8 +27,8 @@ from shortlist.competition.track import Track
 FEWEST_OWN_USERS = 100
 # A sample with this share of the known users lists them all, and not just those who are scored.
 EVERYONE = 0.8
-# A score over fewer rows than this is said to be rough, and so is one that leaves out this share.
-FEW_ROWS, SMALL_PART = 100, 0.05
+# A score gets a caveat if it has fewer requests than this, or leaves out this share of the test.
+FEW_ROWS, UNCOVERED_SHARE = 100, 0.05
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Validation:
     scored: Fold  # the requests that count, in the order of their ids
     truth: IdLists  # of the same requests, in the track's own ids, with their weights
     unweighted: IdLists  # the truth before requests were dropped or weighted to match the test
-    uncovered: float  # the share of the test's requests that none of these is like
+    uncovered: float  # the share of the test's requests with a history length that the fold lacks
 
     @classmethod
     def of(cls, holdout: Holdout, track: Track, task: Task, number: int) -> Self | None:
@@ -91,7 +91,7 @@ class Validation:
 
     @property
     def adjusted(self) -> bool:
-        """Whether more than the choice of its requests was made to be like the test."""
+        """Whether imitating the test took weights, cold starts, candidates or session prefixes."""
         history = self.scored.history
         return bool(
             self.truth.weights is not None
@@ -104,7 +104,7 @@ class Validation:
     def caveats(self) -> list[str]:
         """What a reader of the score must know."""
         caveats, weights = [], self.truth.weights
-        if self.uncovered >= SMALL_PART:
+        if self.uncovered >= UNCOVERED_SHARE:
             lacking = "with" if len(self.scored.rows_of("unseen")) else "without"
             caveats.append(
                 f"the score leaves out {self.uncovered:.0%} of the test, as the fold has no users "
@@ -120,14 +120,14 @@ class Validation:
 
 
 def _content(lists: IdLists) -> object:
-    """The same whatever other items the data has."""
+    """The lists in a form to fingerprint, which doesn't depend on how items are numbered."""
     used = lists.ids[occurring(lists.codes, len(lists.ids))].sort_values()
     marks = lists.matrix(lists.users, used)
     return lists.users, used, marks.indices.astype("i4"), marks.indptr.astype("i4")
 
 
 def _scored_requests(fold: Fold, holdout: Holdout, track: Track) -> Fold:
-    """Those that the test would have scored."""
+    """The fold with only the requests that the test would have scored."""
     spec = track.spec
     empty_by_design = spec.targets or spec.only_repeats or fold.task.scores_empty_truths
     if not (empty_by_design or spec.skip_empty is False):
@@ -177,11 +177,15 @@ def _truth(fold: Fold, data: Data, track: Track) -> IdLists:
 
 
 def _mix(fold: Fold, holdout: Holdout, track: Track) -> Mix:
+    """Request weights that match the fold's distribution of history lengths to the test's."""
     if track.spec.audience:
         return Mix()
     history, final = fold.history, holdout.history
     wanted = final.user_rows(track.users)
-    in_fold, in_test = _lengths(history)[fold.requests.users], _lengths(final)[wanted]
+    in_fold, in_test = (
+        _history_lengths(history)[fold.requests.users],
+        _history_lengths(final)[wanted],
+    )
     known = np.count_nonzero(final.seen)
     lists_everyone = len(np.unique(wanted[in_test > 0])) >= EVERYONE * known
     if lists_everyone and holdout.has_inactive_users and track.spec.skip_empty is not False:
@@ -190,8 +194,8 @@ def _mix(fold: Fold, holdout: Holdout, track: Track) -> Mix:
         new, listed = in_test == 0, final.users.listed[wanted]
         new_users = (new & ~listed).sum() + min((new & listed).sum(), (in_fold == 0).sum())
         in_test = np.append(in_fold[in_fold > 0], np.zeros(new_users, int))
-    return Mix.of(in_fold, in_test, _lengths(history)[history.user_rows(track.users)])
+    return Mix.of(in_fold, in_test, _history_lengths(history)[history.user_rows(track.users)])
 
 
-def _lengths(history: History) -> Ints:
+def _history_lengths(history: History) -> Ints:
     return np.bincount(history.events.user, minlength=len(history.users))

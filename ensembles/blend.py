@@ -1,4 +1,6 @@
-"""The blend: a weighted sum of what each member's list gives an item.
+"""The blend: each item's value in each member's list, in a weighted sum over the members.
+
+The members are the rankers and candidate sources or, when files are blended, the files.
 
 A member with scores gives its score, scaled so that its list runs from 1 down to 0 (CombSUM with
 min-max scaling). A member with only ranks, such as a teammate's CSV, gives 4 / (4 + rank) with
@@ -18,13 +20,13 @@ from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.options import Options
 from shortlist.features.matrix.best import Best
 
-OFFSET = 4
+RRF_OFFSET = 4  # the constant of reciprocal rank fusion
 # This share of a member's value comes from its ranks, to break ties between its scores.
 ORDER_SHARE = 0.001
 # The search moves this share of the weight to one member at a time, for at most so many moves.
 STEP, MAX_MOVES = 0.2, 6
-# A move must gain this many standard errors.
-EVIDENCE = 1.5
+# A step of the weight search must raise the metric by this many standard errors.
+MIN_STANDARD_ERRORS = 1.5
 
 
 class BlendSettings(Options):
@@ -38,7 +40,7 @@ class BlendSettings(Options):
 
 def place_values(n: int) -> Floats:
     """(n,) the reciprocal rank fusion value of each rank."""
-    return (OFFSET / (OFFSET + np.arange(n))).astype(np.float32)
+    return (RRF_OFFSET / (RRF_OFFSET + np.arange(n))).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Ranking:
 
 
 @dataclass(frozen=True)
-class _Votes:
+class _MemberValues:
     """Each pair that any member lists, and what each member gives it."""
 
     users: int
@@ -125,7 +127,7 @@ def fuse(rankings: Sequence[Ranking], weights: Sequence[float], k: int) -> Ints:
     if not used:
         return np.full((len(rankings[0].items), k), NO_ITEM, np.int32)
     shares = np.asarray(weights, float)[used] / np.sum(weights)
-    return _Votes.count([rankings[member] for member in used]).top(shares, k)
+    return _MemberValues.count([rankings[member] for member in used]).top(shares, k)
 
 
 def fill(first: Ints, rest: Ints, k: int) -> Ints:
@@ -153,7 +155,7 @@ def search_weights(
     to a member alone, or a step towards one, only for a significant gain. A member with no weight
     that beats the start, though not significantly, gets half. `shares` weighs the users.
     """
-    votes, members = _Votes.count(rankings), np.eye(len(rankings))
+    votes, members = _MemberValues.count(rankings), np.eye(len(rankings))
     alone = [metric.of_top(ranking.items, truth) * shares for ranking in rankings]
 
     def score_of(weights: Floats) -> Floats:
@@ -183,14 +185,14 @@ def search_weights(
 
 
 def _is_significant(gains: Floats, truth: sparse.csr_array) -> bool:
-    """Whether the users' total gain exceeds EVIDENCE standard errors.
+    """Whether the users' total gain exceeds MIN_STANDARD_ERRORS standard errors.
 
     Users who bought the same item aren't independent, as the next window has other best sellers.
     So the standard error is clustered by each user's first true item.
     """
     gains_by_item = np.bincount(_first_true_items(truth), gains)
     standard_error = np.linalg.norm(gains_by_item)
-    return bool(gains.sum() > EVIDENCE * standard_error)
+    return bool(gains.sum() > MIN_STANDARD_ERRORS * standard_error)
 
 
 def _is_robust(gains: Floats, truth: sparse.csr_array) -> bool:

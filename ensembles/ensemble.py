@@ -19,8 +19,8 @@ from shortlist.features.matrix.best import Best
 # Names in a run's table of scores. RANKER is the first of the rankers, whatever its kind.
 RANKER, BLEND, POOL = "ranker", "blend", "pool"
 BASELINE = "popularity"  # the generator that fills short lists, and that models are compared with
-# A later ranker scores only the first one's top candidates: this many times a list's length.
-CONTENDERS = 2
+# Later rankers rescore only the first one's top candidates: this many times (depth + SPARE_PLACES).
+RESCORE_MULTIPLE = 2
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,7 @@ class Ensemble:
     features: Sequence[Feature]
     rankers: Mapping[str, Ranker]  # none if there was no fold to learn from
     missed: float = 0.0  # how many of a request's true items the pool usually lacks
-    single_positive: bool = (
-        False  # whether every request has exactly one true item among its candidates
-    )
+    single_positive: bool = False  # whether each request has exactly one true candidate
     scores_every_pair: bool = False  # if not, a later ranker scores only the first one's best
 
     def table(self, candidates: Candidates) -> Columns:
@@ -51,22 +49,25 @@ class Ensemble:
                 scores[name] = ranker.scores(matrix, prior)
                 continue
             # Scoring takes much of the time, and no list will hold what the first ranker puts last.
-            rows = self._contenders(pairs, scores[RANKER])
+            rows = self._pairs_to_rescore(pairs, scores[RANKER])
             scores[name] = np.full(len(pairs), np.nan)
             scores[name][rows] = ranker.scores(matrix.T.take(rows, axis=1).T, prior[rows])
         return RankedPool(requests, self, candidates, scores)
 
     def importance(self) -> dict[str, float]:
         """Each feature's share of the gain, averaged over the rankers that report gains."""
-        told = [(ranker, ranker.gains()) for ranker in self.rankers.values()]
-        shares = [gains / gains.sum() for _, gains in told if gains is not None and gains.any()]
-        return dict(zip(told[0][0].names, np.mean(shares, axis=0), strict=True)) if shares else {}
+        each = [(ranker, ranker.gains()) for ranker in self.rankers.values()]
+        shares = [gains / gains.sum() for _, gains in each if gains is not None and gains.any()]
+        return dict(zip(each[0][0].names, np.mean(shares, axis=0), strict=True)) if shares else {}
 
     def _with_features(self, requests: Requests) -> tuple[Candidates, Columns]:
-        """Requests of the same user, as for several targets, share candidates and most features."""
+        """The requests' candidates and their features.
+
+        Where possible, a user's several requests share candidates and context-free features.
+        """
         users, user_of_row = np.unique(requests.users, return_inverse=True)
-        apart = requests.allowed is not None or any(s.reads_context for s in self.pool.sources)
-        if apart or len(users) == len(requests):
+        unshared = requests.allowed is not None or any(s.reads_context for s in self.pool.sources)
+        if unshared or len(users) == len(requests):
             candidates = self.pool.gather(requests)
             return candidates, self.table(candidates)
 
@@ -86,9 +87,9 @@ class Ensemble:
         candidates = Candidates(pairs, shared.votes[origin], proposals, scores={})
         return candidates, joined_columns(repeated(self.pool.columns(shared)), families)
 
-    def _contenders(self, pairs: Pairs, scores: Floats) -> Ints:
+    def _pairs_to_rescore(self, pairs: Pairs, scores: Floats) -> Ints:
         """The positions of each request's best pairs, well past the length of its list."""
-        n = CONTENDERS * (self.pool.depth + SPARE_PLACES)
+        n = RESCORE_MULTIPLE * (self.pool.depth + SPARE_PLACES)
         best = Best.of_pairs(pairs.row, np.arange(len(pairs)), scores, len(pairs.users), n).items
         return np.sort(best[best != NO_ITEM])
 

@@ -84,7 +84,7 @@ class Examples:
     matrix: Floats  # (rows, features)
     labels: Floats  # (rows,)
     offsets: Floats  # (rows,)
-    query: Ints  # (rows,) ascending
+    query: Ints  # (rows,) the number of each row's request, ascending: LightGBM's groups
     missed: float  # the mean number of a request's true items that the pool missed
     user: Ints | None = None  # (rows,) as in a Sample
 

@@ -1,4 +1,9 @@
-"""The candidate pool: what the sources propose for a block of requests, and how they score it."""
+"""The candidate pool: what the sources propose for a block of requests, and how they score it.
+
+A source is a fitted generator, or the demand forecast. An item's votes are its weighted reciprocal
+rank fusion score over the sources. Where requests give their own candidates (`Requests.allowed`),
+as shown lists do, the pool is exactly those, and the sources only score them.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -82,7 +87,10 @@ class Pool:
 
     @property
     def corrects_demand(self) -> bool:
-        """The forecast is of a window's buyers, which says little about one request."""
+        """Whether the rankers start from the demand forecast's log-odds, as an `init_score`.
+
+        Not if requests have context: a window's sales say little about one such request.
+        """
         return self.history.has_calendar and not self.history.roles.has_context
 
     @property
@@ -109,18 +117,18 @@ class Pool:
             name: propose(scores[name], n, requests, self.history) for name, n in sizes.items()
         }
 
-        rationed = {name: proposals[name].first(n) for name, n in quotas.items()}
-        rows, items, votes = self._count_votes(proposals | rationed)
+        within_quota = {name: proposals[name].first(n) for name, n in quotas.items()}
+        rows, items, votes = self._count_votes(proposals | within_quota)
         width = len(self.demand)
         if requests.allowed is None:
             kept = Best.of_pairs(rows, items, votes, len(users), self.size).matrix(width)
             kept.sort_indices()
-            certain = [best.matrix(width) for best in rationed.values()] + self._repeats(users)
+            forced = [best.matrix(width) for best in within_quota.values()] + self._repeats(users)
         else:
-            kept, certain = sparse.csr_array((len(users), width)), [requests.allowed]
-        if certain:
+            kept, forced = sparse.csr_array((len(users), width)), [requests.allowed]
+        if forced:
             counted = sparse.csr_array((votes, (rows, items)), kept.shape)
-            rows, items = allowed_pairs(sum(map(_marked, certain), _marked(kept)))
+            rows, items = allowed_pairs(sum(map(_stored_mask, forced), _stored_mask(kept)))
             votes = lookup(counted, rows, items)
         else:
             rows, items, votes = rows_of(kept), kept.indices, kept.data
@@ -128,7 +136,7 @@ class Pool:
         return Candidates(pairs, votes, proposals, scores)
 
     def columns(self, candidates: Candidates) -> Columns:
-        """Each source's score and `extra_scores`, and those against the request's best."""
+        """The sources' features: raw and relative scores, and `extra_scores`."""
         pairs, columns = candidates.pairs, {}
         # Users without candidates, as the sampler leaves many, needn't be scored.
         asking = np.flatnonzero(np.bincount(pairs.row))
@@ -190,7 +198,7 @@ def allowed_pairs(allowed: sparse.csr_array) -> tuple[Ints, Ints]:
     return rows_of(allowed), allowed.indices
 
 
-def _marked(matrix: sparse.csr_array) -> sparse.csr_array:
+def _stored_mask(matrix: sparse.csr_array) -> sparse.csr_array:
     """True at each entry, whatever its value."""
     entries = np.ones(matrix.nnz, bool), matrix.indices, matrix.indptr
     return sparse.csr_array(entries, matrix.shape)

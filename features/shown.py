@@ -67,10 +67,10 @@ class Shown(Feature):
         self.positives, self.negatives = history.matrix(positives), history.matrix(negatives)
         impressions = np.bincount(every.item, minlength=items)
         self.impressions = impressions / impressions[impressions > 0].mean()
-        audiences = row_shares(history.matrix(every).T.tocsr())
-        self.audiences = {n: audiences @ c.members for n, c in history.users.categories.items()}
+        viewers = row_shares(history.matrix(every).T.tocsr())
+        self.viewer_shares = {n: viewers @ c.members for n, c in history.users.categories.items()}
         self.facts = (
-            None if history.test_impressions is None else self._test_columns(history, every)
+            None if history.test_impressions is None else self._impression_columns(history, every)
         )
 
     def columns(self, pairs: Pairs) -> Columns:
@@ -89,17 +89,20 @@ class Shown(Feature):
             )
             start = PRIOR_IMPRESSIONS * columns["user_take_rate"]
             columns[f"user_{name}_take_rate"] = (yes + start) / (yes + no + PRIOR_IMPRESSIONS)
-        for name, audience in self.audiences.items():
+        for name, shares in self.viewer_shares.items():
             own = history.users.categories[name].members[pairs.users]
-            columns[f"shown_to_same_{name}"] = _dots(own, audience, row, item)
+            columns[f"shown_to_same_{name}"] = _dots(own, shares, row, item)
         if self.facts and (request := pairs.requests.id) is not None:
             columns |= facts_at(
                 *self.facts, request[row].astype(np.int64) * len(history.items) + item
             )
         return columns
 
-    def _test_columns(self, history: History, every: Events) -> tuple[Ints, Columns]:
-        """The ascending (request, item) keys of the test impressions, and their feature columns."""
+    def _impression_columns(self, history: History, every: Events) -> tuple[Ints, Columns]:
+        """The ascending (request, item) keys of the impressions to rank, and their features.
+
+        In a fold, the "test" impressions are those of its hidden requests.
+        """
         test = history.test_impressions
         assert test is not None
         assert test.request is not None

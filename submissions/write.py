@@ -16,7 +16,7 @@ from shortlist.competition.track import Track
 
 
 def write_submission(path: Path, track: Track, lists: IdLists, split: Split = "test") -> None:
-    """Where the sample has a row for each pair, the lists' scores are written. Else their order."""
+    """Write the lists' scores if the sample has a row for each pair, and otherwise their order."""
     layout = track.layout_of(split)
     if layout.of_pairs and split == "test":
         assert track.candidates is not None
@@ -29,8 +29,8 @@ def write_submission(path: Path, track: Track, lists: IdLists, split: Split = "t
 def _with_lengths(lists: IdLists, lengths: Ints, track: Track) -> IdLists:
     """Each list cut to the sample's length, or completed with the request's other candidates.
 
-    Those are the ones that a submitted table lacks, or that are past the 1,000th. They follow in
-    order of id, as their order in the organisers' file may leak the labels.
+    A list can be short because a user's table omits candidates, or ranking stopped at 1,000. The
+    missing ones follow in order of id, as their order in the organisers' file may leak the labels.
     """
     given = track.candidates
     if given is not None and (lists.lengths < lengths).any():

@@ -1,4 +1,7 @@
-"""A cut: what a holdout leaves of a history, and the events that it hid."""
+"""A cut: one split of a history into the events that models see and those that are hidden.
+
+A Cut holds events. `labels.labelled_fold` turns it into a Fold, which holds requests and labels.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -45,7 +48,7 @@ class Cut:
         return cls(name, known, hidden, *ids, shown).without_hidden_ids()
 
     def without_hidden_ids(self) -> Self:
-        """Renumber so that the history has no trace of those that only hidden events hold."""
+        """Renumber, so that the history loses the ids that occur only in hidden events."""
         history = self.history
         known = [history.events, *history.tables.values()]
 

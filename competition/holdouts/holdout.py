@@ -1,4 +1,7 @@
-"""The interface of every holdout."""
+"""The interface of every holdout: a train/validation split that imitates the test's.
+
+`holdout.take` in the competition file chooses the subclass, through `registry`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -33,7 +36,7 @@ CUTTING = RLock()
 
 
 class Holdout(ABC):
-    """Cuts a chain of folds, each from the history of the one before.
+    """Cuts a chain of folds: fold n + 1 from the history of fold n, unless `source` is overridden.
 
     Fold 0 is the validation fold. The submission learns from folds 0, 1, 2…, and the validation
     pass from folds 1, 2, 3…, so the two are one recipe, one fold apart. No cut depends on a run's
@@ -45,7 +48,7 @@ class Holdout(ABC):
 
     # The keys of [holdout] that go with it, beside `take`.
     keys: ClassVar[tuple[str, ...]] = ()
-    # How many folds a ranker learns from, unless a setting says. Each is one more fit of all.
+    # How many folds a ranker learns from, unless a setting says. Each refits every generator.
     max_folds: int = 2
     # Whether the test lists chosen users, so that validation should be on those same users.
     keeps_users: ClassVar[bool] = True
@@ -69,11 +72,11 @@ class Holdout(ABC):
 
     @classmethod  # noqa: B027
     def check(cls, spec: Spec) -> None:
-        """`require` whatever it needs of the competition file."""
+        """Raise InputError if the competition file doesn't suit this holdout."""
 
     @classmethod
     def profile(cls, data: Data, track: Track) -> TestProfile:
-        """What the track's folds must match."""
+        """The traits of the track's test that folds imitate, such as its share of new users."""
         test = TestProfile.of(data, track)
         if not cls.simulates_cold_start:
             return test
@@ -85,7 +88,7 @@ class Holdout(ABC):
 
     @property
     def clock(self) -> Clock:
-        """As the competition file has it."""
+        """How the test relates in time to the log: a window of days, next steps, or no order."""
         spec, log = self.data.spec, self.data.log
         if spec.windows and log.dated:
             start = spec.windows.validation_start(log.time.max()) + spec.windows.days
@@ -130,7 +133,7 @@ class Holdout(ABC):
         return later.history if later else self.history
 
     def nth_cut(self, number: int) -> Cut | None:
-        """None if the log doesn't reach back so far. Each is made once."""
+        """The cut of that fold, made once. None if the log doesn't reach back so far."""
         with CUTTING:
             while len(self._chain) <= number:
                 if self._chain and self._chain[-1] is None:
@@ -146,7 +149,7 @@ class Holdout(ABC):
             yield cut
 
     def cuts_behind(self, number: int) -> Iterator[Cut]:
-        """Those to learn from when fold `number` is predicted. None holds any of its labels."""
+        """The cuts to train on when predicting fold `number`. No cut holds one of its labels."""
         return self.cuts(number + 1)
 
     def histories_before(self, history: History) -> list[History]:

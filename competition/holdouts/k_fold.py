@@ -23,7 +23,7 @@ class KFold(Holdout):
     has_empty_truths = False
 
     def source(self, number: int) -> History:
-        """No inner fold holds a label of the validation fold, but they hold each other's."""
+        """Fold 0 is cut from all the data, and folds 1 to 4 each from fold 0's history."""
         return super().source(min(number, 1))
 
     def cuts_behind(self, number: int) -> Iterator[Cut]:

@@ -1,8 +1,13 @@
-"""The competition gave requests with their labels to train on, and others without.
+"""The holdout `take = "rows"`: train has requests with labels, and test has requests without.
 
-A fold hides the labels of some training requests, and the rest are its history. If the test comes
-later, those are the latest, over as many days. Otherwise they are a random part: of whole users, in
-the share that the test's are new, and else of the requests.
+A request is one row or, with `events.taken`, one shown list. A fold hides the labels of some
+training requests, and the other requests are its history. There are two splits:
+
+- By time, if the test comes after the training rows: the latest days, as many as the test lasts.
+- Otherwise k-fold. Whole users are hidden, in the share that the test's users are new, and the
+  other users' requests are assigned to folds one by one.
+
+An event whose `request` is -1 is an item that the user already held (`events.held`), not a label.
 """
 
 from collections.abc import Container, Iterator
@@ -42,11 +47,11 @@ from shortlist.competition.track import Track
 OVERLAP = 0.05
 # However long the test lasts, a fold covers at most this share of the log's days.
 LONGEST_FOLD = 0.25
-# A thin tail of training rows is refused from this many days on. Less may be a day cut short.
+# A nearly empty tail of the log is refused only if it lasts this many days: one may be partial.
 FEWEST_EMPTY_DAYS = 2
-# A test with more than this share of new users is rehearsed with new users alone.
+# If more than this share of the test's users are new, the folds hide only whole users.
 ALL_NEW = 0.9
-# A fold asks about at most this many of its requests.
+# At most this many of a fold's hidden requests are sampled, to be scored or trained on.
 MAX_REQUESTS = 30_000
 
 
@@ -73,10 +78,10 @@ class LabelledRows(KFold):
 
     @cached_property
     def clock(self) -> Clock:
-        """Items that are held come just before their row, so each user has a now of their own."""
+        """With `events.held`, a row follows its user's held items, so time is in steps per user."""
         if self.data.spec.events.held:
             return Steps()
-        return self._later or NoOrder()
+        return self._future_window or NoOrder()
 
     @property
     def test_name(self) -> str:
@@ -89,38 +94,45 @@ class LabelledRows(KFold):
         return replace(history, events=in_order(history.events)) if logs[1:] else history
 
     def source(self, number: int) -> History:
-        return Holdout.source(self, number) if self._later else super().source(number)
+        return Holdout.source(self, number) if self._future_window else super().source(number)
 
     def cuts_behind(self, number: int) -> Iterator[Cut]:
-        return Holdout.cuts_behind(self, number) if self._later else super().cuts_behind(number)
+        return (
+            Holdout.cuts_behind(self, number)
+            if self._future_window
+            else super().cuts_behind(number)
+        )
 
     def cut(self, history: History, number: int) -> Cut | None:
         events = history.events
         negatives = events.take(slice(0)) if history.negatives is None else history.negatives
-        if self._later:
+        if self._future_window:
             return self._cut_latest(history, negatives, number)
         if number >= N_FOLDS:
             return None
         rows, share = concat([events, negatives]), self.test.new_users
         as_new = uniform(-2, id_hashes(history.users.ids)) < (1 if share > ALL_NEW else share)
         part = np.where(
-            as_new[rows.user], part_of(history.users.ids)[rows.user], self._parts(history, rows)
+            as_new[rows.user],
+            part_of(history.users.ids)[rows.user],
+            self._fold_of_rows(history, rows),
         )
         asked = (_request(rows) >= 0) & (part == number)
         hidden, hidden_negatives = (
-            asked[: len(events)] & self._labels(history, events),
+            asked[: len(events)] & self._is_label(history, events),
             asked[len(events) :],
         )
         name = f"part {number + 1} of {N_FOLDS} of the {'users' if share > ALL_NEW else 'rows'}"
         known = replace(history, events=events.take(~hidden))
-        return self._hiding(name, known, events.take(hidden), hidden_negatives, number)
+        return self._cut_hiding(name, known, events.take(hidden), hidden_negatives, number)
 
-    def _parts(self, history: History, rows: Events) -> Ints:
-        """(rows,) the fold of each, if its user is to keep a history."""
+    def _fold_of_rows(self, history: History, rows: Events) -> Ints:
+        """(rows,) the fold that hides each row, for users who aren't hidden whole."""
         part = part_of(history.request_ids)[_request(rows)]
         if not self._lists_are_users:
             return part
-        # All that a user was shown is cut into lists as long as the test's, for one fold each.
+        # With no list id, split each user's impressions into lists of the test's mean length, and
+        # give each list to another fold. A list numbered N_FOLDS or more is never hidden.
         test = self.data.tables[TEST_IMPRESSIONS]
         length = round(len(test) / len(test.user.categories))
         users = id_hashes(history.users.ids)[rows.user]
@@ -134,19 +146,19 @@ class LabelledRows(KFold):
 
     @property
     def _lists_are_users(self) -> bool:
-        """Whether nothing but its user says which list a shown item was in."""
+        """Whether impressions have no list id, so that all of a user's form one request."""
         spec = self.data.spec
         assert spec.holdout
         return bool(spec.events.taken) and spec.holdout.id in (None, spec.events.user)
 
     def _cut_latest(self, history: History, negatives: Events, number: int) -> Cut | None:
-        assert self._later
+        assert self._future_window
         first, last = np.floor([self.data.log.time.min(), self.data.log.time.max()])
-        days = max(min(self._later.days, np.floor(LONGEST_FOLD * (last + 1 - first))), 1)
+        days = max(min(self._future_window.days, np.floor(LONGEST_FOLD * (last + 1 - first))), 1)
         window = Window(last + 1 - days, last + 1).earlier(number * days)
         if window.start - first < (days / 2 if number else 1):
             return None
-        # A request is on the side of the cut where it began.
+        # A request's earliest row decides which side of the cut all its rows are on.
         events, began = history.events, np.full(len(history.request_ids) + 1, np.inf)
         for rows in (events, negatives):
             np.minimum.at(began, _request(rows), rows.time)
@@ -154,20 +166,24 @@ class LabelledRows(KFold):
         def is_late(rows: Events) -> Bools:
             return (rows.time if self._lists_are_users else began[_request(rows)]) >= window.start
 
-        hidden = self._labels(history, events) & is_late(events)
+        hidden = self._is_label(history, events) & is_late(events)
         is_held = _request(events) == -1
         kept = np.where(is_held, events.time < window.end, ~is_late(events))
         clock = window if history.has_calendar else history.clock
         known = replace(history, events=events.take(kept), clock=clock)
         known = known.with_table(TEST_IMPRESSIONS, None)
-        cut = self._hiding(str(window), known, events.take(hidden), is_late(negatives), number)
+        cut = self._cut_hiding(str(window), known, events.take(hidden), is_late(negatives), number)
         # Items that are held give even a new user a history.
         return with_cold_start(cut, self.test, number) if cut and history.has_calendar else cut
 
-    def _hiding(
+    def _cut_hiding(
         self, name: str, known: History, hidden: Events, hidden_negatives: Bools, number: int
     ) -> Cut | None:
-        """What the hidden requests were shown is known, as it is for the test's."""
+        """The cut that hides these positives and negatives, or None if either side has no event.
+
+        Their impressions stay in the history without labels, as TEST_IMPRESSIONS, because the test
+        also says what its requests were shown.
+        """
         if len(hidden) == 0 or len(known.events) == 0:
             return None
         shown = (
@@ -179,9 +195,11 @@ class LabelledRows(KFold):
         draws = uniform(number + 1, id_hashes(known.request_ids[requests]))
         asked = occurring(requests[np.argsort(draws)[:MAX_REQUESTS]], len(known.request_ids))
         if known.negatives is not None:
-            shown = _asking(self._as_in_the_test(shown), asked[_request(shown)])
+            shown = _keep_request_ids(self._with_test_columns_only(shown), asked[_request(shown)])
             others = (
-                [] if known.test_impressions is None else [_asking(known.test_impressions, False)]
+                []
+                if known.test_impressions is None
+                else [_keep_request_ids(known.test_impressions, False)]
             )
             known = known.with_table(TEST_IMPRESSIONS, in_order(concat([shown, *others])))
         cut = Cut.of(name, known, hidden, hidden_negatives)
@@ -189,8 +207,8 @@ class LabelledRows(KFold):
         hidden = cut.hidden.take(asked[_request(cut.hidden)])
         return replace(cut, hidden=hidden, negatives=negatives)
 
-    def _as_in_the_test(self, shown: Events) -> Events:
-        """Without the columns that the test's rows lack, which may tell what was taken."""
+    def _with_test_columns_only(self, shown: Events) -> Events:
+        """Blank the columns that the test's rows lack, as they may leak the label."""
         test = self.data.tables[TEST_IMPRESSIONS]
 
         def only(known: Container[str], columns: dict[str, Any], blank: float) -> dict[str, Any]:
@@ -204,12 +222,13 @@ class LabelledRows(KFold):
             rating=None if shown.rating is None else np.full_like(shown.rating, np.nan),
         )
 
-    def _labels(self, history: History, events: Events) -> Bools:
+    def _is_label(self, history: History, events: Events) -> Bools:
+        """(events,) whether each can be a label: it is in a request, and its kind is scored."""
         return (_request(events) >= 0) & self.scored(history, events)
 
     @cached_property
-    def _later(self) -> Window | None:
-        """The test's days, if they come after the training rows'."""
+    def _future_window(self) -> Window | None:
+        """For a split by time, the test's days. None unless they follow the training rows'."""
         train, test = self.data.log.time, self.test.times
         if test is None or not self.data.log.dated:
             return None
@@ -223,8 +242,8 @@ class LabelledRows(KFold):
         return Window(float(start), float(max(np.floor(late), start) + 1))
 
 
-def _asking(impressions: Events, asked: Bools | bool) -> Events:
-    """The others still count as impressions, but belong to no request of the fold."""
+def _keep_request_ids(impressions: Events, asked: Bools | bool) -> Events:
+    """Set `request` to -1 where not `asked`: such rows are still counted, but not ranked."""
     return replace(impressions, request=np.where(asked, _request(impressions), np.int8(-1)))
 
 

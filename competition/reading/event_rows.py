@@ -42,7 +42,7 @@ class EventRows:
 
     @classmethod
     def read(cls, sources: Sources, spec: Spec, file: str, *, unlabelled: bool = False) -> Self:
-        """A file that is `unlabelled` may lack the columns that are known only afterwards."""
+        """An `unlabelled` file, the test's, may lack the label and other outcome columns."""
         events = spec.events
         items = events.item_columns or [events.item]
         afterwards = [events.rating, events.quantity, events.taken, events.kind]

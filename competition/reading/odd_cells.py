@@ -1,4 +1,8 @@
-"""Keep one odd cell from changing how a whole column is read, or whether it counts as context."""
+"""Keep one odd cell from changing how a whole column is read, or whether it counts as context.
+
+A context column is constant within each request, like a search's query. A column that varies within
+a request describes the candidates, like a price.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -38,7 +42,7 @@ def with_matching_categories(logs: Sequence[Log]) -> list[Log]:
 def with_context_restored(logs: Sequence[Log], places: Sequence[Column]) -> list[Log]:
     """Where a column is almost constant within requests, give stray cells the usual value.
 
-    The last log is the test's, and `places` say where the rows of each came from.
+    The last log is the test's. `places` gives each log's file name and row numbers, for warnings.
     """
     logs = [replace(one, numbers={**one.numbers}, categories={**one.categories}) for one in logs]
     notes = []

@@ -27,7 +27,7 @@ log = logging.getLogger("shortlist")
 
 @dataclass(frozen=True)
 class RequestRows:
-    """Rows that describe requests: one for each, or for each item that it is shown."""
+    """The test's rows: one for each request or, in shown lists, one for each impression."""
 
     ids: Column  # (rows,) of their requests
     users: Column  # (rows,)
@@ -81,11 +81,12 @@ class RequestRows:
 
 @dataclass(frozen=True)
 class TestFile:
-    known: list[EventsFile] = field(
-        default_factory=list
-    )  # session prefixes, or items that are held
-    shown: EventsFile | None = None
-    request_rows: RequestRows | None = None
+    """The file that `holdout.test` names, in up to three parts. Without that key it is empty."""
+
+    # What the test's users did before: session prefixes, or the items of `events.held`.
+    known: list[EventsFile] = field(default_factory=list)
+    shown: EventsFile | None = None  # with `events.taken`, the impressions to rank
+    request_rows: RequestRows | None = None  # each request's id, user and context
 
     @classmethod
     def read(cls, sources: Sources, spec: Spec) -> Self:
@@ -126,8 +127,8 @@ class TestFile:
         ids, users, training = self.request_rows.ids, self.request_rows.users, events[0]
         if self.shown:
             assert training.details.request is not None
-            single_positive = len(training.details.request.categories) == len(training.items)
-            if single_positive and len(ids) >= 2 * len(ids.values):
+            one_row_per_request = len(training.details.request.categories) == len(training.items)
+            if one_row_per_request and len(ids) >= 2 * len(ids.values):
                 raise InputError(
                     f"{ids.file} has several rows for one {ids.name}, but {training.items.file} "
                     f"shows no such list to learn from. Give its rows their {ids.name} too."

@@ -10,7 +10,7 @@ from shortlist.features.matrix.groupwise import places
 # LightGBM refuses a larger group, so a request with more rows becomes several.
 MAX_GROUP = 10_000
 # Pairs are compared down to this many places past k, as LightGBM's documentation advises.
-SPARE_PLACES = 3
+TRUNCATION_MARGIN = 3
 # lambdarank normalises each group's gradients, so it needs a smaller L2 penalty than a classifier.
 # The divisor is not tuned.
 L2_DIVISOR = 5
@@ -31,6 +31,6 @@ class Lambdarank(Boosted):
             examples.offsets,
             np.bincount(groups_of(examples.query)),
             objective="lambdarank",
-            lambdarank_truncation_level=self.k + SPARE_PLACES,
+            lambdarank_truncation_level=self.k + TRUNCATION_MARGIN,
             lambda_l2=self.settings.l2 / L2_DIVISOR,
         )

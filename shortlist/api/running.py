@@ -1,4 +1,4 @@
-"""`run`, `backtest` and `tune`: the recipe at work."""
+"""`run`, `backtest` and `tune`: each turns its options into a Recipe, and runs the pipeline."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext

@@ -1,4 +1,8 @@
-"""The commands that run the recipe: `track`, `backtest`, `ablate`, `tune` and `table`."""
+"""The commands that run the recipe: `track`, `backtest`, `ablate`, `tune` and `table`.
+
+Each calls its function in `shortlist.api` and prints the result. For what `track` does, read
+`shortlist.pipeline.track`.
+"""
 
 import shlex
 from pathlib import Path
@@ -62,7 +66,7 @@ def track(
         scheduler=scheduler,
         **options,
     )
-    _print_made(made, out, as_json)
+    _print_result(made, out, as_json)
 
 
 @with_recipe_options
@@ -97,7 +101,7 @@ def backtest(
         scheduler=scheduler,
         **options,
     )
-    _print_made(made, out, as_json)
+    _print_result(made, out, as_json)
 
 
 @with_recipe_options
@@ -235,11 +239,11 @@ def table(
         print(f"{len(made.features)} features. Fold 0 is the validation fold.", *files, sep="\n")
 
 
-def _print_made(made: "Run | Seeds", out: Path, as_json: bool) -> None:
+def _print_result(made: "Run | Seeds", out: Path, as_json: bool) -> None:
     if isinstance(made, list):
         _print_seeds(made, out, as_json)
     elif as_json:
-        print_json(_about(made, out))
+        print_json(_run_as_json(made, out))
     elif made.record.kind == "backtest":
         _print_backtest(made, out)
     else:
@@ -255,7 +259,7 @@ def _print_seeds(runs: "Seeds", out: Path, as_json: bool) -> None:
             column: {name: table[column].to_dict() for name, table in tables.items()}
             for column in ("mean", "spread")
         }
-        print_json({"runs": [_about(run, out) for run in runs], **figures})
+        print_json({"runs": [_run_as_json(run, out) for run in runs], **figures})
         return
     for name, table in tables.items():
         record = runs[0].track(name)
@@ -295,7 +299,7 @@ def _print_backtest(run: "Run", out: Path) -> None:
     _print_ending([run], out)
 
 
-def _about(run: "Run", out: Path) -> dict[str, object]:
+def _run_as_json(run: "Run", out: Path) -> dict[str, object]:
     caveats = {name: track.caveats for name, track in run.record.tracks.items()}
     about = {"run": run.id, "folder": as_typed(run.path, out), "caveats": caveats}
     if run.record.kind == "backtest":

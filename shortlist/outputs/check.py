@@ -53,7 +53,7 @@ def check_submission(
 ) -> Findings:
     """With `form` false, only the predictions are checked, and not the file's layout."""
     opened = source if isinstance(source, SourceTable) else DataFile.at(source)
-    wanted, layout = _wanted_users(competition, track, split), track.layout_of(split)
+    wanted, layout = _expected_row_ids(competition, track, split), track.layout_of(split)
     known, errors = known_ids(competition, track), []
     try:
         table = (
@@ -76,12 +76,12 @@ def check_submission(
             else parse_lists(table, competition, track, ids=known)
         )
         if is_own:
-            errors += layout.faults(table) or _unsplit(file.entries, known, layout)
+            errors += layout.faults(table) or _separator_errors(file.entries, known, layout)
             errors += track.spelling.faults(file)
     except InputError as error:
         return Findings([*errors, str(error)])
     file = track.spelling.read(file)
-    errors += _user_errors(file.users, wanted)
+    errors += _row_id_errors(file.users, wanted)
     rules = ListRules(competition, track, split)
     found = output_of(track).check(Entries(file, rules, known, layout if is_own else None, is_long))
     return Findings(errors + found.errors, found.warnings)
@@ -103,7 +103,7 @@ def require_acceptable(
         log.warning("%s", warning)
 
 
-def _wanted_users(competition: Competition, track: Track, split: Split) -> pd.Index:
+def _expected_row_ids(competition: Competition, track: Track, split: Split) -> pd.Index:
     if split == "test":
         return track.rows
     if (truth := competition.folds(track).truth()) is None:
@@ -126,7 +126,7 @@ def _form_errors(table: SourceTable, header: tuple[str, ...]) -> list[str]:
     return [f"{table.name}: {problem}" for problem in problems]
 
 
-def _unsplit(entries: Column, known: pd.Index, layout: Layout) -> list[str]:
+def _separator_errors(entries: Column, known: pd.Index, layout: Layout) -> list[str]:
     """Errors for lists with the wrong separator, which were read as one unknown id or as scraps."""
     marked = entries.values.str.contains(f"{LIST_PUNCTUATION}| ") & ~among(entries.values, known)
     if not marked.any():
@@ -137,7 +137,7 @@ def _unsplit(entries: Column, known: pd.Index, layout: Layout) -> list[str]:
     return entries.tally(odd[entries.codes], f"isn't one id. The sample has {layout}.")
 
 
-def _user_errors(users: Column, wanted: pd.Index) -> list[str]:
+def _row_id_errors(users: Column, wanted: pd.Index) -> list[str]:
     repeated = pd.Index(users.codes).duplicated()
     errors = users.tally(repeated, "is repeated. Keep one row for each user.")
     misspelled, unknown = unknown_ids(users, wanted)

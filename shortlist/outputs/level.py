@@ -21,7 +21,7 @@ from shortlist.models.scores import Scores
 
 @dataclass(frozen=True)
 class Level:
-    """The level of items, after one history."""
+    """For a track that lists items: the popularity baseline, with no roll-up to groups."""
 
     baseline: Generator  # popularity of the track's own ids
     none: int = NO_ITEM  # the number of the id that stands for an empty truth, if there is one
@@ -32,7 +32,7 @@ class Level:
         return self.baseline.history
 
     def of(self, ranked: Ranked) -> Ranked:
-        """A ranking of items, as one of the track's ids."""
+        """Turn a ranking of items into a ranking of the track's ids."""
         return ranked
 
     def labels(self, of_items: sparse.csr_array) -> sparse.csr_array:

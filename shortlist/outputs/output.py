@@ -1,4 +1,6 @@
-"""The interface of every kind of output. A metric names its kind, and `registry` looks it up.
+"""The interface of every kind of output: top-k lists, F1 sets or a probability for each pair.
+
+A metric names its kind, and `registry` looks it up.
 
 In a run, for each block of requests:   Ranked → members → blend → gather → write
 For prediction files:                    check, as_submitted → score, and file_blend
@@ -41,7 +43,7 @@ class Output(ABC, Generic[Members, Answer]):
 
     name: ClassVar[str]  # what `Metric.output` calls it
 
-    # What it needs from training.
+    # What this kind of output needs from training.
 
     # Whether some ranker must give calibrated probabilities. Requests with no positive among
     # their candidates are then trained on too.
@@ -80,7 +82,7 @@ class Output(ABC, Generic[Members, Answer]):
 
     @abstractmethod
     def members(self, ranked: Ranked, level: Level) -> Members:
-        """`ranked` is already of the level's ids."""
+        """Each blend member's predictions. `ranked` has already been through `level.of`."""
 
     @abstractmethod
     def blend(self, members: Members, weights: Mapping[str, float]) -> Answer: ...

@@ -81,6 +81,7 @@ class TopK(Output[ListMembers, Ints]):
         return top
 
     def _cut(self, top: Ints, members: ListMembers, model: str | None) -> Ints:
+        """A hook for F1Sets, which shortens lists. Top-k lists keep their length."""
         return top
 
     def unserved(self, members: ListMembers, model: str) -> int:

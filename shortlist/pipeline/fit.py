@@ -2,7 +2,11 @@
 
     folds → generators → candidates → features → rankers → blend
 
-The functions below come in that order.
+`fit` runs these steps, and the functions below it come in that order. It fits one ensemble for
+each audience: "seen" users have an event in the history, and "unseen" users have none.
+
+Generators and features are fitted anew on each training fold's history, so a training row never
+sees its own label. The rankers are trained once, on the rows of all those folds.
 """
 
 import logging
@@ -49,9 +53,9 @@ Weights = dict[str, dict[str, float]]  # the blend's, by track and then member
 
 # In a dated log the rankers learn from at least this many windows, as best sellers change.
 FEWEST_WINDOWS = 3
-# Each further fold refits every model. So no more are added if the folds average fewer
-# positives than the first number, or once their histories hold the second's events in all.
-THIN_FOLD, FITTED_EVENTS = 25, 30_000_000
+# Each further training fold refits every model, so none is added past either of these limits.
+MIN_POSITIVES_PER_FOLD = 25  # on average
+MAX_FITTED_EVENTS = 30_000_000  # in all the folds' histories together
 # At most this many of a fold's requests are sampled for each positive wanted from it.
 REQUESTS_PER_POSITIVE = 5
 # At most this share of a fold's requests is held out from the rankers, for the blend.
@@ -74,7 +78,8 @@ class TrainingRows:
     """A sample of one fold's candidates, with their labels."""
 
     samples: list[Sample]  # one for each block of the fold's requests, which are in random order
-    # The first few blocks. In the latest fold, the blend learns from them and no ranker does.
+    # The first few blocks of requests. The latest fold's are held out from the rankers, and the
+    # blend weights are searched on them.
     blend_blocks: list[Requests]
     blend_fold: Fold  # the same requests, with their labels
 
@@ -102,12 +107,12 @@ def fit(job: Job, fold: Fold, audience: Audience, tracks: Sequence[Track]) -> Fi
         return fit_pool(job, history, task, audience), fit_features(job, history, audience)
 
     folds = training_folds(job, tracks[0], fold, audience)
-    # New users lack most columns, unless their requests are labelled rows.
+    # Cold start: unseen users lack most features, unless their requests are rows with context.
     cold = audience == "unseen" and history.events.request is None
     if folds and not cold:
         columns = {name for _, rows in folds for name in rows.samples[0].columns}
         check_dropped_columns(job.recipe, columns)
-    examples = training_table(folds, job.recipe.settings.ranker.drop_columns)
+    examples = ranker_examples(folds, job.recipe.settings.ranker.drop_columns)
     with job.workers.meanwhile(partial(models, history)):
         rankers = train_rankers(job, examples, task, audience, cold=cold)
 
@@ -145,7 +150,7 @@ def training_folds(
             )
         positives = sum(rows.positives for _, rows in folds)
         events = sum(len(fold.history.events) for fold, _ in folds)
-        too_costly = positives < THIN_FOLD * len(folds) or events > FITTED_EVENTS
+        too_costly = positives < MIN_POSITIVES_PER_FOLD * len(folds) or events > MAX_FITTED_EVENTS
         may_stop = len(folds) >= FEWEST_WINDOWS and not settings.windows
         if positives >= settings.positives or (too_costly and may_stop):
             break
@@ -196,7 +201,10 @@ def _sampler(job: Job, pool: Pool, fold: Fold) -> Sampler:
 def with_features(
     job: Job, rows: TrainingRows, history: History, now: History, audience: Audience
 ) -> TrainingRows:
-    """Add the features, from the families that also apply to `now`, the history to predict from."""
+    """Add features fitted on the fold's `history`, of the families that also apply to `now`.
+
+    `now` is the history that the ranker will predict from.
+    """
     recipe, pairs = job.recipe, [sample.pairs for sample in rows.samples]
     names = [n for n in recipe.families_for(history, audience) if recipe.families[n].applies(now)]
 
@@ -206,7 +214,7 @@ def with_features(
         blocks = list(job.workers.over_blocks(task, pairs, "computing features"))
         return {name: [block[number] for block in blocks] for number, name in enumerate(names)}
 
-    # Each family has an entry of its own, so a new one is the only one that is computed.
+    # Each feature family is cached apart, so adding a family doesn't recompute the others.
     shared = fingerprint(history.fingerprint, pairs)
     keys = {name: None if recipe.is_own(name) else (shared, name) for name in names}
     by_family = job.cache.remember_each("columns", keys, compute)
@@ -224,7 +232,7 @@ def _columns(families: Sequence[Feature], pairs: Pairs) -> list[Columns]:
     ]
 
 
-def training_table(folds: Sequence[TrainingFold], without: Collection[str] = ()) -> Examples:
+def ranker_examples(folds: Sequence[TrainingFold], without: Collection[str] = ()) -> Examples:
     """All the folds' rows, except the latest fold's requests that are held out for the blend."""
     samples = [sample for _, rows in folds for sample in rows.samples]
     return Examples.of(samples[len(folds[0][1].blend_blocks) :] if folds else [], without)
@@ -269,7 +277,7 @@ def learn_blend(
     def search() -> Weights:
         levels = {track.name: fit_level(job, fold.history, track) for track in tracks}
         outputs, held_out = {track.name: output_of(track) for track in tracks}, rows.blend_fold
-        members = partial(_members, ensemble_of(fold.history), levels, outputs)
+        members = partial(_member_predictions, ensemble_of(fold.history), levels, outputs)
         blocks = list(job.workers.over_blocks(members, rows.blend_blocks, "learning the blend"))
 
         def weights_of(name: str) -> dict[str, float]:
@@ -283,7 +291,7 @@ def learn_blend(
     return job.remember("weights", key, search, own=job.has_own_code)
 
 
-def _members(
+def _member_predictions(
     ensemble: Ensemble, levels: dict[str, Level], outputs: dict[str, AnyOutput], requests: Requests
 ) -> dict[str, Any]:
     ranked = ensemble.rank(requests)

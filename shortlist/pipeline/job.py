@@ -1,8 +1,9 @@
 """A job: a recipe to run on a competition, with a cache and workers to run it on.
 
-A key holds everything that a result depends on, and no more, so that a change of settings redoes
-only the steps that it affects. The user's own code is never in a key, as we can't tell when it has
-changed, so whatever depends on it is remembered for this job alone.
+A cache key holds everything that a result depends on, and no more, so that a change of settings
+redoes only the steps that it affects. "Own" code is the user's: a generator, feature, ranker,
+metric or holdout. We can't tell when it has changed, so results that depend on it skip the disk
+cache, and stay in memory for this job alone.
 """
 
 from collections.abc import Callable
@@ -38,7 +39,7 @@ class Job:
         self._lock, self._own_results = Lock(), Store()
 
     def with_recipe(self, recipe: Recipe) -> "Job":
-        """It shares this job's workers, and all that is remembered."""
+        """A job for another recipe, sharing this one's workers, cache and fitted models."""
         other = copy(self)
         other.recipe = recipe
         return other
@@ -51,6 +52,7 @@ class Job:
 
     @property
     def data_key(self) -> object:
+        """The part of a cache key that identifies the data and the competition file."""
         competition = self.competition
         depths = [track.depth for track in competition.tracks.values()]  # which a sample can set
         return competition.fingerprint, competition.spec, competition.groups, depths

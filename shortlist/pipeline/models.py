@@ -1,4 +1,4 @@
-"""What is fitted on one history, without labels: generators, the forecast and features."""
+"""What is fitted on one history, without labels: generators, the demand forecast and features."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -22,6 +22,8 @@ from shortlist.pipeline.job import Job
 
 
 def fit_pool(job: Job, history: History, task: Task, audience: Audience) -> Pool:
+    """Fit the audience's candidate sources: its generators, and the demand forecast."""
+
     def fit(name: str) -> Any:
         return fit_demand(job, history) if name == DEMAND else fit_generator(job, history, name)
 
@@ -60,7 +62,7 @@ def own_item_columns(job: Job, history: History) -> dict[str, Columns]:
 
 
 def own_forecast(job: Job, history: History) -> dict[Audience, Floats] | None:
-    """The forecast, for a cache key, if the user's code affects it. Otherwise settings suffice."""
+    """For a cache key: the demand forecast if the user's features feed it, and otherwise None."""
     return fit_demand(job, history) if own_item_columns(job, history) else None
 
 

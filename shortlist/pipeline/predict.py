@@ -1,4 +1,8 @@
-"""One pass: fit the recipe for each audience, then predict a block of requests at a time."""
+"""Predict one fold or the test: fit the recipe for each audience, then rank and blend in blocks.
+
+A block is a batch of requests. The members are the models that the blend can weight: the rankers
+and the candidate sources.
+"""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -49,8 +53,8 @@ class Block:
 
     track: str
     audience: Audience
-    positions: Ints  # (rows,) among the track's
-    members: Any  # in the form that the track's Output gives them
+    positions: Ints  # (rows,) of these requests in the track's fold
+    members: Any  # each member's predictions, as `Output.members` returns them
     proposed: dict[str, sparse.csr_array]  # on a fold with labels, each source's candidates
 
 
@@ -70,8 +74,8 @@ def predict(
 ) -> Prediction:
     """Predict one fold for each track in `folds`. The tracks share their task and history.
 
-    The members' lists are too large to keep, so `watch` is called with each block, its level and
-    its blended answer.
+    The members' predictions are too large to keep. To score them, pass a `watch` callback: it is
+    called with each Block, its track's Level and the block's blended predictions.
     """
     tracks, first = [*map(job.competition.track, folds)], next(iter(folds.values()))
     history = first.history
@@ -81,12 +85,12 @@ def predict(
     check_recipe_fits(job.recipe, history, tracks[0])
     job = trial_of(job, tracks[0], first.number).applied_to(job)
 
-    def asking(audience: Audience) -> list[Track]:
+    def tracks_with(audience: Audience) -> list[Track]:
         return [track for track in tracks if len(folds[track.name].rows_of(audience))]
 
-    audiences = [audience for audience in AUDIENCES if asking(audience)]
-    recipes = job.workers.side_by_side(lambda one: fit(job, first, one, asking(one)), audiences)
-    fitted = dict(zip(audiences, recipes, strict=True))
+    audiences = [audience for audience in AUDIENCES if tracks_with(audience)]
+    models = job.workers.side_by_side(lambda one: fit(job, first, one, tracks_with(one)), audiences)
+    fitted = dict(zip(audiences, models, strict=True))
 
     outputs = {track.name: output_of(track) for track in tracks}
     depths = {
@@ -112,7 +116,7 @@ def predict(
             for name, file in files.items()
         }
         for together in _with_same_rows(tracks, folds):
-            blocks = _members(job, fitted, together, folds[together[0].name])
+            blocks = _ranked_blocks(job, fitted, together, folds[together[0].name])
             for block, answer, best in on_threads(blended, blocks):
                 parts[block.track].append((block.positions, answer))
                 watch(block, fitted[block.audience].levels[block.track], answer)
@@ -130,7 +134,7 @@ def _mapped(file: IO[bytes]) -> ScoresFile:
 
 
 def item_ids(competition: Competition, history: History, track: Track) -> pd.Index:
-    """What the numbers in a track's lists stand for."""
+    """The id of each code in a track's lists: its groups, or else the items and any `none` id."""
     if track.spec.groups:
         return competition.groups[track.spec.groups].ids
     ids = history.items.ids
@@ -146,13 +150,13 @@ def _with_same_rows(tracks: Sequence[Track], folds: Mapping[str, Fold]) -> Itera
     return groups.values()
 
 
-def _members(
+def _ranked_blocks(
     job: Job,
     fitted: Mapping[Audience, Fitted],
     tracks: list[Track],
     fold: Fold,
 ) -> Iterable[Block]:
-    """The fold's blocks. A small fold's are cached, so that new blend weights are cheap to try."""
+    """Rank the fold in blocks. A small fold's are cached, so new blend weights are cheap to try."""
     names, rows, requests = [track.name for track in tracks], fold.ids, fold.requests
     outputs = {track.name: output_of(track) for track in tracks}
 
@@ -160,7 +164,7 @@ def _members(
         logger.info("%s: lists for %s rows", ", ".join(names), f"{len(rows):,}")
         positions = blocks_of(np.arange(len(rows)), double=len(rows) > MANY_ROWS)
         work = [(some, requests.take(some)) for some in positions]
-        task = partial(_rank, fitted, fold.history, outputs, fold.number is not None)
+        task = partial(_rank_block, fitted, fold.history, outputs, fold.number is not None)
         for blocks in job.workers.over_blocks(task, work, "predicting"):
             yield from blocks
 
@@ -170,7 +174,7 @@ def _members(
     return job.cache.remember("members", key, lambda: list(compute()))
 
 
-def _rank(
+def _rank_block(
     fitted: Mapping[Audience, Fitted],
     history: History,
     outputs: Mapping[str, AnyOutput],

@@ -1,4 +1,17 @@
-"""A run: validate, then submit, then keep it all in the run history. Start reading here."""
+"""A run: validate, write the submissions, and store the run's folder. Start reading here.
+
+The recipe is fitted twice: for the validation fold (`evaluate`), and for the test (`submit`, which
+uploads nothing). Both call `predict.predict`. The steps, in order:
+
+    read the files        competition/load.py, then competition/reading/assemble.py
+    cut the folds         competition/holdouts/, then competition/labels.py and folds.py
+    prune the recipe      pipeline/trial.py
+    find candidates       models/, merged in ensembles/pool.py
+    compute features      features/, listed in features/families.py
+    train the rankers     pipeline/fit.py, with ensembles/examples.py and ensembles/rankers/
+    rank and blend        pipeline/predict.py, with ensembles/ensemble.py and outputs/
+    write and check       submissions/write.py, then outputs/check.py
+"""
 
 import logging
 import time
@@ -73,7 +86,7 @@ def run_tracks(
 
 
 def submit(job: Job, tracks: Sequence[Track], folder: Path) -> dict[str, Path]:
-    """Fit on all that is known, and write each track's lists for the test."""
+    """Fit on all the training data, and write each track's submission file into `folder`."""
     files = {track.name: folder / f"{track.name}.csv" for track in tracks}
     for group in grouped_by_task(job.competition, tracks):
         key = job.data_key, job.recipe.key(), [track.name for track in group]
@@ -126,7 +139,7 @@ def run_backtest(
     with _running(competition, recipe, out, workers, cache) as (job, run):
         leaks = audit(job, tracks, submitting=False)
         for number in range(folds):
-            # A track's folds have no gaps, so that a fold's number says which it is.
+            # A track stops at its first missing fold, so that `found[name][n]` is fold n.
             alive = [track for track in tracks if len(found[track.name]) == number]
             for name, evaluation in evaluate(job, alive, number).items():
                 file = run.folder.validation(name, number)
@@ -158,11 +171,12 @@ def choose_tracks(competition: Competition, names: Sequence[str]) -> list[Track]
     for track in tracks:
         require_submittable(competition, track)
         if track.spec.repeats is None and not track.spec.only_repeats:
-            _say_whether_items_repeat(competition, track)
+            _log_inferred_repeats(competition, track)
     return tracks
 
 
 def can_validate(competition: Competition, track: Track, required: bool) -> bool:
+    """Whether the track has validation labels. If not, raise when `required`, or else warn."""
     if truth := competition.folds(track).truth():
         if track.validation and len(truth) > MAX_IDENTICAL and looks_like_placeholders(truth):
             raise InputError(
@@ -177,7 +191,7 @@ def can_validate(competition: Competition, track: Track, required: bool) -> bool
     return False
 
 
-def _say_whether_items_repeat(competition: Competition, track: Track) -> None:
+def _log_inferred_repeats(competition: Competition, track: Track) -> None:
     if competition.folds(track).repeats:
         logger.info("%s: users come back to what they have, so repeats = true", track.name)
     else:

@@ -1,8 +1,9 @@
 """The trial: a quick fit on an inner fold, which prunes the recipe and sizes its sources.
 
-A small ranker is trained on the fold with every source. A source or view with almost no share of
-its gain is dropped, unless the pool's recall needs it. So is a later ranker that doesn't improve on
-the first. The submission pass reuses the validation pass's trial, so that both run one recipe.
+An inner fold is a training fold, so the trial reads no validation label. A small ranker is trained
+on it with every source. A source or view with almost no share of its split gain is dropped, unless
+the pool's recall needs it. So is a later ranker that doesn't improve on the first. The submission
+pass reuses the validation pass's trial, so that both run one recipe.
 """
 
 import logging
@@ -35,13 +36,13 @@ from shortlist.pipeline.sizing import search_sizes
 T = TypeVar("T")
 
 POSITIVES = 6000  # how many the trial samples
-# It is skipped on a fold with under min(FEWEST_POSITIVES, POSITIVES_IN_A_SHARE / least_gain).
+# The trial needs min(FEWEST_POSITIVES, POSITIVES_IN_A_SHARE / least_gain) positives.
 FEWEST_POSITIVES, POSITIVES_IN_A_SHARE = 2500, 25
 # A weak source stays if it alone finds over RECALL_BAR × least_gain of the positives. The factor is
 # there because such candidates seldom reach the final list.
 RECALL_BAR = 5
 SMALL_RANKER = RankerSettings(trees=50, leaves=16, learning_rate=0.2, feature_fraction=0.4)
-HELD_OUT = 0.3
+HELD_OUT = 0.3  # the share of the users on whom later rankers are judged
 # The sources that serve new users stay if at least this share of the fold's users are new.
 NEW_USERS = 0.01
 
@@ -66,12 +67,12 @@ def trial_of(job: Job, track: Track, number: int | None = 0) -> Trial:
     """The trial for predicting that fold. It runs none of the user's code, but keeps its views."""
     settings = job.recipe.settings.trial
     may_drop = settings.least_gain > 0 and not job.recipe.model
-    behind = job.competition.folds(track).training_folds(number or 0)
-    fold = next(behind, None) if may_drop or settings.sizes else None
+    inner_folds = job.competition.folds(track).training_folds(number or 0)
+    fold = next(inner_folds, None) if may_drop or settings.sizes else None
     if fold is None or fold.labels.nnz < _fewest_positives(settings.least_gain):
         return Trial()
     kept = {*settings.keep, *(v for kind in job.recipe.own.generators for v in kind.views_read())}
-    job, task = job.with_recipe(_built_in(job.recipe)), fold.task
+    job, task = job.with_recipe(_without_own_code(job.recipe)), fold.task
 
     def remembered(stage: str, find: Callable[[Job, Fold], T]) -> T:
         recipe, parts = job.recipe, (job.recipe.settings.features, job.recipe.settings.rankers)
@@ -100,7 +101,7 @@ def _fewest_positives(least_gain: float) -> float:
     return min(FEWEST_POSITIVES, POSITIVES_IN_A_SHARE / least_gain if least_gain else np.inf)
 
 
-def _built_in(recipe: Recipe) -> Recipe:
+def _without_own_code(recipe: Recipe) -> Recipe:
     settings, own = recipe.settings, recipe.own.names
     lists: dict[str, Any] = {
         key: [name for name in settings.at(key) if name not in own] for key in LISTS
@@ -152,7 +153,7 @@ def _useless_parts(job: Job, fold: Fold) -> dict[str, list[str]]:
     return {
         "sources": [name for name in sources if name in redundant],
         "pool.views": [view for view, own in views.items() if len(own) and own.sum() < bar],
-        "rankers": [name for name in rankers if _added_by(trained(name), first, held_out) < bar],
+        "rankers": [name for name in rankers if _dcg_gain(trained(name), first, held_out) < bar],
     }
 
 
@@ -176,7 +177,7 @@ def _redundant(weak: list[str], pool: Pool, rows: TrainingRows, bar: float) -> l
     return redundant
 
 
-def _added_by(second: Ranker, first: Ranker, rows: Examples) -> float:
+def _dcg_gain(second: Ranker, first: Ranker, rows: Examples) -> float:
     """The relative DCG gain from adding the second ranker to the first, plus a standard error.
 
     A second ranker usually adds a little, so it has the benefit of the doubt.

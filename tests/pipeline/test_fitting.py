@@ -3,7 +3,7 @@ import pytest
 from shortlist.competition.load import load_competition
 from shortlist.execution.cache import Cache
 from shortlist.features import co_purchase
-from shortlist.pipeline.fit import training_folds, training_table
+from shortlist.pipeline.fit import ranker_examples, training_folds
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings_layers import parse_settings
@@ -39,5 +39,5 @@ def test_rankers_learn_from_no_family_that_the_catalogue_has_since_outgrown(
     log = draw_log(items=60)
     log.loc[log.day.idxmax(), "item"] = "launched-on-the-last-day"
     monkeypatch.setattr(co_purchase, "MAX_TRAITS", limit)
-    names = training_table(folds_of(log, tmp_path / "data")).names
+    names = ranker_examples(folds_of(log, tmp_path / "data")).names
     assert ("co_purchase_lift" in names) == learned
