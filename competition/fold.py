@@ -13,12 +13,12 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Ints
-from shortlist.competition.candidates import lists_like
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.cut import Cut
 from shortlist.competition.lists import IdLists
 from shortlist.competition.requests import Requests
+from shortlist.competition.sampled_lists import lists_like
 from shortlist.competition.spec import Audience
 from shortlist.competition.task import Task
 

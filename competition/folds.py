@@ -74,7 +74,7 @@ class Folds:
 
         The latest comes first. No fold holds a label of the fold that is predicted.
         """
-        for cut in self.holdout.cuts() if before is None else self.holdout.cuts_behind(before):
+        for cut in self.holdout.cuts() if before is None else self.holdout.training_cuts(before):
             if len(cut.hidden):
                 if id(cut) not in self._training:
                     self._training[id(cut)] = labelled_fold(cut, self.task).for_training()
@@ -151,7 +151,7 @@ def _test_requests(track: Track, history: History) -> Requests:
     roles = history.roles
     return replace(
         requests,
-        numbers=context.numbers,
+        numbers={name: context.numbers[name] for name in roles.request_numbers},
         categories={name: codes(name) for name in roles.request_categories},
         text={name: text_of(context.categories[name]) for name in roles.request_text},
         time=context.time if roles.request_time else None,

@@ -31,7 +31,7 @@ LOGS = TRAIN, VALIDATION, TEST_EVENTS, NEGATIVES, TEST_IMPRESSIONS
 # The keys of each table that count, in order, with the value at which each is left out.
 WINDOWS = {"days": None}
 SPLITS = dict.fromkeys(["train", "validation", "test"])
-HOLDOUT = {
+HOLDOUT: dict[str, object] = {
     "take": None,
     "share": None,
     "test": None,
@@ -39,6 +39,9 @@ HOLDOUT = {
     "learn_from_test": False,
     "id": None,
     "masked": None,
+    "cut_by": None,
+    "group_by": None,
+    "keep": [],
 }
 
 

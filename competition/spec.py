@@ -84,6 +84,10 @@ class HoldoutSpec(Options):
     # The item of a test session's row that is to be predicted.
     masked: str | None = Field(default=None, coerce_numbers_to_str=True)
     learn_from_test: bool = False
+    # In place of what a comparison of training and test would choose:
+    cut_by: str | None = None  # a number or time, at whose far end the folds are cut
+    group_by: str | None = None  # a column whose values each go to one fold
+    keep: list[str] = Field(default_factory=list)  # columns and side tables that are never left out
 
 
 class TargetSpec(Options):

@@ -41,6 +41,7 @@ class Validation:
     truth: IdLists  # of the same requests, in the track's own ids, with their weights
     unweighted: IdLists  # the truth before requests were dropped or weighted to match the test
     uncovered: float  # the share of the test's requests with a history length that the fold lacks
+    notes: list[str]  # how the test differs from training, and what was done about it
 
     @classmethod
     def of(cls, holdout: Holdout, track: Track, task: Task, number: int) -> Self | None:
@@ -62,11 +63,13 @@ class Validation:
             truth = _truth(fold, holdout.data, track)
             fold = fold.take(np.flatnonzero(among(fold.ids, truth.users)))
         mix, unweighted = _mix(fold, holdout, track), truth
-        if mix.weights is not None:
-            weights = mix.weights[locate(truth.users, fold.ids)]
+        raking = holdout.shift.raking(fold.ids, mix.weights)
+        notes = [*holdout.shift.notes, *cut.notes, *raking.notes]
+        if raking.weights is not None:
+            weights = raking.weights[locate(truth.users, fold.ids)]
             truth = replace(truth, weights=weights).take(np.flatnonzero(weights))
-            fold = fold.take(np.flatnonzero(mix.weights))
-        return cls(holdout.data, track, number, cut, fold, truth, unweighted, mix.uncovered)
+            fold = fold.take(np.flatnonzero(raking.weights))
+        return cls(holdout.data, track, number, cut, fold, truth, unweighted, mix.uncovered, notes)
 
     @cached_property
     def fold(self) -> Fold:
@@ -103,7 +106,7 @@ class Validation:
     @property
     def caveats(self) -> list[str]:
         """What a reader of the score must know."""
-        caveats, weights = [], self.truth.weights
+        caveats, weights = [*self.notes], self.truth.weights
         if self.uncovered >= UNCOVERED_SHARE:
             lacking = "with" if len(self.scored.rows_of("unseen")) else "without"
             caveats.append(

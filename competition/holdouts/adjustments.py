@@ -57,7 +57,7 @@ def with_cold_start(cut: Cut, test: TestProfile, number: int) -> Cut:
     return replace(cut, history=history, hidden=hidden, cold_started=made).without_hidden_ids()
 
 
-def without_leaky_tables(cut: Cut, source: History, test: TestProfile) -> Cut:
+def without_leaky_tables(cut: Cut, parent: History, test: TestProfile) -> Cut:
     """Unlist the items and users whose mere presence in a table would leak the hidden events.
 
     A table that was made from the log lists no item that has yet to sell. In a fold it would, and
@@ -65,10 +65,10 @@ def without_leaky_tables(cut: Cut, source: History, test: TestProfile) -> Cut:
     """
     history = cut.history
     items, users = history.items, history.users
-    sold_later = occurring(source.events.item, len(source.items))
+    sold_later = occurring(parent.events.item, len(parent.items))
     unsold = items.listed & ~occurring(history.events.item, len(items))
-    only_hidden = unsold & among(items.ids, source.items.ids[sold_later])
-    coming = source.items.listed & ~sold_later
+    only_hidden = unsold & among(items.ids, parent.items.ids[sold_later])
+    coming = parent.items.listed & ~sold_later
     given = test.candidates is not None or test.allowed is not None
     if not given and coming.sum() < COMING_ITEMS * only_hidden.sum():
         items = replace(items, listed=items.listed & ~only_hidden)

@@ -30,6 +30,8 @@ class Cut:
     values: dict[str, pd.Index]  # by category of the events
     negatives: Events | None = None  # what was shown beside the hidden events, and not taken
     number: int = 0  # of its fold; the holdout sets it
+    uncut: History | None = None  # if `history` was made to forget more than the hidden events
+    notes: tuple[str, ...] = ()  # what was done to make it like the test
     cold_started: int = 0  # how many users lost their history, to stand in for new ones
 
     @classmethod
@@ -46,6 +48,11 @@ class Cut:
             shown = every.take(negatives)
         ids = known.users.ids, known.items.ids, known.event_values
         return cls(name, known, hidden, *ids, shown).without_hidden_ids()
+
+    @property
+    def rest(self) -> History:
+        """All but the hidden events, which the earlier folds are cut from."""
+        return self.uncut or self.history
 
     def without_hidden_ids(self) -> Self:
         """Renumber, so that the history loses the ids that occur only in hidden events."""

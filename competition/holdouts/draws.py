@@ -5,6 +5,9 @@ import pandas as pd
 
 from shortlist.competition.arrays import Floats, Ints
 
+# Of k-fold cross-validation.
+N_FOLDS = 5
+
 
 def id_hashes(ids: pd.Index) -> Ints:
     """(ids,) uint64, the same in every process."""
@@ -17,3 +20,8 @@ def uniform(number: int, *keys: Ints) -> Floats:
     for key in keys:
         mixed = pd.util.hash_array(pd.util.hash_array(mixed) ^ key.astype(np.uint64))
     return ((mixed >> np.uint64(12)) + 0.5) / 2.0**52
+
+
+def part_of(ids: pd.Index) -> Ints:
+    """(ids,) the number of the fold that hides each, in k-fold cross-validation."""
+    return (uniform(0, id_hashes(ids)) * N_FOLDS).astype(int)

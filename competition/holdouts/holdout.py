@@ -23,9 +23,11 @@ from shortlist.competition.holdouts.adjustments import (
     without_leaky_tables,
 )
 from shortlist.competition.holdouts.cut import Cut
+from shortlist.competition.holdouts.draws import N_FOLDS
 from shortlist.competition.holdouts.profile import TestProfile, listed_new_users
 from shortlist.competition.holdouts.side_cuts import for_a_fold
 from shortlist.competition.indexing import index_logs
+from shortlist.competition.shift.shift import Shift
 from shortlist.competition.spec import Spec, Split
 from shortlist.competition.table import Events
 from shortlist.competition.track import Track
@@ -33,11 +35,11 @@ from shortlist.competition.track import Track
 # The share of new users that a fold is given, if it lacks them, is rounded to this.
 SHARE_STEP = 0.05
 # The two audiences ask for the same folds from two threads.
-CUTTING = RLock()
+_CUTTING = RLock()
 
 
 class Holdout(ABC):
-    """Cuts a chain of folds: fold n + 1 from the history of fold n, unless `source` is overridden.
+    """Cuts a chain of folds: fold n + 1 from the history of fold n, unless it `is_k_fold`.
 
     Fold 0 is the validation fold. The submission learns from folds 0, 1, 2…, and the validation
     pass from folds 1, 2, 3…, so the two are one recipe, one fold apart. No cut depends on a run's
@@ -66,6 +68,7 @@ class Holdout(ABC):
         self.data, self.test = data, test or TestProfile()
         self._chain: list[Cut | None] = []
         self._nested: set[int] = set()  # the folds that were cut from the history just after them
+        self._inner: dict[tuple[int, int], Cut | None] = {}  # by k-fold part, and part cut from it
 
     @abstractmethod
     def cut(self, history: History, number: int) -> Cut | None:
@@ -88,6 +91,11 @@ class Holdout(ABC):
         return test.with_new_users(share, listed)
 
     @property
+    def shift(self) -> Shift:
+        """How the columns of the test's requests differ from those of training."""
+        return self.test.shift
+
+    @property
     def clock(self) -> Clock:
         """How the test relates in time to the log: a window of days, next steps, or no order."""
         spec, log = self.data.spec, self.data.log
@@ -95,6 +103,11 @@ class Holdout(ABC):
             start = spec.windows.validation_start(log.time.max()) + spec.windows.days
             return Window(start, start + spec.windows.days)
         return NoOrder() if spec.take == "random" else Steps()
+
+    @property
+    def is_k_fold(self) -> bool:
+        """Whether folds 1 to 4 are each cut from fold 0's history, so rankers see every row."""
+        return False
 
     @property
     def has_empty_truths(self) -> bool:
@@ -128,14 +141,14 @@ class Holdout(ABC):
             return cut.history
         return replace(self.history, events=self.history.events.take(slice(0)), prefix_events=0)
 
-    def source(self, number: int) -> History:
+    def parent(self, number: int) -> History:
         """The history that a fold is cut from."""
-        later = self._chain[number - 1] if number else None
-        return later.history if later else self.history
+        later = self._chain[0 if self.is_k_fold else number - 1] if number else None
+        return later.rest if later else self.history
 
     def nth_cut(self, number: int) -> Cut | None:
         """The cut of that fold, made once. None if the log doesn't reach back so far."""
-        with CUTTING:
+        with _CUTTING:
             while len(self._chain) <= number:
                 if self._chain and self._chain[-1] is None:
                     return None
@@ -149,9 +162,17 @@ class Holdout(ABC):
                 return
             yield cut
 
-    def cuts_behind(self, number: int) -> Iterator[Cut]:
+    def training_cuts(self, number: int) -> Iterator[Cut]:
         """The cuts to train on when predicting fold `number`. No cut holds one of its labels."""
-        return self.cuts(number + 1)
+        if number == 0 or not self.is_k_fold:
+            yield from self.cuts(number + 1)
+        elif later := self.nth_cut(number):
+            for part in range(1, N_FOLDS):  # The other inner parts, cut again from its history.
+                with _CUTTING:
+                    if (number, part) not in self._inner:
+                        self._inner[number, part] = self._cut_like_the_test(later.rest, part)
+                if cut := self._inner[number, part]:
+                    yield cut
 
     def histories_before(self, history: History) -> list[History]:
         """For one of its own histories, those of the older folds that hold nothing which it hides.
@@ -172,18 +193,18 @@ class Holdout(ABC):
         return history.of_kinds(events, self.test.roles.labels)
 
     def _next_cut(self, number: int) -> Cut | None:
-        source = self.source(number)
-        if source is Holdout.source(self, number):
+        parent, later = self.parent(number), self._chain[number - 1] if number else None
+        if parent is (later.rest if later else self.history):
             self._nested.add(number)
-        return self._cut_like_the_test(source, number)
+        return self._cut_like_the_test(parent, number)
 
-    def _cut_like_the_test(self, source: History, number: int) -> Cut | None:
-        if cut := self.cut(source, number):
-            if cut.history.clock == source.clock:
+    def _cut_like_the_test(self, parent: History, number: int) -> Cut | None:
+        if cut := self.cut(parent, number):
+            if cut.history.clock == parent.clock:
                 cut = with_its_own_window(cut)
             if self.simulates_cold_start:
                 cut = with_cold_start(cut, self.test, number)
             cut = for_a_fold(cut)
-            cut = replace(without_leaky_tables(cut, source, self.test), number=number)
-        source.release()
+            cut = replace(without_leaky_tables(cut, parent, self.test), number=number)
+        parent.release()
         return cut

@@ -10,8 +10,8 @@ from shortlist.competition.clocks import NoOrder
 from shortlist.competition.data import Data
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.cut import Cut
-from shortlist.competition.holdouts.draws import id_hashes, uniform
-from shortlist.competition.holdouts.k_fold import N_FOLDS, KFold, part_of
+from shortlist.competition.holdouts.draws import N_FOLDS, id_hashes, part_of, uniform
+from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.holdouts.profile import TestProfile
 from shortlist.competition.indexing import index_logs
 from shortlist.competition.spec import Spec
@@ -19,11 +19,16 @@ from shortlist.competition.table import TEST_EVENTS, concat
 from shortlist.competition.track import Track
 
 
-class OneItem(KFold):
+class OneItem(Holdout):
     """A test user's remaining items are a private prefix: they are known to be incomplete."""
 
     keys = ("test",)
     clock = NoOrder()
+    max_folds = N_FOLDS
+    is_k_fold = True
+    keeps_users = False
+    trains_on_requests = True
+    has_empty_truths = False
 
     @classmethod
     def check(cls, spec: Spec) -> None:

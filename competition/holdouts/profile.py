@@ -10,6 +10,7 @@ from shortlist.competition.arrays import Bools, Floats
 from shortlist.competition.data import Data
 from shortlist.competition.history import Roles
 from shortlist.competition.reading.ids import among
+from shortlist.competition.shift.shift import Shift
 from shortlist.competition.table import TEST_IMPRESSIONS, Log
 from shortlist.competition.track import Track
 
@@ -23,6 +24,7 @@ class TestProfile:
     allowed: pd.Index | None = None  # the only items that any request may list
     times: Floats | None = None  # (requests,) at which they are made
     users: pd.Index | None = None  # (requests,) given where a side table has to be cut by user
+    shift: Shift = field(default_factory=Shift)
     new_users: float = 0.0  # the share of its requests whose users have no event
     lists_new_users: bool = True  # whether the table of users describes those
 
@@ -45,6 +47,20 @@ class TestProfile:
         times = context.time if context is not None and context.dated else None
         dated = any(table.spec.time for table in data.side_tables.values())
         return cls(roles, candidates, track.allowed, times, track.users if dated else None)
+
+    def with_shift(self, shift: Shift) -> Self:
+        """Its requests have no column that the shift drops."""
+
+        def kept(names: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(name for name in names if name not in shift.dropped)
+
+        roles = replace(
+            self.roles,
+            request_numbers=kept(self.roles.request_numbers),
+            request_categories=kept(self.roles.request_categories),
+            request_text=kept(self.roles.request_text),
+        )
+        return replace(self, roles=roles, shift=shift)
 
     def with_new_users(self, share: float, listed: Bools) -> Self:
         """`listed` is from `listed_new_users`."""

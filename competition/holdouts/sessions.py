@@ -76,11 +76,11 @@ class Sessions(Holdout):
         private = not self.spec.learn_from_test
         return replace(history, prefix_events=len(self.prefixes), private_prefixes=private)
 
-    def source(self, number: int) -> History:
+    def parent(self, number: int) -> History:
         """A long log is read from its latest events, so each fold takes its own slice of it."""
         log, days = self.data.log, self._test_days
         if not log.dated or len(log) <= MAX_EVENTS or not days:
-            return super().source(number)
+            return super().parent(number)
         end = np.nextafter(log.time.max(), np.inf)
         if number and (later := self._chain[number - 1]):
             end = later.history.events.time[-later.history.prefix_events :].min()

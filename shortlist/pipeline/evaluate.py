@@ -104,13 +104,15 @@ def _evaluation(
 
 def blank_record(job: Job, track: Track) -> TrackRecord:
     repeats = job.competition.folds(track).repeats
-    return TrackRecord.of(track, model=job.recipe.final, submission=False, repeats=repeats)
+    record = TrackRecord.of(track, model=job.recipe.final, submission=False, repeats=repeats)
+    record.caveats = job.competition.holdout(track).shift.notes  # A score brings more of them.
+    return record
 
 
 def grouped_by_task(competition: Competition, tracks: Sequence[Track]) -> Iterable[list[Track]]:
     """Groups of tracks that can share their candidates and rankers."""
     by_task: dict[str, list[Track]] = {}
     for track in tracks:
-        key = fingerprint(competition.folds(track).task, competition.holdout(track).test)
+        key = fingerprint(competition.folds(track).task, id(competition.holdout(track)))
         by_task.setdefault(key, []).append(track)
     return by_task.values()

@@ -48,6 +48,9 @@ def _sections(
     prefixes = prefix_lengths(competition)
     yield StatsSection("openings", "Events in each session, and in each test prefix", prefixes)
     yield StatsSection("candidates", "Given candidates", given_candidates(competition, data))
+    for name, track in competition.tracks.items():
+        heading = f"{name}: the columns that differ most between train and test"
+        yield StatsSection(f"shift_{name}", heading, competition.holdout(track).shift.table()[:n])
     splits = splits_of(competition)
     lengths = list_lengths(splits, competition.tables.get(TEST_EVENTS))
     yield StatsSection("lists", "Users, and the lengths of their lists", lengths)

@@ -24,7 +24,7 @@ from shortlist.submissions.read import read_predictions
 
 logger = logging.getLogger("shortlist")
 
-FEATURES_SHOWN = 12
+FEATURES_SHOWN, COLUMNS_SHOWN = 12, 8
 
 
 @dataclass
@@ -35,6 +35,7 @@ class TrackSection:
     charts: dict[str, Markup] = field(default_factory=dict)
     segments: dict[str, Markup] = field(default_factory=dict)  # a chart for each cut
     misses: pd.DataFrame | None = None
+    shift: pd.DataFrame = field(default_factory=pd.DataFrame)  # train beside test, by column
     no_pool: str | None = None  # why there is no candidate recall to show
     notes: list[str] = field(default_factory=list)
     samples: list[SampleUser] = field(default_factory=list)
@@ -132,6 +133,7 @@ def _history_charts(track: TrackRecord, peers: list[RankedRun], chosen: str) -> 
 def _add_users(section: TrackSection, run: Run, competition: Competition, by: By) -> None:
     """Add the parts that need the data as well as the record: segment scores and samples."""
     track = competition.track(section.name)
+    section.shift = competition.holdout(track).shift.table()[:COLUMNS_SHOWN]
     validation = competition.folds(track).validation() if section.track.score else None
     if validation:
         section.outdated = why_outdated(run.validation(track.name), competition, validation)

@@ -10,7 +10,6 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.fold import Fold
 from shortlist.competition.holdouts.given_splits import GivenSplits
 from shortlist.competition.holdouts.holdout import Holdout
-from shortlist.competition.holdouts.k_fold import KFold
 from shortlist.competition.holdouts.registry import HOLDOUTS as BUILT_IN
 from shortlist.competition.holdouts.time_windows import TimeWindows
 from shortlist.competition.labels import labelled_fold
@@ -77,13 +76,13 @@ def test_each_fold_is_cut_from_the_history_of_the_one_before(holdout):
         assert earlier.isdisjoint(labels)
         assert earlier | labels <= later
         # Parts are all cut from the validation fold's history, as in cross-validation.
-        later = later if number and isinstance(holdout, KFold) else earlier
+        later = later if number and holdout.is_k_fold else earlier
 
 
 @pytest.mark.parametrize("number", [0, 1, 2])
-def test_the_cuts_behind_a_fold_hold_none_of_its_labels(holdout, number):
+def test_the_training_cuts_a_fold_hold_none_of_its_labels(holdout, number):
     own = known(holdout.nth_cut(number).history)
-    for fold in islice(holdout.cuts_behind(number), 3):
+    for fold in islice(holdout.training_cuts(number), 3):
         assert known(fold.history) | hidden(fold) <= own
 
 
@@ -93,14 +92,14 @@ def test_each_inner_part_has_all_the_other_inner_parts_behind_it(parted, tmp_pat
     parts = {number: hidden(holdout.nth_cut(number)) for number in range(1, 5)}
     for number in parts:
         others = [labels for other, labels in parts.items() if other != number]
-        behind = [*holdout.cuts_behind(number)]
+        behind = [*holdout.training_cuts(number)]
         assert [*map(hidden, behind)] == others
         assert all(known(fold.history).isdisjoint(parts[number]) for fold in behind)
 
 
 def test_a_model_may_start_only_from_histories_that_lie_within_its_own(holdout):
     histories = [holdout.history, *(fold.history for fold in first_folds(holdout))]
-    oldest = 1 if isinstance(holdout, KFold) else holdout.max_folds
+    oldest = 1 if holdout.is_k_fold else holdout.max_folds
     for number, history in enumerate(histories):
         older = holdout.histories_before(history)
         assert len(older) == len([*islice(holdout.cuts(number), max(oldest + 1 - number, 0))])

@@ -1,0 +1,1 @@
+"""Adversarial validation: how the test's requests differ from the training ones, and what to do."""

@@ -1,0 +1,172 @@
+"""The inputs of the training requests beside those of the test's, a column at a time.
+
+No label is read: a training request's rows count alike, whether they were taken or not.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+from scipy.special import chdtrc
+
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.data import Data
+from shortlist.competition.side_tables import SideTable, locate_users
+from shortlist.competition.table import NEGATIVES, TEST_IMPRESSIONS, Log, concat
+from shortlist.competition.text import text_index
+from shortlist.competition.track import Track
+
+# A column is compared in this many bins, and one more for missing values.
+BINS = 10
+# It differs if this share of the rows would have to change bin, and chance is this unlikely.
+LEAST_DISTANCE, CHANCE = 0.15, 1e-5
+LIST_LENGTH = "list length"
+
+
+@dataclass(frozen=True)
+class Compared:
+    """One column in training and in the test. NaN is a missing value."""
+
+    name: str
+    train: Floats
+    test: Floats
+    values: pd.Index | None = None  # of a category or text, what its codes stand for
+    is_time: bool = False
+
+    @classmethod
+    def of_categories(cls, name: str, train: pd.Categorical, test: pd.Categorical) -> Self:
+        both = union_categoricals([train, test], sort_categories=True)
+        codes = np.where(both.codes < 0, np.nan, both.codes)
+        return cls(name, codes[: len(train)], codes[len(train) :], both.categories)
+
+    @cached_property
+    def bins(self) -> tuple[Ints, Ints]:
+        """Each row's bin, in training and in the test: by decile, or by the commonest values."""
+        both = np.append(self.train, self.test)
+        known = both[~np.isnan(both)]
+        distinct, counts = np.unique(known, return_counts=True)
+        if self.values is None and len(distinct) > BINS:
+            edges = np.quantile(known, np.arange(1, BINS) / BINS, method="lower")
+            bins = np.searchsorted(edges, both)
+        else:
+            common = pd.Index(distinct[np.argsort(-counts, kind="stable")[: BINS - 1]])
+            bins = common.get_indexer(both) % BINS
+        bins = np.where(np.isnan(both), BINS, bins)
+        return bins[: len(self.train)], bins[len(self.train) :]
+
+    @cached_property
+    def distance(self) -> float:
+        """The total variation distance d. The best classifier by its bins is right (1 + d) / 2."""
+        return distance(*map(shares, self.bins))
+
+    @property
+    def differs(self) -> bool:
+        """By enough to matter, and beyond chance by Pearson's chi-squared test."""
+        counts = np.array([np.bincount(bins, minlength=BINS + 1) for bins in self.bins])
+        counts = counts[:, counts.any(axis=0)]
+        if self.distance < LEAST_DISTANCE:
+            return False
+        expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+        statistic = ((counts - expected) ** 2 / expected).sum()
+        return bool(chdtrc(counts.shape[1] - 1, statistic) < CHANCE)
+
+    def labels(self, cells: Floats) -> pd.Index:
+        """Some of its known cells as text."""
+        return (
+            text_index(cells.astype(str)) if self.values is None else self.values[cells.astype(int)]
+        )
+
+    def summary(self, cells: Floats) -> str:
+        """Of its `train` or its `test`, such as "3 to 9, median 5"."""
+        known = cells[~np.isnan(cells)]
+        if len(known) == 0:
+            return "empty"
+        missing = f", {1 - len(known) / len(cells):.0%} empty" * (len(known) < 0.995 * len(cells))
+        distinct, counts = np.unique(known, return_counts=True)
+        if len(distinct) == 1:
+            return f"always {self._shown(distinct[0])}{missing}"
+        if self.values is not None:
+            top = f"{self._shown(distinct[counts.argmax()])} {counts.max() / len(known):.0%}"
+            return f"{len(distinct):,} values, {top}{missing}"
+        low, middle, high = map(self._shown, np.quantile(known, [0, 0.5, 1], method="lower"))
+        return f"{low} to {high}, median {middle}{missing}"
+
+    def _shown(self, value: float) -> str:
+        if self.values is not None:
+            text = self.values[int(value)]
+            return repr(text if len(text) <= 20 else f"{text[:19]}…")
+        return str(np.datetime64(int(value // 1), "D")) if self.is_time else f"{value:.6g}"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What is known of labelled requests and of the test's before they are answered."""
+
+    ids: pd.Index  # (requests,) of training
+    users: pd.Index  # (requests,)
+    context: list[Compared]  # with a row for each request
+    candidates: list[Compared]  # with a row for each impression
+    side_rows: list[
+        Compared
+    ]  # by undated side table, how many rows each request's user has, if any
+    lengths: Compared | None  # how many items each request is shown
+
+    @classmethod
+    def of(cls, data: Data, track: Track) -> Self:
+        rows = concat([*filter(None, [data.log, data.tables.get(NEGATIVES)])])
+        assert rows.request is not None
+        assert track.context is not None
+        rows = rows.take(rows.request.codes >= 0)  # Held items belong to no request.
+        assert rows.request is not None
+        codes, first, lengths = np.unique(rows.request.codes, True, return_counts=True)
+        requests = rows.take(first)
+        users = requests.user.categories[requests.user.codes]
+
+        context = _columns(requests, track.context)
+        if (time := data.spec.events.time) and track.context.dated:
+            began = pd.Series(rows.time).groupby(rows.request.codes).min().to_numpy()
+            context.insert(0, Compared(time, began, track.context.time, is_time=True))
+        candidates, shown = [], None
+        if test := data.tables.get(TEST_IMPRESSIONS):
+            assert test.request is not None
+            named = {column.name for column in context}
+            candidates = [column for column in _columns(rows, test) if column.name not in named]
+            shown = Compared(LIST_LENGTH, 1.0 * lengths, 1.0 * np.bincount(test.request.codes))
+        side_rows = [
+            Compared(name, _row_counts(table, users), _row_counts(table, track.users))
+            for name, table in data.side_tables.items()
+            if table.spec.user and not (table.spec.time or table.spec.user_category)
+        ]
+        return cls(rows.request.categories[codes], users, context, candidates, side_rows, shown)
+
+
+def shares(bins: Ints, weights: Floats | None = None) -> Floats:
+    counts = np.bincount(bins, weights, BINS + 1)
+    return counts / max(counts.sum(), 1e-30)
+
+
+def distance(first: Floats, second: Floats) -> float:
+    """The share of one distribution that would have to change bin to give the other."""
+    return float(np.abs(first - second).sum() / 2)
+
+
+def _columns(train: Log, test: Log) -> list[Compared]:
+    """Those that the test has. One that is both a number and a category is compared as a number."""
+    numbers = [Compared(name, train.numbers[name], cells) for name, cells in test.numbers.items()]
+    return numbers + [
+        Compared.of_categories(name, train.categories[name], cells)
+        for name, cells in test.categories.items()
+        if name not in test.numbers
+    ]
+
+
+def _row_counts(table: SideTable, users: pd.Index) -> Floats:
+    """For those of the `users` who have any."""
+    keys = table.keys("user")
+    places = locate_users(users, keys.categories)
+    return np.bincount(keys.codes, minlength=len(keys.categories))[places[places >= 0]].astype(
+        float
+    )

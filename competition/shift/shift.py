@@ -1,0 +1,209 @@
+"""What tells the test from training, and what the folds do about it.
+
+    a column is a placeholder in the test, or numbers the rows    nothing uses it
+    the test lies beyond training in a column                     folds are cut at its far end
+    the test's values of a column are new                         folds keep whole groups out
+    any other column differs                                      validation is weighted
+
+Lists that are longer in the test, and items that are new in it, are in `holdouts/impressions.py`.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.data import Data
+from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.reading.ids import locate
+from shortlist.competition.shift import signs
+from shortlist.competition.shift.columns import Compared, Inputs
+from shortlist.competition.shift.raking import Raking
+from shortlist.competition.spec import HoldoutSpec
+from shortlist.competition.table import TEST_IMPRESSIONS
+from shortlist.competition.text import text_index
+
+# Fewer test requests than this, as in a code competition's stub, show nothing.
+FEWEST_REQUESTS = 30
+# Groups are kept out only if there are this many, so that each fold has a few.
+FEWEST_GROUPS = 15
+COPIES = "all columns together"
+
+
+@dataclass(frozen=True)
+class FoldColumn:
+    """The column that chooses a share of each fold's requests. The rest are drawn at random."""
+
+    column: Compared
+    share: float
+    direction: int = 0  # 1 for its highest values, -1 for its lowest, and 0 for whole groups
+
+    def __str__(self) -> str:
+        name, most = self.column.name, f"{self.share:.0%} of " * (self.share < 1)
+        if self.direction:
+            return f"{most}each fold is cut at the far end of {name}"
+        if name == COPIES:
+            return f"{most}each fold keeps the copies of a row together"
+        return f"{most}each fold keeps whole groups of {name} out"
+
+
+@dataclass(frozen=True)
+class Shift:
+    """By default, there is none."""
+
+    ids: pd.Index = field(default_factory=text_index)  # (requests,) of training
+    dropped: dict[str, str] = field(default_factory=dict)  # why, by column or side table
+    by: FoldColumn | None = None
+    weighted: list[Compared] = field(default_factory=list)
+    columns: list[Compared] = field(default_factory=list)  # all that were compared
+
+    @classmethod
+    def of(cls, inputs: Inputs, keys: HoldoutSpec, part: Ints | None) -> Self:
+        """`part` is each request's random fold, or None if the folds are cut by time already."""
+        every = [*inputs.context, *inputs.candidates, *inputs.side_rows]
+        for name in keys.keep:
+            _named("keep", name, every)
+        by = _given_column(inputs.context, keys)
+        if not every or len(every[0].test) < FEWEST_REQUESTS:
+            return cls(inputs.ids, by=by, columns=every)
+
+        kept = {*keys.keep, keys.cut_by, keys.group_by}
+        dropped = {name: why for name, why in _unusable(inputs).items() if name not in kept}
+        context = [column for column in inputs.context if column.name not in dropped]
+        if by is None and part is not None:
+            by = _far_end(context) or _groups(context, part)
+        # The time, and the column that the folds are cut by, differ by design.
+        others = [c for c in context if not c.is_time and not (by and c is by.column)]
+        lengths = [] if inputs.lengths is None else [inputs.lengths]
+        weighted = [column for column in (*others, *lengths) if _differs(column, by)]
+        return cls(inputs.ids, dropped, by, weighted, [*every, *lengths])
+
+    def without_dropped(self, data: Data) -> Data:
+        """As if the test lacked the dropped columns, and the data the dropped side tables."""
+        users, sides, tables = data.users, dict(data.side_tables), dict(data.tables)
+        for name in self.dropped.keys() & sides.keys():
+            users = sides.pop(name).removed_from(users)
+        if shown := tables.get(TEST_IMPRESSIONS):
+            tables[TEST_IMPRESSIONS] = replace(
+                shown,
+                numbers={n: c for n, c in shown.numbers.items() if n not in self.dropped},
+                categories={n: c for n, c in shown.categories.items() if n not in self.dropped},
+            )
+        return Data(data.spec, tables, sides, users, data.items, data.groups)
+
+    def values(self, requests: pd.Index) -> Floats:
+        """(requests,) of the column that chooses the folds; NaN for those of the test."""
+        assert self.by
+        return np.append(self.by.column.train, np.nan)[locate(requests, self.ids)]
+
+    def raking(self, requests: pd.Index, weights: Floats | None) -> Raking:
+        """The `weights` of some training requests, adjusted to the test's columns."""
+        if not self.weighted:
+            return Raking(weights)
+        return Raking.of(self.weighted, locate(requests, self.ids), weights)
+
+    @property
+    def notes(self) -> list[str]:
+        """What differed, and what was done about it."""
+        notes = [
+            f"{name} {why}, so it is left out. To use it all the same, list it in holdout.keep"
+            for name, why in self.dropped.items()
+        ]
+        if by := self.by:
+            cause = "lies beyond training" if by.direction else "has new values"
+            notes.append(f"the test {cause}, so {by}")
+        return notes
+
+    def table(self) -> pd.DataFrame:
+        """Train beside test for the columns that differ, the most different first."""
+        done = dict.fromkeys((column.name for column in self.weighted), "weighted")
+        done |= dict.fromkeys(self.dropped, "left out")
+        if by := self.by:
+            done[by.column.name] = "cut by" if by.direction else "grouped by"
+        rows = [
+            (c.name, c.summary(c.train), c.summary(c.test), c.distance, done.get(c.name, "–"))
+            for c in self.columns
+            if c.name in done or (len(c.train) and len(c.test) and c.differs)
+        ]
+        table = pd.DataFrame(rows, columns=["column", "train", "test", "distance", "folds"])
+        return table.sort_values("distance", ascending=False, kind="stable", ignore_index=True)
+
+
+def _unusable(inputs: Inputs) -> dict[str, str]:
+    """The columns and side tables that the test doesn't really have, and why."""
+    found = {}
+    for column in (*inputs.context, *inputs.candidates):
+        if not column.is_time and signs.is_placeholder(column):
+            found[column.name] = f"is {column.summary(column.test)} in the test"
+        elif signs.numbers_the_rows(column):
+            found[column.name] = "only numbers the rows"
+    for rows in filter(signs.runs_past_the_labels, inputs.side_rows):
+        found[rows.name] = "has more rows for training users than for the test's, and no `time`"
+    return found
+
+
+def _differs(column: Compared, by: FoldColumn | None) -> bool:
+    """Where whole groups differ, each of them is one piece of evidence."""
+    if by is None or by.direction or len(column.test) != len(by.column.test):
+        return column.differs
+    train, test = (np.unique(c, return_index=True)[1] for c in (by.column.train, by.column.test))
+    return replace(column, train=column.train[train], test=column.test[test]).differs
+
+
+def _far_end(columns: list[Compared]) -> FoldColumn | None:
+    """The column in which most of the test lies beyond training, if enough of it does."""
+    beyond = [(signs.share_beyond(column), column) for column in columns]
+    share, column = max(beyond, key=lambda pair: round(abs(pair[0]), 1), default=(0.0, None))
+    if column is None or abs(share) < signs.LEAST_BEYOND:
+        return None
+    return FoldColumn(column, _rounded(abs(share)), int(np.sign(share)))
+
+
+def _groups(columns: list[Compared], part: Ints) -> FoldColumn | None:
+    """The column whose values are the most familiar to a random fold, against to the test."""
+    columns = [column for column in columns if not column.is_time]
+    best, widest = None, 0.0
+    for column in [*columns, *_copies(columns)]:
+        in_fold, in_test = signs.familiarity(column, part)
+        enough = len(np.unique(column.train)) >= FEWEST_GROUPS
+        if enough and in_fold - in_test > widest and signs.are_new(column, in_fold, in_test):
+            best, widest = FoldColumn(column, _rounded(1 - in_test / in_fold)), in_fold - in_test
+    return best
+
+
+def _copies(columns: list[Compared]) -> list[Compared]:
+    """A column whose values are the same just for the copies of a row."""
+    if len(columns) < 2:
+        return []
+    cells = pd.DataFrame({n: np.append(c.train, c.test) for n, c in enumerate(columns)})
+    # Its top 52 bits, which a float holds exactly.
+    hashes = (pd.util.hash_pandas_object(cells, index=False).to_numpy() >> np.uint64(12)) * 1.0
+    size = len(columns[0].train)
+    return [Compared(COPIES, hashes[:size], hashes[size:])]
+
+
+def _given_column(columns: list[Compared], keys: HoldoutSpec) -> FoldColumn | None:
+    if keys.group_by:
+        return FoldColumn(_named("group_by", keys.group_by, columns), 1.0)
+    if keys.cut_by:
+        column = _named("cut_by", keys.cut_by, [c for c in columns if c.values is None])
+        return FoldColumn(column, 1.0, -1 if signs.share_beyond(column) < 0 else 1)
+    return None
+
+
+def _named(key: str, name: str, columns: list[Compared]) -> Compared:
+    by_name = {column.name: column for column in columns}
+    if name not in by_name:
+        kind = "number or time" if key == "cut_by" else "column"
+        raise InputError(
+            f"holdout.{key}: {name!r} is no declared {kind} that the test's requests have too. "
+            f"{suggest(name, by_name)}"
+        )
+    return by_name[name]
+
+
+def _rounded(share: float) -> float:
+    """To a twentieth, so that a few more test rows don't move the folds."""
+    return round(20 * share) / 20

@@ -1,0 +1,226 @@
+"""Where the test's requests differ from training's, the folds follow. All data is synthetic."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import shortlist
+from shortlist.competition.shift.columns import Compared
+from shortlist.competition.shift.raking import Raking
+
+TRAIN, TEST = 800, 300
+SIZE = TRAIN + TEST
+IN_TEST = np.arange(SIZE) >= TRAIN
+
+
+def labelled(columns, seed=0, events=None, holdout=None, **more):
+    """The last TEST rows are the test. Text columns are categories, and the rest are numbers."""
+    rng, table = np.random.default_rng(seed), pd.DataFrame(columns)
+    numbers = [*table.select_dtypes("number")]
+    declared = {"numbers": numbers, "categories": [c for c in table if c not in numbers]}
+    table = table.assign(id=[f"r{n}" for n in table.index], item=rng.integers(9, size=len(table)))
+    train, test = table[:-TEST], table[-TEST:].drop(columns="item")
+    return loaded(declared | (events or {}), train, test, holdout, **more)
+
+
+def loaded(events, train, test, holdout=None, frames=None, **keys):
+    keys |= {
+        "events": {"file": "train", "item": "item", **events},
+        "holdout": {"take": "rows", "test": "test", "id": "id", **(holdout or {})},
+        "tracks": {"main": {"users": "sample", "k": 3}},
+    }
+    sample = test[["id"]].drop_duplicates().assign(items="")
+    frames = {"train": train, "test": test, "sample": sample, **(frames or {})}
+    return shortlist.from_frames(keys, frames)
+
+
+def impressions(train_length, test_length, seed=0, test_items=0, holdout=None, **columns):
+    """Lists whose first item is taken. The test's items are numbered from `test_items`."""
+    rng, lengths = np.random.default_rng(seed), np.where(IN_TEST, test_length, train_length)
+    page = np.repeat(np.arange(SIZE), lengths)
+    item = np.concatenate([rng.permutation(150)[:n] for n in lengths]) + test_items * IN_TEST[page]
+    table = pd.DataFrame({"id": page, "item": item, "fit": rng.normal(size=len(page))})
+    table = table.assign(clicked=1 * ~table.id.duplicated(), **columns)
+    events = {"taken": "clicked", "numbers": ["fit", *columns]}
+    test = table[IN_TEST[page]].drop(columns="clicked")
+    return loaded(events, table[~IN_TEST[page]], test, holdout)
+
+
+def folds_of(competition):
+    return competition.folds(competition.track("main"))
+
+
+def rows_in(fold):
+    return fold.ids.str.removeprefix("r").astype(int).to_numpy()
+
+
+def names(prefix, numbers):
+    return [f"{prefix}{number}" for number in numbers]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_where_train_and_test_are_alike_nothing_is_dropped_cut_or_weighted(seed):
+    rng = np.random.default_rng(seed)
+    shop = rng.zipf(1.3, SIZE) % 300
+    columns = {
+        "price": rng.lognormal(size=SIZE),
+        "nights": rng.integers(1, 8, SIZE),
+        "rare": 1 * (rng.random(SIZE) < 0.01),
+        "gaps": np.where(rng.random(SIZE) < 0.4, np.nan, rng.random(SIZE)),
+        "ticket": rng.permutation(SIZE),
+        "shop": names("s", shop),
+        "region": names("g", shop % 7),
+        "query": names("q", rng.integers(3000, size=SIZE)),
+    }
+    for competition in labelled(columns, seed), impressions(6, 6, seed):
+        shift, validation = competition.holdout().shift, folds_of(competition).validation()
+        assert (shift.dropped, shift.by, shift.weighted) == ({}, None, [])
+        assert (validation.truth.weights, validation.caveats) == (None, [])
+        assert shift.table().empty
+
+
+@pytest.mark.parametrize("placeholder", [0, -1, 999])
+def test_a_column_that_is_a_placeholder_in_the_test_is_in_no_request(placeholder):
+    paid = np.where(IN_TEST, placeholder, np.arange(SIZE) % 40)
+    folds = folds_of(labelled({"paid": paid, "hour": np.arange(SIZE) % 24}))
+    for fold in folds.to_predict(None), folds.to_predict(0), *folds.training_folds(0):
+        assert [*fold.requests.numbers] == ["hour"]
+    assert "so it is left out" in folds.validation().caveats[0]
+
+
+def test_a_candidates_placeholder_column_is_blank_in_every_fold():
+    competition = impressions(4, 4, seconds=lambda rows: 30 * rows.clicked * (rows.id < TRAIN))
+    for fold in folds_of(competition).to_predict(None), folds_of(competition).to_predict(0):
+        shown = fold.history.test_impressions
+        assert np.isnan(shown.numbers["seconds"]).all()
+        assert not np.isnan(shown.numbers["fit"]).any()
+
+
+@pytest.mark.parametrize("first", [0, TRAIN])
+def test_row_numbers_are_left_out_whether_they_restart_or_go_on(first):
+    row = np.r_[:TRAIN, first : first + TEST]
+    shift = labelled({"row": row}).holdout().shift
+    assert (shift.dropped, shift.by) == ({"row": "only numbers the rows"}, None)
+
+
+def test_a_column_that_the_user_keeps_stays():
+    competition = labelled({"row": np.r_[:TRAIN, :TEST]}, holdout={"keep": ["row"]})
+    assert [*folds_of(competition).to_predict(None).requests.numbers] == ["row"]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("test_weeks", [1, 4])
+def test_each_fold_lies_beyond_its_history_as_the_test_does(sign, test_weeks):
+    week = np.where(IN_TEST, 20 + np.arange(SIZE) % test_weeks, np.arange(SIZE) % 20)
+    if test_weeks == 1 and sign < 0:  # One value below all others is taken for a placeholder.
+        assert "week" in labelled({"week": -week}).holdout().shift.dropped
+        return
+    folds = folds_of(labelled({"week": sign * week}))
+    for fold in folds.to_predict(0), *folds.training_folds(0):
+        known = sign * fold.history.events.numbers["week"]
+        assert (sign * fold.requests.numbers["week"]).min() > known.max()
+
+
+def test_a_test_that_is_half_later_gets_folds_that_are_half_later():
+    day = np.random.default_rng(0).random(SIZE) + (IN_TEST & (np.arange(SIZE) % 2 == 0))
+    fold = folds_of(labelled({"day": day})).to_predict(0)
+    beyond = fold.requests.numbers["day"] > fold.history.events.numbers["day"].max()
+    assert beyond.mean() == pytest.approx(0.5, abs=0.1)
+
+
+def test_new_values_in_the_test_keep_whole_groups_out_by_the_coarsest_column():
+    shop = np.where(IN_TEST, 100, 0) + np.arange(SIZE) % 50
+    columns = {"till": names("t", 100 * shop + np.arange(SIZE) % 7), "shop": names("s", shop)}
+    folds = folds_of(labelled(columns | {"region": names("g", shop % 5)}))
+    parts = [rows_in(folds.to_predict(number)) for number in range(5)]
+    assert sorted(np.concatenate(parts)) == [*range(TRAIN)]
+    assert sum(len({*shop[rows]}) for rows in parts) == 50
+
+
+def test_copies_of_a_row_stay_together():
+    cells = np.random.default_rng(0).integers(8, size=(TRAIN // 4 + TEST, 5))
+    cells = np.vstack([np.tile(cells[:-TEST], (4, 1)), cells[-TEST:]])
+    fold = folds_of(labelled(dict(zip("abcde", cells.T, strict=True)))).to_predict(0)
+    assert {*np.unique(rows_in(fold) % (TRAIN // 4), return_counts=True)[1]} == {4}
+
+
+def test_the_user_can_name_the_column_to_group_or_cut_by():
+    columns = {"shop": names("s", np.arange(SIZE) % 40), "age": np.arange(SIZE) % 50}
+    grouped = folds_of(labelled(columns, holdout={"group_by": "shop"})).to_predict(0)
+    assert (grouped.requests.categories["shop"] == -1).all()
+    cut = folds_of(labelled(columns, holdout={"cut_by": "age"})).to_predict(0)
+    assert {*cut.requests.numbers["age"]} == {*range(40, 50)}
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"cut_by": "shop"}, "holdout.cut_by: 'shop' is no declared number or time"),
+        ({"group_by": "shops"}, "holdout.group_by: 'shops' .* Did you mean 'shop'"),
+        ({"keep": ["x"]}, "holdout.keep: 'x' is no declared column"),
+        ({"cut_by": "a", "group_by": "b"}, "set `cut_by` or `group_by`, not both"),
+    ],
+)
+def test_a_column_that_cant_be_used_is_refused(keys, message):
+    with pytest.raises(shortlist.InputError, match=message):
+        labelled({"shop": names("s", np.arange(SIZE) % 40)}, holdout=keys).holdout()
+
+
+def test_validation_is_weighted_to_the_tests_shares_of_a_column():
+    on_phone = np.random.default_rng(0).random(SIZE) < np.where(IN_TEST, 0.7, 0.3)
+    validation = folds_of(labelled({"device": np.where(on_phone, "phone", "desk")})).validation()
+    share = np.average(on_phone[rows_in(validation.scored)], weights=validation.truth.weights)
+    assert share == pytest.approx(on_phone[IN_TEST].mean())
+    assert "differs in device" in validation.caveats[0]
+
+
+def test_raking_matches_two_columns_at_once():
+    rng = np.random.default_rng(0)
+    train = 1.0 * (rng.random((2, 2000)) < 0.3)
+    tests = [1.0 * (np.arange(100) < share) for share in (60, 10)]
+    columns = [Compared(name, *pair) for name, *pair in zip("ab", train, tests, strict=True)]
+    weights = Raking.of(columns, np.arange(2000), None).weights
+    assert np.average(train, axis=1, weights=weights) == pytest.approx([0.6, 0.1], abs=1e-3)
+
+
+def test_a_folds_lists_are_filled_up_to_the_tests_length_with_negatives():
+    competition = impressions(3, 20)
+    for fold in folds_of(competition).validation().fold, *folds_of(competition).training_folds(0):
+        assert np.diff(fold.candidates.indptr).mean() == pytest.approx(20, abs=0.2)
+        assert {*np.diff(fold.labels.indptr)} == {1}
+        shown = fold.history.test_impressions
+        assert np.count_nonzero(shown.request >= 0) == fold.candidates.nnz
+
+
+def test_where_the_tests_items_are_new_a_folds_have_no_history():
+    folds = folds_of(impressions(5, 5, test_items=1000))
+    inner = [*folds.training_folds(0)]
+    assert len(inner) == 4
+    for fold in folds.validation().fold, *inner:
+        known = np.union1d(fold.history.events.item, fold.history.negatives.item)
+        assert not np.isin(fold.candidates.indices, known).any()
+
+
+def test_a_side_table_with_more_rows_for_training_users_is_left_out():
+    ids = names("r", range(SIZE))
+    views = pd.DataFrame({"id": [*ids * 2, *ids[:TRAIN]]}).assign(page=lambda t: t.index % 11)
+    more = {"tables": {"views": {"file": "views", "user": "id", "categories": ["page"]}}}
+    competition = labelled(
+        {"hour": np.arange(SIZE) % 5}, events={"user": "id"}, frames={"views": views}, **more
+    )
+    history = folds_of(competition).to_predict(None).history
+    assert (history.side_tables, history.users.categories, history.users.numbers) == ({}, {}, {})
+
+
+def test_the_run_the_report_and_stats_say_what_differed(tmp_path):
+    columns = {"paid": np.where(IN_TEST, 0, np.arange(SIZE) % 40), "<b>": np.arange(SIZE) % 3}
+    competition = labelled(columns | {"<b>": columns["<b>"] + IN_TEST})
+    run = shortlist.run(competition, effort="quick", out=tmp_path)
+    assert run.record.tracks["main"].caveats[0].startswith("paid is always 0 in the test")
+    page = shortlist.write_report(run).read_text(encoding="utf-8")
+    assert "0 to 39, median 19" in page
+    assert "&lt;b&gt;" in page
+    table = competition.holdout().shift.table().set_index("column")
+    assert table.loc["paid", ["test", "folds"]].tolist() == ["always 0", "left out"]
+    submitted = shortlist.run(competition, effort="quick", out=tmp_path, submit_only=True)
+    assert submitted.record.tracks["main"].caveats[0].startswith("paid is always 0")
