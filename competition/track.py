@@ -9,10 +9,13 @@ from shortlist.competition.arrays import Ints
 from shortlist.competition.layouts.layout import Layout
 from shortlist.competition.layouts.pairs import VALUE, PairRows
 from shortlist.competition.layouts.rank_rows import RankRows
+from shortlist.competition.layouts.sample import Sample
 from shortlist.competition.layouts.spelling import Spelling
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import MAX_K, PAIRS, SETS, Metric
 from shortlist.competition.metrics.registry import METRICS, for_lists, for_pairs
+from shortlist.competition.reading.ids import locate
+from shortlist.competition.reading.list_files import ListFile
 from shortlist.competition.spec import Split, TrackSpec
 from shortlist.competition.table import Log
 
@@ -21,7 +24,7 @@ from shortlist.competition.table import Log
 class Track:
     name: str
     spec: TrackSpec
-    layout: Layout
+    sample: Sample
     rows: pd.Index  # (rows,) the ids of the test's requests, in the sample's order
     users: pd.Index  # (rows,) who makes each
     context: Log | None = None  # (rows,) each request's own columns, if a file gives any
@@ -31,12 +34,14 @@ class Track:
     allowed: pd.Index | None = None  # the only items that any row may list
     own_metric: type[Metric] | None = None  # from Python, in place of the one that `spec` names
     spelling: Spelling = field(default_factory=Spelling)
-    sample_lengths: Ints | None = None  # (rows,) where the sample says how long each list is
-    shown_twice: IdLists | None = None  # by row, the candidates that the sample lists twice
 
     @property
     def header(self) -> tuple[str, ...]:
-        return self.layout.header
+        return self.sample.header
+
+    @property
+    def layout(self) -> Layout:
+        return self.sample.layout
 
     def row_column(self, user: str) -> str:
         """What frames call its rows: the `user` column, unless they are baskets or targets."""
@@ -48,19 +53,25 @@ class Track:
         """What frames call the ids that it lists: the `item` column, unless they are groups."""
         return self.layout.item_column if self.spec.groups else item
 
-    def layout_of(self, split: Split) -> Layout:
-        """A split's layout. A validation file can't reuse the sample's pairs or lengths."""
-        layout = self.layout
-        if split != "test" and isinstance(layout, RankRows) and self.lengths is not None:
-            return layout if self.candidates is None else replace(layout, count=None)
-        if split == "test" or not isinstance(layout, PairRows):
-            return layout
-        names = ("row", "item")
-        if self.metric.output != PAIRS:
-            return RankRows((*names, "rank"), *names, "rank")
-        if layout.names_items:
-            return replace(layout, order=None)
-        return PairRows((*names, VALUE), "row", VALUE, "item")
+    def with_data_ids(self, file: ListFile) -> ListFile:
+        """A file's ids as the data spells them, where the sample spells them otherwise."""
+        if (spelled := self.sample.ids) is not None and not spelled.equals(self.rows):
+            at = locate(ids := file.users.values, spelled)
+            file = replace(file, users=file.users.with_values(ids.where(at < 0, self.rows[at])))
+        return self.spelling.read(file)
+
+    def sample_of(self, split: Split) -> Sample:
+        """What a split's file follows. Validation has other requests, so only the layout."""
+        if split == "test":
+            return self.sample
+        layout, names = self.layout, ("row", "item")
+        if isinstance(layout, RankRows) and self.lengths is not None and self.candidates:
+            layout = replace(layout, count=None)
+        elif layout.of_pairs and self.metric.output != PAIRS:
+            layout = RankRows((*names, "rank"), *names, "rank")
+        elif isinstance(layout, PairRows) and not layout.names_items:
+            layout = PairRows((*names, VALUE), "row", VALUE, "item")
+        return Sample(layout, layout.header)
 
     @property
     def rows_are_users(self) -> bool:
@@ -72,10 +83,11 @@ class Track:
         weights = {kind: target.weight for kind, target in self.spec.targets.items()}
         kind = self.own_metric or METRICS[self.spec.metric]
         kind, lists = (
-            (for_pairs if self.layout.of_pairs else for_lists)(kind),
+            (for_pairs if self.layout.has_scores else for_lists)(kind),
             self.candidates,
         )
-        is_short = self.sample_lengths is None and (self.spec.k or self.layout.k)
+        is_whole = self.sample.lengths is not None and not self.layout.of_pairs
+        is_short = not is_whole and (self.spec.k or self.layout.k)
         if kind.at_k or kind.output == PAIRS or is_short or lists is None:
             return kind(self._k, weights)
         # A metric without a cut-off scores the whole of each list.
@@ -84,11 +96,7 @@ class Track:
     @cached_property
     def lengths(self) -> Ints | None:
         """(rows,) each test list's length, unless the competitor chooses it, as under F1."""
-        if self.metric.output in (SETS, PAIRS):
-            return None
-        if self.layout.of_pairs and self.candidates is not None:
-            return self.candidates.reindex(self.rows).lengths
-        return self.sample_lengths
+        return None if self.metric.output in (SETS, PAIRS) else self.sample.lengths
 
     @property
     def depth(self) -> int:

@@ -69,8 +69,8 @@ class Entries:
         errors, unknown = unknown_ids(entries, self.known)
         not_offered = rules.not_offered(lists)
         repeated = lists.repeated
-        if track.shown_twice is not None:
-            repeated &= track.shown_twice.find(lists) < 0
+        if (asked := track.sample.to_order) is not None:
+            repeated &= asked.keep(asked.repeated).find(lists) < 0
         wasted = {
             "is an unknown id": unknown,
             "is repeated in its list": repeated,

@@ -43,7 +43,7 @@ def in_layout(layout: Layout, table: SourceTable, track: Track | None) -> ListFi
 
 def in_track_layout(table: SourceTable, track: Track) -> ListFile | None:
     """None unless the table is laid out as the track's submissions or validation files are."""
-    for layout in track.layout, track.layout_of("validation"):
+    for layout in track.layout, track.sample_of("validation").layout:
         if layout.holds(table):
             file = in_layout(layout, table, track)
             return _as_lists(file) if layout.of_pairs and track.metric.output != PAIRS else file

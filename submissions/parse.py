@@ -64,7 +64,7 @@ def parse_lists(
     """
     users, own = USER_NAMES, list[str]()
     if competition and track:
-        events = competition.spec.events
+        events, table = competition.spec.events, track.sample.in_layout(table)
         names = track.row_column(events.user), track.listed_column(events.item)
         own = [] if column else _own_columns(table, track, names)
         users = [track.layout.row_column, "row", *users, names[0]]
@@ -82,7 +82,7 @@ def parse_lists(
         file = in_track_layout(table, track) if track else None
         file = file or in_evident_layout(table, track, of_pairs)
     file = file or parse_columns(table, users, column, hints, ids, advice)
-    return track.spelling.read(file) if track else file
+    return track.with_data_ids(file) if track else file
 
 
 def parse_columns(
@@ -111,7 +111,7 @@ def _own_columns(table: SourceTable, track: Track, ids: tuple[str, str]) -> list
     Its other columns are then features, even if one is called `label` or `rating`.
     """
     ordering = [name for name in ("score", "rank") if name in table.header]
-    layouts = track.layout, track.layout_of("validation")
+    layouts = track.layout, track.sample_of("validation").layout
     if not ordering or not {*ids} <= {*table.header} or any(one.heads(table) for one in layouts):
         return []
     return [*ids, *(ordering[-1:] if CUT in table.header else ordering)]

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, Self
@@ -10,24 +10,51 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Ints
+from shortlist.competition.arrays import Bools, Floats, Ints, slots_of
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.list_files import ListFile, named_columns, require_no_units
+from shortlist.competition.reading.list_files import (
+    ListFile,
+    has_columns,
+    named_columns,
+    require_no_units,
+)
 from shortlist.competition.reading.tables import Sheet, SourceTable, plain_name
 from shortlist.competition.text import text_index
 
-BLOCK_ROWS = 100_000
+OUT_OF_LINE = "has a rank that is repeated or out of line. They must count up from {}."
 LISTS = "prediction"  # the usual name of a submission's second column
 
 
 @dataclass(frozen=True)
+class Lines:
+    """What some rows of a file are about."""
+
+    requests: Ints  # (lines,)
+    slots: Ints  # (lines,) the place in that request's list, from 0
+
+    @classmethod
+    def in_turn(cls, requests: Ints, counts: Ints) -> Self:
+        return cls(np.repeat(requests, counts), slots_of(counts))
+
+    @classmethod
+    def of(cls, requests: Column, ranks: Floats | None = None) -> Self:
+        """A request's rows take its slots in the order of their `ranks`, or else as they stand."""
+        order = np.lexsort((requests.codes,) if ranks is None else (ranks, requests.codes))
+        slots = np.empty(len(order), np.int32)
+        slots[order] = slots_of(np.bincount(requests.codes))
+        return cls(requests.codes, slots)
+
+
+@dataclass(frozen=True)
 class Layout(ABC):
-    """One way of setting out a submission, down to its header and its punctuation."""
+    """One way of writing the answers, down to their punctuation, and the columns that it needs."""
 
     name: ClassVar[str]  # as a track's `layout`
     # Whether a file has a number for every pair that is asked, and not a list of the best.
     of_pairs: ClassVar[bool] = False
+    has_scores: ClassVar[bool] = False  # whether those numbers compare across requests
+    has_line_per_item: ClassVar[bool] = False
 
     header: tuple[str, ...]
 
@@ -42,7 +69,7 @@ class Layout(ABC):
         """Its usual form, where no sample shows one. None if it can't have that header."""
 
     @abstractmethod
-    def cells(self, lists: IdLists) -> list[pd.Index]:
+    def cells(self, lists: IdLists, lines: Lines) -> dict[str, pd.Index]:
         """The text of each column of the header."""
 
     @abstractmethod
@@ -59,12 +86,20 @@ class Layout(ABC):
 
     def heads(self, table: SourceTable) -> bool:
         """Whether a table has just this header, in any case and order."""
-        return sorted(map(plain_name, named_columns(table))) == sorted(map(plain_name, self.header))
+        return has_columns(table, self.header)
 
-    def blocks(self, lists: IdLists) -> Iterator[list[pd.Index]]:
-        """The `cells` of a file, from its top down."""
-        for start in range(0, len(lists), BLOCK_ROWS):
-            yield self.cells(lists.take(np.arange(start, min(start + BLOCK_ROWS, len(lists)))))
+    def line_counts(self, lists: IdLists) -> Ints:
+        """(requests,) how many rows each gets, where no sample says."""
+        return np.ones(len(lists), np.int8)
+
+    def numbered(self, pairs: IdLists) -> IdLists:
+        """With the numbers to write in place of the pairs' scores."""
+        return pairs
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        """The columns to fill in."""
+        return (self.item_column,)
 
     @property
     def k(self) -> int | None:
@@ -95,7 +130,8 @@ class LearnedSample:
     rows: Column  # (rows,) their ids
     items: pd.Index = field(default_factory=text_index)  # some that it holds, as it spells them
     pairs: ListFile | None = None  # by row, the items that it asks about, if it names them
-    counts: Ints | None = None  # (rows,) how many lines each has, where a line is a rank
+    lines: Lines | None = None  # where a request has several
+    line_numbers: Ints | None = None  # (lines,) in the file
 
     @property
     def k(self) -> int | None:
@@ -113,6 +149,7 @@ class Clues:
     whole_ids: bool = False  # whether a row's id is whole, whatever its column is called
     named: bool = False  # whether the track asks for the layout, which needs no evidence then
     only: tuple[str, ...] = ()  # the columns that count, if not all do
+    row_ids: bool = False  # whether each row stands for one of the test's, which gave its item
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -148,6 +185,11 @@ class Clues:
     def find(likely: Sequence[str], names: Sequence[str]) -> str | None:
         spelled = {plain_name(name): name for name in names}
         return next((spelled[plain] for plain in map(plain_name, likely) if plain in spelled), None)
+
+
+def misranked(requests: Column, ranks: Floats, first: int) -> Bools:
+    """(lines,) those whose rank breaks the count from `first` up, within their request."""
+    return np.asarray(ranks != first + Lines.of(requests, ranks).slots)
 
 
 def split_ids(ids: Column, joiner: str) -> tuple[Column, Column]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shortlist.competition.arrays import Bools, Ints
-from shortlist.competition.layouts.layout import Clues, Layout, LearnedSample
+from shortlist.competition.layouts.layout import Clues, Layout, LearnedSample, Lines
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import LIST_MARK, Column
 from shortlist.competition.reading.list_cells import PRINTED, split_lists
@@ -47,8 +47,12 @@ class Spaces(Layout):
     def plain(cls, header: tuple[str, ...], k: int | None) -> Self | None:
         return cls(header) if len(header) == 2 else None
 
-    def cells(self, lists: IdLists) -> list[pd.Index]:
-        return [lists.users, self._joined(lists, lists.ids)]
+    def cells(self, lists: IdLists, lines: Lines) -> dict[str, pd.Index]:
+        lists = lists.take(lines.requests)
+        return {self.row_column: lists.users, self.item_column: self._text(lists)}
+
+    def _text(self, lists: IdLists) -> pd.Index:
+        return self._joined(lists, lists.ids)
 
     def _joined(self, lists: IdLists, ids: pd.Index) -> pd.Index:
         entries = pa.LargeListArray.from_arrays(lists.offsets, arrow(ids).take(lists.codes))
@@ -69,7 +73,7 @@ class Spaces(Layout):
         return f"[{SPACE}]"
 
     def __str__(self) -> str:
-        example = self.cells(IdLists.from_dict({"": "1 2"}))[1][0]
+        example = self._text(IdLists.from_dict({"": "1 2"}))[0]
         return f"a list for each user, written as `{example}`"
 
 
@@ -146,13 +150,13 @@ class Brackets(_Punctuated):
         separator = next(commas, " " if any(" " in text for text in bare) else cls.separator)
         return cls(header, separator, quote, all(re.match(r"\d+L\b", text) for text in bare))
 
-    def cells(self, lists: IdLists) -> list[pd.Index]:
+    def _text(self, lists: IdLists) -> pd.Index:
         ids, quote = text_index(lists.ids), "'" if self.quote is None else self.quote
         if quote:
             escaped = ids.str.replace("\\", "\\\\").str.replace(quote, f"\\{quote}")
             bare = fullmatch(ids, r"0|[1-9]\d*") & (self.quote is None)
             ids = ids.where(bare, quote + escaped + quote)
-        return [lists.users, "[" + self._joined(lists, ids) + "]"]
+        return "[" + self._joined(lists, ids) + "]"
 
     def _split(self, cells: Column) -> tuple[Column, Ints]:
         """Arrow takes apart the cells without escapes, which Python would do one by one."""

@@ -1,11 +1,10 @@
-"""A row for each pair of a request and an item, with a number such as its probability.
+"""A row for each pair of a request and an item, with its probability, score or rank.
 
 The pair is two columns, or an id of two parts such as `USER X ITEM`, or the id alone of a request
 that has one candidate.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import permutations, product
 from typing import Self
 
@@ -13,8 +12,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from shortlist.competition.arrays import Ints
-from shortlist.competition.layouts.layout import BLOCK_ROWS, Clues, Layout, LearnedSample, split_ids
+from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.layouts.layout import (
+    OUT_OF_LINE,
+    Clues,
+    Layout,
+    LearnedSample,
+    Lines,
+    misranked,
+    split_ids,
+)
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.forms.long_lists import (
@@ -31,6 +38,7 @@ CROSSES = [" X ", " x "]  # no id of one part holds these
 JOINERS = [*CROSSES, "_", "|", ":", "-"]
 PROBABILITY = r"[01]([.,]0*)?|0?[.,]\d+|\d(\.\d+)?[eE](-\d+|\+0+)"
 FRACTION = r"0?[.,]\d+"
+NUMBER = r"-?\d+([.,]\d*)?"
 VALUE = "probability"  # the usual name of the last column
 THE_CANDIDATE = "its candidate"  # stands for the item of a row that doesn't name it
 
@@ -38,14 +46,13 @@ THE_CANDIDATE = "its candidate"  # stands for the item of a row that doesn't nam
 @dataclass(frozen=True)
 class PairRows(Layout):
     name = "pairs"
-    of_pairs = True
+    of_pairs = has_scores = has_line_per_item = True
 
     row: str
     value: str
     item: str | None = None  # the column of items
     joiner: str | None = None  # between the parts of an id that ends in its item
-    # (pairs,) which entry of the sample's lists each of its rows is, unless they are in turn.
-    order: Ints | None = field(default=None, compare=False, repr=False)
+    repeats: bool = False  # whether rows have ids of their own, so that two may be of one pair
 
     @classmethod
     def learn(cls, clues: Clues) -> LearnedSample | None:
@@ -54,11 +61,12 @@ class PairRows(Layout):
         sheet = replace(clues, row_names=[layout.row]).sheet(*filter(None, [layout.item]))
         if not layout.names_items:
             return LearnedSample(layout, sheet.ids(layout.row))
+        layout = replace(layout, repeats=clues.row_ids)
         lines = layout._lines(sheet)
         clues.head.numbers(layout.value)  # which refuses a second header
-        pairs, by_row = grouped(lines), np.argsort(lines.users.codes, kind="stable")
-        order = np.argsort(by_row) if (np.diff(by_row) < 0).any() else None
-        return LearnedSample(replace(layout, order=order), pairs.users, pairs.entries.values, pairs)
+        pairs, users = grouped(lines), lines.users
+        items = pairs.entries.values
+        return LearnedSample(layout, pairs.users, items, pairs, Lines.of(users), users.rows)
 
     @classmethod
     def guess(cls, clues: Clues) -> Self | None:
@@ -69,8 +77,12 @@ class PairRows(Layout):
             for (row, label), cross in product(permutations(clues.names), CROSSES):
                 if _mostly(head[row], f".+{cross}.+") and _mostly(head[label], PROBABILITY):
                     return cls(clues.names, row, label, joiner=cross)
-        numeric = [name for name in others if head[name].matches(f"|{PROBABILITY}").all()]
-        titled = Clues.find([*SCORES, "target"], others)
+        named_item = Clues.find(clues.item_names[:1], others) if clues.row_ids else None
+        values = [name for name in others if name != named_item]
+        numeric = [name for name in values if head[name].matches(f"|{PROBABILITY}").all()]
+        titled = Clues.find([*SCORES, "target", *(RANKS if clues.named else [])], values)
+        if clues.named and not numeric:
+            numeric = [name for name in values if head[name].matches(NUMBER).all()]
         if len(others) > 2 or (value := titled or next(reversed(numeric), None)) is None:
             return None
         certain = clues.named or clues.of_pairs or head[value].matches(FRACTION).any()
@@ -79,7 +91,9 @@ class PairRows(Layout):
             several = len(head[clues.row].values) < len(head)
             ranks = Clues.find(RANKS, [value])
             lists = head[item].values.str.contains("[ ,]").any()
-            fits = clues.named or (certain and not lists) or (several and not ranks)
+            fits = (
+                clues.named or clues.row_ids or (certain and not lists) or (several and not ranks)
+            )
             return cls(clues.names, clues.row, value, item) if fits else None
         ids = head[clues.row].values
         marks = JOINERS if clues.may_split_ids else []
@@ -99,29 +113,30 @@ class PairRows(Layout):
     def names_items(self) -> bool:
         return bool(self.item or self.joiner)
 
-    def blocks(self, lists: IdLists) -> Iterator[list[pd.Index]]:
-        owners = lists.rows
-        order = np.arange(len(owners)) if self.order is None else self.order
-        for start in range(0, len(order), BLOCK_ROWS):
-            yield self._cells(lists, owners, order[start : start + BLOCK_ROWS])
+    def line_counts(self, lists: IdLists) -> Ints:
+        return lists.lengths
 
-    def cells(self, lists: IdLists) -> list[pd.Index]:
-        return self._cells(lists, lists.rows, np.arange(len(lists.codes)))
-
-    def _cells(self, lists: IdLists, owners: Ints, entries: Ints) -> list[pd.Index]:
+    def cells(self, lists: IdLists, lines: Lines) -> dict[str, pd.Index]:
         assert lists.scores is not None
-        rows, items = lists.users[owners[entries]], lists.ids[lists.codes[entries]]
-        columns = {
+        entries = lists.offsets[lines.requests] + lines.slots
+        rows, items = lists.users[lines.requests], lists.ids[lists.codes[entries]]
+        return {
+            **({self.item: items} if self.item else {}),
             self.row: text_index(rows) + self.joiner + text_index(items) if self.joiner else rows,
             self.value: text_index(pa.array(lists.scores[entries]).cast(pa.large_string())),
         }
-        return [columns.get(name, items) for name in self.header]
 
     def read(self, table: SourceTable) -> ListFile:
         sheet = table.read(self.header, [self.value])
         scores = sheet.numbers(self.value).astype(float)
         sheet.refuse(self.value, np.isnan(scores), "is missing. Fill it in.")
-        return grouped(replace(self._lines(sheet), scores=scores), -scores)
+        lines = self._lines(sheet)
+        scores = self._scores(lines.users, scores)
+        file = grouped(replace(lines, scores=scores), -scores)
+        return file.distinct() if self.repeats else file
+
+    def _scores(self, requests: Column, numbers: Floats) -> Floats:
+        return numbers
 
     def _lines(self, sheet: Sheet) -> ListFile:
         users = sheet.ids(self.row)
@@ -133,7 +148,9 @@ class PairRows(Layout):
             users.refuse_repeats()
             only = text_index([THE_CANDIDATE])
             items = Column(users.file, self.value, users.rows, np.zeros_like(users.codes), only)
-        refuse_repeated_pairs(lines := ListFile.of_single_ids(users, items))
+        lines = ListFile.of_single_ids(users, items)
+        if not self.repeats:
+            refuse_repeated_pairs(lines)
         return lines
 
     def holds(self, table: SourceTable) -> bool:
@@ -141,6 +158,10 @@ class PairRows(Layout):
             return False
         ids = table.head(self.header)[self.row].values
         return not self.joiner or bool(ids.str.contains(self.joiner, regex=False).all())
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        return (self.value,)
 
     @property
     def row_column(self) -> str:
@@ -152,6 +173,53 @@ class PairRows(Layout):
 
     def __str__(self) -> str:
         return "a row for each of the sample's pairs"
+
+
+@dataclass(frozen=True)
+class PairRanks(PairRows):
+    """The number is the pair's rank within its request. Only `layout` can tell it from a score."""
+
+    name = "ranks"
+    has_scores = False
+
+    first: int = 1  # the best rank
+
+    @classmethod
+    def learn(cls, clues: Clues) -> LearnedSample | None:
+        if not clues.named or (sample := super().learn(clues)) is None:
+            return None
+        layout = sample.layout
+        assert isinstance(layout, cls)
+        requests, ranks = layout._ranked(clues.table)
+        from_zero = ranks.any() and not misranked(requests, ranks, 0).any()
+        return replace(sample, layout=replace(layout, first=int(not from_zero)))
+
+    def numbered(self, pairs: IdLists) -> IdLists:
+        """Ties go by id, as the order of the sample's rows may leak the labels."""
+        assert pairs.scores is not None
+        by_id = np.argsort(pairs.ids.argsort())[pairs.codes]
+        ranks = np.empty(len(by_id))
+        ranks[np.lexsort((by_id, -pairs.scores, pairs.rows))] = self.first + pairs.slots
+        return replace(pairs, scores=ranks)
+
+    def _scores(self, requests: Column, numbers: Floats) -> Floats:
+        """1 / rank. A truth may have the same columns, with a 1 for each true item."""
+        if numbers.max(initial=0) <= 1 and misranked(requests, numbers, self.first).any():
+            return numbers
+        requests.refuse_cells(numbers < self.first, OUT_OF_LINE.format(self.first))
+        return 1 / (1 + numbers - self.first)
+
+    def _ranked(self, table: SourceTable) -> tuple[Column, Floats]:
+        sheet = table.read(self.header, [self.value])
+        return self._lines(sheet).users, np.nan_to_num(sheet.numbers(self.value))
+
+    def faults(self, table: SourceTable) -> list[str]:
+        requests, ranks = self._ranked(table)
+        wrong = misranked(requests, ranks, self.first)
+        return requests.tally(wrong, OUT_OF_LINE.format(self.first))
+
+    def __str__(self) -> str:
+        return "a rank for each of the sample's pairs"
 
 
 def _mostly(cells: Column, pattern: str) -> bool:

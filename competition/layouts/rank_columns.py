@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.layouts.layout import Clues, Layout, LearnedSample
+from shortlist.competition.errors import InputError
+from shortlist.competition.layouts.layout import Clues, Layout, LearnedSample, Lines
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.ids import require_ids
@@ -24,7 +25,12 @@ class RankColumns(Layout):
 
     @classmethod
     def learn(cls, clues: Clues) -> LearnedSample | None:
-        if not (ranks := _numbered(clues.others) or (clues.named and tuple(clues.others))):
+        if numbered([*clues.names]) and clues.may_split_ids:
+            raise InputError(
+                f"{clues.table.name}: has a column for each rank, but none of ids. Its rows can "
+                "be told only from the competition's holdout.test."
+            )
+        if not (ranks := numbered(clues.others) or (clues.named and tuple(clues.others))):
             return None
         items = Column.concatenate([clues.head[name] for name in ranks], clues.head.rows).values
         return LearnedSample(
@@ -38,11 +44,12 @@ class RankColumns(Layout):
             ranks = [f"{ranks[0]}_{rank}" for rank in range(1, k + 1)]
         return cls((row, *ranks), row, tuple(ranks))
 
-    def cells(self, lists: IdLists) -> list[pd.Index]:
+    def cells(self, lists: IdLists, lines: Lines) -> dict[str, pd.Index]:
+        lists = lists.take(lines.requests)
         ids = lists.ids.insert(len(lists.ids), "")  # where NO_ITEM points
         top = lists.top(lists.users, lists.ids, len(self.ranks))
         columns = {name: ids[top[:, rank]] for rank, name in enumerate(self.ranks)}
-        return [columns.get(name, lists.users) for name in self.header]
+        return {self.row: lists.users, **columns}
 
     def read(self, table: SourceTable) -> ListFile:
         sheet = table.read(self.header)
@@ -57,6 +64,10 @@ class RankColumns(Layout):
         blank = np.array([sheet[name].blank for name in self.ranks])
         gaps = (blank[:-1] & ~blank[1:]).sum(axis=0) > 0
         return sheet[self.row].tally(gaps, "has an empty rank before a filled one.")
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        return self.ranks
 
     @property
     def k(self) -> int:
@@ -74,7 +85,7 @@ class RankColumns(Layout):
         return "a column for each rank"
 
 
-def _numbered(names: list[str]) -> tuple[str, ...] | None:
+def numbered(names: list[str]) -> tuple[str, ...] | None:
     """In their order, if the names differ only in a number that counts up from 0 or 1."""
     parts = [re.fullmatch(r"(.*?)(\d+)(\D*)", plain_name(name)) for name in names]
     found = {int(part[2]): name for part, name in zip(parts, names, strict=True) if part}

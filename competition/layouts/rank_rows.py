@@ -8,8 +8,16 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import NO_ITEM, Bools, Floats, slots_of
-from shortlist.competition.layouts.layout import Clues, Layout, LearnedSample, split_ids
+from shortlist.competition.arrays import NO_ITEM, Bools, Floats, Ints
+from shortlist.competition.layouts.layout import (
+    OUT_OF_LINE,
+    Clues,
+    Layout,
+    LearnedSample,
+    Lines,
+    misranked,
+    split_ids,
+)
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import LIST_MARK, Column
 from shortlist.competition.reading.forms.long_lists import RANKS, grouped
@@ -25,6 +33,7 @@ WHOLE = r"0|[1-9]\d{0,8}"
 @dataclass(frozen=True)
 class RankRows(Layout):
     name = "rows"
+    has_line_per_item = True
 
     row: str
     item: str
@@ -43,17 +52,17 @@ class RankRows(Layout):
         alike = len(counts) > 0 and counts.min() == counts.max() > 1
         first = 1 if ranks is None or not len(ranks) else int(np.nan_to_num(ranks).min())
         layout = replace(layout, first=first, count=int(counts[0]) if alike else None)
-        misranked = layout._misranked(users, ranks)
-        if layout.joiner and (misranked.any() or not alike):  # so its numbers are no ranks
+        wrong = layout._misranked(users, ranks)
+        if layout.joiner and (wrong.any() or not alike):  # so its numbers are no ranks
             return cls.learn(replace(clues, whole_ids=True))
-        users.refuse_cells(misranked, layout._rule)
+        users.refuse_cells(wrong, OUT_OF_LINE.format(first))
         # One user who is there twice is a slip.
         if not (clues.named or layout.rank or 2 * (counts > 1).sum() > max(len(counts), 2)):
             return None
         rows = users.take(np.unique(users.codes, return_index=True)[1])
         # One line for each user shows only the form.
-        several = counts if counts.max(initial=0) > 1 else None
-        return LearnedSample(layout, rows, clues.head[layout.item].values, counts=several)
+        lines = Lines.of(users, ranks) if counts.max(initial=0) > 1 else None
+        return LearnedSample(layout, rows, clues.head[layout.item].values, None, lines, users.rows)
 
     @classmethod
     def guess(cls, clues: Clues) -> Self | None:
@@ -77,21 +86,22 @@ class RankRows(Layout):
         row, item, *rank = header
         return cls(header, row, item, next(iter(rank), None)) if len(rank) < 2 else None
 
-    def cells(self, lists: IdLists) -> list[pd.Index]:
+    def line_counts(self, lists: IdLists) -> Ints:
+        return lists.lengths.clip(self.count or 1, self.count)
+
+    def cells(self, lists: IdLists, lines: Lines) -> dict[str, pd.Index]:
         """A slot that the list doesn't fill is a row without an item."""
-        counts = lists.lengths.clip(self.count or 1, self.count)
-        owners = np.repeat(np.arange(len(lists)), counts)
-        slots = slots_of(counts)
-        items = np.full(len(owners), NO_ITEM)
-        filled = slots < lists.lengths[owners]
-        items[filled] = lists.codes[(lists.offsets[owners] + slots)[filled]]
-        ranks = text_index([str(self.first + n) for n in range(counts.max(initial=0))])[slots]
-        rows = text_index(lists.users)[owners]
-        columns = {
+        entries = lists.offsets[lines.requests] + lines.slots
+        filled = entries < lists.offsets[lines.requests + 1]
+        items = np.full(len(entries), NO_ITEM)
+        items[filled] = lists.codes[entries[filled]]
+        ranks = text_index([str(self.first + n) for n in range(lines.slots.max() + 1)])[lines.slots]
+        rows = text_index(lists.users[lines.requests])
+        return {
             self.row: rows + self.joiner + ranks if self.joiner else rows,
             self.item: lists.ids.insert(len(lists.ids), "")[items],
+            **({self.rank: ranks} if self.rank else {}),
         }
-        return [columns.get(name, ranks) for name in self.header]
 
     def read(self, table: SourceTable) -> ListFile:
         sheet = table.read(self.header)
@@ -112,7 +122,7 @@ class RankRows(Layout):
 
     def faults(self, table: SourceTable) -> list[str]:
         users, ranks = self._ranked(table.read(self.header))
-        faults = users.tally(self._misranked(users, ranks), self._rule)
+        faults = users.tally(self._misranked(users, ranks), OUT_OF_LINE.format(self.first))
         if self.count:
             first = ~pd.Index(users.codes).duplicated()
             odd = first & (np.bincount(users.codes) != self.count)[users.codes]
@@ -121,15 +131,7 @@ class RankRows(Layout):
 
     def _misranked(self, users: Column, ranks: Floats | None) -> Bools:
         """(lines,)"""
-        wrong = np.zeros(len(users), bool)
-        if ranks is not None:
-            order = np.lexsort((ranks, users.codes))
-            wrong[order] = ranks[order] != self.first + slots_of(np.bincount(users.codes))
-        return wrong
-
-    @property
-    def _rule(self) -> str:
-        return f"has a rank that is repeated or out of line. They must count up from {self.first}."
+        return np.zeros(len(users), bool) if ranks is None else misranked(users, ranks, self.first)
 
     def holds(self, table: SourceTable) -> bool:
         if not self.heads(table):

@@ -1,18 +1,21 @@
 """Every layout, by name, in the order in which a sample is tried. A new one is a line here."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.layouts.layout import LISTS, Clues, Layout, LearnedSample
 from shortlist.competition.layouts.list_cell import Brackets, Commas, Spaces
-from shortlist.competition.layouts.pairs import VALUE, PairRows
+from shortlist.competition.layouts.pairs import VALUE, PairRanks, PairRows
 from shortlist.competition.layouts.rank_columns import RankColumns
 from shortlist.competition.layouts.rank_rows import RankRows
+from shortlist.competition.reading.forms.long_lists import RANKS
 from shortlist.competition.reading.list_files import named_columns, require_no_units
 from shortlist.competition.reading.tables import SourceTable, plain_name
 
 LAYOUTS: dict[str, type[Layout]] = {
-    layout.name: layout for layout in (PairRows, RankColumns, RankRows, Brackets, Commas, Spaces)
+    layout.name: layout
+    for layout in (PairRanks, PairRows, RankColumns, RankRows, Brackets, Commas, Spaces)
 }
 
 
@@ -26,6 +29,7 @@ def learn_layout(
     k: int | None = None,
     of_pairs: bool = False,
     whole_ids: bool = False,
+    row_ids: bool = False,
 ) -> LearnedSample:
     """What a sample submission shows. It may be one column of ids, which shows no layout.
 
@@ -49,7 +53,7 @@ def learn_layout(
     else:
         only = header if header and {*map(plain_name, header)} <= {*map(plain_name, names)} else ()
         items = [*item_names, LISTS]
-        clues = Clues(table, row_names, items, of_pairs, whole_ids, bool(layout), only)
+        clues = Clues(table, row_names, items, of_pairs, whole_ids, bool(layout), only, row_ids)
         sample = _learn(clues, layout)
     if len(sample.rows) == 0:
         raise InputError(f"{table.name}: lists no users.")
@@ -60,9 +64,20 @@ def _learn(clues: Clues, layout: str | None) -> LearnedSample:
     table = clues.table
     if len(clues.head) == 0:
         raise InputError(f"{table.name}: lists no users.")
-    for kind in [LAYOUTS[layout]] if layout else LAYOUTS.values():
+    if clues.row_ids and Clues.find(RANKS, clues.others) and not layout:
+        return _learn(replace(clues, named=True), PairRanks.name)
+    for kind in [LAYOUTS[layout]] if layout else [PairRows] if clues.row_ids else LAYOUTS.values():
         if sample := kind.learn(clues):
             return sample
+    pairs = None if layout else PairRows.guess(replace(clues, named=True))
+    if pairs and (clues.row_ids or len(clues.head[clues.row].values) < len(clues.head)):
+        raise InputError(
+            f"{table.name}: {pairs.value} could be a rank or a score. Set the track's "
+            'layout = "ranks" if 1 is best, or layout = "pairs" if a higher number is better.'
+        )
+    row, answer = (clues.find(names, clues.names) for names in (clues.row_names, clues.item_names))
+    if row and answer and len(clues.names) > 2:  # so the other columns are only to be kept
+        return _learn(replace(clues, only=(row, answer)), layout)
     cells = (clues.head[name].lists_as_text().cells[0][:40] for name in clues.names[:6])
     seen = f"its columns are {','.join(clues.names)[:80]!r}, with {','.join(cells)!r} first"
     if layout:

@@ -9,7 +9,6 @@ import pandas as pd
 
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.ids import AS_TEXT
 from shortlist.competition.reading.list_files import ListFile
 from shortlist.competition.text import fullmatch, text_index
 
@@ -31,16 +30,6 @@ class Spelling:
     def read(self, file: ListFile) -> ListFile:
         users, entries = unpadded(file.users, self.rows), unpadded(file.entries, self.items)
         return replace(file, users=users, entries=entries)
-
-    def faults(self, file: ListFile) -> list[str]:
-        return [
-            fault
-            for ids, width in ((file.users, self.rows), (file.entries, self.items))
-            for fault in ids.tally(
-                (padded(ids.values, width) != ids.values)[ids.codes],
-                f"lost the leading zeros that the sample has. {AS_TEXT}",
-            )
-        ]
 
 
 def lost_width(sample: pd.Index, data: pd.Index) -> int:

@@ -37,11 +37,11 @@ from shortlist.competition.text import text_index
 def assemble(spec: Spec, sources: Sources) -> Competition:
     _require_few_columns(spec)
     # The small files come first, so that a slip in one is reported before the long read.
-    samples = {name: read_sample(sources, spec, track) for name, track in spec.tracks.items()}
+    test = TestFile.read(sources, spec)
+    samples = {name: read_sample(sources, spec, track, test) for name, track in spec.tracks.items()}
     groups, group_ids = {}, {}
     for name, table in spec.groups.items():
         groups[name], group_ids[name] = read_groups(sources, table)
-    test = TestFile.read(sources, spec)
     events = [part for file in spec.events.files for part in EventsFile.read(sources, spec, file)]
     test, events = test.with_matching_columns(test.grouped_like_test(spec, events))
     tests = [*test.known, *filter(None, [test.shown])]

@@ -41,7 +41,7 @@ class FrameTable(SourceTable):
     def filled(self, name: str, word: str) -> Self:
         """Fill a column's missing cells with `word`, unless the column has `word` as text too."""
         _, arrays = next(self.batches([*range(len(self.header))]))
-        cells = arrays[at := self._required_position(name)]
+        cells = arrays[at := self.required_position(name)]
         if not cells.null_count or pc.any(pc.equal(text := as_text(cells), word)).as_py():
             return self
         arrays[at] = pc.if_else(cells.is_null(), word, text)

@@ -13,7 +13,7 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.ids import KnownIds, among, require_ids
 from shortlist.competition.reading.list_cells import Splitter
-from shortlist.competition.reading.tables import SourceTable
+from shortlist.competition.reading.tables import SourceTable, plain_name
 from shortlist.competition.text import fullmatch, text_index
 
 NUMBERED = r"[0-9a-f-]{16,}|\d+"  # the part that tells one id from the next
@@ -50,6 +50,18 @@ class ListFile:
 
     def matched(self, users: KnownIds, entries: KnownIds) -> Self:
         return replace(self, users=users.match(self.users), entries=entries.match(self.entries))
+
+    def distinct(self) -> Self:
+        """With only the first of each list's equal entries."""
+        owners = np.repeat(np.arange(len(self.lengths)), self.lengths)
+        first = ~pd.Index(owners * len(self.entries.values) + self.entries.codes).duplicated()
+        return replace(
+            self,
+            entries=self.entries.take(first),
+            lengths=np.bincount(owners[first], minlength=len(self.lengths)),
+            scores=None if self.scores is None else self.scores[first],
+            tied=None if self.tied is None else self.tied[first],
+        )
 
     def lists(self) -> IdLists:
         self.users.refuse_repeats()
@@ -96,6 +108,11 @@ def named_columns(table: SourceTable) -> list[str]:
     """The header without unnamed columns, which are row numbers that pandas wrote."""
     names = map(str.strip, table.header)
     return [name for name in names if name and not name.startswith(("Unnamed: ", "__index_level_"))]
+
+
+def has_columns(table: SourceTable, names: Sequence[str]) -> bool:
+    """Whether a table has just these columns, in any case and order."""
+    return sorted(map(plain_name, named_columns(table))) == sorted(map(plain_name, names))
 
 
 def list_columns(

@@ -19,8 +19,8 @@ class ParquetTable(SourceTable):
     def __init__(self, file: DataFile) -> None:
         self.file, self.name, self.parts = file, str(file), file.parts or (file,)
         with self.parts[0].open() as stream:
-            stored = parquet.read_schema(stream).names
-        self.header = list(dict.fromkeys([*stored, *self._partition(self.parts[0])]))
+            self.schema = parquet.read_schema(stream)
+        self.header = list(dict.fromkeys([*self.schema.names, *self._partition(self.parts[0])]))
 
     def batches(self, positions: list[int]) -> Iterator[Batch]:
         names, row, size = [self.header[at] for at in positions], 1, 0

@@ -106,6 +106,17 @@ class TestFile:
         request_rows = RequestRows(asked.users, asked.users, asked.details())
         return cls([EventsFile.of(rows.take(~masked))], request_rows=request_rows)
 
+    @property
+    def requests(self) -> Column:
+        """The request of each of the file's rows, or of each item that is shown."""
+        if self.shown is None:
+            return self.request_rows.ids if self.request_rows else self.known[0].users
+        assert self.request_rows is not None
+        ids = self.shown.details.request
+        assert ids is not None
+        rows = self.shown.items.rows
+        return replace(self.request_rows.ids, rows=rows, codes=ids.codes, values=ids.categories)
+
     def with_matching_columns(self, events: list[EventsFile]) -> tuple[Self, list[EventsFile]]:
         """Read the test's and the training files' columns alike, whatever stray cells one has."""
         files = [*events, *self.known, *filter(None, [self.shown])]
@@ -145,7 +156,10 @@ class TestFile:
     def _of_rows(cls, sources: Sources, spec: Spec, file: str) -> Self:
         assert spec.holdout
         if spec.events.user == ROW and spec.holdout.id is None:
-            raise InputError(f"{file}: set holdout.id to the column that the sample's ids name.")
+            raise InputError(
+                f"{file}: set holdout.id to the column that the sample's ids name, "
+                f'or to "{ROW}" if no single column names its rows.'
+            )
         rows = EventRows.read(sources, spec, file, unlabelled=True)
         assert rows.requests is not None
         request_rows = RequestRows(rows.requests, rows.users, rows.details())

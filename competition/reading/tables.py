@@ -143,7 +143,7 @@ class SourceTable(ABC):
 
     def head(self, names: Sequence[str]) -> Sheet:
         """The first rows of the named columns."""
-        for rows, arrays in self.batches(list(map(self._required_position, names))):
+        for rows, arrays in self.batches(list(map(self.required_position, names))):
             for start in range(0, len(rows), HEAD_ROWS):
                 cells = (array[start : start + HEAD_ROWS] for array in arrays)
                 named = dict(zip(names, cells, strict=True))
@@ -153,7 +153,7 @@ class SourceTable(ABC):
 
     def sheets(self, names: Sequence[str], numbers: Collection[str] = ()) -> Iterator[Sheet]:
         """What `read` gives, a batch at a time. The first has no rows."""
-        positions = list(map(self._required_position, names))
+        positions = list(map(self.required_position, names))
         yield self._sheet(np.arange(0), dict.fromkeys(names, pa.array([], ARROW_TEXT)), numbers)
         for rows, arrays in self.batches(positions):
             yield self._sheet(rows, dict(zip(names, arrays, strict=True)), numbers)
@@ -166,17 +166,20 @@ class SourceTable(ABC):
                 sheet.numeric[name] = array.to_numpy(zero_copy_only=False)
                 empty &= np.isnan(sheet.numeric[name])
                 continue
-            try:
-                sheet.columns[name] = Column.of(self.name, name, sheet.rows, as_dictionary(array))
-            except pa.ArrowException as error:
-                raise InputError(
-                    f"{self.name}: the column {name!r} holds cells of type {array.type} that can't "
-                    "be read. Give it text in UTF-8, numbers or dates, or plain lists of ids."
-                ) from error
+            sheet.columns[name] = self.column(name, sheet.rows, array)
             empty &= sheet[name].blank
         return sheet.take(~empty)
 
-    def _required_position(self, name: str) -> int:
+    def column(self, name: str, rows: Ints, array: pa.Array) -> Column:
+        try:
+            return Column.of(self.name, name, rows, as_dictionary(array))
+        except pa.ArrowException as error:
+            raise InputError(
+                f"{self.name}: the column {name!r} holds cells of type {array.type} that can't "
+                "be read. Give it text in UTF-8, numbers or dates, or plain lists of ids."
+            ) from error
+
+    def required_position(self, name: str) -> int:
         if (at := self.position(name)) is None:
             found = ", ".join(cell.strip()[:40] for cell in self.header[:50])
             raise InputError(f"{self.name}: has no column {name!r}, only {found}. {self.advice}")

@@ -6,15 +6,16 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.layouts.layout import LISTS, Layout, LearnedSample
 from shortlist.competition.layouts.pairs import PairRows
 from shortlist.competition.layouts.registry import learn_layout
+from shortlist.competition.layouts.sample import Sample
 from shortlist.competition.layouts.spelling import Spelling, lost_width, unpadded
 from shortlist.competition.lists import IdLists
-from shortlist.competition.metrics.metric import PAIRS
+from shortlist.competition.metrics.metric import PAIRS, SETS
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.folder import Sources
@@ -30,7 +31,10 @@ from shortlist.competition.reading.list_files import (
     require_header,
 )
 from shortlist.competition.reading.list_tables import lists_in
-from shortlist.competition.reading.request_files import RequestRows
+from shortlist.competition.reading.parquet import ParquetTable
+from shortlist.competition.reading.request_files import RequestRows, TestFile
+from shortlist.competition.reading.row_keys import HeldTable, RowKey
+from shortlist.competition.reading.sample_keys import find_row_key
 from shortlist.competition.reading.tables import SourceTable, plain_name
 from shortlist.competition.row_ids import split_row_ids
 from shortlist.competition.spec import Spec, TrackSpec
@@ -42,6 +46,7 @@ from shortlist.competition.track import Track
 class SampleSubmission:
     table: SourceTable
     learned: LearnedSample
+    template: Sample
     rows: Column  # (rows,) their ids
     users: Column  # (rows,) the user behind each
     baskets: RequestRows | None = None
@@ -56,33 +61,70 @@ class SampleSubmission:
         return replace(self, rows=rows, users=rows, spelling=Spelling(rows=width))
 
 
-def read_sample(sources: Sources, spec: Spec, track: TrackSpec) -> SampleSubmission:
+def read_sample(sources: Sources, spec: Spec, track: TrackSpec, test: TestFile) -> SampleSubmission:
     """Its rows and its layout. Its lists are placeholders, which show only how to write ids."""
     row_names = [*filter(None, [spec.holdout.id if spec.holdout else None]), spec.events.user]
-    table = sources.table(track.users, track, track.header or row_names)
+    file = table = sources.table(track.users, track, track.header or row_names)
+    names, key, others = named_columns(file), None, list[str]()
+    if names and not (track.header or track.targets or track.rows == "baskets"):
+        key, others = find_row_key(sources, spec, test, file, names)
+    added = [*key.added] if key else []
+    if key or others:
+        held = HeldTable.of(file, names)
+        held = key.apply(held) if key else held
+        table = HeldTable(held.name, held.rows, held.cells.drop_columns(others))
     # The column that says what was taken is the one to predict, under any metric.
     says_taken = spec.events.taken is not None and table.position(spec.events.taken) is not None
     learned = learn_layout(
         table,
-        row_names,
+        [name for name in added if name != spec.events.item] + row_names,
         [spec.events.item],
         layout=track.layout,
         header=track.header,
         k=track.k,
         of_pairs=METRICS[track.metric].output == PAIRS or says_taken,
         whole_ids=bool(track.targets),
+        row_ids=spec.events.item in added,
     )
+    sample = _template(file, learned, track, key)
     rows = learned.rows
     if track.rows == "baskets":
         baskets = read_baskets(sources, spec.events, rows)
-        return SampleSubmission(table, learned, rows, baskets.users, baskets)
+        return SampleSubmission(table, learned, sample, rows, baskets.users, baskets)
     if track.targets:
         users, kinds = split_row_ids(rows.values, track.targets)
         endings = ", ".join(f"_{kind}" for kind in track.targets)
         naming = "If those are codes, give them names with events.kinds, and use the names here."
         rows.refuse(kinds < 0, f"ends in none of the track's targets: {endings}. {naming}")
-        return SampleSubmission(table, learned, rows, rows.with_values(users))
-    return SampleSubmission(table, learned, rows, rows)
+        return SampleSubmission(table, learned, sample, rows, rows.with_values(users))
+    return SampleSubmission(table, learned, sample, rows, rows)
+
+
+def _template(
+    file: SourceTable, learned: LearnedSample, track: TrackSpec, key: RowKey | None
+) -> Sample:
+    """What the submission copies. A plain list of ids gives only its rows."""
+    layout, lines, names = learned.layout, learned.lines, tuple(named_columns(file))
+    if lines and not layout.of_pairs and METRICS[track.metric].output == SETS:
+        lines = None  # The competitor chooses each list's length.
+    sample = Sample(layout, layout.header, learned.rows.cells, lines, key=key)
+    if len(names) == 1 and not key:
+        return sample
+    if not track.header and {*names} != {*layout.header}:
+        ids = () if lines or not layout.has_line_per_item else layout.header
+        kept = [name for name in names if name not in (*layout.answers, *ids)]
+        rows = learned.line_numbers if lines else learned.rows.rows
+        assert rows is not None
+        given = HeldTable.of(file, kept).at_rows(rows) if kept else None
+        sample = replace(sample, header=names, given=given)
+    elif not track.header:
+        sample = replace(sample, header=names)
+    # A Parquet file that stands in for a CSV is somebody's copy, and not what Kaggle wants.
+    if isinstance(file, ParquetTable) and ".parquet" in track.users.lower():
+        types = {plain_name(field.name): field.type for field in file.schema}
+        columns = [(name, types.get(plain_name(name), pa.string())) for name in sample.header]
+        return replace(sample, parquet=pa.schema(columns))
+    return sample
 
 
 def read_track(
@@ -135,13 +177,17 @@ def read_track(
         given = replace(organisers_lists(keys.candidates), scores=None).lists()
         problem = f"has no candidates in {keys.candidates}. Add them there, or remove the row."
         rows.refuse(~among(rows.values, given.users[given.lengths > 0]), problem)
+    to_order: IdLists | None
     if pairs := sample.learned.pairs:
-        given = _sample_pairs(spelling.read(pairs).matched(row_ids, listed), given)
+        to_order = _sample_pairs(spelling.read(pairs).matched(row_ids, listed), given)
+        given = to_order.distinct()
     elif layout.of_pairs:
-        given = _given_pairs(rows, layout, given, allowed)
+        given = to_order = _given_pairs(rows, layout, given, allowed)
+    else:
+        to_order = given and _whole_lists(sample, given.reindex(rows.cells).distinct(), spelling)
+    template = replace(sample.template, to_order=to_order)
     requests = rows.cells, owners, context, target, given
-    track = Track(name, keys, layout, *requests, allowed=allowed, spelling=spelling)
-    track = _with_sample_lengths(track, sample)
+    track = Track(name, keys, template, *requests, allowed=allowed, spelling=spelling)
     _require_fitting_keys(track, rows.file)
     if keys.validation and keys.validation in sources:
         truth = relevant(organisers_lists(keys.validation))
@@ -149,23 +195,24 @@ def read_track(
     return track, None
 
 
-def _with_sample_lengths(track: Track, sample: SampleSubmission) -> Track:
-    """Take list lengths from the sample: its rows per id, or all candidates if it lists them."""
-    layout, given, counts = track.layout, track.candidates, sample.learned.counts
-    if given is None or layout.of_pairs or sample.table.position(layout.item_column) is None:
-        return replace(track, sample_lengths=counts)
-    given = given.reindex(track.rows)
-    offered: Ints = given.distinct().lengths
-    if counts is not None and (counts <= offered).all():
-        return replace(track, sample_lengths=counts)
-    file = track.spelling.read(layout.read(sample.table))
-    listed = file.lists().reindex(unpadded(sample.learned.rows, track.spelling.rows).cells)
-    listed = replace(listed, users=track.rows)
-    if counts is None:
-        return replace(track, sample_lengths=offered if (listed.lengths >= offered).all() else None)
-    twice = listed.keep(listed.repeated & (given.find(listed) >= 0))
-    is_whole = (offered + twice.lengths == counts).all()
-    return replace(track, sample_lengths=counts, shown_twice=twice if is_whole else None)
+def _whole_lists(sample: SampleSubmission, given: IdLists, spelling: Spelling) -> IdLists | None:
+    """The items to put in order, if the sample has room for all the `given` candidates.
+
+    They are the sample's own where it lists just those, as it may list one twice.
+    """
+    layout, counts = sample.learned.layout, sample.template.lengths
+    if sample.table.position(layout.item_column) is None:
+        return None
+    if counts is not None and (counts <= given.lengths).all():
+        return None
+    own = spelling.read(layout.read(sample.table)).lists()
+    own = replace(
+        own.reindex(unpadded(sample.learned.rows, spelling.rows).cells), users=given.users
+    )
+    if (own.lengths < given.lengths).any():
+        return None
+    is_same = (given.find(own) >= 0).all() and (own.find(given) >= 0).all()
+    return own if is_same and counts is not None else given
 
 
 def _one_list(
@@ -235,10 +282,14 @@ def _require_fitting_keys(track: Track, sample: str) -> None:
         )
     if metric.at_k and not (keys.k or layout.k or layout.of_pairs):
         raise InputError(f"{key}.k: is missing. Set it to the number of ids that a list may have.")
-    if metric.output == PAIRS and not layout.of_pairs:
+    if metric.output == PAIRS and not layout.has_scores:
         raise InputError(
             f"{key}: {metric} needs a probability for each pair, but {sample} has {layout}. "
             "Choose a metric of lists."
+        )
+    if metric.output == SETS and layout.of_pairs and not layout.has_scores:
+        raise InputError(
+            f"{key}: {metric} needs a 1 or a 0 for each pair, but {sample} has {layout}."
         )
     if not metric.at_k and track.candidates is None:
         raise InputError(f"{key}: {metric} needs each row's `candidates`, to put them in order.")

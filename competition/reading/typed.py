@@ -41,6 +41,10 @@ def as_dictionary(array: pa.Array) -> pa.DictionaryArray:
     return as_text(array).dictionary_encode()
 
 
+def is_list_type(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
 def as_text(array: pa.Array) -> pa.LargeStringArray:
     kind = array.type
     if pa.types.is_dictionary(kind):
@@ -48,7 +52,7 @@ def as_text(array: pa.Array) -> pa.LargeStringArray:
     if isinstance(kind, pa.BaseExtensionType):
         periods = kind.extension_name == "pandas.period"
         return as_text(pa.array(array.to_pandas().dt.start_time) if periods else array.storage)
-    if isinstance(array, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
+    if is_list_type(kind):
         if pa.types.is_nested(kind.value_type):
             raise pa.ArrowTypeError("its lists hold more than ids")
         offsets = np.append(0, np.cumsum(array.value_lengths().fill_null(0)))

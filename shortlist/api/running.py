@@ -84,6 +84,9 @@ def _require_destination(
         raise InputError(f"--to takes one submission, so name one track: {', '.join(tracks)}.")
     if to.is_dir():
         raise InputError(f"--to {to}: is a folder. Name a file, such as {to / 'submission.csv'}.")
+    is_parquet = any(competition.track(name).sample.parquet for name in tracks)
+    if is_parquet and not competition.origin.writer and to.suffix.lower() != ".parquet":
+        raise InputError(f"--to {to}: the sample is Parquet, so end the name in .parquet.")
     folder = next(parent for parent in to.absolute().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"--to {to}: {folder} is no folder that can be written to.")

@@ -10,13 +10,19 @@ import pandas as pd
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.layouts.layout import Layout
+from shortlist.competition.layouts.sample import Sample
+from shortlist.competition.layouts.spelling import padded
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.delimited import TextTable
 from shortlist.competition.reading.files import DataFile
 from shortlist.competition.reading.folder import open_table
 from shortlist.competition.reading.forms.long_lists import ordering_column
-from shortlist.competition.reading.ids import among
+from shortlist.competition.reading.frames import FrameTable
+from shortlist.competition.reading.ids import AS_TEXT, among
+from shortlist.competition.reading.list_files import has_columns
+from shortlist.competition.reading.parquet import ParquetTable
 from shortlist.competition.reading.tables import SourceTable
+from shortlist.competition.reading.typed import is_list_type
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
 from shortlist.outputs.own_layout import check_own_layout
@@ -54,35 +60,36 @@ def check_submission(
 ) -> Findings:
     """With `form` false, only the predictions are checked, and not the file's layout."""
     opened = source if isinstance(source, SourceTable) else DataFile.at(source)
-    wanted, layout = _expected_row_ids(competition, track, split), track.layout_of(split)
-    known, errors = known_ids(competition, track), []
+    wanted, sample = _expected_row_ids(competition, track, split), track.sample_of(split)
+    known, layout, errors = known_ids(competition, track), sample.layout, []
     try:
         table = (
             opened
             if isinstance(opened, SourceTable)
-            else open_table(opened, expected=layout.header)
+            else open_table(opened, expected=sample.header)
         )
-        is_own = form and layout.heads(table)
+        is_own = form and has_columns(table, sample.header)
         is_long = not is_own and ordering_column(table) is not None
         if form and not is_long:
-            errors += _form_errors(table, layout.header)
+            errors += _form_errors(table, sample, split)
         elif form and split == "test":
             errors.append(
                 f"{table.name}: has the columns {','.join(table.header)[:80]!r}, but Kaggle wants "
-                f"{','.join(layout.header)[:80]!r}, with {layout}. `submit` turns it into that."
+                f"{','.join(sample.header)[:80]!r}, with {layout}. `submit` turns it into that."
             )
-        file = (
-            in_layout(layout, table, track)
-            if is_own
-            else parse_lists(table, competition, track, ids=known)
-        )
         if is_own:
+            errors += sample.changes(table)
+            file = in_layout(layout, table := sample.in_layout(table), track)
             errors += layout.faults(table) or _separator_errors(file.entries, known, layout)
-            errors += track.spelling.faults(file)
+        else:
+            file = parse_lists(table, competition, track, ids=known)
     except InputError as error:
         return Findings([*errors, str(error)])
-    file = track.spelling.read(file)
+    if is_own:
+        errors += _misspelled_items(file.entries, track.spelling.items)
+        wanted = padded(wanted, track.spelling.rows) if sample.ids is None else sample.ids
     errors += _row_id_errors(file.users, wanted)
+    file = track.with_data_ids(file)
     rules = ListRules(competition, track, split)
     found = output_of(track).check(Entries(file, rules, known, layout if is_own else None, is_long))
     return Findings(errors + found.errors, found.warnings)
@@ -123,8 +130,24 @@ def _expected_row_ids(competition: Competition, track: Track, split: Split) -> p
     return truth.users
 
 
-def _form_errors(table: SourceTable, header: tuple[str, ...]) -> list[str]:
-    problems = []
+def _misspelled_items(items: Column, width: int) -> list[str]:
+    lost = (padded(items.values, width) != items.values)[items.codes]
+    return items.tally(lost, f"lost the leading zeros that the sample has. {AS_TEXT}")
+
+
+def _form_errors(table: SourceTable, sample: Sample, split: Split) -> list[str]:
+    problems, header = [], sample.header
+    wanted_format = TextTable if sample.parquet is None else ParquetTable
+    if split == "test" and not isinstance(table, wanted_format | FrameTable):
+        name = "CSV" if sample.parquet is None else "Parquet"
+        problems.append(f"must be a {name} file, as the sample is. `submit` turns it into one.")
+    if sample.parquet is not None and isinstance(table, ParquetTable):
+        for name in (name for name in header if name in table.schema.names):
+            own, kind = (
+                schema.types[schema.names.index(name)] for schema in (table.schema, sample.parquet)
+            )
+            if is_list_type(own) != is_list_type(kind):
+                problems.append(f"{name} is of type {own}, but {kind} in the sample.")
     if tuple(table.header) != header:
         found, wanted = ",".join(table.header)[:80], ",".join(header)
         problems.append(f"the header is {found!r}, but must be exactly {wanted!r}.")

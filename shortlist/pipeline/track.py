@@ -42,7 +42,7 @@ from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.unused import warn_of_unused_settings
 from shortlist.store.folder import Run, UnfinishedRun, new_run
 from shortlist.store.record import FoldScore, RunRecord, TrackRecord
-from shortlist.store.scores import scores_beside
+from shortlist.store.scores import scores_beside, submission_file
 from shortlist.submissions.truth import looks_like_placeholders
 
 DEFAULT_FOLDS, MAX_FOLDS = 3, 100  # of a backtest
@@ -90,7 +90,7 @@ def run_tracks(
 
 def submit(job: Job, tracks: Sequence[Track], folder: Path) -> dict[str, Path]:
     """Fit on all the training data, and write each track's submission file into `folder`."""
-    files = {track.name: folder / f"{track.name}.csv" for track in tracks}
+    files = {track.name: submission_file(folder, track) for track in tracks}
     for group in grouped_by_task(job.competition, tracks):
         key = job.data_key, job.recipe.key(), [track.name for track in group]
         compute = partial(_test_lists, job, group)

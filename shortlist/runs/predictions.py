@@ -9,7 +9,7 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
 from shortlist.store.folder import WRITTEN, Run, find_run, open_run
-from shortlist.store.scores import scores_beside
+from shortlist.store.scores import scores_beside, track_of
 from shortlist.submissions.sources import FileOrTable
 
 logger = logging.getLogger("shortlist")
@@ -29,7 +29,9 @@ class Predictions:
         """None for a plain CSV, which doesn't say."""
         if self.run is None:
             return None
-        return [self.file.stem] if isinstance(self.file, Path) else list(self.run.record.tracks)
+        return (
+            [track_of(self.file)] if isinstance(self.file, Path) else list(self.run.record.tracks)
+        )
 
     def submission(self, track: str) -> FileOrTable | None:
         if self.run is None:
@@ -88,7 +90,7 @@ def _of_file(file: Path) -> Predictions:
             if track.written == file.name:
                 return Predictions(run.id, run, run.predicted(name))
     root = folder.parent if folder.name == "validation" else folder
-    if (root / "run.json").is_file() and file.stem in (run := open_run(root)).record.tracks:
+    if (root / "run.json").is_file() and track_of(file) in (run := open_run(root)).record.tracks:
         return Predictions(run.id, run, file)
     beside = file.parent / "validation" / file.name
     return Predictions(str(file), file=file, paired=beside if beside.is_file() else None)

@@ -30,6 +30,7 @@ from shortlist.outputs.check import check_upload, refuse_errors
 from shortlist.store.code import KeptCode
 from shortlist.store.frames import predictions_frame
 from shortlist.store.record import FORMAT, RunRecord, TrackRecord
+from shortlist.store.scores import PARQUET_SUBMISSION
 
 DRAFT = ".draft-{}"
 RECIPE = "recipe"  # the folder for the copy of a recipe file
@@ -81,7 +82,8 @@ class Run:
 
     def predicted(self, track: str) -> Path:
         """The predictions for the test, in a layout that Shortlist can read."""
-        return self.path / f"{track}.csv"
+        parquet = self.path / f"{track}{PARQUET_SUBMISSION}"
+        return parquet if parquet.is_file() else self.path / f"{track}.csv"
 
     def validation(self, track: str, fold: int = 0) -> Path:
         """The predictions for the validation fold, or for an earlier fold of a backtest."""

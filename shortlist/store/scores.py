@@ -16,16 +16,28 @@ from shortlist.competition.arrays import NO_ITEM, Ints, changes
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.text import arrow, text_index
+from shortlist.competition.track import Track
 from shortlist.features.matrix.best import Best
 
+PARQUET_SUBMISSION = ".submission.parquet"  # as TRACK.parquet holds the scores
 GROUP_SLOTS = 1_000_000
 IDS = ["user", "item"]
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 SCHEMA = pa.schema([*((name, _TEXT) for name in IDS), ("score", pa.float32())])
 
 
+def submission_file(folder: Path, track: Track) -> Path:
+    return folder / (track.name + (".csv" if track.sample.parquet is None else PARQUET_SUBMISSION))
+
+
+def track_of(predictions: Path) -> str:
+    """The track that a run's file is named for."""
+    name = predictions.name.removesuffix(PARQUET_SUBMISSION)
+    return predictions.stem if name == predictions.name else name
+
+
 def scores_beside(predictions: Path) -> Path:
-    return predictions.with_suffix(".parquet")
+    return predictions.with_name(f"{track_of(predictions)}.parquet")
 
 
 class ScoreWriter:

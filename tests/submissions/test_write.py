@@ -2,16 +2,19 @@ import pytest
 
 from shortlist.competition.atomic import atomic
 from shortlist.competition.layouts.list_cell import Spaces
+from shortlist.competition.layouts.sample import Sample
 from shortlist.competition.lists import IdLists
 from shortlist.submissions.read import read_predictions
 from shortlist.submissions.write import write_file
 
 
 def test_blocks_are_written_as_csv_and_read_back(tmp_path, monkeypatch):
-    monkeypatch.setattr("shortlist.competition.layouts.layout.BLOCK_ROWS", 2)
+    monkeypatch.setattr("shortlist.competition.layouts.sample.BLOCK_ROWS", 2)
     lists = {"NA": ["007"], "x,y": ['c"', "a,b"], "z": []}
     write_file(
-        path := tmp_path / "new" / "s.csv", Spaces(("user", "ids")), IdLists.from_dict(lists)
+        path := tmp_path / "new" / "s.csv",
+        Sample(Spaces(header := ("user", "ids")), header),
+        IdLists.from_dict(lists),
     )
     assert path.read_bytes() == b'user,ids\nNA,007\n"x,y","c"" a,b"\nz,\n'
     assert read_predictions(path).to_dict() == lists

@@ -27,7 +27,7 @@ from shortlist.runs.outdated import why_outdated
 from shortlist.runs.predictions import Predictions, as_predictions, competition_for, shared_tracks
 from shortlist.store.folder import Run, UnfinishedRun, new_run
 from shortlist.store.record import ModelScore, RunRecord, TrackRecord
-from shortlist.store.scores import ScoreWriter, scores_beside
+from shortlist.store.scores import ScoreWriter, scores_beside, submission_file
 from shortlist.submissions.slots import ListRules
 from shortlist.submissions.sources import FileOrTable
 
@@ -183,7 +183,7 @@ class _TrackBlend:
         return weights
 
     def _submit(self, files: list[FileOrTable], weights: list[float]) -> Path:
-        users, path = self.track.rows, self.draft.path / f"{self.track.name}.csv"
+        users, path = self.track.rows, submission_file(self.draft.path, self.track)
         blend = self._read(files, "test", users)
         self._write(path, blend, [(np.arange(len(users)), weights)], "test")
         del blend  # Checking a large file takes memory of its own.

@@ -39,6 +39,9 @@ CASES = {
         "user,items/01,008 007/02,009 008/",
         (("01,", "1,"), ("007", "7"), ("007", "07")),
     ),
+    "decimals": Case(
+        "spaces", "user,items/1.0,5 6/2.0,5/", "user,items/1.0,8 7/2.0,9 8/", (("1.0", "1"),)
+    ),
     "commas": Case(
         "commas",
         'user,items/1,"5,6"/2,5/',
@@ -108,6 +111,25 @@ CASES = {
         "U X I,Label/1 X 7,0/2 X 8,0/1 X 8,0/1 X 9,0/2 X 9,0/",
         f"U X I,Label/1 X 7,0.5/2 X 8,0.5/1 X 8,1/1 X 9,{1 / 3}/2 X 9,1/",
         (("1 X 8,1/", ""), ("1 X 8,1/", "1 X 8,1/1 X 6,0/"), ("1 X 9", "1_9"), ("8,1/", "8,/")),
+    ),
+    "a rank for each pair": Case(
+        "ranks",
+        "user,item,selected/1,7,1/2,8,1/1,8,2/1,9,3/2,9,2/",
+        "user,item,selected/1,7,2/2,8,2/1,8,1/1,9,3/2,9,1/",
+        (("1,9,3", "1,9,2"), ("1,9,3", "1,9,4"), ("1,9,3/", ""), ("1,8,1", "1,8,0.5")),
+        'k = 2, layout = "ranks"',
+    ),
+    "rows out of turn": Case(
+        "rows",
+        "user,rank,item/1,2,5/2,1,6/1,1,5/2,2,6/",
+        "user,rank,item/1,2,7/2,1,9/1,1,8/2,2,8/",
+        (("1,2,7", "1,3,7"),),
+    ),
+    "other columns": Case(
+        "spaces",
+        'city,user,prediction/"Rome, IT",1,5 6/,2,5/',
+        'city,user,prediction/"Rome, IT",1,8 7/,2,9 8/',
+        (("Rome", "Roma"), ("/,2", "/Oslo,2"), ("/,2,9 8", "")),
     ),
     "pair columns": Case(
         "pairs",
@@ -226,6 +248,9 @@ def test_ids_may_hold_spaces_where_spaces_dont_split_them(sample, load, tmp_path
         ("user,items/1,5/", 'metric = "map"', "tracks.next.k: is missing"),
         ("user,top1,top2/1,5,6/", "k = 3", "k is 3, but .* 2 ranks"),
         ("user,item,rank/1,5,1/1,6,3/", "k = 2", "row 3: user '1' has a rank that is repeated"),
+        ("user,item,n/1,5,1/1,6,2/", "k = 2", 'n could be a rank or a score.*layout = "ranks"'),
+        ("user,item,n/1,5,1/1,6,2/", 'layout = "ranks", metric = "logloss"', "needs a probability"),
+        ("top1,top2,top3/5,6,7/", "k = 2", "a column for each rank, but none of ids"),
         ("user,items/1,5 6/", 'metric = "logloss"', "needs a probability for each pair"),
         ("user,items/1,5 6/", 'metric = "auc"', "needs each row's `candidates`"),
         ("user,p/1,0.5/", 'metric = "auc"', "doesn't say which items"),
