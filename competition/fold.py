@@ -32,7 +32,7 @@ class Fold:
     ids: pd.Index  # (requests,)
     user_ids: pd.Index  # (requests,)
     requests: Requests
-    labels: sparse.csr_array  # (requests, item_ids) the grade of each true item, which is 1
+    labels: sparse.csr_array  # (requests, item_ids) each true item's grade; 1 without grades
     item_ids: pd.Index  # the history's items, then any that only the labels hold
     candidates: sparse.csr_array | None = None  # (requests, items) each one's given list
 
@@ -65,6 +65,12 @@ class Fold:
         """The requests whose users have a history, or those whose users have none."""
         return np.flatnonzero(self.history.audience(audience)[self.requests.users])
 
+    def has_candidates(self, least: int | None) -> Bools:
+        """(requests,) whether each has so many. Lists that are yet to be drawn are taken to."""
+        if least is None or self.candidates is None:
+            return np.ones(len(self), bool)
+        return np.diff(self.candidates.indptr) >= least
+
     def without_labels(self) -> Self:
         """The fold as models get it for prediction. Only the scorer sees the labels."""
         item_ids = self.history.items.ids
@@ -79,12 +85,14 @@ class Fold:
         )
 
     def for_training(self) -> Self:
-        """With only the true items that a list could hold.
+        """With only the true items that a list could hold, and grades only if the metric has any.
 
         Requests without any are left out, unless an empty truth is itself scored.
         """
         history, task = self.history, self.task
         labels = self.labels[:, : len(history.items)]
+        if task.grade_gain == "binary":
+            labels = labels.sign()
         if not task.repeats:
             labels = labels - labels.multiply(history.bought[self.requests.users])
         fold = replace(self, labels=labels, item_ids=history.items.ids)
@@ -106,7 +114,7 @@ class Fold:
             return replace(self, requests=requests)
         given = self.candidates
         if given is None:
-            true = self.labels[:, : len(history.items)]
+            true = self.labels[:, : len(history.items)].sign()
             given = lists_like(task.candidates, history, self.user_ids, requests.users, true)
         given = given[:, : len(history.items)]
         requests = requests.limited_to(given, history)
@@ -116,7 +124,7 @@ class Fold:
 
     def label_lists(self) -> IdLists:
         """`labels`, by their ids."""
-        return IdLists.from_matrix(self.ids, self.labels, self.item_ids)
+        return IdLists.from_labels(self.ids, self.labels, self.item_ids)
 
     def candidate_lists(self) -> IdLists | None:
         """`candidates`, by their ids."""

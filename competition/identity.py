@@ -68,6 +68,7 @@ def data_fingerprint(data: Data, tracks: Mapping[str, Track], own_holdout: type 
                 rows.numbers,
                 rows.categories,
             )
+    optional["graded"] = True if spec.events.grade else None
     optional["own holdout"] = own_holdout and own_holdout.__name__
     return fingerprint(
         [(x.user, x.item, _time(x), x.rating, x.numbers, x.categories) for x in logs],
@@ -115,6 +116,8 @@ def _optional_parts(track: Track, competition: Spec) -> dict[str, object]:
         "context": described,
         "kinds": spec.kinds or None,
         "allowed": track.allowed,
+        "grades": spec.grades or None,
+        "min_candidates": spec.min_candidates,
     }
 
 

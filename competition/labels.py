@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from shortlist.competition.arrays import Bools, Ints
+from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.fold import Fold
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.cut import Cut
@@ -33,9 +33,17 @@ def labelled_fold(cut: Cut, task: Task) -> Fold:
         keys, ids = events.request, history.request_ids
     keys, first, row = np.unique(keys, return_index=True, return_inverse=True)
 
-    def matrix(chosen: Bools | Ints | slice) -> sparse.csr_array:
+    def matrix(chosen: Ints | slice) -> sparse.csr_array:
         pairs, shape = (row[chosen], events.item[chosen]), (len(keys), len(cut.item_ids))
         return sparse.csr_array((np.ones(len(pairs[0]), np.float32), pairs), shape).sign()
+
+    def labels(chosen: Ints) -> sparse.csr_array:
+        """Each pair has the highest grade of its `chosen` hidden events."""
+        grades = _grades(hidden, history, task)[chosen]
+        highest = matrix(chosen)
+        for grade in np.unique(grades[grades > 1]):
+            highest = highest.maximum(grade * matrix(chosen[grades == grade]))
+        return highest
 
     fold = Fold(
         cut.name,
@@ -45,17 +53,27 @@ def labelled_fold(cut: Cut, task: Task) -> Fold:
         ids=ids[keys],
         user_ids=cut.user_ids[events.user[first]],
         requests=_requests(cut, events, first, row),
-        labels=matrix(slice(len(hidden))),
+        labels=labels(np.arange(len(hidden))),
         item_ids=cut.item_ids,
         candidates=None if negatives is None else matrix(slice(None)),
     )
     if task.targets:
         by_target = [
-            matrix(_of_target(hidden, history, kind, target.only_next))
+            labels(_of_target(hidden, history, kind, target.only_next))
             for kind, target in task.targets.items()
         ]
         fold = _for_each_target(fold, sparse.vstack(by_target, format="csr"))
     return _without_forbidden_labels(fold.take(fold.ids.argsort()))
+
+
+def _grades(events: Events, history: History, task: Task) -> Floats:
+    """(events,) float32."""
+    if task.graded_events and events.rating is not None:
+        return events.rating
+    grades = np.ones(len(events), np.float32)
+    for kind, grade in task.grades.items():
+        grades[history.of_kinds(events, (kind,))] = grade
+    return grades
 
 
 def _impressions_are_candidates(cut: Cut, task: Task) -> bool:

@@ -4,14 +4,14 @@ import math
 import re
 from collections.abc import Mapping
 from datetime import date
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from shortlist.competition.errors import suggest
 from shortlist.competition.layouts.registry import LAYOUTS
-from shortlist.competition.metrics.metric import MAX_K
+from shortlist.competition.metrics.metric import MAX_GRADE, MAX_K
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.options import Options, dotted
 from shortlist.competition.side_spec import SideTableSpec, with_side_tables
@@ -107,6 +107,9 @@ class TrackSpec(FileFormat):
     skip_empty: bool | None = None
     candidates: str | None = None  # a file of the only items that each user may be given
     kind: str | list[str] | None = None  # the only kinds of event that are labels
+    # By kind of event. An item has the highest grade of its events, and other kinds have 0.
+    grades: dict[str, Annotated[int, Field(ge=0, le=MAX_GRADE)]] = Field(default_factory=dict)
+    min_candidates: PositiveInt | None = None  # shorter lists aren't scored
     targets: dict[str, TargetSpec] = Field(default_factory=dict)  # by kind of event
     rows: Literal["users", "baskets"] = "users"  # what the sample's ids name
     only_repeats: bool = False  # only items that the user already has can be true
@@ -118,6 +121,9 @@ class TrackSpec(FileFormat):
 
     @property
     def kinds(self) -> tuple[str, ...]:
+        """The kinds of event that are labels; all if there is none."""
+        if self.grades:
+            return tuple(kind for kind, grade in self.grades.items() if grade)
         return (self.kind,) if isinstance(self.kind, str) else tuple(self.kind or ())
 
     @field_validator("layout")
@@ -140,7 +146,7 @@ class TrackSpec(FileFormat):
 
     @model_validator(mode="after")
     def _keys_fit(self) -> Self:
-        for key in ("candidates", "targets", "only_repeats", "none"):
+        for key in ("candidates", "targets", "only_repeats", "none", "grades"):
             clash = self.groups and getattr(self, key)
             require(not clash, f"`{key}` is about items, so it can't go with `groups`.")
         require(
@@ -148,6 +154,9 @@ class TrackSpec(FileFormat):
             "only_repeats = true and repeats = false leave nothing to list. Remove one.",
         )
         require(not (self.kind and self.targets), "set `kind` or `targets`, not both.")
+        if self.grades:
+            require(not (self.kind or self.targets), "`grades` replaces `kind` and `targets`.")
+            require(self.kinds, "`grades` needs a kind of event with a grade above 0.")
         require(not (self.only_repeats and self.candidates), "set `only_repeats` or `candidates`.")
         require(
             not (self.targets and self.rows == "baskets"),
@@ -267,11 +276,17 @@ class Spec(Options):
         return bool(self.items and (self.items.on_sale_from or self.items.on_sale_until))
 
     def _require_track_fits(self, key: str, track: TrackSpec) -> None:
-        for option in ("targets", "kind"):
+        for option in ("targets", "kind", "grades"):
             needs_kinds = getattr(track, option)
             require(
                 self.events.kind or not needs_kinds, f"{key}.{option} needs `kind` in [events]."
             )
+        require(not (track.grades and self.events.grade), f"set {key}.grades or events.grade.")
+        require(
+            not (track.validation and (track.grades or self.events.grade)),
+            f"{key}.validation is read without grades. Add its rows to the events, and use "
+            "[windows] or [holdout] in place of [splits].",
+        )
         require(
             self.take == "last" or track.rows == "users",
             f'{key}.rows = "baskets" needs holdout.take = "last".',

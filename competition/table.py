@@ -38,7 +38,7 @@ class Table(Generic[Ids]):
     categories: dict[str, Ids] = field(default_factory=dict)  # free text too
     order: Floats | None = None  # orders a user's rows; equal numbers are one basket
     kind: Ids | None = None  # such as click or order
-    rating: Floats | None = None
+    rating: Floats | None = None  # or the grade, where the events are graded
     request: Ids | None = None  # the labelled request that the row belongs to
 
     def __len__(self) -> int:

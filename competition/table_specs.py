@@ -82,6 +82,9 @@ class EventsSpec(FileFormat):
     item_columns: list[str] = Field(default_factory=list)  # a 0/1 column for each item
     held: str | None = None  # of labelled rows, a list of the items that the user already has
     taken: str | None = None  # the rows are items that were shown, and this says which were taken
+    grade: str | None = (
+        None  # as `taken`, with whole numbers: 0 is a negative, and higher is better
+    )
     nested: str | None = None  # in JSON Lines, the field that holds each line's list of events
     joins: list[JoinSpec] = Field(default_factory=list)
     list_separator: Text | None = None
@@ -110,6 +113,16 @@ class EventsSpec(FileFormat):
         return [self.file] if isinstance(self.file, str) else self.file
 
     @property
+    def label(self) -> str | None:
+        """The column that tells positive rows from negative ones."""
+        return self.taken or self.grade
+
+    @property
+    def rated_by(self) -> str | None:
+        """The column that a log holds as its `rating`. Past grades serve as ratings."""
+        return self.rating or self.grade
+
+    @property
     def source(self) -> str:
         """The files, as a message names them."""
         return " and ".join(self.files)
@@ -123,6 +136,14 @@ class EventsSpec(FileFormat):
         require(len(set(ticked)) == len(ticked), "`item_columns` names the same column twice.")
         named = [self.item, self.held, self.taken, self.time, self.rating, self.quantity]
         named += [*self.numbers, *self.categories, *self.text]
+        if self.grade:
+            require(not self.taken, "set `grade` or `taken`, not both. Grade 0 is not taken.")
+            require(not self.rating, "set `grade` or `rating`. List the other among `numbers`.")
+            require(
+                self.grade not in [*named, self.user, self.order, self.kind],
+                f"{self.grade} is the `grade`, which is the label, so it can have no other role.",
+            )
+            named.append(self.grade)
         require(ROW not in [*named, self.kind], f'"{ROW}" can only be the `order`.')
         require(FILE not in [*named, self.user, self.order], f'"{FILE}" can only be the `kind`.')
         require(
@@ -131,7 +152,10 @@ class EventsSpec(FileFormat):
         require(
             self.time or self.order or not self.backwards, "`backwards` needs `time` or `order`."
         )
-        require(not (self.item_columns and self.taken), "set `item_columns` or `taken`, not both.")
+        require(
+            not (self.item_columns and self.label),
+            f"set `item_columns` or `{'grade' if self.grade else 'taken'}`, not both.",
+        )
         spelled = self.time_unit or self.time_format
         require(self.time or not spelled, "time_unit and time_format need a time column.")
         require(

@@ -33,6 +33,9 @@ class Task:
     owned_are_true: bool = False  # whether what a user already has counts among the true items
     scores_empty_truths: bool = False  # whether a request with no true item always counts
     output: str = TOP_K  # the kind of output that the rankers are trained for
+    graded_events: bool = False  # whether an event's rating is its grade
+    grades: dict[str, int] = field(default_factory=dict)  # by kind of event
+    grade_gain: str = "binary"  # what the rankers take a grade to be worth, as in `Metric`
 
 
 def task_of(holdout: Holdout, track: Track) -> Task:
@@ -44,6 +47,7 @@ def task_of(holdout: Holdout, track: Track) -> Task:
         # What was shown must be ranked, whether or not its user has it.
         shown = TEST_IMPRESSIONS in holdout.data.tables
         repeats = spec.only_repeats or shown or _items_repeat(holdout, track)
+    graded_events = holdout.data.spec.events.grade is not None
     return Task(
         # Given candidates are all ranked anyway, so the rankers can learn for the first k.
         track.depth if track.candidates is None else track.metric.k,
@@ -55,6 +59,9 @@ def task_of(holdout: Holdout, track: Track) -> Task:
         owned_are_true=not repeats and _asks_about_owned_items(holdout, track),
         scores_empty_truths=track.metric.output == PAIRS,
         output=track.metric.output,
+        graded_events=graded_events,
+        grades=spec.grades,
+        grade_gain=track.metric.grade_gain if graded_events or spec.grades else "binary",
     )
 
 

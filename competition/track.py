@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Ints
@@ -72,6 +73,12 @@ class Track:
         elif isinstance(layout, PairRows) and not layout.names_items:
             layout = PairRows((*names, VALUE), "row", VALUE, "item")
         return Sample(layout, layout.header)
+
+    def scored_part(self, truth: IdLists) -> IdLists:
+        """A truth without the test's requests whose lists are too short to be scored."""
+        if self.candidates is None or (least := self.spec.min_candidates) is None:
+            return truth
+        return truth.take(np.flatnonzero(self.candidates.reindex(truth.users).lengths >= least))
 
     @property
     def rows_are_users(self) -> bool:

@@ -126,12 +126,15 @@ def _content(lists: IdLists) -> object:
     """The lists in a form to fingerprint, which doesn't depend on how items are numbered."""
     used = lists.ids[occurring(lists.codes, len(lists.ids))].sort_values()
     marks = lists.matrix(lists.users, used)
-    return lists.users, used, marks.indices.astype("i4"), marks.indptr.astype("i4")
+    pairs = lists.users, used, marks.indices.astype("i4"), marks.indptr.astype("i4")
+    return pairs if lists.grades is None else (*pairs, marks.data.astype("f4"))
 
 
 def _scored_requests(fold: Fold, holdout: Holdout, track: Track) -> Fold:
     """The fold with only the requests that the test would have scored."""
     spec = track.spec
+    if spec.min_candidates:
+        fold = fold.take(np.flatnonzero(fold.has_candidates(spec.min_candidates)))
     empty_by_design = spec.targets or spec.only_repeats or fold.task.scores_empty_truths
     if not (empty_by_design or spec.skip_empty is False):
         fold = fold.take(np.flatnonzero(np.diff(fold.labels.indptr)))
@@ -166,7 +169,7 @@ def _truth(fold: Fold, data: Data, track: Track) -> IdLists:
     if fold.task.owned_are_true:
         owned = fold.history.bought[fold.requests.users]
         owned.resize(labels.shape)
-        labels = labels + owned
+        labels = labels.maximum(owned)
     if spec.groups:
         groups = data.groups[spec.groups]
         labels = labels @ groups.members(data.items.reindex(ids))
@@ -176,7 +179,7 @@ def _truth(fold: Fold, data: Data, track: Track) -> IdLists:
     if spec.none:
         empty = sparse.csr_array((np.diff(labels.indptr) == 0)[:, None].astype(np.float32))
         labels, ids = sparse.hstack([labels, empty], format="csr"), ids.insert(len(ids), spec.none)
-    return IdLists.from_matrix(fold.ids, labels, ids)
+    return IdLists.from_labels(fold.ids, labels, ids)
 
 
 def _mix(fold: Fold, holdout: Holdout, track: Track) -> Mix:

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.fingerprint import fingerprint
+from shortlist.competition.metrics.metric import GAINS
 from shortlist.competition.requests import Requests
 from shortlist.ensembles.pool import Pool
 from shortlist.features.feature import Columns, Pairs, as_matrix
@@ -25,7 +26,7 @@ class Sample:
     """The kept candidates of one block of a fold's requests."""
 
     pairs: Pairs
-    labels: Floats  # (pairs,)
+    labels: Floats  # (pairs,) grades, where 0 is a negative
     offsets: Floats  # (pairs,) initial log-odds, which the ranker corrects
     columns: Columns
     missed: int  # true items that weren't among the candidates
@@ -33,7 +34,7 @@ class Sample:
 
     @property
     def positives(self) -> int:
-        return int(self.labels.sum())
+        return int(np.count_nonzero(self.labels))
 
     def with_columns(self, columns: Columns) -> Self:
         return replace(self, columns=columns)
@@ -58,7 +59,7 @@ class Sampler:
             has_hit = (np.bincount(candidates.pairs.row, labels) > 0)[candidates.pairs.row]
             candidates, labels = candidates.take(has_hit), labels[has_hit]
         weights = (candidates.votes + LEAST_VOTES) ** self.hardness
-        wanted = self.negatives * (labels.sum() + 1)
+        wanted = self.negatives * ((labels > 0).sum(dtype=labels.dtype) + 1)
         rates = np.minimum(1, wanted * weights / max(weights.sum(), 1e-30))
         draws = np.random.default_rng([self.seed, requests.users[0]]).random(len(labels))
         kept = np.flatnonzero((labels > 0) | (draws < rates))
@@ -66,7 +67,10 @@ class Sampler:
         # Dropping negatives raises the odds by 1 / rate, which the trees must not learn.
         offsets = self.prior[pairs.item] - np.log(rates[kept])
         columns = {name: column[kept] for name, column in self.pool.columns(candidates).items()}
-        missed, user = truth.nnz - int(labels.sum()), self._user_hashes(pairs.users)[pairs.row]
+        missed, user = (
+            truth.nnz - int(np.count_nonzero(labels)),
+            self._user_hashes(pairs.users)[pairs.row],
+        )
         return Sample(pairs, labels[kept], offsets, columns, missed, user)
 
     def _user_hashes(self, users: Ints) -> Ints:
@@ -82,14 +86,17 @@ class Examples:
 
     names: list[str]  # (features,)
     matrix: Floats  # (rows, features)
-    labels: Floats  # (rows,)
+    labels: Floats  # (rows,) 0 for a negative, and else 1 or the grade
     offsets: Floats  # (rows,)
     query: Ints  # (rows,) the number of each row's request, ascending: LightGBM's groups
     missed: float  # the mean number of a request's true items that the pool missed
     user: Ints | None = None  # (rows,) as in a Sample
+    grade_gain: str = "binary"  # what a grade is worth, as in `Metric`
 
     @classmethod
-    def of(cls, samples: Sequence[Sample], without: Collection[str] = ()) -> Self:
+    def of(
+        cls, samples: Sequence[Sample], without: Collection[str] = (), grade_gain: str = "binary"
+    ) -> Self:
         """A column that some samples lack is NaN there."""
         every = dict.fromkeys(name for sample in samples for name in sample.columns)
         names = [name for name in every if name not in without]
@@ -104,24 +111,36 @@ class Examples:
             labels[rows], offsets[rows] = sample.labels, sample.offsets
             query[rows], user[rows] = firsts[number] + sample.pairs.row, sample.user
         missed = sum(sample.missed for sample in samples) / max(firsts[-1], 1)
-        return cls(names, matrix, labels, offsets, query, float(missed), user)
+        return cls(names, matrix, labels, offsets, query, float(missed), user, grade_gain)
 
     def __len__(self) -> int:
         return len(self.labels)
 
     @property
     def positives(self) -> int:
-        return int(self.labels.sum())
+        return int(np.count_nonzero(self.labels))
 
     @property
     def has_positives(self) -> bool:
-        """Whether there are both positives and negatives to learn from."""
-        return 0 < self.positives < len(self)
+        """Whether there are positives, and negatives or other grades, to learn from."""
+        return len(self) > 0 and bool(self.labels.min() < self.labels.max())
+
+    @property
+    def is_graded(self) -> bool:
+        return bool(self.labels.max(initial=0) > 1)
+
+    @cached_property
+    def gains(self) -> Floats:
+        """(rows,) what each is worth to the metric, from 0 to 1. Without grades, the labels."""
+        if not self.is_graded:
+            return self.labels
+        gains = GAINS[self.grade_gain](self.labels)
+        return gains / gains.max()
 
     @property
     def single_positive(self) -> bool:
         """Whether every request has exactly one true item, and it is among the candidates."""
-        positives = np.bincount(self.query, self.labels)[np.unique(self.query)]
+        positives = np.bincount(self.query, self.labels > 0)[np.unique(self.query)]
         return self.missed == 0 and bool((positives == 1).all())
 
     @property
@@ -131,7 +150,8 @@ class Examples:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.names, self.matrix.T, self.labels, self.offsets, self.query)
+        labels = self.labels, self.grade_gain
+        return fingerprint(self.names, self.matrix.T, labels, self.offsets, self.query)
 
     def take(self, rows: Bools) -> Self:
         return replace(

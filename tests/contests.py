@@ -222,6 +222,46 @@ def outbrain():
     return Contest(rules(events, f"{ROWS}; id = 'list'", "k = 4"), tables, answer)
 
 
+def graded():
+    """Two items of each list are relevant, and only their grades say which `fit` is the better."""
+    table = shown_lists()
+    best = table.pop("invited").to_numpy().reshape(-1, 4)
+    table["fit"] = (2 * best + np.roll(best, 2, axis=1)).ravel()
+    tables, answer = with_a_test(table)
+    tables["train.csv"] = tables["train.csv"].assign(grade=table.fit).drop(columns="taken")
+    events = "file = 'train.csv'; item = 'item'; grade = 'grade'; numbers = ['fit']"
+    return Contest(rules(events, f"{ROWS}; id = 'list'", "metric = 'ndcg'; k = 3"), tables, answer)
+
+
+def graded_kinds():
+    """Each week a user views one item three times, and views and buys another."""
+    user, week = np.indices((120, 7)).reshape(2, -1)
+    bought = pd.DataFrame({"user": named("u", user), "item": items(user), "kind": "purchase"})
+    bought = bought.assign(step=week, day=dates(7 * week + user % 7))
+    views = bought.assign(kind="view")
+    tables, answer = before_the_last(
+        pd.concat([*[views.assign(item=items(user + 1))] * 3, views, bought])
+    )
+    track = "metric = 'ndcg'; k = 2; grades = { view = 1, purchase = 3 }"
+    return Contest(rules(f"{LOG}; time = 'day'; kind = 'kind'", "days = 7", track), tables, answer)
+
+
+def side_tables():
+    """The item is the one viewed the day before. Training users view it again the day after."""
+    user = np.arange(TRAIN + TEST)
+    table = pd.DataFrame({"user": named("u", user), "item": items(draws(len(user)))})
+    tables, answer = labelled(table.assign(day=dates(1 + user // 10)), "user", "item")
+    before, after = (table.assign(day=dates(shift + user // 10)) for shift in (0, 2))
+    tables["views.csv"] = pd.concat([before, after[:TRAIN]], ignore_index=True)
+    tables["wishes.csv"] = table.assign(item=items(draws(len(user), seed=1)))
+    friends = named("u", draws(len(user), len(user), 2))
+    tables["friends.csv"] = pd.DataFrame({"user": table.user, "friend": friends})
+    more = "[tables.views]; file = 'views.csv'; user = 'user'; item = 'item'; time = 'day'"
+    more += "; [tables.wishes]; file = 'wishes.csv'; user = 'user'; item = 'item'"
+    more += "; [tables.friends]; file = 'friends.csv'; user = 'user'; friend = 'friend'"
+    return Contest(rules(f"{LOG}; time = 'day'", ROWS, more=more), tables, answer)
+
+
 def readers():
     """Each of 60 users is shown several lists, and always takes the same item."""
     lists = TRAIN // 2 + TEST
@@ -461,5 +501,6 @@ CONTESTS = {
         *(mind, kkbox, akeed, zimnat, booking, dressipi, janatahack, coupons, capillary),
         *(one_kind, row_order, newest_first, days_ago, clicks_by_step, clicks_by_window),
         *(lists_by_user, later_lists_by_user, returning_customers, bought_after_viewing),
+        *(graded, graded_kinds, side_tables),
     )
 }

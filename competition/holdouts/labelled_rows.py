@@ -214,7 +214,7 @@ def _by_time(data: Data, test: TestProfile) -> ByTime | None:
 def _lists_are_users(spec: Spec) -> bool:
     """Whether impressions have no list id, so that all of a user's form one request."""
     assert spec.holdout
-    return bool(spec.events.taken) and spec.holdout.id in (None, spec.events.user)
+    return bool(spec.events.label) and spec.holdout.id in (None, spec.events.user)
 
 
 def _keep_request_ids(impressions: Events, asked: Bools | bool) -> Events:

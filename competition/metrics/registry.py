@@ -42,8 +42,8 @@ def for_lists(kind: type[Metric]) -> type[Metric]:
 
 
 def for_pairs(kind: type[Metric]) -> type[Metric]:
-    """Where each pair has a row of its own, `auc` and `f1` are computed over all the pairs."""
-    return next((whole for whole, each in OF_EACH_LIST.items() if each is kind), kind)
+    """Where each pair has a row of its own, `f1` is computed over all the pairs."""
+    return PairF1 if kind is F1 else kind
 
 
 def choose_metric(name: str | None, k: int | None, usual: Metric | None = None) -> Metric:

@@ -32,6 +32,7 @@ from shortlist.competition.table import (
 )
 from shortlist.competition.table_specs import MAX_DECLARED, TableSpec
 from shortlist.competition.text import text_index
+from shortlist.competition.track import Track
 
 
 def assemble(spec: Spec, sources: Sources) -> Competition:
@@ -86,6 +87,7 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
         tracks[name], truth = read_track(
             sources, spec, name, sample, user_ids, listed_ids, request_rows, shown
         )
+        _require_long_lists(tracks[name])
         if truth and listed_ids is item_ids:
             purchases.append(truth)
 
@@ -112,19 +114,34 @@ def _tables(
         return concat([file.log(users, items) for file in files])
 
     tables = {TRAIN: (train := log_of(events))}
-    if spec.events.taken:
+    if spec.events.label:
         taken = np.concatenate([file.taken for file in events if file.taken is not None])
         if not taken.any():
-            raise InputError(f"{spec.events.source}: no row has a 1 under {spec.events.taken}.")
+            positive = "a grade above 0" if spec.events.grade else "a 1"
+            raise InputError(
+                f"{spec.events.source}: no row has {positive} under {spec.events.label}."
+            )
         tables = {TRAIN: subset(train, taken), NEGATIVES: subset(train, ~taken)}
     if test.known:
         tables[TEST_EVENTS] = known = log_of(test.known)
         if (took := test.known[0].taken) is not None and not spec.labelled_rows:
             tables[TEST_EVENTS] = subset(known, took)
             tables[NEGATIVES] = concat([tables[NEGATIVES], subset(known, ~took)])
+    if spec.events.grade and not (spec.labelled_rows or tables[NEGATIVES]):
+        del tables[NEGATIVES]  # a log of ratings, and not of impressions
     if test.shown:
         tables[TEST_IMPRESSIONS] = log_of([test.shown])
     return tables
+
+
+def _require_long_lists(track: Track) -> None:
+    if (least := track.spec.min_candidates) is None:
+        return
+    key = f"tracks.{track.name}.min_candidates"
+    if track.candidates is None:
+        raise InputError(f"{key} needs given lists: `candidates`, events.taken or events.grade.")
+    if (longest := track.candidates.lengths.max(initial=0)) < least:
+        raise InputError(f"{key} is {least}, but the test's longest list has {longest}. Lower it.")
 
 
 def _require_few_columns(spec: Spec) -> None:

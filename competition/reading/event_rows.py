@@ -11,6 +11,7 @@ import numpy as np
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.entities import USER_AT_ROW
 from shortlist.competition.errors import InputError
+from shortlist.competition.metrics.metric import MAX_GRADE
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.dates import UNITS, read_days
 from shortlist.competition.reading.files import stem
@@ -45,13 +46,13 @@ class EventRows:
         """An `unlabelled` file, the test's, may lack the label and other outcome columns."""
         events = spec.events
         items = events.item_columns or [events.item]
-        afterwards = [events.rating, events.quantity, events.taken, events.kind]
+        afterwards = [events.rating, events.quantity, events.label, events.kind]
         afterwards += [*events.numbers, *events.categories, *events.text]
         joins = _joins_of(sources, spec, file) if unlabelled else events.joins
         absent: set[str | None] = {ROW, FILE}
         if unlabelled:
             absent |= _lacking(sources, spec, file, joins, afterwards)
-            absent |= {events.taken} if events.taken else set(items)
+            absent |= {events.label} if events.label else set(items)
         request = (spec.holdout.id or events.user) if spec.holdout and spec.labelled_rows else None
         if request and not unlabelled:
             absent |= _lacking(sources, spec, file, joins, [request])
@@ -63,7 +64,7 @@ class EventRows:
         text = present(*items, events.held, events.taken, events.kind, *events.categories)
         text += present(*events.text, None if events.time_unit else events.time)
         numbers = present(
-            events.time, events.order, events.rating, events.quantity, *events.numbers
+            events.time, events.order, events.rated_by, events.quantity, *events.numbers
         )
         sheet = read_sheet(sources, file, events, ids, text, numbers, joins)
         sheet = _with_made_up_columns(_without_returns_or_anonymous_rows(sheet, spec), spec, file)
@@ -96,7 +97,7 @@ class EventRows:
         users, requests, sheet = self.users, self.requests, self.sheet
         assert requests is not None
         if requests.name == users.name:
-            if unlabelled or self.spec.events.taken or len(users.values) == len(users):
+            if unlabelled or self.spec.events.label or len(users.values) == len(users):
                 return self
             requests = row_ids(sheet.file, sheet.rows, self.file_tag)
         codes, ids = (users.cells + f"{USER_AT_ROW}{self.file_tag} " + requests.cells).factorize()
@@ -121,12 +122,17 @@ class EventRows:
             kind = kind.with_values(text_index([events.kinds.get(v, v) for v in kind.values]))
         categories = [name for name in (*events.categories, *events.text) if name in has]
         time = _time(sheet, events.time, self.spec) if events.time else undated(len(sheet))
+        rating = None
+        if events.rated_by and events.rated_by in has:
+            rating = (
+                _grades(sheet, events.grade) if events.grade else sheet.numbers(events.rated_by)
+            )
         return Table(
             no_ids(len(sheet)),
             no_ids(len(sheet)),
             order=order,
             time=-time if events.time and events.backwards else time,
-            rating=sheet.numbers(events.rating) if events.rating and events.rating in has else None,
+            rating=rating,
             numbers={name: sheet.numbers(name) for name in events.numbers if name in has},
             categories={name: sheet[name].lists_as_text().categorical() for name in categories},
             kind=None if kind is None else kind.categorical(),
@@ -150,7 +156,7 @@ def _joins_of(sources: Sources, spec: Spec, file: str) -> list[JoinSpec]:
     for join in events.joins:
         key = join.id or join.on
         table = sources.table(join.file, join, [key])
-        has_labels = table.position(events.taken or events.item) is not None
+        has_labels = table.position(events.label or events.item) is not None
         if has_labels or _lacking(sources, spec, file, joins, [join.on]):
             continue
         ours = read_sheet(sources, file, events, [join.on], joins=joins)[join.on]
@@ -208,6 +214,13 @@ def row_ids(file: str, rows: Ints, tag: str) -> Column:
 def _order(sheet: Sheet, name: str) -> Floats:
     sheet.refuse(name, np.isnan(order := sheet.numbers(name)), NO_VALUE)
     return narrowed(order)
+
+
+def _grades(sheet: Sheet, name: str) -> Floats:
+    sheet.refuse(name, np.isnan(grades := sheet.numbers(name)), NO_VALUE)
+    problem = f"isn't a grade. Number the grades from 0, for a negative, up to {MAX_GRADE} at most."
+    sheet.refuse(name, (grades < 0) | (grades > MAX_GRADE) | (grades % 1 != 0), problem)
+    return grades
 
 
 def _time(sheet: Sheet, name: str, spec: Spec) -> Floats:

@@ -62,7 +62,10 @@ class EventsFile:
             raise InputError(f"{sheet.file}: has no events.")
         said = events.taken is not None and events.taken in sheet.columns
         taken = read_flags(rows.sheet[events.taken or ""]) if said else None
-        return cls(rows.users, require_ids(items), rows.details(), keys, taken, rows.file_tag)
+        items, details = require_ids(items), rows.details()
+        if events.grade and details.rating is not None:
+            taken = details.rating > 0
+        return cls(rows.users, items, details, keys, taken, rows.file_tag)
 
     @classmethod
     def held_in(cls, rows: EventRows) -> list[Self]:
@@ -82,8 +85,10 @@ class EventsFile:
         assert details.order is not None
         assert details.request is not None
         unasked = pd.Categorical.from_codes(np.full(len(items), -1), details.request.categories)
-        details = replace(details, order=details.order - 0.5, request=unasked)
-        taken = np.ones(len(items), bool) if rows.spec.events.taken else None
+        # The row's rating or grade is that of its label, and would give it away.
+        unrated = None if details.rating is None else np.full(len(items), np.nan)
+        details = replace(details, order=details.order - 0.5, request=unasked, rating=unrated)
+        taken = np.ones(len(items), bool) if rows.spec.events.label else None
         return [cls(rows.users, items, details, {}, taken, rows.file_tag)] if len(items) else []
 
     def with_a_request_for_each_row(self) -> Self:

@@ -167,7 +167,7 @@ class TestFile:
         known = request_rows.details.numbers | request_rows.details.categories
         if lacking := [name for name in declared if name not in known]:
             log.info("%s has no %s, which can only describe the past", file, ", ".join(lacking))
-        if spec.events.taken:
+        if spec.events.label:
             return cls(EventsFile.held_in(rows), EventsFile.of(rows), request_rows)
         rows.requests.refuse_repeats(
             "is there twice. Set holdout.id to a column that names each row or, if the rows are "

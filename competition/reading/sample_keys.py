@@ -38,7 +38,7 @@ def find_row_key(
         return RowKey(requests.file, {request: distinct}), []
 
     table = sources.table(file, events, [request, events.user, *names])
-    answers = {plain_name(n) for n in (events.item, events.taken, *RANKS, *SCORES) if n}
+    answers = {plain_name(n) for n in (events.item, events.label, *RANKS, *SCORES) if n}
     shared = [n for n in names if plain_name(n) not in answers and table.position(n) is not None]
     shared = shared[: len(names) - 1]
     if not {*shared} - {own_request}:

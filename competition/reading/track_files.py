@@ -74,7 +74,7 @@ def read_sample(sources: Sources, spec: Spec, track: TrackSpec, test: TestFile) 
         held = key.apply(held) if key else held
         table = HeldTable(held.name, held.rows, held.cells.drop_columns(others))
     # The column that says what was taken is the one to predict, under any metric.
-    says_taken = spec.events.taken is not None and table.position(spec.events.taken) is not None
+    says_taken = spec.events.label is not None and table.position(spec.events.label) is not None
     learned = learn_layout(
         table,
         [name for name in added if name != spec.events.item] + row_names,

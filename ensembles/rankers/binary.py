@@ -4,6 +4,8 @@ logit p(user, item) = logit demand(item) + lift(user, item)
 
 Demand is the `init_score`. On a calendar, training uses the window's actual sales for it, so the
 trees gain nothing by memorising items and learn only the lift. Prediction uses the forecast.
+
+With grades, the target is each row's share of the highest gain, so p is the expected share.
 """
 
 from shortlist.competition.arrays import Floats
@@ -18,7 +20,8 @@ class Binary(Boosted):
 
     def learn(self, examples: Examples) -> None:
         self.intercept = intercept(examples)
-        self.grow(examples, examples.offsets + self.intercept, objective="binary")
+        objective = "cross_entropy" if examples.is_graded else "binary"
+        self.grow(examples, examples.gains, examples.offsets + self.intercept, objective=objective)
 
     def predict(self, matrix: Floats) -> Floats:
         return super().predict(matrix) + self.intercept

@@ -33,7 +33,12 @@ class Boosted(Ranker):
     booster: "Booster"
 
     def grow(
-        self, examples: Examples, offsets: Floats, groups: Ints | None = None, **objective: Any
+        self,
+        examples: Examples,
+        labels: Floats,
+        offsets: Floats,
+        groups: Ints | None = None,
+        **objective: Any,
     ) -> None:
         """Train with `offsets` as the `init_score`."""
         import lightgbm
@@ -51,7 +56,7 @@ class Boosted(Ranker):
             "seed": self.seed,
             "num_threads": 1 if runtimes_clash() else threads,
         }
-        rows = lightgbm.Dataset(examples.matrix, examples.labels, group=groups, init_score=offsets)
+        rows = lightgbm.Dataset(examples.matrix, labels, group=groups, init_score=offsets)
         self.booster = lightgbm.train(parameters | FIXED | objective, rows, size.trees)
 
     def predict(self, matrix: Floats) -> Floats:

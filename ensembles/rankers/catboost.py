@@ -30,6 +30,7 @@ class CatBoost(Ranker):
         if all(len(np.unique(column)) == 1 for column in examples.matrix.T):
             return
         self.model = CatBoostClassifier(
+            loss_function="CrossEntropy" if examples.is_graded else None,
             iterations=self.settings.trees or TREES_FACTOR * size.trees,
             depth=(size.leaves - 1).bit_length() + (0 if self.settings.leaves else EXTRA_DEPTH),
             learning_rate=size.learning_rate,
@@ -42,7 +43,7 @@ class CatBoost(Ranker):
             allow_writing_files=False,
             silent=True,
         )
-        self.model.fit(examples.matrix, examples.labels, baseline=examples.offsets + self.intercept)
+        self.model.fit(examples.matrix, examples.gains, baseline=examples.offsets + self.intercept)
 
     def predict(self, matrix: Floats) -> Floats:
         if self.model is None:

@@ -30,7 +30,7 @@ class TargetEncoder:
         by_column = {}
         for column in np.flatnonzero([name.endswith(CATEGORY) for name in examples.names]):
             codes, category = np.unique(examples.matrix[:, column], return_inverse=True)
-            true, expected = (np.bincount(category, w) for w in (examples.labels, base_rates()))
+            true, expected = (np.bincount(category, w) for w in (examples.gains, base_rates()))
             kept = (expected >= FEWEST_EXPECTED) & ~np.isnan(codes)
             values = np.log((true + FEWEST_EXPECTED) / (expected + FEWEST_EXPECTED))
             by_column[int(column)] = codes[kept], values[kept]

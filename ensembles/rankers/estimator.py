@@ -15,12 +15,14 @@ from pydantic import ConfigDict, model_validator
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.metrics.metric import GAINS
 from shortlist.competition.openmp import safe_openmp
 from shortlist.competition.options import Options
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.libraries import (
     fresh_copy,
     group_arguments,
+    is_classifier,
     last_step,
     parameters_of,
     raw_scores,
@@ -30,6 +32,7 @@ from shortlist.ensembles.rankers.libraries import (
     take_callbacks,
     total_gains,
     transformed,
+    weight_arguments,
 )
 from shortlist.ensembles.rankers.ranker import Ranker
 
@@ -102,12 +105,12 @@ class Estimator(Ranker):
     def _fit(self, examples: Examples) -> None:
         self.model = model = fresh_copy(self.template, dict(self.parameters), self.seed)
         examples, held_out = self._split(examples) if stops_early(model) else (examples, None)
-        table, labels = self._table(examples.matrix), examples.labels.astype(np.int32)
-        arguments = group_arguments(model, examples.query) | take_callbacks(model)
+        table, (labels, weights) = self._table(examples.matrix), _targets(model, examples, examples)
+        arguments = group_arguments(model, examples.query) | take_callbacks(model) | weights
         if held_out:
             stop_by_top_k(model, self.k)
             rows = transformed(model, table, labels, self._table(held_out.matrix))
-            truth = held_out.labels.astype(np.int32)
+            truth, _ = _targets(model, held_out, examples)
             arguments |= stopping_arguments(model, rows, truth, held_out.query, self.k)
         prefix = last_step(model)[0]
         model.fit(table, labels, **{prefix + name: value for name, value in arguments.items()})
@@ -127,6 +130,22 @@ class Estimator(Ranker):
             names += [f"{names[column]}_unknown" for column in self.imputer.with_nan]
             matrix = self.imputer.apply(matrix)
         return pd.DataFrame(matrix, columns=names)
+
+
+def _targets(model: Any, rows: Examples, training: Examples) -> tuple[Any, dict[str, Floats]]:
+    """What the model is to predict for the `rows`, and their weights as an argument of `fit`.
+
+    With grades, a ranker gets those, and a regressor their gains. A classifier learns whether a
+    row's gain is above the `training` mean, weighted by the distance from it.
+    """
+    if not training.is_graded or group_arguments(model, rows.query):
+        return rows.labels.astype(np.int32), {}
+    gain = GAINS[training.grade_gain]
+    gains = gain(rows.labels) / gain(training.labels).max()
+    if not is_classifier(model):
+        return gains, {}
+    distance = np.abs(gains - (mean := training.gains.mean()))
+    return (gains > mean).astype(np.int32), weight_arguments(model, distance / distance.mean())
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from shortlist.competition.arrays import Ints
+from shortlist.competition.metrics.metric import GAINS, MAX_GRADE
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.boosted import Boosted
 from shortlist.features.matrix.groupwise import places
@@ -28,9 +29,11 @@ class Lambdarank(Boosted):
     def learn(self, examples: Examples) -> None:
         self.grow(
             examples,
+            examples.labels,
             examples.offsets,
             np.bincount(groups_of(examples.query)),
             objective="lambdarank",
             lambdarank_truncation_level=self.k + TRUNCATION_MARGIN,
+            label_gain=GAINS[examples.grade_gain](np.arange(MAX_GRADE + 1.0)).tolist(),
             lambda_l2=self.settings.l2 / L2_DIVISOR,
         )

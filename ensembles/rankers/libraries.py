@@ -164,6 +164,15 @@ def group_arguments(model: Any, query: Ints) -> dict[str, Any]:
     return next(({name: form} for name, form in forms.items() if name in accepted), {})
 
 
+def weight_arguments(model: Any, weights: Floats) -> dict[str, Floats]:
+    """The rows' weights as an argument of `fit`, if the model takes any."""
+    return {"sample_weight": weights} if "sample_weight" in _accepted(last_step(model)[1]) else {}
+
+
+def is_classifier(model: Any) -> bool:
+    return any(hasattr(last_step(model)[1], way) for way in ("predict_proba", "decision_function"))
+
+
 def stopping_arguments(model: Any, table: Any, labels: Ints, query: Ints, k: int) -> dict[str, Any]:
     """The validation-set arguments for `fit`, in the form that the last step takes."""
     last, groups = last_step(model)[1], group_arguments(model, query)

@@ -112,15 +112,15 @@ class Trainer:
         for rows in np.split(order, np.flatnonzero(changes(batch))[1:]):
             layers = self.network.layers(examples.matrix[rows])
             scores = layers[-1][:, 0] + examples.offsets[rows]
-            errors = softmax_gradient(scores, examples.labels[rows], examples.query[rows])
+            errors = softmax_gradient(scores, examples.gains[rows], examples.query[rows])
             gradients = self.network.gradients(layers, errors.astype(np.float32)[:, None])
             self.adam.step(
                 gradients, LEARNING_RATE * lr_schedule(self.adam.steps, EPOCHS * self.batches)
             )
 
 
-def softmax_gradient(scores: Floats, labels: Floats, query: Ints) -> Floats:
-    """(rows,) the gradient of the cross-entropy between each request's softmax and its labels.
+def softmax_gradient(scores: Floats, gains: Floats, query: Ints) -> Floats:
+    """(rows,) the gradient of the cross-entropy between each request's softmax and its gains.
 
     A request's weight is √(its positives): more positives carry more signal, but a metric counts
     each request once.
@@ -128,7 +128,8 @@ def softmax_gradient(scores: Floats, labels: Floats, query: Ints) -> Floats:
     firsts = changes(query)
     request = np.cumsum(firsts) - 1
     odds = np.exp(scores - np.maximum.reduceat(scores, np.flatnonzero(firsts))[request])
-    true = np.bincount(request, labels)
-    chances, wanted = odds / np.bincount(request, odds)[request], labels / true.clip(1)[request]
-    weights = np.sqrt(true)
+    total = np.bincount(request, gains)
+    chances = odds / np.bincount(request, odds)[request]
+    wanted = gains / np.where(total > 0, total, 1)[request]
+    weights = np.sqrt(np.bincount(request, gains > 0))
     return (chances - wanted) * weights[request] / max(weights.sum(), 1)

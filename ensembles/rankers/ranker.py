@@ -177,13 +177,13 @@ class Ranker(ABC):
     def _base_rates(self, examples: Examples) -> Floats:
         if self.takes_offsets:
             return expit(examples.offsets + intercept(examples))
-        return np.full(len(examples), examples.labels.mean())
+        return np.full(len(examples), examples.gains.mean())
 
 
 def intercept(examples: Examples) -> float:
-    """The shift of the offsets at which the expected number of positives is the actual one."""
+    """The shift of the offsets at which the expected sum of the gains is the actual one."""
 
     def excess(shift: float) -> float:
-        return expit(examples.offsets + shift).sum() - examples.positives
+        return expit(examples.offsets + shift).sum() - examples.gains.sum()
 
     return float(brentq(excess, -WIDEST_SHIFT, WIDEST_SHIFT, xtol=1e-3))

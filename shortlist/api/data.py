@@ -73,10 +73,12 @@ class Competition(Displayable, core.Competition):
     def labels(
         self, track: str | None = None, fold: int = 0, *, weights: bool = False
     ) -> pd.DataFrame:
-        """A row for each true pair of a fold. With `weights`, how much its user counts, too."""
+        """A row for each true pair of a fold, with any `grade`. `weights` adds a `weight`."""
         chosen = self.one_track(track)
         truth = self.validation(chosen, fold).truth
         frame = lists_frame(truth, chosen, self.naming).drop(columns="rank")
+        if truth.grades is not None:
+            frame["grade"] = truth.grades.astype(int)
         if weights:
             frame["weight"] = 1.0 if truth.weights is None else truth.weights[truth.rows]
         return frame

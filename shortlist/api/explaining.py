@@ -111,6 +111,8 @@ def _as_frame(data: Competition, found: Explanation, rows: list[Suggestion]) -> 
     }
     if found.truth is not None:
         columns["true"] = pd.array([one.true for one in rows], bool)
+    if found.grades is not None:
+        columns["grade"] = pd.array([one.grade for one in rows], int)
     return TextFrame(columns)
 
 

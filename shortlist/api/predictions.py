@@ -110,6 +110,7 @@ def score(
             of_pairs=chosen.output == PAIRS,
         )
         if own and own.candidates and among(true.users, own.rows).all():
+            true = own.scored_part(true)
             pairs = own.candidates.reindex(true.users)
         truth_name = _name(truth, "the truth")
         if looks_like_placeholders(true):

@@ -208,6 +208,7 @@ def _print_explanation(found: "Explanation", n: int, asked: bool) -> None:
     columns = {
         "#": [one.place for one in top],
         "true": ["✓" if one.true else None for one in top],
+        "grade": [one.grade or None for one in top],
         "title": [one.title for one in top],
         "demand": [one.demand for one in top],
         "probability": [one.probability for one in top],
@@ -235,6 +236,7 @@ def _print_explanation(found: "Explanation", n: int, asked: bool) -> None:
 def _print_traced(traced: list["Suggestion"], title: str) -> None:
     columns: dict[str, list[object]] = {
         "title": [one.title for one in traced],
+        "grade": [one.grade for one in traced],
         "how far": [one.stage for one in traced],
         "why": [f"#{one.place}" if one.stage == "listed" else one.why for one in traced],
         "probability": [one.probability for one in traced],

@@ -235,7 +235,10 @@ def _columns(families: Sequence[Feature], pairs: Pairs) -> list[Columns]:
 def ranker_examples(folds: Sequence[TrainingFold], without: Collection[str] = ()) -> Examples:
     """All the folds' rows, except the latest fold's requests that are held out for the blend."""
     samples = [sample for _, rows in folds for sample in rows.samples]
-    return Examples.of(samples[len(folds[0][1].blend_blocks) :] if folds else [], without)
+    if not folds:
+        return Examples.of([])
+    latest, rows = folds[0]
+    return Examples.of(samples[len(rows.blend_blocks) :], without, latest.task.grade_gain)
 
 
 def train_rankers(
@@ -280,12 +283,13 @@ def learn_blend(
         members = partial(_member_predictions, ensemble_of(fold.history), levels, outputs)
         blocks = list(job.workers.over_blocks(members, rows.blend_blocks, "learning the blend"))
 
-        def weights_of(name: str) -> dict[str, float]:
+        def weights_of(track: Track) -> dict[str, float]:
+            name, scored = track.name, held_out.has_candidates(track.spec.min_candidates)
             output, labels = outputs[name], levels[name].labels(held_out.labels)
-            shares = output.metric.shares(held_out.ids, np.diff(labels.indptr))
+            shares = output.metric.shares(held_out.ids, np.diff(labels.indptr), 1.0 * scored)
             return output.search_weights([block[name] for block in blocks], labels, shares, even)
 
-        return dict(zip(names, job.workers.each(weights_of, names), strict=True))
+        return dict(zip(names, job.workers.each(weights_of, tracks), strict=True))
 
     key = job.data_key, fold.fingerprint, examples.fingerprint, job.recipe.members_key(), names
     return job.remember("weights", key, search, own=job.has_own_code)

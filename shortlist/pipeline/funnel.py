@@ -82,6 +82,7 @@ class _TruePairs:
         history, self.matrix, self.k, self.none = level.history, matrix, k, level.none
         real = matrix.indices != self.none
         self.row, self.item = rows_of(matrix)[real], matrix.indices[real]
+        self.grade = matrix.data[real]
         numbers = np.arange(1, len(self.row) + 1, dtype=np.float32)
         self._numbered = sparse.csr_array((numbers, (self.row, self.item)), matrix.shape)
         owned = history.bought[users]
@@ -94,8 +95,8 @@ class _TruePairs:
         return np.bincount(numbers, minlength=len(self.row) + 1)[1:] > 0
 
     def as_lists(self, pairs: Bools) -> Ints:
-        """(rows, k) lists that hold only the true pairs marked in `pairs`."""
+        """(rows, k) lists that hold only the true pairs marked in `pairs`, the best first."""
         rows, items = self.row[pairs], self.item[pairs]
-        top = Best.of_pairs(rows, items, np.ones(len(rows)), self.matrix.shape[0], self.k).items
+        top = Best.of_pairs(rows, items, self.grade[pairs], self.matrix.shape[0], self.k).items
         top[top[:, 0] == NO_ITEM, 0] = self.none
         return top

@@ -60,7 +60,7 @@ class Scorecard:
 
     def demand(self, forecast: Floats, sold: Bools) -> list[Demand]:
         """Forecast and actual purchase rates, for the items where either is highest."""
-        actual = self.truth.sum(axis=0)[: len(forecast)] / self.truth.shape[0]
+        actual = self.truth.sign().sum(axis=0)[: len(forecast)] / self.truth.shape[0]
         shown = np.argsort(-np.maximum(forecast, actual), kind="stable")[:DEMAND_ITEMS]
         return [
             Demand(item=self.ids[i], forecast=forecast[i], actual=actual[i], new=not sold[i])

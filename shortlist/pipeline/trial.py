@@ -130,7 +130,8 @@ def _useless_parts(job: Job, fold: Fold) -> dict[str, list[str]]:
     rows = sample_candidates(job, fold, "seen", POSITIVES)
     if rows is None or rows.positives < _fewest_positives(bar):
         return {}
-    examples = Examples.of(with_features(job, rows, fold.history, fold.history, "seen").samples)
+    samples = with_features(job, rows, fold.history, fold.history, "seen").samples
+    examples = Examples.of(samples, grade_gain=task.grade_gain)
     training, held_out = examples.split(HELD_OUT, recipe.seed)
     if not training.has_positives:
         return {}
@@ -190,5 +191,5 @@ def _dcg_gain(second: Ranker, first: Ranker, rows: Examples) -> float:
 
 def _dcg(rows: Examples, scores: Floats) -> Floats:
     """(requests,) the DCG of each, with its rows in the order of `scores`."""
-    labels = rows.labels[np.lexsort([-scores, rows.query])]
-    return np.bincount(rows.query, labels / np.log2(2 + places(rows.query))).astype(float)
+    gains = rows.gains[np.lexsort([-scores, rows.query])]
+    return np.bincount(rows.query, gains / np.log2(2 + places(rows.query))).astype(float)

@@ -48,11 +48,14 @@ class Explanation:
     traced: list[Suggestion]
     truth: list[str] | None  # None where the labels aren't known
     meanings: dict[str, str]  # what each feature among the reasons is
+    grades: dict[str, int] | None = None  # of the true items, if they are graded
 
     def showing(self, suggestions: list[Suggestion], traced: list[Suggestion]) -> Self:
         """With the true ones marked, and only the meanings that they need."""
 
         def marked(one: Suggestion) -> Suggestion:
+            if self.grades is not None:
+                one = replace(one, grade=self.grades.get(one.item, 0))
             return one if self.truth is None else replace(one, true=one.item in self.truth)
 
         traced = sorted(traced, key=lambda one: (STAGES.index(one.stage), one.place or np.inf))
@@ -119,6 +122,7 @@ def explain_user(
         [by_id[item] for item in items or truth or []],
         truth,
         meanings_of(recommender, requests) if isinstance(recommender, Ensemble) else {},
+        None if truth is None else _grades(competition, track, user),
     )
 
 
@@ -137,6 +141,13 @@ def _truth(competition: Competition, track: Track, row: str) -> list[str] | None
     if truth is None or row not in truth.users:
         return None
     return list(dict.fromkeys(truth.reindex(text_index([row])).to_dict()[row]))
+
+
+def _grades(competition: Competition, track: Track, row: str) -> dict[str, int] | None:
+    own = competition.folds(track).require_validation().truth.reindex(text_index([row]))
+    if own.grades is None:
+        return None
+    return dict(zip(own.ids[own.codes], map(int, own.grades), strict=True))
 
 
 def _ids_of(names: Sequence[str], competition: Competition, track: Track) -> list[str]:

@@ -41,6 +41,7 @@ class Suggestion:
     # For an item, how far features moved its log-odds; for a group, its likeliest items.
     reasons: dict[str, float] | None = None
     true: bool | None = None  # None where the labels aren't known
+    grade: int | None = None  # where the labels are known, and graded
     stage: Stage = "listed"
     place: int | None = None  # in the list or, if it was ranked too low, in that ranking
     why: str = ""  # why it got no further

@@ -94,6 +94,7 @@ class TrackRecord(BaseModel):
     metric: str = "map"
     lower_is_better: bool = False
     targets: dict[str, float] = Field(default_factory=dict)  # the weight of each kind of row
+    min_candidates: int | None = None  # shorter lists were neither scored nor predicted
     kaggle: str | None = None
     model: str  # the one in `scores` whose predictions the files hold
     submission: bool  # whether <track>.csv was written
@@ -128,6 +129,7 @@ class TrackRecord(BaseModel):
             metric=metric.name,
             lower_is_better=metric.lower_is_better,
             targets=metric.targets,
+            min_candidates=track.spec.min_candidates,
             kaggle=track.spec.kaggle,
             **fields,
         )

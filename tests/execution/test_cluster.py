@@ -19,6 +19,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.simulated.hahow import write_demo
 from shortlist.execution import cluster, workers
 from shortlist.execution.cluster import join_cluster, start_cluster
+from tests.contests import CONTESTS
 from tests.pipeline.contests import HOLDOUTS, write_contest
 
 TRACKS = "seen-course", "seen-subgroup"
@@ -152,6 +153,20 @@ def test_a_cluster_writes_the_files_of_one_process_with_every_holdout(track, lab
         _, expected = track(*FEW_SOURCES, **contest)
         assert len(expected) == 3
         assert track(*FEW_SOURCES, "--scheduler", lab.address, **contest)[1] == expected, holdout
+
+
+@pytest.mark.slow
+def test_a_cluster_writes_the_files_of_one_process_with_grades_and_side_tables(
+    track, lab, tmp_path
+):
+    lab.add_worker()
+    for name in "graded", "graded_kinds", "side_tables":
+        contest = {"names": ["main"], "data": CONTESTS[name]().write(tmp_path / name)}
+        _, expected = track("--effort", "quick", **contest)
+        assert len(expected) == 3
+        assert track("--effort", "quick", "--scheduler", lab.address, **contest)[1] == expected, (
+            name
+        )
 
 
 @pytest.mark.slow

@@ -23,11 +23,10 @@ def other_items(table, rows, column):
     return table.assign(**{column: table[column].mask(rows, other)})
 
 
-def other_taken(table, rows):
-    """The next of each list's four items is taken instead."""
-    return table.assign(
-        taken=table.taken.mask(rows, np.roll(table.taken.to_numpy().reshape(-1, 4), 1, 1).ravel())
-    )
+def other_taken(table, rows, column="taken"):
+    """The next of each list's four items gets the label instead."""
+    moved = np.roll(table[column].to_numpy().reshape(-1, 4), 1, 1).ravel()
+    return table.assign(**{column: table[column].mask(rows, moved)})
 
 
 # From the training rows, and the ids of the validation requests.
@@ -42,10 +41,13 @@ SCRAMBLED = {
     "mind": lambda t, ids: other_taken(t, t["list"].isin(ids)),
     "later_lists_by_user": lambda t, ids: other_taken(t, t.day >= "2024-01-25"),
     "one_kind": lambda t, ids: other_items(t, t.step == 3, "item"),
+    "graded": lambda t, ids: other_taken(t, t["list"].isin(ids), "grade"),
+    "graded_kinds": lambda t, ids: other_items(t, t.step == 5, "item"),
+    "side_tables": lambda t, ids: other_items(t, t.user.isin(ids), "item"),
 }
 
 
-@pytest.mark.parametrize("name", slow_but(SCRAMBLED, "expedia", "event_recommendation"))
+@pytest.mark.parametrize("name", slow_but(SCRAMBLED, "expedia", "event_recommendation", "graded"))
 def test_scrambled_labels_change_the_score_but_no_prediction(name, played, tmp_path):
     contest, run = played(name)
     changed = contest.with_table("train.csv", lambda table: SCRAMBLED[name](table, asked(run)))
@@ -76,6 +78,16 @@ def test_another_removed_item_changes_no_probability(played, tmp_path):
     assert loss > 2 * run.track("main").score.value
 
 
+def test_a_side_tables_rows_from_after_a_request_change_no_prediction(played, tmp_path):
+    contest, run = played("side_tables")
+
+    def change(views):
+        return other_items(views, views.user.isin(asked(run)) & views.user.duplicated(), "item")
+
+    predicted, _ = validation_of(contest.with_table("views.csv", change), tmp_path)
+    assert predicted == run.validation().read_bytes()
+
+
 def test_a_column_that_the_test_lacks_changes_no_prediction_of_its_own_rows(played, tmp_path):
     contest, run = played("event_recommendation")
 
@@ -86,7 +98,8 @@ def test_a_column_that_the_test_lacks_changes_no_prediction_of_its_own_rows(play
     assert predicted == run.validation().read_bytes()
 
 
-WITH_IDS = "amexpert", "file_of_labels", "outbrain", "lists_by_user", "zimnat", "booking"
+WITH_IDS = ["amexpert", "file_of_labels", "outbrain", "lists_by_user", "zimnat", "booking"]
+WITH_IDS += ["graded", "side_tables"]
 
 
 @pytest.mark.parametrize("name", slow_but(WITH_IDS, "zimnat"))

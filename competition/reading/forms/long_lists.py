@@ -9,7 +9,7 @@ from shortlist.competition.arrays import Floats, Ints, changes
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.list_files import ListFile, named_columns
-from shortlist.competition.reading.tables import SourceTable
+from shortlist.competition.reading.tables import SourceTable, plain_name
 
 SCORES = ["score", "probability", "proba", "prob", "relevance", "rating", "label", "weight"]
 GRADES = ["grade", "relevance", "label"]  # in a truth. Its other scores only say what is true
@@ -34,7 +34,7 @@ def beside_ids(table: SourceTable, ordering: str | None) -> list[str]:
     """The columns that order the ids, as a run's predictions have both a rank and a score."""
     if ordering is None:
         return []
-    names = dict.fromkeys([ordering, "score", "rank", CUT])
+    names = dict.fromkeys([ordering, "score", "rank", "grade", CUT])
     return [name for name in names if table.position(name) is not None]
 
 
@@ -76,17 +76,20 @@ def relevant(truth: ListFile) -> ListFile:
 
 def graded(truth: ListFile, table: SourceTable) -> IdLists:
     """The true lists of a file of labels, with their grades if its `table` has a column of them."""
-    lists, name = relevant(truth).lists(), ordering_column(table)
-    if truth.scores is None or name not in GRADES:
-        return lists
+    ordering = ordering_column(table)
+    name = next((name for name in GRADES if table.position(name) is not None), None)
+    if ordering is None or name in (None, plain_name(truth.entries.name)):
+        return relevant(truth).lists()
+    assert name is not None
+    grades = truth.scores if name == ordering else None
+    grades = numbers_at(table, name, truth.entries.rows) if grades is None else grades
     # Labels of -1 and 1 are two classes, but with 0 too the lowest two grades would become one.
-    if len(np.unique(truth.scores[truth.scores <= 0])) > 1:
-        at = truth.scores.argmin()
+    if len(np.unique(grades[grades <= 0])) > 1:
         raise InputError(
-            f"{table.name}, row {truth.entries.rows[at]}: {name} is {truth.scores[at]:g}, but "
-            f"grades start at 0. Add {-truth.scores[at]:g} to every {name}."
+            f"{table.name}, row {truth.entries.rows[grades.argmin()]}: {name} is {grades.min():g}, "
+            f"but grades start at 0. Add {-grades.min():g} to every {name}."
         )
-    return lists.with_grades(truth.scores[truth.scores > 0])
+    return relevant(replace(truth, scores=grades)).lists().with_grades(grades[grades > 0])
 
 
 def _holds_fractions(table: SourceTable, name: str) -> bool:

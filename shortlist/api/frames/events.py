@@ -33,8 +33,8 @@ def events_frame(history: History, naming: Naming, events: Events | None = None)
         columns[spec.order] = events.order.astype(np.int64 if whole else np.float64)
     if spec.kind and events.kind is not None:
         columns[spec.kind] = naming.values(spec.kind, text_index(history.kinds), events.kind)
-    if spec.rating:
-        columns[spec.rating] = events.rating
+    if spec.rated_by:
+        columns[spec.rated_by] = events.rating
     categories = {
         name: naming.values(name, history.event_values[name], codes)
         for name, codes in events.categories.items()

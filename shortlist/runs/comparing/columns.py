@@ -124,8 +124,8 @@ def _event_columns(validation: Validation) -> dict[str, Any]:
     columns |= {name: _labels(codes, values[name]) for name, codes in hidden.categories.items()}
     if spec.kind and hidden.kind is not None:
         columns[spec.kind] = _labels(hidden.kind, text_index(validation.cut.history.kinds))
-    if spec.rating and hidden.rating is not None:
-        columns[spec.rating] = hidden.rating
+    if spec.rated_by and hidden.rating is not None:
+        columns[spec.rated_by] = hidden.rating
     return columns
 
 

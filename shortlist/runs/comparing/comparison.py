@@ -12,6 +12,7 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import PAIRS, Metric
 from shortlist.competition.metrics.registry import METRICS, choose_metric
 from shortlist.competition.metrics.scoring import Score
+from shortlist.competition.reading.ids import among
 from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
 from shortlist.outputs.registry import output_for
@@ -112,6 +113,8 @@ def compare_on_truth(
             file, truth_file, encoding=encoding, of_pairs=chosen.output == PAIRS
         )
         require_users_of(truth_file, file, lists, truth.users)
+        if entry.run and entry.run.track(track or "").min_candidates:
+            truth = truth.reindex(truth.users[among(truth.users, lists.users)])
         warn_if_unrelated(file, lists, truth_file, truth)
         if entry is everyone[0] and looks_like_placeholders(truth):
             logger.warning("every user in %s has the same list, so these are no labels", truth_file)
