@@ -144,7 +144,7 @@ def training_folds(
         pool = starts, own_forecast(job, fold.history), recipe.sampling_key(task)
         key = fold.fingerprint, audience, from_each, pool
         sample = partial(sample_candidates, job, fold, audience, from_each)
-        if rows := job.remember("candidates", key, sample, own=own_sources):
+        if rows := job.remember("candidates", key, sample, own=own_sources, history=fold.history):
             folds.append(
                 (fold, with_features(job, rows, fold.history, predicted.history, audience))
             )

@@ -57,9 +57,22 @@ class Job:
         depths = [track.depth for track in competition.tracks.values()]  # which a sample can set
         return competition.fingerprint, competition.spec, competition.groups, depths
 
-    def remember(self, stage: str, key: object, build: Callable[[], T], *, own: bool) -> T:
-        """The result of `build`: from the cache or, if it rests on `own` code, from this job."""
-        return (self._own_results.fetch if own else self.cache.remember)(stage, key, build)
+    def remember(
+        self,
+        stage: str,
+        key: object,
+        build: Callable[[], T],
+        *,
+        own: bool,
+        history: History | None = None,
+    ) -> T:
+        """The result of `build`: from the cache or, if it rests on `own` code, from this job.
+
+        A `history` that the result refers to isn't stored with it, and must be part of the key.
+        """
+        if own:
+            return self._own_results.fetch(stage, key, build)
+        return self.cache.remember(stage, key, build, history)
 
     def fitted(
         self, stage: str, key: object, history: History, fit: Callable[[], T], *, cached: bool
