@@ -14,8 +14,11 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.load import COMPETITION_FILE, preset_specs
 from shortlist.competition.reading.folder import DEMO_FOLDER, Folder
 from shortlist.competition.simulated.hahow import write_competition_file, write_demo
-from shortlist.drafting.document import Answers
+from shortlist.drafting.document import Answers, Unproven
 from shortlist.drafting.draft import draft_competition
+from shortlist.drafting.examples import nearest_example
+from shortlist.drafting.python_file import python_file
+from shortlist.drafting.survey import Survey, survey
 
 logger = logging.getLogger("shortlist")
 
@@ -31,6 +34,7 @@ class Drafted:
     left_out: dict[str, str] = field(default_factory=dict)  # with the reason for each
     to_check: list[str] = field(default_factory=list)
     questions: dict[str, list[str]] = field(default_factory=dict)  # by key; then their choices
+    to_complete: list[str] = field(default_factory=list)  # of a Python file: why, and an example
 
 
 def demo_data(out: Path) -> Path:
@@ -59,6 +63,7 @@ def init(
 ) -> Drafted:
     """Draft the competition file of a folder or zip. `answers` are by key, such as `holdout.take`.
 
+    Where the tables prove no TOML file, or `to` ends in `.py`, it writes a Python file to complete.
     No file is overwritten, except an unedited draft with open questions.
     """
     data = Path(data)
@@ -85,13 +90,21 @@ def init(
         folder = replace(
             folder, files=[one for one in folder.files if one.path.name != users_file.name]
         )
-    draft = draft_competition(folder, users_file, Answers(given))
+    found, told = survey(folder), Answers(given)
+    if file.suffix.lower() == ".py":
+        return _to_complete(file, found, [], told)
+    try:
+        draft = draft_competition(folder, found, users_file, told)
+    except Unproven as reason:
+        # No `import` can name a file with a hyphen, so it can't run in place of some module.
+        file = file.with_name(f"competition-{file.stem if to else data.resolve().stem}.py")
+        return _to_complete(file, found, [f"No TOML file was drafted: {reason}"], told)
     text = draft.as_toml().encode()
     with atomic(file) as stream:
         stream.write(text + _seal(text) if draft.questions else text)
         stream.flush()
         if draft.users_csv:
-            _save_users(users_file, draft.users_csv)
+            _save_new(users_file, draft.users_csv)
     return Drafted(
         file=file,
         in_the_folder=file == data / COMPETITION_FILE,
@@ -100,6 +113,12 @@ def init(
         to_check=draft.to_check,
         questions=draft.questions,
     )
+
+
+def _to_complete(file: Path, found: Survey, reasons: list[str], answers: Answers) -> Drafted:
+    notes = [*reasons, nearest_example(found)]
+    _save_new(file, python_file(found, notes, answers).encode())
+    return Drafted(file=file, to_complete=notes)
 
 
 def _seal(text: bytes) -> bytes:
@@ -119,7 +138,7 @@ def _usual_place(data: Path, name: str) -> Path:
     return place if os.access(place.parent, os.W_OK) else Path(own_name)
 
 
-def _save_users(file: Path, contents: bytes) -> None:
+def _save_new(file: Path, contents: bytes) -> None:
     if os.path.lexists(file) and not (file.is_file() and file.read_bytes() == contents):
         raise InputError(f"{file}: exists already. Remove it, or add --to FILE.")
     with atomic(file) as stream:

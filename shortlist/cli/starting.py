@@ -44,7 +44,7 @@ def fetch(
 def init(
     data: Data,
     to: Annotated[
-        Path | None, Option(help="Write the draft to this new file, not into the folder.")
+        Path | None, Option(help="Write the draft to this new file: TOML, or .py to complete.")
     ] = None,
     metric: Annotated[str | None, Option(help="The metric that the rules name.")] = None,
     k: Annotated[int | None, Option("-k", help="The length of a list.")] = None,
@@ -71,7 +71,12 @@ def init(
         return
     if drafted.users_file:
         _say(f"No file says whom to predict for, so {drafted.users_file} now lists every user.")
-    _say(f"Wrote {drafted.file}. Its comments give the reason for each key.")
+    for note in drafted.to_complete:
+        _say(note)
+    if drafted.to_complete:
+        _say(f"Wrote {drafted.file}, which reads each table with pandas. Complete it.")
+    else:
+        _say(f"Wrote {drafted.file}. Its comments give the reason for each key.")
     for part, reason in drafted.left_out.items():
         _say(f"Left out {part}: {reason}")
     if drafted.to_check:

@@ -11,7 +11,7 @@ from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.dates import SECONDS, read_days
 from shortlist.competition.reading.tables import Sheet
-from shortlist.drafting.document import GIVEN, Answers, Guess, Keys
+from shortlist.drafting.document import Answers, Choice, Guess, Keys
 from shortlist.drafting.fields import FEW, FEW_VALUES, MOST, SURE, Field
 from shortlist.drafting.hints import Hint
 from shortlist.drafting.survey import SurveyedTable
@@ -54,22 +54,23 @@ def find_clock(free: list[Field], user: Field, item: Field, answers: Answers) ->
     dated = {one: t for one in free if (t := read_times(one)) and not np.isnan(t.days).any()}
     own = [one for one in dated if not item.determines(one)] or list(dated)
     time = min(own, key=lambda f: (user.determines(f), not f.named(Hint.TIME)), default=None)
-    numbers = [one for one in free if one.numbers is not None and one not in dated]
-    steps = next((one for one in numbers if _is_position(one, user, bool(time))), None)
-    main = time or steps or next((one for one in numbers if _may_order(one, user)), None)
-    if told := "events.order" in answers.given:
-        steps = next((one for one in free if answers.allow("events.order", one.name)), None)
-        main = time or steps
     keys: Keys = {}
     if time:
         keys = {"time": Guess(time.name, "It holds times.", len(own) > 1), **dated[time].keys}
-    if steps:
-        keys["order"] = Guess(
-            steps.name, GIVEN if told else "It counts each user's steps without a gap."
-        )
-    elif main and not time:
-        keys["order"] = Guess(main.name, "It holds no dates, but seems to order the events.", True)
-    if main and not (time and dated[time].is_calendar) and _may_fall(main, user, main is steps):
+    numbers = [one for one in free if one.numbers is not None and one not in dated]
+    # A step that a user has twice may be a basket's, or may start again in each session.
+    steps = [f for f in numbers if counts_steps(f, user) and f.pairs_with(user) == len(f)]
+    steps = [one for one in steps if not (time and _may_fall(one, user))]
+    if steps and "events.order" not in answers.given:
+        keys["order"] = Guess(steps[0].name, "It counts each user's steps without a gap.")
+    elif not time and (maybe := [one for one in numbers if _may_order(one, user)]):
+        choices: list[Choice] = [*((one.name, "") for one in maybe), (None, "none does")]
+        question = "Which column orders all of a user's events, and not only those of a session?"
+        keys["order"] = answers.ask("events.order", question, choices, only=False)
+    main = time or next(
+        (f for f in free if "order" in keys and f.name == keys["order"].value), None
+    )
+    if main and not (time and dated[time].is_calendar) and _may_fall(main, user):
         question = f"Is a larger {main.name!r} earlier or later? The rows don't prove which."
         choices = [(False, "later"), (True, "earlier, as with days ago")]
         choices.sort(key=lambda choice: choice[0] != main.named(Hint.BACKWARDS))
@@ -108,27 +109,15 @@ def rows_have_order(user: Field, item: Field) -> bool:
     return drifts or bool(recurring > by_chance + SURE * np.sqrt(by_chance + 1))
 
 
-def _may_fall(numbers: Field, user: Field, counts: bool) -> bool:
+def _may_fall(numbers: Field, user: Field) -> bool:
     """Whether the numbers may count backwards in time, so that the user must be asked."""
     steps = pd.Series(numbers.numbers).groupby(user.column.codes).diff()
-    falling = (steps < 0).sum() / max((steps.abs() > 0).sum(), 1)
-    return numbers.named(Hint.BACKWARDS) or falling > ((1 + MOST) / 2 if counts else FEW)
-
-
-def _is_position(field: Field, user: Field, dated: bool) -> bool:
-    """Beside a time, such a column is taken only if its name agrees."""
-    if dated and (field.named(Hint.BACKWARDS) or not field.named(Hint.ORDER)):
-        return False
-    # Counts that start again in each basket, such as a line's number, have no gaps either.
-    of_baskets = Hint.BASKET.fits(field.name.lower().replace("order", ""))
-    return counts_steps(field, user) and not (of_baskets and field.pairs_with(user) < len(field))
+    return numbers.named(Hint.BACKWARDS) or (steps < 0).sum() > FEW * (steps.abs() > 0).sum()
 
 
 def _may_order(field: Field, user: Field) -> bool:
-    if field.named(Hint.BACKWARDS):
-        return not (user.determines(field) or field.named(Hint.USER, Hint.ITEM))  # such as an age
-    of_baskets = field.named(Hint.BASKET) and field.determines(user)
-    return (of_baskets or field.named(Hint.TIME, Hint.ORDER)) and not field.named(Hint.CYCLE)
+    is_named = field.named(Hint.TIME, Hint.ORDER, Hint.BASKET, Hint.BACKWARDS)
+    return (is_named and not user.determines(field)) or counts_steps(field, user)
 
 
 def read_times(field: Field) -> Times | None:
@@ -141,7 +130,7 @@ def read_times(field: Field) -> Times | None:
         # The wrong format scatters the dates, so the one with the shortest span wins.
         if times := _dates(field, None) or min(fitting, key=_span, default=None):
             return times
-    if field.numbers is None or field.share_matching(r"0\d{2,}"):
+    if field.numbers is None or field.is_padded:
         return None
     low, high = np.nanmin(field.numbers), np.nanmax(field.numbers)
     first, last = UNIX_SECONDS

@@ -29,7 +29,8 @@ Tally = tuple[Field, ...]
 
 def event_keys(log: Log, free: list[Field]) -> Keys:
     """`free` are the log's columns that have no role yet."""
-    flags = [one for one in free if one.is_flag and _may_say_taken(one, log)]
+    flags = [one for one in free if one.is_flag]
+    flags = [one for one in flags if not (log.user.determines(one) or log.item.determines(one))]
     keys = {"taken": taken_key(flags, log.answers, or_none=True)} if flags else {}
     for one in (one for one in free if one not in flags):
         keys = _event_role(one, log) | keys
@@ -46,26 +47,41 @@ def event_keys(log: Log, free: list[Field]) -> Keys:
 
 def entity_keys(side: str, fields: list[Field], tallies: Sequence[Tally], answers: Answers) -> Keys:
     """Of `[users]` or `[items]`."""
-    dated = {one: times for one in fields if not one.is_code and (times := read_times(one))}
-    roles, keys = {one: role for one in fields if one not in dated and (role := role_of(one))}, {}
-    if made := [f for f, t in dated.items() if f.named(Hint.CREATED) and "time_unit" not in t.keys]:
-        keys = {"created": Guess(made[0].name, "Its name suggests so."), **dated[made[0]].keys}
+    keys, title = {}, None
+    for one in (one for one in reversed(fields) if one.named(Hint.CREATED)):
+        if (times := read_times(one)) and "time_unit" not in times.keys:
+            keys = {"created": Guess(one.name, "Its name suggests so."), **times.keys}
+    roles = _roles(fields)
     varied = [f for f in roles if f.numbers is None and f.filled < ROWS_PER_TITLE * f.distinct]
     titles = [f for f in varied if f.named(Hint.TITLE)] + [f for f in varied if roles[f] == "text"]
     if side == "items" and titles:
-        keys["title"] = Guess(titles[0].name, "It is text that differs from item to item.")
-        roles[titles[0]] = "text"
+        title = titles[0]
+        keys["title"] = Guess(title.name, "It is text that differs from item to item.")
+    return keys | column_keys(side, fields, tallies, answers, title)
+
+
+def column_keys(
+    section: str,
+    fields: list[Field],
+    tallies: Sequence[Tally],
+    answers: Answers,
+    title: Field | None = None,
+) -> Keys:
+    """The categories, numbers and text of a table that isn't the log."""
+    roles, keys = _roles(fields) | ({title: "text"} if title else {}), {}
     labels = [field for field, role in roles.items() if role == "categories"]
     # A table has one separator, which must neither leave a column's lists whole nor cut its labels.
     for mark, _ in Counter(filter(None, (one.list_separator for one in labels))).most_common(1):
-        keys["list_separator"] = Guess(mark, "It parts the values in a cell of categories.")
+        keys["list_separator"] = Guess(mark, "It separates the values in a cell of categories.")
         for one in (one for one in labels if one.list_separator != mark):
             if one.list_separator or one.values.str.contains(mark, regex=False).mean() > MOST:
                 roles[one] = "text"
-    keys |= role_keys(side, roles, tallies, answers)
-    if side == "items" and isinstance(numbers := keys["numbers"].value, list):
-        keys["price"] = Guess(next(filter(Hint.PRICE.fits, numbers), None), "Its name says so.")
-    return keys
+    return keys | role_keys(section, roles, tallies, answers)
+
+
+def _roles(fields: list[Field]) -> dict[Field, str]:
+    undated = (one for one in fields if one.is_code or not read_times(one))
+    return {one: role for one in undated if (role := role_of(one))}
 
 
 def role_of(field: Field) -> str | None:
@@ -110,15 +126,6 @@ def taken_key(flags: list[Field], answers: Answers, or_none: bool = False) -> Gu
     choices: list[Choice] = [(one.name, "the other rows were shown, and ignored") for one in flags]
     choices += [(None, "every row is an event")] * (or_none or len(flags) == 1)
     return answers.ask("events.taken", "Which column says that an item was taken?", choices)
-
-
-def _may_say_taken(flag: Field, log: Log) -> bool:
-    """By its name, by differing within most steps, or by being likelier for some items."""
-    user, steps = log.user, [one for one in log.table.fields if one.name == log.clock.name]
-    is_mixed = steps and user.pairs_with(*steps, flag) > (1 + MOST) * user.pairs_with(*steps)
-    is_tied = not log.item.determines(flag) and log.item.explains(flag.column.codes.astype(float))
-    is_named = flag.named(Hint.LABEL, Hint.REFUSAL)
-    return bool(is_named or is_mixed or is_tied) and not user.determines(flag)
 
 
 def _event_role(field: Field, log: Log) -> Keys:

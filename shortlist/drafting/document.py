@@ -30,6 +30,10 @@ class Guess:
 Keys: TypeAlias = dict[str, Guess]
 
 
+class Unproven(Exception):
+    """The tables prove no TOML file, for the reason given."""
+
+
 @dataclass(frozen=True)
 class Section:
     heading: str  # such as "[events]"; empty for the keys at the top
@@ -38,6 +42,10 @@ class Section:
     def path(self, key: str) -> str:
         """Such as `events.user`."""
         return f"{self.heading.strip('[]')}.{key}".lstrip(".")
+
+    def listed(self, key: str) -> list[str]:
+        """The files or columns that a key names."""
+        return _as_list(self.keys[key].value if key in self.keys else None)
 
     def with_named_columns(self) -> "Section":
         """In a file with no header, each column that has a role is named after it."""
@@ -53,7 +61,7 @@ class Section:
 @dataclass(frozen=True)
 class Document:
     sections: list[Section]
-    left_out: dict[str, str] = field(default_factory=dict)  # for a file or a section, why
+    left_out: dict[str, str] = field(default_factory=dict)  # by file, why
     users_csv: bytes | None = None  # a list of target users, where the data has none
 
     def guesses(self) -> list[tuple[Section, str, Guess]]:
@@ -71,9 +79,9 @@ class Document:
         return {s.path(key): _question(one) for s, key, one in self.guesses() if one.choices}
 
     def as_toml(self, *, with_stand_ins: bool = False) -> str:
-        notes = [_comment(f"Left out {part}: {why}") for part, why in self.left_out.items()]
+        notes = [comment(f"Left out {part}: {why}") for part, why in self.left_out.items()]
         sections = [_section(section, with_stand_ins) for section in self.sections]
-        return "\n\n".join(map("\n".join, [_comment(PREAMBLE), *sections, *notes])) + "\n"
+        return "\n\n".join(map("\n".join, [comment(PREAMBLE), *sections, *notes])) + "\n"
 
 
 @dataclass(frozen=True)
@@ -88,15 +96,18 @@ class Answers:
             return tomllib.loads(f"value = {text}")["value"]
         return None if text == "none" else text
 
+    def files(self, key: str) -> list[str]:
+        return _as_list(self[key])
+
     def allow(self, key: str, name: str) -> bool:
-        """Is that the column or file that was given, or was none?"""
+        """Whether `name` is the answer to `key`, or there is no answer."""
         return key not in self.given or name in (self[key], self.given[key])
 
     def ask(self, key: str, text: str, choices: Sequence[Choice], only: bool = True) -> Guess:
         """The choice that was given, or the one that fits, or else an open question."""
         if key not in self.given:
             is_fact = len(choices) == 1 and choices[0][0] is not None
-            return Guess(*choices[0]) if is_fact else question(text, choices)
+            return Guess(*choices[0]) if is_fact else Guess(choices[0][0], text, False, choices)
         meant = [value for value, _ in choices if value in (self[key], self.given[key])]
         if only and not meant:
             listed = ", ".join(spell(value) for value, _ in choices)
@@ -109,10 +120,6 @@ class Answers:
         told = {name: Guess(self[section.path(name)], GIVEN) for name in names}
         asked = {name: one for name, one in section.keys.items() if one.reason == GIVEN}
         return replace(section, keys=section.keys | told | asked)
-
-
-def question(text: str, choices: Sequence[Choice]) -> Guess:
-    return Guess(choices[0][0], text, choices=choices)
 
 
 def spell(value: Value | None) -> str:
@@ -138,6 +145,10 @@ def listing(names: Iterable[str]) -> str:
     return ", ".join(map(repr, names))
 
 
+def _as_list(value: Value | None) -> list[str]:
+    return [*map(str, value if isinstance(value, list) else filter(None, [value]))]
+
+
 def _question(guess: Guess) -> list[str]:
     values = [spell(value) + " (delete the line)" * (value is None) for value, _ in guess.choices]
     meanings = [meaning and f": {meaning}" for _, meaning in guess.choices]
@@ -150,15 +161,15 @@ def _section(section: Section, with_stand_ins: bool) -> list[str]:
         value = guess.value
         if guess.choices and not with_stand_ins:
             value, (text, *choices) = OPEN, _question(guess)
-            lines += _comment(f"OPEN QUESTION: {text}")
-            lines += [line for choice in choices for line in _comment(choice, "#     ")]
+            lines += comment(f"OPEN QUESTION: {text}")
+            lines += [line for choice in choices for line in comment(choice, "#     ")]
         elif value is not None or guess.from_rules:
-            lines += _comment("CHECK THE RULES: " * guess.from_rules + guess.reason)
+            lines += comment("CHECK THE RULES: " * guess.from_rules + guess.reason)
         if value is not None:
             lines.append(f"{name} = {spell(value)}")
     return lines
 
 
-def _comment(text: str, indent: str = "# ") -> list[str]:
+def comment(text: str, indent: str = "# ") -> list[str]:
     wrapper = textwrap.TextWrapper(WIDTH, "# ", indent, break_on_hyphens=False)
     return wrapper.wrap(printable(text))

@@ -90,8 +90,11 @@ class Field:
     @property
     def is_code(self) -> bool:
         """Are its whole numbers labels, as those of a postcode or a brand are, and no amounts?"""
-        is_padded = self.share_matching(r"0\d{2,}") > 0
-        return self.is_whole and (is_padded or self.named(Hint.ID, Hint.LABELLED))
+        return self.is_whole and (self.is_padded or self.named(Hint.ID, Hint.LABELLED))
+
+    @property
+    def is_padded(self) -> bool:
+        return self.share_matching(r"0\d{2,}") > 0
 
     def named(self, *hints: Hint) -> bool:
         return any(hint.fits(self.name) for hint in hints)
@@ -117,12 +120,12 @@ class Field:
         if (self.numbers is not None and not self.is_prose) or self.share_matching(CLOCK) > MOST:
             return None
         try:
-            mark = " " if holds_lists(self.values) else self._parting_mark()
+            mark = " " if holds_lists(self.values) else self._likely_separator()
             return mark if mark and len(split_lists(self.column, mark)[0]) else None
         except InputError:  # brackets that hold more than a list
             return None
 
-    def _parting_mark(self) -> str | None:
+    def _likely_separator(self) -> str | None:
         for mark in LIST_SEPARATORS:
             entries, lengths = split_lists(self.some_cells, mark)
             if np.count_nonzero(lengths > 1) < max(LISTED_SHARE * np.count_nonzero(lengths), 1):

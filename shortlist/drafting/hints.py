@@ -1,11 +1,7 @@
-"""What the name of a file or a column suggests. Hints are weighed with the contents."""
+"""What a file's or a column's name suggests. A hint only chooses among what the contents allow."""
 
 import re
-from collections.abc import Sequence
 from enum import Enum
-
-# The points that a clue adds to a guess, by how reliable it is.
-WEAK, FAIR, STRONG = 0.5, 2.0, 4.0
 
 
 class Hint(Enum):
@@ -39,7 +35,6 @@ class Hint(Enum):
         "not|no|non|disliked?|dismiss|dismissed|uninterested|unwanted|skip|skipped|ignored?"
         "|rejected|declined|refused|hide|hid|hidden|blocked"
     )
-    QUERY = "query|text|search|keyword|term|question"
     TITLE = "title|name|headline"
     PRICE = "price"
     LABELLED = "type|category|genre|group|class|brand|department|region|country|city|occupation"
@@ -57,10 +52,6 @@ class Hint(Enum):
     TEST = "target|test|predict|eval|holdout"
     CANDIDATES = "candidate|impression|negative|run|allowed"
     ANSWERS = "answer|solution|truth|label|qrel"
-    PART = (
-        "train|training|val|valid|validation|dev|prior|part|old|new|jan|feb|mar|apr|may|jun|jul|aug"
-        "|sep|oct|nov|dec"
-    )
 
     def fits(self, name: str) -> bool:
         """`CustomerID`, `customer_no` and `customerid` all fit USER."""
@@ -77,16 +68,14 @@ class Hint(Enum):
 HELD_OUT = Hint.TEST, Hint.ANSWERS
 
 
-def named_by(headings: Sequence[str], names: Sequence[str]) -> list[str]:
-    """The `names` with most words in a heading. `top_hotels` names `HotelID`."""
+def is_named_in(name: str, heading: str) -> bool:
+    """Whether the heading has all of the name's words. `top_hotels` names `HotelID`."""
 
-    def gist(name: str) -> set[str]:
-        words = (re.sub("(id)?s?$", "", word) for word in _words(name, r"[^\W_]+"))
+    def stems(text: str) -> set[str]:
+        words = (re.sub("(id)?s?$", "", word) for word in _words(text, r"[^\W_]+"))
         return set(words) - {"", "code", "no"}
 
-    said = [gist(heading) for heading in headings]
-    sizes = {name: len(gist(name)) for name in names if any(gist(name) <= one for one in said)}
-    return [name for name, size in sizes.items() if 0 < size == max(sizes.values())]
+    return set() < stems(name) <= stems(heading)
 
 
 def _words(name: str, word: str = "[a-z]+") -> list[str]:

@@ -1,33 +1,30 @@
 """Which table is the log, and which of its columns hold the users and the items.
 
-Every table and pair of columns earns points for each sign in its favour. The most points win, and
-a near tie is a question.
+The sample's ids, header and items narrow the choice. If several are left, that is a question.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import permutations
-from math import log10
-
-import numpy as np
+from typing import NamedTuple, TypeVar
 
 from shortlist.drafting.clock import Clock, counts_steps, find_clock, read_times
 from shortlist.drafting.document import GIVEN, Answers, Guess, Keys
 from shortlist.drafting.fields import FEW, FEW_VALUES, MOST, Field
-from shortlist.drafting.hints import FAIR, HELD_OUT, STRONG, WEAK, Hint
+from shortlist.drafting.hints import HELD_OUT, Hint
 from shortlist.drafting.sample import Targets
 from shortlist.drafting.survey import SurveyedTable
 
-MANY_VALUES = 1_000  # more than this make a column no likelier to hold ids
-USER_COLUMNS_TRIED = 3
-NEAR_TIE = 1.0  # points
 NO_IDS = Hint.RATING, Hint.QUANTITY, Hint.COUNT, Hint.PRICE, Hint.TIME, Hint.KIND, Hint.TITLE
+NO_LOG = Hint.FEATURES, Hint.CANDIDATES
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Log:
     table: SurveyedTable  # without the rows that have no user
     alike: list[SurveyedTable]  # all with its columns; itself first
+    rivals: list[SurveyedTable]  # with other columns, and as likely to be the log
     user: Field
     item: Field
     clock: Clock
@@ -36,110 +33,135 @@ class Log:
     answers: Answers
 
 
+class Option(NamedTuple):
+    table: SurveyedTable
+    user: Field
+    items: list[Field]  # the columns that may hold them, the likeliest first
+
+
+def narrow(options: list[T], *tests: Callable[[T], object]) -> list[T]:
+    """Filter by each test in turn, skipping any that no option passes."""
+    for test in tests:
+        options = list(filter(test, options)) or options
+    return options
+
+
 def find_log(tables: list[SurveyedTable], targets: Targets | None, answers: Answers) -> Log | None:
     """`tables` are without the sample and the list of target users."""
-    joined = [one for table in tables for one in _with_baskets(table, tables)]
-    options = [one for t in [*tables, *joined] for one in _options(t, tables, targets, answers)]
-    options.sort(key=lambda option: -option[0])
-    file = answers["events.file"] or []
-    told = {*map(str, file if isinstance(file, list) else [file])}
-    fitting = (one for one in options if told <= {t.file for t in _alike(one[1], one[3], tables)})
-    if (first := next(fitting, None)) is None:
-        return None
-    most, best, user, _ = first
-    rivals = [i for n, t, u, i in options if (t, u) == (best, user) and most - n < NEAR_TIE]
-    choices = [(one.name, f"Users share its {one.entries.distinct:,} ids.") for one in rivals]
-    item = answers.ask("events.item", "Which column holds the items to recommend?", choices)
-    whose = Guess(user.name, f"Its {user.distinct:,} ids look most like users.", not targets)
-    if targets and (share := targets.rows.share_in(user)):
-        whose = Guess(user.name, f"It has {share:.0%} of the ids in {targets.table.file}.")
-    if "events.user" in answers.given:
-        whose = Guess(user.name, GIVEN)
-
-    alike = _alike(best, best[str(item.value)], tables)
-    alike.sort(
-        key=lambda t: (user.name not in t.names, t.file not in told, t.named(*HELD_OUT), -len(t))
+    told = answers.files("events.file")
+    options = [
+        Option(table, who, what)
+        for table in tables
+        if (not told or table.file in told)
+        and (who := _user_column(table, tables, targets, answers))
+        and (what := _item_columns(table, who, tables, targets, answers))
+    ]
+    options = narrow(
+        options,
+        lambda one: not one.table.named(*HELD_OUT),
+        lambda one: not one.table.named(*NO_LOG),
+        lambda one: targets and targets.confirms(one.items[0]),
+        lambda one: one.items[0].entries.distinct > FEW_VALUES,
     )
+    if not options:
+        return None
+    best = max(options, key=lambda one: (one.table.named(Hint.LOG), one.items[0].entries.distinct))
+    choices = [(one.name, f"Users share its {one.entries.distinct:,} ids.") for one in best.items]
+    item = answers.ask("events.item", "Which column holds the items to recommend?", choices)
+    user, items = best.user.name, best.table[str(item.value)].entries
+
+    alike = [t for t in tables if t is best.table or _has_same_columns(t, best.table, items)]
+    alike.sort(key=lambda t: (t.file not in told, t.named(*HELD_OUT), -len(t)))
+    rivals = [
+        one.table
+        for one in options
+        if one.table not in alike
+        and (one.items[0].entries.overlap(items) > FEW or not best.table.named(Hint.LOG))
+    ]
     table = alike[0]
-    if (anonymous := table[user.name].column.blank).any():  # or they count as one busy user's
+    if (anonymous := table[user].column.blank).any():  # or they count as one busy user's
         table = replace(table, fields=[Field(one.column.take(~anonymous)) for one in table.fields])
-    users, items = table[user.name], table[str(item.value)]
+    users, items = table[user], table[items.name]
+    whose = Guess(user, f"Its {users.distinct:,} ids look most like users.", from_rules=True)
+    if "events.user" in answers.given:
+        whose = Guess(user, GIVEN)
+    elif targets:
+        share = targets.share_in(user, alike)
+        whose = Guess(user, f"It has {share:.0%} of the ids in {targets.table.file}.", share < MOST)
     clock = find_clock(table.varied(users, items), users, items, answers)
-    return Log(table, alike, users, items, clock, {"user": whose, "item": item}, targets, answers)
+    keys = {"user": whose, "item": item}
+    return Log(table, alike, rivals, users, items, clock, keys, targets, answers)
 
 
-def names_baskets(targets: Targets | None, lines: SurveyedTable) -> bool:
-    """Are the sample's rows coming orders, which have a user but no lines yet?"""
-    if lines.lookup is None or targets is None:
-        return False
-    key = lines.lookup[1]
-    return targets.rows.share_in(key) == 1 and targets.rows.share_in(lines[key.name]) == 0
-
-
-def _options(
+def _user_column(
     table: SurveyedTable, tables: list[SurveyedTable], targets: Targets | None, answers: Answers
-) -> Iterator[tuple[float, SurveyedTable, Field, Field]]:
-    """The points for each pair of a user's column and an item's."""
-    keys = [(t, key) for t in tables for key in t.fields[:2] if key.is_key and t.file != table.file]
+) -> Field | None:
+    """The column with the sample's ids. Without a sample, the one named so, or else the first."""
+    fields = [f for f in table.varied() if f.may_be_ids and not (f.list_separator or _is_time(f))]
+    fields = [f for f in fields if answers.allow("events.user", f.name)]
+    if not any(one.list_separator for one in table.fields):
+        fields = [one for one in fields if not one.is_key]
+    if targets and "events.user" not in answers.given:
+        header = targets.rows.name if targets.table.has_header else None
+        alike = [one for one in tables if {*table.names} <= {*one.names}]
+        share = {one: targets.share_in(one.name, alike) for one in fields}
 
-    def as_ids(field: Field, role: Hint, other: Hint) -> float:
-        """Another table may have a row for each id, and its names may say what they are."""
+        def fits(one: Field) -> bool:
+            """The sample's users may all be new, and small integers match by chance."""
+            if one.named(Hint.USER):
+                return one.name == header or targets.share_in(one.name, tables) > 0
+            least = 0 if one.name == header else 1 if one.named(Hint.ITEM) else MOST
+            return share[one] > least
 
-        def leaning(*names: str) -> int:
-            return np.sign(sum(role.fits(name) - other.fits(name) for name in names))
-
-        keyed = [(WEAK + FAIR * leaning(t.stem, key.name)) * field.overlap(key) for t, key in keys]
-        points = WEAK * log10(min(field.distinct, MANY_VALUES)) + max(keyed, key=abs, default=0)
-        against = (field.distinct <= FEW_VALUES) + field.is_prose + field.named(*NO_IDS)
-        return points + FAIR * (leaning(field.name) - against) - STRONG * bool(read_times(field))
-
-    fields = [one for one in table.fields if one.entries.may_be_ids and one.entries.distinct > 1]
-    users = {f: as_ids(f, Hint.USER, Hint.ITEM) for f in fields if not f.list_separator}
-    items = {f: as_ids(f.entries, Hint.ITEM, Hint.USER) for f in fields}
-    if targets:
-        items = {one: points + STRONG * targets.shows(one) for one, points in items.items()}
-        for one in users:
-            share = targets.rows.share_in(one)
-            same_name = share > 0 and targets.rows.name == one.name and targets.table.has_header
-            users[one] += FAIR * (share + same_name) + STRONG * targets.rows.overlap(one)
-    own = FAIR * (table.named(Hint.LOG) - table.named(*HELD_OUT))
-    own += STRONG * (names_baskets(targets, table) - table.named(Hint.FEATURES, Hint.CANDIDATES))
-    allowed = [one for one in users if answers.allow("events.user", one.name)]
-    likeliest = sorted(allowed, key=lambda one: -users[one])[:USER_COLUMNS_TRIED]
-    for user, item in permutations(fields, 2):
-        if not answers.allow("events.item", item.name):
-            continue
-        if user in likeliest and (user.distinct < len(user) or item.list_separator):
-            points = own + users[user] + items[item] + log10(len(item.entries))
-            points += WEAK * ((fields.index(user) < fields.index(item)) - bool(item.list_separator))
-            if not item.list_separator:  # an order, a position or a country is no item
-                tied = item.determines(user) or user.determines(item)
-                points -= STRONG * (2 * tied + counts_steps(item, user))
-            yield points, table, user, item
+        fields = [*filter(fits, fields)]
+        fields = narrow(fields, lambda f: f.name == header, lambda f: share[f] > MOST)
+        fields.sort(key=lambda one: -targets.rows.overlap(one))
+    by_name = narrow(fields, lambda f: Hint.USER.is_all(f.name), lambda f: not f.named(Hint.ITEM))
+    return next(iter(by_name), None)
 
 
-def _with_baskets(lines: SurveyedTable, tables: list[SurveyedTable]) -> Iterator[SurveyedTable]:
-    """Lines that name only their order, with the columns of a table of orders and their users."""
-    if lines.has_header and not any(map(Hint.USER.fits, lines.names)):
-        for baskets in (table for table in tables if any(map(Hint.USER.fits, table.names))):
-            shared = [one for one in baskets.fields if one.name in lines.names]
-            yield from filter(None, (lines.joined(key.name, baskets, key) for key in shared))
+def _item_columns(
+    table: SurveyedTable,
+    user: Field,
+    tables: list[SurveyedTable],
+    targets: Targets | None,
+    answers: Answers,
+) -> list[Field]:
+    """Columns of ids that users share. An order's number, a step or a country is no item."""
+    fields = [f for f in table.others(user) if f.entries.may_be_ids and f.entries.distinct > 1]
+    if "events.item" in answers.given:
+        return [one for one in fields if answers.allow("events.item", one.name)]
+
+    def is_shared(one: Field) -> bool:
+        return not (one.determines(user) or user.determines(one) or counts_steps(one, user))
+
+    keys = [one.fields[0] for one in tables if one is not table and one.fields[0].is_key]
+    fields = narrow(
+        [f for f in fields if (f.list_separator or is_shared(f)) and not _is_time(f.entries)],
+        lambda one: one.numbers is None or not one.named(*NO_IDS),
+        lambda one: targets and targets.confirms(one),
+        lambda one: targets and targets.names(one) and targets.shows(one) > MOST,
+    )
+    if not (targets and any(map(targets.names, fields))):
+        fields = narrow(
+            fields,
+            lambda one: not one.named(*NO_IDS),
+            lambda one: Hint.ITEM.is_all(one.name),
+            lambda one: one.entries.distinct > FEW_VALUES,
+            lambda one: any(key.overlap(one.entries) > MOST for key in keys),
+        )
+    return sorted(fields, key=lambda one: -one.entries.distinct)
 
 
-def _alike(log: SurveyedTable, item: Field, tables: list[SurveyedTable]) -> list[SurveyedTable]:
-    return [log, *(table for table in tables if _is_alike(table, log, item))]
+def _is_time(field: Field) -> bool:
+    """Large integer ids can pass for Unix times."""
+    times = (
+        None if field.named(Hint.USER, Hint.ITEM, Hint.ID) and field.is_whole else read_times(field)
+    )
+    return bool(times and times.is_calendar)
 
 
-def _is_alike(table: SurveyedTable, log: SurveyedTable, item: Field) -> bool:
-    """Generic names, such as `row,col,data`, prove nothing, so the kinds of cell must agree too."""
-    lacking = {*log.names} - {*table.names} - {*(log.lookup[0].names if log.lookup else [])}
-    if table.file == log.file or lacking or table.named(Hint.FEATURES, Hint.CANDIDATES):
-        return False
-    if item.name not in table.names or not (log.has_header or table.names == log.names):
-        return False
-    items = table[item.name].entries
-    if item.named(Hint.ITEM):
-        return items.share_in(item.entries) > FEW
-    kinds = [f.is_whole == log[f.name].is_whole for f in table.fields if f.name in log.names]
-    named_alike = table.named(Hint.LOG, Hint.PART, Hint.TEST, Hint.ANSWERS)
-    return all(kinds) and (named_alike or items.overlap(item.entries) > MOST)
+def _has_same_columns(table: SurveyedTable, log: SurveyedTable, items: Field) -> bool:
+    """Generic names, such as `row,col,data`, prove nothing, so it must share items too."""
+    fits = {*log.names} <= {*table.names} if log.has_header else log.names == table.names
+    return fits and not table.named(*NO_LOG) and table[items.name].entries.share_in(items) > FEW

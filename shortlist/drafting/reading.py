@@ -1,8 +1,7 @@
 """A `Reading` is one interpretation of a folder. The commonest is a log with a part held out."""
 
-from dataclasses import dataclass, field, replace
-from itertools import islice, permutations
-from typing import Self
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,12 +11,12 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.reading.list_cells import split_lists
 from shortlist.competition.table_specs import ROW
 from shortlist.competition.task import REPEAT_SHARE
-from shortlist.drafting.clock import rows_have_order
+from shortlist.drafting.clock import read_times, rows_have_order
 from shortlist.drafting.columns import event_keys
-from shortlist.drafting.document import Choice, Guess, Keys
+from shortlist.drafting.document import Guess, Keys
 from shortlist.drafting.fields import FEW, Field
-from shortlist.drafting.log import Log, names_baskets
-from shortlist.drafting.related import EventFiles, sort_event_files
+from shortlist.drafting.log import Log
+from shortlist.drafting.log_files import LogFiles, sort_log_files
 from shortlist.drafting.survey import SurveyedTable
 
 SHARE = Guess(0.2, "The share of the pairs that was hidden. This is the usual one.", True)
@@ -25,13 +24,12 @@ USUAL_WINDOWS = 7, 28, 1  # days, the likeliest first
 FEWEST_WINDOWS = 4  # in the log: for validation, for the ranker, and some history before those
 # A window can score a recipe if this many, or this share, of the users come back in it.
 ENOUGH_USERS, ENOUGH_SHARE = 1_000, 0.05
-PAIRINGS_SHOWN = 6
 
 
 @dataclass(frozen=True)
 class Reading:
     events: Keys
-    holdouts: list[Keys]  # of [holdout] or [windows]; the likeliest first
+    holdout: Keys  # of [holdout] or [windows]
     tables: list[SurveyedTable]  # those that it uses
     user: Field | None
     item: Field  # with an entry for each event
@@ -40,67 +38,72 @@ class Reading:
     profiles: Keys = field(default_factory=dict)  # of [users], where the same files hold that
     log: Log | None = None  # if it reads the folder as one
 
-    def with_keys(self, keys: Keys) -> Self:
-        """Each is of the events or of the track, and named in full, as `events.user` is."""
-        events, track = dict(self.events), dict(self.track)
-        for path, guess in keys.items():
-            section, _, key = path.rpartition(".")
-            (events if section == "events" else track)[key] = guess
-        return replace(self, events=events, track=track)
+    @property
+    def ratings(self) -> list[Field]:
+        """The log's column of ratings, if it has one."""
+        rating = self.events.get("rating")
+        return [one for one in self.tables[0].fields if rating and one.name == rating.value]
+
+    @cached_property
+    def days(self) -> Floats | None:
+        """(events,) their times, if the log is dated."""
+        name = self.events["time"].value if "time" in self.events else None
+        columns = [one for table in self.tables for one in table.fields if one.name == name]
+        days = [times.days for times in map(read_times, columns) if times]
+        return np.concatenate(days) if days else None
 
 
 def read_log(log: Log) -> Reading:
-    files, user, item = sort_event_files(log), log.user, log.item
-    holdouts, keys = _holdouts(log, files), {"file": files.keys["file"]}
+    files, user, item = sort_log_files(log), log.user, log.item
+    holdout, keys = _holdout(log, files), {"file": files.file}
     for part in files.tables:  # only some of them may show the encoding that all share
         keys |= part.layout
     keys |= log.keys | {"list_separator": Guess(item.list_separator, "A row lists several items.")}
-    owners = [part[user.name] for part in files.tables if user.name in part.names]
+    owners = [part[user.name] for part in files.tables]
     if anonymous := sum(len(one) - one.filled for one in owners):
         reason = f"{anonymous:,} rows have no {user.name}. They are in no one's history."
         keys["skip_anonymous"] = Guess(True, reason)
     keys |= log.clock.keys
-    if not log.clock.name and holdouts[0]["take"].value == "last":
+    if not log.clock.name and holdout["take"].value == "last":
         reason = "The rows are in time order. If the newest come first, add backwards = true."
         keys["order"] = Guess(ROW, reason, from_rules=True)
     spent = [guess.value for guess in log.clock.keys.values()]
-    if "masked" in holdouts[0]:  # what the test blanks beside that item would give it away
+    if "masked" in holdout:  # what the test blanks beside that item would give it away
         test = files.tables[-1]
         spent += [f.name for f in test.fields if len(f) - f.filled >= test[user.name].distinct]
     keys |= event_keys(log, [one for one in log.table.varied(user, item) if one.name not in spent])
-    keys |= files.keys
 
-    track = _scored_kinds(log, keys, files) if "kind" in keys else {}
+    track = _scored_kind(log, str(keys["kind"].value), files) if "kind" in keys else {}
     position = log.clock.position(log.table)
-    if position is not None and "taken" not in keys and "share" not in holdouts[0]:
+    if position is not None and "taken" not in keys and "share" not in holdout:
         track["repeats"] = _repeats(log, position)
-    if names_baskets(log.targets, log.table):
-        track["rows"] = Guess("baskets", "The sample's ids are orders that have no lines yet.")
-    return Reading(keys, holdouts, files.tables, user, item.entries, track, files.left_out, log=log)
+    return Reading(keys, holdout, files.tables, user, item.entries, track, files.left_out, log=log)
 
 
-def _holdouts(log: Log, files: EventFiles) -> list[Keys]:
-    """The likely holdouts, best first. Only the competition's rules can confirm one."""
+def _holdout(log: Log, files: LogFiles) -> Keys:
+    """The likeliest. Only the competition's rules can confirm it."""
     days, take = log.answers["windows.days"], log.answers["holdout.take"]
     times = log.clock.position(log.table) if "time" in log.clock.keys else None
     if days is not None:
         if times is None:
             raise InputError(f"--days needs dates, and {log.table.file} seems to have none.")
-        return [{"days": Guess(days)}]
+        return {"days": Guess(days)}
     if files.test:
-        return [_sessions(log, files.tables[-1], files.test)]
+        return _sessions(log, files.tables[-1], files.test)
     if take == "random" or not (take or log.clock.name or rows_have_order(log.user, log.item)):
         reason = "No column orders the events, and the order of the rows shows no pattern."
-        return [{"take": Guess("random", reason, from_rules=True), "share": SHARE}]
+        return {"take": Guess("random", reason, from_rules=True), "share": SHARE}
     if not log.clock.name:
-        question = "What was hidden? No column orders the events, but the rows' order is no chance."
+        question = "What was hidden? No column orders the events, but the rows aren't shuffled."
         choices = [("last", "each user's next item, and the rows are in time order")]
         choices += [("random", "a random share of the pairs. Add share = 0.2, or the rules' share")]
-        return [{"take": log.answers.ask("holdout.take", question, choices)}]
+        return {"take": log.answers.ask("holdout.take", question, choices)}
     reason = "The events have an order, but no window of days in which enough users come back."
     last = {"take": Guess("last", reason, from_rules=True)}
-    if times is None or take or names_baskets(log.targets, log.table):
-        return [last]
+    return last if times is None or take else _window(log, times) or last
+
+
+def _window(log: Log, times: Floats) -> Keys | None:
     for days in (days for days in USUAL_WINDOWS if np.ptp(times) + 1 >= FEWEST_WINDOWS * days):
         late, codes = times >= np.floor(times.max()) + 1 - days, log.user.column.codes
         users = len(np.intersect1d(pd.unique(codes[late]), pd.unique(codes[~late])))
@@ -110,8 +113,8 @@ def _holdouts(log: Log, files: EventFiles) -> list[Keys]:
                 f"{users:,} users came back in its last {days} days. If each user's next event is "
                 'scored instead, replace this section by [holdout] and take = "last".'
             )
-            return [{"days": Guess(days, reason, from_rules=True)}, last]
-    return [last]
+            return {"days": Guess(days, reason, from_rules=True)}
+    return None
 
 
 def _sessions(log: Log, prefixes: SurveyedTable, test: Guess) -> Keys:
@@ -127,25 +130,13 @@ def _sessions(log: Log, prefixes: SurveyedTable, test: Guess) -> Keys:
         reason = f"Every session has {whole[0]} events in the log, and {known[0]} in the test."
         return keys | {"hide": Guess(steps, reason, from_rules=True)}
     reason = 'Is only the "next" event of a session scored, or all the "rest"?'
-    hide = "rest" if log.targets and log.targets.kinds else "next"
-    return keys | {"hide": Guess(hide, reason, from_rules=True)}
+    return keys | {"hide": Guess("next", reason, from_rules=True)}
 
 
-def _scored_kinds(log: Log, events: Keys, files: EventFiles) -> Keys:
-    """The track's keys for a log with several kinds of event. May name their codes in `events`."""
-    name = str(events["kind"].value)
-    kinds = files.scored or sorted(log.table[name].values)
-    if log.targets and (wanted := log.targets.kinds):
-        if not set(wanted) <= set(kinds) and len(wanted) <= len(kinds):
-            pairings = islice(permutations(kinds, len(wanted)), PAIRINGS_SHOWN)
-            choices: list[Choice] = [(dict(zip(one, wanted, strict=True)), "") for one in pairings]
-            question = f"Which {name!r} is which of the sample's kinds? Any pairing will do."
-            events["kinds"] = log.answers.ask("events.kinds", question, choices, only=False)
-        reason = "The sample has a row for each of these. Give each its `weight`."
-        return {"targets": Guess({kind: {} for kind in wanted}, reason, from_rules=True)}
-    if len(files.scored) == 1:
-        return {"kind": Guess(kinds[0], "That file has the last event of each session.", True)}
-    if files.test and not files.scored and set(kinds) <= set(files.tables[-1][name].values):
+def _scored_kind(log: Log, name: str, files: LogFiles) -> Keys:
+    """The track's `kind`, for a log with several kinds of event in the column `name`."""
+    kinds = sorted(log.table[name].values)
+    if files.test and set(kinds) <= set(files.tables[-1][name].values):
         return {"kind": Guess(None, "Any kind of event is scored. If one is, set `kind`.", True)}
     question = "Which kind of event is scored? A list of several will do."
     choices = [*((kind, "") for kind in kinds), (None, "all of them")]

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from shortlist.competition.errors import InputError
+import numpy as np
+
 from shortlist.drafting.clock import Times, counts_steps, find_clock, read_times
 from shortlist.drafting.columns import entity_keys, role_keys, role_of, taken_key
-from shortlist.drafting.document import GIVEN, Answers, Guess, Keys
-from shortlist.drafting.fields import CODE, FEW, MOST, Field
+from shortlist.drafting.document import GIVEN, Answers, Guess, Keys, Unproven
+from shortlist.drafting.fields import CODE, FEW, FEW_VALUES, MOST, Field
 from shortlist.drafting.hints import Hint
 from shortlist.drafting.reading import SHARE, Reading
 from shortlist.drafting.sample import Targets
 from shortlist.drafting.survey import SurveyedTable
 
-MANY = 50  # values. With fewer, a column of no telling name is a mere category
+MANY = 50  # values. A column with fewer is a category, unless its name says otherwise
 AMOUNTS = Hint.RATING, Hint.QUANTITY, Hint.COUNT, Hint.PRICE, Hint.ORDER
 SAMPLES_IDS = "The sample's ids are from this column."
 
@@ -25,7 +26,7 @@ def read_rows(tables: list[SurveyedTable], asked: Targets, answers: Answers) -> 
     for test, ids in ((t, ids) for t in tables if t.has_header and (ids := asked.ids_in(t))):
         for train in _trains(test, ids, tables):
             if label := _item_columns(train, asked, test) or _label(train, test, asked, answers):
-                return _rows(train, test, ids, label, tables, answers)
+                return _rows(train, test, ids, label, answers)
     return None
 
 
@@ -49,16 +50,18 @@ def read_wide(tables: list[SurveyedTable], asked: Targets, answers: Answers) -> 
     columns = entity_keys("users", others, [], answers)
     profiles = {"file": files, **train.layout, "id": whose, **columns} if others else {}
     keys = {"file": file, **train.layout, "user": whose, **label}
-    return Reading(keys, [holdout], used, user, item, profiles=profiles)
+    return Reading(keys, holdout, used, user, item, profiles=profiles)
 
 
 def _trains(
     test: SurveyedTable, ids: Field, tables: list[SurveyedTable]
 ) -> Iterator[SurveyedTable]:
-    """The tables with most of the test's columns, by themselves and with a file of labels."""
+    """The tables with most of the test's columns, the likeliest first."""
     context = {*test.names} - {ids.name}
     alike = [t for t in tables if t is not test and len(context & {*t.names}) > MOST * len(context)]
-    for train in sorted(alike, key=len, reverse=True):
+    # One that has the test's own ids is likelier a side table.
+    alike.sort(key=lambda t: (ids.name in t.names and ids.share_in(t[ids.name]) > MOST, -len(t)))
+    for train in alike:
         own = next((one for one in train.fields if one.name == ids.name), None)
         is_fixed = own and all(own.determines(train[name]) for name in context & {*train.names})
         if own and is_fixed and test.share_in(train) > MOST * ids.share_in(own) > 0:
@@ -68,10 +71,6 @@ def _trains(
         if not test.named(Hint.TEST) and (test.named(Hint.USER) or (not own and any(is_logged))):
             continue  # nor is one that merely names some columns as another table does
         yield train
-        for labels in (table for table in tables if table not in (test, *alike)):
-            if own and (key := labels.fields[0]).overlap(own) > 1 - FEW:
-                joined = train.joined(own.name, labels, key) or labels.joined(key.name, train, own)
-                yield from filter(None, [joined])
 
 
 def _item_columns(
@@ -87,10 +86,7 @@ def _item_columns(
     if not named or not named <= set(items):
         return None
     if any(asked.rows.share_in(one) > MOST and not one.is_key for one in table.fields):
-        raise InputError(
-            f"{table.file}: has a 0/1 column for each item, and several rows for one user. "
-            "Turn such snapshots into a row for each item that was added, and run `init` again."
-        )
+        raise Unproven(f"{table.file} has a 0/1 column for each item, and several rows for a user.")
     reason = "The sample's items are among these 0/1 columns. Remove any that is no item."
     return {"item_columns": Guess(items, reason, not asked.of_pairs)}, Field.of("item", items)
 
@@ -108,11 +104,12 @@ def _label(
         shared, extra = ([f for f in some if not own.determines(f)] for some in (shared, extra))
     flags = [one for one in extra if one.is_flag]
     flags = [one for one in flags if one.name in header] or flags
-    is_shown = bool(flags) and (asked.of_pairs or not ids.is_key)
+    grades = extra if len(extra) == 1 and not flags and _holds_grades(extra[0]) else []
+    is_shown = bool(flags and asked.of_pairs) or bool((flags or grades) and not ids.is_key)
     pool = [f for f in (shared if is_shown else extra) if f.entries.may_be_ids and not f.is_flag]
     pool = [f for f in pool if not (read_times(f) or Hint.USER.is_all(f.name))]
     pool = [f for f in pool if f.numbers is None or not f.named(*AMOUNTS)]
-    proven = [f for f in pool if f.name in header] or [f for f in pool if asked.shows(f) > MOST]
+    proven = [f for f in pool if f.name in header] or [*filter(asked.confirms, pool)]
     pool = proven or [one for one in pool if Hint.ITEM.is_all(one.name)] or pool
     if is_shown:  # the test's other columns are its candidates' positions, amounts and categories
         pool = [one for one in pool if not counts_steps(test[one.name], ids)]
@@ -125,8 +122,30 @@ def _label(
     pool.sort(key=lambda one: -one.entries.distinct)
     choices = [(one.name, "It was shown." if is_shown else "The test lacks it.") for one in pool]
     keys = {"item": answers.ask("events.item", "Which column holds the items?", choices)}
-    keys |= {"taken": taken_key(flags, answers)} if is_shown else {}
+    if is_shown and grades:
+        keys["grade"] = Guess(grades[0].name, "The test lacks only this, a short scale from 0.")
+    elif is_shown:
+        keys["taken"] = taken_key(flags, answers)
     return keys, train[str(keys["item"].value)]
+
+
+def _holds_grades(field: Field) -> bool:
+    numbers = field.numbers if field.is_whole else None
+    return numbers is not None and numbers.min() == 0 and numbers.max() < FEW_VALUES
+
+
+def _ids_restart(user: Field, tested: Field, request: Field) -> bool:
+    """Whether each file may number its own rows, so that a shared id means nothing."""
+
+    def counts_up(ids: Field) -> bool:
+        numbers = ids.numbers if ids.is_whole else None
+        if numbers is None:
+            return False
+        return bool(np.nanmin(numbers) in (0, 1) and ids.distinct > (1 - FEW) * np.nanmax(numbers))
+
+    is_person = Hint.USER.is_all(user.name) and not user.named(Hint.BASKET)
+    signs = [not is_person, request is tested, counts_up(user) and counts_up(tested)]
+    return tested.share_in(user) > FEW and sum(signs) >= 2
 
 
 def _rows(
@@ -134,23 +153,18 @@ def _rows(
     test: SurveyedTable,
     ids: Field,
     label: Label,
-    tables: list[SurveyedTable],
     answers: Answers,
 ) -> Reading:
     request, item = next((one for one in train.fields if one.name == ids.name), None), label[1]
-    used = [train, test]
-    for table, key in ((table, table.fields[0]) for table in tables if table not in used):
-        # A table of places, say, adds to the context. Those of users and items come later.
-        is_context = key.name in {*train.names} & {*test.names} - {ids.name, item.name}
-        if is_context and not Hint.USER.is_all(key.name) and table.file != train.file:
-            wider = [one.joined(key.name, table, key) for one in (train, test)]
-            if wider[0] and wider[1]:
-                train, test, used = wider[0], wider[1], [*used, table]
     shared = [one for one in train.varied(request, item) if one.name in test.names]
     user, whose = _user([f for f in shared if not request or request.determines(f)], request, test)
-    if "events.user" in answers.given:
-        user = next((one for one in train.fields if answers.allow("events.user", one.name)), None)
-        whose = Guess(user.name if user else answers["events.user"], GIVEN)
+    if user and user.name in test.names and _ids_restart(user, test[user.name], ids):
+        text = f"Is a {user.name!r} of {test.file} the user who has that id in {train.file}?"
+        choices = [(None, "no, each file numbers its own"), (user.name, "yes, with that history")]
+        whose = answers.ask("events.user", text, choices, only=False)
+    elif "events.user" in answers.given:
+        whose = Guess(answers["events.user"], GIVEN)
+    user = next((one for one in train.fields if one.name == whose.value), None)
     file = Guess(train.file, f"It has the columns of {test.file}, and the label.")
     keys = {"file": file, **test.layout, **train.layout, "user": whose, **label[0]}
     lists = (f for f in shared if f.list_separator and f.entries.share_in(item.entries) > MOST)
@@ -164,14 +178,14 @@ def _rows(
         keys |= find_clock(dated, user or item, item, answers).keys
         keys.pop("backwards", None)
     roles = {f: role for f in shared if f not in (user, held, *dated) and (role := role_of(f))}
-    for one in (one for one in roles if one.numbers is None):
-        if one.named(Hint.QUERY) > one.named(Hint.ID) or (one.is_prose and one.distinct > MANY):
-            roles[one] = "text"
-    keys |= role_keys("events", roles, [(item, item)] * ("taken" in keys), answers)
+    roles |= {one: "text" for one in roles if one.is_prose and one.distinct > MANY}
+    keys |= role_keys(
+        "events", roles, [(item, item)] * bool({"taken", "grade"} & keys.keys()), answers
+    )
     holdout = {"take": Guess("rows", "The training rows have a label that the test's lack.")}
     holdout["test"] = Guess(test.file, "It has the sample's rows.")
     holdout["id"] = Guess(None if user and user is request else ids.name, SAMPLES_IDS)
-    return Reading(keys, [holdout], used, user, item.entries)
+    return Reading(keys, holdout, [train, test], user, item.entries)
 
 
 def _is_time(times: Times, known: Field, asked: Field) -> bool:

@@ -4,22 +4,21 @@ import logging
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
 from pathlib import PurePosixPath
+from posixpath import commonpath, dirname
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from charset_normalizer import from_bytes
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.delimited import TextTable
 from shortlist.competition.reading.files import DataFile, stem
 from shortlist.competition.reading.folder import Folder, open_table
-from shortlist.competition.reading.forms.json_lines import JsonTable
 from shortlist.competition.table_specs import MAX_DECLARED, FileFormat
 from shortlist.drafting.document import Guess, Keys
-from shortlist.drafting.encodings import guess_encodings
 from shortlist.drafting.fields import Field
 from shortlist.drafting.hints import HELD_OUT, Hint
 
@@ -27,10 +26,16 @@ logger = logging.getLogger("shortlist")
 
 MAX_FILES = 200
 NO_TABLE = re.compile(
-    r"\.(md|rst|pdf|docx?|html?|py|ipynb|r|sh|pl|toml|ya?ml|lock|log|np[yz]|pkl|pt|bin|wav|mp[34])$"
+    r"\.(md|rst|pdf|docx?|html?|py|ipynb|r|sh|pl|toml|ya?ml|lock|log|pkl|pt|bin|wav|mp[34])$"
     r"|(^|/)(readme|licen[sc]e)[^/]*$|(^|/)(runs|cache)/",  # the last two are Shortlist's own
     re.IGNORECASE,
 )
+# Files that only a Python competition file can read, with the function that does.
+OTHER_FORMATS = {".npy": "np.load", ".npz": "np.load", ".xlsx": "pd.read_excel"}
+OTHER_FORMATS |= {".feather": "pd.read_feather"}
+ENCODINGS = ["cp1252", "cp932", "gb18030", "cp950", "cp949", "cp1251"]  # of spreadsheets, by region
+NOT_ASCII = rb"(?m)^.*[\x80-\xff].*\n?"  # a whole line
+BLOCK = 2**20  # bytes
 UNNAMED = "column_"  # and a number, for the columns of a file with no header
 HASH = re.compile(r"\b(?=\w*\d)([0-9a-f-]{8,}|[0-9A-Z]{8,})")
 PANDAS_INDEX = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")
@@ -38,13 +43,12 @@ PANDAS_INDEX = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")
 
 @dataclass(frozen=True, eq=False)
 class SurveyedTable:
-    """A file's columns, but for those that have no name of their own."""
+    """A file's columns, except those with no name or a repeated one."""
 
     file: str  # as the competition file names it
     fields: list[Field]
     layout: Keys = field(default_factory=dict)  # the keys that say how it is written
     data: DataFile | None = None
-    lookup: "tuple[SurveyedTable, Field] | None" = None  # the first joined table, and its key
     folder: str = ""  # below the one that all the files are in
 
     def __len__(self) -> int:
@@ -80,20 +84,6 @@ class SurveyedTable:
         assert self.data
         return _open(self.data, self.layout)
 
-    def joined(self, on: str, other: "SurveyedTable", key: Field) -> "SurveyedTable | None":
-        """With the columns of `other`, if its `key` has every value of the column `on`."""
-        own = self[on].column
-        if not key.is_key or (rows := key.column.cells.get_indexer(own.values)).min() < 0:
-            return None
-        added = [one for one in other.others(key) if one.name not in self.names]
-        fields = self.fields + [Field(one.column.take(rows[own.codes])) for one in added]
-        keys: dict[str, Any] = {name: guess.value for name, guess in other.layout.items()}
-        keys = {"file": other.file, "on": on} | ({"id": key.name} if key.name != on else {}) | keys
-        earlier: Any = self.layout["joins"].value if self.lookup else []
-        joins = Guess([*earlier, keys], "More columns of these rows are looked up there.")
-        lookup = self.lookup or (other, key)
-        return replace(self, fields=fields, layout=self.layout | {"joins": joins}, lookup=lookup)
-
     def share_in(self, other: "SurveyedTable") -> float:
         """The share of its rows that `other` has too, in the columns that both have."""
         names, both = [name for name in self.names if name in other.names], (self, other)
@@ -102,47 +92,29 @@ class SurveyedTable:
         return float(own.isin(others).mean())
 
 
-def survey(folder: Folder) -> tuple[list[SurveyedTable], dict[str, str]]:
-    """The tables, and for each file that can't be read, why."""
+@dataclass(frozen=True)
+class Survey:
+    root: PurePosixPath
+    files: dict[str, DataFile]  # by the name that a competition file gives
+    tables: list[SurveyedTable]
+    unreadable: dict[str, str]  # by file, why
+
+
+def survey(folder: Folder) -> Survey:
     files = _files(folder)
-    encodings = guess_encodings({n: f for n, f in files.items() if ".parquet" not in n.lower()})
-    folders = {name: PurePosixPath(name).parent.parts for name in files}
-    shared = len(
-        list(takewhile(lambda level: len({*level}) == 1, zip(*folders.values(), strict=False)))
-    )
-    tables, unreadable = [], {}
+    found = Survey(PurePosixPath(folder.root.as_posix()), files, [], {})
+    shared = commonpath([*map(dirname, files)] or [""])
     for name, file in files.items():
         logger.info("looking at %s", name)
+        below = dirname(name).removeprefix(shared)
         try:
-            table = _read(name, file, encodings.get(name, {}))
-            tables.append(replace(table, data=file, folder="/".join(folders[name][shared:])))
+            found.tables.append(replace(_read(name, file), data=file, folder=below))
         except InputError as error:
-            unreadable[name] = str(error).replace(f"{folder.root.as_posix()}/", "")
-        else:
-            _require_few_columns(tables[-1])
-    return tables, unreadable
-
-
-def require_readable_log(folder: Folder, log: SurveyedTable, unreadable: dict[str, str]) -> None:
-    """Refuse to take `log` for the log if an unreadable file is likelier, by its name or size."""
-    if not unreadable or log.named(Hint.LOG) or log.data is None:
-        return
-    files = _files(folder)
-    for name, problem in unreadable.items():
-        if Hint.LOG.fits(PurePosixPath(stem(name)).name) or files[name].size > log.data.size:
-            raise InputError(
-                f"{folder.root}: no draft was written, as {name} may be the log and can't be read. "
-                f"{problem} If the log is {log.file}, say so with --answer events.file={log.file}"
-            )
-
-
-def _require_few_columns(table: SurveyedTable) -> None:
-    """A column for each item, which holds only 0, 1 and blanks, doesn't count."""
-    if (count := sum(len(one.column.values) > 3 for one in table.fields)) > MAX_DECLARED:
-        raise InputError(
-            f"{table.file}: has {count:,} columns of numbers, categories or text, over the limit "
-            f"of {MAX_DECLARED:,}. Keep the most useful ones, or move the file away."
-        )
+            found.unreadable[name] = str(error).replace(f"{found.root}/", "")
+    if not found.tables:
+        problem = f"{folder.root}: holds no table that can be read."
+        raise InputError(" ".join([problem, *found.unreadable.values()]))
+    return found
 
 
 def _files(folder: Folder) -> dict[str, DataFile]:
@@ -168,36 +140,41 @@ def _unzip(name: str, archive: DataFile) -> list[tuple[str, DataFile]]:
     return [(name, archive)]
 
 
-def _read(name: str, file: DataFile, layout: Keys) -> SurveyedTable:
-    """`layout` holds the keys that are known so far."""
+def _read(name: str, file: DataFile) -> SurveyedTable:
     if name != name.encode(errors="replace").decode():
         raise InputError("its name isn't UTF-8, so a competition file can't hold it. Rename it.")
+    if file.path.suffix.lower() in OTHER_FORMATS:
+        raise InputError(f"{name}: only a competition file in Python can read this format.")
+    layout = {} if ".parquet" in name.lower() else _encoding(file.unwrapped())
     source = _open(file, layout)
-    if isinstance(source, JsonTable) and (nested := _nested_field(source)):
-        source = JsonTable(source.file, nested)
-        layout = layout | {"nested": Guess(nested, "Each line holds a list of events under it.")}
     if not isinstance(source, TextTable):
         return _table(name, source.read(_usable(source.header)).columns, layout)
 
     if len(source.header) == 1 and len(source.header[0].split()) > 1:
-        spaced = layout | {"separator": Guess(" ", "Only spaces part its cells.")}
+        spaced = layout | {"separator": Guess(" ", "Its cells are separated by spaces.")}
         with suppress(InputError):  # as when the one column is `User ID`
             return _read_text(name, file, _open(file, spaced), spaced)
     return _read_text(name, file, source, layout)
 
 
+def _encoding(file: DataFile) -> Keys:
+    """The reader never guesses an encoding. A draft may, as it shows a line to check."""
+    foreign, size = b"", 0
+    with file.open() as stream:
+        while len(foreign) < BLOCK and (block := stream.read(BLOCK) + stream.readline(BLOCK)):
+            file.check_size(size := size + len(block))
+            foreign += b"" if block.isascii() else b"".join(re.findall(NOT_ASCII, block))
+    if file.is_utf_16 or "\ufffd" not in foreign.decode(errors="replace"):
+        return {}
+    if (match := from_bytes(foreign, threshold=1, cp_isolation=ENCODINGS).best()) is None:
+        return {}
+    reason = f"The file isn't UTF-8. If this reads wrongly, try another: {str(match)[:60]!r}"
+    return {"encoding": Guess(match.encoding, reason)}
+
+
 def _open(file: DataFile, layout: Keys) -> Any:
     values = {key: guess.value for key, guess in layout.items()}
     return open_table(file, FileFormat.parse(values, str(file)))
-
-
-def _nested_field(source: JsonTable) -> str | None:
-    """The field that holds a list of objects, if one does."""
-    for name in source.header:
-        with suppress(InputError):
-            if JsonTable(source.file, name).entries:
-                return name
-    return None
 
 
 def _read_text(name: str, file: DataFile, source: TextTable, layout: Keys) -> SurveyedTable:
@@ -215,7 +192,9 @@ def _read_text(name: str, file: DataFile, source: TextTable, layout: Keys) -> Su
         else:
             layout = headerless
     if source.separator == ";" and any(map(_has_decimal_commas, columns.values())):
-        layout = layout | {"decimal": Guess(",", "Cells are parted by `;`, and numbers hold `,`.")}
+        layout = layout | {
+            "decimal": Guess(",", "Cells are separated by `;`, and numbers hold `,`.")
+        }
     return _table(name, columns, layout)
 
 
@@ -223,6 +202,12 @@ def _table(name: str, columns: dict[str, Column], layout: Keys) -> SurveyedTable
     fields = [Field(column) for column in columns.values()]
     if not fields or len(fields[0]) == 0:
         raise InputError(f"{name}: has no rows.")
+    # A column for each item holds only 0, 1 and blanks, and doesn't count.
+    if (count := sum(len(one.column.values) > 3 for one in fields)) > MAX_DECLARED:
+        raise InputError(
+            f"{name}: has {count:,} columns of numbers, categories or text, over the limit "
+            f"of {MAX_DECLARED:,}. Keep the most useful ones."
+        )
     return SurveyedTable(name, fields, layout)
 
 
@@ -237,7 +222,7 @@ def _below_first(column: Column) -> Column:
 
 
 def _starts_with_header(columns: list[Column]) -> bool:
-    """A header's cells are unlike those below them, while a row of data has some that are like."""
+    """A first row is data if some of its cells resemble those below them."""
     if len(columns[0]) < 2:
         return True
     looks_like_data = False

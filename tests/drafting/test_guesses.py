@@ -78,12 +78,13 @@ def test_an_in_class_competition_gets_its_long_features_and_target_users(
     draft = drafted()
     assert draft["events"]["file"] == "data_train.csv"
     described = {
-        side: {table["file"]: "value" in table for table in draft[side]["features"]}
-        for side in ("items", "users")
+        name: sorted(table.keys() & {"user", "item", "value"})
+        for name, table in draft["tables"].items()
     }
     assert described == {
-        "items": {"data_ICM_price.csv": True, "data_ICM_words.csv": False},
-        "users": {"data_UCM_age.csv": False},
+        "data_icm_price": ["item", "value"],
+        "data_icm_words": ["item"],
+        "data_ucm_age": ["user"],
     }
     track = load_competition(data).track("main")
     assert (len(track.rows), track.layout.header, track.spec.k) == (210, ("id", "prediction"), 5)
@@ -99,44 +100,27 @@ def test_a_test_file_of_new_sessions_holds_their_openings(log, save, sample, dra
     assert draft["holdout"] == {"take": "session", "test": "second.csv", "hide": "next"}
 
 
-def test_a_row_for_each_kind_of_event_makes_targets(log, save, sample, drafted):
-    events = log[["user", "time", "item"]].assign(type=np.where(log.stars > 1, "clicks", "carts"))
-    save("learn.csv", events[log.user <= 150])
-    save("test.csv", events[(log.user > 150) & (log.position < 4)])
-    sample([f"{user}_{kind}" for user in range(151, 201) for kind in ("clicks", "carts")])
-    assert drafted()["tracks"]["main"]["targets"] == {"clicks": {}, "carts": {}}
-
-
-def test_months_are_joined_but_copies_and_answers_are_left_out(log, save, sample, drafted, data):
+def test_of_several_files_only_those_chosen_are_the_log(log, save, sample, drafted, data):
     events, month = log[["user", "item", "time"]], log.time.dt.month
     for number in 1, 2, 3:
         save(f"month{number}.csv", events[month == number])
     save("small.csv", events[month == 1].head(100))
     save("solution.csv", events[month == 4])
     sample()
-    assert drafted()["events"]["file"] == ["month1.csv", "month2.csv", "month3.csv"]
+    assert drafted()["events"]["file"] == "???"
+    drafted("--answer", 'events.file=["month1.csv", "month2.csv", "month3.csv"]')
     assert len(load_competition(data).log) == (month < 4).sum()
 
 
-def test_lines_are_joined_to_their_orders(log, save, sample, drafted):
-    orders = log.assign(order_id=9000 + log.index // 3)
-    save("lines.csv", orders[["order_id", "item"]])
-    save("heads.csv", orders.drop_duplicates("order_id")[["order_id", "user", "time"]])
-    sample()
-    events = drafted()["events"]
-    assert events["joins"] == [{"file": "heads.csv", "on": "order_id"}]
-    assert (events["user"], events["item"], events["time"]) == ("user", "item", "time")
-
-
-def test_long_lists_for_the_samples_users_are_candidates(log, save, sample, drafted):
+def test_long_lists_for_the_samples_users_may_be_candidates(log, save, sample, drafted):
     rng = np.random.default_rng(1)
     lists = [" ".join(map(str, 1 + rng.choice(300, 40, replace=False))) for _ in range(50)]
     save("pairs.csv", log[["user", "item"]])
     save("offered.csv", {"user": range(1, 51), "items": lists})
     sample(range(1, 51))
-    draft = drafted()
-    assert draft["tracks"]["main"]["candidates"] == "offered.csv"
-    assert "users" not in draft
+    draft = drafted("--answer", "events.file=pairs.csv")
+    assert draft["tracks"]["main"]["candidates"] == "???"
+    assert draft.keys().isdisjoint({"users", "tables", "also_read"})
 
 
 def test_a_row_may_hold_all_of_a_users_items(log, save, sample, drafted):
@@ -173,7 +157,6 @@ def test_the_columns_of_the_tables_get_their_roles(log, save, sample, drafted, d
         "categories": ["tags", "brand_id"],
         "numbers": ["price"],
         "text": ["name"],
-        "price": "price",
     }
 
 
@@ -207,18 +190,6 @@ def test_titles_in_another_encoding_come_out_as_written(
     assert load_competition(data).titles([str(n) for n in range(1, 301)]) == titles
 
 
-def test_a_sample_of_coming_orders_has_baskets_for_rows(log, save, sample, drafted, data):
-    lines = log.assign(order_id=9000 + log.index // 3, step=(log.position + 2) // 3)
-    coming = lines.step == 4
-    save("lines.csv", lines.loc[~coming, ["order_id", "item"]])
-    save("heads.csv", lines.drop_duplicates("order_id")[["order_id", "user", "step"]])
-    sample(lines.order_id[coming].unique())
-    draft = drafted()
-    assert (draft["events"]["order"], draft["tracks"]["main"]["rows"]) == ("step", "baskets")
-    users = load_competition(data).track("main").users
-    assert users.tolist() == [str(n) for n in range(1, 201)]
-
-
 @pytest.mark.parametrize("name", ["solution.csv", "valid.csv", "more.csv"])
 def test_lists_of_the_users_items_never_become_their_features(log, save, sample, drafted, name):
     later = log[log.position > 9]
@@ -237,17 +208,8 @@ def test_neither_a_flag_nor_the_rows_numbers_are_an_order(log, save, sample, dra
 def test_a_list_of_something_else_is_not_taken_for_the_target_users(log, save, drafted, data):
     save("ratings.csv", log[["user", "item", "stars"]])
     save("jobs.csv", {"what": ["artist", "doctor", "writer"]})
-    drafted()
+    drafted("--answer", "also_read=none")
     assert len(load_competition(data).track("main").rows) == 200
-
-
-def test_a_sample_of_pairs_to_rate_is_not_taken_for_users(log, save, drafted, data):
-    pairs = log[["user", "item", "stars"]].assign(ID=np.arange(2400)[::-1])
-    save("train.csv", pairs[:2250])
-    save("test.csv", pairs[2250:].drop(columns="stars"))
-    save("sample_submission.csv", {"ID": pairs.ID[2250:], "stars": 3})
-    assert drafted()["events"]["rating"] == "stars"
-    assert "`shortlist rate`" in (data / "competition.toml").read_text()
 
 
 def test_rows_without_a_user_are_skipped_and_count_as_no_ones_repeats(log, save, drafted, data):

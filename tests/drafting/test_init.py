@@ -81,24 +81,10 @@ def test_track_without_a_competition_file_points_to_init(cli, shop):
 def test_files_that_cannot_be_used_are_named_and_the_rest_loads(cli, shop):
     (shop / "broken.csv").write_text("a,b\n1,2\n3,4,5\n6,7\n")
     (shop / "weather.csv").write_text("city,rain\nOslo,3\nRome,1\n")
-    printed = cli("init", "--data", shop).out
+    printed = cli("init", "--data", shop, "--answer", "also_read=none").out
     assert "Left out broken.csv: broken.csv, row 3" in printed
     assert "Left out weather.csv" in printed
     assert len(load_competition(shop).log) == 2400
-
-
-def test_a_window_that_the_reader_refuses_gives_way_to_the_next_guess(cli, log, shop, save):
-    log.loc[0, "time"] = log.time.max().replace(year=2032)
-    save("orders.csv", log[["user", "item", "time"]])
-    assert cli("init", "--data", shop).status == 0
-    assert load_competition(shop).spec.holdout.take == "last"
-
-
-def test_without_a_log_nothing_is_written(cli, data, sample):
-    sample()
-    outcome = cli("init", "--data", data)
-    assert (outcome.status, len(contents(data))) == (2, 1)
-    assert "no file looks like a log" in outcome.err
 
 
 def test_odd_names_stay_text_in_the_draft_and_in_the_terminal(cli, log, save, sample, data):
@@ -106,7 +92,7 @@ def test_odd_names_stay_text_in_the_draft_and_in_the_terminal(cli, log, save, sa
     save("a\x1b[1m.csv", log[["user", "item"]].rename(columns={"user": name}))
     (data / "b\x1b[1m\n[splits].csv").write_text("")
     sample()
-    outcome = cli("init", "--data", data)
+    outcome = cli("init", "--data", data, "--answer", "also_read=none")
     assert "\x1b" not in outcome.out + outcome.err + (data / "competition.toml").read_text()
     spec = load_competition(data).spec
     assert (spec.events.user, spec.windows, spec.splits) == (name, None, None)

@@ -78,14 +78,6 @@ def test_a_list_that_the_test_has_too_is_held(rows, split, sample, drafted):
 
 
 @pytest.mark.slow
-def test_a_file_of_labels_is_joined(rows, split, save, sample, drafted, data):
-    sample(split(rows.drop(columns="choice")).key, lists="fig")
-    save("train_labels.csv", rows[["key", "choice"]][:300])
-    assert drafted()["events"]["joins"] == [{"file": "train_labels.csv", "on": "key"}]
-    assert list(load_competition(data).log.item) == list(rows.choice[:300])
-
-
-@pytest.mark.slow
 def test_two_columns_that_the_test_lacks_are_a_question(rows, split, sample, questions):
     sample(split(rows, "choice", "shop").key, lists="")
     assert list(questions()) == ["events.item"]
@@ -137,13 +129,6 @@ def test_columns_of_items_that_the_test_lacks_are_its_labels(wide, split, sample
 
 
 @pytest.mark.slow
-def test_snapshots_get_no_draft(cli, wide, save, sample, data):
-    save("train.csv", pd.concat([wide, wide]))
-    sample(wide.key, lists="pear fig")
-    assert "snapshots" in cli("init", "--data", data).err
-
-
-@pytest.mark.slow
 def test_a_masked_row_is_the_request_and_what_it_blanks_is_unused(log, save, sample, drafted):
     trips = log[["user", "time", "item"]].assign(land="L" + (log.item % 9).astype(str))
     test = trips[log.user > 150].copy()
@@ -165,18 +150,6 @@ def test_a_fixed_cut_of_each_session_is_seen(log, save, drafted):
     save("sample_submission.csv", {"line": steps.line[hidden], "item": 101})
     draft = drafted()
     assert (draft["holdout"]["hide"], draft["tracks"]["main"]["k"]) == (3, 3)
-
-
-@pytest.mark.slow
-def test_a_file_of_each_sessions_last_event_holds_the_labels(log, save, sample, drafted):
-    events, known = log[["user", "item", "time"]], log.user <= 150
-    save("views.csv", events[known & (log.position < 12)])
-    save("bought.csv", events[known & (log.position == 12)])
-    save("test.csv", events[~known & (log.position < 5)])
-    save("candidate_items.csv", {"item": range(1, 200)})
-    sample(range(151, 201))
-    track = drafted()["tracks"]["main"]
-    assert (track["kind"], track["candidates"]) == ("bought", "candidate_items.csv")
 
 
 @pytest.mark.slow
@@ -211,15 +184,6 @@ def test_rows_that_each_file_numbers_anew_have_no_user(rows, save, sample, draft
 
 
 @pytest.mark.slow
-def test_a_table_of_the_rows_places_adds_to_their_context(rows, split, save, sample, drafted):
-    sample(split(rows, "choice").key, lists="fig")
-    save("shops.csv", {"shop": ["north", "south", "west"], "floors": [1, 2, 4]})
-    events = drafted()["events"]
-    assert events["joins"] == [{"file": "shops.csv", "on": "shop"}]
-    assert events["numbers"] == ["size", "floors"]
-
-
-@pytest.mark.slow
 def test_a_row_without_a_user_is_a_user_of_its_own(rows, split, sample, drafted, data):
     rows["user"] = [n % 20 if n % 10 else None for n in range(400)]
     sample(split(rows, "choice").key, lists="fig")
@@ -246,3 +210,19 @@ def test_a_short_sample_lends_its_layout_to_the_list_of_users(log, save, sample,
     drafted()
     track = load_competition(data).track("main")
     assert (len(track.rows), track.layout.name) == (200, "brackets")
+
+
+def test_a_short_scale_that_the_test_lacks_holds_grades(log, split, sample, drafted):
+    shown = log[["user", "item"]].assign(y=log.stars // 2)
+    sample(split(shown, "y").user.unique())
+    draft = drafted()
+    assert (draft["events"]["grade"], draft["tracks"]["main"]["metric"]) == ("y", "ndcg")
+
+
+def test_a_log_of_other_actions_is_not_the_training_rows(rows, split, save, sample, drafted):
+    sample(split(rows[["key", "shop", "choice"]], "choice").key, lists="fig")
+    save(
+        "seen.csv",
+        {"key": rows.key.repeat(2), "shop": ["north", "west"] * 400, "page": [*FRUITS[:4]] * 200},
+    )
+    assert drafted()["events"]["file"] == "a.csv"

@@ -128,14 +128,12 @@ def test_two_files_of_the_test_sessions_are_a_question(steps, save, sample, ques
 
 
 @pytest.mark.slow
-def test_files_of_the_same_users_and_days_are_merged_only_as_kinds(steps, save, drafted, data):
+def test_files_of_the_same_users_and_days_can_be_kinds_of_event(steps, save, drafted, data):
     save("plays.csv", steps)
     save("skips.csv", steps.assign(item=301 - steps.item)[:2000])
     assert drafted()["events"]["file"] == "???"
     both = ["--answer", 'events.file=["plays.csv", "skips.csv"]']
-    draft = drafted(*both)
-    assert (draft["events"]["kind"], draft["tracks"]["main"]["kind"]) == ("#file", "???")
-    drafted(*both, "--answer", "tracks.main.kind=plays")
+    drafted(*both, "--answer", "events.kind=#file", "--answer", "tracks.main.kind=plays")
     assert pd.Series(load_competition(data).log.kind).value_counts()["skips"] == 2000
 
 
@@ -165,19 +163,6 @@ def test_which_kind_is_scored_is_a_question(log, steps, save, questions):
     assert '"purchase"' in questions()["tracks.main.kind"]
 
 
-@pytest.mark.slow
-def test_coded_kinds_are_a_question_beside_a_sample_that_names_them(
-    log, steps, save, sample, drafted, data
-):
-    events = steps.assign(type=log.stars // 5)
-    save("train.csv", events[log.user <= 150])
-    save("test.csv", events[(log.user > 150) & (log.position < 4)])
-    sample([f"{user}_{kind}" for user in range(151, 201) for kind in ("clicks", "carts")])
-    assert drafted()["events"]["kinds"] == "???"
-    drafted("--answer", 'events.kinds={0 = "clicks", 1 = "carts"}')
-    assert set(load_competition(data).log.kind) == {"clicks", "carts"}
-
-
 def test_a_column_that_matches_the_logs_counts_is_a_question(steps, save, drafted):
     sales = steps.item.value_counts().rename("n").reset_index()
     save("train.csv", steps)
@@ -186,9 +171,9 @@ def test_a_column_that_matches_the_logs_counts_is_a_question(steps, save, drafte
     assert drafted("--answer", 'items.numbers=["weight"]')["items"]["numbers"] == ["weight"]
 
 
-def test_an_unused_table_that_shares_ids_is_a_question(log, steps, save, drafted, data):
+def test_an_unused_table_stops_every_command_until_it_is_answered(steps, save, drafted, data):
     save("train.csv", steps)
-    save("calls.csv", log[["user", "time", "stars", "seconds"]][::3])
+    save("calls.csv", {"city": ["Oslo", "Rome"], "calls": [3000, 4000]})
     assert drafted()["also_read"] == "???"
     with pytest.raises(InputError, match="also_read: an open question"):
         load_competition(data)
@@ -210,16 +195,6 @@ def test_two_columns_that_fit_as_items_are_a_question(log, save, sample, questio
     save("train.csv", {"user": log.user, "a": log.item, "b": log.seconds % 280})
     sample()
     assert list(questions()) == ["events.item"]
-
-
-@pytest.mark.slow
-def test_dates_that_may_be_a_period_of_sale_are_a_question(log, save, sample, questions):
-    start = pd.Timestamp("2022-12-01") + pd.to_timedelta(np.arange(300) % 9, "D")
-    save("train.csv", log[["user", "item", "time"]])
-    save("coupons.csv", {"item": range(1, 301), "a": start, "b": start + pd.Timedelta(days=200)})
-    sample()
-    asked = questions()
-    assert ('"a"' in asked["items.on_sale_from"], '"b"' in asked["items.on_sale_until"]) == (1, 1)
 
 
 def test_a_column_of_the_logs_mean_ratings_is_a_question(log, save, sample, questions):

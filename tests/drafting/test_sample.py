@@ -1,4 +1,4 @@
-"""What the sample leaves unexplained is asked, and never stated. The data is synthetic."""
+"""The sample settles what it can, and the rest is asked. The data is synthetic."""
 
 import numpy as np
 import pandas as pd
@@ -20,41 +20,25 @@ def choices(data):
 
 
 @pytest.mark.parametrize("heading", ["offer_id", "Offers", "top_offer_ids"])
-def test_the_column_that_the_header_names_is_offered_first(log, save, choices, drafted, heading):
+def test_the_column_that_the_header_names_holds_the_items(log, save, drafted, heading):
     save("train.csv", {"user": log.user, "product": log.item % 40, "offer_id": log.item})
     save("sample_submission.csv", {"user": range(1, 201), heading: "1 2 3"})
-    assert choices() == {"events.item": ['"offer_id"', '"product"']}
-    assert drafted("--answer", "events.item=offer_id")["events"]["item"] == "offer_id"
+    assert drafted()["events"]["item"] == "offer_id"
 
 
-def test_the_header_is_heard_for_labelled_rows_too(log, save, choices, drafted):
+def test_the_header_is_heard_for_labelled_rows_too(log, save, drafted):
     rows = pd.DataFrame({"id": log.index, "size": log.stars})
     save("train.csv", rows.assign(product=log.item % 40, offer=log.item)[:2000])
     save("test.csv", rows[2000:])
     save("sample_submission.csv", {"id": rows.id[2000:], "offers": "1 2 3"})
-    assert choices() == {"events.item": ['"offer"', '"product"']}
-    assert drafted("--answer", "events.item=offer")["events"]["item"] == "offer"
+    assert drafted()["events"]["item"] == "offer"
 
 
-def test_users_and_items_are_not_swapped_against_the_header(log, save, choices, drafted):
+def test_users_and_items_are_not_swapped_against_the_header(log, save, drafted):
     save("train.csv", {"user": log.user, "job": log.item})
     save("sample_submission.csv", {"job": range(1, 151), "users": "1 2 3"})
-    assert choices()["events.user"] == ['"job"', '"user"']
-    events = drafted("--answer", "events.user=job")["events"]
+    events = drafted()["events"]
     assert (events["user"], events["item"]) == ("job", "user")
-
-
-def test_items_of_another_table_are_a_question(log, save, sample, data):
-    save("train.csv", log[["user", "item"]])
-    save("items.csv", {"item": range(1, 301), "shelf": [f"s{n % 9}" for n in range(300)]})
-    sample(lists="s1 s2 s3")
-    assert "'shelf' of items.csv" in init(data).questions["events.item"][0]
-
-
-def test_items_that_no_table_has_leave_the_column_to_be_checked(log, save, sample, data):
-    save("train.csv", log[["user", "item"]])
-    sample(lists="x y z")
-    assert '[events] item = "item"' in init(data).to_check
 
 
 @pytest.mark.parametrize("sorted_by", [["user", "session"], ["user", "position"], ["item"]])
@@ -63,7 +47,7 @@ def test_a_position_in_a_session_is_not_the_users_order(log, save, sample, choic
     visits["position"] = visits.groupby("session").cumcount() + 1
     save("train.csv", visits.sort_values(sorted_by, kind="stable"))
     sample()
-    assert choices()["events.order"] == ["none (delete the line)", '"session"', '"position"']
+    assert choices()["events.order"] == ['"session"', '"position"', "none (delete the line)"]
 
 
 def test_the_answer_about_the_order_redrafts_the_holdout(log, save, sample, drafted):
@@ -74,11 +58,12 @@ def test_the_answer_about_the_order_redrafts_the_holdout(log, save, sample, draf
     assert ("order" in draft["events"], draft["holdout"]["take"]) == (False, "random")
 
 
-def test_numbered_baskets_are_an_order(log, save, sample, drafted):
+def test_numbered_baskets_may_be_the_order(log, save, sample, drafted):
     opens = (log.position == 1) | (log.stars > 3)
     save("train.csv", log[["user", "item"]].assign(step=opens.groupby(log.user).cumsum()))
     sample()
-    assert drafted()["events"]["order"] == "step"
+    assert drafted()["events"]["order"] == "???"
+    assert drafted("--answer", "events.order=step")["holdout"] == {"take": "last"}
 
 
 @pytest.mark.parametrize("name", ["test/part_{}.csv", "b/{}.csv", "test_{}.csv"])
@@ -88,7 +73,7 @@ def test_chunks_of_test_sessions_are_not_merged_unasked(log, save, sample, data,
     for chunk in 0, 1:
         save(name.format(chunk), events[(log.user > 150) & (log.user % 2 == chunk)])
     sample(range(151, 201))
-    assert "join them into one file" in init(data).questions["events.file"][0]
+    assert init(data).file.suffix == ".py"
 
 
 def test_a_test_folder_of_later_days_is_not_merged_unasked(log, save, sample, choices):
@@ -144,20 +129,3 @@ def test_an_answer_that_names_nothing_is_refused(cli, log, save, sample, data, k
     sample()
     outcome = cli("init", "--data", data, "--answer", f"events.{key}=nothing")
     assert (outcome.status, f"events.{key}=nothing" in outcome.err) == (2, True)
-
-
-@pytest.mark.parametrize("name", ["train.csv", "matrix.csv"])
-def test_a_table_that_cant_be_read_is_never_replaced_as_the_log_in_silence(data, save, cli, name):
-    save(name, np.ones((3, 10_001), int))
-    save("sample_submission.csv", {"user": np.repeat(range(50), 3), "item": np.arange(150) % 40})
-    outcome = cli("init", "--data", data)
-    assert outcome.status != 0
-    assert f"{name}: has 10,001 columns" in outcome.err
-    assert not (data / "competition.toml").exists()
-
-
-def test_naming_the_log_gets_past_a_table_that_cant_be_read(log, save, sample, drafted):
-    save("matrix.csv", np.ones((3, 10_001), int))
-    save("data.csv", log[["user", "item", "time"]][:1200])
-    sample(range(1, 101))
-    assert drafted("--answer", "events.file=data.csv")["events"]["file"] == "data.csv"
