@@ -72,6 +72,7 @@ def write_file(path: Path, sample: Sample, lists: IdLists) -> None:
 
 def _csv_lines(columns: Iterable[pd.Index | pa.Array]) -> bytes:
     lines = reduce(lambda left, right: left + "," + right, map(_quoted, columns))
+    lines = lines.where(lines != "", '""')  # as readers skip an empty line
     return "".join((lines + "\n").tolist()).encode()
 
 

@@ -9,7 +9,7 @@ from shortlist.competition.layouts.list_cell import Brackets, Commas, Spaces
 from shortlist.competition.layouts.pairs import VALUE, PairRanks, PairRows
 from shortlist.competition.layouts.rank_columns import RankColumns
 from shortlist.competition.layouts.rank_rows import RankRows
-from shortlist.competition.reading.forms.long_lists import RANKS
+from shortlist.competition.reading.forms.long_lists import RANKS, SCORES
 from shortlist.competition.reading.list_files import named_columns, require_no_units
 from shortlist.competition.reading.tables import SourceTable, plain_name
 
@@ -60,6 +60,19 @@ def learn_layout(
     return sample
 
 
+def _known_columns(clues: Clues) -> tuple[str, ...]:
+    """The columns of the row, the items and any score or rank, if their names show them all."""
+    likely = clues.row_names, clues.item_names, [*SCORES, *RANKS]
+    row, items, number = (clues.find(names, clues.names) for names in likely)
+    if not (row and items):
+        return ()
+    if number:
+        return row, items, number
+    # Among several rows for a request, a column of another name may be the answer.
+    is_plain = not clues.row_ids and len(clues.head[row].values) == len(clues.head)
+    return (row, items) if is_plain else ()
+
+
 def _learn(clues: Clues, layout: str | None) -> LearnedSample:
     table = clues.table
     if len(clues.head) == 0:
@@ -75,9 +88,8 @@ def _learn(clues: Clues, layout: str | None) -> LearnedSample:
             f"{table.name}: {pairs.value} could be a rank or a score. Set the track's "
             'layout = "ranks" if 1 is best, or layout = "pairs" if a higher number is better.'
         )
-    row, answer = (clues.find(names, clues.names) for names in (clues.row_names, clues.item_names))
-    if row and answer and len(clues.names) > 2:  # so the other columns are only to be kept
-        return _learn(replace(clues, only=(row, answer)), layout)
+    if 2 <= len(only := _known_columns(clues)) < len(clues.names):
+        return _learn(replace(clues, only=only), layout)
     cells = (clues.head[name].lists_as_text().cells[0][:40] for name in clues.names[:6])
     seen = f"its columns are {','.join(clues.names)[:80]!r}, with {','.join(cells)!r} first"
     if layout:

@@ -40,12 +40,12 @@ def find_row_key(
     table = sources.table(file, events, [request, events.user, *names])
     answers = {plain_name(n) for n in (events.item, events.label, *RANKS, *SCORES) if n}
     shared = [n for n in names if plain_name(n) not in answers and table.position(n) is not None]
-    shared = shared[: len(names) - 1]
     if not {*shared} - {own_request}:
         return None, []
     sheet, head = table.read(shared), sample.head(names)
     shared = [name for name in shared if name == own_request or _overlap(head[name], sheet[name])]
-    if not (others := [name for name in shared if name != own_request]):
+    others = [name for name in shared if name != own_request]
+    if not others or shared == names:  # The test's own file has no column to fill in.
         return None, []
     sheet = sheet.take(np.searchsorted(sheet.rows, requests.rows).clip(max=len(sheet) - 1))
     keys = joined([sheet[name] for name in shared])

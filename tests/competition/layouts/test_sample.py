@@ -35,6 +35,11 @@ CASES = {  # the track's keys, the sample, and how LISTS is written
         "shop,day,item/x,1,6/x,2,7/x,1,5/x,2,5/x,2,7/",
     ),
     "a score by row id": ("k = 2", "Id,p/4,0/3,0/2,0/1,0/0,0/", "Id,p/4,1/3,1/2,1/1,0.5/0,0.5/"),
+    "a column that is kept": (
+        "k = 2",
+        "Id,score,note/0,0,a/1,0,b/2,0,c/3,0,d/4,0,e/",
+        "Id,score,note/0,0.5,a/1,0.5,b/2,1,c/3,1,d/4,1,e/",
+    ),
     "a rank by row id": ('k = 1, layout = "ranks"', RANKS, RANKS),
     "ranks from 0": ("k = 1", "Id,rank/0,0/1,0/2,1/3,1/4,2/", "Id,rank/0,2/1,1/2,0/3,0/4,1/"),
 }
@@ -111,6 +116,13 @@ def test_a_parquet_submission_isnt_copied_to_a_csvs_name(load, tmp_path):
         shortlist.run(data, to=tmp_path / "submission.csv", out=tmp_path / "out")
 
 
+def test_an_empty_list_keeps_its_row_where_rows_have_no_id(load, tmp_path):
+    data = load("items/5 6/5 6/", 'k = 2, metric = "f1"')
+    run = shortlist.submit({41: [], 40: [6]}, data, out=tmp_path / "out")
+    assert run.submission().read_text() == 'items\n""\n6\n'
+    assert run.predictions().iloc[:, :2].astype(int).to_numpy().tolist() == [[40, 6]]
+
+
 def test_a_parquet_copy_of_a_csv_sample_still_gives_csv(load, write, tmp_path):
     write("search,items/40,5/41,5/", "sample.parquet")
     file = shortlist.submit(LISTS, load(None, "k = 1"), out=tmp_path / "out").submission()
@@ -146,6 +158,8 @@ def test_check_holds_a_file_to_the_sample(case, old, new, message, load, write):
         (RANKS, 'selected could be a rank or a score.*layout = "ranks"'),
         ("top_0,top_1/5,5/", "has 1 rows, but must have 2.*follow the order of .*test.csv"),
         ("Id,p/4,0/9,0/", "row 3: Id '9' is in no row of .*test.csv"),
+        ("search,shop,day/40,x,1/41,x,2/", "is in no layout that can be followed"),
+        ("search,item,n,note/40,5,1,a/40,6,2,b/", "is in no layout that can be followed"),
         ("shop,items/x,5/", "shop 'x' is in several requests"),
     ],
 )
