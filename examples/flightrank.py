@@ -18,9 +18,9 @@ def offers(file):
 def competition(data):
     shown = {"user": "profileId", "item": "fare", "taken": "selected", "time": "requestDate"}
     columns = {"numbers": NUMBERS, "categories": CATEGORIES}
-    track = {"users": "sample_submission.parquet", "layout": "ranks", "metric": "hit", "k": 3}
+    metric = {"metric": "hit", "k": 3, "min_candidates": 11}
     return {
         "events": {"file": offers(data / "train.parquet"), **shown, **columns},
         "holdout": {"take": "rows", "test": offers(data / "test.parquet"), "id": "ranker_id"},
-        "tracks": {"main": track},
+        "tracks": {"main": {"users": "sample_submission.parquet", "layout": "ranks", **metric}},
     }
