@@ -37,6 +37,9 @@ LABELLED_ROWS: dict[str, Any] = {
     "pool": {"by_source": 30, "base_size": 44},
     "ranker": {"positives": 25_000, "negatives": 8},
 }
+# Under NDCG with a column of grades, lambdarank validated better than `binary`, on MQ2008 and on
+# synthetic lists. Under list AUC it didn't.
+GRADED_ROWS: dict[str, Any] = {"rankers": ["lambdarank", "listnet"]}
 
 EFFORTS: dict[Effort, dict[str, Any]] = {
     "quick": {

@@ -11,12 +11,14 @@ from typing import Any
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.holdouts.registry import holdout_for
+from shortlist.competition.metrics.ndcg import Ndcg
 from shortlist.competition.options import dotted, split_names
 from shortlist.ensembles.rankers.ranker import MIN_LEAF
 from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.execution.printable import require_utf8
 from shortlist.pipeline.efforts import (
     EFFORTS,
+    GRADED_ROWS,
     LABELLED_ROWS,
     MEMORY,
     Effort,
@@ -75,6 +77,9 @@ def _defaults_for(competition: Competition | None, own: OwnCode) -> dict[str, An
     values = _merge(values, defaults_for_size(events, with_defaults(values, "settings", own)))
     if competition and competition.spec.take and holdout_for(competition.spec).trains_on_requests:
         values = _merge(values, LABELLED_ROWS)
+        by_ndcg = all(isinstance(track.metric, Ndcg) for track in competition.tracks.values())
+        if competition.spec.events.grade and by_ndcg:
+            values = _merge(values, GRADED_ROWS)
     if competition and competition.spec.settings:
         origin = f"{competition.spec.name}: [settings]"
         values = _layered(values, competition.spec.settings, origin, own)

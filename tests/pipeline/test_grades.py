@@ -112,6 +112,27 @@ def test_lists_whose_lowest_grade_is_1_are_ranked_too(tmp_path):
     assert contest.share_right(run.submission()) > 0.9
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("metric", "first"), [("ndcg", "lambdarank"), ("list-auc", "binary")])
+def test_the_default_rankers_suit_the_metric_and_find_the_best_item(metric, first, tmp_path):
+    contest = CONTESTS["graded"]().with_rules("'ndcg'", f"'{metric}'")
+    run = shortlist.run(contest.load(), out=tmp_path)
+    assert run.record.settings["rankers"] == [first, "listnet"]
+    assert contest.share_right(run.submission()) > 0.9
+    assert shortlist.explain(run, "r359").item.iloc[0] == contest.answer["r359"]
+
+
+def test_a_blend_of_files_prefers_the_member_that_orders_the_grades(played, tmp_path):
+    """Both members list the same true items first."""
+    _, run = played("graded")
+    data, test = run.competition(), run.predictions()
+    right = data.labels().rename(columns={"grade": "score"})
+    members = {"right": right, "wrong": right.assign(score=3 - right.score)}
+    outside = [shortlist.Outside(test, table, name=name) for name, table in members.items()]
+    blended = shortlist.blend(outside[::-1], competition=data, out=tmp_path)
+    assert blended.track("main").score.value == pytest.approx(1)
+
+
 def test_held_items_dont_carry_their_rows_grade():
     contest = CONTESTS["graded"]().with_rules("['fit']", "['fit']\nheld = 'owns'")
     for name in "train.csv", "test.csv":
