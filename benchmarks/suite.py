@@ -30,6 +30,11 @@ CONTESTS = {
     "flights": "--metric map -k 5",
     "capillary": "--metric map -k 10 --days 60",
 }
+# And these are played from their files in examples/.
+EXAMPLES = {
+    name: next((Path(__file__).parents[1] / "examples").glob(f"{name}.*"))
+    for name in ("ebnerd", "eedi", "mq2008", "dacon-jobs", "lastfm", "globo")
+}
 
 
 def measure_one(data: Path, name: str, options: list[str]) -> list[object]:
@@ -38,10 +43,16 @@ def measure_one(data: Path, name: str, options: list[str]) -> list[object]:
         if name in CONTESTS:
             folder, file = data / "contests" / name, Path(out, "competition.toml")
             measure_shortlist("init", "--data", folder, "--to", file, *CONTESTS[name].split())
-            options = [*options, "--competition", str(file)]
+        elif name in EXAMPLES:
+            folder, file = data / "contests" / name, EXAMPLES[name]
+        options = [*options, *(["--competition", str(file)] if file else [])]
         cost = measure_shortlist("track", "all", "--data", folder, "--out", out, *options)
         run, answers = shortlist.open_run(out=out), data / "answers" / f"{name}.csv"
-        test = shortlist.score(run.submission(), answers, competition=shortlist.load(folder, file))
+        test = shortlist.score(
+            run.predicted("main") if name in EXAMPLES else run.submission(),
+            answers,
+            competition=shortlist.load(folder, file),
+        )
     (record,) = run.record.tracks.values()
     members = {model: score.value for model, score in record.scores.items()}
     validation = members.pop(record.model)
@@ -71,7 +82,7 @@ def main(
     """Run each data set with an empty cache, and score its submission on the hidden answers."""
     rows, options = [], ["--effort", effort, *(["--model", model] if model else [])]
     options += [f"--set={setting}" for setting in overrides or []]
-    for name in only or [*BENCHMARKS, *CONTESTS]:
+    for name in only or [*BENCHMARKS, *CONTESTS, *EXAMPLES]:
         rows.append(measure_one(data, name, options))
         typer.echo(rows[-1], err=True)
     header = ["data", "metric", "test", "validation", "rows", "best member", "seconds", "peak GB"]

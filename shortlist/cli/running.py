@@ -279,7 +279,7 @@ def _print_run(run: "Run", out: Path) -> None:
         name: {source: found.recall for source, found in track.recall.items()}
         for name, track in tracks.items()
     }
-    _print_by_track("source", recall, "Share of validation purchases among the candidates")
+    _print_by_track("source", recall, "Share of validation's true items among the candidates")
     metrics = ", ".join(dict.fromkeys(track.metric_label for track in tracks.values()))
     _print_by_track("model", run.scores, f"{metrics} on the validation users")
     for name, track in tracks.items():
