@@ -36,7 +36,7 @@ def draft_competition(
     folder: Folder, found: Survey, users_file: Path, answers: Answers
 ) -> Document:
     """If no file says whom to predict for, the draft comes with a list to save as `users_file`."""
-    samples = [file for file in found.unreadable if Hint.SAMPLE.fits(PurePosixPath(file).name)]
+    samples = [file for file in found.unreadable if Hint.SAMPLE.fits(_telling_name(file, found))]
     if samples and not any(table.named(Hint.SAMPLE) for table in found.tables):
         raise Unproven(f"{samples[0]} seems to be the sample, but can't be read as a table.")
     targets, reading = _read(found.tables, answers)
@@ -77,6 +77,13 @@ def draft_competition(
     for key in answers.given.keys() - {*keys, ALSO_READ}:
         raise InputError(f"{key}: the draft has no such key. {suggest(key, keys)}")
     return Document([top, *sections], dict(sorted((needless | unused).items())), users_csv)
+
+
+def _telling_name(file: str, found: Survey) -> str:
+    """With its folder's name, if it is alone there, as in `sample_pred/prediction.txt`."""
+    path = PurePosixPath(file)
+    is_alone = sum(PurePosixPath(other).parent == path.parent for other in found.files) == 1
+    return f"{path.parent.name}/{path.name}" if is_alone else path.name
 
 
 def _read(tables: list[SurveyedTable], answers: Answers) -> tuple[Targets | None, Reading]:

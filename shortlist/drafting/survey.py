@@ -72,7 +72,8 @@ class SurveyedTable:
     def named(self, *hints: Hint) -> bool:
         """Whether its name fits a hint. A folder's name counts only for test files and answers."""
         held_out = (hint for hint in hints if hint in HELD_OUT)
-        return any(h.fits(self.stem) for h in hints) or any(h.fits(self.folder) for h in held_out)
+        name = PurePosixPath(self.file).name[: len(self.stem)]  # capitals may part its words
+        return any(h.fits(name) for h in hints) or any(h.fits(self.folder) for h in held_out)
 
     def others(self, *taken: Field | None) -> list[Field]:
         return [one for one in self.fields if one not in taken]

@@ -102,6 +102,13 @@ def test_a_sample_of_pairs_to_rate_is_not_taken_for_users(log, save, data):
     assert "`shortlist rate`" in init(data).to_complete[0]
 
 
+def test_an_unreadable_sample_is_known_by_the_folder_that_holds_only_it(log, save, data):
+    save("behaviors.csv", log[["user", "item", "time"]])
+    (data / "sample_pred").mkdir()
+    (data / "sample_pred/prediction.txt").write_text("1 [1,2]\n2 [1,2,3,4]\n3 [1,2,3]\n")
+    assert "prediction.txt seems to be the sample" in init(data).to_complete[0]
+
+
 def test_a_draft_that_would_not_load_says_why(log, save, sample, data):
     log.loc[0, "time"] = log.time.max().replace(year=2032)
     save("orders.csv", log[["user", "item", "time"]])

@@ -129,3 +129,13 @@ def test_an_answer_that_names_nothing_is_refused(cli, log, save, sample, data, k
     sample()
     outcome = cli("init", "--data", data, "--answer", f"events.{key}=nothing")
     assert (outcome.status, f"events.{key}=nothing" in outcome.err) == (2, True)
+
+
+def test_capitals_part_the_words_of_a_samples_name(log, save, drafted):
+    shown = log[["user", "item"]].assign(clicked=(log.position == 1).astype(int))
+    save("train.csv", shown[:1800])
+    save("test.csv", test := shown[1800:].drop(columns="clicked"))
+    save("testOrderBenchmark.csv", test.set_axis(["SearchId", "PropertyId"], axis=1))
+    draft = drafted()
+    assert draft["tracks"]["main"]["users"] == "testOrderBenchmark.csv"
+    assert draft["holdout"] == {"take": "rows", "test": "test.csv"}
