@@ -33,6 +33,7 @@ class Naming:
     events: EventsSpec
     integers: frozenset[str]
     users: list[pd.Index] = field(compare=False, repr=False)  # the ids in each file that has any
+    text_rows: bool  # whether the ids of rows that aren't users stay text, even if all are digits
 
     @classmethod
     def of(cls, competition: Competition) -> Self:
@@ -52,8 +53,12 @@ class Naming:
         if events.kind and competition.log.kind is not None:
             values[events.kind] = [competition.log.kind.categories]
         untyped = values.keys() - competition.origin.text_columns
-        integers = (name for name in untyped if _are_integers(values[name]))
-        return cls(events, frozenset(integers), values[events.user])
+        integers = frozenset(name for name in untyped if _are_integers(values[name]))
+        request = competition.spec.holdout and competition.spec.holdout.id
+        text_rows = (
+            request in competition.origin.text_columns if request else events.user not in integers
+        )
+        return cls(events, integers, values[events.user], text_rows)
 
     @property
     def user(self) -> str:
@@ -86,7 +91,7 @@ class Naming:
     def rows(self, track: Track, rows: pd.Index) -> pd.Index:
         if self.row_column(track) == self.user:
             return self.values(self.user, rows)
-        return _numbers(rows) if self.user in self.integers and _are_integers([rows]) else rows
+        return _numbers(rows) if not self.text_rows and _are_integers([rows]) else rows
 
     def listed_column(self, track: Track) -> str:
         return track.listed_column(self.item)

@@ -12,7 +12,11 @@ def text_columns(spec: Spec, sources: Sources) -> frozenset[str]:
     """The id and category columns that a typed table, such as Parquet, stores as text."""
     events, found = spec.events, set()
     names = [events.user, events.item, *filter(None, [events.kind]), *events.categories]
-    for file, layout in [(events.files[0], events), *((join.file, join) for join in events.joins)]:
+    files = [(events.files[0], events), *((join.file, join) for join in events.joins)]
+    wanted = [(file, layout, names) for file, layout in files]
+    if spec.holdout and spec.holdout.test and spec.holdout.id not in (None, events.user):
+        wanted.append((spec.holdout.test, events, [str(spec.holdout.id)]))
+    for file, layout, names in wanted:
         table = sources.table(file, layout, names)
         if isinstance(table, FrameTable | ParquetTable):
             held = {name: at for name in names if (at := table.position(name)) is not None}

@@ -225,6 +225,8 @@ def open_run(
 
     One that was made from DataFrames needs its `competition` for whatever reads the data.
     """
+    if isinstance(competition, str | PathLike):
+        raise InputError(f"competition: give `load(DATA, {str(competition)!r})`, not just a name.")
     stored = folder.find_run(Path(out), str(name))
     if competition and not stored.is_for(competition):
         raise InputError(f"run {stored.id} was made from other data than this competition.")

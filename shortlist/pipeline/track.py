@@ -28,6 +28,7 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, require_whole, suggest
 from shortlist.competition.lists import IdLists
 from shortlist.competition.spec import Split
+from shortlist.competition.table import TEST_IMPRESSIONS
 from shortlist.competition.track import Track
 from shortlist.execution.cache import Cache
 from shortlist.execution.workers import Mapper, one_blas_thread
@@ -173,7 +174,8 @@ def choose_tracks(competition: Competition, names: Sequence[str]) -> list[Track]
     tracks = [competition.track(name) for name in chosen]
     for track in tracks:
         require_submittable(competition, track)
-        if track.spec.repeats is None and not track.spec.only_repeats:
+        is_given = track.spec.only_repeats or TEST_IMPRESSIONS in competition.tables
+        if track.spec.repeats is None and not is_given:
             _log_inferred_repeats(competition, track)
     return tracks
 

@@ -247,3 +247,37 @@ def test_a_bad_destination_is_refused_before_training(cli, data, file, tmp_path,
     outcome = cli("track", "all", "--data", data, "--competition", file, *options.split())
     assert message in outcome.err
     assert not (tmp_path / "out").exists()
+
+
+def impressions(ids):
+    """Lists of three, whose users' ids are text."""
+    shown = pd.DataFrame({"page": np.repeat(ids, 3), "item": [*"xyz"] * len(ids)})
+    shown["user"] = [f"U{row // 3 % 5}" for row in range(len(shown))]
+    keys = {
+        "events": {"file": "train", "user": "user", "item": "item", "taken": "clicked"},
+        "holdout": {"take": "rows", "test": "test", "id": "page"},
+        "tracks": {"main": {"users": "pages", "k": 3}},
+    }
+    train, test = shown[:90].assign(clicked=[1, 0, 0] * 30), shown[90:]
+    frames = {"train": train, "test": test, "pages": test[["page"]].drop_duplicates()}
+    return shortlist.from_frames(keys, frames), test
+
+
+@pytest.mark.parametrize("kind", [int, str])
+def test_predictions_merge_with_the_test_on_request_ids_of_either_type(kind, tmp_path):
+    competition, test = impressions([*map(kind, range(40))])
+    predictions = shortlist.run(competition, model="popularity", out=tmp_path).predictions()
+    assert len(test.merge(predictions, on=["page", "item"])) == 30
+
+
+def test_impressions_get_no_claim_that_users_come_back(caplog, tmp_path):
+    with caplog.at_level("INFO", "shortlist"):
+        shortlist.run(impressions(range(40))[0], model="popularity", out=tmp_path)
+    assert "lists for" in caplog.text
+    assert "come back" not in caplog.text
+
+
+def test_open_run_says_to_load_a_competition_that_is_only_named(data, file):
+    shortlist.run(shortlist.load(data, file), model="popularity")
+    with pytest.raises(shortlist.InputError, match=r"load\(DATA, 'mine.py'\)"):
+        shortlist.open_run(competition="mine.py")
