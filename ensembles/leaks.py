@@ -1,7 +1,6 @@
 """Leak detection: how well one column alone predicts the labels of a fold's candidates."""
 
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 from scipy import sparse
@@ -60,16 +59,21 @@ def _separates(values: Floats, labels: Bools) -> bool:
     if labels.sum() < FEWEST_TRUE or (~labels).sum() < FEWEST_FALSE:
         return False
     wanted = labels.mean() + MIN_PRECISION_GAIN * (1 - labels.mean())
-    for sign, unknown in product((1, -1), (-np.inf, np.inf)):
-        true, false = map(np.cumsum, _counts_from_top(sign * values, labels, unknown))
-        if ((true >= MIN_RECALL * true[-1]) & (true >= wanted * (true + false))).any():
-            return True
+    known = ~np.isnan(values)
+    counts = np.array(_counts_from_top(values[known], labels[known]))
+    unknown = np.array([[labels[~known].sum()], [(~labels[~known]).sum()]])
+    # The threshold may face either way, with NaN on either side of it.
+    for ordered in counts, counts[:, ::-1]:
+        for parts in (ordered, unknown), (unknown, ordered):
+            true, false = np.hstack(parts).cumsum(axis=1)
+            if ((true >= MIN_RECALL * true[-1]) & (true >= wanted * (true + false))).any():
+                return True
     return False
 
 
-def _counts_from_top(values: Floats, labels: Bools, unknown: float = -np.inf) -> tuple[Floats, ...]:
+def _counts_from_top(values: Floats, labels: Bools) -> tuple[Floats, ...]:
     """The true and the false candidates that have each distinct value, the highest first."""
-    level = np.unique(-np.where(np.isnan(values), unknown, values), return_inverse=True)[1]
+    level = np.unique(-np.where(np.isnan(values), -np.inf, values), return_inverse=True)[1]
     return np.bincount(level, labels).astype(float), np.bincount(level, ~labels).astype(float)
 
 

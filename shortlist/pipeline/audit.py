@@ -1,20 +1,25 @@
 """The leak audit: before a run, the user's features and generators are tried on each fold.
 
-Code that reads only the history that it is given can't leak, however strong it is. Its values don't
-change when the users' ids are shuffled, which is how it is recognised. Code whose values do change
-uses outside data, and is tested further:
+Honest code can't know which events were hidden. A column is suspect if it all but gives a fold's
+labels away (`leaks.py`), or fits their totals by user, item or context more closely than chance
+allows (`totals.py`).
 
-- If it predicts a fold's labels almost perfectly, the run is flagged as leaking.
+Code that reads only the history that it is given can't leak, however strong it is. It works as
+well when the ids are shuffled, which is how it is recognised. Other code uses outside data:
+
+- If it is suspect, the run is flagged as leaking.
 - If its values in the training folds differ in kind from those at prediction, the run is refused.
 """
 
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from itertools import islice, product
 from typing import Self, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
@@ -24,12 +29,13 @@ from shortlist.competition.reading.ids import locate
 from shortlist.competition.spec import AUDIENCES, Audience
 from shortlist.competition.track import Track
 from shortlist.ensembles.leaks import CandidateLabels
+from shortlist.ensembles.totals import ITEM, USER, Key, WholeLog
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.models.generator import Generator
 from shortlist.pipeline.evaluate import grouped_by_task
 from shortlist.pipeline.fit import training_folds
 from shortlist.pipeline.job import Job
-from shortlist.pipeline.models import fit_feature, fit_generator, fit_pool
+from shortlist.pipeline.models import fit_feature, fit_generator, fit_pool, new_generator
 from shortlist.pipeline.trial import trial_of
 from shortlist.store.record import leak_warning
 
@@ -55,23 +61,35 @@ logger = logging.getLogger("shortlist")
 class Probe:
     """The candidates of a sample of a fold's requests, and the user's columns for them."""
 
-    history: History
     pairs: Pairs
     columns: dict[Own, Columns]
-    labels: CandidateLabels | None  # None for the test
+    fold: Fold
+    whole: History  # the history of the test
 
     @classmethod
     def of(cls, job: Job, fold: Fold, audience: Audience, whole: History) -> Self | None:
-        """`whole` is the history of the test."""
         history, rng = fold.history, np.random.default_rng(0)
         rows = np.sort(rng.permutation(fold.rows_of(audience))[:MOST_ROWS])
         if len(rows) == 0 or not (kinds := _own_kinds(job, history, audience)):
             return None
-        fold, labels = fold.take(rows).with_candidates(), None
+        fold = fold.take(rows).with_candidates()
         pairs = fit_pool(job, history, fold.task, audience).gather(fold.requests).pairs
-        if fold.number is not None:
-            labels = CandidateLabels.of(pairs, fold.labels, history, whole)
-        return cls(history, pairs, {n: _columns(job, n, history, pairs) for n in kinds}, labels)
+        return cls(pairs, {n: _columns(job, n, history, pairs) for n in kinds}, fold, whole)
+
+    @property
+    def history(self) -> History:
+        return self.fold.history
+
+    @cached_property
+    def labels(self) -> CandidateLabels | None:
+        """None for the test."""
+        if self.fold.number is None:
+            return None
+        return CandidateLabels.of(self.pairs, self.fold.labels, self.history, self.whole)
+
+    @cached_property
+    def totals(self) -> WholeLog:
+        return WholeLog(self.pairs, self.history, self.whole)
 
     def covered(self, kind: Own, column: str) -> Floats:
         """(rows,) 1 where the column is non-zero for any of the request's candidates."""
@@ -117,7 +135,13 @@ class _Audit:
         """The names of the parts that leak. Raises for any other that would mislead the ranker."""
         probes = [*self.targets, *self.inner[:1]]
         kinds = dict.fromkeys(kind for probe in probes for kind in probe.columns)
-        leaking = {kind for kind in kinds if any(self._leaks(kind, probe) for probe in probes)}
+        labelled = [probe for probe in probes if probe.labels]
+        # The whole log's totals are the same in every fold, so one fold is enough to try them.
+        leaking = {
+            kind
+            for kind in kinds
+            if any(self._leaks(kind, probe, probe is labelled[0]) for probe in labelled)
+        }
         for kind in kinds:
             if self.inner and kind not in leaking:
                 self._require_coverage(kind)
@@ -125,13 +149,20 @@ class _Audit:
                 self._require_made_for_each_fold(kind)
         return {kind.name for kind in leaking}
 
-    def _leaks(self, kind: Own, probe: Probe) -> bool:
-        labels = probe.labels
-        if labels is None or kind not in probe.columns:
-            return False
-        suspect = [c for c, values in probe.columns[kind].items() if labels.given_away_by(values)]
-        swapped = self._with_swapped_ids(kind, probe) if suspect else {}
-        return any(c not in swapped or not labels.given_away_by(swapped[c]) for c in suspect)
+    def _leaks(self, kind: Own, probe: Probe, by_totals: bool) -> bool:
+        """Whether a column knows the hidden events, and no longer does under shuffled ids."""
+
+        def known_by(values: Floats) -> Key | None:
+            if probe.labels and probe.labels.given_away_by(values):
+                return USER
+            return probe.totals.fitted_by(values) if by_totals else None
+
+        swapped = cache(partial(self._with_swapped_ids, kind, probe))
+        return any(
+            name not in swapped(key) or not known_by(swapped(key)[name])
+            for name, values in probe.columns.get(kind, {}).items()
+            if (key := known_by(values))
+        )
 
     def _require_coverage(self, kind: Own) -> None:
         for target in self.targets:
@@ -190,22 +221,41 @@ class _Audit:
             return
 
     def _depends_on_ids(self, kind: Own, probe: Probe, column: str) -> bool:
-        swapped = self._with_swapped_ids(kind, probe).get(column, np.nan)
+        swapped = self._with_swapped_ids(kind, probe, USER).get(column, np.nan)
         return not np.allclose(probe.columns[kind][column], swapped, equal_nan=True)
 
-    def _with_swapped_ids(self, kind: Own, probe: Probe) -> Columns:
-        """Its columns for the same pairs, from a history in which each user has another's id."""
-        history, rng = probe.history, np.random.default_rng(0)
+    def _with_swapped_ids(self, kind: Own, probe: Probe, key: Key) -> Columns:
+        """Its columns for the same pairs, where each value of the key has another's name."""
+        history, pairs = _swapped(probe.history, probe.pairs, key)
+        # Not through the job, which would hold the model, and knows no category by its names.
+        if issubclass(kind, Generator):
+            return _columns_of(new_generator(self.job, history, kind.name), pairs)
+        return _columns_of(kind(None).fit(history), pairs)
+
+
+def _swapped(history: History, pairs: Pairs, key: Key) -> tuple[History, Pairs]:
+    rng, requests = np.random.default_rng(0), pairs.requests
+
+    def shuffled(ids: pd.Index) -> pd.Index:
+        return ids[rng.permutation(len(ids))]
+
+    if key == USER:
         order = np.arange(len(history.users))
         for audience in AUDIENCES:
             rows = np.flatnonzero(history.audience(audience)[:-1])  # the last row has no id
             order[rows] = rng.permutation(rows)
-        swapped = replace(history, users=replace(history.users, ids=history.users.ids[order]))
-        pairs = probe.pairs
-        if (ids := pairs.requests.user_id) is not None:
-            requests = replace(pairs.requests, user_id=ids[rng.permutation(len(ids))])
-            pairs = replace(pairs, requests=requests)
-        return _columns(self.job, kind, swapped, pairs)
+        history = replace(history, users=replace(history.users, ids=history.users.ids[order]))
+        if requests.user_id is not None:
+            requests = replace(requests, user_id=shuffled(requests.user_id))
+    elif key == ITEM:
+        history = replace(history, items=replace(history.items, ids=shuffled(history.items.ids)))
+    elif key.role == "category":
+        values = history.event_values | {key.name: shuffled(history.event_values[key.name])}
+        history = replace(history, event_values=values)
+    else:  # Numbers have no names, so the requests swap theirs.
+        numbers = requests.numbers | {key.name: rng.permutation(requests.numbers[key.name])}
+        requests = replace(requests, numbers=numbers)
+    return history, replace(pairs, requests=requests)
 
 
 def _own_kinds(job: Job, history: History, audience: Audience) -> list[Own]:
@@ -221,10 +271,14 @@ def _own_kinds(job: Job, history: History, audience: Audience) -> list[Own]:
 
 def _columns(job: Job, kind: Own, history: History, pairs: Pairs) -> Columns:
     if issubclass(kind, Generator):
-        scores = fit_generator(job, history, kind.name).answer(pairs.requests)
-        return {kind.name: scores.at(pairs.row, pairs.item)}
-    columns = fit_feature(job, history, kind.name).columns(pairs)
-    return {column: np.asarray(values, np.float32) for column, values in columns.items()}
+        return _columns_of(fit_generator(job, history, kind.name), pairs)
+    return _columns_of(fit_feature(job, history, kind.name), pairs)
+
+
+def _columns_of(model: Generator | Feature, pairs: Pairs) -> Columns:
+    if isinstance(model, Generator):
+        return {model.name: model.answer(pairs.requests).at(pairs.row, pairs.item)}
+    return {name: np.asarray(values, np.float32) for name, values in model.columns(pairs).items()}
 
 
 def _is_by_pair(values: Floats, pairs: Pairs) -> bool:

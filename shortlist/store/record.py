@@ -118,7 +118,7 @@ class TrackRecord(BaseModel):
     sizes: dict[str, int | float] = Field(default_factory=dict)
     labels: str | None = None  # a hash of the rows scored, their labels, weights and candidates
     adjusted: bool = False  # matching the test changed more than which rows are scored
-    leaks: list[str] = Field(default_factory=list)  # features that all but give the labels away
+    leaks: list[str] = Field(default_factory=list)  # features that know the hidden events
 
     @classmethod
     def of(cls, track: Track, **fields: Any) -> Self:
@@ -240,7 +240,7 @@ class RunRecord(BaseModel):
 
 def leak_warning(features: list[str]) -> str:
     return (
-        f"Leakage: {', '.join(map(repr, features))} all but gives the labels away, so the score "
+        f"Leakage: {', '.join(map(repr, features))} knows the hidden events, so the score "
         "is too high. Compute it from the fold's history alone."
     )
 
