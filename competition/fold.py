@@ -17,6 +17,7 @@ from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.cut import Cut
 from shortlist.competition.lists import IdLists
+from shortlist.competition.reading.ids import among
 from shortlist.competition.requests import Requests
 from shortlist.competition.sampled_lists import lists_like
 from shortlist.competition.spec import Audience
@@ -84,6 +85,27 @@ class Fold:
             self, ids=ids, user_ids=user_ids, requests=requests, labels=labels, candidates=None
         )
 
+    @property
+    def has_inactive_users(self) -> bool:
+        """Whether users who did nothing are requests too. Impressions name their own users."""
+        return self.task.counts_inactive_users and self.candidates is None
+
+    def with_empty_requests(self, ids: pd.Index, user_ids: pd.Index, target: Ints | None) -> Self:
+        """With those of these requests that it lacks, in order of id. Only a target is known."""
+        absent, own = ~among(ids, self.ids), self.requests.target
+        others = self.of_users(ids[absent], user_ids[absent])
+        targets = None if own is None or target is None else np.append(own, target[absent])
+        both = replace(
+            others,
+            ids=self.ids.append(others.ids),
+            user_ids=self.user_ids.append(others.user_ids),
+            requests=Requests(
+                np.append(self.requests.users, others.requests.users), target=targets
+            ),
+            labels=sparse.vstack([self.labels, others.labels], format="csr"),
+        )
+        return both.take(both.ids.argsort())
+
     def for_training(self) -> Self:
         """With only the true items that a list could hold, and grades only if the metric has any.
 
@@ -96,7 +118,8 @@ class Fold:
         if not task.repeats:
             labels = labels - labels.multiply(history.bought[self.requests.users])
         fold = replace(self, labels=labels, item_ids=history.items.ids)
-        if task.only_repeats or (task.scores_empty_truths and self.candidates is not None):
+        shown = task.scores_empty_truths and self.candidates is not None
+        if task.only_repeats or shown or self.has_inactive_users:
             return fold
         return fold.take(np.diff(labels.indptr).nonzero()[0])
 
@@ -112,15 +135,19 @@ class Fold:
             return replace(self, requests=requests.limited_to_owned(history))
         if task.candidates is None:
             return replace(self, requests=requests)
-        given = self.candidates
+        given, labels = self.candidates, self.labels
         if given is None:
-            true = self.labels[:, : len(history.items)].sign()
+            true = labels[:, : len(history.items)].sign()
+            true = true if task.lists_hold_answers else no_labels(len(self), history.items.ids)
             given = lists_like(task.candidates, history, self.user_ids, requests.users, true)
+            if not task.lists_hold_answers:
+                labels = labels[:, : len(history.items)].multiply(given).tocsr()
+                labels.resize(self.labels.shape)
         given = given[:, : len(history.items)]
         requests = requests.limited_to(given, history)
         if task.owned_are_true and self.number is not None:  # the test's lists hold these already
             given = given + history.bought[requests.users]
-        return replace(self, requests=requests, candidates=given)
+        return replace(self, requests=requests, labels=labels, candidates=given)
 
     def label_lists(self) -> IdLists:
         """`labels`, by their ids."""

@@ -63,6 +63,14 @@ def labelled_fold(cut: Cut, task: Task) -> Fold:
             for kind, target in task.targets.items()
         ]
         fold = _for_each_target(fold, sparse.vstack(by_target, format="csr"))
+    if fold.has_inactive_users:
+        users = history.users.ids[:-1][(history.seen | history.users.listed)[:-1]]
+        ids, target = users, None
+        if task.targets:
+            ids = text_index().append([join_row_ids(users, kind) for kind in task.targets])
+            target, row = np.divmod(np.arange(len(ids)), len(users))
+            users = users[row]
+        fold = fold.with_empty_requests(ids, users, target)
     return _without_forbidden_labels(fold.take(fold.ids.argsort()))
 
 

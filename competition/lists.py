@@ -25,6 +25,7 @@ class IdLists:
     weights: Floats | None = None  # (users,) in a truth, how much each counts, unless all alike
     has_ties: bool = False  # whether the order of ids with equal scores means nothing
     grades: Floats | None = None  # (entries,) in a truth, above 0, unless all are 1
+    false_weight: float = 1.0  # in a truth, how much a false pair counts beside a true one
 
     @classmethod
     def from_lengths(cls, users: pd.Index, lengths: Ints, codes: Ints, ids: pd.Index) -> Self:
@@ -57,6 +58,9 @@ class IdLists:
 
     def with_grades(self, grades: Floats) -> Self:
         return replace(self, grades=grades if (grades != 1).any() else None)
+
+    def class_weights(self, true: Bools) -> Floats:
+        return np.where(true, 1, self.false_weight)
 
     def to_dict(self) -> dict[str, list[str]]:
         entries = self.ids.to_numpy()[self.codes].tolist()

@@ -114,6 +114,8 @@ class TrackSpec(FileFormat):
     rows: Literal["users", "baskets"] = "users"  # what the sample's ids name
     only_repeats: bool = False  # only items that the user already has can be true
     none: str | None = None  # the id that stands for an empty truth, and counts as an item
+    # The share of the test's pairs that are true, where it is known to differ from training's.
+    positive_share: float | None = Field(default=None, gt=0, lt=1)
     kaggle: str | None = None
     validation: str | None = None
     audience: Audience | None = None

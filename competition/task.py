@@ -8,10 +8,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from shortlist.competition.arrays import occurring
+from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import PAIRS, TOP_K
+from shortlist.competition.metrics.pair_metric import PairMetric
+from shortlist.competition.reading.ids import among
 from shortlist.competition.spec import TargetSpec
 from shortlist.competition.table import TEST_IMPRESSIONS
 from shortlist.competition.track import Track
@@ -20,6 +24,8 @@ from shortlist.competition.track import Track
 ROLL_UP_DEPTH = 50
 # Items are taken to repeat if this share of the items in users' latest steps are repeats.
 REPEAT_SHARE = 0.02
+# A sample holds inactive users if it has this many times as many users as are active in a fold.
+MORE_THAN_ACTIVE = 1.5
 
 
 @dataclass(frozen=True)
@@ -36,10 +42,19 @@ class Task:
     graded_events: bool = False  # whether an event's rating is its grade
     grades: dict[str, int] = field(default_factory=dict)  # by kind of event
     grade_gain: str = "binary"  # what the rankers take a grade to be worth, as in `Metric`
+    # Whether the test asks about users who do nothing in it, so that a fold must too.
+    counts_inactive_users: bool = False
+    lists_hold_answers: bool = True  # whether every true item was put among the `candidates`
+    positive_share: float | None = None  # of the test's pairs, if it is declared
 
 
 def task_of(holdout: Holdout, track: Track) -> Task:
-    spec = track.spec
+    spec, metric = track.spec, track.metric
+    if spec.positive_share and not (isinstance(metric, PairMetric) and metric.needs_probabilities):
+        raise InputError(
+            f"tracks.{track.name}.positive_share shifts all probabilities alike, which can't "
+            f"change {metric}. Remove it: it goes with log loss, and with F1 over pairs."
+        )
     if spec.groups:
         return Task(ROLL_UP_DEPTH, _items_repeat(holdout, track), kinds=spec.kinds)
     repeats = spec.repeats
@@ -48,6 +63,7 @@ def task_of(holdout: Holdout, track: Track) -> Task:
         shown = TEST_IMPRESSIONS in holdout.data.tables
         repeats = spec.only_repeats or shown or _items_repeat(holdout, track)
     graded_events = holdout.data.spec.events.grade is not None
+    inactive = metric.output == PAIRS and _asks_about_inactive_users(holdout, track)
     return Task(
         # Given candidates are all ranked anyway, so the rankers can learn for the first k.
         track.depth if track.candidates is None else track.metric.k,
@@ -62,6 +78,9 @@ def task_of(holdout: Holdout, track: Track) -> Task:
         graded_events=graded_events,
         grades=spec.grades,
         grade_gain=track.metric.grade_gain if graded_events or spec.grades else "binary",
+        counts_inactive_users=inactive,
+        lists_hold_answers=not inactive or _lists_hold_answers(holdout, track),
+        positive_share=spec.positive_share,
     )
 
 
@@ -85,6 +104,40 @@ def _asks_about_owned_items(holdout: Holdout, track: Track) -> bool:
     asked = track.candidates.matrix(track.rows, history.items.ids)[:, : len(history.items)]
     owned = history.bought[history.user_rows(track.users)]
     return bool(2 * owned.multiply(asked).sum() > owned.nnz)
+
+
+def _asks_about_inactive_users(holdout: Holdout, track: Track) -> bool:
+    """Unless the track says, it does if the sample has far more known users than are active."""
+    if not holdout.has_inactive_users or track.spec.skip_empty:
+        return False
+    if track.spec.skip_empty is False:
+        return True
+    if (cut := holdout.nth_cut(1) or holdout.nth_cut(0)) is None:
+        return False
+    history, final = cut.history, holdout.history
+    acting = cut.hidden.user[history.of_kinds(cut.hidden, track.spec.kinds)]
+    active = occurring(history.known_users(acting), len(history.users))[history.seen].mean()
+    asked = occurring(final.user_rows(track.users), len(final.users))[final.seen].mean()
+    return bool(asked > min(MORE_THAN_ACTIVE * active, (1 + active) / 2))
+
+
+def _lists_hold_answers(holdout: Holdout, track: Track) -> bool:
+    """They do, unless best sellers are clearly in too few of the lists for that.
+
+    An item would be in one more list for each sale, where the list didn't hold it anyway.
+    """
+    if (cut := holdout.nth_cut(1) or holdout.nth_cut(0)) is None:
+        return True
+    assert track.candidates is not None
+    history, items = cut.history, len(cut.history.items)
+    listed = track.candidates.matrix(track.rows, history.items.ids).sum(axis=0)[:items]
+    own = among(cut.user_ids, track.users)[cut.hidden.user]
+    hidden = cut.hidden.take(own & history.of_kinds(cut.hidden, track.spec.kinds))
+    sales = np.bincount(np.unique([hidden.user, hidden.item], axis=1)[1], minlength=items)[:items]
+    popularity = history.buyers - history.buyers.mean()
+    expected = popularity @ sales * (1 - listed.mean() / len(track.rows))
+    error = np.sqrt(popularity**2 @ listed)
+    return bool(popularity @ listed + 3 * error >= expected)
 
 
 def _training_history(holdout: Holdout) -> History:

@@ -17,9 +17,9 @@ from shortlist.competition.holdouts.cut import Cut
 from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.labels import labelled_fold
 from shortlist.competition.lists import IdLists
+from shortlist.competition.metrics.metric import PAIRS
 from shortlist.competition.mix import Mix
 from shortlist.competition.reading.ids import among, locate
-from shortlist.competition.requests import Requests
 from shortlist.competition.task import Task
 from shortlist.competition.track import Track
 
@@ -69,6 +69,9 @@ class Validation:
             weights = raking.weights[locate(truth.users, fold.ids)]
             truth = replace(truth, weights=weights).take(np.flatnonzero(weights))
             fold = fold.take(np.flatnonzero(raking.weights))
+        if task.positive_share:
+            fold = fold.with_candidates()
+            truth = replace(truth, false_weight=_false_weight(fold, truth, task.positive_share))
         return cls(holdout.data, track, number, cut, fold, truth, unweighted, mix.uncovered, notes)
 
     @cached_property
@@ -90,7 +93,10 @@ class Validation:
     def fingerprint(self) -> str:
         """Of the requests, labels, weights and candidates. Run folders store it."""
         weights = None if self.truth.weights is None else self.truth.weights.round(6)
-        return fingerprint([*map(_content, filter(None, [self.truth, self.candidates]))], weights)
+        parts = [*map(_content, filter(None, [self.truth, self.candidates]))]
+        if self.truth.false_weight != 1:
+            parts.append(round(self.truth.false_weight, 6))
+        return fingerprint(parts, weights)
 
     @property
     def adjusted(self) -> bool:
@@ -142,25 +148,11 @@ def _scored_requests(fold: Fold, holdout: Holdout, track: Track) -> Fold:
         # The fold's new users stand in for the test's, who can't be the same ones.
         new = ~fold.history.seen[fold.requests.users] & (holdout.test.new_users > 0)
         fold = fold.take(np.flatnonzero(own | new))
-    if spec.skip_empty is False and holdout.has_empty_truths:
-        fold = _with_inactive_users(fold, track)
+    if fold.has_inactive_users:
+        fold = fold.with_candidates()  # which decide what counts as a label
+    elif spec.skip_empty is False and holdout.has_empty_truths and fold.task.output != PAIRS:
+        fold = fold.with_empty_requests(track.rows, track.users, track.target)
     return fold.take(fold.rows_of(spec.audience)) if spec.audience else fold
-
-
-def _with_inactive_users(fold: Fold, track: Track) -> Fold:
-    """With the test's requests that have no hidden event. Only a target is known of any."""
-    absent, target = ~among(track.rows, fold.ids), fold.requests.target
-    others = fold.of_users(track.rows[absent], track.users[absent])
-    if target is not None and track.target is not None:
-        target = np.append(target, track.target[absent])
-    both = replace(
-        others,
-        ids=fold.ids.append(others.ids),
-        user_ids=fold.user_ids.append(others.user_ids),
-        requests=Requests(np.append(fold.requests.users, others.requests.users), target=target),
-        labels=sparse.vstack([fold.labels, others.labels], format="csr"),
-    )
-    return both.take(both.ids.argsort())
 
 
 def _truth(fold: Fold, data: Data, track: Track) -> IdLists:
@@ -182,6 +174,15 @@ def _truth(fold: Fold, data: Data, track: Track) -> IdLists:
     return IdLists.from_labels(fold.ids, labels, ids)
 
 
+def _false_weight(fold: Fold, truth: IdLists, share: float) -> float:
+    """The weight of a false pair at which the true ones have this share of all the weight."""
+    pairs = fold.candidate_lists()
+    assert pairs is not None
+    weights = np.ones(len(truth)) if truth.weights is None else truth.weights
+    true, asked = weights @ truth.lengths, weights @ pairs.reindex(truth.users).lengths
+    return float(true / (asked - true) * (1 - share) / share) if 0 < true < asked else 1.0
+
+
 def _mix(fold: Fold, holdout: Holdout, track: Track) -> Mix:
     """Request weights that match the fold's distribution of history lengths to the test's."""
     if track.spec.audience:
@@ -194,7 +195,8 @@ def _mix(fold: Fold, holdout: Holdout, track: Track) -> Mix:
     )
     known = np.count_nonzero(final.seen)
     lists_everyone = len(np.unique(wanted[in_test > 0])) >= EVERYONE * known
-    if lists_everyone and holdout.has_inactive_users and track.spec.skip_empty is not False:
+    scores_everyone = track.spec.skip_empty is False or fold.task.counts_inactive_users
+    if lists_everyone and holdout.has_inactive_users and not scores_everyone:
         # Only active users are scored: known ones as in the fold, and the new ones that the sample
         # can only know of because they are active. Those who had merely signed up may not be.
         new, listed = in_test == 0, final.users.listed[wanted]

@@ -112,7 +112,7 @@ def score_pairs(prediction: IdLists, truth: IdLists, metric: PairMetric) -> Scor
     true = np.concatenate([truth.find(given) >= 0, omitted[omitted], unanswered < 0])
     scores = np.append(given.scores.astype(float), np.full(len(rows) - len(given.codes), np.nan))
     weights = np.ones(len(rows)) if truth.weights is None else truth.weights[rows].astype(float)
-    added, influence = metric.parts(scores, true, weights)
+    added, influence = metric.parts(scores, true, weights * truth.class_weights(true))
     value = float(added.sum())
     return Score(
         value,

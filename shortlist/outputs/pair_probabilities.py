@@ -10,9 +10,11 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.errors import InputError
 from shortlist.competition.fold import Fold
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import PAIRS, NoScore
@@ -32,6 +34,8 @@ from shortlist.submissions.slots import ListRules
 
 # Probabilities are clipped this far from 0 and 1, as one confident mistake can ruin a log loss.
 CLIP = 1e-6
+# A shift of the log-odds this large takes any clipped probability to 0 or 1.
+MAX_SHIFT = 60
 # The search for a file blend's weights stops at this step size, and ignores smaller gains.
 MIN_STEP, MIN_GAIN = 1 / 16, 1e-6
 
@@ -82,6 +86,8 @@ class PairProbabilities(Output[dict[str, Table], Table]):
         scores = np.asarray(table[rows, items]).ravel().clip(min=CLIP)
         if fold.task.owned_are_true:
             scores[lookup(fold.history.bought[fold.requests.users], rows, items) > 0] = 1
+        if share := fold.task.positive_share:
+            scores = _with_prior(scores, share, is_test=fold.number is None)
         ranked = np.lexsort((items, -scores, rows))
         return IdLists(pairs.users, pairs.offsets, items[ranked], ids, scores[ranked])
 
@@ -140,6 +146,29 @@ def _table(allowed: Table, values: Floats) -> Table:
     return sparse.csr_array(entries, allowed.shape)
 
 
+def _with_prior(probabilities: Floats, share: float, *, is_test: bool) -> Floats:
+    """The prior correction: logit p + logit(the test's `share`) - logit(training's share).
+
+    A fold's pairs are like training's, so their mean is that share. The test's pairs are not, and
+    there the same shift is found as the one that makes their mean the test's share.
+    """
+    log_odds = logit(probabilities)  # A pair that is certain stays so.
+
+    def excess(shift: float) -> float:
+        return float(expit(log_odds + shift).mean() - share)
+
+    if not is_test:
+        shift = logit(share) - logit(np.clip(probabilities.mean(), CLIP, 1 - CLIP))
+    elif excess(-MAX_SHIFT) < 0:
+        shift = brentq(excess, -MAX_SHIFT, MAX_SHIFT)
+    else:
+        raise InputError(
+            f"positive_share is {share:g}, but {np.mean(probabilities == 1):.2g} of the test's "
+            "pairs are items that their users own, which count as true. Count those in."
+        )
+    return np.asarray(expit(log_odds + shift)).clip(CLIP, np.maximum(probabilities, 1 - CLIP))
+
+
 def _by_popularity(allowed: Table, level: Level) -> Floats:
     """(pairs,) click-through rates. Without impressions, a request's shares sum to 1."""
     entries = level.rates[allowed.indices], allowed.indices, allowed.indptr
@@ -174,6 +203,7 @@ class Average(FileBlend):
         row = truth.users.get_indexer(pairs.users)[pairs.rows]
         members, true = self.members[:, row >= 0], truth.find(pairs)[row >= 0] >= 0
         mix = np.ones(len(true)) if truth.weights is None else truth.weights[row[row >= 0]]
+        mix = mix * truth.class_weights(true)
 
         def score(weights: Floats) -> float:
             return metric.gain(metric.parts(weights @ members, true, mix)[0].sum())

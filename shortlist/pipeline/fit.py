@@ -192,6 +192,8 @@ def _sampler(job: Job, pool: Pool, fold: Fold) -> Sampler:
     if all(kind.takes_offsets for kind in job.recipe.rankers_for(task).values()):
         hardness = settings.hardness
     if pool.corrects_demand:
+        if task.scores_empty_truths:  # The forecast is of rates among those who buy anything.
+            fold = fold.take(np.flatnonzero(np.diff(fold.labels.indptr)))
         sales = Sales.of(history, fold.requests.users, fold.labels)
         prior = log_odds(sales.rates(pool.demand))
     keep_misses = settings.keep_misses or trained_for(task).calibrated
