@@ -1,6 +1,6 @@
 """What the user and item tables say, one row for each id, in sorted id order."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -82,6 +82,15 @@ class Entities:
                 more = ", …" if len(values) > SHOWN_VALUES else ""
                 listed.append(f"{name}: {', '.join(category.values[values[:SHOWN_VALUES]])}{more}")
         return "; ".join(listed[:SHOWN_CATEGORIES])
+
+    def without(self, names: Container[str]) -> Self:
+        """Without those categories, numbers and text."""
+        return replace(
+            self,
+            categories={n: c for n, c in self.categories.items() if n not in names},
+            numbers={n: c for n, c in self.numbers.items() if n not in names},
+            text={n: c for n, c in self.text.items() if n not in names},
+        )
 
     def only(self, ids: pd.Index) -> Self:
         """Some of its own ids, in their order."""

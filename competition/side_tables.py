@@ -98,15 +98,10 @@ class SideTable:
         """The users or the items, without what this table says of them."""
         declared = [self.name, *self.spec.categories, *self.spec.numbers, *self.spec.text]
         own = {self.renamed.get(name, name) for name in declared}
-
-        def others(columns: dict[str, Any]) -> dict[str, Any]:
-            long_form = f"{self.name}_" if self.spec.feature else ()
-            return {
-                n: c for n, c in columns.items() if n not in own and not n.startswith(long_form)
-            }
-
-        columns = {key: others(getattr(entities, key)) for key in ("categories", "numbers", "text")}
-        return replace(entities, **columns)  # type: ignore[arg-type]
+        if self.spec.feature:
+            columns = *entities.categories, *entities.numbers
+            own |= {name for name in columns if name.startswith(f"{self.name}_")}
+        return entities.without(own)
 
     def _named(self, columns: dict[str, Any]) -> dict[str, Any]:
         return {self.renamed.get(name, name): column for name, column in columns.items()}

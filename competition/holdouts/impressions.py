@@ -12,11 +12,11 @@ from shortlist.competition.holdouts.draws import id_hashes, uniform
 from shortlist.competition.holdouts.request_splits import request_of
 from shortlist.competition.table import NEGATIVES, TEST_IMPRESSIONS, Events, concat, in_order
 
-# Lists are filled up if they are under this share as long as the test's,
+# Lists are filled up or thinned if they or the test's are under this share as long as the others,
 SHORT = 0.8
-# and this share of the training lists have the same number of true items. If not, the test's
-# longer lists may well have more true items too.
-SAME_POSITIVES = 0.9
+# and this share of the training lists have the same number of true items, of negatives, or of
+# negatives for each true item. If not, the test's longer lists may well have more true items too.
+SAME_COUNT = 0.9
 # The most negatives that are added to a fold.
 MAX_ADDED = 3_000_000
 # Items lose their history if the test's share of new ones exceeds the fold's by this much.
@@ -63,6 +63,37 @@ def with_longer_lists(cut: Cut, lengths: Ints, like_the_test: Callable[[Events],
     )
 
 
+def with_shorter_lists(cut: Cut, lengths: Ints) -> Cut:
+    """Where the test's negatives were sampled, a fold's are too. `lengths` are the test's."""
+    history, negatives = cut.history, cut.negatives
+    requests, own = np.unique(request_of(_asked(cut)), return_counts=True)
+    if not negatives or lengths.mean() >= SHORT * own.mean() or not _is_sampled(cut):
+        return cut
+    rng = np.random.default_rng(cut.number)
+    extra = own - rng.choice(np.sort(lengths), len(own))
+    pairs = pd.DataFrame({"request": negatives.request, "item": negatives.item})
+    nth = pairs.sample(frac=1, random_state=rng).groupby("request").cumcount().sort_index()
+    gone = nth.to_numpy() < extra[np.searchsorted(requests, pairs.request)]
+
+    def keys(rows: Events) -> Ints:
+        return request_of(rows).astype(np.int64) * len(cut.item_ids) + rows.item
+
+    shown = history.test_impressions
+    assert shown is not None
+    # An item may be in a list twice, and taken once.
+    lost = np.setdiff1d(keys(negatives)[gone], keys(cut.hidden))
+    return replace(
+        cut,
+        history=history.with_table(TEST_IMPRESSIONS, shown.take(~np.isin(keys(shown), lost))),
+        negatives=negatives.take(~np.isin(keys(negatives), lost)),
+        notes=(
+            *cut.notes,
+            f"the test's lists have {lengths.mean():.0f} items and training's {own.mean():.0f}, "
+            "so a fold's lose some of their negatives",
+        ),
+    )
+
+
 def with_cold_items(cut: Cut, share: float) -> Cut:
     """With the test's `share` of impressions being of new items: some lose their history."""
     history, shown = cut.history, _asked(cut)
@@ -98,8 +129,13 @@ def _is_sampled(cut: Cut) -> bool:
     assert negatives.request is not None
     size = len(cut.history.request_ids)
     positives = np.bincount(events.request[events.request >= 0], minlength=size)
-    lists = positives[(positives > 0) | occurring(negatives.request, size)]
-    return bool(np.bincount(lists)[1:].max(initial=0) >= SAME_POSITIVES * len(lists))
+    others = np.bincount(negatives.request, minlength=size)
+    positives, others = (counts[positives + others > 0] for counts in (positives, others))
+    found = positives > 0
+    return any(
+        np.unique(counts, return_counts=True)[1].max(initial=0) >= SAME_COUNT * len(found)
+        for counts in (positives[found], others[found], others[found] / positives[found])
+    )
 
 
 def _for_requests(rows: Events, owners: Events, cut: Cut) -> Events:

@@ -21,7 +21,11 @@ from shortlist.competition.holdouts.adjustments import with_cold_start
 from shortlist.competition.holdouts.cut import Cut
 from shortlist.competition.holdouts.draws import N_FOLDS, id_hashes, part_of, uniform
 from shortlist.competition.holdouts.holdout import Holdout
-from shortlist.competition.holdouts.impressions import with_cold_items, with_longer_lists
+from shortlist.competition.holdouts.impressions import (
+    with_cold_items,
+    with_longer_lists,
+    with_shorter_lists,
+)
 from shortlist.competition.holdouts.profile import TestProfile, listed_new_users
 from shortlist.competition.holdouts.request_splits import (
     AtFarEnd,
@@ -154,7 +158,7 @@ class LabelledRows(Holdout):
         known = self.data.log.item.categories.append(tables[NEGATIVES].item.categories)
         new_items = float(np.mean(~among(test.item.categories, known)[test.item.codes]))
         cut = with_longer_lists(cut, lengths, self._with_test_columns_only)
-        return with_cold_items(cut, new_items)
+        return with_cold_items(with_shorter_lists(cut, lengths), new_items)
 
     def _cut_hiding(
         self, name: str, known: History, hidden: Events, hidden_negatives: Bools, number: int

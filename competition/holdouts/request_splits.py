@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -86,14 +87,20 @@ class ByGroup(RequestSplit):
 
     def part(self, history: History, rows: Events, number: int) -> Part:
         values = np.append(self.shift.values(history.request_ids), np.nan)
-        known, fold = np.flatnonzero(~np.isnan(values)), np.full(len(values), -1)
-        # A category's code depends on which other values there are, and its text doesn't.
-        groups = self.by.column.labels(values[known])
-        whole = uniform(-6, id_hashes(groups)) < self.by.share
-        fold[known[whole]] = part_of(groups[whole])
-        fold, at_random = fold[request_of(rows)], self.others.part(history, rows, number).asked
+        fold = self._fold_of_group.reindex(values, fill_value=-1).to_numpy()[request_of(rows)]
+        at_random = self.others.part(history, rows, number).asked
         name = f"part {number + 1} of {N_FOLDS} of the groups of {self.by.column.name}"
         return Part(name, np.where(fold >= 0, fold == number, at_random))
+
+    @cached_property
+    def _fold_of_group(self) -> pd.Series:
+        """Groups are dealt out in turn, so that each fold has some however few there are."""
+        column = self.by.column
+        groups = np.unique(column.train[~np.isnan(column.train)])
+        # A category's code depends on which other values there are, and its text doesn't.
+        groups = groups[np.argsort(uniform(-6, id_hashes(column.labels(groups))))]
+        whole = groups[: round(self.by.share * len(groups))]
+        return pd.Series(np.arange(len(whole)) % N_FOLDS, whole)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 No label is read: a training request's rows count alike, whether they were taken or not.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -24,6 +24,12 @@ BINS = 10
 # It differs if this share of the rows would have to change bin, and chance is this unlikely.
 LEAST_DISTANCE, CHANCE = 0.15, 1e-5
 LIST_LENGTH = "list length"
+# Before the name of a column of the users, as the events may have one of the same name.
+OF_USERS = "users."
+# The test's users count as new if under this share of its requests are by training users.
+FEW_KNOWN = 0.1
+# Text that sorts by time, such as 2024-03-01, 2024-W05 or 2024Q1.
+PERIOD = r"(19|20)\d\d[-/]?[A-Z]?\d"
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,24 @@ class Compared:
         both = union_categoricals([train, test], sort_categories=True)
         codes = np.where(both.codes < 0, np.nan, both.codes)
         return cls(name, codes[: len(train)], codes[len(train) :], both.categories)
+
+    @cached_property
+    def is_ordered(self) -> bool:
+        return self.values is None or bool(self.values.str.match(PERIOD).all())
+
+    @cached_property
+    def codes(self) -> tuple[Ints, Ints]:
+        """Each row's value, numbered as they occur from training on. A missing one is -1."""
+        codes = pd.factorize(np.append(self.train, self.test))[0].astype(np.int32)
+        return codes[: len(self.train)], codes[len(self.train) :]
+
+    @property
+    def distinct(self) -> int:
+        """How many values training has."""
+        return int(self.codes[0].max(initial=-1)) + 1
+
+    def take(self, train: Ints, test: Ints) -> Self:
+        return replace(self, train=self.train[train], test=self.test[test])
 
     @cached_property
     def bins(self) -> tuple[Ints, Ints]:
@@ -94,6 +118,13 @@ class Compared:
         low, middle, high = map(self._shown, np.quantile(known, [0, 0.5, 1], method="lower"))
         return f"{low} to {high}, median {middle}{missing}"
 
+    def usual(self, cells: Floats) -> str:
+        """The commonest of cells that are nearly all alike, such as "always 0"."""
+        distinct, counts = np.unique(cells, return_counts=True)
+        value = distinct[counts.argmax()]
+        shown = "empty" if np.isnan(value) else self._shown(value)
+        return "nearly " * (len(distinct) > 1) + f"always {shown}"
+
     def _shown(self, value: float) -> str:
         if self.values is not None:
             text = self.values[int(value)]
@@ -109,9 +140,10 @@ class Inputs:
     users: pd.Index  # (requests,)
     context: list[Compared]  # with a row for each request
     candidates: list[Compared]  # with a row for each impression
-    side_rows: list[
-        Compared
-    ]  # by undated side table, how many rows each request's user has, if any
+    lists: tuple[Ints, Ints]  # (impressions,) the request of each, in training and in the test
+    of_users: list[Compared]  # the users' own columns, with a row for each request
+    of_new_users: list[Compared]  # the same with a row for each user, if the test's are new
+    side_rows: list[Compared]  # by undated side table, how many rows each request's user has
     lengths: Compared | None  # how many items each request is shown
 
     @classmethod
@@ -121,7 +153,7 @@ class Inputs:
         assert track.context is not None
         rows = rows.take(rows.request.codes >= 0)  # Held items belong to no request.
         assert rows.request is not None
-        codes, first, lengths = np.unique(rows.request.codes, True, return_counts=True)
+        codes, first, owner, lengths = np.unique(rows.request.codes, True, True, True)
         requests = rows.take(first)
         users = requests.user.categories[requests.user.codes]
 
@@ -129,18 +161,32 @@ class Inputs:
         if (time := data.spec.events.time) and track.context.dated:
             began = pd.Series(rows.time).groupby(rows.request.codes).min().to_numpy()
             context.insert(0, Compared(time, began, track.context.time, is_time=True))
-        candidates, shown = [], None
+        candidates, lists, shown = [], (owner, owner[:0]), None
         if test := data.tables.get(TEST_IMPRESSIONS):
             assert test.request is not None
             named = {column.name for column in context}
             candidates = [column for column in _columns(rows, test) if column.name not in named]
+            lists = owner, test.request.codes
             shown = Compared(LIST_LENGTH, 1.0 * lengths, 1.0 * np.bincount(test.request.codes))
         side_rows = [
             Compared(name, _row_counts(table, users), _row_counts(table, track.users))
             for name, table in data.side_tables.items()
             if table.spec.user and not (table.spec.time or table.spec.user_category)
         ]
-        return cls(rows.request.categories[codes], users, context, candidates, side_rows, shown)
+        ids, of_users = rows.request.categories[codes], _user_columns(data, users, track.users)
+        of_new_users = []
+        if of_users and _are_other_users(data, users, track.users):
+            once = np.flatnonzero(~users.duplicated()), np.flatnonzero(~track.users.duplicated())
+            of_new_users = [column.take(*once) for column in of_users]
+        return cls(ids, users, context, candidates, lists, of_users, of_new_users, side_rows, shown)
+
+    def by_request(self, column: Compared) -> Compared:
+        """A candidates' column as the median of each list."""
+        train, test = (
+            pd.Series(cells).groupby(owner).median().to_numpy()
+            for cells, owner in zip((column.train, column.test), self.lists, strict=True)
+        )
+        return replace(column, train=train, test=test)
 
 
 def shares(bins: Ints, weights: Floats | None = None) -> Floats:
@@ -161,6 +207,34 @@ def _columns(train: Log, test: Log) -> list[Compared]:
         for name, cells in test.categories.items()
         if name not in test.numbers
     ]
+
+
+def _user_columns(data: Data, train: pd.Index, test: pd.Index) -> list[Compared]:
+    """A category with several values for a user is compared by the first."""
+    users = data.users
+    if not (users.numbers or users.categories):
+        return []
+    rows = locate_users(train, users.ids), locate_users(test, users.ids)
+
+    def compared(name: str, cells: Floats, values: pd.Index | None = None) -> Compared:
+        cells = np.append(cells, np.nan)
+        return Compared(OF_USERS + name, cells[rows[0]], cells[rows[1]], values)
+
+    columns = [compared(name, cells) for name, cells in users.numbers.items()]
+    for name, category in users.categories.items():
+        starts = category.members.indptr
+        first = np.append(category.members.indices, 0)[starts[:-1]]
+        columns += [compared(name, np.where(np.diff(starts), first, np.nan), category.values)]
+    # The competition file refers to these, so they can't be left out.
+    needed = [table.spec.user_category for table in data.side_tables.values()]
+    needed += [data.spec.users.interests if data.spec.users else None]
+    return [column for column in columns if column.name.removeprefix(OF_USERS) not in needed]
+
+
+def _are_other_users(data: Data, train: pd.Index, test: pd.Index) -> bool:
+    """Whether hardly any test request has a training user's row in the users' table."""
+    known, asked = (locate_users(users, data.users.ids) for users in (train, test))
+    return bool(np.isin(asked, known[known >= 0]).mean() < FEW_KNOWN)
 
 
 def _row_counts(table: SideTable, users: pd.Index) -> Floats:

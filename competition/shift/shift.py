@@ -5,9 +5,10 @@
     the test's values of a column are new                         folds keep whole groups out
     any other column differs                                      validation is weighted
 
-Lists that are longer in the test, and items that are new in it, are in `holdouts/impressions.py`.
+Lists of another length in the test, and items that are new in it, are in `holdouts/impressions.py`.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -17,9 +18,10 @@ import pandas as pd
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.data import Data
 from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.holdouts.draws import N_FOLDS
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.shift import signs
-from shortlist.competition.shift.columns import Compared, Inputs
+from shortlist.competition.shift.columns import OF_USERS, Compared, Inputs
 from shortlist.competition.shift.raking import Raking
 from shortlist.competition.spec import HoldoutSpec
 from shortlist.competition.table import TEST_IMPRESSIONS
@@ -27,8 +29,6 @@ from shortlist.competition.text import text_index
 
 # Fewer test requests than this, as in a code competition's stub, show nothing.
 FEWEST_REQUESTS = 30
-# Groups are kept out only if there are this many, so that each fold has a few.
-FEWEST_GROUPS = 15
 COPIES = "all columns together"
 
 
@@ -62,18 +62,23 @@ class Shift:
     @classmethod
     def of(cls, inputs: Inputs, keys: HoldoutSpec, part: Ints | None) -> Self:
         """`part` is each request's random fold, or None if the folds are cut by time already."""
-        every = [*inputs.context, *inputs.candidates, *inputs.side_rows]
+        every = [*inputs.context, *inputs.candidates, *inputs.of_users, *inputs.side_rows]
         for name in keys.keep:
             _named("keep", name, every)
-        by = _given_column(inputs.context, keys)
+        by = _given_column([*inputs.context, *inputs.of_users], keys)
         if not every or len(every[0].test) < FEWEST_REQUESTS:
             return cls(inputs.ids, by=by, columns=every)
 
         kept = {*keys.keep, keys.cut_by, keys.group_by}
         dropped = {name: why for name, why in _unusable(inputs).items() if name not in kept}
-        context = [column for column in inputs.context if column.name not in dropped]
+        context, candidates, of_users = (
+            [column for column in columns if column.name not in dropped]
+            for columns in (inputs.context, inputs.candidates, inputs.of_users)
+        )
         if by is None and part is not None:
-            by = _far_end(context) or _groups(context, part)
+            later = [c for c in candidates if abs(signs.share_beyond(c)) >= signs.LEAST_BEYOND]
+            by = _far_end([*context, *map(inputs.by_request, later)])
+            by = by or _groups(context, of_users, part)
         # The time, and the column that the folds are cut by, differ by design.
         others = [c for c in context if not c.is_time and not (by and c is by.column)]
         lengths = [] if inputs.lengths is None else [inputs.lengths]
@@ -85,6 +90,8 @@ class Shift:
         users, sides, tables = data.users, dict(data.side_tables), dict(data.tables)
         for name in self.dropped.keys() & sides.keys():
             users = sides.pop(name).removed_from(users)
+        own = [name for name in self.dropped if name.startswith(OF_USERS)]
+        users = users.without({name.removeprefix(OF_USERS) for name in own})
         if shown := tables.get(TEST_IMPRESSIONS):
             tables[TEST_IMPRESSIONS] = replace(
                 shown,
@@ -134,9 +141,9 @@ class Shift:
 def _unusable(inputs: Inputs) -> dict[str, str]:
     """The columns and side tables that the test doesn't really have, and why."""
     found = {}
-    for column in (*inputs.context, *inputs.candidates):
+    for column in (*inputs.context, *inputs.candidates, *inputs.of_new_users):
         if not column.is_time and signs.is_placeholder(column):
-            found[column.name] = f"is {column.summary(column.test)} in the test"
+            found[column.name] = f"is {column.usual(column.test)} in the test"
         elif signs.numbers_the_rows(column):
             found[column.name] = "only numbers the rows"
     for rows in filter(signs.runs_past_the_labels, inputs.side_rows):
@@ -149,7 +156,7 @@ def _differs(column: Compared, by: FoldColumn | None) -> bool:
     if by is None or by.direction or len(column.test) != len(by.column.test):
         return column.differs
     train, test = (np.unique(c, return_index=True)[1] for c in (by.column.train, by.column.test))
-    return replace(column, train=column.train[train], test=column.test[test]).differs
+    return column.take(train, test).differs
 
 
 def _far_end(columns: list[Compared]) -> FoldColumn | None:
@@ -161,34 +168,41 @@ def _far_end(columns: list[Compared]) -> FoldColumn | None:
     return FoldColumn(column, _rounded(abs(share)), int(np.sign(share)))
 
 
-def _groups(columns: list[Compared], part: Ints) -> FoldColumn | None:
+def _groups(context: list[Compared], of_users: list[Compared], part: Ints) -> FoldColumn | None:
     """The column whose values are the most familiar to a random fold, against to the test."""
-    columns = [column for column in columns if not column.is_time]
+    context = [column for column in context if not column.is_time]
     best, widest = None, 0.0
-    for column in [*columns, *_copies(columns)]:
+    for column in [*context, *of_users, *_copies(context)]:
         in_fold, in_test = signs.familiarity(column, part)
-        enough = len(np.unique(column.train)) >= FEWEST_GROUPS
+        enough = column.distinct >= N_FOLDS
         if enough and in_fold - in_test > widest and signs.are_new(column, in_fold, in_test):
             best, widest = FoldColumn(column, _rounded(1 - in_test / in_fold)), in_fold - in_test
     return best
 
 
-def _copies(columns: list[Compared]) -> list[Compared]:
-    """A column whose values are the same just for the copies of a row."""
-    if len(columns) < 2:
-        return []
-    cells = pd.DataFrame({n: np.append(c.train, c.test) for n, c in enumerate(columns)})
-    # Its top 52 bits, which a float holds exactly.
-    hashes = (pd.util.hash_pandas_object(cells, index=False).to_numpy() >> np.uint64(12)) * 1.0
-    size = len(columns[0].train)
-    return [Compared(COPIES, hashes[:size], hashes[size:])]
+def _copies(columns: list[Compared]) -> Iterator[Compared]:
+    """Columns whose values are the same just for the copies, or near-copies, of a row.
+
+    Those either differ only in columns that hardly ever repeat, or have numbers in the same bins.
+    """
+    repeating = [c.codes for c in columns if c.distinct <= (1 - signs.LEAST_GAP) * len(c.train)]
+    rounded = [c.bins if c.values is None else c.codes for c in columns]
+    for codes in repeating, rounded:
+        if len(codes) > 1:
+            train, test = map(_row_hashes, zip(*codes, strict=True))
+            yield Compared(COPIES, train, test)
+
+
+def _row_hashes(columns: tuple[Ints, ...]) -> Floats:
+    hashes = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns))), index=False)
+    return (hashes.to_numpy() >> np.uint64(12)) * 1.0  # the top 52 bits, which a float holds
 
 
 def _given_column(columns: list[Compared], keys: HoldoutSpec) -> FoldColumn | None:
     if keys.group_by:
         return FoldColumn(_named("group_by", keys.group_by, columns), 1.0)
     if keys.cut_by:
-        column = _named("cut_by", keys.cut_by, [c for c in columns if c.values is None])
+        column = _named("cut_by", keys.cut_by, [c for c in columns if c.is_ordered])
         return FoldColumn(column, 1.0, -1 if signs.share_beyond(column) < 0 else 1)
     return None
 

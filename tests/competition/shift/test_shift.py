@@ -40,8 +40,8 @@ def impressions(train_length, test_length, seed=0, test_items=0, holdout=None, *
     page = np.repeat(np.arange(SIZE), lengths)
     item = np.concatenate([rng.permutation(150)[:n] for n in lengths]) + test_items * IN_TEST[page]
     table = pd.DataFrame({"id": page, "item": item, "fit": rng.normal(size=len(page))})
-    table = table.assign(clicked=1 * ~table.id.duplicated(), **columns)
-    events = {"taken": "clicked", "numbers": ["fit", *columns]}
+    table = table.assign(clicked=1 * ~table.id.duplicated()).assign(**columns)
+    events = {"taken": "clicked", "numbers": [*table.columns.drop(["id", "item", "clicked"])]}
     test = table[IN_TEST[page]].drop(columns="clicked")
     return loaded(events, table[~IN_TEST[page]], test, holdout)
 
@@ -224,3 +224,94 @@ def test_the_run_the_report_and_stats_say_what_differed(tmp_path):
     assert table.loc["paid", ["test", "folds"]].tolist() == ["always 0", "left out"]
     submitted = shortlist.run(competition, effort="quick", out=tmp_path, submit_only=True)
     assert submitted.record.tracks["main"].caveats[0].startswith("paid is always 0")
+
+
+@pytest.mark.parametrize("blank", [0, np.nan])
+def test_a_few_stray_cells_dont_hide_a_placeholder(blank):
+    paid = np.where(IN_TEST & (np.arange(SIZE) % 50 > 0), blank, 1 + np.arange(SIZE) % 40)
+    assert labelled({"paid": paid}).holdout().shift.dropped["paid"].startswith("is nearly always")
+
+
+def test_a_flag_that_is_just_rarer_in_the_test_stays():
+    flag = 1 * (np.arange(SIZE) % np.where(IN_TEST, 30, 6) == 0)
+    assert labelled({"flag": flag}).holdout().shift.dropped == {}
+
+
+def test_row_numbers_with_gaps_are_left_out_and_a_number_that_happens_not_to_repeat_stays():
+    rng = np.random.default_rng(0)
+    gaps = rng.integers(1, 9, SIZE)
+    row = np.r_[gaps[:TRAIN].cumsum(), gaps[TRAIN:].cumsum()]
+    price = rng.choice(10**6, SIZE, replace=False) + 500_000 * IN_TEST
+    assert [*labelled({"row": row, "price": price}).holdout().shift.dropped] == ["row"]
+
+
+@pytest.mark.parametrize("test_weeks", [1, 3])
+def test_later_periods_that_are_written_as_text_are_cut_at_their_far_end(test_weeks):
+    week = np.where(IN_TEST, 11 + np.arange(SIZE) % test_weeks, 1 + np.arange(SIZE) % 10)
+    fold = folds_of(labelled({"week": [f"2024-W{n:02}" for n in week]})).to_predict(0)
+    assert {*week[rows_in(fold)]} == {9, 10}
+
+
+def test_folds_are_cut_by_a_candidates_column_in_which_the_test_is_later():
+    competition = impressions(4, 4, posted=lambda rows: rows.id + rows.index % 4 / 8)
+    assert folds_of(competition).to_predict(0).ids.astype(int).min() == 0.8 * TRAIN
+
+
+def test_each_fold_gets_its_share_of_a_few_groups():
+    shop = np.where(IN_TEST, 10, 0) + np.arange(SIZE) % 10
+    folds = folds_of(labelled({"shop": names("s", shop)}))
+    assert [len({*shop[rows_in(folds.to_predict(number))]}) for number in range(5)] == [2] * 5
+
+
+@pytest.mark.parametrize("noise", ["in every column", "in a column of its own"])
+def test_near_copies_of_a_row_stay_together(noise):
+    rng = np.random.default_rng(0)
+    cells = rng.normal(size=(TRAIN // 4 + TEST, 5))
+    cells = np.vstack([np.tile(cells[:-TEST], (4, 1)), cells[-TEST:]])
+    if noise == "in every column":
+        cells += 1e-4 * rng.normal(size=cells.shape)
+    else:
+        cells[:, 0] = rng.normal(size=SIZE)
+    fold = folds_of(labelled(dict(zip("abcde", cells.T, strict=True)))).to_predict(0)
+    copies = np.bincount(rows_in(fold) % (TRAIN // 4))
+    assert np.mean(copies[copies > 0] == 4) > 0.7
+
+
+def with_users(user, **columns):
+    """The `columns` have a row for each user."""
+    users = pd.DataFrame(columns).rename_axis("user").reset_index()
+    keys = {"file": "users", "id": "user", "categories": [*columns]}
+    events = {"user": "user", "numbers": ["hour"]}
+    rows = {"user": user, "hour": np.arange(SIZE) % 5}
+    return labelled(rows, events=events, frames={"users": users}, users=keys)
+
+
+def test_the_columns_of_new_users_are_left_out_or_grouped_by():
+    shop = np.where(IN_TEST, 50, 0) + np.arange(SIZE) % 50
+    last = np.where(IN_TEST, "none", names("i", np.arange(SIZE) % 9))
+    folds = folds_of(with_users(np.arange(SIZE), shop=names("s", shop), last=last))
+    assert [*folds.to_predict(None).history.users.categories] == ["shop"]
+    assert len({*shop[rows_in(folds.to_predict(0))]}) == 10
+
+
+def test_a_column_of_the_users_stays_if_the_test_is_of_some_known_ones():
+    user = np.arange(SIZE) % np.where(IN_TEST, 100, 400)
+    competition = with_users(user, country=names("c", np.arange(400) // 100))
+    assert competition.holdout().shift.dropped == {}
+
+
+def test_lists_with_several_true_items_and_a_fixed_number_of_negatives_are_filled_up():
+    lengths = np.where(IN_TEST, 20, 4 + np.arange(SIZE) % 3)
+
+    def clicked(rows):
+        return 1 * (rows.groupby("id").cumcount(ascending=False) >= 3)
+
+    fold = folds_of(impressions(lengths, 20, clicked=clicked)).validation().fold
+    assert np.diff(fold.candidates.indptr).mean() == pytest.approx(20, abs=0.2)
+
+
+def test_a_folds_lists_lose_negatives_down_to_the_tests_length():
+    competition = impressions(20, 4)
+    for fold in folds_of(competition).validation().fold, *folds_of(competition).training_folds(0):
+        assert {*np.diff(fold.candidates.indptr)} == {4}
+        assert {*fold.candidates.multiply(fold.labels).sum(axis=1)} == {1}
