@@ -150,6 +150,10 @@ class ContextCounts(Generator):
         while len(self.chains) < self.settings.chains and (links := search.chain(left)):
             self.chains.append(counted(links))
             left.remove(links[0][0])
+        if len(self.chains) < self.settings.chains:
+            # Every useful field leads a chain. Numbered by name and not by merit, each chain is
+            # the same column of the ranker in every fold.
+            self.chains.sort(key=lambda chain: chain[0][0])
 
         bag = self.fields.bag(choices.requests)
         chosen = sparse.csr_array(

@@ -7,6 +7,7 @@ import pytest
 import shortlist
 from shortlist.competition.shift.columns import Compared
 from shortlist.competition.shift.raking import Raking
+from shortlist.models.context import ContextCounts
 
 TRAIN, TEST = 800, 300
 SIZE = TRAIN + TEST
@@ -315,3 +316,17 @@ def test_a_folds_lists_lose_negatives_down_to_the_tests_length():
     for fold in folds_of(competition).validation().fold, *folds_of(competition).training_folds(0):
         assert {*np.diff(fold.candidates.indptr)} == {4}
         assert {*fold.candidates.multiply(fold.labels).sum(axis=1)} == {1}
+
+
+def test_a_context_chain_has_the_same_number_whichever_field_does_best():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"id": range(SIZE), "item": rng.integers(6, size=SIZE)})
+    sure, vague = (
+        names("v", np.where(rng.random(SIZE) < share, table.item, rng.integers(6, size=SIZE)))
+        for share in (0.9, 0.5)
+    )
+    for columns in {"a": sure, "b": vague}, {"a": vague, "b": sure}:
+        rows = table.assign(**columns)
+        train, test = rows[:TRAIN], rows[TRAIN:].drop(columns="item")
+        history = loaded({"categories": [*"ab"]}, train, test).holdout().history
+        assert [chain[0][0] for chain in ContextCounts().fit(history).chains] == ["a", "b"]
