@@ -1,6 +1,6 @@
 """One track's folds: the test, those to validate on, and those to train on.
 
-Holdout → Cut (hidden events) → Fold (requests and labels) → Validation (what is scored)
+Holdout → Cut (hidden events) → Fold (requests and labels) → Validation (the folds that are scored)
 """
 
 from collections.abc import Iterator
@@ -14,6 +14,8 @@ from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.fold import Fold, no_labels
 from shortlist.competition.history import History
+from shortlist.competition.holdouts.cut import Cut
+from shortlist.competition.holdouts.draws import N_FOLDS
 from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.labels import labelled_fold
 from shortlist.competition.lists import IdLists
@@ -23,16 +25,20 @@ from shortlist.competition.spec import Split
 from shortlist.competition.task import Task, groups_repeat, task_of
 from shortlist.competition.text import text_of
 from shortlist.competition.track import Track
-from shortlist.competition.validation import Validation
+from shortlist.competition.validation import ScoredFold, Validation
 
 
 class Folds:
-    """Fold 0 is the validation fold, higher numbers are earlier, and None is the test."""
+    """Fold 0 is the validation fold, higher numbers are earlier, and None is the test.
+
+    Where the holdout `is_out_of_fold`, folds 0 to 4 are all validation folds.
+    """
 
     def __init__(self, holdout: Holdout, track: Track) -> None:
         self.holdout, self.track = holdout, track
         self._training: dict[int, Fold] = {}  # by the id of its cut, which the holdout keeps
-        self._validations: dict[int, Validation | None] = {}
+        self._scored: dict[int, ScoredFold | None] = {}  # likewise
+        self._validations: dict[int | None, Validation | None] = {}
 
     @cached_property
     def task(self) -> Task:
@@ -53,7 +59,7 @@ class Folds:
     def to_predict(self, number: int | None) -> Fold:
         """That fold's scored requests without their labels, or the test if `number` is None."""
         if number is not None:
-            return self.require_validation(number).fold.without_labels()
+            return self.require_validation(number).parts[0].fold.without_labels()
         track, history = self.track, self.holdout.history.with_repeats(self.task.repeats)
         items, given = history.items.ids, track.candidates
         return Fold(
@@ -80,22 +86,50 @@ class Folds:
                     self._training[id(cut)] = labelled_fold(cut, self.task).for_training()
                 yield self._training[id(cut)]
 
-    def validation(self, number: int = 0) -> Validation | None:
-        """That fold as it is scored, or None if it has no labels."""
+    def scored(self, cut: Cut) -> ScoredFold | None:
+        """One of the holdout's cuts as it is scored, or None if it has no labels."""
+        if id(cut) not in self._scored:
+            self._scored[id(cut)] = ScoredFold.of(self.holdout, self.track, self.task, cut)
+        return self._scored[id(cut)]
+
+    def validation(self, number: int | None = None) -> Validation | None:
+        """What a run is scored on, or else that fold alone. None if there are no labels."""
+        if number is None and not self.holdout.is_out_of_fold:
+            number = 0
         if number not in self._validations:
-            self._validations[number] = Validation.of(self.holdout, self.track, self.task, number)
+            numbers = range(N_FOLDS) if number is None else [number]
+            cuts = filter(None, map(self.holdout.nth_cut, numbers))
+            parts = tuple(filter(None, map(self.scored, cuts)))
+            self._validations[number] = Validation(parts, number) if parts else None
         return self._validations[number]
 
-    def require_validation(self, number: int = 0) -> Validation:
+    def require_validation(self, number: int | None = None) -> Validation:
         if (validation := self.validation(number)) is None:
             fold = f"in fold {number}. The latest is fold 0" if number else "for validation"
             raise InputError(f"{self.track.name}: this data has no labels {fold}.")
         return validation
 
-    def truth(self, number: int = 0) -> IdLists | None:
-        """The true lists of the requests that a fold is scored on."""
+    def truth(self, number: int | None = None) -> IdLists | None:
+        """The true lists of the requests that a run, or else that fold, is scored on."""
         validation = self.validation(number)
         return None if validation is None else validation.truth
+
+    def fold_of(self, rows: pd.Index) -> Ints:
+        """(rows,) the validation fold that hides each request, or 0 if none does."""
+        if (validation := self.validation()) is None:
+            return np.zeros(len(rows), int)
+        return np.append(validation.fold_numbers, 0)[locate(rows, validation.truth.users)]
+
+    @property
+    def tuning_caveats(self) -> list[str]:
+        """What a reader must know of a choice that was made on folds 1 and up."""
+        if not self.holdout.is_out_of_fold:
+            return []
+        return [
+            "validation is out-of-fold over all the requests, so these folds are part of it, and "
+            "what is chosen on them validates a little too high. Fold 0 played no part: for a "
+            "check on it alone, compare two runs of `backtest --folds 1`"
+        ]
 
     # What the files of either split are checked against.
 
@@ -103,23 +137,31 @@ class Folds:
         """Such as "2011-10-14 to 2011-11-10", or "each user's last step"."""
         if split == "test":
             return self.holdout.test_name
+        if self.holdout.is_out_of_fold and (validation := self.validation()):
+            return validation.name
         return cut.name if (cut := self.holdout.nth_cut(0)) else "nothing, as the log is too short"
 
     def history(self, split: Split) -> History:
+        """For validation, that of fold 0."""
         return self.holdout.history_before(split)
 
     def owned(self, split: Split, groups: str | None = None) -> IdLists:
-        """Each user's distinct items before a split or, with `groups`, the groups of those."""
-        history = self.history(split)
-        users = np.flatnonzero(history.seen)
-        bought = history.bought[users]
-        if groups:
-            target = self.holdout.data.groups[groups]
-            bought, ids = bought @ target.members(history.items), target.ids
-        else:
-            items = np.flatnonzero(np.bincount(bought.indices))
-            bought, ids = bought[:, items], history.items.ids[items]
-        return IdLists(history.users.ids[users], bought.indptr, bought.indices, ids)
+        """By request, its user's distinct items so far or, with `groups`, the groups of those."""
+
+        def of(history: History, rows: pd.Index, users: pd.Index) -> IdLists:
+            bought = history.bought[history.user_rows(users)]
+            if groups:
+                target = self.holdout.data.groups[groups]
+                bought, ids = bought @ target.members(history.items), target.ids
+            else:
+                items = np.flatnonzero(np.bincount(bought.indices))
+                bought, ids = bought[:, items], history.items.ids[items]
+            return IdLists(rows, bought.indptr, bought.indices, ids)
+
+        if split == "test":
+            return of(self.holdout.history, self.track.rows, self.track.users)
+        parts = self.require_validation().parts
+        return IdLists.concat([of(one.cut.history, one.truth.users, one.users) for one in parts])
 
     def candidates(self, split: Split) -> IdLists | None:
         """By request, the only items that it may list; None if the track gives no candidates."""
@@ -127,14 +169,14 @@ class Folds:
             return self.track.candidates
         return self.require_validation().candidates
 
-    def users_of(self, rows: pd.Index, split: Split, number: int = 0) -> pd.Index:
+    def users_of(self, rows: pd.Index, split: Split) -> pd.Index:
         """The user behind each of a split's requests. An id that it lacks is taken for a user."""
         ids, users = self.track.rows, self.track.users
         if ids.equals(users) and self.holdout.data.log.request is None:
             return rows
         if split == "validation":
-            scored = self.require_validation(number).scored
-            ids, users = scored.ids, scored.user_ids
+            validation = self.require_validation()
+            ids, users = validation.truth.users, validation.users
         places = locate(rows, ids)
         return users[places].where(places >= 0, rows)
 

@@ -1,6 +1,6 @@
 """A list of ids for each request: the form of predictions, of a truth and of given candidates."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any, Self
@@ -26,6 +26,8 @@ class IdLists:
     has_ties: bool = False  # whether the order of ids with equal scores means nothing
     grades: Floats | None = None  # (entries,) in a truth, above 0, unless all are 1
     false_weight: float = 1.0  # in a truth, how much a false pair counts beside a true one
+    # (users,) in a truth, a key that dependent requests share, such as one user's. For intervals.
+    clusters: Ints | None = None
 
     @classmethod
     def from_lengths(cls, users: pd.Index, lengths: Ints, codes: Ints, ids: pd.Index) -> Self:
@@ -55,6 +57,35 @@ class IdLists:
         codes, ids = text_index(list(map(str, chain.from_iterable(rows)))).factorize()
         lengths = np.fromiter(map(len, rows), np.int64)
         return cls.from_lengths(text_index(list(map(str, lists))), lengths, codes, ids)
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        """The lists of all the parts, which have no user in common, in that order."""
+        first, *others = parts
+        if not others:
+            return first
+        ids = first.ids.append([part.ids for part in others]).unique()
+
+        def joined(name: str, size: Callable[[Self], int]) -> Any:
+            columns = [getattr(part, name) for part in parts]
+            if all(column is None for column in columns):
+                return None
+            ones = [np.ones(size(part), np.float32) for part in parts]
+            return np.concatenate(
+                [a if a is not None else b for a, b in zip(columns, ones, strict=True)]
+            )
+
+        users = first.users.append([part.users for part in others])
+        lengths = np.concatenate([part.lengths for part in parts])
+        codes = np.concatenate([ids.get_indexer(part.ids)[part.codes] for part in parts])
+        return replace(
+            cls.from_lengths(users, lengths, codes, ids),
+            scores=joined("scores", lambda part: len(part.codes)),
+            grades=joined("grades", lambda part: len(part.codes)),
+            weights=joined("weights", len),
+            clusters=joined("clusters", len),
+            has_ties=any(part.has_ties for part in parts),
+        )
 
     def with_grades(self, grades: Floats) -> Self:
         return replace(self, grades=grades if (grades != 1).any() else None)
@@ -136,7 +167,9 @@ class IdLists:
         entries = np.repeat(self.offsets[rows] - offsets[:-1], lengths)
         entries += np.arange(offsets[-1])
         weights = None if self.weights is None else np.append(self.weights, 1)[rows]
-        return replace(self._with_entries(offsets, entries), users=users, weights=weights)
+        clusters = None if self.clusters is None else np.pad(self.clusters, (0, 1))[rows]
+        lists = self._with_entries(offsets, entries)
+        return replace(lists, users=users, weights=weights, clusters=clusters)
 
     def top(self, users: pd.Index, ids: pd.Index, k: int) -> Ints:
         """(users, k) positions in `ids`. NO_ITEM pads, and keeps the slot of an id not in `ids`."""

@@ -141,7 +141,7 @@ def _lists_hold_answers(holdout: Holdout, track: Track) -> bool:
 
 
 def _training_history(holdout: Holdout) -> History:
-    """The history that rules are inferred from: no validation label may decide one."""
+    """The history that rules are inferred from: no label of fold 0 may decide one."""
     return cut.history if (cut := holdout.nth_cut(0)) else holdout.history
 
 

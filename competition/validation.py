@@ -1,7 +1,11 @@
-"""A fold as a track is scored on it: the requests are chosen and weighted to be like the test's."""
+"""What a track is scored on: one fold or, on small data, all the folds of a k-fold together.
+
+Each fold's requests are chosen and weighted to be like the test's.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import fmean
 from typing import Self
 
 import numpy as np
@@ -32,10 +36,11 @@ FEW_ROWS, UNCOVERED_SHARE = 100, 0.05
 
 
 @dataclass(frozen=True)
-class Validation:
+class ScoredFold:
+    """One fold, as a track is scored on it."""
+
     data: Data
     track: Track
-    number: int  # of the fold
     cut: Cut  # the hidden events themselves, for diagnosis
     scored: Fold  # the requests that count, in the order of their ids
     truth: IdLists  # of the same requests, in the track's own ids, with their weights
@@ -44,12 +49,10 @@ class Validation:
     notes: list[str]  # how the test differs from training, and what was done about it
 
     @classmethod
-    def of(cls, holdout: Holdout, track: Track, task: Task, number: int) -> Self | None:
+    def of(cls, holdout: Holdout, track: Track, task: Task, cut: Cut) -> Self | None:
         """None if the data doesn't say what is true in that fold."""
-        if (cut := holdout.nth_cut(number)) is None:
-            return None
         fold = labelled_fold(cut, task)
-        if number == 0 and holdout.has_validation_files:
+        if cut.number == 0 and holdout.has_validation_files:
             if (truth := track.validation) is None:
                 return None
             ids = truth.users.sort_values()
@@ -62,6 +65,7 @@ class Validation:
                 return None
             truth = _truth(fold, holdout.data, track)
             fold = fold.take(np.flatnonzero(among(fold.ids, truth.users)))
+            truth = replace(truth, clusters=holdout.clusters(fold.ids, fold.user_ids))
         mix, unweighted = _mix(fold, holdout, track), truth
         raking = holdout.shift.raking(fold.ids, mix.weights)
         notes = [*holdout.shift.notes, *cut.notes, *raking.notes]
@@ -69,10 +73,7 @@ class Validation:
             weights = raking.weights[locate(truth.users, fold.ids)]
             truth = replace(truth, weights=weights).take(np.flatnonzero(weights))
             fold = fold.take(np.flatnonzero(raking.weights))
-        if task.positive_share:
-            fold = fold.with_candidates()
-            truth = replace(truth, false_weight=_false_weight(fold, truth, task.positive_share))
-        return cls(holdout.data, track, number, cut, fold, truth, unweighted, mix.uncovered, notes)
+        return cls(holdout.data, track, cut, fold, truth, unweighted, mix.uncovered, notes)
 
     @cached_property
     def fold(self) -> Fold:
@@ -84,10 +85,55 @@ class Validation:
         """The user behind each request of `truth`."""
         return self.scored.user_ids[locate(self.truth.users, self.scored.ids)]
 
+
+@dataclass(frozen=True)
+class Validation:
+    """The folds that are scored together. Each is predicted by models that never saw it."""
+
+    parts: tuple[ScoredFold, ...]  # with no request in common
+    number: int | None  # of the fold; None if it is out-of-fold
+
+    @property
+    def track(self) -> Track:
+        return self.parts[0].track
+
+    @property
+    def name(self) -> str:
+        if self.number is None:
+            return f"all the training requests, out-of-fold in {len(self.parts)} parts"
+        return self.parts[0].cut.name
+
+    @cached_property
+    def truth(self) -> IdLists:
+        """Part by part, in the track's own ids, with the requests' weights."""
+        truth = IdLists.concat([part.truth for part in self.parts])
+        if (share := self.parts[0].scored.task.positive_share) and (pairs := self.candidates):
+            return replace(truth, false_weight=_false_weight(pairs, truth, share))
+        return truth
+
+    @property
+    def unweighted(self) -> IdLists:
+        """The truth before requests were dropped or weighted to match the test."""
+        return IdLists.concat([part.unweighted for part in self.parts])
+
+    @cached_property
+    def users(self) -> pd.Index:
+        """The user behind each request of `truth`."""
+        first, *others = (part.users for part in self.parts)
+        return first.append(others)
+
+    @property
+    def fold_numbers(self) -> Ints:
+        """(requests of `truth`,) the fold that hides each."""
+        return np.concatenate([np.full(len(part.truth), part.cut.number) for part in self.parts])
+
     @property
     def candidates(self) -> IdLists | None:
         """By request, the only items that it may list, if the track gives any."""
-        return None if self.track.candidates is None else self.fold.candidate_lists()
+        if self.track.candidates is None:
+            return None
+        given = [*filter(None, (part.fold.candidate_lists() for part in self.parts))]
+        return IdLists.concat(given) if given else None
 
     @cached_property
     def fingerprint(self) -> str:
@@ -99,24 +145,30 @@ class Validation:
         return fingerprint(parts, weights)
 
     @property
+    def cold_started(self) -> bool:
+        """Whether known users were made to stand in for new ones."""
+        return any(part.cut.cold_started for part in self.parts)
+
+    @property
     def adjusted(self) -> bool:
         """Whether imitating the test took weights, cold starts, candidates or session prefixes."""
-        history = self.scored.history
+        history = self.parts[0].scored.history
         return bool(
             self.truth.weights is not None
-            or self.cut.cold_started
+            or self.cold_started
             or self.track.candidates is not None
             or (history.prefix_events and history.events.dated)
         )
 
     @property
     def caveats(self) -> list[str]:
-        """What a reader of the score must know."""
-        caveats, weights = [*self.notes], self.truth.weights
-        if self.uncovered >= UNCOVERED_SHARE:
-            lacking = "with" if len(self.scored.rows_of("unseen")) else "without"
+        """What a reader of the score must know. The first part's notes stand for all."""
+        caveats, weights = [*self.parts[0].notes], self.truth.weights
+        worst = max(self.parts, key=lambda part: part.uncovered)
+        if (uncovered := fmean(part.uncovered for part in self.parts)) >= UNCOVERED_SHARE:
+            lacking = "with" if len(worst.scored.rows_of("unseen")) else "without"
             caveats.append(
-                f"the score leaves out {self.uncovered:.0%} of the test, as the fold has no users "
+                f"the score leaves out {uncovered:.0%} of the test, as the fold has no users "
                 f"{lacking} a history"
             )
         rows = len(self.truth) if weights is None else weights.sum() ** 2 / (weights**2).sum()
@@ -174,10 +226,8 @@ def _truth(fold: Fold, data: Data, track: Track) -> IdLists:
     return IdLists.from_labels(fold.ids, labels, ids)
 
 
-def _false_weight(fold: Fold, truth: IdLists, share: float) -> float:
+def _false_weight(pairs: IdLists, truth: IdLists, share: float) -> float:
     """The weight of a false pair at which the true ones have this share of all the weight."""
-    pairs = fold.candidate_lists()
-    assert pairs is not None
     weights = np.ones(len(truth)) if truth.weights is None else truth.weights
     true, asked = weights @ truth.lengths, weights @ pairs.reindex(truth.users).lengths
     return float(true / (asked - true) * (1 - share) / share) if 0 < true < asked else 1.0

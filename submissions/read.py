@@ -32,7 +32,7 @@ def read_predictions(
     track: Track | None = None,
     split: Split | None = None,
     *,
-    fold: int = 0,
+    fold: int | None = None,
     encoding: str | None = None,
 ) -> IdLists:
     """Each user's list, best first, from a file, a DataFrame or a mapping.
@@ -42,7 +42,7 @@ def read_predictions(
 
     With a `competition` and its `track`, the track's layout and column names are understood, and
     ids are spelled as its files spell them. With a `split` too, predictions for another split or
-    track are refused. `fold` says which validation fold is meant.
+    track are refused. `fold` names one fold, in place of all that a run is scored on.
     """
     source = file_or_table(source, "the prediction")
     table = open_source(source, encoding=encoding)

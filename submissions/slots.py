@@ -41,7 +41,7 @@ class ListRules:
         """Items that aren't among the row's given candidates, or the one list for all rows."""
         offered = np.ones(len(lists.codes), bool)
         if self.candidates is not None:
-            offered = _found_in(self.candidates, lists.users, lists)
+            offered = _found_in(self.candidates, lists)
         elif self.track.allowed is not None:
             offered = among(lists.ids, self.track.allowed)[lists.codes]
         return ~offered & self.is_item(lists)
@@ -53,7 +53,7 @@ class ListRules:
         """Items that the user has, on a track without repeats."""
         if self.competition.folds(self.track).repeats:
             return np.zeros(len(lists.codes), bool)
-        return _found_in(self._owned, self._users(lists.users), lists)
+        return _found_in(self._owned, lists)
 
     def rare_repeats(self, lists: IdLists) -> Bools:
         """Owned items that could score all the same: repeats are rare, but not ruled out."""
@@ -69,7 +69,7 @@ class ListRules:
         """Items that the user doesn't have, on a track that scores only repeats."""
         if not self.track.spec.only_repeats:
             return np.zeros(len(lists.codes), bool)
-        return ~_found_in(self._owned, self._users(lists.users), lists) & self.is_item(lists)
+        return ~_found_in(self._owned, lists) & self.is_item(lists)
 
     def usable(self, lists: IdLists, ids: pd.Index) -> IdLists:
         """Without the entries that break a rule, are repeated, or aren't among the known `ids`."""
@@ -80,8 +80,7 @@ class ListRules:
     def choices(self, rows: pd.Index) -> IdLists | None:
         """The only items that each row may list, or None if the whole catalogue is open."""
         if self.track.spec.only_repeats:
-            owned = self._owned.reindex(self._users(rows))
-            return IdLists(rows, owned.offsets, owned.codes, owned.ids)
+            return self._owned.reindex(rows)
         return None if self.candidates is None else self.candidates.reindex(rows)
 
     @cached_property
@@ -99,16 +98,13 @@ class ListRules:
     def _owned(self) -> IdLists:
         return self.competition.folds(self.track).owned(self.split, self.track.spec.groups)
 
-    def _users(self, rows: pd.Index) -> pd.Index:
-        return self.competition.folds(self.track).users_of(rows, self.split)
-
     def is_item(self, lists: IdLists) -> Bools:
         """(entries,) all but the id that stands for an empty truth."""
         return ~lists.ids.isin([self.track.spec.none])[lists.codes]
 
 
-def _found_in(table: IdLists, keys: pd.Index, lists: IdLists) -> Bools:
-    """(entries,) whether `table` holds each entry of `lists`, under the key of its row."""
+def _found_in(table: IdLists, lists: IdLists) -> Bools:
+    """(entries,) whether `table` holds each entry of `lists`, for the same request."""
     if len(lists.codes) == 0:
         return np.zeros(0, bool)
-    return np.asarray(table.matrix(keys, lists.ids)[lists.rows, lists.codes] != 0)
+    return np.asarray(table.matrix(lists.users, lists.ids)[lists.rows, lists.codes] != 0)

@@ -7,13 +7,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import count
+from itertools import count, takewhile
 from threading import RLock
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
-from shortlist.competition.arrays import Bools
+from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.clocks import Clock, NoOrder, Steps, Window
 from shortlist.competition.data import Data
 from shortlist.competition.history import History
@@ -29,11 +30,15 @@ from shortlist.competition.holdouts.side_cuts import for_a_fold
 from shortlist.competition.indexing import index_logs
 from shortlist.competition.shift.shift import Shift
 from shortlist.competition.spec import Spec, Split
-from shortlist.competition.table import Events
+from shortlist.competition.table import NEGATIVES, Events
 from shortlist.competition.track import Track
 
 # The share of new users that a fold is given, if it lacks them, is rounded to this.
 SHARE_STEP = 0.05
+# A fifth of this many requests gives an interval of about ±0.02, so with more, one fold will do.
+FEW_REQUESTS = 10_000
+# With more events and negatives than this, fitting the recipe for every fold takes too long.
+FEW_ROWS = 300_000
 # The two audiences ask for the same folds from two threads.
 _CUTTING = RLock()
 
@@ -44,6 +49,8 @@ class Holdout(ABC):
     Fold 0 is the validation fold. The submission learns from folds 0, 1, 2…, and the validation
     pass from folds 1, 2, 3…, so the two are one recipe, one fold apart. No cut depends on a run's
     seed or on the order of rows with ids, so all runs are scored on the same labels.
+
+    Small k-fold data `is_out_of_fold`: every fold is cut from all the data, and is validated on.
 
     A subclass writes `cut`, and may set `clock` and the attributes below. `Folds` turns its cuts
     into folds, and nothing after that knows which holdout made them.
@@ -106,8 +113,28 @@ class Holdout(ABC):
 
     @property
     def is_k_fold(self) -> bool:
-        """Whether folds 1 to 4 are each cut from fold 0's history, so rankers see every row."""
+        """Whether folds 0 to 4 are the five parts of one partition, so rankers see every row."""
         return False
+
+    @cached_property
+    def is_out_of_fold(self) -> bool:
+        """Whether validation is on all five parts. If not, folds 1 to 4 never see fold 0."""
+        if not (self.is_k_fold and self.hides_whole_requests):
+            return False
+        logs = [*filter(None, [self.data.log, self.data.tables.get(NEGATIVES)])]
+        if sum(map(len, logs)) > FEW_ROWS:
+            return False
+        ids = [(log.user if log.request is None else log.request).categories for log in logs]
+        return len(ids[0].append(ids[1:]).unique()) <= FEW_REQUESTS
+
+    @property
+    def hides_whole_requests(self) -> bool:
+        """Whether each request is in one fold only, so that one file can hold every fold's."""
+        return True
+
+    def clusters(self, requests: pd.Index, users: pd.Index) -> Ints | None:
+        """(requests,) a key that those share whose scores aren't independent, if any can be."""
+        return None
 
     @property
     def has_empty_truths(self) -> bool:
@@ -143,6 +170,8 @@ class Holdout(ABC):
 
     def parent(self, number: int) -> History:
         """The history that a fold is cut from."""
+        if self.is_out_of_fold:
+            return self.history
         later = self._chain[0 if self.is_k_fold else number - 1] if number else None
         return later.rest if later else self.history
 
@@ -150,24 +179,26 @@ class Holdout(ABC):
         """The cut of that fold, made once. None if the log doesn't reach back so far."""
         with _CUTTING:
             while len(self._chain) <= number:
-                if self._chain and self._chain[-1] is None:
+                if self._chain and self._chain[-1] is None and not self.is_out_of_fold:
                     return None
                 self._chain.append(self._next_cut(len(self._chain)))
             return self._chain[number]
 
     def cuts(self, first: int = 0) -> Iterator[Cut]:
         """From fold `first` back through the history, for as long as it lasts."""
-        for number in count(first):
-            if (cut := self.nth_cut(number)) is None:
-                return
-            yield cut
+        if self.is_out_of_fold:  # where a fold is empty by chance, and the next may not be
+            return filter(None, map(self.nth_cut, range(first, N_FOLDS)))
+        return filter(None, takewhile(bool, map(self.nth_cut, count(first))))
 
     def training_cuts(self, number: int) -> Iterator[Cut]:
         """The cuts to train on when predicting fold `number`. No cut holds one of its labels."""
-        if number == 0 or not self.is_k_fold:
+        if not (self.is_out_of_fold or (self.is_k_fold and number)):
             yield from self.cuts(number + 1)
         elif later := self.nth_cut(number):
-            for part in range(1, N_FOLDS):  # The other inner parts, cut again from its history.
+            # The other parts that its history holds, each cut again from that history.
+            for part in range(0 if self.is_out_of_fold else 1, N_FOLDS):
+                if part == number:
+                    continue
                 with _CUTTING:
                     if (number, part) not in self._inner:
                         self._inner[number, part] = self._cut_like_the_test(later.rest, part)

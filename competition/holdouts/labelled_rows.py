@@ -12,8 +12,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from shortlist.competition.arrays import Bools, occurring
+from shortlist.competition.arrays import Bools, Ints, occurring
 from shortlist.competition.clocks import Clock, NoOrder, Steps
 from shortlist.competition.data import Data
 from shortlist.competition.history import History
@@ -28,6 +29,7 @@ from shortlist.competition.holdouts.impressions import (
 )
 from shortlist.competition.holdouts.profile import TestProfile, listed_new_users
 from shortlist.competition.holdouts.request_splits import (
+    ALL_NEW,
     AtFarEnd,
     AtRandom,
     ByGroup,
@@ -108,6 +110,18 @@ class LabelledRows(Holdout):
     @property
     def is_k_fold(self) -> bool:
         return self.split.is_k_fold
+
+    @property
+    def hides_whole_requests(self) -> bool:
+        return self.test.new_users > ALL_NEW or not _lists_are_users(self.data.spec)
+
+    def clusters(self, requests: pd.Index, users: pd.Index) -> Ints:
+        """By group where the folds keep groups out, and otherwise by user."""
+        keys = id_hashes(users)
+        if isinstance(self.split, ByGroup):
+            groups = self.shift.values(requests)
+            return np.where(np.isnan(groups), keys, pd.util.hash_array(groups))
+        return keys
 
     @cached_property
     def clock(self) -> Clock:

@@ -27,6 +27,7 @@ class Score:
     extra: int  # predicted users who aren't in the truth, and are ignored
     empty: int  # users with an empty truth, who count as 0 unless skipped
     lower_is_better: bool = False
+    clusters: Ints | None = None  # (users,) as in the truth
 
 
 def score_each_list(
@@ -69,6 +70,7 @@ def score_each_list(
         extra=int((places < 0).sum()),
         empty=int(empty.sum()),
         lower_is_better=metric.lower_is_better,
+        clusters=None if truth.clusters is None else truth.clusters[scored],
     )
 
 
@@ -124,6 +126,7 @@ def score_pairs(prediction: IdLists, truth: IdLists, metric: PairMetric) -> Scor
         extra=int((locate(prediction.users, truth.users) < 0).sum()),
         empty=int((truth.lengths == 0).sum()),
         lower_is_better=metric.lower_is_better,
+        clusters=truth.clusters,
     )
 
 

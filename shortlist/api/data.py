@@ -24,6 +24,7 @@ from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
 from shortlist.execution.memory import within_memory
 from shortlist.pipeline.track import MAX_FOLDS
+from shortlist.runs.outdated import FOLD
 
 File: TypeAlias = str | PathLike[str]
 
@@ -71,14 +72,19 @@ class Competition(Displayable, core.Competition):
         return side_frame(history.side_tables[table], self.naming)
 
     def labels(
-        self, track: str | None = None, fold: int = 0, *, weights: bool = False
+        self, track: str | None = None, fold: int | None = 0, *, weights: bool = False
     ) -> pd.DataFrame:
-        """A row for each true pair of a fold, with any `grade`. `weights` adds a `weight`."""
+        """A row for each true pair of a fold, with any `grade`. `weights` adds a `weight`.
+
+        With `fold=None`, those of every fold that a run is scored on, and a column `fold`.
+        """
         chosen = self.one_track(track)
-        truth = self.validation(chosen, fold).truth
+        truth = (validation := self.validation(chosen, fold)).truth
         frame = lists_frame(truth, chosen, self.naming).drop(columns="rank")
         if truth.grades is not None:
             frame["grade"] = truth.grades.astype(int)
+        if fold is None:
+            frame[FOLD] = validation.fold_numbers[truth.rows]
         if weights:
             frame["weight"] = 1.0 if truth.weights is None else truth.weights[truth.rows]
         return frame
@@ -86,8 +92,9 @@ class Competition(Displayable, core.Competition):
     def truth(self, track: Track, fold: int) -> IdLists:
         return self.validation(track, fold).truth
 
-    def validation(self, track: Track, fold: int) -> Validation:
-        require_whole("fold", fold, 0, MAX_FOLDS)
+    def validation(self, track: Track, fold: int | None) -> Validation:
+        if fold is not None:
+            require_whole("fold", fold, 0, MAX_FOLDS)
         return self.folds(track).require_validation(fold)
 
     def one_track(self, name: str | None) -> Track:

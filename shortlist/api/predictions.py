@@ -26,7 +26,7 @@ from shortlist.execution.memory import within_memory
 from shortlist.outputs.check import check_submission, check_upload
 from shortlist.outputs.registry import output_for
 from shortlist.runs.blending.run import submit_file
-from shortlist.runs.outdated import require_current
+from shortlist.runs.outdated import require_current, validation_for
 from shortlist.submissions.read import read_predictions
 from shortlist.submissions.slots import ListRules
 from shortlist.submissions.sources import Source, file_or_table
@@ -63,15 +63,15 @@ def score(
     metric: str | type[Metric] | None = None,
     competition: Competition | None = None,
     track: str | None = None,
-    fold: int = 0,
+    fold: int | None = None,
     column: str | None = None,
     encoding: str | None = None,
 ) -> Scored:
     """MAP@50 by default. Each side is a file, a table, or a mapping from a user to their ids.
 
-    If `truth` is a competition, the labels are those of its `fold`, and the metric is its track's.
-    With other labels, `competition` gives the track's metric and layout, and `column` chooses
-    among several columns of ids.
+    If `truth` is a competition, the labels are validation's or those of its `fold`, and the metric
+    is its track's. With other labels, `competition` gives the track's metric and layout, and
+    `column` chooses among several columns of ids.
     """
     if isinstance(truth, Competition):
         competition = truth
@@ -89,12 +89,13 @@ def score(
     if competition and own and truth is competition:
         if column is not None:
             raise InputError("--col goes with --truth. Keep one column of ids in the prediction.")
-        validation = competition.validation(own, fold)
+        validation, source = competition.validation(own, fold), file_or_table(prediction, name)
+        if fold is None:
+            validation = validation_for([source], competition, own, encoding)
         true, caveats = validation.truth, validation.caveats
-        source = file_or_table(prediction, name)
         require_current(source, competition, validation)
         predicted = read_predictions(
-            source, competition, own, "validation", fold=fold, encoding=encoding
+            source, competition, own, "validation", fold=validation.number, encoding=encoding
         )
         warn_if_for_the_test(predicted, own, true)
         rules = None if fold else ListRules(competition, own, "validation")

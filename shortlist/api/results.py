@@ -11,7 +11,7 @@ import pandas as pd
 from shortlist.api.data import Competition, File, adopted
 from shortlist.api.display import DetailedFrame, Displayable, TextFrame
 from shortlist.competition.errors import InputError, suggest
-from shortlist.competition.naming import lists_frame
+from shortlist.competition.naming import as_ids, lists_frame
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
 from shortlist.outputs.registry import output_of
@@ -20,7 +20,7 @@ from shortlist.runs.comparing.columns import By, find_columns
 from shortlist.runs.comparing.segments import score_segments
 from shortlist.runs.leaderboard import Leaderboard, rank_runs
 from shortlist.runs.misses import misses_table, sources_table
-from shortlist.runs.outdated import require_current
+from shortlist.runs.outdated import FOLD, require_current, validation_for
 from shortlist.store import folder
 from shortlist.store.frames import predictions_frame
 from shortlist.store.record import caveat_lines, leak_warning
@@ -90,10 +90,11 @@ class Run(Displayable, folder.Run):
         """A row for each user and listed item, with its `rank` from 1 and its `score`.
 
         Under a metric of pairs, that is its probability. Under F1 a column `already_cut` keeps
-        `score`, `submit` and `blend` from cutting the lists again by their scores.
+        `score`, `submit` and `blend` from cutting the lists again by their scores. Out-of-fold
+        predictions for validation have a column `fold`.
         """
         file, data, own = self._file(track, split, fold)
-        return predictions_frame(file, data, own, data.naming)
+        return self._with_fold(predictions_frame(file, data, own, data.naming), own, split)
 
     def candidates(
         self, track: str | None = None, split: Split = "test", fold: int = 0
@@ -106,7 +107,14 @@ class Run(Displayable, folder.Run):
             raise InputError(f"run {self.id} keeps no scores. `predictions` gives its lists.")
         parts = read_scores(scores_beside(file))
         frames = (lists_frame(kept, own, data.naming).assign(score=kept.scores) for kept in parts)
-        return pd.concat(frames, ignore_index=True)
+        return self._with_fold(pd.concat(frames, ignore_index=True), own, split)
+
+    def _with_fold(self, frame: pd.DataFrame, track: Track, split: Split) -> pd.DataFrame:
+        if split == "test" or not self.track(track.name).out_of_fold:
+            return frame
+        data = self.competition()
+        codes, rows = as_ids(pd.Index(frame[data.naming.row_column(track)]))
+        return frame.assign(**{FOLD: data.folds(track).fold_of(rows)[codes]})
 
     def importance(self, track: str | None = None) -> pd.DataFrame:
         """Each feature's share of the rankers' gain, and what it is."""
@@ -128,7 +136,7 @@ class Run(Displayable, folder.Run):
         `by` names columns to cut them by, or gives a Series by user or by item.
         """
         file, data = self.validation(track), self.competition()
-        fold = data.validation(data.track(self._name(track)), 0)
+        fold = validation_for([file], data, data.track(self._name(track)))
         require_current(file, data, fold)
         return score_segments(
             read_predictions(file, data, fold.track), fold, find_columns(by, fold)

@@ -28,6 +28,7 @@ from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.track import DEFAULT_FOLDS, choose_tracks, run_backtest, run_tracks
 from shortlist.runs.tuning.outcome import Outcome
 from shortlist.store import folder
+from shortlist.store.record import caveat_lines
 
 TRIALS_SHOWN = 5
 
@@ -148,6 +149,7 @@ class Tuned(Displayable, Outcome):
 
     track: str
     alone: str | None  # the generator that was scored by itself, in place of the ensemble
+    caveats: list[str]
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -158,6 +160,9 @@ class Tuned(Displayable, Outcome):
     def _headline(self) -> str:
         scores = f"{self.metric} from {self.start_score:.4f} to {self.best_score:.4f}"
         return f"Tuned in {len(self.scores)} trials: {scores}. {self.verdict}"
+
+    def _warnings(self) -> list[str]:
+        return caveat_lines(self.caveats)
 
     def _table(self) -> pd.DataFrame:
         best = self.trials.nsmallest if self.metric.lower_is_better else self.trials.nlargest
@@ -195,4 +200,5 @@ def tune(
     chosen = choose_tracks(competition, [track or "all"])[0]
     plan, budget = Plan.of(start, model, space), Budget(seconds, trials)
     found = search(competition, chosen, plan, Path(out, "tuning"), budget)
-    return Tuned(**vars(found), track=chosen.name, alone=plan.alone)
+    caveats = competition.folds(chosen).tuning_caveats
+    return Tuned(**vars(found), track=chosen.name, alone=plan.alone, caveats=caveats)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Unpack
 
@@ -28,9 +28,10 @@ from shortlist.pipeline.job import Job
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.table import FoldTable, TableRows
 from shortlist.pipeline.track import DEFAULT_FOLDS, MAX_FOLDS
+from shortlist.runs.outdated import FOLD
 from shortlist.store.record import leak_warning
 
-FOLD, GROUP, LABEL, WEIGHT = "fold", "group", "label", "weight"
+GROUP, LABEL, WEIGHT = "group", "label", "weight"
 # In the metadata of the Parquet files that we write.
 STAMP = b"shortlist"
 
@@ -55,22 +56,31 @@ class TrainingTable(Displayable):
         out: Path,
         folds: int,
         keep_negatives: float,
+        held_out: int = 0,
     ) -> None:
+        require_whole("validation_fold", held_out, 0, MAX_FOLDS)
         require_whole("folds", folds, 1, MAX_FOLDS)
         if not 0 < keep_negatives <= 1:
             raise InputError(f"{keep_negatives} is no share of negatives. Give one such as 0.2.")
         self._data, self._track, self._keep = competition, track, keep_negatives
         self._job = job = Job(competition, recipe, Cache(out / "cache"))
-        numbers = [n for n in range(folds) if competition.folds(track).truth(n)]
-        if len(numbers) < folds:
-            logger.warning("%s: the log holds only %d of %d folds", track.name, len(numbers), folds)
-        self._tables = {fold: FoldTable(job, track, fold) for fold in [*numbers, None]}
+        self._held_out, every = held_out, competition.folds(track)
+        if held_out:
+            every.require_validation(held_out)
+        cuts = chain([every.holdout.nth_cut(held_out)], every.holdout.training_cuts(held_out))
+        scored = [*filter(None, map(every.scored, filter(None, islice(cuts, folds))))]
+        if len(scored) < folds:
+            logger.warning("%s: the log holds only %d of %d folds", track.name, len(scored), folds)
+        self._tables = {
+            fold.number: FoldTable(job, track, fold, held_out)
+            for fold in [*(one.fold for one in scored), every.to_predict(None)]
+        }
         # Features and generators of the user's that all but give the labels away.
         self.leaks = audit(job, [track], submitting=True).get(track.name, [])
 
     @property
     def folds(self) -> dict[int, str]:
-        """Their names, by number. Fold 0 is the validation fold, and higher numbers are earlier."""
+        """Their names, by number. The validation fold comes first, and no other has seen it."""
         return {fold: table.fold.name for fold, table in self._tables.items() if fold is not None}
 
     @property
@@ -93,13 +103,13 @@ class TrainingTable(Displayable):
     @within_memory(STREAM_IT)
     def train(self) -> pd.DataFrame:
         """Every fold before the validation fold."""
-        if not (inner := [fold for fold in self.folds if fold]):
+        if not (inner := [fold for fold in self.folds if fold != self._held_out]):
             raise InputError("the table has no fold before the validation fold. Raise `folds`.")
         return pd.concat([block for n in inner for block in self.blocks(n)], ignore_index=True)
 
     def validation(self) -> pd.DataFrame:
-        """Fold 0. It keeps all its negatives, as a score without some would be too high."""
-        return self.fold(0)
+        """It keeps all its negatives, as a score without some would be too high."""
+        return self.fold(self._held_out)
 
     def test(self) -> pd.DataFrame:
         """The rows to predict."""
@@ -155,16 +165,13 @@ class TrainingTable(Displayable):
 
     def _share_kept(self, fold: int | None) -> float:
         """The share of the fold's negatives that is sampled."""
-        return self._keep if fold else 1.0
+        return 1.0 if fold in (None, self._held_out) else self._keep
 
     def _frame(self, block: TableRows, fold: int | None) -> pd.DataFrame:
         table, naming, track = self._tables[fold], self._data.naming, self._track
         before = [*self._tables.values()][: [*self._tables].index(fold)]
         used, row = np.unique(block.row, return_inverse=True)
-        rows = table.rows[used]
-        users = self._data.folds(track).users_of(
-            rows, "test" if fold is None else "validation", fold or 0
-        )
+        rows, users = table.rows[used], table.fold.user_ids[used]
         ids = (
             naming.rows(track, rows)[row],
             naming.values(naming.user, users)[row],
@@ -201,17 +208,21 @@ def training_table(
     *,
     folds: int = DEFAULT_FOLDS,
     keep_negatives: float = 1.0,
+    validation_fold: int = 0,
     out: File = "out",
     **options: Unpack[RecipeKeywords],
 ) -> TrainingTable:
     """The candidates of the latest `folds` and of the test, with their features and labels.
 
     The folds before the validation fold keep a random share `keep_negatives` of their negatives.
+    For out-of-fold predictions, make a table for each `validation_fold`.
     """
     require_competition(competition, "training_table")
     recipe = RecipeOptions(**options).resolve(competition)
     chosen = competition.one_track(track)
-    return TrainingTable(competition, chosen, recipe, Path(out), folds, keep_negatives)
+    return TrainingTable(
+        competition, chosen, recipe, Path(out), folds, keep_negatives, validation_fold
+    )
 
 
 def _write_parquet(blocks: Iterator[pd.DataFrame], file: IO[bytes], name: str) -> None:

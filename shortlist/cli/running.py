@@ -151,6 +151,7 @@ def ablate(
         f"on {whole['users']:,} users of {before} before validation"
     )
     print_table(["part", "of", "without it", "loss", "95% interval", "verdict"], rows, title)
+    _print_caveats(whole["caveats"])
 
 
 @with_recipe_options
@@ -194,6 +195,7 @@ def tune(
                 "improved": found.improved,
                 "luck": found.luck,
                 "file": str(found.file),
+                "caveats": found.caveats,
             }
         )
         return
@@ -203,6 +205,7 @@ def tune(
     )
     print_table(["settings", str(metric)], scores.items(), title)
     print(found.verdict)
+    _print_caveats(found.caveats)
     if found.improved:
         print("It was chosen on these folds, so confirm it by giving `track` these options:")
         print(shlex.join(["--settings", str(found.file)]))
@@ -327,16 +330,20 @@ def _files(run: "Run", out: Path) -> dict[str, str]:
     return {name: as_typed(run.submission(name), out) for name in submitted}
 
 
-def _print_ending(runs: list["Run"], out: Path) -> None:
+def _print_caveats(caveats: list[str], track: str | None = None) -> None:
     from shortlist.api import caveat_lines
 
+    for line in caveat_lines(caveats, track):
+        print(line)
+
+
+def _print_ending(runs: list["Run"], out: Path) -> None:
     for name, track in runs[0].record.tracks.items():
         for run in runs:
             seed = f", seed {run.record.seed}" if len(runs) > 1 else ""
             for line in run.track(name).verdicts:
                 print(f"{name}{seed}. {line}")
-        for line in caveat_lines(track.caveats, name):
-            print(line)
+        _print_caveats(track.caveats, name)
     for run in runs:
         print(f"Run {run.id} is in {as_typed(run.path, out)}")
     if files := [file for run in runs for file in _files(run, out).values()]:

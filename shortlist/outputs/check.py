@@ -60,7 +60,9 @@ def check_submission(
 ) -> Findings:
     """With `form` false, only the predictions are checked, and not the file's layout."""
     opened = source if isinstance(source, SourceTable) else DataFile.at(source)
-    wanted, sample = _expected_row_ids(competition, track, split), track.sample_of(split)
+    if split == "validation" and competition.folds(track).validation() is None:
+        raise InputError(f"{track.name}: has no validation users in this data to check against.")
+    sample = track.sample_of(split)
     known, layout, errors = known_ids(competition, track), sample.layout, []
     try:
         table = (
@@ -85,13 +87,14 @@ def check_submission(
             file = parse_lists(table, competition, track, ids=known)
     except InputError as error:
         return Findings([*errors, str(error)])
+    read = track.with_data_ids(file)
+    wanted = _expected_row_ids(competition, track, split, read.users)
     if is_own:
         errors += _misspelled_items(file.entries, track.spelling.items)
         wanted = padded(wanted, track.spelling.rows) if sample.ids is None else sample.ids
     errors += _row_id_errors(file.users, wanted)
-    file = track.with_data_ids(file)
     rules = ListRules(competition, track, split)
-    found = output_of(track).check(Entries(file, rules, known, layout if is_own else None, is_long))
+    found = output_of(track).check(Entries(read, rules, known, layout if is_own else None, is_long))
     return Findings(errors + found.errors, found.warnings)
 
 
@@ -122,12 +125,14 @@ def refuse_errors(findings: Findings, path: Path) -> None:
         log.warning("%s", warning)
 
 
-def _expected_row_ids(competition: Competition, track: Track, split: Split) -> pd.Index:
+def _expected_row_ids(
+    competition: Competition, track: Track, split: Split, given: Column
+) -> pd.Index:
+    """Predictions for validation may be for all its folds, or for fold 0 alone."""
     if split == "test":
         return track.rows
-    if (truth := competition.folds(track).truth()) is None:
-        raise InputError(f"{track.name}: has no validation users in this data to check against.")
-    return truth.users
+    folds = competition.folds(track)
+    return folds.require_validation(None if folds.fold_of(given.values).any() else 0).truth.users
 
 
 def _misspelled_items(items: Column, width: int) -> list[str]:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.fold import Fold
 from shortlist.competition.requests import Requests
 from shortlist.competition.spec import AUDIENCES, Audience
 from shortlist.competition.track import Track
@@ -36,17 +37,18 @@ class TableRows:
 
 
 class FoldTable:
-    """The rows that a backtest would score on one fold or, for no fold, those of the test.
+    """The candidates of one fold's requests, or of the test's.
 
     No trial drops a source from it, as a model of the user's may have a use for any.
     """
 
-    def __init__(self, job: Job, track: Track, fold: int | None) -> None:
-        folds, sizes = job.competition.folds(track), {}
+    def __init__(self, job: Job, track: Track, fold: Fold, held_out: int) -> None:
+        """No label of the fold numbered `held_out` chooses the sources' sizes."""
+        sizes = {}
         if job.recipe.settings.trial.sizes:
-            sizes = trial_of(job, track).sizes
+            sizes = trial_of(job, track, held_out).sizes
         self.job = job.with_recipe(job.recipe.changed(sizes))
-        self.fold = folds.to_predict(None) if fold is None else folds.require_validation(fold).fold
+        self.fold = fold
         self.rows, self.requests = self.fold.ids, self.fold.requests
         check_recipe_fits(job.recipe, self.fold.history, track)
 

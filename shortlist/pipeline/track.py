@@ -1,6 +1,6 @@
 """A run: validate, write the submissions, and store the run's folder. Start reading here.
 
-The recipe is fitted twice: for the validation fold (`evaluate`), and for the test (`submit`, which
+The recipe is fitted for each validation fold (`evaluate`), and for the test (`submit`, which
 uploads nothing). Both call `predict.predict`. The steps, in order:
 
     read the files        competition/load.py, then competition/reading/assemble.py

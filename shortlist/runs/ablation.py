@@ -71,6 +71,7 @@ class Ablation:
     folds: int
     users: int  # summed over the folds
     losses: list[Loss]  # the largest first
+    caveats: list[str]
 
 
 @one_blas_thread()
@@ -115,6 +116,7 @@ def drop_each_part(
         len(whole),
         sum(len(fold[0].users) for fold in whole),
         sorted(losses, key=lambda one: -one.loss),
+        competition.folds(track).tuning_caveats,
     )
 
 

@@ -95,9 +95,9 @@ def explain_user(
 ) -> Explanation:
     """Explain the user's whole list, and trace `items`, which are ids or titles."""
     competition, items = job.competition, _ids_of(items, job.competition, track)
-    fold = _request(
-        competition.folds(track).to_predict(0 if split == "validation" else None), track, user
-    )
+    folds = competition.folds(track)
+    number = int(folds.fold_of(text_index([user]))[0]) if split == "validation" else None
+    fold = _request(folds.to_predict(number), track, user)
     history, requests, users = fold.history, fold.requests, fold.requests.users
     prediction = predict(job, {track.name: fold}, with_scores=False)
     (fitted,) = prediction.fitted.values()

@@ -12,7 +12,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
 from shortlist.runs.blending.members import read_members
-from shortlist.runs.outdated import require_current
+from shortlist.runs.outdated import require_current, validation_for
 from shortlist.runs.predictions import Predictions
 from shortlist.submissions.slots import ListRules
 
@@ -30,7 +30,7 @@ def likeness(
                 f"{track.name}: some have only a submission, and others only validation "
                 "predictions. Name those that have the same."
             )
-        validation = competition.folds(track).require_validation()
+        validation = validation_for(files, competition, track)
         for file in files:
             require_current(file, competition, validation)
         split, users = "validation", validation.truth.users

@@ -1,33 +1,76 @@
-"""Whether a run's validation predictions are for the fold as it is cut now.
+"""Which folds some validation predictions are for, and whether those are still cut the same way.
 
 A later release may validate differently. If it only drops or reweights the fold's requests, the
 run's file can be scored again. If it cuts the fold in another way, the file predicts other labels.
 """
 
+import logging
+from collections.abc import Sequence
 from math import isclose
 from pathlib import Path
 
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.ids import among
+from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
 from shortlist.outputs.registry import output_of
 from shortlist.store.folder import Run, open_run
 from shortlist.submissions.read import read_predictions
-from shortlist.submissions.sources import FileOrTable
+from shortlist.submissions.sources import FileOrTable, open_source
+
+FOLD = "fold"  # the column that marks a table as out-of-fold
+
+logger = logging.getLogger("shortlist")
+
+
+def validation_for(
+    files: Sequence[FileOrTable],
+    competition: Competition,
+    track: Track,
+    encoding: str | None = None,
+) -> Validation:
+    """All that a run is scored on, or fold 0 alone if any of the files is for no more than that."""
+    folds = competition.folds(track)
+    if (whole := folds.require_validation()).number is not None:
+        return whole
+    for file in files:
+        if not _is_out_of_fold(file, competition, track, encoding):
+            logger.warning(
+                "%s: only fold 0 is scored, as %s is not out-of-fold. That takes a new run, or "
+                "a table of every fold's predictions with a column `%s`",
+                *(track.name, file, FOLD),
+            )
+            return folds.require_validation(0)
+    return whole
+
+
+def _is_out_of_fold(
+    file: FileOrTable, competition: Competition, track: Track, encoding: str | None
+) -> bool:
+    """Listing the other folds' requests isn't enough: a model of fold 0's history has seen them."""
+    if run := _run_of(file, track, 0):
+        return run.track(track.name).out_of_fold
+    if FOLD not in open_source(file, encoding=encoding).header:
+        return False
+    rows = read_predictions(file, competition, track, encoding=encoding).users
+    return bool(competition.folds(track).fold_of(rows).any())
 
 
 def why_outdated(file: FileOrTable, competition: Competition, validation: Validation) -> str | None:
     """None if the file can be scored. One that belongs to no run is assumed to be current."""
-    if (run := _run_of(file, validation)) is None:
+    track, number = validation.track, validation.number or 0
+    if (run := _run_of(file, track, number)) is None:
         return None
-    name = validation.track.name
+    name, record = track.name, run.track(track.name)
     # Other data is used only if the user names it, and then with a warning.
     if run.record.fingerprint != competition.fingerprint:
         return None
-    if validation.number == 0 and run.track(name).labels == validation.fingerprint:
+    if record.out_of_fold:  # Its fingerprint is of all the folds, even if only one is scored now.
+        validation = competition.folds(track).validation() or validation
+    if number == 0 and record.labels == validation.fingerprint:
         return None
-    if validation.number and run.track(name).labels is not None:
+    if number and record.labels is not None:
         return None  # earlier folds are current if the validation fold is
     if (difference := _difference(run, competition, validation)) is None:
         return None
@@ -42,24 +85,24 @@ def require_current(file: FileOrTable, competition: Competition, validation: Val
         raise InputError(problem)
 
 
-def _run_of(file: FileOrTable, validation: Validation) -> Run | None:
+def _run_of(file: FileOrTable, track: Track, number: int) -> Run | None:
     """The run whose predictions for this fold the file holds."""
     if not isinstance(file, Path):
         return None
-    name, file = validation.track.name, file.absolute()
-    root = (file.parent.parent if validation.number else file.parent).parent
+    name, file = track.name, file.absolute()
+    root = (file.parent.parent if number else file.parent).parent
     if not ((root / "run.json").is_file() and file.is_file()):
         return None
     run = open_run(root)
-    is_its_own = name in run.record.tracks and run.validation(name, validation.number) == file
+    is_its_own = name in run.record.tracks and run.validation(name, number) == file
     return run if is_its_own else None
 
 
 def _difference(run: Run, competition: Competition, validation: Validation) -> str | None:
     """For a run whose fold has another fingerprint: what, if anything, stops a rescoring."""
-    track, number = validation.track, validation.number
+    track, number = validation.track, validation.number or 0
     lists = read_predictions(run.validation(track.name, number), competition, track)
-    if validation.cut.cold_started:
+    if validation.cold_started:
         return "its models knew users who now stand in for new ones"
     if not among(validation.truth.users, lists.users).all():
         return "it lacks rows that are now scored"

@@ -28,7 +28,7 @@ from shortlist.pipeline.settings import LISTS
 from shortlist.pipeline.settings_layers import parse_settings, restore_settings
 from shortlist.pipeline.track import choose_tracks
 from shortlist.runs.explanation import Explanation, explain_user, place_of
-from shortlist.runs.outdated import why_outdated
+from shortlist.runs.outdated import validation_for, why_outdated
 from shortlist.runs.tracing import Suggestion
 from shortlist.store.folder import Run
 from shortlist.submissions.read import read_predictions
@@ -116,8 +116,9 @@ def replay_user(
     logger.warning(
         "these are the items in %s, but their reasons can't be shown: %s", stored.file, cause
     )
-    fold = competition.folds(stored.track).validation() if found.truth is not None else None
-    if fold and why_outdated(stored.file, competition, fold):  # the file's list is for other labels
+    if found.truth is not None and why_outdated(
+        stored.file, competition, validation_for([stored.file], competition, stored.track)
+    ):  # The file's list is for other labels.
         found = replace(found, truth=None, traced=found.traced if items else [])
     return found.showing(
         stored.without_reasons(competition, stored.items[:n]),

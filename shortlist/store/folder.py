@@ -96,7 +96,7 @@ class Run:
             track = competition.tracks.get(name)
             if not (track and record.labels and record.metric_label == str(track.metric)):
                 return False
-            validation = competition.folds(track).validation()
+            validation = competition.folds(track).validation(None if record.out_of_fold else 0)
             return validation is not None and validation.fingerprint == record.labels
 
         return competition.fingerprint == self.record.fingerprint or all(

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import AliasChoices, BaseModel, Field
 from scipy.special import stdtrit
 
-from shortlist.competition.arrays import Floats
+from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.competition import Competition
 from shortlist.competition.metrics.metric import PAIRS
 from shortlist.competition.metrics.registry import METRICS
@@ -31,8 +31,8 @@ class ModelScore(BaseModel):
     high: float
 
     @classmethod
-    def of(cls, per_user: Floats) -> Self:
-        low, high = interval(per_user)
+    def of(cls, per_user: Floats, clusters: Ints | None = None) -> Self:
+        low, high = interval(per_user, clusters)
         return cls(value=per_user.sum() / max(len(per_user), 1), low=low, high=high)
 
 
@@ -101,6 +101,7 @@ class TrackRecord(BaseModel):
     written: str | None = None  # the file in `written/` that the competition file made of it
     tuned: bool = False  # validation labels chose the weights, so the score is cross-validated
     validation_users: int = 0
+    out_of_fold: bool = False  # they are those of all the folds of a k-fold, and not of fold 0
     unserved_users: int = 0  # validation users who got popularity from a model run alone
     scores: dict[str, ModelScore] = Field(default_factory=dict)
     recall: dict[str, SourceRecall] = Field(default_factory=dict)  # by source, and "pool" for all
@@ -136,7 +137,7 @@ class TrackRecord(BaseModel):
 
     def scored_on(self, validation: Validation) -> None:
         self.caveats, self.labels = validation.caveats, validation.fingerprint
-        self.adjusted = validation.adjusted
+        self.adjusted, self.out_of_fold = validation.adjusted, validation.number is None
 
     @property
     def metric_label(self) -> str:
@@ -249,7 +250,7 @@ def caveat_lines(caveats: list[str], track: str | None = None) -> list[str]:
     return [f"Note{f' on {track}' if track else ''}: {caveat}." for caveat in caveats]
 
 
-def interval(values: Floats) -> tuple[float, float]:
+def interval(values: Floats, clusters: Ints | None = None) -> tuple[float, float]:
     """Student's 95% interval of the mean, kept inside the range of the values.
 
     Pass differences for a paired interval.
@@ -260,8 +261,22 @@ def interval(values: Floats) -> tuple[float, float]:
     least, most = float(values.min()), float(values.max())
     if least == most:
         return least, most
-    mean, margin = float(values.mean()), t_quantile(len(values) - 1) * standard_error(values)
+    error, freedom = clustered_error(values, clusters)
+    mean, margin = float(values.mean()), t_quantile(freedom) * error
     return max(mean - margin, least), min(mean + margin, most)
+
+
+def clustered_error(values: Floats, clusters: Ints | None) -> tuple[float, int]:
+    """The standard error of a mean, and its degrees of freedom, if only clusters are independent.
+
+    With G clusters, error² = G / (G − 1) × Σ (the sum of a cluster's residuals)² / n².
+    """
+    if clusters is not None:
+        distinct, cluster = np.unique(clusters, return_inverse=True)
+        if 1 < len(distinct) < len(values):
+            sums = np.bincount(cluster, values - values.mean()).astype(float)
+            return standard_error(sums) * len(sums) / len(values), len(sums) - 1
+    return standard_error(values), len(values) - 1
 
 
 def standard_error(values: Floats | list[float]) -> float:

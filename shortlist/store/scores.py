@@ -3,13 +3,15 @@
 A row's candidates are together, the best first, and never in two of the file's row groups.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 from pyarrow import parquet
 
 from shortlist.competition.arrays import NO_ITEM, Ints, changes
@@ -44,15 +46,7 @@ class ScoreWriter:
     def __init__(self, file: IO[bytes], rows: pd.Index, ids: pd.Index) -> None:
         self._rows, self._ids = rows, ids
         self._blocks: list[tuple[Ints, Best]] = []
-        self._writer = parquet.ParquetWriter(
-            file,
-            SCHEMA,
-            compression="zstd",
-            use_dictionary=IDS,
-            use_byte_stream_split=["score"],
-            write_statistics=False,
-            store_schema=False,  # so that other programs read plain text
-        )
+        self._writer = _parquet_writer(file)
 
     def __enter__(self) -> Self:
         return self
@@ -83,6 +77,31 @@ class ScoreWriter:
         ]
         if len(codes):
             self._writer.write_table(pa.table(columns, schema=SCHEMA), row_group_size=len(codes))
+
+
+def concat_scores(files: Sequence[NDArray[np.uint8]]) -> NDArray[np.uint8]:
+    """The bytes of one file with the rows of several, which have no user in common."""
+    if len(files) == 1:
+        return files[0]
+    joined = BytesIO()
+    with _parquet_writer(joined) as writer:
+        for content in files:
+            file = parquet.ParquetFile(pa.BufferReader(content.data), read_dictionary=IDS)
+            for rows in map(file.read_row_group, range(file.num_row_groups)):
+                writer.write_table(rows.cast(SCHEMA), row_group_size=len(rows))
+    return np.frombuffer(joined.getvalue(), np.uint8)
+
+
+def _parquet_writer(file: IO[bytes]) -> parquet.ParquetWriter:
+    return parquet.ParquetWriter(
+        file,
+        SCHEMA,
+        compression="zstd",
+        use_dictionary=IDS,
+        use_byte_stream_split=["score"],
+        write_statistics=False,
+        store_schema=False,  # so that other programs read plain text
+    )
 
 
 def read_scores(path: Path) -> Iterator[IdLists]:

@@ -40,8 +40,8 @@ class Game:
 
     def __post_init__(self):
         self.competition, self.output = self.job.competition, output_of(self.track)
-        validation = self.competition.folds(self.track).validation()
-        fold = validation.fold.without_labels()
+        validation = self.competition.folds(self.track).validation(0)
+        fold = self.competition.folds(self.track).to_predict(0)
         audience = max(["seen", "unseen"], key=lambda one: len(fold.rows_of(one)))
         self.fold, self.validation = fold.take(fold.rows_of(audience)), validation
         self.truth = validation.truth.reindex(self.fold.ids)

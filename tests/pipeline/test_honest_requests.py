@@ -8,14 +8,23 @@ from tests.contests import ITEMS, items
 from tests.tiers import slow_but
 
 
-def validation_of(contest, out):
+def validation_of(contest, out, fold=0):
+    """The fold's candidates with their scores, and its score."""
     competition = shortlist.load(contest.write(out / "data"))
     run = shortlist.run(competition, out=out, effort="quick", validate_only=True)
-    return run.validation().read_bytes(), run.track("main").score.value
+    return candidates(run, fold), shortlist.score(run.validation(), competition, fold=fold)
 
 
-def asked(run):
-    return run.predictions(split="validation").iloc[:, 0]
+def of_fold(table, fold):
+    return table[table.fold == fold] if "fold" in table else table
+
+
+def candidates(run, fold=0):
+    return of_fold(run.candidates(split="validation"), fold).to_csv(index=False)
+
+
+def asked(run, fold=0):
+    return of_fold(run.predictions(split="validation"), fold).iloc[:, 0]
 
 
 def other_items(table, rows, column):
@@ -52,7 +61,18 @@ def test_scrambled_labels_change_the_score_but_no_prediction(name, played, tmp_p
     contest, run = played(name)
     changed = contest.with_table("train.csv", lambda table: SCRAMBLED[name](table, asked(run)))
     predicted, score = validation_of(changed, tmp_path)
-    assert predicted == run.validation().read_bytes()
+    assert predicted == candidates(run)
+    assert score < 0.6
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fold", [1, 2, 3, 4])
+@pytest.mark.parametrize("name", ["amexpert", "event_recommendation"])
+def test_no_out_of_fold_prediction_sees_the_labels_of_its_own_fold(name, fold, played, tmp_path):
+    contest, run = played(name)
+    changed = contest.with_table("train.csv", lambda t: SCRAMBLED[name](t, asked(run, fold)))
+    predicted, score = validation_of(changed, tmp_path, fold)
+    assert predicted == candidates(run, fold)
     assert score < 0.6
 
 
@@ -74,8 +94,8 @@ def test_another_removed_item_changes_no_probability(played, tmp_path):
     original.loc[users] = table.loc[users]
     changed = contest.with_table("Train.csv", lambda _: original.reset_index())
     predicted, loss = validation_of(changed, tmp_path)
-    assert predicted == run.validation().read_bytes()
-    assert loss > 2 * run.track("main").score.value
+    assert predicted == candidates(run)
+    assert loss > 2 * shortlist.score(run.validation(), run.competition(), fold=0)
 
 
 def test_a_side_tables_rows_from_after_a_request_change_no_prediction(played, tmp_path):
@@ -85,7 +105,7 @@ def test_a_side_tables_rows_from_after_a_request_change_no_prediction(played, tm
         return other_items(views, views.user.isin(asked(run)) & views.user.duplicated(), "item")
 
     predicted, _ = validation_of(contest.with_table("views.csv", change), tmp_path)
-    assert predicted == run.validation().read_bytes()
+    assert predicted == candidates(run)
 
 
 def test_a_column_that_the_test_lacks_changes_no_prediction_of_its_own_rows(played, tmp_path):
@@ -95,7 +115,7 @@ def test_a_column_that_the_test_lacks_changes_no_prediction_of_its_own_rows(play
         return table.assign(stayed=table.stayed.mask(table["list"].isin(asked(run)), 7))
 
     predicted, _ = validation_of(contest.with_table("train.csv", change), tmp_path)
-    assert predicted == run.validation().read_bytes()
+    assert predicted == candidates(run)
 
 
 WITH_IDS = ["amexpert", "file_of_labels", "outbrain", "lists_by_user", "zimnat", "booking"]

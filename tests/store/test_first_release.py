@@ -101,7 +101,8 @@ def test_a_run_whose_models_knew_the_folds_newcomers_is_outdated(shop, stored):
     competition, file = load_competition(shop.data), validation_file(shop, stored[0])
     validation = competition.folds(competition.track("next")).validation()
     assert why_outdated(file, competition, validation) is None
-    made = replace(validation, cut=replace(validation.cut, cold_started=3))
+    (part,) = validation.parts
+    made = replace(validation, parts=(replace(part, cut=replace(part.cut, cold_started=3)),))
     assert "stand in for new ones" in why_outdated(file, competition, made)
 
 

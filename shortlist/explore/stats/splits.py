@@ -75,11 +75,11 @@ def _of_log(competition: Competition, name: str, log: Log) -> list[SplitUsers]:
 
 
 def true_lists(competition: Competition, track: Track) -> dict[str, IdLists]:
-    """The track's validation truth by name, with each of its targets apart.
+    """The truth of the track's fold 0 by name, with each of its targets apart.
 
     The id that stands for an empty list is no item, and is taken out.
     """
-    if (truth := competition.folds(track).truth()) is None:
+    if (truth := competition.folds(track).truth(0)) is None:
         return {}
     if track.spec.none:
         is_item = (truth.ids != track.spec.none)[truth.codes]

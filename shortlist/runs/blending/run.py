@@ -23,7 +23,7 @@ from shortlist.outputs.file_blend import FileBlend, RowWeights
 from shortlist.outputs.registry import output_of
 from shortlist.runs.blending.members import read_members
 from shortlist.runs.blending.weights import as_shares, search
-from shortlist.runs.outdated import why_outdated
+from shortlist.runs.outdated import validation_for, why_outdated
 from shortlist.runs.predictions import Predictions, as_predictions, competition_for, shared_tracks
 from shortlist.store.folder import Run, UnfinishedRun, new_run
 from shortlist.store.record import ModelScore, RunRecord, TrackRecord
@@ -122,6 +122,8 @@ class _TrackBlend:
         )
 
         validation = self.competition.folds(self.track).validation()
+        if validation:
+            validation = validation_for(validations, self.competition, self.track)
         problems = (
             (why_outdated(file, self.competition, validation) for file in validations)
             if validation
@@ -177,8 +179,9 @@ class _TrackBlend:
         blended = score(self._write(self.draft.validation(track.name), blend, parts, "validation"))
         if len(files) > 1:
             for entry, own in zip(self.members, blend.alone(), strict=True):
-                record.scores[entry.name] = ModelScore.of(score(own).per_user)
-        record.scores[record.model] = ModelScore.of(blended.per_user)
+                alone = score(own)
+                record.scores[entry.name] = ModelScore.of(alone.per_user, alone.clusters)
+        record.scores[record.model] = ModelScore.of(blended.per_user, blended.clusters)
         record.validation_users = len(blended.users)
         return weights
 

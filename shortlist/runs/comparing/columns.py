@@ -16,7 +16,7 @@ from shortlist.competition.reading.ids import locate
 from shortlist.competition.reading.typed import as_text, from_pandas
 from shortlist.competition.table_specs import ItemsSpec, UsersSpec
 from shortlist.competition.text import text_index
-from shortlist.competition.validation import Validation
+from shortlist.competition.validation import ScoredFold, Validation
 
 # One or several, each a declared column's name or a Series by user or by item.
 By: TypeAlias = Any
@@ -27,7 +27,16 @@ class Column:
     name: str
     of_items: bool  # whether it describes true items, and not whole rows
     # Indexed by row of the fold's truth, or by true item. A position may have several values.
-    values: Callable[[Validation], pd.Series]
+    of_fold: Callable[[ScoredFold], pd.Series]
+
+    def values(self, validation: Validation) -> pd.Series:
+        """Indexed by position in the truth of all its folds."""
+        found, start = [], 0
+        for part in validation.parts:
+            own = self.of_fold(part)
+            found.append(own.set_axis(own.index + start))
+            start += len(part.truth.codes if self.of_items else part.truth)
+        return pd.concat([own for own in found if len(own)] or found[:1])
 
 
 def find_columns(by: By, validation: Validation) -> list[Column]:
@@ -41,7 +50,7 @@ def find_columns(by: By, validation: Validation) -> list[Column]:
 def _named(name: str, validation: Validation) -> Column:
     declared = {
         (table, own): Column(name, of_items, values)
-        for table, own, of_items, values in _declared(validation)
+        for table, own, of_items, values in _declared(validation.parts[0])
     }
     found = [key for key in declared if name in (key[1], ".".join(key))]
     if len(found) > 1:
@@ -57,7 +66,7 @@ def _named(name: str, validation: Validation) -> Column:
 
 
 def _own(values: object, validation: Validation) -> Column:
-    events = validation.data.spec.events
+    events = validation.parts[0].data.spec.events
     if not isinstance(values, pd.Series) or values.index.nlevels > 1:
         raise InputError(
             f"`by` takes a column's name, or a Series by {events.user!r} or by {events.item!r}."
@@ -65,7 +74,7 @@ def _own(values: object, validation: Validation) -> Column:
     of_items = values.index.name == events.item
     by_id = values.set_axis(text_index(as_text(from_pandas(values.index.to_series()))))
     name = "own" if values.name is None else str(values.name)
-    column = Column(name, of_items, lambda validation: _at(_ids(validation, of_items), by_id))
+    column = Column(name, of_items, lambda fold: _at(_ids(fold, of_items), by_id))
     if column.values(validation).empty:
         raise InputError(
             f"the Series in `by` has no value for any validation {'item' if of_items else 'user'}. "
@@ -74,16 +83,16 @@ def _own(values: object, validation: Validation) -> Column:
     return column
 
 
-def _declared(validation: Validation) -> Iterator[tuple[str, str, bool, Any]]:
-    """For each declared column: its table, its name, `of_items` and its `values` function."""
-    data = validation.data
+def _declared(fold: ScoredFold) -> Iterator[tuple[str, str, bool, Any]]:
+    """For each declared column: its table, its name, `of_items` and its `of_fold` function."""
+    data = fold.data
     tables = ("users", data.users, data.spec.users), ("items", data.items, data.spec.items)
     for table, entities, spec in tables:
         for name, column in _table_columns(entities, spec).items():
             of_items = table == "items"
             yield table, name, of_items, partial(_of_table, entities, column, of_items)
-    of_requests = _context_columns(validation)
-    for name in _event_columns(validation):
+    of_requests = _context_columns(fold)
+    for name in _event_columns(fold):
         values = _of_requests if name in of_requests else _of_events
         yield "events", name, name not in of_requests, partial(values, name)
 
@@ -96,57 +105,55 @@ def _table_columns(table: Entities, spec: UsersSpec | ItemsSpec | None) -> dict[
     return {**table.text, **table.numbers, **days, **table.categories}
 
 
-def _of_table(table: Entities, column: Any, of_items: bool, validation: Validation) -> pd.Series:
+def _of_table(table: Entities, column: Any, of_items: bool, fold: ScoredFold) -> pd.Series:
     rows = None
     if isinstance(column, Category):
         members = column.members.tocoo()
         rows, column = members.row, _labels(members.col, column.values)
-    return _at(locate(_ids(validation, of_items), table.ids), pd.Series(column, rows))
+    return _at(locate(_ids(fold, of_items), table.ids), pd.Series(column, rows))
 
 
-def _context_columns(validation: Validation) -> dict[str, Any]:
-    context, values = validation.scored.requests, validation.cut.history.event_values
+def _context_columns(fold: ScoredFold) -> dict[str, Any]:
+    context, values = fold.scored.requests, fold.cut.history.event_values
     labels = {name: _labels(codes, values[name]) for name, codes in context.categories.items()}
     return {**context.text, **context.numbers, **labels}
 
 
-def _of_requests(name: str, validation: Validation) -> pd.Series:
+def _of_requests(name: str, fold: ScoredFold) -> pd.Series:
     return _at(
-        locate(validation.truth.users, validation.scored.ids),
-        pd.Series(_context_columns(validation)[name]),
+        locate(fold.truth.users, fold.scored.ids),
+        pd.Series(_context_columns(fold)[name]),
     )
 
 
-def _event_columns(validation: Validation) -> dict[str, Any]:
+def _event_columns(fold: ScoredFold) -> dict[str, Any]:
     """The columns of the fold's held-out events."""
-    spec, hidden, values = validation.data.spec.events, validation.cut.hidden, validation.cut.values
+    spec, hidden, values = fold.data.spec.events, fold.cut.hidden, fold.cut.values
     columns: dict[str, Any] = dict(hidden.numbers)
     columns |= {name: _labels(codes, values[name]) for name, codes in hidden.categories.items()}
     if spec.kind and hidden.kind is not None:
-        columns[spec.kind] = _labels(hidden.kind, text_index(validation.cut.history.kinds))
+        columns[spec.kind] = _labels(hidden.kind, text_index(fold.cut.history.kinds))
     if spec.rated_by and hidden.rating is not None:
         columns[spec.rated_by] = hidden.rating
     return columns
 
 
-def _of_events(name: str, validation: Validation) -> pd.Series:
+def _of_events(name: str, fold: ScoredFold) -> pd.Series:
     """A true item has the values of the hidden events that made it true."""
-    cut, truth, hidden = validation.cut, validation.truth, validation.cut.hidden
+    cut, truth, hidden = fold.cut, fold.truth, fold.cut.hidden
     if hidden.request is None:
-        owners, rows = hidden.user, locate(validation.users, cut.user_ids)
+        owners, rows = hidden.user, locate(fold.users, cut.user_ids)
     else:
         owners, rows = hidden.request, locate(truth.users, cut.history.request_ids)
     width = np.int64(len(cut.item_ids) + 1)  # so that no pair has the key of an unknown item's
-    values = pd.Series(
-        _event_columns(validation)[name], owners.astype(np.int64) * width + hidden.item
-    )
+    values = pd.Series(_event_columns(fold)[name], owners.astype(np.int64) * width + hidden.item)
     items = locate(truth.ids, cut.item_ids)[truth.codes]
     keys = rows[truth.rows].astype(np.int64) * width + items
-    return _at(keys, values[cut.history.of_kinds(hidden, validation.track.spec.kinds)])
+    return _at(keys, values[cut.history.of_kinds(hidden, fold.track.spec.kinds)])
 
 
-def _ids(validation: Validation, of_items: bool) -> pd.Index:
-    return validation.truth.ids[validation.truth.codes] if of_items else validation.users
+def _ids(fold: ScoredFold, of_items: bool) -> pd.Index:
+    return fold.truth.ids[fold.truth.codes] if of_items else fold.users
 
 
 def _at(keys: Ints | pd.Index, values: pd.Series) -> pd.Series:

@@ -26,7 +26,7 @@ from shortlist.runs.comparing.luck import (
     seed_noise_of,
 )
 from shortlist.runs.comparing.segments import NEW_ITEMS, score_parts, segments
-from shortlist.runs.outdated import require_current
+from shortlist.runs.outdated import require_current, validation_for
 from shortlist.runs.predictions import Predictions, as_predictions, competition_for, shared_tracks
 from shortlist.store.folder import Run
 from shortlist.store.record import TrackRecord
@@ -128,13 +128,14 @@ def _compare_track(
     sides: Sides, competition: Competition, track: Track, metric: Metric, by: By
 ) -> Comparison:
     names = _shared_folds(sides, track.name)
-    folds = [
-        competition.folds(track).require_validation(number) for number in range(len(names) or 1)
-    ]
+    folds = [*map(competition.folds(track).require_validation, range(len(names)))]
+    if not folds:
+        files = [_validation_file(entry, track.name) for side in sides for entry in side]
+        folds = [validation_for(files, competition, track)]
     parts = segments(folds, metric, find_columns(by, folds[0]))
     wholes, found = [], {name: list[Difference]() for name in parts}
-    for fold in folds:
-        filled = {name: own[fold.number] for name, own in parts.items() if own[fold.number]}
+    for number, fold in enumerate(folds):
+        filled = {name: own[number] for name, own in parts.items() if own[number]}
         whole, others = _compare_fold(sides, competition, fold, metric, filled)
         wholes.append(whole)
         for name, other in others.items():
@@ -163,7 +164,7 @@ def _compare_fold(
 
     def scores(entry: Predictions) -> dict[str | None, Score]:
         """One file is in memory at a time."""
-        file = _validation_file(entry, track.name, fold.number)
+        file = _validation_file(entry, track.name, fold.number or 0)
         require_current(file, competition, fold)
         lists = read_predictions(file, competition, track, "validation", fold=fold.number)
         lists = output.as_submitted(file, lists, rules, pairs)

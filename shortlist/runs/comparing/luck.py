@@ -15,10 +15,10 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Floats
+from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.metrics.scoring import Score
 from shortlist.competition.track import Track
-from shortlist.store.record import standard_error, t_quantile
+from shortlist.store.record import clustered_error, standard_error, t_quantile
 
 # Between two seeds, one item's contribution to the score changes by up to about this share. It was
 # measured on Hahow's best sellers, with benchmarks/seed_luck.py.
@@ -53,11 +53,10 @@ def difference(
     a: Sequence[Score], b: Sequence[Score], seed_noise: float = ITEM_SEED_NOISE
 ) -> Difference:
     """The paired difference. Each side has one recipe's scores on the same users, by seed."""
-    values = _by_user([*a, *b])
+    values, clusters = _by_user([*a, *b])
     before, after = np.mean(values[: len(a)], axis=0), np.mean(values[len(a) :], axis=0)
     gains, runs = (after - before).round(DECIMALS), len(a) + len(b)
-    user_error = standard_error(gains) if len(gains) > 1 else 0.0
-    user_freedom = max(len(gains) - 1, 1)
+    user_error, user_freedom = clustered_error(gains, clusters) if len(gains) > 1 else (0.0, 1)
     seed_error = _measured_seed_error(a, b)
     if runs < FEWEST_RUNS:
         seed_error = max(seed_error, _estimated_seed_error(a, b, seed_noise))
@@ -81,12 +80,19 @@ def difference(
     )
 
 
-def _by_user(scores: Sequence[Score]) -> list[Floats]:
-    """Align the per-user scores. A missing one, such as a one-class AUC, gets its run's mean."""
+def _by_user(scores: Sequence[Score]) -> tuple[list[Floats], Ints | None]:
+    """Align the per-user scores and clusters.
+
+    A missing score, such as a one-class AUC, gets its run's mean.
+    """
     if all(one.users.equals(scores[0].users) for one in scores):
-        return [one.per_user for one in scores]
+        return [one.per_user for one in scores], scores[0].clusters
     table = pd.concat([pd.Series(one.per_user, one.users) for one in scores], axis=1)
-    return [*table.fillna(table.mean()).to_numpy().T]
+    clusters = None
+    if all(one.clusters is not None for one in scores):
+        keys = pd.concat([pd.Series(one.clusters, one.users) for one in scores])
+        clusters = keys[~keys.index.duplicated()][table.index].to_numpy()
+    return [*table.fillna(table.mean()).to_numpy().T], clusters
 
 
 def seed_noise_of(track: Track) -> float:

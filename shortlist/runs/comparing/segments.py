@@ -16,7 +16,7 @@ from shortlist.competition.metrics.metric import Metric, NoScore
 from shortlist.competition.metrics.scoring import Score
 from shortlist.competition.reading.ids import among, locate
 from shortlist.competition.row_ids import split_row_ids
-from shortlist.competition.validation import Validation
+from shortlist.competition.validation import ScoredFold, Validation
 from shortlist.features.matrix.sparse import lookup
 from shortlist.outputs.registry import output_for, output_of
 from shortlist.runs.comparing.columns import Column
@@ -61,7 +61,7 @@ def score_segments(lists: IdLists, fold: Validation, by: Sequence[Column] = ()) 
     metric, rows = fold.track.metric, []
     parts = {name: part for name, (part,) in segments([fold], metric, by).items()}
     for name, found in score_parts(lists, parts, metric).items():
-        score = ModelScore.of(found.per_user)
+        score = ModelScore.of(found.per_user, found.clusters)
         rows.append((name, len(found.users), score.value, score.low, score.high))
     columns = ["segment", "users", "score", "low", "high"]
     return pd.DataFrame(rows, columns=columns).set_index("segment")
@@ -153,12 +153,12 @@ def _named(codes: Ints | Bools, names: Sequence[str]) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes.astype(int), names))
 
 
-def _target(fold: Validation) -> pd.Series:
+def _target(fold: ScoredFold) -> pd.Series:
     kinds = [*fold.track.spec.targets]
     return _named(split_row_ids(fold.truth.users, kinds)[1] if kinds else np.zeros(0, int), kinds)
 
 
-def _history(fold: Validation) -> pd.Series:
+def _history(fold: ScoredFold) -> pd.Series:
     history = fold.fold.history
     lengths = np.diff(history.bought.indptr)[history.user_rows(fold.users)]
     return _named(np.digitize(lengths, BANDS) - 1, [_band_name(*band) for band in pairwise(BANDS)])
@@ -172,13 +172,13 @@ def _band_name(low: float, high: float) -> str:
     return f"history of {low} to {high - 1}"
 
 
-def _novelty(fold: Validation) -> pd.Series:
+def _novelty(fold: ScoredFold) -> pd.Series:
     history, truth = fold.fold.history, fold.truth
     known = history.items.ids[occurring(history.events.item, len(history.items))]
     return _named(~among(truth.ids, known)[truth.codes], ["known items", NEW_ITEMS])
 
 
-def _repeats(fold: Validation) -> pd.Series:
+def _repeats(fold: ScoredFold) -> pd.Series:
     history, truth = fold.fold.history, fold.truth
     items = locate(truth.ids, history.items.ids)[truth.codes]
     users = history.user_rows(fold.users)[truth.rows]

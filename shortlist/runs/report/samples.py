@@ -43,14 +43,13 @@ def draw_samples(
 
     split: Split = "test" if truth is None else "validation"
     rows = predictions.users[np.random.default_rng(seed).permutation(len(predictions))[:USERS]]
-    users = competition.folds(track).users_of(rows, split)
-    histories = competition.folds(track).owned(split).reindex(users).to_dict()
+    histories = competition.folds(track).owned(split).reindex(rows).to_dict()
     futures = {} if truth is None else truth.reindex(rows).to_dict()
     samples, groups = [], track.spec.groups
-    for user, (row, listed) in zip(users, predictions.reindex(rows).to_dict().items(), strict=True):
+    for row, listed in predictions.reindex(rows).to_dict().items():
         hidden = list(dict.fromkeys(futures.get(row, [])))
         hits = {id_: listed.index(id_) + 1 for id_ in hidden if id_ in listed}
-        history = excerpt(histories[user], None, {})
+        history = excerpt(histories[row], None, {})
         samples.append(
             SampleUser(row, history, excerpt(listed, groups, hits), excerpt(hidden, groups, hits))
         )

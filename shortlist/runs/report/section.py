@@ -14,7 +14,7 @@ from shortlist.runs.comparing.luck import FEWEST_USERS
 from shortlist.runs.comparing.segments import score_segments
 from shortlist.runs.leaderboard import RankedRun
 from shortlist.runs.misses import misses_table, why_unrecorded
-from shortlist.runs.outdated import why_outdated
+from shortlist.runs.outdated import validation_for, why_outdated
 from shortlist.runs.report import charts
 from shortlist.runs.report.samples import SampleUser, draw_samples
 from shortlist.store.folder import Run
@@ -134,8 +134,9 @@ def _add_users(section: TrackSection, run: Run, competition: Competition, by: By
     """Add the parts that need the data as well as the record: segment scores and samples."""
     track = competition.track(section.name)
     section.shift = competition.holdout(track).shift.table()[:COLUMNS_SHOWN]
-    validation = competition.folds(track).validation() if section.track.score else None
-    if validation:
+    validation = None
+    if section.track.score and competition.folds(track).validation():
+        validation = validation_for([run.validation(track.name)], competition, track)
         section.outdated = why_outdated(run.validation(track.name), competition, validation)
     if validation is None or section.outdated:
         if section.outdated:

@@ -1,4 +1,4 @@
-"""Score a recipe on the inner folds. The validation fold is never used."""
+"""Score a recipe on folds 1 and up. Fold 0 is never scored."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -75,8 +75,8 @@ def test_each_fold_is_cut_from_the_history_of_the_one_before(holdout):
         assert min(len(earlier), len(labels)) > 0
         assert earlier.isdisjoint(labels)
         assert earlier | labels <= later
-        # Parts are all cut from the validation fold's history, as in cross-validation.
-        later = later if number and holdout.is_k_fold else earlier
+        # Parts are all cut from one history, as in cross-validation.
+        later = later if holdout.is_out_of_fold or (number and holdout.is_k_fold) else earlier
 
 
 @pytest.mark.parametrize("number", [0, 1, 2])
@@ -87,9 +87,15 @@ def test_the_training_cuts_a_fold_hold_none_of_its_labels(holdout, number):
 
 
 @pytest.mark.parametrize("parted", ["rows", "one"])
-def test_each_inner_part_has_all_the_other_inner_parts_behind_it(parted, tmp_path):
+@pytest.mark.parametrize("limit", [None, "FEW_REQUESTS", "FEW_ROWS"])
+def test_each_part_learns_from_the_others_and_from_fold_0_only_in_small_data(
+    parted, limit, tmp_path, monkeypatch
+):
+    if limit:
+        monkeypatch.setattr(f"shortlist.competition.holdouts.holdout.{limit}", 10)
     holdout = load_competition(write_contest(tmp_path / "data", parted)).holdout()
-    parts = {number: hidden(holdout.nth_cut(number)) for number in range(1, 5)}
+    parts = {number: hidden(holdout.nth_cut(number)) for number in range(bool(limit), 5)}
+    assert known(holdout.nth_cut(1).history).isdisjoint(hidden(holdout.nth_cut(0))) == bool(limit)
     for number in parts:
         others = [labels for other, labels in parts.items() if other != number]
         behind = [*holdout.training_cuts(number)]
@@ -99,7 +105,7 @@ def test_each_inner_part_has_all_the_other_inner_parts_behind_it(parted, tmp_pat
 
 def test_a_model_may_start_only_from_histories_that_lie_within_its_own(holdout):
     histories = [holdout.history, *(fold.history for fold in first_folds(holdout))]
-    oldest = 1 if holdout.is_k_fold else holdout.max_folds
+    oldest = int(not holdout.is_out_of_fold) if holdout.is_k_fold else holdout.max_folds
     for number, history in enumerate(histories):
         older = holdout.histories_before(history)
         assert len(older) == len([*islice(holdout.cuts(number), max(oldest + 1 - number, 0))])

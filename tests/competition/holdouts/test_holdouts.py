@@ -229,7 +229,7 @@ def test_what_is_known_of_a_coming_basket_is_that_of_the_hidden_one():
     events = ORDER | {"joins": [{"file": "orders.csv", "on": "id"}], "numbers": ["hour"]}
     competition = contest(lines, LAST, events, [6, 3], {"orders": orders}, rows="baskets")
     track = competition.track("next")
-    asked = competition.folds(track).validation().scored.requests
+    asked = competition.folds(track).validation().parts[0].scored.requests
     assert asked.numbers["hour"].tolist() == [9, 19]
     assert track.context.numbers["hour"].tolist() == [20, 10]
 

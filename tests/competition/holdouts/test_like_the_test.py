@@ -147,9 +147,13 @@ SPLITS = "[splits]; " + "; ".join(
 HOLDOUTS = {"last": LAST, "random": "take = 'random'; share = 0.2", "windows": "days = 1"}
 
 
+def are_new(found):
+    histories = [(part.cut.history, part.users) for part in found.parts]
+    return np.concatenate([~history.seen[history.user_rows(users)] for history, users in histories])
+
+
 def share_new(found):
-    truth, history = found.truth.reindex(found.scored.ids), found.fold.history
-    return np.average(~history.seen[found.scored.requests.users], weights=truth.weights)
+    return np.average(are_new(found), weights=found.truth.weights)
 
 
 def with_splits(log, users):
@@ -211,7 +215,7 @@ def test_a_later_test_of_rows_without_users_is_rehearsed_although_every_training
     )
     found = validation(contest.load())
     assert share_new(found) == pytest.approx(0.5)
-    assert (~found.fold.history.seen[found.scored.requests.users]).sum() >= 10
+    assert are_new(found).sum() >= 10
 
 
 @pytest.mark.parametrize("holdout", slow_but(["last", "windows"], "last"))

@@ -170,7 +170,8 @@ def test_a_column_that_cant_be_used_is_refused(keys, message):
 def test_validation_is_weighted_to_the_tests_shares_of_a_column():
     on_phone = np.random.default_rng(0).random(SIZE) < np.where(IN_TEST, 0.7, 0.3)
     validation = folds_of(labelled({"device": np.where(on_phone, "phone", "desk")})).validation()
-    share = np.average(on_phone[rows_in(validation.scored)], weights=validation.truth.weights)
+    rows = np.concatenate([rows_in(part.scored) for part in validation.parts])
+    share = np.average(on_phone[rows], weights=validation.truth.weights)
     assert share == pytest.approx(on_phone[IN_TEST].mean())
     assert "differs in device" in validation.caveats[0]
 
@@ -185,8 +186,8 @@ def test_raking_matches_two_columns_at_once():
 
 
 def test_a_folds_lists_are_filled_up_to_the_tests_length_with_negatives():
-    competition = impressions(3, 20)
-    for fold in folds_of(competition).validation().fold, *folds_of(competition).training_folds(0):
+    folds = folds_of(impressions(3, 20))
+    for fold in folds.validation(0).parts[0].fold, *folds.training_folds(0):
         assert np.diff(fold.candidates.indptr).mean() == pytest.approx(20, abs=0.2)
         assert {*np.diff(fold.labels.indptr)} == {1}
         shown = fold.history.test_impressions
@@ -197,7 +198,7 @@ def test_where_the_tests_items_are_new_a_folds_have_no_history():
     folds = folds_of(impressions(5, 5, test_items=1000))
     inner = [*folds.training_folds(0)]
     assert len(inner) == 4
-    for fold in folds.validation().fold, *inner:
+    for fold in folds.validation(0).parts[0].fold, *inner:
         known = np.union1d(fold.history.events.item, fold.history.negatives.item)
         assert not np.isin(fold.candidates.indices, known).any()
 
