@@ -48,6 +48,12 @@ class Sessions(Holdout):
             spec.holdout.masked is None or spec.holdout.hide == "next",
             "holdout: a `masked` row is a session's next step, so remove `hide`.",
         )
+        for name, table in spec.tables.items():
+            require(
+                table.time or not (table.user and table.item),
+                f"tables.{name}: needs `time`, or a fold would see what its sessions did after "
+                "the cut. Or add these rows to the events, as another `kind`.",
+            )
         spec.require_order()
         spec.require_seen_users()
 

@@ -140,10 +140,12 @@ class Shift:
 
 def _unusable(inputs: Inputs) -> dict[str, str]:
     """The columns and side tables that the test doesn't really have, and why."""
-    found = {}
+    found, of_candidates = {}, {column.name for column in inputs.candidates}
     for column in (*inputs.context, *inputs.candidates, *inputs.of_new_users):
         if not column.is_time and signs.is_placeholder(column):
-            found[column.name] = f"is {column.usual(column.test)} in the test"
+            # One value for all of a list's candidates can't tell them apart, whatever it means.
+            if column.name in of_candidates or not signs.is_subpopulation(column):
+                found[column.name] = f"is {column.usual(column.test)} in the test"
         elif signs.numbers_the_rows(column):
             found[column.name] = "only numbers the rows"
     for rows in filter(signs.runs_past_the_labels, inputs.side_rows):

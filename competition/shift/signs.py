@@ -1,5 +1,7 @@
 """The ways in which one column can tell the test from training. Each calls for another remedy."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +12,10 @@ from shortlist.competition.shift.columns import Compared
 EXPECTED_OTHERS = 20
 # but for stray cells: at most this share of the test, and this share of those expected rows.
 STRAYS, STRAYS_OF_EXPECTED = 0.05, 0.1
+# A request's one value in the test is a real one if this share of training has it too,
+LEAST_IN_TRAINING = 0.02
+# and it isn't one of these.
+FILLER = r"(?i)-.*|0|0\.0+|9{2,}|nan?|n/a|null|none|unknown|missing|masked|false|no|\W*"
 # Whole numbers are a counter if none repeats, where chance would give this many equal pairs.
 EXPECTED_REPEATS = 10
 # The test lies beyond training if at least this share of it does.
@@ -30,6 +36,15 @@ def is_placeholder(column: Compared) -> bool:
     same = np.isnan(column.train) if np.isnan(value) else column.train == value
     expected = len(column.test) * (1 - same.mean())
     return bool(expected >= EXPECTED_OTHERS + strays / STRAYS_OF_EXPECTED)
+
+
+def is_subpopulation(column: Compared) -> bool:
+    """Whether the test's one value is a real one, as where it is of one country among several."""
+    values, counts = np.unique(column.test, return_counts=True)
+    if np.mean(column.train == (value := values[counts.argmax()])) < LEAST_IN_TRAINING:
+        return False
+    written = f"{value:g}" if column.values is None else column.values[int(value)]
+    return re.fullmatch(FILLER, written) is None
 
 
 def _is_next_step(column: Compared, value: float) -> bool:

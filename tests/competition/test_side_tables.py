@@ -197,6 +197,12 @@ def test_a_function_sees_the_columns_of_each_shown_candidate(tmp_path):
     assert {*right} == {True}
 
 
+def test_sessions_refuse_a_table_of_pairs_that_cant_be_cut():
+    rules = {"holdout": {"take": "session", "test": "log"}}
+    with pytest.raises(shortlist.InputError, match=r"tables\.extra: needs `time`"):
+        load({"user": "user", "item": "item"}, LOG, DAILY, rules, time="at")
+
+
 def test_a_stored_files_parts_and_features_are_side_tables():
     frames = {"log": LOG, "items": FIRMS, "tags": pd.DataFrame({"id": [*"ab"], "tag": [*"pq"]})}
     frames["pages"] = pd.DataFrame({"id": [*"xxy"], "words": [1, 2, 5]})

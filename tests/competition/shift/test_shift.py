@@ -89,6 +89,14 @@ def test_a_column_that_is_a_placeholder_in_the_test_is_in_no_request(placeholder
     assert "so it is left out" in folds.validation().caveats[0]
 
 
+@pytest.mark.parametrize("values", [["de", "us", "fr"], [1, 2, 3]])
+def test_a_test_of_one_real_value_keeps_the_column_and_weights_validation_to_it(values):
+    code = np.where(IN_TEST, 1, np.random.default_rng(0).integers(3, size=SIZE))
+    validation = folds_of(competition := labelled({"site": np.array(values)[code]})).validation()
+    assert competition.holdout().shift.dropped == {}
+    assert np.average(code[rows_in(validation.scored)] == 1, weights=validation.truth.weights) > 0.9
+
+
 def test_a_candidates_placeholder_column_is_blank_in_every_fold():
     competition = impressions(4, 4, seconds=lambda rows: 30 * rows.clicked * (rows.id < TRAIN))
     for fold in folds_of(competition).to_predict(None), folds_of(competition).to_predict(0):
