@@ -74,6 +74,19 @@ def test_the_other_verbs_work_on_every_fold(run, competition, scored):
     assert blend.score.value == pytest.approx(scored.value.mean())
 
 
+def test_a_groups_labels_change_no_prediction_of_its_own_fold(contest, run, scored, tmp_path):
+    own = scored.id[scored.fold == 2]
+    other = contest.with_table(
+        "train.csv", lambda t: t.assign(item=t.item.mask(t.id.isin(own), "i0"))
+    )
+    changed = shortlist.run(other.load(), out=tmp_path, effort="quick", validate_only=True)
+    before, after = (one.candidates(split="validation") for one in (run, changed))
+    assert before[before.fold == 2].to_csv(index=False) == after[after.fold == 2].to_csv(
+        index=False
+    )
+    assert not before[before.fold == 0].equals(after[after.fold == 0])
+
+
 def test_explain_uses_the_models_of_the_requests_own_fold(run, scored):
     row = scored.id[scored.fold == 3].iloc[0]
     found = shortlist.explain(run, row).details

@@ -155,14 +155,14 @@ def test_the_order_of_the_rows_changes_no_fold(kind, holdout, tmp_path):
     assert [*map(content, first_folds(shuffled))] == [*map(content, first_folds(holdout))]
 
 
-def test_other_validation_labels_change_no_history_and_no_earlier_fold(
+def test_other_validation_labels_change_no_history_and_no_training_fold(
     kind, data, holdout, tmp_path
 ):
     log = with_other_labels(kind, log_for(kind), data)
     other = load_competition(write_contest(tmp_path / "other", kind, log)).holdout()
     assert hidden(other.nth_cut(0)) != hidden(holdout.nth_cut(0))
     assert other.nth_cut(0).history.fingerprint == holdout.nth_cut(0).history.fingerprint
-    assert content(other.nth_cut(1)) == content(holdout.nth_cut(1))
+    assert content(next(other.training_cuts(0))) == content(next(holdout.training_cuts(0)))
 
 
 @pytest.mark.parametrize("number", [0, 1])

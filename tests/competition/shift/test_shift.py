@@ -55,6 +55,10 @@ def rows_in(fold):
     return fold.ids.str.removeprefix("r").astype(int).to_numpy()
 
 
+def scored_rows(validation):
+    return np.concatenate([rows_in(part.scored) for part in validation.parts])
+
+
 def names(prefix, numbers):
     return [f"{prefix}{number}" for number in numbers]
 
@@ -94,7 +98,7 @@ def test_a_test_of_one_real_value_keeps_the_column_and_weights_validation_to_it(
     code = np.where(IN_TEST, 1, np.random.default_rng(0).integers(3, size=SIZE))
     validation = folds_of(competition := labelled({"site": np.array(values)[code]})).validation()
     assert competition.holdout().shift.dropped == {}
-    assert np.average(code[rows_in(validation.scored)] == 1, weights=validation.truth.weights) > 0.9
+    assert np.average(code[scored_rows(validation)] == 1, weights=validation.truth.weights) > 0.9
 
 
 def test_a_candidates_placeholder_column_is_blank_in_every_fold():
@@ -178,8 +182,7 @@ def test_a_column_that_cant_be_used_is_refused(keys, message):
 def test_validation_is_weighted_to_the_tests_shares_of_a_column():
     on_phone = np.random.default_rng(0).random(SIZE) < np.where(IN_TEST, 0.7, 0.3)
     validation = folds_of(labelled({"device": np.where(on_phone, "phone", "desk")})).validation()
-    rows = np.concatenate([rows_in(part.scored) for part in validation.parts])
-    share = np.average(on_phone[rows], weights=validation.truth.weights)
+    share = np.average(on_phone[scored_rows(validation)], weights=validation.truth.weights)
     assert share == pytest.approx(on_phone[IN_TEST].mean())
     assert "differs in device" in validation.caveats[0]
 
@@ -316,13 +319,16 @@ def test_lists_with_several_true_items_and_a_fixed_number_of_negatives_are_fille
     def clicked(rows):
         return 1 * (rows.groupby("id").cumcount(ascending=False) >= 3)
 
-    fold = folds_of(impressions(lengths, 20, clicked=clicked)).validation().fold
+    fold = folds_of(impressions(lengths, 20, clicked=clicked)).validation(0).parts[0].fold
     assert np.diff(fold.candidates.indptr).mean() == pytest.approx(20, abs=0.2)
 
 
 def test_a_folds_lists_lose_negatives_down_to_the_tests_length():
     competition = impressions(20, 4)
-    for fold in folds_of(competition).validation().fold, *folds_of(competition).training_folds(0):
+    for fold in (
+        folds_of(competition).validation(0).parts[0].fold,
+        *folds_of(competition).training_folds(0),
+    ):
         assert {*np.diff(fold.candidates.indptr)} == {4}
         assert {*fold.candidates.multiply(fold.labels).sum(axis=1)} == {1}
 
