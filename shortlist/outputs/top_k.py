@@ -46,7 +46,8 @@ class TopK(Output[ListMembers, Ints]):
         shares: Floats,
         start: Mapping[str, float],
     ) -> dict[str, float]:
-        models = [*blocks[0].rankings]
+        # The blocks may be of several folds, and an older history can lack what a source needs.
+        models = [m for m in blocks[0].rankings if all(m in one.rankings for one in blocks)]
         rankings = [Ranking.stacked([one.rankings[model] for one in blocks]) for model in models]
         first = [start.get(model, 0) for model in models]
         weights = search_weights(rankings, labels, self.metric, first, shares)

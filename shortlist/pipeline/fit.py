@@ -6,22 +6,21 @@
 each audience: "seen" users have an event in the history, and "unseen" users have none.
 
 Generators and features are fitted anew on each training fold's history, so a training row never
-sees its own label. The rankers are trained once, on the rows of all those folds.
+sees its own label. The rankers are trained on the rows of all those folds.
 """
 
 import logging
-from collections.abc import Callable, Collection, Sequence
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.fold import Fold
 from shortlist.competition.history import History
-from shortlist.competition.requests import Requests
 from shortlist.competition.spec import Audience
 from shortlist.competition.task import Task
 from shortlist.competition.track import Track
@@ -35,7 +34,6 @@ from shortlist.ensembles.solo import Solo
 from shortlist.execution.workers import blocks_of, on_all_cores
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.outputs.level import Level
-from shortlist.outputs.output import AnyOutput
 from shortlist.outputs.registry import output_of, trained_for
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import (
@@ -48,8 +46,7 @@ from shortlist.pipeline.models import (
     warm_starts,
 )
 from shortlist.pipeline.unused import check_dropped_columns
-
-Weights = dict[str, dict[str, float]]  # the blend's, by track and then member
+from shortlist.pipeline.weights import Rankers, Weights, even_weights, out_of_fold, search_blend
 
 # In a dated log the rankers learn from at least this many windows, as best sellers change.
 FEWEST_WINDOWS = 3
@@ -60,6 +57,10 @@ MAX_FITTED_EVENTS = 30_000_000  # in all the folds' histories together
 REQUESTS_PER_POSITIVE = 5
 # At most this share of a fold's requests is held out from the rankers, for the blend.
 BLEND_SHARE = 0.15
+# Data is small if it gives less than this share both of `blend.users` and of `ranker.positives`.
+SMALL_SHARE = 0.25
+# Its blend gets up to this share of `blend.users`. More gain little, and each takes time to rank.
+OUT_OF_FOLD_SHARE = 0.375
 
 logger = logging.getLogger("shortlist")
 
@@ -77,11 +78,14 @@ class Fitted:
 class TrainingRows:
     """A sample of one fold's candidates, with their labels."""
 
-    samples: list[Sample]  # one for each block of the fold's requests, which are in random order
-    # The first few blocks of requests. The latest fold's are held out from the rankers, and the
-    # blend weights are searched on them.
-    blend_blocks: list[Requests]
-    blend_fold: Fold  # the same requests, with their labels
+    samples: list[Sample]  # one for each block of `sampled`
+    sampled: Fold  # the requests, in random order, with their labels
+    # So many of the first requests have blocks of their own, which can be held out for the blend.
+    for_blend: int
+
+    @property
+    def blend_fold(self) -> Fold:
+        return self.sampled.take(np.arange(self.for_blend))
 
     @property
     def positives(self) -> int:
@@ -112,19 +116,28 @@ def fit(job: Job, fold: Fold, audience: Audience, tracks: Sequence[Track]) -> Fi
     if folds and not cold:
         columns = {name for _, rows in folds for name in rows.samples[0].columns}
         check_dropped_columns(job.recipe, columns)
-    examples = ranker_examples(folds, job.recipe.settings.ranker.drop_columns)
+    small = is_small(job, folds)
+    examples = ranker_examples(folds, job.recipe.settings.ranker.drop_columns, hold_out=not small)
+    train = partial(train_rankers, job, task=task, audience=audience, cold=cold)
     with job.workers.meanwhile(partial(models, history)):
-        rankers = train_rankers(job, examples, task, audience, cold=cold)
+        rankers = train(examples)
 
-    def ensemble(history: History) -> Ensemble:
+    def ensemble(history: History, rankers: Rankers) -> Ensemble:
         pool, features = models(history)
         missed, single_positive = examples.missed, examples.single_positive
         return Ensemble(pool, features, rankers, missed, single_positive, kind.scores_every_pair)
 
+    def held_out() -> Iterator[tuple[Fold, Ensemble]]:
+        parts = [(folds[0][1].blend_fold, rankers)]
+        if small:
+            most = math.ceil(OUT_OF_FOLD_SHARE * job.recipe.settings.blend.users)
+            parts = out_of_fold([rows.sampled for _, rows in folds], examples, train, most)
+        return ((part, ensemble(part.history, own)) for part, own in parts if len(part))
+
     if rankers and not job.recipe.settings.blend.weights:
-        weights = learn_blend(job, ensemble, folds[0], examples, task, tracks)
-        return fitted(ensemble(history), weights)
-    final = ensemble(history)
+        weights = learn_blend(job, held_out, folds, examples, task, tracks)
+        return fitted(ensemble(history, rankers), weights)
+    final = ensemble(history, rankers)
     given = job.recipe.settings.blend.weights
     if not rankers:
         given = blend_without_rankers(job, final.pool, fold, audience, folds)
@@ -183,7 +196,8 @@ def sample_candidates(job: Job, fold: Fold, audience: Audience, enough: int) -> 
         positives += sample.positives
         if positives >= enough and len(samples) >= 2 * len(blend_blocks):
             break
-    return TrainingRows(samples, [*map(requests.take, blend_blocks)], asked.take(for_blend))
+    sampled = asked.take(np.concatenate(blocks[: len(samples)]))
+    return TrainingRows(samples, sampled, len(for_blend))
 
 
 def _sampler(job: Job, pool: Pool, fold: Fold) -> Sampler:
@@ -234,18 +248,27 @@ def _columns(families: Sequence[Feature], pairs: Pairs) -> list[Columns]:
     ]
 
 
-def ranker_examples(folds: Sequence[TrainingFold], without: Collection[str] = ()) -> Examples:
-    """All the folds' rows, except the latest fold's requests that are held out for the blend."""
-    samples = [sample for _, rows in folds for sample in rows.samples]
+def is_small(job: Job, folds: Sequence[TrainingFold]) -> bool:
+    """Whether the latest fold can spare too few requests for the blend, and rankers are cheap."""
+    settings, positives = job.recipe.settings, sum(rows.positives for _, rows in folds)
+    spare = folds[0][1].for_blend if folds else 0
+    return max(spare / settings.blend.users, positives / settings.ranker.positives) < SMALL_SHARE
+
+
+def ranker_examples(
+    folds: Sequence[TrainingFold], without: Collection[str] = (), *, hold_out: bool = False
+) -> Examples:
+    """All the folds' rows or, with `hold_out`, all but the latest fold's requests for the blend."""
     if not folds:
         return Examples.of([])
-    latest, rows = folds[0]
-    return Examples.of(samples[len(rows.blend_blocks) :], without, latest.task.grade_gain)
+    (latest, rows), samples = folds[0], [sample for _, own in folds for sample in own.samples]
+    skipped = len(blocks_of(np.arange(rows.for_blend))) if hold_out else 0
+    return Examples.of(samples[skipped:], without, latest.task.grade_gain)
 
 
 def train_rankers(
     job: Job, examples: Examples, task: Task, audience: Audience, *, cold: bool
-) -> dict[str, Ranker]:
+) -> Rankers:
     """The rankers, by their names in the blend. There are none without positives to learn from."""
     recipe, kinds = job.recipe, job.recipe.rankers_for(task) if examples.has_positives else {}
 
@@ -265,43 +288,21 @@ def train_rankers(
 
 def learn_blend(
     job: Job,
-    ensemble_of: Callable[[History], Ensemble],
-    latest: TrainingFold,
+    held_out: Callable[[], Iterable[tuple[Fold, Ensemble]]],
+    folds: Sequence[TrainingFold],
     examples: Examples,
     task: Task,
     tracks: Sequence[Track],
 ) -> Weights:
-    """Search each track's weights, on the latest fold's requests that no ranker trained on."""
-    (fold, rows), names = latest, [track.name for track in tracks]
-    weighs = output_of(tracks[0]).weighs
-    rankers = [name for name, kind in job.recipe.rankers_for(task).items() if weighs(kind)]
-    even = dict.fromkeys(rankers, 1 / len(rankers))
-    if not (rows.blend_blocks and trained_for(task).learns_weights):
+    """Each track's weights: searched on `held_out` requests, or even if the output learns none."""
+    names, even = [track.name for track in tracks], even_weights(job, task, tracks[0])
+    if not trained_for(task).learns_weights:
         return dict.fromkeys(names, even)
-
-    def search() -> Weights:
-        levels = {track.name: fit_level(job, fold.history, track) for track in tracks}
-        outputs, held_out = {track.name: output_of(track) for track in tracks}, rows.blend_fold
-        members = partial(_member_predictions, ensemble_of(fold.history), levels, outputs)
-        blocks = list(job.workers.over_blocks(members, rows.blend_blocks, "learning the blend"))
-
-        def weights_of(track: Track) -> dict[str, float]:
-            name, scored = track.name, held_out.has_candidates(track.spec.min_candidates)
-            output, labels = outputs[name], levels[name].labels(held_out.labels)
-            shares = output.metric.shares(held_out.ids, np.diff(labels.indptr), 1.0 * scored)
-            return output.search_weights([block[name] for block in blocks], labels, shares, even)
-
-        return dict(zip(names, job.workers.each(weights_of, tracks), strict=True))
-
-    key = job.data_key, fold.fingerprint, examples.fingerprint, job.recipe.members_key(), names
-    return job.remember("weights", key, search, own=job.has_own_code)
-
-
-def _member_predictions(
-    ensemble: Ensemble, levels: dict[str, Level], outputs: dict[str, AnyOutput], requests: Requests
-) -> dict[str, Any]:
-    ranked = ensemble.rank(requests)
-    return {name: outputs[name].members(level.of(ranked), level) for name, level in levels.items()}
+    data = job.data_key, [fold.fingerprint for fold, _ in folds], examples.fingerprint
+    key = data, job.recipe.members_key(), names
+    return job.remember(
+        "weights", key, lambda: search_blend(job, held_out(), tracks, even), own=job.has_own_code
+    )
 
 
 def blend_without_rankers(

@@ -313,6 +313,6 @@ def test_the_blends_users_are_kept_from_the_rankers_for_all_their_targets(tmp_pa
     track = competition.track("main")
     _, found = training_folds(job, track, competition.folds(track).to_predict(0), "seen")[0]
     for_blend = found.blend_fold.requests.users
-    taught = [sample.pairs.users for sample in found.samples[len(found.blend_blocks) :]]
+    taught = [sample.pairs.users for sample in found.samples[1:]]
     assert len(for_blend) == 2 * len({*for_blend}) > 40
     assert {*for_blend}.isdisjoint(np.concatenate(taught))
