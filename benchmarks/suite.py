@@ -49,7 +49,7 @@ def measure_one(data: Path, name: str, options: list[str]) -> list[object]:
         cost = measure_shortlist("track", "all", "--data", folder, "--out", out, *options)
         run, answers = shortlist.open_run(out=out), data / "answers" / f"{name}.csv"
         test = shortlist.score(
-            run.predicted("main") if name in EXAMPLES else run.submission(),
+            run.predictions() if name in EXAMPLES else run.submission(),
             answers,
             competition=shortlist.load(folder, file),
         )

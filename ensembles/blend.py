@@ -67,8 +67,15 @@ class Ranking:
         return cls(top, values.astype(np.float32))
 
     @classmethod
-    def stacked(cls, blocks: Sequence["Ranking"]) -> Self:
-        return cls(np.vstack([b.items for b in blocks]), np.vstack([b.values for b in blocks]))
+    def stacked(cls, blocks: Sequence["Ranking"], n: int) -> Self:
+        """The blocks' lists, each cut or padded to `n` places."""
+        items = np.full((sum(len(block.items) for block in blocks), n), NO_ITEM, np.int32)
+        values, start = np.zeros(items.shape, np.float32), 0
+        for block in blocks:
+            at = np.s_[start : start + len(block.items), : block.items.shape[1]]
+            items[at], values[at] = block.items[:, :n], block.values[:, :n]
+            start += len(block.items)
+        return cls(items, values)
 
     def take(self, rows: Ints) -> "Ranking":
         return Ranking(self.items[rows], self.values[rows])

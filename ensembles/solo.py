@@ -22,7 +22,7 @@ class Solo:
     def rank(self, requests: Requests) -> Ranked:
         generator = self.generator
         scores = generator.answer(requests)
-        top = propose(scores, self.depth, requests, generator.history)
+        top = propose(scores, requests.depth(self.depth), requests, generator.history)
         return _RankedAlone(requests, generator.name, scores, top)
 
 

@@ -45,7 +45,7 @@ class F1Sets(TopK):
             pairs, p = found.pairs, found.probabilities
             cut_off = CutOff.for_f1(pairs, p, self.k, found.missed, none=level.none != NO_ITEM)
         return SetMembers(
-            self._rankings(ranked),
+            self._rankings(ranked, self.k),
             level.popular(requests, self.k),
             level.none,
             Best.of_pairs(pairs.row, pairs.item, p, len(requests), n)

@@ -18,7 +18,7 @@ from shortlist.ensembles.ranked import SPARE_PLACES, Ranked
 from shortlist.features.matrix.best import Best
 from shortlist.outputs.file_blend import FileBlend, MemberFile
 from shortlist.outputs.fusion import Fusion
-from shortlist.outputs.kept_scores import blend_scores, kept_depth, led_by
+from shortlist.outputs.kept_scores import USUAL_DEPTH, blend_scores, kept_depth, led_by
 from shortlist.outputs.level import Level
 from shortlist.outputs.output import Output
 from shortlist.submissions.entries import Entries, Findings
@@ -31,6 +31,11 @@ class ListMembers:
     popular: Ints  # (requests, k) the baseline's lists
     none: int  # the number of the id that stands for an empty truth, or NO_ITEM
     leading: Best | None = None  # the main model's best candidates, well past k
+
+    @property
+    def k(self) -> int:
+        """The block's own, which is less than the track's if these requests' lists are short."""
+        return int(self.popular.shape[1])
 
 
 class TopK(Output[ListMembers, Ints]):
@@ -48,17 +53,20 @@ class TopK(Output[ListMembers, Ints]):
     ) -> dict[str, float]:
         # The blocks may be of several folds, and an older history can lack what a source needs.
         models = [m for m in blocks[0].rankings if all(m in one.rankings for one in blocks)]
-        rankings = [Ranking.stacked([one.rankings[model] for one in blocks]) for model in models]
+        longest = max(one.k for one in blocks)
+        n = min(longest, max(self.metric.k, USUAL_DEPTH)) + SPARE_PLACES
+        rankings = [Ranking.stacked([one.rankings[model] for one in blocks], n) for model in models]
         first = [start.get(model, 0) for model in models]
         weights = search_weights(rankings, labels, self.metric, first, shares)
         return dict(zip(models, weights, strict=True))
 
     def members(self, ranked: Ranked, level: Level) -> ListMembers:
-        popular, leading = level.popular(ranked.requests, self.k), ranked.leading(self.kept_depth())
-        return ListMembers(self._rankings(ranked), popular, level.none, leading)
+        k = level.depth(ranked.requests, self.k)
+        popular, leading = level.popular(ranked.requests, k), ranked.leading(kept_depth(k))
+        return ListMembers(self._rankings(ranked, k), popular, level.none, leading)
 
-    def _rankings(self, ranked: Ranked) -> dict[str, Ranking]:
-        n = self.k + SPARE_PLACES
+    def _rankings(self, ranked: Ranked, k: int) -> dict[str, Ranking]:
+        n = k + SPARE_PLACES
         lists = {model: ranked.best(model, n).first(n) for model in ranked.models}
         return {model: Ranking.by_score(best.items, best.scores) for model, best in lists.items()}
 
@@ -66,7 +74,7 @@ class TopK(Output[ListMembers, Ints]):
         rankings, shares = _weighted(members, weights)
         if np.count_nonzero(shares) == 1:
             return self._finish(rankings[np.argmax(shares)].items, members)
-        return self._finish(fuse(rankings, shares, self.k), members)
+        return self._finish(fuse(rankings, shares, members.k), members)
 
     def each_alone(self, members: ListMembers) -> dict[str, Ints]:
         lists = {model: ranking.items for model, ranking in members.rankings.items()}
@@ -77,7 +85,7 @@ class TopK(Output[ListMembers, Ints]):
 
     def _finish(self, top: Ints, members: ListMembers, model: str | None = None) -> Ints:
         """(requests, k) one model's lists or the blend's, filled up and then cut."""
-        top = self._cut(fill(top, members.popular, self.k), members, model)
+        top = self._cut(fill(top, members.popular, members.k), members, model)
         top[top[:, 0] == NO_ITEM, 0] = members.none
         return top
 
@@ -96,7 +104,7 @@ class TopK(Output[ListMembers, Ints]):
         self, members: ListMembers, weights: Mapping[str, float], answer: Ints, n: int
     ) -> Best:
         """The blend's scores, or a lone generator's own. The finished list comes first."""
-        best = members.leading
+        best, n = members.leading, min(n, kept_depth(members.k))
         if best is None or len(members.rankings) > 1:
             best = self._blend_scores(members, weights, n)
         return led_by(answer, best.first(n))
@@ -105,11 +113,15 @@ class TopK(Output[ListMembers, Ints]):
         return blend_scores(*_weighted(members, weights), n, members.leading)
 
     def gather(self, blocks: list[tuple[Ints, Ints]], fold: Fold, ids: pd.Index) -> IdLists:
-        top = np.empty((len(fold), self.k), np.int32)
+        lengths = np.zeros(len(fold), np.int64)
+        for positions, block in blocks:
+            lengths[positions] = np.count_nonzero(block != NO_ITEM, axis=1)
+        starts, codes = np.cumsum(lengths) - lengths, np.empty(lengths.sum(), np.int32)
         while blocks:
             positions, block = blocks.pop()
-            top[positions] = block
-        return IdLists.from_top(fold.ids, top, ids)
+            filled = block != NO_ITEM
+            codes[(starts[positions, None] + np.cumsum(filled, axis=1) - 1)[filled]] = block[filled]
+        return IdLists.from_lengths(fold.ids, lengths, codes, ids)
 
     def pair_values(self, predictions: IdLists) -> IdLists:
         """Each listed item gets its reciprocal rank."""

@@ -20,7 +20,7 @@ KINDS = "repeat", "new to the user", "never sold"  # of a true item
 class Funnel:
     def __init__(self, track: Track, rows: int, scored: int) -> None:
         """For a fold of so many `rows`, of which so many are `scored`."""
-        self.metric, self.k, self.rows, self.scored = track.metric, track.depth, rows, scored
+        self.metric, self.rows, self.scored = track.metric, rows, scored
         # By source: true items proposed, those proposed by it alone, rows with one proposed,
         # candidates, and what a perfect ranker would earn with them.
         self.coverage: dict[str, Floats] = defaultdict(lambda: np.zeros(5))
@@ -37,7 +37,7 @@ class Funnel:
         shares: Floats,
     ) -> None:
         """A block's final `lists`, with each request's user, labels and weight in the metric."""
-        true, proposed = _TruePairs(truth, level, users, self.k), block.proposed
+        true, proposed = _TruePairs(truth, level, users, lists.shape[1]), block.proposed
         found = {name: true.among(rows_of(own), own.indices) for name, own in proposed.items()}
         rows, slots = np.nonzero(lists != NO_ITEM)
         listed = true.among(rows, lists[rows, slots])

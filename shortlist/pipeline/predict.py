@@ -163,7 +163,8 @@ def _ranked_blocks(
     def compute() -> Iterator[Block]:
         logger.info("%s: lists for %s rows", ", ".join(names), f"{len(rows):,}")
         positions = blocks_of(np.arange(len(rows)), double=len(rows) > MANY_ROWS)
-        work = [(some, requests.take(some)) for some in positions]
+        depth = max(track.depth for track in tracks)
+        work = [(some, requests.take(some)) for some in requests.by_depth(positions, depth)]
         task = partial(_rank_block, fitted, fold.history, outputs, fold.number is not None)
         for blocks in job.workers.over_blocks(task, work, "predicting"):
             yield from blocks

@@ -68,7 +68,8 @@ def search_blend(
     for fold, ensemble in held_out:
         levels = {track.name: fit_level(job, fold.history, track) for track in tracks}
         members = partial(_member_predictions, ensemble, levels, outputs)
-        requests = [*map(fold.requests.take, blocks_of(np.arange(len(fold))))]
+        depth, positions = max(track.depth for track in tracks), blocks_of(np.arange(len(fold)))
+        requests = [*map(fold.requests.take, fold.requests.by_depth(positions, depth))]
         blocks += job.workers.over_blocks(members, requests, "learning the blend")
         folds.append((fold, levels))
     if not blocks:

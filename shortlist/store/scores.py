@@ -67,13 +67,13 @@ class ScoreWriter:
         if not blocks:
             return
         users = self._rows[np.concatenate([positions for positions, _ in blocks])]
-        items = np.vstack([best.items for _, best in blocks])
-        filled = items != NO_ITEM
-        codes, used = pd.factorize(items[filled])
+        kept = [(best, best.items != NO_ITEM) for _, best in blocks]
+        lengths = np.concatenate([filled.sum(axis=1) for _, filled in kept])
+        codes, used = pd.factorize(np.concatenate([best.items[filled] for best, filled in kept]))
         columns = [
-            _as_text(np.repeat(np.arange(len(users)), filled.sum(axis=1)), users),
+            _as_text(np.repeat(np.arange(len(users)), lengths), users),
             _as_text(codes, self._ids[used]),
-            np.vstack([best.scores for _, best in blocks])[filled],
+            np.concatenate([best.scores[filled] for best, filled in kept]),
         ]
         if len(codes):
             self._writer.write_table(pa.table(columns, schema=SCHEMA), row_group_size=len(codes))
