@@ -85,19 +85,21 @@ class Run(Displayable, folder.Run):
         return self._existing(super().validation(track, fold))
 
     def predictions(
-        self, track: str | None = None, split: Split = "test", fold: int = 0
+        self, track: str | None = None, split: Split = "test", fold: int | None = 0
     ) -> pd.DataFrame:
         """A row for each user and listed item, with its `rank` from 1 and its `score`.
 
         Under a metric of pairs, that is its probability. Under F1 a column `already_cut` keeps
-        `score`, `submit` and `blend` from cutting the lists again by their scores. Out-of-fold
-        predictions for validation have a column `fold`.
+        `score`, `submit` and `blend` from cutting the lists again by their scores.
+
+        Validation's rows are those of one `fold`, as in `labels` and `history`. `fold=None` gives
+        all that the run was scored on, with a column `fold` if they are out-of-fold.
         """
         file, data, own = self._file(track, split, fold)
-        return self._with_fold(predictions_frame(file, data, own, data.naming), own, split)
+        return self._of_fold(predictions_frame(file, data, own, data.naming), own, split, fold)
 
     def candidates(
-        self, track: str | None = None, split: Split = "test", fold: int = 0
+        self, track: str | None = None, split: Split = "test", fold: int | None = 0
     ) -> pd.DataFrame:
         """As `predictions`, for all the candidates whose scores the run keeps, well past k."""
         file, data, own = self._file(track, split, fold)
@@ -107,14 +109,21 @@ class Run(Displayable, folder.Run):
             raise InputError(f"run {self.id} keeps no scores. `predictions` gives its lists.")
         parts = read_scores(scores_beside(file))
         frames = (lists_frame(kept, own, data.naming).assign(score=kept.scores) for kept in parts)
-        return self._with_fold(pd.concat(frames, ignore_index=True), own, split)
+        return self._of_fold(pd.concat(frames, ignore_index=True), own, split, fold)
 
-    def _with_fold(self, frame: pd.DataFrame, track: Track, split: Split) -> pd.DataFrame:
+    def _of_fold(
+        self, frame: pd.DataFrame, track: Track, split: Split, fold: int | None
+    ) -> pd.DataFrame:
         if split == "test" or not self.track(track.name).out_of_fold:
             return frame
         data = self.competition()
         codes, rows = as_ids(pd.Index(frame[data.naming.row_column(track)]))
-        return frame.assign(**{FOLD: data.folds(track).fold_of(rows)[codes]})
+        folds = data.folds(track).fold_of(rows)[codes]
+        if fold is None:
+            return frame.assign(**{FOLD: folds})
+        if fold not in folds:
+            raise InputError(f"run {self.id} has no predictions for fold {fold} of {track.name}.")
+        return frame[folds == fold].reset_index(drop=True)
 
     def importance(self, track: str | None = None) -> pd.DataFrame:
         """Each feature's share of the rankers' gain, and what it is."""
@@ -181,14 +190,16 @@ class Run(Displayable, folder.Run):
             raise InputError(f"name one of the run's tracks: {', '.join(self.record.tracks)}.")
         return next(iter(self.record.tracks)) if track is None else track
 
-    def _file(self, track: str | None, split: Split, fold: int) -> tuple[Path, Competition, Track]:
+    def _file(
+        self, track: str | None, split: Split, fold: int | None
+    ) -> tuple[Path, Competition, Track]:
         require_split(split)
         name = self._name(track)
         if split == "test":
             self._require_submission(name)
-        file = (
-            self._existing(self.predicted(name)) if split == "test" else self.validation(name, fold)
-        )
+            file = self._existing(self.predicted(name))
+        else:  # Out-of-fold predictions share one file.
+            file = self.validation(name, 0 if self.track(name).out_of_fold else fold or 0)
         return file, (data := self.competition()), data.track(name)
 
     def _existing(self, file: Path) -> Path:

@@ -36,7 +36,7 @@ def run(competition, tmp_path_factory):
 @pytest.fixture(scope="module")
 def scored(contest, run):
     """The training rows, with each one's fold and reciprocal rank."""
-    rows, listed = contest.tables["train.csv"], run.predictions(split="validation")
+    rows, listed = contest.tables["train.csv"], run.predictions(split="validation", fold=None)
     rows = rows.merge(listed[["id", "fold"]].drop_duplicates(), on="id")
     ranks = rows.merge(listed, how="left", on=["id", "item"])["rank"]
     return rows.assign(value=(1 / ranks).fillna(0))
@@ -47,9 +47,17 @@ def test_every_request_is_scored_once_and_a_group_is_in_one_fold(run, competitio
     assert run.track("main").score.value == pytest.approx(scored.value.mean())
     assert (scored.groupby("shop").fold.nunique() == 1).all()
     folds = dict(zip(scored.id, scored.fold, strict=True))
-    for table in run.candidates(split="validation"), competition.labels(fold=None):
+    for table in run.candidates(split="validation", fold=None), competition.labels(fold=None):
         assert dict(zip(table.id, table.fold, strict=True)) == folds
     assert {*competition.labels().id} == {*scored.id[scored.fold == 0]}
+
+
+def test_a_model_of_one_folds_history_is_handed_only_that_folds_rows(run, competition):
+    for rows in run.predictions, run.candidates:
+        assert {*rows(split="validation").id} == {*competition.labels().id}
+        assert {*rows(split="validation", fold=3).id} == {*competition.labels(fold=3).id}
+        with pytest.raises(shortlist.InputError, match="no predictions for fold 5"):
+            rows(split="validation", fold=5)
 
 
 def test_the_interval_is_that_of_the_groups_means(run, competition, scored):
@@ -62,7 +70,7 @@ def test_the_interval_is_that_of_the_groups_means(run, competition, scored):
 
 
 def test_the_other_verbs_work_on_every_fold(run, competition, scored):
-    table = run.predictions(split="validation")
+    table = run.predictions(split="validation", fold=None)
     for predictions in run.validation(), table:
         assert shortlist.score(predictions, competition) == pytest.approx(scored.value.mean())
         assert shortlist.check(predictions, competition, split="validation").empty
@@ -80,7 +88,7 @@ def test_a_groups_labels_change_no_prediction_of_its_own_fold(contest, run, scor
         "train.csv", lambda t: t.assign(item=t.item.mask(t.id.isin(own), "i0"))
     )
     changed = shortlist.run(other.load(), out=tmp_path, effort="quick", validate_only=True)
-    before, after = (one.candidates(split="validation") for one in (run, changed))
+    before, after = (one.candidates(split="validation", fold=None) for one in (run, changed))
     assert before[before.fold == 2].to_csv(index=False) == after[after.fold == 2].to_csv(
         index=False
     )
@@ -116,7 +124,7 @@ def test_a_run_that_was_validated_on_one_fifth_is_compared_on_it(contest, run, s
     (found,) = shortlist.compare(run, older).details.tracks
     assert (found.overall.users, found.overall.a) == (len(first), pytest.approx(first.value.mean()))
     assert found.overall.b == pytest.approx(older.track("main").score.value)
-    assert "fold" not in older.predictions(split="validation")
+    assert "fold" not in older.predictions(split="validation", fold=None)
     assert not shortlist.blend([run, older], weights=[1, 1]).track("main").out_of_fold
 
 
@@ -142,7 +150,7 @@ def test_ablate_says_that_its_folds_are_part_of_validation(competition, run):
 
 def test_probabilities_are_scored_over_all_the_folds_together(played):
     _, run = played("zimnat")
-    competition, table = run.competition(), run.predictions(split="validation")
+    competition, table = run.competition(), run.predictions(split="validation", fold=None)
     assert sorted({*table.fold}) == [0, 1, 2, 3, 4]
     labels = competition.labels(fold=None, weights=True)
     true = table.merge(labels, how="left", on=["ID", "item"]).weight.notna()

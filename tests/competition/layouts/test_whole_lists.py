@@ -60,7 +60,7 @@ def test_the_validation_score_stops_at_k(tmp_path):
     train, test = searches()
     data = load(train, test, test[["id", "item"]], metric="hit")
     run = shortlist.run(data, model="popularity", out=tmp_path)
-    listed, labels = run.predictions(split="validation"), data.labels(fold=None)
+    listed, labels = run.predictions(split="validation", fold=None), data.labels(fold=None)
     ranks = listed.merge(labels[listed.columns[:2]])["rank"]
     assert len(ranks) == len(labels)
     assert run.scores["main"]["popularity"] == pytest.approx((ranks <= 2).mean())
