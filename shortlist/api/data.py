@@ -24,7 +24,7 @@ from shortlist.competition.track import Track
 from shortlist.competition.validation import Validation
 from shortlist.execution.memory import within_memory
 from shortlist.pipeline.track import MAX_FOLDS
-from shortlist.runs.outdated import FOLD
+from shortlist.runs.outdated import VALIDATION_FOLD
 
 File: TypeAlias = str | PathLike[str]
 
@@ -76,7 +76,7 @@ class Competition(Displayable, core.Competition):
     ) -> pd.DataFrame:
         """A row for each true pair of a fold, with any `grade`. `weights` adds a `weight`.
 
-        With `fold=None`, those of every fold that a run is scored on, and a column `fold`.
+        With `fold=None`, those of all the folds that a run is scored on, by `validation_fold`.
         """
         chosen = self.one_track(track)
         truth = (validation := self.validation(chosen, fold)).truth
@@ -84,7 +84,7 @@ class Competition(Displayable, core.Competition):
         if truth.grades is not None:
             frame["grade"] = truth.grades.astype(int)
         if fold is None:
-            frame[FOLD] = validation.fold_numbers[truth.rows]
+            frame[VALIDATION_FOLD] = validation.fold_numbers[truth.rows]
         if weights:
             frame["weight"] = 1.0 if truth.weights is None else truth.weights[truth.rows]
         return frame

@@ -28,7 +28,8 @@ class Outside:
     """Another model's predictions for the test and, to be scored, for the validation fold.
 
     Those for validation must come from a model that saw the track's `history(0)` alone. Where
-    validation is out-of-fold, give each fold's from its own `history(fold)`, with a column `fold`.
+    validation is out-of-fold, give each fold's from its own `history(fold)`,
+    with a column `validation_fold`.
     """
 
     test: Source | None = None

@@ -20,7 +20,7 @@ from shortlist.runs.comparing.columns import By, find_columns
 from shortlist.runs.comparing.segments import score_segments
 from shortlist.runs.leaderboard import Leaderboard, rank_runs
 from shortlist.runs.misses import misses_table, sources_table
-from shortlist.runs.outdated import FOLD, require_current, validation_for
+from shortlist.runs.outdated import VALIDATION_FOLD, require_current, validation_for
 from shortlist.store import folder
 from shortlist.store.frames import predictions_frame
 from shortlist.store.record import caveat_lines, leak_warning
@@ -93,7 +93,7 @@ class Run(Displayable, folder.Run):
         `score`, `submit` and `blend` from cutting the lists again by their scores.
 
         Validation's rows are those of one `fold`, as in `labels` and `history`. `fold=None` gives
-        all that the run was scored on, with a column `fold` if they are out-of-fold.
+        all that the run was scored on, with a column `validation_fold` if they are out-of-fold.
         """
         file, data, own = self._file(track, split, fold)
         return self._of_fold(predictions_frame(file, data, own, data.naming), own, split, fold)
@@ -120,7 +120,7 @@ class Run(Displayable, folder.Run):
         codes, rows = as_ids(pd.Index(frame[data.naming.row_column(track)]))
         folds = data.folds(track).fold_of(rows)[codes]
         if fold is None:
-            return frame.assign(**{FOLD: folds})
+            return frame.assign(**{VALIDATION_FOLD: folds})
         if fold not in folds:
             raise InputError(f"run {self.id} has no predictions for fold {fold} of {track.name}.")
         return frame[folds == fold].reset_index(drop=True)

@@ -28,10 +28,9 @@ from shortlist.pipeline.job import Job
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.table import FoldTable, TableRows
 from shortlist.pipeline.track import DEFAULT_FOLDS, MAX_FOLDS
-from shortlist.runs.outdated import FOLD
 from shortlist.store.record import leak_warning
 
-GROUP, LABEL, WEIGHT = "group", "label", "weight"
+FOLD, GROUP, LABEL, WEIGHT = "fold", "group", "label", "weight"
 # In the metadata of the Parquet files that we write.
 STAMP = b"shortlist"
 

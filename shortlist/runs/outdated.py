@@ -19,7 +19,8 @@ from shortlist.store.folder import Run, open_run
 from shortlist.submissions.read import read_predictions
 from shortlist.submissions.sources import FileOrTable, open_source
 
-FOLD = "fold"  # the column that marks a table as out-of-fold
+# Marks a table as out-of-fold. A training table has a `fold` too, but for inner folds as well.
+VALIDATION_FOLD = "validation_fold"
 
 logger = logging.getLogger("shortlist")
 
@@ -39,7 +40,7 @@ def validation_for(
             logger.warning(
                 "%s: only fold 0 is scored, as %s is not out-of-fold. That takes a new run, or "
                 "a table of every fold's predictions with a column `%s`",
-                *(track.name, file, FOLD),
+                *(track.name, file, VALIDATION_FOLD),
             )
             return folds.require_validation(0)
     return whole
@@ -51,10 +52,18 @@ def _is_out_of_fold(
     """Listing the other folds' requests isn't enough: a model of fold 0's history has seen them."""
     if run := _run_of(file, track, 0):
         return run.track(track.name).out_of_fold
-    if FOLD not in open_source(file, encoding=encoding).header:
+    if VALIDATION_FOLD not in open_source(file, encoding=encoding).header:
         return False
     rows = read_predictions(file, competition, track, encoding=encoding).users
-    return bool(competition.folds(track).fold_of(rows).any())
+    folds = competition.folds(track)
+    given = {*folds.fold_of(rows).tolist()}
+    missing = {part.cut.number for part in folds.require_validation().parts} - given
+    if missing and given - {0}:
+        raise InputError(
+            f"{file} has no predictions for the folds {sorted(missing)}. Add them, or name the "
+            "one `fold` to score."
+        )
+    return not missing
 
 
 def why_outdated(file: FileOrTable, competition: Competition, validation: Validation) -> str | None:

@@ -20,7 +20,7 @@ def game(request, played):
 
 def test_the_validation_file_and_frame_score_as_the_run_says(game):
     _, run = game
-    for prediction in (run.validation(), run.predictions(split="validation")):
+    for prediction in (run.validation(), run.predictions(split="validation", fold=None)):
         score = shortlist.score(prediction, run.competition())
         assert score == pytest.approx(run.track("main").score.value)
 
@@ -42,7 +42,8 @@ def test_a_rows_explanation_has_the_items_of_its_file(game):
 
 def test_a_rows_true_items_are_traced_and_counted(game):
     _, run = game
-    labels, listed = run.competition().labels(), run.predictions(split="validation")
+    labels = run.competition().labels(fold=None)
+    listed = run.predictions(split="validation", fold=None)
     row = labels.iloc[0, 0]
     traced = shortlist.why_not(run, row).set_index(labels.columns[1])
     assert set(traced.index) == set(labels[labels.iloc[:, 0] == row].iloc[:, 1])
@@ -140,10 +141,12 @@ def test_a_backtest_and_a_table_have_the_runs_own_fold(name, played):
     _, run = played(name)
     competition, options = run.competition(), {"out": run.out, "effort": "quick"}
     folds = shortlist.backtest(competition, folds=2, **options).folds()
-    assert folds.blend.iloc[0] == run.track("main").score.value
+    assert folds.blend.iloc[0] == pytest.approx(
+        shortlist.score(run.validation(), competition, fold=0)
+    )
     assert folds.blend.iloc[1] == pytest.approx(folds.blend.iloc[0], abs=0.1)
     table = shortlist.training_table(competition, folds=1, **options)
-    assert table.validation().label.sum() == run.track("main").validation_users
+    assert table.validation().label.sum() == competition.labels().iloc[:, 0].nunique()
 
 
 @pytest.mark.slow

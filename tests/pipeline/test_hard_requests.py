@@ -125,7 +125,7 @@ def test_a_runs_list_auc_is_over_whole_lists_of_both_classes(tmp_path):
     sample = pd.DataFrame({"id": [33, 34, 35], "items": "0 1"})
     data = load({"taken": "taken"}, ROWS, {"metric": "auc"}, train=train, test=test, sample=sample)
     run = shortlist.run(data, model="popularity", out=tmp_path)
-    listed = run.predictions(split="validation").astype({"id": int}).merge(train)
+    listed = run.predictions(split="validation", fold=None).astype({"id": int}).merge(train)
     expected = [
         roc_auc_score(rows.taken, -rows["rank"])
         for _, rows in listed.groupby("id")

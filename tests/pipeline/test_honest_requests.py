@@ -15,16 +15,12 @@ def validation_of(contest, out, fold=0):
     return candidates(run, fold), shortlist.score(run.validation(), competition, fold=fold)
 
 
-def of_fold(table, fold):
-    return table[table.fold == fold] if "fold" in table else table
-
-
 def candidates(run, fold=0):
-    return of_fold(run.candidates(split="validation"), fold).to_csv(index=False)
+    return run.candidates(split="validation", fold=fold).to_csv(index=False)
 
 
 def asked(run, fold=0):
-    return of_fold(run.predictions(split="validation"), fold).iloc[:, 0]
+    return run.predictions(split="validation", fold=fold).iloc[:, 0]
 
 
 def other_items(table, rows, column):
