@@ -47,12 +47,11 @@ def measure_one(data: Path, name: str, options: list[str]) -> list[object]:
             folder, file = data / "contests" / name, EXAMPLES[name]
         options = [*options, *(["--competition", str(file)] if file else [])]
         cost = measure_shortlist("track", "all", "--data", folder, "--out", out, *options)
-        run, answers = shortlist.open_run(out=out), data / "answers" / f"{name}.csv"
-        test = shortlist.score(
-            run.predictions() if name in EXAMPLES else run.submission(),
-            answers,
-            competition=shortlist.load(folder, file),
-        )
+        competition = shortlist.load(folder, file)
+        run = shortlist.open_run(out=out, competition=competition)
+        # An example may write a layout of its own, which only its organisers can score.
+        predicted = run.predictions() if name in EXAMPLES else run.submission()
+        test = shortlist.score(predicted, data / "answers" / f"{name}.csv", competition=competition)
     (record,) = run.record.tracks.values()
     members = {model: score.value for model, score in record.scores.items()}
     validation = members.pop(record.model)
