@@ -91,6 +91,11 @@ class History:
         return not isinstance(self.clock, NoOrder)
 
     @property
+    def has_timed_requests(self) -> bool:
+        """Whether each request has a moment of its own, as of which it is answered."""
+        return self.roles.request_time or (isinstance(self.clock, Steps) and self.events.dated)
+
+    @property
     def window(self) -> Window:
         if not isinstance(self.clock, Window):
             raise InputError("this competition hides no span of time, so it has no `window`.")

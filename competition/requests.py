@@ -73,6 +73,18 @@ class Requests:
 
         return type(self)(**{name: some(column) for name, column in vars(self).items()})
 
+    def moments(self, history: History) -> Floats | None:
+        """When each is made: at its own time or, if it asks for a next step, at the user's last.
+
+        NaN for a user with no step. None if the requests have no time.
+        """
+        if self.time is not None or not history.has_timed_requests:
+            return self.time
+        rows, latest, _ = history.sequences.block(self.users, 1)
+        moments = np.full(len(self), np.nan)
+        moments[rows] = history.events.time[latest]
+        return moments
+
     def depth(self, k: int) -> int:
         """How many of `k` places are worth ranking: no list outgrows its given candidates."""
         return int(self._depths(k).max(initial=min(k, CHEAP_DEPTH)))

@@ -14,7 +14,7 @@ from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.metrics.metric import GAINS
 from shortlist.competition.requests import Requests
 from shortlist.ensembles.pool import Pool
-from shortlist.features.feature import Columns, Pairs, as_matrix
+from shortlist.features.feature import Columns, Feature, Pairs, as_matrix
 from shortlist.features.matrix.sparse import lookup
 
 # Added to the votes, so that a given candidate that no source proposed can be sampled too.
@@ -31,10 +31,21 @@ class Sample:
     columns: Columns
     missed: int  # true items that weren't among the candidates
     user: Ints  # (pairs,) a hash of the user's id, the same in every fold; -1 if unknown
+    lists: Pairs  # the candidates before negatives were dropped
+    kept: Ints  # (pairs,) positions in `lists`
 
     @property
     def positives(self) -> int:
         return int(np.count_nonzero(self.labels))
+
+    def columns_of(self, family: Feature) -> Columns:
+        """(pairs,) float32, without the unused columns."""
+        pairs, rows = (self.lists, self.kept) if family.reads_whole_lists else (self.pairs, ...)
+        return {
+            name: np.asarray(column, np.float32)[rows]
+            for name, column in family.columns(pairs).items()
+            if name not in family.unused
+        }
 
     def with_columns(self, columns: Columns) -> Self:
         return replace(self, columns=columns)
@@ -71,7 +82,7 @@ class Sampler:
             truth.nnz - int(np.count_nonzero(labels)),
             self._user_hashes(pairs.users)[pairs.row],
         )
-        return Sample(pairs, labels[kept], offsets, columns, missed, user)
+        return Sample(pairs, labels[kept], offsets, columns, missed, user, candidates.pairs, kept)
 
     def _user_hashes(self, users: Ints) -> Ints:
         """Each fold numbers its users anew, so these come from their ids."""

@@ -1,7 +1,8 @@
 """The interface of every family of ranker features."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeAlias
@@ -98,8 +99,14 @@ class Feature(ABC):
     reads_context: ClassVar[bool] = True
     # False if fitting is faster than reading the cache, as when the costly part is in `store`.
     worth_caching: ClassVar[bool] = True
+    # Whether its columns are generated wholesale, so that the trial may drop the useless ones.
+    generated: ClassVar[bool] = False
 
     history: History
+    # Whether it compares a request's candidates. If so, it gets them all in training too, and not
+    # just those that were sampled.
+    reads_whole_lists: bool = False
+    unused: frozenset[str] = frozenset()  # the columns that the trial dropped, which it may skip
 
     def __init__(self, store: Store | None = None) -> None:
         self.store = store or Store()
@@ -114,6 +121,14 @@ class Feature(ABC):
         self.learn(history.learnable)
         self.history = history
         return self
+
+    def without(self, unused: Collection[str]) -> Self:
+        """A copy that knows which of its columns no ranker will read."""
+        if not (self.generated and unused):
+            return self
+        other = copy(self)
+        other.unused = frozenset(unused)
+        return other
 
     def learn(self, history: History) -> None:  # noqa: B027
         """Precompute what doesn't depend on the block.

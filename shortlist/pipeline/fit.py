@@ -32,12 +32,11 @@ from shortlist.ensembles.ranked import Recommender
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.ensembles.solo import Solo
 from shortlist.execution.workers import blocks_of, on_all_cores
-from shortlist.features.feature import Columns, Feature, Pairs
+from shortlist.features.feature import Columns, Feature
 from shortlist.outputs.level import Level
 from shortlist.outputs.registry import output_of, trained_for
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import (
-    fit_feature,
     fit_features,
     fit_generator,
     fit_level,
@@ -221,17 +220,16 @@ def with_features(
 
     `now` is the history that the ranker will predict from.
     """
-    recipe, pairs = job.recipe, [sample.pairs for sample in rows.samples]
+    recipe, blocks = job.recipe, [sample.with_columns({}) for sample in rows.samples]
     names = [n for n in recipe.families_for(history, audience) if recipe.families[n].applies(now)]
 
     def compute(names: list[str]) -> dict[str, list[Columns]]:
-        families = job.workers.each(partial(fit_feature, job, history), names)
-        task = partial(_columns, families)
-        blocks = list(job.workers.over_blocks(task, pairs, "computing features"))
-        return {name: [block[number] for block in blocks] for number, name in enumerate(names)}
+        task = partial(_columns, fit_features(job, history, audience, names))
+        found = list(job.workers.over_blocks(task, blocks, "computing features"))
+        return {name: [block[number] for block in found] for number, name in enumerate(names)}
 
     # Each feature family is cached apart, so adding a family doesn't recompute the others.
-    shared = fingerprint(history.fingerprint, pairs)
+    shared = fingerprint(history.fingerprint, [(b.lists, b.kept) for b in blocks], recipe.unused)
     keys = {name: None if recipe.is_own(name) else (shared, name) for name in names}
     by_family = job.cache.remember_each("columns", keys, compute)
     samples = [
@@ -241,11 +239,8 @@ def with_features(
     return replace(rows, samples=samples)
 
 
-def _columns(families: Sequence[Feature], pairs: Pairs) -> list[Columns]:
-    return [
-        {name: np.asarray(column, np.float32) for name, column in family.columns(pairs).items()}
-        for family in families
-    ]
+def _columns(families: Sequence[Feature], sample: Sample) -> list[Columns]:
+    return [*map(sample.columns_of, families)]
 
 
 def is_small(job: Job, folds: Sequence[TrainingFold]) -> bool:

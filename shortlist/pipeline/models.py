@@ -93,9 +93,14 @@ def warm_starts(job: Job, history: History, sources: Sequence[str]) -> list[Hist
     return job.competition.histories_before(history) if warm else []
 
 
-def fit_features(job: Job, history: History, audience: Audience) -> list[Feature]:
-    names = job.recipe.families_for(history, audience)
-    return job.workers.each(partial(fit_feature, job, history), names)
+def fit_features(
+    job: Job, history: History, audience: Audience, names: list[str] | None = None
+) -> list[Feature]:
+    """The families with these `names`, or all that serve the audience."""
+    names = job.recipe.families_for(history, audience) if names is None else names
+    families = job.workers.each(partial(fit_feature, job, history), names)
+    # The trial judges columns on seen users. Unseen ones have few others, and may need them.
+    return [f.without(job.recipe.unused) if audience == "seen" else f for f in families]
 
 
 def fit_feature(job: Job, history: History, name: str) -> Feature:

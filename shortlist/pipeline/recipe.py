@@ -31,6 +31,7 @@ class Recipe:
     seed: int = 0
     model: str | None = None  # one generator alone, in place of the ensemble
     own: OwnCode = field(default_factory=OwnCode)
+    unused: tuple[str, ...] = ()  # the generated columns that a trial dropped
 
     def __post_init__(self) -> None:
         require_whole("the seed", self.seed, 0, MAX_SEED)
@@ -120,7 +121,8 @@ class Recipe:
         settings = self.settings.as_dict()
         del settings["trial"]
         settings["blend"] = self.settings.blend.users
-        return self.model, settings, [self.generator_key(name) for name in self.sources], self.seed
+        sources = [self.generator_key(name) for name in self.sources]
+        return self.model, settings, sources, self.seed, self.unused
 
     def key(self) -> object:
         return self.members_key(), self.settings.trial, self.settings.blend.weights

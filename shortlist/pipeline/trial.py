@@ -2,8 +2,9 @@
 
 An inner fold is a training fold, so the trial reads no validation label. A small ranker is trained
 on it with every source. A source or view with almost no share of its split gain is dropped, unless
-the pool's recall needs it. So is a later ranker that doesn't improve on the first. The submission
-pass reuses the validation pass's trial, so that both run one recipe.
+the pool's recall needs it. So are a later ranker that doesn't improve on the first, and generated
+columns with no gain to speak of. The submission pass reuses the validation pass's trial, so that
+both run one recipe.
 """
 
 import logging
@@ -28,7 +29,7 @@ from shortlist.features.matrix.sparse import lookup
 from shortlist.models.repurchase import Repurchase
 from shortlist.pipeline.fit import TrainingRows, sample_candidates, with_features
 from shortlist.pipeline.job import Job
-from shortlist.pipeline.models import fit_pool, warm_starts
+from shortlist.pipeline.models import fit_features, fit_pool, warm_starts
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import LISTS
 from shortlist.pipeline.sizing import search_sizes
@@ -41,6 +42,8 @@ FEWEST_POSITIVES, POSITIVES_IN_A_SHARE = 2500, 25
 # A weak source stays if it alone finds over RECALL_BAR × least_gain of the positives. The factor is
 # there because such candidates seldom reach the final list.
 RECALL_BAR = 5
+# A generated column needs this share of `least_gain`, as it costs far less than a source.
+COLUMN_BAR = 0.2
 SMALL_RANKER = RankerSettings(trees=50, leaves=16, learning_rate=0.2, feature_fraction=0.4)
 HELD_OUT = 0.3  # the share of the users on whom later rankers are judged
 # The sources that serve new users stay if at least this share of the fold's users are new.
@@ -53,6 +56,7 @@ logger = logging.getLogger("shortlist")
 class Trial:
     dropped: dict[str, list[str]] = field(default_factory=dict)  # by the setting that listed them
     sizes: dict[str, float] = field(default_factory=dict)  # by dotted key
+    unused: tuple[str, ...] = ()  # generated columns
 
     def applied_to(self, job: Job) -> Job:
         settings = job.recipe.settings
@@ -60,7 +64,8 @@ class Trial:
             key: [name for name in settings.at(key) if name not in names]
             for key, names in self.dropped.items()
         }
-        return job.with_recipe(job.recipe.changed(lists | self.sizes))
+        recipe = job.recipe.changed(lists | self.sizes)
+        return job.with_recipe(replace(recipe, unused=(*recipe.unused, *self.unused)))
 
 
 def trial_of(job: Job, track: Track, number: int | None = 0) -> Trial:
@@ -84,11 +89,11 @@ def trial_of(job: Job, track: Track, number: int | None = 0) -> Trial:
     sized = Trial(sizes=remembered("sizes", search_sizes) if settings.sizes and built_in else {})
     job = sized.applied_to(job)
     sources, rankers = _droppable(job.recipe, fold)
-    if not may_drop or {*sources, *rankers} <= kept:
+    if not may_drop or ({*sources, *rankers} <= kept and not _generated(job.recipe, fold)):
         return sized
     useless = remembered("trials", _useless_parts)
-    dropped = {key: [name for name in names if name not in kept] for key, names in useless.items()}
-    return replace(sized, dropped={key: names for key, names in dropped.items() if names})
+    dropped = {key: [n for n in names if n not in kept] for key, names in useless.dropped.items()}
+    return Trial({key: own for key, own in dropped.items() if own}, sized.sizes, useless.unused)
 
 
 def recipe_after_trial(job: Job, track: Track) -> Recipe:
@@ -123,18 +128,22 @@ def _droppable(recipe: Recipe, fold: Fold) -> tuple[list[str], list[str]]:
     )
 
 
-def _useless_parts(job: Job, fold: Fold) -> dict[str, list[str]]:
-    """The parts to drop, by the setting that lists them."""
+def _generated(recipe: Recipe, fold: Fold) -> list[str]:
+    """The families whose columns the trial chooses among."""
+    return [n for n in recipe.families_for(fold.history, "seen") if recipe.families[n].generated]
+
+
+def _useless_parts(job: Job, fold: Fold) -> Trial:
     recipe, task, bar = job.recipe, fold.task, job.recipe.settings.trial.least_gain
     logger.info("%s: a trial of the recipe's parts", fold.name)
     rows = sample_candidates(job, fold, "seen", POSITIVES)
     if rows is None or rows.positives < _fewest_positives(bar):
-        return {}
+        return Trial()
     samples = with_features(job, rows, fold.history, fold.history, "seen").samples
     examples = Examples.of(samples, grade_gain=task.grade_gain)
     training, held_out = examples.split(HELD_OUT, recipe.seed)
     if not training.has_positives:
-        return {}
+        return Trial()
 
     def trained(name: str) -> Ranker:
         with on_all_cores() as threads:
@@ -143,19 +152,24 @@ def _useless_parts(job: Job, fold: Fold) -> dict[str, list[str]]:
 
     first = trained(Binary.name)
     if (gains := first.gains()) is None or not gains.any():
-        return {}
-    shares = pd.Series(gains / gains.sum(), examples.names)[[*rows.samples[0].columns]]
+        return Trial()
+    shares = pd.Series(gains / gains.sum(), examples.names)
+    families = fit_features(job, fold.history, "seen", _generated(recipe, fold))
+    generated = [name for family in families for name in rows.samples[0].columns_of(family)]
+    unused = tuple(name for name in generated if shares[name] < COLUMN_BAR * bar)
+    shares = shares[[*rows.samples[0].columns]]
     sources, rankers = _droppable(recipe, fold)
     by_source = {s: shares[(shares.index + "_").str.startswith(f"{s}_")].sum() for s in sources}
     weak = sorted((name for name in sources if by_source[name] < bar), key=by_source.__getitem__)
     pool = fit_pool(job, fold.history, task, "seen")
     redundant = _redundant(weak, pool, rows, RECALL_BAR * bar)
     views = {v: shares[shares.index.str.endswith(f"_{v}")] for v in recipe.settings.pool.views}
-    return {
+    dropped: dict[str, list[Any]] = {
         "sources": [name for name in sources if name in redundant],
         "pool.views": [view for view, own in views.items() if len(own) and own.sum() < bar],
         "rankers": [name for name in rankers if _dcg_gain(trained(name), first, held_out) < bar],
     }
+    return Trial(dropped, unused=unused)
 
 
 def _redundant(weak: list[str], pool: Pool, rows: TrainingRows, bar: float) -> list[str]:

@@ -79,7 +79,9 @@ def test_what_is_asked_for_stays(chains, tmp_path, values):
     ],
 )
 def test_a_view_stays_if_the_users_generator_reads_it(chains, tmp_path, monkeypatch, reads, kept):
-    monkeypatch.setattr(trial, "_useless_parts", lambda *_: {"pool.views": [*get_args(View)]})
+    monkeypatch.setattr(
+        trial, "_useless_parts", lambda *_: trial.Trial({"pool.views": [*get_args(View)]})
+    )
     competition, mine = shortlist.load(chains), type("Mine", (Popularity,), reads | {"name": "my"})
     recipe = RecipeOptions(settings=SMALL, generators=[mine]).resolve(competition)
     left = trial.recipe_after_trial(
