@@ -2,6 +2,7 @@
 
 from shortlist.features.activity import Activity
 from shortlist.features.affinity import Affinity
+from shortlist.features.candidate_columns import CandidateColumns
 from shortlist.features.co_purchase import CoPurchase
 from shortlist.features.feature import Feature
 from shortlist.features.habits import Habits
@@ -34,6 +35,7 @@ FAMILIES: dict[str, type[Feature]] = {
         Ratings,
         RequestFacts,
         Shown,
+        CandidateColumns,
         SideTables,
     )
 }

@@ -38,8 +38,6 @@ class Shown(Feature):
         "days_into_list": "days from the request's first item to this one",
         "days_since_sign_up": "days from the user's sign-up to this showing",
         "*_in_list": "this column, less its mean over the request's items",
-        "shown_*_take_rate": "how often an item is taken when it is shown with this value",
-        "shown_*": "a number that is given with the candidate",
     }
 
     @classmethod
@@ -54,16 +52,6 @@ class Shown(Feature):
         users, items = history.shape
         self.item_rates = item_take_rates(history)
         self.user_rates = _rates(positives.user, negatives.user, users, self.global_rate)
-        self.value_rates = {
-            name: _rates(
-                codes + 1,
-                negatives.categories[name].astype(int) + 1,
-                len(values) + 1,
-                self.global_rate,
-            )
-            for name, values in history.event_values.items()
-            for codes in [positives.categories[name].astype(int)]
-        }
         self.positives, self.negatives = history.matrix(positives), history.matrix(negatives)
         impressions = np.bincount(every.item, minlength=items)
         self.impressions = impressions / impressions[impressions > 0].mean()
@@ -111,15 +99,7 @@ class Shown(Feature):
         keys, test = keys[keys >= 0], test.take(first[keys >= 0])
         assert test.request is not None
         request, size = test.request, len(history.request_ids)
-        facts: Columns = {f"shown_{name}": column for name, column in test.numbers.items()}
-        facts |= {
-            f"shown_{name}_take_rate": rates[test.categories[name].astype(int) + 1]
-            for name, rates in self.value_rates.items()
-        }
-        if test.dated:
-            facts |= _timing(test, every)
-        # A column that the test lacks is blank in every fold.
-        facts = {name: column for name, column in facts.items() if not np.isnan(column).all()}
+        facts = _timing(test, every) if test.dated else {}
         compared = facts | {
             "showings": np.log(self.impressions[test.item]),
             "take_rate": self.item_rates[test.item],

@@ -60,7 +60,8 @@ def test_a_pairs_features_do_not_depend_on_its_block(family, clock):
     history = replace(shared_market(), clock=clock)
     whole, fitted = every_pair(family, history, paid=PAID), family().fit(history)
     for block in [3], [81], [80, 7, 2], [81, 5, 81], [5, 5]:
-        row, item = np.nonzero(np.random.default_rng(0).random((len(block), 30)) < 0.4)
+        share = 1 if fitted.reads_whole_lists else 0.4
+        row, item = np.nonzero(np.random.default_rng(0).random((len(block), 30)) < share)
         pairs = Pairs(
             Requests(np.array(block), {"paid": PAID[block]}, id=np.array(block)), row, item
         )
