@@ -41,8 +41,18 @@ class Folds:
         self._validations: dict[int | None, Validation | None] = {}
 
     @cached_property
+    def tasks(self) -> list[Task]:
+        """One for each validation fold."""
+        count = N_FOLDS if self.holdout.is_out_of_fold else 1
+        return [task_of(self.holdout, self.track, number) for number in range(count)]
+
+    @property
     def task(self) -> Task:
-        return task_of(self.holdout, self.track)
+        """The test's, which is that of fold 0."""
+        return self.tasks[0]
+
+    def _task_for(self, number: int | None) -> Task:
+        return self.tasks[number or 0] if self.holdout.is_out_of_fold else self.task
 
     @cached_property
     def repeats(self) -> bool:
@@ -50,6 +60,10 @@ class Folds:
         if self.track.spec.groups:
             return groups_repeat(self.holdout, self.track)
         return self.task.repeats
+
+    def allows_repeats(self, split: Split) -> bool:
+        """Whether any of a split's lists may. Out-of-fold, each fold has its own rule."""
+        return self.repeats or (split == "validation" and any(t.repeats for t in self.tasks))
 
     @property
     def max_folds(self) -> int:
@@ -83,13 +97,18 @@ class Folds:
         for cut in self.holdout.cuts() if before is None else self.holdout.training_cuts(before):
             if len(cut.hidden):
                 if id(cut) not in self._training:
-                    self._training[id(cut)] = labelled_fold(cut, self.task).for_training()
+                    fold = labelled_fold(cut, self._task_for(before))
+                    self._training[id(cut)] = fold.for_training()
                 yield self._training[id(cut)]
 
-    def scored(self, cut: Cut) -> ScoredFold | None:
-        """One of the holdout's cuts as it is scored, or None if it has no labels."""
+    def scored(self, cut: Cut, before: int | None = None) -> ScoredFold | None:
+        """One of the holdout's cuts as it is scored, or None if it has no labels.
+
+        It has its own fold's rules, or those of the fold `before` which it is trained on.
+        """
         if id(cut) not in self._scored:
-            self._scored[id(cut)] = ScoredFold.of(self.holdout, self.track, self.task, cut)
+            task = self._task_for(cut.number if before is None else before)
+            self._scored[id(cut)] = ScoredFold.of(self.holdout, self.track, task, cut)
         return self._scored[id(cut)]
 
     def validation(self, number: int | None = None) -> Validation | None:

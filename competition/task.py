@@ -2,16 +2,22 @@
 
 Tracks with equal tasks share their candidates and rankers. A track of groups has the task of
 finding the items behind them.
+
+A rule that the track doesn't state is inferred from the history of the fold that is validated on,
+so that none of its labels decides one. The test has the rules of fold 0.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from shortlist.competition.arrays import occurring
+from shortlist.competition.clocks import Window
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
+from shortlist.competition.holdouts.cut import Cut
 from shortlist.competition.holdouts.holdout import Holdout
+from shortlist.competition.holdouts.time_windows import cut_window
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import PAIRS, TOP_K
 from shortlist.competition.metrics.pair_metric import PairMetric
@@ -48,22 +54,23 @@ class Task:
     positive_share: float | None = None  # of the test's pairs, if it is declared
 
 
-def task_of(holdout: Holdout, track: Track) -> Task:
-    spec, metric = track.spec, track.metric
+def task_of(holdout: Holdout, track: Track, number: int) -> Task:
+    """For validating on the fold with that number."""
+    spec, metric, known = track.spec, track.metric, _history_of(holdout, number)
     if spec.positive_share and not (isinstance(metric, PairMetric) and metric.needs_probabilities):
         raise InputError(
             f"tracks.{track.name}.positive_share shifts all probabilities alike, which can't "
             f"change {metric}. Remove it: it goes with log loss, and with F1 over pairs."
         )
     if spec.groups:
-        return Task(ROLL_UP_DEPTH, _items_repeat(holdout, track), kinds=spec.kinds)
+        return Task(ROLL_UP_DEPTH, _items_repeat(holdout, known, track), kinds=spec.kinds)
     repeats = spec.repeats
     if repeats is None:
         # What was shown must be ranked, whether or not its user has it.
         shown = TEST_IMPRESSIONS in holdout.data.tables
-        repeats = spec.only_repeats or shown or _items_repeat(holdout, track)
+        repeats = spec.only_repeats or shown or _items_repeat(holdout, known, track)
     graded_events = holdout.data.spec.events.grade is not None
-    inactive = metric.output == PAIRS and _asks_about_inactive_users(holdout, track)
+    inactive = metric.output == PAIRS and _asks_about_inactive_users(holdout, known, track)
     return Task(
         # Given candidates are all ranked anyway, so the rankers can learn for the first k.
         track.depth if track.candidates is None else track.metric.k,
@@ -72,14 +79,14 @@ def task_of(holdout: Holdout, track: Track) -> Task:
         spec.targets,
         spec.kinds,
         track.candidates,
-        owned_are_true=not repeats and _asks_about_owned_items(holdout, track),
+        owned_are_true=not repeats and _asks_about_owned_items(holdout, known, track),
         scores_empty_truths=track.metric.output == PAIRS,
         output=track.metric.output,
         graded_events=graded_events,
         grades=spec.grades,
         grade_gain=track.metric.grade_gain if graded_events or spec.grades else "binary",
         counts_inactive_users=inactive,
-        lists_hold_answers=not inactive or _lists_hold_answers(holdout, track),
+        lists_hold_answers=not inactive or _lists_hold_answers(holdout, known, track),
         positive_share=spec.positive_share,
     )
 
@@ -88,45 +95,57 @@ def groups_repeat(holdout: Holdout, track: Track) -> bool:
     """Whether a track of groups may list those that a user has already bought from."""
     if track.spec.repeats is not None:
         return track.spec.repeats
-    history = _training_history(holdout)
+    history = _history_of(holdout, 0)
+    # Out-of-fold, every event is a label of some fold, and all the folds share this rule.
+    if holdout.is_out_of_fold or not history.ordered:
+        return True
     rolled_up = history.rolled_up(holdout.data.groups[track.spec.groups or ""], repeats=True)
-    return not history.ordered or _repeat_share(rolled_up, track.spec.kinds) >= REPEAT_SHARE
+    return _repeat_share(rolled_up, track.spec.kinds) >= REPEAT_SHARE
 
 
-def _asks_about_owned_items(holdout: Holdout, track: Track) -> bool:
+def _history_of(holdout: Holdout, number: int) -> History:
+    return cut.history if (cut := holdout.nth_cut(number)) else holdout.history
+
+
+def _asks_about_owned_items(holdout: Holdout, known: History, track: Track) -> bool:
     """Whether the test asks if a user owns an item, rather than if they will acquire it.
 
     That is so where events have no order, and the test's pairs include what its users own.
     """
-    if track.metric.output != PAIRS or (history := holdout.history).ordered:
+    if track.metric.output != PAIRS or known.ordered:
         return False
     assert track.candidates is not None
-    asked = track.candidates.matrix(track.rows, history.items.ids)[:, : len(history.items)]
-    owned = history.bought[history.user_rows(track.users)]
+    if shown := holdout.history.prefix_events:  # the test's own events, which no fold holds
+        known = replace(holdout.history, events=holdout.history.events.take(slice(-shown, None)))
+    asked = track.candidates.matrix(track.rows, known.items.ids)[:, : len(known.items)]
+    owned = known.bought[known.user_rows(track.users)]
     return bool(2 * owned.multiply(asked).sum() > owned.nnz)
 
 
-def _asks_about_inactive_users(holdout: Holdout, track: Track) -> bool:
+def _asks_about_inactive_users(holdout: Holdout, known: History, track: Track) -> bool:
     """Unless the track says, it does if the sample has far more known users than are active."""
     if not holdout.has_inactive_users or track.spec.skip_empty:
         return False
     if track.spec.skip_empty is False:
         return True
-    if (cut := holdout.nth_cut(1) or holdout.nth_cut(0)) is None:
+    cut, times = _inner_cut(holdout, known)
+    if cut is None:
         return False
-    history, final = cut.history, holdout.history
+    history = cut.history
     acting = cut.hidden.user[history.of_kinds(cut.hidden, track.spec.kinds)]
-    active = occurring(history.known_users(acting), len(history.users))[history.seen].mean()
-    asked = occurring(final.user_rows(track.users), len(final.users))[final.seen].mean()
+    in_cut = occurring(history.known_users(acting), len(history.users))[history.seen].mean()
+    active = 1 - (1 - in_cut) ** times
+    asked = occurring(known.user_rows(track.users), len(known.users))[known.seen].mean()
     return bool(asked > min(MORE_THAN_ACTIVE * active, (1 + active) / 2))
 
 
-def _lists_hold_answers(holdout: Holdout, track: Track) -> bool:
+def _lists_hold_answers(holdout: Holdout, known: History, track: Track) -> bool:
     """They do, unless best sellers are clearly in too few of the lists for that.
 
     An item would be in one more list for each sale, where the list didn't hold it anyway.
     """
-    if (cut := holdout.nth_cut(1) or holdout.nth_cut(0)) is None:
+    cut, times = _inner_cut(holdout, known)
+    if cut is None:
         return True
     assert track.candidates is not None
     history, items = cut.history, len(cut.history.items)
@@ -135,23 +154,29 @@ def _lists_hold_answers(holdout: Holdout, track: Track) -> bool:
     hidden = cut.hidden.take(own & history.of_kinds(cut.hidden, track.spec.kinds))
     sales = np.bincount(np.unique([hidden.user, hidden.item], axis=1)[1], minlength=items)[:items]
     popularity = history.buyers - history.buyers.mean()
-    expected = popularity @ sales * (1 - listed.mean() / len(track.rows))
+    expected = times * popularity @ sales * (1 - listed.mean() / len(track.rows))
     error = np.sqrt(popularity**2 @ listed)
     return bool(popularity @ listed + 3 * error >= expected)
 
 
-def _training_history(holdout: Holdout) -> History:
-    """The history that rules are inferred from: no label of fold 0 may decide one."""
-    return cut.history if (cut := holdout.nth_cut(0)) else holdout.history
+def _inner_cut(holdout: Holdout, known: History) -> tuple[Cut | None, float]:
+    """A cut of fold 0's history, and how many times as long as it a fold lasts.
+
+    It is fold 1 or, where the log is too short for that, the later half of the history's days.
+    """
+    if (cut := holdout.nth_cut(1)) or not (known.has_calendar and len(known.events)):
+        return cut, 1
+    first, last = np.floor(known.events.time[[0, -1]])
+    half = Window(np.ceil((first + last) / 2), last + 1)
+    return cut_window(known, half, inner=False), known.window.days / half.days
 
 
-def _items_repeat(holdout: Holdout, track: Track) -> bool:
-    history = _training_history(holdout)
-    if history.ordered or holdout.hides_whole_pairs:
-        return _repeat_share(history, track.spec.kinds) >= REPEAT_SHARE
+def _items_repeat(holdout: Holdout, known: History, track: Track) -> bool:
+    if known.ordered or holdout.hides_whole_pairs:
+        return _repeat_share(known, track.spec.kinds) >= REPEAT_SHARE
     # No step is the latest, so any event beyond the first of its pair is a repeat.
-    repeats = len(history.events) - history.bought.nnz
-    return repeats / max(len(history.events), 1) >= REPEAT_SHARE
+    repeats = len(known.events) - known.bought.nnz
+    return repeats / max(len(known.events), 1) >= REPEAT_SHARE
 
 
 def _repeat_share(history: History, kinds: tuple[str, ...]) -> float:

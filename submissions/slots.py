@@ -51,7 +51,7 @@ class ListRules:
 
     def already_owned(self, lists: IdLists) -> Bools:
         """Items that the user has, on a track without repeats."""
-        if self.competition.folds(self.track).repeats:
+        if self.competition.folds(self.track).allows_repeats(self.split):
             return np.zeros(len(lists.codes), bool)
         return _found_in(self._owned, lists)
 

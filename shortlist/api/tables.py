@@ -67,7 +67,9 @@ class TrainingTable(Displayable):
         if held_out:
             every.require_validation(held_out)
         cuts = chain([every.holdout.nth_cut(held_out)], every.holdout.training_cuts(held_out))
-        scored = [*filter(None, map(every.scored, filter(None, islice(cuts, folds))))]
+        scored = [
+            one for cut in islice(cuts, folds) if cut and (one := every.scored(cut, held_out))
+        ]
         if len(scored) < folds:
             logger.warning("%s: the log holds only %d of %d folds", track.name, len(scored), folds)
         self._tables = {

@@ -148,6 +148,6 @@ def grouped_by_task(competition: Competition, tracks: Sequence[Track]) -> Iterab
     """Groups of tracks that can share their candidates and rankers."""
     by_task: dict[str, list[Track]] = {}
     for track in tracks:
-        key = fingerprint(competition.folds(track).task, id(competition.holdout(track)))
+        key = fingerprint(competition.folds(track).tasks, id(competition.holdout(track)))
         by_task.setdefault(key, []).append(track)
     return by_task.values()
