@@ -19,7 +19,9 @@ from shortlist.features.views import View, Views
 from shortlist.models.scores import Scores
 from shortlist.models.shape import Shape
 
-Need = Literal["text", "descriptions", "profiles", "repeats", "order", "context"]
+Need = Literal[
+    "text", "descriptions", "profiles", "repeats", "order", "context", "pairs", "friends"
+]
 
 
 class Generator(ABC):
@@ -112,6 +114,7 @@ class Generator(ABC):
         """What this generator needs and the data doesn't have, in words."""
         profiles = history.users.categories.values()
         text = any((column != "").any() for column in history.items.text.values())
+        sides = [table.spec for table in history.side_tables.values()]
         present = {
             "text": (text, "item text"),
             "descriptions": (text or bool(history.items.categories), "item text or categories"),
@@ -119,6 +122,8 @@ class Generator(ABC):
             "repeats": (history.repeats, "repeats = true"),
             "order": (history.ordered, "events in an order"),
             "context": (history.roles.has_context, "requests with a context"),
+            "pairs": (any(len(spec.sides) == 2 for spec in sides), "a side table of pairs"),
+            "friends": (any(spec.friend for spec in sides), "a side table of friends"),
         }
         return next((present[need][1] for need in cls.needs if not present[need][0]), None)
 

@@ -7,6 +7,7 @@ from shortlist.models.classifier import Classifier
 from shortlist.models.context import ContextCounts
 from shortlist.models.covisit import Covisit
 from shortlist.models.ease import Ease
+from shortlist.models.friends import Friends
 from shortlist.models.generator import Generator
 from shortlist.models.item2vec import Item2Vec
 from shortlist.models.item_knn import ItemKnn
@@ -16,6 +17,8 @@ from shortlist.models.popularity import Popularity
 from shortlist.models.repurchase import Repurchase
 from shortlist.models.rp3beta import Rp3beta
 from shortlist.models.session_knn import SessionKnn
+from shortlist.models.side_rows import SideRows
+from shortlist.models.side_walk import SideWalk
 from shortlist.models.svd import Svd
 from shortlist.models.transformer import Transformer
 from shortlist.models.two_hops import TwoHops
@@ -47,5 +50,8 @@ GENERATORS: dict[str, type[Generator]] = {
         Repurchase,
         ContextCounts,
         Classifier,
+        SideRows,
+        SideWalk,
+        Friends,
     )
 }

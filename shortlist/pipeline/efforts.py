@@ -8,6 +8,7 @@ Effort: TypeAlias = Literal["quick", "default", "best"]
 DEFAULT_SOURCES = [
     *("repurchase", "covisit", "rp3beta", "two-hops", "session-knn", "attributes", "item2vec"),
     *("ease", "svd", "als", "bpr", "naive-bayes", "word2vec", "context", "classifier"),
+    *("side-rows", "side-walk", "friends"),
 ]
 DEFAULT_RANKERS = ["binary", "listnet"]
 
@@ -43,7 +44,10 @@ GRADED_ROWS: dict[str, Any] = {"rankers": ["lambdarank", "listnet"]}
 
 EFFORTS: dict[Effort, dict[str, Any]] = {
     "quick": {
-        "sources": ["repurchase", "covisit", "rp3beta", "naive-bayes", "context"],
+        "sources": [
+            *("repurchase", "covisit", "rp3beta", "naive-bayes", "context"),
+            *("side-rows", "friends"),
+        ],
         "rankers": ["binary"],
         "trial": {"least_gain": 0},
         "pool": {"by_source": 30, "base_size": 25},

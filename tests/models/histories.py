@@ -1,15 +1,19 @@
 """Small histories to fit generators on."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from shortlist.competition.clocks import NoOrder, Steps, Window
 from shortlist.competition.entities import Category, Entities
 from shortlist.competition.history import History, Roles
 from shortlist.competition.requests import Requests
-from shortlist.competition.table import Events
+from shortlist.competition.side_spec import SideTableSpec
+from shortlist.competition.side_tables import SideTable
+from shortlist.competition.table import Events, Table, no_ids, undated
 from shortlist.competition.text import text_index
 
 WINDOW = Window(100, 110)
@@ -103,6 +107,36 @@ def with_context(history):
         event_values=history.event_values | {"topic": text_index(list(TOPICS))},
         roles=replace(history.roles, has_context=True, request_categories=("topic",)),
     )
+
+
+def side_table(name, history, rows, *, friends=False, **keys):
+    """From (user, item or friend) pairs, or triples with a time. Numbers stand for their ids."""
+    user, other, *time = zip(*rows, strict=True)
+
+    def ids(values, known):
+        cells = text_index([v if isinstance(v, str) else known.ids[v] for v in values])
+        return pd.Categorical(cells)
+
+    user, other = ids(user, history.users), ids(other, history.users if friends else history.items)
+    keys |= {"friend" if friends else "item": "other", "time": "time" if time else None}
+    when = np.array(time[0], float) if time else undated(len(user))
+    links = Table(user, no_ids(len(user)), when, categories={"other": other})
+    spec = SideTableSpec(file=name, user="user", **keys)
+    return SideTable(name, spec, links if friends else Table(user, other, when))
+
+
+def with_tables(history, *tables):
+    return replace(history, side_tables={table.name: table for table in tables})
+
+
+def with_wishes_and_friends(history):
+    """All but the stranger are friends, and wish for every item or, the newcomer, the last few."""
+    known = history.users.ids[history.users.listed].drop(f"{STRANGER:04}", errors="ignore")
+    pairs = product(known, range(len(history.items)))
+    wished = [(user, item) for user, item in pairs if int(user) < NEWCOMER or item > 20]
+    wishes = side_table("wishes", history, wished)
+    pals = side_table("pals", history, product(known, known), friends=True)
+    return with_tables(history, wishes, pals)
 
 
 def answer(generator, users):

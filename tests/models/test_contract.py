@@ -31,6 +31,7 @@ from tests.models.histories import (
     table,
     with_context,
     with_events,
+    with_wishes_and_friends,
 )
 
 EVERYONE = np.arange(STRANGER + 1)
@@ -98,7 +99,7 @@ def test_it_scores_unsold_items_exactly_if_it_says_so(generator):
 
 def test_a_user_of_whom_nothing_is_known_gets_a_list_only_from_models_with_a_prior(generator):
     served = bool(listed(propose(generator, np.array([STRANGER]), 5)))
-    assert served == (generator.name in ("popularity", "two-tower") or generator.reads_context)
+    assert served == (generator.name in ("popularity", "two-tower") or "context" in generator.needs)
 
 
 def test_without_tables_it_names_what_it_lacks_or_works(fit, name):
@@ -110,7 +111,9 @@ def test_without_tables_it_names_what_it_lacks_or_works(fit, name):
         roles=Roles(),
         clock=NoOrder(),
     )
-    assert GENERATORS[name].lacks(with_context(shared_market(True))) is None
+    assert (
+        GENERATORS[name].lacks(with_wishes_and_friends(with_context(shared_market(True)))) is None
+    )
     assert bool(GENERATORS[name].lacks(bare)) == bool(GENERATORS[name].needs)
     if not GENERATORS[name].needs:
         assert listed(propose(fit(name, bare), np.array([0]), 5))
@@ -196,7 +199,7 @@ def test_the_classifier_stays_out_if_its_cap_leaves_out_most_choices(fit):
     assert listed(propose(fit("classifier", shared_market(False), max_items=7), EVERYONE, 5)) == []
 
 
-@pytest.mark.parametrize("name", [name for name, g in GENERATORS.items() if g.reads_context])
+@pytest.mark.parametrize("name", [name for name, g in GENERATORS.items() if "context" in g.needs])
 def test_one_that_reads_the_context_answers_what_is_asked(generator):
     assert (propose(generator, EVERYONE, 2) % 3 == EVERYONE[:, None] % 3).all()
 
@@ -226,7 +229,7 @@ def test_a_private_opening_describes_its_own_session_and_no_other(fit, name, his
 
     one, other = (table(fit(name, opened_with(*items))) for items in [(0, 3), (1, 4, UNSOLD[0])])
     assert_array_equal(one[:NEWCOMER], other[:NEWCOMER])
-    ignores_events = name in ("popularity", "naive-bayes", "context")
+    ignores_events = name in ("popularity", "naive-bayes", "context", "side-rows", "friends")
     assert np.array_equal(one[NEWCOMER], other[NEWCOMER], equal_nan=True) == ignores_events
 
 
