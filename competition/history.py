@@ -96,6 +96,11 @@ class History:
         return self.roles.request_time or (isinstance(self.clock, Steps) and self.events.dated)
 
     @property
+    def has_queries(self) -> bool:
+        """Whether a request has text to search by: its own, or its user's."""
+        return bool(self.roles.request_text or self.users.text)
+
+    @property
     def window(self) -> Window:
         if not isinstance(self.clock, Window):
             raise InputError("this competition hides no span of time, so it has no `window`.")
@@ -257,6 +262,14 @@ class History:
         if not kinds or events.kind is None:
             return np.ones(len(events), bool)
         return np.append(np.isin(self.kinds, kinds), False)[events.kind]
+
+    @property
+    def answers(self) -> Bools:
+        """(events,) those that could be a label: of a scored kind, and not just held."""
+        events = self.events
+        return self.of_kinds(events, self.roles.labels) & (
+            events.request is None or events.request >= 0
+        )
 
     def kind_weights_of(self, events: Ints) -> Floats | float:
         """The weight of the kind of each of these events."""

@@ -146,8 +146,8 @@ class Pool:
             scores = candidates.scores[source.name]
             columns[source.name] = values = scores.at(pairs.row, pairs.item)
             columns[f"{source.name}_relative"] = _relative(values, pairs, scores.positive)
-            for part, own in scores.parts.items():
-                columns[f"{source.name}_{part}"] = own.at(pairs.row, pairs.item)
+            for part, own in scores.parts_at(pairs.row, pairs.item).items():
+                columns[f"{source.name}_{part}"] = own
             for aspect, scores in source.extra_scores(views).items():
                 values = scores.at(view_rows, pairs.item)
                 if aspect in RELATIVE and scores.positive:

@@ -1,4 +1,4 @@
-"""Features of the request's context: the kind of event it asks for, its numbers, time and text.
+"""Features of the request's context: the kind of event it asks for, its numbers and its time.
 
 A number, such as a basket's hour or the days since the last one, is compared with its values in the
 user's earlier events and in the item's. Categories reach the ranker through the `context`
@@ -14,8 +14,6 @@ from shortlist.competition.clocks import weekday
 from shortlist.competition.history import PROFILE_EVENTS, History
 from shortlist.features.feature import Columns, Feature, Pairs, facts_at
 from shortlist.features.matrix.groupwise import means
-from shortlist.features.matrix.sparse import pair_dots, unit_rows
-from shortlist.features.text import tfidf, words_among
 
 
 class RequestFacts(Feature):
@@ -24,7 +22,6 @@ class RequestFacts(Feature):
         "coming_target": "the kind of event that the row asks for",
         "coming_weekday": "the day of the week of the request, from 0 for Monday",
         "coming_time_of_day": "the share of the day that has passed at the request",
-        "coming_*_match": "the cosine of this text's words with the item's",
         "coming_*_item_gap": "this number of the request, less its mean over the item's events",
         "coming_*_gap": "this number of the request, less its mean over the user's baskets",
         "coming_*_distance": "how far this number is from that of the user's baskets with it",
@@ -40,8 +37,6 @@ class RequestFacts(Feature):
             name: means(events.item, events.numbers[name], len(history.items))
             for name in roles.request_numbers
         }
-        has_text = roles.request_text and history.items.text
-        self.terms = tfidf(history.items, self.store) if has_text else None
 
     def columns(self, pairs: Pairs) -> Columns:
         requests, users = pairs.requests, self.history.users
@@ -59,12 +54,6 @@ class RequestFacts(Feature):
             if name in self.item_means:
                 facts["item_gap"] = values[pairs.row] - self.item_means[name][pairs.item]
             columns |= {f"coming_{name}_{fact}": column for fact, column in facts.items()}
-        for name, text in requests.text.items() if self.terms else ():
-            assert self.terms
-            words = unit_rows(words_among(text, self.terms.words))
-            columns[f"coming_{name}_match"] = pair_dots(
-                words, self.terms.weights, pairs.row, pairs.item
-            )
         return dict(sorted(columns.items()))
 
     def _against_history(self, name: str, pairs: Pairs) -> Columns:

@@ -14,6 +14,7 @@ import pandas as pd
 from opencc import OpenCC
 from scipy import sparse
 
+from shortlist.competition.arrays import Ints
 from shortlist.competition.entities import Entities
 from shortlist.competition.text import text_index
 from shortlist.features.matrix.sparse import unit_rows
@@ -22,6 +23,7 @@ from shortlist.features.store import Store
 _HAN = "\u3400-\u9fff\U00020000-\U0002ffff"
 # A run of Chinese, or a word in another script. The signs keep C++ and C# apart from C.
 _RUN = re.compile(rf"([{_HAN}]+)|([^\W_{_HAN}]+[+#]*)")
+_MARKUP = r"</\w+>|<br\b|<img\b|&#?\w+;"
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,25 @@ def strip_html(text: str) -> str:
         prose.close()
         text = " ".join(prose.pieces)
     return " ".join(text.split())
+
+
+def without_markup(texts: pd.Index) -> pd.Index:
+    """Only texts that are clearly HTML are stripped, so a formula such as `a<b` stays whole."""
+    cells = texts.to_series()
+    marked = cells.str.contains(_MARKUP).to_numpy(bool)
+    cells.iloc[marked] = [*map(strip_html, texts[marked])]
+    return text_index(cells.array)
+
+
+def fair_length(lengths: Ints, total: int) -> int:
+    """The length to cut the longest texts to, for all to have at most `total` characters.
+
+    >>> fair_length(np.array([2, 50, 90]), 42)
+    20
+    """
+    lengths = np.sort(lengths).astype(np.int64)
+    left = (total - np.cumsum(lengths) + lengths) // np.arange(len(lengths), 0, -1)
+    return int(next(iter(left[lengths > left]), lengths.max(initial=0)))
 
 
 @cache

@@ -44,9 +44,7 @@ class Choices:
 
     @classmethod
     def of(cls, history: History, limit: int) -> Self:
-        events = history.events
-        answers = np.ones(len(events), bool) if events.request is None else events.request >= 0
-        answers &= history.of_kinds(events, history.roles.labels)
+        events, answers = history.events, history.answers
         removable = events.request is None and not history.ordered
         if removable:  # leave-one-out: any of a user's items could be the target
             counts = np.diff(history.bought.indptr)[events.user]

@@ -20,7 +20,7 @@ from shortlist.models.scores import Scores
 from shortlist.models.shape import Shape
 
 Need = Literal[
-    "text", "descriptions", "profiles", "repeats", "order", "context", "pairs", "friends"
+    "text", "descriptions", "profiles", "repeats", "order", "context", "queries", "pairs", "friends"
 ]
 
 
@@ -122,6 +122,7 @@ class Generator(ABC):
             "repeats": (history.repeats, "repeats = true"),
             "order": (history.ordered, "events in an order"),
             "context": (history.roles.has_context, "requests with a context"),
+            "queries": (history.has_queries, "text for the requests or the users"),
             "pairs": (any(len(spec.sides) == 2 for spec in sides), "a side table of pairs"),
             "friends": (any(spec.friend for spec in sides), "a side table of friends"),
         }

@@ -20,6 +20,8 @@ from shortlist.models.session_knn import SessionKnn
 from shortlist.models.side_rows import SideRows
 from shortlist.models.side_walk import SideWalk
 from shortlist.models.svd import Svd
+from shortlist.models.text_knn import TextKnn
+from shortlist.models.text_match import TextMatch
 from shortlist.models.transformer import Transformer
 from shortlist.models.two_hops import TwoHops
 from shortlist.models.two_tower import TwoTower
@@ -50,6 +52,8 @@ GENERATORS: dict[str, type[Generator]] = {
         Repurchase,
         ContextCounts,
         Classifier,
+        TextMatch,
+        TextKnn,
         SideRows,
         SideWalk,
         Friends,

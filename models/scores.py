@@ -47,6 +47,10 @@ class Scores(ABC):
         """Component scores by name, which the ranker gets as features."""
         return {}
 
+    def parts_at(self, rows: Ints, items: Ints) -> dict[str, Floats]:
+        """(pairs,) for each part, where `rows` ascend. Parts that share work override this."""
+        return {name: part.at(rows, items) for name, part in self.parts.items()}
+
 
 @dataclass(frozen=True)
 class DenseScores(Scores):

@@ -8,7 +8,7 @@ Effort: TypeAlias = Literal["quick", "default", "best"]
 DEFAULT_SOURCES = [
     *("repurchase", "covisit", "rp3beta", "two-hops", "session-knn", "attributes", "item2vec"),
     *("ease", "svd", "als", "bpr", "naive-bayes", "word2vec", "context", "classifier"),
-    *("side-rows", "side-walk", "friends"),
+    *("text-match", "text-knn", "side-rows", "side-walk", "friends"),
 ]
 DEFAULT_RANKERS = ["binary", "listnet"]
 
@@ -46,7 +46,7 @@ EFFORTS: dict[Effort, dict[str, Any]] = {
     "quick": {
         "sources": [
             *("repurchase", "covisit", "rp3beta", "naive-bayes", "context"),
-            *("side-rows", "friends"),
+            *("text-match", "text-knn", "side-rows", "friends"),
         ],
         "rankers": ["binary"],
         "trial": {"least_gain": 0},

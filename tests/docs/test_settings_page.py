@@ -20,7 +20,7 @@ def test_the_page_gives_every_setting_with_its_default():
     rows = dict(re.findall(r"^\| `([\w.-]+)` \| (.*?) \|", PAGE, re.MULTILINE))
     for key, default in dotted(parse_settings({}).as_dict()).items():
         generator, _, field = key.partition(".")
-        if key not in rows:
+        if key not in rows and default != {}:  # a generator may have no settings
             assert field in rows, key
             shown = field if default is None else f"{field}={json.dumps(default)}"
             assert f"`{shown}`" in rows[generator], key

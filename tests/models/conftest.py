@@ -3,7 +3,7 @@ import pytest
 from shortlist.features.store import Store
 from shortlist.models.registry import GENERATORS
 from shortlist.models.side_source import SideSource
-from tests.models.histories import with_context, with_wishes_and_friends
+from tests.models.histories import with_bios, with_context, with_wishes_and_friends
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -19,6 +19,8 @@ def fit():
             settings.setdefault("encoder", SMALL_ENCODER)
         if "context" in generator.needs and not history.roles.has_context:
             history = with_context(history)
+        if "queries" in generator.needs and not history.has_queries:
+            history = with_bios(history)
         if issubclass(generator, SideSource) and not history.side_tables:
             history = with_wishes_and_friends(history)
         return generator(generator.Settings(**settings), seed=seed, store=store).fit(history)

@@ -109,6 +109,14 @@ def with_context(history):
     )
 
 
+def with_bios(history):
+    """Each user's text names what they like, and their ids make the texts differ."""
+    users = history.users
+    likes = [users.categories_of(row).partition(";")[0][7:] for row in range(len(users))]
+    bios = [like and f"{like} {id_}" for like, id_ in zip(likes, users.ids, strict=True)]
+    return replace(history, users=replace(users, text={"bio": text_index(bios)}))
+
+
 def side_table(name, history, rows, *, friends=False, **keys):
     """From (user, item or friend) pairs, or triples with a time. Numbers stand for their ids."""
     user, other, *time = zip(*rows, strict=True)

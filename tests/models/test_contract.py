@@ -29,6 +29,7 @@ from tests.models.histories import (
     propose,
     shop,
     table,
+    with_bios,
     with_context,
     with_events,
     with_wishes_and_friends,
@@ -111,9 +112,8 @@ def test_without_tables_it_names_what_it_lacks_or_works(fit, name):
         roles=Roles(),
         clock=NoOrder(),
     )
-    assert (
-        GENERATORS[name].lacks(with_wishes_and_friends(with_context(shared_market(True)))) is None
-    )
+    rich = with_bios(with_wishes_and_friends(with_context(shared_market(True))))
+    assert GENERATORS[name].lacks(rich) is None
     assert bool(GENERATORS[name].lacks(bare)) == bool(GENERATORS[name].needs)
     if not GENERATORS[name].needs:
         assert listed(propose(fit(name, bare), np.array([0]), 5))
@@ -121,7 +121,7 @@ def test_without_tables_it_names_what_it_lacks_or_works(fit, name):
 
 def test_an_empty_history_gives_lists_only_from_what_needs_no_sales(fit, name, history):
     generator = fit(name, replace(history, events=history.events.take(slice(0))))
-    from_tables = generator.serves_new_items and generator.serves_new_users
+    from_tables = generator.serves_new_items and generator.serves_new_users and name != "text-knn"
     assert bool(listed(propose(generator, EVERYONE, 5))) == from_tables
 
 
@@ -230,6 +230,7 @@ def test_a_private_opening_describes_its_own_session_and_no_other(fit, name, his
     one, other = (table(fit(name, opened_with(*items))) for items in [(0, 3), (1, 4, UNSOLD[0])])
     assert_array_equal(one[:NEWCOMER], other[:NEWCOMER])
     ignores_events = name in ("popularity", "naive-bayes", "context", "side-rows", "friends")
+    ignores_events |= "queries" in GENERATORS[name].needs
     assert np.array_equal(one[NEWCOMER], other[NEWCOMER], equal_nan=True) == ignores_events
 
 

@@ -1,0 +1,147 @@
+"""A corpus of TF-IDF vectors over words and character n-grams, with an inverted index.
+
+A term weighs (1 + log count) × log((1 + documents) / (0.5 + documents with it)). The words and the
+n-grams of a text each get half of its squared length. A search has a fixed budget, whatever the
+size of the corpus: it looks up the query's rarest terms, and the documents where they weigh most.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+from itertools import pairwise
+from operator import add
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from shortlist.competition.arrays import Bools, Floats, Ints, changes
+from shortlist.features.corpus import Corpus, Texts, once_each
+from shortlist.features.matrix.best import Best, top_per_row
+from shortlist.features.matrix.nearest import CHUNK_CELLS
+from shortlist.features.matrix.sparse import rows_of, unit_rows
+from shortlist.features.ngrams import FIRST_NGRAM, TermCounts
+from shortlist.features.text import fair_length, without_markup
+
+# Words and n-grams are read from at most this many of a text's first characters.
+WORD_REACH, NGRAM_REACH = 10_000, 600
+# A text has about this many times as many n-grams as words.
+NGRAMS_PER_WORD = 10
+# The index lists this many documents for a term, and a search reads this many of its entries.
+LISTED, READ = 2000, 20_000
+# Pairs are scored for this many queries at a time, whose terms then fit the CPU's cache.
+QUERIES_AT_ONCE = 16
+
+
+class TermCorpus(Corpus):
+    readings = "words", "ngrams"
+
+    def __init__(self, texts: Texts, characters: int) -> None:
+        """If the texts have more than so many `characters`, the longest are read only in part."""
+        lengths = np.concatenate([column.str.len() for column in texts.values()])
+        words = min(fair_length(lengths, characters), WORD_REACH)
+        ngrams = min(fair_length(lengths, characters // NGRAMS_PER_WORD), NGRAM_REACH)
+        counted = {name: _counted(column, words, ngrams) for name, column in texts.items()}
+        self.terms = reduce(np.union1d, (own.terms for own in counted.values()))
+        self.first_ngram = np.searchsorted(self.terms, np.uint32(FIRST_NGRAM))
+        held = reduce(add, (self._in_columns(own.terms, own.counts) for own in counted.values()))
+        holders = np.append(np.bincount(held.indices, minlength=len(self.terms)), 0)
+        self.idf = np.log((1 + held.shape[0]) / (0.5 + holders)).astype(np.float32)
+        del held
+        self.fields = {name: self._weighted(counted.pop(name)) for name in texts}
+        self.whole = self.together(texts, self.fields)
+        self.index = _inverted(self.whole)
+
+    def embed(self, texts: pd.Index) -> sparse.csr_array:
+        return once_each(texts, lambda own: self._weighted(_counted(own, WORD_REACH, NGRAM_REACH)))
+
+    def mix(
+        self, weights: sparse.csr_array, vectors: Sequence[sparse.csr_array]
+    ) -> sparse.csr_array:
+        stacked = vectors[0] if len(vectors) == 1 else sparse.vstack(vectors, format="csr")
+        return unit_rows(_compact(weights) @ stacked)
+
+    def nearest(
+        self, queries: sparse.csr_array, n: int, among: Bools | None, skip: sparse.csr_array | None
+    ) -> Best:
+        rows, costs = rows_of(queries), np.diff(self.index.indptr)[queries.indices]
+        # By row, and then by weight for each entry of the index that the term takes to read.
+        order = np.lexsort((-queries.data / costs, rows))
+        spent = np.append(0, np.cumsum(costs[order], dtype=np.int64))
+        searched = queries.copy()
+        searched.data[order[spent[1:] - spent[queries.indptr[rows]] > READ]] = 0
+        searched.eliminate_zeros()
+        found = searched @ self.index
+        if among is not None:
+            found.data *= among[found.indices]
+        return Best.of_matrix(found, n, skip)
+
+    def cosines(
+        self,
+        queries: Sequence[sparse.csr_array],
+        documents: sparse.csr_array,
+        rows: Ints,
+        columns: Ints,
+    ) -> Floats:
+        found = np.zeros((len(rows), 2 * len(queries)), np.float32)
+        order, slot = np.argsort(rows, kind="stable"), np.zeros(len(self.terms), np.int32)
+        groups = np.flatnonzero(changes(rows[order] // QUERIES_AT_ONCE))
+        for pairs in np.split(order, groups)[1:]:
+            first, last = rows[pairs[[0, -1]]]
+            own = [query[first : last + 1] for query in queries]
+            terms = np.unique(np.concatenate([query.indices for query in own]))
+            slot[terms] = 1 + np.arange(len(terms))  # every other term has slot 0, and no weight
+            weights = np.zeros((last + 1 - first, 1 + len(terms), found.shape[1]), np.float32)
+            for number, query in enumerate(own):
+                reading = 2 * number + (query.indices >= self.first_ngram)
+                weights[rows_of(query), slot[query.indices], reading] = query.data
+            flat, held = weights.reshape(-1, found.shape[1]), documents[columns[pairs]]
+            starts = ((rows[pairs] - first) * weights.shape[1]).astype(np.int32)
+            slots = slot[held.indices] + starts.repeat(np.diff(held.indptr))
+            found[pairs] = (
+                sparse.csr_array((held.data, slots, held.indptr), (len(pairs), len(flat))) @ flat
+            )
+            slot[terms] = 0
+        return 2 * found.T.reshape(len(queries), 2, len(rows))
+
+    def _positions(self, terms: Ints) -> Ints:
+        """The column of each term, or one past the last for a term that no document has."""
+        at = np.searchsorted(self.terms, terms)
+        known = at < len(self.terms)
+        known[known] = self.terms[at[known]] == terms[known]
+        return np.where(known, at, len(self.terms)).astype(np.int32)
+
+    def _in_columns(self, terms: Ints, values: sparse.csr_array) -> sparse.csr_array:
+        """(rows, the corpus's terms) from (rows, `terms`)."""
+        entries = values.data, self._positions(terms)[values.indices], values.indptr
+        return sparse.csr_array(entries, (values.shape[0], len(self.terms) + 1))[:, :-1]
+
+    def _weighted(self, counted: TermCounts) -> sparse.csr_array:
+        """Terms that no document has count towards the length, and are then dropped."""
+        counts = counted.counts
+        weights = (1 + np.log(counts.data)) * self.idf[self._positions(counted.terms)][
+            counts.indices
+        ]
+        half = 2 * rows_of(counts) + (counted.terms >= FIRST_NGRAM)[counts.indices]
+        weights /= np.sqrt(2 * np.bincount(half, weights**2)).astype(np.float32)[half]
+        scaled = sparse.csr_array((weights, counts.indices, counts.indptr), counts.shape)
+        return self._in_columns(counted.terms, scaled)
+
+
+def _counted(texts: pd.Index, word_reach: int, ngram_reach: int) -> TermCounts:
+    rows, distinct = texts.factorize()
+    counted = TermCounts.of(without_markup(distinct).str[:word_reach], ngram_reach)
+    return TermCounts(counted.terms, counted.counts[rows])
+
+
+def _compact(matrix: sparse.csr_array) -> sparse.csr_array:
+    """In 32 bits, as one wider factor would double the size of a product."""
+    numbers = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
+    return sparse.csr_array((matrix.data.astype(np.float32), *numbers), matrix.shape)
+
+
+def _inverted(documents: sparse.csr_array) -> sparse.csr_array:
+    """(terms, documents) with only the LISTED heaviest entries for each term."""
+    by_term = documents.T.tocsr()
+    starts = np.flatnonzero(changes(by_term.indptr[:-1] // CHUNK_CELLS))
+    chunks = (by_term[start:end] for start, end in pairwise([*starts, by_term.shape[0]]))
+    return sparse.vstack([by_term[:0], *(top_per_row(c, LISTED) for c in chunks)], format="csr")
