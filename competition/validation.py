@@ -67,7 +67,7 @@ class ScoredFold:
             fold = fold.take(np.flatnonzero(among(fold.ids, truth.users)))
             truth = replace(truth, clusters=holdout.clusters(fold.ids, fold.user_ids))
         mix, unweighted = _mix(fold, holdout, track), truth
-        raking = holdout.shift.raking(fold.ids, mix.weights)
+        raking = holdout.shift.raking(fold.ids, mix.weights, resized=cut.resized)
         notes = [*holdout.shift.notes, *cut.notes, *raking.notes]
         if raking.weights is not None:
             weights = raking.weights[locate(truth.users, fold.ids)]

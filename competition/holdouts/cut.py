@@ -32,6 +32,7 @@ class Cut:
     number: int = 0  # of its fold; the holdout sets it
     uncut: History | None = None  # if `history` was made to forget more than the hidden events
     notes: tuple[str, ...] = ()  # what was done to make it like the test
+    resized: bool = False  # whether its shown lists were given the test's lengths
     cold_started: int = 0  # how many users lost their history, to stand in for new ones
 
     @classmethod

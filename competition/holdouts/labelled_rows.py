@@ -24,6 +24,7 @@ from shortlist.competition.holdouts.draws import N_FOLDS, id_hashes, part_of, un
 from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.holdouts.impressions import (
     with_cold_items,
+    with_cold_values,
     with_longer_lists,
     with_shorter_lists,
 )
@@ -39,7 +40,6 @@ from shortlist.competition.holdouts.request_splits import (
     request_of,
 )
 from shortlist.competition.indexing import index_logs
-from shortlist.competition.reading.ids import among
 from shortlist.competition.shift.columns import Inputs
 from shortlist.competition.shift.shift import FEWEST_REQUESTS, Shift
 from shortlist.competition.spec import Spec
@@ -169,10 +169,11 @@ class LabelledRows(Holdout):
         assert test.request is not None
         if len(lengths := np.bincount(test.request.codes)) < FEWEST_REQUESTS:
             return cut
-        known = self.data.log.item.categories.append(tables[NEGATIVES].item.categories)
-        new_items = float(np.mean(~among(test.item.categories, known)[test.item.codes]))
         cut = with_longer_lists(cut, lengths, self._with_test_columns_only)
-        return with_cold_items(with_shorter_lists(cut, lengths), new_items)
+        cut = with_cold_items(with_shorter_lists(cut, lengths), self.shift.new_items)
+        for name, share in self.shift.new_values.items():
+            cut = with_cold_values(cut, name, share)
+        return cut
 
     def _cut_hiding(
         self, name: str, known: History, hidden: Events, hidden_negatives: Bools, number: int

@@ -3,6 +3,7 @@
 No label is read: a training request's rows count alike, whether they were taken or not.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -14,6 +15,8 @@ from scipy.special import chdtrc
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.data import Data
+from shortlist.competition.holdouts.draws import id_hashes
+from shortlist.competition.shift import copies
 from shortlist.competition.side_tables import SideTable, locate_users
 from shortlist.competition.table import NEGATIVES, TEST_IMPRESSIONS, Log, concat
 from shortlist.competition.text import text_index
@@ -23,7 +26,7 @@ from shortlist.competition.track import Track
 BINS = 10
 # It differs if this share of the rows would have to change bin, and chance is this unlikely.
 LEAST_DISTANCE, CHANCE = 0.15, 1e-5
-LIST_LENGTH = "list length"
+LIST_LENGTH, COPIES = "list length", "all columns together"
 # Before the name of a column of the users, as the events may have one of the same name.
 OF_USERS = "users."
 # The test's users count as new if under this share of its requests are by training users.
@@ -62,6 +65,11 @@ class Compared:
     def distinct(self) -> int:
         """How many values training has."""
         return int(self.codes[0].max(initial=-1)) + 1
+
+    @property
+    def share_new(self) -> float:
+        """The share of the test's rows whose value training lacks."""
+        return float(np.mean(self.codes[1] >= self.distinct))
 
     def take(self, train: Ints, test: Ints) -> Self:
         return replace(self, train=self.train[train], test=self.test[test])
@@ -143,8 +151,10 @@ class Inputs:
     lists: tuple[Ints, Ints]  # (impressions,) the request of each, in training and in the test
     of_users: list[Compared]  # the users' own columns, with a row for each request
     of_new_users: list[Compared]  # the same with a row for each user, if the test's are new
-    side_rows: list[Compared]  # by undated side table, how many rows each request's user has
+    side_rows: list[Compared]  # by undated side table, how many rows each user has
     lengths: Compared | None  # how many items each request is shown
+    items: Compared | None  # with a row for each impression
+    text: list[Compared]  # the part of the context that is free text
 
     @classmethod
     def of(cls, data: Data, track: Track) -> Self:
@@ -161,13 +171,14 @@ class Inputs:
         if (time := data.spec.events.time) and track.context.dated:
             began = pd.Series(rows.time).groupby(rows.request.codes).min().to_numpy()
             context.insert(0, Compared(time, began, track.context.time, is_time=True))
-        candidates, lists, shown = [], (owner, owner[:0]), None
+        candidates, lists, shown, items = [], (owner, owner[:0]), None, None
         if test := data.tables.get(TEST_IMPRESSIONS):
             assert test.request is not None
             named = {column.name for column in context}
             candidates = [column for column in _columns(rows, test) if column.name not in named]
             lists = owner, test.request.codes
             shown = Compared(LIST_LENGTH, 1.0 * lengths, 1.0 * np.bincount(test.request.codes))
+            items = Compared.of_categories("item", rows.item, test.item)
         side_rows = [
             Compared(name, _row_counts(table, users), _row_counts(table, track.users))
             for name, table in data.side_tables.items()
@@ -178,15 +189,46 @@ class Inputs:
         if of_users and _are_other_users(data, users, track.users):
             once = np.flatnonzero(~users.duplicated()), np.flatnonzero(~track.users.duplicated())
             of_new_users = [column.take(*once) for column in of_users]
-        return cls(ids, users, context, candidates, lists, of_users, of_new_users, side_rows, shown)
+        text = [column for column in context if column.name in data.spec.events.text]
+        return cls(
+            ids,
+            users,
+            context,
+            candidates,
+            lists,
+            of_users,
+            of_new_users,
+            side_rows,
+            shown,
+            items,
+            text,
+        )
 
-    def by_request(self, column: Compared) -> Compared:
-        """A candidates' column as the median of each list."""
+    def by_request(self, column: Compared, summary: str = "median") -> Compared:
+        """A candidates' column with one value for each list."""
         train, test = (
-            pd.Series(cells).groupby(owner).median().to_numpy()
+            pd.Series(cells).groupby(owner).agg(summary).to_numpy()
             for cells, owner in zip((column.train, column.test), self.lists, strict=True)
         )
         return replace(column, train=train, test=test)
+
+    def near_copies(self) -> Iterator[Compared]:
+        """Columns with one value for requests whose texts, or whose lists, are nearly the same."""
+        for column in self.text:
+            assert column.values is not None
+            groups = np.append(copies.of_texts(column.values), np.nan)
+            train, test = (
+                np.nan_to_num(c, nan=-1).astype(int) for c in (column.train, column.test)
+            )
+            yield Compared(COPIES, groups[train], groups[test])
+        if (items := self.items) and self.lengths:
+            assert items.values is not None
+            size, shown = len(self.ids), np.append(items.train, items.test).astype(int)
+            owners = np.append(self.lists[0], self.lists[1].astype(int) + size)
+            groups = copies.of_sets(
+                owners, id_hashes(items.values)[shown], size + len(self.lengths.test)
+            )
+            yield Compared(COPIES, groups[:size], groups[size:])
 
 
 def shares(bins: Ints, weights: Floats | None = None) -> Floats:
@@ -238,9 +280,7 @@ def _are_other_users(data: Data, train: pd.Index, test: pd.Index) -> bool:
 
 
 def _row_counts(table: SideTable, users: pd.Index) -> Floats:
-    """For those of the `users` who have any."""
+    """For each of the distinct `users`."""
     keys = table.keys("user")
-    places = locate_users(users, keys.categories)
-    return np.bincount(keys.codes, minlength=len(keys.categories))[places[places >= 0]].astype(
-        float
-    )
+    counts = np.bincount(keys.codes, minlength=len(keys.categories))
+    return np.append(counts, 0.0)[locate_users(users.unique(), keys.categories)]

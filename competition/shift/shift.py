@@ -5,10 +5,10 @@
     the test's values of a column are new                         folds keep whole groups out
     any other column differs                                      validation is weighted
 
-Lists of another length in the test, and items that are new in it, are in `holdouts/impressions.py`.
+Lists of another length in the test, and its new candidates, are in `holdouts/impressions.py`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -16,12 +16,13 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.codes import is_whole
 from shortlist.competition.data import Data
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.holdouts.draws import N_FOLDS
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.shift import signs
-from shortlist.competition.shift.columns import OF_USERS, Compared, Inputs
+from shortlist.competition.shift.columns import COPIES, LIST_LENGTH, OF_USERS, Compared, Inputs
 from shortlist.competition.shift.raking import Raking
 from shortlist.competition.spec import HoldoutSpec
 from shortlist.competition.table import TEST_IMPRESSIONS
@@ -29,7 +30,8 @@ from shortlist.competition.text import text_index
 
 # Fewer test requests than this, as in a code competition's stub, show nothing.
 FEWEST_REQUESTS = 30
-COPIES = "all columns together"
+# With fewer groups than this, what holds for the groups of training may well be chance.
+FEW_GROUPS = 25
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,10 @@ class FoldColumn:
     column: Compared
     share: float
     direction: int = 0  # 1 for its highest values, -1 for its lowest, and 0 for whole groups
+
+    @property
+    def has_few_groups(self) -> bool:
+        return not self.direction and self.share == 1 and self.column.distinct < FEW_GROUPS
 
     def __str__(self) -> str:
         name, most = self.column.name, f"{self.share:.0%} of " * (self.share < 1)
@@ -58,6 +64,9 @@ class Shift:
     by: FoldColumn | None = None
     weighted: list[Compared] = field(default_factory=list)
     columns: list[Compared] = field(default_factory=list)  # all that were compared
+    # The share of the test's candidates that are new items, and that have a new value, by column.
+    new_items: float = 0.0
+    new_values: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, inputs: Inputs, keys: HoldoutSpec, part: Ints | None) -> Self:
@@ -66,7 +75,8 @@ class Shift:
         for name in keys.keep:
             _named("keep", name, every)
         by = _given_column([*inputs.context, *inputs.of_users], keys)
-        if not every or len(every[0].test) < FEWEST_REQUESTS:
+        lengths = [] if inputs.lengths is None else [inputs.lengths]
+        if not (compared := [*lengths, *every]) or len(compared[0].test) < FEWEST_REQUESTS:
             return cls(inputs.ids, by=by, columns=every)
 
         kept = {*keys.keep, keys.cut_by, keys.group_by}
@@ -78,12 +88,14 @@ class Shift:
         if by is None and part is not None:
             later = [c for c in candidates if abs(signs.share_beyond(c)) >= signs.LEAST_BEYOND]
             by = _far_end([*context, *map(inputs.by_request, later)])
-            by = by or _groups(context, of_users, part)
+            by = by or _groups(context, of_users, inputs.near_copies(), part)
         # The time, and the column that the folds are cut by, differ by design.
         others = [c for c in context if not c.is_time and not (by and c is by.column)]
-        lengths = [] if inputs.lengths is None else [inputs.lengths]
         weighted = [column for column in (*others, *lengths) if _differs(column, by)]
-        return cls(inputs.ids, dropped, by, weighted, [*every, *lengths])
+        new_items = inputs.items.share_new if inputs.items else 0.0
+        codes = [c for c in candidates if is_whole(c.train)]  # which every category's are
+        new_values = {c.name: c.share_new for c in codes if c.share_new >= signs.LEAST_GAP}
+        return cls(inputs.ids, dropped, by, weighted, [*every, *lengths], new_items, new_values)
 
     def without_dropped(self, data: Data) -> Data:
         """As if the test lacked the dropped columns, and the data the dropped side tables."""
@@ -105,11 +117,14 @@ class Shift:
         assert self.by
         return np.append(self.by.column.train, np.nan)[locate(requests, self.ids)]
 
-    def raking(self, requests: pd.Index, weights: Floats | None) -> Raking:
-        """The `weights` of some training requests, adjusted to the test's columns."""
-        if not self.weighted:
+    def raking(self, requests: pd.Index, weights: Floats | None, *, resized: bool) -> Raking:
+        """The `weights` of some training requests, adjusted to the test's columns.
+
+        Lists that were `resized` have the test's lengths already.
+        """
+        if not (columns := [c for c in self.weighted if not (resized and c.name == LIST_LENGTH)]):
             return Raking(weights)
-        return Raking.of(self.weighted, locate(requests, self.ids), weights)
+        return Raking.of(columns, locate(requests, self.ids), weights)
 
     @property
     def notes(self) -> list[str]:
@@ -121,6 +136,8 @@ class Shift:
         if by := self.by:
             cause = "lies beyond training" if by.direction else "has new values"
             notes.append(f"the test {cause}, so {by}")
+            if by.has_few_groups:
+                notes.append(f"the score is rough, as there are only {by.column.distinct} groups")
         return notes
 
     def table(self) -> pd.DataFrame:
@@ -148,6 +165,8 @@ def _unusable(inputs: Inputs) -> dict[str, str]:
                 found[column.name] = f"is {column.usual(column.test)} in the test"
         elif signs.numbers_the_rows(column):
             found[column.name] = "only numbers the rows"
+        elif column.name in of_candidates and signs.cant_be_cut_by(column, inputs):
+            found[column.name] = "has new values in the test, which no fold can imitate"
     for rows in filter(signs.runs_past_the_labels, inputs.side_rows):
         found[rows.name] = "has more rows for training users than for the test's, and no `time`"
     return found
@@ -170,11 +189,13 @@ def _far_end(columns: list[Compared]) -> FoldColumn | None:
     return FoldColumn(column, _rounded(abs(share)), int(np.sign(share)))
 
 
-def _groups(context: list[Compared], of_users: list[Compared], part: Ints) -> FoldColumn | None:
+def _groups(
+    context: list[Compared], of_users: list[Compared], near_copies: Iterable[Compared], part: Ints
+) -> FoldColumn | None:
     """The column whose values are the most familiar to a random fold, against to the test."""
     context = [column for column in context if not column.is_time]
     best, widest = None, 0.0
-    for column in [*context, *of_users, *_copies(context)]:
+    for column in [*context, *of_users, *_copies(context), *near_copies]:
         in_fold, in_test = signs.familiarity(column, part)
         enough = column.distinct >= N_FOLDS
         if enough and in_fold - in_test > widest and signs.are_new(column, in_fold, in_test):

@@ -4,9 +4,11 @@ import re
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
 from shortlist.competition.arrays import Ints, occurring
-from shortlist.competition.shift.columns import Compared
+from shortlist.competition.codes import is_whole
+from shortlist.competition.shift.columns import CHANCE, Compared, Inputs
 
 # A placeholder has one value in the test, where training's shares would give this many other rows,
 EXPECTED_OTHERS = 20
@@ -23,8 +25,14 @@ LEAST_BEYOND = 0.2
 # The test's values are new if they are met in training less often by this share, and by this many
 # standard errors, than a fold's are in its history.
 LEAST_GAP, ERRORS = 0.1, 4
-# A side table runs past the labels if a training user has more rows than a test user this often.
+# Whole numbers are periods or codes if they have no more values than a year has days. No cut
+# can imitate it if this share of the test's values are new, and lists span this share of its range.
+MOST_CODES, MOSTLY_NEW, WIDE_LISTS = 366, 0.8, 0.5
+# A side table runs past the labels if a training user has more rows than a test user this often,
 MORE_ROWS = 0.75
+# or if the lower half of training's counts are higher by this many rows, and the lowest counts are
+# this many times as common in the test.
+EXTRA_ROWS, RARER = 0.5, 3
 
 
 def is_placeholder(column: Compared) -> bool:
@@ -68,12 +76,42 @@ def numbers_the_rows(column: Compared) -> bool:
 
 
 def runs_past_the_labels(rows: Compared) -> bool:
-    """Whether training users typically have more rows in a side table than the test's have."""
-    if min(len(rows.train), len(rows.test)) == 0:
+    """Whether training users have more rows in a side table than the test's have.
+
+    Where counts vary widely, one row more for each user shows only in who has the fewest.
+    """
+    train, test = (np.sort(counts[counts > 0]) for counts in (rows.train, rows.test))
+    if min(len(train), len(test)) == 0 or train[-1] == 1:
         return False
-    test = np.sort(rows.test)
-    below = np.searchsorted(test, rows.train) + np.searchsorted(test, rows.train, "right")
-    return bool(below.mean() / (2 * len(test)) >= MORE_ROWS and rows.differs)
+    below = np.searchsorted(test, train) + np.searchsorted(test, train, "right")
+    if below.mean() / (2 * len(test)) >= MORE_ROWS and Compared(rows.name, train, test).differs:
+        return True
+    lower_half = np.linspace(0, 0.5, 50)
+    extra = np.mean(np.quantile(rows.train, lower_half) - np.quantile(rows.test, lower_half))
+    return bool(extra >= EXTRA_ROWS and _lacks_the_lowest(rows))
+
+
+def _lacks_the_lowest(column: Compared) -> bool:
+    """Whether the values up to some level are far rarer in training, by a binomial test."""
+    levels, sizes = np.unique(column.test), (len(column.train), len(column.test))
+    train, test = (
+        np.searchsorted(np.sort(c), levels, "right") for c in (column.train, column.test)
+    )
+    chance = bdtrc(test - 1, train + test, sizes[1] / sum(sizes))
+    return bool(((chance < CHANCE) & (test / sizes[1] >= RARER * train / sizes[0])).any())
+
+
+def cant_be_cut_by(column: Compared, inputs: Inputs) -> bool:
+    """Whether the test's candidates have new periods or codes, which training's lists all mix.
+
+    Trees then memorise each value, and no choice of lists can keep some out to show it.
+    """
+    is_code = column.is_ordered and 1 < column.distinct <= MOST_CODES and is_whole(column.train)
+    if not is_code or column.share_new < MOSTLY_NEW:
+        return False
+    spans = inputs.by_request(column, "max").train - inputs.by_request(column, "min").train
+    whole = np.nanmax(column.train) - np.nanmin(column.train)
+    return bool(np.nanmedian(spans) >= WIDE_LISTS * whole)
 
 
 def share_beyond(column: Compared) -> float:

@@ -130,7 +130,8 @@ def fit(job: Job, fold: Fold, audience: Audience, tracks: Sequence[Track]) -> Fi
         parts = [(folds[0][1].blend_fold, rankers)]
         if small:
             most = math.ceil(OUT_OF_FOLD_SHARE * job.recipe.settings.blend.users)
-            parts = out_of_fold([rows.sampled for _, rows in folds], examples, train, most)
+            holdout, sampled = job.competition.holdout(tracks[0]), [r.sampled for _, r in folds]
+            parts = out_of_fold(holdout, sampled, examples, train, most)
         return ((part, ensemble(part.history, own)) for part, own in parts if len(part))
 
     if rankers and not job.recipe.settings.blend.weights:

@@ -13,8 +13,10 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.competition.fold import Fold
+from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.requests import Requests
 from shortlist.competition.task import Task
+from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
 from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.examples import Examples
@@ -31,14 +33,21 @@ Rankers = dict[str, Ranker]  # by their names in the blend
 
 
 def out_of_fold(
-    folds: Sequence[Fold], examples: Examples, train: Callable[[Examples], Rankers], most: int
+    holdout: Holdout,
+    folds: Sequence[Fold],
+    examples: Examples,
+    train: Callable[[Examples], Rankers],
+    most: int,
 ) -> list[tuple[Fold, Rankers]]:
     """Up to `most` of the folds' requests, with rankers trained on the other half of the users.
 
+    Where folds keep whole groups out, the halves do too.
     The halves swap roles only if the first has too few requests, as that doubles the time.
     `examples.query` numbers the requests of `folds`, one fold after another.
     """
-    odd = pd.factorize(np.concatenate([fold.user_ids for fold in folds]))[0] % 2 == 1
+    users = text_index().append([fold.user_ids for fold in folds])
+    clusters = holdout.clusters(text_index().append([fold.ids for fold in folds]), users)
+    odd = pd.factorize(users if clusters is None else clusters)[0] % 2 == 1
     parts = list[tuple[Fold, Rankers]]()
     for half in ~odd, odd:
         chosen = half & (np.cumsum(half) <= most)
@@ -66,6 +75,10 @@ def search_blend(
     outputs = {track.name: output_of(track) for track in tracks}
     blocks, folds = list[dict[str, Any]](), list[tuple[Fold, dict[str, Level]]]()
     for fold, ensemble in held_out:
+        if _rankers_would_learn_chance(job, fold, tracks[0]):
+            sources = ensemble.pool.fusion_weights
+            fused = {name: weight / sum(sources.values()) for name, weight in sources.items()}
+            return dict.fromkeys(outputs, fused)
         levels = {track.name: fit_level(job, fold.history, track) for track in tracks}
         members = partial(_member_predictions, ensemble, levels, outputs)
         depth, positions = max(track.depth for track in tracks), blocks_of(np.arange(len(fold)))
@@ -84,6 +97,17 @@ def search_blend(
         return output.search_weights([block[name] for block in blocks], labels, shares, start)
 
     return dict(zip(outputs, job.workers.each(weights_of, tracks), strict=True))
+
+
+def _rankers_would_learn_chance(job: Job, fold: Fold, track: Track) -> bool:
+    """Whether they have only the sources' scores to go on, and only a few groups to learn from.
+
+    They then learn such things as that the second best is right, which no held-out group refutes.
+    """
+    by, history = job.competition.holdout(track).shift.by, fold.history
+    if by is None or not by.has_few_groups or job.has_own_code or fold.candidates is not None:
+        return False
+    return not (len(fold.rows_of("seen")) or history.items.listed.any() or history.side_tables)
 
 
 def _stacked(labels: Sequence[sparse.csr_array]) -> sparse.csr_array:

@@ -5,13 +5,17 @@ import pandas as pd
 import pytest
 
 import shortlist
+from shortlist.competition.shift import copies
 from shortlist.competition.shift.columns import Compared
 from shortlist.competition.shift.raking import Raking
+from shortlist.competition.text import text_index
 from shortlist.models.context import ContextCounts
 
 TRAIN, TEST = 800, 300
 SIZE = TRAIN + TEST
 IN_TEST = np.arange(SIZE) >= TRAIN
+# Each row's original, where training has four copies of each.
+ORIGINAL = np.r_[np.tile(np.arange(TRAIN // 4), 4), TRAIN // 4 + np.arange(TEST)]
 
 
 def labelled(columns, seed=0, events=None, holdout=None, **more):
@@ -42,7 +46,9 @@ def impressions(train_length, test_length, seed=0, test_items=0, holdout=None, *
     item = np.concatenate([rng.permutation(150)[:n] for n in lengths]) + test_items * IN_TEST[page]
     table = pd.DataFrame({"id": page, "item": item, "fit": rng.normal(size=len(page))})
     table = table.assign(clicked=1 * ~table.id.duplicated()).assign(**columns)
-    events = {"taken": "clicked", "numbers": [*table.columns.drop(["id", "item", "clicked"])]}
+    numbers = [*table.select_dtypes("number").columns.drop(["id", "item", "clicked"])]
+    categories = [*table.select_dtypes(exclude="number")]
+    events = {"taken": "clicked", "numbers": numbers, "categories": categories}
     test = table[IN_TEST[page]].drop(columns="clicked")
     return loaded(events, table[~IN_TEST[page]], test, holdout)
 
@@ -63,6 +69,24 @@ def names(prefix, numbers):
     return [f"{prefix}{number}" for number in numbers]
 
 
+def share_of_whole_copies(rows):
+    counts = np.bincount(ORIGINAL[rows])
+    return np.mean(counts[counts > 0] == 4)
+
+
+def with_texts(words):
+    texts = [" ".join(names("w", own)) for own in words]
+    return labelled({"query": texts}, events={"categories": [], "text": ["query"]})
+
+
+def with_views(counts):
+    """Each request is by a user of its own, who has so many rows in a side table."""
+    views = pd.DataFrame({"id": np.repeat(names("r", range(SIZE)), counts)})
+    keys = {"views": {"file": "views", "user": "id", "categories": ["page"]}}
+    frames = {"views": views.assign(page=views.index % 11)}
+    return labelled({"hour": np.arange(SIZE) % 5}, 0, {"user": "id"}, frames=frames, tables=keys)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_where_train_and_test_are_alike_nothing_is_dropped_cut_or_weighted(seed):
     rng = np.random.default_rng(seed)
@@ -77,7 +101,13 @@ def test_where_train_and_test_are_alike_nothing_is_dropped_cut_or_weighted(seed)
         "region": names("g", shop % 7),
         "query": names("q", rng.integers(3000, size=SIZE)),
     }
-    for competition in labelled(columns, seed), impressions(6, 6, seed):
+    seller = rng.zipf(1.3, 6 * SIZE) % 900
+    for competition in (
+        labelled(columns, seed),
+        impressions(6, 6, seed, seller=names("s", seller), code=seller),
+        with_texts(rng.zipf(1.3, (SIZE, 4)) % 500),
+        with_views(rng.geometric(0.2, SIZE) - 1),
+    ):
         shift, validation = competition.holdout().shift, folds_of(competition).validation()
         assert (shift.dropped, shift.by, shift.weighted) == ({}, None, [])
         assert (validation.truth.weights, validation.caveats) == (None, [])
@@ -214,15 +244,24 @@ def test_where_the_tests_items_are_new_a_folds_have_no_history():
         assert not np.isin(fold.candidates.indices, known).any()
 
 
-def test_a_side_table_with_more_rows_for_training_users_is_left_out():
-    ids = names("r", range(SIZE))
-    views = pd.DataFrame({"id": [*ids * 2, *ids[:TRAIN]]}).assign(page=lambda t: t.index % 11)
-    more = {"tables": {"views": {"file": "views", "user": "id", "categories": ["page"]}}}
-    competition = labelled(
-        {"hour": np.arange(SIZE) % 5}, events={"user": "id"}, frames={"views": views}, **more
-    )
+@pytest.mark.parametrize("counts", ["constant", "poisson", "geometric"])
+def test_a_side_table_with_a_row_more_for_each_training_user_is_left_out(counts):
+    rng = np.random.default_rng(0)
+    own = {
+        "constant": 2,
+        "poisson": rng.poisson(3, SIZE),
+        "geometric": rng.geometric(0.2, SIZE) - 1,
+    }
+    competition = with_views(own[counts] + ~IN_TEST)
     history = folds_of(competition).to_predict(None).history
     assert (history.side_tables, history.users.categories, history.users.numbers) == ({}, {}, {})
+
+
+def test_a_side_table_stays_if_test_users_are_a_little_less_active_or_some_have_no_profile():
+    rng = np.random.default_rng(0)
+    less_active = rng.geometric(np.where(IN_TEST, 0.15, 0.1))
+    for counts in less_active, 1 * (~IN_TEST | (np.arange(SIZE) % 3 > 0)):
+        assert "views" not in with_views(counts).holdout().shift.dropped
 
 
 def test_the_run_the_report_and_stats_say_what_differed(tmp_path):
@@ -286,8 +325,7 @@ def test_near_copies_of_a_row_stay_together(noise):
     else:
         cells[:, 0] = rng.normal(size=SIZE)
     fold = folds_of(labelled(dict(zip("abcde", cells.T, strict=True)))).to_predict(0)
-    copies = np.bincount(rows_in(fold) % (TRAIN // 4))
-    assert np.mean(copies[copies > 0] == 4) > 0.7
+    assert share_of_whole_copies(rows_in(fold)) > 0.7
 
 
 def with_users(user, **columns):
@@ -345,3 +383,88 @@ def test_a_context_chain_has_the_same_number_whichever_field_does_best():
         train, test = rows[:TRAIN], rows[TRAIN:].drop(columns="item")
         history = loaded({"categories": [*"ab"]}, train, test).holdout().history
         assert [chain[0][0] for chain in ContextCounts().fit(history).chains] == ["a", "b"]
+
+
+def test_texts_that_differ_in_a_word_stay_together():
+    rng = np.random.default_rng(0)
+    words = rng.integers(300, size=(SIZE, 6))[ORIGINAL]
+    words[np.arange(SIZE), rng.integers(6, size=SIZE)] = rng.integers(300, size=SIZE)
+    assert share_of_whole_copies(rows_in(folds_of(with_texts(words)).to_predict(0))) > 0.9
+
+
+def test_near_copies_are_found_whatever_their_case_punctuation_or_script():
+    texts = ["Red shoes, size 9", "red shoes size 10!", "红色跑鞋九码", "红色跑鞋十码", "", "?"]
+    groups = copies.of_texts(text_index([*texts, *names("other", range(30))]))
+    assert pd.factorize(groups)[0].tolist() == [0, 0, 1, 1, *range(2, 34)]
+
+
+def test_copies_of_a_shown_list_stay_together():
+    item = np.random.default_rng(0).random((SIZE, 150)).argsort()[ORIGINAL, :6].ravel()
+    fold = folds_of(impressions(6, 6, item=item)).to_predict(0)
+    assert share_of_whole_copies(fold.ids.astype(int)) > 0.9
+
+
+@pytest.mark.parametrize("kind", ["categories", "numbers"])
+def test_as_many_of_a_folds_candidates_have_a_value_without_history_as_the_tests(kind):
+    seller = 2 * np.random.default_rng(0).integers(50, size=5 * SIZE)
+    seller[5 * TRAIN :: 2] += 1
+    competition = impressions(5, 5, seller=seller if kind == "numbers" else names("s", seller))
+    history = folds_of(competition).to_predict(0).history
+    asked = history.test_impressions.take(history.test_impressions.request >= 0)
+    shown, *known = (getattr(t, kind)["seller"] for t in (asked, history.events, history.negatives))
+    assert np.isin(shown, np.concatenate(known)).mean() == pytest.approx(0.5, abs=0.04)
+
+
+def test_later_periods_that_every_list_mixes_are_left_out_and_a_higher_price_stays():
+    rng, later = np.random.default_rng(0), np.repeat(IN_TEST, 5)
+    week, price = rng.integers(20, size=5 * SIZE), rng.random(5 * SIZE).round(2)
+    shift = impressions(5, 5, week=week + 20 * later, price=price + 2 * later).holdout().shift
+    assert [*shift.dropped] == ["week"]
+
+
+def test_lists_with_any_number_of_true_items_borrow_rows_and_labels_in_their_own_context():
+    def mood(rows):
+        return rows.id % 2
+
+    competition = impressions(
+        5, 25, mood=mood, clicked=lambda rows: 1 * (rows.item % 4 == mood(rows))
+    )
+    validation = folds_of(competition).validation()
+    fold = validation.parts[0].fold
+    assert np.diff(fold.candidates.indptr).mean() == pytest.approx(25, abs=0.2)
+    row, item = fold.candidates.nonzero()
+    true = fold.item_ids[item].astype(int) % 4 == fold.ids[row].astype(int) % 2
+    assert fold.labels[row, item].tolist() == true.tolist()
+    assert validation.truth.weights is None
+
+
+def test_lists_that_share_no_context_stay_short_and_the_score_says_so():
+    competition = impressions(
+        5, 25, budget=lambda rows: np.sin(rows.id), clicked=lambda rows: 1 * (rows.fit > 0)
+    )
+    validation = folds_of(competition).validation()
+    assert {*validation.candidates.lengths} == {5}
+    assert validation.caveats[0].endswith("so the score is for shorter lists")
+
+
+def test_lists_that_were_filled_up_arent_weighted_by_their_former_lengths():
+    lengths = 2 + np.arange(SIZE) % 9
+    competition = impressions(lengths, 10)
+    assert [column.name for column in competition.holdout().shift.weighted] == ["list length"]
+    assert folds_of(competition).validation().truth.weights is None
+
+
+def test_a_few_groups_dont_teach_the_ranker_that_the_second_best_is_right(tmp_path):
+    """Half of a shop's rows have its own item, and a third its region's. A region has two shops."""
+    rng = np.random.default_rng(0)
+    shop, draw = rng.integers(12, size=SIZE) + 12 * IN_TEST, rng.random(SIZE)
+    item = np.select([draw < 0.5, draw < 0.85], [6 + shop, shop % 6], rng.integers(30, size=SIZE))
+    table = pd.DataFrame({"id": range(SIZE), "shop": names("s", shop), "item": item})
+    table["region"] = names("g", shop % 6)
+    train, test = table[:TRAIN], table[TRAIN:]
+    competition = loaded({"categories": ["shop", "region"]}, train, test.drop(columns="item"))
+    run = shortlist.run(competition, effort="quick", out=tmp_path)
+    truth = dict(zip(test.id, test[["item"]].to_numpy().tolist(), strict=True))
+    # With the region's item first it would be 0.35, and with it third 0.12.
+    assert shortlist.score(run.submission(), truth, 3) > 0.25
+    assert "only 12 groups" in run.record.tracks["main"].caveats[1]
