@@ -84,12 +84,13 @@ class Entities:
         return "; ".join(listed[:SHOWN_CATEGORIES])
 
     def without(self, names: Container[str]) -> Self:
-        """Without those categories, numbers and text."""
+        """Without those categories, numbers, text and dates."""
         return replace(
             self,
             categories={n: c for n, c in self.categories.items() if n not in names},
             numbers={n: c for n, c in self.numbers.items() if n not in names},
             text={n: c for n, c in self.text.items() if n not in names},
+            dates={n: c for n, c in self.dates.items() if n not in names},
         )
 
     def only(self, ids: pd.Index) -> Self:

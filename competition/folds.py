@@ -74,7 +74,7 @@ class Folds:
         """That fold's scored requests without their labels, or the test if `number` is None."""
         if number is not None:
             return self.require_validation(number).parts[0].fold.without_labels()
-        track, history = self.track, self.holdout.history.with_repeats(self.task.repeats)
+        track, history = self.track, self.holdout.history.coded.with_repeats(self.task.repeats)
         items, given = history.items.ids, track.candidates
         return Fold(
             self.holdout.test_name,
@@ -210,10 +210,16 @@ def _test_requests(track: Track, history: History) -> Requests:
         return np.append(locate(column.categories, history.event_values[name]), -1)[column.codes]
 
     roles = history.roles
+    categories = {name: codes(name) for name in roles.request_categories}
     return replace(
         requests,
         numbers={name: context.numbers[name] for name in roles.request_numbers},
-        categories={name: codes(name) for name in roles.request_categories},
+        categories=categories,
+        new_values={
+            name: text_of(context.categories[name]).where(own < 0, "")
+            for name, own in categories.items()
+            if (own < 0).any()
+        },
         text={name: text_of(context.categories[name]) for name in roles.request_text},
         time=context.time if roles.request_time else None,
         id=None if history.test_impressions is None else locate(track.rows, history.request_ids),

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints, occurring
 from shortlist.competition.clocks import Clock, NoOrder, Steps, Window
+from shortlist.competition.codes import with_codes
 from shortlist.competition.entities import Entities, Groups
 from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import fingerprint
@@ -151,6 +152,17 @@ class History:
     @cached_property
     def _with_other_repeats(self) -> "History":
         return replace(self, repeats=not self.repeats)
+
+    @property
+    def coded(self) -> "History":
+        """As models get it: the users' and items' numbers that prove to be codes are categories."""
+        return self._coded or self
+
+    @cached_property
+    def _coded(self) -> "History | None":
+        known = self.learnable.events, self.negatives
+        tables = with_codes(self.users, self.items, *known, self.roles.price)
+        return tables and replace(self, users=tables[0], items=tables[1])
 
     def release(self) -> None:
         """Free the cached arrays, which take gigabytes on a large log. They return on use."""

@@ -24,7 +24,7 @@ def labelled_fold(cut: Cut, task: Task) -> Fold:
 
     They are in the order of their ids.
     """
-    history, hidden = cut.history.with_repeats(task.repeats), cut.hidden
+    history, hidden = cut.history.coded.with_repeats(task.repeats), cut.hidden
     hidden = hidden.take(history.of_kinds(hidden, task.kinds)) if task.kinds else hidden
     negatives = cut.negatives if _impressions_are_candidates(cut, task) else None
     events = hidden if negatives is None else concat([hidden, negatives])

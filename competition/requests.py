@@ -38,6 +38,8 @@ class Requests:
     id: Ints | None = None  # the `request` of its rows among the history's test impressions
     user_id: pd.Index | None = None  # given where any of the users is unknown to the history
     allowed: sparse.csr_array | None = None  # (requests, items) the only items that each may list
+    # By category with any value that the history lacks, those values as written, and else "".
+    new_values: dict[str, pd.Index] = field(default_factory=dict)
 
     @classmethod
     def of(cls, rows: Events, history: History, values: Mapping[str, pd.Index]) -> Self:
@@ -60,6 +62,11 @@ class Requests:
             {name: known(name) for name in roles.request_categories},
             {name: text(name) for name in roles.request_text},
             rows.time if roles.request_time else None,
+            new_values={
+                name: text(name).where(known(name) < 0, "")
+                for name in roles.request_categories
+                if (rows.categories[name] >= len(history.event_values[name])).any()
+            },
         )
 
     def __len__(self) -> int:

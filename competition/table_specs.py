@@ -157,7 +157,10 @@ class EventsSpec(FileFormat):
             f"set `item_columns` or `{'grade' if self.grade else 'taken'}`, not both.",
         )
         spelled = self.time_unit or self.time_format
-        require(self.time or not spelled, "time_unit and time_format need a time column.")
+        require(
+            self.time or self.numbers or not spelled,
+            "time_unit and time_format need a time column.",
+        )
         require(
             not (self.time_unit and self.time_format), "set time_unit or time_format, not both."
         )
@@ -209,7 +212,7 @@ class TableSpec(FileFormat):
             not (self.time_unit and self.time_format), "set time_unit or time_format, not both."
         )
         require(
-            self.has_dates or not (self.time_unit or self.time_format),
+            self.has_dates or self.numbers or not (self.time_unit or self.time_format),
             "time_unit and time_format need a column of dates, such as `created`.",
         )
         for name, prefix in self.prefixes.items():

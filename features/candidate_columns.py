@@ -91,22 +91,17 @@ class CandidateColumns(Feature):
 
         context = {*roles.request_numbers, *roles.request_categories, *roles.request_text}
         columns: Columns = {}
-
-        def compare(name: str, values: Floats) -> None:
+        # `habits` gives the item's numbers as they are.
+        compared = {f"item_{name}": c[pairs.item] for name, c in history.items.numbers.items()}
+        for pattern, given in ("shown_{}", numbers), ("shown_{}_take_rate", rates):
+            columns |= {pattern.format(name): column for name, column in given.items()}
+            compared |= {pattern.format(n): c for n, c in given.items() if n not in context}
+        of_items = {f"item_{name}_take_rate": own[pairs.item] for name, own in self.by_item.items()}
+        for name, column in (compared | of_items).items():
             for suffix, against in ("in_list", gaps), ("rank_in_list", ranks):
                 if f"{name}_{suffix}" not in self.unused:
-                    columns[f"{name}_{suffix}"] = against(pairs.row, values)
-
-        for pattern, given in ("shown_{}", numbers), ("shown_{}_take_rate", rates):
-            for name, values in given.items():
-                columns[pattern.format(name)] = values
-                if name not in context:
-                    compare(pattern.format(name), values)
-        for name, by_item in self.by_item.items():
-            columns[f"item_{name}_take_rate"] = by_item[pairs.item]
-        for name, by_item in history.items.numbers.items():  # which `habits` gives as they are
-            compare(f"item_{name}", by_item[pairs.item])
-        return columns
+                    columns[f"{name}_{suffix}"] = against(pairs.row, column)
+        return columns | of_items
 
 
 def take_rates(taken: Floats | Ints, shown: Floats | Ints) -> Floats:

@@ -7,6 +7,7 @@ from shortlist.features.co_purchase import CoPurchase
 from shortlist.features.feature import Feature
 from shortlist.features.habits import Habits
 from shortlist.features.interests import Interests
+from shortlist.features.matches import ColumnMatches
 from shortlist.features.ratings import Ratings
 from shortlist.features.repeats import Repeats
 from shortlist.features.request_facts import RequestFacts
@@ -36,6 +37,7 @@ FAMILIES: dict[str, type[Feature]] = {
         RequestFacts,
         Shown,
         CandidateColumns,
+        ColumnMatches,
         SideTables,
     )
 }

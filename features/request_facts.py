@@ -11,7 +11,9 @@ import numpy as np
 
 from shortlist.competition.arrays import changes
 from shortlist.competition.clocks import weekday
+from shortlist.competition.entities import Entities
 from shortlist.competition.history import PROFILE_EVENTS, History
+from shortlist.competition.requests import Requests
 from shortlist.features.feature import Columns, Feature, Pairs, facts_at
 from shortlist.features.matrix.groupwise import means
 
@@ -28,6 +30,7 @@ class RequestFacts(Feature):
         "coming_*_since": "this number summed over the baskets since the item's last, and this one",
         "coming_*_overdue": "this number summed since the item's last basket, against the usual",
         "coming_*": "a number that is known of the request",
+        "days_since_user_*": "days from this date of the user's to the request",
         "profile_*": "a number from the table of users",
     }
 
@@ -48,6 +51,7 @@ class RequestFacts(Feature):
             by_row["coming_time_of_day"] = requests.time % 1
         if self.history.roles.has_context:
             by_row |= {f"profile_{name}": c[pairs.users] for name, c in users.numbers.items()}
+        by_row |= days_since_user_dates(users, requests)
         columns = {name: value[pairs.row] for name, value in by_row.items()}
         for name, values in requests.numbers.items():
             facts = self._against_history(name, pairs)
@@ -82,3 +86,16 @@ class RequestFacts(Feature):
         }
         gap = coming - means(rows[opens_basket], values[opens_basket], height)
         return facts_at(keys, facts, pairs.keys(len(history.items))) | {"gap": gap[pairs.row]}
+
+
+def days_since_user_dates(users: Entities, requests: Requests) -> Columns:
+    """(requests,) in whole days, if they have a time."""
+    if requests.time is None:
+        return {}
+    dates = (
+        users.dates if np.isnan(users.created).all() else {"created": users.created} | users.dates
+    )
+    return {
+        f"days_since_user_{name}": np.floor(requests.time) - np.floor(days[requests.users])
+        for name, days in dates.items()
+    }

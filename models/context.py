@@ -26,6 +26,7 @@ from shortlist.features.matrix.best import Best, top_per_row
 from shortlist.features.matrix.sparse import lookup, row_shares, rows_of, scale_columns, scale_rows
 from shortlist.models.fields import Choices, Fields, holdings_of
 from shortlist.models.generator import Generator
+from shortlist.models.matched_items import MatchedItems
 from shortlist.models.scores import Scores, SharedScores, SparseScores
 
 # The smoothing strengths s that are tried.
@@ -120,6 +121,7 @@ class ContextCounts(Generator):
     meanings: ClassVar = {
         "chain_*": "one chain of fields",
         "words": "the words of the request's text",
+        "matches": "the items whose columns match the request's",
         "by_*": "this field alone",
     }
 
@@ -155,6 +157,7 @@ class ContextCounts(Generator):
             # the same column of the ranker in every fold.
             self.chains.sort(key=lambda chain: chain[0][0])
 
+        self.matched = MatchedItems.of(history)
         bag = self.fields.bag(choices.requests)
         chosen = sparse.csr_array(
             (choices.weights, (np.arange(bag.shape[0]), choices.item)), (bag.shape[0], items)
@@ -175,6 +178,8 @@ class ContextCounts(Generator):
         rows = np.repeat(np.arange(height), len(self.popular))
         entries = np.ones(len(rows), np.float32), (rows, np.tile(self.popular, height))
         popular = sparse.csr_array(entries, (height, len(history.items))) + by_words
+        matched = self.matched.scores(history, requests) if self.matched else None
+        popular = popular if matched is None else popular + matched
 
         def chain(counted: list[tuple[str, _Counts]]) -> _Chain:
             keys = _keys(values, [name for name, _ in counted])
@@ -187,12 +192,15 @@ class ContextCounts(Generator):
         others: dict[str, Scores] = {n: ChainScores([one], popular, {}) for n, one in parts.items()}
         if requests.text:
             others["words"] = SparseScores(by_words)
-            chains = [*chains, _Words(row_shares(by_words), self.popularity)]
+            chains = [*chains, _Shares(row_shares(by_words), self.popularity)]
+        if matched is not None:
+            others["matches"] = SparseScores(matched)
+            chains = [*chains, _Shares(row_shares(matched), self.popularity)]
         return ChainScores(chains, popular, others)
 
 
-class _Words(_Chain):
-    """The items that a text's words point to, as one more chain."""
+class _Shares(_Chain):
+    """The items that a request points to, by its words or its matches, as one more chain."""
 
     def __init__(self, shares: sparse.csr_array, popularity: Floats) -> None:
         rows = np.arange(shares.shape[0])

@@ -1,8 +1,8 @@
 """A request's context as categorical fields, for the `context` and `classifier` generators.
 
-The fields are its categories, binned numbers, weekday, hour and text, and its user's id, profile
-and holdings (the items that they already have). Past events have the same fields, so they are the
-training rows, here called choices.
+The fields are its categories, binned numbers, codes, weekday, hour and text, and its user's id,
+profile and holdings (the items that they already have). Past events have the same fields, so they
+are the training rows, here called choices.
 """
 
 from dataclasses import dataclass
@@ -14,11 +14,13 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.clocks import weekday
+from shortlist.competition.codes import are_codes
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.draws import id_hashes, uniform
 from shortlist.competition.requests import Requests
 from shortlist.competition.text import text_index
 from shortlist.features.matrix.sparse import rows_of
+from shortlist.features.request_facts import days_since_user_dates
 from shortlist.features.text import segment, words_among
 
 USER, HOLDINGS = "user", "holdings"
@@ -93,15 +95,23 @@ def holdings_of(history: History, users: Ints) -> sparse.csr_array | None:
 @dataclass(frozen=True)
 class Fields:
     edges: dict[str, Floats]  # the bin edges of each numeric field
+    codes: list[str]  # the binned numbers whose exact value is a field too
     words: pd.Index  # the commonest in the requests' text
 
     @classmethod
     def of(cls, history: History, choices: Choices) -> Self:
         numbers = _numbers(history, choices.requests)
+        edges = {name: _edges(values) for name, values in numbers.items()}
+        codes = [
+            name
+            for name, values in numbers.items()
+            if len(pd.unique(values)) > FEW_VALUES
+            and are_codes(values, choices.item, choices.requests.users)
+        ]
         texts = [text for column in choices.requests.text.values() for text in column.unique()]
         counts = pd.Series([word for text in texts for word in segment(text)]).value_counts()
         words = counts.sort_index().sort_values(ascending=False, kind="stable").index[:MAX_WORDS]
-        return cls({name: _edges(values) for name, values in numbers.items()}, text_index(words))
+        return cls(edges, codes, text_index(words))
 
     def values(
         self, history: History, requests: Requests, holdings: sparse.csr_array | None
@@ -115,6 +125,8 @@ class Fields:
             part = np.searchsorted(self.edges[name], numbers.astype(np.float32), "right")
             field = f"{name}_range" if name in labels else name  # a column may be declared as both
             fields[field] = np.where(np.isnan(numbers), -1, part)
+            if name in self.codes:
+                fields[f"{name}_code"] = pd.util.hash_array(numbers.astype(np.float32))
         for name, category in history.users.categories.items():
             fields[f"{USER}_{name}"] = _set_hashes(category.members[users])
         if holdings is not None:
@@ -139,7 +151,7 @@ def _numbers(history: History, requests: Requests) -> dict[str, Floats]:
             "weekday": weekday(requests.time),
             "hour_of_day": np.floor(requests.time % 1 * 24),
         }
-    return numbers
+    return numbers | days_since_user_dates(users, requests)
 
 
 def _edges(values: Floats) -> Floats:

@@ -216,7 +216,7 @@ class Holdout(ABC):
         for number in range(next(found, self.max_folds + 1), self.max_folds + 1):
             if not (cut := self.nth_cut(number)) or number not in self._nested:
                 break
-            older.append(cut.history.with_repeats(history.repeats))
+            older.append(cut.history.coded.with_repeats(history.repeats))
         return older
 
     def scored(self, history: History, events: Events) -> Bools:

@@ -44,7 +44,7 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
     for name, table in spec.groups.items():
         groups[name], group_ids[name] = read_groups(sources, table)
     events = [part for file in spec.events.files for part in EventsFile.read(sources, spec, file)]
-    test, events = test.with_matching_columns(test.grouped_like_test(spec, events))
+    test, events = test.with_matching_columns(spec, test.grouped_like_test(spec, events))
     tests = [*test.known, *filter(None, [test.shown])]
     cut = validation_start(events, spec)
     early_users, early_items = zip(*(file.before(cut) for file in events + tests), strict=True)

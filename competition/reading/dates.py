@@ -16,6 +16,7 @@ from shortlist.competition.reading.tables import Sheet
 from shortlist.competition.text import arrow, fullmatch, text_index
 
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "days": 86_400, "weeks": 604_800}
+UNIX_SECONDS = 6.3e8, 2.2e9  # numbers are Unix times if they all fall in 1990 to 2040
 UNITS = '"s" or "ms" for Unix time, or "days" or "weeks" for day or week numbers'
 NO_DATE = "isn't a date. Correct it, or set time_format."
 TIMES_AT_ONCE = 4_000_000  # so that a long log isn't copied whole at each step
@@ -59,6 +60,12 @@ def read_days(
         some = slice(start, start + TIMES_AT_ONCE)
         days[some] = days_from_seconds(numbers[some].astype(float) * seconds, timezone)
     return days
+
+
+def holds_dates(column: Column) -> bool:
+    """Of a column that isn't all numbers, whether most values are written like dates."""
+    written = column.matches(COMPLETE) & ~column.matches(NUMBER)
+    return bool(2 * written.sum() > (~column.matches(MISSING)).sum())
 
 
 def _mostly_words(column: Column) -> bool:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Self
 
@@ -13,6 +14,7 @@ from shortlist.competition.entities import USER_AT_ROW
 from shortlist.competition.errors import InputError
 from shortlist.competition.metrics.metric import MAX_GRADE
 from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.date_columns import read_numbers
 from shortlist.competition.reading.dates import UNITS, read_days
 from shortlist.competition.reading.files import stem
 from shortlist.competition.reading.folder import Sources
@@ -109,6 +111,13 @@ class EventRows:
             self, sheet=self.sheet.take(rows), users=self.users.take(rows), requests=requests
         )
 
+    @cached_property
+    def numbers(self) -> tuple[dict[str, Floats], list[str]]:
+        """The declared numbers that the file has, and the names of the dates among them."""
+        events, has = self.spec.events, self.sheet.columns.keys() | self.sheet.numeric.keys()
+        names = [name for name in events.numbers if name in has]
+        return read_numbers(self.sheet, names, events, self.spec.timezone)
+
     def details(self) -> Log:
         """Every column but the users and the items."""
         events, sheet = self.spec.events, self.sheet
@@ -133,7 +142,7 @@ class EventRows:
             order=order,
             time=-time if events.time and events.backwards else time,
             rating=rating,
-            numbers={name: sheet.numbers(name) for name in events.numbers if name in has},
+            numbers=self.numbers[0],
             categories={name: sheet[name].lists_as_text().categorical() for name in categories},
             kind=None if kind is None else kind.categorical(),
             request=None if self.requests is None else self.requests.categorical(),

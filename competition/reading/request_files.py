@@ -12,6 +12,7 @@ from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.date_columns import DateParts
 from shortlist.competition.reading.event_rows import EventRows
 from shortlist.competition.reading.event_tables import EventsFile
 from shortlist.competition.reading.folder import Sources
@@ -117,7 +118,9 @@ class TestFile:
         rows = self.shown.items.rows
         return replace(self.request_rows.ids, rows=rows, codes=ids.codes, values=ids.categories)
 
-    def with_matching_columns(self, events: list[EventsFile]) -> tuple[Self, list[EventsFile]]:
+    def with_matching_columns(
+        self, spec: Spec, events: list[EventsFile]
+    ) -> tuple[Self, list[EventsFile]]:
         """Read the test's and the training files' columns alike, whatever stray cells one has."""
         files = [*events, *self.known, *filter(None, [self.shown])]
         logs, places = [file.details for file in files], [file.users for file in files]
@@ -126,6 +129,7 @@ class TestFile:
         logs = with_matching_categories(logs)
         if self.shown:
             logs = with_context_restored(logs, places)
+        logs = _with_date_parts(logs, events, spec)
         files = [replace(file, details=own) for file, own in zip(files, logs, strict=False)]
         shown = files.pop() if self.shown else None
         rows = replace(rows, details=logs[-1]) if rows else None
@@ -174,6 +178,19 @@ class TestFile:
             "items that were shown, set events.taken."
         )
         return cls(EventsFile.held_in(rows), request_rows=request_rows)
+
+
+def _with_date_parts(logs: list[Log], training: list[EventsFile], spec: Spec) -> list[Log]:
+    dates = [name for name in spec.events.numbers if any(name in file.dates for file in training)]
+    parts, time = DateParts.of(dates, [file.details.numbers for file in training]), spec.events.time
+    # Numbered days have no place on the calendar.
+    on_calendar = spec.events.time_unit not in ("days", "weeks") and not spec.events.backwards
+
+    def with_parts(rows: Log) -> Log:
+        own = {time: rows.time} if time and on_calendar and time not in dates else {}
+        return replace(rows, numbers=rows.numbers | parts.columns(rows.numbers, own))
+
+    return [*map(with_parts, logs)]
 
 
 def _require_last(rows: EventRows, masked: Bools) -> None:

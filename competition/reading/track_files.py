@@ -89,7 +89,7 @@ def read_sample(sources: Sources, spec: Spec, track: TrackSpec, test: TestFile) 
     sample = _template(file, learned, track, key)
     rows = learned.rows
     if track.rows == "baskets":
-        baskets = read_baskets(sources, spec.events, rows)
+        baskets = read_baskets(sources, spec.events, spec.timezone, rows)
         return SampleSubmission(table, learned, sample, rows, baskets.users, baskets)
     if track.targets:
         users, kinds = split_row_ids(rows.values, track.targets)

@@ -9,14 +9,13 @@ from pandas.tseries.api import guess_datetime_format
 
 from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
-from shortlist.competition.reading.dates import SECONDS, read_days
+from shortlist.competition.reading.dates import SECONDS, UNIX_SECONDS, read_days
 from shortlist.competition.reading.tables import Sheet
 from shortlist.drafting.document import Answers, Choice, Guess, Keys
 from shortlist.drafting.fields import FEW, FEW_VALUES, MOST, SURE, Field
 from shortlist.drafting.hints import Hint
 from shortlist.drafting.survey import SurveyedTable
 
-UNIX_SECONDS = 6.3e8, 2.2e9  # numbers are Unix times if they all fall in 1990 to 2040
 UNIX_UNITS = "s", "ms", "us", "ns"
 DATE_LIKE = (
     r".*\d[/.年-] ?\d\d?[/.月-] ?\d.*|(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6}|[ T].*)?"

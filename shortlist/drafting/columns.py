@@ -45,8 +45,14 @@ def event_keys(log: Log, free: list[Field]) -> Keys:
     return keys | role_keys("events", roles, tallies, log.answers)
 
 
-def entity_keys(side: str, fields: list[Field], tallies: Sequence[Tally], answers: Answers) -> Keys:
-    """Of `[users]` or `[items]`."""
+def entity_keys(
+    side: str,
+    fields: list[Field],
+    tallies: Sequence[Tally],
+    answers: Answers,
+    matched_with: Sequence[Field] | None = None,
+) -> Keys:
+    """Of `[users]` or `[items]`. Beside labelled rows, `matched_with` has the folder's columns."""
     keys, title = {}, None
     for one in (one for one in reversed(fields) if one.named(Hint.CREATED)):
         if (times := read_times(one)) and "time_unit" not in times.keys:
@@ -57,7 +63,37 @@ def entity_keys(side: str, fields: list[Field], tallies: Sequence[Tally], answer
     if side == "items" and titles:
         title = titles[0]
         keys["title"] = Guess(title.name, "It is text that differs from item to item.")
-    return keys | column_keys(side, fields, tallies, answers, title)
+    given: dict[Field, str] = {title: "text"} if title else {}
+    # Beside a log, a date such as a user's last visit may come from after a fold's cut.
+    if matched_with is not None:
+        given = context_roles(fields, keys, matched_with) | given
+    return keys | column_keys(side, fields, tallies, answers, given)
+
+
+def context_roles(fields: list[Field], keys: Keys, every: Sequence[Field]) -> dict[Field, str]:
+    """The roles of the columns that only a request has a use for, in a table with these `keys`.
+
+    They are further dates, and ids that seldom recur but match another of `every` column's.
+    """
+    values = {key: guess.value for key, guess in keys.items()}
+    roles = {}
+    for one in (f for f in fields if f.name not in (values.get("time"), values.get("created"))):
+        if not one.is_code and (times := read_times(one)):
+            is_readable = all(values.get(key) == guess.value for key, guess in times.keys.items())
+            if times.is_calendar and is_readable:
+                roles[one] = "numbers"
+        elif not role_of(one) and any(_share_ids(one, other) for other in every):
+            roles[one] = "categories"
+    return roles
+
+
+def _share_ids(one: Field, other: Field) -> bool:
+    if one.name == other.name or not (one.may_be_ids and other.distinct > MAX_CATEGORY_VALUES):
+        return False
+    # A number for each row is among any other small whole numbers.
+    if other.is_amount or (one.is_whole and one.is_key):
+        return False
+    return max(one.share_in(other), other.share_in(one)) > MOST
 
 
 def column_keys(
@@ -65,10 +101,10 @@ def column_keys(
     fields: list[Field],
     tallies: Sequence[Tally],
     answers: Answers,
-    title: Field | None = None,
+    given: dict[Field, str] | None = None,
 ) -> Keys:
-    """The categories, numbers and text of a table that isn't the log."""
-    roles, keys = _roles(fields) | ({title: "text"} if title else {}), {}
+    """The categories, numbers and text of a table that isn't the log. Some roles are `given`."""
+    roles, keys = _roles(fields) | (given or {}), {}
     labels = [field for field, role in roles.items() if role == "categories"]
     # A table has one separator, which must neither leave a column's lists whole nor cut its labels.
     for mark, _ in Counter(filter(None, (one.list_separator for one in labels))).most_common(1):
@@ -101,7 +137,10 @@ def role_keys(
 ) -> Keys:
     labels, names, text = ([one.name for one in roles if roles[one] == role] for role in ROLES)
     numbers = Guess(names or None, "They hold numbers.")
-    leaks = [f.name for f in roles if f.name in names and any(_is_tally(f, *t) for t in tallies)]
+    if any(roles[one] == "numbers" and one.numbers is None for one in roles):
+        numbers = Guess(names, "They hold numbers or dates.")
+    amounts = [one for one in roles if one.name in names and one.numbers is not None]
+    leaks = [one.name for one in amounts if any(_is_tally(one, *tally) for tally in tallies)]
     if leaks:
         question = f"Were {listing(leaks)} known beforehand? They match the whole log's figures."
         safe = [name for name in names if name not in leaks]

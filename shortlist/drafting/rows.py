@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from shortlist.drafting.clock import Times, counts_steps, find_clock, read_times
-from shortlist.drafting.columns import entity_keys, role_keys, role_of, taken_key
+from shortlist.drafting.columns import context_roles, entity_keys, role_keys, role_of, taken_key
 from shortlist.drafting.document import GIVEN, Answers, Guess, Keys, Unproven
 from shortlist.drafting.fields import CODE, FEW, FEW_VALUES, MOST, Field
 from shortlist.drafting.hints import Hint
@@ -26,7 +26,9 @@ def read_rows(tables: list[SurveyedTable], asked: Targets, answers: Answers) -> 
     for test, ids in ((t, ids) for t in tables if t.has_header and (ids := asked.ids_in(t))):
         for train in _trains(test, ids, tables):
             if label := _item_columns(train, asked, test) or _label(train, test, asked, answers):
-                return _rows(train, test, ids, label, answers)
+                return _rows(
+                    train, test, ids, label, [f for t in tables for f in t.fields], answers
+                )
     return None
 
 
@@ -153,6 +155,7 @@ def _rows(
     test: SurveyedTable,
     ids: Field,
     label: Label,
+    every: list[Field],
     answers: Answers,
 ) -> Reading:
     request, item = next((one for one in train.fields if one.name == ids.name), None), label[1]
@@ -175,10 +178,12 @@ def _rows(
     # Numbered days are a time if the test's are later, which also proves that they run forwards.
     dated = [one for one in shared if (t := read_times(one)) and _is_time(t, one, test[one.name])]
     if len(item) == len(train):
-        keys |= find_clock(dated, user or item, item, answers).keys
+        later = [one for one in dated if _is_later(one, test[one.name])]
+        keys |= find_clock(later or dated, user or item, item, answers).keys
         keys.pop("backwards", None)
     roles = {f: role for f in shared if f not in (user, held, *dated) and (role := role_of(f))}
     roles |= {one: "text" for one in roles if one.is_prose and one.distinct > MANY}
+    roles |= context_roles([one for one in shared if one not in (user, held)], keys, every)
     keys |= role_keys(
         "events", roles, [(item, item)] * bool({"taken", "grade"} & keys.keys()), answers
     )
@@ -192,6 +197,12 @@ def _is_time(times: Times, known: Field, asked: Field) -> bool:
     if times.is_calendar or known.numbers is None or asked.numbers is None:
         return times.is_calendar
     return asked.numbers.min() >= known.numbers.max() and not known.named(Hint.BACKWARDS)
+
+
+def _is_later(known: Field, asked: Field) -> bool:
+    """Whether the test starts where training ends, as it does in the time and in no other date."""
+    before, after = read_times(known), read_times(asked)
+    return bool(before and after and np.nanmin(after.days) >= np.nanmax(before.days))
 
 
 def _user(

@@ -25,6 +25,10 @@ def side_sections(
     sections = {"[users]": Section("[users]", reading.profiles)} if reading.profiles else {}
     keyed = {table: _key_columns(table, reading) for table in tables if len(table.fields) > 1}
     categories: dict[Field, str] = {}  # those of [users] and [items], with their side
+    has_rows = "take" in reading.holdout and reading.holdout["take"].value == "rows"
+    every = (
+        [one for table in (*reading.tables, *tables) for one in table.fields] if has_rows else None
+    )
     for side, logged in _logged(reading).items():
         wide = [t for t, ids in keyed.items() if [*ids] == [side] and _is_wide(t, ids[side])]
         known = [table for table in wide if not table.named(*HELD_OUT)]
@@ -36,7 +40,7 @@ def side_sections(
             keys = {"file": Guess(files if more else main.file, "One row for each id.")}
             keys |= main.layout | {"id": _id_key(ids, logged, side)}
             tallies = [(ids, logged, *reading.ratings)]
-            keys |= entity_keys(f"{side}s", main.varied(ids), tallies, answers)
+            keys |= entity_keys(f"{side}s", main.varied(ids), tallies, answers, every)
             sections[main.file] = Section(f"[{side}s]", keys)
             categories |= {main[name]: side for name in sections[main.file].listed("categories")}
             keyed = {table: ids for table, ids in keyed.items() if table.file not in files}

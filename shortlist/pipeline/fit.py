@@ -46,6 +46,7 @@ from shortlist.pipeline.models import (
 )
 from shortlist.pipeline.unused import check_dropped_columns
 from shortlist.pipeline.weights import Rankers, Weights, even_weights, out_of_fold, search_blend
+from shortlist.pipeline.whole_lists import with_whole_lists_if_needed
 
 # In a dated log the rankers learn from at least this many windows, as best sellers change.
 FEWEST_WINDOWS = 3
@@ -225,7 +226,12 @@ def with_features(
     names = [n for n in recipe.families_for(history, audience) if recipe.families[n].applies(now)]
 
     def compute(names: list[str]) -> dict[str, list[Columns]]:
-        task = partial(_columns, fit_features(job, history, audience, names))
+        lists = max((block.lists for block in blocks), key=len)
+        families = [
+            with_whole_lists_if_needed(family, lists) if recipe.is_own(family.name) else family
+            for family in fit_features(job, history, audience, names)
+        ]
+        task = partial(_columns, families)
         found = list(job.workers.over_blocks(task, blocks, "computing features"))
         return {name: [block[number] for block in found] for number, name in enumerate(names)}
 

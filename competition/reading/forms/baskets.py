@@ -4,6 +4,7 @@ import pandas as pd
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.date_columns import DateParts, read_numbers
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.joins import look_up
 from shortlist.competition.reading.ids import among, require_ids
@@ -12,7 +13,7 @@ from shortlist.competition.table import Table, no_ids, undated
 from shortlist.competition.table_specs import EventsSpec
 
 
-def read_baskets(sources: Sources, events: EventsSpec, rows: Column) -> RequestRows:
+def read_baskets(sources: Sources, events: EventsSpec, timezone: str, rows: Column) -> RequestRows:
     """The requests' context is the events' numeric columns that the table of baskets has."""
     for join in events.joins:
         table = sources.table(join.file, join, [join.id or join.on, events.user])
@@ -29,7 +30,9 @@ def read_baskets(sources: Sources, events: EventsSpec, rows: Column) -> RequestR
     rows.refuse_repeats()
     owners = require_ids(sheet[events.user].take(places))
     owners.refuse_repeats(f"has two baskets in {rows.file}, where only the next can be.")
-    numbers = {name: sheet.numbers(name)[places] for name in known}
+    numbers, dates = read_numbers(sheet, known, events, timezone)
+    numbers |= DateParts.of(dates, [numbers]).columns(numbers, {})
+    numbers = {name: column[places] for name, column in numbers.items()}
     details = Table(no_ids(len(rows)), no_ids(len(rows)), undated(len(rows)), numbers)
     return RequestRows(rows, owners, details, key=join.on)
 

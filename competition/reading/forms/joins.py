@@ -8,6 +8,7 @@ import numpy as np
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.dates import holds_dates
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.ids import KnownIds, locate
 from shortlist.competition.reading.tables import Sheet, SourceTable
@@ -81,8 +82,12 @@ def _joined(
     columns, numeric = dict(sheet.columns), dict(sheet.numeric)
     for name in names:
         if name in numbers:
-            numeric[name] = narrowed(np.append(found.numbers(name), np.nan))[rows]
-        else:
+            try:
+                numeric[name] = narrowed(np.append(found.numbers(name), np.nan))[rows]
+            except InputError:
+                if not holds_dates(found[name]):
+                    raise
+        if name not in numeric:
             columns[name] = _with_empty_cell(found[name]).take(rows)
     return replace(sheet, columns=columns, numeric=numeric)
 

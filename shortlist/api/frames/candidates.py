@@ -10,13 +10,16 @@ import pandas as pd
 
 from shortlist.api.frames.events import timestamps
 from shortlist.api.frames.values import FunctionValues, as_columns, as_table, cutoff_of
-from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.competition.naming import Naming
 from shortlist.features.feature import Columns, Pairs
+from shortlist.features.impression_rows import ImpressionRows
+from shortlist.pipeline.whole_lists import changed_column
 
 CANDIDATES, CUTOFF = "candidates", "cutoff"
+# The column that numbers a block's lists. It is no id, so it can look nothing up.
+REQUEST = "request"
 
 # Blocks are worked on side by side, but pandas' objects aren't safe to share between threads.
 _ONE_AT_A_TIME = Lock()
@@ -37,7 +40,7 @@ class CandidateValues:
         with _ONE_AT_A_TIME:
             found = self._described(pairs) if len(pairs) else {}
             if self.columns is None and found and pairs.row[0] != pairs.row[-1]:
-                self._require_pairs_apart(pairs, found)
+                self._require_requests_apart(pairs, found)
                 self.columns = [*found]
         unknown = np.full(len(pairs), np.nan, np.float32)
         return dict.fromkeys(self.columns or (), unknown) | found
@@ -73,50 +76,32 @@ class CandidateValues:
         known = {name: column[row] for name, column in (requests.numbers | requests.text).items()}
         for name, codes in requests.categories.items():
             known[name] = naming.values(name, history.event_values[name], codes[row])
-        known = self._own_columns(pairs) | known
+        known = {REQUEST: row.astype(np.int64)} | self._own_columns(pairs) | known
         return pd.DataFrame(columns | {n: c for n, c in known.items() if n not in columns})
 
     def _own_columns(self, pairs: Pairs) -> dict[str, Any]:
         """What is given with each candidate of a shown list, as far as the test gives it too."""
-        history, shown = self.history, self.history.test_impressions
-        if shown is None or pairs.requests.id is None:
+        if self._rows is None or pairs.requests.id is None:
             return {}
-        keys, first = self._impressions
-        wanted = pairs.requests.id[pairs.row].astype(np.int64) * len(history.items) + pairs.item
-        places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-        rows, found = shown.take(first[places]), keys[places] == wanted
-        columns: dict[str, Any] = {}
-        for name, codes in rows.categories.items():
-            values = history.event_values[name]
-            columns[name] = self.naming.values(name, values, np.where(found, codes, -1))
-        return columns | {name: np.where(found, c, np.nan) for name, c in rows.numbers.items()}
+        rows, values = self._rows.at(pairs, self.history), self.history.event_values
+        labels = {
+            n: self.naming.values(n, values[n], codes) for n, codes in rows.categories.items()
+        }
+        return labels | rows.numbers
 
     @cached_property
-    def _impressions(self) -> tuple[Ints, Ints]:
-        """The ascending keys of request and item, and the first test impression of each."""
-        shown = self.history.test_impressions
-        assert shown is not None
-        assert shown.request is not None
-        keys = shown.request.astype(np.int64) * len(self.history.items) + shown.item
-        return np.unique(keys, return_index=True)
+    def _rows(self) -> ImpressionRows | None:
+        return ImpressionRows.of(self.history)
 
-    def _require_pairs_apart(self, pairs: Pairs, whole: Columns) -> None:
-        half = np.flatnonzero(np.random.default_rng(0).random(len(pairs)) < 0.5)
-        again = self._described(pairs.take(half)) if len(half) else {}
+    def _require_requests_apart(self, pairs: Pairs, whole: Columns) -> None:
+        half = np.flatnonzero(np.isin(pairs.row, np.unique(pairs.row)[::2]))
+        again = self._described(pairs.take(half))
         if column := changed_column({name: c[half] for name, c in whole.items()}, again):
             raise InputError(
-                f"{self.name}: a candidate's {column!r} changes when other candidates are left "
-                "out. Training samples the negatives, so a rank or a count among them would give "
-                "the labels away. Compute it from the pair and the history alone."
+                f"{self.name}: a candidate's {column!r} changes when other requests are left out. "
+                "Requests come in blocks of any size, so compare a candidate only with those of "
+                f"its own list, as in `candidates.groupby({REQUEST!r})`."
             )
-
-
-def changed_column(before: Columns, after: Columns) -> str | None:
-    """The name of the first column that differs by more than rounding."""
-    for name, values in before.items():
-        if not np.allclose(values, after.get(name, np.nan), 1e-4, 1e-6, equal_nan=True):
-            return name
-    return None
 
 
 def _for_each_candidate(table: pd.DataFrame, ids: pd.DataFrame) -> pd.DataFrame | None:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from shortlist.api.frames.candidates import CANDIDATES, CUTOFF, CandidateValues, changed_column
+from shortlist.api.frames.candidates import CANDIDATES, CUTOFF, CandidateValues
 from shortlist.api.frames.events import events_frame, side_frame
 from shortlist.api.frames.values import FunctionValues, cutoff_of
 from shortlist.competition.arrays import Bools, Floats, Ints
@@ -28,6 +28,7 @@ from shortlist.features.matrix.groupwise import places
 from shortlist.features.matrix.sparse import lookup
 from shortlist.models.generator import Generator
 from shortlist.models.scores import Scores, SharedScores
+from shortlist.pipeline.whole_lists import changed_column
 
 # A parameter of this name gets the session prefixes, or all events if there are none.
 OPENINGS = "openings"
