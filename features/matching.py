@@ -61,7 +61,7 @@ class Matches:
 
     @classmethod
     def of(cls, history: History) -> Self:
-        if not len(history.events) or not may_match(history):
+        if not (may_match(history) and history.answers.any()):
             return cls()
         rng = np.random.default_rng(0)
         chosen, rivals = _choices_and_rivals(history, rng)
@@ -104,11 +104,10 @@ def own_columns(history: History, impressions: Events) -> Events:
 
 def _choices_and_rivals(history: History, rng: np.random.Generator) -> tuple[Events, Events]:
     """In random order, with one choice for each request or user, so that they are independent."""
-    events, negatives = history.events, history.negatives
-    chosen = events.take(rng.choice(len(events), min(len(events), 10 * REQUESTS), replace=False))
+    answers, negatives = np.flatnonzero(history.answers), history.negatives
+    chosen = history.events.take(rng.choice(answers, min(len(answers), 10 * REQUESTS), False))
     owners = chosen.user if chosen.request is None else chosen.request
-    answers = np.flatnonzero(history.of_kinds(chosen, history.roles.labels) & (owners >= 0))
-    chosen = chosen.take(answers[~pd.Index(owners[answers]).duplicated()][:REQUESTS])
+    chosen = chosen.take(np.flatnonzero(~pd.Index(owners).duplicated())[:REQUESTS])
     if not negatives or negatives.request is None or chosen.request is None:
         return chosen, chosen.take(rng.permutation(len(chosen)))
     size = len(history.request_ids)

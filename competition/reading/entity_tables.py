@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from shortlist.competition.arrays import Floats
 from shortlist.competition.entities import Category, Entities, Groups
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.date_columns import DateParts, read_numbers
+from shortlist.competition.reading.date_columns import Dates, read_numbers
 from shortlist.competition.reading.dates import days_from_seconds, read_days
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.joins import read_sheet
@@ -96,16 +96,18 @@ def _entities(sheet: Sheet, ids: Column, spec: TableSpec, timezone: str) -> Enti
     }
     for name, prefix in spec.prefixes.items():
         categories[name] = _prefixes(categories[prefix.column], prefix.separator)
-    numbers, dates = read_numbers(sheet, spec.numbers, spec, timezone)
+    numbers, written = read_numbers(sheet, spec.numbers, spec.time_format, timezone)
     numbers = {name: column[order] for name, column in numbers.items()}
     created = {spec.created: days(spec.created)} if spec.created else {}
+    dates = Dates.of([numbers], written, spec.time_unit, timezone)
+    numbers = dates.expanded(numbers, created)
     entities = replace(
         Entities.bare(ids.cells[order]),
         listed=np.ones(len(ids), bool),
         categories=categories,
-        numbers=numbers | DateParts.of(dates, [numbers]).columns(numbers, created),
+        numbers=numbers,
         # Those two names would make rules of the dates.
-        dates={name: numbers[name] for name in dates if name not in (ON_SALE_FROM, ON_SALE_UNTIL)},
+        dates={n: numbers[n] for n in dates.to_days if n not in (ON_SALE_FROM, ON_SALE_UNTIL)},
         text={name: text(name) for name in spec.text},
     )
     if spec.id_time:

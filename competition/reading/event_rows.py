@@ -113,10 +113,10 @@ class EventRows:
 
     @cached_property
     def numbers(self) -> tuple[dict[str, Floats], list[str]]:
-        """The declared numbers that the file has, and the names of the dates among them."""
+        """The declared numbers that the file has, and the names of those written as dates."""
         events, has = self.spec.events, self.sheet.columns.keys() | self.sheet.numeric.keys()
         names = [name for name in events.numbers if name in has]
-        return read_numbers(self.sheet, names, events, self.spec.timezone)
+        return read_numbers(self.sheet, names, events.time_format, self.spec.timezone)
 
     def details(self) -> Log:
         """Every column but the users and the items."""

@@ -37,7 +37,7 @@ class EventsFile:
     keys: dict[str, pd.Index]  # the values of each column that a table is joined on
     taken: Bools | None  # (events,) for impressions, whether each is a positive
     file_tag: str  # as in `EventRows`
-    dates: Sequence[str] = ()  # the names of its numbers that are dates
+    dates: Sequence[str] = ()  # the names of its numbers that were written as dates
 
     @classmethod
     def read(cls, sources: Sources, spec: Spec, file: str) -> list[Self]:

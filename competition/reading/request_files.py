@@ -12,7 +12,7 @@ from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.date_columns import DateParts
+from shortlist.competition.reading.date_columns import Dates
 from shortlist.competition.reading.event_rows import EventRows
 from shortlist.competition.reading.event_tables import EventsFile
 from shortlist.competition.reading.folder import Sources
@@ -181,14 +181,15 @@ class TestFile:
 
 
 def _with_date_parts(logs: list[Log], training: list[EventsFile], spec: Spec) -> list[Log]:
-    dates = [name for name in spec.events.numbers if any(name in file.dates for file in training)]
-    parts, time = DateParts.of(dates, [file.details.numbers for file in training]), spec.events.time
+    events, written = spec.events, {name for file in training for name in file.dates}
+    tables = [file.details.numbers for file in training]
+    dates = Dates.of(tables, written, events.time_unit, spec.timezone)
     # Numbered days have no place on the calendar.
-    on_calendar = spec.events.time_unit not in ("days", "weeks") and not spec.events.backwards
+    on_calendar = events.time_unit not in ("days", "weeks") and not events.backwards
 
     def with_parts(rows: Log) -> Log:
-        own = {time: rows.time} if time and on_calendar and time not in dates else {}
-        return replace(rows, numbers=rows.numbers | parts.columns(rows.numbers, own))
+        time = {events.time: rows.time} if events.time and on_calendar else {}
+        return replace(rows, numbers=dates.expanded(rows.numbers, time))
 
     return [*map(with_parts, logs)]
 

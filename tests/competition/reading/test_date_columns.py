@@ -43,6 +43,16 @@ def test_a_date_among_the_numbers_gives_its_spans_and_calendar_parts(write, keys
     np.testing.assert_equal({name: [*train[name], *test[name]] for name in expected}, expected)
 
 
+def test_a_filler_in_the_tests_dates_leaves_its_other_cells_read_as_trainings_are():
+    def with_a_filler(table):
+        return pd.concat([table, table.assign(id="d", check_in="0")])
+
+    contest = searches(lambda dates: dates.strftime("%Y%m%d")).with_table("test.csv", with_a_filler)
+    contest = contest.with_table("sample.csv", lambda t: pd.concat([t, t.assign(id="d")]))
+    spans = contest.load().track("main").context.numbers["days_at_to_check_in"]
+    np.testing.assert_equal(spans, [30, np.nan])
+
+
 def test_a_date_may_come_from_a_joined_table():
     stays = pd.DataFrame({"id": ["a", "b", "c"], "check_out": CHECK_OUT})
     contest = searches(keys="; joins = [{ file = 'stays', on = 'id' }]", stays=stays)
