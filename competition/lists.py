@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 
 from shortlist.competition.arrays import NO_ITEM, Bools, Floats, Ints, slots_of
@@ -38,6 +39,24 @@ class IdLists:
         """From (users, n) positions in `ids`, padded with NO_ITEM."""
         filled = top != NO_ITEM
         return cls.from_lengths(users, filled.sum(axis=1), top[filled], ids)
+
+    @classmethod
+    def from_blocks(
+        cls, users: pd.Index, blocks: Sequence[tuple[Ints, Self]], ids: pd.Index
+    ) -> Self:
+        """From the lists at some positions of `users`. All have these `ids`, and scores or none."""
+        lengths = np.zeros(len(users), np.int64)
+        for rows, block in blocks:
+            lengths[rows] = block.lengths
+        lists = cls.from_lengths(users, lengths, np.empty(lengths.sum(), np.int32), ids)
+        if any(block.scores is not None for _, block in blocks):
+            lists = replace(lists, scores=np.empty(len(lists.codes), np.float32))
+        for rows, block in blocks:
+            entries = np.repeat(lists.offsets[rows], block.lengths) + block.slots
+            lists.codes[entries] = block.codes
+            if lists.scores is not None:
+                lists.scores[entries] = block.scores
+        return lists
 
     @classmethod
     def from_matrix(cls, users: pd.Index, matrix: sparse.csr_array, ids: pd.Index) -> Self:
@@ -173,11 +192,19 @@ class IdLists:
 
     def top(self, users: pd.Index, ids: pd.Index, k: int) -> Ints:
         """(users, k) positions in `ids`. NO_ITEM pads, and keeps the slot of an id not in `ids`."""
-        lists = self.reindex(users, k)
-        top = np.full((len(users), k), NO_ITEM, np.int32)
-        positions = ids.get_indexer(self.ids).astype(np.int32)
-        top[np.arange(k) < lists.lengths[:, None]] = positions[lists.codes]
-        return top
+        lists = self.reindex(users, k).with_ids(ids)
+        return lists.padded(lists.codes, NO_ITEM, k)
+
+    def with_ids(self, ids: pd.Index) -> Self:
+        """With int32 codes that are positions in `ids`, or NO_ITEM."""
+        return replace(self, codes=ids.get_indexer(self.ids).astype(np.int32)[self.codes], ids=ids)
+
+    def padded(self, values: NDArray[Any], blank: float, n: int | None = None) -> NDArray[Any]:
+        """(users, n) from (entries,) `values`. By default, it is as wide as the longest list."""
+        n = int(self.lengths.max(initial=1)) if n is None else n
+        table = np.full((len(self), n), blank, values.dtype)
+        table[np.arange(n) < self.lengths[:, None]] = values
+        return table
 
     def matrix(self, users: pd.Index, ids: pd.Index) -> sparse.csr_array:
         """(users, at least ids) the grades, or else float32 ones.

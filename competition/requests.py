@@ -4,7 +4,7 @@ Users, sessions, coming baskets, searches, shown lists and OTTO's three targets 
 user may have many.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -14,14 +14,9 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History
+from shortlist.competition.padding import depths_for
 from shortlist.competition.table import Events
 from shortlist.competition.text import arrow, text_index
-
-# Lists are ranked in (requests, depth) arrays. Padding doesn't matter up to this depth, or in an
-# array of this many slots. Past both, an array holds at most so many slots for each candidate.
-CHEAP_DEPTH = 100
-CHEAP_SLOTS = 100_000
-SLOTS_PER_CANDIDATE = 4
 
 
 @dataclass(frozen=True)
@@ -92,27 +87,13 @@ class Requests:
         moments[rows] = history.events.time[latest]
         return moments
 
-    def depth(self, k: int) -> int:
+    def depths(self, k: int) -> Ints:
         """How many of `k` places are worth ranking: no list outgrows its given candidates."""
-        return int(self._depths(k).max(initial=min(k, CHEAP_DEPTH)))
-
-    def by_depth(self, blocks: Iterable[Ints], k: int) -> Iterator[Ints]:
-        """The `blocks` of positions, halved until no long list is padded with many short ones."""
-        depths = self._depths(k)
-
-        def halved(block: Ints) -> Iterator[Ints]:
-            own = depths[block]
-            if len(own) * own.max() <= max(CHEAP_SLOTS, SLOTS_PER_CANDIDATE * own.sum()):
-                yield block
-            else:
-                for half in np.array_split(block, 2):
-                    yield from halved(half)
-
-        return (part for block in blocks for part in halved(block))
-
-    def _depths(self, k: int) -> Ints:
         given = np.full(len(self), k) if self.allowed is None else np.diff(self.allowed.indptr)
-        return np.minimum(np.maximum(given, CHEAP_DEPTH), k, dtype=np.int64)
+        return depths_for(given, k)
+
+    def depth(self, k: int) -> int:
+        return int(self.depths(k).max(initial=1))
 
     def with_user_ids(self, ids: pd.Index, history: History) -> Self:
         """Attach the (requests,) user `ids` if any user is unknown: all those share one row."""

@@ -7,7 +7,7 @@ min-max scaling). A member with only ranks, such as a teammate's CSV, gives 4 / 
 ranks from 0, which is reciprocal rank fusion. An item that a member doesn't list gets 0 from it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -66,19 +66,8 @@ class Ranking:
         )
         return cls(top, values.astype(np.float32))
 
-    @classmethod
-    def stacked(cls, blocks: Sequence["Ranking"], n: int) -> Self:
-        """The blocks' lists, each cut or padded to `n` places."""
-        items = np.full((sum(len(block.items) for block in blocks), n), NO_ITEM, np.int32)
-        values, start = np.zeros(items.shape, np.float32), 0
-        for block in blocks:
-            at = np.s_[start : start + len(block.items), : block.items.shape[1]]
-            items[at], values[at] = block.items[:, :n], block.values[:, :n]
-            start += len(block.items)
-        return cls(items, values)
-
-    def take(self, rows: Ints) -> "Ranking":
-        return Ranking(self.items[rows], self.values[rows])
+    def first(self, n: int) -> "Ranking":
+        return Ranking(self.items[:, :n], self.values[:, :n])
 
 
 @dataclass(frozen=True)
@@ -100,6 +89,11 @@ class _MemberValues:
         first = changes(pair) | changes(member[columns])
         values[member[columns[first]], pair[first]] = given[first]
         return cls(len(rankings[0].items), rows, items, values)
+
+    @property
+    def longest(self) -> int:
+        """The most items that the members list for one user."""
+        return int(np.bincount(self.row).max(initial=1))
 
     def top(self, weights: Floats, k: int) -> Ints:
         scores = np.zeros(len(self.row), np.float32)
@@ -150,7 +144,7 @@ def fill(first: Ints, rest: Ints, k: int) -> Ints:
 
 
 def search_weights(
-    rankings: Sequence[Ranking],
+    blocks: Sequence[Sequence[Ranking]],
     truth: sparse.csr_array,
     metric: Metric,
     start: Sequence[float] | None = None,
@@ -161,20 +155,26 @@ def search_weights(
     The search begins at `start`, or else at the best even blend of the few best members. It moves
     to a member alone, or a step towards one, only for a significant gain. A member with no weight
     that beats the start, though not significantly, gets half. `shares` weighs the users.
+    Each of the `blocks` has every member's ranking for the next few users.
     """
-    votes, members = _MemberValues.count(rankings), np.eye(len(rankings))
-    alone = [metric.of_top(ranking.items, truth) * shares for ranking in rankings]
+    votes, members = [*map(_MemberValues.count, blocks)], np.eye(len(blocks[0]))
+    ends = np.cumsum([own.users for own in votes])
+    truths = [truth[end - own.users : end] for own, end in zip(votes, ends, strict=True)]
+
+    def scored(tops: Iterable[Ints]) -> Floats:
+        return np.concatenate([*map(metric.of_top, tops, truths)]) * shares
 
     def score_of(weights: Floats) -> Floats:
-        return metric.of_top(votes.top(weights, metric.k), truth) * shares
+        return scored(own.top(weights, min(metric.k, own.longest)) for own in votes)
 
+    alone = [scored(block[member].items for block in blocks) for member in range(len(members))]
     if start is None:
         best_first = members[np.argsort([-values.sum() for values in alone], kind="stable")]
-        even = [best_first[:count].mean(axis=0) for count in range(1, len(rankings) + 1)]
+        even = [best_first[:count].mean(axis=0) for count in range(1, len(members) + 1)]
         weights = max(even, key=lambda weights: score_of(weights).sum())
     else:
         weights = np.asarray(start) / np.sum(start)
-    current, improving = score_of(weights), list(range(len(rankings)))
+    current, improving = score_of(weights), list(range(len(members)))
     best = int(np.argmax([values.sum() for values in alone]))
     if _is_significant(alone[best] - current, truth):
         weights, current = members[best], alone[best]

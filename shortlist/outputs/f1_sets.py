@@ -20,7 +20,7 @@ from shortlist.features.feature import Pairs
 from shortlist.features.matrix.best import Best
 from shortlist.outputs.cutoff import CutOff
 from shortlist.outputs.file_blend import FileBlend, MemberFile
-from shortlist.outputs.fusion import Fusion, Member
+from shortlist.outputs.fusion import Fusion, Member, top_of
 from shortlist.outputs.level import Level
 from shortlist.outputs.top_k import ListMembers, TopK
 from shortlist.submissions.slots import ListRules, known_ids
@@ -109,14 +109,21 @@ class SetFusion(Fusion):
 
     def _of_scores(self, name: object, lists: IdLists) -> Member:
         cut = _best_sets(name, lists, self.k, self.rules.track.spec.none, self.ids)
-        return replace(super()._of_scores(name, lists), cut=cut)
+        return replace(
+            super()._of_scores(name, lists), cut=IdLists.from_top(self.users, cut, self.ids)
+        )
+
+    @cached_property
+    def _depths(self) -> Ints:
+        """A set may hold "none" beside its candidates."""
+        return np.full(len(self.users), self.k)
 
     def _rankings(self, rows: Ints) -> list[Ranking]:
         return [*map(self._without_none, super()._rankings(rows))]
 
     def _fused(self, rows: Ints, weights: Sequence[float]) -> Ints:
         """The length is the members' weighted mean. "None" is added if half the weight says so."""
-        k, lists = self.k, [member.lists[rows] for member in self.members]
+        k, lists = self.k, [top_of(member.lists.take(rows)) for member in self.members]
         listed = [self._without_none(Ranking.by_place(own)) for own in lists]
         top = fuse(listed, weights, k)
         if np.count_nonzero(weights) > 1:  # a member alone keeps its own lists

@@ -1,6 +1,7 @@
 """Rank fusion of prediction files into top-k lists. `ensembles/blend.py` has the formula."""
 
 import logging
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,10 +14,10 @@ from scipy import sparse
 from shortlist.competition.arrays import NO_ITEM, Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
+from shortlist.competition.padding import by_depth, depths_for
 from shortlist.competition.reading.ids import among
 from shortlist.ensembles.blend import (
     Ranking,
-    distinct_pairs,
     fill,
     fuse,
     place_values,
@@ -38,19 +39,21 @@ logger = logging.getLogger("shortlist")
 class Member:
     """One file's lists, without the entries that can't score."""
 
-    top: Ints  # (rows, n) numbers of ids, the best first, padded with NO_ITEM
-    scores: Floats | None = None  # (rows, n) if the file has them
-    cut: Ints | None = None  # (rows, k) its finished lists, if those end before `top` does
-    spare: Ints | None = None  # (rows, k) its rare repeats, which only fill a list that is short
+    ranked: IdLists  # of the blend's users and ids, the best first, with any scores that it has
+    cut: IdLists | None = None  # its finished lists, if those end before `ranked` does
+    spare: IdLists | None = None  # its rare repeats, which only fill a list that is short
 
     @property
-    def lists(self) -> Ints:
-        return self.top if self.cut is None else self.cut
+    def lists(self) -> IdLists:
+        return self.ranked if self.cut is None else self.cut
 
     def ranking(self, rows: Ints) -> Ranking:
-        if self.scores is None:
-            return Ranking.by_place(self.top[rows])
-        return Ranking.by_score(self.top[rows], self.scores[rows])
+        top, scores = top_of(some := self.ranked.take(rows)), some.scores
+        return (
+            Ranking.by_place(top)
+            if scores is None
+            else Ranking.by_score(top, some.padded(scores, 0))
+        )
 
 
 class Fusion(FileBlend):
@@ -63,7 +66,7 @@ class Fusion(FileBlend):
         self.members: list[Member] = []
         for file in files:
             member, missing = self._read(file)
-            if (member.lists == NO_ITEM).all():
+            if len(member.lists.codes) == 0:
                 raise InputError(f"{file.name}: gives none of the users an item that could score.")
             if missing:
                 lack = "%s lacks %d of %d users, and has no say for them"
@@ -77,50 +80,53 @@ class Fusion(FileBlend):
         if not file.read_scores:
             return self._read_lists(file)
         member = self._of_stored_scores(file.read_scores())
-        return member, int(np.count_nonzero(member.top[:, 0] == NO_ITEM))
+        return member, int(np.count_nonzero(member.ranked.lengths == 0))
 
     def _read_lists(self, file: MemberFile) -> tuple[Member, int]:
         lists, rules, users, ids, k = file.read(), self.rules, self.users, self.ids, self.k
         if lists.scores is None:
-            member = Member(rules.usable(lists.reindex(users, k), ids).top(users, ids, k))
+            member = Member(rules.usable(lists.reindex(users, k), ids).with_ids(ids))
         else:
             member = self._of_scores(file.name, rules.usable(lists.reindex(users), ids))
         if (repeats := rules.rare_repeats(lists)).any():
-            member = replace(member, spare=lists.keep(repeats).top(users, ids, k))
+            member = replace(member, spare=lists.keep(repeats).reindex(users, k).with_ids(ids))
         return member, int(np.count_nonzero(~among(users, lists.users)))
 
     def _of_scores(self, name: object, lists: IdLists) -> Member:
-        depth = min(int(lists.lengths.max(initial=1)), self.depth)
-        top = lists.top(self.users, self.ids, depth)
-        scores = np.zeros(top.shape)
-        scores[top != NO_ITEM] = lists.reindex(self.users, depth).scores
-        return Member(top, scores)
+        assert lists.scores is not None
+        lists = replace(lists, scores=lists.scores.astype(float))
+        return Member(lists.reindex(self.users, self.depth).with_ids(self.ids))
 
     def _of_stored_scores(self, blocks: Iterable[IdLists]) -> Member:
-        shape, ids = (len(self.users), self.depth), self.ids
-        top, scores, width = np.full(shape, NO_ITEM, np.int32), np.zeros(shape, np.float32), 1
+        parts = []
         for lists in blocks:
             rows = self.users.get_indexer(lists.users)
-            lists, rows = lists.take(np.flatnonzero(rows >= 0)), rows[rows >= 0]
-            lists = self.rules.usable(lists, ids).reindex(lists.users, self.depth)
-            cells = rows[lists.rows], lists.slots
-            top[cells], scores[cells] = ids.get_indexer(lists.ids)[lists.codes], lists.scores
-            width = int(lists.lengths.max(initial=width))
-        return Member(top[:, :width], scores[:, :width])
+            lists = self.rules.usable(lists.take(np.flatnonzero(rows >= 0)), self.ids)
+            parts += [(rows[rows >= 0], lists.reindex(lists.users, self.depth).with_ids(self.ids))]
+        return Member(IdLists.from_blocks(self.users, parts, self.ids))
+
+    @cached_property
+    def _depths(self) -> Ints:
+        """(rows,) how many places each list can fill."""
+        if (given := self.rules.candidates) is None:
+            return np.full(len(self.users), self.k)
+        return depths_for(given.reindex(self.users).lengths, self.k)
 
     @property
     def widths(self) -> list[int]:
-        return [member.top.shape[1] for member in self.members]
+        k = math.ceil(self._depths.mean())
+        return [
+            k if own.scores is None else min(int(own.lengths.max()), kept_depth(k))
+            for own in (member.ranked for member in self.members)
+        ]
 
     def alone(self) -> list[IdLists]:
-        tops = (member.lists[:, : self.k] for member in self.members)
-        return [IdLists.from_top(self.users, top, self.ids) for top in tops]
+        cut = (member.lists.reindex(self.users, self.k) for member in self.members)
+        return [IdLists(self.users, own.offsets, own.codes, self.ids) for own in cut]
 
     def similarity(self) -> Floats:
-        table, lists = (
-            np.eye(len(self.members)),
-            [m.lists[:, : self.metric.k] for m in self.members],
-        )
+        table = np.eye(len(self.members))
+        lists = [member.lists.reindex(self.users, self.metric.k) for member in self.members]
         for a, b in combinations(range(len(lists)), 2):
             table[a, b] = table[b, a] = overlap(lists[a], lists[b])
         return table
@@ -128,14 +134,16 @@ class Fusion(FileBlend):
     # Blending them.
 
     def blended(self, weights: RowWeights) -> IdLists:
-        top = np.empty((len(self.users), self.k), np.int32)
-        for rows, own in self._blocks(weights):
-            top[rows] = self._fused(rows, own)
-        return IdLists.from_top(self.users, top, self.ids)
+        blocks = [
+            (rows, IdLists.from_top(self.users[rows], self._fused(rows, own), self.ids))
+            for rows, own in self._blocks(weights)
+        ]
+        return IdLists.from_blocks(self.users, blocks, self.ids)
 
     def best_weights(self, rows: Ints, truth: IdLists) -> list[float]:
         labels, shares = self._labels(truth)
-        return search_weights(self._rankings(rows), labels, self.metric, shares=shares)
+        blocks = [*map(self._rankings, by_depth([rows], self._depths))]
+        return search_weights(blocks, labels, self.metric, shares=shares)
 
     def _labels(self, truth: IdLists) -> tuple[sparse.csr_array, Floats]:
         """The (rows, ids) labels, and each row's weight in the metric."""
@@ -145,25 +153,28 @@ class Fusion(FileBlend):
     def _blocks(self, weights: RowWeights) -> Iterator[tuple[Ints, list[float]]]:
         step = BLOCK_SLOTS // sum(self.widths) + 1
         for rows, own in weights:
-            for start in range(0, len(rows), step):
-                yield rows[start : start + step], own
+            blocks = (rows[start : start + step] for start in range(0, len(rows), step))
+            yield from ((block, own) for block in by_depth(blocks, self._depths))
+
+    def _k(self, rows: Ints) -> int:
+        return int(self._depths[rows].max())
 
     def _rankings(self, rows: Ints) -> list[Ranking]:
         return [member.ranking(rows) for member in self.members]
 
     def _fused(self, rows: Ints, weights: Sequence[float]) -> Ints:
         """(rows, k) finished lists."""
-        top = fuse(self._rankings(rows), weights, self.k)
+        top = fuse(self._rankings(rows), weights, k := self._k(rows))
         if len(short := np.flatnonzero(top[:, -1] == NO_ITEM)):
-            top[short] = fill(top[short], self._fillers(rows[short]), self.k)
+            top[short] = fill(top[short], self._fillers(rows[short]), k)
         return top
 
     def _fillers(self, rows: Ints) -> Ints:
         """(rows, n) what members without weight list, then rare repeats, then popular items."""
-        users, k = self.users[rows], self.k
+        users, k = self.users[rows], self._k(rows)
         listed = fuse(self._rankings(rows), [1.0] * len(self.members), k)
         popular = self.rules.usable(self._popular(users), self.ids)
-        spare = [member.spare[rows] for member in self.members if member.spare is not None]
+        spare = [top_of(member.spare.take(rows)) for member in self.members if member.spare]
         return np.hstack([listed, *spare, popular.top(users, self.ids, k)])
 
     def _popular(self, users: pd.Index) -> IdLists:
@@ -179,8 +190,8 @@ class Fusion(FileBlend):
     @cached_property
     def _mentions(self) -> Ints:
         """(ids,) how many of the members' lists hold each in their first k slots."""
-        tops = [member.top[:, : self.k] for member in self.members]
-        counts = [np.bincount(top[top != NO_ITEM], minlength=len(self.ids)) for top in tops]
+        tops = [member.ranked.reindex(self.users, self.k).codes for member in self.members]
+        counts = [np.bincount(top, minlength=len(self.ids)) for top in tops]
         return np.sum(counts, axis=0)
 
     # The scores to store.
@@ -189,7 +200,7 @@ class Fusion(FileBlend):
         self, weights: RowWeights, blended: IdLists
     ) -> Iterator[tuple[Ints, Best]] | None:
         """The blend's scores, or a lone member's own. A lone file of lists has none."""
-        if len(self.members) == 1 and self.members[0].scores is None:
+        if len(self.members) == 1 and self.members[0].ranked.scores is None:
             return None
         return (
             (rows, self._as_kept(self._scores(rows, own), rows, blended))
@@ -197,29 +208,30 @@ class Fusion(FileBlend):
         )
 
     def _scores(self, rows: Ints, weights: Sequence[float]) -> Best:
-        first, *others = self.members
-        if first.scores is None or others:
-            return blend_scores(self._rankings(rows), weights, self.depth)
-        row, place = np.nonzero((items := first.top[rows]) != NO_ITEM)
-        scores = first.scores[rows][row, place]
-        return Best.of_pairs(row, items[row, place], scores, len(rows), self.depth)
+        first, n = self.members[0].ranked, min(self.depth, kept_depth(self._k(rows)))
+        if len(self.members) > 1 or (own := first.take(rows)).scores is None:
+            return blend_scores(self._rankings(rows), weights, n)
+        return Best.of_pairs(own.rows.astype(np.int64), own.codes, own.scores, len(rows), n)
 
     def _as_kept(self, best: Best, rows: Ints, blended: IdLists) -> Best:
-        return led_by(blended.take(rows).top(self.users[rows], self.ids, self.k), best)
+        return led_by(blended.take(rows).top(self.users[rows], self.ids, self._k(rows)), best)
 
 
-def overlap(first: Ints, second: Ints) -> float:
-    """How alike two sets of (rows, n) lists are, from 0 to 1. No list may repeat an item.
+def top_of(lists: IdLists) -> Ints:
+    """(rows, n) padded with NO_ITEM."""
+    return lists.padded(lists.codes, NO_ITEM)
+
+
+def overlap(first: IdLists, second: IdLists) -> float:
+    """How alike two sets of lists with the same users and ids are, from 0 to 1.
 
     With a place worth 4 / (4 + place), it is the sum over rows and items of the lesser of an
-    item's two values, divided by the larger of the two sides' totals.
+    item's two values, divided by the larger of the two sides' totals. No list may repeat an item.
     """
-    values = [place_values(top.shape[1]).astype(float) for top in (first, second)]
-    both, shared, step = np.concatenate(values), 0.0, BLOCK_SLOTS // first.shape[1] + 1
-    for start in range(0, len(first), step):
-        block = np.hstack([top[start : start + step] for top in (first, second)])
-        _, _, pair, columns = distinct_pairs(block)
-        twice = np.flatnonzero(np.diff(pair) == 0)
-        shared += np.minimum(both[columns[twice]], both[columns[twice + 1]]).sum()
-    sides = zip((first, second), values, strict=True)
-    return shared / max((top != NO_ITEM).sum(axis=0) @ own for top, own in sides)
+
+    def values(lists: IdLists) -> sparse.csr_array:
+        worth = place_values(int(lists.lengths.max())).astype(float)[lists.slots]
+        return sparse.csr_array((worth, lists.codes, lists.offsets), (len(lists), len(lists.ids)))
+
+    a, b = values(first), values(second)
+    return float(a.minimum(b).data.sum() / max(a.data.sum(), b.data.sum()))

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from shortlist.competition.arrays import NO_ITEM, Floats, Ints
+from shortlist.competition.padding import USUAL_DEPTH
 from shortlist.ensembles.blend import Ranking, distinct_pairs, fill
 from shortlist.features.matrix.best import Best
 
-USUAL_DEPTH = 100
 # The depth is reduced where a file would hold more than this many scores.
 MOST_SCORES = 50_000_000
 

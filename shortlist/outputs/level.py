@@ -39,10 +39,6 @@ class Level:
         """(requests, ids) from (requests, items)."""
         return of_items
 
-    def depth(self, requests: Requests, k: int) -> int:
-        """How many of the `k` places these requests' lists can fill."""
-        return requests.depth(k)
-
     def popular(self, requests: Requests, k: int) -> Ints:
         """(requests, k) the most popular ids that each request may list."""
         if requests.allowed is None:
@@ -68,9 +64,6 @@ class GroupLevel(Level):
 
     def labels(self, of_items: sparse.csr_array) -> sparse.csr_array:
         return (of_items @ self.roll_up.members).sign()
-
-    def depth(self, requests: Requests, k: int) -> int:
-        return k
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,14 @@ from shortlist.competition.fold import Fold
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import TOP_K
 from shortlist.competition.metrics.scoring import Score, score_each_list
+from shortlist.competition.padding import USUAL_DEPTH
 from shortlist.ensembles.blend import Ranking, fill, fuse, search_weights
 from shortlist.ensembles.ensemble import BASELINE
 from shortlist.ensembles.ranked import SPARE_PLACES, Ranked
 from shortlist.features.matrix.best import Best
 from shortlist.outputs.file_blend import FileBlend, MemberFile
 from shortlist.outputs.fusion import Fusion
-from shortlist.outputs.kept_scores import USUAL_DEPTH, blend_scores, kept_depth, led_by
+from shortlist.outputs.kept_scores import blend_scores, kept_depth, led_by
 from shortlist.outputs.level import Level
 from shortlist.outputs.output import Output
 from shortlist.submissions.entries import Entries, Findings
@@ -53,15 +54,14 @@ class TopK(Output[ListMembers, Ints]):
     ) -> dict[str, float]:
         # The blocks may be of several folds, and an older history can lack what a source needs.
         models = [m for m in blocks[0].rankings if all(m in one.rankings for one in blocks)]
-        longest = max(one.k for one in blocks)
-        n = min(longest, max(self.metric.k, USUAL_DEPTH)) + SPARE_PLACES
-        rankings = [Ranking.stacked([one.rankings[model] for one in blocks], n) for model in models]
+        n = max(self.metric.k, USUAL_DEPTH) + SPARE_PLACES
+        rankings = [[one.rankings[model].first(n) for model in models] for one in blocks]
         first = [start.get(model, 0) for model in models]
         weights = search_weights(rankings, labels, self.metric, first, shares)
         return dict(zip(models, weights, strict=True))
 
     def members(self, ranked: Ranked, level: Level) -> ListMembers:
-        k = level.depth(ranked.requests, self.k)
+        k = ranked.requests.depth(self.k)
         popular, leading = level.popular(ranked.requests, k), ranked.leading(kept_depth(k))
         return ListMembers(self._rankings(ranked, k), popular, level.none, leading)
 
@@ -113,15 +113,9 @@ class TopK(Output[ListMembers, Ints]):
         return blend_scores(*_weighted(members, weights), n, members.leading)
 
     def gather(self, blocks: list[tuple[Ints, Ints]], fold: Fold, ids: pd.Index) -> IdLists:
-        lengths = np.zeros(len(fold), np.int64)
-        for positions, block in blocks:
-            lengths[positions] = np.count_nonzero(block != NO_ITEM, axis=1)
-        starts, codes = np.cumsum(lengths) - lengths, np.empty(lengths.sum(), np.int32)
-        while blocks:
-            positions, block = blocks.pop()
-            filled = block != NO_ITEM
-            codes[(starts[positions, None] + np.cumsum(filled, axis=1) - 1)[filled]] = block[filled]
-        return IdLists.from_lengths(fold.ids, lengths, codes, ids)
+        parts = [(rows, IdLists.from_top(fold.ids[rows], top, ids)) for rows, top in blocks]
+        blocks.clear()  # Millions of lists take gigabytes.
+        return IdLists.from_blocks(fold.ids, parts, ids)
 
     def pair_values(self, predictions: IdLists) -> IdLists:
         """Each listed item gets its reciprocal rank."""

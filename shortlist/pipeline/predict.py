@@ -25,11 +25,12 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.requests import Requests
 from shortlist.competition.spec import AUDIENCES, Audience
 from shortlist.competition.track import Track
-from shortlist.execution.workers import blocks_of, on_threads
+from shortlist.execution.workers import on_threads
 from shortlist.features.matrix.best import Best
 from shortlist.outputs.level import Level
 from shortlist.outputs.output import AnyOutput
 from shortlist.outputs.registry import output_of
+from shortlist.pipeline.blocks import blocks_to_rank
 from shortlist.pipeline.fit import Fitted, fit
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.trial import trial_of
@@ -38,8 +39,6 @@ from shortlist.store.scores import ScoreWriter
 
 # The members' lists are cached, for other blend weights, up to this many rows × slots.
 MAX_CACHED_SLOTS = 3_000_000
-# With more rows than this, larger blocks still give every thread its share.
-MANY_ROWS = 20_000
 
 # The bytes of a file of scores. They are mapped from disk, and can be cached like any array.
 ScoresFile: TypeAlias = NDArray[np.uint8]
@@ -157,14 +156,12 @@ def _ranked_blocks(
     fold: Fold,
 ) -> Iterable[Block]:
     """Rank the fold in blocks. A small fold's are cached, so new blend weights are cheap to try."""
-    names, rows, requests = [track.name for track in tracks], fold.ids, fold.requests
+    names, rows = [track.name for track in tracks], fold.ids
     outputs = {track.name: output_of(track) for track in tracks}
 
     def compute() -> Iterator[Block]:
         logger.info("%s: lists for %s rows", ", ".join(names), f"{len(rows):,}")
-        positions = blocks_of(np.arange(len(rows)), double=len(rows) > MANY_ROWS)
-        depth = max(track.depth for track in tracks)
-        work = [(some, requests.take(some)) for some in requests.by_depth(positions, depth)]
+        work = blocks_to_rank(fold.requests, tracks)
         task = partial(_rank_block, fitted, fold.history, outputs, fold.number is not None)
         for blocks in job.workers.over_blocks(task, work, "predicting"):
             yield from blocks

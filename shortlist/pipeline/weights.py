@@ -21,10 +21,10 @@ from shortlist.competition.track import Track
 from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.ranker import Ranker
-from shortlist.execution.workers import blocks_of
 from shortlist.outputs.level import Level
 from shortlist.outputs.output import AnyOutput
 from shortlist.outputs.registry import output_of
+from shortlist.pipeline.blocks import blocks_to_rank
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_level
 
@@ -81,8 +81,7 @@ def search_blend(
             return dict.fromkeys(outputs, fused)
         levels = {track.name: fit_level(job, fold.history, track) for track in tracks}
         members = partial(_member_predictions, ensemble, levels, outputs)
-        depth, positions = max(track.depth for track in tracks), blocks_of(np.arange(len(fold)))
-        requests = [*map(fold.requests.take, fold.requests.by_depth(positions, depth))]
+        requests = [some for _, some in blocks_to_rank(fold.requests, tracks)]
         blocks += job.workers.over_blocks(members, requests, "learning the blend")
         folds.append((fold, levels))
     if not blocks:

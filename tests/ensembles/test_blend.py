@@ -87,7 +87,7 @@ def ones_at(items):
 def test_the_search_gives_weight_to_the_member_that_is_right_about_many_items(start):
     bought = np.arange(100)
     wrong, right = np.tile([250, 251], (100, 1)), np.column_stack([bought, bought + 100])
-    weights = search_weights(by_place(wrong, right), ones_at(bought), AveragePrecision(2), start)
+    weights = search_weights([by_place(wrong, right)], ones_at(bought), AveragePrecision(2), start)
     assert sum(weights) == pytest.approx(1, abs=1e-3)
     assert fuse(by_place(wrong, right), weights, 2)[:, 0].tolist() == bought.tolist()
 
@@ -95,7 +95,7 @@ def test_the_search_gives_weight_to_the_member_that_is_right_about_many_items(st
 def test_the_search_does_not_chase_one_lucky_item():
     usual, lucky = np.tile([1, 2], (100, 1)), np.tile([0, 3], (100, 1))
     assert search_weights(
-        by_place(usual, lucky), ones_at(np.zeros(100, int)), AveragePrecision(2), start=[1, 0]
+        [by_place(usual, lucky)], ones_at(np.zeros(100, int)), AveragePrecision(2), start=[1, 0]
     ) == [1, 0]
 
 
@@ -104,13 +104,13 @@ def test_a_member_that_narrowly_beats_the_start_gets_half_the_weight():
     bought = np.arange(100)
     start, member = (np.where(hit, bought, 100)[:, None] for hit in (bought < 49, bought >= 49))
     truth = sparse.csr_array(np.eye(100, 101))
-    weights = search_weights(by_place(start, member), truth, AveragePrecision(1), start=[1, 0])
+    weights = search_weights([by_place(start, member)], truth, AveragePrecision(1), start=[1, 0])
     assert weights == [0.5, 0.5]
 
 
 def test_the_search_stays_at_its_start_when_nobody_bought():
     assert search_weights(
-        by_place(*random_lists(3, 2, 2)),
+        [by_place(*random_lists(3, 2, 2))],
         sparse.csr_array((40, 9)),
         AveragePrecision(2),
         start=[0, 1],
@@ -137,7 +137,7 @@ def reciprocal_rank(top, bought):
 @pytest.mark.parametrize("noises", [(0.3, 9, 9), (0.35, 0.5, 2), (0.4, 0.4, 0.4)])
 def test_on_new_users_the_blend_is_never_clearly_worse_than_its_best_member(noises, start):
     bought, rankings = noisy_members(0, *noises)
-    weights = search_weights(rankings, ones_at(bought), AveragePrecision(5), start)
+    weights = search_weights([rankings], ones_at(bought), AveragePrecision(5), start)
     bought, rankings = noisy_members(1, *noises)
     best = max(reciprocal_rank(ranking.items, bought) for ranking in rankings)
     assert reciprocal_rank(fuse(rankings, weights, 5), bought) > 0.95 * best
@@ -145,7 +145,20 @@ def test_on_new_users_the_blend_is_never_clearly_worse_than_its_best_member(nois
 
 def test_members_that_err_apart_blend_to_more_than_any_of_them():
     bought, rankings = noisy_members(0, 0.4, 0.4, 0.4)
-    weights = search_weights(rankings, ones_at(bought), AveragePrecision(5), [1, 0, 0])
+    weights = search_weights([rankings], ones_at(bought), AveragePrecision(5), [1, 0, 0])
     bought, rankings = noisy_members(1, 0.4, 0.4, 0.4)
     best = max(reciprocal_rank(ranking.items, bought) for ranking in rankings)
     assert reciprocal_rank(fuse(rankings, weights, 5), bought) > 1.2 * best
+
+
+def test_the_search_finds_the_same_weights_in_blocks_as_in_one():
+    bought, rankings = noisy_members(0, 0.4, 0.4, 0.4)
+    blocks = [
+        [Ranking(one.items[rows], one.values[rows]) for one in rankings]
+        for rows in np.split(np.arange(600), [7, 250])
+    ]
+    whole, apart = (
+        search_weights(own, ones_at(bought), AveragePrecision(5), [1, 0, 0])
+        for own in ([rankings], blocks)
+    )
+    assert whole == apart != [1, 0, 0]

@@ -9,6 +9,7 @@ import pytest
 from lightgbm.basic import LightGBMError
 
 import shortlist
+from shortlist.competition.arrays import slots_of
 from shortlist.competition.errors import InputError
 from shortlist.execution.memory import within_memory
 from shortlist.models.registry import GENERATORS
@@ -99,3 +100,28 @@ def test_one_long_list_of_candidates_costs_no_memory_in_the_other_rows(key, tmp_
     finally:
         tracemalloc.stop()
     assert peak < users * items * np.int32().itemsize
+
+
+@pytest.mark.slow
+def test_one_long_list_pads_no_other_in_a_blend_under_a_metric_of_whole_lists(tmp_path):
+    rng, lengths = np.random.default_rng(0), np.full(1500, 4)
+    lengths[[*range(5), 1400]] = longest = 8000
+    rows = pd.DataFrame({"id": np.repeat(range(1500), lengths), "item": slots_of(lengths)})
+    rows["fit"] = rng.normal(size=len(rows))
+    rows["taken"] = 1 * (rows.fit + rng.normal(size=len(rows)) > 1)
+    train, test = rows[rows.id < 1000], rows[rows.id >= 1000].drop(columns="taken")
+    spec = {
+        "events": {"file": "train", "item": "item", "taken": "taken", "numbers": ["fit"]},
+        "holdout": {"take": "rows", "test": "test", "id": "id"},
+        "tracks": {"main": {"users": "sample", "metric": "list-auc"}},
+    }
+    sample = test.astype({"item": str}).groupby("id", as_index=False).item.agg(" ".join)
+    competition = shortlist.from_frames(spec, {"train": train, "test": test, "sample": sample})
+    runs = [shortlist.run(competition, out=tmp_path, model=m) for m in ("popularity", "context")]
+    tracemalloc.start()
+    try:
+        shortlist.blend(runs)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 1000 * longest * np.int32().itemsize

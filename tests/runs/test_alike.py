@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 import shortlist
+from shortlist.competition.lists import IdLists
+from shortlist.competition.text import text_index
 from shortlist.outputs.fusion import overlap
 
 
-def test_the_overlap_is_that_of_brute_force(monkeypatch):
-    monkeypatch.setattr("shortlist.outputs.fusion.BLOCK_SLOTS", 30)
+def test_the_overlap_is_that_of_brute_force():
     rng = np.random.default_rng(0)
     a, b = (np.array([rng.permutation(9)[:n] for _ in range(40)]) for n in (4, 3))
     a[::3, 2:] = -1
@@ -17,6 +18,7 @@ def test_the_overlap_is_that_of_brute_force(monkeypatch):
         for top in (a, b)
     ]
     shared = sum(min(value, values[1].get(pair, 0)) for pair, value in values[0].items())
+    a, b = (IdLists.from_top(text_index(range(40)), top, text_index(range(9))) for top in (a, b))
     assert overlap(a, b) == pytest.approx(shared / max(sum(side.values()) for side in values))
 
 
