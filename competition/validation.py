@@ -22,8 +22,9 @@ from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.labels import labelled_fold
 from shortlist.competition.lists import IdLists
 from shortlist.competition.metrics.metric import PAIRS
-from shortlist.competition.mix import Mix
 from shortlist.competition.reading.ids import among, locate
+from shortlist.competition.shift.mix import Mix
+from shortlist.competition.shift.raking import Margin, Raking
 from shortlist.competition.task import Task
 from shortlist.competition.track import Track
 
@@ -67,7 +68,7 @@ class ScoredFold:
             fold = fold.take(np.flatnonzero(among(fold.ids, truth.users)))
             truth = replace(truth, clusters=holdout.clusters(fold.ids, fold.user_ids))
         mix, unweighted = _mix(fold, holdout, track), truth
-        raking = holdout.shift.raking(fold.ids, mix.weights, resized=cut.resized)
+        raking = Raking.of(mix.margin, holdout.shift.margins(fold.ids, resized=cut.resized))
         notes = [*holdout.shift.notes, *cut.notes, *raking.notes]
         if raking.weights is not None:
             weights = raking.weights[locate(truth.users, fold.ids)]
@@ -234,9 +235,9 @@ def _false_weight(pairs: IdLists, truth: IdLists, share: float) -> float:
 
 
 def _mix(fold: Fold, holdout: Holdout, track: Track) -> Mix:
-    """Request weights that match the fold's distribution of history lengths to the test's."""
-    if track.spec.audience:
-        return Mix()
+    """The fold's bands of history lengths, and the test's share of each."""
+    if track.spec.audience or len(fold) == 0:
+        return Mix(Margin.none(len(fold)))
     history, final = fold.history, holdout.history
     wanted = final.user_rows(track.users)
     in_fold, in_test = (

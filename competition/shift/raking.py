@@ -1,23 +1,43 @@
-"""Weights that give a fold's requests the test's distribution in each of some columns.
+"""Weights that give a fold's requests the test's mix of users, and its shares in some columns.
 
-This is raking, or iterative proportional fitting: the weights are scaled to match one column's
+This is raking, or iterative proportional fitting: the weights are scaled to match one margin's
 bins after another's, until they settle.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.shift.columns import LEAST_DISTANCE, Compared, distance, shares
+from shortlist.competition.shift.columns import LEAST_DISTANCE, distance, shares
 
 ROUNDS = 20
-# No request is weighted up or down by more than this, or a few would decide the score.
+# The columns weight no request up or down by more than this, or a few would decide the score.
 MAX_FACTOR = 8
 # A column isn't matched if more than this share of the test is in bins that the fold lacks.
 MOST_UNCOVERED = 0.2
+
+
+@dataclass(frozen=True)
+class Margin:
+    """One way to bin a fold's requests, and the share that each bin should have."""
+
+    bins: Ints  # (requests,)
+    wanted: Floats
+
+    @classmethod
+    def none(cls, requests: int) -> Self:
+        """One bin for all, which changes no weight."""
+        return cls(bins := np.zeros(requests, int), shares(bins))
+
+    def distance(self, weights: Floats) -> float:
+        return distance(shares(self.bins, weights), self.wanted)
+
+    def factors(self, weights: Floats) -> Floats:
+        """(requests,) what the `weights` must be multiplied by, to match."""
+        return (self.wanted / shares(self.bins, weights).clip(1e-30))[self.bins]
 
 
 @dataclass(frozen=True)
@@ -28,32 +48,31 @@ class Raking:
     after: float = 0.0
 
     @classmethod
-    def of(cls, columns: Sequence[Compared], rows: Ints, start: Floats | None) -> Self:
-        """For the training requests at `rows`, which have the weights `start` so far."""
-        base = np.ones(len(rows)) if start is None else start
-        wanted = {}
-        for column in columns:
-            bins, test = column.bins[0][rows], shares(column.bins[1])
-            have = shares(bins, base)
-            if distance(have, test) >= LEAST_DISTANCE and test[have == 0].sum() <= MOST_UNCOVERED:
-                wanted[column.name] = bins, test
-        if not wanted:
-            return cls(start)
-
-        def farthest(weights: Floats) -> float:
-            return max(distance(shares(bins, weights), test) for bins, test in wanted.values())
-
-        factors = np.ones(len(rows))
-        for _ in range(ROUNDS):
-            for bins, test in wanted.values():
-                factors *= (test / shares(bins, base * factors).clip(1e-30))[bins]
+    def of(cls, users: Margin, columns: Mapping[str, Margin]) -> Self:
+        """The mix of `users` is met exactly, and the `columns` as nearly as MAX_FACTOR allows."""
+        factors = np.ones(len(users.bins))
+        start = base = users.factors(factors)
+        columns = {
+            name: one
+            for name, one in columns.items()
+            if one.distance(start) >= LEAST_DISTANCE
+            and one.wanted[shares(one.bins, start) == 0].sum() <= MOST_UNCOVERED
+        }
+        for _ in range(ROUNDS if columns else 0):
+            for one in columns.values():
+                factors *= one.factors(base * factors)
                 factors = (factors / np.average(factors, weights=base)).clip(
                     1 / MAX_FACTOR, MAX_FACTOR
                 )
+            base = users.factors(factors)
         weights = base * factors
-        return cls(
-            weights / weights[weights > 0].mean(), [*wanted], farthest(base), farthest(weights)
+        if len(np.unique(weights)) < 2:
+            return cls(None)
+        before, after = (
+            max((one.distance(own) for one in columns.values()), default=0.0)
+            for own in (start, weights)
         )
+        return cls(weights / weights[weights > 0].mean(), [*columns], before, after)
 
     @property
     def notes(self) -> list[str]:

@@ -22,8 +22,15 @@ from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.holdouts.draws import N_FOLDS
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.shift import signs
-from shortlist.competition.shift.columns import COPIES, LIST_LENGTH, OF_USERS, Compared, Inputs
-from shortlist.competition.shift.raking import Raking
+from shortlist.competition.shift.columns import (
+    COPIES,
+    LIST_LENGTH,
+    OF_USERS,
+    Compared,
+    Inputs,
+    shares,
+)
+from shortlist.competition.shift.raking import Margin
 from shortlist.competition.spec import HoldoutSpec
 from shortlist.competition.table import TEST_IMPRESSIONS
 from shortlist.competition.text import text_index
@@ -117,14 +124,16 @@ class Shift:
         assert self.by
         return np.append(self.by.column.train, np.nan)[locate(requests, self.ids)]
 
-    def raking(self, requests: pd.Index, weights: Floats | None, *, resized: bool) -> Raking:
-        """The `weights` of some training requests, adjusted to the test's columns.
+    def margins(self, requests: pd.Index, *, resized: bool) -> dict[str, Margin]:
+        """By column, what some training requests are raked to.
 
         Lists that were `resized` have the test's lengths already.
         """
-        if not (columns := [c for c in self.weighted if not (resized and c.name == LIST_LENGTH)]):
-            return Raking(weights)
-        return Raking.of(columns, locate(requests, self.ids), weights)
+        columns = [c for c in self.weighted if not (resized and c.name == LIST_LENGTH)]
+        return {
+            c.name: Margin(c.bins[0][locate(requests, self.ids)], shares(c.bins[1]))
+            for c in columns
+        }
 
     @property
     def notes(self) -> list[str]:

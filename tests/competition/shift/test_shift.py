@@ -6,8 +6,8 @@ import pytest
 
 import shortlist
 from shortlist.competition.shift import copies
-from shortlist.competition.shift.columns import Compared
-from shortlist.competition.shift.raking import Raking
+from shortlist.competition.shift.columns import shares
+from shortlist.competition.shift.raking import Margin, Raking
 from shortlist.competition.text import text_index
 from shortlist.models.context import ContextCounts
 
@@ -217,13 +217,31 @@ def test_validation_is_weighted_to_the_tests_shares_of_a_column():
     assert "differs in device" in validation.caveats[0]
 
 
-def test_raking_matches_two_columns_at_once():
+def test_raking_matches_two_columns_and_the_mix_of_users_at_once():
     rng = np.random.default_rng(0)
-    train = 1.0 * (rng.random((2, 2000)) < 0.3)
-    tests = [1.0 * (np.arange(100) < share) for share in (60, 10)]
-    columns = [Compared(name, *pair) for name, *pair in zip("ab", train, tests, strict=True)]
-    weights = Raking.of(columns, np.arange(2000), None).weights
-    assert np.average(train, axis=1, weights=weights) == pytest.approx([0.6, 0.1], abs=1e-3)
+    train = 1 * (rng.random((3, 2000)) < 0.3)
+    train[1] = np.where(rng.random(2000) < 0.6, train[0], train[1])
+    users, a, b = (
+        Margin(bins, shares(1 * (np.arange(100) < share)))
+        for bins, share in zip(train, (35, 60, 10), strict=True)
+    )
+    weights = Raking.of(users, {"a": a, "b": b}).weights
+    assert np.average(train, axis=1, weights=weights) == pytest.approx([0.35, 0.6, 0.1], abs=1e-3)
+
+
+def test_weights_by_a_column_keep_the_tests_share_of_new_users():
+    rng = np.random.default_rng(0)
+    new = rng.random(SIZE) < 0.3
+    on_phone = rng.random(SIZE) < np.where(IN_TEST | new, 0.8, 0.2)
+    user = np.where(new, 100 + np.arange(SIZE), rng.integers(20, size=SIZE))
+    events = {"user": "user", "numbers": ["phone"]}
+    validation = folds_of(labelled({"user": user, "phone": 1 * on_phone}, 0, events)).validation()
+    rows, weights = scored_rows(validation), validation.truth.weights
+    assert np.average(on_phone[rows], weights=weights) == pytest.approx(0.8, abs=0.05)
+    unseen = np.concatenate(
+        [~p.scored.history.seen[p.scored.requests.users] for p in validation.parts]
+    )
+    assert np.average(unseen, weights=weights) == pytest.approx(new[IN_TEST].mean(), abs=0.02)
 
 
 def test_a_folds_lists_are_filled_up_to_the_tests_length_with_negatives():

@@ -1,11 +1,13 @@
-"""Importance weights that give a fold the test's mix of new users, and of history lengths."""
+"""The test's mix of new users and of history lengths, which every holdout's fold is raked to."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Ints
+from shortlist.competition.shift.columns import distance, shares
+from shortlist.competition.shift.raking import Margin
 
 # Where each band of history lengths starts, after that of the users with none.
 BANDS = 1, 2, 5, 20, 100
@@ -18,7 +20,7 @@ FEWEST_ROWS = 5
 
 @dataclass(frozen=True)
 class Mix:
-    weights: Floats | None = None  # (rows,) with a mean of 1 among those above 0; None if even
+    margin: Margin
     uncovered: float = 0.0  # the share of the test in bands that the fold has no request in
 
     @classmethod
@@ -28,32 +30,21 @@ class Mix:
         `earlier` is what the test's users had in the fold. If that is like the fold's own rows,
         their histories have merely grown since.
         """
-        if len(in_fold) == 0 or len(in_test) == 0:
-            return cls()
         fold: Ints = np.digitize(in_fold, BANDS)
         test: Ints = np.digitize(in_test, BANDS)
-        known = test[test > 0], np.digitize(earlier[earlier > 0], BANDS)
-        if any(_distance(fold[fold > 0], bands) < OTHER_LENGTHS for bands in known):
+        own, known = (
+            shares(fold[fold > 0]),
+            (test[test > 0], np.digitize(earlier[earlier > 0], BANDS)),
+        )
+        if any(distance(own, shares(bands)) < OTHER_LENGTHS for bands in known):
             fold, test = fold.clip(max=1), test.clip(max=1)
         else:
             fold, test = _to_nearest_filled(fold, fold), _to_nearest_filled(test, fold)
-        have, want = _shares(fold), _shares(test)
-        uncovered = float(want[have == 0].sum())
-        # Rows that the test has none of are dropped, however few they are.
-        alike = _distance(fold, test) < OTHER_NEWCOMERS and not have[want == 0].any()
-        weights = want[fold] / have[fold]
-        if alike or not weights.any() or np.ptp(weights) == 0:
-            return cls(None, uncovered)
-        return cls(weights / weights[weights > 0].mean(), uncovered)
-
-
-def _shares(bands: Ints) -> Floats:
-    return np.bincount(bands, minlength=len(BANDS) + 1) / max(len(bands), 1)
-
-
-def _distance(first: Ints, second: Ints) -> float:
-    """The total variation distance between two distributions over the bands."""
-    return float(np.abs(_shares(first) - _shares(second)).sum() / 2)
+        have, want = shares(fold), shares(test)
+        # Rows that the test has none of are dropped, however few they are, unless that is all.
+        alike = distance(have, want) < OTHER_NEWCOMERS and not have[want == 0].any()
+        margin = Margin(fold, have if alike or not want[fold].any() else want)
+        return cls(margin, float(want[have == 0].sum()))
 
 
 def _to_nearest_filled(bands: Ints, fold: Ints) -> Ints:
