@@ -19,7 +19,7 @@ SHORT = 0.8
 # and this share of the training lists have the same number of true items, of negatives, or of
 # negatives for each true item. If not, the test's longer lists may well have more true items too.
 SAME_COUNT = 0.9
-# Then they are filled up only if under this share as long, as weights can match a smaller gap.
+# Such lists are filled up only if under this share as long, as weights can match a smaller gap.
 FAR_SHORTER = 0.5
 # The most rows that are added to a fold.
 MAX_ADDED = 3_000_000

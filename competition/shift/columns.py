@@ -3,7 +3,7 @@
 No label is read: a training request's rows count alike, whether they were taken or not.
 """
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -212,9 +212,9 @@ class Inputs:
         )
         return replace(column, train=train, test=test)
 
-    def near_copies(self) -> Iterator[Compared]:
+    def near_copies(self, dropped: Container[str]) -> Iterator[Compared]:
         """Columns with one value for requests whose texts, or whose lists, are nearly the same."""
-        for column in self.text:
+        for column in (column for column in self.text if column.name not in dropped):
             assert column.values is not None
             groups = np.append(copies.of_texts(column.values), np.nan)
             train, test = (

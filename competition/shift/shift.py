@@ -95,12 +95,12 @@ class Shift:
         if by is None and part is not None:
             later = [c for c in candidates if abs(signs.share_beyond(c)) >= signs.LEAST_BEYOND]
             by = _far_end([*context, *map(inputs.by_request, later)])
-            by = by or _groups(context, of_users, inputs.near_copies(), part)
+            by = by or _groups(context, of_users, inputs.near_copies(dropped), part)
         # The time, and the column that the folds are cut by, differ by design.
         others = [c for c in context if not c.is_time and not (by and c is by.column)]
         weighted = [column for column in (*others, *lengths) if _differs(column, by)]
         new_items = inputs.items.share_new if inputs.items else 0.0
-        codes = [c for c in candidates if is_whole(c.train)]  # which every category's are
+        codes = [c for c in candidates if c.values is not None or is_whole(c.train)]
         new_values = {c.name: c.share_new for c in codes if c.share_new >= signs.LEAST_GAP}
         return cls(inputs.ids, dropped, by, weighted, [*every, *lengths], new_items, new_values)
 
