@@ -31,6 +31,8 @@ from shortlist.features.matrix.sparse import rows_of
 
 # Of each kind: by equality, and by difference.
 MAX_MATCHES = 12
+# How many pairs of categories pass the screening.
+SCREENED = 60
 # How many requests are tried, and the fewest if the tables are too wide for MAX_COMPARISONS.
 REQUESTS, FEWEST_REQUESTS = 10_000, 500
 MAX_COMPARISONS = 30_000_000  # requests × pairs of columns
@@ -72,9 +74,9 @@ class Matches:
         both = concat([chosen, rivals])
         theirs = _read(cells.of_candidates(history, both.item, own_columns(history, both)))
         count = max(MAX_COMPARISONS // max(len(ours) * len(theirs), 1), FEWEST_REQUESTS)
-        rows = np.arange(min(count, len(chosen)))
+        rows = np.arange(len(chosen))
         tried = _Tried(rows, rng.permutation(rows), len(chosen) + rows)
-        equal, near = tried.equal(ours, theirs), tried.near(ours, theirs)
+        equal, near = tried.equal(ours, theirs, count), tried.first(count).near(ours, theirs)
         used = [match.request for match in (*equal, *near)]
         joined = [name for name in item_ids if any(one.startswith(f"{name}_") for one in used)]
         # An item matches its own columns best of all, so the ranker must know when it is the same.
@@ -144,21 +146,22 @@ class _Tried:
     other: Ints  # of a random other request
     rival: Ints
 
-    def equal(self, ours: dict[str, Cells], theirs: dict[str, Cells]) -> list[Match]:
-        """One sparse product counts the shared tokens of every pair of columns."""
+    def first(self, count: int) -> "_Tried":
+        return _Tried(self.own[:count], self.other[:count], self.rival[:count])
+
+    def equal(self, ours: dict[str, Cells], theirs: dict[str, Cells], count: int) -> list[Match]:
+        """Every pair is screened on `count` requests, and the likeliest are tested on all."""
         left, right = (
             {n: cells.tokens(c) for n, c in side.items() if isinstance(c, Category) or is_whole(c)}
             for side in (ours, theirs)
         )
-        differences = [column[self.own] - column[self.rival] for column in right.values()]
-        keys = pd.Index(np.concatenate([*map(_keys, differences)])).unique()
-        better = _stacked(differences, keys)
-        own, other = (
-            _stacked([column[rows] for column in left.values()], keys).T.tocsr()
-            for rows in (self.own, self.other)
-        )
-        sums = ((own - other) @ better).toarray()
-        z = np.abs(sums) / np.sqrt((abs(own - other) @ abs(better)).toarray() + 1)
+        asked = [column[self.own] - column[self.other] for column in left.values()]
+        better = [column[self.own] - column[self.rival] for column in right.values()]
+        rough = _rough_z([one[:count] for one in asked], [one[:count] for one in better])
+        likeliest = np.argsort(-rough, axis=None, kind="stable")[:SCREENED]
+        z, sums = np.zeros((2, *rough.shape))
+        for at in zip(*np.unravel_index(likeliest, rough.shape), strict=True):
+            z[at], sums[at] = _z_and_sum(asked[at[0]].multiply(better[at[1]]).sum(axis=1))
         # Two kinds of id agree only where the organisers numbered them alike.
         z[[*left].index(USER), [*right].index(ITEM)] = 0
 
@@ -190,9 +193,8 @@ class _Tried:
 
         z, sums = np.zeros((2, len(left), len(right)))
         for at, column in enumerate(left.values()):
-            gains = better(column[self.own]) - better(column[self.other])
-            totals, squares = gains.sum(axis=2), (gains * gains).sum(axis=2)
-            z[at], sums[at] = (np.abs(totals) / np.sqrt(squares + 1)).max(axis=0), totals[0]
+            scores, totals = _z_and_sum(better(column[self.own]) - better(column[self.other]))
+            z[at], sums[at] = scores.max(axis=0), totals[0]
         return self._best([*left], [*right], z, sums)
 
     def _best(self, left: list[str], right: list[str], z: Floats, sums: Floats) -> list[Match]:
@@ -203,6 +205,19 @@ class _Tried:
             Match(left[ours], right[theirs], float(sums[ours, theirs] / len(self.own)))
             for ours, theirs in zip(*np.unravel_index(top, z.shape), strict=True)
         ]
+
+
+def _z_and_sum(gains: Floats | Ints) -> tuple[Floats, Floats]:
+    """Over the last axis, of gains whose mean is 0 if the columns are unrelated."""
+    sums = gains.sum(axis=-1)
+    return np.abs(sums) / np.sqrt((gains * gains).sum(axis=-1) + 1), sums
+
+
+def _rough_z(left: Sequence[sparse.csr_array], right: Sequence[sparse.csr_array]) -> Floats:
+    """(left, right) from one sparse product, which takes a row's tokens to be independent."""
+    keys = pd.Index(np.concatenate([*map(_keys, right)])).unique()
+    ours, theirs = _stacked(left, keys).T, _stacked(right, keys)
+    return np.abs((ours @ theirs).toarray()) / np.sqrt((abs(ours) @ abs(theirs)).toarray() + 1)
 
 
 def _keys(tokens: sparse.csr_array) -> Ints:

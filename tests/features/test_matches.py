@@ -55,6 +55,12 @@ def test_numbers_are_subtracted_where_nearness_tells_and_not_where_one_column_do
     assert found["budget_minus_shown_price"] == pytest.approx(rows.budget - rows.price, abs=1e-3)
 
 
+def test_unrelated_flags_are_not_matched():
+    flags = {f"a{n}": draws(360, 2, seed=n)[REQUEST] for n in range(40)}
+    flags |= {f"b{n}": draws(1440, 2, seed=100 + n) for n in range(40)}
+    assert described({}, flags)[1] == {}
+
+
 def test_a_wide_table_gives_a_bounded_number_of_matches():
     asked = named("c", draws(360, 50))[REQUEST]
     located = np.where(TAKEN, asked, "elsewhere")
