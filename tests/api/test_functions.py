@@ -165,7 +165,7 @@ def test_the_candidates_of_a_request_hold_its_context(tmp_path):
 
     shortlist.training_table(competition, folds=1, effort="quick", features=look).test()
     test = pd.read_csv(tmp_path / "data" / "test.csv")
-    context = seen[-1].columns[3:].tolist()
+    context = seen[-1].columns[4:].tolist()
     assert context
     assert len(seen[-1].merge(test[context].drop_duplicates())) == len(seen[-1])
 

@@ -23,6 +23,12 @@ PAID = np.arange(82.0) % 7
 shared_market = cache(lambda: with_side_tables(with_showings(rich_market())))
 
 
+@pytest.fixture(autouse=True)
+def weak_matches(monkeypatch):
+    """The market has too few users to prove that their likes match the items' topics."""
+    monkeypatch.setattr("shortlist.features.matching.CHANCE", 0.05)
+
+
 def families_on(*clocks):
     return [
         pytest.param(family, clock, id=f"{name}-{type(clock).__name__}")
