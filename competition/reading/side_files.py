@@ -118,10 +118,11 @@ def side_tables(
 
 
 def _lists_its_ids(table: SideTableSpec, side: Side, spec: Spec) -> bool:
-    """A new user needs a row to be described. An item's row would make it a candidate."""
+    """A new user needs a row to be described. An item's row makes it a candidate, in every fold."""
     if table.category(side):
         return False
-    is_catalogue = table.is_profile and not (spec.items and spec.items.file)
+    # A row with a time could tell a fold of an item that comes later.
+    is_catalogue = not table.time and not (spec.items and spec.items.file)
     return side == "user" or is_catalogue or bool(table.feature)
 
 

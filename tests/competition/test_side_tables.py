@@ -83,7 +83,6 @@ def test_a_table_of_pairs_counts_and_averages_each_pairs_rows():
     assert found["side_extra_rows"] == [1, 0, 2]
     assert found["side_extra_user_rows"] == [3, 3, 3]
     np.testing.assert_array_equal(found["side_extra_stars_mean"], [np.nan, np.nan, 2.5])
-    assert "q" not in competition.holdout().history.items.ids
 
 
 def test_a_table_of_users_and_a_category_reaches_each_item_in_it():
@@ -234,3 +233,15 @@ def test_a_bad_table_is_named_with_its_column_and_the_cause(table, message):
     rows = {"who": [*"ab"], "n": [1, None if "time" in table else 2]}
     with pytest.raises(shortlist.InputError, match=message):
         load(table, rows, rules=RANDOM | {"items": ITEMS})
+
+
+@pytest.mark.parametrize(
+    ("keys", "more", "listed"),
+    [({}, {}, True), ({"time": "at"}, {}, False), ({}, {"items": ITEMS}, False)],
+)
+def test_a_table_of_pairs_without_times_lists_its_items_if_no_file_does(keys, more, listed):
+    tags = pd.DataFrame({"user": [*"ab"], "item": ["x", "unsold"], "at": "2020-01-01"})
+    tables = {"tags": {"file": "tags", "user": "user", "item": "item", **keys}}
+    frames = {"log": LOG, "tags": tags} | dict.fromkeys(more, FIRMS)
+    competition = shortlist.from_frames({"events": EVENTS, "tables": tables} | more, frames)
+    assert ("unsold" in competition.items.ids) == listed
