@@ -65,7 +65,8 @@ class History:
     roles: Roles = field(default_factory=Roles)
     kinds: tuple[str, ...] = ()  # of events, such as click and order
     prefix_events: int = 0  # the last so many events are the prefixes of the sessions to predict
-    private_prefixes: bool = True  # they describe their own session, and no model learns from them
+    # Which of the test's other rows a request may use: all, none or, if unset, the earlier ones.
+    learn_from_test: bool | None = None
     # By category of the events, what its value numbers stand for.
     event_values: dict[str, pd.Index] = field(default_factory=dict)
     # What the tables' `request` numbers stand for.
@@ -97,6 +98,15 @@ class History:
         return self.roles.request_time or (isinstance(self.clock, Steps) and self.events.dated)
 
     @property
+    def sees_later_rows(self) -> bool:
+        """Whether a request may use rows from after its moment. One with no time may use any.
+
+        So may the next step of a user in the log, which the others' events run past anyway.
+        """
+        timed = self.roles.request_time or (self.has_timed_requests and self.prefix_events > 0)
+        return bool(self.learn_from_test or not timed)
+
+    @property
     def has_queries(self) -> bool:
         """Whether a request has text to search by: its own, or its user's."""
         return bool(self.roles.request_text or self.users.text)
@@ -111,7 +121,7 @@ class History:
     def fingerprint(self) -> str:
         tables = self.users.fingerprint, self.items.fingerprint
         rules = self.clock, self.repeats, self.roles, self.kinds
-        events = self.events, self.prefix_events, self.private_prefixes, self.tables
+        events = self.events, self.prefix_events, self.learn_from_test, self.tables
         text = [self.event_values[name] for name in self.roles.request_text]
         # What a profile says is in the users' or the items' columns.
         sides = [table for table in self.side_tables.values() if not table.spec.is_profile]
@@ -119,8 +129,8 @@ class History:
 
     @property
     def learnable(self) -> "History":
-        """What models are fitted on: all but the private session prefixes."""
-        return self._without_prefixes if self.prefix_events and self.private_prefixes else self
+        """What models are fitted on: all but the prefixes, unless `learn_from_test` is true."""
+        return self._without_prefixes if self.prefix_events and not self.learn_from_test else self
 
     @cached_property
     def _without_prefixes(self) -> "History":
@@ -129,6 +139,12 @@ class History:
     def without_prefixes(self) -> Self:
         known = self.events.take(slice(len(self.events) - self.prefix_events))
         return replace(self, events=known, prefix_events=0)
+
+    @property
+    def positives(self) -> Events:
+        """Impressions that were taken. An event with no request was already held, and not shown."""
+        events = self.learnable.events
+        return events if events.request is None else events.take(events.request >= 0)
 
     @property
     def negatives(self) -> Events | None:

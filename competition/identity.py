@@ -142,4 +142,5 @@ def _keys(tag: str, table: BaseModel | None, keys: Mapping[str, object]) -> Tagg
 
 
 def _set_keys(table: BaseModel, keys: Mapping[str, object]) -> dict[str, object]:
-    return {key: getattr(table, key) for key, unset in keys.items() if getattr(table, key) != unset}
+    values = {key: getattr(table, key) for key in keys}
+    return {key: value for key, value in values.items() if value not in (keys[key], None)}

@@ -32,15 +32,19 @@ from shortlist.competition.text import text_index
 IMPRESSIONS = NEGATIVES, TEST_IMPRESSIONS
 
 
-def index_logs(data: Data, logs: Sequence[Log], clock: Clock, test: TestProfile) -> History:
-    """The logs one after another, each in an order that no file's row order affects.
+def index_logs(
+    data: Data, logs: Sequence[Log], clock: Clock, test: TestProfile, prefixes: Log | None = None
+) -> History:
+    """The logs and then any `prefixes`, each in an order that no file's row order affects.
 
     With given candidates, every item is known to exist from the start.
     """
+    logs = logs if prefixes is None else [*logs, prefixes]
     beside = {name: data.tables[name] for name in IMPRESSIONS if name in data.tables}
     every = [*logs, *filter(None, beside.values())]
     user_ids = _union([data.users.ids, *(log.user.categories for log in every)])
     given = [data.items.ids, test.candidates, test.allowed]
+    given += [t.rows.item.categories for t in data.side_tables.values() if t.announces_items]
     item_ids = _union([*given, *(log.item.categories for log in every)])
     if test.candidates is not None or TEST_IMPRESSIONS in beside:
         # Ties go to the lower number, and the ids of a list may count up from its true item.
@@ -74,6 +78,8 @@ def index_logs(data: Data, logs: Sequence[Log], clock: Clock, test: TestProfile)
         clock,
         roles=_with_declared(test.roles, data.spec),
         kinds=tuple(ids.kinds),
+        prefix_events=0 if prefixes is None else len(prefixes),
+        learn_from_test=data.spec.holdout.learn_from_test if data.spec.holdout else None,
         event_values=ids.values,
         request_ids=ids.requests,
         tables={name: events(log) for name, log in beside.items()},

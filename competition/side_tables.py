@@ -42,6 +42,11 @@ class SideTable:
         """(rows,) ids, or values of the category that it is keyed by."""
         return self.rows.user if side == "user" else self.rows.item
 
+    @property
+    def announces_items(self) -> bool:
+        """Whether an item that only this table names can be proposed, once its rows have begun."""
+        return bool(self.spec.time and self.spec.item and not self.spec.item_category)
+
     def take(self, rows: Bools | Ints) -> Self:
         """Without a trace of the other rows' values."""
         some = self.rows.take(rows)

@@ -83,7 +83,7 @@ class HoldoutSpec(Options):
     hide: Literal["next", "rest"] | PositiveInt = "next"  # a number is that many steps
     # The item of a test session's row that is to be predicted.
     masked: str | None = Field(default=None, coerce_numbers_to_str=True)
-    learn_from_test: bool = False
+    learn_from_test: bool | None = None  # unset, a request may use the test's earlier rows
     # In place of what a comparison of training and test would choose:
     cut_by: str | None = None  # a number or time, at whose far end the folds are cut
     group_by: str | None = None  # a column whose values each go to one fold

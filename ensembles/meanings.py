@@ -56,12 +56,9 @@ def _of_source(column: str, sources: Sequence[Generator]) -> str:
 
 
 def _of_family(column: str, family: Feature) -> str:
-    if not family.meanings:
-        return _description(family) or f"a column of your {family.name!r}, which has no docstring"
-    if column in family.meanings:
-        return family.meanings[column]
-    lines = (line for pattern, line in family.meanings.items() if fnmatchcase(column, pattern))
-    return next(lines, "")
+    if (line := family.meaning(column)) or family.meanings:
+        return line
+    return _description(family) or f"a column of your {family.name!r}, which has no docstring"
 
 
 def _description(model: Generator | Feature) -> str:

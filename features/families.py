@@ -2,6 +2,7 @@
 
 from shortlist.features.activity import Activity
 from shortlist.features.affinity import Affinity
+from shortlist.features.aggregates import Aggregates
 from shortlist.features.candidate_columns import CandidateColumns
 from shortlist.features.co_purchase import CoPurchase
 from shortlist.features.feature import Feature
@@ -14,7 +15,6 @@ from shortlist.features.request_facts import RequestFacts
 from shortlist.features.sales import ItemSales
 from shortlist.features.segments import Segments
 from shortlist.features.shown import Shown
-from shortlist.features.side import SideTables
 from shortlist.features.text_similarity import TextSimilarity
 from shortlist.features.timing import Timing
 from shortlist.features.trends import Trends
@@ -38,6 +38,6 @@ FAMILIES: dict[str, type[Feature]] = {
         Shown,
         CandidateColumns,
         ColumnMatches,
-        SideTables,
+        Aggregates,
     )
 }

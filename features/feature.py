@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -95,14 +96,16 @@ class Feature(ABC):
     meanings: ClassVar[dict[str, str]] = {}
     # Whether its columns are of use for a user with no history.
     serves_new_users: ClassVar[bool] = True
-    # False if it reads no context, so that one user's requests can share their columns.
-    reads_context: ClassVar[bool] = True
+    # Whether it learns from the test's rows too, as it reads them only up to each request's time.
+    follows_clock: ClassVar[bool] = False
     # False if fitting is faster than reading the cache, as when the costly part is in `store`.
     worth_caching: ClassVar[bool] = True
     # Whether its columns are generated wholesale, so that the trial may drop the useless ones.
     generated: ClassVar[bool] = False
 
     history: History
+    # False if it reads no context, so that one user's requests can share their columns.
+    reads_context: bool = True
     # Whether it compares a request's candidates. If so, it gets them all in training too, and not
     # just those that were sampled.
     reads_whole_lists: bool = False
@@ -117,8 +120,8 @@ class Feature(ABC):
         return True
 
     def fit(self, history: History) -> Self:
-        self.history = history.learnable
-        self.learn(history.learnable)
+        self.history = history if self.follows_clock else history.learnable
+        self.learn(self.history)
         self.history = history
         return self
 
@@ -129,6 +132,11 @@ class Feature(ABC):
         other = copy(self)
         other.unused = frozenset(unused)
         return other
+
+    def meaning(self, name: str) -> str:
+        """The description of one of its columns, or "" if it has none."""
+        lines = (line for pattern, line in self.meanings.items() if fnmatchcase(name, pattern))
+        return self.meanings.get(name) or next(lines, "")
 
     def learn(self, history: History) -> None:  # noqa: B027
         """Precompute what doesn't depend on the block.

@@ -11,13 +11,10 @@ from shortlist.features.life_cycle import sales_shares
 from shortlist.features.matrix.groupwise import means
 
 WINDOW_SPANS = 0.25, 1, 4
-# Without a calendar: spans in days before the user's last event, and in steps from a sequence's
-# end.
-DAY_SPANS, STEP_SPANS = (1, 7, 30), (1, 3)
+# Without a calendar, spans are in steps from a sequence's end.
+STEP_SPANS = 1, 3
 # An item's shares are smoothed with this many pseudo-events.
 PRIOR_EVENTS = 3
-# Larger than any day, so that item × DAYS + day sorts by item and then by day.
-DAYS = 2.0**18
 
 
 class ItemSales(Feature):
@@ -27,7 +24,6 @@ class ItemSales(Feature):
         "buyers": "how many users have the item, against the average item",
         "buyer_activity": "the mean log number of events of the item's buyers",
         "sales_*_windows": "the item's sales in this span, against the average item's",
-        "sales_*_days": "the item's share of all events in this span before the user's last event",
         "share_*_steps": "the share of the item's events that are this near their user's end",
         "lateness": "how far into their user's sequence the item's events come, from 0 to 1",
         "lateness_gap": "how much later in sequences the item comes than the user's last one",
@@ -45,49 +41,21 @@ class ItemSales(Feature):
         }
         for number, kind in enumerate(history.kinds):
             self.by_item[f"share_of_{kind}"] = _shares(history, np.asarray(events.kind == number))
-        self.days = self.sale_keys = None
         if history.has_calendar:
             self.by_item |= _on_calendar(history)
         elif history.ordered:
             self.by_item |= _in_steps(history)
-            if events.dated:
-                # Only the test sessions' prefixes can be out of order, and a sorted copy is large.
-                in_order = (events.time[1:] >= events.time[:-1]).all()
-                self.days = events.time if in_order else np.sort(events.time)
-                self.sale_keys = events.item * DAYS
-                self.sale_keys += events.time
-                self.sale_keys.sort()
 
     def columns(self, pairs: Pairs) -> Columns:
         columns = {name: column[pairs.item] for name, column in self.by_item.items()}
         if "lateness" in self.by_item:
             columns["lateness_gap"] = columns["lateness"] - self._last_lateness(pairs)[pairs.row]
-        return columns | self._before_last_event(pairs)
+        return columns
 
     def _last_lateness(self, pairs: Pairs) -> Floats:
         rows, own, steps_ago = self.history.sequences.block(pairs.users, PROFILE_EVENTS)
         last_items = self.history.events.item[own[steps_ago == 0]]
         return means(rows[steps_ago == 0], self.by_item["lateness"][last_items], len(pairs.users))
-
-    def _before_last_event(self, pairs: Pairs) -> Columns:
-        columns: Columns = {}
-        if self.days is None or self.sale_keys is None:
-            return columns
-        rows, own, _ = self.history.sequences.block(pairs.users, 1)
-        now = means(rows, self.history.events.time[own], len(pairs.users))
-        # A fold's history may end days before a session, so spans end where the history does.
-        now = np.minimum(now, self.days[-1])
-        keys = pairs.item * DAYS + now[pairs.row]
-        order = np.argsort(keys)
-        until = np.searchsorted(self.sale_keys, keys[order], "right")
-        for span in DAY_SPANS:
-            sales = np.empty(len(pairs))
-            sales[order] = until - np.searchsorted(self.sale_keys, keys[order] - span)
-            everything = np.searchsorted(self.days, now, "right") - np.searchsorted(
-                self.days, now - span
-            )
-            columns[f"sales_{span}_days"] = sales / everything.clip(1)[pairs.row]
-        return columns
 
 
 def _on_calendar(history: History) -> Columns:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Self, get_args
 from scipy import sparse
 
 from shortlist.competition.arrays import Ints
+from shortlist.competition.clocks import Steps
 from shortlist.competition.errors import InputError
 from shortlist.competition.extras import require_extra
 from shortlist.competition.history import History
@@ -20,7 +21,17 @@ from shortlist.models.scores import Scores
 from shortlist.models.shape import Shape
 
 Need = Literal[
-    "text", "descriptions", "profiles", "repeats", "order", "context", "queries", "pairs", "friends"
+    "text",
+    "descriptions",
+    "profiles",
+    "repeats",
+    "order",
+    "context",
+    "queries",
+    "pairs",
+    "friends",
+    "times",
+    "steps",
 ]
 
 
@@ -36,7 +47,8 @@ class Generator(ABC):
     needs: ClassVar[tuple[Need, ...]] = ()
     serves_new_users: ClassVar[bool] = False
     serves_new_items: ClassVar[bool] = False
-    reads_context: ClassVar[bool] = False
+    # Whether it learns from the test's rows too, as it reads them only up to each request's time.
+    follows_clock: ClassVar[bool] = False
     # Whether it is fitted on the groups themselves for a group track, rather than rolled up.
     fits_groups: ClassVar[bool] = False
     # The weight of its list in the pool's reciprocal rank fusion. Co-visitation and RP3beta have 1.
@@ -58,6 +70,7 @@ class Generator(ABC):
     neural_modules: ClassVar[tuple[str, ...]] = ()
 
     history: History
+    reads_context: bool = False
     device: str = AUTO  # for PyTorch, as `hardware.device` names it
 
     def __init__(self, settings: Any = None, *, seed: int = 0, store: Store | None = None) -> None:
@@ -123,6 +136,8 @@ class Generator(ABC):
             "order": (history.ordered, "events in an order"),
             "context": (history.roles.has_context, "requests with a context"),
             "queries": (history.has_queries, "text for the requests or the users"),
+            "times": (history.has_timed_requests, "requests that have a time"),
+            "steps": (isinstance(history.clock, Steps), "a next step to predict"),
             "pairs": (any(len(spec.sides) == 2 for spec in sides), "a side table of pairs"),
             "friends": (any(spec.friend for spec in sides), "a side table of friends"),
         }
@@ -146,8 +161,8 @@ class Generator(ABC):
     def fit(self, history: History) -> Self:
         self.require(self.settings)
         self.settings = self.settings.model_copy(update=self.unset(self.settings, history))
-        self.history = history.learnable
-        self.learn(history.learnable)
+        self.history = history if self.follows_clock else history.learnable
+        self.learn(self.history)
         self.history = history
         return self
 

@@ -14,6 +14,7 @@ from shortlist.models.item_knn import ItemKnn
 from shortlist.models.keybert import KeyBert
 from shortlist.models.naive_bayes import NaiveBayes
 from shortlist.models.popularity import Popularity
+from shortlist.models.recent_covisit import RecentCovisit
 from shortlist.models.repurchase import Repurchase
 from shortlist.models.rp3beta import Rp3beta
 from shortlist.models.session_knn import SessionKnn
@@ -23,6 +24,7 @@ from shortlist.models.svd import Svd
 from shortlist.models.text_knn import TextKnn
 from shortlist.models.text_match import TextMatch
 from shortlist.models.transformer import Transformer
+from shortlist.models.trending import Trending
 from shortlist.models.two_hops import TwoHops
 from shortlist.models.two_tower import TwoTower
 from shortlist.models.user_knn import UserKnn
@@ -54,6 +56,8 @@ GENERATORS: dict[str, type[Generator]] = {
         Classifier,
         TextMatch,
         TextKnn,
+        Trending,
+        RecentCovisit,
         SideRows,
         SideWalk,
         Friends,

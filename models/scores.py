@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -104,7 +104,12 @@ class SparseScores(Scores):
     """Positive scores for a few items of each user. Ties go to the lower item number."""
 
     values: sparse.csr_array  # (rows, items)
+    by_part: Mapping[str, sparse.csr_array] = field(default_factory=dict)
     positive = True
+
+    @property
+    def parts(self) -> Mapping[str, Scores]:
+        return {name: SparseScores(values) for name, values in self.by_part.items()}
 
     def best(self, n: int, skip: sparse.csr_array | None = None) -> Best:
         return Best.of_matrix(self._matrix, n, skip)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from shortlist.competition.arrays import Bools, Ints, occurring
 from shortlist.competition.history import History
+from shortlist.competition.reading.ids import locate
 from shortlist.competition.table import NEGATIVES, Events
 
 
@@ -68,7 +69,13 @@ class Cut:
 
         listed_users = np.append(history.users.listed[:-1], True)  # with the blank row
         users = numbering(listed_users, [e.user for e in known], len(self.user_ids))
-        items = numbering(history.items.listed, [e.item for e in known], len(self.item_ids))
+        announced = [
+            locate(table.rows.item.categories, self.item_ids)
+            for table in history.side_tables.values()
+            if table.announces_items
+        ]
+        used = [*(e.item for e in known), *announced]
+        items = numbering(history.items.listed, used, len(self.item_ids))
         values = {
             name: numbering(np.zeros(0, bool), [e.categories[name] for e in known], len(ids))
             for name, ids in self.values.items()

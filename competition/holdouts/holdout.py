@@ -56,7 +56,7 @@ class Holdout(ABC):
     into folds, and nothing after that knows which holdout made them.
     """
 
-    # The keys of [holdout] that go with it, beside `take`.
+    # The keys of [holdout] that go with it, beside `take` and `learn_from_test`.
     keys: ClassVar[tuple[str, ...]] = ()
     # How many folds a ranker learns from, unless a setting says. Each refits every generator.
     max_folds: int = 2

@@ -136,11 +136,21 @@ class LabelledRows(Holdout):
 
     @cached_property
     def history(self) -> History:
-        logs = [self.data.log, *filter(None, [self.data.tables.get(TEST_EVENTS)])]
-        history = index_logs(self.data, logs, self.clock, self.test)
-        return replace(history, events=in_order(history.events)) if logs[1:] else history
+        held = self.data.tables.get(TEST_EVENTS)
+        history = index_logs(self.data, [self.data.log], self.clock, self.test, held)
+        if held and not self._held_items_are_private:
+            return replace(history, events=in_order(history.events), prefix_events=0)
+        return history
+
+    @property
+    def _held_items_are_private(self) -> bool:
+        """Whether no model may learn from what the test's users hold, as with session prefixes."""
+        assert self.data.spec.holdout
+        allowed = self.data.spec.holdout.learn_from_test
+        return self.test.roles.request_time if allowed is None else not allowed
 
     def cut(self, history: History, number: int) -> Cut | None:
+        history = history.without_prefixes() if history.prefix_events else history
         events = history.events
         rows = concat([events, *filter(None, [history.negatives])])
         if self.is_k_fold and number >= N_FOLDS:
@@ -201,6 +211,8 @@ class LabelledRows(Holdout):
                 else [_keep_request_ids(known.test_impressions, False)]
             )
             known = known.with_table(TEST_IMPRESSIONS, in_order(concat([shown, *others])))
+        if self._held_items_are_private:
+            known = _with_held_items_as_prefixes(known, shown.user)
         cut = Cut.of(name, known, hidden, hidden_negatives)
         negatives = cut.negatives and cut.negatives.take(asked[request_of(cut.negatives)])
         hidden = cut.hidden.take(asked[request_of(cut.hidden)])
@@ -234,6 +246,13 @@ def _lists_are_users(spec: Spec) -> bool:
     """Whether impressions have no list id, so that all of a user's form one request."""
     assert spec.holdout
     return bool(spec.events.label) and spec.holdout.id in (None, spec.events.user)
+
+
+def _with_held_items_as_prefixes(history: History, users: Ints) -> History:
+    events = history.events
+    theirs = (request_of(events) < 0) & occurring(users, len(history.users))[events.user]
+    order = np.argsort(theirs, kind="stable")
+    return replace(history, events=events.take(order), prefix_events=int(theirs.sum()))
 
 
 def _keep_request_ids(impressions: Events, asked: Bools | bool) -> Events:

@@ -47,9 +47,8 @@ class OneItem(Holdout):
 
     @cached_property
     def history(self) -> History:
-        shown = self.data.tables[TEST_EVENTS]
-        history = index_logs(self.data, [self.data.log, shown], self.clock, self.test)
-        return replace(history, prefix_events=len(shown))
+        prefixes = self.data.tables[TEST_EVENTS]
+        return index_logs(self.data, [self.data.log], self.clock, self.test, prefixes)
 
     def cut(self, history: History, number: int) -> Cut | None:
         whole = history.without_prefixes()

@@ -49,6 +49,6 @@ def parse_spec(values: Mapping[str, Any], source: str) -> Spec:
 def _require_own_keys(table: HoldoutSpec) -> None:
     take = table.take
     require(take in HOLDOUTS, f"holdout.take: there is no {take!r}. {suggest(take, HOLDOUTS)}")
-    for key in sorted(table.model_fields_set - {"take", *HOLDOUTS[take].keys}):
+    for key in sorted(table.model_fields_set - {"take", "learn_from_test", *HOLDOUTS[take].keys}):
         owners = " or ".join(f'"{name}"' for name, kind in HOLDOUTS.items() if key in kind.keys)
         raise ValueError(f'holdout: `{key}` goes with take = {owners}, not with take = "{take}".')

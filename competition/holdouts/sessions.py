@@ -36,7 +36,7 @@ logger = logging.getLogger("shortlist")
 
 
 class Sessions(Holdout):
-    keys = "test", "hide", "masked", "learn_from_test"
+    keys = "test", "hide", "masked"
     max_folds = 4
     keeps_users = False
 
@@ -78,9 +78,7 @@ class Sessions(Holdout):
             counts = f"{MAX_EVENTS:,}", f"{len(log):,}"
             logger.info("learning from the latest %s of %s events", *counts)
             log = subset(log, _latest_before(log.time, np.inf))
-        history = index_logs(self.data, [log, self.prefixes], self.clock, self.test)
-        private = not self.spec.learn_from_test
-        return replace(history, prefix_events=len(self.prefixes), private_prefixes=private)
+        return index_logs(self.data, [log], self.clock, self.test, self.prefixes)
 
     def parent(self, number: int) -> History:
         """A long log is read from its latest events, so each fold takes its own slice of it."""
@@ -98,7 +96,9 @@ class Sessions(Holdout):
         drawn = occurring(within[np.argsort(draws)[: SPARE_SESSIONS * MAX_SESSIONS]], len(began))
         kept = _latest_before(log.time, start) | (drawn[log.user.codes] & (log.time < end))
         history = index_logs(self.data, [subset(log, kept)], self.clock, self.test)
-        return replace(history, private_prefixes=not self.spec.learn_from_test)
+        leads = {name: table.lead for name, table in self.history.side_tables.items()}
+        sides = {n: replace(table, lead=leads[n]) for n, table in history.side_tables.items()}
+        return replace(history, side_tables=sides)
 
     def cut(self, history: History, number: int) -> Cut | None:
         whole = history.without_prefixes()

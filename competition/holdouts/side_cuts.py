@@ -3,6 +3,9 @@
 A user's rows are known until their request, and all other rows until the history ends. If the
 test's users typically have rows from after their requests, a fold's users keep as many days more.
 Without times to cut at, as in a random split, a table stays whole.
+
+Where requests may not use later rows, such a table is kept for all of the test's span, as it is
+read only up to each request. Its summaries of users and items hold no such row.
 """
 
 from collections.abc import Mapping
@@ -18,7 +21,7 @@ from shortlist.competition.holdouts.cut import Cut
 from shortlist.competition.holdouts.profile import TestProfile
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.side_tables import SideTable
-from shortlist.competition.table import concat
+from shortlist.competition.table import Events, concat
 from shortlist.competition.text import text_index
 
 
@@ -27,10 +30,18 @@ def for_the_test(history: History, tables: Mapping[str, SideTable], test: TestPr
     history = replace(history, side_tables=dict(tables))
     if not any(table.spec.time for table in tables.values()):
         return history
-    end = history.window.start if history.has_calendar else np.inf
+    end = _end(history) if history.has_calendar or not history.sees_later_rows else np.inf
     users = text_index() if test.users is None else test.users
     asked = pd.Series(end if test.times is None else test.times, users).groupby(level=0).min()
-    tables = {name: replace(table, lead=_lead(table, asked, end)) for name, table in tables.items()}
+    asked = _prefix_ends(history) if _stops_at_prefixes(history) else asked
+
+    def with_lead(table: SideTable) -> SideTable:
+        lead = _lead(table, asked, end)
+        if lead is not None and history.ordered and not history.sees_later_rows:
+            lead = max(lead, float(table.rows.time.max() - end))
+        return replace(table, lead=lead)
+
+    tables = {name: with_lead(table) for name, table in tables.items()}
     return _cut_at(replace(history, side_tables=tables), asked, end)
 
 
@@ -38,31 +49,67 @@ def for_a_fold(cut: Cut) -> Cut:
     history, hidden = cut.history, cut.hidden
     if not any(table.spec.time for table in history.side_tables.values()):
         return cut
-    end, asked = np.inf, pd.Series([], text_index(), float)
-    if history.has_calendar:
-        end = history.window.start
-    elif history.ordered:
-        end = np.nextafter(history.learnable.events.time.max(initial=-np.inf), np.inf)
-    if history.roles.request_time or (history.ordered and not history.has_calendar):
+    asked = pd.Series([], text_index(), float)
+    if _stops_at_prefixes(history):
+        asked = _prefix_ends(history)
+    elif history.roles.request_time or (history.ordered and not history.has_calendar):
         rows = concat([hidden, *filter(None, [cut.negatives])])
         asked = pd.Series(rows.time, cut.user_ids[rows.user]).groupby(level=0).min()
-    return replace(cut, history=_cut_at(history, asked, end))
+    return replace(cut, history=_cut_at(history, asked, _end(history)))
+
+
+def _end(history: History) -> float:
+    """When the log that models learn from ends."""
+    if history.has_calendar:
+        return history.window.start
+    if not history.ordered:
+        return np.inf
+    return float(np.nextafter(history.learnable.events.time.max(initial=-np.inf), np.inf))
+
+
+def _stops_at_prefixes(history: History) -> bool:
+    """Whether a request is made at its session's last known event, and may use nothing later."""
+    return not (history.sees_later_rows or history.roles.request_time)
+
+
+def _prefix_ends(history: History) -> pd.Series:
+    return _latest_times(history.events.take(slice(-history.prefix_events, None)), history)
+
+
+def _latest_times(events: Events, history: History) -> pd.Series:
+    """By user id."""
+    latest = pd.Series(events.time).groupby(events.user).max()
+    return latest.set_axis(history.users.ids[latest.index])
 
 
 def _cut_at(history: History, asked: pd.Series, end: float) -> History:
     """`asked` holds the time of each user's first request to predict."""
     if history.roles.request_time and not history.ordered:
         # Generators learn from the labelled rows, whose users' later rows could hold the labels.
-        events = history.events
-        latest = pd.Series(events.time).groupby(events.user).max()
-        asked = asked.combine_first(latest.set_axis(history.users.ids[latest.index]))
+        asked = asked.combine_first(_latest_times(history.events, history))
     users, items, tables = history.users, history.items, dict(history.side_tables)
     for name, table in tables.items():
         if table.spec.time:
             tables[name] = table = table.before(_moments(table, asked, end))
-            users = table.summarised("user", users) if table.spec.user else users
-            items = table.summarised("item", items) if table.spec.item else items
+            of_users, of_items = _to_summarise(table, history, asked, end)
+            users = of_users.summarised("user", users) if table.spec.user else users
+            items = of_items.summarised("item", items) if table.spec.item else items
     return replace(history, users=users, items=items, side_tables=tables)
+
+
+def _to_summarise(
+    table: SideTable, history: History, asked: pd.Series, end: float
+) -> tuple[SideTable, SideTable]:
+    """The rows that describe users, and those that describe items.
+
+    Models learn from the columns of items and of seen users, so those can't run past the log.
+    """
+    if history.sees_later_rows:
+        return table, table
+    table, frozen = replace(table, lead=None), asked.clip(upper=end)
+    is_seen = history.learnable.seen[history.user_rows(asked.index)]
+    of_users = table.before(_moments(table, frozen.where(is_seen, asked), end))
+    return of_users, table.before(_moments(table, frozen, end))
 
 
 def _moments(table: SideTable, asked: pd.Series, end: float) -> Floats | float:

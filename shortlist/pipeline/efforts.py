@@ -9,6 +9,7 @@ DEFAULT_SOURCES = [
     *("repurchase", "covisit", "rp3beta", "two-hops", "session-knn", "attributes", "item2vec"),
     *("ease", "svd", "als", "bpr", "naive-bayes", "word2vec", "context", "classifier"),
     *("text-match", "text-knn", "side-rows", "side-walk", "friends"),
+    *("trending", "recent-covisit"),
 ]
 DEFAULT_RANKERS = ["binary", "listnet"]
 
@@ -47,6 +48,7 @@ EFFORTS: dict[Effort, dict[str, Any]] = {
         "sources": [
             *("repurchase", "covisit", "rp3beta", "naive-bayes", "context"),
             *("text-match", "text-knn", "side-rows", "friends"),
+            *("trending", "recent-covisit"),
         ],
         "rankers": ["binary"],
         "trial": {"least_gain": 0},

@@ -151,7 +151,7 @@ def training_folds(
     """Labelled candidates with their features, from the latest folds until there are enough."""
     recipe, task, folds = job.recipe, predicted.task, list[TrainingFold]()
     settings, own_sources = recipe.settings.ranker, any(map(recipe.is_own, recipe.sources))
-    from_each = settings.positives // (FEWEST_WINDOWS if predicted.history.has_calendar else 1)
+    from_each = settings.positives // _fewest_folds(predicted.history)
     chain = job.competition.folds(track)
     for fold in islice(chain.training_folds(predicted.number), settings.windows or chain.max_folds):
         starts = [older.fingerprint for older in warm_starts(job, fold.history, recipe.sources)]
@@ -169,6 +169,13 @@ def training_folds(
         if positives >= settings.positives or (too_costly and may_stop):
             break
     return folds
+
+
+def _fewest_folds(history: History) -> int:
+    """Folds of dated sessions are windows too, but a long log's are too costly to add."""
+    dated_sessions = history.prefix_events and history.has_timed_requests
+    affordable = FEWEST_WINDOWS * len(history.events) <= MAX_FITTED_EVENTS
+    return FEWEST_WINDOWS if history.has_calendar or (dated_sessions and affordable) else 1
 
 
 def sample_candidates(job: Job, fold: Fold, audience: Audience, enough: int) -> TrainingRows | None:

@@ -45,7 +45,7 @@ RECALL_BAR = 5
 # A generated column needs this share of `least_gain`, as it costs far less than a source.
 COLUMN_BAR = 0.2
 SMALL_RANKER = RankerSettings(trees=50, leaves=16, learning_rate=0.2, feature_fraction=0.4)
-HELD_OUT = 0.3  # the share of the users on whom later rankers are judged
+HELD_OUT = 0.3  # the share of the rows or users on which later rankers are judged
 # The sources that serve new users stay if at least this share of the fold's users are new.
 NEW_USERS = 0.01
 
@@ -141,7 +141,7 @@ def _useless_parts(job: Job, fold: Fold) -> Trial:
         return Trial()
     samples = with_features(job, rows, fold.history, fold.history, "seen").samples
     examples = Examples.of(samples, grade_gain=task.grade_gain)
-    training, held_out = examples.split(HELD_OUT, recipe.seed)
+    training, held_out = _split(examples, rows.sampled, recipe.seed)
     if not training.has_positives:
         return Trial()
 
@@ -170,6 +170,16 @@ def _useless_parts(job: Job, fold: Fold) -> Trial:
         "rankers": [name for name in rankers if _dcg_gain(trained(name), first, held_out) < bar],
     }
     return Trial(dropped, unused=unused)
+
+
+def _split(examples: Examples, fold: Fold, seed: int) -> tuple[Examples, Examples]:
+    """Rows to train on, and to judge on: the latest where the test is later, or else some users'."""
+    history = fold.history
+    if history.ordered and not history.sees_later_rows:
+        moments = np.asarray(fold.requests.moments(history))[examples.query]
+        if (late := moments > np.nanquantile(moments, 1 - HELD_OUT)).any():
+            return examples.take(~late), examples.take(late)
+    return examples.split(HELD_OUT, seed)
 
 
 def _redundant(weak: list[str], pool: Pool, rows: TrainingRows, bar: float) -> list[str]:
