@@ -249,6 +249,11 @@ class History:
         return np.bincount(self.learnable.bought.indices, minlength=len(self.items))
 
     @cached_property
+    def catalogue_size(self) -> int:
+        """How many items are sold or listed. Those that only later test rows name don't count."""
+        return max(int(np.count_nonzero(self.sold | self.items.listed)), 1)
+
+    @cached_property
     def available(self) -> Bools:
         """(items,) what could be bought next: all but items created after the window.
 

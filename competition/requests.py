@@ -80,7 +80,7 @@ class Requests:
 
         NaN for a user with no step. None if the requests have no time.
         """
-        if self.time is not None or not history.has_timed_requests:
+        if history.roles.request_time or not history.has_timed_requests:
             return self.time
         rows, latest, _ = history.sequences.block(self.users, 1)
         moments = np.full(len(self), np.nan)

@@ -78,5 +78,6 @@ def _mean_lifts(traits: sparse.csr_array, table: Floats, pairs: Pairs) -> Floats
 
 
 def _log_lift(counts: Floats) -> Floats:
+    counts = counts.astype(float)  # so that the sums don't depend on how many columns are empty
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0) / max(counts.sum(), 1e-9))
     return np.log((counts + SMOOTHING) / (expected + SMOOTHING)).astype(np.float32)

@@ -36,7 +36,7 @@ class ItemSales(Feature):
         activity = np.log(history.sequences.lengths.clip(1), dtype=np.float32)
         self.by_item = {
             # Relative, so that a fold and the fuller history after it are on one scale.
-            "buyers": history.buyers / max(history.buyers.mean(), 1e-9),
+            "buyers": history.buyers / max(history.buyers.sum() / history.catalogue_size, 1e-9),
             "buyer_activity": means(events.item, activity[events.user], items),
         }
         for number, kind in enumerate(history.kinds):

@@ -37,7 +37,7 @@ class Segments(Feature):
 
     def learn(self, history: History) -> None:
         users, recent = history.users, recent_purchases(history)
-        count = np.clip(MAX_CELLS // max(len(history.items), 1), FEWEST_TRAITS, MAX_TRAITS)
+        count = np.clip(MAX_CELLS // history.catalogue_size, FEWEST_TRAITS, MAX_TRAITS)
         traits = {name: column.members for name, column in users.categories.items()}
         for name, column in users.numbers.items():  # which may be declared as a category too
             traits[f"{name}_range" if name in users.categories else name] = _deciles(column)

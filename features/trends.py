@@ -26,7 +26,7 @@ class Trends(Feature):
         return history.has_calendar
 
     def learn(self, history: History) -> None:
-        floor = SPAN_FLOOR / max(len(history.items), 1)
+        floor = SPAN_FLOOR / history.catalogue_size
         short, middle, long = (sales_shares(history, span) + floor for span in SPANS)
         self.by_item = {
             "short_trend": np.log(short / middle),

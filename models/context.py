@@ -134,7 +134,7 @@ class ContextCounts(Generator):
         choices, items = Choices.of(history, self.settings.max_events), len(history.items)
         self.fields = Fields.of(history, choices)
         values = self.fields.values(history, choices.requests, choices.holdings)
-        self.popularity = _popularity(choices.item, choices.weights, items)
+        self.popularity = _popularity(choices.item, choices.weights, history)
         self.popular = history.ranked(self.popularity)[:PROPOSED]
         self.popularity[~history.available] = np.nan
 
@@ -145,7 +145,7 @@ class ContextCounts(Generator):
                 for (name, strength), key in zip(links, keys, strict=True)
             ]
 
-        search = _Search(choices, values, items)
+        search = _Search(choices, values, history)
         self.alone = {name: counted([(name, search.strength_of(name))]) for name in values}
         self.chains: list[list[tuple[str, _Counts]]] = []
         left = list(values)
@@ -211,12 +211,13 @@ class _Shares(_Chain):
 class _Search:
     """Greedy selection of fields, by the likelihood of held-out choices given the others."""
 
-    def __init__(self, choices: Choices, values: dict[str, Ints], items: int) -> None:
+    def __init__(self, choices: Choices, values: dict[str, Ints], history: History) -> None:
         latest = slice(-TRIED_CHOICES, None)
         self.values = {name: column[latest] for name, column in values.items()}
-        self.item, self.held_out, self.items = choices.item[latest], choices.held_out[latest], items
+        self.item, self.held_out = choices.item[latest], choices.held_out[latest]
+        self.items = len(history.items)
         self.counted = choices.weights[latest] * ~self.held_out
-        self.start = _popularity(self.item, self.counted, items)[self.item[self.held_out]]
+        self.start = _popularity(self.item, self.counted, history)[self.item[self.held_out]]
 
     def strength_of(self, name: str) -> float:
         return self._step(self.values[name], self.start)[1]
@@ -246,9 +247,10 @@ def _likelihood(p: Floats) -> float:
     return float(np.log(p).sum() / max(len(p), 1))
 
 
-def _popularity(item: Ints, weights: Floats, items: int) -> Floats:
-    counts = np.bincount(item, weights, items) + 1 / max(items, 1)
-    return counts / counts.sum()
+def _popularity(item: Ints, weights: Floats, history: History) -> Floats:
+    """With one pseudo-choice, which the catalogue's items share."""
+    counts = np.bincount(item, weights, len(history.items)) + 1 / history.catalogue_size
+    return counts / (weights.sum(dtype=float) + 1)
 
 
 def _joined(key: Ints, values: Ints) -> Ints:

@@ -173,7 +173,7 @@ def _useless_parts(job: Job, fold: Fold) -> Trial:
 
 
 def _split(examples: Examples, fold: Fold, seed: int) -> tuple[Examples, Examples]:
-    """Rows to train on, and to judge on: the latest where the test is later, or else some users'."""
+    """The training and held-out rows: split by time where the test is later, or else by user."""
     history = fold.history
     if history.ordered and not history.sees_later_rows:
         moments = np.asarray(fold.requests.moments(history))[examples.query]

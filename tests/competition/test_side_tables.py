@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import shortlist
+from shortlist.features.aggregates import Aggregates
 from shortlist.features.feature import Pairs
-from shortlist.features.side import SideTables
 
 DAY = pd.Timestamp("2024-01-01")
 EVENTS = {"file": "log", "user": "user", "item": "item"}
@@ -42,7 +42,7 @@ def features(competition, users, items):
     pairs = Pairs.of_all(
         history.user_rows(pd.Index([*users])), history.items.ids.get_indexer([*items])
     )
-    return {n: c.tolist() for n, c in SideTables().fit(history).columns(pairs).items()}
+    return {n: c.tolist() for n, c in Aggregates().fit(history).columns(pairs).items()}
 
 
 def test_a_users_rows_give_every_value_the_sum_and_the_count():
@@ -80,20 +80,15 @@ def test_a_table_of_pairs_counts_and_averages_each_pairs_rows():
     rows = {"user": [*"aaac"], "item": [*"zzxq"], "stars": [1, 4, np.nan, 5]}
     competition = load({"user": "user", "item": "item", "numbers": ["stars"]}, rows)
     found = features(competition, "a", "xyz")
-    assert found["side_extra_rows"] == [1, 0, 2]
-    assert found["side_extra_user_rows"] == [3, 3, 3]
-    np.testing.assert_array_equal(found["side_extra_stars_mean"], [np.nan, np.nan, 2.5])
+    assert found["side_extra_user_item_count"] == [1, 0, 2]
+    assert found["side_extra_user_count"] == [3, 3, 3]
+    np.testing.assert_array_equal(found["side_extra_user_item_stars_mean"], [np.nan, np.nan, 2.5])
 
 
 def test_a_table_of_users_and_a_category_reaches_each_item_in_it():
     table = {"user": "user", "item": "follows", "item_category": "firm"}
     competition = load(table, {"user": ["b"], "follows": ["acme"]}, rules=RANDOM | {"items": ITEMS})
-    assert features(competition, "ab", "xyz")["side_extra_rows"] == [0, 0, 0, 1, 1, 0]
-
-
-def test_friends_give_the_share_of_them_who_took_the_item():
-    competition = load({"user": "user", "friend": "pal"}, {"user": [*"aa"], "pal": [*"bc"]})
-    assert features(competition, "ab", "xyz")["side_extra_took"] == [0.5, 0.5, 0.5, 0, 0, 0]
+    assert features(competition, "ab", "xyz")["side_extra_user_item_count"] == [0, 0, 0, 1, 1, 0]
 
 
 VIEWS = {"user": "user", "time": "at", "categories": ["page"]}
@@ -168,7 +163,7 @@ def test_a_function_is_handed_the_folds_tables(tmp_path):
         return rows.groupby(["who", "what"]).size().rename_axis(["user", "item"])
 
     run = shortlist.run(competition, effort="quick", features=[viewed], out=tmp_path)
-    assert "side_extra_rows" in run.record.tracks["main"].meanings
+    assert "side_extra_user_item_count" in run.record.tracks["main"].meanings
     assert len({cutoff for _, cutoff, _ in latest}) > 2
     assert all(last < cutoff and same_type for last, cutoff, same_type in latest)
 

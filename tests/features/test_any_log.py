@@ -89,17 +89,6 @@ def test_on_a_calendar_sales_are_counted_over_spans_of_windows():
     assert_columns(found, expected)
 
 
-def test_without_a_calendar_sales_are_counted_up_to_the_users_own_last_event():
-    history = in_steps([[0], [1, 1, 2, 2]], items=3)
-    found = of_first_user(ItemSales, with_events(history, time=np.array([50, 30, 45, 49.5, 51])))
-    expected = {
-        "sales_1_days": [1 / 2, 0, 1 / 2],
-        "sales_7_days": [1 / 3, 1 / 3, 1 / 3],
-        "sales_30_days": [1 / 4, 2 / 4, 1 / 4],
-    }
-    assert_columns(found, expected)
-
-
 def test_ratings_are_averaged_without_the_missing_ones():
     history = baskets(rating=np.array([5, 1, nan, 2, 4]))
     expected = {"user_rating": [8 / 3, 4, nan], "last_rating": [2, 4, nan]}

@@ -1,7 +1,6 @@
 """What every family of features must do, whatever it computes."""
 
 from dataclasses import replace
-from fnmatch import fnmatch
 from functools import cache
 
 import numpy as np
@@ -88,7 +87,8 @@ def test_a_block_without_candidates_gives_empty_columns(family, clock):
 @on_every_clock
 def test_every_column_has_its_meaning_written_down(family, clock):
     columns = every_pair(family, replace(shared_market(), clock=clock), paid=PAID)
-    assert [name for name in columns if not any(fnmatch(name, m) for m in family.meanings)] == []
+    fitted = family().fit(replace(shared_market(), clock=clock))
+    assert [name for name in columns if not fitted.meaning(name)] == []
 
 
 @pytest.mark.parametrize(("family", "clock"), families_on(NoOrder()))
@@ -106,7 +106,7 @@ def test_a_private_opening_changes_no_column_of_another_user(family, clock):
     def others_columns(*opening):
         events = history.events.take(np.r_[:known, : len(opening)])
         events.user[known:], events.item[known:], events.time[known:] = NEWCOMER, opening, 99
-        opened = replace(history, events=events, prefix_events=len(opening))
+        opened = replace(history, events=events, prefix_events=len(opening), learn_from_test=False)
         return {name: c[:NEWCOMER] for name, c in every_pair(family, opened, paid=PAID).items()}
 
     np.testing.assert_equal(others_columns(0, 3), others_columns(1, 1, 4, UNSOLD[0]))

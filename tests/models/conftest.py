@@ -3,7 +3,12 @@ import pytest
 from shortlist.features.store import Store
 from shortlist.models.registry import GENERATORS
 from shortlist.models.side_source import SideSource
-from tests.models.histories import with_bios, with_context, with_wishes_and_friends
+from tests.models.histories import (
+    with_bios,
+    with_context,
+    with_timed_steps,
+    with_wishes_and_friends,
+)
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -23,6 +28,8 @@ def fit():
             history = with_bios(history)
         if issubclass(generator, SideSource) and not history.side_tables:
             history = with_wishes_and_friends(history)
+        if "steps" in generator.needs and history.has_calendar:
+            history = with_timed_steps(history)
         return generator(generator.Settings(**settings), seed=seed, store=store).fit(history)
 
     return fitted

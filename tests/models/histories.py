@@ -109,6 +109,11 @@ def with_context(history):
     )
 
 
+def with_timed_steps(history):
+    """Requests for a next step, with times of their own. One that gives none sees every event."""
+    return replace(history, clock=Steps(), roles=replace(history.roles, request_time=True))
+
+
 def with_bios(history):
     """Each user's text names what they like, and their ids make the texts differ."""
     users = history.users

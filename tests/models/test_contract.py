@@ -32,10 +32,12 @@ from tests.models.histories import (
     with_bios,
     with_context,
     with_events,
+    with_timed_steps,
     with_wishes_and_friends,
 )
 
 EVERYONE = np.arange(STRANGER + 1)
+NEXT_ONLY = ("recent-covisit",)  # which propose only what came right after the user's items
 shared_market = cache(market)
 
 
@@ -100,7 +102,9 @@ def test_it_scores_unsold_items_exactly_if_it_says_so(generator):
 
 def test_a_user_of_whom_nothing_is_known_gets_a_list_only_from_models_with_a_prior(generator):
     served = bool(listed(propose(generator, np.array([STRANGER]), 5)))
-    assert served == (generator.name in ("popularity", "two-tower") or "context" in generator.needs)
+    assert served == (
+        generator.name in ("popularity", "trending", "two-tower") or "context" in generator.needs
+    )
 
 
 def test_without_tables_it_names_what_it_lacks_or_works(fit, name):
@@ -113,7 +117,7 @@ def test_without_tables_it_names_what_it_lacks_or_works(fit, name):
         clock=NoOrder(),
     )
     rich = with_bios(with_wishes_and_friends(with_context(shared_market(True))))
-    assert GENERATORS[name].lacks(rich) is None
+    assert GENERATORS[name].lacks(with_timed_steps(rich)) is None
     assert bool(GENERATORS[name].lacks(bare)) == bool(GENERATORS[name].needs)
     if not GENERATORS[name].needs:
         assert listed(propose(fit(name, bare), np.array([0]), 5))
@@ -135,13 +139,15 @@ def test_three_items_give_at_most_three_ids_for_fifty_slots(fit, name, repeats):
     purchases = [(0, 0, 90), (1, 0, 91), (1, 1, 92), (1, 2, 93), (2, 1, 94)]
     proposed = propose(fit(name, shop(purchases, 3, 3, repeats)), np.array([0]), 50)
     assert proposed.shape == (1, 50)
-    assert sorted(listed(proposed)) == ([0] if repeats else [1, 2])
+    assert sorted(listed(proposed)) == ([0] if repeats else [1] if name in NEXT_ONLY else [1, 2])
 
 
 def test_owned_items_leave_no_filler_even_for_a_user_who_owns_all(fit, name):
     purchases = [(0, 0, 90), (0, 1, 90), *((1, item, 95) for item in range(5)), (2, 4, 96)]
     some, all_five = propose(fit(name, shop(purchases, 3, 5)), np.array([0, 1]), 5)
-    assert sorted(listed(some)) == ([] if name == "repurchase" else [2, 3, 4])
+    assert sorted(listed(some)) == (
+        [] if name == "repurchase" else [2] if name in NEXT_ONLY else [2, 3, 4]
+    )
     assert listed(all_five) == []
 
 
@@ -149,7 +155,8 @@ def test_tied_items_come_in_the_order_of_their_ids(fit, name):
     purchases = [(user, item, 95) for user in range(4) for item in range(6)]
     generator = fit(name, shop(purchases, 4, 6, repeats=True))
     scores = table(generator, [0])[0]
-    expected = sorted(range(6), key=lambda item: (-scores[item], item))
+    scored = np.flatnonzero(~np.isnan(scores)) if name in NEXT_ONLY else range(6)
+    expected = sorted(scored, key=lambda item: (-scores[item], item))
     assert listed(propose(generator, np.array([0]), 6)) == expected
 
 
@@ -230,6 +237,7 @@ def test_a_private_opening_describes_its_own_session_and_no_other(fit, name, his
     one, other = (table(fit(name, opened_with(*items))) for items in [(0, 3), (1, 4, UNSOLD[0])])
     assert_array_equal(one[:NEWCOMER], other[:NEWCOMER])
     ignores_events = name in ("popularity", "naive-bayes", "context", "side-rows", "friends")
+    ignores_events |= name == "trending"
     ignores_events |= "queries" in GENERATORS[name].needs
     assert np.array_equal(one[NEWCOMER], other[NEWCOMER], equal_nan=True) == ignores_events
 
