@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import pandas as pd
+
 from shortlist.competition.entities import Entities, Groups
 from shortlist.competition.side_tables import SideTable
 from shortlist.competition.spec import Spec
@@ -18,6 +20,12 @@ class Data:
     users: Entities  # their declared table, and the summaries of the undated side tables
     items: Entities
     groups: dict[str, Groups]
+
+    @property
+    def item_ids(self) -> list[pd.Index]:
+        """The items of each table that may bring any of its own."""
+        sides = (table.rows for table in self.side_tables.values() if table.announces_items)
+        return [self.items.ids, *(rows.item.categories for rows in (*self.tables.values(), *sides))]
 
     @property
     def log(self) -> Log:

@@ -111,6 +111,15 @@ class History:
         """Whether a request has text to search by: its own, or its user's."""
         return bool(self.roles.request_text or self.users.text)
 
+    @cached_property
+    def end(self) -> float:
+        """When the log that models learn from ends. Without an order, it has no end."""
+        if self.has_calendar:
+            return self.window.start
+        if not self.ordered:
+            return np.inf
+        return float(np.nextafter(self.learnable.events.time.max(initial=-np.inf), np.inf))
+
     @property
     def window(self) -> Window:
         if not isinstance(self.clock, Window):

@@ -46,7 +46,7 @@ class Naming:
                 *(log.user.categories for log in logs),
                 *(track.users for track in tracks),
             ],
-            events.item: [competition.items.ids, *(log.item.categories for log in logs)],
+            events.item: competition.item_ids,
         }
         for name, column in competition.log.categories.items():
             values.setdefault(name, [column.categories])

@@ -1,9 +1,10 @@
 """Trending items: the commonest in the rows just before each request.
 
-score(request, item) = Σ over the dated tables of the item's share of their last 5,000 rows before
-                       the request, whose weights halve with every 1,000
+score(request, item) = Σ over the dated tables of the item's share of their rows before the request
+weight of a row      = 1 / (30 + the rows since)
 
-The rows of earlier test requests count too, so it proposes items that first appear during the test.
+Such weights favour no one scale of time, so they suit a table of any pace. A table that has stopped
+counts for less. Earlier test rows count too, so it proposes items that are new in the test.
 """
 
 from dataclasses import dataclass
@@ -19,44 +20,58 @@ from shortlist.competition.options import Options
 from shortlist.competition.requests import Requests
 from shortlist.features.keyed_tables import KeyedTable, keyed_tables
 from shortlist.features.matrix.groupwise import places
-from shortlist.features.matrix.sparse import row_shares
+from shortlist.features.matrix.sparse import row_shares, scale_rows
 from shortlist.models.generator import Generator
 from shortlist.models.scores import SparseScores
 
-# Rows are counted in batches, so many to a half-life, and a request adds up so many batches.
-BATCHES_PER_HALF_LIFE, BATCHES = 5, 25
+# A row counts half when this many more have come.
+HALF_WEIGHT_ROWS = 30
+# All but the latest rows are counted in batches of this many.
+BATCH = 100
 
 
 @dataclass(frozen=True)
 class _Stream:
     table: KeyedTable
-    batch: int  # rows in each
     batches: sparse.csr_array  # (batches, item keys) counts
     items: sparse.csr_array  # (item keys, items)
 
     @classmethod
-    def of(cls, table: KeyedTable, batch: int) -> Self:
+    def of(cls, table: KeyedTable) -> Self:
         assert table.items is not None
         rows = len(table.rows)
-        starts = np.append(np.arange(0, rows, batch), rows)
+        starts = np.append(np.arange(0, rows, BATCH), rows)
         entries = np.ones(rows, np.float32), table.rows.item.astype(np.int32), starts
         batches = sparse.csr_array(entries, (len(starts) - 1, table.items.shape[1]))
         batches.sum_duplicates()
-        return cls(table, batch, batches, table.items.T.tocsr())
+        return cls(table, batches, table.items.T.tocsr())
 
-    def shares(self, moments: Floats) -> sparse.csr_array:
-        """(moments, items). The rows after the last whole batch are counted one by one."""
-        whole, rest = np.divmod(self.table.before(moments), self.batch)
-        row = np.repeat(np.arange(len(moments)), np.minimum(whole, BATCHES))
-        age = places(row)
-        weights = np.exp2(-(age + 1) / BATCHES_PER_HALF_LIFE, dtype=np.float32)
-        shape = len(moments), self.batches.shape[0]
-        counts = sparse.csr_array((weights, (row, whole[row] - 1 - age)), shape) @ self.batches
+    def shares(self, moments: Floats, rows: int) -> sparse.csr_array:
+        """(moments, items) over about so many `rows`, of which a batch or two go one by one."""
+        ends = self.table.before(moments)
+        whole = (ends // BATCH - 1).clip(0)
 
-        row = np.repeat(np.arange(len(moments)), rest)
-        items = self.table.rows.item[whole[row] * self.batch + places(row)]
-        latest = sparse.csr_array((np.ones(len(row), np.float32), (row, items)), counts.shape)
-        return row_shares((counts + latest) @ self.items)
+        row = np.repeat(np.arange(len(ends)), np.minimum(whole, rows // BATCH))
+        batch = whole[row] - 1 - places(row)
+        entries = _weights(ends[row] - (batch + 0.5) * BATCH), (row, batch)
+        counts = sparse.csr_array(entries, (len(ends), self.batches.shape[0])) @ self.batches
+
+        row = np.repeat(np.arange(len(ends)), ends - whole * BATCH)
+        since = places(row)
+        entries = _weights(since), (row, self.table.rows.item[ends[row] - 1 - since])
+        shares = row_shares((counts + sparse.csr_array(entries, counts.shape)) @ self.items)
+        return scale_rows(shares, self._freshness(moments, ends))
+
+    def _freshness(self, moments: Floats, ends: Ints) -> Floats:
+        """Of the time from its latest rows' start to the request, the share that they cover."""
+        time = self.table.rows.time
+        first, last = time[(ends - HALF_WEIGHT_ROWS).clip(0)], time[(ends - 1).clip(0)]
+        is_stale = (moments > last) & (last > first)
+        return np.divide(last - first, moments - first, np.ones(len(ends)), where=is_stale)
+
+
+def _weights(rows_since: Floats | Ints) -> Floats:
+    return (1 / (HALF_WEIGHT_ROWS + rows_since)).astype(np.float32)
 
 
 class Trending(Generator):
@@ -68,14 +83,13 @@ class Trending(Generator):
     fusion_weight = 2.0
 
     class Settings(Options):
-        half_life: PositiveInt = 1000
-        """A row counts half when this many more have come."""
+        rows: PositiveInt = 4000
+        """How many of each table's latest rows count."""
 
     def learn(self, history: History) -> None:
         self.reads_context = history.roles.request_time
-        batch = max(self.settings.half_life // BATCHES_PER_HALF_LIFE, 1)
         tables = (t for t in keyed_tables(history) if t.rows.dated and t.items is not None)
-        self.streams = [_Stream.of(table, batch) for table in tables]
+        self.streams = [*map(_Stream.of, tables)]
 
     def scores(self, users: Ints) -> SparseScores:
         return self.answer(Requests(users))
@@ -84,4 +98,5 @@ class Trending(Generator):
         moments = requests.moments(self.history)
         moments = np.full(len(requests), np.nan) if moments is None else moments
         none = sparse.csr_array((len(requests), len(self.history.items)), dtype=np.float32)
-        return SparseScores(sum((stream.shares(moments) for stream in self.streams), none))
+        each = (stream.shares(moments, self.settings.rows) for stream in self.streams)
+        return SparseScores(sum(each, none))

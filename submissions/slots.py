@@ -19,14 +19,14 @@ def known_ids(competition: Competition, track: Track) -> pd.Index:
     """Every id that the track's lists could hold."""
     if track.spec.groups:
         return competition.groups[track.spec.groups].ids
-    others = [log.item.categories for log in competition.tables.values()]
+    listed, *others = competition.item_ids
     if track.allowed is not None:
         others.append(track.allowed)
     if track.candidates is not None:
         others.append(track.candidates.ids)
     if track.spec.none:
         others.append(text_index([track.spec.none]))
-    return competition.items.ids.append(others).unique()
+    return listed.append(others).unique()
 
 
 @dataclass(frozen=True)

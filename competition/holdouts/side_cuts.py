@@ -30,7 +30,7 @@ def for_the_test(history: History, tables: Mapping[str, SideTable], test: TestPr
     history = replace(history, side_tables=dict(tables))
     if not any(table.spec.time for table in tables.values()):
         return history
-    end = _end(history) if history.has_calendar or not history.sees_later_rows else np.inf
+    end = history.end if history.has_calendar or not history.sees_later_rows else np.inf
     users = text_index() if test.users is None else test.users
     asked = pd.Series(end if test.times is None else test.times, users).groupby(level=0).min()
     asked = _prefix_ends(history) if _stops_at_prefixes(history) else asked
@@ -55,16 +55,7 @@ def for_a_fold(cut: Cut) -> Cut:
     elif history.roles.request_time or (history.ordered and not history.has_calendar):
         rows = concat([hidden, *filter(None, [cut.negatives])])
         asked = pd.Series(rows.time, cut.user_ids[rows.user]).groupby(level=0).min()
-    return replace(cut, history=_cut_at(history, asked, _end(history)))
-
-
-def _end(history: History) -> float:
-    """When the log that models learn from ends."""
-    if history.has_calendar:
-        return history.window.start
-    if not history.ordered:
-        return np.inf
-    return float(np.nextafter(history.learnable.events.time.max(initial=-np.inf), np.inf))
+    return replace(cut, history=_cut_at(history, asked, history.end))
 
 
 def _stops_at_prefixes(history: History) -> bool:

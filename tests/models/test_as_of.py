@@ -21,11 +21,12 @@ def sessions(log, prefixes, users=12, items=12, **more):
     return replace(history, events=events, prefix_events=len(prefixes))
 
 
-def test_trending_weighs_whole_batches_by_their_age_and_the_latest_rows_in_full(fit):
-    log = [(0, item, time) for time, item in enumerate([0, 0, 1, 1, 2])]
-    source = fit("trending", sessions(log, [(1, 3, 9)], items=4), half_life=10)
-    weights = np.array([2 * 2**-0.4, 2 * 2**-0.2, 1])
-    assert_allclose(table(source, [1])[0], [*weights / weights.sum(), NAN], rtol=1e-6)
+def test_trending_weighs_each_row_by_the_rows_since_up_to_its_limit(fit):
+    log = [(0, item, time) for time, item in enumerate(np.repeat([0, 1, 2, 3], [100, 100, 100, 5]))]
+    source = fit("trending", sessions(log, [(1, 3, 305)], items=4), rows=100)
+    each = 1 / (30 + np.arange(105))
+    weights = np.array([100 / (30 + 155), each[5:].sum(), each[:5].sum()])
+    assert_allclose(table(source, [1])[0], [NAN, *weights / weights.sum() * 29 / 30], rtol=1e-5)
 
 
 @pytest.mark.parametrize(("allowed", "proposed"), [(None, [0, 2]), (False, [0])])
@@ -34,10 +35,10 @@ def test_an_item_that_first_appears_in_the_test_trends_if_the_rules_allow(fit, a
     assert np.flatnonzero(table(fit("trending", history), [2])[0] > 0).tolist() == proposed
 
 
-def test_each_dated_table_has_an_equal_say_in_what_trends(fit):
-    history = sessions([(0, 0, 1)], [(1, 0, 9)], items=3)
-    views = side_table("views", history, [(2, 1, 3), (2, 2, 4), (2, 2, 9)])
-    assert_allclose(table(fit("trending", with_tables(history, views)), [1]), [[1, 0.5, 0.5]])
+def test_a_table_that_has_stopped_has_less_say_in_what_trends(fit):
+    history = sessions([(0, 0, 1), (0, 0, 2)], [(1, 0, 9)], items=3)
+    views = side_table("views", history, [(2, 1, 1), (2, 1, 8), (2, 2, 9)])
+    assert_allclose(table(fit("trending", with_tables(history, views)), [1]), [[1 / 8, 7 / 8, NAN]])
 
 
 def test_recent_covisit_follows_the_latest_moves_from_the_last_items(fit):
@@ -53,7 +54,7 @@ def test_recent_covisit_follows_the_latest_moves_from_the_last_items(fit):
 
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize(
-    ("name", "settings"), [("trending", {"half_life": 15}), ("recent-covisit", {})]
+    ("name", "settings"), [("trending", {"rows": 100}), ("recent-covisit", {})]
 )
 def test_no_row_at_or_after_a_request_changes_its_scores(fit, name, settings, seed):
     rng = np.random.default_rng(seed)
@@ -61,7 +62,7 @@ def test_no_row_at_or_after_a_request_changes_its_scores(fit, name, settings, se
     def drawn(count, users, times):
         return rng.integers(*zip(users, (0, 12), times, strict=True), (count, 3)).tolist()
 
-    log, earlier = drawn(100, (0, 5), (0, 10)), [*drawn(30, (5, 10), (10, 20)), (10, 3, 20)]
+    log, earlier = drawn(400, (0, 5), (0, 10)), [*drawn(30, (5, 10), (10, 20)), (10, 3, 20)]
     first, second = (
         table(fit(name, sessions(log, earlier + later), **settings), [10])
         for later in ([], drawn(40, (5, 10), (20, 22)))

@@ -237,7 +237,6 @@ def test_a_private_opening_describes_its_own_session_and_no_other(fit, name, his
     one, other = (table(fit(name, opened_with(*items))) for items in [(0, 3), (1, 4, UNSOLD[0])])
     assert_array_equal(one[:NEWCOMER], other[:NEWCOMER])
     ignores_events = name in ("popularity", "naive-bayes", "context", "side-rows", "friends")
-    ignores_events |= name == "trending"
     ignores_events |= "queries" in GENERATORS[name].needs
     assert np.array_equal(one[NEWCOMER], other[NEWCOMER], equal_nan=True) == ignores_events
 

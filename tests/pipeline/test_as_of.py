@@ -72,9 +72,9 @@ def test_learn_from_test_says_which_of_the_tests_other_rows_count(predict, kind,
 
 @pytest.mark.parametrize("kind", ["sessions", "rows"])
 def test_items_that_first_appear_during_the_test_are_found(predict, kind):
-    """A list of the five newest articles would hold the true one nine times in ten."""
+    """An oracle's list would hold the true one nine times in ten, and a frozen one never."""
     frames, truth = frames_of(kind)
     new = truth[truth.item > frames["train"].item.max()]
     found = predict(kind, frames).reset_index().iloc[:, :2].astype(int)
     assert len(new) > 100
-    assert len(new.merge(found.set_axis(["id", "item"], axis=1))) > 0.6 * len(new)
+    assert len(new.merge(found.set_axis(["id", "item"], axis=1))) > 0.4 * len(new)

@@ -55,7 +55,7 @@ SPACES: dict[str, dict[str, Any]] = {
     "side-rows": {"history_half_life": (0.3, 32.0), "history_rows": (20, 1000)},
     "side-walk": {"neighbours": (20, 500), "alpha": (0.0, 1.5), "beta": (0.0, 0.8)},
     "friends": _RECENCY,
-    "trending": {"half_life": (100, 20_000)},
+    "trending": {"rows": (200, 20_000)},
     "recent-covisit": {"moves": (30, 1000)},
     "session-knn": {"neighbours": (20, 500), "sharpness": (1.0, 4.0)},
     "attributes": {"sharpness": (0.5, 8.0), "beta": (0.0, 1.0)},
