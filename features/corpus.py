@@ -12,7 +12,6 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints
-from shortlist.features.matrix.best import Best
 
 Texts: TypeAlias = Mapping[str, pd.Index]  # (rows,) by field
 Vectors: TypeAlias = Any  # (rows, size) sparse or dense, each of length 1 or 0
@@ -40,8 +39,8 @@ class Corpus(ABC):
     @abstractmethod
     def nearest(
         self, queries: Vectors, n: int, among: Bools | None, skip: sparse.csr_array | None
-    ) -> Best:
-        """About each query's `n` nearest documents `among` some, without the pairs in `skip`."""
+    ) -> sparse.csr_array:
+        """(queries, documents) about the `n` nearest `among` some, less the pairs in `skip`."""
 
     @abstractmethod
     def cosines(

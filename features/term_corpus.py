@@ -62,7 +62,7 @@ class TermCorpus(Corpus):
 
     def nearest(
         self, queries: sparse.csr_array, n: int, among: Bools | None, skip: sparse.csr_array | None
-    ) -> Best:
+    ) -> sparse.csr_array:
         rows, costs = rows_of(queries), np.diff(self.index.indptr)[queries.indices]
         # By row, and then by weight for each entry of the index that the term takes to read.
         order = np.lexsort((-queries.data / costs, rows))
@@ -73,7 +73,7 @@ class TermCorpus(Corpus):
         found = searched @ self.index
         if among is not None:
             found.data *= among[found.indices]
-        return Best.of_matrix(found, n, skip)
+        return Best.of_matrix(found, n, skip).matrix(found.shape[1])
 
     def cosines(
         self,

@@ -21,6 +21,7 @@ from shortlist.models.session_knn import SessionKnn
 from shortlist.models.side_rows import SideRows
 from shortlist.models.side_walk import SideWalk
 from shortlist.models.svd import Svd
+from shortlist.models.text_encoder import TextEncoder
 from shortlist.models.text_knn import TextKnn
 from shortlist.models.text_match import TextMatch
 from shortlist.models.transformer import Transformer
@@ -56,6 +57,7 @@ GENERATORS: dict[str, type[Generator]] = {
         Classifier,
         TextMatch,
         TextKnn,
+        TextEncoder,
         Trending,
         RecentCovisit,
         SideRows,

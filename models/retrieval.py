@@ -102,7 +102,7 @@ class Matches(TextScores):
         return cls(available, available, items, items.together(query, fields), fields)
 
     def found(self, n: int, skip: sparse.csr_array | None) -> sparse.csr_array:
-        return self.items.nearest(self.whole, n, self.allowed, skip).matrix(len(self.allowed))
+        return self.items.nearest(self.whole, n, self.allowed, skip)
 
     def similarities(self, rows: Ints, items: Ints) -> Floats:
         return self.items.cosines([self.whole], self.items.whole, rows, items)[0].mean(axis=0)
@@ -186,7 +186,7 @@ class PastQueries:
         corpus = self.corpus
         fields = {name: corpus.embed(texts) for name, texts in query.items()}
         whole = corpus.together(query, fields)
-        near = corpus.nearest(whole, neighbours, None, None).matrix(self.labels.shape[0])
+        near = corpus.nearest(whole, neighbours, None, None)
         pairs = rows_of(near), near.indices
 
         def voted(queries: Vectors, documents: Vectors) -> sparse.csr_array:

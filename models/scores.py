@@ -13,12 +13,7 @@ from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.features.matrix.best import Best
 from shortlist.features.matrix.groupwise import places
 from shortlist.features.matrix.sparse import lookup, scale_columns
-from shortlist.features.matrix.vectors import rounded
-
-# Vectors are gathered this many numbers at a time, to stay in the CPU's cache.
-GATHERED = 100_000
-# The full users × items product is used if it has under this many cells per requested pair.
-TABLE_CELLS = 10
+from shortlist.features.matrix.vectors import paired_dots, rounded
 
 
 class Scores(ABC):
@@ -183,18 +178,9 @@ class VectorScores(Scores):
         return self._dense(np.flatnonzero(allowed[self.items.items])[: self.items.proposed])
 
     def at(self, rows: Ints, items: Ints) -> Floats:
-        known, size = self.items.vectors.shape
-        items = self.items.position[items] % known
+        items = self.items.position[items] % len(self.items.vectors)
         bias = self.items.bias[items]
-        # One matrix product is many times faster per cell than separate dot products.
-        if len(self.user_vectors) * known < TABLE_CELLS * len(rows):
-            return (self.user_vectors @ self.items.vectors.T).take(rows * known + items) + bias
-        scores, step = np.empty(len(rows), np.float32), GATHERED // max(size, 1) + 1
-        for start in range(0, len(rows), step):
-            part = slice(start, start + step)
-            sides = self.user_vectors.take(rows[part], 0), self.items.vectors.take(items[part], 0)
-            scores[part] = np.einsum("ij,ij->i", *sides)
-        return scores + bias
+        return paired_dots(self.user_vectors, self.items.vectors, rows, items) + bias
 
     def _dense(self, first: slice | Ints) -> DenseScores:
         values = self.user_vectors @ self.items.vectors[first].T

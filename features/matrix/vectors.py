@@ -5,11 +5,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from shortlist.competition.arrays import Floats
+from shortlist.competition.arrays import Floats, Ints
 
 OVERSAMPLES, POWER_STEPS = 16, 5
 # An eigenvalue below this share of the largest is float32 noise.
 NEGLIGIBLE = 1e-6
+# Vectors are gathered this many numbers at a time, to stay in the CPU's cache.
+GATHERED = 100_000
+# The full product is used if it has under this many cells per requested pair.
+TABLE_CELLS = 10
 
 
 def unit_vectors(vectors: Floats) -> Floats:
@@ -20,6 +24,18 @@ def unit_vectors(vectors: Floats) -> Floats:
 def dots(left: Floats, right: Floats) -> Floats:
     """(left rows, right rows) float64 dot products, bit-identical in any batch."""
     return rounded(left, np.float64) @ rounded(right, np.float64).T
+
+
+def paired_dots(left: Floats, right: Floats, rows: Ints, columns: Ints) -> Floats:
+    """(pairs,) entries of `left @ right.T`, for `rounded` float32 vectors."""
+    # One matrix product is many times faster per cell than separate dot products.
+    if len(left) * len(right) < TABLE_CELLS * len(rows):
+        return (left @ right.T).take(rows * len(right) + columns)
+    found, step = np.empty(len(rows), np.float32), GATHERED // max(right.shape[1], 1) + 1
+    for start in range(0, len(rows), step):
+        part = slice(start, start + step)
+        found[part] = np.einsum("ij,ij->i", left.take(rows[part], 0), right.take(columns[part], 0))
+    return found
 
 
 def rounded(vectors: Floats, precision: type[np.floating[Any]] = np.float32) -> Floats:
