@@ -110,6 +110,8 @@ def _user_column(
             """The sample's users may all be new, and small integers match by chance."""
             if one.named(Hint.USER):
                 return one.name == header or targets.share_in(one.name, tables) > 0
+            if one.name == header and any(_lists_both(t, targets.rows, one) for t in tables):
+                return True
             least = 0 if one.name == header else 1 if one.named(Hint.ITEM) else MOST
             return share[one] > least
 
@@ -118,6 +120,12 @@ def _user_column(
         fields.sort(key=lambda one: -targets.rows.overlap(one))
     by_name = narrow(fields, lambda f: Hint.USER.is_all(f.name), lambda f: not f.named(Hint.ITEM))
     return next(iter(by_name), None)
+
+
+def _lists_both(table: SurveyedTable, asked: Field, logged: Field) -> bool:
+    """Whether it has a row for each of the sample's ids and the log's, as a table of users has."""
+    ids = table.fields[0]
+    return ids.is_key and min(asked.share_in(ids), logged.share_in(ids)) > 1 - FEW
 
 
 def _item_columns(
