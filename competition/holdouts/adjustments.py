@@ -70,7 +70,9 @@ def without_leaky_tables(cut: Cut, parent: History, test: TestProfile) -> Cut:
     only_hidden = unsold & among(items.ids, parent.items.ids[sold_later])
     coming = parent.items.listed & ~sold_later
     given = test.candidates is not None or test.allowed is not None
-    if not given and coming.sum() < COMING_ITEMS * only_hidden.sum():
+    # Where text finds the items, the test's may all be new, and a small test has few of them.
+    fewest = 1 if history.has_queries and items.text else COMING_ITEMS * only_hidden.sum()
+    if not given and coming.sum() < fewest and only_hidden.any():
         items = replace(items, listed=items.listed & ~only_hidden)
     if not test.lists_new_users and (users.listed & ~history.seen).any():
         users = replace(users, listed=users.listed & history.seen)
