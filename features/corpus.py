@@ -18,7 +18,7 @@ Vectors: TypeAlias = Any  # (rows, size) sparse or dense, each of length 1 or 0
 
 # A field weighs its length to this power. At 0.5 the fields would be like one text, in which a
 # title is lost. At 0, a single word would count as much as the body.
-LENGTH_POWER = 0.25
+LENGTH_POWER = 0.4
 
 
 class Corpus(ABC):

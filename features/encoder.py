@@ -22,6 +22,7 @@ from shortlist.features.text import plain_texts
 
 # About this many tokens make a batch on the CPU.
 BATCH_TOKENS = 192
+MANY_TEXTS = 500  # which take long enough to be announced
 
 logger = logging.getLogger("shortlist")
 
@@ -72,7 +73,8 @@ class EncoderSettings(Options):
 
         def new_lot() -> tuple[Ints, Floats]:
             new, first = np.unique(keys[left], return_index=True)
-            logger.info("encoding %s texts with %s", f"{len(new):,}", self.encoder)
+            level = logging.INFO if len(new) >= MANY_TEXTS else logging.DEBUG
+            logger.log(level, "encoding %s texts with %s", f"{len(new):,}", self.encoder)
             model = _load(self.encoder, self.max_tokens, device, repr(identity))
             return new, _encoded(model, wanted[left[first]], device)
 

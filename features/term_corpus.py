@@ -1,7 +1,9 @@
 """A corpus of TF-IDF vectors over words and character n-grams, with an inverted index.
 
 A term weighs (1 + log count) × log((1 + documents) / (0.5 + documents with it)). The words and the
-n-grams of a text each get half of its squared length. A search has a fixed budget, whatever the
+n-grams of a text each get half of its squared length, but n-grams of just its start get less.
+
+A search has a fixed budget, whatever the
 size of the corpus: it looks up the query's rarest terms, and the documents where they weigh most.
 """
 
@@ -15,17 +17,16 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints, changes
+from shortlist.competition.ngrams import FIRST_NGRAM, TermCounts
 from shortlist.features.corpus import Corpus, Texts, once_each
 from shortlist.features.matrix.best import Best, top_per_row
 from shortlist.features.matrix.nearest import CHUNK_CELLS
 from shortlist.features.matrix.sparse import rows_of, unit_rows
-from shortlist.features.ngrams import FIRST_NGRAM, TermCounts
 from shortlist.features.text import fair_length, without_markup
 
 # Words and n-grams are read from at most this many of a text's first characters.
 WORD_REACH, NGRAM_REACH = 10_000, 600
-# A text has about this many times as many n-grams as words.
-NGRAMS_PER_WORD = 10
+SAMPLED = 100  # texts of a field, to tell how many words there are
 # The index lists this many documents for a term, and a search reads this many of its entries.
 LISTED, READ = 2000, 20_000
 # Pairs are scored for this many queries at a time, whose terms then fit the CPU's cache.
@@ -35,11 +36,11 @@ QUERIES_AT_ONCE = 16
 class TermCorpus(Corpus):
     readings = "words", "ngrams"
 
-    def __init__(self, texts: Texts, characters: int) -> None:
-        """If the texts have more than so many `characters`, the longest are read only in part."""
+    def __init__(self, texts: Texts, most: int) -> None:
+        """The longest texts are read only in part, to keep to about the `most` terms of a kind."""
         lengths = np.concatenate([column.str.len() for column in texts.values()])
-        words = min(fair_length(lengths, characters), WORD_REACH)
-        ngrams = min(fair_length(lengths, characters // NGRAMS_PER_WORD), NGRAM_REACH)
+        words = min(fair_length(lengths, int(most / _words_per_character(texts))), WORD_REACH)
+        ngrams = int(np.clip(fair_length(lengths, most // 2), 1, NGRAM_REACH))  # two to a character
         counted = {name: _counted(column, words, ngrams) for name, column in texts.items()}
         self.terms = reduce(np.union1d, (own.terms for own in counted.values()))
         self.first_ngram = np.searchsorted(self.terms, np.uint32(FIRST_NGRAM))
@@ -122,7 +123,9 @@ class TermCorpus(Corpus):
             counts.indices
         ]
         half = 2 * rows_of(counts) + (counted.terms >= FIRST_NGRAM)[counts.indices]
-        weights /= np.sqrt(2 * np.bincount(half, weights**2)).astype(np.float32)[half]
+        shares = np.column_stack([2 - counted.covered, counted.covered]).ravel() / 2
+        squares = np.bincount(half, weights**2, len(shares)).clip(1e-30)
+        weights *= np.sqrt(shares / squares).astype(np.float32)[half]
         scaled = sparse.csr_array((weights, counts.indices, counts.indptr), counts.shape)
         return self._in_columns(counted.terms, scaled)
 
@@ -130,7 +133,14 @@ class TermCorpus(Corpus):
 def _counted(texts: pd.Index, word_reach: int, ngram_reach: int) -> TermCounts:
     rows, distinct = texts.factorize()
     counted = TermCounts.of(without_markup(distinct).str[:word_reach], ngram_reach)
-    return TermCounts(counted.terms, counted.counts[rows])
+    return TermCounts(counted.terms, counted.counts[rows], counted.covered[rows])
+
+
+def _words_per_character(texts: Texts) -> float:
+    """In a sample. Chinese has over ten times as many as English."""
+    first, *others = (own[:: len(own) // SAMPLED + 1].str[:WORD_REACH] for own in texts.values())
+    sample = first.append(others)
+    return (1 + TermCounts.of(sample, 1).counts.nnz) / (1 + sample.str.len().to_numpy().sum())
 
 
 def _compact(matrix: sparse.csr_array) -> sparse.csr_array:

@@ -24,6 +24,8 @@ _HAN = "\u3400-\u9fff\U00020000-\U0002ffff"
 # A run of Chinese, or a word in another script. The signs keep C++ and C# apart from C.
 _RUN = re.compile(rf"([{_HAN}]+)|([^\W_{_HAN}]+[+#]*)")
 _MARKUP = r"</\w+>|<br\b|<img\b|&#?\w+;"
+# Past this many characters in a table, its longest texts are cut, as each word takes 60 bytes.
+SEGMENTED_CHARACTERS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -140,11 +142,13 @@ def words_among(texts: pd.Index, words: pd.Index) -> sparse.csr_array:
 
 
 def item_words(items: Entities, store: Store) -> list[list[str]]:
-    """The words of all of each item's text, in order."""
+    """The words of each item's text, in order."""
 
     def split() -> list[list[str]]:
+        texts = plain_texts(items, items.text)
+        length = fair_length(np.array([*map(len, {*texts})]), SEGMENTED_CHARACTERS)
         # Variants of one product share their text, which is then split only once.
-        return list(map(cache(segment), plain_texts(items, items.text)))
+        return list(map(cache(lambda text: segment(text[:length])), texts))
 
     return store.fetch("words", items.fingerprint, split)
 

@@ -16,6 +16,8 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
 from shortlist.competition.requests import Requests
+from shortlist.competition.text import text_index
+from shortlist.features.text import segment, words_among
 from shortlist.models.adam import Adam
 from shortlist.models.fields import HOLDINGS, Choices, Fields, holdings_of
 from shortlist.models.generator import Generator
@@ -59,6 +61,7 @@ class Classifier(Generator):
         self.fields = Fields.of(history, choices)
         values = self.fields.values(history, choices.requests, choices.holdings)
         self.values = {name: _commonest(v) for name, v in values.items() if name != HOLDINGS}
+        self.words = _commonest_words(choices.requests)
         inputs = self._inputs(history, choices.requests, choices.holdings)
         known = np.flatnonzero((labels := pd.Index(self.items).get_indexer(choices.item)) >= 0)
         self._train(inputs[known], labels[known], choices.weights[known])
@@ -88,7 +91,8 @@ class Classifier(Generator):
             rows = np.flatnonzero((columns := known.get_indexer(values[name])) >= 0)
             ones = np.ones(len(rows), np.float32), (rows, columns[rows])
             parts.append(sparse.csr_array(ones, (height, len(known))))
-        parts.append(self.fields.bag(requests)[:, :MAX_VALUES])
+        none = sparse.csr_array((height, len(self.words)), dtype=np.float32)
+        parts.append(sum((words_among(text, self.words) for text in requests.text.values()), none))
         if holdings is not None:
             parts.append(holdings[:, self.items])
         return sparse.hstack(parts, format="csr", dtype=np.float32)
@@ -122,6 +126,13 @@ class Classifier(Generator):
         errors *= (weights / weights.sum())[:, None]
         back = (errors @ second.T) * active / np.float32(1 - DROPOUT)
         return [inputs.T @ back, hidden.T @ errors, errors.sum(axis=0)]
+
+
+def _commonest_words(requests: Requests) -> pd.Index:
+    texts = [text for column in requests.text.values() for text in column.unique()]
+    counts = pd.Series([word for text in texts for word in segment(text)]).value_counts()
+    words = counts.sort_index().sort_values(ascending=False, kind="stable").index
+    return text_index(words[:MAX_VALUES])
 
 
 def _commonest(values: Ints) -> pd.Index:

@@ -5,8 +5,8 @@
 The fields, such as a category, the hour or the user, are listed in `fields.py`. A chain is a
 sequence of fields, and backs off one at a time, down to popularity. Its fields and each s are
 chosen greedily, by the likelihood of held-out choices. Each further chain excludes the first field
-of the earlier ones, and the score is the chains' mean. The ranker also sees each chain, each field
-alone and the words.
+of the earlier ones, and the score is the chains' mean. The ranker also sees each chain, and each
+field alone.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,7 +23,7 @@ from shortlist.competition.history import History
 from shortlist.competition.options import Options
 from shortlist.competition.requests import Requests
 from shortlist.features.matrix.best import Best, top_per_row
-from shortlist.features.matrix.sparse import lookup, row_shares, rows_of, scale_columns, scale_rows
+from shortlist.features.matrix.sparse import lookup, row_shares, rows_of, scale_columns
 from shortlist.models.fields import Choices, Fields, holdings_of
 from shortlist.models.generator import Generator
 from shortlist.models.matched_items import MatchedItems
@@ -120,7 +120,6 @@ class ContextCounts(Generator):
     fusion_weight = 3.0
     meanings: ClassVar = {
         "chain_*": "one chain of fields",
-        "words": "the words of the request's text",
         "matches": "the items whose columns match the request's",
         "by_*": "this field alone",
     }
@@ -158,14 +157,6 @@ class ContextCounts(Generator):
             self.chains.sort(key=lambda chain: chain[0][0])
 
         self.matched = MatchedItems.of(history)
-        bag = self.fields.bag(choices.requests)
-        chosen = sparse.csr_array(
-            (choices.weights, (np.arange(bag.shape[0]), choices.item)), (bag.shape[0], items)
-        )
-        by_word = bag.T.tocsr() @ chosen
-        # A word's weight is the L2 norm of p(item | word), which is high if it points to one item.
-        shares = scale_rows(by_word, 1 / (by_word.sum(axis=1) + 1))
-        self.by_word = top_per_row(scale_rows(shares, shares.power(2).sum(axis=1) ** 0.5), PROPOSED)
 
     def scores(self, users: Ints) -> Scores:
         """Popularity, as there is no context."""
@@ -174,10 +165,9 @@ class ContextCounts(Generator):
     def answer(self, requests: Requests) -> Scores:
         history, height = self.history, len(requests)
         values = self.fields.values(history, requests, holdings_of(history, requests.users))
-        by_words = self.fields.bag(requests) @ self.by_word
         rows = np.repeat(np.arange(height), len(self.popular))
         entries = np.ones(len(rows), np.float32), (rows, np.tile(self.popular, height))
-        popular = sparse.csr_array(entries, (height, len(history.items))) + by_words
+        popular = sparse.csr_array(entries, (height, len(history.items)))
         matched = self.matched.scores(history, requests) if self.matched else None
         popular = popular if matched is None else popular + matched
 
@@ -190,9 +180,6 @@ class ContextCounts(Generator):
         parts = {f"chain_{number}": one for number, one in enumerate(chains, 1)}
         parts |= {f"by_{name}": chain(counted) for name, counted in self.alone.items()}
         others: dict[str, Scores] = {n: ChainScores([one], popular, {}) for n, one in parts.items()}
-        if requests.text:
-            others["words"] = SparseScores(by_words)
-            chains = [*chains, _Shares(row_shares(by_words), self.popularity)]
         if matched is not None:
             others["matches"] = SparseScores(matched)
             chains = [*chains, _Shares(row_shares(matched), self.popularity)]
@@ -200,7 +187,7 @@ class ContextCounts(Generator):
 
 
 class _Shares(_Chain):
-    """The items that a request points to, by its words or its matches, as one more chain."""
+    """The items whose columns match the request's, as one more chain."""
 
     def __init__(self, shares: sparse.csr_array, popularity: Floats) -> None:
         rows = np.arange(shares.shape[0])

@@ -18,10 +18,8 @@ from shortlist.competition.codes import are_codes
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.draws import id_hashes, uniform
 from shortlist.competition.requests import Requests
-from shortlist.competition.text import text_index
 from shortlist.features.matrix.sparse import rows_of
 from shortlist.features.request_facts import days_since_user_dates
-from shortlist.features.text import segment, words_among
 
 USER, HOLDINGS = "user", "holdings"
 # A number with more than FEW_VALUES distinct values is cut into PARTS quantile bins.
@@ -29,7 +27,6 @@ FEW_VALUES, PARTS = 32, 12
 # In windows, on a calendar.
 HALF_LIFE = 1.0
 HELD_OUT_SHARE = 0.2
-MAX_WORDS = 50_000
 # Each choice has a copy of its user's holdings. This bounds their total size.
 MAX_HELD = 10_000_000
 
@@ -96,7 +93,6 @@ def holdings_of(history: History, users: Ints) -> sparse.csr_array | None:
 class Fields:
     edges: dict[str, Floats]  # the bin edges of each numeric field
     codes: list[str]  # the binned numbers whose exact value is a field too
-    words: pd.Index  # the commonest in the requests' text
 
     @classmethod
     def of(cls, history: History, choices: Choices) -> Self:
@@ -108,10 +104,7 @@ class Fields:
             if len(pd.unique(values)) > FEW_VALUES
             and are_codes(values, choices.item, choices.requests.users)
         ]
-        texts = [text for column in choices.requests.text.values() for text in column.unique()]
-        counts = pd.Series([word for text in texts for word in segment(text)]).value_counts()
-        words = counts.sort_index().sort_values(ascending=False, kind="stable").index[:MAX_WORDS]
-        return cls(edges, codes, text_index(words))
+        return cls(edges, codes)
 
     def values(
         self, history: History, requests: Requests, holdings: sparse.csr_array | None
@@ -132,11 +125,6 @@ class Fields:
         if holdings is not None:
             fields[HOLDINGS] = _set_hashes(holdings)
         return {name: v.astype(np.uint64) for name, v in (fields | {USER: users}).items()}
-
-    def bag(self, requests: Requests) -> sparse.csr_array:
-        """(rows, words) a bag of the words in each request's texts."""
-        none = sparse.csr_array((len(requests), len(self.words)), dtype=np.float32)
-        return sum((words_among(text, self.words) for text in requests.text.values()), none)
 
 
 def _numbers(history: History, requests: Requests) -> dict[str, Floats]:

@@ -16,8 +16,8 @@ from shortlist.features.term_corpus import TermCorpus
 from shortlist.models.retrieval import PastQueries, Retrieval, Votes, query_of
 from shortlist.models.text_match import item_corpus
 
-# The most of the training requests' text that is read. Each fold holds its own.
-CHARACTERS = 20_000_000
+# About the most words, and the most n-grams, that are kept of the queries. Each fold has its own.
+MOST_TERMS = 3_000_000
 
 
 class KnnSettings(Options):
@@ -30,6 +30,8 @@ class KnnSettings(Options):
 class TextKnn(Retrieval):
     name = "text-knn"
     needs = ("queries",)
+    # Lower, as `context` also proposes labelled items, and together they would crowd out new ones.
+    fusion_weight = 1.5
     Settings = KnnSettings
     meanings: ClassVar = {
         "votes": "how alike the training requests with this label are",
@@ -39,7 +41,7 @@ class TextKnn(Retrieval):
     }
 
     def learn(self, history: History) -> None:
-        corpus = partial(TermCorpus, characters=CHARACTERS)
+        corpus = partial(TermCorpus, most=MOST_TERMS)
         self.past = PastQueries.of(history, self.settings.max_queries, corpus)
         self.items = item_corpus(history.items, self.store) if history.items.text else None
 

@@ -13,8 +13,8 @@ from shortlist.features.store import Store
 from shortlist.features.term_corpus import TermCorpus
 from shortlist.models.retrieval import Matches, Retrieval, query_of
 
-# The most of the items' text that is read.
-CHARACTERS = 120_000_000
+# About the most words, and the most n-grams, that are kept of all the items' text.
+MOST_TERMS = 20_000_000
 
 
 class TextMatch(Retrieval):
@@ -34,4 +34,4 @@ class TextMatch(Retrieval):
 
 
 def item_corpus(items: Entities, store: Store) -> TermCorpus:
-    return store.fetch("item-terms", items.fingerprint, lambda: TermCorpus(items.text, CHARACTERS))
+    return store.fetch("item-terms", items.fingerprint, lambda: TermCorpus(items.text, MOST_TERMS))

@@ -40,6 +40,7 @@ from shortlist.competition.holdouts.request_splits import (
     request_of,
 )
 from shortlist.competition.indexing import index_logs
+from shortlist.competition.shift.asked_items import new_asked_items
 from shortlist.competition.shift.columns import Inputs
 from shortlist.competition.shift.shift import FEWEST_REQUESTS, Shift
 from shortlist.competition.spec import Spec
@@ -87,12 +88,13 @@ class LabelledRows(Holdout):
         logs = filter(None, [data.log, data.tables.get(NEGATIVES)])
         listed = listed_new_users(data, track, *logs)
         test = TestProfile.of(data, track).with_new_users(len(listed) / len(track.rows), listed)
-        inputs, fold = Inputs.of(data, track), None
+        inputs, fold, items = Inputs.of(data, track), None, None
         if _by_time(data, test) is None:
             whole = are_hidden_whole(inputs.users, test.new_users)
             fold = np.where(whole, part_of(inputs.users), part_of(inputs.ids))
+            items = new_asked_items(data, track, inputs, fold)
         assert data.spec.holdout
-        return test.with_shift(Shift.of(inputs, data.spec.holdout, fold))
+        return test.with_shift(Shift.of(inputs, data.spec.holdout, fold, items))
 
     @cached_property
     def split(self) -> RequestSplit:

@@ -49,6 +49,11 @@ class FoldColumn:
     share: float
     direction: int = 0  # 1 for its highest values, -1 for its lowest, and 0 for whole groups
 
+    @classmethod
+    def of_new(cls, column: Compared, in_fold: float, in_test: float) -> Self:
+        """Enough whole groups to make a fold's values as familiar as the test's."""
+        return cls(column, _rounded(1 - in_test / in_fold))
+
     @property
     def has_few_groups(self) -> bool:
         return not self.direction and self.share == 1 and self.column.distinct < FEW_GROUPS
@@ -76,15 +81,20 @@ class Shift:
     new_values: dict[str, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, inputs: Inputs, keys: HoldoutSpec, part: Ints | None) -> Self:
-        """`part` is each request's random fold, or None if the folds are cut by time already."""
+    def of(
+        cls, inputs: Inputs, keys: HoldoutSpec, part: Ints | None, items: FoldColumn | None
+    ) -> Self:
+        """`part` is each request's random fold, or None if the folds are cut by time already.
+
+        `items` is given if the test asks for new ones.
+        """
         every = [*inputs.context, *inputs.candidates, *inputs.of_users, *inputs.side_rows]
         for name in keys.keep:
             _named("keep", name, every)
         by = _given_column([*inputs.context, *inputs.of_users], keys)
         lengths = [] if inputs.lengths is None else [inputs.lengths]
         if not (compared := [*lengths, *every]) or len(compared[0].test) < FEWEST_REQUESTS:
-            return cls(inputs.ids, by=by, columns=every)
+            return cls(inputs.ids, by=by or items, columns=every)
 
         kept = {*keys.keep, keys.cut_by, keys.group_by}
         dropped = {name: why for name, why in _unusable(inputs).items() if name not in kept}
@@ -95,7 +105,7 @@ class Shift:
         if by is None and part is not None:
             later = [c for c in candidates if abs(signs.share_beyond(c)) >= signs.LEAST_BEYOND]
             by = _far_end([*context, *map(inputs.by_request, later)])
-            by = by or _groups(context, of_users, inputs.near_copies(dropped), part)
+            by = by or items or _groups(context, of_users, inputs.near_copies(dropped), part)
         # The time, and the column that the folds are cut by, differ by design.
         others = [c for c in context if not c.is_time and not (by and c is by.column)]
         weighted = [column for column in (*others, *lengths) if _differs(column, by)]
@@ -208,7 +218,7 @@ def _groups(
         in_fold, in_test = signs.familiarity(column, part)
         enough = column.distinct >= N_FOLDS
         if enough and in_fold - in_test > widest and signs.are_new(column, in_fold, in_test):
-            best, widest = FoldColumn(column, _rounded(1 - in_test / in_fold)), in_fold - in_test
+            best, widest = FoldColumn.of_new(column, in_fold, in_test), in_fold - in_test
     return best
 
 

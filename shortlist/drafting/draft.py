@@ -52,7 +52,8 @@ def draft_competition(
     track = track_keys(targets, reading) | allowed_items(others, targets, reading, answers)
     track |= reading.track
     is_log = {"days", "share"} & reading.holdout.keys()
-    if is_log and reading.user and not targets.share_in(reading.user.name, reading.tables):
+    are_new = is_log and reading.user and not targets.share_in(reading.user.name, reading.tables)
+    if are_new:
         track["audience"] = Guess("unseen", "None of these users is in the log.")
     top = Section("", {"name": Guess(folder.root.resolve().stem or "competition")})
     core = [top, Section("[events]", reading.events).with_named_columns()]
@@ -60,6 +61,11 @@ def draft_competition(
     task = [cut, Section("[tracks.main]", track)]
     others = [table for table in others if table.file not in task[1].listed("candidates")]
     sides = side_sections(others, reading, answers)
+    if are_new and _are_queries(reading, [*sides.values()], answers):
+        reason = "The users to predict for are new and have text, so a fold hides whole users."
+        rows = {"take": Guess("rows", reason), "test": Guess(targets.table.file, "It lists them.")}
+        del track["audience"]
+        task = [Section("[holdout]", rows), Section("[tracks.main]", track)]
     declined = [file for file, one in sides.items() if not answers.applied(one).listed("file")]
     needless |= dict.fromkeys(declined, "as `init` was told.")
     wanted = {file: section for file, section in sides.items() if file not in declined}
@@ -77,6 +83,13 @@ def draft_competition(
     for key in answers.given.keys() - {*keys, ALSO_READ}:
         raise InputError(f"{key}: the draft has no such key. {suggest(key, keys)}")
     return Document([top, *sections], dict(sorted((needless | unused).items())), users_csv)
+
+
+def _are_queries(reading: Reading, sides: list[Section], answers: Answers) -> bool:
+    """Whether a log with no order just gives the labels of users who are known by their text."""
+    is_guessed = "share" in reading.holdout and not answers["holdout.take"]
+    has_text = any(one.heading == "[users]" and one.listed("text") for one in sides)
+    return is_guessed and has_text and "taken" not in reading.events
 
 
 def _telling_name(file: str, found: Survey) -> str:

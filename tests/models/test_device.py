@@ -4,6 +4,7 @@ import json
 from types import SimpleNamespace
 from unittest.mock import Mock
 
+import numpy as np
 import pytest
 
 from shortlist.competition import openmp
@@ -86,7 +87,8 @@ def test_a_run_trains_on_the_named_device_and_records_it(gpu, cli, tmp_path):
 
 
 def test_the_encoder_is_loaded_on_the_chosen_device(gpu, monkeypatch):
-    load = Mock(return_value=Mock(encode=Mock(return_value=[[1.0]])))
+    load = Mock()
+    monkeypatch.setattr("shortlist.features.encoder._encoded", Mock(return_value=np.ones((1, 1))))
     monkeypatch.setattr("shortlist.features.encoder._load", load)
     gpu(works=True)
     store = Store()

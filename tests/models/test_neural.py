@@ -5,6 +5,8 @@ import pytest
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import Roles
+from shortlist.execution.cache import Cache
+from shortlist.features import encoder
 from shortlist.features.encoder import EncoderSettings
 from shortlist.features.store import Store
 from shortlist.models.keybert import KeyBert
@@ -64,16 +66,43 @@ def test_items_have_256_dimensions(fit):
     assert fit("two-tower", market()).item_vectors.shape == (29, 256)
 
 
-def test_a_folder_encodes_as_its_hub_name_does_and_an_edit_is_noticed(tmp_path):
+@pytest.fixture
+def encoded(monkeypatch):
+    """The texts that reach the model."""
+    texts, original = [], encoder._encoded
+
+    def spy(model, own, device):
+        texts.extend(own)
+        return original(model, own, device)
+
+    monkeypatch.setattr(encoder, "_encoded", spy)
+    return texts
+
+
+def test_a_text_is_encoded_once_across_runs_and_alike_in_any_company(tmp_path, encoded):
+    from sentence_transformers import SentenceTransformer
+
+    small = EncoderSettings(encoder=SMALL_ENCODER)
+    first, second = ["tea", "a long walk", "tea", "cake"], ["milk", "a long walk", "tea"]
+    small.encode(first, Cache(tmp_path), "cpu")
+    vectors = small.encode(second, Cache(tmp_path), "cpu")
+    assert sorted(encoded) == sorted({*first, *second})
+    assert np.array_equal(vectors, small.encode(second, Store(), "cpu"))
+    assert np.allclose(vectors, SentenceTransformer(SMALL_ENCODER).encode(second), atol=1e-5)
+
+
+def test_a_folder_encodes_as_its_hub_name_does_and_an_edit_is_noticed(tmp_path, encoded):
     from sentence_transformers import SentenceTransformer
 
     SentenceTransformer(SMALL_ENCODER).save(str(tmp_path))
     folder, store = EncoderSettings(encoder=str(tmp_path)), Store()
     vectors = folder.encode(["tea"], store)
     assert np.allclose(vectors, EncoderSettings(encoder=SMALL_ENCODER).encode(["tea"], store))
-    assert folder.encode(["tea"], store) is vectors
+    folder.encode(["tea"], store)
+    assert len(encoded) == 2
     (tmp_path / "README.md").write_text("edited")
-    assert folder.encode(["tea"], store) is not vectors
+    folder.encode(["tea"], store)
+    assert len(encoded) == 3
 
 
 @pytest.mark.parametrize(("folder", "message"), [("gone", "not found"), ("", "can't be loaded")])
@@ -83,5 +112,5 @@ def test_a_folder_without_an_encoder_is_refused(fit, tmp_path, folder, message):
 
 
 def test_more_texts_than_the_limit_are_refused(fit):
-    with pytest.raises(InputError, match="30 item texts are more than max_texts, 10"):
+    with pytest.raises(InputError, match="30 texts are more than max_texts, 10"):
         fit("two-tower", market(), max_texts=10)

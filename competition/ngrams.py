@@ -1,8 +1,8 @@
 """Text in any script as hashed terms: its words, and its character n-grams.
 
-A word is a run of letters or of digits, one ideograph or one sign, so `2x+1` has four. N-grams run
-across words, and need no spaces, which Chinese, Japanese and Thai lack. A wide character, such as
-an ideograph or a Hangul syllable, says as much as two letters, and counts as two in an n-gram.
+A word is a run of letters or of digits, one or two ideographs, or a sign, so `2x+1` has four.
+N-grams run across words, and need no spaces, which Chinese, Japanese and Thai lack. In an n-gram a
+wide character, such as an ideograph or a Hangul syllable, counts as two, as it says as much.
 """
 
 import unicodedata
@@ -15,8 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from shortlist.competition.arrays import Ints, changes
-from shortlist.features.matrix.groupwise import places
+from shortlist.competition.arrays import Floats, Ints, changes, slots_of
 
 # The lengths of n-grams.
 SHORTEST, LONGEST = 3, 4
@@ -34,11 +33,13 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 class TermCounts:
     terms: Ints  # (terms,) ascending hashes
     counts: sparse.csr_array  # (texts, terms) float32
+    covered: Floats  # (texts,) the share of each that its n-grams were taken from
 
     @classmethod
     def of(cls, texts: pd.Index, ngram_reach: int) -> Self:
         """N-grams are taken from the first `ngram_reach` characters of each text."""
-        chunk = np.cumsum(texts.str.len().to_numpy(np.int64) + 1) // CHUNK_CHARACTERS
+        lengths = texts.str.len().to_numpy(np.int64)
+        chunk = np.cumsum(lengths + 1) // CHUNK_CHARACTERS
         hashes, counts = [np.zeros(0, np.uint32)], [np.zeros(0, np.float32)]
         sizes = [np.zeros(1, np.int64)]
         for rows in np.split(np.arange(len(texts)), np.flatnonzero(changes(chunk)))[1:]:
@@ -49,7 +50,8 @@ class TermCounts:
         columns, terms = pd.factorize(np.concatenate(hashes), sort=True)
         starts = np.cumsum(np.concatenate(sizes), dtype=np.int32)
         entries = np.concatenate(counts), columns.astype(np.int32), starts
-        return cls(terms, sparse.csr_array(entries, shape=(len(texts), len(terms))))
+        covered = ngram_reach / lengths.clip(ngram_reach)
+        return cls(terms, sparse.csr_array(entries, shape=(len(texts), len(terms))), covered)
 
 
 def _keys(texts: pd.Index, ngram_reach: int) -> Ints:
@@ -70,7 +72,7 @@ def _keys(texts: pd.Index, ngram_reach: int) -> Ints:
 
     starts, sums = _words(codes, kinds)
     found = [keys(rows[starts], sums, 0)]
-    near = places(rows) <= ngram_reach
+    near = slots_of(np.bincount(rows)) <= ngram_reach + 2  # with the end before it, and a space
     found += [
         keys(rows[near][at], own, FIRST_NGRAM) for at, own in _ngrams(codes[near], kinds[near])
     ]
@@ -94,12 +96,14 @@ def _kind(code: int) -> int:
 
 def _words(codes: Ints, kinds: Ints) -> tuple[Ints, Ints]:
     """Where each word starts, and the polynomial hash of its characters."""
-    opens = changes(kinds) | (kinds < _DIGIT)
-    starts, place = np.flatnonzero(opens), places(np.cumsum(opens) - 1)
+    starts = np.flatnonzero(changes(kinds) | (kinds < _DIGIT))
+    place = slots_of(np.diff(starts, append=len(codes)))
     powers = np.cumprod(np.full(place.max() + 1, _MULTIPLIER))
     sums = np.add.reduceat(codes * powers[place], starts)
     is_word = kinds[starts] > _SPACE
-    return starts[is_word], sums[is_word]
+    pairs = np.flatnonzero((kinds[:-1] == _IDEOGRAPH) & (kinds[1:] == _IDEOGRAPH))
+    of_pairs = codes[pairs] * _MULTIPLIER + codes[pairs + 1]
+    return np.append(starts[is_word], pairs), np.append(sums[is_word], of_pairs)
 
 
 def _ngrams(codes: Ints, kinds: Ints) -> Iterator[tuple[Ints, Ints]]:
