@@ -67,6 +67,11 @@ class Entities:
     def fingerprint(self) -> str:
         return fingerprint(self)
 
+    @cached_property
+    def text_fingerprint(self) -> str:
+        """The key of what depends on the text alone, which the folds then share."""
+        return fingerprint(self.text)
+
     def captions(self, ids: Sequence[str]) -> list[str]:
         """What to show beside each id: its title or else its categories, if any is known."""
         rows = self.ids.get_indexer(text_index(ids))

@@ -46,7 +46,9 @@ class TermCorpus(Corpus):
         self.first_ngram = np.searchsorted(self.terms, np.uint32(FIRST_NGRAM))
         held = reduce(add, (self._in_columns(own.terms, own.counts) for own in counted.values()))
         holders = np.append(np.bincount(held.indices, minlength=len(self.terms)), 0)
-        self.idf = np.log((1 + held.shape[0]) / (0.5 + holders)).astype(np.float32)
+        self.idf = np.log((1 + np.count_nonzero(np.diff(held.indptr))) / (0.5 + holders)).astype(
+            np.float32
+        )
         del held
         self.fields = {name: self._weighted(counted.pop(name)) for name in texts}
         self.whole = self.together(texts, self.fields)
@@ -138,7 +140,8 @@ def _counted(texts: pd.Index, word_reach: int, ngram_reach: int) -> TermCounts:
 
 def _words_per_character(texts: Texts) -> float:
     """In a sample. Chinese has over ten times as many as English."""
-    first, *others = (own[:: len(own) // SAMPLED + 1].str[:WORD_REACH] for own in texts.values())
+    filled = (own[own != ""] for own in texts.values())
+    first, *others = (own[:: len(own) // SAMPLED + 1].str[:WORD_REACH] for own in filled)
     sample = first.append(others)
     return (1 + TermCounts.of(sample, 1).counts.nnz) / (1 + sample.str.len().to_numpy().sum())
 

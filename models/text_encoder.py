@@ -58,7 +58,9 @@ class TextEncoder(Retrieval):
     def learn(self, history: History) -> None:
         items, settings = history.items, self.settings
         if settings.encoder == BY_LANGUAGE:
-            name = self.store.fetch("encoder", items.fingerprint, partial(_encoder_for, history))
+            name = self.store.fetch(
+                "encoder", items.text_fingerprint, partial(_encoder_for, history)
+            )
             settings = settings.model_copy(update={"encoder": name})
         corpus = partial(EncodedCorpus, encoder=settings, store=self.store, device=self.device)
         self.items = corpus(items.text)

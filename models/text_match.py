@@ -4,6 +4,7 @@ It reads words and character n-grams, and needs no label, so it finds items that
 ranker also sees each field of the request against each field of the item.
 """
 
+from functools import partial
 from typing import ClassVar
 
 from shortlist.competition.entities import Entities
@@ -34,4 +35,5 @@ class TextMatch(Retrieval):
 
 
 def item_corpus(items: Entities, store: Store) -> TermCorpus:
-    return store.fetch("item-terms", items.fingerprint, lambda: TermCorpus(items.text, MOST_TERMS))
+    build = partial(TermCorpus, items.text, MOST_TERMS)
+    return store.fetch("item-terms", items.text_fingerprint, build)

@@ -62,7 +62,7 @@ def test_terms_are_counted_as_by_a_regular_expression_and_slices():
 def test_the_cosine_of_words_is_that_of_scikit_learn_with_the_same_idf(fit):
     words = TfidfVectorizer(sublinear_tf=True).fit(TITLES)
     holders = (words.transform(TITLES) > 0).sum(axis=0).A1
-    words.idf_ = np.log(6 / (0.5 + holders))
+    words.idf_ = np.log((1 + 4) / (0.5 + holders))  # the item without text doesn't count
     query = "green green rain tea"
     expected = (words.transform([query]) @ words.transform(TITLES).T).toarray()[0]
     found = parts(fit("text-match", searches(TITLES)), query)
