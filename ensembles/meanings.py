@@ -18,6 +18,7 @@ POOL_COLUMNS = {
     DEMAND: "the log of the share of users who are expected to take the item",
     VOTES: "the item's places in all the sources' lists, fused into one number",
 }
+ONLY_IN_TRAINING = "blank here: only a training fold's history gave this column, such as a match"
 AGAINST_THE_BEST = ", against that of the user's best candidate"
 
 
@@ -33,7 +34,9 @@ def meanings_of(ensemble: Ensemble, requests: Requests) -> dict[str, str]:
         family.name: {name: _of_family(name, family) for name in family.columns(candidates.pairs)}
         for family in ensemble.features
     }
-    return {column: str(line) for column, line in joined_columns(sources, families).items()}
+    lines = {column: str(line) for column, line in joined_columns(sources, families).items()}
+    learned = (name for ranker in ensemble.rankers.values() for name in ranker.names)
+    return lines | {name: ONLY_IN_TRAINING for name in learned if name not in lines}
 
 
 def first_paragraph(docstring: str | None) -> str:

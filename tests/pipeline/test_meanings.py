@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,7 +11,7 @@ from shortlist.competition.load import load_competition
 from shortlist.competition.simulated.hahow import write_demo
 from shortlist.competition.spec import AUDIENCES
 from shortlist.ensembles.ensemble import Ensemble
-from shortlist.ensembles.meanings import meanings_of
+from shortlist.ensembles.meanings import ONLY_IN_TRAINING, meanings_of
 from shortlist.execution.cache import Cache
 from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.job import Job
@@ -55,6 +56,9 @@ def test_every_built_in_column_has_a_line(kind, tmp_path):
         lines = meanings_of(ensemble, requests)
         assert list(lines) == list(ensemble.table(pool.gather(requests)))
         assert [name for name, line in lines.items() if not line or "docstring" in line] == []
+        ranked = Ensemble(pool, [], {"ranker": SimpleNamespace(names=["demand", "a_equals_b"])})
+        lines = meanings_of(ranked, requests)
+        assert [name for name in lines if lines[name] == ONLY_IN_TRAINING] == ["a_equals_b"]
 
 
 @pytest.mark.slow
