@@ -26,5 +26,5 @@ class SideRows(SideSource):
 
     def links_of(self, table: SideTable, history: History) -> sparse.csr_array:
         members = table.key_matrix("item", history.items).T.tocsr()
-        demand = (history.recent_sales + 1) * history.available
+        demand = (history.recent_sales + 1) * (history.available | table.announces_items)
         return row_shares(top_per_row(scale_columns(members, demand), BEST_SELLERS))

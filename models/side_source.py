@@ -1,12 +1,11 @@
 """The base of the generators that read side tables, and each table as a request may know it.
 
-A request that has a time sees its user's rows from strictly before it. Any other request sees the
-table as its history has it.
+A request sees its user's rows from strictly before its time or, where the history
+`sees_later_rows`, all that the history has.
 """
 
 from abc import abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
@@ -22,6 +21,7 @@ from shortlist.competition.sequences import Sequences
 from shortlist.competition.side_spec import SideTableSpec
 from shortlist.competition.side_tables import SideTable
 from shortlist.features.matrix.sparse import row_shares, rows_of
+from shortlist.features.timeline import Timeline
 from shortlist.models.generator import Generator, Need
 from shortlist.models.scores import Scores, SparseScores
 
@@ -35,14 +35,14 @@ class SideSettings(Options):
 
 @dataclass(frozen=True)
 class UserRows:
-    """A table's distinct rows, sorted by user key, then time, then how often they are repeated.
+    """A table's distinct rows, in the order of their time and then of how often they are repeated.
 
     A row's target is what it points to: an item, a value of an item category, or a friend.
     """
 
     keys_of_users: sparse.csr_array  # (users, user keys) ones
-    times: Floats  # (distinct times,) ascending. A table without times has -inf alone
-    slot: Ints  # (rows,) user key × (distinct times + 1) + the place of its time
+    timeline: Timeline  # of the rows, by user key
+    time: Floats  # (rows,) -inf in a table without times
     steps_ago: Ints  # (rows,) how many later times its user key has
     target: Ints  # (rows,)
     count: Ints  # (rows,)
@@ -53,50 +53,41 @@ class UserRows:
     def of(cls, table: SideTable, history: History, settings: SideSettings) -> Self:
         rows, friend = table.rows, table.spec.friend
         targets = rows.categories[friend] if friend else rows.item
-        time = rows.time if table.spec.time else np.full(len(rows), -np.inf)
-        times, when = np.unique(time, return_inverse=True)
-        slot = rows.user.codes.astype(np.int64) * (len(times) + 1) + when
-        columns = pd.DataFrame({"slot": slot, "target": targets.codes})[targets.codes >= 0]
-        counted = columns.value_counts(sort=False).reset_index()
-        slot, target, count = counted.sort_values(["slot", "count", "target"]).to_numpy().T
+        time = rows.time if table.spec.time else -np.inf
+        every = pd.DataFrame({"key": rows.user.codes, "target": targets.codes, "time": time})
+        counted = every[targets.codes >= 0].value_counts(sort=False).reset_index()
+        counted = counted.sort_values(["time", "count", "target"])
+        key, target, time, count = (column.to_numpy() for _, column in counted.items())
         keys = table.key_matrix("user", history.users)
-        steps_ago = Sequences.of(slot // (len(times) + 1), [slot], keys.shape[1]).steps_ago
-        return cls(keys, times, slot, steps_ago, target, count, len(targets.categories), settings)
+        timeline = Timeline.of(key, np.arange(len(key)), len(key))
+        steps_ago = Sequences.of(key, [time], keys.shape[1]).by_event()
+        return cls(
+            keys, timeline, time, steps_ago, target, count, len(targets.categories), settings
+        )
 
     def before(self, users: Ints, moments: Floats) -> sparse.csr_array:
         """(users, targets) weights of their rows from before their `moments`. NaN is no limit."""
-        row, ends, lengths = self._spans(users, moments)
-        span = np.repeat(np.arange(len(ends)), lengths)
-        latest = (ends - 1)[span]
-        own = latest - slots_of(lengths)
+        user, ends, lengths = self._spans(users, moments)
+        last_entry = np.repeat(ends - 1, lengths)
+        latest = self.timeline.positions(last_entry)
+        own = self.timeline.positions(last_entry - slots_of(lengths))
         age = self.steps_ago[own] - self.steps_ago[latest]
         weights = self.count[own] / (1 + age / self.settings.history_half_life)
-        entries = weights.astype(np.float32), (row[span], self.target[own])
+        entries = weights.astype(np.float32), (np.repeat(user, lengths), self.target[own])
         return sparse.csr_array(entries, (len(users), self.targets))
 
     def sizes(self, users: Ints, moments: Floats) -> Ints:
         """(users,) how many rows `before` would read for each."""
-        row, _, lengths = self._spans(users, moments)
-        return np.bincount(row, lengths, len(users))
+        user, _, lengths = self._spans(users, moments)
+        return np.bincount(user, lengths, len(users))
 
     def _spans(self, users: Ints, moments: Floats) -> tuple[Ints, Ints, Ints]:
-        """For each key of each user: the user's place, and where and how long its rows are."""
+        """For each key of each user: the user's place, where its entries end, and how many."""
         keys = self.keys_of_users[users]
-        row, first = rows_of(keys), keys.indices.astype(np.int64) * (len(self.times) + 1)
-        last = first + np.searchsorted(self.times, moments)[row]
-        starts, ends = np.searchsorted(self.slot, [first, last])
-        return row, ends, np.minimum(ends - starts, self.settings.history_rows)
-
-
-@dataclass(frozen=True)
-class TableScores(SparseScores):
-    """The tables' scores together, and each one's as a part."""
-
-    by_name: Mapping[str, sparse.csr_array] = field(default_factory=dict)
-
-    @property
-    def parts(self) -> Mapping[str, Scores]:
-        return {name: SparseScores(values) for name, values in self.by_name.items()}
+        groups = self.timeline.find(keys.indices)
+        user = rows_of(keys)[groups.asked]
+        ends = groups.until(np.searchsorted(self.time, moments)[user])
+        return user, ends, np.minimum(ends - groups.first, self.settings.history_rows)
 
 
 class SideSource(Generator):
@@ -105,10 +96,10 @@ class SideSource(Generator):
     Settings: ClassVar[type[Options]] = SideSettings
     needs: ClassVar[tuple[Need, ...]] = ("pairs",)
     serves_new_users = True
-    reads_context = True
     meanings: ClassVar = {"*_table": "this side table alone"}
 
     def learn(self, history: History) -> None:
+        self.reads_context = history.has_timed_requests
         tables = [table for table in history.side_tables.values() if self.reads(table.spec)]
         self.rows = {table.name: UserRows.of(table, history, self.settings) for table in tables}
         self.links = {table.name: self.links_of(table, history) for table in tables}
@@ -130,11 +121,11 @@ class SideSource(Generator):
 
     def answer(self, requests: Requests) -> Scores:
         users, moments = requests.users, requests.moments(self.history)
-        if moments is None:
+        if moments is None or self.history.sees_later_rows:
             moments = np.full(len(users), np.inf)
         parts = {
             f"{name}_table": self.profiles(name, users, moments) @ links
             for name, links in self.links.items()
         }
         nothing = sparse.csr_array((len(users), len(self.history.items)), dtype=np.float32)
-        return TableScores(sum(map(row_shares, parts.values()), nothing), parts)
+        return SparseScores(sum(map(row_shares, parts.values()), nothing), parts)

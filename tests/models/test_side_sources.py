@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from shortlist.competition.clocks import NoOrder
+from shortlist.competition.entities import Entities
 from shortlist.competition.history import Roles
 from shortlist.competition.requests import Requests
 from tests.models.histories import entities, history_of, propose, side_table, table, with_tables
@@ -44,6 +45,12 @@ def test_a_request_sees_only_earlier_rows_and_recent_ones_weigh_more(fit):
     source = fit("side-rows", with_tables(history, views), history_half_life=1)
     assert_allclose(scores_at(source, 1, 3, "views_table"), [NAN] * 4)
     assert_allclose(scores_at(source, 1, 6, "views_table"), [1 / 3, 1 / 2, 1, NAN])
+
+
+def test_a_row_with_a_time_proposes_an_item_that_nothing_else_lists(fit):
+    history = timed([(0, 0, 1)], items=Entities.bare(entities(2).ids))
+    source = fit("side-rows", with_tables(history, side_table("views", history, [(1, 1, 3)])))
+    assert_allclose([scores_at(source, 1, day) for day in (3, 4)], [[NAN, NAN], [NAN, 1]])
 
 
 def test_a_heavy_user_keeps_their_latest_or_most_repeated_rows(fit):
