@@ -12,6 +12,7 @@ from shortlist.models.generator import Generator
 from shortlist.models.item2vec import Item2Vec
 from shortlist.models.item_knn import ItemKnn
 from shortlist.models.keybert import KeyBert
+from shortlist.models.lightgcn import LightGcn
 from shortlist.models.naive_bayes import NaiveBayes
 from shortlist.models.popularity import Popularity
 from shortlist.models.recent_covisit import RecentCovisit
@@ -49,6 +50,7 @@ GENERATORS: dict[str, type[Generator]] = {
         Ease,
         UserKnn,
         Svd,
+        LightGcn,
         KeyBert,
         TwoTower,
         Transformer,

@@ -3,6 +3,11 @@
 import math
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+from scipy.special import entr
+
+from shortlist.competition.table import Log
+
 Effort: TypeAlias = Literal["quick", "default", "best"]
 
 DEFAULT_SOURCES = [
@@ -42,6 +47,13 @@ LABELLED_ROWS: dict[str, Any] = {
 # Under NDCG with a column of grades, lambdarank validated better than `binary`, on MQ2008 and on
 # synthetic lists. Under list AUC it didn't.
 GRADED_ROWS: dict[str, Any] = {"rankers": ["lambdarank", "listnet"]}
+
+# Where random pairs are hidden from a log without best sellers, neighbours in the graph are all the
+# signal. `lightgcn` knows little of popularity, and added nothing on logs that have best sellers.
+FLAT_LOG: dict[str, Any] = {"sources": [*DEFAULT_SOURCES, "lightgcn"]}
+# Such a log's effective catalogue is at least this share of its items. With more events than this,
+# `lightgcn` would take minutes.
+FLAT_SHARE, FLAT_EVENTS = 0.6, 150_000
 
 EFFORTS: dict[Effort, dict[str, Any]] = {
     "quick": {
@@ -87,6 +99,14 @@ def defaults_for_size(events: int, defaults: dict[str, Any]) -> dict[str, float]
         key: round(value) if isinstance(defaults[key], int) else round(value, 4)
         for key, value in values.items()
     }
+
+
+def is_small_and_flat(log: Log) -> bool:
+    """Whether its items sell about alike, by the perplexity of their popularity."""
+    if len(log) > FLAT_EVENTS:
+        return False
+    sales = np.unique(log.item.codes, return_counts=True)[1]
+    return bool(np.exp(entr(sales / len(log)).sum()) >= FLAT_SHARE * len(sales))
 
 
 def limits_for_memory(events: int, settings: dict[str, Any]) -> dict[str, int]:

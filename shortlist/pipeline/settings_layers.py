@@ -18,11 +18,13 @@ from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.execution.printable import require_utf8
 from shortlist.pipeline.efforts import (
     EFFORTS,
+    FLAT_LOG,
     GRADED_ROWS,
     LABELLED_ROWS,
     MEMORY,
     Effort,
     defaults_for_size,
+    is_small_and_flat,
     limits_for_memory,
 )
 from shortlist.pipeline.own_code import OwnCode
@@ -80,6 +82,8 @@ def _defaults_for(competition: Competition | None, own: OwnCode) -> dict[str, An
         by_ndcg = all(isinstance(track.metric, Ndcg) for track in competition.tracks.values())
         if competition.spec.events.grade and by_ndcg:
             values = _merge(values, GRADED_ROWS)
+    if competition and competition.spec.take == "random" and is_small_and_flat(competition.log):
+        values = _merge(values, FLAT_LOG)
     if competition and competition.spec.settings:
         origin = f"{competition.spec.name}: [settings]"
         values = _layered(values, competition.spec.settings, origin, own)

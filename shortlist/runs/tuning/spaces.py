@@ -75,6 +75,7 @@ SPACES: dict[str, dict[str, Any]] = {
         "learning_rate": (0.02, 0.3),
         "demand_weight": (0.0, 2.0),
     },
+    "lightgcn": {"factors": (16, 256), "layers": (1, 4), "temperature": (0.05, 0.5)},
     "naive-bayes": _RECENCY | {"smoothing": (5.0, 5000.0)},
     "word2vec": _CONTENT | {"keywords": (5, 100)},
     "keybert": _CONTENT,
