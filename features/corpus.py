@@ -16,8 +16,8 @@ from shortlist.competition.arrays import Bools, Floats, Ints
 Texts: TypeAlias = Mapping[str, pd.Index]  # (rows,) by field
 Vectors: TypeAlias = Any  # (rows, size) sparse or dense, each of length 1 or 0
 
-# A field weighs its length to this power. At 0.5 the fields would be like one text, in which a
-# title is lost. At 0, a single word would count as much as the body.
+# A field weighs its length to this power. At 0.5 the fields would be like one text, and at 0 a
+# single word would count as much as a long body.
 LENGTH_POWER = 0.4
 
 

@@ -3,8 +3,8 @@
 A term weighs (1 + log count) × log((1 + documents) / (0.5 + documents with it)). The words and the
 n-grams of a text each get half of its squared length, but n-grams of just its start get less.
 
-A search has a fixed budget, whatever the
-size of the corpus: it looks up the query's rarest terms, and the documents where they weigh most.
+A search has a fixed budget, whatever the size of the corpus: it looks up the query's rarest terms,
+and the documents where they weigh most.
 """
 
 from collections.abc import Sequence
@@ -46,9 +46,8 @@ class TermCorpus(Corpus):
         self.first_ngram = np.searchsorted(self.terms, np.uint32(FIRST_NGRAM))
         held = reduce(add, (self._in_columns(own.terms, own.counts) for own in counted.values()))
         holders = np.append(np.bincount(held.indices, minlength=len(self.terms)), 0)
-        self.idf = np.log((1 + np.count_nonzero(np.diff(held.indptr))) / (0.5 + holders)).astype(
-            np.float32
-        )
+        described = np.count_nonzero(np.diff(held.indptr))
+        self.idf = np.log((1 + described) / (0.5 + holders)).astype(np.float32)
         del held
         self.fields = {name: self._weighted(counted.pop(name)) for name in texts}
         self.whole = self.together(texts, self.fields)
@@ -85,6 +84,7 @@ class TermCorpus(Corpus):
         rows: Ints,
         columns: Ints,
     ) -> Floats:
+        """Each pair's document is given columns of its query's own, so one product does all."""
         found = np.zeros((len(rows), 2 * len(queries)), np.float32)
         order, slot = np.argsort(rows, kind="stable"), np.zeros(len(self.terms), np.int32)
         groups = np.flatnonzero(changes(rows[order] // QUERIES_AT_ONCE))

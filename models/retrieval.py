@@ -69,16 +69,14 @@ class TextScores(Scores):
         """(rows, items) with entries for about the best `n` allowed items."""
 
     @abstractmethod
-    def similarities(self, rows: Ints, items: Ints) -> Floats: ...
+    def similarities(self, rows: Ints, items: Ints) -> Floats:
+        """(pairs,) exact, whether or not a search would find them."""
 
     def best(self, n: int, skip: sparse.csr_array | None = None) -> Best:
         pairs = self.found(SPARE * n, skip)
         scores = self.at(rows_of(pairs), pairs.indices) * self.allowed[pairs.indices]
-        return Best.of_matrix(
-            sparse.csr_array((np.nan_to_num(scores), pairs.indices, pairs.indptr), pairs.shape),
-            n,
-            skip,
-        )
+        entries = np.nan_to_num(scores), pairs.indices, pairs.indptr
+        return Best.of_matrix(sparse.csr_array(entries, pairs.shape), n, skip)
 
     def at(self, rows: Ints, items: Ints) -> Floats:
         scores = self.similarities(rows, items)
@@ -115,9 +113,8 @@ class Matches(TextScores):
                 for reading, values in zip(self.items.readings, own, strict=True):
                     parts[f"{name}_in_{field}_{reading}"] = values
                 mean = own.mean(axis=0)
-                parts[f"{name}_in_{field}_gap"] = (
-                    mean - maxima(rows, mean, self.whole.shape[0])[rows]
-                )
+                best = maxima(rows, mean, self.whole.shape[0])
+                parts[f"{name}_in_{field}_gap"] = mean - best[rows]
         return parts
 
 
@@ -126,7 +123,7 @@ class Votes(TextScores):
     """The share of like requests' votes, plus the cosine with the texts of the likeliest labels."""
 
     votes: sparse.csr_array  # (rows, items)
-    by_field: dict[str, sparse.csr_array]
+    by_field: dict[str, sparse.csr_array]  # the same neighbours' votes, by one field's similarity
     items: Corpus | None  # if they have text
 
     @cached_property
@@ -173,6 +170,7 @@ class PastQueries:
         keys = [events.categories[name] for name in roles.request_text]
         keys += [text.factorize()[0][events.user] for text in history.users.text.values()]
         hashes = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(keys))), index=False)
+        # Numbered from the last event backwards, the latest queries come first.
         events, query = events.take(slice(None, None, -1)), pd.factorize(hashes[::-1])[0]
         events, query = events.take(query < limit), query[query < limit]
         asked = events.take(np.unique(query, return_index=True)[1])

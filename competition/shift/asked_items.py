@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from shortlist.competition.arrays import Ints
 from shortlist.competition.data import Data
@@ -33,7 +32,7 @@ BLOCK = 500  # requests
 
 
 def new_asked_items(data: Data, track: Track, inputs: Inputs, part: Ints) -> FoldColumn | None:
-    """The labels, as the groups to keep out, if the test's best matches have fewer."""
+    """The labels, as the groups to keep out, if the test's best matches lack labels."""
     if not (data.items.text and (inputs.text or data.users.text)) or inputs.items:
         return None
     train, test = (np.argsort(id_hashes(ids))[:REQUESTS] for ids in (inputs.ids, track.rows))
@@ -49,21 +48,19 @@ def new_asked_items(data: Data, track: Track, inputs: Inputs, part: Ints) -> Fol
 
     log = data.log
     assert log.request is not None
-    events = pd.DataFrame(
-        {
-            "request": np.append(locate(log.request.categories, inputs.ids), -1)[log.request.codes],
-            "item": locate(log.item.categories, data.items.ids)[log.item.codes],
-        }
-    ).query("request >= 0 and item >= 0")
+    request = np.append(locate(log.request.categories, inputs.ids), -1)[log.request.codes]
+    item = locate(log.item.categories, data.items.ids)[log.item.codes]
+    known = (request >= 0) & (item >= 0)
+    request, item = request[known], item[known]
     labelled = np.zeros((len(data.items) + 1, N_FOLDS), int)  # the last row is for no match
-    labelled[events["item"], part[events["request"]]] = 1
+    labelled[item, part[request]] = 1
     own, others = np.split(matched, [len(train)])
     in_fold = float(np.mean(labelled[own].sum(axis=1) > labelled[own, part[train]]))
     in_test = float(labelled[others].any(axis=1).mean())
     matches = Compared(ASKED, 1.0 * own, np.where(others < 0, np.nan, others), data.items.ids)
     if not signs.are_new(matches, in_fold, in_test):
         return None
-    labels = events.groupby("request")["item"].min().reindex(range(len(inputs.ids)))
+    labels = pd.Series(item).groupby(request).min().reindex(range(len(inputs.ids)))
     return FoldColumn.of_new(replace(matches, train=labels.to_numpy(float)), in_fold, in_test)
 
 
@@ -81,9 +78,8 @@ def _best_matches(queries: pd.Index, items: pd.Index) -> Ints:
     weights = np.log((1 + len(items)) / holders.clip(1)) ** 2
     weights[counted.terms >= FIRST_NGRAM] *= NGRAM_WEIGHT
     rare, lengths = np.flatnonzero(holders <= HOLDERS), np.sqrt(documents @ weights).clip(1e-9)
-    index = (
-        sparse.diags_array(weights[rare]) @ documents[:, rare].T @ sparse.diags_array(1 / lengths)
-    )
-    index, asked = index.tocsr(), asked[:, rare]
+    index = documents[:, rare].T.multiply(weights[rare, None]).multiply(1 / lengths).tocsr()
+    asked = asked[:, rare]
     blocks = (asked[start : start + BLOCK] @ index for start in range(0, len(queries), BLOCK))
-    return np.concatenate([np.where(np.diff(b.indptr), b.argmax(axis=1), -1) for b in blocks])
+    best = [np.where(np.diff(own.indptr), own.argmax(axis=1).ravel(), -1) for own in blocks]
+    return np.concatenate(best)
