@@ -174,6 +174,10 @@ class Examples:
             user=None if self.user is None else self.user[rows],
         )
 
+    def without(self, columns: Collection[str]) -> Self:
+        kept = [place for place, name in enumerate(self.names) if name not in columns]
+        return replace(self, names=[self.names[i] for i in kept], matrix=self.matrix[:, kept])
+
     def split(self, share: float, seed: int = 0) -> tuple[Self, Self]:
         """A training and a held-out part, split by user. `share` of the users are held out."""
         user = -1 - self.query

@@ -26,6 +26,7 @@ FEWEST_TRAITS = 20
 class Segments(Feature):
     name = "segments"
     reads_context = False
+    generated = True
     meanings: ClassVar = {
         "*_category_lift": "how much more than others such users buy the item's categories",
         "*_lift": "how much more than others the users who share this column's value buy the item",

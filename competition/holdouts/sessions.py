@@ -110,8 +110,8 @@ class Sessions(Holdout):
         if events.dated:
             starts = events.time[whole.sequences.event[whole.sequences.starts[eligible]]]
             like_the_test = np.count_nonzero(starts >= events.time[-1] - self._test_days)
-            if self._test_days and min(count, MAX_SESSIONS) <= like_the_test < len(eligible):
-                count = int(like_the_test)
+            if self._test_days and like_the_test < len(eligible):
+                count = max(int(like_the_test), min(count, MAX_SESSIONS))
             latest = np.argsort(starts, kind="stable")[-count:]
             # Nothing is known from after the first of them began, unless all share one date.
             if starts[latest[0]] > events.time[0]:
@@ -122,21 +122,26 @@ class Sessions(Holdout):
             kept = ~theirs | occurring(events.item[known & ~theirs], len(whole.items))[events.item]
             if not kept.all():
                 whole, known = replace(whole, events=events.take(kept)), known[kept]
-        sessions, lengths = self._choose_prefixes(whole, eligible, min(count, MAX_SESSIONS), number)
+        # Where a request may use the others' prefixes, a fold needs as many of them as the test.
+        is_shared = self._test_days and history.learn_from_test is not False
+        count = count if is_shared else min(count, MAX_SESSIONS)
+        sessions, lengths = self._choose_prefixes(whole, eligible, count, number)
         if len(sessions) == 0:
             return None
-        name = f"{len(sessions):,} sessions" + f", draw {number + 1}" * bool(number)
-        return self._cut_at(name, whole, known, sessions, lengths)
+        return self._cut_at(whole, known, sessions, lengths, number)
 
     def _cut_at(
-        self, name: str, whole: History, known: Bools, sessions: Ints, lengths: Ints
+        self, whole: History, known: Bools, sessions: Ints, lengths: Ints, number: int
     ) -> Cut:
         rows, own, steps_ago = whole.sequences.block(sessions)
         beyond = whole.sequences.steps[sessions][rows] - steps_ago - lengths[rows]  # 1 for the next
         known[own] = False
         prefix = np.sort(own[beyond < 1])
         reach = np.inf if self.spec.hide == "rest" else self._hidden_steps
-        hidden = whole.events.take(np.sort(own[(beyond >= 1) & (beyond <= reach)]))
+        draws = uniform(-1 - number, id_hashes(whole.users.ids[sessions]))
+        asked = occurring(np.argsort(draws)[:MAX_SESSIONS], len(sessions))
+        name = f"{asked.sum():,} sessions" + f", draw {number + 1}" * bool(number)
+        hidden = whole.events.take(np.sort(own[asked[rows] & (beyond >= 1) & (beyond <= reach)]))
         kept = concat([whole.events.take(known), whole.events.take(prefix)])
         return Cut.of(name, replace(whole, events=kept, prefix_events=len(prefix)), hidden)
 

@@ -89,7 +89,7 @@ def trial_of(job: Job, track: Track, number: int | None = 0) -> Trial:
     sized = Trial(sizes=remembered("sizes", search_sizes) if settings.sizes and built_in else {})
     job = sized.applied_to(job)
     sources, rankers = _droppable(job.recipe, fold)
-    if not may_drop or ({*sources, *rankers} <= kept and not _generated(job.recipe, fold)):
+    if not may_drop or {*sources, *rankers} <= kept:
         return sized
     useless = remembered("trials", _useless_parts)
     dropped = {key: [n for n in names if n not in kept] for key, names in useless.dropped.items()}
@@ -128,11 +128,6 @@ def _droppable(recipe: Recipe, fold: Fold) -> tuple[list[str], list[str]]:
     )
 
 
-def _generated(recipe: Recipe, fold: Fold) -> list[str]:
-    """The families whose columns the trial chooses among."""
-    return [n for n in recipe.families_for(fold.history, "seen") if recipe.families[n].generated]
-
-
 def _useless_parts(job: Job, fold: Fold) -> Trial:
     recipe, task, bar = job.recipe, fold.task, job.recipe.settings.trial.least_gain
     logger.info("%s: a trial of the recipe's parts", fold.name)
@@ -145,16 +140,16 @@ def _useless_parts(job: Job, fold: Fold) -> Trial:
     if not training.has_positives:
         return Trial()
 
-    def trained(name: str) -> Ranker:
+    def trained(name: str, rows: Examples) -> Ranker:
         with on_all_cores() as threads:
             kind = recipe.rankers[name]
-            return kind(SMALL_RANKER, k=task.depth, seed=recipe.seed, threads=threads).fit(training)
+            return kind(SMALL_RANKER, k=task.depth, seed=recipe.seed, threads=threads).fit(rows)
 
-    first = trained(Binary.name)
+    first = trained(Binary.name, training)
     if (gains := first.gains()) is None or not gains.any():
         return Trial()
     shares = pd.Series(gains / gains.sum(), examples.names)
-    families = fit_features(job, fold.history, "seen", _generated(recipe, fold))
+    families = [f for f in fit_features(job, fold.history, "seen") if f.generated]
     generated = [name for family in families for name in rows.samples[0].columns_of(family)]
     unused = tuple(name for name in generated if shares[name] < COLUMN_BAR * bar)
     shares = shares[[*rows.samples[0].columns]]
@@ -164,10 +159,14 @@ def _useless_parts(job: Job, fold: Fold) -> Trial:
     pool = fit_pool(job, fold.history, task, "seen")
     redundant = _redundant(weak, pool, rows, RECALL_BAR * bar)
     views = {v: shares[shares.index.str.endswith(f"_{v}")] for v in recipe.settings.pool.views}
+    if unused and rankers:  # A network suffers more from useless columns than trees do.
+        training, held_out = training.without(unused), held_out.without(unused)
+        first = trained(Binary.name, training)
+    added = {name: _dcg_gain(trained(name, training), first, held_out) for name in rankers}
     dropped: dict[str, list[Any]] = {
         "sources": [name for name in sources if name in redundant],
         "pool.views": [view for view, own in views.items() if len(own) and own.sum() < bar],
-        "rankers": [name for name in rankers if _dcg_gain(trained(name), first, held_out) < bar],
+        "rankers": [name for name in rankers if added[name] < bar],
     }
     return Trial(dropped, unused=unused)
 
