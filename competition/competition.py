@@ -1,7 +1,7 @@
 """A competition: its data, its tracks, and the holdout that cuts its folds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from shortlist.competition.data import Data
@@ -39,6 +39,7 @@ class Competition(Data):
     tracks: dict[str, Track]
     origin: Origin = field(default_factory=Origin)
     own_holdout: type[Holdout] | None = None  # from Python, in place of the one in `spec`
+    as_read: "Competition | None" = None  # before dates among its numbers were turned into days
 
     def folds(self, track: Track) -> Folds:
         """The track's test, and the folds to validate and train on."""
@@ -72,8 +73,10 @@ class Competition(Data):
 
     @cached_property
     def fingerprint(self) -> str:
-        """Identifies the data in stored runs."""
-        return data_fingerprint(self, self.tracks, self.own_holdout)
+        """Identifies the data in stored runs, so no column that is derived from it counts."""
+        read = self.as_read or self
+        tracks = {n: replace(t, context=read.tracks[n].context) for n, t in self.tracks.items()}
+        return data_fingerprint(read, tracks, self.own_holdout)
 
     def track(self, name: str) -> Track:
         if name not in self.tracks:

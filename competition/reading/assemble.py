@@ -11,6 +11,7 @@ from shortlist.competition.entities import USER_AT_ROW, Entities
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.agreement import require_agreement
 from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.date_parts import with_date_parts
 from shortlist.competition.reading.entity_tables import read_entities, read_groups
 from shortlist.competition.reading.event_tables import EventsFile, log_of_lists, validation_start
 from shortlist.competition.reading.folder import Sources
@@ -44,7 +45,7 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
     for name, table in spec.groups.items():
         groups[name], group_ids[name] = read_groups(sources, table)
     events = [part for file in spec.events.files for part in EventsFile.read(sources, spec, file)]
-    test, events = test.with_matching_columns(spec, test.grouped_like_test(spec, events))
+    test, events = test.with_matching_columns(test.grouped_like_test(spec, events))
     tests = [*test.known, *filter(None, [test.shown])]
     cut = validation_start(events, spec)
     early_users, early_items = zip(*(file.before(cut) for file in events + tests), strict=True)
@@ -95,7 +96,7 @@ def assemble(spec: Spec, sources: Sources) -> Competition:
         tables[VALIDATION] = log_of_lists(purchases)
     competition = Competition(spec, tables, sides, users, items, groups, tracks)
     require_agreement(competition)
-    return competition
+    return with_date_parts(competition)
 
 
 def _completed(known: KnownIds, entities: Entities, spec: TableSpec | None) -> KnownIds:

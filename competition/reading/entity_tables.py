@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from shortlist.competition.arrays import Floats
 from shortlist.competition.entities import Category, Entities, Groups
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.date_columns import Dates, read_numbers
+from shortlist.competition.reading.date_columns import read_numbers
 from shortlist.competition.reading.dates import days_from_seconds, read_days
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.joins import read_sheet
@@ -96,29 +96,23 @@ def _entities(sheet: Sheet, ids: Column, spec: TableSpec, timezone: str) -> Enti
     }
     for name, prefix in spec.prefixes.items():
         categories[name] = _prefixes(categories[prefix.column], prefix.separator)
-    numbers, written = read_numbers(sheet, spec.numbers, spec.time_format, timezone)
-    numbers = {name: column[order] for name, column in numbers.items()}
-    created = {spec.created: days(spec.created)} if spec.created else {}
-    dates = Dates.of([numbers], written, spec.time_unit, timezone)
-    numbers = dates.expanded(numbers, created)
     entities = replace(
         Entities.bare(ids.cells[order]),
         listed=np.ones(len(ids), bool),
         categories=categories,
-        numbers=numbers,
-        # Those two names would make rules of the dates.
-        dates={n: numbers[n] for n in dates.to_days if n not in (ON_SALE_FROM, ON_SALE_UNTIL)},
+        numbers={
+            n: read_numbers(sheet, n, spec.time_format, timezone)[order] for n in spec.numbers
+        },
         text={name: text(name) for name in spec.text},
     )
     if spec.id_time:
         entities = replace(entities, created=objectid_days(entities.ids, timezone))
     if spec.created:
-        entities = replace(entities, created=created[spec.created])
+        entities = replace(entities, created=days(spec.created))
     if isinstance(spec, ItemsSpec) and spec.title:
         entities = replace(entities, titles=text(spec.title))
     if isinstance(spec, ItemsSpec):
-        milestones = {key: days(name) for key, name in spec.dates.items()}
-        entities = replace(entities, dates=entities.dates | milestones)
+        entities = replace(entities, dates={key: days(name) for key, name in spec.dates.items()})
         if spec.on_sale_from and spec.on_sale_until:
             never = np.floor(entities.dates[ON_SALE_FROM]) > entities.dates[ON_SALE_UNTIL]
             problem = f"has its {spec.on_sale_until} before its {spec.on_sale_from}. Correct it."

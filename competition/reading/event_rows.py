@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Self
 
@@ -111,13 +110,6 @@ class EventRows:
             self, sheet=self.sheet.take(rows), users=self.users.take(rows), requests=requests
         )
 
-    @cached_property
-    def numbers(self) -> tuple[dict[str, Floats], list[str]]:
-        """The declared numbers that the file has, and the names of those written as dates."""
-        events, has = self.spec.events, self.sheet.columns.keys() | self.sheet.numeric.keys()
-        names = [name for name in events.numbers if name in has]
-        return read_numbers(self.sheet, names, events.time_format, self.spec.timezone)
-
     def details(self) -> Log:
         """Every column but the users and the items."""
         events, sheet = self.spec.events, self.sheet
@@ -142,7 +134,11 @@ class EventRows:
             order=order,
             time=-time if events.time and events.backwards else time,
             rating=rating,
-            numbers=self.numbers[0],
+            numbers={
+                name: read_numbers(sheet, name, events.time_format, self.spec.timezone)
+                for name in events.numbers
+                if name in has
+            },
             categories={name: sheet[name].lists_as_text().categorical() for name in categories},
             kind=None if kind is None else kind.categorical(),
             request=None if self.requests is None else self.requests.categorical(),

@@ -37,7 +37,6 @@ class EventsFile:
     keys: dict[str, pd.Index]  # the values of each column that a table is joined on
     taken: Bools | None  # (events,) for impressions, whether each is a positive
     file_tag: str  # as in `EventRows`
-    dates: Sequence[str] = ()  # the names of its numbers that were written as dates
 
     @classmethod
     def read(cls, sources: Sources, spec: Spec, file: str) -> list[Self]:
@@ -66,7 +65,7 @@ class EventsFile:
         items, details = require_ids(items), rows.details()
         if events.grade and details.rating is not None:
             taken = details.rating > 0
-        return cls(rows.users, items, details, keys, taken, rows.file_tag, rows.numbers[1])
+        return cls(rows.users, items, details, keys, taken, rows.file_tag)
 
     @classmethod
     def held_in(cls, rows: EventRows) -> list[Self]:

@@ -12,7 +12,6 @@ from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.date_columns import Dates
 from shortlist.competition.reading.event_rows import EventRows
 from shortlist.competition.reading.event_tables import EventsFile
 from shortlist.competition.reading.folder import Sources
@@ -118,9 +117,7 @@ class TestFile:
         rows = self.shown.items.rows
         return replace(self.request_rows.ids, rows=rows, codes=ids.codes, values=ids.categories)
 
-    def with_matching_columns(
-        self, spec: Spec, events: list[EventsFile]
-    ) -> tuple[Self, list[EventsFile]]:
+    def with_matching_columns(self, events: list[EventsFile]) -> tuple[Self, list[EventsFile]]:
         """Read the test's and the training files' columns alike, whatever stray cells one has."""
         files = [*events, *self.known, *filter(None, [self.shown])]
         logs, places = [file.details for file in files], [file.users for file in files]
@@ -129,7 +126,6 @@ class TestFile:
         logs = with_matching_categories(logs)
         if self.shown:
             logs = with_context_restored(logs, places)
-        logs = _with_date_parts(logs, events, spec)
         files = [replace(file, details=own) for file, own in zip(files, logs, strict=False)]
         shown = files.pop() if self.shown else None
         rows = replace(rows, details=logs[-1]) if rows else None
@@ -178,20 +174,6 @@ class TestFile:
             "items that were shown, set events.taken."
         )
         return cls(EventsFile.held_in(rows), request_rows=request_rows)
-
-
-def _with_date_parts(logs: list[Log], training: list[EventsFile], spec: Spec) -> list[Log]:
-    events, written = spec.events, {name for file in training for name in file.dates}
-    tables = [file.details.numbers for file in training]
-    dates = Dates.of(tables, written, events.time_unit, spec.timezone)
-    # Numbered days have no place on the calendar.
-    on_calendar = events.time_unit not in ("days", "weeks") and not events.backwards
-
-    def with_parts(rows: Log) -> Log:
-        time = {events.time: rows.time} if events.time and on_calendar else {}
-        return replace(rows, numbers=dates.expanded(rows.numbers, time))
-
-    return [*map(with_parts, logs)]
 
 
 def _require_last(rows: EventRows, masked: Bools) -> None:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
-from shortlist.competition.reading.date_columns import Dates, read_numbers
+from shortlist.competition.reading.date_columns import read_numbers
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.joins import look_up
 from shortlist.competition.reading.ids import among, require_ids
@@ -30,9 +30,7 @@ def read_baskets(sources: Sources, events: EventsSpec, timezone: str, rows: Colu
     rows.refuse_repeats()
     owners = require_ids(sheet[events.user].take(places))
     owners.refuse_repeats(f"has two baskets in {rows.file}, where only the next can be.")
-    numbers, written = read_numbers(sheet, known, events.time_format, timezone)
-    numbers = Dates.of([numbers], written, events.time_unit, timezone).expanded(numbers, {})
-    numbers = {name: column[places] for name, column in numbers.items()}
+    numbers = {n: read_numbers(sheet, n, events.time_format, timezone)[places] for n in known}
     details = Table(no_ids(len(rows)), no_ids(len(rows)), undated(len(rows)), numbers)
     return RequestRows(rows, owners, details, key=join.on)
 

@@ -53,6 +53,31 @@ def test_a_filler_in_the_tests_dates_leaves_its_other_cells_read_as_trainings_ar
     np.testing.assert_equal(spans, [30, np.nan])
 
 
+@pytest.mark.parametrize("file", ["train.csv", "test.csv"])
+def test_training_and_the_test_may_spell_a_date_differently(file):
+    def as_digits(table):
+        return table.assign(check_in=table.check_in.dt.strftime("%Y%m%d"))
+
+    competition = searches().with_table(file, as_digits).load()
+    tables = competition.log, competition.track("main").context
+    assert [span for one in tables for span in one.numbers["days_at_to_check_in"]] == [1, 15, 30]
+
+
+def test_a_date_that_the_test_lacks_gives_the_test_no_span_that_training_lacks():
+    more = dict.fromkeys(["a", "b", "c"], "2024-05-01")
+    contest = searches().with_rules("'check_out'", "'a', 'b', 'c', 'check_out'")
+    contest = contest.with_table("train.csv", lambda table: table.assign(**more))
+    competition = contest.with_table("test.csv", lambda table: table.assign(a="2024-05-01")).load()
+    assert competition.track("main").context.numbers.keys() < competition.log.numbers.keys()
+
+
+def test_dates_that_were_read_as_plain_numbers_keep_the_fingerprint_that_runs_stored():
+    items = pd.DataFrame({"id": ["x", "y"], "opens": [20240228, 20240314]})
+    keys = "[items]; file = 'items'; id = 'id'; numbers = ['opens']"
+    contest = searches(lambda dates: dates.strftime("%Y%m%d"), more=keys, items=items)
+    assert contest.load().fingerprint == "5c25163d2943aaa6cfdd99c9aba26c8d"
+
+
 def test_a_date_may_come_from_a_joined_table():
     stays = pd.DataFrame({"id": ["a", "b", "c"], "check_out": CHECK_OUT})
     contest = searches(keys="; joins = [{ file = 'stays', on = 'id' }]", stays=stays)
