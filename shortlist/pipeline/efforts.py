@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from scipy.special import entr
 
-from shortlist.competition.table import Log
+from shortlist.competition.competition import Competition
 
 Effort: TypeAlias = Literal["quick", "default", "best"]
 
@@ -101,12 +101,13 @@ def defaults_for_size(events: int, defaults: dict[str, Any]) -> dict[str, float]
     }
 
 
-def is_small_and_flat(log: Log) -> bool:
-    """Whether its items sell about alike, by the perplexity of their popularity."""
-    if len(log) > FLAT_EVENTS:
+def is_small_and_flat(competition: Competition) -> bool:
+    """Whether items sell about alike before validation, by the perplexity of their popularity."""
+    if len(competition.log) > FLAT_EVENTS:
         return False
-    sales = np.unique(log.item.codes, return_counts=True)[1]
-    return bool(np.exp(entr(sales / len(log)).sum()) >= FLAT_SHARE * len(sales))
+    sold = competition.holdout().history_before("validation").events.item
+    sales = np.unique(sold, return_counts=True)[1]
+    return bool(np.exp(entr(sales / len(sold)).sum()) >= FLAT_SHARE * len(sales))
 
 
 def limits_for_memory(events: int, settings: dict[str, Any]) -> dict[str, int]:

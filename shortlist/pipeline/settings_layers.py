@@ -82,7 +82,7 @@ def _defaults_for(competition: Competition | None, own: OwnCode) -> dict[str, An
         by_ndcg = all(isinstance(track.metric, Ndcg) for track in competition.tracks.values())
         if competition.spec.events.grade and by_ndcg:
             values = _merge(values, GRADED_ROWS)
-    if competition and competition.spec.take == "random" and is_small_and_flat(competition.log):
+    if competition and competition.spec.take == "random" and is_small_and_flat(competition):
         values = _merge(values, FLAT_LOG)
     if competition and competition.spec.settings:
         origin = f"{competition.spec.name}: [settings]"
