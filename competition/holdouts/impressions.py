@@ -219,11 +219,13 @@ def _with_same_context(
     context += [np.where(described[rows.user], rows.user, -1)]
     table = pd.DataFrame(dict(enumerate(context)))
     group = table.groupby([*table], dropna=False).ngroup().to_numpy()
+    # Within a group the positives would come first, and the labels would decide what is drawn.
+    order = np.lexsort((rows.item, request_of(rows), group))
     wanted = np.zeros(len(history.request_ids), int)
     wanted[request_of(rows)] = group
     sizes, wanted = np.bincount(group), wanted[requests]
     ends = np.cumsum(sizes)[wanted]
-    return np.argsort(group, kind="stable")[rng.integers(ends - sizes[wanted], ends)]
+    return order[rng.integers(ends - sizes[wanted], ends)]
 
 
 def _for_requests(rows: Events, owners: Events, cut: Cut) -> Events:

@@ -4,6 +4,8 @@ A date that is written out is read as the number 20240131, plus the share of its
 passed. So the files agree however each one spells it. `date_parts.py` turns such numbers into days.
 """
 
+import re
+from collections.abc import Collection
 from contextlib import suppress
 
 import numpy as np
@@ -55,6 +57,15 @@ def calendar(days: Floats) -> list[Floats]:
     codes, distinct = pd.factorize(np.floor(days))
     dates = pd.DatetimeIndex(distinct.astype("datetime64[D]"))
     return [np.append(part, np.nan)[codes] for part in (dates.year, dates.month, dates.day)]
+
+
+def parts_of(date: str, columns: Collection[str]) -> list[str]:
+    """Those that `date_parts.py` derived from that column. There are none if it holds no dates."""
+    if f"{date}_weekday" not in columns:
+        return []
+    name = re.escape(date)
+    pattern = rf"{name}_(weekday|day|month|hour)|days_{name}_to_.+|days_.+_to_{name}"
+    return [column for column in columns if re.fullmatch(pattern, column)]
 
 
 def _written_days(sheet: Sheet, name: str, time_format: str | None, timezone: str) -> Floats:

@@ -16,13 +16,12 @@ from shortlist.competition.holdouts.draws import N_FOLDS, id_hashes
 from shortlist.competition.ngrams import FIRST_NGRAM, TermCounts
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.shift import signs
-from shortlist.competition.shift.columns import Compared, Inputs
+from shortlist.competition.shift.columns import ASKED, Compared, Inputs
 from shortlist.competition.shift.shift import FEWEST_REQUESTS, FoldColumn
 from shortlist.competition.side_tables import locate_users
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
 
-ASKED = "the items asked for"
 # A rough match will do: of at most so many requests, by the first characters of each text,
 REQUESTS, WORD_REACH, NGRAM_REACH = 2000, 300, 40
 # and by the terms that at most so many items have.
@@ -32,7 +31,7 @@ BLOCK = 500  # requests
 
 
 def new_asked_items(data: Data, track: Track, inputs: Inputs, part: Ints) -> FoldColumn | None:
-    """The labels, as the groups to keep out, if the test's best matches lack labels."""
+    """Each request's true item, to group the folds by, if the test's best matches lack labels."""
     if not (data.items.text and (inputs.text or data.users.text)) or inputs.items:
         return None
     train, test = (np.argsort(id_hashes(ids))[:REQUESTS] for ids in (inputs.ids, track.rows))

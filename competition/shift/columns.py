@@ -26,7 +26,8 @@ from shortlist.competition.track import Track
 BINS = 10
 # It differs if this share of the rows would have to change bin, and chance is this unlikely.
 LEAST_DISTANCE, CHANCE = 0.15, 1e-5
-LIST_LENGTH, COPIES = "list length", "all columns together"
+# The names of what is compared but is no column of the files.
+LIST_LENGTH, COPIES, ASKED = "list length", "all columns together", "the items asked for"
 # Before the name of a column of the users, as the events may have one of the same name.
 OF_USERS = "users."
 # The test's users count as new if under this share of its requests are by training users.

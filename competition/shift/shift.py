@@ -20,9 +20,11 @@ from shortlist.competition.codes import is_whole
 from shortlist.competition.data import Data
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.holdouts.draws import N_FOLDS
+from shortlist.competition.reading.date_columns import parts_of
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.shift import signs
 from shortlist.competition.shift.columns import (
+    ASKED,
     COPIES,
     LIST_LENGTH,
     OF_USERS,
@@ -64,6 +66,8 @@ class FoldColumn:
             return f"{most}each fold is cut at the far end of {name}"
         if name == COPIES:
             return f"{most}each fold keeps the copies of a row together"
+        if name == ASKED:
+            return f"{most}each fold keeps whole items out"
         return f"{most}each fold keeps whole groups of {name} out"
 
 
@@ -98,6 +102,7 @@ class Shift:
 
         kept = {*keys.keep, keys.cut_by, keys.group_by}
         dropped = {name: why for name, why in _unusable(inputs).items() if name not in kept}
+        dropped |= {name: why for name, why in _derived(dropped, every) if name not in kept}
         context, candidates, of_users = (
             [column for column in columns if column.name not in dropped]
             for columns in (inputs.context, inputs.candidates, inputs.of_users)
@@ -154,6 +159,7 @@ class Shift:
         ]
         if by := self.by:
             cause = "lies beyond training" if by.direction else "has new values"
+            cause = "asks for items without labels" if by.column.name == ASKED else cause
             notes.append(f"the test {cause}, so {by}")
             if by.has_few_groups:
                 notes.append(f"the score is rough, as there are only {by.column.distinct} groups")
@@ -189,6 +195,15 @@ def _unusable(inputs: Inputs) -> dict[str, str]:
     for rows in filter(signs.runs_past_the_labels, inputs.side_rows):
         found[rows.name] = "has more rows for training users than for the test's, and no `time`"
     return found
+
+
+def _derived(dropped: Iterable[str], columns: list[Compared]) -> Iterator[tuple[str, str]]:
+    """The calendar parts and spans of dropped dates, which a filler date makes look real."""
+    for name in dropped:
+        table = OF_USERS * name.startswith(OF_USERS)
+        names = [c.name.removeprefix(table) for c in columns if c.name.startswith(table)]
+        for part in parts_of(name.removeprefix(table), names):
+            yield table + part, f"comes from {name}"
 
 
 def _differs(column: Compared, by: FoldColumn | None) -> bool:

@@ -146,6 +146,14 @@ def test_row_numbers_are_left_out_whether_they_restart_or_go_on(first):
     assert (shift.dropped, shift.by) == ({"row": "only numbers the rows"}, None)
 
 
+def test_a_date_that_is_a_placeholder_in_the_test_takes_its_parts_and_spans_with_it():
+    days = np.random.default_rng(0).integers(1, 29, (2, SIZE))
+    paid = np.where(IN_TEST, 1900_01_01, 2024_02_00 + days[1])
+    competition = labelled({"ordered": 2024_01_00 + days[0], "paid": paid})
+    kept = competition.holdout().history.roles.request_numbers
+    assert set(kept) == {"ordered", "ordered_weekday", "ordered_day", "ordered_month"}
+
+
 def test_a_column_that_the_user_keeps_stays():
     competition = labelled({"row": np.r_[:TRAIN, :TEST]}, holdout={"keep": ["row"]})
     assert [*folds_of(competition).to_predict(None).requests.numbers] == ["row"]
@@ -454,6 +462,16 @@ def test_lists_with_any_number_of_true_items_borrow_rows_and_labels_in_their_own
     true = fold.item_ids[item].astype(int) % 4 == fold.ids[row].astype(int) % 2
     assert fold.labels[row, item].tolist() == true.tolist()
     assert validation.truth.weights is None
+
+
+def test_the_rows_that_a_list_borrows_dont_depend_on_their_labels():
+    def candidates(remainder):
+        competition = impressions(5, 25, clicked=lambda rows: 1 * (rows.item % 4 == remainder))
+        history = competition.holdout().nth_cut(0).history
+        shown = history.test_impressions.take(history.test_impressions.request >= 0)
+        return set(zip(shown.request, history.items.ids[shown.item], strict=True))
+
+    assert candidates(0) == candidates(1)
 
 
 def test_lists_that_share_no_context_stay_short_and_the_score_says_so():
