@@ -6,7 +6,8 @@ What a table says of one user or item is summarised into more columns of the use
     text         the rows' distinct texts, a line each
     a number     the sum over the rows, beside their count, which is named after the table
 
-A table keyed by both gives its categories and text to both. The `side` features use the rest.
+A table keyed by both gives its categories and text to both. Its pairs feed the `aggregates`
+and propose candidates.
 """
 
 from dataclasses import dataclass, field, replace

@@ -19,6 +19,7 @@ from shortlist.competition.history import History
 from shortlist.competition.holdouts.draws import id_hashes
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.requests import Requests
+from shortlist.competition.side_tables import selection
 from shortlist.competition.table import Events
 from shortlist.competition.text import arrow, text_index
 
@@ -96,7 +97,7 @@ def _of(table: Entities, prefix: str, rows: Ints) -> Readers:
         return np.where(rows < 0, np.nan, column[rows])
 
     def labels(category: Category) -> Category:
-        return Category(category.values, _one_each(table.ids, rows).members @ category.members)
+        return Category(category.values, selection(rows, len(table.ids)) @ category.members)
 
     every = {"created": table.created} | table.dates | table.numbers
     columns: Readers = {name: partial(numbers, column) for name, column in every.items()}
@@ -114,9 +115,7 @@ def _as_written(history: History, requests: Requests, name: str) -> Category:
 
 def _one_each(values: pd.Index, codes: Ints) -> Category:
     """A code of -1 is a missing value."""
-    rows = np.flatnonzero(codes >= 0)
-    ones = np.ones(len(rows), np.float32), (rows, codes[rows].astype(np.int32))
-    return Category(values, sparse.csr_array(ones, (len(codes), len(values))))
+    return Category(values, selection(codes, len(values)))
 
 
 def _as_category(cells: Cells) -> Category:

@@ -1,4 +1,4 @@
-"""Which columns of the request to match with which of the candidate's: those where it tells.
+"""Find the columns of the request and of the candidate whose agreement predicts the choice.
 
 Each of some past requests gives its chosen candidate and a rival, which is a negative of its list
 or else another request's choice. A pair of columns is kept if

@@ -87,7 +87,7 @@ class TextScores(Scores):
 
 
 @dataclass(frozen=True)
-class Matches(TextScores):
+class Cosines(TextScores):
     """The cosine of a query with each item's text."""
 
     items: Corpus
@@ -131,11 +131,11 @@ class Votes(TextScores):
         return row_shares(self.votes)
 
     @cached_property
-    def feedback(self) -> Matches | None:
+    def feedback(self) -> Cosines | None:
         if self.items is None:
             return None
         query = self.items.mix(top_per_row(self.shares, FEEDBACK_ITEMS), [self.items.whole])
-        return Matches(self.allowed, self.available, self.items, query, {})
+        return Cosines(self.allowed, self.available, self.items, query, {})
 
     def found(self, n: int, skip: sparse.csr_array | None) -> sparse.csr_array:
         voted = SparseScores(self.shares).only(self.allowed).best(n, skip).matrix(len(self.allowed))

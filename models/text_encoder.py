@@ -18,7 +18,7 @@ from shortlist.competition.requests import Requests
 from shortlist.competition.text import arrow
 from shortlist.features.encoded_corpus import EncodedCorpus
 from shortlist.features.encoder import EncoderSettings
-from shortlist.models.retrieval import Matches, PastQueries, Retrieval, Votes, query_of
+from shortlist.models.retrieval import Cosines, PastQueries, Retrieval, Votes, query_of
 from shortlist.models.text_knn import KnnSettings, TextKnn
 
 BY_LANGUAGE = "auto"
@@ -30,7 +30,7 @@ JUDGED_CHARACTERS = 100  # of each text
 
 
 @dataclass(frozen=True)
-class _MatchesAndVotes(Matches):
+class _CosinesAndVotes(Cosines):
     votes: Votes
 
     def parts_at(self, rows: Ints, items: Ints) -> dict[str, Floats]:
@@ -66,10 +66,10 @@ class TextEncoder(Retrieval):
         self.items = corpus(items.text)
         self.past = PastQueries.of(history, settings.max_queries, corpus)
 
-    def answer(self, requests: Requests) -> Matches:
+    def answer(self, requests: Requests) -> Cosines:
         query, available = query_of(self.history, requests), self.history.available
         votes = self.past.votes(query, self.settings.neighbours, self.items, available)
-        return _MatchesAndVotes(**vars(Matches.of(query, self.items, available)), votes=votes)
+        return _CosinesAndVotes(**vars(Cosines.of(query, self.items, available)), votes=votes)
 
 
 def _encoder_for(history: History) -> str:

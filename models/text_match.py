@@ -12,7 +12,7 @@ from shortlist.competition.history import History
 from shortlist.competition.requests import Requests
 from shortlist.features.store import Store
 from shortlist.features.term_corpus import TermCorpus
-from shortlist.models.retrieval import Matches, Retrieval, query_of
+from shortlist.models.retrieval import Cosines, Retrieval, query_of
 
 # About the most words, and the most n-grams, that are kept of all the items' text.
 MOST_TERMS = 20_000_000
@@ -30,8 +30,8 @@ class TextMatch(Retrieval):
     def learn(self, history: History) -> None:
         self.items = item_corpus(history.items, self.store)
 
-    def answer(self, requests: Requests) -> Matches:
-        return Matches.of(query_of(self.history, requests), self.items, self.history.available)
+    def answer(self, requests: Requests) -> Cosines:
+        return Cosines.of(query_of(self.history, requests), self.items, self.history.available)
 
 
 def item_corpus(items: Entities, store: Store) -> TermCorpus:
