@@ -3,11 +3,6 @@
 import math
 from typing import Any, Literal, TypeAlias
 
-import numpy as np
-from scipy.special import entr
-
-from shortlist.competition.competition import Competition
-
 Effort: TypeAlias = Literal["quick", "default", "best"]
 
 DEFAULT_SOURCES = [
@@ -99,15 +94,6 @@ def defaults_for_size(events: int, defaults: dict[str, Any]) -> dict[str, float]
         key: round(value) if isinstance(defaults[key], int) else round(value, 4)
         for key, value in values.items()
     }
-
-
-def is_small_and_flat(competition: Competition) -> bool:
-    """Whether items sell about alike before validation, by the perplexity of their popularity."""
-    if len(competition.log) > FLAT_EVENTS:
-        return False
-    sold = competition.holdout().history_before("validation").events.item
-    sales = np.unique(sold, return_counts=True)[1]
-    return bool(np.exp(entr(sales / len(sold)).sum()) >= FLAT_SHARE * len(sales))
 
 
 def limits_for_memory(events: int, settings: dict[str, Any]) -> dict[str, int]:

@@ -8,6 +8,9 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+from scipy.special import entr
+
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.holdouts.registry import holdout_for
@@ -18,13 +21,14 @@ from shortlist.ensembles.rankers.registry import RANKERS
 from shortlist.execution.printable import require_utf8
 from shortlist.pipeline.efforts import (
     EFFORTS,
+    FLAT_EVENTS,
     FLAT_LOG,
+    FLAT_SHARE,
     GRADED_ROWS,
     LABELLED_ROWS,
     MEMORY,
     Effort,
     defaults_for_size,
-    is_small_and_flat,
     limits_for_memory,
 )
 from shortlist.pipeline.own_code import OwnCode
@@ -73,6 +77,15 @@ def parse_settings(
     return settings
 
 
+def _is_small_and_flat(competition: Competition) -> bool:
+    """Whether items sell about alike before validation, by the perplexity of their popularity."""
+    if len(competition.log) > FLAT_EVENTS:
+        return False
+    sold = competition.holdout().history_before("validation").events.item
+    sales = np.unique(sold, return_counts=True)[1]
+    return bool(np.exp(entr(sales / len(sold)).sum()) >= FLAT_SHARE * len(sales))
+
+
 def _defaults_for(competition: Competition | None, own: OwnCode) -> dict[str, Any]:
     """The defaults for a log of this size, under the competition's own settings."""
     values, events = dict[str, Any](LISTS), len(competition.log) if competition else 0
@@ -82,7 +95,7 @@ def _defaults_for(competition: Competition | None, own: OwnCode) -> dict[str, An
         by_ndcg = all(isinstance(track.metric, Ndcg) for track in competition.tracks.values())
         if competition.spec.events.grade and by_ndcg:
             values = _merge(values, GRADED_ROWS)
-    if competition and competition.spec.take == "random" and is_small_and_flat(competition):
+    if competition and competition.spec.take == "random" and _is_small_and_flat(competition):
         values = _merge(values, FLAT_LOG)
     if competition and competition.spec.settings:
         origin = f"{competition.spec.name}: [settings]"
