@@ -44,9 +44,10 @@ def frames_of(kind, seed=0):
     return {"train": train, "test": test, "views": views}, truth
 
 
-def competition_of(kind, frames, **holdout):
-    clock = {"user": "user", "item": "item", "time": "time", "time_unit": "s"}
-    events = {"file": "train", **clock}
+def competition_of(kind, frames, views_by=("user", "item"), **holdout):
+    clock = {"time": "time", "time_unit": "s"}
+    events = {"file": "train", "user": "user", "item": "item", **clock}
+    views = {"file": "views", **clock} | {key: key for key in views_by}
     if kind == "sessions":
         holdout |= {"take": "session", "test": "test"}
     else:
@@ -55,7 +56,7 @@ def competition_of(kind, frames, **holdout):
     keys = {
         "events": events,
         "holdout": holdout,
-        "tables": {"views": {"file": "views", **clock}} if "views" in frames else {},
+        "tables": {"views": views} if "views" in frames else {},
         "tracks": {"main": {"users": "sample", "k": 5, "repeats": True}},
     }
     sample = pd.DataFrame({"id": frames["test"].id.unique(), "items": ""})

@@ -4,8 +4,9 @@ A user's rows are known until their request, and all other rows until the histor
 test's users typically have rows from after their requests, a fold's users keep as many days more.
 Without times to cut at, as in a random split, a table stays whole.
 
-Where requests may not use later rows, such a table is kept for all of the test's span, as it is
-read only up to each request. Its summaries of users and items hold no such row.
+Where requests may not use later rows, a table that goes on through the test is kept for all of the
+test's span, as it is read only up to each request. Its summaries of users and items hold no row
+from after a request.
 """
 
 from collections.abc import Mapping
@@ -37,8 +38,9 @@ def for_the_test(history: History, tables: Mapping[str, SideTable], test: TestPr
 
     def with_lead(table: SideTable) -> SideTable:
         lead = _lead(table, asked, end)
-        if lead is not None and history.ordered and not history.sees_later_rows:
-            lead = max(lead, float(table.rows.time.max() - end))
+        is_read_as_of = history.ordered and not history.sees_later_rows
+        if is_read_as_of and (lead is not None or _goes_on(table, asked, end)):
+            lead = max(lead or 0.0, float(table.rows.time.max() - end))
         return replace(table, lead=lead)
 
     tables = {name: with_lead(table) for name, table in tables.items()}
@@ -59,8 +61,9 @@ def for_a_fold(cut: Cut) -> Cut:
 
 
 def _stops_at_prefixes(history: History) -> bool:
-    """Whether a request is made at its session's last known event, and may use nothing later."""
-    return not (history.sees_later_rows or history.roles.request_time)
+    """Whether a request is made at its session's last known event."""
+    is_session = history.prefix_events > 0 and not history.roles.request_time
+    return is_session and history.has_timed_requests
 
 
 def _prefix_ends(history: History) -> pd.Series:
@@ -110,6 +113,14 @@ def _moments(table: SideTable, asked: pd.Series, end: float) -> Floats | float:
     users = table.rows.user
     named = asked.groupby(asked.index.str.replace(f"{USER_AT_ROW}.*", "", regex=True)).min()
     return np.append(named.to_numpy(), end)[locate(users.categories, named.index)][users.codes]
+
+
+def _goes_on(table: SideTable, asked: pd.Series, end: float) -> bool:
+    """Whether the test's second half has rows other than its users' own before their requests.
+
+    `_lead` misses those where most keys are short-lived, as articles and passing visitors are.
+    """
+    return bool((table.rows.time >= np.maximum(_moments(table, asked, end), asked.median())).any())
 
 
 def _lead(table: SideTable, asked: pd.Series, end: float) -> float | None:

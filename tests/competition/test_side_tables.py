@@ -7,6 +7,7 @@ import pytest
 import shortlist
 from shortlist.features.aggregates import Aggregates
 from shortlist.features.feature import Pairs
+from tests.news import HOUR, TEST_START, competition_of, frames_of
 
 DAY = pd.Timestamp("2024-01-01")
 EVENTS = {"file": "log", "user": "user", "item": "item"}
@@ -147,6 +148,46 @@ def test_rows_after_a_labelled_request_are_hidden_if_the_test_has_none():
     rules = {"holdout": {"take": "rows", "test": "test"}}
     competition = load(VIEWS, pd.concat([before, after]), train, rules, frames, time="at")
     assert pages(competition, None) == pages(competition, 0) == ["home"] * 60
+
+
+def test_a_table_of_short_lived_items_is_read_until_each_request():
+    """Most items' rows end long before the test, but the table goes on through it."""
+    frames, _ = frames_of("rows")
+    views = frames["views"]
+    competition = competition_of("rows", frames, views_by=["item"])
+    holdout = competition.holdout()
+    assert len(holdout.history.side_tables["views"].rows) == len(views)
+    cut = holdout.nth_cut(0)
+    assert cut.history.side_tables["views"].rows.time.max() > np.median(cut.hidden.time)
+
+
+def test_a_table_that_ends_before_the_tests_first_request_doesnt_run_into_a_fold():
+    frames, _ = frames_of("rows")
+    train, views = frames["train"], frames["views"]
+    frames["train"] = train[train.time < TEST_START - 24 * HOUR]
+    frames["views"] = views[views.time < TEST_START]
+    history = competition_of("rows", frames, views_by=["item"]).holdout().nth_cut(0).history
+    assert history.side_tables["views"].rows.time.max() < history.end
+
+
+@pytest.mark.parametrize("allowed", [False, True])
+def test_a_fold_lacks_the_side_rows_after_a_prefix_if_the_test_does(allowed):
+    """A view comes just before each click, so the one after a prefix would give its answer away."""
+    frames, _ = frames_of("sessions")
+    views = frames["views"]
+    frames["views"] = views[
+        ~(views.time >= views.user.map(frames["test"].groupby("user").time.max()))
+    ]
+    history = (
+        competition_of("sessions", frames, learn_from_test=allowed).holdout().nth_cut(0).history
+    )
+    prefixes, rows = (
+        history.events.take(slice(-history.prefix_events, None)),
+        history.side_tables["views"].rows,
+    )
+    ends = pd.Series(prefixes.time).groupby(history.users.ids[prefixes.user].to_numpy()).max()
+    latest = pd.Series(rows.time).groupby(np.asarray(rows.user)).max()
+    assert (latest[ends.index] < ends).all()
 
 
 def test_a_function_is_handed_the_folds_tables(tmp_path):
