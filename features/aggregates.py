@@ -13,7 +13,7 @@ each column also gets its rank within the list, and its gap to the list's mean.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -69,6 +69,8 @@ class Aggregates(Feature):
                         self.grouped[name] = GroupedTable.of(table, own, history)
                 grouped = self.grouped[f"{table.name}_{key.name}"]
                 self.plan += _columns_of(grouped, in_list=self.reads_whole_lists)
+        self.lines = {column.name: column.meaning for column in self.plan}
+        self.lines |= {c.name + s: c.meaning + IN_LIST[s][1] for c in self.plan for s in c.in_list}
 
     def columns(self, pairs: Pairs) -> Columns:
         history, columns = self.history, Columns()
@@ -85,15 +87,13 @@ class Aggregates(Feature):
         return columns
 
     def meaning(self, name: str) -> str:
-        lines = {column.name: column.meaning for column in self.plan}
-        lines |= {c.name + s: c.meaning + IN_LIST[s][1] for c in self.plan for s in c.in_list}
-        return lines.get(name, "")
+        return self.lines.get(name, "")
 
 
 def _columns_of(grouped: GroupedTable, *, in_list: bool) -> Iterator[Column]:
     table, key = grouped.table, grouped.key
     own, *margins = (f"{table.name}_{one.name}" for one in (key, *key.margins))
-    rows = f"the rows of {key.phrase} in {table.title}"
+    rows = f"the rows for {key.phrase} in {table.title}"
 
     def column(name: str, meaning: str, summary: Callable[..., Floats]) -> Column:
         suffixes = (*IN_LIST,) if in_list and key.candidate else ()
@@ -101,19 +101,25 @@ def _columns_of(grouped: GroupedTable, *, in_list: bool) -> Iterator[Column]:
 
     if key.has_category:
         for span in _spans(grouped, LIFT_SPANS):
-            about = f"how far {rows}{span.phrase} outnumber chance, as a log ratio"
+            about = f"the log lift over chance of {rows}{span.phrase}"
             lift = partial(_lift, span)
             yield Column(f"{own}_lift{span.suffix}", about, lift, (own, *margins), ())
         return
     for span in _spans(grouped, SPANS):
-        name, summary = ("count", Rows.count) if key.request else ("share", Rows.share)
+        name, of_rows = ("count", Rows.count) if key.request else ("share", Rows.share)
         about = f"the {name} of {rows}{span.phrase}"
-        yield column(name + span.suffix, about, partial(summary, span=span))
+        yield column(name + span.suffix, about, partial(of_rows, span=span))
     for span in _spans(grouped, () if key.request else (MEAN_SPAN,)):
         for name in grouped.sums:
-            what = f"the share of {name}" if name in table.kinds else f"the mean {name}"
-            mean = partial(Rows.mean, name=name, span=span)
-            yield column(f"{name}_mean{span.suffix}", f"{what} over {rows}{span.phrase}", mean)
+            about = f"the mean {name} of {rows}"
+            if name in table.kinds:
+                about = f"the share that are {name!r} of {rows}"
+            summary = partial(Rows.mean, name=name, span=span)
+            mean = column(f"{name}_mean{span.suffix}", about + span.phrase, summary)
+            if name not in table.other_numbers:
+                yield mean
+            elif span.rows is None:
+                yield replace(mean, in_list=())
     if grouped.is_timed:
         yield column("since_first", f"days since the first of {rows}", Rows.days_since_first)
         yield column("since_last", f"days since the latest of {rows}", Rows.days_since_last)

@@ -19,6 +19,8 @@ from shortlist.competition.table import Events, Table, concat, in_order
 LOG, IMPRESSIONS = "log", "impressions"
 # A side table's category gives kinds of row if so many values cover this share of its rows.
 MAX_KINDS, COVERED = 6, 0.9
+# So many of a side table's numbers are averaged in every way: the first declared.
+MAX_NUMBERS = 12
 # So many of the latest rows are read of the log, and of any dated table under a key of categories.
 RECENT_ROWS = 5_000_000
 
@@ -32,8 +34,15 @@ class KeyedTable:
     users: sparse.csr_array | None
     items: sparse.csr_array | None
     numbers: dict[str, Floats] = field(default_factory=dict)  # (rows,) to average
+    # The rest of a wide table's numbers. Each gets one column: its mean under all the table's keys.
+    other_numbers: dict[str, Floats] = field(default_factory=dict)
     kinds: dict[str, Floats] = field(default_factory=dict)  # (rows,) 1, 0 or, if unknown, NaN
     previous: Ints | None = None  # (rows,) in a log of steps, the user's item before; else -1
+
+    @property
+    def sides(self) -> int:
+        """How many keys it has, of the user and the item."""
+        return (self.users is not None) + (self.items is not None)
 
     @property
     def recent(self) -> int:
@@ -94,11 +103,13 @@ def _impressions(history: History) -> KeyedTable | None:
 
 def _side(table: SideTable, history: History) -> KeyedTable:
     spec, rows = table.spec, in_order(table.rows)
+    # Rows from during the test choose no column, or a later one could change an earlier list.
+    is_later = rows.time >= (np.inf if history.sees_later_rows else history.end)
     kinds = {
         f"{name}_{column.categories[code]}": _is(column.codes, code)
         for name in ([] if spec.list_separator else spec.categories)
         for column in [rows.categories[name]]
-        for code in _kinds(column.codes)
+        for code in _kinds(column.codes[~is_later])
     }
     return KeyedTable(
         f"side_{table.name}",
@@ -106,15 +117,16 @@ def _side(table: SideTable, history: History) -> KeyedTable:
         Table(rows.user.codes, rows.item.codes, rows.time),
         table.key_matrix("user", history.users) if spec.user else None,
         table.key_matrix("item", history.items) if spec.item else None,
-        {name: rows.numbers[name] for name in spec.numbers},
-        kinds,
+        numbers={name: rows.numbers[name] for name in spec.numbers[:MAX_NUMBERS]},
+        other_numbers={name: rows.numbers[name] for name in spec.numbers[MAX_NUMBERS:]},
+        kinds=kinds,
     )
 
 
 def _kinds(codes: Ints) -> Ints:
     """The commonest values, ascending, if they stand for nearly all the rows."""
     counts = np.bincount(codes[codes >= 0])
-    commonest = np.argsort(-counts, kind="stable")[:MAX_KINDS]
+    commonest = np.argsort(-counts, kind="stable")[: min(MAX_KINDS, np.count_nonzero(counts))]
     return np.sort(
         commonest if counts[commonest].sum() >= COVERED * counts.sum() else commonest[:0]
     )

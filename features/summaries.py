@@ -42,20 +42,22 @@ class GroupedTable:
     table: KeyedTable
     key: Key
     timeline: Timeline
-    sums: dict[str, tuple[Floats, Floats]]  # by number or kind: running sums, and counts of values
+    sums: dict[str, Floats]  # by number or kind: running sums
+    counts: dict[str, Floats]  # for those with gaps: running counts of the values
     is_timed: bool  # whether its rows can be placed before or after a request
     stops_at_request: bool
 
     @classmethod
     def of(cls, table: KeyedTable, key: Key, history: History) -> Self:
         timeline = key.timeline(table)
-        columns = {} if key.has_category else table.numbers | table.kinds
-        sums = {
-            name: (timeline.running_sums(np.nan_to_num(c)), timeline.running_sums(~np.isnan(c)))
-            for name, c in columns.items()
-        }
+        others = table.other_numbers if len(key.facets) == table.sides else {}
+        columns = {} if key.has_category else table.numbers | others | table.kinds
+        sums = {name: timeline.running_sums(np.nan_to_num(c)) for name, c in columns.items()}
+        known = {name: ~np.isnan(column) for name, column in columns.items()}
+        counts = {name: timeline.running_sums(own) for name, own in known.items() if not own.all()}
         is_timed = table.rows.dated and (history.has_timed_requests or history.has_calendar)
-        return cls(table, key, timeline, sums, is_timed, is_timed and not history.sees_later_rows)
+        stops_at_request = is_timed and not history.sees_later_rows
+        return cls(table, key, timeline, sums, counts, is_timed, stops_at_request)
 
 
 class Rows:
@@ -81,11 +83,13 @@ class Rows:
 
     def mean(self, name: str, span: Span) -> Floats:
         groups, (start, end) = self._groups, self._entries_in(span)
-        total, count = (
-            self._total(groups.sums(sums, end) - groups.sums(sums, start))
-            for sums in self.grouped.sums[name]
-        )
-        return total / np.where(count > 0, count, np.nan)
+
+        def total(running: Floats) -> Floats:
+            return self._total(groups.sums(running, end) - groups.sums(running, start))
+
+        counts = self.grouped.counts
+        count = total(counts[name]) if name in counts else self.count(span)
+        return total(self.grouped.sums[name]) / np.where(count > 0, count, np.nan)
 
     def days_since_first(self) -> Floats:
         return self._days(self._groups.first, self._before > self._groups.first, np.fmax)

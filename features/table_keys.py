@@ -30,7 +30,7 @@ class Facet:
     """The user, the item, or a category of either or of the request."""
 
     name: str
-    phrase: str  # as in "the rows of …"
+    phrase: str  # as in "the rows for …"
     codes: Ints  # (table's rows,) its own column
     members: sparse.csr_array  # (the history's users or items, values)
     of_codes: sparse.csr_array | None = None  # (codes, values), unless the codes are the values
@@ -146,7 +146,7 @@ def _last_item(previous: Ints, history: History) -> Facet:
     last = np.append(history.events.item[sequences.event], -1)[sequences.starts[1:] - 1]
     members = selection(np.where(sequences.lengths > 0, last, -1), items)
     return Facet(
-        "last_item", "steps from the user's last item", previous, members, _own_values(items)
+        "last_item", "a step from the user's last item", previous, members, _own_values(items)
     )
 
 

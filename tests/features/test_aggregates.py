@@ -15,7 +15,7 @@ from shortlist.competition.requests import Requests
 from shortlist.competition.side_spec import SideTableSpec
 from shortlist.competition.side_tables import SideTable
 from shortlist.competition.table import NEGATIVES, TEST_IMPRESSIONS, Table, concat
-from shortlist.features import aggregates
+from shortlist.features import aggregates, keyed_tables
 from shortlist.features.aggregates import Aggregates
 from shortlist.features.feature import Pairs
 from tests.models.histories import entities, history_of
@@ -113,6 +113,24 @@ def test_no_row_at_or_after_a_request_changes_a_column(seed):
     np.testing.assert_equal(first, second)
 
 
+def test_values_that_only_the_tests_days_have_choose_no_column():
+    """Forty pages would leave the six commonest too few of the rows to be kinds."""
+    history = with_views(earlier := drawn(0))
+    later = drawn(1, days=(history.end, history.end + 5)).assign(page=[*map(str, range(40))] * 2)
+    first = columns_at(history, history.end)
+    assert "side_views_item_page_cart_mean" in first
+    np.testing.assert_equal(first, columns_at(with_views(pd.concat([earlier, later])), history.end))
+
+
+def test_a_wide_tables_later_numbers_get_one_column_each(monkeypatch):
+    history = with_views(drawn(0))
+    every = columns_at(history, 20)
+    monkeypatch.setattr(keyed_tables, "MAX_NUMBERS", 0)
+    stars = {name: column for name, column in columns_at(history, 20).items() if "stars" in name}
+    name = "side_views_user_item_stars_mean"
+    np.testing.assert_equal(stars, {name: every[name]})
+
+
 def test_unused_columns_are_skipped_and_the_others_stay_as_they_were():
     history = with_views(drawn(0))
     family = Aggregates().fit(history)
@@ -125,7 +143,7 @@ def test_unused_columns_are_skipped_and_the_others_stay_as_they_were():
 def test_a_column_says_its_table_keys_and_span():
     family = Aggregates().fit(with_views(drawn(0)))
     assert family.meaning("side_views_user_item_count_last_7") == (
-        "the count of the rows of the user and the item in the table views, among its last 7 "
+        "the count of the rows for the user and the item in the table views, among its last 7 "
         "before the request"
     )
 
