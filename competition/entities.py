@@ -19,6 +19,11 @@ SHOWN_CATEGORIES = 3
 SHOWN_VALUES = 3  # of one category
 
 
+def named_users(ids: pd.Index) -> pd.Index:
+    """The users' own ids, where rows count as users. Other ids stay as they are."""
+    return ids.str.replace(f"{USER_AT_ROW}.*", "", regex=True)
+
+
 @dataclass(frozen=True)
 class Category:
     """A column of labels. A row may hold several values, or none."""

@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints
-from shortlist.competition.entities import USER_AT_ROW, Category, Entities
+from shortlist.competition.entities import USER_AT_ROW, Category, Entities, named_users
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.side_spec import Side, SideTableSpec
 from shortlist.competition.table import Log
@@ -121,7 +121,7 @@ def locate_users(ids: pd.Index, known: pd.Index) -> Ints:
     if len(apart) == 0:
         return places
     places = places.copy()
-    places[apart] = locate(ids[apart].str.replace(f"{USER_AT_ROW}.*", "", regex=True), known)
+    places[apart] = locate(named_users(ids[apart]), known)
     return places
 
 

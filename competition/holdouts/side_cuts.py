@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Floats
-from shortlist.competition.entities import USER_AT_ROW
+from shortlist.competition.entities import named_users
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.cut import Cut
 from shortlist.competition.holdouts.profile import TestProfile
@@ -111,7 +111,7 @@ def _moments(table: SideTable, asked: pd.Series, end: float) -> Floats | float:
     if not table.spec.user or table.spec.user_category:
         return end
     users = table.rows.user
-    named = asked.groupby(asked.index.str.replace(f"{USER_AT_ROW}.*", "", regex=True)).min()
+    named = asked.groupby(named_users(asked.index)).min()
     return np.append(named.to_numpy(), end)[locate(users.categories, named.index)][users.codes]
 
 

@@ -5,6 +5,7 @@ import logging
 import pandas as pd
 
 from shortlist.competition.competition import Competition
+from shortlist.competition.entities import named_users
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.reading.ids import among
 from shortlist.competition.side_spec import SIDES
@@ -21,6 +22,7 @@ def require_agreement(competition: Competition) -> None:
     prefixes = competition.tables.get(TEST_EVENTS)
     logs = [*filter(None, [competition.log, prefixes, competition.tables.get(NEGATIVES)])]
     users = logs[0].user.categories.append([other.user.categories for other in logs[1:]])
+    users = named_users(users) if spec.events.held else users
     items = competition.log.item.categories
     wanted = [track.users for track in tracks]
 

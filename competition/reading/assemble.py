@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shortlist.competition.competition import Competition
-from shortlist.competition.entities import USER_AT_ROW, Entities
+from shortlist.competition.entities import USER_AT_ROW, Entities, named_users
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.agreement import require_agreement
 from shortlist.competition.reading.columns import Column
@@ -161,4 +161,4 @@ def _with_row_users(table: Entities, columns: Sequence[Column]) -> Entities:
     """Where each row is its own user (`USER @ ROW`), give it the profile of that USER."""
     ids = text_index().append([column.values for column in columns])
     ids = table.ids.append(ids[ids.str.contains(USER_AT_ROW, regex=False)]).unique().sort_values()
-    return replace(table.reindex(ids.str.replace(f"{USER_AT_ROW}.*", "", regex=True)), ids=ids)
+    return replace(table.reindex(named_users(ids)), ids=ids)

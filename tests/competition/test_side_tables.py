@@ -150,6 +150,22 @@ def test_rows_after_a_labelled_request_are_hidden_if_the_test_has_none():
     assert pages(competition, None) == pages(competition, 0) == ["home"] * 60
 
 
+def test_rows_with_held_items_get_the_side_rows_of_the_user_that_they_name():
+    rows = pd.DataFrame({"id": range(4), "user": [*"abab"], "had": "z", "item": [*"xyxy"]})
+    test = rows[2:].drop(columns="item")
+    frames = {"test": test, "sample": test[["id"]].assign(items="")}
+    rules = {"holdout": {"take": "rows", "test": "test", "id": "id"}}
+    table, pages = {"user": "user", "categories": ["page"]}, {"user": ["a"], "page": ["home"]}
+    users = load(table, pages, rows[:2], rules, frames, held="had").holdout().history.users
+    found = {id_: own for id_, own in values_of(users, "page").items() if " @ " in id_}
+    assert sorted((id_[0], own) for id_, own in found.items()) == [
+        ("a", ["home"]),
+        ("a", ["home"]),
+        ("b", []),
+        ("b", []),
+    ]
+
+
 def test_a_table_of_short_lived_items_is_read_until_each_request():
     """Most items' rows end long before the test, but the table goes on through it."""
     frames, _ = frames_of("rows")
