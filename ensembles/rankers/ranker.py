@@ -21,7 +21,7 @@ WIDEST_SHIFT = 60
 # The default trees and leaves are these multiples of √positives, within these bounds.
 TREES_PER_ROOT, TREES = 1.0, (120, 400)
 LEAVES_PER_ROOT, LEAVES = 0.14, (4, 48)
-# A leaf also needs this many positives. On eight small data sets, more and smaller trees did better.
+# A leaf also needs this many positives: on small data, more and smaller trees validated better.
 POSITIVES_PER_LEAF = 1000
 # The default `min_data_in_leaf`.
 MIN_LEAF = 100
