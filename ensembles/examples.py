@@ -72,7 +72,7 @@ class Sampler:
         weights = (candidates.votes + LEAST_VOTES) ** self.hardness
         wanted = self.negatives * ((labels > 0).sum(dtype=labels.dtype) + 1)
         rates = np.minimum(1, wanted * weights / max(weights.sum(), 1e-30))
-        draws = np.random.default_rng([self.seed, requests.users[0]]).random(len(labels))
+        draws = np.random.default_rng([self.seed, self._block_key(requests)]).random(len(labels))
         kept = np.flatnonzero((labels > 0) | (draws < rates))
         pairs = candidates.pairs.take(kept)
         # Dropping negatives raises the odds by 1 / rate, which the trees must not learn.
@@ -83,6 +83,13 @@ class Sampler:
             self._user_hashes(pairs.users)[pairs.row],
         )
         return Sample(pairs, labels[kept], offsets, columns, missed, user, candidates.pairs, kept)
+
+    def _block_key(self, requests: Requests) -> int:
+        """Its first user's number or, where later rows must not shift that, the hash of the id."""
+        first = requests.users[:1]
+        return int(
+            (first if self.pool.history.sees_later_rows else self._user_hashes(first) + 1)[0]
+        )
 
     def _user_hashes(self, users: Ints) -> Ints:
         """Each fold numbers its users anew, so these come from their ids."""

@@ -123,7 +123,8 @@ class Pool:
         if requests.allowed is None:
             kept = Best.of_pairs(rows, items, votes, len(users), self.size).matrix(width)
             kept.sort_indices()
-            forced = [best.matrix(width) for best in within_quota.values()] + self._repeats(users)
+            reserved = self._latest(proposals) | within_quota
+            forced = [best.matrix(width) for best in reserved.values()] + self._repeats(users)
         else:
             kept, forced = sparse.csr_array((len(users), width)), [requests.allowed]
         if forced:
@@ -159,6 +160,11 @@ class Pool:
     @cached_property
     def _by_demand(self) -> Ints:
         return self.history.ranked(self.demand)
+
+    def _latest(self, proposals: dict[str, Best]) -> dict[str, Best]:
+        """The top k of the sources that follow the clock, which stale ones could outvote."""
+        names = (source.name for source in self.sources if source.follows_clock)
+        return {name: proposals[name].first(self.depth) for name in names}
 
     def _repeats(self, users: Ints) -> list[sparse.csr_array]:
         """(users, items) what they have had and may have again, if all of that is to be kept."""

@@ -10,7 +10,7 @@ and the rate is rounded. Otherwise each value would have a rate of its own in ea
 trees would memorise which of those rates were clicked.
 """
 
-from typing import ClassVar
+from collections.abc import Container
 
 import numpy as np
 import pandas as pd
@@ -19,9 +19,9 @@ from scipy.special import expit, logit
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.codes import MAX_EVENTS, are_codes
 from shortlist.competition.history import History
-from shortlist.competition.table import concat
-from shortlist.features.feature import Columns, Feature, Pairs
-from shortlist.features.impression_rows import ImpressionRows, given_columns
+from shortlist.competition.table import Events, concat
+from shortlist.features.feature import Columns, Pairs
+from shortlist.features.impression_rows import given_columns
 from shortlist.features.in_list import gaps, ranks
 from shortlist.features.matrix.sparse import row_shares
 
@@ -29,31 +29,22 @@ from shortlist.features.matrix.sparse import row_shares
 STEP = 0.1
 # The rates' variance counts only beyond this many of its standard errors.
 LEAST_Z = 2.0
+MEANINGS = {
+    "*_rank_in_list": "the share of the request's items that are lower in this column",
+    "*_in_list": "this column, less its mean over the request's items",
+    "shown_*_take_rate": "how often an item is taken when it is shown with this value",
+    "item_*_take_rate": "how often the items with this value are taken when they are shown",
+    "shown_*": "a number that is given with the candidate",
+}
 
 
-class CandidateColumns(Feature):
-    name = "candidate"
-    reads_whole_lists = True
-    generated = True
-    meanings: ClassVar = {
-        "*_rank_in_list": "the share of the request's items that are lower in this column",
-        "*_in_list": "this column, less its mean over the request's items",
-        "shown_*_take_rate": "how often an item is taken when it is shown with this value",
-        "item_*_take_rate": "how often the items with this value are taken when they are shown",
-        "shown_*": "a number that is given with the candidate",
-    }
+class CandidateColumns:
+    """A part of the `shown` family."""
 
-    @classmethod
-    def applies(cls, history: History) -> bool:
-        return history.negatives is not None and history.test_impressions is not None
-
-    def learn(self, history: History) -> None:
+    def __init__(self, history: History) -> None:
         assert history.negatives is not None
-        self.rows = ImpressionRows.of(history)
         self.numbers, categories = given_columns(history)
-        positives = history.events
-        if positives.request is not None:  # An event with no request was held, and not shown.
-            positives = positives.take(positives.request >= 0)
+        positives = history.positives
         past = concat([positives, history.negatives])
         taken = np.arange(len(past)) < len(positives)
 
@@ -79,11 +70,11 @@ class CandidateColumns(Feature):
             for members in [category.members]
         }
 
-    def columns(self, pairs: Pairs) -> Columns:
-        history, roles = self.history, self.history.roles
-        if self.rows is None:
-            return {}
-        rows = self.rows.at(pairs, history)
+    def columns(
+        self, pairs: Pairs, rows: Events, history: History, unused: Container[str]
+    ) -> Columns:
+        """`rows` are the pairs' impressions. The `unused` comparisons are skipped."""
+        roles = history.roles
         numbers = {name: rows.numbers[name] for name in self.numbers}
         rates = {name: own[rows.categories[name]] for name, own in self.by_category.items()}
         for name, (values, own) in self.by_code.items():
@@ -99,7 +90,7 @@ class CandidateColumns(Feature):
         of_items = {f"item_{name}_take_rate": own[pairs.item] for name, own in self.by_item.items()}
         for name, column in (compared | of_items).items():
             for suffix, against in ("in_list", gaps), ("rank_in_list", ranks):
-                if f"{name}_{suffix}" not in self.unused:
+                if f"{name}_{suffix}" not in unused:
                     columns[f"{name}_{suffix}"] = against(pairs.row, column)
         return columns | of_items
 

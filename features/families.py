@@ -3,7 +3,6 @@
 from shortlist.features.activity import Activity
 from shortlist.features.affinity import Affinity
 from shortlist.features.aggregates import Aggregates
-from shortlist.features.candidate_columns import CandidateColumns
 from shortlist.features.co_purchase import CoPurchase
 from shortlist.features.feature import Feature
 from shortlist.features.habits import Habits
@@ -36,7 +35,6 @@ FAMILIES: dict[str, type[Feature]] = {
         Ratings,
         RequestFacts,
         Shown,
-        CandidateColumns,
         ColumnMatches,
         Aggregates,
     )

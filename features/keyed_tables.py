@@ -74,10 +74,13 @@ def keyed_tables(history: History) -> list[KeyedTable]:
 
 
 def log_table(history: History) -> KeyedTable:
+    """Without the users whom training shows to be possible bots."""
     known = len(history.events) - history.prefix_events
     end = known if history.learn_from_test is False else None
     events = history.events.take(slice(max(known - RECENT_ROWS, 0), end))
     rows = _by_time(Table(events.user, events.item, events.time, kind=events.kind))
+    if not (not_bot := history.learnable.not_bot).all():
+        rows = rows.take(not_bot[rows.user])
     kinds = {kind: _is(np.asarray(rows.kind), number) for number, kind in enumerate(history.kinds)}
     previous = None
     if isinstance(history.clock, Steps):

@@ -1,4 +1,4 @@
-"""Click rates, and the shape of each request's shown list.
+"""Click rates, the shape of each request's shown list, and its candidates' own columns.
 
 Column names call a click rate a take rate. Counts of impressions are among the `aggregates`.
 """
@@ -9,6 +9,7 @@ import numpy as np
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History
+from shortlist.features.candidate_columns import MEANINGS, CandidateColumns
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.features.impression_rows import ImpressionRows
 from shortlist.features.in_list import gaps
@@ -20,6 +21,7 @@ PRIOR_IMPRESSIONS = 5
 
 class Shown(Feature):
     name = "shown"
+    generated = True
     meanings: ClassVar = {
         "item_take_rate": "the share of the item's showings in which it was taken",
         "take_rate_in_list": "the item's take rate, less its mean over the request's items",
@@ -29,7 +31,7 @@ class Shown(Feature):
         "list_length": "how many items the request is shown",
         "days_into_list": "days from the request's first item to this one",
         "days_since_sign_up": "days from the user's sign-up to this showing",
-    }
+    } | MEANINGS
 
     @classmethod
     def applies(cls, history: History) -> bool:
@@ -42,6 +44,7 @@ class Shown(Feature):
         self.user_rates = _rates(positives.user, negatives.user, len(history.users))
         self.positives, self.negatives = history.matrix(positives), history.matrix(negatives)
         self.impressions = ImpressionRows.of(history)
+        self.given = CandidateColumns(history) if self.impressions else None
         self.reads_whole_lists = self.impressions is not None
 
     def columns(self, pairs: Pairs) -> Columns:
@@ -59,15 +62,15 @@ class Shown(Feature):
             )
             start = PRIOR_IMPRESSIONS * columns["user_take_rate"]
             columns[f"user_{name}_take_rate"] = (yes + start) / (yes + no + PRIOR_IMPRESSIONS)
-        if self.impressions is None:
+        if self.impressions is None or self.given is None:
             return columns
+        shown = self.impressions.at(pairs, history)
         columns["take_rate_in_list"] = gaps(row, self.item_rates[item])
         columns["list_length"] = np.bincount(row)[row]
         if (asked := pairs.requests.time) is not None:
-            shown = self.impressions.at(pairs, history).time
-            columns["days_into_list"] = shown - asked[row]
-            columns["days_since_sign_up"] = shown - history.users.created[pairs.user]
-        return columns
+            columns["days_into_list"] = shown.time - asked[row]
+            columns["days_since_sign_up"] = shown.time - history.users.created[pairs.user]
+        return columns | self.given.columns(pairs, shown, history, self.unused)
 
 
 def item_take_rates(history: History) -> Floats:

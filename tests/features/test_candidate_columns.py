@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from shortlist.features.candidate_columns import CandidateColumns, take_rates
+from shortlist.features.candidate_columns import take_rates
 from shortlist.features.feature import Pairs
+from shortlist.features.shown import Shown
 from tests.contests import ROWS, SHOWN, Contest, rules, shown_lists, with_a_test
 
 
@@ -13,7 +14,7 @@ def test_a_candidates_number_gets_its_gap_and_its_rank_but_the_requests_gets_nei
     competition = Contest(rules(events, f"{ROWS}; id = 'list'"), *with_a_test(table)).load()
     test = competition.folds(competition.track("main")).to_predict(None)
     pairs = Pairs(test.requests, *test.candidates.nonzero())
-    found = CandidateColumns().fit(test.history).columns(pairs)
+    found = Shown().fit(test.history).columns(pairs)
 
     prices = table.set_index(["list", "item"]).price
     prices = prices[[*zip(test.ids[pairs.row], test.history.items.ids[pairs.item], strict=True)]]

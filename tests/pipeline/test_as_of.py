@@ -30,6 +30,8 @@ def scrambled(frames, chosen, seed):
         other = {"device": rng.choice(["phone", "desk"], len(rows))}
         other["device"] = pd.Series(other["device"], rows.index).groupby(level=0).transform("first")
         other["item"] = rows.get("item", 0) + [1000, 1, -3][seed]
+        if name == "views":  # a user of whom nothing else is known, who sorts before the others
+            other["user"] = rows.user.mask(rows.index == rows.time.idxmax(), -1)
         changes = {c: rows[c].mask(chosen(rows), v) for c, v in other.items() if c in rows}
         frames[name] = rows.assign(**changes)
     return frames

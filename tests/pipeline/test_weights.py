@@ -67,10 +67,11 @@ def job_and_folds(folder, settings):
 
 @pytest.mark.parametrize("most", [70, 10_000])
 def test_no_request_is_scored_by_rankers_that_were_trained_on_it(most, tmp_path):
-    _, folds = job_and_folds(tmp_path, {})
+    job, folds = job_and_folds(tmp_path, {})
     sampled = [rows.sampled for _, rows in folds]
     ids = pd.Index(np.concatenate([fold.ids for fold in sampled]))
-    parts = out_of_fold(sampled, ranker_examples(folds), lambda rows: {*ids[rows.query]}, most)
+    holdout, examples = job.competition.holdout(), ranker_examples(folds)
+    parts = out_of_fold(holdout, sampled, examples, lambda rows: {*ids[rows.query]}, most)
     scored = [request for fold, _ in parts for request in fold.ids]
     assert len(scored) == len({*scored}) == min(most, len(ids))
     for fold, trained_on in parts:

@@ -55,6 +55,8 @@ SPACES: dict[str, dict[str, Any]] = {
     "side-rows": {"history_half_life": (0.3, 32.0), "history_rows": (20, 1000)},
     "side-walk": {"neighbours": (20, 500), "alpha": (0.0, 1.5), "beta": (0.0, 0.8)},
     "friends": _RECENCY,
+    "text-knn": {"neighbours": (5, 200)},
+    "encoder": {"neighbours": (5, 200)},
     "trending": {"rows": (200, 20_000)},
     "recent-covisit": {"moves": (30, 1000)},
     "session-knn": {"neighbours": (20, 500), "sharpness": (1.0, 4.0)},

@@ -55,7 +55,8 @@ def test_the_validation_window_has_no_say(shop, tune, tmp_path):
 
 
 def test_every_model_has_a_space_whose_ends_are_valid_settings():
-    assert SPACES.keys() == {*GENERATORS, "ranker", "demand"}
+    with_settings = [name for name, kind in GENERATORS.items() if kind.Settings.model_fields]
+    assert SPACES.keys() == {*with_settings, "ranker", "demand"}
     for model, space in SPACES.items():
         for key, values in space.items():
             for value in values:
