@@ -19,10 +19,8 @@ MAX_LEAVES = 256
 # The bound of the search for the intercept, in log-odds.
 WIDEST_SHIFT = 60
 # The default trees and leaves are these multiples of √positives, within these bounds.
-TREES_PER_ROOT, TREES = 1.0, (120, 400)
-LEAVES_PER_ROOT, LEAVES = 0.14, (4, 48)
-# A leaf also needs this many positives: on small data, more and smaller trees validated better.
-POSITIVES_PER_LEAF = 1000
+TREES_PER_ROOT, TREES = 1.0, (40, 400)
+LEAVES_PER_ROOT, LEAVES = 0.14, (6, 48)
 # The default `min_data_in_leaf`.
 MIN_LEAF = 100
 # A feature's contribution is measured by swapping in its values from this many training rows.
@@ -80,8 +78,7 @@ class Size:
     def of(cls, settings: RankerSettings, examples: Examples) -> Self:
         root = np.sqrt(examples.positives)
         base_trees = settings.base_trees or np.clip(TREES_PER_ROOT * root, *TREES)
-        leaves = min(LEAVES_PER_ROOT * root, examples.positives / POSITIVES_PER_LEAF)
-        leaves = settings.leaves or int(np.clip(leaves, *LEAVES))
+        leaves = settings.leaves or int(np.clip(LEAVES_PER_ROOT * root, *LEAVES))
         return cls(
             settings.trees or max(round(base_trees * settings.patience), 1),
             leaves,
