@@ -38,6 +38,8 @@ class SideTable:
     renamed: dict[str, str] = field(default_factory=dict)
     # How many days the test's copy runs past its users' requests, if it does. A fold's does too.
     lead: float | None = None
+    # How many days it runs past the test's first request. A fold's stops as soon after its own.
+    reach: float = np.inf
 
     def keys(self, side: Side) -> pd.Categorical:
         """(rows,) ids, or values of the category that it is keyed by."""

@@ -96,9 +96,7 @@ class Sessions(Holdout):
         drawn = occurring(within[np.argsort(draws)[: SPARE_SESSIONS * MAX_SESSIONS]], len(began))
         kept = _latest_before(log.time, start) | (drawn[log.user.codes] & (log.time < end))
         history = index_logs(self.data, [subset(log, kept)], self.clock, self.test)
-        leads = {name: table.lead for name, table in self.history.side_tables.items()}
-        sides = {n: replace(table, lead=leads[n]) for n, table in history.side_tables.items()}
-        return replace(history, side_tables=sides)
+        return replace(history, side_tables=self.history.side_tables)
 
     def cut(self, history: History, number: int) -> Cut | None:
         whole = history.without_prefixes()

@@ -2,7 +2,8 @@
 
 A user's rows are known until their request, and all other rows until the history ends. If the
 test's users typically have rows from after their requests, a fold's users keep as many days more.
-Without times to cut at, as in a random split, a table stays whole.
+If the table stops before the test does, it stops as early in a fold. Without times to cut at,
+as in a random split, a table stays whole.
 
 Where requests may not use later rows, a table that goes on through the test is kept for all of the
 test's span, as it is read only up to each request. Its summaries of users and items hold no row
@@ -36,14 +37,17 @@ def for_the_test(history: History, tables: Mapping[str, SideTable], test: TestPr
     asked = pd.Series(end if test.times is None else test.times, users).groupby(level=0).min()
     asked = _prefix_ends(history) if _stops_at_prefixes(history) else asked
 
-    def with_lead(table: SideTable) -> SideTable:
+    def measured(table: SideTable) -> SideTable:
         lead = _lead(table, asked, end)
         is_read_as_of = history.ordered and not history.sees_later_rows
         if is_read_as_of and (lead is not None or _goes_on(table, asked, end)):
             lead = max(lead or 0.0, float(table.rows.time.max() - end))
-        return replace(table, lead=lead)
+        reach = np.inf
+        if history.ordered and (history.roles.request_time or _stops_at_prefixes(history)):
+            reach = max(float(table.rows.time.max(initial=-np.inf) - asked.min()), 0.0)
+        return replace(table, lead=lead, reach=reach)
 
-    tables = {name: with_lead(table) for name, table in tables.items()}
+    tables = {name: measured(table) for name, table in tables.items()}
     return _cut_at(replace(history, side_tables=tables), asked, end)
 
 
@@ -57,7 +61,14 @@ def for_a_fold(cut: Cut) -> Cut:
     elif history.roles.request_time or (history.ordered and not history.has_calendar):
         rows = concat([hidden, *filter(None, [cut.negatives])])
         asked = pd.Series(rows.time, cut.user_ids[rows.user]).groupby(level=0).min()
-    return replace(cut, history=_cut_at(history, asked, history.end))
+
+    def within_reach(table: SideTable) -> SideTable:
+        if not (table.spec.time and table.lead is None and np.isfinite(table.reach)):
+            return table
+        return table.before(asked.min() + table.reach)
+
+    tables = {name: within_reach(table) for name, table in history.side_tables.items()}
+    return replace(cut, history=_cut_at(replace(history, side_tables=tables), asked, history.end))
 
 
 def _stops_at_prefixes(history: History) -> bool:
