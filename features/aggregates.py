@@ -60,7 +60,9 @@ class Aggregates(Feature):
         self.reads_context = history.roles.has_context
         self.reads_whole_lists = history.test_impressions is not None
         self.grouped, self.plan = dict[str, GroupedTable](), list[Column]()
-        for table in keyed_tables(history):
+        tables = keyed_tables(history)
+        any_live = any(table.is_live for table in tables)
+        for table in tables:
             if table.name == LOG and not history.has_timed_requests:
                 continue
             for key in keys_of(table, history):
@@ -68,7 +70,10 @@ class Aggregates(Feature):
                     if (name := f"{table.name}_{own.name}") not in self.grouped:
                         self.grouped[name] = GroupedTable.of(table, own, history)
                 grouped = self.grouped[f"{table.name}_{key.name}"]
-                self.plan += _columns_of(grouped, in_list=self.reads_whole_lists)
+                # The last rows of a table that has stopped grow ever older, which a fold that is
+                # shorter than the test can't show. They serve only if no table has newer ones.
+                in_spans = table.is_live or not any_live
+                self.plan += _columns_of(grouped, in_spans=in_spans, in_list=self.reads_whole_lists)
         self.lines = {column.name: column.meaning for column in self.plan}
         self.lines |= {c.name + s: c.meaning + IN_LIST[s][1] for c in self.plan for s in c.in_list}
 
@@ -90,26 +95,29 @@ class Aggregates(Feature):
         return self.lines.get(name, "")
 
 
-def _columns_of(grouped: GroupedTable, *, in_list: bool) -> Iterator[Column]:
+def _columns_of(grouped: GroupedTable, *, in_spans: bool, in_list: bool) -> Iterator[Column]:
     table, key = grouped.table, grouped.key
     own, *margins = (f"{table.name}_{one.name}" for one in (key, *key.margins))
     rows = f"the rows for {key.phrase} in {table.title}"
+
+    def spans(sizes: tuple[int, ...]) -> list[Span]:
+        return _spans(grouped, sizes if in_spans else ())
 
     def column(name: str, meaning: str, summary: Callable[..., Floats]) -> Column:
         suffixes = (*IN_LIST,) if in_list and key.candidate else ()
         return Column(f"{own}_{name}", meaning, summary, (own,), suffixes)
 
     if key.has_category:
-        for span in _spans(grouped, LIFT_SPANS):
+        for span in spans(LIFT_SPANS):
             about = f"the log lift over chance of {rows}{span.phrase}"
             lift = partial(_lift, span)
             yield Column(f"{own}_lift{span.suffix}", about, lift, (own, *margins), ())
         return
-    for span in _spans(grouped, SPANS):
+    for span in spans(SPANS):
         name, of_rows = ("count", Rows.count) if key.request else ("share", Rows.share)
         about = f"the {name} of {rows}{span.phrase}"
         yield column(name + span.suffix, about, partial(of_rows, span=span))
-    for span in _spans(grouped, () if key.request else (MEAN_SPAN,)):
+    for span in spans(() if key.request else (MEAN_SPAN,)):
         for name in grouped.sums:
             about = f"the mean {name} of {rows}"
             if name in table.kinds:

@@ -38,6 +38,7 @@ class KeyedTable:
     other_numbers: dict[str, Floats] = field(default_factory=dict)
     kinds: dict[str, Floats] = field(default_factory=dict)  # (rows,) 1, 0 or, if unknown, NaN
     previous: Ints | None = None  # (rows,) in a log of steps, the user's item before; else -1
+    is_live: bool = False  # whether rows keep coming while the requests are made
 
     @property
     def sides(self) -> int:
@@ -85,7 +86,9 @@ def log_table(history: History) -> KeyedTable:
     previous = None
     if isinstance(history.clock, Steps):
         previous = pd.Series(rows.item).groupby(rows.user).shift(fill_value=-1).to_numpy()
-    return KeyedTable(LOG, "the log", rows, *_own_keys(history), kinds=kinds, previous=previous)
+    is_live = not history.has_calendar and end is None
+    keys = _own_keys(history)
+    return KeyedTable(LOG, "the log", rows, *keys, kinds=kinds, previous=previous, is_live=is_live)
 
 
 def _impressions(history: History) -> KeyedTable | None:
@@ -95,13 +98,16 @@ def _impressions(history: History) -> KeyedTable | None:
     if history.test_impressions is not None and history.learn_from_test is not False:
         parts.append((history.test_impressions, np.nan))
 
-    def keys(rows: Events, taken: float) -> Events:
+    def labelled(rows: Events, taken: float) -> Events:
         context = {name: rows.categories[name] for name in history.roles.request_categories}
         label = {"taken": np.full(len(rows), taken, np.float32)}
         return Table(rows.user, rows.item, rows.time, label, context)
 
-    rows = _by_time(concat([keys(*part) for part in parts]))
-    return KeyedTable(IMPRESSIONS, "the impressions", rows, *_own_keys(history), kinds=rows.numbers)
+    rows = _by_time(concat([labelled(*part) for part in parts]))
+    keys, is_live = _own_keys(history), len(parts) > 2
+    return KeyedTable(
+        IMPRESSIONS, "the impressions", rows, *keys, kinds=rows.numbers, is_live=is_live
+    )
 
 
 def _side(table: SideTable, history: History) -> KeyedTable:
@@ -123,6 +129,7 @@ def _side(table: SideTable, history: History) -> KeyedTable:
         numbers={name: rows.numbers[name] for name in spec.numbers[:MAX_NUMBERS]},
         other_numbers={name: rows.numbers[name] for name in spec.numbers[MAX_NUMBERS:]},
         kinds=kinds,
+        is_live=table.reach > 0,
     )
 
 

@@ -78,6 +78,9 @@ def _mean_lifts(traits: sparse.csr_array, table: Floats, pairs: Pairs) -> Floats
 
 
 def _log_lift(counts: Floats) -> Floats:
-    counts = counts.astype(float)  # so that the sums don't depend on how many columns are empty
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0) / max(counts.sum(), 1e-9))
-    return np.log((counts + SMOOTHING) / (expected + SMOOTHING)).astype(np.float32)
+    # Summed in float64, so that the totals don't depend on how many columns are empty.
+    by_item, by_trait = (counts.sum(axis, float) for axis in (0, 1))
+    shares = by_item / max(by_item.sum(), 1e-9)
+    lifts = np.outer(by_trait.astype(np.float32), shares.astype(np.float32))
+    lifts += SMOOTHING
+    return np.log(np.divide(counts + SMOOTHING, lifts, out=lifts), out=lifts)

@@ -112,8 +112,11 @@ def with_shorter_lists(cut: Cut, lengths: Ints) -> Cut:
     )
 
 
-def with_cold_items(cut: Cut, share: float) -> Cut:
-    """With the test's `share` of impressions being of new items: some lose their history."""
+def with_cold_items(cut: Cut, share: float, like_the_test: Callable[[Events], Events]) -> Cut:
+    """With the test's `share` of impressions being of new items: some lose their history.
+
+    Where the test is later, their impressions stay without labels, as earlier test rows do.
+    """
     history, known = cut.history, _known(cut)
     cold, own = _to_forget(cut, share, history.items.ids, lambda rows: rows.item)
     if not cold.any():
@@ -122,7 +125,13 @@ def with_cold_items(cut: Cut, share: float) -> Cut:
         f"{share:.0%} of the test's candidates are new items, and {own:.0%} of a fold's, so more "
         "of those lose their history"
     )
-    return _with_known(cut, [rows.take(~cold[rows.item]) for rows in known], note)
+    cut = _with_known(cut, [rows.take(~cold[rows.item]) for rows in known], note)
+    if not history.has_calendar:
+        return cut
+    earlier = like_the_test(concat([rows.take(cold[rows.item]) for rows in known]))
+    earlier = replace(earlier, request=np.full_like(request_of(earlier), -1))
+    shown = in_order(concat([*filter(None, [history.test_impressions]), earlier]))
+    return replace(cut, history=cut.history.with_table(TEST_IMPRESSIONS, shown))
 
 
 def with_cold_values(cut: Cut, name: str, share: float) -> Cut:

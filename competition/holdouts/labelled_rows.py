@@ -182,7 +182,8 @@ class LabelledRows(Holdout):
         if len(lengths := np.bincount(test.request.codes)) < FEWEST_REQUESTS:
             return cut
         cut = with_longer_lists(cut, lengths, self._with_test_columns_only)
-        cut = with_cold_items(with_shorter_lists(cut, lengths), self.shift.new_items)
+        cut = with_shorter_lists(cut, lengths)
+        cut = with_cold_items(cut, self.shift.new_items, self._with_test_columns_only)
         for name, share in self.shift.new_values.items():
             cut = with_cold_values(cut, name, share)
         return cut
