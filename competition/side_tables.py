@@ -38,7 +38,7 @@ class SideTable:
     renamed: dict[str, str] = field(default_factory=dict)
     # How many days the test's copy runs past its users' requests, if it does. A fold's does too.
     lead: float | None = None
-    # How many days it runs past the test's first request. A fold's stops as soon after its own.
+    # If it stops early in the test, how many days after the first request. A fold's does too.
     reach: float = np.inf
 
     def keys(self, side: Side) -> pd.Categorical:

@@ -36,15 +36,16 @@ def for_the_test(history: History, tables: Mapping[str, SideTable], test: TestPr
     users = text_index() if test.users is None else test.users
     asked = pd.Series(end if test.times is None else test.times, users).groupby(level=0).min()
     asked = _prefix_ends(history) if _stops_at_prefixes(history) else asked
+    is_forecast = history.ordered and (history.roles.request_time or _stops_at_prefixes(history))
 
     def measured(table: SideTable) -> SideTable:
         lead = _lead(table, asked, end)
         is_read_as_of = history.ordered and not history.sees_later_rows
         if is_read_as_of and (lead is not None or _goes_on(table, asked, end)):
             lead = max(lead or 0.0, float(table.rows.time.max() - end))
-        reach = np.inf
-        if history.ordered and (history.roles.request_time or _stops_at_prefixes(history)):
-            reach = max(float(table.rows.time.max(initial=-np.inf) - asked.min()), 0.0)
+        last, reach = float(table.rows.time.max(initial=-np.inf)), np.inf
+        if is_forecast and last < asked.median():
+            reach = max(last - asked.min(), 0.0)
         return replace(table, lead=lead, reach=reach)
 
     tables = {name: measured(table) for name, table in tables.items()}
