@@ -28,7 +28,7 @@ from shortlist.features.table_keys import keys_of
 
 SPANS = 200, 1000, 5000, 25_000, 125_000  # in rows
 # Means and lifts need more rows than counts do.
-MEAN_SPAN, LIFT_SPANS = 5000, (1000, 5000, 25_000)
+MEAN_SPANS, LIFT_SPANS = (1000, 5000), (1000, 5000, 25_000)
 # By suffix, how a column is compared with its list, and what that adds to its meaning.
 IN_LIST: dict[str, tuple[Callable[[Ints, Floats], Floats], str]] = {
     "_rank": (ranks, ", as a rank within the list"),
@@ -117,7 +117,7 @@ def _columns_of(grouped: GroupedTable, *, in_spans: bool, in_list: bool) -> Iter
         name, of_rows = ("count", Rows.count) if key.request else ("share", Rows.share)
         about = f"the {name} of {rows}{span.phrase}"
         yield column(name + span.suffix, about, partial(of_rows, span=span))
-    for span in spans(() if key.request else (MEAN_SPAN,)):
+    for span in spans(() if key.request else MEAN_SPANS):
         for name in grouped.sums:
             about = f"the mean {name} of {rows}"
             if name in table.kinds:

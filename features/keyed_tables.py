@@ -16,7 +16,7 @@ from shortlist.competition.history import History
 from shortlist.competition.side_tables import SideTable
 from shortlist.competition.table import Events, Table, concat, in_order
 
-LOG, IMPRESSIONS = "log", "impressions"
+LOG, IMPRESSIONS, TAKEN = "log", "impressions", "taken"
 # A side table's category gives kinds of row if so many values cover this share of its rows.
 MAX_KINDS, COVERED = 6, 0.9
 # So many of a side table's numbers are averaged in every way: the first declared.
@@ -100,13 +100,23 @@ def _impressions(history: History) -> KeyedTable | None:
 
     def labelled(rows: Events, taken: float) -> Events:
         context = {name: rows.categories[name] for name in history.roles.request_categories}
-        label = {"taken": np.full(len(rows), taken, np.float32)}
-        return Table(rows.user, rows.item, rows.time, label, context)
+        numbers = {name: rows.numbers[name] for name in history.roles.request_numbers[:MAX_NUMBERS]}
+        numbers[TAKEN] = np.full(len(rows), taken, np.float32)
+        return Table(rows.user, rows.item, rows.time, numbers, context)
 
     rows = _by_time(concat([labelled(*part) for part in parts]))
-    keys, is_live = _own_keys(history), len(parts) > 2
+    numbers = {name: column for name, column in rows.numbers.items() if name != TAKEN}
+    if rows.dated:  # A list's length tells one slot of a page from another.
+        lists = pd.Series(rows.item).groupby([rows.user, rows.time])
+        numbers["inverse_list_length"] = 1 / lists.transform("size").to_numpy()
     return KeyedTable(
-        IMPRESSIONS, "the impressions", rows, *keys, kinds=rows.numbers, is_live=is_live
+        IMPRESSIONS,
+        "the impressions",
+        rows,
+        *_own_keys(history),
+        numbers=numbers,
+        kinds={TAKEN: rows.numbers[TAKEN]},
+        is_live=len(parts) > 2,
     )
 
 

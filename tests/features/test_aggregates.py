@@ -26,8 +26,8 @@ BRAND = np.arange(ITEMS) % 2
 
 @pytest.fixture(autouse=True)
 def short_spans(monkeypatch):
-    for name, value in {"SPANS": (SPAN,), "LIFT_SPANS": (SPAN,), "MEAN_SPAN": SPAN}.items():
-        monkeypatch.setattr(aggregates, name, value)
+    for name in "SPANS", "LIFT_SPANS", "MEAN_SPANS":
+        monkeypatch.setattr(aggregates, name, (SPAN,))
 
 
 def drawn(seed, count=80, days=(0, 30)):
@@ -173,3 +173,12 @@ def test_a_session_sees_the_prefixes_from_before_its_own_last_event():
     assert_allclose(columns["log_item_share"], [1 / 3] * 3)
     assert_allclose(columns["log_item_since_last"], [3, 2, 1])
     assert_allclose(columns["log_last_item_item_lift"], [0, 0, 0])
+
+
+def test_an_item_gets_the_mean_inverse_length_of_the_lists_that_it_was_shown_in():
+    user, item, time = np.array(
+        [(0, 1, 1), (1, 1, 1), (1, 2, 2), (1, 3, 2), (1, 1, 2), (1, 2, 9)]
+    ).T
+    history = replace(with_views(drawn(0)), tables={NEGATIVES: Table(user, item, 1.0 * time)})
+    means = columns_at(history, 9)["impressions_item_inverse_list_length_mean"]
+    assert_allclose(means[:5], [1 / 2, (1 / 2 + 1 + 1 / 3) / 3, 1 / 3, 1 / 3, np.nan], rtol=1e-6)
