@@ -106,7 +106,8 @@ def _impressions(history: History) -> KeyedTable | None:
 
     rows = _by_time(concat([labelled(*part) for part in parts]))
     numbers = {name: column for name, column in rows.numbers.items() if name != TAKEN}
-    if rows.dated:  # A list's length tells one slot of a page from another.
+    if rows.dated and (history.ordered or history.has_timed_requests):
+        # A list's length tells one slot of a page from another.
         lists = pd.Series(rows.item).groupby([rows.user, rows.time])
         numbers["inverse_list_length"] = 1 / lists.transform("size").to_numpy()
     return KeyedTable(
