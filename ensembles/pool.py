@@ -162,8 +162,8 @@ class Pool:
         return self.history.ranked(self.demand)
 
     def _latest(self, proposals: dict[str, Best]) -> dict[str, Best]:
-        """The top k of the sources that follow the clock, which stale ones could outvote."""
-        names = (source.name for source in self.sources if source.follows_clock)
+        """The top k of the point-in-time sources, which stale ones could outvote."""
+        names = (source.name for source in self.sources if source.point_in_time)
         return {name: proposals[name].first(self.depth) for name in names}
 
     def _repeats(self, users: Ints) -> list[sparse.csr_array]:

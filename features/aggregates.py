@@ -47,7 +47,7 @@ class Column:
 
 class Aggregates(Feature):
     name = "aggregates"
-    follows_clock = True
+    point_in_time = True
     generated = True
     worth_caching = False
 

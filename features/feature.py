@@ -97,7 +97,7 @@ class Feature(ABC):
     # Whether its columns are of use for a user with no history.
     serves_new_users: ClassVar[bool] = True
     # Whether it learns from the test's rows too, as it reads them only up to each request's time.
-    follows_clock: ClassVar[bool] = False
+    point_in_time: ClassVar[bool] = False
     # False if fitting is faster than reading the cache, as when the costly part is in `store`.
     worth_caching: ClassVar[bool] = True
     # Whether its columns are generated wholesale, so that the trial may drop the useless ones.
@@ -120,7 +120,7 @@ class Feature(ABC):
         return True
 
     def fit(self, history: History) -> Self:
-        self.history = history if self.follows_clock else history.learnable
+        self.history = history if self.point_in_time else history.learnable
         self.learn(self.history)
         self.history = history
         return self

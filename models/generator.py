@@ -48,7 +48,7 @@ class Generator(ABC):
     serves_new_users: ClassVar[bool] = False
     serves_new_items: ClassVar[bool] = False
     # Whether it learns from the test's rows too, as it reads them only up to each request's time.
-    follows_clock: ClassVar[bool] = False
+    point_in_time: ClassVar[bool] = False
     # Whether it is fitted on the groups themselves for a group track, rather than rolled up.
     fits_groups: ClassVar[bool] = False
     # The weight of its list in the pool's reciprocal rank fusion. Co-visitation and RP3beta have 1.
@@ -161,7 +161,7 @@ class Generator(ABC):
     def fit(self, history: History) -> Self:
         self.require(self.settings)
         self.settings = self.settings.model_copy(update=self.unset(self.settings, history))
-        self.history = history if self.follows_clock else history.learnable
+        self.history = history if self.point_in_time else history.learnable
         self.learn(self.history)
         self.history = history
         return self

@@ -57,7 +57,7 @@ class _Moves:
 class RecentCovisit(Generator):
     name = "recent-covisit"
     needs = ("times", "steps")
-    follows_clock = True
+    point_in_time = True
     worth_caching = False
     fusion_weight = 2.0
     meanings: ClassVar = {

@@ -77,7 +77,7 @@ def _weights(rows_since: Floats | Ints) -> Floats:
 class Trending(Generator):
     name = "trending"
     needs = ("times",)
-    follows_clock = True
+    point_in_time = True
     serves_new_users = True
     worth_caching = False
     fusion_weight = 2.0

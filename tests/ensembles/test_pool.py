@@ -99,9 +99,9 @@ def test_all_repeats_stay_in_a_full_pool_if_they_may_be_listed(repeats, items):
     assert listed(pairs) == [*((0, item) for item in items), (1, 0)]
 
 
-@pytest.mark.parametrize(("follows_clock", "items"), [(False, [0]), (True, [0, 4])])
-def test_a_source_that_follows_the_clock_keeps_its_top_k_when_outvoted(follows_clock, items):
+@pytest.mark.parametrize(("point_in_time", "items"), [(False, [0]), (True, [0, 4])])
+def test_a_point_in_time_source_keeps_its_top_k_when_outvoted(point_in_time, items):
     pool = replace(pool_of(), settings=PoolSettings(size=1), depth=1)
-    weak = type("Weak", (Fixed,), {"fusion_weight": 0.01, "follows_clock": follows_clock})
+    weak = type("Weak", (Fixed,), {"fusion_weight": 0.01, "point_in_time": point_in_time})
     pool = replace(pool, sources=[weak().fit(pool.history)])
     assert pool.gather(Requests(np.arange(1))).pairs.item.tolist() == items
