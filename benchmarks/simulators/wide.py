@@ -8,10 +8,11 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.simulated.files import require_at_least, write_tables
@@ -70,7 +71,7 @@ class WideTable:
 
 
 def draw_table(rng: np.random.Generator, rows: int, columns: int, categories: float) -> WideTable:
-    cells = {}
+    cells: dict[str, NDArray[Any]] = {}
     utility = np.tile(rng.normal(size=ITEMS), (rows, 1))
     useful = np.linspace(0, columns - 1, USEFUL_COLUMNS).astype(int)
     for column in range(columns):
