@@ -33,6 +33,7 @@ class Sample:
     user: Ints  # (pairs,) a hash of the user's id, the same in every fold; -1 if unknown
     lists: Pairs  # the candidates before negatives were dropped
     kept: Ints  # (pairs,) positions in `lists`
+    gathered: Pairs | None = None  # `lists`, and those of the requests that have no positive
 
     @property
     def positives(self) -> int:
@@ -66,6 +67,7 @@ class Sampler:
         requests, truth = block
         candidates = self.pool.gather(requests)
         labels = lookup(truth, candidates.pairs.row, candidates.pairs.item)
+        gathered = candidates.pairs
         if not self.keep_misses:
             has_hit = (np.bincount(candidates.pairs.row, labels) > 0)[candidates.pairs.row]
             candidates, labels = candidates.take(has_hit), labels[has_hit]
@@ -82,7 +84,8 @@ class Sampler:
             truth.nnz - int(np.count_nonzero(labels)),
             self._user_hashes(pairs.users)[pairs.row],
         )
-        return Sample(pairs, labels[kept], offsets, columns, missed, user, candidates.pairs, kept)
+        lists = candidates.pairs
+        return Sample(pairs, labels[kept], offsets, columns, missed, user, lists, kept, gathered)
 
     def _block_key(self, requests: Requests) -> int:
         """Its first user's number or, where later rows must not shift that, the hash of the id."""

@@ -12,16 +12,17 @@ well when the ids are shuffled, which is how it is recognised. Other code uses o
 """
 
 import logging
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from itertools import islice, product
-from typing import Self, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from shortlist.competition.arrays import Floats
+from shortlist.competition.arrays import Bools, Floats
 from shortlist.competition.errors import InputError
 from shortlist.competition.fold import Fold
 from shortlist.competition.history import History
@@ -33,7 +34,7 @@ from shortlist.ensembles.totals import ITEM, USER, Key, WholeLog
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.models.generator import Generator
 from shortlist.pipeline.evaluate import grouped_by_task
-from shortlist.pipeline.fit import training_folds
+from shortlist.pipeline.fit import candidates_key, sampled_folds
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_feature, fit_generator, fit_pool, new_generator
 from shortlist.pipeline.trial import trial_of
@@ -59,120 +60,134 @@ logger = logging.getLogger("shortlist")
 
 @dataclass(frozen=True)
 class Probe:
-    """The candidates of a sample of a fold's requests, and the user's columns for them."""
+    """The candidates of a sample of a fold's requests, on which the user's code is tried."""
 
+    job: Job
+    audience: Audience
+    history: History
     pairs: Pairs
-    columns: dict[Own, Columns]
-    fold: Fold
-    whole: History  # the history of the test
+    truth: sparse.csr_array | None  # (requests, items), unless the labels are unknown
+    later: Sequence[History]  # those that a leak may be computed from, the test's first
+    _columns: dict[Own, Columns] = field(default_factory=dict, init=False)
 
-    @classmethod
-    def of(cls, job: Job, fold: Fold, audience: Audience, whole: History) -> Self | None:
-        history, rng = fold.history, np.random.default_rng(0)
-        rows = np.sort(rng.permutation(fold.rows_of(audience))[:MOST_ROWS])
-        if len(rows) == 0 or not (kinds := _own_kinds(job, history, audience)):
-            return None
-        fold = fold.take(rows).with_candidates()
-        pairs = fit_pool(job, history, fold.task, audience).gather(fold.requests).pairs
-        return cls(pairs, {n: _columns(job, n, history, pairs) for n in kinds}, fold, whole)
+    def columns(self, kind: Own) -> Columns:
+        """There are none where the recipe doesn't use it."""
+        if kind not in self._columns:
+            self._columns[kind] = {}
+            if kind in _own_kinds(self.job, self.history, self.audience):
+                self._columns[kind] = _columns_of(self._fitted(kind), self.pairs)
+        return self._columns[kind]
 
-    @property
-    def history(self) -> History:
-        return self.fold.history
+    def _fitted(self, kind: Own) -> Generator | Feature:
+        fit = fit_generator if issubclass(kind, Generator) else fit_feature
+        return fit(self.job, self.history, kind.name)
 
     @cached_property
     def labels(self) -> CandidateLabels | None:
-        """None for the test."""
-        if self.fold.number is None:
+        if self.truth is None:
             return None
-        return CandidateLabels.of(self.pairs, self.fold.labels, self.history, self.whole)
+        return CandidateLabels.of(self.pairs, self.truth, self.history, self.later[0])
 
     @cached_property
-    def totals(self) -> WholeLog:
-        return WholeLog(self.pairs, self.history, self.whole)
+    def totals(self) -> list[WholeLog]:
+        return [WholeLog(self.pairs, self.history, whole) for whole in self.later]
 
     def covered(self, kind: Own, column: str) -> Floats:
         """(rows,) 1 where the column is non-zero for any of the request's candidates."""
-        values = self.columns.get(kind, {}).get(column, np.zeros(len(self.pairs)))
+        values = self.columns(kind).get(column, np.zeros(len(self.pairs)))
         non_zero = np.bincount(self.pairs.row, np.nan_to_num(values) != 0, len(self.pairs.users))
         return np.sign(non_zero)
 
+    def moved_to(self, history: History) -> tuple["Probe", Bools]:
+        """The same pairs in another history, and (pairs,) which have an item that it knows."""
+        pairs, own = self.pairs, self.history
+        requests = replace(pairs.requests, users=history.user_rows(own.users.ids[pairs.users]))
+        item = locate(own.items.ids, history.items.ids)[pairs.item]
+        moved = Pairs(requests, pairs.row, item).take(item >= 0)
+        return replace(self, history=history, pairs=moved, truth=None), item >= 0
+
 
 def audit(job: Job, tracks: Sequence[Track], *, submitting: bool) -> dict[str, list[str]]:
-    """By track, the features and generators that leak."""
+    """By track, the features and generators that leak. Raises for any that would mislead."""
     competition, own = job.competition, job.recipe.own
     leaks: dict[str, list[str]] = {}
-    if not (own.features or own.generators):
+    kinds: list[Own] = [*own.generators, *own.features]
+    if not kinds:
         return leaks
     for group in grouped_by_task(competition, tracks):
         found = set()
         for audience in AUDIENCES:
             if asking := [track for track in group if track.spec.audience in (None, audience)]:
-                found |= _Audit(job, asking[0], audience, submitting).leaks()
+                checks = _audit_of_run(job, asking[0], audience, submitting)
+                for kind in kinds:
+                    if checks.leaks(kind):
+                        found.add(kind.name)
+                    elif doubt := checks.require_usable(kind):
+                        logger.warning("%s", doubt)
         leaks |= {track.name: sorted(found) for track in group}
     if names := sorted({name for found in leaks.values() for name in found}):
         logger.warning("%s", leak_warning(names))
     return leaks
 
 
-class _Audit:
-    def __init__(self, job: Job, track: Track, audience: Audience, submitting: bool) -> None:
-        folds = job.competition.folds(track)
-        self.job = job = trial_of(job, track).applied_to(job)
+def _audit_of_run(job: Job, track: Track, audience: Audience, submitting: bool) -> "Audit":
+    folds, job = job.competition.folds(track), trial_of(job, track).applied_to(job)
+    probe = partial(Probe, job, audience, later=[folds.history("test")])
+    predicted = [*islice(folds.training_folds(None), 1)] if folds.validation() else []
+    predicted += [folds.to_predict(None)] if submitting else []
+    targets = [
+        probe(fold.history, *_candidates_to_probe(job, fold, audience))
+        for fold in predicted
+        if len(fold.rows_of(audience)) and _own_kinds(job, fold.history, audience)
+    ]
+    if not targets or job.recipe.model:
+        return Audit(targets, [])
+    inner = sampled_folds(job, track, predicted[0], audience)
+    return Audit(targets, [probe(fold.history, *rows.probed(MOST_ROWS)) for fold, rows in inner])
 
-        def probes(some: Iterable[Fold]) -> list[Probe]:
-            found = (Probe.of(job, fold, audience, folds.history("test")) for fold in some)
-            return [*filter(None, found)]
 
-        # What is to be predicted, and the folds that the rankers learn from; the latest first.
-        predicted = [*islice(folds.training_folds(None), 1)] if folds.validation() else []
-        predicted += [folds.to_predict(None)] if submitting else []
-        self.targets, self.inner = probes(predicted), []
-        if self.targets and not job.recipe.model:
-            self.inner = probes(f for f, _ in training_folds(job, track, predicted[0], audience))
+def _candidates_to_probe(
+    job: Job, fold: Fold, audience: Audience
+) -> tuple[Pairs, sparse.csr_array | None]:
+    def gather() -> tuple[Pairs, sparse.csr_array | None]:
+        rows = np.sort(np.random.default_rng(0).permutation(fold.rows_of(audience))[:MOST_ROWS])
+        some = fold.take(rows).with_candidates()
+        pairs = fit_pool(job, fold.history, fold.task, audience).gather(some.requests).pairs
+        return pairs, None if fold.number is None else some.labels
 
-    def leaks(self) -> set[str]:
-        """The names of the parts that leak. Raises for any other that would mislead the ranker."""
-        probes = [*self.targets, *self.inner[:1]]
-        kinds = dict.fromkeys(kind for probe in probes for kind in probe.columns)
-        labelled = [probe for probe in probes if probe.labels]
+    own = any(map(job.recipe.is_own, job.recipe.sources))
+    return job.remember("probes", candidates_key(job, fold, audience), gather, own=own)
+
+
+@dataclass(frozen=True)
+class Audit:
+    """The checks for one audience. In both lists, the latest fold comes first."""
+
+    targets: Sequence[Probe]  # what is to be predicted
+    inner: Sequence[Probe]  # the folds that the rankers learn from
+
+    def leaks(self, kind: Own) -> bool:
+        labelled = [probe for probe in (*self.targets, *self.inner[:1]) if probe.truth is not None]
         # The whole log's totals are the same in every fold, so one fold is enough to try them.
-        leaking = {
-            kind
-            for kind in kinds
-            if any(self._leaks(kind, probe, probe is labelled[0]) for probe in labelled)
-        }
-        for kind in kinds:
-            if self.inner and kind not in leaking:
-                self._require_coverage(kind)
-                self._require_values_to_predict_with(kind)
-                self._require_made_for_each_fold(kind)
-        return {kind.name for kind in leaking}
+        return any(_leaks(kind, probe, probe is labelled[0]) for probe in labelled)
 
-    def _leaks(self, kind: Own, probe: Probe, by_totals: bool) -> bool:
-        """Whether a column knows the hidden events, and no longer does under shuffled ids."""
-
-        def known_by(values: Floats) -> Key | None:
-            if probe.labels and probe.labels.given_away_by(values):
-                return USER
-            return probe.totals.fitted_by(values) if by_totals else None
-
-        swapped = cache(partial(self._with_swapped_ids, kind, probe))
-        return any(
-            name not in swapped(key) or not known_by(swapped(key)[name])
-            for name, values in probe.columns.get(kind, {}).items()
-            if (key := known_by(values))
-        )
+    def require_usable(self, kind: Own) -> str | None:
+        """Raise if it would mislead the ranker. Gives a warning if it may leak unseen."""
+        if not self.inner:
+            return None
+        self._require_coverage(kind)
+        self._require_values_to_predict_with(kind)
+        return self._require_made_for_each_fold(kind)
 
     def _require_coverage(self, kind: Own) -> None:
         for target in self.targets:
-            for column in target.columns.get(kind, {}):
+            for column in target.columns(kind):
                 wanted = target.covered(kind, column)
                 training = np.concatenate([probe.covered(kind, column) for probe in self.inner])
                 error = np.sqrt(sum(side.var() / len(side) for side in (wanted, training)))
                 thin = training.mean() + 2 * error < LEAST_COVERAGE * wanted.mean()
                 enough = min(len(wanted), len(training)) >= FEWEST_ROWS
-                if thin and enough and self._depends_on_ids(kind, target, column):
+                if thin and enough and _depends_on_ids(kind, target, column):
                     raise InputError(
                         f"{kind.name} has values for {wanted.mean():.0%} of the users to predict "
                         f"for, but for {training.mean():.0%} of those in the folds that the ranker "
@@ -181,56 +196,67 @@ class _Audit:
 
     def _require_values_to_predict_with(self, kind: Own) -> None:
         training = self.inner[0]
-        for column, target in product(training.columns.get(kind, {}), self.targets):
+        for column, target in product(training.columns(kind), self.targets):
             wanted = target.covered(kind, column)
             usual = training.covered(kind, column).mean() >= LEAST_COVERAGE
             lacking = len(wanted) >= FEWEST_ROWS and not wanted.any()
-            if usual and lacking and self._depends_on_ids(kind, training, column):
+            if usual and lacking and _depends_on_ids(kind, training, column):
                 raise InputError(
                     f"{kind.name} has values in the folds that the ranker learns from, but for "
                     f"none of the users to predict for. Give it values for those too. {ONLY_BLEND}"
                 )
 
-    def _require_made_for_each_fold(self, kind: Own) -> None:
+    def _require_made_for_each_fold(self, kind: Own) -> str | None:
         """One table of scores for all folds comes from a model that saw some of their labels."""
         earlier, later = self.inner[0], self.targets[0]
-        if kind not in earlier.columns or kind not in later.columns:
-            return
-        pairs, ids = earlier.pairs, earlier.history
-        users = later.history.user_rows(ids.users.ids[pairs.users])
-        same_pairs = replace(
-            pairs,
-            requests=replace(pairs.requests, users=users),
-            item=locate(ids.items.ids, later.history.items.ids)[pairs.item],
-        )
-        again = _columns(self.job, kind, later.history, same_pairs)
-        for column, values in earlier.columns[kind].items():
-            known = ~np.isnan(values)
-            fixed = column in again and np.allclose(values[known], again[column][known])
-            if not (
-                fixed and _is_by_pair(values, pairs) and self._depends_on_ids(kind, earlier, column)
-            ):
+        by_pair = {n: c for n, c in earlier.columns(kind).items() if _is_by_pair(c, earlier.pairs)}
+        if not by_pair:
+            return None
+        moved, kept = earlier.moved_to(later.history)
+        for column, again in moved.columns(kind).items():
+            if column not in by_pair:
                 continue
-            problem = f"{kind.name} gives the same scores whichever history it is handed"
-            if issubclass(kind, Generator) or _is_in_sample(kind, column, earlier, later):
-                raise InputError(
-                    f"{problem}, so it has none for the folds that the ranker learns from, and "
-                    f"would mislead the ranker. {ONLY_BLEND}"
-                )
-            logger.warning("%s. If they come from the events, it leaks. %s", problem, ONLY_BLEND)
-            return
+            known = ~np.isnan(values := by_pair[column][kept])
+            if np.allclose(values[known], again[known]) and _depends_on_ids(kind, earlier, column):
+                problem = f"{kind.name} gives the same scores whichever history it is handed"
+                if issubclass(kind, Generator) or _is_in_sample(kind, column, earlier, later):
+                    raise InputError(
+                        f"{problem}, so it has none for the folds that the ranker learns from, and "
+                        f"would mislead the ranker. {ONLY_BLEND}"
+                    )
+                return f"{problem}. If they come from the events, it leaks. {ONLY_BLEND}"
+        return None
 
-    def _depends_on_ids(self, kind: Own, probe: Probe, column: str) -> bool:
-        swapped = self._with_swapped_ids(kind, probe, USER).get(column, np.nan)
-        return not np.allclose(probe.columns[kind][column], swapped, equal_nan=True)
 
-    def _with_swapped_ids(self, kind: Own, probe: Probe, key: Key) -> Columns:
-        """Its columns for the same pairs, where each value of the key has another's name."""
-        history, pairs = _swapped(probe.history, probe.pairs, key)
-        # Not through the job, which would hold the model, and knows no category by its names.
-        if issubclass(kind, Generator):
-            return _columns_of(new_generator(self.job, history, kind.name), pairs)
-        return _columns_of(kind(None).fit(history), pairs)
+def _leaks(kind: Own, probe: Probe, by_totals: bool) -> bool:
+    """Whether a column knows the hidden events, and no longer does under shuffled ids."""
+
+    def known_by(values: Floats) -> Key | None:
+        if probe.labels and probe.labels.given_away_by(values):
+            return USER
+        keys = (whole.fitted_by(values) for whole in probe.totals if by_totals)
+        return next(filter(None, keys), None)
+
+    swapped = cache(partial(_with_swapped_ids, kind, probe))
+    return any(
+        name not in swapped(key) or not known_by(swapped(key)[name])
+        for name, values in probe.columns(kind).items()
+        if (key := known_by(values))
+    )
+
+
+def _depends_on_ids(kind: Own, probe: Probe, column: str) -> bool:
+    swapped = _with_swapped_ids(kind, probe, USER).get(column, np.nan)
+    return not np.allclose(probe.columns(kind)[column], swapped, equal_nan=True)
+
+
+def _with_swapped_ids(kind: Own, probe: Probe, key: Key) -> Columns:
+    """Its columns for the same pairs, where each value of the key has another's name."""
+    history, pairs = _swapped(probe.history, probe.pairs, key)
+    # Not through the job, which would hold the model, and knows no category by its names.
+    if issubclass(kind, Generator):
+        return _columns_of(new_generator(probe.job, history, kind.name), pairs)
+    return _columns_of(kind(None).fit(history), pairs)
 
 
 def _swapped(history: History, pairs: Pairs, key: Key) -> tuple[History, Pairs]:
@@ -269,12 +295,6 @@ def _own_kinds(job: Job, history: History, audience: Audience) -> list[Own]:
     ]
 
 
-def _columns(job: Job, kind: Own, history: History, pairs: Pairs) -> Columns:
-    if issubclass(kind, Generator):
-        return _columns_of(fit_generator(job, history, kind.name), pairs)
-    return _columns_of(fit_feature(job, history, kind.name), pairs)
-
-
 def _columns_of(model: Generator | Feature, pairs: Pairs) -> Columns:
     if isinstance(model, Generator):
         return {model.name: model.answer(pairs.requests).at(pairs.row, pairs.item)}
@@ -290,7 +310,7 @@ def _is_by_pair(values: Floats, pairs: Pairs) -> bool:
 def _is_in_sample(kind: Own, column: str, *probes: Probe) -> bool:
     """Whether the column's AUC is far higher on one fold, as a model's is on its training data."""
     areas = [
-        probe.labels.auc(probe.columns[kind][column])
+        probe.labels.auc(probe.columns(kind)[column])
         for probe in probes
         if probe.labels and probe.labels.true.sum() >= FEWEST_LABELS
     ]

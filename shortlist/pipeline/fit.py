@@ -10,7 +10,6 @@ sees its own label. The rankers are trained on the rows of all those folds.
 """
 
 import logging
-import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -33,6 +32,7 @@ from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.ensembles.solo import Solo
 from shortlist.execution.workers import blocks_of, on_all_cores
 from shortlist.features.feature import Columns, Feature
+from shortlist.features.store import Store
 from shortlist.outputs.level import Level
 from shortlist.outputs.registry import output_of, trained_for
 from shortlist.pipeline.job import Job
@@ -44,8 +44,17 @@ from shortlist.pipeline.models import (
     own_forecast,
     warm_starts,
 )
+from shortlist.pipeline.scored_rows import scored_rows
+from shortlist.pipeline.training_rows import PROBED_BLOCKS, TrainingFold, TrainingRows
 from shortlist.pipeline.unused import check_dropped_columns
-from shortlist.pipeline.weights import Rankers, Weights, even_weights, out_of_fold, search_blend
+from shortlist.pipeline.weights import (
+    Rankers,
+    Weights,
+    even_weights,
+    most_out_of_fold,
+    out_of_fold,
+    search_blend,
+)
 from shortlist.pipeline.whole_lists import with_whole_lists_if_needed
 
 # In a dated log the rankers learn from at least this many windows, as best sellers change.
@@ -59,8 +68,6 @@ REQUESTS_PER_POSITIVE = 5
 BLEND_SHARE = 0.15
 # Data is small if it gives less than this share both of `blend.users` and of `ranker.positives`.
 SMALL_SHARE = 0.25
-# Its blend gets up to this share of `blend.users`. More gain little, and each takes time to rank.
-OUT_OF_FOLD_SHARE = 0.375
 
 logger = logging.getLogger("shortlist")
 
@@ -72,27 +79,6 @@ class Fitted:
     recommender: Recommender
     levels: dict[str, Level]  # by track
     weights: Weights
-
-
-@dataclass(frozen=True)
-class TrainingRows:
-    """A sample of one fold's candidates, with their labels."""
-
-    samples: list[Sample]  # one for each block of `sampled`
-    sampled: Fold  # the requests, in random order, with their labels
-    # So many of the first requests have blocks of their own, which can be held out for the blend.
-    for_blend: int
-
-    @property
-    def blend_fold(self) -> Fold:
-        return self.sampled.take(np.arange(self.for_blend))
-
-    @property
-    def positives(self) -> int:
-        return sum(sample.positives for sample in self.samples)
-
-
-TrainingFold = tuple[Fold, TrainingRows]
 
 
 def fit(job: Job, fold: Fold, audience: Audience, tracks: Sequence[Track]) -> Fitted:
@@ -111,14 +97,18 @@ def fit(job: Job, fold: Fold, audience: Audience, tracks: Sequence[Track]) -> Fi
         return fit_pool(job, history, task, audience), fit_features(job, history, audience)
 
     folds = training_folds(job, tracks[0], fold, audience)
-    # Cold start: unseen users lack most features, unless their requests are rows with context.
-    cold = audience == "unseen" and history.events.request is None
+    cold = is_cold(history, audience)
     if folds and not cold:
         columns = {name for _, rows in folds for name in rows.samples[0].columns}
         check_dropped_columns(job.recipe, columns)
     small = is_small(job, folds)
     examples = ranker_examples(folds, job.recipe.settings.ranker.drop_columns, hold_out=not small)
-    train = partial(train_rankers, job, task=task, audience=audience, cold=cold)
+    trained = Store()  # The cache may be off, and `scored_rows` asks for the same rankers.
+
+    def train(rows: Examples) -> Rankers:
+        build = partial(train_rankers, job, rows, task, audience, cold=cold)
+        return trained.fetch("rankers", rows.fingerprint, build)
+
     with job.workers.meanwhile(partial(models, history)):
         rankers = train(examples)
 
@@ -130,13 +120,15 @@ def fit(job: Job, fold: Fold, audience: Audience, tracks: Sequence[Track]) -> Fi
     def held_out() -> Iterator[tuple[Fold, Ensemble]]:
         parts = [(folds[0][1].blend_fold, rankers)]
         if small:
-            most = math.ceil(OUT_OF_FOLD_SHARE * job.recipe.settings.blend.users)
             holdout, sampled = job.competition.holdout(tracks[0]), [r.sampled for _, r in folds]
-            parts = out_of_fold(holdout, sampled, examples, train, most)
+            parts = out_of_fold(holdout, sampled, examples, train, most_out_of_fold(job))
         return ((part, ensemble(part.history, own)) for part, own in parts if len(part))
 
     if rankers and not job.recipe.settings.blend.weights:
         weights = learn_blend(job, held_out, folds, examples, task, tracks)
+        if fold.number == 0 and kind.learns_weights and not job.recipe.own.names:
+            # The rankers that `screen` needs are at hand, so it need not load them.
+            scored_rows(job, tracks[0], audience, lambda: (folds, small, examples, train))
         return fitted(ensemble(history, rankers), weights)
     final = ensemble(history, rankers)
     given = job.recipe.settings.blend.weights
@@ -145,30 +137,48 @@ def fit(job: Job, fold: Fold, audience: Audience, tracks: Sequence[Track]) -> Fi
     return fitted(final, {track.name: given for track in tracks})
 
 
+def is_cold(history: History, audience: Audience) -> bool:
+    """Cold start: unseen users lack most features, unless their requests are rows with context."""
+    return audience == "unseen" and history.events.request is None
+
+
 def training_folds(
     job: Job, track: Track, predicted: Fold, audience: Audience
 ) -> list[TrainingFold]:
-    """Labelled candidates with their features, from the latest folds until there are enough."""
-    recipe, task, folds = job.recipe, predicted.task, list[TrainingFold]()
+    """The sampled folds, with their features."""
+    return [
+        (fold, with_features(job, rows, fold.history, predicted.history, audience))
+        for fold, rows in sampled_folds(job, track, predicted, audience)
+    ]
+
+
+def sampled_folds(
+    job: Job, track: Track, predicted: Fold, audience: Audience
+) -> Iterator[TrainingFold]:
+    """Labelled candidates, from the latest folds until there are enough."""
+    recipe, folds, positives, events = job.recipe, 0, 0, 0
     settings, own_sources = recipe.settings.ranker, any(map(recipe.is_own, recipe.sources))
     from_each = settings.positives // _fewest_folds(predicted.history)
     chain = job.competition.folds(track)
     for fold in islice(chain.training_folds(predicted.number), settings.windows or chain.max_folds):
-        starts = [older.fingerprint for older in warm_starts(job, fold.history, recipe.sources)]
-        pool = starts, own_forecast(job, fold.history), recipe.sampling_key(task)
-        key = fold.fingerprint, audience, from_each, pool
+        key = candidates_key(job, fold, audience), from_each
         sample = partial(sample_candidates, job, fold, audience, from_each)
         if rows := job.remember("candidates", key, sample, own=own_sources, history=fold.history):
-            folds.append(
-                (fold, with_features(job, rows, fold.history, predicted.history, audience))
-            )
-        positives = sum(rows.positives for _, rows in folds)
-        events = sum(len(fold.history.events) for fold, _ in folds)
-        too_costly = positives < MIN_POSITIVES_PER_FOLD * len(folds) or events > MAX_FITTED_EVENTS
-        may_stop = len(folds) >= FEWEST_WINDOWS and not settings.windows
+            yield fold, rows
+            folds, positives = folds + 1, positives + rows.positives
+            events += len(fold.history.events)
+        too_costly = positives < MIN_POSITIVES_PER_FOLD * folds or events > MAX_FITTED_EVENTS
+        may_stop = folds >= FEWEST_WINDOWS and not settings.windows
         if positives >= settings.positives or (too_costly and may_stop):
             break
-    return folds
+
+
+def candidates_key(job: Job, fold: Fold, audience: Audience) -> object:
+    """What the candidates of a fold's requests depend on."""
+    recipe, history = job.recipe, fold.history
+    starts = [older.fingerprint for older in warm_starts(job, history, recipe.sources)]
+    pool = starts, own_forecast(job, history), recipe.sampling_key(fold.task)
+    return fold.fingerprint, audience, pool
 
 
 def _fewest_folds(history: History) -> int:
@@ -198,14 +208,14 @@ def sample_candidates(job: Job, fold: Fold, audience: Audience, enough: int) -> 
     logger.info("%s: candidates for %s users", fold.name, audience)
     sampler = _sampler(job, fit_pool(job, fold.history, task, audience), fold)
     work = [(requests.take(rows), asked.labels[rows]) for rows in blocks]
-    samples, positives = [], 0
+    samples, positives = list[Sample](), 0
     for sample in job.workers.over_blocks(sampler, work, "finding candidates"):
-        samples.append(sample)
+        samples.append(sample if len(samples) < PROBED_BLOCKS else replace(sample, gathered=None))
         positives += sample.positives
         if positives >= enough and len(samples) >= 2 * len(blend_blocks):
             break
     sampled = asked.take(np.concatenate(blocks[: len(samples)]))
-    return TrainingRows(samples, sampled, len(for_blend))
+    return TrainingRows(samples, sampled, len(for_blend), sampler.prior - sampler.pool.prior)
 
 
 def _sampler(job: Job, pool: Pool, fold: Fold) -> Sampler:

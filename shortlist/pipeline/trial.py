@@ -27,12 +27,13 @@ from shortlist.execution.workers import on_all_cores
 from shortlist.features.matrix.groupwise import places
 from shortlist.features.matrix.sparse import lookup
 from shortlist.models.repurchase import Repurchase
-from shortlist.pipeline.fit import TrainingRows, sample_candidates, with_features
+from shortlist.pipeline.fit import sample_candidates, with_features
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_features, fit_pool, warm_starts
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings import LISTS
 from shortlist.pipeline.sizing import search_sizes
+from shortlist.pipeline.training_rows import TrainingRows
 
 T = TypeVar("T")
 

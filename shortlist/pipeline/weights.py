@@ -4,6 +4,7 @@ On large data those are held out from the rankers for good. Small data can spare
 the rankers train on every request, and copies trained on half of the users score the other half.
 """
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from shortlist.competition.arrays import Bools
 from shortlist.competition.fold import Fold
 from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.requests import Requests
@@ -31,6 +33,21 @@ from shortlist.pipeline.models import fit_level
 Weights = dict[str, dict[str, float]]  # by track and then member
 Rankers = dict[str, Ranker]  # by their names in the blend
 
+# Small data's blend gets up to this share of `blend.users`. More gain little, and take time.
+OUT_OF_FOLD_SHARE = 0.375
+
+
+def most_out_of_fold(job: Job) -> int:
+    return math.ceil(OUT_OF_FOLD_SHARE * job.recipe.settings.blend.users)
+
+
+def halves(holdout: Holdout, folds: Sequence[Fold]) -> tuple[Bools, Bools]:
+    """The folds' requests, split by user or, where folds keep whole groups out, by group."""
+    users = text_index().append([fold.user_ids for fold in folds])
+    clusters = holdout.clusters(text_index().append([fold.ids for fold in folds]), users)
+    odd = pd.factorize(users if clusters is None else clusters)[0] % 2 == 1
+    return ~odd, odd
+
 
 def out_of_fold(
     holdout: Holdout,
@@ -41,15 +58,11 @@ def out_of_fold(
 ) -> list[tuple[Fold, Rankers]]:
     """Up to `most` of the folds' requests, with rankers trained on the other half of the users.
 
-    Where folds keep whole groups out, the halves do too.
     The halves swap roles only if the first has too few requests, as that doubles the time.
     `examples.query` numbers the requests of `folds`, one fold after another.
     """
-    users = text_index().append([fold.user_ids for fold in folds])
-    clusters = holdout.clusters(text_index().append([fold.ids for fold in folds]), users)
-    odd = pd.factorize(users if clusters is None else clusters)[0] % 2 == 1
     parts = list[tuple[Fold, Rankers]]()
-    for half in ~odd, odd:
+    for half in halves(holdout, folds):
         chosen = half & (np.cumsum(half) <= most)
         if chosen.any() and (rankers := train(examples.take(~half[examples.query]))):
             by_fold = zip(folds, np.split(chosen, np.cumsum([*map(len, folds)])[:-1]), strict=True)
