@@ -15,10 +15,11 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from scipy import sparse
 
-from shortlist.competition.arrays import NO_ITEM, Floats, Ints, changes
+from shortlist.competition.arrays import NO_ITEM, Floats, Ints
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.options import Options
 from shortlist.features.matrix.best import Best
+from shortlist.features.matrix.lists import distinct_pairs
 
 RRF_OFFSET = 4  # the constant of reciprocal rank fusion
 # This share of a member's value comes from its ranks, to break ties between its scores.
@@ -81,14 +82,13 @@ class _MemberValues:
 
     @classmethod
     def count(cls, rankings: Sequence[Ranking]) -> Self:
-        member = np.concatenate([np.full(r.items.shape[1], m) for m, r in enumerate(rankings)])
-        rows, items, pair, columns = distinct_pairs(np.hstack([r.items for r in rankings]))
-        given = np.hstack([ranking.values for ranking in rankings])[rows[pair], columns]
-        values = np.zeros((len(rankings), len(rows)), np.float32)
-        # An id that a list repeats counts at its first place.
-        first = changes(pair) | changes(member[columns])
-        values[member[columns[first]], pair[first]] = given[first]
-        return cls(len(rankings[0].items), rows, items, values)
+        rows, items, pair = distinct_pairs(np.hstack([r.items for r in rankings]))
+        ends = np.cumsum([r.items.shape[1] for r in rankings])
+        values = np.zeros((len(rankings), len(rows) + 1), np.float32)
+        for own, ranking, pairs in zip(values, rankings, np.hsplit(pair, ends[:-1]), strict=True):
+            # An id that a list repeats counts at its first place, which is assigned last.
+            own[pairs[:, ::-1].ravel()] = ranking.values[:, ::-1].ravel()
+        return cls(len(rankings[0].items), rows, items, values[:, :-1])
 
     @property
     def longest(self) -> int:
@@ -99,27 +99,8 @@ class _MemberValues:
         scores = np.zeros(len(self.row), np.float32)
         for member in np.flatnonzero(weights):
             scores += np.float32(weights[member]) * self.values[member]
-        listed = np.flatnonzero(scores)
-        return Best.of_pairs(
-            self.row[listed], self.item[listed], scores[listed], self.users, k
-        ).items
-
-
-def distinct_pairs(listed: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-    """The distinct (row, item) pairs in (rows, n) lists. It returns four arrays.
-
-    `rows` and `items` are (pairs,), in ascending order. `pair` and `columns` are (entries,), in
-    the same order: which pair each entry of the lists is, and the column that it came from.
-    """
-    keys = listed.astype(np.int64) << 32 | np.arange(listed.shape[1])
-    keys.sort(axis=1)
-    rows, places = np.nonzero(keys >= 0)
-    items, columns = (
-        (keys[rows, places] >> 32).astype(np.int32),
-        keys[rows, places].astype(np.int32),
-    )
-    first = changes(rows) | changes(items)
-    return rows[first], items[first], np.cumsum(first) - 1, columns
+        scores[scores == 0] = np.nan
+        return Best.of_pairs(self.row, self.item, scores, self.users, k).items
 
 
 def fuse(rankings: Sequence[Ranking], weights: Sequence[float], k: int) -> Ints:

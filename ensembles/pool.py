@@ -7,7 +7,8 @@ as shown lists do, the pool is exactly those, and the sources only score them.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from typing import Self, get_args
 
 import numpy as np
@@ -18,11 +19,11 @@ from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
 from shortlist.competition.requests import Requests
-from shortlist.ensembles.blend import distinct_pairs
 from shortlist.ensembles.demand import log_odds
 from shortlist.features.feature import Columns, Pairs
 from shortlist.features.matrix.best import Best
 from shortlist.features.matrix.groupwise import maxima
+from shortlist.features.matrix.lists import summed_lists
 from shortlist.features.matrix.sparse import lookup, rows_of, scale_columns
 from shortlist.features.views import View, views_of
 from shortlist.models.generator import Generator
@@ -121,18 +122,15 @@ class Pool:
         rows, items, votes = self._count_votes(proposals | within_quota)
         width = len(self.demand)
         if requests.allowed is None:
-            kept = Best.of_pairs(rows, items, votes, len(users), self.size).matrix(width)
-            kept.sort_indices()
-            reserved = self._latest(proposals) | within_quota
-            forced = [best.matrix(width) for best in reserved.values()] + self._repeats(users)
+            lists = [Best.of_pairs(rows, items, votes, len(users), self.size)]
+            lists += (self._latest(proposals) | within_quota).values()
+            parts = [_ascending(best.items, width) for best in lists] + self._repeats(users)
         else:
-            kept, forced = sparse.csr_array((len(users), width)), [requests.allowed]
-        if forced:
-            counted = sparse.csr_array((votes, (rows, items)), kept.shape)
-            rows, items = allowed_pairs(sum(map(_stored_mask, forced), _stored_mask(kept)))
-            votes = lookup(counted, rows, items)
-        else:
-            rows, items, votes = rows_of(kept), kept.indices, kept.data
+            parts = [requests.allowed]
+        starts = np.searchsorted(rows, np.arange(len(users) + 1, dtype=rows.dtype))
+        counted = sparse.csr_array((votes, items, starts.astype(np.int32)), (len(users), width))
+        rows, items = allowed_pairs(reduce(add, map(_stored_mask, parts)))
+        votes = lookup(counted, rows, items)
         pairs = Pairs(replace(requests, allowed=None), rows, items)
         return Candidates(pairs, votes, proposals, scores)
 
@@ -184,10 +182,7 @@ class Pool:
                 for name, best in proposals.items()
             ]
         )
-        rows, items, pair, columns = distinct_pairs(
-            np.hstack([b.items for b in proposals.values()])
-        )
-        return rows, items, np.bincount(pair, by_column[columns], len(rows)).astype(np.float32)
+        return summed_lists(np.hstack([best.items for best in proposals.values()]), by_column)
 
 
 def propose(scores: Scores, n: int, requests: Requests, history: History) -> Best:
@@ -202,6 +197,12 @@ def allowed_pairs(allowed: sparse.csr_array) -> tuple[Ints, Ints]:
     """The row and item of each, ascending."""
     allowed = allowed if allowed.has_sorted_indices else allowed.sorted_indices()
     return rows_of(allowed), allowed.indices
+
+
+def _ascending(lists: Ints, width: int) -> sparse.csr_array:
+    """(rows, width) with an entry for each listed item. NumPy sorts far faster than SciPy."""
+    ordered = np.sort(lists, axis=1)
+    return Best(ordered, np.ones(ordered.shape, np.float32)).matrix(width)
 
 
 def _stored_mask(matrix: sparse.csr_array) -> sparse.csr_array:

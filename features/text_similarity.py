@@ -7,7 +7,7 @@ import numpy as np
 from shortlist.competition.history import History
 from shortlist.features.descriptions import similar_texts
 from shortlist.features.feature import Columns, Feature, Pairs
-from shortlist.features.matrix.sparse import lookup, row_shares
+from shortlist.features.matrix.sparse import product_at, row_shares
 
 # A p-norm with this power approximates the largest cosine, and needs only a matrix product.
 SHARPNESS = 6
@@ -36,8 +36,8 @@ class TextSimilarity(Feature):
     def columns(self, pairs: Pairs) -> Columns:
         """NaN for an item that is no text neighbour of any of the user's items."""
         owned = self.history.profiles(pairs.users, limit=MAX_EVENTS).sign()
-        mean = lookup(row_shares(owned) @ self.cosines, pairs.row, pairs.item)
-        nearest = lookup(owned @ self.sharpened, pairs.row, pairs.item) ** (1 / SHARPNESS)
+        mean = product_at(row_shares(owned), self.cosines, pairs.row, pairs.item)
+        nearest = product_at(owned, self.sharpened, pairs.row, pairs.item) ** (1 / SHARPNESS)
         return {
             "text_likeness": np.where(mean > 0, mean, np.nan),
             "nearest_text": np.where(mean > 0, nearest, np.nan),

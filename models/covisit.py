@@ -20,7 +20,7 @@ from shortlist.features.views import View, Views
 from shortlist.models.baskets import Baskets
 from shortlist.models.item_to_item import ItemToItem, LinkSettings
 from shortlist.models.sample import SPARSE_EVENTS
-from shortlist.models.scores import Scores, SparseScores
+from shortlist.models.scores import LinkScores, Scores
 
 # Extra features for the ranker: a direction of the links, scored from a view of the user.
 DIRECTIONS: list[tuple[str, View]] = [
@@ -83,7 +83,7 @@ class Covisit(ItemToItem):
     def extra_scores(self, views: Views) -> dict[str, Scores]:
         links = {"forward": self.forward, "backward": self.backward, "adjacent": self.adjacent}
         return super().extra_scores(views) | {
-            f"{direction}_{view}": SparseScores(views[view] @ links[direction])
+            f"{direction}_{view}": LinkScores(views[view], links[direction])
             for direction, view in DIRECTIONS
             if view in views
         }

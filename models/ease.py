@@ -78,7 +78,7 @@ class Ease(Generator):
         return self.scores_from(self.history.bought[users])
 
     def scores_from(self, profiles: sparse.csr_array) -> SignedScores:
-        return SignedScores(profiles @ self.weights)
+        return SignedScores(profiles, self.weights)
 
 
 def _clusters(buyers: sparse.csr_array, inputs: int) -> Iterator[tuple[Ints, Ints]]:

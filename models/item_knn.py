@@ -18,7 +18,7 @@ from shortlist.features.matrix.best import top_per_row
 from shortlist.features.matrix.nearest import nearest_in_product, overlap
 from shortlist.models.item_to_item import ItemToItem, LinkSettings
 from shortlist.models.sample import LatestPurchases, SampleSettings
-from shortlist.models.scores import SparseScores
+from shortlist.models.scores import Scores
 
 
 class ItemKnn(ItemToItem):
@@ -45,7 +45,7 @@ class ItemKnn(ItemToItem):
         places = sample.items[pairs.row], sample.items[pairs.col]
         self.links = sparse.csr_array((pairs.data, places), (len(history.items),) * 2)
 
-    def scores(self, users: Ints) -> SparseScores:
+    def scores(self, users: Ints) -> Scores:
         settings = self.settings
         weights = self.history.profiles(users, settings.history_half_life, settings.history_events)
         if settings.history == "last":

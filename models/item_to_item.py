@@ -10,7 +10,7 @@ from shortlist.competition.arrays import Ints
 from shortlist.competition.history import PROFILE_EVENTS
 from shortlist.competition.options import Options
 from shortlist.models.generator import Generator
-from shortlist.models.scores import SparseScores
+from shortlist.models.scores import LinkScores, Scores
 
 
 class LinkSettings(Options):
@@ -27,10 +27,10 @@ class ItemToItem(Generator):
 
     links: sparse.csr_array  # (items, items)
 
-    def scores(self, users: Ints) -> SparseScores:
+    def scores(self, users: Ints) -> Scores:
         limit = self.settings.history_events if self.history.ordered else PROFILE_EVENTS
         profiles = self.history.profiles(users, self.settings.history_half_life, limit)
         return self.scores_from(profiles)
 
-    def scores_from(self, profiles: sparse.csr_array) -> SparseScores:
-        return SparseScores(profiles @ self.links)
+    def scores_from(self, profiles: sparse.csr_array) -> Scores:
+        return LinkScores(profiles, self.links)

@@ -12,7 +12,7 @@ from scipy import sparse
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.features.matrix.best import Best
 from shortlist.features.matrix.groupwise import places
-from shortlist.features.matrix.sparse import lookup, scale_columns
+from shortlist.features.matrix.sparse import lookup, product_at, scale_columns
 from shortlist.features.matrix.vectors import paired_dots, rounded
 
 
@@ -121,14 +121,29 @@ class SparseScores(Scores):
         return sparse.csr_array(self.values, dtype=np.float32)
 
 
-class SignedScores(SparseScores):
-    """Sparse scores that may be negative. Those are never proposed, but the ranker sees them."""
+@dataclass(frozen=True)
+class LinkScores(Scores):
+    """Positive scores `profiles @ links`. The product is built only to find the best items."""
 
-    positive = False
+    profiles: sparse.csr_array  # (rows, items)
+    links: sparse.csr_array  # (items, items)
+    positive = True
+
+    def best(self, n: int, skip: sparse.csr_array | None = None) -> Best:
+        return SparseScores(self.profiles @ self.links).best(n, skip)
 
     def at(self, rows: Ints, items: Ints) -> Floats:
-        scores = lookup(self._matrix, rows, items)
-        return np.where(scores != 0, scores, np.float32(np.nan))
+        scores = product_at(self.profiles, self.links, rows, items)
+        return np.where(scores > 0 if self.positive else scores != 0, scores, np.float32(np.nan))
+
+    def only(self, allowed: Bools) -> SparseScores:
+        return SparseScores(self.profiles @ self.links).only(allowed)
+
+
+class SignedScores(LinkScores):
+    """Scores that may be negative. Those are never proposed, but the ranker sees them."""
+
+    positive = False
 
 
 @dataclass(frozen=True)

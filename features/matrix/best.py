@@ -1,19 +1,16 @@
 """The top n of each row, without a full sort. Ties go to the lower column."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from shortlist.competition.arrays import NO_ITEM, Floats, Ints
-from shortlist.features.matrix.groupwise import places
-from shortlist.features.matrix.sparse import lookup
+from shortlist.competition.compiled import Float32s, Int32s, Int64s, compiled
 
-# A row is cut into PARTS × n parts. The n-th highest of their maxima is a threshold that few more
-# than n values reach.
-PARTS = 3
+LOW_BITS = 2**31 - 1
+LEAST_POSITIVE = float(np.finfo(np.float32).smallest_subnormal)
 
 
 @dataclass(frozen=True)
@@ -26,50 +23,28 @@ class Best:
     @classmethod
     def of_pairs(cls, rows: Ints, items: Ints, scores: Floats, height: int, n: int) -> Self:
         """From distinct (row, item) pairs, sorted by row. NaN scores are skipped."""
-        if not (scored := ~np.isnan(scores)).all():
-            rows, items, scores = rows[scored], items[scored], scores[scored]
-        items, scores = _sorted_within_rows(rows, items, scores, height)
-        place = places(rows)
-        kept = np.flatnonzero(place < n)
-        best = cls(
-            np.full((height, n), NO_ITEM, np.int32), np.full((height, n), np.nan, np.float32)
-        )
-        cells = rows[kept] * n + place[kept]
-        best.items.ravel()[cells], best.scores.ravel()[cells] = items[kept], scores[kept]
-        return best
+        starts = np.searchsorted(rows, np.arange(height + 1, dtype=rows.dtype))
+        return cls._of(_Rows(starts, starts, items, scores), n)
 
     @classmethod
     def of_table(cls, values: Floats, n: int, skip: sparse.csr_array | None = None) -> Self:
         """From (rows, columns) values, without the pairs in `skip`."""
-        (height, width), parts = values.shape, PARTS * n
-        thresholds = np.full(height, -np.inf, np.float32)
-        if (size := width // parts) > 1:
-            tops = np.fmax.reduce(values[:, : size * parts].reshape(height, size, parts), axis=1)
-            thresholds = _thresholds(tops, n, skip)
-        cells = np.flatnonzero(values >= thresholds[:, None])
-        rows, columns = np.divmod(cells, max(width, 1))
-        return cls._without(rows, columns, values[rows, columns], skip, height, n)
+        height, width = values.shape
+        starts = np.arange(height + 1) * width
+        return cls._of(_Rows(starts, 0 * starts, np.arange(width), values.ravel()), n, skip)
 
     @classmethod
     def of_matrix(
         cls, values: sparse.csr_array, n: int, skip: sparse.csr_array | None = None
     ) -> Self:
         """From the positive entries of a sparse matrix, without the pairs in `skip`."""
-        return cls._without(*_contenders(values, n, skip), skip, values.shape[0], n)
+        return cls._of(_Rows.positive_in(values), n, skip)
 
     @classmethod
-    def _without(
-        cls,
-        rows: Ints,
-        items: Ints,
-        scores: Floats,
-        skip: sparse.csr_array | None,
-        height: int,
-        n: int,
-    ) -> Self:
-        if skip is not None and skip.nnz:
-            scores = np.where(lookup(skip, rows, items) == 0, scores, np.float32(np.nan))
-        return cls.of_pairs(rows, items, scores, height, n)
+    def _of(cls, rows: "_Rows", n: int, skip: sparse.csr_array | None = None) -> Self:
+        height = len(rows.starts) - 1
+        items, scores = rows.best(np.arange(height + 1) * n, skip)
+        return cls(items.reshape(height, n), scores.reshape(height, n))
 
     def renamed(self, items: Ints) -> "Best":
         """With each column number c replaced by `items[c]`."""
@@ -90,61 +65,100 @@ class Best:
 
 def top_per_row(matrix: sparse.csr_array, n: int) -> sparse.csr_array:
     """The `n` highest positive entries in each row."""
-    rows, columns, values = _contenders(matrix, n, None)
-    columns, values = _sorted_within_rows(rows, columns, values, matrix.shape[0])
-    kept = np.flatnonzero(places(rows) < n)
-    starts = np.searchsorted(rows[kept], np.arange(matrix.shape[0] + 1)).astype(np.int32)
-    return sparse.csr_array((values[kept], columns[kept], starts), shape=matrix.shape)
+    slots = np.append(0, np.diff(matrix.indptr).clip(max=n).cumsum())
+    columns, values = _Rows.positive_in(matrix).best(slots)
+    filled = np.flatnonzero(columns != NO_ITEM)
+    starts = np.searchsorted(filled, slots).astype(np.int32)
+    return sparse.csr_array((values[filled], columns[filled], starts), shape=matrix.shape)
 
 
-def _contenders(
-    values: sparse.csr_array, n: int, skip: sparse.csr_array | None
-) -> tuple[Ints, Ints, Floats]:
-    """The row, column and value of the positive entries that could be among a row's best."""
-    parts, lengths = PARTS * n, np.diff(values.indptr)
-    thresholds = np.full(len(lengths), np.finfo(np.float32).smallest_subnormal, values.dtype)
-    if len(long := np.flatnonzero(lengths > 2 * parts)):
-        cuts = values.indptr[long, None] + lengths[long, None] // parts * np.arange(parts + 1)
-        tops = np.maximum.reduceat(np.append(values.data, values.dtype.type(0)), cuts.ravel())
-        found = _thresholds(
-            tops.reshape(cuts.shape)[:, :-1], n, None if skip is None else skip[long]
+@dataclass(frozen=True)
+class _Rows:
+    """Rows of scored items, laid end to end."""
+
+    starts: Ints  # (rows + 1,) in `scores`
+    item_starts: Ints  # (rows,) in `items`, which the rows of a table share
+    items: Ints
+    scores: Floats
+    least: float = -np.inf  # Lower scores are skipped, as NaN is.
+
+    @classmethod
+    def positive_in(cls, matrix: sparse.csr_array) -> Self:
+        return cls(matrix.indptr, matrix.indptr, matrix.indices, matrix.data, LEAST_POSITIVE)
+
+    def best(self, slots: Ints, skip: sparse.csr_array | None = None) -> tuple[Ints, Floats]:
+        """Items and scores, with a row's best from `slots[row]` up to `slots[row + 1]`."""
+        items = np.full(slots[-1], NO_ITEM, np.int32)
+        scores = np.full(slots[-1], np.nan, np.float32)
+        if skip is None:
+            skip = sparse.csr_array((len(slots) - 1, 0))
+        keys, ends = np.empty((2, 2 * np.diff(slots).max(initial=0) + 1), np.int64)
+        _select(
+            *(self.starts, self.item_starts, self.items, self.scores, self.least),
+            *(skip.indptr, skip.indices, skip.data, np.zeros(skip.shape[1], np.int32)),
+            *(keys, ends, slots, items, scores),
         )
-        thresholds[long] = np.maximum(thresholds[long], found)
-    kept = np.flatnonzero(values.data >= np.repeat(thresholds, lengths))
-    counts = np.diff(np.searchsorted(kept, values.indptr))
-    return np.repeat(np.arange(len(lengths)), counts), values.indices[kept], values.data[kept]
+        return items, scores
 
 
-def _thresholds(tops: Floats, n: int, skip: sparse.csr_array | None) -> Floats:
-    """(rows,) a threshold that at least `n` unskipped entries reach, or else -inf."""
-    needed = n + (np.zeros(len(tops), int) if skip is None else np.diff(skip.indptr))
-    descending = -np.sort(-tops, axis=1)
-    thresholds = descending[np.arange(len(tops)), needed.clip(max=tops.shape[1]) - 1]
-    return np.where((needed > tops.shape[1]) | np.isnan(thresholds), -np.inf, thresholds).astype(
-        tops.dtype
-    )
+@compiled
+def _select(
+    starts: Int64s,
+    item_starts: Int64s,
+    items: Int32s,
+    scores: Float32s,
+    least: float,
+    skip_starts: Int64s,
+    skip_items: Int32s,
+    skip_values: Float32s,
+    skipped_in: Int32s,  # (items,) one more than the last row that skips each
+    keys: Int64s,
+    ends: Int64s,  # the stack of the parts of `keys` that are yet to be sorted
+    slots: Int64s,
+    best_items: Int32s,
+    best_scores: Float32s,
+) -> None:
+    """Collect the entries that reach a floor. When there are over 2n, keep n and raise the floor.
 
-
-def _sorted_within_rows(
-    rows: Ints, items: Ints, scores: Floats, height: int
-) -> tuple[Ints, Floats]:
-    """The items and scores, each row's highest first.
-
-    A row, a score and an item are packed into one 64-bit number, as a plain sort of numbers is
-    ten times as fast as an argsort. Rows go in slabs of as many as the spare bits can number.
+    A score's bits and its item are packed into one key, so that the lower key is the better.
     """
-    item_bits = int(items.max(initial=1)).bit_length()
-    slab = 2 ** (32 - item_bits)
-    keys = rows.astype(np.uint64) << 32
-    keys |= _flipped((scores.astype(np.float32) + np.float32(0)).view(np.int32)).view(np.uint32)
-    keys <<= item_bits  # which drops all of a row's number but its place in its slab
-    keys |= items.astype(np.uint64)
-    for start, end in pairwise(np.searchsorted(rows, np.arange(0, height + slab, slab))):
-        keys[start:end].sort()
-    bits = (keys >> item_bits).astype(np.uint32).view(np.int32)
-    return (keys & (2**item_bits - 1)).astype(np.int32), _flipped(bits).view(np.float32)
+    for row in range(len(starts) - 1):
+        for entry in range(skip_starts[row], skip_starts[row + 1]):
+            if skip_values[entry]:
+                skipped_in[skip_items[entry]] = row + 1
+        n, entry, end = slots[row + 1] - slots[row], starts[row], starts[row + 1]
+        count, floor, shift = 0, np.float32(least), item_starts[row] - entry
+        while entry < end:
+            while entry < end:
+                score, entry = scores[np.uint64(entry)], entry + 1
+                if score >= floor:
+                    item = items[entry - 1 + shift]
+                    bits = np.int64(np.float32(score + np.float32(0)).view(np.int32))  # no -0
+                    keys[count] = ~(bits ^ (bits >> 31 & LOW_BITS)) << 32 | item
+                    count += item >= len(skipped_in) or skipped_in[item] <= row
+                    if count > 2 * n:
+                        break
 
+            # A partial quicksort. Only at the row's end do the first n need to be in order.
+            low, depth, ends[0] = 0, 0, count
+            while low < n and depth >= 0:
+                high = ends[depth]
+                if high - low < 2 or (entry < end and high <= n):
+                    low, depth = high + 1, depth - 1
+                    continue
+                middle = (low + high) >> 1
+                pivot, keys[middle], cut = keys[middle], keys[high - 1], low
+                for place in range(low, high - 1):  # Always swapping beats a mispredicted branch.
+                    key, keys[np.uint64(place)] = keys[np.uint64(place)], keys[np.uint64(cut)]
+                    keys[np.uint64(cut)] = key
+                    cut += key < pivot
+                keys[high - 1], keys[cut] = keys[cut], pivot
+                depth += 1
+                ends[depth] = cut
 
-def _flipped(bits: Ints) -> Ints:
-    """Float bits as keys whose unsigned order is the floats' descending one. Its own inverse."""
-    return bits ^ (~(bits >> 31) & 0x7FFFFFFF)
+            count, floor = min(count, n), np.float32(np.inf)
+            for place in range(count):
+                bits = ~(keys[place] >> 32)
+                score = np.int32(bits ^ (bits >> 31 & LOW_BITS)).view(np.float32)
+                best_items[slots[row] + place] = keys[place] & LOW_BITS
+                best_scores[slots[row] + place], floor = score, score if score < floor else floor

@@ -4,39 +4,71 @@ import numpy as np
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.compiled import Float32s, Int32s, compiled
 
-# `lookup` densifies a matrix that has under this many cells per requested pair.
-DENSE_CELLS = 16
+# `lookup` reads all of a matrix that has under this many entries for each requested pair.
+ENTRIES_PER_PAIR = 16
 
 
 def lookup(matrix: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:
     """(pairs,) float32 entries of `matrix`."""
-    height, width = matrix.shape
+    (height, width), budget = matrix.shape, ENTRIES_PER_PAIR * len(rows)
     if len(rows) == 0:
         return np.zeros(0, np.float32)
-    if height * width < DENSE_CELLS * len(rows):
+    # A product's indices are unsorted, and to sort them would cost more than to read them all.
+    if (matrix.nnz < budget or not matrix.has_sorted_indices) and _ascend(rows):
+        return product_at(
+            sparse.eye_array(height, dtype=np.float32, format="csr"), matrix, rows, columns
+        )
+    if height * width < budget:
         return matrix.toarray()[rows, columns].astype(np.float32, copy=False)
-    if not matrix.has_sorted_indices:
-        keys = rows.astype(np.int64) * width + columns
-        if (keys[1:] > keys[:-1]).all():
-            return _scatter(matrix, keys, columns)
-        matrix = matrix.sorted_indices()
+    matrix = matrix if matrix.has_sorted_indices else matrix.sorted_indices()
     return matrix[rows, columns].astype(np.float32, copy=False)
 
 
-def _scatter(matrix: sparse.csr_array, keys: Ints, columns: Ints) -> Floats:
-    """`lookup` in a product, whose indices are unsorted: to sort them would cost more."""
-    height, width = matrix.shape
-    if matrix.nnz > len(keys):
-        starts = np.searchsorted(keys, np.arange(height + 1) * width).astype(matrix.indptr.dtype)
-        wanted = np.ones(len(keys), matrix.dtype), columns.astype(starts.dtype), starts
-        matrix = matrix.multiply(sparse.csr_array(wanted, shape=matrix.shape))
-    found = rows_of(matrix).astype(np.int64) * width + matrix.indices
-    places = np.searchsorted(keys, found).clip(max=len(keys) - 1)
-    matched = keys[places] == found
-    values = np.zeros(len(keys), np.float32)
-    values[places[matched]] = matrix.data[matched]
+def _ascend(rows: Ints) -> bool:
+    return bool(rows[0] >= 0 and (rows[1:] >= rows[:-1]).all())
+
+
+def product_at(
+    left: sparse.csr_array, right: sparse.csr_array, rows: Ints, columns: Ints
+) -> Floats:
+    """(pairs,) float32 entries of `left @ right`, which isn't built. Fast if `rows` ascend."""
+    values, sums = np.empty(len(rows), np.float32), np.zeros(right.shape[1], np.float32)
+    if rows.max(initial=-1) >= left.shape[0] or columns.max(initial=-1) >= len(sums):
+        raise IndexError(f"a pair is outside the {left.shape[0]} rows and {len(sums)} columns")
+    _read_product(
+        *(left.indptr, left.indices, left.data, right.indptr, right.indices, right.data),
+        *(rows, columns, sums, values),
+    )
     return values
+
+
+@compiled
+def _read_product(
+    left_starts: Int32s,
+    left_columns: Int32s,
+    left_values: Float32s,
+    right_starts: Int32s,
+    right_columns: Int32s,
+    right_values: Float32s,
+    rows: Int32s,
+    columns: Int32s,
+    sums: Float32s,  # one row of the product, which is right only at the columns asked for
+    values: Float32s,
+) -> None:
+    first = end = 0
+    while first < len(rows):
+        row = rows[first]
+        while end < len(rows) and rows[end] == row:
+            sums[columns[end]], end = 0, end + 1
+        for entry in range(left_starts[row], left_starts[row + 1]):
+            inner, weight = left_columns[entry], left_values[entry]
+            for link in range(np.uint64(right_starts[inner]), np.uint64(right_starts[inner + 1])):
+                sums[np.uint32(right_columns[link])] += weight * right_values[link]
+        for pair in range(first, end):
+            values[pair] = sums[columns[pair]]
+        first = end
 
 
 def rows_of(matrix: sparse.csr_array) -> Ints:

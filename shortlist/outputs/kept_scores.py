@@ -10,8 +10,10 @@ import numpy as np
 
 from shortlist.competition.arrays import NO_ITEM, Floats, Ints
 from shortlist.competition.padding import USUAL_DEPTH
-from shortlist.ensembles.blend import Ranking, distinct_pairs, fill
+from shortlist.ensembles.blend import Ranking, fill
 from shortlist.features.matrix.best import Best
+from shortlist.features.matrix.lists import summed_lists
+from shortlist.features.matrix.sparse import lookup
 
 # The depth is reduced where a file would hold more than this many scores.
 MOST_SCORES = 50_000_000
@@ -32,14 +34,15 @@ def blend_scores(
     if further is None:
         further = Best(rankings[0].items[:, :0], np.zeros((len(rankings[0].items), 0), np.float32))
     listed = np.hstack([*items, further.items])
-    rows, item, pair, columns = distinct_pairs(listed)
-    given = np.hstack([*values, np.zeros(further.items.shape, np.float32)])[rows[pair], columns]
-    scores = np.bincount(pair, given, len(rows)).astype(np.float32)
+    given = np.hstack([*values, np.zeros(further.items.shape, np.float32)])
+    rows, item, scores = summed_lists(listed, given)
 
     # What has no score yet is listed by `further` alone.
-    unscored, width = scores[pair] == 0, max(one.items.shape[1] for one in rankings)
-    places = columns[unscored] - (listed.shape[1] - further.items.shape[1])
-    scores[pair[unscored]] = _below_zero(further.scores, width)[rows[pair[unscored]], places]
+    unscored, width = scores == 0, max(one.items.shape[1] for one in rankings)
+    below = Best(further.items, _below_zero(further.scores, width)).matrix(
+        listed.max(initial=0) + 1
+    )
+    scores[unscored] = lookup(below, rows[unscored], item[unscored])
     return Best.of_pairs(rows, item, scores, len(listed), n)
 
 

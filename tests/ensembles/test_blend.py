@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from shortlist.competition.metrics.average_precision import AveragePrecision
-from shortlist.ensembles.blend import Ranking, distinct_pairs, fill, fuse, search_weights
+from shortlist.ensembles.blend import Ranking, fill, fuse, search_weights
 
 
 def random_lists(seed, *widths):
@@ -67,16 +67,6 @@ def test_filling_keeps_the_order_and_drops_gaps_and_repeats(width, k):
         padded([item for item in dict.fromkeys(row) if item != -1], k)
         for row in np.hstack([first, rest]).tolist()
     ]
-
-
-def test_distinct_pairs_holds_each_pair_once_and_finds_it_for_every_entry():
-    (lists,) = random_lists(2, 10)
-    entries = sorted(
-        (row, item, place) for (row, place), item in np.ndenumerate(lists) if item >= 0
-    )
-    rows, items, pair, columns = distinct_pairs(lists)
-    assert list(zip(rows, items, strict=True)) == sorted({entry[:2] for entry in entries})
-    assert list(zip(rows[pair], items[pair], columns, strict=True)) == entries
 
 
 def ones_at(items):

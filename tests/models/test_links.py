@@ -65,7 +65,8 @@ def test_covisit_agrees_with_counting_every_two_steps_of_a_user(fit):
     extra_scores = generator.extra_scores(views_of(history, np.arange(25)))
     last = decayed([steps[-1:] for steps in users], 1)
     for name, expected in {"forward_last": forward, "backward_last": forward.T}.items():
-        assert_allclose(extra_scores[name].values.toarray(), last @ (expected * scale), rtol=1e-4)
+        found = extra_scores[name].at(*np.indices(last.shape).reshape(2, -1)).reshape(last.shape)
+        assert_allclose(np.nan_to_num(found), last @ (expected * scale), rtol=1e-4)
 
 
 def test_covisit_is_directed_and_never_links_two_users(fit):
