@@ -7,7 +7,7 @@ import typer
 
 from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
-from shortlist.store.record import interval
+from shortlist.store.intervals import interval
 
 
 def run_script(*commands: Callable[..., None]) -> None:

@@ -1,14 +1,8 @@
 """A hash of data by its content, the same in every process."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
-
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-from pydantic import BaseModel
-from scipy import sparse
 
 
 @dataclass(frozen=True)
@@ -35,29 +29,40 @@ def _chunks(value: object) -> Iterator[bytes | memoryview]:
         yield value
     elif value is None or isinstance(value, str | int | float):
         yield repr(value).encode()
-    elif isinstance(value, BaseModel):
+    elif isinstance(value, list | tuple):
+        yield from _chunks_of_parts(value)
+    elif is_dataclass(value):
+        yield from _chunks_of_parts([getattr(value, field.name) for field in fields(value)])
+    elif isinstance(value, Mapping):
+        yield from _chunks_of_parts(list(value.items()))
+    else:
+        yield from _chunks_of_library_type(value)
+
+
+def _chunks_of_parts(parts: Sequence[object]) -> Iterator[bytes | memoryview]:
+    yield b"%d" % len(parts)
+    for part in parts:
+        yield from _chunks(part)
+
+
+def _chunks_of_library_type(value: object) -> Iterator[bytes | memoryview]:
+    # Imported here, so that a command which hashes only plain values needn't wait for them.
+    import numpy as np
+    import pandas as pd
+    import pyarrow as pa
+    from pydantic import BaseModel
+    from scipy import sparse
+
+    if isinstance(value, BaseModel):
         yield value.model_dump_json().encode()
     elif isinstance(value, np.ndarray):
         yield f"{value.dtype}{value.shape}".encode()
         yield np.ascontiguousarray(value).ravel().view(np.uint8).data
     elif isinstance(value, pd.Index | pa.Array):
         yield repr(value.tolist()).encode()
+    elif isinstance(value, pd.Categorical):
+        yield from _chunks_of_parts([value.categories, value.codes])
+    elif isinstance(value, sparse.csr_array):
+        yield from _chunks_of_parts([value.shape, value.indptr, value.indices, value.data])
     else:
-        parts = _parts(value)
-        yield b"%d" % len(parts)
-        for part in parts:
-            yield from _chunks(part)
-
-
-def _parts(value: object) -> list[object]:
-    if isinstance(value, pd.Categorical):
-        return [value.categories, value.codes]
-    if isinstance(value, sparse.csr_array):
-        return [value.shape, value.indptr, value.indices, value.data]
-    if is_dataclass(value):
-        return [getattr(value, field.name) for field in fields(value)]
-    if isinstance(value, Mapping):
-        return list(value.items())
-    if isinstance(value, list | tuple):
-        return list(value)
-    raise TypeError(f"no fingerprint for {type(value).__name__}")
+        raise TypeError(f"no fingerprint for {type(value).__name__}")

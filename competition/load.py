@@ -16,11 +16,12 @@ from shortlist.competition.competition import Competition, Origin
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.holdouts.registry import parse_spec
 from shortlist.competition.options import read_toml
-from shortlist.competition.python_file import PythonFile, is_python
+from shortlist.competition.python_file import PythonFile
 from shortlist.competition.reading.assemble import assemble
 from shortlist.competition.reading.folder import Folder, Frames
 from shortlist.competition.reading.text_columns import text_columns
 from shortlist.competition.spec import Spec
+from shortlist.competition.user_code import is_python
 
 COMPETITION_FILE = "competition.toml"
 # A folder is taken for a preset's if it holds more than this share of that preset's files.

@@ -23,10 +23,6 @@ FUNCTIONS = {"competition": ["data"], "write": ["predictions", "path"]}
 FILE_KEYS = "file", "test", "users", "candidates", "validation", "sample"
 
 
-def is_python(name: str) -> bool:
-    return name.lower().endswith(".py")
-
-
 @dataclass(frozen=True)
 class PythonFile:
     """Its folder isn't on the import path, as that may be the data's, whose code must never run."""

@@ -13,6 +13,10 @@ from shortlist.competition.errors import InputError
 IsOwn = Callable[[Mapping[str, Any]], bool]
 
 
+def is_python(name: str) -> bool:
+    return name.lower().endswith(".py")
+
+
 def execute(source: bytes, path: Path, module: ModuleType, is_own: IsOwn) -> None:
     try:
         code = compile(source, str(path), "exec", dont_inherit=True)

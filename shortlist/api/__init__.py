@@ -1,6 +1,6 @@
 """The Python API. docs/python.md describes it, and `shortlist` exports its names.
 
-Each command calls one of these functions. The other names here are parts of their results.
+Each command calls one of these functions. The other names here are parts of them or their results.
 A name's module is imported on first use, so that a command loads only what it needs.
 """
 
@@ -44,8 +44,9 @@ if TYPE_CHECKING:
     from shortlist.runs.comparing.comparison import Comparison
     from shortlist.runs.comparing.luck import Difference
     from shortlist.runs.explanation import Explanation
-    from shortlist.runs.leaderboard import Leaderboard, RankedRun
+    from shortlist.runs.leaderboard import Leaderboard, RankedRun, leaderboards
     from shortlist.runs.tracing import Suggestion
+    from shortlist.store.folder import find_run
     from shortlist.store.record import Backtest, caveat_lines, leak_warning
     from shortlist.store.uploads import Upload
 else:

@@ -18,7 +18,7 @@ from shortlist.outputs.registry import output_of
 from shortlist.pipeline.recipe import Recipe
 from shortlist.runs.comparing.columns import By, find_columns
 from shortlist.runs.comparing.segments import score_segments
-from shortlist.runs.leaderboard import Leaderboard, rank_runs
+from shortlist.runs.leaderboard import Leaderboard, leaderboards
 from shortlist.runs.misses import misses_table, sources_table
 from shortlist.runs.outdated import VALIDATION_FOLD, require_current, validation_for
 from shortlist.store import folder
@@ -266,10 +266,7 @@ def list_runs(
     `seeds` counts the runs of its recipe, which are together, and ranked by `seeds_mean`.
     `run` and `track` narrow the list. `details` groups the runs that can be compared.
     """
-    boards = rank_runs([run] if run else folder.list_runs(Path(out)))
-    if track is not None and track not in (tracks := sorted({board.track for board in boards})):
-        raise InputError(f"no run has the track {track!r}. {suggest(track, tracks)}")
-    boards = [board for board in boards if track in (None, board.track)]
+    boards = leaderboards(Path(out), run, track)
     rows = [
         (
             *(board.track, run.id, run.model, board.metric_label, run.value, run.low, run.high),

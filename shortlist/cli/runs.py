@@ -36,14 +36,14 @@ def runs(
     as_json: Json = False,
 ) -> None:
     """List the runs, best first, or set a run's note."""
-    from shortlist.api import list_runs, open_run
+    from shortlist.api import find_run, leaderboards
 
-    found = None if run is None else open_run(run, out=out)
+    found = None if run is None else find_run(out, run)
     if note is not None:
         if found is None:
             raise InputError("say which run the note is for, as in: runs latest --note TEXT")
         found.set_note(note)
-    boards = list_runs(out, run=found, track=track).details
+    boards = leaderboards(out, found, track)
     if as_json:
         print_json([row for board in boards for row in _rows(board)])
     elif not boards:

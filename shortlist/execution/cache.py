@@ -16,7 +16,6 @@ from uuid import uuid4
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import fingerprint
-from shortlist.competition.history import History
 from shortlist.execution.provenance import code_fingerprint, edited_since_import
 from shortlist.execution.scratch import ANY_ID, clear_dead_drafts, new_draft
 from shortlist.features.store import Store
@@ -47,7 +46,7 @@ class Cache(Store):
         self._evict()
 
     def remember(
-        self, stage: str, key: object, build: Callable[[], T], history: History | None = None
+        self, stage: str, key: object, build: Callable[[], T], history: object = None
     ) -> T:
         """The cached result, or else that of `build`. References to `history` aren't pickled."""
         if (result := self._read(stage, key, history)) is None:
@@ -73,7 +72,7 @@ class Cache(Store):
     def _path(self, stage: str, key: object) -> Path:
         return self.folder / quote(stage, safe="") / fingerprint(self.code, key)
 
-    def _read(self, stage: str, key: object, history: History | None = None) -> Any:
+    def _read(self, stage: str, key: object, history: object = None) -> Any:
         """The cached entry, or None if it is missing or damaged."""
         path = self._path(stage, key)
         with suppress(OSError), path.open("rb") as entry:
@@ -88,9 +87,7 @@ class Cache(Store):
             logger.warning("rebuilding the damaged cache entry %s", path)
         return None
 
-    def _write(
-        self, stage: str, key: object, result: object, history: History | None = None
-    ) -> None:
+    def _write(self, stage: str, key: object, result: object, history: object = None) -> None:
         """With no fsync: an entry that a power cut damages fails its checksum."""
         path = self._path(stage, key)
         try:
@@ -190,7 +187,7 @@ class _EntryWriter:
 
 
 class _Saver(pickle.Pickler):
-    def __init__(self, entry: _EntryWriter, history: History) -> None:
+    def __init__(self, entry: _EntryWriter, history: object) -> None:
         super().__init__(entry, pickle.HIGHEST_PROTOCOL)
         self.history = history
 
@@ -199,9 +196,9 @@ class _Saver(pickle.Pickler):
 
 
 class _Loader(pickle.Unpickler):
-    def __init__(self, entry: IO[bytes], history: History | None) -> None:
+    def __init__(self, entry: IO[bytes], history: object) -> None:
         super().__init__(entry)
         self.history = history
 
-    def persistent_load(self, _: Any) -> History | None:
+    def persistent_load(self, _: Any) -> object:
         return self.history

@@ -7,11 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from shortlist.competition.atomic import atomic
-from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
-from shortlist.competition.options import dotted, read_toml
-from shortlist.pipeline.settings import PART_LISTS, Settings
-from shortlist.pipeline.settings_layers import named_parts, parse_settings
+from shortlist.competition.options import read_toml
 
 
 class SettingsOptions(NamedTuple):
@@ -34,26 +31,6 @@ class SettingsOptions(NamedTuple):
                 raise InputError(f"--set {override}: write KEY=VALUE, such as als.factors=32.")
             layers.append({key.strip(): _value(text.strip())})
         return layers
-
-
-def changes_from_defaults(
-    settings: Settings, competition: Competition | None = None
-) -> dict[str, Any]:
-    """The settings that differ from the competition's defaults, by dotted key."""
-    defaults = dotted(parse_settings({}, competition=competition).as_dict())
-    values = dotted(settings.as_dict()).items()
-    changes = {key: value for key, value in values if value not in (defaults.get(key), None, {})}
-    for key in filter(changes.__contains__, PART_LISTS):
-        if not {*changes[key]} <= {*settings.trial.keep}:  # A full list would protect them all.
-            now, usual = changes.pop(key), defaults[key]
-            edits = {
-                "+": [n for n in now if n not in usual],
-                "-": [n for n in usual if n not in now],
-            }
-            changes |= {key + sign: names for sign, names in edits.items() if names}
-    implied = [*named_parts(changes), *defaults["trial.keep"]]
-    kept = [name for name in changes.pop("trial.keep", []) if name not in implied]
-    return changes | ({"trial.keep": kept} if kept else {})
 
 
 def write_settings(values: Mapping[str, Any], file: Path) -> None:

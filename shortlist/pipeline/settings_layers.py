@@ -160,6 +160,26 @@ def named_parts(layer: Mapping[str, Any]) -> list[str]:
     return [*listed, *_added(layer), *(word for key in values for word in key.split("."))]
 
 
+def changes_from_defaults(
+    settings: Settings, competition: Competition | None = None
+) -> dict[str, Any]:
+    """The settings that differ from the competition's defaults, by dotted key."""
+    defaults = dotted(parse_settings({}, competition=competition).as_dict())
+    values = dotted(settings.as_dict()).items()
+    changes = {key: value for key, value in values if value not in (defaults.get(key), None, {})}
+    for key in filter(changes.__contains__, PART_LISTS):
+        if not {*changes[key]} <= {*settings.trial.keep}:  # A full list would protect them all.
+            now, usual = changes.pop(key), defaults[key]
+            edits = {
+                "+": [n for n in now if n not in usual],
+                "-": [n for n in usual if n not in now],
+            }
+            changes |= {key + sign: names for sign, names in edits.items() if names}
+    implied = [*named_parts(changes), *defaults["trial.keep"]]
+    kept = [name for name in changes.pop("trial.keep", []) if name not in implied]
+    return changes | ({"trial.keep": kept} if kept else {})
+
+
 def restore_settings(
     values: Mapping[str, Any], origin: str, own: OwnCode | None = None
 ) -> Settings:

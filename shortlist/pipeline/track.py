@@ -41,7 +41,9 @@ from shortlist.pipeline.job import Job
 from shortlist.pipeline.predict import Block, ScoresFile, predict
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.unused import warn_of_unused_settings
-from shortlist.store.folder import Run, UnfinishedRun, new_run
+from shortlist.store.draft import UnfinishedRun, new_run
+from shortlist.store.folder import Run
+from shortlist.store.frames import write_own_layout
 from shortlist.store.record import FoldScore, RunRecord, TrackRecord
 from shortlist.store.scores import scores_beside, submission_file
 from shortlist.submissions.truth import looks_like_placeholders
@@ -84,7 +86,7 @@ def run_tracks(
             for name, file in files.items():
                 require_acceptable(file, competition, track := competition.track(name))
                 records[name].submission = True
-                records[name].written = run.folder.write_own_layout(file, competition, track)
+                records[name].written = write_own_layout(file, competition, track)
             run.lap("submission")
         return run.finish(records, leaks, note=note)
 

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from pathlib import Path
 from statistics import fmean, stdev
 
+from shortlist.competition.errors import InputError, suggest
 from shortlist.runs.differences import all_but_the_seed, changed_settings
-from shortlist.store.folder import Run
+from shortlist.store.folder import Run, list_runs
 from shortlist.store.record import Backtest, TrackRecord
 from shortlist.store.uploads import public_score
 
@@ -55,6 +57,14 @@ class Leaderboard:
     # Best first, with a recipe's seeds together by their mean. Then those that leak, and those
     # without a score.
     runs: list[RankedRun]
+
+
+def leaderboards(out: Path, run: Run | None = None, track: str | None = None) -> list[Leaderboard]:
+    """Of the runs in `out`. `run` and `track` narrow them."""
+    boards = rank_runs([run] if run else list_runs(out))
+    if track is not None and track not in (tracks := sorted({board.track for board in boards})):
+        raise InputError(f"no run has the track {track!r}. {suggest(track, tracks)}")
+    return [board for board in boards if track in (None, board.track)]
 
 
 def rank_runs(runs: Sequence[Run]) -> list[Leaderboard]:

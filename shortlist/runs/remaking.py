@@ -12,7 +12,8 @@ from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.track import run_backtest, run_tracks
 from shortlist.runs.differences import as_text, built_in_facts, own_facts
 from shortlist.store.code import SHORT_HASH
-from shortlist.store.folder import WRITTEN, Run, new_run
+from shortlist.store.draft import new_run
+from shortlist.store.folder import WRITTEN, Run
 from shortlist.store.record import RunRecord
 
 

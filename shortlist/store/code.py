@@ -13,7 +13,6 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Self
 
-import numpy as np
 from pydantic import BaseModel, Field
 
 from shortlist.execution.recipe_file import MODULE, RecipeFile
@@ -124,6 +123,8 @@ def _parameters(thing: Any) -> dict[str, Any]:
 
 def _plain(value: Any) -> Any:
     """A value as JSON. An object becomes its class's name, as its `repr` may hold an address."""
+    import numpy as np
+
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, int | str):

@@ -1,38 +1,25 @@
-"""A run's folder: written as a hidden draft, published by one rename, and found by name."""
+"""A stored run's folder, and how it is found by name."""
 
-import errno
 import json
 import logging
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from filecmp import cmp
-from functools import partial
 from itertools import starmap
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from shortlist.competition.atomic import atomic, on_full_disk, publish, unpublished, with_room
-from shortlist.competition.competition import Competition
+from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError, suggest
-from shortlist.competition.load import load_competition
-from shortlist.competition.naming import Naming
-from shortlist.competition.python_file import is_python
-from shortlist.competition.reading.forms.long_lists import CUT
-from shortlist.competition.track import Track
-from shortlist.execution.cache import evict_half
-from shortlist.execution.printable import valid_text
-from shortlist.execution.scratch import clear_dead_drafts, new_draft
-from shortlist.outputs.check import check_upload, refuse_errors
-from shortlist.store.code import KeptCode
-from shortlist.store.frames import predictions_frame
+from shortlist.competition.user_code import is_python
 from shortlist.store.record import FORMAT, RunRecord, TrackRecord
-from shortlist.store.scores import PARQUET_SUBMISSION
 
-DRAFT = ".draft-{}"
+if TYPE_CHECKING:
+    from shortlist.competition.competition import Competition
+
+PARQUET_SUBMISSION = ".submission.parquet"  # as TRACK.parquet holds the scores
 RECIPE = "recipe"  # the folder for the copy of a recipe file
 COMPETITION = "competition"  # and for that of a competition file in Python
 WRITTEN = "written"  # the folder for what that file's `write` makes
@@ -87,9 +74,9 @@ class Run:
 
     def validation(self, track: str, fold: int = 0) -> Path:
         """The predictions for the validation fold, or for an earlier fold of a backtest."""
-        return _fold_file(self.path, track, fold)
+        return fold_file(self.path, track, fold)
 
-    def is_for(self, competition: Competition) -> bool:
+    def is_for(self, competition: "Competition") -> bool:
         """Whether the run was made from this data, or data with the same metrics and labels."""
 
         def has_same_labels(name: str, record: TrackRecord) -> bool:
@@ -121,8 +108,10 @@ class Run:
 
     def competition(
         self, data: Path | None = None, file: str | None = None, encoding: str | None = None
-    ) -> Competition:
+    ) -> "Competition":
         """The data that the run was made from. Data whose labels differ must be named in `data`."""
+        from shortlist.competition.load import load_competition  # which imports pandas
+
         source = data or self.record.data
         if source is None:
             raise InputError(f"run {self.id} was not made from a folder. Name one with --data.")
@@ -143,72 +132,6 @@ class Run:
                 )
             logger.warning(change)
         return competition
-
-
-@dataclass(frozen=True)
-class UnfinishedRun:
-    """A hidden folder that takes `<track>.csv` and `validation/<track>.csv`."""
-
-    path: Path
-
-    def validation(self, track: str, fold: int = 0) -> Path:
-        """Where to write a fold's predictions. Its folder is made."""
-        file = _fold_file(self.path, track, fold)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        return file
-
-    def write_own_layout(self, file: Path, competition: Competition, track: Track) -> str | None:
-        """Hand the predictions in `file` to any `write` of the user's. Returns its file's name."""
-        if (writer := competition.origin.writer) is None:
-            return None
-        ending = "".join(Path(writer.samples.get(track.name, "")).suffixes) or ".csv"
-        path = self.path / WRITTEN / f"{track.name}{ending}"
-        path.parent.mkdir(exist_ok=True)
-        predictions = predictions_frame(file, competition, track, Naming.of(competition))
-        writer.write(predictions.drop(columns=CUT, errors="ignore"), path)
-        refuse_errors(check_upload(path, competition, track), path)
-        return path.name
-
-    def keep(self, competition: Competition, code: KeptCode | None = None) -> None:
-        """Copy the user's Python files."""
-        copies = {RECIPE / path: source for path, source in (code or KeptCode()).copies().items()}
-        if python := competition.origin.python:
-            name = Path(competition.origin.competition_file or "").name
-            copies[Path(COMPETITION, name)] = python.source
-        for path, source in copies.items():
-            with atomic(self.path / path) as file:
-                file.write(source)
-
-    def finish(self, record: RunRecord) -> Run:
-        record = record.model_copy(update={"note": valid_text(record.note)})
-        _write_json(self.path / "scores.json", record.scores)
-        _write_json(self.path / "run.json", record.model_dump(mode="json"))
-        while True:
-            path = self.path.with_name(f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"[:-3])
-            try:
-                # No rename replaces a folder with files in it, so an id has only one winner.
-                publish(self.path, path)
-                return Run(path.name, path, record)
-            except OSError as error:
-                if error.errno not in (errno.EEXIST, errno.ENOTEMPTY):
-                    raise unpublished(self.path, path, error) from None
-
-
-@contextmanager
-def new_run(out: Path) -> Iterator[UnfinishedRun]:
-    """A draft folder, which is deleted on exit unless it was finished.
-
-    While it is open, a write that finds the disk full evicts entries from the cache in `out`.
-    """
-    if out.is_file():
-        raise InputError(f"{out} is a file. Name a folder for the runs.")
-    clear_dead_drafts(out / "runs", DRAFT, keep=_is_finished)
-    with (
-        on_full_disk(partial(evict_half, out / "cache")),
-        new_draft(out / "runs", DRAFT, keep=_is_finished) as path,
-    ):
-        with_room(lambda: (path / "validation").mkdir(parents=True))
-        yield UnfinishedRun(path)
 
 
 def open_run(path: Path) -> Run:
@@ -265,12 +188,7 @@ def find_run(out: Path, name: str) -> Run:
     return open_run(matches[0])
 
 
-def _is_finished(draft: Path) -> bool:
-    """The record is written last."""
-    return (draft / "run.json").exists()
-
-
-def _fold_file(run: Path, track: str, fold: int) -> Path:
+def fold_file(run: Path, track: str, fold: int) -> Path:
     folder = run / "folds" / str(fold) if fold else run / "validation"
     return folder / f"{track}.csv"
 
@@ -278,10 +196,3 @@ def _fold_file(run: Path, track: str, fold: int) -> Path:
 def _folders(out: Path) -> list[Path]:
     paths = (out / "runs").glob("[!.]*")
     return sorted(path for path in paths if path.is_dir())
-
-
-def _write_json(path: Path, value: object) -> None:
-    text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
-    with atomic(path) as file:
-        # A byte of a path that isn't UTF-8 becomes a JSON escape, which reads back as that byte.
-        file.write(text.encode(errors="backslashreplace"))

@@ -9,7 +9,9 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.naming import Naming, lists_frame
 from shortlist.competition.reading.forms.long_lists import CUT
 from shortlist.competition.track import Track
+from shortlist.outputs.check import check_upload, refuse_errors
 from shortlist.outputs.registry import output_of
+from shortlist.store.folder import WRITTEN
 from shortlist.store.scores import read_scores, scores_beside
 from shortlist.submissions.read import read_predictions
 
@@ -30,3 +32,16 @@ def predictions_frame(file: Path, data: Competition, track: Track, naming: Namin
         scores[entries] = kept.on_pairs(listed).scores
     frame = frame.assign(score=scores)
     return frame.assign(**{CUT: True}) if output_of(track).cuts_lists else frame
+
+
+def write_own_layout(file: Path, competition: Competition, track: Track) -> str | None:
+    """Hand a run's submission to any `write` of the user's. Returns the name of what that made."""
+    if (writer := competition.origin.writer) is None:
+        return None
+    ending = "".join(Path(writer.samples.get(track.name, "")).suffixes) or ".csv"
+    path = file.parent / WRITTEN / f"{track.name}{ending}"
+    path.parent.mkdir(exist_ok=True)
+    predictions = predictions_frame(file, competition, track, Naming.of(competition))
+    writer.write(predictions.drop(columns=CUT, errors="ignore"), path)
+    refuse_errors(check_upload(path, competition, track), path)
+    return path.name

@@ -1,25 +1,25 @@
-"""`run.json`: what was run, on what, and how it scored. docs/runs.md describes the format."""
+"""`run.json`: what was run, on what, and how it scored. docs/runs.md describes the format.
+
+Reading a record imports neither NumPy nor pandas, which would take longer than all of `runs`.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime
 from statistics import fmean, stdev
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-import numpy as np
 from pydantic import AliasChoices, BaseModel, Field
-from scipy.special import stdtrit
 
-from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.competition import Competition
-from shortlist.competition.metrics.metric import PAIRS
-from shortlist.competition.metrics.registry import METRICS
-from shortlist.competition.track import Track
-from shortlist.competition.validation import Validation
 from shortlist.execution.provenance import source_fingerprint, versions
 from shortlist.store.code import KeptCode, OwnPart, RecipeRecord
 
+if TYPE_CHECKING:
+    from shortlist.competition.arrays import Floats, Ints
+    from shortlist.competition.competition import Competition
+    from shortlist.competition.track import Track
+    from shortlist.competition.validation import Validation
+
 FORMAT = 1
-CONFIDENCE = 0.95
 
 
 class ModelScore(BaseModel):
@@ -31,7 +31,9 @@ class ModelScore(BaseModel):
     high: float
 
     @classmethod
-    def of(cls, per_user: Floats, clusters: Ints | None = None) -> Self:
+    def of(cls, per_user: "Floats", clusters: "Ints | None" = None) -> Self:
+        from shortlist.store.intervals import interval
+
         low, high = interval(per_user, clusters)
         return cls(value=per_user.sum() / max(len(per_user), 1), low=low, high=high)
 
@@ -92,6 +94,7 @@ class Demand(BaseModel):
 class TrackRecord(BaseModel):
     k: int
     metric: str = "map"
+    label: str | None = None  # the `metric_label`; older records have none
     lower_is_better: bool = False
     targets: dict[str, float] = Field(default_factory=dict)  # the weight of each kind of row
     min_candidates: int | None = None  # shorter lists were neither scored nor predicted
@@ -122,12 +125,13 @@ class TrackRecord(BaseModel):
     leaks: list[str] = Field(default_factory=list)  # features that know the hidden events
 
     @classmethod
-    def of(cls, track: Track, **fields: Any) -> Self:
+    def of(cls, track: "Track", **fields: Any) -> Self:
         """With what is known of the track filled in."""
         metric = track.metric
         return cls(
             k=metric.k,
             metric=metric.name,
+            label=_label(metric.name, metric.k),
             lower_is_better=metric.lower_is_better,
             targets=metric.targets,
             min_candidates=track.spec.min_candidates,
@@ -135,15 +139,14 @@ class TrackRecord(BaseModel):
             **fields,
         )
 
-    def scored_on(self, validation: Validation) -> None:
+    def scored_on(self, validation: "Validation") -> None:
         self.caveats, self.labels = validation.caveats, validation.fingerprint
         self.adjusted, self.out_of_fold = validation.adjusted, validation.number is None
 
     @property
     def metric_label(self) -> str:
         """Such as "NDCG@10". A user's own metric goes by its name."""
-        known = METRICS.get(self.metric)
-        return known.label(self.k) if known else f"{self.metric}@{self.k}"
+        return self.label or _label(self.metric, self.k)
 
     @property
     def verdicts(self) -> list[str]:
@@ -156,6 +159,9 @@ class TrackRecord(BaseModel):
 
     @property
     def of_pairs(self) -> bool:
+        from shortlist.competition.metrics.metric import PAIRS
+        from shortlist.competition.metrics.registry import METRICS
+
         return self.metric in METRICS and METRICS[self.metric].output == PAIRS
 
     def gain(self, score: float) -> float:
@@ -207,7 +213,7 @@ class RunRecord(BaseModel):
     tracks: dict[str, TrackRecord]
 
     @classmethod
-    def of(cls, competition: Competition, code: KeptCode | None = None, **fields: Any) -> Self:
+    def of(cls, competition: "Competition", code: KeptCode | None = None, **fields: Any) -> Self:
         """With what is known of the data, the code and the libraries filled in."""
         code = code or KeptCode()
         return cls(
@@ -239,6 +245,12 @@ class RunRecord(BaseModel):
         }
 
 
+def _label(metric: str, k: int) -> str:
+    from shortlist.competition.metrics.registry import METRICS
+
+    return METRICS[metric].label(k) if metric in METRICS else f"{metric}@{k}"
+
+
 def leak_warning(features: list[str]) -> str:
     return (
         f"Leakage: {', '.join(map(repr, features))} knows the hidden events, so the score "
@@ -248,41 +260,3 @@ def leak_warning(features: list[str]) -> str:
 
 def caveat_lines(caveats: list[str], track: str | None = None) -> list[str]:
     return [f"Note{f' on {track}' if track else ''}: {caveat}." for caveat in caveats]
-
-
-def interval(values: Floats, clusters: Ints | None = None) -> tuple[float, float]:
-    """Student's 95% interval of the mean, kept inside the range of the values.
-
-    Pass differences for a paired interval.
-    """
-    values = np.asarray(values, np.float64)
-    if len(values) == 0:
-        return 0.0, 0.0
-    least, most = float(values.min()), float(values.max())
-    if least == most:
-        return least, most
-    error, freedom = clustered_error(values, clusters)
-    mean, margin = float(values.mean()), t_quantile(freedom) * error
-    return max(mean - margin, least), min(mean + margin, most)
-
-
-def clustered_error(values: Floats, clusters: Ints | None) -> tuple[float, int]:
-    """The standard error of a mean, and its degrees of freedom, if only clusters are independent.
-
-    With G clusters, error² = G / (G − 1) × Σ (the sum of a cluster's residuals)² / n².
-    """
-    if clusters is not None:
-        distinct, cluster = np.unique(clusters, return_inverse=True)
-        if 1 < len(distinct) < len(values):
-            sums = np.bincount(cluster, values - values.mean()).astype(float)
-            return standard_error(sums) * len(sums) / len(values), len(sums) - 1
-    return standard_error(values), len(values) - 1
-
-
-def standard_error(values: Floats | list[float]) -> float:
-    return float(np.std(values, ddof=1) / np.sqrt(len(values)))
-
-
-def t_quantile(freedom: float) -> float:
-    """Student's t for a 95% interval. It avoids `scipy.stats`, which is slow to import."""
-    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2))

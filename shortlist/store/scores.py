@@ -20,8 +20,8 @@ from shortlist.competition.lists import IdLists
 from shortlist.competition.text import arrow, text_index
 from shortlist.competition.track import Track
 from shortlist.features.matrix.best import Best
+from shortlist.store.folder import PARQUET_SUBMISSION
 
-PARQUET_SUBMISSION = ".submission.parquet"  # as TRACK.parquet holds the scores
 GROUP_SLOTS = 1_000_000
 IDS = ["user", "item"]
 _TEXT = pa.dictionary(pa.int32(), pa.string())

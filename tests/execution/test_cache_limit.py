@@ -12,7 +12,7 @@ import pytest
 from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError
 from shortlist.execution.cache import Cache
-from shortlist.store.folder import new_run
+from shortlist.store.draft import new_run
 
 ROOT = Path(__file__).parents[2]
 KB = 1000

@@ -158,6 +158,16 @@ def test_help_loads_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_listing_runs_loads_no_array_library(played):
+    _, run = played("expedia")
+    code = """import atexit, sys, shortlist.cli
+atexit.register(lambda: print({'numpy', 'pandas'} & set(sys.modules)))
+shortlist.cli.main()"""
+    printed = subprocess.check_output([sys.executable, "-c", code, "runs", "--out", run.out])
+    assert run.id.encode() in printed
+    assert printed.split()[-1] == b"set()"
+
+
 def test_a_score_is_a_float_that_says_what_was_scored():
     score = shortlist.score({"a": [1], "c": [1]}, {"a": [1], "b": [2]}, k=3)
     assert (json.dumps(score), repr(score), score + 1) == ("0.5", "0.5", 1.5)

@@ -8,8 +8,12 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition, preset_specs
 from shortlist.competition.options import dotted
 from shortlist.pipeline.efforts import EFFORTS, LARGE_LOG, defaults_for_size
-from shortlist.pipeline.settings_files import SettingsOptions, changes_from_defaults, write_settings
-from shortlist.pipeline.settings_layers import parse_settings, restore_settings
+from shortlist.pipeline.settings_files import SettingsOptions, write_settings
+from shortlist.pipeline.settings_layers import (
+    changes_from_defaults,
+    parse_settings,
+    restore_settings,
+)
 from tests.pipeline.contests import write_contest
 
 

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from shortlist.competition.load import load_competition
-from shortlist.store.folder import new_run
+from shortlist.store.draft import new_run
 from shortlist.store.record import FoldScore, ModelScore, RunRecord, TrackRecord
 
 K = 3
@@ -109,7 +109,7 @@ class Shop:
             "settings": {"als": {"factors": 8}},
             "versions": {},
             "seconds": {"total": 1.0},
-            "tracks": {"next": TrackRecord(**dict(described) | dict(track))},
+            "tracks": {"next": TrackRecord(**dict(described) | {"label": None} | dict(track))},
         }
         with new_run(self.out) as draft:
             if test:

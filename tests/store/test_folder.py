@@ -11,8 +11,8 @@ import pytest
 
 from shortlist.competition import atomic
 from shortlist.competition.errors import InputError
-from shortlist.store import folder
-from shortlist.store.folder import find_run, list_runs, new_run
+from shortlist.store.draft import new_run
+from shortlist.store.folder import find_run, list_runs
 from shortlist.store.uploads import private_score, public_score
 
 ROOT = Path(__file__).parents[2]
@@ -37,7 +37,7 @@ def test_a_folder_in_format_1_still_opens():
 
 def test_runs_that_finish_in_the_same_instant_get_ids_of_their_own(shop, monkeypatch):
     instants = [datetime(2025, 1, 1, microsecond=1000 * n, tzinfo=UTC) for n in (0, 0, 0, 1)]
-    monkeypatch.setattr(folder, "datetime", Mock(now=Mock(side_effect=instants)))
+    monkeypatch.setattr("shortlist.store.draft.datetime", Mock(now=Mock(side_effect=instants)))
     shop.run(note="first")
     shop.run(note="second")
     assert [(run.id, run.record.note) for run in list_runs(shop.out)] == [
@@ -61,7 +61,8 @@ def test_a_process_killed_just_before_publishing_leaves_the_history_whole(shop, 
     script = """
 import os, sys
 from pathlib import Path
-from shortlist.store.folder import find_run, new_run
+from shortlist.store.folder import find_run
+from shortlist.store.draft import new_run
 Path.rename = lambda *_: os._exit(9)
 with new_run(Path(sys.argv[1])) as draft:
     draft.finish(find_run(Path(sys.argv[1]), "latest").record)

@@ -1,6 +1,7 @@
 import json
 
-from shortlist.store.folder import find_run, new_run
+from shortlist.store.draft import new_run
+from shortlist.store.folder import find_run
 from tests.runs.shop import folds
 
 

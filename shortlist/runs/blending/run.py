@@ -25,7 +25,9 @@ from shortlist.runs.blending.members import read_members
 from shortlist.runs.blending.weights import as_shares, search
 from shortlist.runs.outdated import validation_for, why_outdated
 from shortlist.runs.predictions import Predictions, as_predictions, competition_for, shared_tracks
-from shortlist.store.folder import Run, UnfinishedRun, new_run
+from shortlist.store.draft import UnfinishedRun, new_run
+from shortlist.store.folder import Run
+from shortlist.store.frames import write_own_layout
 from shortlist.store.record import ModelScore, RunRecord, TrackRecord
 from shortlist.store.scores import ScoreWriter, scores_beside, submission_file
 from shortlist.submissions.slots import ListRules
@@ -150,7 +152,7 @@ class _TrackBlend:
         record.leaks = sorted(leaks)
         if record.submission:
             file = self._submit(submissions, weights)
-            record.written = self.draft.write_own_layout(file, self.competition, self.track)
+            record.written = write_own_layout(file, self.competition, self.track)
         else:
             logger.warning("%s: not every member has a submission, so the blend has none", name)
         return record

@@ -18,7 +18,7 @@ import pandas as pd
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.metrics.scoring import Score
 from shortlist.competition.track import Track
-from shortlist.store.record import clustered_error, standard_error, t_quantile
+from shortlist.store.intervals import clustered_error, standard_error, t_quantile
 
 # Between two seeds, one item's contribution to the score changes by up to about this share. It was
 # measured on Hahow's best sellers, with benchmarks/seed_luck.py.

@@ -26,11 +26,12 @@ from shortlist.execution.provenance import code_fingerprint
 from shortlist.execution.workers import one_blas_thread
 from shortlist.pipeline.audit import audit
 from shortlist.pipeline.job import Job
-from shortlist.pipeline.settings_files import changes_from_defaults, write_settings
+from shortlist.pipeline.settings_files import write_settings
+from shortlist.pipeline.settings_layers import changes_from_defaults
 from shortlist.runs.tuning.inner import InnerScore
 from shortlist.runs.tuning.outcome import Outcome
 from shortlist.runs.tuning.plan import Plan
-from shortlist.store.record import CONFIDENCE
+from shortlist.store.intervals import CONFIDENCE
 
 LUCK = "luck"  # kept with each trial: half the 95% interval of its gain over the start
 PERCENT = 100

@@ -14,7 +14,7 @@ from shortlist.competition.metrics.scoring import score_each_list
 from shortlist.outputs.registry import output_for
 from shortlist.runs.comparing.luck import difference
 from shortlist.runs.comparing.segments import score_parts
-from shortlist.store.record import interval
+from shortlist.store.intervals import interval
 
 ORACLES = {"logloss": log_loss, "auc": roc_auc_score, "pair-f1": f1_score}
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from shortlist.store.record import interval
+from shortlist.store.intervals import interval
 
 RANDOM = np.random.default_rng(0)
 SAMPLES = {

@@ -14,7 +14,7 @@ from shortlist.runs.comparing.luck import (
     difference,
     mean_difference,
 )
-from shortlist.store.record import interval
+from shortlist.store.intervals import interval
 
 USERS = 8000
 RANDOM = np.random.default_rng(0)
