@@ -1,13 +1,13 @@
 """The base of the LightGBM rankers: deterministic training, prediction and importances."""
 
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.openmp import runtimes_clash
-from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.forest import Forest
 from shortlist.ensembles.rankers.ranker import Ranker, Size
 
@@ -27,24 +27,30 @@ FIXED = {
 }
 
 
+@dataclass(frozen=True)
+class Stage:
+    booster: "Booster"
+    forest: Forest  # the same trees
+
+
 class Boosted(Ranker):
     takes_offsets = True
 
-    booster: "Booster"
+    stages: Sequence[Stage] = ()  # Their scores add up.
 
     def grow(
         self,
-        examples: Examples,
+        size: Size,
+        matrix: Floats,
         labels: Floats,
         offsets: Floats,
         groups: Ints | None = None,
         **objective: Any,
     ) -> None:
-        """Train with `offsets` as the `init_score`."""
+        """Add a stage of trees, trained with `offsets` as the `init_score`."""
         import lightgbm
 
-        size = Size.of(self.settings, examples)
-        threads = min(self.threads, 1 + len(examples) // ROWS_PER_THREAD)
+        threads = min(self.threads, 1 + len(matrix) // ROWS_PER_THREAD)
         parameters = {
             "num_leaves": size.leaves,
             "learning_rate": size.learning_rate,
@@ -53,23 +59,23 @@ class Boosted(Ranker):
             "lambda_l2": self.settings.l2,
             # Cold users have few features, so optimised splits would memorise the items.
             "extra_trees": self.cold,
-            "seed": self.seed,
+            "seed": self.seed ^ len(self.stages),  # so that stages draw other columns
             "num_threads": 1 if runtimes_clash() else threads,
         }
-        rows = lightgbm.Dataset(examples.matrix, labels, group=groups, init_score=offsets)
-        self.booster = lightgbm.train(parameters | FIXED | objective, rows, size.trees)
+        rows = lightgbm.Dataset(matrix, labels, group=groups, init_score=offsets)
+        booster = lightgbm.train(parameters | FIXED | objective, rows, size.trees)
+        self.stages = [*self.stages, Stage(booster, Forest.of(booster))]
 
     def predict(self, matrix: Floats) -> Floats:
-        return self._forest.predict(matrix.T)
+        return np.sum([stage.forest.predict(matrix.T) for stage in self.stages], axis=0)
 
     def contributions(self, matrix: Floats) -> Floats:
-        threads = 1 if runtimes_clash() else 0  # 0 is all
-        moves = self.booster.predict(matrix, pred_contrib=True, num_threads=threads)
-        return np.asarray(moves)[:, :-1]
+        options: dict[str, Any] = {
+            "pred_contrib": True,
+            "num_threads": 1 if runtimes_clash() else 0,
+        }  # 0 is all
+        moves = [stage.booster.predict(matrix, **options) for stage in self.stages]
+        return np.sum(moves, axis=0)[:, :-1]
 
     def gains(self) -> Floats:
-        return self.booster.feature_importance("gain")
-
-    @cached_property
-    def _forest(self) -> Forest:
-        return Forest.of(self.booster)
+        return np.sum([stage.booster.feature_importance("gain") for stage in self.stages], axis=0)

@@ -6,6 +6,7 @@ from shortlist.competition.arrays import Ints
 from shortlist.competition.metrics.metric import GAINS, MAX_GRADE
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.boosted import Boosted
+from shortlist.ensembles.rankers.ranker import Size
 from shortlist.features.matrix.groupwise import places
 
 # LightGBM refuses a larger group, so a request with more rows becomes several.
@@ -28,7 +29,8 @@ class Lambdarank(Boosted):
 
     def learn(self, examples: Examples) -> None:
         self.grow(
-            examples,
+            Size.of(self.settings, examples),
+            examples.matrix,
             examples.labels,
             examples.offsets,
             np.bincount(groups_of(examples.query)),

@@ -34,6 +34,7 @@ class ListNet(Ranker):
     name = "listnet"
     takes_offsets = True
     only_orders_lists = True
+    uses_openmp = False
 
     def learn(self, examples: Examples) -> None:
         rng = np.random.default_rng(self.seed)

@@ -33,7 +33,9 @@ class RankerSettings(Options):
     positives: PositiveInt = 40_000
     """Stop adding training rows at about this many positives."""
     negatives: PositiveInt = 12
-    """Negatives kept for each positive."""
+    """Negatives kept for each positive. On over 100,000 rows, `binary` trains on a quarter of them,
+    or at least 3, most of which are hard.
+    """
     hardness: float = Field(default=0.5, ge=0, le=2)
     """How strongly to prefer hard negatives, which the sources rank high. 0 samples uniformly."""
     keep_misses: bool = False
@@ -106,6 +108,8 @@ class Ranker(ABC):
     gives_odds: ClassVar[bool] = False
     # Whether its scores are comparable only within one request.
     only_orders_lists: ClassVar[bool] = False
+    # Whether it may train on OpenMP's threads. Only one such ranker trains at a time.
+    uses_openmp: ClassVar[bool] = True
 
     names: list[str]
 

@@ -5,7 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from threading import Lock
 from typing import Protocol, TypeVar
 
@@ -22,7 +22,7 @@ BLOCK_USERS = 512
 # More threads gain nothing, because of the work that holds the interpreter's lock.
 MAX_THREADS = 8
 
-_ALL_CORES = Lock()
+_OPENMP = Lock()
 
 
 def cores() -> int:
@@ -38,12 +38,12 @@ def one_blas_thread() -> Iterator[None]:
 
 
 @contextmanager
-def on_all_cores() -> Iterator[int]:
-    """The thread count for a multithreaded model. Such models run one at a time.
+def on_all_cores(*, openmp: bool = True) -> Iterator[int]:
+    """The thread count for a multithreaded model. Those that use OpenMP run one at a time.
 
     LightGBM has one thread count for the whole process, so two fits can't each have their own.
     """
-    with _ALL_CORES:
+    with _OPENMP if openmp else nullcontext():
         yield min(cores(), MAX_THREADS)
 
 
@@ -77,12 +77,15 @@ class Workers:
     """Spreads a run's work over threads, and its blocks of users over a `cluster` if there is one.
 
     With `overlap`, whole steps may run at once too, which fills the time that one of them spends
-    on a single core.
+    on a single core. Steps that may call `own_code` don't, as it may not be thread-safe.
     """
 
-    def __init__(self, cluster: Mapper | None = None, *, overlap: bool = False) -> None:
+    def __init__(
+        self, cluster: Mapper | None = None, *, overlap: bool = False, own_code: bool = False
+    ) -> None:
         # Dask would pickle what another step could be changing.
-        self.cluster, self.overlap = cluster, overlap and cluster is None
+        self.cluster, self._overlap_safe_steps = cluster, overlap and cluster is None
+        self.overlap = self._overlap_safe_steps and not own_code
         self._interrupted = False
 
     def each(self, task: Callable[[Work], Result], values: Iterable[Work]) -> list[Result]:
@@ -99,9 +102,11 @@ class Workers:
             return with_progress(self.cluster.map(task, blocks), len(blocks), doing)
         return with_progress(on_threads(self._stoppable(task), blocks), len(blocks), doing)
 
-    def side_by_side(self, task: Callable[[Work], Result], values: Sequence[Work]) -> list[Result]:
-        """Run whole recipes: concurrently with `overlap`, and otherwise one by one."""
-        if not self.overlap:
+    def side_by_side(
+        self, task: Callable[[Work], Result], values: Sequence[Work], *, thread_safe: bool = False
+    ) -> list[Result]:
+        """Run whole steps: concurrently with `overlap`, and otherwise one by one."""
+        if not (self._overlap_safe_steps if thread_safe else self.overlap):
             return list(map(task, values))
         with self._background() as background:
             others = [background.submit(task, value) for value in values[1:]]

@@ -295,14 +295,16 @@ def train_rankers(
         rows = f"{len(examples):,}"
         logger.info("training %s for %s users on %s rows", kind.name, audience, rows)
         ranker = partial(kind, recipe.settings.ranker, k=task.depth, seed=recipe.seed, cold=cold)
-        with on_all_cores() as threads:
+        with on_all_cores(openmp=kind.uses_openmp) as threads:
             return ranker(threads=threads).fit(examples)
 
     def trained(kind: type[Ranker]) -> Ranker:
         key = kind.name, examples.fingerprint, task.depth, cold, recipe.ranker_key()
         return job.remember("rankers", key, partial(train, kind), own=recipe.is_own(kind.name))
 
-    return {name: trained(kind) for name, kind in kinds.items()}
+    built_in = not any(recipe.is_own(kind.name) for kind in kinds.values())
+    rankers = job.workers.side_by_side(trained, [*kinds.values()], thread_safe=built_in)
+    return dict(zip(kinds, rankers, strict=True))
 
 
 def learn_blend(

@@ -140,7 +140,7 @@ def test_a_number_that_is_set_is_the_number_used(kind, patience):
         used = ranker.model.get_params()
         assert (used["iterations"], 2 ** used["depth"]) == (10, 4)
     else:
-        used = ranker.booster.params
+        used = ranker.stages[0].booster.params
         assert (used["num_iterations"], used["num_leaves"]) == (10, 4)
         assert used["min_data_in_leaf"] == 800
     assert used["learning_rate"] == 0.3

@@ -26,7 +26,7 @@ def threads(request, monkeypatch):
 
 def test_the_built_in_trees_use_only_safe_threads(threads, monkeypatch):
     monkeypatch.setattr(boosted, "ROWS_PER_THREAD", 1)
-    assert Binary(k=5, threads=2).fit(planted()).booster.params["num_threads"] == threads
+    assert Binary(k=5, threads=2).fit(planted()).stages[0].booster.params["num_threads"] == threads
 
 
 @pytest.mark.parametrize("key", ["n_jobs", "num_threads"])
