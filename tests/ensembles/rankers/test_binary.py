@@ -18,7 +18,7 @@ SETTINGS = RankerSettings(trees=60, leaves=4, learning_rate=0.3, feature_fractio
 @pytest.fixture
 def examples(monkeypatch):
     monkeypatch.setattr(binary, "MANY_ROWS", ROWS)
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)  # not the ranker's seed, whose draws would be these
     level, offsets = rng.choice(4, ROWS, p=[0.4, 0.3, 0.2, 0.1]), rng.normal(0, 0.5, ROWS)
     labels = 1.0 * (rng.random(ROWS) < expit(LOG_ODDS[level] + offsets))
     matrix = level[:, None].astype(np.float32)
@@ -30,7 +30,7 @@ def test_the_odds_are_the_true_ones_though_most_negatives_are_skipped(examples):
     roots = [
         stage.booster.dump_model()["tree_info"][0]["tree_structure"] for stage in ranker.stages
     ]
-    assert [root["internal_count"] < 0.4 * ROWS for root in roots] == [True, True]
+    assert [root["internal_count"] < ROWS / 3 for root in roots] == [True, True]
     assert sum(stage.booster.num_trees() for stage in ranker.stages) == 60
     levels = np.arange(4, dtype=np.float32)[:, None]
     assert_allclose(ranker.scores(levels, np.zeros(4)), LOG_ODDS, atol=0.2)
