@@ -72,7 +72,7 @@ def _with_categories(
 
 def is_whole(numbers: Floats) -> bool:
     """Whether all that aren't NaN are whole."""
-    return not (numbers % 1 > 0).any()
+    return not (numbers > np.floor(numbers)).any()
 
 
 def are_codes(

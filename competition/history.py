@@ -14,6 +14,7 @@ from shortlist.competition.codes import with_codes
 from shortlist.competition.entities import Entities, Groups
 from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import fingerprint
+from shortlist.competition.noise import Noise
 from shortlist.competition.outliers import possible_bots
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.sequences import Sequences
@@ -188,6 +189,13 @@ class History:
         known = self.learnable.events, self.negatives
         tables = with_codes(self.users, self.items, *known, self.roles.price)
         return tables and replace(self, users=tables[0], items=tables[1])
+
+    @cached_property
+    def noise(self) -> Noise:
+        """The columns of a wide log or table of users that say nothing of what is chosen."""
+        if self.learnable is not self:
+            return self.learnable.noise
+        return Noise.of(self.users, self.items, self.events, self.negatives)
 
     def release(self) -> None:
         """Free the cached arrays, which take gigabytes on a large log. They return on use."""

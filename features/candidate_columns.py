@@ -44,7 +44,7 @@ class CandidateColumns:
     def __init__(self, history: History) -> None:
         assert history.negatives is not None
         self.numbers, categories = given_columns(history)
-        positives = history.positives
+        positives, noise = history.positives, history.noise.events
         past = concat([positives, history.negatives])
         taken = np.arange(len(past)) < len(positives)
 
@@ -56,10 +56,11 @@ class CandidateColumns:
         self.by_category = {
             name: rates(past.categories[name], len(history.event_values[name]))
             for name in categories
+            if name not in noise
         }
         self.by_code: dict[str, tuple[pd.Index, Floats]] = {}
         some = np.random.default_rng(0).permutation(len(past))[:MAX_EVENTS]
-        for name in (name for name in self.numbers if name not in categories):
+        for name in (name for name in self.numbers if name not in {*categories, *noise}):
             if are_codes(past.numbers[name][some], taken[some], judged=taken[some]):
                 codes, values = pd.factorize(past.numbers[name])
                 self.by_code[name] = pd.Index(values), rates(codes, len(values))
@@ -80,13 +81,14 @@ class CandidateColumns:
         for name, (values, own) in self.by_code.items():
             rates[name] = own[values.get_indexer(numbers[name])]
 
-        context = {*roles.request_numbers, *roles.request_categories, *roles.request_text}
+        plain = {*roles.request_numbers, *roles.request_categories, *roles.request_text}
+        plain |= history.noise.events
         columns: Columns = {}
         # `habits` gives the item's numbers as they are.
         compared = {f"item_{name}": c[pairs.item] for name, c in history.items.numbers.items()}
         for pattern, given in ("shown_{}", numbers), ("shown_{}_take_rate", rates):
             columns |= {pattern.format(name): column for name, column in given.items()}
-            compared |= {pattern.format(n): c for n, c in given.items() if n not in context}
+            compared |= {pattern.format(n): c for n, c in given.items() if n not in plain}
         of_items = {f"item_{name}_take_rate": own[pairs.item] for name, own in self.by_item.items()}
         for name, column in (compared | of_items).items():
             for suffix, against in ("in_list", gaps), ("rank_in_list", ranks):

@@ -62,6 +62,17 @@ def of_candidates(history: History, items: Ints, shown: Events | None = None) ->
     }
 
 
+def is_bare(columns: Readers) -> bool:
+    """Whether there are only the columns that every request or candidate has."""
+    return columns.keys() <= {USER, ITEM, "time", f"{USER}_created", f"{ITEM}_created"}
+
+
+def noise(history: History) -> set[str]:
+    """`history.noise`, by the names that the columns have here."""
+    of_events = (prefix + name for name in history.noise.events for prefix in ("", "shown_"))
+    return {*of_events, *(f"{USER}_{name}" for name in history.noise.users)} - {USER, ITEM}
+
+
 def tokens(cells: Cells) -> sparse.csr_array:
     """(rows, HASHES) ones."""
     category = _as_category(cells)
@@ -71,13 +82,16 @@ def tokens(cells: Cells) -> sparse.csr_array:
     filled = pc.not_equal(plain, "").to_numpy(zero_copy_only=False)
     value = pc.list_parent_indices(words).to_numpy()[filled]
     hashes = (id_hashes(text_index(plain)[filled]) % np.uint64(HASHES)).astype(np.int32)
+    # A product takes time for each of its columns, so it has only those of these tokens.
+    hashes, token = np.unique(hashes, return_inverse=True)
     ones = np.ones(len(value), np.float32)
-    by_value = sparse.csr_array((ones, (value, hashes)), (len(used), HASHES))
+    by_value = sparse.csr_array((ones, (value, token)), (len(used), len(hashes)))
     members = category.members
     members = sparse.csr_array(
         (members.data, places, members.indptr), (members.shape[0], len(used))
     )
-    return (members @ by_value).sign().sorted_indices()
+    held = (members @ by_value).sign().sorted_indices()
+    return sparse.csr_array((held.data, hashes[held.indices], held.indptr), (held.shape[0], HASHES))
 
 
 def items_named(cells: Cells, items: Entities) -> Ints:

@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from shortlist.competition.history import PROFILE_EVENTS, History
+from shortlist.competition.noise import without
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.features.life_cycle import prices
 from shortlist.features.matrix.groupwise import means
@@ -27,11 +28,12 @@ class Habits(Feature):
             self.item_numbers[history.roles.price] = prices(history)
             self.item_numbers["free"] = (prices(history) == 0).astype(float)
         self.event_means = {
-            name: means(events.item, column, items) for name, column in events.numbers.items()
+            name: means(events.item, column, items)
+            for name, column in without(events.numbers, history.noise.events).items()
         }
         self.buyer_means = {
             name: means(events.item, column[events.user], items)
-            for name, column in history.users.numbers.items()
+            for name, column in without(history.users.numbers, history.noise.users).items()
         }
 
     def columns(self, pairs: Pairs) -> Columns:

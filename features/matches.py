@@ -33,7 +33,7 @@ class ColumnMatches(Feature):
         return may_match(history)
 
     def learn(self, history: History) -> None:
-        self.matches = Matches.of(history)
+        self.matches = Matches.of(history, self.store)
         self.rows = ImpressionRows.of(history) if self.matches else None
         self.reads_whole_lists = bool(self.matches.near)
 

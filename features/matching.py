@@ -28,6 +28,7 @@ from shortlist.features import cells
 from shortlist.features.cells import HASHES, ITEM, USER, Cells
 from shortlist.features.impression_rows import given_columns
 from shortlist.features.matrix.sparse import rows_of
+from shortlist.features.store import Store
 
 # Of each kind: by equality, and by difference.
 MAX_MATCHES = 12
@@ -62,17 +63,22 @@ class Matches:
         return bool(self.equal or self.near)
 
     @classmethod
-    def of(cls, history: History) -> Self:
+    def of(cls, history: History, store: Store) -> Self:
         if not (may_match(history) and history.answers.any()):
             return cls()
+        return store.fetch("matches", history.fingerprint, lambda: cls._found_in(history))
+
+    @classmethod
+    def _found_in(cls, history: History) -> Self:
         rng = np.random.default_rng(0)
         chosen, rivals = _choices_and_rivals(history, rng)
         requests = Requests.of(chosen, history, history.event_values)
         item_ids = _holding_item_ids(history, requests)
-        ours = _read(cells.of_requests(history, requests, item_ids))
+        of_requests = cells.of_requests(history, requests, item_ids)
         # The chosen candidates' rows, and then the rivals'.
         both = concat([chosen, rivals])
-        theirs = _read(cells.of_candidates(history, both.item, own_columns(history, both)))
+        of_candidates = cells.of_candidates(history, both.item, own_columns(history, both))
+        ours, theirs = _read(history, of_requests, of_candidates)
         count = max(MAX_COMPARISONS // max(len(ours) * len(theirs), 1), FEWEST_REQUESTS)
         rows = np.arange(len(chosen))
         tried = _Tried(rows, rng.permutation(rows), len(chosen) + rows)
@@ -132,10 +138,14 @@ def _holding_item_ids(history: History, requests: Requests) -> list[str]:
     return sorted(counts, key=lambda name: -counts[name])[:MAX_ITEM_IDS]
 
 
-def _read(readers: cells.Readers) -> dict[str, Cells]:
-    """The columns that aren't blank."""
-    columns = {name: read() for name, read in readers.items()}
-    return {n: c for n, c in columns.items() if isinstance(c, Category) or not np.isnan(c).all()}
+def _read(history: History, *sides: cells.Readers) -> list[dict[str, Cells]]:
+    """The columns that aren't blank. Noise can match a column, but not a bare id."""
+    skipped = cells.noise(history) if any(map(cells.is_bare, sides)) else set()
+    read = ({n: c() for n, c in side.items() if n not in skipped} for side in sides)
+    return [
+        {n: c for n, c in side.items() if isinstance(c, Category) or not np.isnan(c).all()}
+        for side in read
+    ]
 
 
 @dataclass(frozen=True)

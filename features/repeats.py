@@ -11,6 +11,7 @@ import numpy as np
 
 from shortlist.competition.arrays import Floats, Ints, changes
 from shortlist.competition.history import History
+from shortlist.competition.noise import without
 from shortlist.features.feature import Columns, Feature, Pairs, facts_at
 from shortlist.features.matrix.groupwise import means
 
@@ -140,7 +141,8 @@ class Repeats(Feature):
 
     def _numbers(self, owned: _Owned) -> Columns:
         events = self.history.events
-        numbers = events.numbers | ({} if events.rating is None else {"rating": events.rating})
+        numbers = without(events.numbers, self.history.noise.events)
+        numbers |= {} if events.rating is None else {"rating": events.rating}
         pair = np.repeat(np.arange(len(owned.key)), owned.count)
         return {
             f"own_{name}": means(pair, column[owned.event], len(owned.key))

@@ -13,6 +13,7 @@ from shortlist.competition.arrays import changes
 from shortlist.competition.clocks import weekday
 from shortlist.competition.entities import Entities
 from shortlist.competition.history import PROFILE_EVENTS, History
+from shortlist.competition.noise import without
 from shortlist.competition.requests import Requests
 from shortlist.features.feature import Columns, Feature, Pairs, facts_at
 from shortlist.features.matrix.groupwise import means
@@ -39,21 +40,28 @@ class RequestFacts(Feature):
         self.item_means = {
             name: means(events.item, events.numbers[name], len(history.items))
             for name in roles.request_numbers
+            if name not in history.noise.events
         }
 
     def columns(self, pairs: Pairs) -> Columns:
-        requests, users = pairs.requests, self.history.users
-        by_row: Columns = {f"coming_{name}": value for name, value in requests.numbers.items()}
+        requests, noise = pairs.requests, self.history.noise
+        users, numbers = (
+            self.history.users.without(noise.users),
+            without(requests.numbers, noise.events),
+        )
+        by_row: Columns = {f"coming_{name}": value for name, value in numbers.items()}
         if requests.target is not None:
             by_row["coming_target"] = requests.target
         if requests.time is not None:
             by_row["coming_weekday"] = weekday(requests.time)
             by_row["coming_time_of_day"] = requests.time % 1
         if self.history.roles.has_context:
-            by_row |= {f"profile_{name}": c[pairs.users] for name, c in users.numbers.items()}
+            # Noise may yet interact with the columns of a shown list.
+            profiles = self.history.users if self.history.test_impressions else users
+            by_row |= {f"profile_{name}": c[pairs.users] for name, c in profiles.numbers.items()}
         by_row |= days_since_user_dates(users, requests)
         columns = {name: value[pairs.row] for name, value in by_row.items()}
-        for name, values in requests.numbers.items():
+        for name, values in numbers.items():
             facts = self._against_history(name, pairs)
             if name in self.item_means:
                 facts["item_gap"] = values[pairs.row] - self.item_means[name][pairs.item]

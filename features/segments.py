@@ -37,13 +37,13 @@ class Segments(Feature):
         return bool(history.users.categories or history.users.numbers or history.users.text)
 
     def learn(self, history: History) -> None:
-        users, recent = history.users, recent_purchases(history)
+        users, recent = history.users.without(history.noise.users), recent_purchases(history)
         count = np.clip(MAX_CELLS // history.catalogue_size, FEWEST_TRAITS, MAX_TRAITS)
         traits = {name: column.members for name, column in users.categories.items()}
         for name, column in users.numbers.items():  # which may be declared as a category too
             traits[f"{name}_range" if name in users.categories else name] = _deciles(column)
         if users.text:
-            traits["user_text"] = tfidf(users, self.store).weights.sign()
+            traits["user_text"] = tfidf(history.users, self.store).weights.sign()
         self.segments = {name: commonest(members, count) for name, members in traits.items()}
         item_values = item_categories(history.items)
         self.lifts = {

@@ -156,7 +156,7 @@ class ContextCounts(Generator):
             # the same column of the ranker in every fold.
             self.chains.sort(key=lambda chain: chain[0][0])
 
-        self.matched = MatchedItems.of(history)
+        self.matched = MatchedItems.of(history, self.store)
 
     def scores(self, users: Ints) -> Scores:
         """Popularity, as there is no context."""

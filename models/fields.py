@@ -17,6 +17,7 @@ from shortlist.competition.clocks import weekday
 from shortlist.competition.codes import are_codes
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.draws import id_hashes, uniform
+from shortlist.competition.noise import without
 from shortlist.competition.requests import Requests
 from shortlist.features.matrix.sparse import rows_of
 from shortlist.features.request_facts import days_since_user_dates
@@ -110,17 +111,17 @@ class Fields:
         self, history: History, requests: Requests, holdings: sparse.csr_array | None
     ) -> dict[str, Ints]:
         """(rows,) category codes for each field."""
-        users = requests.users
-        fields = dict(requests.categories)
+        users, profiles = requests.users, without(history.users.categories, history.noise.users)
+        fields = without(requests.categories, history.noise.events)
         fields |= {name: id_hashes(text.str.lower()) for name, text in requests.text.items()}
-        labels = {*fields, *(f"{USER}_{name}" for name in history.users.categories)}
+        labels = {*fields, *(f"{USER}_{name}" for name in profiles)}
         for name, numbers in _numbers(history, requests).items():
             part = np.searchsorted(self.edges[name], numbers.astype(np.float32), "right")
             field = f"{name}_range" if name in labels else name  # a column may be declared as both
             fields[field] = np.where(np.isnan(numbers), -1, part)
             if name in self.codes:
                 fields[f"{name}_code"] = pd.util.hash_array(numbers.astype(np.float32))
-        for name, category in history.users.categories.items():
+        for name, category in profiles.items():
             fields[f"{USER}_{name}"] = _set_hashes(category.members[users])
         if holdings is not None:
             fields[HOLDINGS] = _set_hashes(holdings)
@@ -128,8 +129,8 @@ class Fields:
 
 
 def _numbers(history: History, requests: Requests) -> dict[str, Floats]:
-    users = history.users
-    numbers = requests.numbers | {
+    users = history.users.without(history.noise.users)
+    numbers = without(requests.numbers, history.noise.events) | {
         f"{USER}_{n}": c[requests.users] for n, c in users.numbers.items()
     }
     if not np.isnan(users.created).all():

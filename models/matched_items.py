@@ -16,6 +16,7 @@ from shortlist.features import cells
 from shortlist.features.matching import Match, Matches
 from shortlist.features.matrix.best import top_per_row
 from shortlist.features.matrix.sparse import row_shares, scale_rows
+from shortlist.features.store import Store
 
 # A value proposes at most this many items, and a number this many on each side of it.
 BY_VALUE, BY_NUMBER = 300, 15
@@ -28,9 +29,9 @@ class MatchedItems:
     item_ids: list[str]
 
     @classmethod
-    def of(cls, history: History) -> Self | None:
+    def of(cls, history: History, store: Store) -> Self | None:
         """None if nothing matches, or if the requests give their own candidates."""
-        if history.test_impressions is not None or not (matches := Matches.of(history)):
+        if history.test_impressions is not None or not (matches := Matches.of(history, store)):
             return None
         items = np.arange(len(history.items))
         columns = cells.of_candidates(history, items)

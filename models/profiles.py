@@ -7,13 +7,14 @@ from scipy import sparse
 from shortlist.competition.arrays import Ints
 from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.history import History
+from shortlist.competition.noise import without
 from shortlist.features.matrix.sparse import row_shares
 from shortlist.models.sample import SampleSettings
 
 
 class ProfileSettings(SampleSettings):
     fields: list[str] = Field(default_factory=list)
-    """The user categories to use. Empty means all."""
+    """The user categories to use. Empty means all but a wide table's noise."""
 
 
 def profile_fields(history: History, settings: ProfileSettings) -> dict[str, sparse.csr_array]:
@@ -22,7 +23,8 @@ def profile_fields(history: History, settings: ProfileSettings) -> dict[str, spa
     for name in settings.fields:
         if name not in known:
             raise InputError(f"fields: users have no category {name!r}. {suggest(name, known)}")
-    return {name: known[name].members for name in settings.fields or known}
+    names = settings.fields or without(known, history.noise.users)
+    return {name: known[name].members for name in names}
 
 
 def common_values(members: sparse.csr_array, limit: int) -> Ints:

@@ -37,8 +37,9 @@ from shortlist.competition.track import Track
 SHARE_STEP = 0.05
 # A fifth of this many requests gives an interval of about ±0.02, so with more, one fold will do.
 FEW_REQUESTS = 10_000
-# With more events and negatives than this, fitting the recipe for every fold takes too long.
-FEW_ROWS = 300_000
+# With more events and negatives, or more cells in their columns and their users', fitting the
+# recipe for every fold takes too long.
+FEW_ROWS, FEW_CELLS = 300_000, 1_000_000
 # The two audiences ask for the same folds from two threads.
 _CUTTING = RLock()
 
@@ -122,7 +123,9 @@ class Holdout(ABC):
         if not (self.is_k_fold and self.hides_whole_requests):
             return False
         logs = [*filter(None, [self.data.log, self.data.tables.get(NEGATIVES)])]
-        if sum(map(len, logs)) > FEW_ROWS:
+        rows = sum(map(len, logs))
+        columns = sum(len(t.numbers) + len(t.categories) for t in (self.data.log, self.data.users))
+        if rows > FEW_ROWS or rows * columns > FEW_CELLS:
             return False
         ids = [(log.user if log.request is None else log.request).categories for log in logs]
         return len(ids[0].append(ids[1:]).unique()) <= FEW_REQUESTS

@@ -87,12 +87,12 @@ def test_the_training_cuts_a_fold_hold_none_of_its_labels(holdout, number):
 
 
 @pytest.mark.parametrize("parted", ["rows", "one"])
-@pytest.mark.parametrize("limit", [None, "FEW_REQUESTS", "FEW_ROWS"])
+@pytest.mark.parametrize("limit", [None, "FEW_REQUESTS", "FEW_ROWS", "FEW_CELLS"])
 def test_each_part_learns_from_the_others_and_from_fold_0_only_in_small_data(
     parted, limit, tmp_path, monkeypatch
 ):
     if limit:
-        monkeypatch.setattr(f"shortlist.competition.holdouts.holdout.{limit}", 10)
+        monkeypatch.setattr(f"shortlist.competition.holdouts.holdout.{limit}", -1)
     holdout = load_competition(write_contest(tmp_path / "data", parted)).holdout()
     parts = {number: hidden(holdout.nth_cut(number)) for number in range(bool(limit), 5)}
     assert known(holdout.nth_cut(1).history).isdisjoint(hidden(holdout.nth_cut(0))) == bool(limit)
