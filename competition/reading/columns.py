@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.errors import InputError
@@ -36,6 +37,8 @@ class Column:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Column"], rows: Ints) -> Self:
+        if len(filled := [part for part in parts if len(part)]) == 1:
+            return replace(parts[0], rows=rows, codes=filled[0].codes, values=filled[0].values)
         arrays = [pa.DictionaryArray.from_arrays(part.codes, arrow(part.values)) for part in parts]
         return cls.of(parts[0].file, parts[0].name, rows, pa.chunked_array(arrays).combine_chunks())
 
@@ -54,6 +57,16 @@ class Column:
     def matches(self, pattern: str) -> Bools:
         """(values,) whether each distinct value matches the whole pattern."""
         return fullmatch(self.values, pattern)
+
+    def matches_with_signs(self, pattern: str) -> Bools:
+        """As `matches`, for a pattern that needs more than ASCII letters and digits.
+
+        Most ids are no more than that, and so skip the search.
+        """
+        found = ~pc.ascii_is_alnum(arrow(self.values)).to_numpy(zero_copy_only=False)
+        if found.any():
+            found[found] = fullmatch(self.values[found], pattern)
+        return found
 
     def describe(self, cell: int, problem: str) -> str:
         value = self.values[self.codes[cell]].replace(LIST_MARK, " ").strip()

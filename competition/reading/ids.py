@@ -18,7 +18,6 @@ from shortlist.competition.text import arrow, fullmatch, text_index
 FLOAT = r"-?\d+[.,]0+"
 EXPONENT = r"-?\d([.,]\d+)?[eE]\+\d+|-?\d[.,]\d+[eE]\d+"  # but `12e3` may be hexadecimal
 LIST = rf"""(?s){LIST_MARK}.*|\[\s*['"\d].*\]"""
-ASCII = "[[:ascii:]]*"
 EXCEL_DIGITS = 15
 IDS_TRIED = 1000
 EVIDENCE_BITS = 30  # ids are taken for rounded if chance would fit them once in 2**30 times
@@ -29,8 +28,8 @@ THOUSANDS = f"has thousands marks, as if it were a number. {AS_TEXT}"
 
 def among(ids: pd.Index, known: pd.Index) -> Bools:
     """(ids,) whether each is in `known`. pandas' `isin` would make Python objects of them."""
-    if len(ids) == 0:
-        return np.zeros(0, bool)
+    if len(ids) == 0 or len(known) == 0:
+        return np.zeros(len(ids), bool)
     return pc.is_in(arrow(ids), arrow(known)).to_numpy(zero_copy_only=False)
 
 
@@ -42,12 +41,14 @@ def locate(ids: pd.Index, known: pd.Index) -> Ints:
 def require_ids(column: Column) -> Column:
     column.refuse(column.values == "", "is empty. Fill it in or remove the row.")
     column.refuse(
-        column.matches(EXPONENT) | _rounded(column.values),
+        column.matches_with_signs(EXPONENT) | _rounded(column.values),
         f"was rounded, by a spreadsheet or a float too narrow for it. {AS_TEXT}",
     )
-    column.refuse(column.matches("\\d{1,3}([,\u00a0\u202f]\\d{3})+"), THOUSANDS)
-    column.refuse(column.matches(LIST), "is a list, where one id is needed.")
-    column.refuse(column.matches("(?s).*\n.*"), "holds a line break. Look for a stray quote mark.")
+    column.refuse(column.matches_with_signs("\\d{1,3}([,\u00a0\u202f]\\d{3})+"), THOUSANDS)
+    column.refuse(column.matches_with_signs(LIST), "is a list, where one id is needed.")
+    column.refuse(
+        column.matches_with_signs("(?s).*\n.*"), "holds a line break. Look for a stray quote mark."
+    )
     return column
 
 
@@ -98,7 +99,7 @@ def lost_zeros(ids: pd.Index, known: pd.Index) -> Bools:
 
 def match_floats(column: Column, known: pd.Index) -> Column:
     """With `51.0` read as `51` where only the latter is known."""
-    floats = column.matches(FLOAT)
+    floats = column.matches_with_signs(FLOAT)
     if not floats.any():
         return column
     whole = _without_decimals(column.values)
@@ -115,9 +116,10 @@ def spelled_alike(files: Sequence[pd.Index]) -> list[pd.Index]:
 
     def spelled(values: pd.Index) -> pd.Index:
         wholes = _without_decimals(values[fullmatch(values, FLOAT)])
-        if among(wholes, every).any() and not among(wholes, values).any():
+        if len(wholes) and among(wholes, every).any() and not among(wholes, values).any():
             values = _without_decimals(values)
-        accented = values[~fullmatch(values, ASCII)]
+        if len(accented := values[~_is_ascii(values)]) == 0:
+            return values
         composed = accented.str.normalize("NFC")
         differs = among(composed[composed != accented], every).any()
         return text_index(values.str.normalize("NFC")) if differs else values
@@ -127,10 +129,10 @@ def spelled_alike(files: Sequence[pd.Index]) -> list[pd.Index]:
 
 def match_accents(column: Column, known: pd.Index) -> Column:
     """Unicode has two spellings of `é`. Each id gets the one that comes first in `known`."""
-    accented = ~column.matches(ASCII)
+    accented = ~_is_ascii(column.values)
     if not accented.any():
         return column
-    spellings = known[~fullmatch(known, ASCII)].append(column.values[accented])
+    spellings = known[~_is_ascii(known)].append(column.values[accented])
     forms = spellings.str.normalize("NFD")
     first = spellings[locate(forms[-accented.sum() :], forms)]
     matched = pc.replace_with_mask(arrow(column.values), accented, arrow(first))
@@ -175,7 +177,7 @@ class KnownIds:
         for file, ids in self.files:
             problem = f"lost the leading zeros that it has in {file}. {AS_TEXT}"
             column.refuse(lost_zeros(column.values, ids.append(distinct)), problem)
-        if (points := column.matches(r"\d{1,3}(\.\d{3})+")).any():
+        if (points := column.matches_with_signs(r"\d{1,3}(\.\d{3})+")).any():
             digits = column.values.str.replace(".", "")
             column.refuse(points & among(digits, known) & ~among(column.values, known), THOUSANDS)
         if self.complete:
@@ -183,6 +185,10 @@ class KnownIds:
             problem = f"is unknown: {file} doesn't list it. Correct it or add it there."
             column.refuse(~among(column.values, ids), problem)
         return column
+
+
+def _is_ascii(text: pd.Index) -> Bools:
+    return pc.string_is_ascii(arrow(text)).to_numpy(zero_copy_only=False)
 
 
 def _unpadded(ids: pd.Index) -> pd.Index:
@@ -196,7 +202,7 @@ def _unpadded(ids: pd.Index) -> pd.Index:
 
 def _wholes(column: Column) -> pd.Index:
     """Its ids like `51.0`, as `51`."""
-    return _without_decimals(column.values[column.matches(FLOAT)])
+    return _without_decimals(column.values[column.matches_with_signs(FLOAT)])
 
 
 def _without_decimals(ids: pd.Index) -> pd.Index:

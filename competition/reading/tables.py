@@ -1,6 +1,7 @@
 """A table is a file or a frame whose header is known. A sheet is some of its columns, read."""
 
 import logging
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,6 +25,7 @@ HEAD_ROWS = 1000
 MAX_COLUMNS = 10_000
 TOTAL = r"(?i)(grand |sub)?totals?:?|sum:?|[合總总][計计]"
 FIGURE = r"|[^\pL]*\d[^\pL]*"  # an empty cell, or digits and no letters
+NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 # The numbers of some rows, and their cells in each chosen column.
 Batch = tuple[Ints, list[pa.Array]]
@@ -31,7 +33,7 @@ Batch = tuple[Ints, list[pa.Array]]
 
 def plain_name(name: str) -> str:
     """A column's name, ignoring its case and spacing."""
-    return "".join(filter(str.isalnum, name.casefold())) or name.strip()
+    return NOT_ALPHANUMERIC.sub("", name.casefold()) or name.strip()
 
 
 @dataclass(frozen=True)
@@ -167,7 +169,8 @@ class SourceTable(ABC):
                 empty &= np.isnan(sheet.numeric[name])
                 continue
             sheet.columns[name] = self.column(name, sheet.rows, array)
-            empty &= sheet[name].blank
+            if empty.any():
+                empty &= sheet[name].blank
         return sheet.take(~empty)
 
     def column(self, name: str, rows: Ints, array: pa.Array) -> Column:

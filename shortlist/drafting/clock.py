@@ -84,10 +84,12 @@ def counts_steps(field: Field, user: Field) -> bool:
     if not field.is_whole or (is_scale and not field.named(Hint.ORDER, Hint.BASKET)):
         return False
     by_user = pd.Series(field.numbers, range(len(field)), float).groupby(user.column.codes)
-    spans = by_user.agg(["min", "max", "nunique"]).query("nunique > 1")
-    gapless = spans["max"] - spans["min"] + 1 == spans["nunique"]
-    starts_anew = spans["min"] == spans["min"].min()  # as the numbers of the rows don't
-    return bool(gapless.mean() > 1 - FEW and starts_anew.mean() > MOST)
+    first, last = by_user.min(), by_user.max()
+    varies = last > first
+    starts_anew = first[varies] == first[varies].min()  # as the numbers of the rows don't
+    if not starts_anew.mean() > MOST:
+        return False
+    return bool((last - first + 1 == by_user.nunique())[varies].mean() > 1 - FEW)
 
 
 def rows_have_order(user: Field, item: Field) -> bool:

@@ -6,13 +6,15 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.columns import Column
+from shortlist.competition.reading.ids import among
 from shortlist.competition.reading.list_cells import holds_lists, split_lists
 from shortlist.competition.reading.numbers import NO, YES, parse_numbers
-from shortlist.competition.text import text_index
+from shortlist.competition.text import arrow, fullmatch, text_index
 from shortlist.drafting.hints import Hint
 
 MOST = 0.5  # a share above this is most
@@ -26,6 +28,7 @@ FEW_VALUES = 12  # as many as a scale of ratings has
 SURE = 5  # standard deviations: beyond this, a pattern is no accident
 LISTED_SHARE = 0.1  # of a column's cells have several entries, if it holds lists
 CELLS_JUDGED = 20_000  # at most, to tell what kind of text a column holds
+FIRST_CELLS = 5  # which are enough to show that most text is no number
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +57,11 @@ class Field:
     @cached_property
     def ids(self) -> pd.Index:
         """The values, spelled so that `007`, `7` and `7.0` meet."""
-        return self.values.str.replace(r"^0*(\d+)(\.0)?$", r"\1", regex=True).unique()
+        values = self.values
+        is_odd = (values.str.startswith("0") & (values != "0")) | values.str.endswith(".0")
+        if not is_odd.any():
+            return values
+        return values.str.replace(r"^0*(\d+)(\.0)?$", r"\1", regex=True).unique()
 
     @property
     def distinct(self) -> int:
@@ -73,6 +80,7 @@ class Field:
     def numbers(self) -> Floats | None:
         """(cells,) with NaN for an empty one, or None if any is no number."""
         try:
+            parse_numbers(self.column.take(np.arange(min(len(self), FIRST_CELLS))))
             parse_numbers(self.some_cells)
             numbers = parse_numbers(self.column)
         except InputError:
@@ -81,7 +89,8 @@ class Field:
 
     @cached_property
     def is_whole(self) -> bool:
-        return self.share_matching(WHOLE_NUMBER) == 1
+        are_digits = self.distinct > 0 and pc.all(pc.ascii_is_decimal(arrow(self.values))).as_py()
+        return are_digits or self.share_matching(WHOLE_NUMBER) == 1
 
     @property
     def is_flag(self) -> bool:
@@ -92,7 +101,7 @@ class Field:
         """Are its whole numbers labels, as those of a postcode or a brand are, and no amounts?"""
         return self.is_whole and (self.is_padded or self.named(Hint.ID, Hint.LABELLED))
 
-    @property
+    @cached_property
     def is_padded(self) -> bool:
         return self.share_matching(r"0\d{2,}") > 0
 
@@ -151,12 +160,12 @@ class Field:
 
     def share_matching(self, pattern: str) -> float:
         """Of the distinct values."""
-        matching = self.column.matches(pattern)[self.column.values != ""]
-        return float(matching.mean()) if self.distinct else 0.0
+        return float(fullmatch(self.values, pattern).mean()) if self.distinct else 0.0
 
     def share_in(self, other: "Field") -> float:
         """The share of its distinct ids that `other` has too."""
-        return float((other.ids.get_indexer(self.ids) >= 0).mean()) if self.distinct else 0.0
+        fewer, more = sorted((self.ids, other.ids), key=len)
+        return int(among(more, fewer).sum()) / max(len(self.ids), 1)
 
     def overlap(self, other: "Field") -> float:
         """Jaccard's measure. Small whole numbers are in many columns, but few have the same set."""
@@ -172,7 +181,9 @@ class Field:
 
     def determines(self, other: "Field") -> bool:
         """Does each of its values go with just one of `other`'s, as an order has one user?"""
-        return self.pairs_with(other) == len(self.column.values)
+        partner = np.empty(len(self.column.values), other.column.codes.dtype)
+        partner[self.column.codes] = other.column.codes
+        return np.array_equal(partner[self.column.codes], other.column.codes)
 
     def explains(self, numbers: Floats) -> bool:
         """Do the (cells,) numbers differ between its values by more than chance? (An ANOVA.)"""

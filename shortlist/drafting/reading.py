@@ -147,7 +147,8 @@ def _repeats(log: Log, position: Floats) -> Guess:
     """A second line for an item in one basket is no repeat."""
     mark = log.item.list_separator
     rows = np.arange(len(log.user)).repeat(split_lists(log.item.column, mark)[1] if mark else 1)
-    by_pair = [log.user.column.codes[rows], log.item.entries.column.codes]
-    first_had = pd.Series(position[rows]).groupby(by_pair).transform("min")
+    items = log.item.entries.column
+    pair = log.user.column.codes[rows].astype(np.int64) * len(items.values) + items.codes
+    first_had = pd.Series(position[rows]).groupby(pair, sort=False).transform("min")
     share = float((position[rows] > first_had).mean())
     return Guess(share >= REPEAT_SHARE, f"{share:.1%} of the events repeat a user's earlier item.")

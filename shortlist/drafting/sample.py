@@ -9,6 +9,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.layouts.list_cell import Spaces
 from shortlist.competition.layouts.rank_rows import RankRows
 from shortlist.competition.layouts.registry import LAYOUTS, learn_layout
+from shortlist.competition.reading.ids import among
 from shortlist.competition.reading.list_cells import split_lists
 from shortlist.drafting.document import Unproven
 from shortlist.drafting.fields import FEW, MOST, Field
@@ -59,7 +60,7 @@ class Targets:
     def share_in(self, column: str, tables: list[SurveyedTable]) -> float:
         """The share of its rows' ids that the tables have between them, in that column."""
         ids = [table[column].ids for table in tables if column in table.names]
-        found = [one.get_indexer(self.rows.ids) >= 0 for one in ids]
+        found = [among(self.rows.ids, one) for one in ids]
         return float(np.any(found, axis=0).mean())
 
 
