@@ -77,7 +77,7 @@ def _outcomes(events: Events, items: Entities) -> Iterator[Ints]:
     for _, codes in islice(_single_valued(items), ITEM_COLUMNS):
         yield codes[events.item]
     for numbers in np.bincount(events.item), *islice(items.numbers.values(), ITEM_COLUMNS):
-        yield _quantile_bins(1.0 * numbers[events.item])
+        yield _quantile_bins(numbers[events.item].astype(float))
 
 
 def _single_valued(table: Entities) -> Iterator[tuple[str, Ints]]:

@@ -38,7 +38,7 @@ class Column:
     @classmethod
     def concatenate(cls, parts: Sequence["Column"], rows: Ints) -> Self:
         if len(filled := [part for part in parts if len(part)]) == 1:
-            return replace(parts[0], rows=rows, codes=filled[0].codes, values=filled[0].values)
+            return cls(parts[0].file, parts[0].name, rows, filled[0].codes, filled[0].values)
         arrays = [pa.DictionaryArray.from_arrays(part.codes, arrow(part.values)) for part in parts]
         return cls.of(parts[0].file, parts[0].name, rows, pa.chunked_array(arrays).combine_chunks())
 
