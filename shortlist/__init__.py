@@ -56,6 +56,7 @@ __all__ = [  # noqa: F405
     "remake",
     "run",
     "score",
+    "screen",
     "similar",
     "stats",
     "submit",

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from shortlist.api.remaking import Remade, remake
     from shortlist.api.results import Run, list_runs, open_run
     from shortlist.api.running import Tuned, backtest, run, tune
+    from shortlist.api.screening import screen
     from shortlist.api.seeds import Seeds
     from shortlist.api.starting import Drafted, init
     from shortlist.api.tables import TrainingTable, training_table

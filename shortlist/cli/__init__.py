@@ -12,6 +12,7 @@ from shortlist.cli.exploring import keywords, rate, similar, stats
 from shortlist.cli.predictions import check, score, submit, upload
 from shortlist.cli.running import ablate, backtest, table, track, tune
 from shortlist.cli.runs import explain, remake, report, runs
+from shortlist.cli.screening import screen
 from shortlist.cli.starting import demo, fetch, init
 from shortlist.cli.terminal import plain_streams, show_progress
 from shortlist.competition.errors import InputError
@@ -48,7 +49,8 @@ def _options(
 
 for command in (
     *(demo, fetch, init, track, score, check, submit),
-    *(runs, remake, backtest, compare, alike, blend, explain, report, ablate, tune, table, upload),
+    *(runs, remake, backtest, compare, alike, blend, explain, report),
+    *(screen, ablate, tune, table, upload),
     *(stats, similar, rate, keywords),
 ):
     app.command()(command)

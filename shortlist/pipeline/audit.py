@@ -171,10 +171,10 @@ class Audit:
         # The whole log's totals are the same in every fold, so one fold is enough to try them.
         return any(_leaks(kind, probe, probe is labelled[0]) for probe in labelled)
 
-    def require_usable(self, kind: Own) -> str | None:
-        """Raise if it would mislead the ranker. Gives a warning if it may leak unseen."""
+    def require_usable(self, kind: Own) -> str:
+        """Raise if it would mislead the ranker. Gives a warning if it may leak unseen, or ""."""
         if not self.inner:
-            return None
+            return ""
         self._require_coverage(kind)
         self._require_values_to_predict_with(kind)
         return self._require_made_for_each_fold(kind)
@@ -206,12 +206,12 @@ class Audit:
                     f"none of the users to predict for. Give it values for those too. {ONLY_BLEND}"
                 )
 
-    def _require_made_for_each_fold(self, kind: Own) -> str | None:
+    def _require_made_for_each_fold(self, kind: Own) -> str:
         """One table of scores for all folds comes from a model that saw some of their labels."""
         earlier, later = self.inner[0], self.targets[0]
         by_pair = {n: c for n, c in earlier.columns(kind).items() if _is_by_pair(c, earlier.pairs)}
         if not by_pair:
-            return None
+            return ""
         moved, kept = earlier.moved_to(later.history)
         for column, again in moved.columns(kind).items():
             if column not in by_pair:
@@ -225,7 +225,7 @@ class Audit:
                         f"would mislead the ranker. {ONLY_BLEND}"
                     )
                 return f"{problem}. If they come from the events, it leaks. {ONLY_BLEND}"
-        return None
+        return ""
 
 
 def _leaks(kind: Own, probe: Probe, by_totals: bool) -> bool:
