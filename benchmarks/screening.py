@@ -2,18 +2,18 @@
 
 python -m benchmarks.screening DATA
 
-The recipe loses its feature families, and each is offered back as a feature of the user's, along
-with noise and columns of items alone. `screen` ranks them all at once. Then the recipe is fitted in
-full with each one, and its first ranker scores the seen users of the validation fold.
+The ranker loses every column but the sources' votes and the demand. Each source's score and each
+feature family is offered back as a feature of the user's, along with noise and columns of items
+alone. `screen` ranks them all at once. Then the recipe is fitted in full with each one, and its
+first ranker scores the seen users of the validation fold.
 
 A full run's gain is the share of that ranker's loss that the feature removes, on the same whole
 candidate lists each time. A metric such as MAP moves by more from luck than most features move it.
 """
 
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -28,7 +28,7 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.holdouts.draws import id_hashes
 from shortlist.competition.track import Track
 from shortlist.ensembles.ensemble import RANKER, Ensemble
-from shortlist.ensembles.pool import Candidates
+from shortlist.ensembles.pool import DEMAND, VOTES, Candidates
 from shortlist.ensembles.residuals import losses
 from shortlist.execution.cache import Cache
 from shortlist.execution.workers import blocks_of, one_blas_thread
@@ -39,6 +39,7 @@ from shortlist.outputs.registry import trained_for
 from shortlist.pipeline.efforts import Effort
 from shortlist.pipeline.fit import fit
 from shortlist.pipeline.job import Job
+from shortlist.pipeline.models import fit_generator, fit_pool
 from shortlist.pipeline.trial import trial_of
 
 MOST_REQUESTS = 5000
@@ -71,19 +72,32 @@ EXTRA = [
 class FullRuns:
     """The validation loss of the recipe's first ranker, with any features."""
 
-    def __init__(self, data: shortlist.Competition, track: Track, out: Path, **options: Any):
-        self.data, self.track, self.cache, self.options = data, track, Cache(out / "cache"), options
+    def __init__(self, data: shortlist.Competition, track: Track, out: Path, effort: Effort):
+        self.data, self.track, self.cache = data, track, Cache(out / "cache")
+        # Trees that draw their columns would draw others with one more, which is luck too.
+        settings: dict[str, Any] = {"features": [], "ranker.feature_fraction": 1.0}
+        self.options: dict[str, Any] = {"effort": effort, "settings": settings}
         fold = next(data.folds(track).training_folds(None))
         self.fold = fold.take(fold.rows_of("seen")[:MOST_REQUESTS]).with_candidates()
-        pool, self.blocks = self._fitted([]).pool, blocks_of(np.arange(len(self.fold)))
-        self.candidates = [pool.gather(self.fold.requests.take(rows)) for rows in self.blocks]
+        self.pool = fit_pool(self._job([]), fold.history, fold.task, "seen")
+        self.blocks = blocks_of(np.arange(len(self.fold)))
+        self.candidates = [self.pool.gather(self.fold.requests.take(rows)) for rows in self.blocks]
+        settings["ranker.drop_columns"] = [
+            name for name in self.pool.columns(self.candidates[0]) if name not in (DEMAND, VOTES)
+        ]
         self.without = self._total_loss([])
 
-    def families(self) -> list[type[Feature]]:
-        """The built-in ones that have columns for this data, as the user's own."""
-        history, pairs = self.fold.history, self.candidates[0].pairs
-        return [
-            type(name, (family,), {"name": f"{name} again"})
+    def held_out(self) -> list[type[Feature]]:
+        """The sources, and the families that have columns for this data, as the user's own."""
+        job, history, pairs = self._job([]), self.fold.history, self.candidates[0].pairs
+
+        def score(name: str, history: shortlist.History, pairs: Pairs) -> Floats:
+            scores = fit_generator(job, history, name).answer(pairs.requests)
+            return scores.at(pairs.row, pairs.item)
+
+        sources = [feature_of(f"{s.name} score", partial(score, s.name)) for s in self.pool.sources]
+        return sources + [
+            type(name, (family,), {"name": f"{name} family"})
             for name, family in FAMILIES.items()
             if family.applies(history) and family(self.cache).fit(history).columns(pairs)
         ]
@@ -91,19 +105,17 @@ class FullRuns:
     def gain(self, feature: type[Feature]) -> float:
         return 1 - self._total_loss([feature]) / self.without
 
-    def _total_loss(self, features: list[type[Feature]]) -> float:
-        ensemble = self._fitted(features)
-        return sum(self._loss(ensemble, *b) for b in zip(self.blocks, self.candidates, strict=True))
-
-    def _fitted(self, features: list[type[Feature]]) -> Ensemble:
+    def _job(self, features: list[type[Feature]]) -> Job:
         recipe = RecipeOptions(features=features, **self.options).resolve(self.data)
         job = Job(self.data, recipe, self.cache)
         job = trial_of(job, self.track).applied_to(job)
         alone = {"rankers": recipe.settings.rankers[:1], "blend.weights": {RANKER: 1.0}}
-        job = job.with_recipe(job.recipe.changed(alone))
-        fitted = fit(job, self.fold.without_labels(), "seen", [self.track]).recommender
-        assert isinstance(fitted, Ensemble)
-        return fitted
+        return job.with_recipe(job.recipe.changed(alone))
+
+    def _total_loss(self, features: list[type[Feature]]) -> float:
+        fitted = fit(self._job(features), self.fold.without_labels(), "seen", [self.track])
+        assert isinstance(ensemble := fitted.recommender, Ensemble)
+        return sum(map(partial(self._loss, ensemble), self.blocks, self.candidates))
 
     def _loss(self, ensemble: Ensemble, rows: Ints, candidates: Candidates) -> float:
         ranker, pairs = ensemble.rankers[RANKER], candidates.pairs
@@ -115,24 +127,16 @@ class FullRuns:
 
 
 def main(
-    data: Path,
-    competition: str | None = None,
-    effort: Effort = "default",
-    seeds: int = 1,
-    out: Path | None = None,
+    data: Path, competition: str | None = None, effort: Effort = "default", out: Path | None = None
 ) -> None:
-    """It takes the first track. Full runs are averaged over --seeds, and --out keeps the cache."""
+    """It takes the data's first track. --out keeps the cache for the next time."""
     loaded = shortlist.load(data, competition)
     track = next(iter(loaded.tracks.values()))
-    options: dict[str, Any] = {"effort": effort, "settings": {"features": []}}
     with TemporaryDirectory() as scratch, one_blas_thread():
-        folder = out or Path(scratch)
-        runs = [FullRuns(loaded, track, folder, seed=seed, **options) for seed in range(seeds)]
-        features, start = runs[0].families() + EXTRA, time.process_time()
-        table = shortlist.screen(loaded, track.name, out=folder, features=features, **options)
-        screened = time.process_time()
-        table["full"] = pd.Series({f.name: fmean(run.gain(f) for run in runs) for f in features})
-        seconds = screened - start, (time.process_time() - screened) / seeds
+        runs = FullRuns(loaded, track, folder := out or Path(scratch), effort)
+        features = runs.held_out() + EXTRA
+        table = shortlist.screen(loaded, track.name, out=folder, features=features, **runs.options)
+        table["full"] = pd.Series({feature.name: runs.gain(feature) for feature in features})
     rows = (
         [name, *(f"{row[c]:+.2%}" for c in ("full", "gain", "low", "high")), row["verdict"]]
         for name, row in table.iterrows()
@@ -141,8 +145,7 @@ def main(
     both = table[["gain", "full"]]
     print(
         f"Spearman's correlation {both.corr('spearman').iloc[0, 1]:.2f}, "
-        f"Pearson's {both.corr().iloc[0, 1]:.2f}, over {len(table)} features. "
-        f"Processor seconds: {seconds[0]:.1f} to screen, {seconds[1]:.1f} for the full runs of a seed."
+        f"Pearson's {both.corr().iloc[0, 1]:.2f}, over {len(table)} features."
     )
 
 
