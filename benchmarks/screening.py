@@ -15,7 +15,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -114,7 +114,7 @@ class FullRuns:
 
     def _total_loss(self, features: list[type[Feature]]) -> float:
         fitted = fit(self._job(features), self.fold.without_labels(), "seen", [self.track])
-        assert isinstance(ensemble := fitted.recommender, Ensemble)
+        ensemble = cast(Ensemble, fitted.recommender)
         return sum(map(partial(self._loss, ensemble), self.blocks, self.candidates))
 
     def _loss(self, ensemble: Ensemble, rows: Ints, candidates: Candidates) -> float:

@@ -10,10 +10,10 @@ from scipy.special import expit, logit
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 
-TREES, DEPTH, LEARNING_RATE, L2 = 25, 3, 0.25, 50.0
+TREES, DEPTH, LEARNING_RATE, L2 = 15, 3, 0.4, 10.0
 BINS = 32
 # A split's gain is about chi-squared under chance, so noise seldom reaches this.
-LEAST_SPLIT_GAIN = 8.0
+LEAST_SPLIT_GAIN = 6.0
 LONGEST_STEP = 2.0  # of a leaf, in log-odds
 QUANTILE_ROWS = 5000
 
@@ -24,7 +24,13 @@ def binned(column: Floats, bins: int = BINS) -> Ints:
     if len(known := column[~unknown]) == 0:
         return np.zeros(len(column), np.int64)
     known = np.sort(known[:: 1 + len(known) // QUANTILE_ROWS])
-    edges = np.unique(known[np.arange(1, bins - 1) * len(known) // (bins - 1)])
+    # Half of the edges go by the distinct values, as one value may fill most of the rows.
+    shares = np.linspace(0, 1, bins // 2, endpoint=False)
+    distinct = np.unique(known)
+    edges = np.union1d(
+        known[(shares[1:] * len(known)).astype(int)],
+        distinct[((shares[:-1] + shares[1] / 2) * len(distinct)).astype(int)],
+    )
     return np.where(unknown, 0, 1 + np.searchsorted(edges, column))
 
 

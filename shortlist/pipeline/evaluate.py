@@ -97,6 +97,7 @@ def _evaluation(
     track, record = card.track, blank_record(job, card.track)
     trials = [trial_of(job, track, fold.number) for fold in card.folds]
     record.dropped, record.sizes = trials[0].dropped, trials[0].sizes
+    record.unused = [*trials[0].unused]
     # A model that one fold's trial dropped has no score over all the folds.
     dropped = {name for trial in trials for names in trial.dropped.values() for name in names}
     record.validation_users, record.unserved_users = int(card.scored.sum()), card.unserved

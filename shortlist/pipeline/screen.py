@@ -33,10 +33,11 @@ from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.scored_rows import ScoredRows, Training, scored_rows
 from shortlist.pipeline.trial import trial_of
 from shortlist.pipeline.whole_lists import with_whole_lists_if_needed
-from shortlist.store.record import clustered_error, leak_warning, t_quantile
+from shortlist.store.intervals import clustered_error, t_quantile
+from shortlist.store.record import leak_warning
 
 # An audience is judged if it has this many held-out positives, and this share of the test.
-FEWEST_POSITIVES, LEAST_SHARE = 20, 0.01
+FEWEST_POSITIVES, LEAST_SHARE = 10, 0.01
 
 Verdict = Literal["helps", "noise", "suspect", "leak", "refused"]
 
@@ -152,7 +153,9 @@ class _Bench:
         fold = np.repeat(np.arange(len(folds)), [len(rows.scores) for rows in folds])
         self.residuals = Residuals(
             examples,
-            *(np.concatenate([getattr(rows, n) for rows in folds]) for n in _BY_ROW),
+            scores=np.concatenate([rows.scores for rows in folds]),
+            hindsight=np.concatenate([rows.hindsight for rows in folds]),
+            held_out=np.concatenate([rows.held_out for rows in folds]),
             part=fold if len(folds) > 1 else items % 2,
             by_list=not trained_for(chain.task).calibrated,
         )
@@ -193,6 +196,3 @@ class _Bench:
             return [{} for _ in rows.samples]
         family = with_whole_lists_if_needed(fit_feature(job, history, name), rows.probed[0])
         return [sample.columns_of(family) for sample in rows.samples]
-
-
-_BY_ROW = "scores", "hindsight", "held_out"

@@ -120,6 +120,7 @@ class TrackRecord(BaseModel):
     # What the trial on an inner fold chose: by setting, the names taken from it, or its value.
     dropped: dict[str, list[str]] = Field(default_factory=dict)
     sizes: dict[str, int | float] = Field(default_factory=dict)
+    unused: list[str] = Field(default_factory=list)  # the generated columns that it dropped
     labels: str | None = None  # a hash of the rows scored, their labels, weights and candidates
     adjusted: bool = False  # matching the test changed more than which rows are scored
     leaks: list[str] = Field(default_factory=list)  # features that know the hidden events
@@ -154,6 +155,7 @@ class TrackRecord(BaseModel):
         dropped = " ".join(f"{key}-={','.join(names)}" for key, names in self.dropped.items())
         sizes = " ".join(f"{key}={value:g}" for key, value in self.sizes.items())
         lines = {"Dropped, as an inner fold had no use for them": dropped}
+        lines["Generated columns dropped, which run.json lists"] = str(len(self.unused) or "")
         lines["Chosen on an inner fold"] = sizes
         return [f"{title}: {changes}" for title, changes in lines.items() if changes]
 
