@@ -13,6 +13,7 @@ from scipy import sparse
 from shortlist.competition.arrays import Bools, Floats, Ints, changes
 from shortlist.competition.history import History
 from shortlist.features.matrix.nearest import nearest_in_rows
+from shortlist.features.matrix.product import product
 from shortlist.features.matrix.sparse import row_sums_at
 
 # A basket of n items has n² pairs, so only the latest steps are used, up to this many pairs.
@@ -77,7 +78,7 @@ class Baskets:
 
         def rows(items: slice) -> sparse.csr_array:
             steps = self._shifted(self.sources[items], np.array(distances, np.int32), pause)
-            return steps @ self.targets
+            return product(steps, self.targets)
 
         return nearest_in_rows(rows, self._pairs(distances), n)
 

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.features.matrix.best import Best, top_per_row
+from shortlist.features.matrix.product import product
 from shortlist.features.matrix.sparse import row_sums_at, rows_of
 
 # About this many values are held at a time.
@@ -38,13 +39,16 @@ def nearest_in_product(
 
     Time and memory depend on the factors' nonzeros, and not on the square of the rows.
     """
+    # Converted here, and not again for each chunk.
+    indices, starts = (np.asarray(part, np.int32) for part in (right.indices, right.indptr))
+    right = sparse.csr_array((np.asarray(right.data, np.float32), indices, starts), right.shape)
 
     def rows(chunk: slice) -> sparse.csr_array:
-        product = left[chunk] @ right
+        found = product(left[chunk], right)
         if rescore:
-            values = rescore(rows_of(product) + chunk.start, product.indices, product.data)
-            product.data = values.astype(np.float32)
-        return product
+            values = rescore(rows_of(found) + chunk.start, found.indices, found.data)
+            found.data = values.astype(np.float32)
+        return found
 
     products = row_sums_at(left, np.diff(right.indptr))
     return nearest_in_rows(rows, np.minimum(products, left.shape[0]), n)

@@ -1,0 +1,25 @@
+"""The sparse product against NumPy's dense one."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+from shortlist.features.matrix.product import product
+
+
+@pytest.mark.parametrize("density", [0, 0.02, 0.15, 1])
+def test_a_product_holds_each_nonzero_once(density):
+    rng = np.random.default_rng(0)
+    left, right = (
+        rng.integers(-3, 4, shape) * (rng.random(shape) < density) for shape in [(50, 40), (40, 30)]
+    )
+    found = product(sparse.csr_array(left), sparse.csr_array(right))
+    assert_array_equal(found.toarray(), left @ right)
+    assert found.nnz == np.count_nonzero(left @ right)
+
+
+def test_a_sum_that_passes_through_zero_is_listed_once():
+    right = sparse.csr_array(np.pad([[2], [-2], [5]], [(0, 0), (0, 9)]))
+    found = product(sparse.csr_array(np.ones((1, 3))), right)
+    assert (found.indices.tolist(), found.data.tolist()) == ([0], [5])
