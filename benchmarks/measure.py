@@ -7,6 +7,7 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -31,7 +32,11 @@ def measure(*command: str | Path) -> Cost:
 
 
 def measure_shortlist(*arguments: str | Path) -> Cost:
-    return measure(sys.executable, ROOT / "run.py", *arguments)
+    """As on a new install, where Numba has yet to compile its loops."""
+    with TemporaryDirectory() as empty:
+        return measure(
+            "env", f"NUMBA_CACHE_DIR={empty}", sys.executable, ROOT / "run.py", *arguments
+        )
 
 
 if __name__ == "__main__":

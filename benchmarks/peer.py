@@ -25,6 +25,8 @@ from shortlist.outputs.registry import output_of
 from shortlist.submissions.read import read_predictions
 
 TRACK = "seen-course"
+ONE_TRACK = f"track {TRACK} --validate-only"  # At quick effort, the nearest to RecTools' own work.
+RUNS = [ONE_TRACK, f"{ONE_TRACK} --effort quick", "track all", "track all --effort quick"]
 ENVIRONMENT = ROOT / ".venv-rectools"
 REQUIREMENTS = ["rectools==0.19.0", "lightgbm>=4.6,<5", "scikit-learn>=1.5,<2"]
 
@@ -65,7 +67,7 @@ def run_shortlist(arguments: str, data: Path, out: Path) -> tuple[Cost, Path]:
 
 
 def main(data: Annotated[Path, typer.Option(help="A folder in Hahow's layout.")]) -> None:
-    """Run RecTools, then Shortlist three ways with an empty cache. Our scorer scores all."""
+    """Run RecTools, then Shortlist four ways with empty caches. Our scorer scores all."""
     competition = load_competition(data)
     track = competition.track(TRACK)
     if (truth := track.validation) is None:
@@ -73,9 +75,7 @@ def main(data: Annotated[Path, typer.Option(help="A folder in Hahow's layout.")]
 
     with TemporaryDirectory() as scratch:
         runs = {"RecTools 0.19.0": run_rectools(competition, track, truth.users, Path(scratch))}
-        for number, arguments in enumerate(
-            [f"track {TRACK} --validate-only", "track all", "track all --effort quick"]
-        ):
+        for number, arguments in enumerate(RUNS):
             runs[arguments] = run_shortlist(arguments, data, Path(scratch, str(number)))
         peer, _ = runs["RecTools 0.19.0"]
         rows = [
