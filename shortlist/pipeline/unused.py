@@ -43,14 +43,19 @@ def check_recipe_fits(recipe: Recipe, history: History, track: Track) -> None:
             f"{recipe.model} alone gives no probabilities, which {track.metric} needs. "
             f"Leave out --model, or use {BASELINE}."
         )
+    skipped: dict[str, list[str]] = {}  # by what they need
     for name in recipe.sources:
         if lack := recipe.generators[name].lacks(history):
             if recipe.model or settings.blend.weights.get(name):
                 owner = f"the item log behind {track.name}" if track.spec.groups else track.name
                 raise InputError(f"{name} needs {lack}, which {owner} doesn't have.")
-            named = settings.asked & {"sources", name} or recipe.is_own(name)
-            level = logging.WARNING if named else logging.INFO
-            logger.log(level, "skipping %s, which needs %s", name, lack)
+            if settings.asked & {"sources", name} or recipe.is_own(name):
+                logger.warning("skipping %s, which needs %s", name, lack)
+            else:
+                skipped.setdefault(lack, []).append(name)
+    if skipped:
+        each = (f"{lack} ({', '.join(names)})" for lack, names in skipped.items())
+        logger.info("skipping the sources that need %s", "; ".join(each))
     feeds_rankers = BASELINE in recipe.sources and not recipe.model
     if output.scores_every_pair and BASELINE in settings.asked and not feeds_rankers:
         logger.warning("%s's settings do nothing under %s", BASELINE, track.metric)
