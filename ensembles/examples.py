@@ -186,7 +186,9 @@ class Examples:
 
     def without(self, columns: Collection[str]) -> Self:
         kept = [place for place, name in enumerate(self.names) if name not in columns]
-        return replace(self, names=[self.names[i] for i in kept], matrix=self.matrix[:, kept])
+        if len(kept) == len(self.names):
+            return self
+        return replace(self, names=[self.names[i] for i in kept], matrix=self.matrix.T[kept].T)
 
     def split(self, share: float, seed: int = 0) -> tuple[Self, Self]:
         """A training and a held-out part, split by user. `share` of the users are held out."""

@@ -27,6 +27,8 @@ WIDEST = 2
 # A batch has about BATCH_ROWS rows, and fewer on small data, so that an epoch has EPOCH_BATCHES.
 BATCH_ROWS, EPOCH_BATCHES = 2048, 25
 EPOCHS = 8
+# Many rows need fewer. One network stops at about this many rows in all, or half of the epochs.
+ROWS_SEEN = 1_600_000
 LEARNING_RATE = 0.007
 
 
@@ -42,9 +44,11 @@ class ListNet(Ranker):
         examples = replace(examples, matrix=self.scaling.apply(examples.matrix))
         scale = max(round(self.settings.patience), 1)
         hidden = [min(scale, WIDEST) * units for units in HIDDEN_UNITS]
-        trainers = [Trainer(examples, hidden, own) for own in rng.spawn(scale)]
+        epochs = int(np.clip(round(ROWS_SEEN / len(examples)), EPOCHS // 2, EPOCHS))
+        epochs = EPOCHS if scale > 1 else epochs
+        trainers = [Trainer(examples, hidden, epochs, own) for own in rng.spawn(scale)]
         with ThreadPoolExecutor(self.threads) as executor:
-            for _ in range(EPOCHS):  # One epoch at a time, so that Ctrl-C needn't wait for long.
+            for _ in range(epochs):  # One epoch at a time, so that Ctrl-C needn't wait for long.
                 list(executor.map(Trainer.run_epoch, trainers))
         self.networks = [trainer.network for trainer in trainers]
 
@@ -97,8 +101,10 @@ class Network:
 class Trainer:
     """One network and its optimiser."""
 
-    def __init__(self, examples: Examples, hidden: list[int], rng: np.random.Generator) -> None:
-        self.examples, self.rng = examples, rng
+    def __init__(
+        self, examples: Examples, hidden: list[int], epochs: int, rng: np.random.Generator
+    ) -> None:
+        self.examples, self.epochs, self.rng = examples, epochs, rng
         self.network = Network.random(examples.matrix.shape[1], hidden, rng)
         self.adam = Adam(self.network.weights + self.network.biases)
         self.request = np.cumsum(changes(examples.query)) - 1
@@ -116,7 +122,7 @@ class Trainer:
             errors = softmax_gradient(scores, examples.gains[rows], examples.query[rows])
             gradients = self.network.gradients(layers, errors.astype(np.float32)[:, None])
             self.adam.step(
-                gradients, LEARNING_RATE * lr_schedule(self.adam.steps, EPOCHS * self.batches)
+                gradients, LEARNING_RATE * lr_schedule(self.adam.steps, self.epochs * self.batches)
             )
 
 

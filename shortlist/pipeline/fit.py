@@ -13,7 +13,7 @@ import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -290,6 +290,11 @@ def train_rankers(
 ) -> Rankers:
     """The rankers, by their names in the blend. There are none without positives to learn from."""
     recipe, kinds = job.recipe, job.recipe.rankers_for(task) if examples.has_positives else {}
+    built_in = not any(recipe.is_own(kind.name) for kind in kinds.values())
+    if cold and built_in:  # so that a new feature of the user's past leaves these rankers cached
+        examples = examples.without(
+            [*compress(examples.names, np.isnan(examples.matrix).mean(axis=0) == 1)]
+        )
 
     def train(kind: type[Ranker]) -> Ranker:
         rows = f"{len(examples):,}"
@@ -302,7 +307,6 @@ def train_rankers(
         key = kind.name, examples.fingerprint, task.depth, cold, recipe.ranker_key()
         return job.remember("rankers", key, partial(train, kind), own=recipe.is_own(kind.name))
 
-    built_in = not any(recipe.is_own(kind.name) for kind in kinds.values())
     rankers = job.workers.side_by_side(trained, [*kinds.values()], thread_safe=built_in)
     return dict(zip(kinds, rankers, strict=True))
 

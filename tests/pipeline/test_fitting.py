@@ -1,5 +1,10 @@
+import re
+from functools import partial
+
+import numpy as np
 import pytest
 
+import shortlist
 from shortlist.competition.load import load_competition
 from shortlist.execution.cache import Cache
 from shortlist.features import co_purchase
@@ -41,3 +46,21 @@ def test_rankers_learn_from_no_family_that_the_catalogue_has_since_outgrown(
     monkeypatch.setattr(co_purchase, "MAX_TRAITS", limit)
     names = ranker_examples(folds_of(log, tmp_path / "data")).names
     assert ("co_purchase_lift" in names) == learned
+
+
+def test_a_feature_of_the_users_past_trains_no_ranker_for_unseen_users(tmp_path, caplog):
+    def habit(history):
+        return history.groupby(["user", "item"]).size()
+
+    log = draw_log()
+    log["user"] += np.where(np.arange(len(log)) % 3, "", "-new-on-" + log.day.astype(str))
+    users = [*log.user.unique(), *(f"stranger-{number}" for number in range(300))]
+    competition = shortlist.load(write_log(tmp_path / "data", log, users=users))
+    run = partial(shortlist.run, competition, out=tmp_path, effort="quick", validate_only=True)
+    trained = []
+    for features in [], [habit]:
+        caplog.clear()
+        with caplog.at_level("INFO", "shortlist"):
+            run(features=features)
+        trained.append({*re.findall(r"training binary for (\w+) users", caplog.text)})
+    assert trained == [{"seen", "unseen"}, {"seen"}]
