@@ -37,14 +37,18 @@ EXAMPLES = {
 }
 
 
+def find_data(data: Path, name: str, scratch: Path) -> tuple[Path, Path | None]:
+    """A data set's folder, and any competition file that it needs. A draft goes into `scratch`."""
+    if name in CONTESTS:
+        folder, file = data / "contests" / name, scratch / "competition.toml"
+        measure_shortlist("init", "--data", folder, "--to", file, *CONTESTS[name].split())
+        return folder, file
+    return (data / "contests" / name, EXAMPLES[name]) if name in EXAMPLES else (data / name, None)
+
+
 def measure_one(data: Path, name: str, options: list[str]) -> list[object]:
     with TemporaryDirectory() as out:
-        folder, file = data / name, None
-        if name in CONTESTS:
-            folder, file = data / "contests" / name, Path(out, "competition.toml")
-            measure_shortlist("init", "--data", folder, "--to", file, *CONTESTS[name].split())
-        elif name in EXAMPLES:
-            folder, file = data / "contests" / name, EXAMPLES[name]
+        folder, file = find_data(data, name, Path(out))
         options = [*options, *(["--competition", str(file)] if file else [])]
         cost = measure_shortlist("track", "all", "--data", folder, "--out", out, *options)
         competition = shortlist.load(folder, file)

@@ -48,6 +48,11 @@ def atomic(path: Path) -> Iterator[IO[bytes]]:
         raise unpublished(draft, path, error) from None
 
 
+def copy_file(source: Path, path: Path) -> None:
+    with source.open("rb") as original, atomic(path) as copy:
+        shutil.copyfileobj(original, copy)
+
+
 def publish(draft: Path, path: Path) -> None:
     """Move a finished file or folder to `path`. A file replaces another, and a folder doesn't.
 

@@ -47,6 +47,11 @@ class Competition(Data):
             self._folds[track.name] = Folds(self.holdout(track), track)
         return self._folds[track.name]
 
+    @property
+    def has_folds(self) -> bool:
+        """Whether any track's folds have been asked for yet."""
+        return bool(self._folds)
+
     def holdout(self, track: Track | None = None) -> Holdout:
         """A track's holdout, or the first track's. Tracks with equal test profiles share one."""
         track = track or next(iter(self.tracks.values()), None)

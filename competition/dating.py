@@ -8,7 +8,7 @@ on it: the buyer's sign-up day, the day of another of their purchases, or any da
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+import scipy  # whose subpackages load on first use
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.clocks import Window
@@ -83,7 +83,9 @@ def _fit_curves(sign_ups: Floats, old_buyers: Ints, on_sale: Ints, young: Bools)
 
     at_once = sign_ups * selling
     for _ in range(ROUNDS):
-        sales = sum(weight * gaussian_filter1d(at_once, width) for width, weight in SMOOTHING)
+        sales = sum(
+            weight * scipy.ndimage.gaussian_filter1d(at_once, width) for width, weight in SMOOTHING
+        )
         sales = (sales + market) * selling
         total = sales.sum(axis=1)
         curves = _Curves(sales / total[:, None], market, total / returning.sum(axis=1))

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from numbers import Integral
 
+MAX_SEED = 2**31 - 1
+
 
 class InputError(Exception):
     """Bad input or usage. The message says where, what is wrong and what to do."""

@@ -27,6 +27,8 @@ from shortlist.competition.text import text_of
 from shortlist.competition.track import Track
 from shortlist.competition.validation import ScoredFold, Validation
 
+MAX_FOLDS = 100  # that a user may ask for
+
 
 class Folds:
     """Fold 0 is the validation fold, higher numbers are earlier, and None is the test.
@@ -36,8 +38,8 @@ class Folds:
 
     def __init__(self, holdout: Holdout, track: Track) -> None:
         self.holdout, self.track = holdout, track
-        self._training: dict[int, Fold] = {}  # by the id of its cut, which the holdout keeps
-        self._scored: dict[int, ScoredFold | None] = {}  # likewise
+        self._training: dict[Cut, Fold] = {}
+        self._scored: dict[Cut, ScoredFold | None] = {}
         self._validations: dict[int | None, Validation | None] = {}
 
     @cached_property
@@ -96,20 +98,20 @@ class Folds:
         """
         for cut in self.holdout.cuts() if before is None else self.holdout.training_cuts(before):
             if len(cut.hidden):
-                if id(cut) not in self._training:
+                if cut not in self._training:
                     fold = labelled_fold(cut, self._task_for(before))
-                    self._training[id(cut)] = fold.for_training()
-                yield self._training[id(cut)]
+                    self._training[cut] = fold.for_training()
+                yield self._training[cut]
 
     def scored(self, cut: Cut, before: int | None = None) -> ScoredFold | None:
         """One of the holdout's cuts as it is scored, or None if it has no labels.
 
         It has its own fold's rules, or those of the fold `before` which it is trained on.
         """
-        if id(cut) not in self._scored:
+        if cut not in self._scored:
             task = self._task_for(cut.number if before is None else before)
-            self._scored[id(cut)] = ScoredFold.of(self.holdout, self.track, task, cut)
-        return self._scored[id(cut)]
+            self._scored[cut] = ScoredFold.of(self.holdout, self.track, task, cut)
+        return self._scored[cut]
 
     def validation(self, number: int | None = None) -> Validation | None:
         """What a run is scored on, or else that fold alone. None if there are no labels."""

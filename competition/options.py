@@ -3,11 +3,13 @@
 import tomllib
 from collections.abc import Mapping
 from importlib.resources.abc import Traversable
+from pathlib import Path
 from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.inputs import depend_on
 
 
 def split_names(names: Any) -> Any:
@@ -44,6 +46,8 @@ class Options(BaseModel):
 
 
 def read_toml(file: Traversable) -> dict[str, Any]:
+    if isinstance(file, Path):
+        depend_on(file)
     try:
         return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:

@@ -8,6 +8,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from shortlist.competition.errors import InputError
+from shortlist.competition.inputs import depend_on_anything
 
 # Whether the module with these globals is the user's.
 IsOwn = Callable[[Mapping[str, Any]], bool]
@@ -18,6 +19,7 @@ def is_python(name: str) -> bool:
 
 
 def execute(source: bytes, path: Path, module: ModuleType, is_own: IsOwn) -> None:
+    depend_on_anything()
     try:
         code = compile(source, str(path), "exec", dont_inherit=True)
     except SyntaxError as error:

@@ -34,6 +34,8 @@ FEWEST_OWN_USERS = 100
 EVERYONE = 0.8
 # A score gets a caveat if it has fewer requests than this, or leaves out this share of the test.
 FEW_ROWS, UNCOVERED_SHARE = 100, 0.05
+# Marks a table as out-of-fold. A training table has a `fold` too, but for inner folds as well.
+VALIDATION_FOLD = "validation_fold"
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from shortlist.competition.reading.ids import locate
 from shortlist.competition.table import NEGATIVES, Events
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cut:
     """Models are handed `history`. A fold's requests and labels are made from `hidden`.
 

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import os
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -15,6 +16,7 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 import pyarrow as pa
 
 from shortlist.competition.errors import InputError
+from shortlist.competition.inputs import depend_on
 from shortlist.competition.table_specs import encoding_problem
 
 MAX_UNPACKED = 16 * 10**9  # bytes of each file that is read; H&M's largest has 3.5 GB
@@ -39,12 +41,18 @@ class DataFile:
 
     @classmethod
     def at(cls, path: Path) -> Self:
+        def opener() -> IO[bytes]:
+            depend_on(path)
+            return path.open("rb")
+
+        for folder, _, _ in os.walk(path):
+            depend_on(Path(folder))
         if path.is_dir() and (files := sorted(filter(Path.is_file, path.rglob("*.parquet")))):
             return cls.of_parts(PurePosixPath(path.as_posix()), map(cls.at, files))
         if not path.is_file():
             problem = "is not a regular file" if path.exists() else "no such file"
             raise InputError(f"{path}: {problem}.")
-        return cls(PurePosixPath(path.as_posix()), path.stat().st_size, lambda: path.open("rb"))
+        return cls(PurePosixPath(path.as_posix()), path.stat().st_size, opener)
 
     @classmethod
     def of_parts(cls, folder: PurePosixPath, files: Iterable["DataFile"]) -> Self:

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 from shortlist.competition.errors import InputError, suggest
+from shortlist.competition.inputs import depend_on
 from shortlist.competition.reading.delimited import TextTable
 from shortlist.competition.reading.files import DataFile, is_clutter, stem
 from shortlist.competition.reading.forms.json_lines import JsonTable, is_json
@@ -72,6 +73,7 @@ class Folder:
 
     @classmethod
     def at(cls, root: Path, encoding: str | None = None) -> Self:
+        depend_on(root)
         if root.is_dir():
             return cls(root, list(map(DataFile.at, _walk(root))), encoding)
         if not root.exists():
@@ -92,6 +94,7 @@ class Folder:
 
     def find(self, name: str) -> DataFile | None:
         """The file at that path, in any format, or else the only such file in a sub-folder."""
+        depend_on((self.root / name).parent)
         if (self.root / name).is_file() or any((self.root / name).glob("*.parquet")):
             return DataFile.at(self.root / name)
         path = PurePosixPath(self.root.as_posix(), name)
@@ -140,6 +143,8 @@ def _walk(root: Path) -> Iterator[Path]:
         deepest = len(Path(folder).relative_to(root).parts) == MAX_DEPTH
         wanted = (name for name in folders if name != DEMO_FOLDER and not is_clutter(name))
         folders[:] = [] if deepest else sorted(wanted)
+        for name in folders:
+            depend_on(Path(folder, name))
         for name in [name for name in folders if name.lower().endswith(".parquet")]:
             folders.remove(name)
             if any(Path(folder, name).rglob("*.parquet")):

@@ -20,6 +20,7 @@ EXPONENT = r"-?\d([.,]\d+)?[eE]\+\d+|-?\d[.,]\d+[eE]\d+"  # but `12e3` may be he
 LIST = rf"""(?s){LIST_MARK}.*|\[\s*['"\d].*\]"""
 EXCEL_DIGITS = 15
 IDS_TRIED = 1000
+FEW_IDS = 8  # ids are few if there are this many known ones for each
 EVIDENCE_BITS = 30  # ids are taken for rounded if chance would fit them once in 2**30 times
 CHANCE_PAIRS = 2  # so many pairs like `7` and `007` in one file may be a coincidence
 AS_TEXT = "Export the file again with this column as text."
@@ -35,6 +36,13 @@ def among(ids: pd.Index, known: pd.Index) -> Bools:
 
 def locate(ids: pd.Index, known: pd.Index) -> Ints:
     """(ids,) their places in `known`, or -1: like `get_indexer`, which is slow for text."""
+    if len(ids) * FEW_IDS < len(known):  # Hash the few, and probe with the many.
+        rows = np.flatnonzero(among(known, ids)).astype(np.int32)
+        return np.append(rows, np.int32(-1))[_places(ids, known[rows])]
+    return _places(ids, known)
+
+
+def _places(ids: pd.Index, known: pd.Index) -> Ints:
     return pc.index_in(arrow(ids), arrow(known)).fill_null(-1).to_numpy()
 
 

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from shortlist.competition.arrays import Floats, Ints, changes
 from shortlist.competition.holdouts.draws import id_hashes, uniform
@@ -52,5 +51,5 @@ def of_sets(owners: Ints, members: Ints, size: int) -> Floats:
         shared = sets[first].multiply(sets[second]).sum(axis=1)
         alike = 2 * shared >= LEAST_OVERLAP * (sizes[first] + sizes[second])
         links = np.ones(alike.sum()), (group[first[alike]], group[second[alike]])
-        group = connected_components(sparse.coo_array(links, (size, size)))[1][group]
+        group = sparse.csgraph.connected_components(sparse.coo_array(links, (size, size)))[1][group]
     return np.where(np.bincount(group)[group] > max(LARGEST_GROUP * size, 1), np.nan, group)

@@ -17,12 +17,15 @@ if TYPE_CHECKING:
     from shortlist.api.ablating import ablate
     from shortlist.api.choosing import alike, blend, compare
     from shortlist.api.data import Competition, DataOptions, from_frames, load
-    from shortlist.api.explaining import explain, why_not, write_report
-    from shortlist.api.exploring import keywords, rate, similar, stats
+    from shortlist.api.explaining import explain, why_not
+    from shortlist.api.exploring import rate, similar, stats
     from shortlist.api.fetching import Fetched, fetch
+    from shortlist.api.item_keywords import keywords
     from shortlist.api.outside import Outside
     from shortlist.api.predictions import Scored, check, score, submit
     from shortlist.api.remaking import Remade, remake
+    from shortlist.api.reporting import write_report
+    from shortlist.api.rerunning import StoredRun, run_from_files
     from shortlist.api.results import Run, list_runs, open_run
     from shortlist.api.running import Tuned, backtest, run, tune
     from shortlist.api.screening import screen

@@ -10,10 +10,11 @@ import pandas as pd
 from shortlist.api.data import Competition, File, require_competition
 from shortlist.api.recipes import RecipeKeywords, RecipeOptions, takes_recipe_keywords
 from shortlist.competition.errors import require_whole
+from shortlist.competition.folds import MAX_FOLDS
 from shortlist.execution.cache import Cache
 from shortlist.execution.memory import LESS_WORK, within_memory
 from shortlist.execution.progress import showing_steps
-from shortlist.pipeline.track import MAX_FOLDS, choose_tracks
+from shortlist.pipeline.track import choose_tracks
 from shortlist.runs.ablation import drop_each_part
 
 

@@ -14,17 +14,17 @@ from shortlist.api.display import Displayable
 from shortlist.api.frames.events import events_frame, side_frame
 from shortlist.competition import competition as core
 from shortlist.competition.errors import InputError, require_whole, suggest
+from shortlist.competition.folds import MAX_FOLDS
 from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.lists import IdLists
-from shortlist.competition.load import competition_from_frames, load_competition
+from shortlist.competition.load import competition_from_frames
 from shortlist.competition.metrics.metric import Metric
 from shortlist.competition.metrics.registry import METRICS
 from shortlist.competition.naming import Naming, lists_frame
 from shortlist.competition.track import Track
-from shortlist.competition.validation import Validation
+from shortlist.competition.validation import VALIDATION_FOLD, Validation
 from shortlist.execution.memory import within_memory
-from shortlist.pipeline.track import MAX_FOLDS
-from shortlist.runs.outdated import VALIDATION_FOLD
+from shortlist.store.data import open_competition
 
 File: TypeAlias = str | PathLike[str]
 
@@ -136,15 +136,18 @@ def load(
     *,
     metric: type[Metric] | None = None,
     holdout: type[Holdout] | None = None,
+    out: File | None = None,
 ) -> Competition:
     """A competition from its folder or zip. `competition` is a TOML or Python file, or a preset.
 
     `metric` and `holdout` are classes of your own, in place of those that the competition names.
+    With `out`, it is taken from that folder's cache, if the `track` command has left it there.
     """
     if not isinstance(data, str | PathLike):
         raise InputError("`load` takes a folder or a zip. For DataFrames, use `from_frames`.")
     named = None if competition is None else str(competition)
-    return adopted(load_competition(Path(data), named, encoding), metric=metric, holdout=holdout)
+    loaded = open_competition(Path(data), named, encoding, None if out is None else Path(out))
+    return adopted(loaded, metric=metric, holdout=holdout)
 
 
 @within_memory()
@@ -165,6 +168,8 @@ def adopted(
     holdout: type[Holdout] | None = None,
 ) -> Competition:
     """Wrap a loaded competition for the API."""
+    if isinstance(loaded, Competition) and metric is None and holdout is None:
+        return loaded  # with the folds that it has cut
     parts = {field.name: getattr(loaded, field.name) for field in fields(loaded)}
     if metric is not None:
         require_metric(metric)

@@ -1,6 +1,7 @@
-"""What is behind a run's lists and scores: `explain`, `why_not` and `write_report`."""
+"""What is behind a run's lists: `explain` and `why_not`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,8 @@ from pandas.api.types import is_list_like
 
 from shortlist.api.data import Competition, DataOptions, File, load
 from shortlist.api.display import DetailedFrame, TextFrame
-from shortlist.api.outside import data_of
 from shortlist.api.recipes import RecipeOptions, restored_recipe
 from shortlist.api.results import Run, as_run, require_split
-from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.typed import cell_text
 from shortlist.competition.spec import Split
@@ -20,9 +19,7 @@ from shortlist.competition.text import text_index
 from shortlist.execution.memory import LESS_WORK, within_memory
 from shortlist.execution.progress import showing_steps
 from shortlist.pipeline.recipe import Recipe
-from shortlist.runs.comparing.columns import By
 from shortlist.runs.explanation import Explanation
-from shortlist.runs.predictions import as_predictions
 from shortlist.runs.replay import MissingCode, replay_user
 from shortlist.runs.tracing import Suggestion
 from shortlist.store.folder import list_runs
@@ -116,42 +113,17 @@ def _as_frame(data: Competition, found: Explanation, rows: list[Suggestion]) -> 
     return TextFrame(columns)
 
 
-@within_memory()
-def write_report(
-    run: Run | File = "latest",
-    html: File | None = None,
-    *,
-    by: By = None,
-    competition: Competition | DataOptions | None = None,
-) -> Path:
-    """Write a run's report as one page that opens offline; by default to `out/report.html`.
-
-    `by` adds the segments of some columns, as in `Run.segments`.
-    """
-    from shortlist.runs.report.page import render_report  # Matplotlib is slow to import
-
-    run = as_run(run)
-    path = run.own_out / "report.html" if html is None else Path(html)
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"the report can't go to {path}: name a file that ends in .html.")
-    data = None if competition is None else data_of([as_predictions(run)], competition)
-    page = render_report(run, list_runs(run.out), data, by)
-    with atomic(path) as file:
-        file.write(page.encode(errors="replace"))
-    return path
-
-
 def _run_and_data(
     run: Run | None, where: Competition | DataOptions, out: Path
 ) -> tuple[Run | None, Competition]:
     """The run defaults to the latest in `out` for the data. Data that has none needs no run."""
     if run:
         return run, where if isinstance(where, Competition) else run.competition(*where)
-    runs = map(Run.of, reversed(list_runs(out)))
+    runs = (Run.of(replace(one, opened_in=out)) for one in reversed(list_runs(out)))
     if isinstance(where, Competition):
         data = where
     elif where.data:
-        data = load(where.data, where.competition, where.encoding)
+        data = load(where.data, where.competition, where.encoding, out=out)
     elif latest := next(runs, None):
         return latest, latest.competition(*where)
     else:

@@ -1,4 +1,4 @@
-"""Looking at the data: `stats`, `similar`, `rate` and `keywords`."""
+"""Looking at the data: `stats`, `similar` and `rate`."""
 
 import logging
 from collections.abc import Iterable
@@ -7,25 +7,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
-from pandas.api.types import is_list_like
 
 from shortlist.api.data import Competition, File, require_competition
-from shortlist.api.recipes import SettingsSource, settings_layers
-from shortlist.competition.errors import InputError, require_whole, suggest
-from shortlist.competition.history import Roles
+from shortlist.competition.errors import MAX_SEED, InputError, require_whole, suggest
 from shortlist.competition.item_names import label
 from shortlist.competition.reading.typed import cell_text
-from shortlist.execution.cache import Cache
-from shortlist.explore.choices import KeywordModel, Measure, RatingModel
+from shortlist.explore.choices import Measure, RatingModel
 from shortlist.explore.interactions import Interactions
 from shortlist.explore.names import find_item, find_user
 from shortlist.explore.nearest_items import nearest_items
 from shortlist.explore.rating.evaluate import held_out_error, predict_one, ratings_of
 from shortlist.explore.stats.describe import describe
-from shortlist.models.keybert import KeyBert
-from shortlist.models.word2vec import Word2Vec
-from shortlist.pipeline.recipe import MAX_SEED
-from shortlist.pipeline.settings_layers import parse_settings
 
 LONGEST_TOP_LIST = 1000
 
@@ -71,7 +63,7 @@ def similar(
         raise InputError(f"n is {n}, but must be at least 1.")
     pairs = Interactions.of(competition)
     row = find_item(competition, pairs, cell_text(item))
-    nearest = nearest_items(pairs, row, _choice(Measure, measure), min_users=min_users, n=n)
+    nearest = nearest_items(pairs, row, one_of(Measure, measure), min_users=min_users, n=n)
     nearest.attrs["item"] = name = label(pairs.items, row)
     if nearest.empty:
         logger.warning(
@@ -95,7 +87,7 @@ def rate(
     """
     require_competition(competition, "rate")
     require_whole("the seed", seed, 0, MAX_SEED)
-    names = [_choice(RatingModel, one) for one in ([models] if isinstance(models, str) else models)]
+    names = [one_of(RatingModel, one) for one in ([models] if isinstance(models, str) else models)]
     if (user is None) != (item is None):
         raise InputError("a prediction needs both --user and --item.")
     pairs = Interactions.of(competition)
@@ -116,39 +108,7 @@ def rate(
     return table
 
 
-def keywords(
-    competition: Competition,
-    ids: Any = (),
-    model: str = KeywordModel.WORD2VEC,
-    *,
-    settings: SettingsSource = None,
-    out: File = "out",
-) -> pd.DataFrame:
-    """The `item`, `title` and `keywords` of these items or of all, the heaviest keyword first."""
-    require_competition(competition, "keywords")
-    ids = [*map(cell_text, ids if is_list_like(ids) else [ids])]
-    method = KeyBert if _choice(KeywordModel, model) is KeywordModel.KEYBERT else Word2Vec
-    layers, origin = settings_layers(settings)
-    chosen = parse_settings(*layers, origin=origin)
-    own = chosen.of(method.name)
-    method.require(own)
-    items, table = competition.items, competition.spec.items
-    if table is None or not items.text:
-        raise InputError(
-            f"{competition.spec.name} has no item text. Declare it as text under [items]."
-        )
-    rows = items.ids.get_indexer(ids or items.ids)
-    if ids and rows.min() < 0:
-        unknown = ids[rows.argmin()]
-        raise InputError(f"{table.file} has no item {unknown!r}. Give an id from {table.id!r}.")
-    generator = method(own, store=Cache(Path(out, "cache")))
-    generator.device = chosen.hardware.device
-    terms = generator.keywords(items, Roles(meant_for=table.audience))
-    found = [(items.ids[row], items.titles[row], terms.of(row)) for row in rows]
-    return pd.DataFrame(found, columns=["item", "title", "keywords"])
-
-
-def _choice(choices: type[Choice], name: str) -> Choice:
+def one_of(choices: type[Choice], name: str) -> Choice:
     if name not in (names := [one.value for one in choices]):
         raise InputError(f"{name!r} is not one of the choices. {suggest(str(name), names)}")
     return choices(name)

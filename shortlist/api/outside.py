@@ -93,8 +93,7 @@ def data_of(members: Sequence[Predictions], given: Competition | DataOptions | N
     if isinstance(given, Competition):
         return given
     members = sorted(members, key=lambda one: not (isinstance(one.run, Run) and one.run.made_from))
-    data = named_competition(members, *(given or DataOptions()))
-    return data if isinstance(data, Competition) else adopted(data)
+    return adopted(named_competition(members, *(given or DataOptions())))
 
 
 def _of_outside(outside: Outside) -> Predictions:

@@ -1,10 +1,10 @@
 """A run as Python sees it, and the runs in a folder."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
@@ -14,18 +14,21 @@ from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.naming import as_ids, lists_frame
 from shortlist.competition.spec import Split
 from shortlist.competition.track import Track
+from shortlist.competition.validation import VALIDATION_FOLD
 from shortlist.outputs.registry import output_of
-from shortlist.pipeline.recipe import Recipe
 from shortlist.runs.comparing.columns import By, find_columns
 from shortlist.runs.comparing.segments import score_segments
 from shortlist.runs.leaderboard import Leaderboard, leaderboards
 from shortlist.runs.misses import misses_table, sources_table
-from shortlist.runs.outdated import VALIDATION_FOLD, require_current, validation_for
+from shortlist.runs.outdated import require_current, validation_for
 from shortlist.store import folder
 from shortlist.store.frames import predictions_frame
 from shortlist.store.record import caveat_lines, leak_warning
 from shortlist.store.scores import read_scores, scores_beside
 from shortlist.submissions.read import read_predictions
+
+if TYPE_CHECKING:
+    from shortlist.pipeline.recipe import Recipe  # which imports every model
 
 RUN_COLUMNS = [
     *("track", "run", "model", "metric", "score", "low", "high", "mean", "spread"),
@@ -42,18 +45,17 @@ class Run(Displayable, folder.Run):
     """
 
     made_from: Competition | None = None
-    recipe: Recipe | None = None
-    opened_in: Path | None = None  # the `out` of `open_run`, wherever the run was found
+    recipe: "Recipe | None" = None
 
     @classmethod
     def of(
-        cls, stored: folder.Run, data: Competition | None = None, recipe: Recipe | None = None
+        cls, stored: folder.Run, data: Competition | None = None, recipe: "Recipe | None" = None
     ) -> Self:
-        return cls(stored.id, stored.path.absolute(), stored.record, data, recipe)
+        return cls(stored.id, stored.path.absolute(), stored.record, stored.opened_in, data, recipe)
 
     def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
         """A pickle holds what is stored, and neither the data nor the user's code."""
-        return type(self), (self.id, self.path, self.record, None, None, self.opened_in)
+        return type(self), (self.id, self.path, self.record, self.opened_in)
 
     @property
     def out(self) -> Path:
@@ -249,7 +251,7 @@ def open_run(
     stored = folder.find_run(Path(out), str(name))
     if competition and not stored.is_for(competition):
         raise InputError(f"run {stored.id} was made from other data than this competition.")
-    return replace(Run.of(stored, competition), opened_in=Path(out).absolute())
+    return Run.of(stored, competition)
 
 
 def as_run(run: Run | File, out: File | None = None) -> Run:

@@ -1,7 +1,6 @@
 """`run`, `backtest` and `tune`: each turns its options into a Recipe, and runs the pipeline."""
 
 import os
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from shortlist.api.display import Displayable
 from shortlist.api.recipes import RecipeKeywords, RecipeOptions, takes_recipe_keywords
 from shortlist.api.results import Run
 from shortlist.api.seeds import Seeds
-from shortlist.competition.atomic import atomic
+from shortlist.competition.atomic import copy_file
 from shortlist.competition.errors import InputError
 from shortlist.competition.extras import require_extra
 from shortlist.competition.options import read_toml
@@ -70,8 +69,7 @@ def run(
     make = partial(run_tracks, competition, names, out=Path(out), note=note, **passes)
     made = _for_each_seed(make, competition, recipe, seeds, _cluster_for(workers, scheduler))
     if to is not None and isinstance(made, Run):
-        with made.submission().open("rb") as submission, atomic(Path(to)) as copy:
-            shutil.copyfileobj(submission, copy)
+        copy_file(made.submission(), Path(to))
     return made
 
 

@@ -19,6 +19,7 @@ from shortlist.api.recipes import RecipeKeywords, RecipeOptions, takes_recipe_ke
 from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError, require_whole
 from shortlist.competition.fingerprint import fingerprint
+from shortlist.competition.folds import MAX_FOLDS
 from shortlist.competition.track import Track
 from shortlist.execution.cache import Cache
 from shortlist.execution.memory import LESS_WORK, within_memory
@@ -27,7 +28,7 @@ from shortlist.pipeline.audit import audit
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.table import FoldTable, TableRows
-from shortlist.pipeline.track import DEFAULT_FOLDS, MAX_FOLDS
+from shortlist.pipeline.track import DEFAULT_FOLDS
 from shortlist.store.record import leak_warning
 
 FOLD, GROUP, LABEL, WEIGHT = "fold", "group", "label", "weight"

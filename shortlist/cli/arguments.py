@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from shortlist.competition.errors import MAX_SEED
 from shortlist.execution.printable import require_utf8
 
 Data = Annotated[Path, Option("--data", help="The competition's folder or zip.")]
@@ -17,7 +18,7 @@ Encoding = Annotated[
 ]
 Out = Annotated[Path, Option("--out", help="The folder that holds the runs and the cache.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-Seed = Annotated[int, Option("--seed", min=0, max=2**31 - 1, help="Seeds every random choice.")]
+Seed = Annotated[int, Option("--seed", min=0, max=MAX_SEED, help="Seeds every random choice.")]
 SeedCount = Annotated[
     int | None,
     Option("--seeds", metavar="N", min=1, help="Repeat it with N seeds, counting from --seed."),

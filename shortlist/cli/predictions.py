@@ -118,7 +118,7 @@ def submit(
     """Turn an outside model's scores into a run with a checked submission. Nothing is uploaded."""
     from shortlist.api import caveat_lines, load, submit
 
-    run = submit(file, load(data, competition, encoding), track, out=out, note=note)
+    run = submit(file, load(data, competition, encoding, out=out), track, out=out, note=note)
     (record,) = run.record.tracks.values()
     submission = as_typed(run.submission(), out) if record.submission else None
     if as_json:

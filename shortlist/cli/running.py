@@ -5,6 +5,7 @@ Each calls its function in `shortlist.api` and prints the result. For what `trac
 """
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean, stdev
 from typing import TYPE_CHECKING, Annotated
@@ -30,7 +31,7 @@ from shortlist.cli.recipe_options import with_recipe_options
 from shortlist.cli.terminal import as_typed, print_json, print_table
 
 if TYPE_CHECKING:
-    from shortlist.api import Run, Seeds
+    from shortlist.api import Seeds, StoredRun
     from shortlist.api.recipes import RecipeKeywords
 
 
@@ -54,11 +55,14 @@ def track(
     as_json: Json = False,
 ) -> None:
     """Score tracks on the validation users, and write their submissions."""
-    from shortlist.api import load, run
+    from shortlist.api import run_from_files
 
-    made = run(
-        load(data, competition, encoding),
-        names,
+    made = run_from_files(
+        "run",
+        data,
+        competition,
+        encoding,
+        tracks=names,
         out=out,
         seeds=seeds,
         model=model,
@@ -91,11 +95,14 @@ def backtest(
     as_json: Json = False,
 ) -> None:
     """Score the recipe on the validation fold and on those before it."""
-    from shortlist.api import backtest, load
+    from shortlist.api import run_from_files
 
-    made = backtest(
-        load(data, competition, encoding),
-        names,
+    made = run_from_files(
+        "backtest",
+        data,
+        competition,
+        encoding,
+        tracks=names,
         folds=folds,
         out=out,
         seeds=seeds,
@@ -129,7 +136,7 @@ def ablate(
     from shortlist.api import ablate, load
 
     found = ablate(
-        load(data, competition, encoding),
+        load(data, competition, encoding, out=out),
         track,
         only=only or (),
         folds=folds,
@@ -175,7 +182,7 @@ def tune(
     from shortlist.api import load, tune
 
     found = tune(
-        load(data, competition, encoding),
+        load(data, competition, encoding, out=out),
         model,
         space=space,
         track=track,
@@ -230,7 +237,7 @@ def table(
     """Write each fold's candidates, features and labels, and the rows to predict, as Parquet."""
     from shortlist.api import load, training_table
 
-    loaded = load(data, competition, encoding)
+    loaded = load(data, competition, encoding, out=out)
     made = training_table(
         loaded,
         track,
@@ -246,7 +253,7 @@ def table(
         print(f"{len(made.features)} features. Fold 0 is the validation fold.", *files, sep="\n")
 
 
-def _print_result(made: "Run | Seeds", out: Path, as_json: bool) -> None:
+def _print_result(made: "StoredRun | Seeds", out: Path, as_json: bool) -> None:
     if isinstance(made, list):
         _print_seeds(made, out, as_json)
     elif as_json:
@@ -276,7 +283,7 @@ def _print_seeds(runs: "Seeds", out: Path, as_json: bool) -> None:
     _print_ending(runs, out)
 
 
-def _print_run(run: "Run", out: Path) -> None:
+def _print_run(run: "StoredRun", out: Path) -> None:
     tracks = run.record.tracks
     recall = {
         name: {source: found.recall for source, found in track.recall.items()}
@@ -291,7 +298,7 @@ def _print_run(run: "Run", out: Path) -> None:
     _print_ending([run], out)
 
 
-def _print_backtest(run: "Run", out: Path) -> None:
+def _print_backtest(run: "StoredRun", out: Path) -> None:
     tracks = run.record.tracks
     for name, by_fold in _folds(run).items():
         rows = []
@@ -306,7 +313,7 @@ def _print_backtest(run: "Run", out: Path) -> None:
     _print_ending([run], out)
 
 
-def _run_as_json(run: "Run", out: Path) -> dict[str, object]:
+def _run_as_json(run: "StoredRun", out: Path) -> dict[str, object]:
     caveats = {name: track.caveats for name, track in run.record.tracks.items()}
     about = {"run": run.id, "folder": as_typed(run.path, out), "caveats": caveats}
     if run.record.kind == "backtest":
@@ -314,7 +321,7 @@ def _run_as_json(run: "Run", out: Path) -> dict[str, object]:
     return {**about, "scores": run.scores, "files": _files(run, out)}
 
 
-def _folds(run: "Run") -> dict[str, dict[str, dict[str, float]]]:
+def _folds(run: "StoredRun") -> dict[str, dict[str, dict[str, float]]]:
     """The scores by track, fold and model."""
     return {
         name: {
@@ -325,7 +332,7 @@ def _folds(run: "Run") -> dict[str, dict[str, dict[str, float]]]:
     }
 
 
-def _files(run: "Run", out: Path) -> dict[str, str]:
+def _files(run: "StoredRun", out: Path) -> dict[str, str]:
     submitted = (name for name, track in run.record.tracks.items() if track.submission)
     return {name: as_typed(run.submission(name), out) for name in submitted}
 
@@ -337,7 +344,7 @@ def _print_caveats(caveats: list[str], track: str | None = None) -> None:
         print(line)
 
 
-def _print_ending(runs: list["Run"], out: Path) -> None:
+def _print_ending(runs: Sequence["StoredRun"], out: Path) -> None:
     for name, track in runs[0].record.tracks.items():
         for run in runs:
             seed = f", seed {run.record.seed}" if len(runs) > 1 else ""

@@ -33,7 +33,7 @@ PIPE_WIDTH = 100  # for a table with columns that can go under their row
 
 def as_typed(path: Path, out: Path) -> str:
     """A path inside `out`, relative if the user typed `out` as a relative path."""
-    return str(out / path.relative_to(out.absolute()))
+    return str(out / path.absolute().relative_to(out.absolute()))
 
 
 def print_json(result: object) -> None:

@@ -5,6 +5,7 @@ import math
 import os
 import pickle
 import shutil
+import time
 import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -16,6 +17,7 @@ from uuid import uuid4
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import fingerprint
+from shortlist.competition.inputs import Inputs
 from shortlist.execution.provenance import code_fingerprint, edited_since_import
 from shortlist.execution.scratch import ANY_ID, clear_dead_drafts, new_draft
 from shortlist.features.store import Store
@@ -26,6 +28,8 @@ LIMIT_VARIABLE, DEFAULT_LIMIT_MB = "SHORTLIST_CACHE_MB", 2000
 DISK_SHARE = 0.5
 # Eviction leaves this share of the limit unused, so that few writes need to list the folder.
 HEADROOM = 0.1
+# The largest shortcut, as a share of the limit. One saves less time for its size than a model does.
+SHORTCUT_SHARE = 1 / 3
 CHECKSUM_BYTES, READ_BYTES = 4, 1 << 20
 DRAFT = ".{}.tmp"
 
@@ -41,7 +45,7 @@ class Cache(Store):
         if edited_since_import():
             logger.warning("Shortlist was edited after its import: restart Python to use the cache")
             self.code = uuid4().hex
-        self._lock, self._warned = Lock(), False
+        self._lock, self._warned, self._opened = Lock(), False, time.time() - 1
         clear_dead_drafts(folder, f"*/{DRAFT}")
         self._evict()
 
@@ -69,6 +73,27 @@ class Cache(Store):
         """As `remember`, but also held in memory, for results that several models share."""
         return super().fetch(stage, inputs, lambda: self.remember(stage, inputs, build))
 
+    def keep(
+        self, stage: str, key: object, inputs: Inputs, result: object, history: object = None
+    ) -> None:
+        """Store a shortcut: a result that other entries can rebuild, and that rests on `inputs`.
+
+        It counts as older than all that this Cache has used, so it never evicts any of that.
+        """
+        if inputs.complete and self._write(stage, key, (inputs, result), history, shortcut=True):
+            # The inputs are also stored apart, to be checked without reading a large result.
+            self._write(stage, (key, "inputs"), inputs)
+
+    def recall(self, stage: str, key: object, history: object = None) -> Any:
+        """What `keep` stored, with its messages logged again. None if an input has changed."""
+        if not ((inputs := self._read(stage, (key, "inputs"))) and inputs.unchanged):
+            return None
+        stored_with, result = self._read(stage, key, history) or (None, None)
+        if stored_with != inputs:
+            return None
+        inputs.repeat()
+        return result
+
     def _path(self, stage: str, key: object) -> Path:
         return self.folder / quote(stage, safe="") / fingerprint(self.code, key)
 
@@ -87,29 +112,40 @@ class Cache(Store):
             logger.warning("rebuilding the damaged cache entry %s", path)
         return None
 
-    def _write(self, stage: str, key: object, result: object, history: object = None) -> None:
-        """With no fsync: an entry that a power cut damages fails its checksum."""
-        path = self._path(stage, key)
+    def _write(
+        self,
+        stage: str,
+        key: object,
+        result: object,
+        history: object = None,
+        shortcut: bool = False,
+    ) -> bool:
+        """Whether it was stored. With no fsync, as a damaged entry fails its checksum."""
+        path, share = self._path(stage, key), SHORTCUT_SHARE if shortcut else 1
         try:
             with new_draft(path.parent, DRAFT) as draft:
                 with draft.open("xb") as file:
-                    entry = _EntryWriter(file, self._largest_entry)
+                    entry = _EntryWriter(file, share * self._largest_entry)
                     if history is None:  # which spares a Python call for each object in the result
                         pickle.dump(result, entry, pickle.HIGHEST_PROTOCOL)
                     else:
                         _Saver(entry, history).dump(result)
                     entry.finish()
+                if shortcut:
+                    os.utime(draft, (self._opened, self._opened))
                 draft.replace(path)
             with self._lock:
                 self._headroom -= entry.size
                 if self._headroom < 0:
                     self._evict()
+            return True
         except _TooLarge:
             logger.debug("%s is too large for the cache", path)
         except OSError as error:
             if not self._warned:
                 self._warned = True
                 logger.warning("going on without caching: %s", error)
+        return False
 
     def _evict(self) -> None:
         entries, limit = _entries(self.folder), _configured_limit()

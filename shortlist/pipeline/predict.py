@@ -70,11 +70,13 @@ def predict(
     watch: Callable[[Block, Level, Any], None] = lambda *_: None,
     *,
     with_scores: bool = True,
+    known: Mapping[Audience, Fitted] | None = None,
 ) -> Prediction:
     """Predict one fold for each track in `folds`. The tracks share their task and history.
 
     The members' predictions are too large to keep. To score them, pass a `watch` callback: it is
     called with each Block, its track's Level and the block's blended predictions.
+    `known` holds any ensembles that are fitted already.
     """
     tracks, first = [*map(job.competition.track, folds)], next(iter(folds.values()))
     history = first.history
@@ -87,9 +89,11 @@ def predict(
     def tracks_with(audience: Audience) -> list[Track]:
         return [track for track in tracks if len(folds[track.name].rows_of(audience))]
 
+    def fit_for(audience: Audience) -> Fitted:
+        return (known or {}).get(audience) or fit(job, first, audience, tracks_with(audience))
+
     audiences = [audience for audience in AUDIENCES if tracks_with(audience)]
-    models = job.workers.side_by_side(lambda one: fit(job, first, one, tracks_with(one)), audiences)
-    fitted = dict(zip(audiences, models, strict=True))
+    fitted = dict(zip(audiences, job.workers.side_by_side(fit_for, audiences), strict=True))
 
     outputs = {track.name: output_of(track) for track in tracks}
     depths = {

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from shortlist.competition.errors import InputError, require_whole, suggest
+from shortlist.competition.errors import MAX_SEED, InputError, require_whole, suggest
 from shortlist.competition.history import History
+from shortlist.competition.inputs import depend_on_anything
 from shortlist.competition.spec import Audience
 from shortlist.competition.task import Task
 from shortlist.ensembles.ensemble import BLEND, RANKER
@@ -22,7 +23,7 @@ from shortlist.outputs.registry import trained_for
 from shortlist.pipeline.own_code import OwnCode
 from shortlist.pipeline.settings import Settings
 
-MAX_SEED, MAX_SEEDS = 2**31 - 1, 100
+MAX_SEEDS = 100
 
 
 @dataclass(frozen=True)
@@ -103,8 +104,10 @@ class Recipe:
         return name, settings, files, self.seed, self._device_of(name)
 
     def _device_of(self, name: str) -> str | None:
-        uses_torch = self.generators[name].neural_modules
-        return working_device(self.settings.hardware.device) if uses_torch else None
+        if not self.generators[name].neural_modules:
+            return None
+        depend_on_anything()
+        return working_device(self.settings.hardware.device)
 
     def sampling_key(self, task: Task) -> object:
         settings, ranker = self.settings, self.settings.ranker

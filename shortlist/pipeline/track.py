@@ -26,6 +26,7 @@ from typing import Any
 from shortlist.competition.atomic import atomic
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError, require_whole, suggest
+from shortlist.competition.folds import MAX_FOLDS
 from shortlist.competition.lists import IdLists
 from shortlist.competition.spec import Split
 from shortlist.competition.table import TEST_IMPRESSIONS
@@ -38,6 +39,7 @@ from shortlist.outputs.registry import output_of
 from shortlist.pipeline.audit import audit
 from shortlist.pipeline.evaluate import Evaluation, blank_record, evaluate, grouped_by_task
 from shortlist.pipeline.job import Job
+from shortlist.pipeline.latest import keep_ensembles
 from shortlist.pipeline.predict import Block, ScoresFile, predict
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.unused import warn_of_unused_settings
@@ -48,7 +50,7 @@ from shortlist.store.record import FoldScore, RunRecord, TrackRecord
 from shortlist.store.scores import scores_beside, submission_file
 from shortlist.submissions.truth import looks_like_placeholders
 
-DEFAULT_FOLDS, MAX_FOLDS = 3, 100  # of a backtest
+DEFAULT_FOLDS = 3  # of a backtest
 MAX_IDENTICAL = 50  # more validation users than this with identical labels are placeholders
 
 logger = logging.getLogger("shortlist")
@@ -120,6 +122,7 @@ def _test_lists(job: Job, tracks: list[Track]) -> tuple[dict[str, IdLists], dict
         unserved[block.track] += outputs[block.track].unserved(block.members, job.recipe.final)
 
     prediction = predict(job, tests, watch)
+    keep_ensembles(job, tests[tracks[0].name], prediction.fitted)
     for name, count in (+unserved).items():
         logger.info("%s: %s test users got popularity", name, f"{count:,}")
     return prediction.lists, prediction.scores
@@ -243,3 +246,4 @@ def _running(
     with new_run(out) as folder, one_blas_thread():
         job = Job(competition, recipe, Cache(cache or out / "cache"), cluster)
         yield job, _Running(job, folder)
+        job.release()

@@ -21,6 +21,7 @@ from shortlist.ensembles.ensemble import Ensemble
 from shortlist.ensembles.meanings import meanings_of
 from shortlist.execution.workers import one_blas_thread
 from shortlist.pipeline.job import Job
+from shortlist.pipeline.latest import kept_ensembles
 from shortlist.pipeline.predict import predict
 from shortlist.runs.tracing import STAGES, Suggestion, Tracer
 from shortlist.submissions.slots import known_ids
@@ -99,7 +100,8 @@ def explain_user(
     number = int(folds.fold_of(text_index([user]))[0]) if split == "validation" else None
     fold = _request(folds.to_predict(number), track, user)
     history, requests, users = fold.history, fold.requests, fold.requests.users
-    prediction = predict(job, {track.name: fold}, with_scores=False)
+    known = kept_ensembles(job, fold, track.name)
+    prediction = predict(job, {track.name: fold}, with_scores=False, known=known)
     (fitted,) = prediction.fitted.values()
     recommender, level = fitted.recommender, fitted.levels[track.name]
     listed = prediction.lists[track.name]

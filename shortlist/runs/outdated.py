@@ -13,14 +13,11 @@ from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.reading.ids import among
 from shortlist.competition.track import Track
-from shortlist.competition.validation import Validation
+from shortlist.competition.validation import VALIDATION_FOLD, Validation
 from shortlist.outputs.registry import output_of
 from shortlist.store.folder import Run, open_run
 from shortlist.submissions.read import read_predictions
 from shortlist.submissions.sources import FileOrTable, open_source
-
-# Marks a table as out-of-fold. A training table has a `fold` too, but for inner folds as well.
-VALIDATION_FOLD = "validation_fold"
 
 logger = logging.getLogger("shortlist")
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from shortlist.competition.competition import Competition
 from shortlist.competition.errors import InputError
 from shortlist.competition.load import load_competition
+from shortlist.store.data import open_competition
 from shortlist.store.folder import WRITTEN, Run, find_run, open_run
 from shortlist.store.scores import scores_beside, track_of
 from shortlist.submissions.sources import FileOrTable
@@ -144,7 +145,8 @@ def named_competition(
     if data is None or not runs:
         return shared_competition(entries, data, file, encoding)
     first = runs[0]
-    return load_competition(data, first.competition_file(file), encoding or first.record.encoding)
+    file, encoding = first.competition_file(file), encoding or first.record.encoding
+    return open_competition(data, file, encoding, first.opened_in)
 
 
 def competition_for(entries: Sequence[Predictions], given: Competition | None) -> Competition:

@@ -2,15 +2,23 @@
 
 import errno
 import json
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from shortlist.competition.atomic import atomic, on_full_disk, publish, unpublished, with_room
+from shortlist.competition.atomic import (
+    atomic,
+    copy_file,
+    on_full_disk,
+    publish,
+    unpublished,
+    with_room,
+)
 from shortlist.competition.errors import InputError
 from shortlist.execution.cache import evict_half
 from shortlist.execution.printable import valid_text
@@ -77,6 +85,18 @@ def new_run(out: Path) -> Iterator[UnfinishedRun]:
     ):
         with_room(lambda: (path / "validation").mkdir(parents=True))
         yield UnfinishedRun(path)
+
+
+def copy_run(run: Run, files: Iterable[Path], out: Path, note: str, started: float) -> Run:
+    """A new run with these files of `run`. `started` is a reading of `time.monotonic`."""
+    with new_run(out) as draft:
+        for name in files:
+            if name != Path("run.json"):  # which marks a draft as finished
+                copy_file(run.path / name, draft.path / name)
+        seconds = time.monotonic() - started
+        facts: dict[str, object] = {"note": note, "seconds": {"total": seconds}}
+        facts["started"] = datetime.now(UTC) - timedelta(seconds=seconds)
+        return draft.finish(run.record.model_copy(update=facts))
 
 
 def _is_finished(draft: Path) -> bool:

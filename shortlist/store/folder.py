@@ -3,7 +3,7 @@
 import json
 import logging
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from filecmp import cmp
 from itertools import starmap
 from pathlib import Path
@@ -32,6 +32,8 @@ class Run:
     id: str
     path: Path
     record: RunRecord
+    # The user's own `out`, wherever the run was found. Only its cache is safe to read.
+    opened_in: Path | None = field(default=None, compare=False)
 
     @property
     def scores(self) -> dict[str, dict[str, float]]:
@@ -110,7 +112,7 @@ class Run:
         self, data: Path | None = None, file: str | None = None, encoding: str | None = None
     ) -> "Competition":
         """The data that the run was made from. Data whose labels differ must be named in `data`."""
-        from shortlist.competition.load import load_competition  # which imports pandas
+        from shortlist.store.data import open_competition  # `runs` needs no cache
 
         source = data or self.record.data
         if source is None:
@@ -119,8 +121,11 @@ class Run:
             raise InputError(
                 f"the data of run {self.id} is no longer at {source}. Say where it is with --data."
             )
-        competition = load_competition(
-            Path(source), self.competition_file(file), encoding or self.record.encoding
+        competition = open_competition(
+            Path(source),
+            self.competition_file(file),
+            encoding or self.record.encoding,
+            self.opened_in,
         )
         if competition.fingerprint != self.record.fingerprint:
             change = f"the data in {source} is not what run {self.id} was made from"
@@ -166,8 +171,12 @@ def list_runs(out: Path) -> list[Run]:
 
 def find_run(out: Path, name: str) -> Run:
     """The run with this id, or start of an id, or folder; or the `latest`."""
+    return replace(open_run(_find_folder(out, name)), opened_in=out.absolute())
+
+
+def _find_folder(out: Path, name: str) -> Path:
     if name != "latest" and (Path(name) / "run.json").exists():
-        return open_run(Path(name))
+        return Path(name)
     folders = _folders(out)
     if not folders:
         raise InputError(
@@ -175,7 +184,7 @@ def find_run(out: Path, name: str) -> Run:
             "or name another folder with --out."
         )
     if name == "latest":
-        return open_run(folders[-1])
+        return folders[-1]
     matches = [path for path in folders if path.name == name]
     matches = matches or [path for path in folders if path.name.startswith(name)]
     if not matches:
@@ -185,7 +194,7 @@ def find_run(out: Path, name: str) -> Run:
         raise InputError(
             f"{len(matches)} runs start with {name!r}, such as {ids}. Give more of it."
         )
-    return open_run(matches[0])
+    return matches[0]
 
 
 def fold_file(run: Path, track: str, fold: int) -> Path:
