@@ -31,7 +31,8 @@ STRIDE, MIN_STRIDE_DAYS = 1 / 6, 7
 MAX_ITEMS = 2000
 # Variance ∝ mean^POWER. Above Poisson's 1, a single surprise hit doesn't decide the weights.
 POWER = 1.5
-NEWTON_STEPS, LONGEST_STEP = 15, 0.5
+# The fit ends after a step that moves no weight by SHORTEST_STEP.
+NEWTON_STEPS, LONGEST_STEP, SHORTEST_STEP = 15, 0.5, 1e-3
 # An item's observed rate is smoothed towards its forecast, with a prior of this many sales.
 PRIOR_SALES = 10
 # Rates are kept within these, so that their log-odds are finite.
@@ -188,8 +189,12 @@ def _regress(table: Floats, l2: float) -> tuple[Floats, float]:
     for _ in range(NEWTON_STEPS):
         mean = expected * np.exp(terms @ weights) + 1e-9
         slope = terms.T @ ((sales - mean) * mean ** (1 - POWER)) - l2 * weights
-        curvature = (terms.T * mean ** (2 - POWER)) @ terms + l2 * np.eye(len(weights))
-        weights += np.clip(np.linalg.solve(curvature, slope), -LONGEST_STEP, LONGEST_STEP)
+        scaled = terms * (mean ** (1 - POWER / 2))[:, None]
+        curvature = scaled.T @ scaled + l2 * np.eye(len(weights))
+        step = np.clip(np.linalg.solve(curvature, slope), -LONGEST_STEP, LONGEST_STEP)
+        weights += step
+        if np.abs(step).max() < SHORTEST_STEP:
+            break
     mean = expected * np.exp(terms @ weights) + 1e-9
     rise, fall = 2 - POWER, POWER - 1
     deviance = mean**rise / rise + sales * mean**-fall / fall - sales**rise / (rise * fall)

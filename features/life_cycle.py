@@ -1,16 +1,15 @@
 """Each item's recent sales, launch date and price at the start of a window."""
 
 import numpy as np
+from scipy import sparse
 
-from shortlist.competition.arrays import Floats, occurring
+from shortlist.competition.arrays import Floats
 from shortlist.competition.history import History
 
 # Sales older than this many windows are ignored.
 LOOKBACK = 8
 # The launch is this quantile of an item's sale times, so that a stray early sale doesn't set it.
 LAUNCH_QUANTILE = 0.02
-# Sale times are binned into LAUNCH_STEPS bins, or fewer if bins × items would pass LAUNCH_CELLS.
-LAUNCH_STEPS, LAUNCH_CELLS = 256, 2_000_000
 # An item counts as launched, and not just slow, if at its rate it would have sold this many before.
 LAUNCH_EVIDENCE = 5
 
@@ -26,20 +25,18 @@ def launches(history: History) -> Floats:
     events, launched = history.latest(LOOKBACK), np.where(history.sold, -np.inf, np.nan)
     if len(events) == 0:
         return launched
-    # Only items with recent sales get a column in the (time bins, items) table.
-    recent = occurring(events.item, len(history.items))
-    items, column = np.flatnonzero(recent), (np.cumsum(recent) - 1)[events.item]
     first = np.floor(events.time[0])
-    days = events.time[-1] - first
-    step = np.ceil((days + 1) / np.clip(LAUNCH_CELLS // len(items), LOOKBACK, LAUNCH_STEPS))
-    span = ((events.time - first) // step).astype(np.int64)
-    cells = span * len(items) + column
-    sales = np.bincount(cells, history.not_bot[events.user], (span[-1] + 1) * len(items))
-    so_far = sales.reshape(-1, len(items)).cumsum(axis=0)
-    began = first + step * (so_far > LAUNCH_QUANTILE * so_far[-1]).argmax(axis=0)
+    days, usual = events.time[-1] - first, np.flatnonzero(history.not_bot[events.user])
+    # A counting sort: a column lists the times of an item's sales, in order.
+    starts, shape = np.arange(len(usual) + 1, dtype=np.int32), (len(usual), len(history.items))
+    by_item = sparse.csr_array((events.time[usual], events.item[usual], starts), shape).tocsc()
+    items = np.flatnonzero(np.diff(by_item.indptr))
+    sales = np.diff(by_item.indptr)[items]
+    nth = by_item.indptr[items] + (LAUNCH_QUANTILE * sales).astype(int)
+    began = np.floor(by_item.data[nth])
 
     # A slow seller's first sale can be late by chance.
-    sales_before = so_far[-1] * (began - first - LAUNCH_QUANTILE * days)
+    sales_before = sales * (began - first - LAUNCH_QUANTILE * days)
     established = sales_before < LAUNCH_EVIDENCE * days
     established &= ~(history.items.created[items] > first - history.window.days)
     launched[items] = np.where(established, -np.inf, began)
