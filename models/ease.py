@@ -7,13 +7,15 @@ so a large catalogue is solved a cluster of items at a time, each regressed on t
 most bought with it. Time then follows the number of items, and not its cube.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 from scipy import linalg, sparse
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.compiled import Float32s, Int32s, compiled
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.features.matrix.sparse import row_shares
@@ -27,10 +29,6 @@ from shortlist.models.shape import Shape
 CLUSTER_SHARE, MOST_CLUSTERS = 1 / 8, 120
 # The weight of two-hop neighbours when a cluster is grown from its first item.
 SECOND_HOP = 1 / 3
-# A dense product does about this many multiplications in the time of a sparse one's one.
-DENSE_SPEED = 400
-# Up to this many items, the clusters overlap so much that one full Gram matrix is faster.
-FEW_ITEMS = 5000
 # The default penalty is this × √(purchases / effective catalogue size).
 PENALTY_PER_ROOT = 18
 # The default `max_items` is this × the effective catalogue size. Rarer items have too few buyers.
@@ -61,18 +59,17 @@ class Ease(Generator):
         settings, size = self.settings, len(history.items)
         sample = LatestPurchases.of(history, settings, history.best_sellers(settings.max_items))
         buyers, freshness = sample.bought.T.tocsr(), sample.freshness().astype(np.float32)
-        none = np.zeros(0, np.int32)
-        parts: list[tuple[Floats, Ints, Ints]] = [(np.zeros(0, np.float32), none, none)]
-        gram_of = _grams(buyers)
+        shape = len(sample.items), min(settings.neighbours, settings.inputs, len(sample.items))
+        weights, sources = np.empty(shape, np.float32), np.empty(shape, np.int32)
         for cluster, others in _clusters(buyers, settings.inputs):
-            inputs = np.concatenate([cluster, others])
-            weights = _regress(gram_of(inputs), len(cluster), settings.regularization)
-            kept = _highest(np.abs(weights), settings.neighbours)
-            weights = np.take_along_axis(weights, kept, axis=1) * freshness[cluster, None]
-            parts.append((weights.ravel(), inputs[kept].ravel(), cluster.repeat(kept.shape[1])))
-        weights, sources, targets = map(np.concatenate, zip(*parts, strict=True))
-        pairs = sample.items[sources], sample.items[targets]
-        self.weights = sparse.csr_array((weights, pairs), shape=(size, size))
+            inputs = np.concatenate([others, cluster])
+            found = _regress(_gram(buyers[inputs]), len(cluster), settings.regularization)
+            kept = _highest(np.abs(found), settings.neighbours)
+            weights[cluster] = np.take_along_axis(found, kept, axis=1) * freshness[cluster, None]
+            sources[cluster] = sample.items[inputs][kept]
+        order = np.argsort(sample.items)  # which spares the matrix a sort of each row
+        pairs = sources[order].ravel(), sample.items[order].repeat(shape[1])
+        self.weights = sparse.csr_array((weights[order].ravel(), pairs), shape=(size, size))
 
     def scores(self, users: Ints) -> SignedScores:
         return self.scores_from(self.history.bought[users])
@@ -103,36 +100,56 @@ def _clusters(buyers: sparse.csr_array, inputs: int) -> Iterator[tuple[Ints, Int
 
 
 def _regress(gram: Floats, targets: int, penalty: float) -> Floats:
-    """(targets, items) EASE's closed-form weights for the first `targets` items of `gram`."""
+    """(targets, items) EASE's closed-form weights for the last `targets` items of `gram`.
+
+    Only its upper triangle is read.
+    """
     gram[np.diag_indices_from(gram)] += penalty
     try:
-        factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+        root, _ = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
     except linalg.LinAlgError:
         raise InputError(
             "ease can't be fitted with so small a penalty. Raise ease.regularization."
         ) from None
-    wanted = np.eye(len(gram), targets, dtype=gram.dtype)
-    inverse = linalg.cho_solve(factor, wanted, check_finite=False).T
-    weights = inverse / -inverse.diagonal()[:, None]
-    np.fill_diagonal(weights, 0)
+    # The inverse is L⁻ᵀ L⁻¹, and the last columns of L⁻¹ are zero above their last block.
+    solve, first = (
+        partial(linalg.solve_triangular, lower=True, check_finite=False),
+        len(gram) - targets,
+    )
+    half = np.zeros((len(gram), targets), gram.dtype, order="F")
+    half[first:] = solve(root[first:, first:], np.eye(targets, dtype=gram.dtype))
+    inverse = solve(root, half, trans="T", overwrite_b=True).T
+    weights = inverse / -inverse.diagonal(first)[:, None]
+    np.fill_diagonal(weights[:, first:], 0)
     return weights
 
 
-def _grams(buyers: sparse.csr_array) -> Callable[[Ints], Floats]:
-    """A function from some items to their Gram matrix, given (items, users) purchases."""
-    if buyers.shape[0] > FEW_ITEMS:
-        return lambda items: _shared_buyers(buyers[items])
-    every = _shared_buyers(buyers)
-    return lambda items: every[np.ix_(items, items)]
+def _gram(buyers: sparse.csr_array) -> Floats:
+    """(items, items) the upper triangle of the Gram matrix of (items, users) purchases."""
+    gram, bought = np.zeros((buyers.shape[0],) * 2, np.float32), buyers.tocsc()
+    _count_pairs(
+        buyers.indptr,
+        buyers.indices,
+        bought.indptr[:-1].copy(),
+        bought.indptr[1:],
+        bought.indices,
+        gram,
+    )
+    return gram
 
 
-def _shared_buyers(buyers: sparse.csr_array) -> Floats:
-    """(items, items) the Gram matrix, by a sparse or a dense product. Both are exact."""
-    lengths = np.bincount(buyers.indices)
-    if DENSE_SPEED * (lengths @ lengths) < buyers.shape[0] ** 2 * np.count_nonzero(lengths):
-        return (buyers @ buyers.T).toarray()
-    dense = buyers[:, np.flatnonzero(lengths)].toarray()
-    return dense @ dense.T
+@compiled
+def _count_pairs(
+    starts: Int32s, buyers: Int32s, nexts: Int32s, ends: Int32s, items: Int32s, gram: Float32s
+) -> None:
+    """A user's `items` ascend, and those from `nexts` to `ends` are the current one and later."""
+    at = np.uint32  # which spares Numba's test for negative indices
+    for item in range(len(gram)):
+        for entry in range(starts[item], starts[item + 1]):
+            user = buyers[entry]
+            for other in range(at(nexts[user]), at(ends[user])):
+                gram[item, at(items[at(other)])] += np.float32(1)
+            nexts[user] += 1
 
 
 def _highest(values: Floats, n: int) -> Ints:
