@@ -4,29 +4,41 @@ min Σ confidence(user, item) × (bought − x·y)² + λ(‖x‖² + ‖y‖²)
 
 A purchase has confidence 1 + α × preference, and any other pair 1. Only the item factors are
 kept: a user's are solved for when asked, so users outside the training sample are served too.
+
+Each side is solved in the basis where the other's YᵀY + λI is the identity. No user's system then
+needs a product with that matrix, and one conjugate-gradient step a pass is enough for training.
 """
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.compiled import Float32s, Int32s, compiled
 from shortlist.competition.history import History
-from shortlist.features.matrix.vectors import whitened
 from shortlist.models.generator import Generator
 from shortlist.models.preferences import FactorSettings, Preferences
 from shortlist.models.scores import ItemVectors, VectorScores
 from shortlist.models.shape import Shape
 
-_SOLVER_STEPS = 8
+# Conjugate-gradient steps for a user who is scored.
+SCORING_STEPS = 8
+# Training steps go this much too far, which hastens alternating minimisation (over-relaxation).
+OVERSHOOT = 1.3
+# The spread of the first item factors.
+SPREAD = 0.1
+# Rows are solved this many numbers at a time, to stay in the CPU's cache.
+BLOCK_CELLS = 200_000
+# This share of YᵀY's diagonal is added to the penalty, to outweigh float32's rounding.
+JITTER = 1e-5
+# The length that a vector is scaled to, so that its dot products with item factors fit an int32.
+FIXED_POINT = 2.0**29
 # The default penalty falls with the effective catalogue size: 2.3 at 170, and 1.1 at 25,000.
 PENALTY, PENALTY_POWER = 5, 0.15
 
 
 class Als(Generator):
     name = "als"
-    libraries = ("implicit",)
     tunable = ("factors", "alpha", "regularization")
     fusion_weight = 0.3
 
@@ -51,58 +63,104 @@ class Als(Generator):
         self.preferences, sample = Preferences.learn(history, self.settings, self.store)
         # λ cuts off the singular values below it, and those grow as the root of the sales.
         penalty = self.settings.regularization * np.sqrt(sample.bought.sum(axis=0).max(initial=1))
-        factors = self._factorise(sample.bought @ self.preferences.implied, float(penalty))
-        # In this basis YᵀY + λI is the identity, so each user's system converges in a few steps.
-        self.factors = whitened(factors, factors.T @ factors, penalty)
+        self.factors = self._factorise(sample.bought @ self.preferences.implied, float(penalty))
         fresh = self.factors * sample.freshness()[:, None]
         self.items = ItemVectors.of(
             sample.items, fresh, 0, len(history.items), self.settings.max_items
         )
 
     def scores(self, users: Ints) -> VectorScores:
-        liked = self.preferences.of(self.history.bought[users])
-        user_vectors = user_factors(self.settings.alpha * liked, self.factors)
-        return self.items.scores(user_vectors)
+        extra = self.settings.alpha * self.preferences.of(self.history.bought[users])
+        start = np.zeros((len(users), self.factors.shape[1]), np.float32)
+        return self.items.scores(update(extra, self.factors, start, SCORING_STEPS))
 
     def _factorise(self, liked: sparse.csr_array, penalty: float) -> Floats:
-        from implicit.cpu.als import AlternatingLeastSquares
+        """(items, factors) in the basis where YᵀY + λI is the identity."""
+        size, rng = self.settings.factors, np.random.default_rng(self.seed)
+        extra = self.settings.alpha * liked
+        fixed = SPREAD * rng.standard_normal((liked.shape[1], size), np.float32)
+        moving = np.zeros((liked.shape[0], size), np.float32)
+        ridge: Floats = np.eye(size)
+        for side in [extra, extra.T.tocsr()] * self.settings.iterations:
+            root, ridge = _whiten(fixed, ridge, penalty)
+            for rows in _blocks(moving):
+                start = moving[rows] @ root  # in the new basis
+                moving[rows] = start + OVERSHOOT * update(side[rows], fixed, start, steps=1)
+            # The two sides' bases are each other's inverse, and so are their penalties.
+            fixed, moving, ridge = moving, fixed, np.linalg.inv(ridge)
+        _whiten(fixed, ridge, penalty)
+        return fixed
 
-        if liked.nnz == 0:
-            return np.zeros((liked.shape[1], self.settings.factors))
-        data = 1 + self.settings.alpha * liked.data
-        confidence = sparse.csr_matrix((data, liked.indices, liked.indptr), liked.shape)
-        with threadpool_limits(1, "blas"):
-            model = AlternatingLeastSquares(
-                factors=self.settings.factors,
-                regularization=penalty,
-                iterations=self.settings.iterations,
-                random_state=self.seed,
-                num_threads=1,  # Other models are fitted beside it.
-            )
-            model.fit(confidence, show_progress=False)
-        return model.item_factors.astype(np.float64)
 
+def _whiten(factors: Floats, ridge: Floats, penalty: float) -> tuple[Floats, Floats]:
+    """Change Y in place to Y L⁻ᵀ, where L Lᵀ = YᵀY + λR. Returns L, and R in the new basis.
 
-def user_factors(extra: sparse.csr_array, factors: Floats) -> Floats:
-    """Solve (I + Yᵀ E Y) x = Yᵀ (1 + e) for every user at once, by conjugate gradients.
-
-    A row e of `extra` is a user's confidence above one, and Y is the rows of `factors` they bought.
+    The other side's penalty is λ xᵀ R x, where the `ridge` R began as the identity.
     """
-    lengths = np.diff(extra.indptr)
-    bought = factors[extra.indices]
+    gram = (factors.T @ factors).astype(np.float64)
+    root = np.linalg.cholesky(gram + penalty * ridge + JITTER * np.diag(gram.diagonal()))
+    inverse = np.linalg.inv(root)
+    for rows in _blocks(factors):
+        factors[rows] = factors[rows] @ inverse.T.astype(np.float32)
+    return root.astype(np.float32), inverse @ ridge @ inverse.T
 
-    def total(weights: Floats) -> Floats:
-        return sparse.csr_array((weights, extra.indices, extra.indptr), extra.shape) @ factors
+
+def _blocks(factors: Floats) -> list[slice]:
+    step = BLOCK_CELLS // factors.shape[1]
+    return [slice(start, start + step) for start in range(0, len(factors), step)]
+
+
+def update(extra: sparse.csr_array, factors: Floats, start: Floats, steps: int) -> Floats:
+    """What conjugate gradients add to each row x of `start`, to solve (I + Yᵀ E Y) x = Yᵀ (1 + e).
+
+    A row e of `extra` is a user's confidence above one, and Y is the rows of the whitened
+    `factors` that they bought.
+    """
 
     def inner(left: Floats, right: Floats) -> Floats:
         return np.einsum("ij,ij->i", left, right)
 
-    residual = direction = total(1 + extra.data)
-    solution, error = np.zeros_like(residual), inner(residual, residual)
-    for _ in range(_SOLVER_STEPS):
-        image = direction + total(extra.data * inner(bought, direction.repeat(lengths, axis=0)))
-        step = (error / np.maximum(inner(direction, image), 1e-30))[:, None]
-        solution, residual = solution + step * direction, residual - step * image
-        previous, error = error, inner(residual, residual)
-        direction = residual + (error / np.maximum(previous, 1e-30))[:, None] * direction
-    return solution
+    def residual_of(vectors: Floats, target: float) -> Floats:
+        scales = FIXED_POINT / np.maximum(np.sqrt(inner(vectors, vectors)), 1e-20)
+        found, entries = -vectors, (extra.indptr, extra.indices, extra.data)
+        _add_errors(*entries, factors, vectors * scales[:, None], scales, target, found)
+        return found
+
+    moved = np.zeros_like(start)
+    residual = direction = residual_of(start, 1.0)
+    error = inner(residual, residual)
+    for left in reversed(range(steps)):
+        change = residual_of(direction, 0.0)
+        step = (error / np.maximum(-inner(direction, change), 1e-30))[:, None]
+        moved += step * direction
+        if left:
+            residual = residual + step * change
+            previous, error = error, inner(residual, residual)
+            direction = residual + (error / np.maximum(previous, 1e-30))[:, None] * direction
+    return moved
+
+
+@compiled
+def _add_errors(
+    starts: Int32s,
+    columns: Int32s,
+    extra: Float32s,
+    factors: Float32s,
+    scaled: Float32s,
+    scales: Float32s,
+    target: float,
+    sums: Float32s,
+) -> None:
+    """Add Yᵀ (target × (1 + e) − E Y x) to each row of `sums`, where x is `scaled` / `scales`.
+
+    Dot products are summed as integers. Those add up alike in any order, which lets the compiler
+    use SIMD.
+    """
+    for row in range(len(sums)):
+        for entry in range(starts[row], starts[row + 1]):
+            column, dot = columns[entry], np.int32(0)
+            for k in range(sums.shape[1]):
+                dot = np.int32(dot + np.int32(factors[column, k] * scaled[row, k]))
+            error = np.float32(target + extra[entry] * (target - dot / scales[row]))
+            for k in range(sums.shape[1]):
+                sums[row, k] += error * factors[column, k]

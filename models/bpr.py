@@ -2,7 +2,7 @@
 
 max Σ log σ(x·y_bought − x·y_other),  score = sharpness × cos(user, item) + w × log sales(item)
 
-implicit draws the other item in proportion to its purchases, so the factors learn only how much
+The other item is drawn in proportion to its purchases, so the factors learn only how much
 more than usual a user likes an item. Adding the log of its recent sales puts popularity back.
 
 For the cosine, an item is the mean of its buyers' factors, and a user the mean of their items. That
@@ -14,6 +14,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.compiled import Float32s, Float64s, Int32s, compiled
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.features.matrix.sparse import row_shares
@@ -24,6 +25,8 @@ from shortlist.models.scores import ItemVectors, VectorScores
 from shortlist.models.shape import Shape
 
 SHARPNESS = 4
+# Dot products count in units of 1 / FIXED_POINT. One that overflows an int32 has long diverged.
+FIXED_POINT = 2.0**20
 # The default weight falls with the effective catalogue size: 1 at 170, and 0.5 at 25,000.
 DEMAND_WEIGHT, DEMAND_POWER = 2.2, 0.15
 
@@ -31,7 +34,6 @@ DEMAND_WEIGHT, DEMAND_POWER = 2.2, 0.15
 class Bpr(Generator):
     name = "bpr"
     scored_views = ("last",)
-    libraries = ("implicit",)
     tunable = ("factors", "demand_weight")
     fusion_weight = 0.3
 
@@ -74,25 +76,72 @@ class Bpr(Generator):
 
     def _factorise(self, liked: sparse.csr_array) -> Floats:
         """(users, factors)"""
-        from implicit.cpu.bpr import BayesianPersonalizedRanking
-        from implicit.recommender_base import ModelFitError
-
-        pairs = repeat_by_weight(liked, np.random.default_rng(self.seed))
+        settings, rng = self.settings, np.random.default_rng(self.seed)
+        pairs, size = repeat_by_weight(liked, rng), settings.factors
         if pairs.nnz == 0:
             return np.ones((liked.shape[0], 1))
-        model = BayesianPersonalizedRanking(
-            factors=self.settings.factors,
-            learning_rate=self.settings.learning_rate,
-            regularization=self.settings.regularization,
-            iterations=min(self.settings.iterations, self.settings.max_updates // pairs.nnz + 1),
-            random_state=self.seed,
-            num_threads=1,  # More would make the result depend on timing.
-        )
-        try:
-            model.fit(pairs, show_progress=False)
-        except ModelFitError:
-            raise InputError("bpr's training diverged. Lower bpr.learning_rate.") from None
-        return model.user_factors[:, :-1]  # The last column is a constant 1, for the item bias.
+        users, items = ((rng.random((n, size), np.float32) - 0.5) / size for n in liked.shape)
+        users[np.diff(pairs.indptr) == 0] = 0
+        bias = np.zeros(len(items), np.float32)
+        for _ in range(min(settings.iterations, settings.max_updates // pairs.nnz + 1)):
+            triples = draw_triples(pairs, rng)
+            _descend(triples, settings.learning_rate, settings.regularization, users, items, bias)
+        if not np.isfinite(users).all():
+            raise InputError("bpr's training diverged. Lower bpr.learning_rate.")
+        return users
+
+
+def draw_triples(pairs: sparse.csr_array, rng: np.random.Generator) -> Ints:
+    """(triples, 3) a user, an item of theirs and an item that isn't, in random order.
+
+    There is a draw for each of the (users, items) `pairs`, which is lost if the user has both.
+    """
+    triples, owners = np.empty((pairs.nnz, 3), np.int32), np.full(pairs.shape[1], -1, np.int32)
+    draws = rng.random((pairs.nnz, 3))
+    return triples[: _draw(pairs.indptr, pairs.indices, draws, owners, triples)]
+
+
+@compiled
+def _draw(starts: Int32s, bought: Int32s, draws: Float64s, owners: Int32s, triples: Int32s) -> int:
+    """Fill `triples` from uniform `draws`, and count them. `owners` marks the user's items."""
+    count = 0
+    for user in range(len(starts) - 1):
+        first, end = starts[user], starts[user + 1]
+        for entry in range(first, end):
+            owners[bought[entry]] = user
+        for entry in range(first, end):
+            other = bought[int(draws[entry, 0] * len(bought))]
+            if owners[other] != user:
+                place = int(draws[entry, 1] * (count + 1))  # a Fisher-Yates shuffle, inside out
+                for part in range(3):
+                    triples[count, part] = triples[place, part]
+                triples[place, 0], triples[place, 2] = user, other
+                triples[place, 1] = bought[first + int(draws[entry, 2] * (end - first))]
+                count += 1
+    return count
+
+
+@compiled
+def _descend(
+    triples: Int32s, rate: float, penalty: float, users: Float32s, items: Float32s, bias: Float32s
+) -> None:
+    """One step of SGD for each triple. Dot products are summed as integers, as in ALS."""
+    kept, scale = np.float32(1 - rate * penalty), np.float32(FIXED_POINT)
+    for row in range(len(triples)):
+        user, liked, other = triples[row, 0], triples[row, 1], triples[row, 2]
+        dot = np.int32(0)
+        for k in range(users.shape[1]):
+            term = users[user, k] * (items[liked, k] - items[other, k])
+            dot = np.int32(dot + np.int32(term * scale))
+        margin = np.float32(dot) / scale + bias[liked] - bias[other]
+        step = np.float32(rate) / (np.float32(1) + np.exp(margin))
+        for k in range(users.shape[1]):
+            own, up, down = users[user, k], items[liked, k], items[other, k]
+            users[user, k] = kept * own + step * (up - down)
+            items[liked, k] = kept * up + step * own
+            items[other, k] = kept * down - step * own
+        bias[liked] = kept * bias[liked] + step
+        bias[other] = kept * bias[other] - step
 
 
 def _decorrelated(vectors: Floats, sales: Floats) -> Floats:
@@ -102,13 +151,10 @@ def _decorrelated(vectors: Floats, sales: Floats) -> Floats:
     return unit_vectors(whitened(vectors, gram, max(gram.diagonal().mean(), 1e-9)))
 
 
-def repeat_by_weight(weights: sparse.csr_array, rng: np.random.Generator) -> sparse.csr_matrix:
-    """Oversample entries in proportion to their weights, with one copy for the mean weight.
-
-    implicit's BPR ignores values and draws the stored entries uniformly.
-    """
+def repeat_by_weight(weights: sparse.csr_array, rng: np.random.Generator) -> sparse.csr_array:
+    """Oversample entries in proportion to their weights, with one copy for the mean weight."""
     expected = weights.data.astype(np.float64)
     expected *= weights.nnz / max(expected.sum(), 1e-30)
     copies = np.floor(expected + rng.random(weights.nnz)).astype(int)
     indices, indptr = weights.indices.repeat(copies), np.append(0, copies.cumsum())[weights.indptr]
-    return sparse.csr_matrix((np.ones(len(indices), np.float32), indices, indptr), weights.shape)
+    return sparse.csr_array((np.ones(len(indices), np.float32), indices, indptr), weights.shape)

@@ -14,7 +14,7 @@ LAYERS = "submissions", "ensembles", "models", "features", "competition"
 SOURCE_FOLDERS = [PACKAGE] if (PACKAGE / LAYERS[0]).is_dir() else [PACKAGE, PACKAGE.parent]
 # Those whose version can change a result.
 LIBRARIES = (
-    *("shortlist", "numpy", "scipy", "pandas", "pyarrow", "lightgbm", "implicit", "gensim"),
+    *("shortlist", "numpy", "scipy", "pandas", "pyarrow", "lightgbm", "numba", "gensim"),
     *("catboost", "rjieba", "opencc"),
     *("torch", "sentence-transformers", "transformers", "keybert"),
 )

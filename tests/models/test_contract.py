@@ -192,7 +192,7 @@ def test_fitting_and_scoring_leave_the_history_as_it_was(generator, history):
 def test_it_survives_pickling_without_its_training_library(generator):
     pickled = pickle.dumps(generator)
     assert_array_equal(table(pickle.loads(pickled)), table(generator))
-    assert not any(library in pickled for library in (b"torch", b"gensim", b"implicit"))
+    assert not any(library in pickled for library in (b"torch", b"gensim"))
 
 
 @pytest.mark.parametrize("name", capped_generators())
@@ -244,7 +244,7 @@ def test_a_private_opening_describes_its_own_session_and_no_other(fit, name, his
 @pytest.mark.slow
 def test_the_registry_imports_no_training_library():
     code = "import sys, shortlist.models.registry\n"
-    code += "print(*{'torch', 'gensim', 'implicit'} & set(sys.modules))"
+    code += "print(*{'torch', 'gensim'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 

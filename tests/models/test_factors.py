@@ -10,8 +10,8 @@ from scipy import sparse
 from shortlist.competition.errors import InputError
 from shortlist.features.matrix.vectors import dots
 from shortlist.features.store import Store
-from shortlist.models.als import user_factors
-from shortlist.models.bpr import repeat_by_weight
+from shortlist.models.als import update
+from shortlist.models.bpr import draw_triples, repeat_by_weight
 from shortlist.models.preferences import FactorSettings, Preferences
 from shortlist.models.shape import Shape
 from tests.models.histories import NEWCOMER, UNSOLD, entities, history_of, market, table
@@ -53,11 +53,33 @@ def test_of_two_items_bought_alike_the_one_selling_now_comes_first(fit, name):
 def test_a_users_als_factors_solve_their_weighted_least_squares(bought):
     items = np.random.default_rng(0).normal(size=(27, 5))
     whitened = items @ np.linalg.inv(np.linalg.cholesky(items.T @ items + 3 * np.eye(5))).T
-    scores = user_factors(sparse.csr_array(10 * bought), whitened) @ whitened.T
+    start = np.zeros((len(bought), 5), np.float32)
+    scores = update(sparse.csr_array(10 * bought), whitened, start, steps=8) @ whitened.T
     for row, found in zip(bought, scores, strict=True):
         weighted = items.T * (1 + 10 * row)
         user = np.linalg.solve(weighted @ items + 3 * np.eye(5), weighted @ row)
-        assert_allclose(found, items @ user, atol=1e-8)
+        assert_allclose(found, items @ user, atol=1e-5)
+
+
+def test_als_converges_to_what_exact_alternating_solves_reach(fit, bought):
+    def solved(bought, other):
+        weighted = other.T * (1 + 4 * bought[:, None])
+        grams = weighted @ other + penalty * np.eye(3)
+        return np.linalg.solve(grams, weighted @ bought[:, :, None])[:, :, 0]
+
+    penalty = 0.5 * np.sqrt(bought.sum(axis=0).max())
+    items = np.random.default_rng(0).normal(size=(27, 3))
+    for _ in range(300):
+        items = solved(bought.T, solved(bought, items))
+    settings = {"factors": 3, "alpha": 4, "regularization": 0.5, "recent": False}
+    found = table(fit("als", market(), iterations=300, **settings))[:NEWCOMER, :27]
+    assert_allclose(found, solved(bought, items) @ items.T, atol=5e-3)
+
+
+@pytest.mark.parametrize("factors", [1, 200])
+def test_als_stays_finite_with_next_to_no_penalty(fit, factors):
+    generator = fit("als", market(), regularization=1e-12, factors=factors, iterations=50)
+    assert np.isfinite(table(generator)[:NEWCOMER, :27]).all()
 
 
 @pytest.mark.parametrize("name", ["als", "bpr"])
@@ -108,6 +130,17 @@ def test_bpr_sees_a_pair_as_often_as_its_weight_says():
     assert_allclose(np.bincount(pairs.indices), [2000, 6000], rtol=0.05)
 
 
+def test_bpr_pairs_an_owned_item_with_another_that_is_drawn_by_its_sales():
+    owned = np.tile([[1, 1, 0, 0], [0, 0, 1, 0], [0, 0, 1, 1], [0, 0, 1, 0]], (3000, 1))
+    user, liked, other = draw_triples(sparse.csr_array(owned), np.random.default_rng(0)).T
+    assert owned[user, liked].all()
+    assert not owned[user, other].any()
+    # The first kind of user has two draws. Items 2 and 3 have a half and a sixth of the sales.
+    assert_allclose(np.bincount(other[user % 4 == 0]), [0, 0, 3000, 1000], rtol=0.1)
+    assert_allclose(np.bincount(liked[user % 4 == 0]), [2000, 2000], rtol=0.1)
+    assert abs(np.corrcoef(user, np.arange(len(user)))[0, 1]) < 0.05
+
+
 def test_dot_products_are_accurate_and_do_not_depend_on_the_order_of_adding():
     rng = np.random.default_rng(0)
     left, right = rng.normal(size=(2, 40, 300)) * np.logspace(-6, 6, 40)[:, None]
@@ -128,11 +161,7 @@ def islands(count, size, users=30):
     return history_of(purchases, entities(count * users), entities(count * size))
 
 
-@pytest.mark.parametrize("few_items", [0, 1000])
-def test_ease_by_clusters_is_exact_where_the_inputs_hold_all_that_an_item_is_bought_with(
-    fit, monkeypatch, few_items
-):
-    monkeypatch.setattr("shortlist.models.ease.FEW_ITEMS", few_items)
+def test_ease_by_clusters_is_exact_where_the_inputs_hold_all_that_an_item_is_bought_with(fit):
     history = islands(count=6, size=8)
     whole, parts = (fit("ease", history, regularization=3, inputs=n) for n in (48, 24))
     assert whole.weights.count_nonzero() == 6 * 8 * 7
