@@ -4,7 +4,7 @@ Numba is imported, and a loop compiled, at its first call, so a command that run
 neither. The machine code is kept beside the source, as bytecode is.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache, wraps
 from inspect import signature
@@ -26,7 +26,7 @@ Float64s: TypeAlias = Annotated[Floats, np.float64]
 _IMPORTING = Lock()  # Two threads that import one package can deadlock.
 
 
-def compiled(loop: Loop) -> Loop:
+def compiled(loop: Loop, *, fastmath: Collection[str] = ()) -> Loop:
     """The function as machine code, which releases the interpreter's lock and checks no index.
 
     Pass its arguments by position. An array that it fills must already be contiguous and of its
@@ -40,7 +40,7 @@ def compiled(loop: Loop) -> Loop:
     def machine_code() -> Callable[..., Any]:
         import numba
 
-        code = numba.njit(loop, nogil=True, error_model="numpy")
+        code = numba.njit(loop, nogil=True, error_model="numpy", fastmath={*fastmath})
         with suppress(RuntimeError):  # No folder can be written, so each process compiles.
             code.enable_caching()
         return code
@@ -53,3 +53,11 @@ def compiled(loop: Loop) -> Loop:
         return code(*(np.require(one, to, ["C", "W", "E"]) if to else one for one, to in typed))
 
     return cast(Loop, call)
+
+
+def compiled_dots(loop: Loop) -> Loop:
+    """As `compiled`, but a sum's terms may be added in another order, so dot products use SIMD.
+
+    The order depends on the processor and the number of terms, and on nothing else.
+    """
+    return compiled(loop, fastmath={"reassoc"})

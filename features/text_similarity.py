@@ -7,7 +7,8 @@ import numpy as np
 from shortlist.competition.history import History
 from shortlist.features.descriptions import similar_texts
 from shortlist.features.feature import Columns, Feature, Pairs
-from shortlist.features.matrix.sparse import product_at, row_shares
+from shortlist.features.matrix.product import product_at
+from shortlist.features.matrix.sparse import row_shares
 
 # A p-norm with this power approximates the largest cosine, and needs only a matrix product.
 SHARPNESS = 6

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from shortlist.competition.history import History
 from shortlist.features.descriptions import FEWEST_NEIGHBOURS, category_terms, nearest_cosines
+from shortlist.features.matrix.product import product
 from shortlist.features.matrix.sparse import scale_columns, unit_rows
 from shortlist.features.text import tfidf
 from shortlist.models.item_to_item import ItemToItem, LinkSettings
@@ -47,4 +48,4 @@ class Attributes(ItemToItem):
         self.demand = np.power(history.recent_sales + 1, self.settings.beta) * history.available
 
     def scores_from(self, profiles: sparse.csr_array) -> SparseScores:
-        return SparseScores(scale_columns(profiles @ self.links, self.demand))
+        return SparseScores(scale_columns(product(profiles, self.links), self.demand))

@@ -12,7 +12,8 @@ from scipy import sparse
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.features.matrix.best import Best
 from shortlist.features.matrix.groupwise import places
-from shortlist.features.matrix.sparse import lookup, product_at, scale_columns
+from shortlist.features.matrix.product import product, product_at
+from shortlist.features.matrix.sparse import lookup, scale_columns
 from shortlist.features.matrix.vectors import paired_dots, rounded
 
 
@@ -130,14 +131,14 @@ class LinkScores(Scores):
     positive = True
 
     def best(self, n: int, skip: sparse.csr_array | None = None) -> Best:
-        return SparseScores(self.profiles @ self.links).best(n, skip)
+        return SparseScores(product(self.profiles, self.links)).best(n, skip)
 
     def at(self, rows: Ints, items: Ints) -> Floats:
         scores = product_at(self.profiles, self.links, rows, items)
         return np.where(scores > 0 if self.positive else scores != 0, scores, np.float32(np.nan))
 
     def only(self, allowed: Bools) -> SparseScores:
-        return SparseScores(self.profiles @ self.links).only(allowed)
+        return SparseScores(product(self.profiles, self.links)).only(allowed)
 
 
 class SignedScores(LinkScores):

@@ -14,6 +14,7 @@ from shortlist.competition.arrays import Ints
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
 from shortlist.features.matrix.best import top_per_row
+from shortlist.features.matrix.product import product
 from shortlist.features.matrix.sparse import row_shares, rows_of, scale_columns, scale_rows
 from shortlist.models.generator import Generator
 from shortlist.models.sample import SPARSE_EVENTS, latest_purchases
@@ -48,7 +49,7 @@ class SessionKnn(Generator):
     def scores(self, users: Ints) -> SparseScores:
         settings = self.settings
         profiles = self.history.profiles(users, settings.history_half_life, settings.history_events)
-        similar = row_shares(profiles.minimum(1)) @ self.holders
+        similar = product(row_shares(profiles.minimum(1)), self.holders)
         similar.data[similar.indices == users[rows_of(similar)]] = 0
         nearest = top_per_row(similar, settings.neighbours)
-        return SparseScores(nearest.power(settings.sharpness) @ self.purchases)
+        return SparseScores(product(nearest.power(settings.sharpness), self.purchases))

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.compiled import Float32s, Int32s, compiled
+from shortlist.features.matrix.product import product_at
 
 # `lookup` reads all of a matrix that has under this many entries for each requested pair.
 ENTRIES_PER_PAIR = 16
@@ -28,47 +28,6 @@ def lookup(matrix: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:
 
 def _ascend(rows: Ints) -> bool:
     return bool(rows[0] >= 0 and (rows[1:] >= rows[:-1]).all())
-
-
-def product_at(
-    left: sparse.csr_array, right: sparse.csr_array, rows: Ints, columns: Ints
-) -> Floats:
-    """(pairs,) float32 entries of `left @ right`, which isn't built. Fast if `rows` ascend."""
-    values, sums = np.empty(len(rows), np.float32), np.zeros(right.shape[1], np.float32)
-    if rows.max(initial=-1) >= left.shape[0] or columns.max(initial=-1) >= len(sums):
-        raise IndexError(f"a pair is outside the {left.shape[0]} rows and {len(sums)} columns")
-    _read_product(
-        *(left.indptr, left.indices, left.data, right.indptr, right.indices, right.data),
-        *(rows, columns, sums, values),
-    )
-    return values
-
-
-@compiled
-def _read_product(
-    left_starts: Int32s,
-    left_columns: Int32s,
-    left_values: Float32s,
-    right_starts: Int32s,
-    right_columns: Int32s,
-    right_values: Float32s,
-    rows: Int32s,
-    columns: Int32s,
-    sums: Float32s,  # one row of the product, which is right only at the columns asked for
-    values: Float32s,
-) -> None:
-    first = end = 0
-    while first < len(rows):
-        row = rows[first]
-        while end < len(rows) and rows[end] == row:
-            sums[columns[end]], end = 0, end + 1
-        for entry in range(left_starts[row], left_starts[row + 1]):
-            inner, weight = left_columns[entry], left_values[entry]
-            for link in range(np.uint64(right_starts[inner]), np.uint64(right_starts[inner + 1])):
-                sums[np.uint32(right_columns[link])] += weight * right_values[link]
-        for pair in range(first, end):
-            values[pair] = sums[columns[pair]]
-        first = end
 
 
 def rows_of(matrix: sparse.csr_array) -> Ints:

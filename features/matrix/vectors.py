@@ -6,14 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.compiled import Float32s, Int32s, compiled_dots
 
 OVERSAMPLES, POWER_STEPS = 16, 5
 # An eigenvalue below this share of the largest is float32 noise.
 NEGLIGIBLE = 1e-6
-# Vectors are gathered this many numbers at a time, to stay in the CPU's cache.
-GATHERED = 100_000
-# The full product is used if it has under this many cells per requested pair.
-TABLE_CELLS = 10
 
 
 def unit_vectors(vectors: Floats) -> Floats:
@@ -28,14 +25,21 @@ def dots(left: Floats, right: Floats) -> Floats:
 
 def paired_dots(left: Floats, right: Floats, rows: Ints, columns: Ints) -> Floats:
     """(pairs,) entries of `left @ right.T`, for `rounded` float32 vectors."""
-    # One matrix product is many times faster per cell than separate dot products.
-    if len(left) * len(right) < TABLE_CELLS * len(rows):
-        return (left @ right.T).take(rows * len(right) + columns)
-    found, step = np.empty(len(rows), np.float32), GATHERED // max(right.shape[1], 1) + 1
-    for start in range(0, len(rows), step):
-        part = slice(start, start + step)
-        found[part] = np.einsum("ij,ij->i", left.take(rows[part], 0), right.take(columns[part], 0))
+    if rows.max(initial=-1) >= len(left) or columns.max(initial=-1) >= len(right):
+        raise IndexError(f"a pair is outside the {len(left)} rows and {len(right)} columns")
+    _fill_dots(left, right, rows, columns, found := np.empty(len(rows), np.float32))
     return found
+
+
+@compiled_dots
+def _fill_dots(
+    left: Float32s, right: Float32s, rows: Int32s, columns: Int32s, found: Float32s
+) -> None:
+    for pair in range(len(found)):
+        row, column, dot = rows[pair], columns[pair], np.float32(0)
+        for place in range(left.shape[1]):
+            dot += left[row, place] * right[column, place]
+        found[pair] = dot
 
 
 def rounded(vectors: Floats, precision: type[np.floating[Any]] = np.float32) -> Floats:

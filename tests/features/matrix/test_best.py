@@ -7,7 +7,7 @@ from scipy import sparse
 
 from shortlist.features.matrix import nearest
 from shortlist.features.matrix.best import Best
-from shortlist.features.matrix.sparse import lookup, product_at
+from shortlist.features.matrix.sparse import lookup
 
 AWKWARD = [np.nan, -np.inf, -3e38, -2, -1e-40, -0.0, 0.0, 1e-40, 1, 1, 2.5, np.inf]
 lengths = pytest.mark.parametrize("n", [1, 5, 19, 400])
@@ -102,14 +102,3 @@ def test_looking_up_pairs_in_an_unsorted_product_gives_its_entries(share, step):
     rows, columns = (axis[::step] for axis in np.nonzero(rng.random((80, 80)) < share))
     product = sparse.csr_array(left) @ sparse.csr_array(right + np.eye(80, dtype=np.float32))
     assert_array_equal(lookup(product, rows, columns), (left @ right + left)[rows, columns])
-
-
-def test_entries_of_a_product_are_scipys_to_the_last_bit():
-    rng = np.random.default_rng(0)
-    left, right = (sparse.csr_array(rng.normal(size=(40, 40)).clip(0), dtype="f4") for _ in "lr")
-    rows, columns = rng.integers(40, size=(2, 500))
-    for order in slice(None), np.argsort(rows):
-        found = product_at(left, right, rows[order], columns[order])
-        assert_array_equal(found, (left @ right).toarray()[rows[order], columns[order]])
-    with pytest.raises(IndexError):
-        product_at(left, right, rows, columns + 1)

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from shortlist.features.matrix.product import product
+from shortlist.features.matrix.product import product, product_at
 
 
 @pytest.mark.parametrize("density", [0, 0.02, 0.15, 1])
@@ -23,3 +23,14 @@ def test_a_sum_that_passes_through_zero_is_listed_once():
     right = sparse.csr_array(np.pad([[2], [-2], [5]], [(0, 0), (0, 9)]))
     found = product(sparse.csr_array(np.ones((1, 3))), right)
     assert (found.indices.tolist(), found.data.tolist()) == ([0], [5])
+
+
+def test_entries_of_a_product_are_scipys_to_the_last_bit():
+    rng = np.random.default_rng(0)
+    left, right = (sparse.csr_array(rng.normal(size=(40, 40)).clip(0), dtype="f4") for _ in "lr")
+    rows, columns = rng.integers(40, size=(2, 500))
+    for order in slice(None), np.argsort(rows):
+        found = product_at(left, right, rows[order], columns[order])
+        assert_array_equal(found, (left @ right).toarray()[rows[order], columns[order]])
+    with pytest.raises(IndexError):
+        product_at(left, right, rows, columns + 1)
