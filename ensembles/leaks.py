@@ -9,7 +9,6 @@ from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.history import History
 from shortlist.competition.reading.ids import locate
 from shortlist.features.feature import Pairs
-from shortlist.features.matrix.sparse import lookup
 
 # A column leaks if one threshold on it has at least this recall of the positives,
 MIN_RECALL = 0.8
@@ -24,7 +23,7 @@ class CandidateLabels:
     """What is known about some candidates of a fold, each (pairs,)."""
 
     true: Bools
-    known_events: Floats  # how many events the pair has in the fold's history
+    known_events: Ints  # how many events the pair has in the fold's history
     # False in this fold, but with an event later in the log. A leak would score it high.
     true_later: Bools
 
@@ -32,7 +31,7 @@ class CandidateLabels:
     def of(
         cls, pairs: Pairs, labels: sparse.csr_array, fold: History, whole: History
     ) -> "CandidateLabels":
-        true = lookup(labels, pairs.row, pairs.item) > 0
+        true = _occurrences(*labels.nonzero(), pairs.row, pairs.item) > 0
         known = _events(fold, pairs.users, pairs.row, pairs.item)
         users = whole.user_rows(fold.users.ids[pairs.users])
         items = locate(fold.items.ids, whole.items.ids)[pairs.item]
@@ -77,8 +76,14 @@ def _counts_from_top(values: Floats, labels: Bools) -> tuple[Floats, ...]:
     return np.bincount(level, labels).astype(float), np.bincount(level, ~labels).astype(float)
 
 
-def _events(history: History, users: Ints, rows: Ints, items: Ints) -> Floats:
+def _events(history: History, users: Ints, rows: Ints, items: Ints) -> Ints:
     """(pairs,) how many events each has."""
     row, own, _ = history.sequences.block(users)
-    entries = np.ones(len(own), np.float32), (row, history.events.item[own])
-    return lookup(sparse.csr_array(entries, (len(users), len(history.items))), rows, items)
+    return _occurrences(row, history.events.item[own], rows, items)
+
+
+def _occurrences(rows: Ints, items: Ints, wanted_rows: Ints, wanted_items: Ints) -> Ints:
+    """How often each wanted pair occurs. `lookup` would have `screen` wait for Numba to load."""
+    keys = np.sort((rows.astype(np.int64) << 32) + items)
+    wanted = (wanted_rows.astype(np.int64) << 32) + wanted_items
+    return np.searchsorted(keys, wanted, "right") - np.searchsorted(keys, wanted)

@@ -56,7 +56,7 @@ class Residuals:
             bins = self._bins(columns, training)
             own = boost([self._score_bins, *bins.values()], gains, self._in_training, training)
             if of_items and self.hindsight.any():
-                start = self._levelled(self._in_prediction + own)
+                start = self._without_hindsight + own
                 own += boost([bins[name] for name in of_items], gains, start, training)
             correction[~training] = own[~training]
         rows = self.held_out
@@ -81,6 +81,10 @@ class Residuals:
     @cached_property
     def _in_prediction(self) -> Floats:
         return self._calibrated(self.scores - self.hindsight)
+
+    @cached_property
+    def _without_hindsight(self) -> Floats:
+        return self._levelled(self._in_prediction)
 
     def _calibrated(self, scores: Floats) -> Floats:
         """Log-odds. Scores are overconfident in sample, so those rows are calibrated apart."""

@@ -37,6 +37,7 @@ from shortlist.pipeline.evaluate import grouped_by_task
 from shortlist.pipeline.fit import candidates_key, sampled_folds
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_feature, fit_generator, fit_pool, new_generator
+from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.trial import trial_of
 from shortlist.store.record import leak_warning
 
@@ -74,7 +75,7 @@ class Probe:
         """There are none where the recipe doesn't use it."""
         if kind not in self._columns:
             self._columns[kind] = {}
-            if kind in _own_kinds(self.job, self.history, self.audience):
+            if _is_used(self.job.recipe, kind, self.history, self.audience):
                 self._columns[kind] = _columns_of(self._fitted(kind), self.pairs)
         return self._columns[kind]
 
@@ -118,7 +119,7 @@ def audit(job: Job, tracks: Sequence[Track], *, submitting: bool) -> dict[str, l
         found = set()
         for audience in AUDIENCES:
             if asking := [track for track in group if track.spec.audience in (None, audience)]:
-                checks = _audit_of_run(job, asking[0], audience, submitting)
+                checks = _audit_of_run(job, kinds, asking[0], audience, submitting)
                 for kind in kinds:
                     if checks.leaks(kind):
                         found.add(kind.name)
@@ -130,7 +131,9 @@ def audit(job: Job, tracks: Sequence[Track], *, submitting: bool) -> dict[str, l
     return leaks
 
 
-def _audit_of_run(job: Job, track: Track, audience: Audience, submitting: bool) -> "Audit":
+def _audit_of_run(
+    job: Job, kinds: list[Own], track: Track, audience: Audience, submitting: bool
+) -> "Audit":
     folds, job = job.competition.folds(track), trial_of(job, track).applied_to(job)
     probe = partial(Probe, job, audience, later=[folds.history("test")])
     predicted = [*islice(folds.training_folds(None), 1)] if folds.validation() else []
@@ -138,7 +141,8 @@ def _audit_of_run(job: Job, track: Track, audience: Audience, submitting: bool) 
     targets = [
         probe(fold.history, *_candidates_to_probe(job, fold, audience))
         for fold in predicted
-        if len(fold.rows_of(audience)) and _own_kinds(job, fold.history, audience)
+        if len(fold.rows_of(audience))
+        and any(_is_used(job.recipe, kind, fold.history, audience) for kind in kinds)
     ]
     if not targets or job.recipe.model:
         return Audit(targets, [])
@@ -284,15 +288,10 @@ def _swapped(history: History, pairs: Pairs, key: Key) -> tuple[History, Pairs]:
     return history, replace(pairs, requests=requests)
 
 
-def _own_kinds(job: Job, history: History, audience: Audience) -> list[Own]:
-    """The user's generators and features that the recipe uses for this audience."""
-    recipe = job.recipe
-    sources = recipe.sources_for(history, audience)
-    families = [] if recipe.model else recipe.families_for(history, audience)
-    return [
-        *(kind for kind in recipe.own.generators if kind.name in sources),
-        *(kind for kind in recipe.own.features if kind.name in families),
-    ]
+def _is_used(recipe: Recipe, kind: Own, history: History, audience: Audience) -> bool:
+    if issubclass(kind, Generator):
+        return kind.name in recipe.sources_for(history, audience)
+    return not recipe.model and kind.name in recipe.families_for(history, audience)
 
 
 def _columns_of(model: Generator | Feature, pairs: Pairs) -> Columns:

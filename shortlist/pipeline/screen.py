@@ -14,14 +14,12 @@ from typing import Literal
 
 import numpy as np
 
-from shortlist.competition.arrays import Floats
 from shortlist.competition.errors import InputError
-from shortlist.competition.history import History
 from shortlist.competition.spec import AUDIENCES, Audience
 from shortlist.competition.track import Track
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.residuals import Residuals
-from shortlist.execution.workers import one_blas_thread
+from shortlist.execution.workers import on_threads, one_blas_thread
 from shortlist.features.feature import Columns, Feature, as_matrix
 from shortlist.outputs.registry import trained_for
 from shortlist.pipeline.audit import Audit, Probe
@@ -70,25 +68,43 @@ def screen_features(job: Job, tracks: Sequence[Track]) -> list[Screened]:
         )
     kinds = job.recipe.own.features
     logger.info("screening %d features", len(kinds))
-    found = [_screened(kind, benches) for kind in kinds]
+    # The user's code may not be thread-safe, so it runs here while threads grow the trees.
+    found = on_threads(_judged, (_audited(kind, benches) for kind in kinds))
     return sorted(found, key=lambda one: (one.low is None, -one.gain))
 
 
-def _screened(kind: type[Feature], benches: Sequence["_Bench"]) -> Screened:
-    """The mean gain over the tracks and audiences, by their shares of the test."""
+@dataclass(frozen=True)
+class _Audited:
+    name: str
+    columns: dict["_Bench", tuple[Columns, list[str]]]  # with the names of those of items alone
+    doubt: str  # the audit's warning, if it has one
+
+
+def _audited(kind: type[Feature], benches: Sequence["_Bench"]) -> _Audited | Screened:
+    """The feature's columns, or the verdict if the audit stops it."""
     name = kind.name
     try:
         if any(bench.audit.leaks(kind) for bench in benches):
             return Screened(name, "leak", note=leak_warning([name]))
-        note = max(bench.audit.require_usable(kind) for bench in benches)
-        gains, margins = np.transpose([bench.gain_of(name) for bench in benches])
-    except Exception as error:  # It is the user's code, and the other features can still be tried.
-        cause = "" if isinstance(error, InputError) else f"{name} raised {type(error).__name__}: "
-        return Screened(name, "refused", note=f"{cause}{error}")
-    shares = np.array([bench.share for bench in benches]) / sum(bench.share for bench in benches)
-    gain, margin = float(shares @ gains), float(np.linalg.norm(shares * margins))
-    verdict: Verdict = "noise" if gain <= margin else "suspect" if note else "helps"
-    return Screened(name, verdict, gain, gain - margin, gain + margin, note)
+        doubt = max(bench.audit.require_usable(kind) for bench in benches)
+        return _Audited(name, {bench: bench.columns_of(name) for bench in benches}, doubt)
+    except InputError as error:
+        return Screened(name, "refused", note=str(error))
+    except Exception as error:  # A class of the user's, which must not stop the other features.
+        return Screened(name, "refused", note=f"{name} raised {type(error).__name__}: {error}.")
+
+
+def _judged(feature: _Audited | Screened) -> Screened:
+    """The mean gain over the tracks and audiences, by their shares of the test."""
+    if isinstance(feature, Screened):
+        return feature
+    gains, margins = np.transpose([bench.gain(*own) for bench, own in feature.columns.items()])
+    shares = np.array([bench.share for bench in feature.columns])
+    gain, margin = np.array([shares @ gains, np.linalg.norm(shares * margins)]) / shares.sum()
+    figures = float(gain), float(gain - margin), float(gain + margin)
+    if gain <= margin:
+        return Screened(feature.name, "noise", *figures)
+    return Screened(feature.name, "suspect" if feature.doubt else "helps", *figures, feature.doubt)
 
 
 def _benches(job: Job, tracks: Sequence[Track]) -> Iterator["_Bench"]:
@@ -163,36 +179,27 @@ class _Bench:
         users = np.where(users < 0, -1 - examples.query, users)
         self.clusters = users[self.residuals.judged], items[self.residuals.judged]
 
-    def gain_of(self, name: str) -> tuple[float, float]:
-        """The share of the loss that the feature removes, and half of its interval's width.
+    def columns_of(self, name: str) -> tuple[Columns, list[str]]:
+        """A feature's columns as the ranker would get them, and those that feed the forecast."""
+        job, blocks = self.job.with_recipe(_with_features(self.job.recipe, [name])), []
+        for history, rows in self.folds:
+            found: list[Columns] = [{} for _ in rows.samples]
+            if name in job.recipe.families_for(history, self.audience):
+                family = with_whole_lists_if_needed(fit_feature(job, history, name), rows.probed[0])
+                found = [sample.columns_of(family) for sample in rows.samples]
+            blocks += zip(found, rows.samples, strict=True)
+        dropped = job.recipe.settings.ranker.drop_columns
+        names = [*{column: None for own, _ in blocks for column in own if column not in dropped}]
+        matrix = np.vstack([as_matrix(own, len(sample.labels), names) for own, sample in blocks])
+        of_items = own_item_columns(job, self.folds[0][0]).get(name, {})
+        return dict(zip(names, matrix.T, strict=True)), [n for n in names if n in of_items]
+
+    def gain(self, columns: Columns, of_items: list[str]) -> tuple[float, float]:
+        """The share of the loss that the columns remove, and half of its interval's width.
 
         Neither one user's rows nor one item's are independent, so the wider interval counts.
         """
-        job = self.job.with_recipe(_with_features(self.job.recipe, [name]))
-        if not (columns := self._columns(job, name)):
-            return 0.0, 0.0
-        of_items = columns.keys() & own_item_columns(job, self.folds[0][0]).get(name, {})
         before = self.residuals.loss
-        gains = (before - self.residuals.loss_with(columns, sorted(of_items))) / before.mean()
+        gains = (before - self.residuals.loss_with(columns, of_items)) / (before.mean() or 1)
         errors = (clustered_error(gains, clusters) for clusters in self.clusters)
         return float(gains.mean()), max(error * t_quantile(freedom) for error, freedom in errors)
-
-    def _columns(self, job: Job, name: str) -> Columns:
-        """(rows,) as the ranker would get them. A column that a fold lacks is unknown there."""
-        blocks = [
-            (len(sample.labels), columns)
-            for history, rows in self.folds
-            for sample, columns in zip(
-                rows.samples, self._of(job, name, history, rows), strict=True
-            )
-        ]
-        dropped = job.recipe.settings.ranker.drop_columns
-        names = [*{column: None for _, own in blocks for column in own if column not in dropped}]
-        matrix: Floats = np.vstack([as_matrix(columns, size, names) for size, columns in blocks])
-        return dict(zip(names, matrix.T, strict=True))
-
-    def _of(self, job: Job, name: str, history: History, rows: ScoredRows) -> list[Columns]:
-        if name not in job.recipe.families_for(history, self.audience):
-            return [{} for _ in rows.samples]
-        family = with_whole_lists_if_needed(fit_feature(job, history, name), rows.probed[0])
-        return [sample.columns_of(family) for sample in rows.samples]
