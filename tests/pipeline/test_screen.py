@@ -66,7 +66,7 @@ def test_a_planted_feature_helps_and_noise_does_not(holdout, folds, tmp_path):
     assert found.gain["noise"] < found.gain["club"] / 10
 
 
-@pytest.mark.parametrize("holdout", slow_but([h for h in HOLDOUTS if h != "random"], "windows"))
+@pytest.mark.parametrize("holdout", slow_but(HOLDOUTS, "windows"))
 def test_scrambled_validation_labels_change_no_figure(holdout, tmp_path):
     def count(history):
         return history.groupby(["user", "item"]).size()
@@ -116,6 +116,22 @@ def test_after_a_run_nothing_is_trained_and_the_figures_are_those_of_an_empty_ca
     for step in "sample_candidates", "on_all_cores":
         monkeypatch.setattr(fit, step, None)
     pd.testing.assert_frame_equal(screened(data, settings), from_nothing)
+
+
+@pytest.mark.slow
+def test_the_gain_over_several_tracks_is_the_mean_of_each_ones(demo):
+    """The demo has seen and unseen users, each with a track of items and one of groups."""
+
+    class Buyers(shortlist.Feature):
+        name = "buyers"
+
+        def columns(self, pairs):
+            return {"buyers": self.history.buyers[pairs.item], "item": pairs.item}
+
+    tracks = shortlist.load(demo).tracks
+    each = [screened(demo, features=Buyers, tracks=name).gain.item() for name in tracks]
+    assert len({*each}) > 1
+    assert screened(demo, features=Buyers).gain.item() == pytest.approx(np.mean(each))
 
 
 def test_a_log_without_an_inner_fold_is_refused(tmp_path):

@@ -64,6 +64,16 @@ def test_a_run_drops_what_adds_nothing_and_says_so(chains, cli, tmp_path):
     assert track.recall.keys() == {"covisit", "demand", "pool"}
 
 
+def test_a_run_counts_and_lists_the_generated_columns_that_it_drops(
+    chains, cli, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(trial, "_useless_parts", lambda *_: trial.Trial(unused=("a", "b")))
+    options = [f"--set={key}={value}" for key, value in SMALL.items()]
+    outcome = cli("track", "all", "--data", chains, "--out", tmp_path, "--validate-only", *options)
+    assert "Generated columns dropped, which run.json lists: 2" in outcome.out
+    assert shortlist.open_run(out=tmp_path).record.tracks["next"].unused == ["a", "b"]
+
+
 @pytest.mark.parametrize(
     "values", [{"sources+": "popularity"}, {"popularity.recent": False}, {"trial.least_gain": 0}]
 )
