@@ -31,7 +31,8 @@ class CandidateLabels:
     def of(
         cls, pairs: Pairs, labels: sparse.csr_array, fold: History, whole: History
     ) -> "CandidateLabels":
-        true = _occurrences(*labels.nonzero(), pairs.row, pairs.item) > 0
+        true_rows, true_items = labels.nonzero()
+        true = _occurrences(true_rows, true_items, pairs.row, pairs.item) > 0
         known = _events(fold, pairs.users, pairs.row, pairs.item)
         users = whole.user_rows(fold.users.ids[pairs.users])
         items = locate(fold.items.ids, whole.items.ids)[pairs.item]

@@ -17,7 +17,7 @@ import numpy as np
 from shortlist.competition.errors import InputError
 from shortlist.competition.spec import AUDIENCES, Audience
 from shortlist.competition.track import Track
-from shortlist.ensembles.examples import Examples
+from shortlist.ensembles.examples import Examples, Sample
 from shortlist.ensembles.residuals import Residuals
 from shortlist.execution.workers import on_threads, one_blas_thread
 from shortlist.features.feature import Columns, Feature, as_matrix
@@ -137,9 +137,8 @@ def _training(job: Job, track: Track, audience: Audience) -> Training:
     folds = training_folds(job, track, predicted, audience)
     small = is_small(job, folds)
     examples = ranker_examples(folds, settings.ranker.drop_columns, hold_out=not small)
-    first = job.with_recipe(
-        job.recipe.changed({"rankers": settings.rankers[:1], "blend.weights": {}})
-    )
+    alone = job.recipe.changed({"rankers": settings.rankers[:1], "blend.weights": {}})
+    first = job.with_recipe(alone)
     cold = is_cold(predicted.history, audience)
     train = partial(train_rankers, first, task=predicted.task, audience=audience, cold=cold)
     return folds, small, examples, train
@@ -157,6 +156,7 @@ class _Bench:
         self.folds = [(next(f for f in inner if f.number == r.number).history, r) for r in folds]
 
         later = [chain.history("test"), chain.history("validation")]
+        # The latest inner fold stands in for validation. If it is the only one, its candidates do.
         probes = [Probe(job, audience, h, *rows.probed, later) for h, rows in self.folds[:2]]
         if len(probes) > 1:
             self.audit = Audit(probes[:1], probes[1:])
@@ -181,7 +181,8 @@ class _Bench:
 
     def columns_of(self, name: str) -> tuple[Columns, list[str]]:
         """A feature's columns as the ranker would get them, and those that feed the forecast."""
-        job, blocks = self.job.with_recipe(_with_features(self.job.recipe, [name])), []
+        job = self.job.with_recipe(_with_features(self.job.recipe, [name]))
+        blocks = list[tuple[Columns, Sample]]()
         for history, rows in self.folds:
             found: list[Columns] = [{} for _ in rows.samples]
             if name in job.recipe.families_for(history, self.audience):

@@ -8,7 +8,7 @@ import shortlist
 from shortlist.competition.holdouts.draws import id_hashes
 from shortlist.pipeline import fit
 from tests.contests import CONTESTS
-from tests.pipeline.contests import HOLDOUTS, log_for, numbered, with_other_labels, write_contest
+from tests.pipeline.contests import HOLDOUTS, numbered, with_other_labels, write_contest
 from tests.tiers import slow_but
 
 # The ranker knows only the demand, and every item is a candidate.
@@ -71,10 +71,10 @@ def test_scrambled_validation_labels_change_no_figure(holdout, tmp_path):
     def count(history):
         return history.groupby(["user", "item"]).size()
 
-    data = write_contest(tmp_path / "data", holdout, log := log_for(holdout))
+    data = write_contest(tmp_path / "data", holdout, log := club_log(holdout))
     other = write_contest(tmp_path / "other", holdout, with_other_labels(holdout, log, data))
-    before, after = (screened(folder, features=[Noise, count]) for folder in (data, other))
-    assert before.gain.any()
+    before, after = (screened(folder, features=[Noise, Club, count]) for folder in (data, other))
+    assert before.gain["club"] > 0
     pd.testing.assert_frame_equal(before, after)
 
 
