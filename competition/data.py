@@ -22,10 +22,15 @@ class Data:
     groups: dict[str, Groups]
 
     @property
-    def item_ids(self) -> list[pd.Index]:
-        """The items of each table that may bring any of its own."""
+    def declared_items(self) -> list[pd.Index]:
+        """The items' own table's, and those of each side table that may bring new ones."""
         sides = (table.rows for table in self.side_tables.values() if table.announces_items)
-        return [self.items.ids, *(rows.item.categories for rows in (*self.tables.values(), *sides))]
+        return [self.items.ids, *(rows.item.categories for rows in sides)]
+
+    @property
+    def item_ids(self) -> list[pd.Index]:
+        """Those, and the items of each log."""
+        return [*self.declared_items, *(log.item.categories for log in self.tables.values())]
 
     @property
     def log(self) -> Log:

@@ -43,8 +43,7 @@ def index_logs(
     beside = {name: data.tables[name] for name in IMPRESSIONS if name in data.tables}
     every = [*logs, *filter(None, beside.values())]
     user_ids = _union([data.users.ids, *(log.user.categories for log in every)])
-    given = [data.items.ids, test.candidates, test.allowed]
-    given += [t.rows.item.categories for t in data.side_tables.values() if t.announces_items]
+    given = [*data.declared_items, test.candidates, test.allowed]
     item_ids = _union([*given, *(log.item.categories for log in every)])
     if test.candidates is not None or TEST_IMPRESSIONS in beside:
         # Ties go to the lower number, and the ids of a list may count up from its true item.

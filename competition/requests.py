@@ -75,16 +75,17 @@ class Requests:
 
         return type(self)(**{name: some(column) for name, column in vars(self).items()})
 
-    def moments(self, history: History) -> Floats | None:
+    def moments(self, history: History) -> Floats:
         """When each is made: at its own time or, if it asks for a next step, at the user's last.
 
-        NaN for a user with no step. None if the requests have no time.
+        Any other is made at the start of the window or, without one, at NaN, which sorts last.
         """
-        if history.roles.request_time or not history.has_timed_requests:
+        if self.time is not None:
             return self.time
-        rows, latest, _ = history.sequences.block(self.users, 1)
-        moments = np.full(len(self), np.nan)
-        moments[rows] = history.events.time[latest]
+        moments = np.full(len(self), history.window.start if history.has_calendar else np.nan)
+        if history.has_timed_requests and not history.roles.request_time:
+            rows, latest, _ = history.sequences.block(self.users, 1)
+            moments[rows] = history.events.time[latest]
         return moments
 
     def depths(self, k: int) -> Ints:

@@ -37,9 +37,9 @@ class SideTable:
     # By a declared column's name, its name among the users' or items' columns.
     renamed: dict[str, str] = field(default_factory=dict)
     # How many days the test's copy runs past its users' requests, if it does. A fold's does too.
-    lead: float | None = None
+    days_past_request: float | None = None
     # If it stops early in the test, how many days after the first request. A fold's does too.
-    reach: float = np.inf
+    days_into_test: float = np.inf
 
     def keys(self, side: Side) -> pd.Categorical:
         """(rows,) ids, or values of the category that it is keyed by."""
@@ -61,8 +61,8 @@ class SideTable:
         """The rows that are known at their (rows,) `moments`. All of an undated table are."""
         if not self.spec.time:
             return self
-        time = self.rows.time
-        known = time < moments if self.lead is None else time <= moments + self.lead
+        time, past = self.rows.time, self.days_past_request
+        known = time < moments if past is None else time <= moments + past
         return self if known.all() else self.take(known)
 
     def key_matrix(self, side: Side, entities: Entities) -> sparse.csr_array:

@@ -78,10 +78,7 @@ class Aggregates(Feature):
         self.lines |= {c.name + s: c.meaning + IN_LIST[s][1] for c in self.plan for s in c.in_list}
 
     def columns(self, pairs: Pairs) -> Columns:
-        history, columns = self.history, Columns()
-        if (moments := pairs.requests.moments(history)) is None:
-            cut = history.window.start if history.has_calendar else np.nan
-            moments = np.full(len(pairs.users), cut)
+        moments, columns = pairs.requests.moments(self.history), Columns()
         rows = cache(lambda name: Rows(self.grouped[name], pairs, moments))
         for column in self.plan:
             wanted = [s for s in ("", *column.in_list) if column.name + s not in self.unused]

@@ -140,7 +140,7 @@ def _side(table: SideTable, history: History) -> KeyedTable:
         numbers={name: rows.numbers[name] for name in spec.numbers[:MAX_NUMBERS]},
         other_numbers={name: rows.numbers[name] for name in spec.numbers[MAX_NUMBERS:]},
         kinds=kinds,
-        is_live=table.reach > 0,
+        is_live=table.days_into_test > 0,
     )
 
 

@@ -83,8 +83,7 @@ class RecentCovisit(Generator):
 
     def answer(self, requests: Requests) -> Scores:
         history, height = self.history, len(requests)
-        moments = requests.moments(history)
-        ends = self.log.before(np.full(height, np.nan) if moments is None else moments)
+        ends = self.log.before(requests.moments(history))
         row, own, _ = history.sequences.block(requests.users, LAST_ITEMS)
         ago = np.bincount(row, minlength=height)[row] - 1 - places(row)
 

@@ -121,7 +121,7 @@ class SideSource(Generator):
 
     def answer(self, requests: Requests) -> Scores:
         users, moments = requests.users, requests.moments(self.history)
-        if moments is None or self.history.sees_later_rows:
+        if self.history.sees_later_rows:
             moments = np.full(len(users), np.inf)
         parts = {
             f"{name}_table": self.profiles(name, users, moments) @ links

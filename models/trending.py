@@ -96,7 +96,6 @@ class Trending(Generator):
 
     def answer(self, requests: Requests) -> SparseScores:
         moments = requests.moments(self.history)
-        moments = np.full(len(requests), np.nan) if moments is None else moments
         none = sparse.csr_array((len(requests), len(self.history.items)), dtype=np.float32)
         each = (stream.shares(moments, self.settings.rows) for stream in self.streams)
         return SparseScores(sum(each, none))

@@ -39,14 +39,14 @@ def for_the_test(history: History, tables: Mapping[str, SideTable], test: TestPr
     is_forecast = history.ordered and (history.roles.request_time or _stops_at_prefixes(history))
 
     def measured(table: SideTable) -> SideTable:
-        lead = _lead(table, asked, end)
+        past = _days_past_request(table, asked, end)
         is_read_as_of = history.ordered and not history.sees_later_rows
-        if is_read_as_of and (lead is not None or _goes_on(table, asked, end)):
-            lead = max(lead or 0.0, float(table.rows.time.max() - end))
-        last, reach = float(table.rows.time.max(initial=-np.inf)), np.inf
+        if is_read_as_of and (past is not None or _goes_on(table, asked, end)):
+            past = max(past or 0.0, float(table.rows.time.max() - end))
+        last, into_test = float(table.rows.time.max(initial=-np.inf)), np.inf
         if is_forecast and last < asked.median():
-            reach = max(last - asked.min(), 0.0)
-        return replace(table, lead=lead, reach=reach)
+            into_test = max(last - asked.min(), 0.0)
+        return replace(table, days_past_request=past, days_into_test=into_test)
 
     tables = {name: measured(table) for name, table in tables.items()}
     return _cut_at(replace(history, side_tables=tables), asked, end)
@@ -63,12 +63,13 @@ def for_a_fold(cut: Cut) -> Cut:
         rows = concat([hidden, *filter(None, [cut.negatives])])
         asked = pd.Series(rows.time, cut.user_ids[rows.user]).groupby(level=0).min()
 
-    def within_reach(table: SideTable) -> SideTable:
-        if not (table.spec.time and table.lead is None and np.isfinite(table.reach)):
+    def ending_as_early(table: SideTable) -> SideTable:
+        ends_early = table.days_past_request is None and np.isfinite(table.days_into_test)
+        if not (table.spec.time and ends_early):
             return table
-        return table.before(asked.min() + table.reach)
+        return table.before(asked.min() + table.days_into_test)
 
-    tables = {name: within_reach(table) for name, table in history.side_tables.items()}
+    tables = {name: ending_as_early(table) for name, table in history.side_tables.items()}
     return replace(cut, history=_cut_at(replace(history, side_tables=tables), asked, history.end))
 
 
@@ -112,7 +113,7 @@ def _to_summarise(
     """
     if history.sees_later_rows:
         return table, table
-    table, frozen = replace(table, lead=None), asked.clip(upper=end)
+    table, frozen = replace(table, days_past_request=None), asked.clip(upper=end)
     is_seen = history.learnable.seen[history.user_rows(asked.index)]
     of_users = table.before(_moments(table, frozen.where(is_seen, asked), end))
     return of_users, table.before(_moments(table, frozen, end))
@@ -130,15 +131,15 @@ def _moments(table: SideTable, asked: pd.Series, end: float) -> Floats | float:
 def _goes_on(table: SideTable, asked: pd.Series, end: float) -> bool:
     """Whether the test's second half has rows other than its users' own before their requests.
 
-    `_lead` misses those where most keys are short-lived, as articles and passing visitors are.
+    `_days_past_request` misses those whose keys are mostly short-lived, as articles are.
     """
     return bool((table.rows.time >= np.maximum(_moments(table, asked, end), asked.median())).any())
 
 
-def _lead(table: SideTable, asked: pd.Series, end: float) -> float | None:
+def _days_past_request(table: SideTable, asked: pd.Series, end: float) -> float | None:
     """The median, over the keys, of how long after its request each one's last row comes."""
     by_user = table.spec.user and not table.spec.user_category
     moments = _moments(table, asked, np.nan if by_user else end)
     keys = table.keys(table.spec.sides[0]).codes
-    lead = pd.Series(table.rows.time - moments).groupby(keys).max().median()
-    return float(lead) if lead >= 0 else None
+    days = pd.Series(table.rows.time - moments).groupby(keys).max().median()
+    return float(days) if days >= 0 else None
