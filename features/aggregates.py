@@ -68,7 +68,7 @@ class Aggregates(Feature):
             for key in keys_of(table, history):
                 for own in key, *key.margins:
                     if (name := f"{table.name}_{own.name}") not in self.grouped:
-                        self.grouped[name] = GroupedTable.of(table, own, history)
+                        self.grouped[name] = GroupedTable(table, own, history)
                 grouped = self.grouped[f"{table.name}_{key.name}"]
                 # The last rows of a table that has stopped grow ever older, which a fold that is
                 # shorter than the test can't show. They serve only if no table has newer ones.
@@ -115,7 +115,7 @@ def _columns_of(grouped: GroupedTable, *, in_spans: bool, in_list: bool) -> Iter
         about = f"the {name} of {rows}{span.phrase}"
         yield column(name + span.suffix, about, partial(of_rows, span=span))
     for span in spans(() if key.request else MEAN_SPANS):
-        for name in grouped.sums:
+        for name in grouped.columns:
             about = f"the mean {name} of {rows}"
             if name in table.kinds:
                 about = f"the share that are {name!r} of {rows}"

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from shortlist.competition.arrays import Floats
+from shortlist.competition.arrays import Floats, Ints, occurring
 from shortlist.competition.entities import Entities
 from shortlist.competition.history import History
 from shortlist.features.feature import Columns, Pairs
@@ -30,22 +30,28 @@ FEW_ITEMS = 2000
 
 @dataclass(frozen=True)
 class Lifts:
-    tables: dict[str, Floats]  # (traits, items) of the items, and of their categories
+    # Of the items, and of their categories: (traits, columns) lifts, and each item's column.
+    tables: dict[str, tuple[Floats, Ints]]
 
     @classmethod
     def of(cls, counts: sparse.csr_array, categories: sparse.csr_array) -> Self:
         """From (traits, items) purchases and the matrix of `item_categories`."""
-        tables = {"lift": _log_lift(counts.toarray())}
+        sold = occurring(counts.indices, counts.shape[1])
+        column = np.cumsum(sold) * sold  # the unsold items share the first, whose lift is 0
+        entries = counts.data, column[counts.indices], counts.indptr
+        of_sold = sparse.csr_array(entries, (counts.shape[0], sold.sum() + 1))
+        tables = {"lift": (_log_lift(of_sold.toarray()), column)}
         if categories.shape[1]:
             by_category = _log_lift((counts @ categories.sign()).toarray())
-            tables["category_lift"] = np.ascontiguousarray(by_category @ categories.T)
+            by_item = np.ascontiguousarray(by_category @ categories.T)
+            tables["category_lift"] = by_item, np.arange(len(sold))
         return cls(tables)
 
     def columns(self, prefix: str, traits: sparse.csr_array, pairs: Pairs) -> Columns:
         """The mean lift over each user's (rows, traits), or 0 for a user with no trait."""
         traits = row_shares(traits)
         return {
-            f"{prefix}_{name}": _mean_lifts(traits, table, pairs)
+            f"{prefix}_{name}": _mean_lifts(traits, *table, pairs)
             for name, table in self.tables.items()
         }
 
@@ -68,12 +74,12 @@ def recent_purchases(history: History) -> sparse.csr_array:
     return scale_rows(bought.minimum(1), history.not_bot * np.diff(bought.indptr).clip(1) ** -0.5)
 
 
-def _mean_lifts(traits: sparse.csr_array, table: Floats, pairs: Pairs) -> Floats:
-    if table.shape[1] <= FEW_ITEMS:
-        return (traits @ table).take(pairs.row * table.shape[1] + pairs.item)
+def _mean_lifts(traits: sparse.csr_array, table: Floats, column: Ints, pairs: Pairs) -> Floats:
+    if len(column) <= FEW_ITEMS:
+        return (traits @ table).take(pairs.row * table.shape[1] + column[pairs.item])
     held = traits[pairs.row]
     pair = rows_of(held)
-    lifts = held.data * table[held.indices, pairs.item[pair]]
+    lifts = held.data * table[held.indices, column[pairs.item][pair]]
     return np.bincount(pair, lifts, len(pairs)).astype(np.float32)
 
 

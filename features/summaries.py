@@ -10,6 +10,7 @@ from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.history import History
 from shortlist.features.feature import Pairs
 from shortlist.features.keyed_tables import KeyedTable
+from shortlist.features.store import Store
 from shortlist.features.table_keys import Key
 from shortlist.features.timeline import Groups, Timeline
 
@@ -35,29 +36,29 @@ class Span:
         return f", among its last {self.rows:,} before the request" if self.rows else ""
 
 
-@dataclass(frozen=True)
 class GroupedTable:
-    """A table under one key."""
+    """A table under one key. It is sorted and summed on first use, as most columns are dropped."""
 
-    table: KeyedTable
-    key: Key
-    timeline: Timeline
-    sums: dict[str, Floats]  # by number or kind: running sums
-    counts: dict[str, Floats]  # for those with gaps: running counts of the values
-    is_timed: bool  # whether its rows can be placed before or after a request
-    stops_at_request: bool
-
-    @classmethod
-    def of(cls, table: KeyedTable, key: Key, history: History) -> Self:
-        timeline = key.timeline(table)
+    def __init__(self, table: KeyedTable, key: Key, history: History) -> None:
+        self.table, self.key, self._results = table, key, Store()
         others = table.other_numbers if len(key.facets) == table.sides else {}
-        columns = {} if key.has_category else table.numbers | others | table.kinds
-        sums = {name: timeline.running_sums(np.nan_to_num(c)) for name, c in columns.items()}
-        known = {name: ~np.isnan(column) for name, column in columns.items()}
-        counts = {name: timeline.running_sums(own) for name, own in known.items() if not own.all()}
-        is_timed = table.rows.dated and (history.has_timed_requests or history.has_calendar)
-        stops_at_request = is_timed and not history.sees_later_rows
-        return cls(table, key, timeline, sums, counts, is_timed, stops_at_request)
+        self.columns = {} if key.has_category else table.numbers | others | table.kinds
+        # Whether its rows can be placed before or after a request.
+        self.is_timed = table.rows.dated and (history.has_timed_requests or history.has_calendar)
+        self.stops_at_request = self.is_timed and not history.sees_later_rows
+
+    @property
+    def timeline(self) -> Timeline:
+        return self._results.fetch("timeline", None, lambda: self.key.timeline(self.table))
+
+    def running(self, name: str) -> tuple[Floats, Floats | None]:
+        """The running sums of a number or kind and, if it has gaps, the counts of its values."""
+
+        def summed() -> tuple[Floats, Floats | None]:
+            sums, known = self.timeline.running_sums, ~np.isnan(column := self.columns[name])
+            return sums(np.nan_to_num(column)), None if known.all() else sums(known)
+
+        return self._results.fetch("sums", name, summed)
 
 
 class Rows:
@@ -87,9 +88,9 @@ class Rows:
         def total(running: Floats) -> Floats:
             return self._total(groups.sums(running, end) - groups.sums(running, start))
 
-        counts = self.grouped.counts
-        count = total(counts[name]) if name in counts else self.count(span)
-        return total(self.grouped.sums[name]) / np.where(count > 0, count, np.nan)
+        sums, counts = self.grouped.running(name)
+        count = self.count(span) if counts is None else total(counts)
+        return total(sums) / np.where(count > 0, count, np.nan)
 
     def days_since_first(self) -> Floats:
         return self._days(self._groups.first, self._before > self._groups.first, np.fmax)
@@ -153,7 +154,7 @@ class Rows:
 
     def _days(self, entries: Ints, exist: Bools, choose: np.ufunc) -> Floats:
         """From the rows of the (found,) `entries` to the request. `choose` picks among a pair's."""
-        time = self.table.rows.time[self.grouped.timeline.positions(entries[exist])]
+        time = self.table.rows.time[self._groups.timeline.positions(entries[exist])]
         days = np.full(len(self.pairs), np.nan)
         choose.at(days, self._found[1][exist], self.moments[self._row[exist]] - time)
         return days

@@ -17,6 +17,7 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints, changes
+from shortlist.competition.compiled import Float32s, Int32s, compiled
 from shortlist.competition.ngrams import FIRST_NGRAM, TermCounts
 from shortlist.features.corpus import Corpus, Texts, once_each
 from shortlist.features.matrix.best import Best, top_per_row
@@ -29,8 +30,6 @@ WORD_REACH, NGRAM_REACH = 10_000, 600
 SAMPLED = 100  # texts of a field, to tell how many words there are
 # The index lists this many documents for a term, and a search reads this many of its entries.
 LISTED, READ = 2000, 20_000
-# Pairs are scored for this many queries at a time, whose terms then fit the CPU's cache.
-QUERIES_AT_ONCE = 16
 
 
 class TermCorpus(Corpus):
@@ -84,27 +83,15 @@ class TermCorpus(Corpus):
         rows: Ints,
         columns: Ints,
     ) -> Floats:
-        """Each pair's document is given columns of its query's own, so one product does all."""
-        found = np.zeros((len(rows), 2 * len(queries)), np.float32)
-        order, slot = np.argsort(rows, kind="stable"), np.zeros(len(self.terms), np.int32)
-        groups = np.flatnonzero(changes(rows[order] // QUERIES_AT_ONCE))
-        for pairs in np.split(order, groups)[1:]:
-            first, last = rows[pairs[[0, -1]]]
-            own = [query[first : last + 1] for query in queries]
-            terms = np.unique(np.concatenate([query.indices for query in own]))
-            slot[terms] = 1 + np.arange(len(terms))  # every other term has slot 0, and no weight
-            weights = np.zeros((last + 1 - first, 1 + len(terms), found.shape[1]), np.float32)
-            for number, query in enumerate(own):
-                reading = 2 * number + (query.indices >= self.first_ngram)
-                weights[rows_of(query), slot[query.indices], reading] = query.data
-            flat, held = weights.reshape(-1, found.shape[1]), documents[columns[pairs]]
-            starts = ((rows[pairs] - first) * weights.shape[1]).astype(np.int32)
-            slots = slot[held.indices] + starts.repeat(np.diff(held.indptr))
-            found[pairs] = (
-                sparse.csr_array((held.data, slots, held.indptr), (len(pairs), len(flat))) @ flat
+        found = np.empty((len(queries), 2, len(rows)), np.float32)
+        order, spread = np.argsort(rows, kind="stable"), np.zeros(len(self.terms), np.float32)
+        for query, own in zip(queries, found, strict=True):
+            _dots(
+                *(query.indptr, query.indices, query.data),
+                *(documents.indptr, documents.indices, documents.data),
+                *(order, rows, columns, int(self.first_ngram), spread, own),
             )
-            slot[terms] = 0
-        return 2 * found.T.reshape(len(queries), 2, len(rows))
+        return 2 * found
 
     def _positions(self, terms: Ints) -> Ints:
         """The column of each term, or one past the last for a term that no document has."""
@@ -130,6 +117,40 @@ class TermCorpus(Corpus):
         weights *= np.sqrt(shares / squares).astype(np.float32)[half]
         scaled = sparse.csr_array((weights, counts.indices, counts.indptr), counts.shape)
         return self._in_columns(counted.terms, scaled)
+
+
+@compiled
+def _dots(
+    query_starts: Int32s,
+    query_terms: Int32s,
+    query_weights: Float32s,
+    document_starts: Int32s,
+    document_terms: Int32s,
+    document_weights: Float32s,
+    order: Int32s,  # of the pairs, by row
+    rows: Int32s,
+    columns: Int32s,
+    first_ngram: int,
+    spread: Float32s,  # (terms,) zeros, which hold one query's weights at a time
+    dots: Float32s,  # (2, pairs) over the words, and over the n-grams
+) -> None:
+    place = 0
+    while place < len(order):
+        row = rows[order[place]]
+        for entry in range(query_starts[row], query_starts[row + 1]):
+            spread[query_terms[entry]] = query_weights[entry]
+        while place < len(order) and rows[order[place]] == row:
+            pair = order[place]
+            words = ngrams = zero = np.float32(0)
+            start, end = document_starts[columns[pair]], document_starts[columns[pair] + 1]
+            for entry in range(np.uint64(start), np.uint64(end)):
+                term = np.uint32(document_terms[entry])
+                product = document_weights[entry] * spread[term]
+                words += product if term < first_ngram else zero
+                ngrams += zero if term < first_ngram else product
+            dots[0, pair], dots[1, pair], place = words, ngrams, place + 1
+        for entry in range(query_starts[row], query_starts[row + 1]):
+            spread[query_terms[entry]] = 0
 
 
 def _counted(texts: pd.Index, word_reach: int, ngram_reach: int) -> TermCounts:
