@@ -12,6 +12,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.compiled import Float32s, Int32s, compiled
 from shortlist.competition.history import History
 from shortlist.features.matrix.sparse import scale_columns, scale_rows
 from shortlist.features.matrix.vectors import unit_vectors
@@ -84,13 +85,16 @@ class Graph:
         self.bought, self.layers, self.lengths = bought, layers, bought.sum(axis=1)
         edges = scale_rows(bought, self.lengths**-0.5)
         edges = scale_columns(edges, bought.sum(axis=0).clip(1) ** -0.5)
-        self.adjacency = sparse.block_array([[None, edges], [edges.T, None]], format="csr")
+        self.adjacency, self.pulls = (
+            sparse.block_array([[None, own], [own.T, None]], format="csr")
+            for own in (edges, -bought)
+        )
 
     def smoothed(self, weights: Floats) -> Floats:
         """(nodes, factors). The map is symmetric, so it also carries a gradient back."""
         vectors = weights
         for _ in range(self.layers):
-            vectors = weights + self.adjacency @ vectors
+            vectors = _plus_product(weights, self.adjacency, vectors)
         return vectors
 
     def gradient(self, weights: Floats, negatives: Ints, temperature: float) -> Floats:
@@ -99,11 +103,41 @@ class Graph:
         norms = np.linalg.norm(vectors, axis=1, keepdims=True)
         units = vectors / norms
         users, items = np.split(units, [len(self.lengths)])
-        odds = np.exp(users @ (items[negatives].T / temperature))
+        odds = users @ (items[negatives].T / temperature)
+        np.exp(odds, out=odds)
         scales = (self.lengths / odds.sum(axis=1))[:, None]
-        of_users = scales * (odds @ items[negatives]) - self.bought @ items
-        of_items = -(self.bought.T @ users)
-        of_items[negatives] += odds.T @ (scales * users)
-        of_units = np.vstack([of_users, of_items])
-        along = np.einsum("ij,ij->i", of_units, units)[:, None]
-        return self.smoothed((of_units - along * units) / norms)
+        pushes = np.zeros_like(units)
+        np.multiply(scales, odds @ items[negatives], out=pushes[: len(users)])
+        pushes[len(users) + negatives] = odds.T @ (scales * users)
+        of_units = _plus_product(pushes, self.pulls, units)
+        units *= np.einsum("ij,ij->i", of_units, units)[:, None]
+        of_units -= units
+        of_units /= norms
+        return self.smoothed(of_units)
+
+
+def _plus_product(start: Floats, matrix: sparse.csr_array, vectors: Floats) -> Floats:
+    """`start + matrix @ vectors`, several times as fast as SciPy's."""
+    sums = np.empty(start.shape, np.float32)
+    _add_rows(matrix.indptr, matrix.indices, matrix.data, vectors, start, sums)
+    return sums
+
+
+@compiled
+def _add_rows(
+    starts: Int32s,
+    columns: Int32s,
+    values: Float32s,
+    vectors: Float32s,
+    start: Float32s,
+    sums: Float32s,
+) -> None:
+    for row in range(len(sums)):
+        for k in range(sums.shape[1]):
+            sums[row, k] = 0
+        for entry in range(starts[row], starts[row + 1]):
+            column, value = columns[entry], values[entry]
+            for k in range(sums.shape[1]):
+                sums[row, k] += value * vectors[column, k]
+        for k in range(sums.shape[1]):
+            sums[row, k] += start[row, k]

@@ -31,7 +31,7 @@ def test_the_gradient_is_that_of_the_loss():
     nudges = 1e-6 * np.eye(14).reshape(14, 7, 2)
     slopes = [(loss(weights + nudge) - loss(weights - nudge)) / 2e-6 for nudge in nudges]
     found = Graph(sparse.csr_array(BOUGHT), 2).gradient(weights, negatives, temperature)
-    assert_allclose(found.ravel(), slopes, atol=1e-6)
+    assert_allclose(found.ravel(), slopes, atol=1e-5)
 
 
 @pytest.mark.parametrize("max_events", [1000, 200])
