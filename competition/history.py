@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -197,9 +197,14 @@ class History:
             return self.learnable.noise
         return Noise.of(self.users, self.items, self.events, self.negatives)
 
+    @cached_property
+    def derived(self) -> dict[str, Any]:
+        """By module, what several models build from it and share."""
+        return {}
+
     def release(self) -> None:
         """Free the cached arrays, which take gigabytes on a large log. They return on use."""
-        for name in ("bought", "sequences", "_without_prefixes"):
+        for name in ("bought", "sequences", "_without_prefixes", "derived"):
             vars(self).pop(name, None)
 
     # What is known of each user.

@@ -22,7 +22,7 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.features.in_list import gaps, ranks
-from shortlist.features.keyed_tables import LOG, keyed_tables
+from shortlist.features.keyed_tables import keyed_tables
 from shortlist.features.summaries import GroupedTable, Rows, Span
 from shortlist.features.table_keys import keys_of
 
@@ -63,8 +63,6 @@ class Aggregates(Feature):
         tables = keyed_tables(history)
         any_live = any(table.is_live for table in tables)
         for table in tables:
-            if table.name == LOG and not history.has_timed_requests:
-                continue
             for key in keys_of(table, history):
                 for own in key, *key.margins:
                     if (name := f"{table.name}_{own.name}") not in self.grouped:

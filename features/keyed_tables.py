@@ -4,7 +4,9 @@ They hold the test's own rows, unless `learn_from_test` forbids that. So whateve
 stop at each request's moment, unless the history `sees_later_rows`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,9 @@ from shortlist.competition.clocks import Steps
 from shortlist.competition.history import History
 from shortlist.competition.side_tables import SideTable
 from shortlist.competition.table import Events, Table, concat, in_order
+from shortlist.features.store import Store
+
+T = TypeVar("T")
 
 LOG, IMPRESSIONS, TAKEN = "log", "impressions", "taken"
 # A side table's category gives kinds of row if so many values cover this share of its rows.
@@ -68,13 +73,28 @@ class KeyedTable:
 
 
 def keyed_tables(history: History) -> list[KeyedTable]:
-    """Those with any row. The log comes first, and a mere profile of users or items is no table."""
-    sides = (table for table in history.side_tables.values() if not table.spec.is_profile)
-    tables = [log_table(history), _impressions(history), *(_side(t, history) for t in sides)]
+    """Those with any row, and first the log if requests have times. A mere profile is no table."""
+    log = log_table(history) if history.has_timed_requests else None
+    tables = [log, *_once(_beside_the_log, history)]
     return [table for table in tables if table and len(table.rows)]
 
 
 def log_table(history: History) -> KeyedTable:
+    return _once(_log, history)
+
+
+def _once(build: Callable[[History], T], history: History) -> T:
+    """Several sources and features read these tables, so the history holds them."""
+    store: Store = history.derived.setdefault(__name__, Store())
+    return store.fetch(build.__name__, None, lambda: build(history))
+
+
+def _beside_the_log(history: History) -> list[KeyedTable | None]:
+    sides = (table for table in history.side_tables.values() if not table.spec.is_profile)
+    return [_impressions(history), *(_side(table, history) for table in sides)]
+
+
+def _log(history: History) -> KeyedTable:
     """Without the users whom training shows to be possible bots."""
     known = len(history.events) - history.prefix_events
     end = known if history.learn_from_test is False else None

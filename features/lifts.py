@@ -37,10 +37,10 @@ class Lifts:
     def of(cls, counts: sparse.csr_array, categories: sparse.csr_array) -> Self:
         """From (traits, items) purchases and the matrix of `item_categories`."""
         sold = occurring(counts.indices, counts.shape[1])
-        column = np.cumsum(sold) * sold  # the unsold items share the first, whose lift is 0
+        column = np.where(sold, np.cumsum(sold), 0)  # unsold items share the first, with lift 0
         entries = counts.data, column[counts.indices], counts.indptr
         of_sold = sparse.csr_array(entries, (counts.shape[0], sold.sum() + 1))
-        tables = {"lift": (_log_lift(of_sold.toarray()), column)}
+        tables: dict[str, tuple[Floats, Ints]] = {"lift": (_log_lift(of_sold.toarray()), column)}
         if categories.shape[1]:
             by_category = _log_lift((counts @ categories.sign()).toarray())
             by_item = np.ascontiguousarray(by_category @ categories.T)

@@ -154,7 +154,7 @@ class Rows:
 
     def _days(self, entries: Ints, exist: Bools, choose: np.ufunc) -> Floats:
         """From the rows of the (found,) `entries` to the request. `choose` picks among a pair's."""
-        time = self.table.rows.time[self._groups.timeline.positions(entries[exist])]
+        time = self.table.rows.time[self._groups.timeline.positions[entries[exist]]]
         days = np.full(len(self.pairs), np.nan)
         choose.at(days, self._found[1][exist], self.moments[self._row[exist]] - time)
         return days

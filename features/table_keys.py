@@ -84,7 +84,7 @@ class Key:
         for facet in self.facets:
             own, values = facet.of_rows(positions)
             positions, keys = positions[own], keys[own] * facet.members.shape[1] + values
-        return Timeline.of(keys, positions, len(table.rows))
+        return Timeline.of(keys, positions)
 
     def of_pairs(self, pairs: Pairs) -> tuple[Ints, Ints]:
         """For each of the pairs' keys, its pair and the key. Only categories give several."""

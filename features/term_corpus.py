@@ -89,7 +89,12 @@ class TermCorpus(Corpus):
             _dots(
                 *(query.indptr, query.indices, query.data),
                 *(documents.indptr, documents.indices, documents.data),
-                *(order, rows, columns, int(self.first_ngram), spread, own),
+                order,
+                rows,
+                columns,
+                spread,
+                own,
+                int(self.first_ngram),
             )
         return 2 * found
 
@@ -130,9 +135,9 @@ def _dots(
     order: Int32s,  # of the pairs, by row
     rows: Int32s,
     columns: Int32s,
-    first_ngram: int,
     spread: Float32s,  # (terms,) zeros, which hold one query's weights at a time
     dots: Float32s,  # (2, pairs) over the words, and over the n-grams
+    first_ngram: int,
 ) -> None:
     place = 0
     while place < len(order):

@@ -31,7 +31,8 @@ class Adam:
         unbiased = np.sqrt(1 - BETA2**self.steps) / (1 - BETA1**self.steps)
         rates = np.array([1 - BETA1, 1 - BETA2, 1 - rate * WEIGHT_DECAY, rate * unbiased, EPSILON])
         for arrays in zip(self.weights, gradients, self.means, self.squares, strict=True):
-            _update(*(array.reshape(-1) for array in arrays), rates)
+            weights, gradient, mean, square = (array.reshape(-1) for array in arrays)
+            _update(weights, gradient, mean, square, rates)
 
 
 @compiled

@@ -44,10 +44,8 @@ class _Moves:
         groups = self.timeline.find(items)
         until = groups.until(ends[groups.asked])
         found = np.repeat(np.arange(len(until)), np.minimum(until - groups.first, most))
-        row, position = (
-            groups.asked[found],
-            self.timeline.positions(until[found] - 1 - places(found)),
-        )
+        row = groups.asked[found]
+        position = self.timeline.positions[until[found] - 1 - places(found)]
         weights = 1 / (1 + (ends[row] - position) / HALF_WEIGHT_ROWS)
         weights /= (np.bincount(row, weights) + PRIOR_MOVES)[row]
         entries = weights.astype(np.float32), (row, self.other_end[position])
@@ -75,8 +73,8 @@ class RecentCovisit(Generator):
         item, previous = self.log.rows.item, self.log.previous
         previous = np.full(len(item), -1) if previous is None else previous
         moves = np.flatnonzero(previous >= 0)
-        self.forward = _Moves(Timeline.of(previous[moves], moves, len(item)), item)
-        self.backward = _Moves(Timeline.of(item[moves], moves, len(item)), previous)
+        self.forward = _Moves(Timeline.of(previous[moves], moves), item)
+        self.backward = _Moves(Timeline.of(item[moves], moves), previous)
 
     def scores(self, users: Ints) -> Scores:
         return self.answer(Requests(users))

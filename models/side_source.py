@@ -59,7 +59,7 @@ class UserRows:
         counted = counted.sort_values(["time", "count", "target"])
         key, target, time, count = (column.to_numpy() for _, column in counted.items())
         keys = table.key_matrix("user", history.users)
-        timeline = Timeline.of(key, np.arange(len(key)), len(key))
+        timeline = Timeline.of(key, np.arange(len(key)))
         steps_ago = Sequences.of(key, [time], keys.shape[1]).by_event()
         return cls(
             keys, timeline, time, steps_ago, target, count, len(targets.categories), settings
@@ -69,8 +69,8 @@ class UserRows:
         """(users, targets) weights of their rows from before their `moments`. NaN is no limit."""
         user, ends, lengths = self._spans(users, moments)
         last_entry = np.repeat(ends - 1, lengths)
-        latest = self.timeline.positions(last_entry)
-        own = self.timeline.positions(last_entry - slots_of(lengths))
+        latest = self.timeline.positions[last_entry]
+        own = self.timeline.positions[last_entry - slots_of(lengths)]
         age = self.steps_ago[own] - self.steps_ago[latest]
         weights = self.count[own] / (1 + age / self.settings.history_half_life)
         entries = weights.astype(np.float32), (np.repeat(user, lengths), self.target[own])

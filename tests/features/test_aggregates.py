@@ -126,6 +126,7 @@ def test_a_wide_tables_later_numbers_get_one_column_each(monkeypatch):
     history = with_views(drawn(0))
     every = columns_at(history, 20)
     monkeypatch.setattr(keyed_tables, "MAX_NUMBERS", 0)
+    history.release()
     stars = {name: column for name, column in columns_at(history, 20).items() if "stars" in name}
     name = "side_views_user_item_stars_mean"
     np.testing.assert_equal(stars, {name: every[name]})
