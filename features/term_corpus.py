@@ -22,6 +22,7 @@ from shortlist.competition.ngrams import FIRST_NGRAM, TermCounts
 from shortlist.features.corpus import Corpus, Texts, once_each
 from shortlist.features.matrix.best import Best, top_per_row
 from shortlist.features.matrix.nearest import CHUNK_CELLS
+from shortlist.features.matrix.product import product
 from shortlist.features.matrix.sparse import rows_of, unit_rows
 from shortlist.features.text import fair_length, without_markup
 
@@ -66,12 +67,13 @@ class TermCorpus(Corpus):
     ) -> sparse.csr_array:
         rows, costs = rows_of(queries), np.diff(self.index.indptr)[queries.indices]
         # By row, and then by weight for each entry of the index that the term takes to read.
-        order = np.lexsort((-queries.data / costs, rows))
+        worth = (queries.data / costs).astype(np.float32).view(np.int32)  # positive, so in order
+        order = np.argsort((rows.astype(np.int64) << 32) - worth, kind="stable")
         spent = np.append(0, np.cumsum(costs[order], dtype=np.int64))
         searched = queries.copy()
         searched.data[order[spent[1:] - spent[queries.indptr[rows]] > READ]] = 0
         searched.eliminate_zeros()
-        found = searched @ self.index
+        found = product(searched, self.index)
         if among is not None:
             found.data *= among[found.indices]
         return Best.of_matrix(found, n, skip).matrix(found.shape[1])
@@ -150,9 +152,9 @@ def _dots(
             start, end = document_starts[columns[pair]], document_starts[columns[pair] + 1]
             for entry in range(np.uint64(start), np.uint64(end)):
                 term = np.uint32(document_terms[entry])
-                product = document_weights[entry] * spread[term]
-                words += product if term < first_ngram else zero
-                ngrams += zero if term < first_ngram else product
+                both = document_weights[entry] * spread[term]
+                words += both if term < first_ngram else zero
+                ngrams += zero if term < first_ngram else both
             dots[0, pair], dots[1, pair], place = words, ngrams, place + 1
         for entry in range(query_starts[row], query_starts[row + 1]):
             spread[query_terms[entry]] = 0

@@ -12,6 +12,8 @@ from shortlist.competition.load import load_competition
 from shortlist.competition.noise import Noise
 from shortlist.competition.table import Table, undated
 from shortlist.competition.text import text_index
+from shortlist.features.families import FAMILIES
+from shortlist.features.feature import Pairs
 
 ROWS, COLUMNS = 4000, 60
 
@@ -93,3 +95,16 @@ def test_the_z_score_is_that_of_scipys_test():
     outcome = np.where(rng.random(ROWS) < 0.02, bins, rng.integers(8, size=ROWS))
     p = stats.chi2_contingency(pd.crosstab(bins, outcome)).pvalue
     assert noise._z_score(bins, outcome, 1.0) == pytest.approx(stats.norm.isf(p), abs=0.03)
+
+
+@pytest.mark.parametrize("layout", ["rows", "users"])
+def test_built_in_features_skip_the_noise_which_stays_in_the_history(layout, tmp_path):
+    write_wide(tmp_path, layout, rows=2000, columns=COLUMNS)
+    competition = load_competition(tmp_path)
+    fold = competition.folds(competition.tracks["main"]).to_predict(None)
+    history, pairs = fold.history, Pairs(fold.requests, np.arange(20), np.arange(20))
+    families = [kind().fit(history) for kind in FAMILIES.values() if kind.applies(history)]
+    words = {word for one in families for name in one.columns(pairs) for word in name.split("_")}
+    assert "n59" in words
+    assert words.isdisjoint(history.noise.events | history.noise.users)
+    assert len(fold.requests.numbers | history.users.numbers) == COLUMNS / 2
