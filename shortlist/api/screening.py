@@ -31,7 +31,8 @@ def screen(
     """A row for each of your `features`, the best first, judged on the folds before validation.
 
     `gain` is the share of the ranker's loss that the feature removes, and `low` and `high` are its
-    95% interval. `verdict` is "helps", "noise", "suspect", "leak" or "refused", with a `note`.
+    95% interval. `verdict` is "helps", "unclear" or "noise" or, with a `note`, "suspect", "leak"
+    or "refused".
     It takes seconds after a `run` with the same `out` and settings, but without these features.
     """
     require_competition(competition, "screen")

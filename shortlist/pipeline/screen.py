@@ -36,8 +36,10 @@ from shortlist.store.record import leak_warning
 
 # An audience is judged if it has this many held-out positives, and this share of the test.
 FEWEST_POSITIVES, LEAST_SHARE = 10, 0.01
+# Random columns gained under a third of this on three data sets.
+NOISE_GAIN = 0.002
 
-Verdict = Literal["helps", "noise", "suspect", "leak", "refused"]
+Verdict = Literal["helps", "unclear", "noise", "suspect", "leak", "refused"]
 
 logger = logging.getLogger("shortlist")
 
@@ -103,7 +105,7 @@ def _judged(feature: _Audited | Screened) -> Screened:
     gain, margin = np.array([shares @ gains, np.linalg.norm(shares * margins)]) / shares.sum()
     figures = float(gain), float(gain - margin), float(gain + margin)
     if gain <= margin:
-        return Screened(feature.name, "noise", *figures)
+        return Screened(feature.name, "unclear" if gain >= NOISE_GAIN else "noise", *figures)
     return Screened(feature.name, "suspect" if feature.doubt else "helps", *figures, feature.doubt)
 
 

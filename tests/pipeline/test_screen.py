@@ -1,5 +1,7 @@
 """`screen` with every holdout and output: what it finds, and what it never reads."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import shortlist
 from shortlist.competition.holdouts.draws import id_hashes
 from shortlist.pipeline import fit
+from shortlist.pipeline.screen import _Audited, _judged
 from tests.contests import CONTESTS
 from tests.pipeline.contests import HOLDOUTS, numbered, with_other_labels, write_contest
 from tests.tiers import slow_but
@@ -138,3 +141,12 @@ def test_a_log_without_an_inner_fold_is_refused(tmp_path):
     data = write_contest(tmp_path / "data", "windows", keys={"windows.days": 35})
     with pytest.raises(shortlist.InputError, match="too few to screen"):
         screened(data)
+
+
+@pytest.mark.parametrize(
+    ("gain", "margin", "verdict"),
+    [(0.001, 0.0005, "helps"), (0.01, 0.02, "unclear"), (0.001, 0.02, "noise"), (-1, 0, "noise")],
+)
+def test_a_large_gain_with_a_wide_interval_is_not_called_noise(gain, margin, verdict):
+    bench = Mock(share=1, **{"gain.return_value": (gain, margin)})
+    assert _judged(_Audited("mine", {bench: ()}, "")).verdict == verdict
