@@ -35,7 +35,9 @@ def screen(
     from shortlist.api import caveat_lines, load, screen
 
     with redirect_stdout(sys.stderr):  # The user's code may print.
-        table = screen(load(data, competition, encoding), track or "all", out=out, **options)
+        table = screen(
+            load(data, competition, encoding, out=out), track or "all", out=out, **options
+        )
     found = table.astype(object).where(table.notna(), None).reset_index().to_dict("records")
     if as_json:
         print_json(found)
