@@ -233,9 +233,9 @@ COMMANDS = {
         lambda c: sl.backtest(c.competition, c.track, folds=2, **c.options()),
         Tier.ALL,
     ),
-    "ablate, rankers": Command(
-        "ablate rankers --folds 1 " + ONE_TRACK,
-        lambda c: sl.ablate(c.competition, c.track, only="rankers", folds=1, **c.options()),
+    "ablate, one source": Command(
+        "ablate demand --folds 1 " + ONE_TRACK,
+        lambda c: sl.ablate(c.competition, c.track, only="demand", folds=1, **c.options()),
         Tier.ALL,
     ),
     "tune, three trials": Command(

@@ -1,5 +1,7 @@
 """The command line: the list of commands, and how errors end a program."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -58,6 +60,8 @@ program = get_command(app)  # calling `app` would build this anew each time
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:  # A program that is ending needn't search its libraries for garbage.
+        atexit.register(gc.freeze)
     with plain_streams(), show_progress():
         try:
             with blaming_the_recipe(), within_memory():

@@ -91,8 +91,9 @@ def _usual_values(tables: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     usual = {}
     for key in {key for table in tables for key in table}:
         optional = key in open_tables or key.rpartition(".")[0] in open_tables
-        votes = Counter(as_text(table.get(key)) for table in tables if optional or key in table)
-        counted = [(json.loads(text), count) for text, count in votes.items()]
+        values = [table.get(key) for table in tables if optional or key in table]
+        by_text = dict(zip(texts := [*map(repr, values)], values, strict=True))
+        counted = [(by_text[text], count) for text, count in Counter(texts).items()]
         gaps = [sum(count * _gap(value, other) for other, count in counted) for value, _ in counted]
         usual[key] = counted[gaps.index(min(gaps))][0]
     return usual
