@@ -3,21 +3,20 @@
 import logging
 import math
 import os
-import pickle
 import shutil
 import time
-import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote
 from uuid import uuid4
 
 from shortlist.competition.errors import InputError
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.inputs import Inputs
+from shortlist.execution.entries import Damaged, TooLarge, read_entry, write_entry
 from shortlist.execution.provenance import code_fingerprint, edited_since_import
 from shortlist.execution.scratch import ANY_ID, clear_dead_drafts, new_draft
 from shortlist.features.store import Store
@@ -30,14 +29,13 @@ DISK_SHARE = 0.5
 HEADROOM = 0.1
 # The largest shortcut, as a share of the limit. One saves less time for its size than a model does.
 SHORTCUT_SHARE = 1 / 3
-CHECKSUM_BYTES, READ_BYTES = 4, 1 << 20
 DRAFT = ".{}.tmp"
 
 logger = logging.getLogger("shortlist")
 
 
 class Cache(Store):
-    """Each entry is a file: a checksum, then a pickle. Any of them may vanish at any time."""
+    """Each entry is a file, and any of them may vanish at any time."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
@@ -100,17 +98,16 @@ class Cache(Store):
     def _read(self, stage: str, key: object, history: object = None) -> Any:
         """The cached entry, or None if it is missing or damaged."""
         path = self._path(stage, key)
-        with suppress(OSError), path.open("rb") as entry:
-            stored, checksum = entry.read(CHECKSUM_BYTES), 0
-            while chunk := entry.read(READ_BYTES):
-                checksum = zlib.crc32(chunk, checksum)
-            if stored == checksum.to_bytes(CHECKSUM_BYTES):
-                with suppress(OSError):
-                    os.utime(path)  # eviction goes by this time
-                entry.seek(CHECKSUM_BYTES)
-                return _Loader(entry, history).load()
+        try:
+            result = read_entry(path, history)
+        except Damaged:
             logger.warning("rebuilding the damaged cache entry %s", path)
-        return None
+            return None
+        except OSError:
+            return None
+        with suppress(OSError):
+            os.utime(path)  # eviction goes by this time
+        return result
 
     def _write(
         self,
@@ -120,26 +117,20 @@ class Cache(Store):
         history: object = None,
         shortcut: bool = False,
     ) -> bool:
-        """Whether it was stored. With no fsync, as a damaged entry fails its checksum."""
+        """Whether it was stored."""
         path, share = self._path(stage, key), SHORTCUT_SHARE if shortcut else 1
         try:
             with new_draft(path.parent, DRAFT) as draft:
-                with draft.open("xb") as file:
-                    entry = _EntryWriter(file, share * self._largest_entry)
-                    if history is None:  # which spares a Python call for each object in the result
-                        pickle.dump(result, entry, pickle.HIGHEST_PROTOCOL)
-                    else:
-                        _Saver(entry, history).dump(result)
-                    entry.finish()
+                size = write_entry(draft, result, history, share * self._largest_entry, shortcut)
                 if shortcut:
                     os.utime(draft, (self._opened, self._opened))
                 draft.replace(path)
             with self._lock:
-                self._headroom -= entry.size
+                self._headroom -= size
                 if self._headroom < 0:
                     self._evict()
             return True
-        except _TooLarge:
+        except TooLarge:
             logger.debug("%s is too large for the cache", path)
         except OSError as error:
             if not self._warned:
@@ -197,44 +188,3 @@ def _shrink(entries: dict[Path, int], wanted: float) -> int:
             path.unlink(missing_ok=True)
             freed += size
     return freed
-
-
-class _TooLarge(Exception):
-    pass
-
-
-class _EntryWriter:
-    """Computes the checksum while writing, and stops once the entry is too large to keep."""
-
-    def __init__(self, file: IO[bytes], largest: float) -> None:
-        self.file, self.largest = file, largest
-        self.size, self.checksum = file.seek(CHECKSUM_BYTES), 0
-
-    def write(self, data: bytes) -> None:
-        self.size += memoryview(data).nbytes
-        if self.size > self.largest:
-            raise _TooLarge
-        self.checksum = zlib.crc32(data, self.checksum)
-        self.file.write(data)
-
-    def finish(self) -> None:
-        self.file.seek(0)
-        self.file.write(self.checksum.to_bytes(CHECKSUM_BYTES))
-
-
-class _Saver(pickle.Pickler):
-    def __init__(self, entry: _EntryWriter, history: object) -> None:
-        super().__init__(entry, pickle.HIGHEST_PROTOCOL)
-        self.history = history
-
-    def persistent_id(self, value: object) -> str | None:
-        return "history" if value is self.history else None
-
-
-class _Loader(pickle.Unpickler):
-    def __init__(self, entry: IO[bytes], history: object) -> None:
-        super().__init__(entry)
-        self.history = history
-
-    def persistent_load(self, _: Any) -> object:
-        return self.history
