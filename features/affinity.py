@@ -7,6 +7,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Ints
 from shortlist.competition.history import PROFILE_EVENTS, History
+from shortlist.competition.noise import without
 from shortlist.features.descriptions import category_terms
 from shortlist.features.feature import Columns, Feature, Pairs
 from shortlist.features.matrix.sparse import pair_dots, row_shares, unit_rows
@@ -28,7 +29,7 @@ class Affinity(Feature):
         events, self.terms = history.events, category_terms(history.items)
         self.item_habits = {
             name: _shares(events.item, value, (len(history.items), value.max(initial=0) + 1))
-            for name, value in events.categories.items()
+            for name, value in without(events.categories, history.noise.events).items()
         }
 
     def columns(self, pairs: Pairs) -> Columns:
