@@ -25,6 +25,8 @@ from shortlist.models.shape import Shape
 WINDOW, CONTEXTS = 5, 50
 # word2vec's smoothing power for the distribution of contexts.
 SMOOTHING = 0.75
+# A rough SVD blurs more directions into the factors. It ranked better on nine of ten real logs.
+POWER_STEPS = 2
 
 
 class Item2Vec(Generator):
@@ -48,7 +50,7 @@ class Item2Vec(Generator):
         counts = baskets.links(range(-WINDOW, WINDOW + 1), CONTEXTS)
         items = history.best_sellers()
         pmi = _positive_pmi((counts + counts.T)[items][:, items])
-        values, directions = truncated_svd(pmi, self.settings.factors, self.seed)
+        values, directions = truncated_svd(pmi, self.settings.factors, self.seed, POWER_STEPS)
         # Projecting each item's contexts again lowers the variance of rare items' vectors.
         vectors = unit_vectors(pmi @ (directions / np.sqrt(values).astype(np.float32)))
         self.items = ItemVectors.of(items, vectors, 0, len(history.items), self.settings.max_items)

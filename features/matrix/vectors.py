@@ -60,7 +60,9 @@ def whitened(vectors: Floats, gram: Floats, penalty: float) -> Floats:
     return np.linalg.solve(root, vectors.T).T.astype(np.float32, order="C")
 
 
-def truncated_svd(matrix: sparse.csr_array, count: int, seed: int) -> tuple[Floats, Floats]:
+def truncated_svd(
+    matrix: sparse.csr_array, count: int, seed: int, steps: int = POWER_STEPS
+) -> tuple[Floats, Floats]:
     """The `count` largest singular values, and their (columns, count) right singular vectors.
 
     By randomized subspace iteration (Halko, Martinsson and Tropp, 2011), in time linear in the
@@ -68,7 +70,7 @@ def truncated_svd(matrix: sparse.csr_array, count: int, seed: int) -> tuple[Floa
     """
     width = min(count + OVERSAMPLES, matrix.shape[1])
     basis = np.random.default_rng(seed).standard_normal((matrix.shape[1], width), np.float32)
-    for _ in range(POWER_STEPS):
+    for _ in range(steps):
         basis = _orthonormal(matrix.T @ (matrix @ basis))
     image = matrix @ basis
     eigenvalues, rotation = np.linalg.eigh((image.T @ image).astype(np.float64))
