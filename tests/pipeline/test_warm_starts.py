@@ -1,18 +1,20 @@
-"""A generator that starts from its fit on the next older fold."""
+"""What a fit may take from other folds: a warm start from an older one, and nothing later."""
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 
 from shortlist.competition.load import load_competition
 from shortlist.execution.cache import Cache
 from shortlist.models.popularity import Popularity
 from shortlist.models.registry import GENERATORS
 from shortlist.pipeline.job import Job
-from shortlist.pipeline.models import fit_generator
+from shortlist.pipeline.models import fit_generator, fit_pool
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings_layers import parse_settings
-from tests.pipeline.contests import write_contest
+from tests.pipeline.contests import log_for, with_other_labels, write_contest
 
 
 class Tally(Popularity):
@@ -55,3 +57,22 @@ def test_the_cache_tells_a_warm_fit_from_one_that_started_from_nothing(competiti
     assert copy.fingerprint == history.fingerprint
     assert len(sizes(competition, history, tmp_path / "cache")) == 2
     assert len(sizes(competition, copy, tmp_path / "cache")) == 1
+
+
+def test_a_later_folds_events_change_no_model_of_an_earlier_fold(tmp_path):
+    def proposals(data):
+        competition = load_competition(data)
+        job = Job(competition, Recipe(parse_settings({})), Cache(tmp_path / "cache" / data.name))
+        [track], found = competition.tracks.values(), []
+        fold = next(competition.folds(track).training_folds(None))
+        for history in (competition.holdout().history, fold.history):
+            pool, users = fit_pool(job, history, fold.task, "seen"), np.flatnonzero(history.seen)
+            found.append([pool.demand, *(source.propose(users, 20) for source in pool.sources)])
+        return found
+
+    data = write_contest(tmp_path / "data", "windows", log := log_for("windows"))
+    other = write_contest(tmp_path / "other", "windows", with_other_labels("windows", log, data))
+    (later, earlier), (other_later, other_earlier) = proposals(data), proposals(other)
+    assert not any(map(np.array_equal, later, other_later))
+    for one, another in zip(earlier, other_earlier, strict=True):
+        assert_array_equal(one, another)
