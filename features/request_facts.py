@@ -45,10 +45,8 @@ class RequestFacts(Feature):
 
     def columns(self, pairs: Pairs) -> Columns:
         requests, noise = pairs.requests, self.history.noise
-        users, numbers = (
-            self.history.users.without(noise.users),
-            without(requests.numbers, noise.events),
-        )
+        users = self.history.users.without(noise.users)
+        numbers = without(requests.numbers, noise.events)
         by_row: Columns = {f"coming_{name}": value for name, value in numbers.items()}
         if requests.target is not None:
             by_row["coming_target"] = requests.target
