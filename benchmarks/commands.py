@@ -195,11 +195,11 @@ COMMANDS = {
     "alike": Command("alike {first} {second} {stored}", lambda c: sl.alike([c.run(), c.run(1)])),
     "blend": Command("blend {first} {second} {stored}", lambda c: sl.blend([c.run(), c.run(1)])),
     "score": Command(
-        "score --prediction {validation} {source} --track {track}",
+        "score --prediction {validation} {source} --track {track} --out {out}",
         lambda c: sl.score(c.run().validation(c.track), c.competition, track=c.track),
     ),
     "check": Command(
-        "check {submission} {source} --track {track}",
+        "check {submission} {source} --track {track} --out {out}",
         lambda c: sl.check(c.run().predicted(c.track), c.competition, c.track),
         applies=lambda data: not data.origin.writer,
     ),
@@ -211,7 +211,7 @@ COMMANDS = {
         "init --data {data} --to {folder}/draft.toml",
         lambda c: sl.init(c.data, c.folder / "draft.toml"),
     ),
-    "stats": Command("stats {source}", lambda c: sl.stats(c.competition)),
+    "stats": Command("stats {source} --out {out}", lambda c: sl.stats(c.competition)),
     "similar": Command("similar {item} {source}", lambda c: sl.similar(c.competition, c.item)),
     "rate": Command(
         "rate {source}", lambda c: sl.rate(c.competition), applies=lambda d: d.spec.events.rating

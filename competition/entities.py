@@ -103,13 +103,15 @@ class Entities:
             dates={n: c for n, c in self.dates.items() if n not in names},
         )
 
-    def only(self, ids: pd.Index) -> Self:
-        """Some of its own ids, in their order."""
-        return self if len(ids) == len(self) else self.reindex(ids)
+    def only(self, rows: Ints) -> Self:
+        """Some of its own rows, in their order."""
+        return self if len(rows) == len(self) else self._take(self.ids[rows], rows)
 
     def reindex(self, ids: pd.Index) -> Self:
         """The same facts in the order of `ids`, with blank rows for the ids that are new."""
-        rows = self.ids.get_indexer(ids)
+        return self._take(ids, self.ids.get_indexer(ids))
+
+    def _take(self, ids: pd.Index, rows: Ints) -> Self:
         known = np.flatnonzero(rows >= 0)
         pick = sparse.csr_array(
             (np.ones(len(known), np.float32), (known, rows[known])), shape=(len(ids), len(self))

@@ -94,8 +94,8 @@ class Cut:
             history,
             events=renumbered(history.events),
             tables={name: renumbered(table) for name, table in history.tables.items()},
-            users=history.users.only(user_ids[: users.kept]),
-            items=history.items.only(item_ids[: items.kept]),
+            users=history.users.only(users.old[: users.kept]),
+            items=history.items.only(items.old[: items.kept]),
             event_values={name: ids[: values[name].kept] for name, ids in value_ids.items()},
             allowed=None if history.allowed is None else history.allowed[items.old[: items.kept]],
         )

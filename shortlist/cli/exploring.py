@@ -32,12 +32,13 @@ def stats(
         Path | None, Option(file_okay=False, help="Also draw PNG plots into this folder.")
     ] = None,
     seed: Seed = 0,
+    out: Out = DEFAULT_OUT,
     as_json: Json = False,
 ) -> None:
     """Describe the data: sizes, gaps, best sellers, and what similarities can tell."""
     from shortlist.api import load, stats
 
-    tables = stats(load(data, competition, encoding), n=n, seed=seed, plots=plots)
+    tables = stats(load(data, competition, encoding, out=out), n=n, seed=seed, plots=plots)
     if as_json:
         print_json({name: _records(table) for name, table in tables.items()})
         return
@@ -113,7 +114,7 @@ def keywords(
 
     settings = SettingsOptions(settings_file, overrides or ())
     found = keywords(
-        load(data, competition, encoding), ids or (), model, settings=settings, out=out
+        load(data, competition, encoding, out=out), ids or (), model, settings=settings, out=out
     )
     if as_json:
         print_json(dict(zip(found["item"], found["keywords"], strict=True)))

@@ -42,6 +42,7 @@ def score(
         bool, Option("--skip-empty", help="Leave out users whose truth is empty.")
     ] = False,
     encoding: Encoding = None,
+    out: Out = DEFAULT_OUT,
     as_json: Json = False,
 ) -> None:
     """Score a prediction file against the truth, by MAP@50 unless told otherwise."""
@@ -49,7 +50,7 @@ def score(
 
     if data is None and (truth is None or track or competition):
         raise InputError("give --truth, or --data for a track's metric and validation labels.")
-    loaded = load(data, competition, encoding) if data else None
+    loaded = load(data, competition, encoding, out=out) if data else None
     if truth is None:
         # One encoding for all files is the data's, as a run's own files are UTF-8.
         encoding = ",".join(entry for entry in (encoding or "").split(",") if "=" in entry)
@@ -83,12 +84,13 @@ def check(
     ] = "test",
     competition: CompetitionFile = None,
     encoding: Encoding = None,
+    out: Out = DEFAULT_OUT,
     as_json: Json = False,
 ) -> None:
     """Say whether Kaggle would accept a file, and whether it wastes slots."""
     from shortlist.api import check, load
 
-    found = check(file, load(data, competition, encoding), track, split)
+    found = check(file, load(data, competition, encoding, out=out), track, split)
     errors, warnings = (
         found.problem[found.level == level].tolist() for level in ("error", "warning")
     )

@@ -13,6 +13,7 @@ from shortlist.competition.entities import Entities
 from shortlist.competition.fingerprint import fingerprint
 from shortlist.competition.history import History
 from shortlist.competition.lists import IdLists
+from shortlist.competition.reading.ids import among
 from shortlist.competition.row_ids import split_row_ids
 from shortlist.competition.table import Log, Table, undated
 from shortlist.competition.track import Track
@@ -100,8 +101,8 @@ def list_lengths(splits: list[SplitUsers], prefixes: Log | None) -> pd.DataFrame
     rows, known = [], splits[0].users
     for split in splits:
         if split.log is not None:
-            known = split.users.union(prefixes.user.categories) if prefixes else split.users
-        seen = int((known.get_indexer(split.users) >= 0).sum())
+            known = split.users.append(prefixes.user.categories) if prefixes else split.users
+        seen = int(among(split.users, known).sum())
         row = {"split": split.name, "users": len(split.users), "seen": seen}
         if split.lengths is not None and len(split.lengths):
             row |= {"empty": int((split.lengths == 0).sum()), **summarise_lengths(split.lengths)}
