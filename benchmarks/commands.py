@@ -17,7 +17,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from enum import Enum
+from enum import IntEnum
 from functools import cached_property
 from multiprocessing import get_context
 from pathlib import Path
@@ -37,7 +37,7 @@ from shortlist.competition.errors import InputError, suggest
 
 MANY_RUNS = 300
 NOT_TIMED = {"fetch", "upload"}  # They wait for Kaggle. `check` is the rest of an upload's work.
-COLD, COLD_VALIDATION = "track, cold", "validate, cold"
+COLD, COLD_VALIDATION, PANDAS = "track, cold", "validate, cold", "import pandas"
 FEATURES = """
 def counts(keys, share):
     def count(history):
@@ -51,21 +51,23 @@ features = {{f"count{{n}}": counts(*kind) for n, kind in enumerate(kinds[:{numbe
 """
 
 
-class Tier(int, Enum):
+class Tier(IntEnum):
     """How much is timed on an input. Each tier includes those before it."""
 
-    RESULTS = 0  # a cold run, and the commands that read its results or the data
-    IDEAS = 1  # a cold validation run, and trying features after it
-    ALL = 2  # the commands that train again
+    DATA = 0  # the commands that need no run
+    RESULTS = 1  # a cold run, and the commands that read its results
+    IDEAS = 2  # a cold validation run, and trying features after it
+    ALL = 3  # the commands that train again
 
 
 INPUTS = {
     "demo": Tier.ALL,  # small, with several tracks and Chinese text
     "online-retail": Tier.IDEAS,
-    "amazon-instruments": Tier.RESULTS,  # ratings and item text
+    "amazon-instruments": Tier.DATA,  # ratings and item text, with no track
     "globo": Tier.RESULTS,  # large
     "wide": Tier.RESULTS,  # 8,000 rows and 200 columns
     "event-rec": Tier.RESULTS,  # side tables
+    "eedi": Tier.RESULTS,  # text retrieval, from a competition file in Python
 }
 
 
@@ -168,7 +170,7 @@ FIRST = {
     "track, one model": Command(TRACK + " --model popularity", None),
 }
 COMMANDS = {
-    "load": Command(None, lambda c: sl.load(c.data, c.file)),
+    "load": Command(None, lambda c: sl.load(c.data, c.file), Tier.DATA),
     "track, unchanged": Command(TRACK, lambda c: sl.run(c.competition, **c.options())),
     "validate, unchanged": Command(VALIDATE, _validate, Tier.IDEAS),
     "screen, ten features": Command(
@@ -180,12 +182,14 @@ COMMANDS = {
         VALIDATE + " --recipe {one}", lambda c: _validate(c, recipe=c.recipe(1)), Tier.IDEAS
     ),
     "runs": Command("runs --out {out}", lambda c: sl.list_runs(c.out)),
-    f"runs, {MANY_RUNS}": Command("runs --out {many_runs}", lambda c: sl.list_runs(c.many_runs)),
+    f"runs, {MANY_RUNS}": Command(
+        "runs --out {many_runs}", lambda c: sl.list_runs(c.many_runs), Tier.IDEAS
+    ),
     "explain": Command(
         "explain {row} --run {first} {stored}", lambda c: sl.explain(c.run(), c.row, out=c.out)
     ),
-    "explain, why not": Command(
-        "explain {row} --run {first} {stored} --item {item}",
+    "why_not": Command(
+        None,
         lambda c: sl.why_not(c.run(), c.row, c.item),
     ),
     "report": Command("report {first} {stored}", lambda c: sl.write_report(c.run())),
@@ -211,15 +215,18 @@ COMMANDS = {
         "init --data {data} --to {folder}/draft.toml",
         lambda c: sl.init(c.data, c.folder / "draft.toml"),
     ),
-    "stats": Command("stats {source} --out {out}", lambda c: sl.stats(c.competition)),
-    "similar": Command("similar {item} {source}", lambda c: sl.similar(c.competition, c.item)),
+    "stats": Command("stats {source} --out {out}", lambda c: sl.stats(c.competition), Tier.DATA),
+    "similar": Command(
+        "similar {item} {source}", lambda c: sl.similar(c.competition, c.item), Tier.DATA
+    ),
     "rate": Command(
-        "rate {source}", lambda c: sl.rate(c.competition), applies=lambda d: d.spec.events.rating
+        "rate {source}", lambda c: sl.rate(c.competition), Tier.DATA, lambda d: d.spec.events.rating
     ),
     "keywords": Command(
         "keywords {source} --out {out}",
         lambda c: sl.keywords(c.competition, out=c.out),
-        applies=lambda data: data.items.text,
+        Tier.DATA,
+        lambda data: data.items.text,
     ),
     "table": Command(
         "table " + ONE_TRACK,
@@ -247,7 +254,6 @@ COMMANDS = {
     "demo": Command("demo --out {folder}/demo", None, Tier.ALL),
 }
 # The ratios that Shortlist aims at: a command, what it is set against, and the most it should take.
-PANDAS = "import pandas"
 TARGETS = [
     ("screen, ten features", COLD_VALIDATION, 0.15),
     ("validate, one new feature", COLD_VALIDATION, 0.4),
@@ -280,7 +286,7 @@ def from_python(case: Case, names: list[str]) -> dict[str, float | None]:
     """None for a call that was refused."""
     for name in sl.__all__:
         getattr(sl, name)
-    _ = case.competition, case.many_runs
+    _ = case.competition, case.runs and case.many_runs  # which aren't to be timed
     seconds: dict[str, float | None] = {}
     for name in names:
         if call := COMMANDS[name].python:
@@ -301,8 +307,10 @@ def time_input(case: Case, tier: Tier, only: list[str]) -> tuple[dict[str, Any],
         for name, command in COMMANDS.items()
         if (name.partition(",")[0] in only if only else command.tier <= tier)
         and command.applies(case.competition)
+        and (case.competition.tracks or command.tier == Tier.DATA)
     }
-    tiers = {Tier.RESULTS, *(command.tier for command in chosen.values())}
+    tiers = {command.tier for command in chosen.values()}
+    tiers |= {Tier.RESULTS} if tiers - {Tier.DATA} else set()
     costs = from_the_shell(case, {name: one for name, one in FIRST.items() if one.tier in tiers})
     # Python gets a copy of the cache, so that neither side finds the other's work done.
     twin = Case(case.data, case.file, case.effort, case.folder.with_name("python"))
@@ -326,9 +334,8 @@ def print_costs(title: str, shell: dict[str, Any], python: dict[str, Any]) -> No
     def cells(name: str) -> list[str]:
         row = ["failed" if name in shell else "", "", "", ""]
         if cost := shell.get(name):
-            ratio = cost.seconds / shell[COLD].seconds
             row = [f"{x:.2f}" for x in (cost.seconds, cost.cores * cost.seconds, cost.gigabytes)]
-            row.append(f"{ratio:.3f}")
+            row.append(f"{cost.seconds / shell[COLD].seconds:.3f}" if COLD in shell else "")
         if name in python:
             row.append("failed" if python[name] is None else f"{python[name]:.2f}")
         return [name, *row]
