@@ -99,6 +99,5 @@ class _Listener(Handler):
         self.messages = messages
 
     def emit(self, record: LogRecord) -> None:
-        # A full disk or a damaged entry says nothing of the result, and caveats are in its record.
-        if record.module != "cache" and record.name == logger.name:
+        if record.module != "cache":  # A full disk or a damaged entry says nothing of the result.
             self.messages.append(Message(record.levelno, record.getMessage(), record.created))

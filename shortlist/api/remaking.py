@@ -1,6 +1,6 @@
 """`remake`: a stored run, made again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -54,7 +54,7 @@ def remake(
     """
     first = as_run(run, out)
     if not isinstance(data := competition, Competition):
-        data = first.competition(*(data or DataOptions()))
+        data = replace(first, opened_in=None).competition(*(data or DataOptions()))  # no cache
     folder, note = Path(out or first.own_out), f"remake of {first.id}"
     if first.record.kind == "blend":
         again = _blend_again(first, data, folder, note)

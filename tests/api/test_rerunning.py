@@ -211,6 +211,13 @@ def test_other_code_or_no_cache_means_reading_again(track, forbid, monkeypatch, 
         track()
 
 
+def test_remake_reads_the_data_again(track, forbid, tmp_path):
+    track()
+    forbid("competition.load.assemble")
+    with pytest.raises(AssertionError, match="assemble"):
+        shortlist.remake(out=tmp_path / "out")
+
+
 def test_a_teammates_run_is_opened_without_their_cache(track, forbid, tmp_path):
     run, _ = track(out=tmp_path / "theirs")
     forbid("competition.load.assemble")

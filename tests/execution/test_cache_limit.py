@@ -11,6 +11,7 @@ import pytest
 
 from shortlist.competition.atomic import atomic
 from shortlist.competition.errors import InputError
+from shortlist.competition.inputs import Inputs
 from shortlist.execution.cache import Cache
 from shortlist.store.draft import new_run
 
@@ -134,6 +135,7 @@ def test_an_entry_being_written_is_cleared_only_once_its_writer_is_dead(folder):
     script = """
 import sys
 from pathlib import Path
+from shortlist.competition.inputs import Inputs
 from shortlist.execution.cache import Cache
 class Slow:
     def __reduce__(self):
@@ -149,3 +151,22 @@ Cache(Path(sys.argv[1])).remember("stage", 1, Slow)
         writer.kill()
     Cache(folder)
     assert (len(drafts), list(folder.glob("*/*"))) == (1, [])
+
+
+def test_a_shortcut_is_evicted_before_the_entries_that_its_cache_has_used(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHORTLIST_CACHE_MB", "1")
+    cache = Cache(tmp_path)
+    cache.remember("models", 1, lambda: bytes(400_000))
+    cache.keep("shortcuts", 1, Inputs(), np.arange(25_000))
+    assert cache.recall("shortcuts", 1).sum() == 25_000 * 24_999 // 2
+    cache.keep("shortcuts", 1, Inputs(), np.arange(25_000))
+    cache.remember("models", 2, lambda: bytes(400_000))
+    assert cache.recall("shortcuts", 1) is None
+    assert len(cache.remember("models", 1, lambda: b"")) == 400_000
+
+
+def test_a_shortcut_that_would_take_much_of_the_cache_is_not_kept(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHORTLIST_CACHE_MB", "1")
+    (cache := Cache(tmp_path)).keep("shortcuts", 1, Inputs(), np.zeros(400_000, np.uint8))
+    assert cache.recall("shortcuts", 1) is None
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
