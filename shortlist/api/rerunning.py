@@ -53,7 +53,7 @@ def run_from_files(
         made = getattr(running, verb)(competition, out=out, note=note, **options)
         for found in inputs, data_inputs:  # `out` may lie in the data's folder.
             found.ignore(out / "runs", out / "cache")
-        if is_new:
+        if is_new and not options["recipe"]:  # whose code may have changed it in place
             keep_competition(cache, competition, data_inputs)
         if isinstance(made, Run) and not options["scheduler"]:
             files = [path for path in made.path.rglob("*") if path.is_file()]
