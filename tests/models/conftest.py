@@ -28,7 +28,7 @@ def fit():
             history = with_bios(history)
         if issubclass(generator, SideSource) and not history.side_tables:
             history = with_wishes_and_friends(history)
-        if "steps" in generator.needs and history.has_calendar:
+        if "times" in generator.needs and history.has_calendar and not history.has_timed_requests:
             history = with_timed_steps(history)
         return generator(generator.Settings(**settings), seed=seed, store=store).fit(history)
 
