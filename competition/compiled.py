@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache, wraps
 from inspect import signature
+from pickle import UnpicklingError
 from threading import Lock
 from typing import Annotated, Any, TypeAlias, TypeVar, cast
 
@@ -37,20 +38,25 @@ def compiled(loop: Loop, *, fastmath: Collection[str] = ()) -> Loop:
     dtypes = [getattr(annotation, "__metadata__", [None])[0] for annotation in annotations]
 
     @cache
-    def machine_code() -> Callable[..., Any]:
+    def machine_code(on_disk: bool) -> Callable[..., Any]:
         import numba
 
         code = numba.njit(loop, nogil=True, error_model="numpy", fastmath={*fastmath})
-        with suppress(RuntimeError):  # No folder can be written, so each process compiles.
-            code.enable_caching()
+        if on_disk:
+            with suppress(RuntimeError):  # No folder can be written, so each process compiles.
+                code.enable_caching()
         return code
 
     @wraps(loop)
     def call(*arguments: Any) -> Any:
         with _IMPORTING:
-            code = machine_code()
-        typed = zip(arguments, dtypes, strict=True)
-        return code(*(np.require(one, to, ["C", "W", "E"]) if to else one for one, to in typed))
+            code = machine_code(True)
+        pairs = zip(arguments, dtypes, strict=True)
+        typed = [np.require(one, to, ["C", "W", "E"]) if to else one for one, to in pairs]
+        try:
+            return code(*typed)
+        except (OSError, EOFError, UnpicklingError):  # Numba's cache is full or damaged.
+            return machine_code(False)(*typed)
 
     return cast(Loop, call)
 

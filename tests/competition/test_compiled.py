@@ -1,7 +1,9 @@
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
+import pytest
 
 from shortlist.competition.compiled import Float32s, Int32s, compiled
 
@@ -17,6 +19,16 @@ def test_inputs_are_converted_and_an_output_of_the_right_type_is_filled():
     places.flags.writeable = False
     _add_at(totals, places[::2], 1.5)
     assert totals.tolist() == [1.5, 0, 3]
+
+
+@pytest.mark.parametrize(
+    ("step", "error"), [("save", OSError(28, "No space left on device")), ("load", EOFError())]
+)
+def test_a_loop_runs_though_numbas_cache_is_full_or_damaged(monkeypatch, step, error):
+    monkeypatch.setattr("numba.core.caching.Cache.load_overload", Mock(return_value=None))
+    monkeypatch.setattr(f"numba.core.caching.Cache.{step}_overload", Mock(side_effect=error))
+    compiled(_add_at.__wrapped__)(totals := np.zeros(2, np.float32), np.array([1]), 1.5)
+    assert totals.tolist() == [0, 1.5]
 
 
 def test_numba_is_not_imported_until_a_loop_runs():
