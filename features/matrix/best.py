@@ -92,6 +92,8 @@ class _Rows:
         scores = np.full(slots[-1], np.nan, np.float32)
         if skip is None:
             skip = sparse.csr_array((len(slots) - 1, 0))
+        if skip.shape[0] != len(slots) - 1:
+            raise IndexError(f"there are {len(slots) - 1} rows of scores for {skip.shape[0]} users")
         keys, ends = np.empty((2, 2 * np.diff(slots).max(initial=0) + 1), np.int64)
         _select(
             *(self.starts, self.item_starts, self.items, self.scores, self.least),

@@ -102,3 +102,8 @@ def test_looking_up_pairs_in_an_unsorted_product_gives_its_entries(share, step):
     rows, columns = (axis[::step] for axis in np.nonzero(rng.random((80, 80)) < share))
     product = sparse.csr_array(left) @ sparse.csr_array(right + np.eye(80, dtype=np.float32))
     assert_array_equal(lookup(product, rows, columns), (left @ right + left)[rows, columns])
+
+
+def test_more_rows_of_scores_than_users_are_refused():
+    with pytest.raises(IndexError, match="3 rows of scores for 2 users"):
+        Best.of_table(np.ones((3, 4)), 1, sparse.csr_array((2, 4)))
