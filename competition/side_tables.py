@@ -57,6 +57,18 @@ class SideTable:
         categories = {name: c.remove_unused_categories() for name, c in some.categories.items()}
         return replace(self, rows=replace(some, user=user, item=item, categories=categories))
 
+    def with_users_renamed(self, old: pd.Index, new: pd.Index) -> Self:
+        """`new` is `old` in another order. Other ids stay as they are."""
+
+        def renamed(ids: pd.Categorical) -> pd.Categorical:
+            at = locate(ids.categories, old)
+            return ids.rename_categories(ids.categories.where(at < 0, new[at]))
+
+        rows, friend = self.rows, self.spec.friend
+        user = rows.user if self.spec.user_category else renamed(rows.user)
+        friends = {friend: renamed(rows.categories[friend])} if friend else {}
+        return replace(self, rows=replace(rows, user=user, categories=rows.categories | friends))
+
     def before(self, moments: Floats | float) -> Self:
         """The rows that are known at their (rows,) `moments`. All of an undated table are."""
         if not self.spec.time:

@@ -112,6 +112,7 @@ def audit(job: Job, tracks: Sequence[Track], *, submitting: bool) -> dict[str, l
     """By track, the features and generators that leak. Raises for any that would mislead."""
     competition, own = job.competition, job.recipe.own
     leaks: dict[str, list[str]] = {}
+    doubts = set[str]()
     kinds: list[Own] = [*own.generators, *own.features]
     if not kinds:
         return leaks
@@ -124,8 +125,10 @@ def audit(job: Job, tracks: Sequence[Track], *, submitting: bool) -> dict[str, l
                     if checks.leaks(kind):
                         found.add(kind.name)
                     elif doubt := checks.require_usable(kind):
-                        logger.warning("%s", doubt)
+                        doubts.add(doubt)
         leaks |= {track.name: sorted(found) for track in group}
+    for doubt in sorted(doubts):
+        logger.warning("%s", doubt)
     if names := sorted({name for found in leaks.values() for name in found}):
         logger.warning("%s", leak_warning(names))
     return leaks
@@ -250,13 +253,18 @@ def _leaks(kind: Own, probe: Probe, by_totals: bool) -> bool:
 
 
 def _depends_on_ids(kind: Own, probe: Probe, column: str) -> bool:
-    swapped = _with_swapped_ids(kind, probe, USER).get(column, np.nan)
+    """Whether the column comes from outside what it is handed, which includes the side tables."""
+    swapped = _with_swapped_ids(kind, probe, USER, in_tables=True).get(column, np.nan)
     return not np.allclose(probe.columns(kind)[column], swapped, equal_nan=True)
 
 
-def _with_swapped_ids(kind: Own, probe: Probe, key: Key) -> Columns:
+def _with_swapped_ids(kind: Own, probe: Probe, key: Key, *, in_tables: bool = False) -> Columns:
     """Its columns for the same pairs, where each value of the key has another's name."""
     history, pairs = _swapped(probe.history, probe.pairs, key)
+    if in_tables:
+        ids = probe.history.users.ids, history.users.ids
+        tables = {name: t.with_users_renamed(*ids) for name, t in history.side_tables.items()}
+        history = replace(history, side_tables=tables)
     # Not through the job, which would hold the model, and knows no category by its names.
     if issubclass(kind, Generator):
         return _columns_of(new_generator(probe.job, history, kind.name), pairs)

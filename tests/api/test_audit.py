@@ -124,6 +124,32 @@ def test_one_table_of_scores_for_every_fold_may_only_run_alone(orders, run):
     assert alone.predictions().query("customer == 0")["product"].iloc[0] == scores[0].idxmax()
 
 
+def test_an_undated_side_table_is_not_outside_data_and_a_doubt_is_told_once(orders, run, caplog):
+    rng = np.random.default_rng(1)
+    wishes = draw_orders(seed=1)[PAIR]
+    friends = pd.DataFrame({"customer": range(300), "friend": rng.permutation(300)})
+    tables = {
+        "wishes": {"file": "wishes", "user": "customer", "item": "product"},
+        "friends": {"file": "friends", "user": "customer", "friend": "friend"},
+    }
+    frames = {"wishes": wishes, "friends": friends}
+    shop = competition_of(orders, frames=frames, tables={"tables": tables})
+
+    def wished(history, tables):
+        return tables["wishes"].groupby(PAIR).size()
+
+    def friends_wished(history, tables):
+        theirs = tables["wishes"].rename(columns={"customer": "friend"})
+        return tables["friends"].merge(theirs).groupby(PAIR).size()
+
+    def outside(history):
+        return wishes.groupby(PAIR).size()
+
+    run(shop, features=[friends_wished, outside], generators=[wished], validate_only=True)
+    assert "wished gives the same" not in caplog.text
+    assert caplog.text.count("outside gives the same") == 1
+
+
 def test_a_fixed_feature_from_a_model_that_saw_the_inner_folds_is_refused(orders, run):
     index = pd.MultiIndex.from_product([range(300), range(120)], names=PAIR)
     seen = orders[orders["at"] < VALIDATION_START].groupby(PAIR).size().reindex(index).notna()
