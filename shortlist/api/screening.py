@@ -47,4 +47,5 @@ def screen(
     table = pd.DataFrame(map(asdict, found)).astype({"low": float, "high": float})
     caveats = (caveat for track in chosen for caveat in competition.folds(track).tuning_caveats)
     table.attrs["caveats"] = [*dict.fromkeys(caveats)]
-    return table.set_index("name")[["gain", "low", "high", "verdict", "note"]]
+    # The verdict is first, as pandas leaves the middle columns out when it prints a long note.
+    return table.set_index("name")[["verdict", "gain", "low", "high", "note"]]

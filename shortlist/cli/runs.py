@@ -192,7 +192,9 @@ def _print_explanation(found: "Explanation", n: int, asked: bool) -> None:
 
     shown = found.history[:HISTORY_SHOWN]
     day = "estimated day" if found.dates_estimated else "day"
-    title = f"History: {len(shown)} of {len(found.history):,} events, the latest first"
+    ordered = any(bought.day or bought.steps_ago is not None for bought in shown)
+    title = f"History: {len(shown)} of {len(found.history):,} events"
+    title += ", the latest first" * ordered
     if shown:
         columns: dict[str, list[object]] = {
             day: [bought.day for bought in shown],

@@ -55,4 +55,4 @@ def _cells(
 ) -> list[str]:
     if low is None:
         return [name, "", "", verdict]
-    return [name, f"{gain:+.2%}", f"{low:+.2%} to {high:+.2%}", verdict]
+    return [name, f"{gain:+z.2%}", f"{low:+z.2%} to {high:+z.2%}", verdict]

@@ -119,7 +119,7 @@ def _keyed_by_ids(
         return {}
     file = Guess(table.file, f"Its rows are keyed by {' and '.join(sorted(ids, reverse=True))}.")
     if risk := _label_risk(table, ids, reading):
-        choices: list[Choice] = [(None, "it may, so delete this whole section")]
+        choices: list[Choice] = [(None, "it may, so delete the rest of its section too")]
         choices.append((table.file, "no, all of it was known before the events that are scored"))
         question = f"Could {table.file} give the labels away? {risk}"
         file = answers.ask(f"{path}.file", question, choices)

@@ -83,7 +83,7 @@ def predict(
     logger.info("%s: predicting from %s events", first.name, f"{len(history.events):,}")
     if bots := int(np.count_nonzero(~history.learnable.not_bot)):
         logger.info("users set apart as possible bots, who teach no model: %s", f"{bots:,}")
-    check_recipe_fits(job.recipe, history, tracks[0])
+    check_recipe_fits(job.recipe, history, tracks[0], list_skipped=first.number == 0)
     job = trial_of(job, tracks[0], first.number).applied_to(job)
 
     def tracks_with(audience: Audience) -> list[Track]:
@@ -164,7 +164,8 @@ def _ranked_blocks(
     outputs = {track.name: output_of(track) for track in tracks}
 
     def compute() -> Iterator[Block]:
-        logger.info("%s: lists for %s rows", ", ".join(names), f"{len(rows):,}")
+        counted = "1 row" if len(rows) == 1 else f"{len(rows):,} rows"
+        logger.info("%s: lists for %s", ", ".join(names), counted)
         work = blocks_to_rank(fold.requests, tracks)
         task = partial(_rank_block, fitted, fold.history, outputs, fold.number is not None)
         for blocks in job.workers.over_blocks(task, work, "predicting"):

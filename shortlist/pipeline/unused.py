@@ -35,7 +35,9 @@ def warn_of_unused_settings(recipe: Recipe, competition: Competition) -> None:
             logger.warning("%s runs alone, without %s", recipe.model, ", ".join(unused))
 
 
-def check_recipe_fits(recipe: Recipe, history: History, track: Track) -> None:
+def check_recipe_fits(
+    recipe: Recipe, history: History, track: Track, *, list_skipped: bool = True
+) -> None:
     """Warn of parts that this track can't use. Raise if one runs alone or has a blend weight."""
     settings, output = recipe.settings, output_of(track)
     if output.needs_probabilities and recipe.model not in (None, BASELINE):
@@ -53,7 +55,7 @@ def check_recipe_fits(recipe: Recipe, history: History, track: Track) -> None:
                 logger.warning("skipping %s, which needs %s", name, lack)
             else:
                 skipped.setdefault(lack, []).append(name)
-    if skipped:
+    if skipped and list_skipped:
         each = (f"{lack} ({', '.join(names)})" for lack, names in skipped.items())
         logger.info("skipping the sources that need %s", "; ".join(each))
     feeds_rankers = BASELINE in recipe.sources and not recipe.model
