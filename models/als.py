@@ -14,7 +14,7 @@ from pydantic import PositiveFloat, PositiveInt
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.compiled import Float32s, Int32s, compiled
+from shortlist.competition.compiled import Float32s, Int32s, compiled_dots
 from shortlist.competition.history import History
 from shortlist.models.generator import Generator
 from shortlist.models.preferences import FactorSettings, Preferences
@@ -31,8 +31,6 @@ SPREAD = 0.1
 BLOCK_CELLS = 200_000
 # This share of YᵀY's diagonal is added to the penalty, to outweigh float32's rounding.
 JITTER = 1e-5
-# The length that a vector is scaled to, so that its dot products with item factors fit an int32.
-FIXED_POINT = 2.0**29
 # The default penalty falls with the effective catalogue size: 2.3 at 170, and 1.1 at 25,000.
 PENALTY, PENALTY_POWER = 5, 0.15
 
@@ -121,9 +119,8 @@ def update(extra: sparse.csr_array, factors: Floats, start: Floats, steps: int) 
         return np.einsum("ij,ij->i", left, right)
 
     def residual_of(vectors: Floats, target: float) -> Floats:
-        scales = FIXED_POINT / np.maximum(np.sqrt(inner(vectors, vectors)), 1e-20)
-        found, entries = -vectors, (extra.indptr, extra.indices, extra.data)
-        _add_errors(*entries, factors, vectors * scales[:, None], scales, target, found)
+        found = -vectors
+        _add_errors(extra.indptr, extra.indices, extra.data, factors, vectors, target, found)
         return found
 
     moved = np.zeros_like(start)
@@ -140,27 +137,22 @@ def update(extra: sparse.csr_array, factors: Floats, start: Floats, steps: int) 
     return moved
 
 
-@compiled
+@compiled_dots
 def _add_errors(
     starts: Int32s,
     columns: Int32s,
     extra: Float32s,
     factors: Float32s,
-    scaled: Float32s,
-    scales: Float32s,
+    vectors: Float32s,
     target: float,
     sums: Float32s,
 ) -> None:
-    """Add Yᵀ (target × (1 + e) − E Y x) to each row of `sums`, where x is `scaled` / `scales`.
-
-    Dot products are summed as integers. Those add up alike in any order, which lets the compiler
-    use SIMD.
-    """
+    """Add Yᵀ (target × (1 + e) − E Y x) to each row of `sums`, where x is that row of `vectors`."""
     for row in range(len(sums)):
         for entry in range(starts[row], starts[row + 1]):
-            column, dot = columns[entry], np.int32(0)
+            column, dot = columns[entry], np.float32(0)
             for k in range(sums.shape[1]):
-                dot = np.int32(dot + np.int32(factors[column, k] * scaled[row, k]))
-            error = np.float32(target + extra[entry] * (target - dot / scales[row]))
+                dot += factors[column, k] * vectors[row, k]
+            error = np.float32(target + extra[entry] * (target - dot))
             for k in range(sums.shape[1]):
                 sums[row, k] += error * factors[column, k]

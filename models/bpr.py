@@ -14,7 +14,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy import sparse
 
 from shortlist.competition.arrays import Floats, Ints
-from shortlist.competition.compiled import Float32s, Float64s, Int32s, compiled
+from shortlist.competition.compiled import Float32s, Float64s, Int32s, compiled, compiled_dots
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.features.matrix.sparse import row_shares
@@ -25,8 +25,6 @@ from shortlist.models.scores import ItemVectors, VectorScores
 from shortlist.models.shape import Shape
 
 SHARPNESS = 4
-# Dot products count in units of 1 / FIXED_POINT. One that overflows an int32 has long diverged.
-FIXED_POINT = 2.0**20
 # The default weight falls with the effective catalogue size: 1 at 170, and 0.5 at 25,000.
 DEMAND_WEIGHT, DEMAND_POWER = 2.2, 0.15
 
@@ -121,19 +119,17 @@ def _draw(starts: Int32s, bought: Int32s, draws: Float64s, owners: Int32s, tripl
     return count
 
 
-@compiled
+@compiled_dots
 def _descend(
     triples: Int32s, rate: float, penalty: float, users: Float32s, items: Float32s, bias: Float32s
 ) -> None:
-    """One step of SGD for each triple. Dot products are summed as integers, as in ALS."""
-    kept, scale = np.float32(1 - rate * penalty), np.float32(FIXED_POINT)
+    """One step of SGD for each triple."""
+    kept = np.float32(1 - rate * penalty)
     for row in range(len(triples)):
         user, liked, other = triples[row, 0], triples[row, 1], triples[row, 2]
-        dot = np.int32(0)
+        margin = bias[liked] - bias[other]
         for k in range(users.shape[1]):
-            term = users[user, k] * (items[liked, k] - items[other, k])
-            dot = np.int32(dot + np.int32(term * scale))
-        margin = np.float32(dot) / scale + bias[liked] - bias[other]
+            margin += users[user, k] * (items[liked, k] - items[other, k])
         step = np.float32(rate) / (np.float32(1) + np.exp(margin))
         for k in range(users.shape[1]):
             own, up, down = users[user, k], items[liked, k], items[other, k]
