@@ -16,6 +16,7 @@ from shortlist.competition.errors import InputError
 from shortlist.competition.history import Roles
 from shortlist.competition.options import Options
 from shortlist.features.device import AUTO, working_device
+from shortlist.features.matrix.groupwise import find_keys
 from shortlist.features.stamps import stamp
 from shortlist.features.store import Store
 from shortlist.features.text import plain_texts
@@ -81,8 +82,8 @@ class EncoderSettings(Options):
         rows, vectors = list[Ints](), list[Floats]()
         while len(left):
             known, own = store.fetch("encoded", (identity, device, len(rows)), new_lot)
-            at = np.searchsorted(known, keys[left]).clip(max=len(known) - 1)
-            found = known[at] == keys[left]
+            at = find_keys(known, keys[left])
+            found = at < len(known)
             rows.append(left[found])
             vectors.append(own[at[found]])
             left = left[~found]

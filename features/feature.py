@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.history import History
 from shortlist.competition.requests import Requests
-from shortlist.features.matrix.groupwise import places
+from shortlist.features.matrix.groupwise import find_keys, places
 from shortlist.features.store import Store
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
@@ -37,8 +37,7 @@ def as_matrix(columns: Columns, rows: int, names: Sequence[str] | None = None) -
 
 def facts_at(keys: Ints, facts: Columns, wanted: Ints) -> Columns:
     """A left join: the `facts` columns of the ascending `keys`, at `wanted`. NaN if absent."""
-    found = np.searchsorted(keys, wanted)
-    found[np.append(keys, -1)[found] != wanted] = len(keys)
+    found = find_keys(keys, wanted)
     return {name: np.append(fact, np.nan).astype(np.float32)[found] for name, fact in facts.items()}
 
 

@@ -21,9 +21,10 @@ from shortlist.competition.compiled import Float32s, Int32s, compiled
 from shortlist.competition.ngrams import FIRST_NGRAM, TermCounts
 from shortlist.features.corpus import Corpus, Texts, once_each
 from shortlist.features.matrix.best import Best, top_per_row
+from shortlist.features.matrix.groupwise import find_keys
 from shortlist.features.matrix.nearest import CHUNK_CELLS
 from shortlist.features.matrix.product import product
-from shortlist.features.matrix.sparse import rows_of, unit_rows
+from shortlist.features.matrix.sparse import in_32_bits, rows_of, unit_rows
 from shortlist.features.text import fair_length, without_markup
 
 # Words and n-grams are read from at most this many of a text's first characters.
@@ -60,7 +61,8 @@ class TermCorpus(Corpus):
         self, weights: sparse.csr_array, vectors: Sequence[sparse.csr_array]
     ) -> sparse.csr_array:
         stacked = vectors[0] if len(vectors) == 1 else sparse.vstack(vectors, format="csr")
-        return unit_rows(_compact(weights) @ stacked)
+        # One wider factor would double the size of the product.
+        return unit_rows(in_32_bits(weights) @ stacked)
 
     def nearest(
         self, queries: sparse.csr_array, n: int, among: Bools | None, skip: sparse.csr_array | None
@@ -102,10 +104,7 @@ class TermCorpus(Corpus):
 
     def _positions(self, terms: Ints) -> Ints:
         """The column of each term, or one past the last for a term that no document has."""
-        at = np.searchsorted(self.terms, terms)
-        known = at < len(self.terms)
-        known[known] = self.terms[at[known]] == terms[known]
-        return np.where(known, at, len(self.terms)).astype(np.int32)
+        return find_keys(self.terms, terms).astype(np.int32)
 
     def _in_columns(self, terms: Ints, values: sparse.csr_array) -> sparse.csr_array:
         """(rows, the corpus's terms) from (rows, `terms`)."""
@@ -172,12 +171,6 @@ def _words_per_character(texts: Texts) -> float:
     first, *others = (own[:: len(own) // SAMPLED + 1].str[:WORD_REACH] for own in filled)
     sample = first.append(others)
     return (1 + TermCounts.of(sample, 1).counts.nnz) / (1 + sample.str.len().to_numpy().sum())
-
-
-def _compact(matrix: sparse.csr_array) -> sparse.csr_array:
-    """In 32 bits, as one wider factor would double the size of a product."""
-    numbers = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
-    return sparse.csr_array((matrix.data.astype(np.float32), *numbers), matrix.shape)
 
 
 def _inverted(documents: sparse.csr_array) -> sparse.csr_array:

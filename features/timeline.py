@@ -13,6 +13,7 @@ import pandas as pd
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.compiled import Int32s, Int64s, compiled
+from shortlist.features.matrix.groupwise import find_keys
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,8 @@ class Timeline:
     def find(self, keys: Ints) -> "Groups":
         # Binary searches are several times faster in ascending order.
         asked = np.argsort(keys)
-        keys = keys[asked]
-        group = np.searchsorted(self.keys, keys)
+        group = find_keys(self.keys, keys[asked])
         known = np.flatnonzero(group < len(self.keys))
-        known = known[self.keys[group[known]] == keys[known]]
         return Groups(self, asked[known], self.starts[group[known]], self.starts[1:][group[known]])
 
 

@@ -23,6 +23,7 @@ from shortlist.competition.history import History
 from shortlist.competition.options import Options
 from shortlist.competition.requests import Requests
 from shortlist.features.matrix.best import Best, top_per_row
+from shortlist.features.matrix.groupwise import find_keys
 from shortlist.features.matrix.sparse import lookup, row_shares, rows_of, scale_columns
 from shortlist.models.fields import Choices, Fields, holdings_of
 from shortlist.models.generator import Generator
@@ -58,10 +59,6 @@ class _Counts:
         chosen = sparse.csr_array((choices.weights, (rows, choices.item)), (len(keys) + 1, items))
         return cls(keys, chosen, chosen.sum(axis=1), top_per_row(chosen, PROPOSED), strength)
 
-    def rows(self, keys: Ints) -> Ints:
-        rows = np.searchsorted(self.keys, keys)
-        return np.where(np.append(self.keys, np.uint64(0))[rows] == keys, rows, len(self.keys))
-
 
 @dataclass(frozen=True)
 class _Chain:
@@ -87,7 +84,7 @@ class ChainScores(Scores):
 
     chains: Sequence[_Chain]
     popular: sparse.csr_array  # (rows, items) further items to propose
-    others: Mapping[str, Scores]
+    parts: Mapping[str, Scores]
     allowed: Bools | None = None
     positive = True
 
@@ -97,7 +94,7 @@ class ChainScores(Scores):
             pairs = scale_columns(pairs, self.allowed.astype(np.float32))
             pairs.eliminate_zeros()
         scores = self.at(rows_of(pairs), pairs.indices), pairs.indices, pairs.indptr
-        return SparseScores(sparse.csr_array(scores, pairs.shape)).best(n, skip)
+        return Best.of_matrix(sparse.csr_array(scores, pairs.shape), n, skip)
 
     def at(self, rows: Ints, items: Ints) -> Floats:
         return np.mean([chain.at(rows, items) for chain in self.chains], axis=0)
@@ -105,9 +102,8 @@ class ChainScores(Scores):
     def only(self, allowed: Bools) -> Self:
         return replace(self, allowed=allowed)
 
-    @property
-    def parts(self) -> Mapping[str, Scores]:
-        return self.others
+    def parts_at(self, rows: Ints, items: Ints) -> dict[str, Floats]:
+        return {name: part.at(rows, items) for name, part in self.parts.items()}
 
 
 class ContextCounts(Generator):
@@ -173,7 +169,9 @@ class ContextCounts(Generator):
 
         def chain(counted: list[tuple[str, _Counts]]) -> _Chain:
             keys = _keys(values, [name for name, _ in counted])
-            levels = [(c, c.rows(key)) for (_, c), key in zip(counted, keys, strict=True)]
+            levels = [
+                (c, find_keys(c.keys, key)) for (_, c), key in zip(counted, keys, strict=True)
+            ]
             return _Chain(levels, self.popularity)
 
         chains = [*map(chain, self.chains)] or [chain([])]

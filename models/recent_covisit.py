@@ -71,7 +71,7 @@ class RecentCovisit(Generator):
         self.reads_context = history.roles.request_time
         self.log = log_table(history)
         item, previous = self.log.rows.item, self.log.previous
-        previous = np.full(len(item), -1) if previous is None else previous
+        assert previous is not None
         moves = np.flatnonzero(previous >= 0)
         self.forward = _Moves(Timeline.of(previous[moves], moves), item)
         self.backward = _Moves(Timeline.of(item[moves], moves), previous)

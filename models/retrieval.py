@@ -75,7 +75,7 @@ class TextScores(Scores):
     def best(self, n: int, skip: sparse.csr_array | None = None) -> Best:
         pairs = self.found(SPARE * n, skip)
         scores = self.at(rows_of(pairs), pairs.indices) * self.allowed[pairs.indices]
-        entries = np.nan_to_num(scores), pairs.indices, pairs.indptr
+        entries = scores, pairs.indices, pairs.indptr
         return Best.of_matrix(sparse.csr_array(entries, pairs.shape), n, skip)
 
     def at(self, rows: Ints, items: Ints) -> Floats:

@@ -38,14 +38,9 @@ class Scores(ABC):
     def among(self, allowed: Bools | None) -> "Scores":
         return self if allowed is None else self.only(allowed)
 
-    @property
-    def parts(self) -> Mapping[str, "Scores"]:
-        """Component scores by name, which the ranker gets as features."""
-        return {}
-
     def parts_at(self, rows: Ints, items: Ints) -> dict[str, Floats]:
-        """(pairs,) for each part, where `rows` ascend. Parts that share work override this."""
-        return {name: part.at(rows, items) for name, part in self.parts.items()}
+        """(pairs,) component scores by name, which the ranker gets as features. `rows` ascend."""
+        return {}
 
 
 @dataclass(frozen=True)
@@ -56,9 +51,8 @@ class DenseScores(Scores):
     values: Floats  # (rows, columns)
 
     def best(self, n: int, skip: sparse.csr_array | None = None) -> Best:
-        values = self.values.astype(np.float32, copy=False)
         skipped = None if skip is None else skip[:, self.items]
-        return Best.of_table(values, n, skipped).renamed(self.items)
+        return Best.of_table(self.values, n, skipped).renamed(self.items)
 
     def at(self, rows: Ints, items: Ints) -> Floats:
         columns = _positions(items, self.items)
@@ -103,9 +97,8 @@ class SparseScores(Scores):
     by_part: Mapping[str, sparse.csr_array] = field(default_factory=dict)
     positive = True
 
-    @property
-    def parts(self) -> Mapping[str, Scores]:
-        return {name: SparseScores(values) for name, values in self.by_part.items()}
+    def parts_at(self, rows: Ints, items: Ints) -> dict[str, Floats]:
+        return {name: SparseScores(part).at(rows, items) for name, part in self.by_part.items()}
 
     def best(self, n: int, skip: sparse.csr_array | None = None) -> Best:
         return Best.of_matrix(self._matrix, n, skip)
@@ -131,7 +124,7 @@ class LinkScores(Scores):
     positive = True
 
     def best(self, n: int, skip: sparse.csr_array | None = None) -> Best:
-        return SparseScores(product(self.profiles, self.links)).best(n, skip)
+        return Best.of_matrix(product(self.profiles, self.links), n, skip)
 
     def at(self, rows: Ints, items: Ints) -> Floats:
         scores = product_at(self.profiles, self.links, rows, items)

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.arrays import Bools, Floats, Ints, slots_of
 from shortlist.competition.simulated.shelves import Urns
 
 AISLE_ITEMS = 20
@@ -44,8 +44,7 @@ class Runs:
     @cached_property
     def place(self) -> Ints:
         """(entries,) how many entries of its run come before each."""
-        starts = np.cumsum(self.lengths) - self.lengths
-        return np.arange(len(self.owner)) - starts[self.owner]
+        return slots_of(self.lengths)
 
     def running_total(self, values: Floats) -> Floats:
         """(entries,) the sum of the values before each entry in its run."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shortlist.competition.arrays import Floats, Ints, changes
+from shortlist.competition.arrays import Floats, Ints, changes, slots_of
 
 
 def means(group: Ints, values: Floats, groups: int) -> Floats:
@@ -22,5 +22,16 @@ def maxima(group: Ints, values: Floats, groups: int) -> Floats:
 
 def places(group: Ints) -> Ints:
     """(values,) each value's position within its group (`cumcount`), for an ascending `group`."""
-    sizes = np.bincount(group)
-    return np.arange(len(group)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return slots_of(np.bincount(group))
+
+
+def find_keys(keys: Ints, wanted: Ints) -> Ints:
+    """(wanted,) positions among the ascending `keys`, or `len(keys)` for one that is absent.
+
+    >>> find_keys(np.array([2, 5, 7]), np.array([7, 3, 2, 9])).tolist()
+    [2, 3, 0, 3]
+    """
+    found = np.searchsorted(keys, wanted)
+    if len(keys):
+        found[keys.take(found, mode="clip") != wanted] = len(keys)
+    return found

@@ -10,7 +10,7 @@ from scipy import sparse
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.features.matrix.best import Best, top_per_row
 from shortlist.features.matrix.product import product
-from shortlist.features.matrix.sparse import row_sums_at, rows_of
+from shortlist.features.matrix.sparse import in_32_bits, row_sums_at, rows_of
 
 # About this many values are held at a time.
 CHUNK_CELLS = 2_000_000
@@ -39,9 +39,7 @@ def nearest_in_product(
 
     Time and memory depend on the factors' nonzeros, and not on the square of the rows.
     """
-    # Converted here, and not again for each chunk.
-    indices, starts = (np.asarray(part, np.int32) for part in (right.indices, right.indptr))
-    right = sparse.csr_array((np.asarray(right.data, np.float32), indices, starts), right.shape)
+    right = in_32_bits(right)  # here, and not again for each chunk
 
     def rows(chunk: slice) -> sparse.csr_array:
         found = product(left[chunk], right)

@@ -30,6 +30,12 @@ def _ascend(rows: Ints) -> bool:
     return bool(rows[0] >= 0 and (rows[1:] >= rows[:-1]).all())
 
 
+def in_32_bits(matrix: sparse.csr_array) -> sparse.csr_array:
+    """With float32 values and int32 indices. An array that is so already isn't copied."""
+    indices, starts = (np.asarray(part, np.int32) for part in (matrix.indices, matrix.indptr))
+    return sparse.csr_array((np.asarray(matrix.data, np.float32), indices, starts), matrix.shape)
+
+
 def rows_of(matrix: sparse.csr_array) -> Ints:
     """(nonzeros,) the row index of each."""
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))

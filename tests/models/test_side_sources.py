@@ -27,7 +27,8 @@ def timed(purchases, **more):
 def scores_at(generator, user, moment, part=None):
     scores = generator.answer(Requests(np.array([user]), time=np.array([float(moment)])))
     items = np.arange(len(generator.history.items))
-    return (scores.parts[part] if part else scores).at(np.zeros_like(items), items)
+    pairs = np.zeros_like(items), items
+    return scores.parts_at(*pairs)[part] if part else scores.at(*pairs)
 
 
 def test_each_table_is_a_part_and_has_an_equal_say(fit):

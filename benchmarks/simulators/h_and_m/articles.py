@@ -7,6 +7,7 @@ import pandas as pd
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.text import text_index
+from shortlist.features.matrix.groupwise import places
 
 _GARMENTS = ["Dress", "Trousers", "Sweater", "Shirt", "Jacket", "Skirt", "Socks", "Shorts", "Hat"]
 _COLOURS = ["Black", "White", "Blue", "Beige", "Grey", "Green", "Red", "Pink", "Yellow"]
@@ -53,7 +54,7 @@ def draw_articles(rng: np.random.Generator, count: int, days: int) -> Articles:
     product = np.append(0, np.cumsum(rng.random(count - 1) < NEW_PRODUCT_SHARE))
     products = product[-1] + 1
     department = product * int(np.sqrt(products)) // products
-    colour = np.arange(count) - np.searchsorted(product, product) + 1
+    colour = places(product) + 1
     number = (100_000 + rng.permutation(products)[product]) * 1_000 + colour
 
     launch = rng.uniform(EARLIEST_LAUNCH, days, products)[product] + rng.exponential(10, count)

@@ -48,9 +48,8 @@ def _fit(matrix: sparse.csr_array, noun: str) -> RatingPredictor:
         similarity = (directions[distinct] @ pool_directions).toarray()
         cast = votes[columns]  # (pairs, pool) the deviations of those who rated each column
         voters = cast.tocoo()
-        alike = np.maximum(similarity[place[voters.row], voters.col], 0)
-        weights = sparse.csr_array((alike, cast.indices, cast.indptr), cast.shape, copy=True)
-        weights.eliminate_zeros()
+        alike = similarity[place[voters.row], voters.col]
+        weights = sparse.csr_array((alike, cast.indices, cast.indptr), cast.shape)
         weights = top_per_row(weights, NEIGHBOURS)
         return weights.multiply(cast).sum(axis=1) / (DAMPING + weights.sum(axis=1))
 

@@ -13,6 +13,7 @@ import pandas as pd
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.explore.interactions import Interactions
 from shortlist.explore.similarity import PairSums, measures_for
+from shortlist.features.matrix.groupwise import places
 
 MAX_TRIALS = 5_000
 # For the recency score, an item's weight halves with this many later items.
@@ -39,7 +40,7 @@ class Trials:
         users = np.sort(rng.permutation(eligible)[:MAX_TRIALS])
         lengths, pairs = lengths[users], np.flatnonzero(np.isin(data.user, users))
         trial, item = np.repeat(np.arange(len(users)), lengths), data.item[pairs]
-        place = np.arange(len(pairs)) - np.searchsorted(trial, trial)
+        place = places(trial)
 
         # The k-th item that a user lacks is k, plus one for each of theirs that comes before it.
         k = rng.integers(len(data.items) - lengths)
