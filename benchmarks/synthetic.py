@@ -4,6 +4,7 @@ python -m benchmarks.synthetic hahow OUT --users 130000 --courses 728
 python -m benchmarks.synthetic h-and-m OUT --users 137000 --items 30000 --events 3000000
 python -m benchmarks.synthetic otto OUT --sessions 130000 --items 100000 --events 2200000
 python -m benchmarks.synthetic session OUT --events 1000000
+python -m benchmarks.synthetic wide OUT --layout rows --columns 200
 """
 
 from pathlib import Path
@@ -18,7 +19,8 @@ from benchmarks.simulators.plain import (
     write_random,
     write_sessions,
 )
-from shortlist.competition.errors import InputError
+from benchmarks.simulators.wide import LAYOUTS, write_wide
+from shortlist.competition.errors import InputError, suggest
 from shortlist.competition.simulated.hahow import write_demo
 
 
@@ -94,6 +96,24 @@ def session(folder: Path, events: int = 100_000, seed: int = 0) -> None:
     write_sessions(folder, events=events, seed=seed)
 
 
+def wide(
+    folder: Path,
+    layout: str = "rows",
+    rows: int = 8_000,
+    columns: int = 200,
+    categories: float = 0.5,
+    seed: int = 0,
+    answers: Path | None = None,
+) -> None:
+    """A wide table of rows, lists or users. --answers is a CSV file for the test's true items."""
+    _require_empty(folder)
+    if layout not in LAYOUTS:
+        raise InputError(f"there is no layout {layout!r}. {suggest(layout, LAYOUTS)}")
+    true = write_wide(folder, layout, rows=rows, columns=columns, categories=categories, seed=seed)
+    if answers:
+        true.to_csv(answers, index=False)
+
+
 def _require_empty(folder: Path) -> None:
     # The synthetic files have the real ones' names, and would overwrite them.
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
@@ -101,4 +121,4 @@ def _require_empty(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_script(hahow, h_and_m, otto, instacart, flat, last, random, session)
+    run_script(hahow, h_and_m, otto, instacart, flat, last, random, session, wide)

@@ -48,9 +48,6 @@ class Sample:
             if name not in family.unused
         }
 
-    def with_columns(self, columns: Columns) -> Self:
-        return replace(self, columns=columns)
-
 
 @dataclass(frozen=True)
 class Sampler:
@@ -80,10 +77,8 @@ class Sampler:
         # Dropping negatives raises the odds by 1 / rate, which the trees must not learn.
         offsets = self.prior[pairs.item] - np.log(rates[kept])
         columns = {name: column[kept] for name, column in self.pool.columns(candidates).items()}
-        missed, user = (
-            truth.nnz - int(np.count_nonzero(labels)),
-            self._user_hashes(pairs.users)[pairs.row],
-        )
+        missed = truth.nnz - int(np.count_nonzero(labels))
+        user = self._user_hashes(pairs.users)[pairs.row]
         lists = candidates.pairs
         return Sample(pairs, labels[kept], offsets, columns, missed, user, lists, kept, gathered)
 
@@ -169,6 +164,12 @@ class Examples:
         """(requests,) the number of rows of each request that has any."""
         return np.unique(self.query, return_counts=True)[1]
 
+    @property
+    def owners(self) -> Ints:
+        """(rows,) each row's user. A request whose user is unknown counts as a user of its own."""
+        unknown = -1 - self.query
+        return unknown if self.user is None else np.where(self.user < 0, unknown, self.user)
+
     @cached_property
     def fingerprint(self) -> str:
         labels = self.labels, self.grade_gain
@@ -192,9 +193,7 @@ class Examples:
 
     def split(self, share: float, seed: int = 0) -> tuple[Self, Self]:
         """A training and a held-out part, split by user. `share` of the users are held out."""
-        user = -1 - self.query
-        if self.user is not None:
-            user = np.where(self.user < 0, user, self.user)
+        user = self.owners
         users = np.random.default_rng(seed).permutation(np.unique(user))
         held_out = np.isin(user, users[: round(share * len(users))])
         return self.take(~held_out), self.take(held_out)

@@ -87,6 +87,12 @@ class Pool:
         return {source.name: source.fusion_weight for source in self.sources} | {DEMAND: in_demand}
 
     @property
+    def fusion_shares(self) -> dict[str, float]:
+        """The fusion weights with a sum of 1, as a blend of the sources alone takes them."""
+        weights = self.fusion_weights
+        return {name: weight / sum(weights.values()) for name, weight in weights.items()}
+
+    @property
     def corrects_demand(self) -> bool:
         """Whether the rankers start from the demand forecast's log-odds, as an `init_score`.
 

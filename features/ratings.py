@@ -29,10 +29,8 @@ class Ratings(Feature):
         events = history.events
         assert events.rating is not None
         rated = ~np.isnan(events.rating)
-        totals, counts = (
-            history.sales(events, np.nan_to_num(events.rating)),
-            history.sales(events, rated),
-        )
+        totals = history.sales(events, np.nan_to_num(events.rating))
+        counts = history.sales(events, rated)
         overall = totals.sum() / max(counts.sum(), 1)
         self.by_item = (totals + PRIOR_RATINGS * overall) / (counts + PRIOR_RATINGS)
 

@@ -22,7 +22,6 @@ MAX_LINKS = 2_000_000
 class Attributes(ItemToItem):
     name = "attributes"
     needs = ("descriptions",)
-    serves_new_items = True
     scored_views = ("all", "last")
     fusion_weight = 0.5
     worth_caching = False

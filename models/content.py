@@ -54,7 +54,6 @@ class ContentGenerator(Generator):
 
     needs = ("text",)
     serves_new_users = True
-    serves_new_items = True
     fusion_weight = 0.2
     worth_caching = False
 

@@ -59,6 +59,9 @@ class _Counts:
         chosen = sparse.csr_array((choices.weights, (rows, choices.item)), (len(keys) + 1, items))
         return cls(keys, chosen, chosen.sum(axis=1), top_per_row(chosen, PROPOSED), strength)
 
+    def rows(self, keys: Ints) -> Ints:
+        return find_keys(self.keys, keys)
+
 
 @dataclass(frozen=True)
 class _Chain:
@@ -110,7 +113,6 @@ class ContextCounts(Generator):
     name = "context"
     needs = ("context",)
     serves_new_users = True
-    serves_new_items = True
     reads_context = True
     # As high as `repurchase`'s, as this source sees the request's context.
     fusion_weight = 3.0
@@ -169,9 +171,7 @@ class ContextCounts(Generator):
 
         def chain(counted: list[tuple[str, _Counts]]) -> _Chain:
             keys = _keys(values, [name for name, _ in counted])
-            levels = [
-                (c, find_keys(c.keys, key)) for (_, c), key in zip(counted, keys, strict=True)
-            ]
+            levels = [(c, c.rows(key)) for (_, c), key in zip(counted, keys, strict=True)]
             return _Chain(levels, self.popularity)
 
         chains = [*map(chain, self.chains)] or [chain([])]

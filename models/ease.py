@@ -112,10 +112,8 @@ def _regress(gram: Floats, targets: int, penalty: float) -> Floats:
             "ease can't be fitted with so small a penalty. Raise ease.regularization."
         ) from None
     # The inverse is L⁻ᵀ L⁻¹, and the last columns of L⁻¹ are zero above their last block.
-    solve, first = (
-        partial(linalg.solve_triangular, lower=True, check_finite=False),
-        len(gram) - targets,
-    )
+    solve = partial(linalg.solve_triangular, lower=True, check_finite=False)
+    first = len(gram) - targets
     half = np.zeros((len(gram), targets), gram.dtype, order="F")
     half[first:] = solve(root[first:, first:], np.eye(targets, dtype=gram.dtype))
     inverse = solve(root, half, trans="T", overwrite_b=True).T
@@ -127,14 +125,8 @@ def _regress(gram: Floats, targets: int, penalty: float) -> Floats:
 def _gram(buyers: sparse.csr_array) -> Floats:
     """(items, items) the upper triangle of the Gram matrix of (items, users) purchases."""
     gram, bought = np.zeros((buyers.shape[0],) * 2, np.float32), buyers.tocsc()
-    _count_pairs(
-        buyers.indptr,
-        buyers.indices,
-        bought.indptr[:-1].copy(),
-        bought.indptr[1:],
-        bought.indices,
-        gram,
-    )
+    nexts, ends = bought.indptr[:-1].copy(), bought.indptr[1:]
+    _count_pairs(buyers.indptr, buyers.indices, nexts, ends, bought.indices, gram)
     return gram
 
 

@@ -46,7 +46,6 @@ class Generator(ABC):
     Settings: ClassVar[type[Options]] = Options
     needs: ClassVar[tuple[Need, ...]] = ()
     serves_new_users: ClassVar[bool] = False
-    serves_new_items: ClassVar[bool] = False
     # Whether it learns from the test's rows too, as it reads them only up to each request's time.
     point_in_time: ClassVar[bool] = False
     # Whether it is fitted on the groups themselves for a group track, rather than rolled up.

@@ -17,7 +17,6 @@ from shortlist.models.scores import SharedScores
 class Popularity(Generator):
     name = "popularity"
     serves_new_users = True
-    serves_new_items = True
     fits_groups = True
 
     class Settings(Options):

@@ -36,7 +36,6 @@ FEEDBACK_ITEMS = 5
 
 class Retrieval(Generator):
     serves_new_users = True
-    serves_new_items = True
     reads_context = True
     # As high as `context`'s, as these sources see the request too.
     fusion_weight = 3.0

@@ -19,7 +19,6 @@ BEST_SELLERS = 100
 
 class SideRows(SideSource):
     name = "side-rows"
-    serves_new_items = True
     # As high as `repurchase`'s, as these too are the user's own items.
     fusion_weight = 3.0
     worth_caching = False

@@ -70,7 +70,6 @@ class Learned:
 class Transformer(Generator):
     name = "transformer"
     needs = ("order",)
-    serves_new_items = True
     scored_views = ("last",)
     starts_warm = True
     libraries = ("torch",)

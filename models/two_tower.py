@@ -33,7 +33,6 @@ class TwoTower(Generator):
     name = "two-tower"
     needs = ("text",)
     serves_new_users = True
-    serves_new_items = True
     neural_modules = ("torch", "sentence_transformers")
 
     class Settings(ProfileSettings, EncoderSettings, TowerSettings):

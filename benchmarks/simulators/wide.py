@@ -1,9 +1,5 @@
-"""Synthetic competitions with a wide table, of whose columns only a few matter.
+"""Synthetic competitions with a wide table, of whose columns only a few matter."""
 
-python -m benchmarks.simulators.wide FOLDER --layout rows
-"""
-
-import argparse
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -162,23 +158,3 @@ def _split(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The training rows, and those of the last ids."""
     tested = rows["id"] >= (1 - TEST_SHARE) * rows["id"].nunique()
     return rows[~tested], rows[tested]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--layout", choices=LAYOUTS, default="rows")
-    parser.add_argument("--rows", type=int, default=8_000)
-    parser.add_argument("--columns", type=int, default=200)
-    parser.add_argument("--categories", type=float, default=0.5, help="their share of the columns")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--answers", type=Path, help="a CSV file for the test's true items")
-    options = vars(parser.parse_args())
-    path = options.pop("answers")
-    answers = write_wide(**options)
-    if path:
-        answers.to_csv(path, index=False)
-
-
-if __name__ == "__main__":
-    main()

@@ -70,10 +70,8 @@ class Boosted(Ranker):
         return np.sum([stage.forest.predict(matrix.T) for stage in self.stages], axis=0)
 
     def contributions(self, matrix: Floats) -> Floats:
-        options: dict[str, Any] = {
-            "pred_contrib": True,
-            "num_threads": 1 if runtimes_clash() else 0,
-        }  # 0 is all
+        threads = 1 if runtimes_clash() else 0  # 0 is all
+        options: dict[str, Any] = {"pred_contrib": True, "num_threads": threads}
         moves = [stage.booster.predict(matrix, **options) for stage in self.stages]
         return np.sum(moves, axis=0)[:, :-1]
 

@@ -239,7 +239,7 @@ def with_features(
 
     `now` is the history that the ranker will predict from.
     """
-    recipe, blocks = job.recipe, [sample.with_columns({}) for sample in rows.samples]
+    recipe, blocks = job.recipe, [replace(sample, columns={}) for sample in rows.samples]
     names = [n for n in recipe.families_for(history, audience) if recipe.families[n].applies(now)]
 
     def compute(names: list[str]) -> dict[str, list[Columns]]:
@@ -257,8 +257,8 @@ def with_features(
     keys = {name: None if recipe.is_own(name) else (shared, name) for name in names}
     by_family = job.cache.remember_each("columns", keys, compute)
     samples = [
-        sample.with_columns(joined_columns(sample.columns, {n: by_family[n][block] for n in names}))
-        for block, sample in enumerate(rows.samples)
+        replace(one, columns=joined_columns(one.columns, {n: by_family[n][block] for n in names}))
+        for block, one in enumerate(rows.samples)
     ]
     return replace(rows, samples=samples)
 
@@ -342,8 +342,5 @@ def blend_without_rankers(
     logger.warning("no fold before %s has %s to train a ranker on, so %s", fold.name, lack, instead)
     if every_pair:
         return {BASELINE: 1.0}
-    given, fusion_weights = job.recipe.settings.blend.weights, pool.fusion_weights
-    sources = {name: weight for name, weight in given.items() if weight and name in fusion_weights}
-    return sources or {
-        name: value / sum(fusion_weights.values()) for name, value in fusion_weights.items()
-    }
+    given, shares = job.recipe.settings.blend.weights, pool.fusion_shares
+    return {name: weight for name, weight in given.items() if weight and name in shares} or shares

@@ -177,9 +177,7 @@ class _Bench:
             part=fold if len(folds) > 1 else items % 2,
             by_list=not trained_for(chain.task).calibrated,
         )
-        users = np.concatenate([sample.user for sample in samples])
-        users = np.where(users < 0, -1 - examples.query, users)
-        self.clusters = users[self.residuals.judged], items[self.residuals.judged]
+        self.clusters = examples.owners[self.residuals.judged], items[self.residuals.judged]
 
     def columns_of(self, name: str) -> tuple[Columns, list[str]]:
         """A feature's columns as the ranker would get them, and those that feed the forecast."""

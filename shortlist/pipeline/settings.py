@@ -19,10 +19,7 @@ from shortlist.features.device import AUTO
 from shortlist.features.families import FAMILIES
 from shortlist.features.views import View
 from shortlist.models.registry import GENERATORS
-from shortlist.pipeline.efforts import (
-    DEFAULT_RANKERS,
-    DEFAULT_SOURCES,
-)
+from shortlist.pipeline.efforts import DEFAULT_RANKERS, DEFAULT_SOURCES
 from shortlist.pipeline.own_code import OwnCode
 
 LISTS = {"sources": DEFAULT_SOURCES, "features": [*FAMILIES], "rankers": DEFAULT_RANKERS}

@@ -89,9 +89,7 @@ def search_blend(
     blocks, folds = list[dict[str, Any]](), list[tuple[Fold, dict[str, Level]]]()
     for fold, ensemble in held_out:
         if _rankers_would_learn_chance(job, fold, tracks[0]):
-            sources = ensemble.pool.fusion_weights
-            fused = {name: weight / sum(sources.values()) for name, weight in sources.items()}
-            return dict.fromkeys(outputs, fused)
+            return dict.fromkeys(outputs, ensemble.pool.fusion_shares)
         levels = {track.name: fit_level(job, fold.history, track) for track in tracks}
         members = partial(_member_predictions, ensemble, levels, outputs)
         requests = [some for _, some in blocks_to_rank(fold.requests, tracks)]

@@ -78,7 +78,7 @@ def test_samples_are_stacked_by_column_name_with_their_queries_kept_apart():
     pairs = Pairs(Requests(np.arange(2)), np.array([0, 1]), np.array([3, 4]))
     columns, both = {"a": [1, 2], "b": [3, 4]}, np.arange(2)
     first = Sample(pairs, np.array([1, 0]), np.zeros(2), columns, 1, np.zeros(2), pairs, both)
-    examples = Examples.of([first, first.with_columns({"c": [5, 6], "a": [7, 8]})])
+    examples = Examples.of([first, replace(first, columns={"c": [5, 6], "a": [7, 8]})])
     nan = np.nan
     assert_array_equal(examples.matrix.T, [[1, 2, 7, 8], [3, 4, nan, nan], [nan, nan, 5, 6]])
     assert (examples.query.tolist(), examples.missed) == ([0, 1, 2, 3], 0.5)

@@ -38,6 +38,10 @@ from tests.models.histories import (
 
 EVERYONE = np.arange(STRANGER + 1)
 NEXT_ONLY = ("recent-covisit",)  # which propose only what came right after the user's items
+SCORE_UNSOLD = (
+    *("popularity", "attributes", "word2vec", "keybert", "two-tower", "transformer", "context"),
+    *("text-match", "text-knn", "encoder", "side-rows"),
+)
 shared_market = cache(market)
 
 
@@ -96,8 +100,8 @@ def test_it_serves_new_users_exactly_if_it_says_so(generator):
     assert bool(listed(propose(generator, np.array([NEWCOMER]), 5))) == generator.serves_new_users
 
 
-def test_it_scores_unsold_items_exactly_if_it_says_so(generator):
-    assert np.isfinite(table(generator)[:, UNSOLD]).any() == generator.serves_new_items
+def test_only_the_models_that_need_no_sales_score_unsold_items(generator, name):
+    assert np.isfinite(table(generator)[:, UNSOLD]).any() == (name in SCORE_UNSOLD)
 
 
 def test_a_user_of_whom_nothing_is_known_gets_a_list_only_from_models_with_a_prior(generator):
@@ -125,7 +129,7 @@ def test_without_tables_it_names_what_it_lacks_or_works(fit, name):
 
 def test_an_empty_history_gives_lists_only_from_what_needs_no_sales(fit, name, history):
     generator = fit(name, replace(history, events=history.events.take(slice(0))))
-    from_tables = generator.serves_new_items and generator.serves_new_users and name != "text-knn"
+    from_tables = name in SCORE_UNSOLD and generator.serves_new_users and name != "text-knn"
     assert bool(listed(propose(generator, EVERYONE, 5))) == from_tables
 
 

@@ -149,7 +149,6 @@ class FunctionFeature(_FromFunction, Feature):
 
 class FunctionGenerator(_FromFunction, Generator):
     serves_new_users = True
-    serves_new_items = True
 
     def fit(self, history: History) -> Self:
         self.history = history

@@ -29,7 +29,6 @@ class VectorGenerator(Generator):
 
     ids: ClassVar[pd.Index]  # (rows,) as the user wrote them
     vectors: ClassVar[Floats]  # (rows, size) of length 1
-    serves_new_items = True
     scored_views = ("all", "last")
 
     class Settings(Options):

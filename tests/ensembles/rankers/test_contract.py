@@ -235,7 +235,7 @@ def trained(kind, negatives, hardness=0.0):
     sample = sampler((Requests(np.arange(USERS)), bought))
     features = [Taste().fit(history), Idle().fit(history)]
     columns = sample.columns | features[0].columns(sample.pairs) | features[1].columns(sample.pairs)
-    examples = Examples.of([sample.with_columns(columns)])
+    examples = Examples.of([replace(sample, columns=columns)])
     assert examples.positives == bought.sum()
     return Ensemble(pool, features, {"ranker": fitted(kind, examples)}), examples
 
