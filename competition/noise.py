@@ -2,7 +2,8 @@
 
 Each column is tested against each of a few outcomes, such as the chosen item, by Pearson's
 chi-squared test. Those that are within chance are noise, unless they are beyond it together. So a
-table of many faint signals, as an embedding is, keeps them all.
+table of many faint signals, as an embedding is, keeps them all. Two columns that matter only
+through their interaction are kept too.
 """
 
 from collections.abc import Iterator, Mapping
@@ -13,7 +14,7 @@ from typing import Self, TypeAlias, TypeVar
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.codes import is_whole
 from shortlist.competition.entities import Entities
 from shortlist.competition.table import Events, concat
@@ -33,6 +34,9 @@ MAX_VALUES, FEWEST_IN_BIN = 200, 10
 ITEM_COLUMNS = 4
 # The z-score that is beyond chance: p = 0.0005.
 LEAST_Z = 3.3
+# The same for a pair of columns, of which there are far more. Pairs are judged on as many rows as
+# make this many products.
+LEAST_PAIR_Z, MAX_PRODUCTS = 6, 200_000_000
 
 
 @dataclass(frozen=True)
@@ -140,6 +144,8 @@ def _within_chance(binned: Binned, outcomes: list[Ints], owners: Ints) -> frozen
     """The columns that are noise for every outcome. One owner's rows share their values."""
     names = np.array([name for name, _ in binned], object)
     noise = {*names}
+    some = slice(None, None, len(owners) * len(names) ** 2 // MAX_PRODUCTS + 1)
+    upper = np.array([bins[some] >= bins.mean() for _, bins in binned]).T
     for outcome in filter(np.any, map(_value_bins, outcomes)):
         effect = _design_effect(outcome, owners)
         z = np.array([_z_score(bins, outcome, effect) for _, bins in binned])
@@ -147,7 +153,29 @@ def _within_chance(binned: Binned, outcomes: list[Ints], owners: Ints) -> frozen
         if weak.sum() > LEAST_Z * np.sqrt(len(weak)):
             return frozenset()
         noise -= {*names[z > LEAST_Z]}
+        if noise:
+            noise -= {*names[_interacting(upper, outcome[some], effect)]}
     return frozenset(noise)
+
+
+def _interacting(upper: Bools, outcome: Ints, design_effect: float) -> Bools:
+    """(columns,) whether its correlation with any other differs by outcome, by Cochran's Q.
+
+    `upper` is (rows, columns), and tells each column's higher bins from its lower ones.
+    """
+    sizes, width = np.bincount(outcome), upper.shape[1]
+    if len(common := np.flatnonzero(sizes >= FEWEST_IN_BIN)) < 2:
+        return np.zeros(width, bool)
+    sums, squares = np.zeros((2, width, width), np.float32)
+    for value in common:
+        rows = upper[outcome == value].astype(np.float32)  # Its sums are exact in any order.
+        shares = rows.mean(axis=0)
+        scales = 1 / np.sqrt(shares * (1 - shares) + 1e-3)
+        r = (rows.T @ rows / len(rows) - np.outer(shares, shares)) * np.outer(scales, scales)
+        sums += (len(rows) - 1) * r
+        squares += (len(rows) - 1) * r**2
+    np.fill_diagonal(q := squares - sums**2 / (sizes[common] - 1).sum(), 0)
+    return _as_normal(q.max(axis=0) / design_effect, len(common) - 1) > LEAST_PAIR_Z
 
 
 def _design_effect(outcome: Ints, owners: Ints) -> float:
@@ -159,12 +187,16 @@ def _design_effect(outcome: Ints, owners: Ints) -> float:
 
 
 def _z_score(bins: Ints, outcome: Ints, design_effect: float) -> float:
-    """Pearson's statistic as a standard normal one, by Wilson and Hilferty's cube root."""
+    """Pearson's statistic as a standard normal one."""
     shape = bins.max() + 1, outcome.max() + 1
     counts = np.bincount(bins * shape[1] + outcome, minlength=shape[0] * shape[1]).reshape(shape)
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(bins)
     if (freedom := (shape[0] - 1) * (shape[1] - 1)) == 0:
         return 0.0
-    ratio = ((counts - expected) ** 2 / expected).sum() / design_effect / freedom
+    return float(_as_normal(((counts - expected) ** 2 / expected).sum() / design_effect, freedom))
+
+
+def _as_normal(chi_squared: Floats, freedom: int) -> Floats:
+    """By Wilson and Hilferty's cube root."""
     variance = 2 / (9 * freedom)
-    return float((np.cbrt(ratio) - 1 + variance) / np.sqrt(variance))
+    return (np.cbrt(chi_squared / freedom) - 1 + variance) / np.sqrt(variance)

@@ -53,6 +53,16 @@ def test_faint_signals_are_kept_if_there_are_many():
     assert not noise_in_log(item, numbers)
 
 
+def test_two_columns_that_matter_only_together_are_kept_and_a_copy_of_noise_is_not():
+    rng = np.random.default_rng(0)
+    numbers, (origin, goal) = random_numbers(rng), rng.integers(4, size=(2, ROWS))
+    item = 2 * (numbers["n0"] * numbers["n1"] > 0) + (origin == goal)
+    found = noise_in_log(item, numbers | {"copy": numbers["n2"]}, {"origin": origin, "goal": goal})
+    assert len(found) > COLUMNS - 4
+    assert {"copy", "n2"} <= found
+    assert found.isdisjoint(["n0", "n1", "origin", "goal"])
+
+
 def test_a_column_is_kept_for_the_kind_of_item_where_each_item_is_too_rare_to_test():
     rng = np.random.default_rng(0)
     item, price, numbers = rng.permutation(ROWS), rng.normal(size=ROWS), random_numbers(rng)
