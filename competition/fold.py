@@ -77,9 +77,9 @@ class Fold:
         item_ids = self.history.items.ids
         return replace(self, labels=no_labels(len(self), item_ids), item_ids=item_ids)
 
-    def of_users(self, ids: pd.Index, user_ids: pd.Index, target: Ints | None = None) -> Self:
+    def of_users(self, ids: pd.Index, user_ids: pd.Index) -> Self:
         """The same history, with other requests, which have neither context nor labels."""
-        requests = Requests(self.history.user_rows(user_ids), target=target)
+        requests = Requests(self.history.user_rows(user_ids))
         labels = no_labels(len(ids), self.item_ids)
         return replace(
             self, ids=ids, user_ids=user_ids, requests=requests, labels=labels, candidates=None

@@ -82,9 +82,7 @@ class EventsSpec(FileFormat):
     item_columns: list[str] = Field(default_factory=list)  # a 0/1 column for each item
     held: str | None = None  # of labelled rows, a list of the items that the user already has
     taken: str | None = None  # the rows are items that were shown, and this says which were taken
-    grade: str | None = (
-        None  # as `taken`, with whole numbers: 0 is a negative, and higher is better
-    )
+    grade: str | None = None  # as `taken`, in whole numbers: 0 is a negative, higher is better
     nested: str | None = None  # in JSON Lines, the field that holds each line's list of events
     joins: list[JoinSpec] = Field(default_factory=list)
     list_separator: Text | None = None

@@ -43,7 +43,6 @@ class Task:
     kinds: tuple[str, ...] = ()  # of the events that are labels; all if there is none
     candidates: IdLists | None = None  # the test's given lists
     owned_are_true: bool = False  # whether what a user already has counts among the true items
-    scores_empty_truths: bool = False  # whether a request with no true item always counts
     output: str = TOP_K  # the kind of output that the rankers are trained for
     graded_events: bool = False  # whether an event's rating is its grade
     grades: dict[str, int] = field(default_factory=dict)  # by kind of event
@@ -52,6 +51,11 @@ class Task:
     counts_inactive_users: bool = False
     lists_hold_answers: bool = True  # whether every true item was put among the `candidates`
     positive_share: float | None = None  # of the test's pairs, if it is declared
+
+    @property
+    def scores_empty_truths(self) -> bool:
+        """Whether a request with no true item always counts."""
+        return self.output == PAIRS
 
 
 def task_of(holdout: Holdout, track: Track, number: int) -> Task:
@@ -73,18 +77,17 @@ def task_of(holdout: Holdout, track: Track, number: int) -> Task:
     inactive = metric.output == PAIRS and _asks_about_inactive_users(holdout, known, track)
     return Task(
         # Given candidates are all ranked anyway, so the rankers can learn for the first k.
-        track.depth if track.candidates is None else track.metric.k,
+        track.depth if track.candidates is None else metric.k,
         repeats,
         spec.only_repeats,
         spec.targets,
         spec.kinds,
         track.candidates,
         owned_are_true=not repeats and _asks_about_owned_items(holdout, known, track),
-        scores_empty_truths=track.metric.output == PAIRS,
-        output=track.metric.output,
+        output=metric.output,
         graded_events=graded_events,
         grades=spec.grades,
-        grade_gain=track.metric.grade_gain if graded_events or spec.grades else "binary",
+        grade_gain=metric.grade_gain if graded_events or spec.grades else "binary",
         counts_inactive_users=inactive,
         lists_hold_answers=not inactive or _lists_hold_answers(holdout, known, track),
         positive_share=spec.positive_share,

@@ -89,10 +89,8 @@ class Track:
     def metric(self) -> Metric:
         weights = {kind: target.weight for kind, target in self.spec.targets.items()}
         kind = self.own_metric or METRICS[self.spec.metric]
-        kind, lists = (
-            (for_pairs if self.layout.has_scores else for_lists)(kind),
-            self.candidates,
-        )
+        kind = (for_pairs if self.layout.has_scores else for_lists)(kind)
+        lists = self.candidates
         is_whole = self.sample.lengths is not None and not self.layout.of_pairs
         is_short = not is_whole and (self.spec.k or self.layout.k)
         if kind.at_k or kind.output == PAIRS or is_short or lists is None:

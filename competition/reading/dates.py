@@ -73,7 +73,7 @@ def _mostly_words(column: Column) -> bool:
     return not numbers.any() or numbers.sum() < (~numbers & ~column.matches(MISSING)).sum()
 
 
-def _text_days(column: Column, timezone: str, time_format: str | None = None) -> Floats:
+def _text_days(column: Column, timezone: str, time_format: str | None) -> Floats:
     if time_format:
         days = _formatted_days(column.values, time_format, timezone)
         problem = f"doesn't fit time_format = {time_format!r}."

@@ -1,6 +1,5 @@
 """Read the tables of users, items and groups. The order of their rows never matters."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -26,8 +25,6 @@ from shortlist.competition.table_specs import (
     TableSpec,
 )
 from shortlist.competition.text import arrow, fullmatch, text_index
-
-log = logging.getLogger("shortlist")
 
 
 def read_entities(

@@ -1,6 +1,5 @@
 """Turn files of events, or lists of purchases, into a log."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -23,8 +22,6 @@ from shortlist.competition.spec import Spec
 from shortlist.competition.stray_dates import stray_dates
 from shortlist.competition.table import Log, Table, undated
 from shortlist.competition.text import text_index
-
-log = logging.getLogger("shortlist")
 
 
 @dataclass(frozen=True)

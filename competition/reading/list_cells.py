@@ -75,7 +75,7 @@ def split_lists(column: Column, separator: str | None, printed: bool = True) -> 
     return entries.take(filled), np.bincount(owners[filled], minlength=len(column))
 
 
-def in_any_style(known: pd.Index | None = None) -> Splitter:
+def in_any_style(known: pd.Index | None) -> Splitter:
     """For lists that are printed, or split by spaces or commas. A `known` id is never split."""
     ids = text_index() if known is None else known
     whole = ids[ids.str.contains("[ ,]")]

@@ -120,7 +120,7 @@ def list_columns(
     users: Sequence[str],
     lists: Sequence[str],
     advice: str,
-    others: Sequence[str] = (),
+    others: Sequence[str],
 ) -> tuple[str, str]:
     """The names of the user column and the list column, given what each is likely to be called.
 

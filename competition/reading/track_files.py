@@ -134,8 +134,8 @@ def read_track(
     sample: SampleSubmission,
     users: KnownIds,
     listed: KnownIds,
-    request_rows: RequestRows | None = None,
-    shown: IdLists | None = None,
+    request_rows: RequestRows | None,
+    shown: IdLists | None,
 ) -> tuple[Track, ListFile | None]:
     """The track, and the truth in its validation file.
 

@@ -102,10 +102,8 @@ class PairProbabilities(Output[dict[str, Table], Table]):
         if metric.binary and entries.rules.split == "test":
             wrong, problem = ~np.isin(scores, [0, 1]), f"needs a 1 or a 0 under {metric}."
         else:
-            wrong, problem = (
-                (scores < 0) | (scores > 1),
-                "has a probability that isn't from 0 to 1.",
-            )
+            wrong = (scores < 0) | (scores > 1)
+            problem = "has a probability that isn't from 0 to 1."
         return Findings(errors + entries.file.entries.tally(wrong, problem))
 
     def as_submitted(

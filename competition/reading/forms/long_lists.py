@@ -38,7 +38,7 @@ def beside_ids(table: SourceTable, ordering: str | None) -> list[str]:
     return [name for name in names if table.position(name) is not None]
 
 
-def wide_form(file: ListFile, table: SourceTable, ordering: str | None = None) -> ListFile:
+def wide_form(file: ListFile, table: SourceTable, ordering: str | None) -> ListFile:
     """With one row for each user, if `file` is in long form. Ties keep the file's order."""
     if (file.lengths > 1).any() or not (ordering or len(file.users.values) < len(file.users)):
         return file
