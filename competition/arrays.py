@@ -25,6 +25,11 @@ def slots_of(lengths: Ints) -> Ints:
     return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
 
 
+def slots_within(groups: Ints) -> Ints:
+    """Each entry's place in its group, from 0. `groups` must be sorted."""
+    return np.arange(len(groups)) - np.searchsorted(groups, groups)
+
+
 def changes(values: NDArray[Any]) -> Bools:
     """Which entries differ from the one before. The first does."""
     differs = np.ones(len(values), bool)

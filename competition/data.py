@@ -7,7 +7,7 @@ import pandas as pd
 from shortlist.competition.entities import Entities, Groups
 from shortlist.competition.side_tables import SideTable
 from shortlist.competition.spec import Spec
-from shortlist.competition.table import TRAIN, Log
+from shortlist.competition.table import NEGATIVES, TRAIN, Log
 
 
 @dataclass(frozen=True)
@@ -36,3 +36,8 @@ class Data:
     def log(self) -> Log:
         """The training events."""
         return self.tables[TRAIN]
+
+    @property
+    def training_logs(self) -> list[Log]:
+        """The training events, and their negatives if there are any."""
+        return [*filter(None, [self.log, self.tables.get(NEGATIVES)])]

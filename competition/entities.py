@@ -11,7 +11,7 @@ from scipy import sparse
 
 from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.fingerprint import fingerprint
-from shortlist.competition.text import text_index
+from shortlist.competition.text import text_at, text_index
 
 USER_AT_ROW = " @ "  # joins a user's id to a row's id, where each row counts as its own user
 # A caption must fit a table's cell, and H&M's articles have a dozen categories.
@@ -120,21 +120,18 @@ class Entities:
         def numbers(column: Floats) -> Floats:
             return np.append(column, np.nan)[rows]
 
-        def text(column: pd.Index) -> pd.Index:
-            return column.insert(len(column), "").take(rows)
-
         return replace(
             self,
             ids=ids,
             listed=np.append(self.listed, False)[rows],
             created=numbers(self.created),
-            titles=text(self.titles),
+            titles=text_at(self.titles, rows),
             categories={
                 name: Category(category.values, (pick @ category.members).sorted_indices())
                 for name, category in self.categories.items()
             },
             numbers={name: numbers(column) for name, column in self.numbers.items()},
-            text={name: text(column) for name, column in self.text.items()},
+            text={name: text_at(column, rows) for name, column in self.text.items()},
             dates={name: numbers(column) for name, column in self.dates.items()},
         )
 

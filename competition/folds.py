@@ -19,7 +19,7 @@ from shortlist.competition.holdouts.draws import N_FOLDS
 from shortlist.competition.holdouts.holdout import Holdout
 from shortlist.competition.labels import labelled_fold
 from shortlist.competition.lists import IdLists
-from shortlist.competition.reading.ids import locate
+from shortlist.competition.reading.ids import locate, locate_cells
 from shortlist.competition.requests import Requests
 from shortlist.competition.spec import Split
 from shortlist.competition.task import Task, groups_repeat, task_of
@@ -207,12 +207,11 @@ def _test_requests(track: Track, history: History) -> Requests:
     if (context := track.context) is None:
         return requests
 
-    def codes(name: str) -> Ints:
-        column = context.categories[name]
-        return np.append(locate(column.categories, history.event_values[name]), -1)[column.codes]
-
     roles = history.roles
-    categories = {name: codes(name) for name in roles.request_categories}
+    categories = {
+        name: locate_cells(context.categories[name], history.event_values[name])
+        for name in roles.request_categories
+    }
     return replace(
         requests,
         numbers={name: context.numbers[name] for name in roles.request_numbers},

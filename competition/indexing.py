@@ -6,7 +6,6 @@ from functools import reduce
 
 import numpy as np
 import pandas as pd
-from numpy.typing import DTypeLike
 
 from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.clocks import Clock
@@ -15,7 +14,7 @@ from shortlist.competition.history import History, Roles
 from shortlist.competition.holdouts.draws import id_hashes
 from shortlist.competition.holdouts.profile import TestProfile
 from shortlist.competition.holdouts.side_cuts import for_the_test
-from shortlist.competition.reading.ids import among, locate
+from shortlist.competition.reading.ids import among, locate_cells
 from shortlist.competition.spec import Spec
 from shortlist.competition.table import (
     NEGATIVES,
@@ -106,11 +105,13 @@ def _events(log: Log, first: Log, ids: _Ids) -> Events:
 
     def codes(column: pd.Categorical | None, values: pd.Index) -> Ints:
         narrow = np.min_scalar_type(-len(values) - 1)
-        return np.full(len(log), -1, narrow) if column is None else _rows(column, values, narrow)
+        if column is None:
+            return np.full(len(log), -1, narrow)
+        return locate_cells(column, values, narrow)
 
     return Table(
-        _rows(log.user, ids.users, np.int32),
-        _rows(log.item, ids.items, np.int32),
+        locate_cells(log.user, ids.users, np.int32),
+        locate_cells(log.item, ids.items, np.int32),
         log.time,
         {name: numbers(log.numbers.get(name)) for name in first.numbers},
         {name: codes(log.categories.get(name), values) for name, values in ids.values.items()},
@@ -119,11 +120,6 @@ def _events(log: Log, first: Log, ids: _Ids) -> Events:
         rating=None if first.rating is None else numbers(log.rating),
         request=None if first.request is None else codes(log.request, ids.requests),
     )
-
-
-def _rows(column: pd.Categorical, ids: pd.Index, dtype: DTypeLike) -> Ints:
-    """(events,) positions in `ids`; -1 for a missing or unknown value."""
-    return np.append(locate(column.categories, ids), -1).astype(dtype)[column.codes]
 
 
 def _union(indexes: Iterable[pd.Index | None]) -> pd.Index:

@@ -16,7 +16,7 @@ from shortlist.competition.arrays import Floats, Ints
 from shortlist.competition.history import History
 from shortlist.competition.padding import depths_for
 from shortlist.competition.table import Events
-from shortlist.competition.text import arrow, text_index
+from shortlist.competition.text import arrow, text_at, text_index
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Requests:
             return np.where(codes < len(history.event_values[name]), codes, -1)
 
         def text(name: str) -> pd.Index:
-            return values[name].insert(len(values[name]), "")[rows.categories[name]]
+            return text_at(values[name], rows.categories[name])
 
         return cls(
             history.known_users(rows.user),

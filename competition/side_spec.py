@@ -7,7 +7,14 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from shortlist.competition.reading.files import stem
-from shortlist.competition.table_specs import FileSpec, JoinSpec, Text, TimeUnit, require
+from shortlist.competition.table_specs import (
+    FileSpec,
+    JoinSpec,
+    Text,
+    TimeUnit,
+    refuse_unit_with_format,
+    require,
+)
 
 Side = Literal["user", "item"]
 SIDES: tuple[Side, ...] = "user", "item"
@@ -66,9 +73,7 @@ class SideTableSpec(FileSpec):
         )
         spelled = self.time_unit or self.time_format
         require(self.time or not spelled, "time_unit and time_format need a time column.")
-        require(
-            not (self.time_unit and self.time_format), "set time_unit or time_format, not both."
-        )
+        refuse_unit_with_format(self.time_unit, self.time_format)
         require(self.feature or not self.value, "`value` needs `feature`.")
         others = self.numbers, self.categories, self.text, self.user_category, self.item_category
         require(

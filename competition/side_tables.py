@@ -15,7 +15,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
@@ -23,8 +22,8 @@ from shortlist.competition.arrays import Bools, Floats, Ints
 from shortlist.competition.entities import USER_AT_ROW, Category, Entities, named_users
 from shortlist.competition.reading.ids import locate
 from shortlist.competition.side_spec import Side, SideTableSpec
-from shortlist.competition.table import Log
-from shortlist.competition.text import arrow, text_index
+from shortlist.competition.table import Log, subset
+from shortlist.competition.text import arrow, join_lists, text_index
 
 
 @dataclass(frozen=True)
@@ -52,10 +51,9 @@ class SideTable:
 
     def take(self, rows: Bools | Ints) -> Self:
         """Without a trace of the other rows' values."""
-        some = self.rows.take(rows)
-        user, item = some.user.remove_unused_categories(), some.item.remove_unused_categories()
+        some = subset(self.rows, rows)
         categories = {name: c.remove_unused_categories() for name, c in some.categories.items()}
-        return replace(self, rows=replace(some, user=user, item=item, categories=categories))
+        return replace(self, rows=replace(some, categories=categories))
 
     def with_users_renamed(self, old: pd.Index, new: pd.Index) -> Self:
         """`new` is `old` in another order. Other ids stay as they are."""
@@ -159,8 +157,7 @@ def _values_by_key(keys: pd.Categorical, cells: pd.Categorical, separator: str |
 
 def _as_lines(category: Category) -> pd.Index:
     members = category.members
-    lists = pa.LargeListArray.from_arrays(members.indptr, arrow(category.values[members.indices]))
-    return text_index(pc.binary_join(lists, pa.scalar("\n", pa.large_string())))
+    return join_lists(members.indptr, arrow(category.values[members.indices]), "\n")
 
 
 def _sums(keys: Ints, values: Floats, size: int) -> Floats:

@@ -6,7 +6,7 @@ and it is `Events`.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -75,7 +75,7 @@ def subset(log: Log, rows: Bools | Ints) -> Log:
     """Some rows, without the ids of the users and items that only the others have."""
     some = log.take(rows)
     user, item = some.user.remove_unused_categories(), some.item.remove_unused_categories()
-    return Table(**vars(some) | {"user": user, "item": item})
+    return replace(some, user=user, item=item)
 
 
 def concat(tables: Sequence[T]) -> T:

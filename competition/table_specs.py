@@ -30,6 +30,10 @@ def require_declared(key: str, name: str | None, where: str, declared: Collectio
         raise ValueError(f"{key} = {name!r} isn't among {where}. {suggest(name, declared)}")
 
 
+def refuse_unit_with_format(time_unit: str | None, time_format: str | None) -> None:
+    require(not (time_unit and time_format), "set time_unit or time_format, not both.")
+
+
 def encoding_problem(name: str) -> str | None:
     try:
         "a".encode(name)
@@ -73,6 +77,11 @@ class JoinSpec(FileSpec):
 
     on: str
     id: str | None = None  # what this file calls `on`, if something else
+
+    @property
+    def key(self) -> str:
+        """This file's column to match."""
+        return self.id or self.on
 
 
 class EventsSpec(FileFormat):
@@ -159,9 +168,7 @@ class EventsSpec(FileFormat):
             self.time or self.numbers or not spelled,
             "time_unit and time_format need a time column.",
         )
-        require(
-            not (self.time_unit and self.time_format), "set time_unit or time_format, not both."
-        )
+        refuse_unit_with_format(self.time_unit, self.time_format)
         return self
 
 
@@ -206,9 +213,7 @@ class TableSpec(FileFormat):
         given = self.model_dump(exclude_defaults=True).keys() - {"complete"}
         require(self.file or not given, f"`{min(given, default='')}` needs `file`.")
         require(not (self.created and self.id_time), "set `created` or `id_time`, not both.")
-        require(
-            not (self.time_unit and self.time_format), "set time_unit or time_format, not both."
-        )
+        refuse_unit_with_format(self.time_unit, self.time_format)
         require(
             self.has_dates or self.numbers or not (self.time_unit or self.time_format),
             "time_unit and time_format need a column of dates, such as `created`.",

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shortlist.competition.arrays import Bools
+from shortlist.competition.arrays import Bools, Ints
 
 # What pandas 3 calls "str". Before 2.3 it had another name, and "str" meant Python objects.
 TEXT = (
@@ -22,9 +22,20 @@ def text_index(values: Any = ()) -> pd.Index:
     return pd.Index(pd.array(values, dtype=TEXT))
 
 
+def text_at(text: pd.Index, rows: Ints) -> pd.Index:
+    """With "" for row -1."""
+    return text.insert(len(text), "")[rows]
+
+
 def text_of(column: pd.Categorical) -> pd.Index:
     """With "" for a missing value."""
-    return text_index(column.categories).insert(len(column.categories), "")[column.codes]
+    return text_at(text_index(column.categories), column.codes)
+
+
+def join_lists(offsets: Ints, entries: pa.LargeStringArray, separator: str) -> pd.Index:
+    """A cell for each list. List `n` holds `entries[offsets[n]:offsets[n + 1]]`."""
+    lists = pa.LargeListArray.from_arrays(offsets, entries)
+    return text_index(pc.binary_join(lists, pa.scalar(separator, pa.large_string())))
 
 
 def arrow(text: pd.Index) -> pa.LargeStringArray:

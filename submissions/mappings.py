@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.errors import InputError
+from shortlist.competition.holdouts.draws import id_hashes
 from shortlist.competition.reading.columns import LIST_MARK
 from shortlist.competition.reading.typed import cell_text
 from shortlist.competition.text import text_index
-from shortlist.submissions.ties import draws, hashed
+from shortlist.submissions.ties import draws
 
 
 def as_frame(lists: Mapping[Any, Any] | pd.Series, name: str, is_truth: bool) -> pd.DataFrame:
@@ -70,7 +71,7 @@ def _require_pairs(pairs: list[Any]) -> None:
 def _by_score(user: Any, pairs: list[Any]) -> list[Any]:
     """The ids, best first."""
     if len({score for _, score in pairs}) < len(pairs):
-        drawn = draws(hashed([cell_text(user)]), hashed([_id(one) for one, _ in pairs]))
+        drawn = draws(id_hashes([cell_text(user)]), id_hashes([_id(one) for one, _ in pairs]))
         pairs = [pairs[at] for at in drawn.argsort()]
     return [one for one, _ in sorted(pairs, key=lambda pair: -float(pair[1]))]
 

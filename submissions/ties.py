@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.holdouts.draws import id_hashes
 from shortlist.competition.reading.list_files import ListFile
 
 
@@ -19,16 +20,12 @@ def with_ties_broken(file: ListFile, ranks: Floats | None = None) -> ListFile:
         return file
     at = np.flatnonzero(file.tied | np.roll(file.tied, -1))
     owners = np.repeat(file.users.codes, file.lengths)[at]
-    users, ids = (hashed(column.values) for column in (file.users, file.entries))
+    users, ids = (id_hashes(column.values) for column in (file.users, file.entries))
     drawn, tie = draws(users[owners], ids[file.entries.codes[at]]), np.cumsum(~file.tied[at])
     order = np.arange(len(file.tied))
     order[at] = at[np.lexsort((drawn, tie) if ranks is None else (drawn, ranks[at], tie))]
     tied = file.tied if ranks is None else file.tied & (ranks[order] == np.roll(ranks[order], 1))
     return replace(file, entries=file.entries.take(order), tied=tied)
-
-
-def hashed(ids: pd.Index | list[str]) -> Ints:
-    return pd.util.hash_array(np.asarray(ids, object), categorize=False)
 
 
 def draws(users: Ints, ids: Ints) -> Ints:

@@ -9,9 +9,9 @@ from shortlist.competition.arrays import Floats, Ints
 N_FOLDS = 5
 
 
-def id_hashes(ids: pd.Index) -> Ints:
+def id_hashes(ids: pd.Index | list[str]) -> Ints:
     """(ids,) uint64, the same in every process."""
-    return pd.util.hash_array(ids.to_numpy(object), categorize=False)
+    return pd.util.hash_array(np.asarray(ids, object), categorize=False)
 
 
 def uniform(number: int, *keys: Ints) -> Floats:

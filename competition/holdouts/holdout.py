@@ -30,7 +30,7 @@ from shortlist.competition.holdouts.side_cuts import for_a_fold
 from shortlist.competition.indexing import index_logs
 from shortlist.competition.shift.shift import Shift
 from shortlist.competition.spec import Spec, Split
-from shortlist.competition.table import NEGATIVES, Events
+from shortlist.competition.table import Events
 from shortlist.competition.track import Track
 
 # The share of new users that a fold is given, if it lacks them, is rounded to this.
@@ -122,7 +122,7 @@ class Holdout(ABC):
         """Whether validation is on all five parts. If not, folds 1 to 4 never see fold 0."""
         if not (self.is_k_fold and self.hides_whole_requests):
             return False
-        logs = [*filter(None, [self.data.log, self.data.tables.get(NEGATIVES)])]
+        logs = self.data.training_logs
         rows = sum(map(len, logs))
         columns = sum(len(t.numbers) + len(t.categories) for t in (self.data.log, self.data.users))
         if rows > FEW_ROWS or rows * columns > FEW_CELLS:

@@ -195,18 +195,15 @@ def _asked(cut: Cut) -> Events:
     """The impressions of the fold's own requests."""
     shown = cut.history.test_impressions
     assert shown is not None
-    assert shown.request is not None
-    return shown.take(shown.request >= 0)
+    return shown.take(request_of(shown) >= 0)
 
 
 def _is_sampled(cut: Cut) -> bool:
-    events, negatives = cut.history.events, cut.history.negatives
-    assert events.request is not None
-    assert negatives is not None
-    assert negatives.request is not None
     size = len(cut.history.request_ids)
-    positives = np.bincount(events.request[events.request >= 0], minlength=size)
-    others = np.bincount(negatives.request, minlength=size)
+    positives, others = (
+        np.bincount(requests[requests >= 0], minlength=size)
+        for requests in map(request_of, _known(cut))
+    )
     positives, others = (counts[positives + others > 0] for counts in (positives, others))
     found = positives > 0
     return any(

@@ -45,7 +45,6 @@ from shortlist.competition.shift.columns import Inputs
 from shortlist.competition.shift.shift import FEWEST_REQUESTS, Shift
 from shortlist.competition.spec import Spec
 from shortlist.competition.table import (
-    NEGATIVES,
     TEST_EVENTS,
     TEST_IMPRESSIONS,
     Events,
@@ -85,8 +84,7 @@ class LabelledRows(Holdout):
 
     @classmethod
     def profile(cls, data: Data, track: Track) -> TestProfile:
-        logs = filter(None, [data.log, data.tables.get(NEGATIVES)])
-        listed = listed_new_users(data, track, *logs)
+        listed = listed_new_users(data, track, *data.training_logs)
         test = TestProfile.of(data, track).with_new_users(len(listed) / len(track.rows), listed)
         inputs, fold, items = Inputs.of(data, track), None, None
         if _by_time(data, test) is None:

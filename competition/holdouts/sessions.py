@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shortlist.competition.arrays import Bools, Floats, Ints, changes, occurring
+from shortlist.competition.arrays import Bools, Floats, Ints, changes, occurring, slots_of
 from shortlist.competition.history import History
 from shortlist.competition.holdouts.cut import Cut
 from shortlist.competition.holdouts.draws import id_hashes, uniform
@@ -148,7 +148,7 @@ class Sessions(Holdout):
         steps = history.sequences.steps
         counts = (steps[sessions] - self._hidden_steps).clip(0)
         session, firsts = np.repeat(sessions, counts), np.cumsum(counts) - counts
-        length = np.arange(1, len(session) + 1) - np.repeat(firsts, counts)
+        length = slots_of(counts) + 1
         usable = np.ones(len(session), bool)
         if self.spec.masked is not None:
             usable = length == steps[session] - 1

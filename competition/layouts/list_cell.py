@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.layouts.layout import Clues, Layout, LearnedSample, Lines
@@ -15,7 +13,7 @@ from shortlist.competition.reading.columns import LIST_MARK, Column
 from shortlist.competition.reading.list_cells import PRINTED, split_lists
 from shortlist.competition.reading.list_files import ListFile
 from shortlist.competition.reading.tables import SourceTable
-from shortlist.competition.text import arrow, fullmatch, text_index
+from shortlist.competition.text import arrow, fullmatch, join_lists, text_index
 
 SPACE = "\\s\u00a0\u3000"
 BRACKETED = r"(?s)\[.*\]"
@@ -55,8 +53,7 @@ class Spaces(Layout):
         return self._joined(lists, lists.ids)
 
     def _joined(self, lists: IdLists, ids: pd.Index) -> pd.Index:
-        entries = pa.LargeListArray.from_arrays(lists.offsets, arrow(ids).take(lists.codes))
-        return text_index(pc.binary_join(entries, pa.scalar(self.separator, pa.large_string())))
+        return join_lists(lists.offsets, arrow(ids).take(lists.codes), self.separator)
 
     def read(self, table: SourceTable) -> ListFile:
         return ListFile.read(table, self.row_column, self.item_column, self._split)

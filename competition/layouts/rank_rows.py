@@ -19,12 +19,12 @@ from shortlist.competition.layouts.layout import (
     split_ids,
 )
 from shortlist.competition.lists import IdLists
-from shortlist.competition.reading.columns import LIST_MARK, Column
+from shortlist.competition.reading.columns import Column
 from shortlist.competition.reading.forms.long_lists import RANKS, grouped
-from shortlist.competition.reading.list_cells import PRINTED
+from shortlist.competition.reading.list_cells import ANY_LIST
 from shortlist.competition.reading.list_files import ListFile
 from shortlist.competition.reading.tables import Sheet, SourceTable
-from shortlist.competition.text import text_index
+from shortlist.competition.text import text_at, text_index
 
 JOINERS = "_-"
 WHOLE = r"0|[1-9]\d{0,8}"
@@ -72,7 +72,7 @@ class RankRows(Layout):
         if len(others) != 1 + bool(rank):
             return None
         item, ids = next(name for name in others if name != rank), head[clues.row]
-        if head[item].matches(f"{PRINTED}|{LIST_MARK}.*").any():
+        if head[item].matches(ANY_LIST).any():
             return None
         joiners = (mark for mark in JOINERS if ids.matches(f".+{mark}({WHOLE})").all())
         joiner = next(joiners, None) if clues.may_split_ids and not rank else None
@@ -99,7 +99,7 @@ class RankRows(Layout):
         rows = text_index(lists.users[lines.requests])
         return {
             self.row: rows + self.joiner + ranks if self.joiner else rows,
-            self.item: lists.ids.insert(len(lists.ids), "")[items],
+            self.item: text_at(lists.ids, items),
             **({self.rank: ranks} if self.rank else {}),
         }
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from shortlist.competition.arrays import NO_ITEM, Floats, Ints
+from shortlist.competition.arrays import NO_ITEM, Floats, Ints, slots_within
 from shortlist.competition.errors import InputError
 from shortlist.competition.row_ids import split_row_ids
 
@@ -76,7 +76,7 @@ class Hits:
     @property
     def number(self) -> Ints:
         """(hits,) 1 for a user's first hit, 2 for their second, and so on."""
-        return np.arange(1, len(self.row) + 1) - np.searchsorted(self.row, self.row)
+        return slots_within(self.row) + 1
 
     def total(self, values: Floats | None = None) -> Floats:
         """(users,) the sum of (hits,) `values`, or else the number of hits."""

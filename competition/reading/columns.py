@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shortlist.competition.arrays import Bools, Ints
+from shortlist.competition.arrays import Bools, Ints, occurring
 from shortlist.competition.errors import InputError
 from shortlist.competition.text import arrow, fullmatch, text_index
 
@@ -109,8 +109,7 @@ class Column:
 
     def take(self, cells: Ints | Bools) -> Self:
         codes = self.codes[cells]
-        used = np.zeros(len(self.values), bool)
-        used[codes] = True
+        used = occurring(codes, len(self.values))
         numbers = np.cumsum(used, dtype=np.int32) - 1
         return replace(self, rows=self.rows[cells], codes=numbers[codes], values=self.values[used])
 

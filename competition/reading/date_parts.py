@@ -12,7 +12,7 @@ from shortlist.competition.clocks import weekday
 from shortlist.competition.competition import Competition
 from shortlist.competition.entities import Entities
 from shortlist.competition.reading.date_columns import as_days, calendar
-from shortlist.competition.table import NEGATIVES, TRAIN, Log
+from shortlist.competition.table import Log
 from shortlist.competition.table_specs import ON_SALE_FROM, ON_SALE_UNTIL, TableSpec
 
 # A date gives its span from the table's own time, and from this many of the dates before it.
@@ -64,7 +64,7 @@ class _Dates:
 def with_date_parts(read: Competition) -> Competition:
     """Training decides which of the events' numbers are dates, so the test gets the same parts."""
     spec, events = read.spec, read.spec.events
-    training = [read.tables[name].numbers for name in (TRAIN, NEGATIVES) if name in read.tables]
+    training = [log.numbers for log in read.training_logs]
     dates = _Dates.among(events.numbers, training, events.time_unit, spec.timezone)
     users = _with_parts(read.users, spec.users, spec.timezone)
     items = _with_parts(read.items, spec.items, spec.timezone)

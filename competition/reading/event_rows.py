@@ -19,7 +19,7 @@ from shortlist.competition.reading.files import stem
 from shortlist.competition.reading.folder import Sources
 from shortlist.competition.reading.forms.joins import narrowed, read_sheet
 from shortlist.competition.reading.ids import among
-from shortlist.competition.reading.tables import Sheet
+from shortlist.competition.reading.tables import NO_VALUE, Sheet
 from shortlist.competition.spec import Spec
 from shortlist.competition.stray_dates import as_date
 from shortlist.competition.table import Log, Table, no_ids, undated
@@ -28,7 +28,6 @@ from shortlist.competition.text import text_index
 
 log = logging.getLogger("shortlist")
 
-NO_VALUE = "is missing. Fill it in or remove the row."
 NO_USER = "is empty. Fill it in or, to leave such rows out, set skip_anonymous = true in [events]."
 YEAR = 365  # days
 MAX_ROWS = 2.0**32  # per file, so that row numbers can continue across files
@@ -113,18 +112,17 @@ class EventRows:
     def details(self) -> Log:
         """Every column but the users and the items."""
         events, sheet = self.spec.events, self.sheet
-        has = sheet.columns.keys() | sheet.numeric.keys()
         sign = -1 if events.backwards else 1
         order = sign * _order(sheet, events.order) if events.order else None
         if events.held and order is None:
             order = np.ones(len(sheet), np.float32)
-        kind = sheet.ids(events.kind) if events.kind and events.kind in has else None
+        kind = sheet.ids(events.kind) if events.kind and events.kind in sheet else None
         if kind is not None and events.kinds:
             kind = kind.with_values(text_index([events.kinds.get(v, v) for v in kind.values]))
-        categories = [name for name in (*events.categories, *events.text) if name in has]
+        categories = [name for name in (*events.categories, *events.text) if name in sheet]
         time = _time(sheet, events.time, self.spec) if events.time else undated(len(sheet))
         rating = None
-        if events.rated_by and events.rated_by in has:
+        if events.rated_by and events.rated_by in sheet:
             rating = (
                 _grades(sheet, events.grade) if events.grade else sheet.numbers(events.rated_by)
             )
@@ -137,7 +135,7 @@ class EventRows:
             numbers={
                 name: read_numbers(sheet, name, events.time_format, self.spec.timezone)
                 for name in events.numbers
-                if name in has
+                if name in sheet
             },
             categories={name: sheet[name].lists_as_text().categorical() for name in categories},
             kind=None if kind is None else kind.categorical(),
@@ -151,7 +149,7 @@ def _lacking(
     """The `names` that neither the file nor any table joined to it has."""
     wanted = [*filter(None, [spec.events.user, *names])]
     tables = [sources.table(file, spec.events, wanted)]
-    tables += [sources.table(join.file, join, [join.id or join.on, *wanted]) for join in joins]
+    tables += [sources.table(join.file, join, [join.key, *wanted]) for join in joins]
     return {name for name in names if name and all(t.position(name) is None for t in tables)}
 
 
@@ -159,15 +157,14 @@ def _joins_of(sources: Sources, spec: Spec, file: str) -> list[JoinSpec]:
     """The joins that add columns to the test's rows. A table of labels isn't one."""
     events, joins = spec.events, list[JoinSpec]()
     for join in events.joins:
-        key = join.id or join.on
-        table = sources.table(join.file, join, [key])
+        table = sources.table(join.file, join, [join.key])
         has_labels = table.position(events.label or events.item) is not None
         if has_labels or _lacking(sources, spec, file, joins, [join.on]):
             continue
         ours = read_sheet(sources, file, events, [join.on], joins=joins)[join.on]
         own = sources.table(file, events, [join.on])
         adds = any(own.position(name) is None for name in table.header)
-        if adds and among(ours.values, table.read([key])[key].values).any():
+        if adds and among(ours.values, table.read([join.key])[join.key].values).any():
             joins.append(join)
     return joins
 
@@ -182,7 +179,7 @@ def _without_returns_or_anonymous_rows(sheet: Sheet, spec: Spec) -> Sheet:
         count = f"{anonymous.sum():,}"
         log.info("%s: %s rows have no %s, and are left out", sheet.file, count, events.user)
         sheet = sheet.take(~anonymous)
-    if events.quantity and events.quantity in sheet.columns.keys() | sheet.numeric.keys():
+    if events.quantity and events.quantity in sheet:
         sheet = sheet.take(~(sheet.numbers(events.quantity) <= 0))
     return sheet
 

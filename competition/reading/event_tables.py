@@ -133,7 +133,7 @@ def validation_start(files: Sequence[EventsFile], spec: Spec) -> float | None:
 
 def log_of_lists(files: Sequence[ListFile]) -> Log:
     """Each pair of a user and an item in any of the files, once."""
-    users = [f.users.take(np.repeat(np.arange(len(f.users)), f.lengths)) for f in files]
+    users = [f.users.take(f.owners) for f in files]
     user = union_categoricals([column.categorical() for column in users], sort_categories=True)
     item = union_categoricals([f.entries.categorical() for f in files], sort_categories=True)
     first = ~pd.DataFrame({"user": user.codes, "item": item.codes}).duplicated().to_numpy()

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from shortlist.competition.arrays import Bools, Ints
 from shortlist.competition.reading.columns import LIST_MARK, Column
@@ -40,6 +40,11 @@ def locate(ids: pd.Index, known: pd.Index) -> Ints:
         rows = np.flatnonzero(among(known, ids)).astype(np.int32)
         return np.append(rows, np.int32(-1))[_places(ids, known[rows])]
     return _places(ids, known)
+
+
+def locate_cells(column: pd.Categorical, known: pd.Index, dtype: DTypeLike = np.int64) -> Ints:
+    """(cells,) their places in `known`; -1 for a missing or unknown value."""
+    return np.append(locate(column.categories, known), -1).astype(dtype)[column.codes]
 
 
 def _places(ids: pd.Index, known: pd.Index) -> Ints:

@@ -51,16 +51,23 @@ class ListFile:
     def matched(self, users: KnownIds, entries: KnownIds) -> Self:
         return replace(self, users=users.match(self.users), entries=entries.match(self.entries))
 
+    @property
+    def owners(self) -> Ints:
+        """(entries,) the number of the list that each is in."""
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+
     def distinct(self) -> Self:
         """With only the first of each list's equal entries."""
-        owners = np.repeat(np.arange(len(self.lengths)), self.lengths)
-        first = ~pd.Index(owners * len(self.entries.values) + self.entries.codes).duplicated()
+        pairs = self.owners * len(self.entries.values) + self.entries.codes
+        return self.keep(~pd.Index(pairs).duplicated())
+
+    def keep(self, entries: Bools) -> Self:
         return replace(
             self,
-            entries=self.entries.take(first),
-            lengths=np.bincount(owners[first], minlength=len(self.lengths)),
-            scores=None if self.scores is None else self.scores[first],
-            tied=None if self.tied is None else self.tied[first],
+            entries=self.entries.take(entries),
+            lengths=np.bincount(self.owners[entries], minlength=len(self.lengths)),
+            scores=None if self.scores is None else self.scores[entries],
+            tied=None if self.tied is None else self.tied[entries],
         )
 
     def lists(self) -> IdLists:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from shortlist.competition.reading.columns import LIST_MARK
 from shortlist.competition.reading.forms.long_lists import beside_ids, wide_form
-from shortlist.competition.reading.list_cells import PRINTED, THOUSANDS, in_any_style
+from shortlist.competition.reading.list_cells import ANY_LIST, THOUSANDS, in_any_style
 from shortlist.competition.reading.list_files import ListFile, list_columns
 from shortlist.competition.reading.tables import SourceTable
 
@@ -34,4 +33,4 @@ def _single_ids(table: SourceTable, user: str, ids: str, known: pd.Index | None)
     if len(head[user].values) == len(head) or not head[ids].values.str.contains("[ ,]").any():
         return known
     cells = table.read([ids])[ids]
-    return cells.values[~cells.matches(f"{PRINTED}|{THOUSANDS}|{LIST_MARK}.*")]
+    return cells.values[~cells.matches(f"{ANY_LIST}|{THOUSANDS}")]

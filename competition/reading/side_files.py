@@ -7,8 +7,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from shortlist.competition.entities import Entities
 from shortlist.competition.errors import InputError, suggest
@@ -20,12 +18,12 @@ from shortlist.competition.reading.forms.features import LongForm
 from shortlist.competition.reading.forms.joins import read_sheet
 from shortlist.competition.reading.ids import KnownIds, among, spelled_alike
 from shortlist.competition.reading.list_cells import holds_lists, split_column
-from shortlist.competition.reading.tables import Sheet
+from shortlist.competition.reading.tables import NO_VALUE, Sheet
 from shortlist.competition.side_spec import Side, SideTableSpec
 from shortlist.competition.side_tables import SideTable
 from shortlist.competition.spec import Spec
 from shortlist.competition.table import Table, in_order, no_ids, undated
-from shortlist.competition.text import arrow, text_index
+from shortlist.competition.text import arrow, join_lists
 
 log = logging.getLogger("shortlist")
 
@@ -73,7 +71,7 @@ class SideFile:
         time = undated(len(sheet))
         if spec.time:
             time = read_days(sheet, spec.time, timezone, spec.time_unit, spec.time_format)
-            sheet.refuse(spec.time, np.isnan(time), "is missing. Fill it in or remove the row.")
+            sheet.refuse(spec.time, np.isnan(time), NO_VALUE)
         numbers = {name: sheet.numbers(name) for name in spec.numbers}
         if spec.objectid:
             numbers[spec.objectid] = objectid_days(sheet[spec.objectid].cells, timezone)
@@ -173,7 +171,5 @@ def _cells(column: Column, separator: str | None) -> Column:
         return column
     distinct = column.take(np.unique(column.codes, return_index=True)[1])
     entries, lengths = split_column(distinct, None if separator == LIST_MARK else separator)
-    lists = pa.LargeListArray.from_arrays(np.append(0, np.cumsum(lengths)), arrow(entries.cells))
-    return column.with_values(
-        text_index(pc.binary_join(lists, pa.scalar(separator, pa.large_string())))
-    )
+    offsets = np.append(0, np.cumsum(lengths))
+    return column.with_values(join_lists(offsets, arrow(entries.cells), separator))

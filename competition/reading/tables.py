@@ -25,6 +25,7 @@ HEAD_ROWS = 1000
 MAX_COLUMNS = 10_000
 TOTAL = r"(?i)(grand |sub)?totals?:?|sum:?|[合總总][計计]"
 FIGURE = r"|[^\pL]*\d[^\pL]*"  # an empty cell, or digits and no letters
+NO_VALUE = "is missing. Fill it in or remove the row."
 NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 # The numbers of some rows, and their cells in each chosen column.
@@ -50,6 +51,9 @@ class Sheet:
 
     def __getitem__(self, name: str) -> Column:
         return self.columns[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.columns or name in self.numeric
 
     def ids(self, name: str) -> Column:
         return require_ids(self[name])

@@ -14,12 +14,12 @@ from shortlist.competition.arrays import Ints
 from shortlist.competition.data import Data
 from shortlist.competition.holdouts.draws import N_FOLDS, id_hashes
 from shortlist.competition.ngrams import FIRST_NGRAM, TermCounts
-from shortlist.competition.reading.ids import locate
+from shortlist.competition.reading.ids import locate_cells
 from shortlist.competition.shift import signs
 from shortlist.competition.shift.columns import ASKED, Compared, Inputs
 from shortlist.competition.shift.shift import FEWEST_REQUESTS, FoldColumn
 from shortlist.competition.side_tables import locate_users
-from shortlist.competition.text import text_index
+from shortlist.competition.text import text_at, text_index
 from shortlist.competition.track import Track
 
 # A rough match will do: of at most so many requests, by the first characters of each text,
@@ -42,13 +42,13 @@ def new_asked_items(data: Data, track: Track, inputs: Inputs, part: Ints) -> Fol
     for column in inputs.text:
         codes = np.nan_to_num(np.append(column.train[train], column.test[test]), nan=-1)
         fields.append((text_index(column.values), codes.astype(int)))
-    queries = _joined(text.insert(len(text), "")[rows] for text, rows in fields)
+    queries = _joined(text_at(text, rows) for text, rows in fields)
     matched = _best_matches(queries, _joined(data.items.text.values()))
 
     log = data.log
     assert log.request is not None
-    request = np.append(locate(log.request.categories, inputs.ids), -1)[log.request.codes]
-    item = locate(log.item.categories, data.items.ids)[log.item.codes]
+    request = locate_cells(log.request, inputs.ids)
+    item = locate_cells(log.item, data.items.ids)
     known = (request >= 0) & (item >= 0)
     request, item = request[known], item[known]
     labelled = np.zeros((len(data.items) + 1, N_FOLDS), int)  # the last row is for no match

@@ -18,7 +18,7 @@ from shortlist.competition.data import Data
 from shortlist.competition.holdouts.draws import id_hashes
 from shortlist.competition.shift import copies
 from shortlist.competition.side_tables import SideTable, locate_users
-from shortlist.competition.table import NEGATIVES, TEST_IMPRESSIONS, Log, concat
+from shortlist.competition.table import TEST_IMPRESSIONS, Log, concat
 from shortlist.competition.text import text_index
 from shortlist.competition.track import Track
 
@@ -159,7 +159,7 @@ class Inputs:
 
     @classmethod
     def of(cls, data: Data, track: Track) -> Self:
-        rows = concat([*filter(None, [data.log, data.tables.get(NEGATIVES)])])
+        rows = concat(data.training_logs)
         assert rows.request is not None
         assert track.context is not None
         rows = rows.take(rows.request.codes >= 0)  # Held items belong to no request.

@@ -64,7 +64,7 @@ def _trains(
     # One that has the test's own ids is likelier a side table.
     alike.sort(key=lambda t: (ids.name in t.names and ids.share_in(t[ids.name]) > MOST, -len(t)))
     for train in alike:
-        own = next((one for one in train.fields if one.name == ids.name), None)
+        own = train.get(ids.name)
         is_fixed = own and all(own.determines(train[name]) for name in context & {*train.names})
         if own and is_fixed and test.share_in(train) > MOST * ids.share_in(own) > 0:
             continue  # a table of users whose columns the log repeats is no test
@@ -158,7 +158,7 @@ def _rows(
     every: list[Field],
     answers: Answers,
 ) -> Reading:
-    request, item = next((one for one in train.fields if one.name == ids.name), None), label[1]
+    request, item = train.get(ids.name), label[1]
     shared = [one for one in train.varied(request, item) if one.name in test.names]
     user, whose = _user([f for f in shared if not request or request.determines(f)], request, test)
     if user and user.name in test.names and _ids_restart(user, test[user.name], ids):
@@ -167,7 +167,7 @@ def _rows(
         whose = answers.ask("events.user", text, choices, only=False)
     elif "events.user" in answers.given:
         whose = Guess(answers["events.user"], GIVEN)
-    user = next((one for one in train.fields if one.name == whose.value), None)
+    user = train.get(whose.value)
     file = Guess(train.file, f"It has the columns of {test.file}, and the label.")
     keys = {"file": file, **test.layout, **train.layout, "user": whose, **label[0]}
     lists = (f for f in shared if f.list_separator and f.entries.share_in(item.entries) > MOST)

@@ -69,6 +69,9 @@ class SurveyedTable:
     def __getitem__(self, name: str) -> Field:
         return self.fields[self.names.index(name)]
 
+    def get(self, name: object) -> Field | None:
+        return next((one for one in self.fields if one.name == name), None)
+
     def named(self, *hints: Hint) -> bool:
         """Whether its name fits a hint. A folder's name counts only for test files and answers."""
         held_out = (hint for hint in hints if hint in HELD_OUT)

@@ -16,7 +16,7 @@ from shortlist.competition.table_specs import EventsSpec
 def read_baskets(sources: Sources, events: EventsSpec, timezone: str, rows: Column) -> RequestRows:
     """The requests' context is the events' numeric columns that the table of baskets has."""
     for join in events.joins:
-        table = sources.table(join.file, join, [join.id or join.on, events.user])
+        table = sources.table(join.file, join, [join.key, events.user])
         if table.position(events.user) is not None:
             break
     else:

@@ -30,7 +30,7 @@ def read_sheet(
     names = list(dict.fromkeys([*ids_and_text, *filter(None, numbers)]))
     only_numbers = set(names) - set(ids_and_text)
     tables = [sources.table(file, file_format, names)]
-    tables += [sources.table(join.file, join, [join.id or join.on, *names]) for join in joins]
+    tables += [sources.table(join.file, join, [join.key, *names]) for join in joins]
     homes = {name: _table_with(name, tables) for name in names}
     own, *looked_up = ([name for name in names if homes[name] is table] for table in tables)
 
@@ -51,8 +51,8 @@ def look_up(
     keys: Column, join: JoinSpec, table: SourceTable, names: Sequence[str], numbers: Collection[str]
 ) -> tuple[Sheet, Ints]:
     """The joined table's columns, and (keys' values,) the row of each: -1 for an empty key."""
-    found = replace(table.read([join.id or join.on, *names], numbers), decimal=join.decimal)
-    ids = found.ids(join.id or join.on)
+    found = replace(table.read([join.key, *names], numbers), decimal=join.decimal)
+    ids = found.ids(join.key)
     ids.refuse_repeats()
     spelled = KnownIds.exactly(ids).match(keys)
     places = np.full(len(keys.values), -1, np.int32)

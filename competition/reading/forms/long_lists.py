@@ -9,7 +9,7 @@ from shortlist.competition.arrays import Floats, Ints, changes
 from shortlist.competition.errors import InputError
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.list_files import ListFile, named_columns
-from shortlist.competition.reading.tables import SourceTable, plain_name
+from shortlist.competition.reading.tables import NO_VALUE, SourceTable, plain_name
 
 SCORES = ["score", "probability", "proba", "prob", "relevance", "rating", "label", "weight"]
 GRADES = ["grade", "relevance", "label"]  # in a truth. Its other scores only say what is true
@@ -68,10 +68,7 @@ def relevant(truth: ListFile) -> ListFile:
     """Keep the ids with a score above 0: in a file of labels, the score is the relevance."""
     if truth.scores is None:
         return truth
-    kept = truth.scores > 0
-    owners = np.repeat(np.arange(len(truth.lengths)), truth.lengths)[kept]
-    lengths = np.bincount(owners, minlength=len(truth.lengths))
-    return ListFile(truth.users, truth.entries.take(kept), lengths)
+    return replace(truth, scores=None, tied=None).keep(truth.scores > 0)
 
 
 def graded(truth: ListFile, table: SourceTable) -> IdLists:
@@ -101,10 +98,7 @@ def numbers_at(table: SourceTable, name: str, rows: Ints) -> Floats:
     places = pd.Index(sheet.rows).get_indexer(rows)
     numbers = np.append(sheet.numbers(name), np.nan)[places]
     if (missing := np.isnan(numbers)).any():
-        row = rows[missing.argmax()]
-        raise InputError(
-            f"{table.name}, row {row}: {name} is missing. Fill it in or remove the row."
-        )
+        raise InputError(f"{table.name}, row {rows[missing.argmax()]}: {name} {NO_VALUE}")
     return numbers
 
 
