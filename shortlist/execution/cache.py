@@ -102,6 +102,8 @@ class Cache(Store):
             result = read_entry(path, history)
         except Damaged:
             logger.warning("rebuilding the damaged cache entry %s", path)
+            with suppress(OSError):
+                path.unlink()  # A command that only reads it would warn every time.
             return None
         except OSError:
             return None

@@ -199,6 +199,15 @@ def test_an_edited_or_deleted_run_is_not_copied(track):
     assert best(track()) == 7
 
 
+def test_a_damaged_shortcut_is_warned_of_once(track, data, tmp_path, caplog):
+    track()
+    for entry in (tmp_path / "out" / "cache" / "competitions").iterdir():
+        entry.write_bytes(b"damaged")
+    for _ in range(2):
+        assert len(shortlist.load(data, out=tmp_path / "out").log) == len(LOG)
+    assert caplog.text.count("damaged cache entry") == 1
+
+
 @pytest.mark.parametrize("change", ["code", "limit"])
 def test_other_code_or_no_cache_means_reading_again(track, forbid, monkeypatch, change):
     track()
