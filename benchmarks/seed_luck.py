@@ -8,6 +8,7 @@ runs should beat the worse runs of other seeds.
 """
 
 from collections import Counter
+from functools import partial
 from itertools import combinations, permutations
 from pathlib import Path
 from statistics import fmean
@@ -18,7 +19,8 @@ from benchmarks.script import run_script
 from shortlist.cli.terminal import print_table
 from shortlist.runs.blending.run import blend_runs
 from shortlist.runs.comparing.comparison import compare_runs
-from shortlist.store.folder import Run, list_runs
+from shortlist.runs.predictions import Predictions, as_predictions
+from shortlist.store.folder import list_runs
 
 
 def main(
@@ -31,17 +33,18 @@ def main(
     """--popularity is its weight in the worse runs. Empty --out after changing the recipe."""
     competition = shortlist.load(data)
 
-    def validated(note: str, seed: int, model: str | None = None) -> Run:
+    def validated(note: str, seed: int, model: str | None = None) -> Predictions:
         for run in list_runs(out):
             same_data = run.record.fingerprint == competition.fingerprint
             if same_data and run.record.note == note and track in run.record.tracks:
-                return run
-        return shortlist.run(
+                return as_predictions(run)
+        made = shortlist.run(
             competition, track, out=out, model=model, seed=seed, validate_only=True, note=note
         )
+        return as_predictions(made)
 
-    def tally(name: str, pairs: list[tuple[Run, Run]]) -> list[object]:
-        found = [compare_runs(a, b, competition, track=track)[0].overall for a, b in pairs]
+    def tally(name: str, pairs: list[tuple[Predictions, Predictions]]) -> list[object]:
+        found = [compare_runs([a], [b], competition, track=track)[0].overall for a, b in pairs]
         gaps, verdicts = (
             [abs(one.difference) for one in found],
             Counter(one.verdict for one in found),
@@ -52,12 +55,8 @@ def main(
     runs = [validated(f"seed {seed}", seed) for seed in range(seeds)]
     baseline, weights = validated("popularity", 0, "popularity"), [1 - popularity, popularity]
     with TemporaryDirectory() as scratch:
-        worse = [
-            blend_runs(
-                [run, baseline], competition, out=Path(scratch), weights=weights, track=track
-            )
-            for run in runs
-        ]
+        blend = partial(blend_runs, out=Path(scratch), weights=weights, track=track)
+        worse = [as_predictions(blend([run, baseline], competition)) for run in runs]
         rows = [
             tally("two seeds", list(combinations(runs, 2))),
             tally("A is worse, same seed", list(zip(worse, runs, strict=True))),

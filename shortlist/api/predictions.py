@@ -25,7 +25,7 @@ from shortlist.competition.track import Track
 from shortlist.execution.memory import within_memory
 from shortlist.outputs.check import check_submission, check_upload
 from shortlist.outputs.registry import output_for
-from shortlist.runs.blending.run import submit_file
+from shortlist.runs.blending.run import make_blend
 from shortlist.runs.outdated import require_current, validation_for
 from shortlist.submissions.read import read_predictions
 from shortlist.submissions.slots import ListRules
@@ -162,7 +162,7 @@ def submit(
     require_competition(competition, "submit")
     name = competition.one_track(track).name
     (found,), _, _ = gather([prediction], "test", competition, name, Path(out))
-    stored = submit_file(found, competition, track=name, out=Path(out), note=note)
+    stored = make_blend([found], competition, Path(out), [1.0], name, seed=0, note=note)
     return Run.of(stored, competition)
 
 
@@ -176,9 +176,7 @@ def warn_if_for_the_test(predicted: IdLists, track: Track, truth: IdLists) -> No
         )
 
 
-def _metric(
-    metric: str | type[Metric] | None, k: int | None, usual: Metric | None = None
-) -> Metric:
+def _metric(metric: str | type[Metric] | None, k: int | None, usual: Metric | None) -> Metric:
     if isinstance(metric, str | None):
         return choose_metric(metric, k, usual)
     require_metric(metric)

@@ -20,7 +20,7 @@ from shortlist.cli.arguments import (
     Seed,
     SegmentsBy,
 )
-from shortlist.cli.terminal import as_typed, print_json, print_table
+from shortlist.cli.terminal import as_typed, print_caveats, print_json, print_table
 from shortlist.competition.errors import InputError
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def _split_sides(names: list[str]) -> tuple[list[str], list[str]]:
 
 
 def _print_comparison(result: "Comparison") -> None:
-    from shortlist.api import Backtest, caveat_lines, leak_warning
+    from shortlist.api import Backtest, leak_warning
 
     caveat = ", but leakage makes that meaningless" if result.leaks else ""
     title = f"{result.track or 'validation'}, {result.metric_label}"
@@ -101,8 +101,7 @@ def _print_comparison(result: "Comparison") -> None:
             _print_differences(result, "segment, over the folds", result.segments)
     else:
         _print_differences(result, "segment", {"all": result.overall, **result.segments})
-    for line in caveat_lines(result.caveats):
-        print(line)
+    print_caveats(result.caveats)
     if result.advice:
         print(result.advice)
 
@@ -180,7 +179,7 @@ def blend(
     as_json: Json = False,
 ) -> None:
     """Fuse runs, submissions or tables of scores into a new run."""
-    from shortlist.api import DataOptions, blend, caveat_lines, leak_warning
+    from shortlist.api import DataOptions, blend, leak_warning
 
     given = None if weights is None else _parse_weights(weights)
     run = blend(
@@ -219,8 +218,7 @@ def blend(
         label = "blend (tuned, cross-validated)" if record.tuned else "blend"
         rows.append((label, None, scores.get(record.model)))
         print_table(["member", "weight", record.metric_label], rows, name)
-        for line in caveat_lines(record.caveats):
-            print(line)
+        print_caveats(record.caveats)
         if record.leaks:
             print(leak_warning(record.leaks))
         print()

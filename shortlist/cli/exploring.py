@@ -16,7 +16,7 @@ from shortlist.cli.arguments import (
     Seed,
     SettingsFile,
 )
-from shortlist.cli.terminal import print_json, print_table
+from shortlist.cli.terminal import print_json, print_table, with_none
 from shortlist.explore.choices import KeywordModel, Measure, RatingModel
 
 if TYPE_CHECKING:
@@ -124,8 +124,7 @@ def keywords(
 
 
 def _records(table: "pd.DataFrame") -> list[dict[str, Any]]:
-    """The rows as plain Python values, with None for what is unknown."""
-    return table.astype(object).where(table.notna(), None).to_dict("records")
+    return with_none(table).to_dict("records")
 
 
 def _print_frame(table: "pd.DataFrame", title: str = "") -> None:

@@ -28,7 +28,7 @@ from shortlist.cli.arguments import (
     WorkerCount,
 )
 from shortlist.cli.recipe_options import with_recipe_options
-from shortlist.cli.terminal import as_typed, print_json, print_table
+from shortlist.cli.terminal import as_typed, print_caveats, print_json, print_table, with_none
 
 if TYPE_CHECKING:
     from shortlist.api import Seeds, StoredRun
@@ -158,7 +158,7 @@ def ablate(
         f"on {whole['users']:,} users of {before} before validation"
     )
     print_table(["part", "of", "without it", "loss", "95% interval", "verdict"], rows, title)
-    _print_caveats(whole["caveats"])
+    print_caveats(whole["caveats"])
 
 
 @with_recipe_options
@@ -212,7 +212,7 @@ def tune(
     )
     print_table(["settings", str(metric)], scores.items(), title)
     print(found.verdict)
-    _print_caveats(found.caveats)
+    print_caveats(found.caveats)
     if found.improved:
         print("It was chosen on these folds, so confirm it by giving `track` these options:")
         print(shlex.join(["--settings", str(found.file)]))
@@ -265,8 +265,7 @@ def _print_result(made: "StoredRun | Seeds", out: Path, as_json: bool) -> None:
 
 
 def _print_seeds(runs: "Seeds", out: Path, as_json: bool) -> None:
-    summary = runs.summary()
-    known = summary.astype(object).where(summary.notna(), None)
+    known = with_none(runs.summary())
     tables = {name: table.droplevel(0) for name, table in known.groupby("track", sort=False)}
     if as_json:
         figures = {
@@ -337,20 +336,13 @@ def _files(run: "StoredRun", out: Path) -> dict[str, str]:
     return {name: as_typed(run.submission(name), out) for name in submitted}
 
 
-def _print_caveats(caveats: list[str], track: str | None = None) -> None:
-    from shortlist.api import caveat_lines
-
-    for line in caveat_lines(caveats, track):
-        print(line)
-
-
 def _print_ending(runs: Sequence["StoredRun"], out: Path) -> None:
     for name, track in runs[0].record.tracks.items():
         for run in runs:
             seed = f", seed {run.record.seed}" if len(runs) > 1 else ""
             for line in run.track(name).verdicts:
                 print(f"{name}{seed}. {line}")
-        _print_caveats(track.caveats, name)
+        print_caveats(track.caveats, name)
     for run in runs:
         print(f"Run {run.id} is in {as_typed(run.path, out)}")
     if files := [file for run in runs for file in _files(run, out).values()]:

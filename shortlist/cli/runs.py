@@ -19,7 +19,7 @@ from shortlist.cli.arguments import (
     RunData,
     SegmentsBy,
 )
-from shortlist.cli.terminal import print_json, print_table
+from shortlist.cli.terminal import print_caveats, print_json, print_table
 from shortlist.competition.errors import InputError
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def _rows(board: "Leaderboard") -> list[dict[str, object]]:
 
 
 def _print_leaderboard(board: "Leaderboard") -> None:
-    from shortlist.api import caveat_lines, leak_warning
+    from shortlist.api import leak_warning
 
     rows = [line for row in board.runs for line in _lines(row, board)]
     # Empty columns would only squeeze the others on a narrow terminal.
@@ -68,8 +68,7 @@ def _print_leaderboard(board: "Leaderboard") -> None:
     title = f"{board.track} on {board.competition} (data {board.fingerprint[:8]}{users})"
     cells = [[row.get(name) for name in header] for row in rows]
     print_table(header, cells, title, unbroken="run", below=["differs in", "note"])
-    for line in caveat_lines(board.caveats):
-        print(line)
+    print_caveats(board.caveats)
     for row in board.runs:
         if row.leaks:
             print(f"{row.id}: {leak_warning(row.leaks)}")

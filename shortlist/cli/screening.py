@@ -14,7 +14,7 @@ from shortlist.cli.arguments import (
     Out,
 )
 from shortlist.cli.recipe_options import with_recipe_options
-from shortlist.cli.terminal import print_json, print_table
+from shortlist.cli.terminal import print_json, print_table, with_none
 
 if TYPE_CHECKING:
     from shortlist.api.recipes import RecipeKeywords
@@ -38,7 +38,7 @@ def screen(
         table = screen(
             load(data, competition, encoding, out=out), track or "all", out=out, **options
         )
-    found = table.astype(object).where(table.notna(), None).reset_index().to_dict("records")
+    found = with_none(table).reset_index().to_dict("records")
     if as_json:
         print_json(found)
     else:

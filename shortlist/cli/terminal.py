@@ -15,7 +15,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from itertools import compress
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, TextIO, cast
+from typing import TYPE_CHECKING, Any, TextIO, cast
 
 from rich import box
 from rich.console import Console
@@ -24,6 +24,9 @@ from rich.table import Table
 from rich.text import Text
 
 from shortlist.execution.printable import CONTROLS, one_line
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Windows reports a closed pipe as EINVAL.
 CLOSED_PIPE = errno.EPIPE, errno.EINVAL
@@ -38,6 +41,18 @@ def as_typed(path: Path, out: Path) -> str:
 
 def print_json(result: object) -> None:
     print(json.dumps(result, indent=2, ensure_ascii=False, allow_nan=False))
+
+
+def print_caveats(caveats: list[str], track: str | None = None) -> None:
+    from shortlist.api import caveat_lines
+
+    for line in caveat_lines(caveats, track):
+        print(line)
+
+
+def with_none(table: "pd.DataFrame") -> "pd.DataFrame":
+    """As plain Python values, with None for what is unknown, which JSON and tables can show."""
+    return table.astype(object).where(table.notna(), None)
 
 
 def print_table(

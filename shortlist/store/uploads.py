@@ -1,7 +1,6 @@
 """What Kaggle said of a run's files. Each upload is a file of its own beside `run.json`."""
 
 import logging
-from collections.abc import Iterable
 from datetime import datetime
 
 from pydantic import BaseModel, FiniteFloat
@@ -42,13 +41,6 @@ def read_uploads(run: Run) -> list[Upload]:
 
 
 def public_score(run: Run, track: str) -> float | None:
-    return _latest(upload.public_score for upload in read_uploads(run) if upload.track == track)
-
-
-def private_score(run: Run, track: str) -> float | None:
-    """Kaggle gives it only for a competition that has ended."""
-    return _latest(upload.private_score for upload in read_uploads(run) if upload.track == track)
-
-
-def _latest(scores: Iterable[float | None]) -> float | None:
-    return next((score for score in reversed(list(scores)) if score is not None), None)
+    """The latest that Kaggle gave."""
+    scores = (upload.public_score for upload in read_uploads(run)[::-1] if upload.track == track)
+    return next((score for score in scores if score is not None), None)

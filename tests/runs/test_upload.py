@@ -7,7 +7,7 @@ import time
 import pytest
 
 import shortlist
-from shortlist.store.uploads import private_score, read_uploads
+from shortlist.store.uploads import read_uploads
 from shortlist.submissions.kaggle.client import KaggleError
 from shortlist.submissions.kaggle.upload import Kaggle
 from tests.runs.mock_kaggle import HANG, KEY
@@ -67,7 +67,7 @@ def test_a_late_submission_keeps_its_private_score(shop, cli, kaggle):
     kaggle.outcome["privateScore"] = "0.11"
     run = shop.run()
     assert cli("upload", run.id, "--yes").out.endswith("Private score: 0.11\n")
-    assert private_score(run, "next") == 0.11
+    assert [upload.private_score for upload in read_uploads(run)] == [0.11]
 
 
 @pytest.mark.parametrize("unlisted_polls", [0, 3])

@@ -13,7 +13,7 @@ from shortlist.competition import atomic
 from shortlist.competition.errors import InputError
 from shortlist.store.draft import new_run
 from shortlist.store.folder import find_run, list_runs
-from shortlist.store.uploads import private_score, public_score
+from shortlist.store.uploads import public_score, read_uploads
 
 ROOT = Path(__file__).parents[2]
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -32,7 +32,7 @@ def test_a_folder_in_format_1_still_opens():
     assert run.scores == {"next": {"popularity": 0.5, "blend": 0.75}}
     assert (run.record.seed, run.record.settings["als"]) == (7, {"factors": 8})
     assert (run.note, public_score(run, "next")) == ("kept for the format", 0.625)
-    assert private_score(run, "next") is None
+    assert {upload.private_score for upload in read_uploads(run)} == {None}
 
 
 def test_runs_that_finish_in_the_same_instant_get_ids_of_their_own(shop, monkeypatch):

@@ -21,7 +21,7 @@ from shortlist.competition.reading.ids import among, locate
 from shortlist.competition.reading.typed import cell_text
 from shortlist.competition.requests import Requests
 from shortlist.features.feature import CATEGORY, LARGEST, Columns, Pairs, facts_at
-from shortlist.features.matrix.groupwise import maxima, means
+from shortlist.features.matrix.groupwise import find_keys, maxima, means
 
 DAY = pd.Timedelta(days=1)
 # A float32 holds every whole number below this.
@@ -50,9 +50,8 @@ class Key:
         users = requests.users
         if self.cold_users is None or requests.user_id is None:
             return users
-        hashes = id_hashes(requests.user_id)
-        places = np.searchsorted(self.cold_users, hashes).clip(max=len(self.cold_users) - 1)
-        found = (self.cold_users[places] == hashes) & (users == len(self.values) - 1)
+        places = find_keys(self.cold_users, id_hashes(requests.user_id))
+        found = (places < len(self.cold_users)) & (users == len(self.values) - 1)
         return np.where(found, len(self.values) + places, users)
 
 

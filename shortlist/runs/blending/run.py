@@ -24,7 +24,7 @@ from shortlist.outputs.registry import output_of
 from shortlist.runs.blending.members import read_members
 from shortlist.runs.blending.weights import as_shares, search
 from shortlist.runs.outdated import validation_for, why_outdated
-from shortlist.runs.predictions import Predictions, as_predictions, competition_for, shared_tracks
+from shortlist.runs.predictions import Predictions, competition_for, shared_tracks
 from shortlist.store.draft import UnfinishedRun, new_run
 from shortlist.store.folder import Run
 from shortlist.store.frames import write_own_layout
@@ -39,8 +39,8 @@ OUTSIDE = "outside"  # what `submit` calls the model of its run
 
 
 def blend_runs(
-    members: Sequence[Run | Predictions],
-    competition: Competition | None = None,
+    members: list[Predictions],
+    competition: Competition,
     *,
     out: Path,
     weights: Sequence[float] | None = None,
@@ -51,26 +51,17 @@ def blend_runs(
     """Fuse runs or files into a new run, for each track that they share.
 
     Without `weights`, each track's are searched on the members' validation predictions.
-    Without `competition`, the runs' data is loaded from where they found it.
     """
-    entries = [as_predictions(member) for member in members]
-    names = [entry.name for entry in entries]
+    names = [member.name for member in members]
     if len(names) < 2 or len(set(names)) < len(names):
         raise InputError(f"a blend needs two or more different members, not: {' '.join(names)}")
-    shares = None if weights is None else as_shares(weights, len(entries))
-    return make_blend(entries, competition, out, shares, track, seed, note)
-
-
-def submit_file(
-    entry: Predictions, competition: Competition, *, track: str, out: Path, note: str = ""
-) -> Run:
-    """Make a run, with a checked submission, of one outside model's lists or scores."""
-    return make_blend([entry], competition, out, [1.0], track, 0, note)
+    shares = None if weights is None else as_shares(weights, len(members))
+    return make_blend(members, competition, out, shares, track, seed, note)
 
 
 def make_blend(
     members: list[Predictions],
-    competition: Competition | None,
+    competition: Competition,
     out: Path,
     weights: list[float] | None,
     track: str | None,

@@ -1,7 +1,7 @@
 """Is one set of validation predictions better than another, and where?"""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
@@ -27,8 +27,7 @@ from shortlist.runs.comparing.luck import (
 )
 from shortlist.runs.comparing.segments import NEW_ITEMS, score_parts, segments
 from shortlist.runs.outdated import require_current, validation_for
-from shortlist.runs.predictions import Predictions, as_predictions, competition_for, shared_tracks
-from shortlist.store.folder import Run
+from shortlist.runs.predictions import Predictions, competition_for, shared_tracks
 from shortlist.store.record import TrackRecord
 from shortlist.submissions.read import read_predictions
 from shortlist.submissions.slots import ListRules
@@ -43,8 +42,8 @@ from shortlist.submissions.truth import (
 logger = logging.getLogger("shortlist")
 
 # A run or a file, or several that differ only in their seed.
-Side: TypeAlias = Run | Predictions | Sequence[Run | Predictions]
-Sides: TypeAlias = tuple[list[Predictions], list[Predictions]]
+Side: TypeAlias = list[Predictions]
+Sides: TypeAlias = tuple[Side, Side]
 
 
 @dataclass(frozen=True)
@@ -65,19 +64,15 @@ class Comparison:
 def compare_runs(
     a: Side,
     b: Side,
-    competition: Competition | None = None,
+    competition: Competition,
     *,
     track: str | None = None,
     metric: str | None = None,
     k: int | None = None,
     by: By = None,
 ) -> list[Comparison]:
-    """One comparison for each track that the sides share, by default in the track's metric.
-
-    Without `competition`, the runs' data is loaded from where they found it.
-    """
-    sides = _entries(a), _entries(b)
-    everyone = [*sides[0], *sides[1]]
+    """One comparison for each track that the sides share, by default in the track's metric."""
+    sides, everyone = (_checked(a), _checked(b)), [*a, *b]
     names = shared_tracks(everyone, track)
     competition = competition_for(everyone, competition)
     return [
@@ -98,8 +93,7 @@ def compare_on_truth(
     encoding: str | None = None,
 ) -> Comparison:
     """Against a file of labels. It tells nothing of histories, so there are no segments."""
-    sides = _entries(a), _entries(b)
-    everyone, recorded = [*sides[0], *sides[1]], None
+    sides, everyone, recorded = (_checked(a), _checked(b)), [*a, *b], None
     if runs := [entry.run for entry in everyone if entry.run]:
         track, *others = shared_tracks(everyone, track)
         if others:
@@ -120,7 +114,7 @@ def compare_on_truth(
             logger.warning("every user in %s has the same list, so these are no labels", truth_file)
         return _score(file, output_for(chosen).as_submitted(file, lists), truth, chosen, skip_empty)
 
-    overall = difference([*map(score, sides[0])], [*map(score, sides[1])])
+    overall = difference([*map(score, a)], [*map(score, b)])
     return _comparison(sides, track, chosen, overall, {}, {})
 
 
@@ -202,15 +196,14 @@ def _comparison(
     )
 
 
-def _entries(side: Side) -> list[Predictions]:
-    """One side's runs. Their spread estimates seed variance, so their seeds must differ."""
-    entries = [as_predictions(one) for one in (side if isinstance(side, Sequence) else [side])]
-    if not entries:
+def _checked(side: Side) -> Side:
+    """A side's spread estimates seed variance, so its runs' seeds must differ."""
+    if not side:
         raise InputError("each side of a comparison needs a run or a file.")
-    for position, entry in enumerate(entries):
-        for earlier in entries[:position]:
+    for position, entry in enumerate(side):
+        for earlier in side[:position]:
             _require_another_seed(earlier, entry)
-    return entries
+    return side
 
 
 def _require_another_seed(first: Predictions, second: Predictions) -> None:

@@ -6,8 +6,6 @@ import pandas as pd
 import pytest
 
 import shortlist
-from shortlist.competition.load import load_competition
-from shortlist.runs.blending.run import blend_runs
 from shortlist.store.folder import find_run, list_runs
 from tests.runs.shop import TEST_USERS, VALIDATION_USERS, lists_in, write_lists
 
@@ -240,7 +238,8 @@ def test_a_blend_leaks_if_a_member_with_weight_does(shop, blended):
 
 def test_runs_made_from_dataframes_are_blended_on_the_competition_given(shop):
     members = [shop.run("a", "c", data=None), shop.run("c", "new", data=None)]
-    run = blend_runs(members, load_competition(shop.data), out=shop.out, weights=[1, 0])
+    ids, data = [member.id for member in members], shortlist.load(shop.data)
+    run = shortlist.blend(ids, [1, 0], competition=data, out=shop.out)
     assert run.scores["next"]["blend"] == 0.75
 
 

@@ -3,9 +3,8 @@ import math
 
 import pytest
 
+import shortlist
 from shortlist.competition.errors import InputError
-from shortlist.competition.load import load_competition
-from shortlist.runs.comparing.comparison import compare_runs
 from tests.runs.shop import TEST_USERS, TITLES, VALIDATION_USERS, write_lists
 
 pytestmark = pytest.mark.slow
@@ -166,10 +165,11 @@ def test_a_run_that_leaks_does_not_win_in_silence(shop, cli):
 
 def test_runs_made_from_dataframes_are_compared_on_the_competition_given(shop):
     a, b = shop.run("a", "c", data=None), shop.run("a", "new", data=None)
-    (result,) = compare_runs(a, b, load_competition(shop.data))
+    sides, data = (a.id, b.id), shortlist.load(shop.data)
+    (result,) = shortlist.compare(*sides, competition=data, out=shop.out).details.tracks
     assert result.overall.difference == 0.5
-    with pytest.raises(InputError, match="not made from a folder"):
-        compare_runs(a, b)
+    with pytest.raises(InputError, match="made from DataFrames"):
+        shortlist.compare(*sides, out=shop.out)
 
 
 def test_runs_own_submissions_are_compared_on_labels_of_the_test(shop, cli, tmp_path):
