@@ -22,6 +22,7 @@ from shortlist.execution.memory import within_memory
 from shortlist.execution.recipe_file import blaming_the_recipe
 
 QUOTED_LETTERS = 30  # on each side of a stray byte
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = Typer(
     help="From a Kaggle recommendation competition's folder to upload-ready CSVs.",
@@ -60,7 +61,8 @@ program = get_command(app)  # calling `app` would build this anew each time
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    if arguments is None:  # A program that is ending needn't search its libraries for garbage.
+    if arguments is None:  # The process is ours, and its libraries' many objects are no garbage.
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
     with plain_streams(), show_progress():
         try:
