@@ -25,9 +25,9 @@ def slots_of(lengths: Ints) -> Ints:
     return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
 
 
-def slots_within(groups: Ints) -> Ints:
-    """Each entry's place in its group, from 0. `groups` must be sorted."""
-    return np.arange(len(groups)) - np.searchsorted(groups, groups)
+def places(group: Ints) -> Ints:
+    """(values,) each value's position within its group (`cumcount`), for an ascending `group`."""
+    return slots_of(np.bincount(group))
 
 
 def changes(values: NDArray[Any]) -> Bools:

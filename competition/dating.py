@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy  # whose subpackages load on first use
 
-from shortlist.competition.arrays import Bools, Floats, Ints, slots_within
+from shortlist.competition.arrays import Bools, Floats, Ints, places
 from shortlist.competition.clocks import Window
 
 # A purchase's time of day is unknown, and the day's end is after any sign-up on it.
@@ -116,7 +116,7 @@ def _draw_days(
     sharpness = (curves.sales**2 / curves.market).sum(axis=1)
     order = np.lexsort((item, -sharpness[item], user))
     user, item, first_day, fresh = user[order], item[order], first_day[order], fresh[order]
-    turn = slots_within(user)
+    turn = places(user)
     remaining = curves.remaining()
     day = _draw_from(remaining, item, first_day, rng)
 

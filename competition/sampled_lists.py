@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from shortlist.competition.arrays import Ints, slots_within
+from shortlist.competition.arrays import Ints, places
 from shortlist.competition.history import History
 from shortlist.competition.lists import IdLists
 from shortlist.competition.reading.ids import locate
@@ -112,6 +112,6 @@ def _filled(
     usable[np.unique(row.astype(np.int64) * true.shape[1] + item, return_index=True)[1]] = True
     usable &= np.asarray(taken[row, item]).ravel() == 0
     row, item = row[usable], item[usable]
-    kept = slots_within(row) < (length - np.diff(true.indptr))[row]
+    kept = places(row) < (length - np.diff(true.indptr))[row]
     entries = np.ones(kept.sum(), np.float32), (row[kept], item[kept])
     return true + sparse.csr_array(entries, true.shape)

@@ -11,10 +11,10 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.arrays import Bools, Floats, Ints, places
 from shortlist.competition.history import History
 from shortlist.competition.requests import Requests
-from shortlist.features.matrix.groupwise import find_keys, places
+from shortlist.features.matrix.groupwise import find_keys
 from shortlist.features.store import Store
 
 Columns: TypeAlias = dict[str, NDArray[Any]]

@@ -15,12 +15,11 @@ import numpy as np
 from pydantic import PositiveInt
 from scipy import sparse
 
-from shortlist.competition.arrays import Ints
+from shortlist.competition.arrays import Ints, places
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
 from shortlist.competition.requests import Requests
 from shortlist.features.keyed_tables import log_table
-from shortlist.features.matrix.groupwise import places
 from shortlist.features.timeline import Timeline
 from shortlist.models.generator import Generator
 from shortlist.models.scores import Scores, SparseScores

@@ -9,9 +9,8 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import sparse
 
-from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.arrays import Bools, Floats, Ints, places
 from shortlist.features.matrix.best import Best
-from shortlist.features.matrix.groupwise import places
 from shortlist.features.matrix.product import product, product_at
 from shortlist.features.matrix.sparse import lookup, scale_columns
 from shortlist.features.matrix.vectors import paired_dots, rounded

@@ -14,12 +14,11 @@ import numpy as np
 from pydantic import PositiveInt
 from scipy import sparse
 
-from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Floats, Ints, places
 from shortlist.competition.history import History
 from shortlist.competition.options import Options
 from shortlist.competition.requests import Requests
 from shortlist.features.keyed_tables import KeyedTable, keyed_tables
-from shortlist.features.matrix.groupwise import places
 from shortlist.features.matrix.sparse import row_shares, scale_rows
 from shortlist.models.generator import Generator
 from shortlist.models.scores import SparseScores

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shortlist.competition.arrays import Ints, changes, slots_within
+from shortlist.competition.arrays import Ints, changes, places
 from shortlist.competition.clocks import Clock, NoOrder, Window
 from shortlist.competition.dating import estimate_dates
 from shortlist.competition.history import History
@@ -121,4 +121,4 @@ def _estimated(split: History, span: Window) -> Events:
 
 def _times_before(events: Events) -> Ints:
     """(events,) how many of its pair come before each. In an undated log they are together."""
-    return slots_within(np.cumsum(changes(events.user) | changes(events.item)))
+    return places(np.cumsum(changes(events.user) | changes(events.item)))

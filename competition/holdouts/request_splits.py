@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Bools, Floats, Ints, occurring, slots_within
+from shortlist.competition.arrays import Bools, Floats, Ints, occurring, places
 from shortlist.competition.clocks import Window
 from shortlist.competition.data import Data
 from shortlist.competition.errors import InputError
@@ -70,7 +70,7 @@ class AtRandom(RequestSplit):
         before = pd.Series(rows.item).groupby([rows.user, rows.item]).cumcount().to_numpy()
         draws = uniform(-3, users, id_hashes(history.items.ids)[rows.item], before)
         order, nth = np.lexsort((draws, np.nan_to_num(rows.time), rows.user)), np.empty_like(before)
-        nth[order] = slots_within(rows.user[order]) // length
+        nth[order] = places(rows.user[order]) // length
         lists = np.maximum(-(-np.bincount(rows.user) // length), N_FOLDS)[rows.user]
         return (nth + (uniform(-4, users) * lists).astype(int)) % lists
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from shortlist.competition.arrays import NO_ITEM, Floats, Ints, slots_within
+from shortlist.competition.arrays import NO_ITEM, Floats, Ints, places
 from shortlist.competition.errors import InputError
 from shortlist.competition.row_ids import split_row_ids
 
@@ -61,8 +61,8 @@ class Hits:
         hits = hits[np.sort(firsts)]
         listed = np.bincount(rows, minlength=users)
         true, tied = np.diff(truth.indptr), None if tied is None else tied[hits]
-        places = slots[hits] + 1
-        return cls(rows[hits], places, items[hits], true, listed, grades[hits], truth.data, tied)
+        ranks = slots[hits] + 1
+        return cls(rows[hits], ranks, items[hits], true, listed, grades[hits], truth.data, tied)
 
     @property
     def is_graded(self) -> bool:
@@ -76,7 +76,7 @@ class Hits:
     @property
     def number(self) -> Ints:
         """(hits,) 1 for a user's first hit, 2 for their second, and so on."""
-        return slots_within(self.row) + 1
+        return places(self.row) + 1
 
     def total(self, values: Floats | None = None) -> Floats:
         """(users,) the sum of (hits,) `values`, or else the number of hits."""

@@ -24,7 +24,7 @@ from shortlist.ensembles.rankers.ranker import Size, intercept
 # With this many rows, so many of the trees come first.
 MANY_ROWS, FIRST_SHARE = 100_000, 0.2
 # A stage keeps this share of `ranker.negatives` for each positive, and never fewer than so many.
-# Held-out log loss was within 0.2% of training on all rows, on six data sets, in half the time.
+# Held-out log loss was within 0.25% of training on all rows, on six data sets, in half the time.
 NEGATIVES_SHARE, FEWEST_NEGATIVES = 0.25, 3
 
 

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from shortlist.competition.arrays import Ints
+from shortlist.competition.arrays import Ints, places
 from shortlist.competition.metrics.metric import GAINS, MAX_GRADE
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.boosted import Boosted
 from shortlist.ensembles.rankers.ranker import Size
-from shortlist.features.matrix.groupwise import places
 
 # LightGBM refuses a larger group, so a request with more rows becomes several.
 MAX_GROUP = 10_000

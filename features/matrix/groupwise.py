@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shortlist.competition.arrays import Floats, Ints, changes, slots_of
+from shortlist.competition.arrays import Floats, Ints, changes
 
 
 def means(group: Ints, values: Floats, groups: int) -> Floats:
@@ -18,11 +18,6 @@ def maxima(group: Ints, values: Floats, groups: int) -> Floats:
     starts = np.flatnonzero(changes(group))
     largest[group[starts]] = np.fmax.reduceat(values, starts)
     return largest
-
-
-def places(group: Ints) -> Ints:
-    """(values,) each value's position within its group (`cumcount`), for an ascending `group`."""
-    return slots_of(np.bincount(group))
 
 
 def find_keys(keys: Ints, wanted: Ints) -> Ints:

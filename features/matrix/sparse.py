@@ -17,9 +17,8 @@ def lookup(matrix: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:
         return np.zeros(0, np.float32)
     # A product's indices are unsorted, and to sort them would cost more than to read them all.
     if (matrix.nnz < budget or not matrix.has_sorted_indices) and _ascend(rows):
-        return product_at(
-            sparse.eye_array(height, dtype=np.float32, format="csr"), matrix, rows, columns
-        )
+        identity = sparse.eye_array(height, dtype=np.float32, format="csr")
+        return product_at(identity, matrix, rows, columns)
     if height * width < budget:
         return matrix.toarray()[rows, columns].astype(np.float32, copy=False)
     matrix = matrix if matrix.has_sorted_indices else matrix.sorted_indices()

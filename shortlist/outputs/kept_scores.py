@@ -39,10 +39,8 @@ def blend_scores(
 
     # What has no score yet is listed by `further` alone.
     unscored, width = scores == 0, max(one.items.shape[1] for one in rankings)
-    below = Best(further.items, _below_zero(further.scores, width)).matrix(
-        listed.max(initial=0) + 1
-    )
-    scores[unscored] = lookup(below, rows[unscored], item[unscored])
+    below, size = Best(further.items, _below_zero(further.scores, width)), listed.max(initial=0) + 1
+    scores[unscored] = lookup(below.matrix(size), rows[unscored], item[unscored])
     return Best.of_pairs(rows, item, scores, len(listed), n)
 
 

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Floats
+from shortlist.competition.arrays import Floats, places
 from shortlist.competition.fold import Fold
 from shortlist.competition.track import Track
 from shortlist.ensembles.examples import Examples
@@ -24,7 +24,6 @@ from shortlist.ensembles.pool import Pool
 from shortlist.ensembles.rankers.binary import Binary
 from shortlist.ensembles.rankers.ranker import Ranker, RankerSettings
 from shortlist.execution.workers import on_all_cores
-from shortlist.features.matrix.groupwise import places
 from shortlist.features.matrix.sparse import lookup
 from shortlist.models.repurchase import Repurchase
 from shortlist.pipeline.fit import sample_candidates, with_features

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Floats, Ints, places
 from shortlist.competition.text import text_index
-from shortlist.features.matrix.groupwise import places
 
 _GARMENTS = ["Dress", "Trousers", "Sweater", "Shirt", "Jacket", "Skirt", "Socks", "Shorts", "Hat"]
 _COLOURS = ["Black", "White", "Blue", "Beige", "Grey", "Green", "Red", "Pink", "Yellow"]

@@ -16,7 +16,7 @@ from scipy import sparse
 from shortlist.api.frames.candidates import CANDIDATES, CUTOFF, CandidateValues
 from shortlist.api.frames.events import events_frame, side_frame
 from shortlist.api.frames.values import FunctionValues, cutoff_of
-from shortlist.competition.arrays import Bools, Floats, Ints
+from shortlist.competition.arrays import Bools, Floats, Ints, places
 from shortlist.competition.errors import InputError
 from shortlist.competition.history import History
 from shortlist.competition.naming import Naming
@@ -24,7 +24,6 @@ from shortlist.competition.requests import Requests
 from shortlist.competition.table import Events
 from shortlist.features.feature import CATEGORY, Columns, Feature, Pairs, facts_at
 from shortlist.features.matrix.best import Best
-from shortlist.features.matrix.groupwise import places
 from shortlist.features.matrix.sparse import lookup
 from shortlist.models.generator import Generator
 from shortlist.models.scores import Scores, SharedScores

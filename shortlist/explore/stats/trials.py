@@ -10,10 +10,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.arrays import Floats, Ints, places
 from shortlist.explore.interactions import Interactions
 from shortlist.explore.similarity import PairSums, measures_for
-from shortlist.features.matrix.groupwise import places
 
 MAX_TRIALS = 5_000
 # For the recency score, an item's weight halves with this many later items.
