@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import scipy  # whose subpackages load on first use
 from pydantic import Field, NonNegativeFloat, PositiveInt
+from scipy.optimize import brentq
 from scipy.special import expit
 
 from shortlist.competition.arrays import Floats
@@ -190,4 +190,4 @@ def intercept(examples: Examples) -> float:
     def excess(shift: float) -> float:
         return expit(examples.offsets + shift).sum() - examples.gains.sum()
 
-    return float(scipy.optimize.brentq(excess, -WIDEST_SHIFT, WIDEST_SHIFT, xtol=1e-3))
+    return float(brentq(excess, -WIDEST_SHIFT, WIDEST_SHIFT, xtol=1e-3))
