@@ -292,7 +292,7 @@ def train_rankers(
     recipe, kinds = job.recipe, job.recipe.rankers_for(task) if examples.has_positives else {}
     built_in = not any(recipe.is_own(kind.name) for kind in kinds.values())
     if cold and built_in:  # so that a new feature of the user's past leaves these rankers cached
-        is_blank = np.isnan(examples.matrix).mean(axis=0) == 1
+        is_blank = np.isnan(examples.matrix).sum(axis=0) == len(examples)
         examples = examples.without([*compress(examples.names, is_blank)])
 
     def train(kind: type[Ranker]) -> Ranker:

@@ -223,6 +223,9 @@ def test_a_vector_model_scores_the_items_beyond_its_cap_as_if_it_had_none(fit, n
 @pytest.mark.slow
 def test_without_an_order_the_times_of_events_change_no_score(fit, name, history):
     unordered = replace(history, clock=NoOrder())
+    if "steps" in GENERATORS[name].needs:
+        assert GENERATORS[name].lacks(unordered)  # so no run fits it
+        return
     stretched = with_events(unordered, time=history.events.time**2)
     assert_array_equal(table(fit(name, stretched)), table(fit(name, unordered)))
 

@@ -129,7 +129,7 @@ def test_the_search_lowers_a_penalty_that_is_too_high_but_leaves_one_that_is_set
         def scores(self, users):
             served = users % round(self.settings.regularization / 2) == 0
             scores = super().scores(users)
-            return type(scores)(scores.values.multiply(served[:, None]).tocsr())
+            return type(scores)(scores.profiles.multiply(served[:, None]).tocsr(), scores.links)
 
     monkeypatch.setitem(settings.GENERATORS, "ease", Planted)
     values = {"sources": ["ease"], "trial.sizes": True, "trial.least_gain": 0}
