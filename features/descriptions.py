@@ -19,9 +19,12 @@ FEWEST_NEIGHBOURS, NEIGHBOUR_CELLS = 20, 600_000
 def similar_texts(items: Entities, store: Store) -> sparse.csr_array:
     """(items, items) the TF-IDF cosines of each item's nearest texts."""
     n = max(NEIGHBOUR_CELLS // max(len(items), 1), FEWEST_NEIGHBOURS)
-    return store.fetch(
-        "similar-texts", items.fingerprint, lambda: nearest_cosines(tfidf(items, store).weights, n)
-    )
+
+    def cosines() -> sparse.csr_array:
+        # SciPy would sort them in place, while another fold's thread reads them.
+        return nearest_cosines(tfidf(items, store).weights, n).sorted_indices()
+
+    return store.fetch("similar-texts", items.fingerprint, cosines)
 
 
 def category_terms(items: Entities) -> sparse.csr_array:
