@@ -77,15 +77,12 @@ class Workers:
     """Spreads a run's work over threads, and its blocks of users over a `cluster` if there is one.
 
     With `overlap`, whole steps may run at once too, which fills the time that one of them spends
-    on a single core. Steps that may call `own_code` don't, as it may not be thread-safe.
+    on a single core. Steps that may call `own` code don't, as it may not be thread-safe.
     """
 
-    def __init__(
-        self, cluster: Mapper | None = None, *, overlap: bool = False, own_code: bool = False
-    ) -> None:
+    def __init__(self, cluster: Mapper | None = None, *, overlap: bool = False) -> None:
         # Dask would pickle what another step could be changing.
-        self.cluster, self._overlap_safe_steps = cluster, overlap and cluster is None
-        self.overlap = self._overlap_safe_steps and not own_code
+        self.cluster, self.overlap = cluster, overlap and cluster is None
         self._interrupted = False
 
     def each(self, task: Callable[[Work], Result], values: Iterable[Work]) -> list[Result]:
@@ -103,20 +100,20 @@ class Workers:
         return with_progress(on_threads(self._stoppable(task), blocks), len(blocks), doing)
 
     def side_by_side(
-        self, task: Callable[[Work], Result], values: Sequence[Work], *, thread_safe: bool = False
+        self, task: Callable[[Work], Result], values: Sequence[Work], *, own: bool
     ) -> list[Result]:
         """Run whole steps: concurrently with `overlap`, and otherwise one by one."""
-        if not (self._overlap_safe_steps if thread_safe else self.overlap):
+        if own or not self.overlap:
             return list(map(task, values))
         with self._background() as background:
             others = [background.submit(task, value) for value in values[1:]]
             return [*map(task, values[:1]), *(future.result() for future in others)]
 
     @contextmanager
-    def meanwhile(self, prepare: Callable[[], object]) -> Iterator[None]:
+    def meanwhile(self, prepare: Callable[[], object], *, own: bool) -> Iterator[None]:
         """Prefetch cached work in the background. An error recurs when its result is needed."""
         with self._background() as background:
-            if self.overlap:
+            if self.overlap and not own:
                 background.submit(prepare)
             yield
 

@@ -6,14 +6,14 @@
 each audience: "seen" users have an event in the history, and "unseen" users have none.
 
 Generators and features are fitted anew on each training fold's history, so a training row never
-sees its own label. The rankers are trained on the rows of all those folds.
+sees its own label. The rankers are trained on the rows of all those folds (`training.py`).
 """
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress, islice
+from itertools import islice
 
 import numpy as np
 
@@ -28,11 +28,9 @@ from shortlist.ensembles.ensemble import BASELINE, Ensemble, joined_columns
 from shortlist.ensembles.examples import Examples, Sample, Sampler
 from shortlist.ensembles.pool import Pool
 from shortlist.ensembles.ranked import Recommender
-from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.ensembles.solo import Solo
-from shortlist.execution.workers import blocks_of, on_all_cores
+from shortlist.execution.workers import blocks_of
 from shortlist.features.feature import Columns, Feature
-from shortlist.features.store import Store
 from shortlist.outputs.level import Level
 from shortlist.outputs.registry import output_of, trained_for
 from shortlist.pipeline.job import Job
@@ -45,6 +43,7 @@ from shortlist.pipeline.models import (
     warm_starts,
 )
 from shortlist.pipeline.scored_rows import scored_rows
+from shortlist.pipeline.training import Training
 from shortlist.pipeline.training_rows import PROBED_BLOCKS, TrainingFold, TrainingRows
 from shortlist.pipeline.unused import check_dropped_columns
 from shortlist.pipeline.weights import (
@@ -66,8 +65,6 @@ MAX_FITTED_EVENTS = 30_000_000  # in all the folds' histories together
 REQUESTS_PER_POSITIVE = 5
 # At most this share of a fold's requests is held out from the rankers, for the blend.
 BLEND_SHARE = 0.15
-# Data is small if it gives less than this share both of `blend.users` and of `ranker.positives`.
-SMALL_SHARE = 0.25
 
 logger = logging.getLogger("shortlist")
 
@@ -97,20 +94,13 @@ def fit(job: Job, fold: Fold, audience: Audience, tracks: Sequence[Track]) -> Fi
         return fit_pool(job, history, task, audience), fit_features(job, history, audience)
 
     folds = training_folds(job, tracks[0], fold, audience)
-    cold = is_cold(history, audience)
-    if folds and not cold:
+    training = Training(job, fold, audience, folds)
+    if folds and not training.cold:
         columns = {name for _, rows in folds for name in rows.samples[0].columns}
         check_dropped_columns(job.recipe, columns)
-    small = is_small(job, folds)
-    examples = ranker_examples(folds, job.recipe.settings.ranker.drop_columns, hold_out=not small)
-    trained = Store()  # The cache may be off, and `scored_rows` asks for the same rankers.
-
-    def train(rows: Examples) -> Rankers:
-        build = partial(train_rankers, job, rows, task, audience, cold=cold)
-        return trained.fetch("rankers", rows.fingerprint, build)
-
-    with job.workers.meanwhile(partial(models, history)):
-        rankers = train(examples)
+    examples, own_code = training.examples, bool(job.recipe.own.names)
+    with job.workers.meanwhile(partial(models, history), own=own_code):
+        rankers = training.rankers(examples)
 
     def ensemble(history: History, rankers: Rankers) -> Ensemble:
         pool, features = models(history)
@@ -119,27 +109,22 @@ def fit(job: Job, fold: Fold, audience: Audience, tracks: Sequence[Track]) -> Fi
 
     def held_out() -> Iterator[tuple[Fold, Ensemble]]:
         parts = [(folds[0][1].blend_fold, rankers)]
-        if small:
+        if training.small:
             holdout, sampled = job.competition.holdout(tracks[0]), [r.sampled for _, r in folds]
-            parts = out_of_fold(holdout, sampled, examples, train, most_out_of_fold(job))
+            parts = out_of_fold(holdout, sampled, examples, training.rankers, most_out_of_fold(job))
         return ((part, ensemble(part.history, own)) for part, own in parts if len(part))
 
     if rankers and not job.recipe.settings.blend.weights:
         weights = learn_blend(job, held_out, folds, examples, task, tracks)
-        if fold.number == 0 and kind.learns_weights and not job.recipe.own.names:
+        if fold.number == 0 and kind.learns_weights and not own_code:
             # The rankers that `screen` needs are at hand, so it need not load them.
-            scored_rows(job, tracks[0], audience, lambda: (folds, small, examples, train))
+            scored_rows(job, tracks[0], audience, lambda: training)
         return fitted(ensemble(history, rankers), weights)
     final = ensemble(history, rankers)
     given = job.recipe.settings.blend.weights
     if not rankers:
         given = blend_without_rankers(job, final.pool, fold, audience, folds)
     return fitted(final, {track.name: given for track in tracks})
-
-
-def is_cold(history: History, audience: Audience) -> bool:
-    """Cold start: unseen users lack most features, unless their requests are rows with context."""
-    return audience == "unseen" and history.events.request is None
 
 
 def training_folds(
@@ -265,49 +250,6 @@ def with_features(
 
 def _columns(families: Sequence[Feature], sample: Sample) -> list[Columns]:
     return [*map(sample.columns_of, families)]
-
-
-def is_small(job: Job, folds: Sequence[TrainingFold]) -> bool:
-    """Whether the latest fold can spare too few requests for the blend, and rankers are cheap."""
-    settings, positives = job.recipe.settings, sum(rows.positives for _, rows in folds)
-    spare = folds[0][1].for_blend if folds else 0
-    return max(spare / settings.blend.users, positives / settings.ranker.positives) < SMALL_SHARE
-
-
-def ranker_examples(
-    folds: Sequence[TrainingFold], without: Collection[str] = (), *, hold_out: bool = False
-) -> Examples:
-    """All the folds' rows or, with `hold_out`, all but the latest fold's requests for the blend."""
-    if not folds:
-        return Examples.of([])
-    (latest, rows), samples = folds[0], [sample for _, own in folds for sample in own.samples]
-    skipped = len(blocks_of(np.arange(rows.for_blend))) if hold_out else 0
-    return Examples.of(samples[skipped:], without, latest.task.grade_gain)
-
-
-def train_rankers(
-    job: Job, examples: Examples, task: Task, audience: Audience, *, cold: bool
-) -> Rankers:
-    """The rankers, by their names in the blend. There are none without positives to learn from."""
-    recipe, kinds = job.recipe, job.recipe.rankers_for(task) if examples.has_positives else {}
-    built_in = not any(recipe.is_own(kind.name) for kind in kinds.values())
-    if cold and built_in:  # so that a new feature of the user's past leaves these rankers cached
-        is_blank = np.isnan(examples.matrix).sum(axis=0) == len(examples)
-        examples = examples.without([*compress(examples.names, is_blank)])
-
-    def train(kind: type[Ranker]) -> Ranker:
-        rows = f"{len(examples):,}"
-        logger.info("training %s for %s users on %s rows", kind.name, audience, rows)
-        ranker = partial(kind, recipe.settings.ranker, k=task.depth, seed=recipe.seed, cold=cold)
-        with on_all_cores(openmp=kind.uses_openmp) as threads:
-            return ranker(threads=threads).fit(examples)
-
-    def trained(kind: type[Ranker]) -> Ranker:
-        key = kind.name, examples.fingerprint, task.depth, cold, recipe.ranker_key()
-        return job.remember("rankers", key, partial(train, kind), own=recipe.is_own(kind.name))
-
-    rankers = job.workers.side_by_side(trained, [*kinds.values()], thread_safe=built_in)
-    return dict(zip(kinds, rankers, strict=True))
 
 
 def learn_blend(

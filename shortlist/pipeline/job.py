@@ -32,8 +32,7 @@ class Job:
         self, competition: Competition, recipe: Recipe, cache: Cache, cluster: Mapper | None = None
     ) -> None:
         self.competition, self.recipe, self.cache = competition, recipe, cache
-        overlap = len(competition.log) <= SMALL_LOG_EVENTS
-        self.workers = Workers(cluster, overlap=overlap, own_code=bool(recipe.own.names))
+        self.workers = Workers(cluster, overlap=len(competition.log) <= SMALL_LOG_EVENTS)
         self._held: dict[str, tuple[History, Store]] = {}  # the latest used comes last
         self._lock, self._own_results = Lock(), Store()
 

@@ -93,7 +93,8 @@ def predict(
         return (known or {}).get(audience) or fit(job, first, audience, tracks_with(audience))
 
     audiences = [audience for audience in AUDIENCES if tracks_with(audience)]
-    fitted = dict(zip(audiences, job.workers.side_by_side(fit_for, audiences), strict=True))
+    ensembles = job.workers.side_by_side(fit_for, audiences, own=bool(job.recipe.own.names))
+    fitted = dict(zip(audiences, ensembles, strict=True))
 
     outputs = {track.name: output_of(track) for track in tracks}
     depths = {

@@ -14,23 +14,18 @@ from scipy import sparse
 from shortlist.competition.arrays import Bools, Floats
 from shortlist.competition.spec import Audience
 from shortlist.competition.track import Track
-from shortlist.ensembles.ensemble import RANKER
-from shortlist.ensembles.examples import Examples, Sample
+from shortlist.ensembles.examples import Sample
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.features.feature import Pairs, as_matrix
 from shortlist.pipeline.job import Job
-from shortlist.pipeline.training_rows import TrainingFold
-from shortlist.pipeline.weights import Rankers, halves, most_out_of_fold
+from shortlist.pipeline.training import Training
+from shortlist.pipeline.weights import halves, most_out_of_fold
 
 # A fold gives blocks until they hold this many positives.
 FOLD_POSITIVES = 5000
 # Each fold costs a call of every feature. A third or later one is added only below both limits.
 ENOUGH_POSITIVES, ENOUGH_EVENTS = 10_000, 400_000
 PROBED_REQUESTS = 400
-
-Train = Callable[[Examples], Rankers]
-# The folds, whether they are small, the rankers' examples, and how rankers are trained on those.
-Training = tuple[Sequence[TrainingFold], bool, Examples, Train]
 
 
 @dataclass(frozen=True)
@@ -54,31 +49,23 @@ def scored_rows(
         return []
     key = job.data_key, job.recipe.members_key(), latest.fingerprint, audience
     own = bool(job.recipe.own.names or job.competition.own_holdout)
-    return job.remember("scored rows", key, lambda: _score(job, track, *training()), own=own)
+    return job.remember("scored rows", key, lambda: _score(job, track, training()), own=own)
 
 
-def _score(
-    job: Job,
-    track: Track,
-    folds: Sequence[TrainingFold],
-    small: bool,
-    examples: Examples,
-    train: Train,
-) -> list[ScoredRows]:
+def _score(job: Job, track: Track, training: Training) -> list[ScoredRows]:
+    folds, examples, for_blend = training.folds, training.examples, training.for_blend
     if not examples.has_positives:
         return []
-    for_blend = 0 if small else folds[0][1].for_blend
     # A model of the user's may fit its training rows so closely that they leave no residuals.
     is_own = job.recipe.is_own(job.recipe.settings.rankers[0])
     sampled = [rows.sampled for _, rows in folds]
     if for_blend and not is_own:
-        scorers = [(train(examples)[RANKER], np.arange(sum(map(len, sampled))) < for_blend)]
+        splits = [(examples, np.arange(sum(map(len, sampled))) < for_blend)]
     else:
         both = halves(job.competition.holdout(track), sampled)
         wanted = both if is_own or both[0].sum() < most_out_of_fold(job) else both[:1]
-        request = examples.query + for_blend
-        copies = [(train(examples.take(~half[request])), half) for half in wanted]
-        scorers = [(rankers[RANKER], half) for rankers, half in copies if rankers]
+        splits = [(examples.take(~half[examples.query + for_blend]), half) for half in wanted]
+    scorers = [(one, unseen) for rows, unseen in splits if (one := training.first_ranker(rows))]
     if not scorers:
         return []
 

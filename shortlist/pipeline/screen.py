@@ -24,11 +24,12 @@ from shortlist.features.feature import Columns, Feature, as_matrix
 from shortlist.outputs.registry import trained_for
 from shortlist.pipeline.audit import Audit, Probe
 from shortlist.pipeline.evaluate import grouped_by_task
-from shortlist.pipeline.fit import is_cold, is_small, ranker_examples, train_rankers, training_folds
+from shortlist.pipeline.fit import training_folds
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.models import fit_feature, own_item_columns
 from shortlist.pipeline.recipe import Recipe
-from shortlist.pipeline.scored_rows import ScoredRows, Training, scored_rows
+from shortlist.pipeline.scored_rows import ScoredRows, scored_rows
+from shortlist.pipeline.training import Training
 from shortlist.pipeline.trial import trial_of
 from shortlist.pipeline.whole_lists import with_whole_lists_if_needed
 from shortlist.store.intervals import clustered_error, t_quantile
@@ -135,15 +136,8 @@ def _with_features(recipe: Recipe, names: Sequence[str]) -> Recipe:
 
 def _training(job: Job, track: Track, audience: Audience) -> Training:
     """As the validation pass has it, so that each finds the other's work in the cache."""
-    predicted, settings = job.competition.folds(track).to_predict(0), job.recipe.settings
-    folds = training_folds(job, track, predicted, audience)
-    small = is_small(job, folds)
-    examples = ranker_examples(folds, settings.ranker.drop_columns, hold_out=not small)
-    alone = job.recipe.changed({"rankers": settings.rankers[:1], "blend.weights": {}})
-    first = job.with_recipe(alone)
-    cold = is_cold(predicted.history, audience)
-    train = partial(train_rankers, first, task=predicted.task, audience=audience, cold=cold)
-    return folds, small, examples, train
+    predicted = job.competition.folds(track).to_predict(0)
+    return Training(job, predicted, audience, training_folds(job, track, predicted, audience))
 
 
 class _Bench:

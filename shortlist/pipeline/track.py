@@ -8,7 +8,7 @@ uploads nothing). Both call `predict.predict`. The steps, in order:
     prune the recipe      pipeline/trial.py
     find candidates       models/, merged in ensembles/pool.py
     compute features      features/, listed in features/families.py
-    train the rankers     pipeline/fit.py, with ensembles/examples.py and ensembles/rankers/
+    train the rankers     pipeline/fit.py and training.py, with ensembles/rankers/
     rank and blend        pipeline/predict.py, with ensembles/ensemble.py and outputs/
     write and check       submissions/write.py, then outputs/check.py
 """

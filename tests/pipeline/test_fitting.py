@@ -8,7 +8,7 @@ import shortlist
 from shortlist.competition.load import load_competition
 from shortlist.execution.cache import Cache
 from shortlist.features import co_purchase
-from shortlist.pipeline.fit import ranker_examples, training_folds
+from shortlist.pipeline.fit import training_folds
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings_layers import parse_settings
@@ -44,7 +44,9 @@ def test_rankers_learn_from_no_family_that_the_catalogue_has_since_outgrown(
     log = draw_log(items=60)
     log.loc[log.day.idxmax(), "item"] = "launched-on-the-last-day"
     monkeypatch.setattr(co_purchase, "MAX_TRAITS", limit)
-    names = ranker_examples(folds_of(log, tmp_path / "data")).names
+    names = {
+        name for _, rows in folds_of(log, tmp_path / "data") for name in rows.samples[0].columns
+    }
     assert ("co_purchase_lift" in names) == learned
 
 

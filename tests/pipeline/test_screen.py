@@ -8,7 +8,7 @@ import pytest
 
 import shortlist
 from shortlist.competition.holdouts.draws import id_hashes
-from shortlist.pipeline import fit
+from shortlist.pipeline import fit, training
 from shortlist.pipeline.screen import _Audited, _judged
 from tests.contests import CONTESTS
 from tests.pipeline.contests import HOLDOUTS, numbered, with_other_labels, write_contest
@@ -116,8 +116,8 @@ def test_after_a_run_nothing_is_trained_and_the_figures_are_those_of_an_empty_ca
     settings = BLIND | {"ranker.positives": positives}
     from_nothing = screened(data, settings, out=tmp_path / "empty")
     shortlist.run(shortlist.load(data), out=data / "out", settings=settings, validate_only=True)
-    for step in "sample_candidates", "on_all_cores":
-        monkeypatch.setattr(fit, step, None)
+    monkeypatch.setattr(fit, "sample_candidates", None)
+    monkeypatch.setattr(training, "on_all_cores", None)
     pd.testing.assert_frame_equal(screened(data, settings), from_nothing)
 
 

@@ -8,10 +8,11 @@ import shortlist
 from shortlist.ensembles.examples import Examples
 from shortlist.ensembles.rankers.ranker import Ranker
 from shortlist.execution.cache import Cache
-from shortlist.pipeline.fit import is_small, ranker_examples, training_folds
+from shortlist.pipeline.fit import training_folds
 from shortlist.pipeline.job import Job
 from shortlist.pipeline.recipe import Recipe
 from shortlist.pipeline.settings_layers import parse_settings
+from shortlist.pipeline.training import Training
 from shortlist.pipeline.weights import out_of_fold
 from tests.contests import ROWS, SHOWN, Contest, rules, shown_lists, with_a_test
 
@@ -58,19 +59,20 @@ def test_the_better_ranker_is_found_and_one_that_memorises_noise_is_dropped(seed
     assert {name: weight for name, weight in weights.items() if weight} == {"honest": 1}
 
 
-def job_and_folds(folder, settings):
+def training_of(folder, settings):
     competition = impressions(0)
     job = Job(competition, Recipe(parse_settings(settings, effort="quick")), Cache(folder))
     track = competition.track("main")
-    return job, training_folds(job, track, competition.folds(track).to_predict(0), "unseen")
+    predicted = competition.folds(track).to_predict(0)
+    return Training(job, predicted, "unseen", training_folds(job, track, predicted, "unseen"))
 
 
 @pytest.mark.parametrize("most", [70, 10_000])
 def test_no_request_is_scored_by_rankers_that_were_trained_on_it(most, tmp_path):
-    job, folds = job_and_folds(tmp_path, {})
-    sampled = [rows.sampled for _, rows in folds]
+    training = training_of(tmp_path, {})
+    sampled = [rows.sampled for _, rows in training.folds]
     ids = pd.Index(np.concatenate([fold.ids for fold in sampled]))
-    holdout, examples = job.competition.holdout(), ranker_examples(folds)
+    holdout, examples = training.job.competition.holdout(), training.examples
     parts = out_of_fold(holdout, sampled, examples, lambda rows: {*ids[rows.query]}, most)
     scored = [request for fold, _ in parts for request in fold.ids]
     assert len(scored) == len({*scored}) == min(most, len(ids))
@@ -85,4 +87,4 @@ def test_no_request_is_scored_by_rankers_that_were_trained_on_it(most, tmp_path)
     ids=["small", "enough requests to hold out", "enough positives"],
 )
 def test_only_data_short_of_both_requests_and_positives_is_small(settings, small, tmp_path):
-    assert is_small(*job_and_folds(tmp_path, settings)) == small
+    assert training_of(tmp_path, settings).small == small
