@@ -58,6 +58,8 @@ def dotted(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested tables as one, with keys such as `als.factors`. An empty table is a value."""
     flat: dict[str, Any] = {}
     for key, value in table.items():
-        nested = isinstance(value, Mapping) and value
-        flat |= dotted(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+        if isinstance(value, Mapping) and value:
+            flat |= dotted(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = value
     return flat

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
-from scipy.optimize import brentq
+from scipy.optimize import brentq  # Not on first use: two threads that import it can deadlock.
 from scipy.special import expit
 
 from shortlist.competition.arrays import Floats

@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-import scipy  # whose subpackages load on first use
 from scipy import sparse
+from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from shortlist.competition.arrays import Floats, Ints
@@ -158,7 +158,7 @@ def _with_prior(probabilities: Floats, share: float, *, is_test: bool) -> Floats
     if not is_test:
         shift = logit(share) - logit(np.clip(probabilities.mean(), CLIP, 1 - CLIP))
     elif excess(-MAX_SHIFT) < 0:
-        shift = scipy.optimize.brentq(excess, -MAX_SHIFT, MAX_SHIFT)
+        shift = brentq(excess, -MAX_SHIFT, MAX_SHIFT)
     else:
         raise InputError(
             f"positive_share is {share:g}, but {np.mean(probabilities == 1):.2g} of the test's "
