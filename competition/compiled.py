@@ -7,7 +7,8 @@ neither. The machine code is kept beside the source, as bytecode is.
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache, wraps
-from inspect import signature
+from inspect import getfile, signature
+from pathlib import Path
 from pickle import UnpicklingError
 from threading import Lock
 from typing import Annotated, Any, TypeAlias, TypeVar, cast
@@ -15,6 +16,7 @@ from typing import Annotated, Any, TypeAlias, TypeVar, cast
 import numpy as np
 
 from shortlist.competition.arrays import Floats, Ints
+from shortlist.competition.fingerprint import fingerprint
 
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
@@ -36,11 +38,15 @@ def compiled(loop: Loop, *, fastmath: Collection[str] = ()) -> Loop:
     """
     annotations = (parameter.annotation for parameter in signature(loop).parameters.values())
     dtypes = [getattr(annotation, "__metadata__", [None])[0] for annotation in annotations]
+    source = Path(getfile(loop)).read_bytes()  # now, as it may be upgraded before the first call
 
     @cache
     def machine_code(on_disk: bool) -> Callable[..., Any]:
         import numba
 
+        # Numba names its cache's files by this, and writes the index before the code. With one name
+        # for all versions, a failed or unfinished write would leave an older version's code to run.
+        loop.__qualname__ = f"{loop.__name__}_{fingerprint(numba.__version__, source)[:8]}"
         code = numba.njit(loop, nogil=True, error_model="numpy", fastmath={*fastmath})
         if on_disk:
             with suppress(RuntimeError):  # No folder can be written, so each process compiles.
